@@ -1,0 +1,73 @@
+//! One request: answered from the record if it can be, else paid for and recorded on arrival.
+
+use serde::{Deserialize, Serialize};
+
+use crate::answers::{Existing, Key, Lookup, OnMiss};
+use crate::config::ModelName;
+use crate::event::{Event, Tokens};
+use crate::llm::{Client, Message, Reply, Request};
+use crate::tools::{Call, Failure, FailureKind};
+
+pub struct Answer {
+    pub reply: Reply,
+    pub key: Key,
+    pub recorded: bool,
+}
+
+/// A recorded answer's file. It never holds the prompt.
+#[derive(Serialize, Deserialize)]
+struct Record {
+    model: String,
+    reply: Reply,
+    tokens: Tokens,
+}
+
+pub async fn ask(
+    request: &Request,
+    model: &ModelName,
+    client: &Client,
+    call: Call<'_>,
+) -> Result<Answer, Failure> {
+    let answers = &call.toolbox.answers;
+    let key = Key::of(&request.identity(client.kind(), &answers.project_root()));
+    let _reserved = call.clock.stopped_during(answers.reserve(key)).await;
+    let passed_over = answers.refresh && !answers.is_fresh(key);
+    let announce = |tokens, reused| {
+        call.emit(&Event::ModelAnswered { model: &model.to_string(), tokens, reused })
+    };
+    match answers.get::<Record>(key)? {
+        Lookup::Found(Record { reply, tokens, .. }) if !passed_over => {
+            announce(tokens, true);
+            return Ok(Answer { reply, key, recorded: true });
+        }
+        Lookup::Damaged(message) => call.emit(&Event::Warning { message: &message }),
+        Lookup::Found(_) | Lookup::Missing => {}
+    }
+    if let Some(failure) = unanswerable(answers.on_miss, request) {
+        call.emit(&Event::ModelUnanswered);
+        return Err(failure);
+    }
+    answers.prepare()?;
+    // The provider's limit first, so that a queue for one provider holds no `--jobs` slot.
+    let _request = call.clock.queue_for(&client.in_flight).await;
+    let _slot = call.clock.queue_for(&call.toolbox.slots).await;
+    let retrying = |error: &str, wait| call.emit(&Event::Retrying { error, wait });
+    let paid = |tokens| announce(tokens, false);
+    let (reply, tokens) = client.send(request, retrying, paid).await?;
+    let record = Record { model: request.model.clone(), reply, tokens };
+    let existing = if passed_over { Existing::Replace } else { Existing::Adopt };
+    Ok(Answer { reply: answers.put(key, record, existing)?.reply, key, recorded: false })
+}
+
+fn unanswerable(on_miss: OnMiss, request: &Request) -> Option<Failure> {
+    let replies = request.messages.iter().filter(|one| matches!(one, Message::Assistant(_)));
+    let missing = format!("no answer is recorded for turn {}", replies.count() + 1);
+    match on_miss {
+        OnMiss::Ask => None,
+        OnMiss::Skip => Some(Failure::new(FailureKind::Withheld, missing)),
+        OnMiss::Fail => {
+            let message = format!("{missing}; run once without `--frozen` to record it");
+            Some(Failure::new(FailureKind::Fatal, message))
+        }
+    }
+}

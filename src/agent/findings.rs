@@ -1,0 +1,70 @@
+//! `output: findings`. Models cannot count lines, so they quote, and the line is looked up.
+
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use crate::finding::{Finding, Level};
+use crate::text::line_of;
+use crate::workspace::{View, path};
+
+#[derive(Deserialize)]
+struct Answer {
+    findings: Vec<Draft>,
+}
+
+#[derive(Deserialize)]
+struct Draft {
+    rule: Option<String>,
+    level: Level,
+    message: String,
+    path: Option<String>,
+    quote: Option<String>,
+}
+
+/// Written out, not generated, because every word of it is in the hash of recorded answers.
+pub fn schema() -> Value {
+    let text = |description: &str| json!({"type": ["string", "null"], "description": description});
+    let finding = json!({
+        "type": "object",
+        "properties": {
+            "path": text("The file that the finding is in, from the project's root."),
+            "quote": text("The words at fault, copied exactly from that file."),
+            "rule": text("A short name for this kind of problem, such as `ambiguous`."),
+            "message": {"type": "string", "minLength": 1, "description": "What is wrong, and why."},
+            "level": {"type": "string", "enum": ["error", "warning", "note"]},
+        },
+        "required": ["message", "level"],
+    });
+    let findings =
+        json!({"type": "array", "items": finding, "description": "Empty if all is well."});
+    json!({"type": "object", "properties": {"findings": findings}, "required": ["findings"]})
+}
+
+pub fn complete(answer: Value, view: &View) -> Result<Vec<Finding>, String> {
+    let Answer { findings } = serde_json::from_value(answer).map_err(|error| error.to_string())?;
+    Ok(findings.into_iter().map(|draft| draft.complete(view)).collect())
+}
+
+impl Draft {
+    fn complete(self, view: &View) -> Finding {
+        let given = |field: Option<String>| field.filter(|text| !text.trim().is_empty());
+        let rule = given(self.rule).unwrap_or_else(|| "model/finding".into());
+        let mut finding = Finding::new(self.level, rule, self.message);
+        let quote =
+            given(self.quote).map(|quote| quote.split_whitespace().collect::<Vec<_>>().join(" "));
+        if let Some(written) = given(self.path) {
+            let path = path::normalize(&written).unwrap_or(written);
+            let line =
+                quote.as_deref().and_then(|quote| line_with(&view.peek_text(&path).ok()?, quote));
+            finding = finding.at(&path, line);
+        }
+        quote.iter().fold(finding, |finding, quote| finding.about(quote))
+    }
+}
+
+/// Where the quote starts, however the file wraps it.
+fn line_with(text: &str, quote: &str) -> Option<usize> {
+    let words: Vec<String> = quote.split(' ').map(regex::escape).collect();
+    let found = regex::Regex::new(&words.join(r"\s+")).ok()?.find(text)?;
+    Some(line_of(text, found.start()))
+}

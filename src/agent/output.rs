@@ -1,0 +1,107 @@
+//! What a model step must answer with, and reading that from a reply.
+
+use serde_json::{Value, json};
+
+use super::findings;
+use crate::finding::Findings;
+use crate::text::schema::{self, Validator};
+use crate::tools::Call;
+
+pub enum Output {
+    Text,
+    Findings(Validator),
+    Json(Validator),
+}
+
+impl Output {
+    pub fn findings() -> Result<Self, String> {
+        Validator::new(findings::schema()).map(Self::Findings)
+    }
+
+    /// What the model is asked for.
+    pub(super) fn schema(&self) -> Option<&Value> {
+        match self {
+            Self::Text => None,
+            Self::Findings(validator) | Self::Json(validator) => Some(validator.schema()),
+        }
+    }
+
+    /// What later steps get.
+    pub fn result_schema(&self) -> Value {
+        match self {
+            Self::Text => json!({"type": "string"}),
+            Self::Findings(_) => schema::for_output::<Findings>(),
+            Self::Json(validator) => validator.schema().clone(),
+        }
+    }
+
+    /// Servers that enforce a schema do not show it to the model, and some do not enforce it.
+    pub(super) fn instruction(&self) -> Option<String> {
+        let schema = self.schema()?;
+        Some(format!(
+            "Your final answer must be only JSON that matches this JSON Schema:\n{schema}"
+        ))
+    }
+
+    /// The error goes back to the model.
+    pub(super) fn read(&self, text: &str, call: Call) -> Result<Value, String> {
+        let (Self::Findings(validator) | Self::Json(validator)) = self else {
+            return if text.trim().is_empty() {
+                Err("it is empty".into())
+            } else {
+                Ok(text.into())
+            };
+        };
+        let value = json_in(text)?;
+        validator.validate(&value)?;
+        if let Self::Json(_) = self {
+            return Ok(value);
+        }
+        let findings = findings::complete(value, call.view)?;
+        call.report(findings.clone());
+        Ok(json!(Findings { findings }))
+    }
+}
+
+/// The one JSON value in a reply, which may have a code fence or a few words around it.
+fn json_in(text: &str) -> Result<Value, String> {
+    let whole = serde_json::from_str(text);
+    let answer = text.split_once("</think>").map_or(text, |(_, answer)| answer);
+    let between = |opener, closer| answer.get(answer.find(opener)?..=answer.rfind(closer)?);
+    let fenced = || answer.split("```").nth(1).filter(|_| answer.matches("```").count() == 2);
+    let fenced = fenced().map(|block| block.trim_start_matches("json"));
+    // The outermost brackets only: a part of a broken value must not pass for the answer.
+    let bracketed = match answer.chars().find(|c| matches!(c, '{' | '[')) {
+        Some('[') => between('[', ']'),
+        _ => between('{', '}'),
+    };
+    whole.or_else(|error| {
+        let mut candidates = [Some(answer), fenced, bracketed].into_iter().flatten();
+        let found = candidates.find_map(|candidate| serde_json::from_str(candidate).ok());
+        found.ok_or_else(|| format!("it is not JSON ({error})"))
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn json_is_found_in_a_fence_or_prose() {
+        for text in [
+            " {\"a\": [1]}\n",
+            "See [1]:\n```json\n{\"a\": [1]}\n```\nDone.",
+            "Here: {\"a\": [1]}. Done.",
+            "<think>{ maybe }</think>{\"a\": [1]}",
+        ] {
+            assert_eq!(json_in(text), Ok(json!({"a": [1]})), "{text}");
+        }
+    }
+
+    #[test]
+    fn a_part_of_broken_json_is_not_taken() {
+        for text in ["{\"findings\": [], \"more\": ", "{\"a\": 1} or {\"a\": 2}", "fine", ""] {
+            assert!(json_in(text).is_err(), "{text}");
+        }
+    }
+}

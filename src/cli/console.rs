@@ -1,0 +1,88 @@
+//! The two output streams: results go to stdout, and progress to stderr.
+
+use std::fmt::Display;
+use std::io::{ErrorKind, Write};
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use anstyle::{AnsiColor, Style};
+use clap::ColorChoice;
+use serde::Serialize;
+
+use crate::text::words::printable;
+
+pub const BOLD: Style = Style::new().bold();
+pub const DIM: Style = Style::new().dimmed();
+pub const RED: Style = AnsiColor::Red.on_default();
+pub const GREEN: Style = AnsiColor::Green.on_default();
+pub const YELLOW: Style = AnsiColor::Yellow.on_default();
+pub const CYAN: Style = AnsiColor::Cyan.on_default();
+
+static LOST_OUTPUT: AtomicBool = AtomicBool::new(false);
+
+pub fn choose_color(choice: ColorChoice) {
+    match choice {
+        ColorChoice::Auto => {}
+        ColorChoice::Always => anstream::ColorChoice::Always.write_global(),
+        ColorChoice::Never => anstream::ColorChoice::Never.write_global(),
+    }
+}
+
+/// Text in a style. Its own control characters are spelled out, so it may come from anywhere.
+pub fn paint(style: Style, text: impl Display) -> String {
+    format!("{style}{}{style:#}", printable(&text.to_string()))
+}
+
+pub fn plain(text: impl Display) -> String {
+    paint(Style::new(), text)
+}
+
+/// Writes to stdout, dropping colours unless they are wanted.
+pub fn out(text: &str) {
+    let mut stdout = anstream::stdout().lock();
+    note_loss(stdout.write_all(text.as_bytes()).and_then(|()| stdout.flush()));
+}
+
+pub fn json(value: &impl Serialize) {
+    let text = serde_json::to_string_pretty(value).unwrap_or_default();
+    // JSON escapes most control characters, but not these.
+    let escaped = ('\u{7f}'..='\u{9f}').filter(|c| text.contains(*c)).collect::<Vec<_>>();
+    let text =
+        escaped.iter().fold(text, |text, c| text.replace(*c, &format!("\\u{:04x}", *c as u32)));
+    note_loss(writeln!(std::io::stdout().lock(), "{text}"));
+}
+
+/// Writes a line to stderr. There is nowhere to report it if that fails.
+pub fn say(line: &str) {
+    let _ = anstream::stderr().write_all(for_stderr(&format!("{line}\n")).as_bytes());
+}
+
+/// Strips colours if stderr does not want them. That keeps a line one write, however it is styled.
+pub fn for_stderr(text: &str) -> String {
+    match anstream::AutoStream::choice(&std::io::stderr()) {
+        anstream::ColorChoice::Never => anstream::adapter::strip_str(text).to_string(),
+        _ => text.to_owned(),
+    }
+}
+
+pub fn warn(message: &str) {
+    say(&format!("{}: {}", paint(YELLOW.bold(), "warning"), plain(message)));
+}
+
+pub fn error(message: &str) {
+    say(&format!("{}: {}", paint(RED.bold(), "error"), plain(message)));
+}
+
+/// Whether a result could not be written, so that the run must not look clean.
+pub fn lost_output() -> bool {
+    LOST_OUTPUT.load(Ordering::Relaxed)
+}
+
+/// A reader that has seen enough, such as `head`, is no fault.
+fn note_loss(written: std::io::Result<()>) {
+    if let Err(cause) = written
+        && cause.kind() != ErrorKind::BrokenPipe
+        && !LOST_OUTPUT.swap(true, Ordering::Relaxed)
+    {
+        error(&format!("cannot write the result: {cause}"));
+    }
+}

@@ -1,0 +1,116 @@
+//! The command line: one file per command. This is the only code that prints, prompts or exits.
+
+mod approve;
+mod args;
+mod compile;
+mod console;
+mod graph;
+mod list;
+mod progress;
+mod results;
+mod run;
+mod session;
+mod signals;
+mod tools;
+mod values;
+
+use std::process::ExitCode;
+
+use clap::Parser;
+
+use crate::engine::{Report, RunStatus};
+use crate::finding::Finding;
+use args::{Cli, Command, Format};
+use session::Session;
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+enum Exit {
+    Clean = 0,
+    Findings = 1,
+    Invalid = 2,
+    Failed = 3,
+    Interrupted = 130,
+}
+
+impl From<RunStatus> for Exit {
+    fn from(status: RunStatus) -> Self {
+        match status {
+            RunStatus::Ok => Self::Clean,
+            RunStatus::Findings => Self::Findings,
+            RunStatus::Invalid => Self::Invalid,
+            RunStatus::Failed => Self::Failed,
+        }
+    }
+}
+
+/// What kept a command from starting.
+struct Invalid(Vec<Finding>);
+
+impl From<Finding> for Invalid {
+    fn from(finding: Finding) -> Self {
+        Self(vec![finding])
+    }
+}
+
+impl From<Vec<Finding>> for Invalid {
+    fn from(findings: Vec<Finding>) -> Self {
+        Self(findings)
+    }
+}
+
+pub fn main() -> ExitCode {
+    let exit = match Cli::try_parse() {
+        Ok(cli) => execute(&cli),
+        Err(error) => refuse_usage(&error),
+    };
+    let exit =
+        if console::lost_output() && exit != Exit::Interrupted { Exit::Failed } else { exit };
+    ExitCode::from(exit as u8)
+}
+
+fn execute(cli: &Cli) -> Exit {
+    console::choose_color(cli.global.color);
+    let outcome = Session::new(&cli.global).and_then(|session| {
+        session.block_on(async {
+            match &cli.command {
+                Command::Run(arguments) => run::run(&session, arguments).await,
+                Command::Compile(arguments) => compile::compile(&session, arguments).await,
+                Command::List(arguments) => list::list(&session, arguments),
+                Command::Graph(arguments) => graph::graph(&session, arguments),
+                Command::Tools(command) => tools::tools(&session, command).await,
+            }
+        })
+    });
+    outcome.unwrap_or_else(|Invalid(findings)| {
+        match &cli.command {
+            Command::Run(arguments) if arguments.format == Format::Json => {
+                console::json(&Report::invalid(&arguments.workflow_name(), findings));
+            }
+            Command::Compile(arguments) if arguments.format == Format::Json => {
+                compile::print_json(&[], &findings)
+            }
+            _ => results::print_errors(&findings),
+        }
+        Exit::Invalid
+    })
+}
+
+fn refuse_usage(error: &clap::Error) -> Exit {
+    // Help and the version arrive here too.
+    let _ = error.print();
+    if !error.use_stderr() {
+        return Exit::Clean;
+    }
+    // A script that asked for JSON gets it whatever went wrong.
+    let words: Vec<String> =
+        std::env::args_os().map(|word| word.to_string_lossy().into_owned()).collect();
+    let line = format!("{} ", words.join(" "));
+    if line.contains(" run ")
+        && (line.contains(" --format json ") || line.contains(" --format=json "))
+    {
+        let message = error.to_string();
+        let message = message.lines().next().unwrap_or_default().trim_start_matches("error: ");
+        console::json(&Report::invalid("", vec![Finding::error("usage/arguments", message)]));
+    }
+    Exit::Invalid
+}

@@ -1,0 +1,113 @@
+//! How progress is put into words.
+
+use std::time::Duration;
+
+use crate::cli::console::{BOLD, DIM, GREEN, RED, YELLOW, paint, plain};
+use crate::event::{Event, Origin, Status, Usage};
+use crate::text::words::count;
+
+/// What an outermost step has done so far, with all that it called.
+#[derive(Default)]
+pub struct Tally {
+    items: Option<usize>,
+    done: usize,
+    skipped: usize,
+    pub failed: usize,
+    usage: Usage,
+}
+
+impl Tally {
+    pub fn count(&mut self, origin: &Origin, event: &Event) {
+        self.usage.count(event);
+        match *event {
+            Event::ItemsFound { count } if origin.depth == 0 => self.items = Some(count),
+            Event::ItemFinished { status, .. } if origin.depth == 0 => {
+                self.done += 1;
+                self.skipped += usize::from(status == Status::Skipped);
+                self.failed += usize::from(status == Status::Failed);
+            }
+            _ => {}
+        }
+    }
+
+    pub fn so_far(&self) -> String {
+        let items = self.items.map(|all| format!("{}/{all} items", self.done));
+        let failed = (self.failed > 0).then(|| format!("{} failed", self.failed));
+        items.into_iter().chain(failed).chain(spending(&self.usage)).collect::<Vec<_>>().join(", ")
+    }
+
+    fn in_all(&self) -> Vec<String> {
+        let items = self.items.map(|all| {
+            if all == 0 { "no items, so nothing was done".into() } else { count(all, "item") }
+        });
+        let skipped = (self.skipped > 0).then(|| format!("{} skipped", self.skipped));
+        items.into_iter().chain(skipped).chain(spending(&self.usage)).collect()
+    }
+}
+
+pub fn status_word(status: Status) -> String {
+    let colour = match status {
+        Status::Ok => GREEN,
+        Status::Failed => RED,
+        Status::Skipped => YELLOW,
+    };
+    paint(colour.bold(), format!("{:>7}", status.name()))
+}
+
+pub fn finished(
+    path: &str,
+    status: Status,
+    detail: Option<&str>,
+    elapsed: Duration,
+    tally: Option<&Tally>,
+) -> String {
+    let about = match (detail, tally) {
+        // Its items have each had their line.
+        (Some(_), Some(Tally { items: Some(all), failed: failed @ 1.., .. }))
+            if status == Status::Failed =>
+        {
+            format!("{failed} of {} failed", count(all, "item"))
+        }
+        (Some(detail), _) => detail.to_owned(),
+        (None, tally) => tally.map(Tally::in_all).unwrap_or_default().join(", "),
+    };
+    let about = if about.is_empty() { about } else { format!(": {}", plain(about)) };
+    let time = if status == Status::Ok {
+        paint(DIM, format!(" ({})", duration(elapsed)))
+    } else {
+        String::new()
+    };
+    format!("{} {}{about}{time}", status_word(status), paint(BOLD, path))
+}
+
+/// Nothing for a run that asked no model.
+pub fn spending(usage: &Usage) -> Option<String> {
+    if usage.model_calls + usage.reused + usage.unanswered == 0 {
+        return None;
+    }
+    let mut words = count(usage.model_calls, "model call");
+    if usage.model_calls > 0 {
+        words += &format!(" ({})", count(grouped(usage.tokens()), "token"));
+    }
+    for (number, word) in [(usage.reused, "reused"), (usage.unanswered, "not recorded")] {
+        if number > 0 {
+            words += &format!(", {number} {word}");
+        }
+    }
+    Some(words)
+}
+
+fn grouped(number: u64) -> String {
+    match number {
+        0..1000 => number.to_string(),
+        _ => format!("{},{:03}", grouped(number / 1000), number % 1000),
+    }
+}
+
+pub fn duration(elapsed: Duration) -> String {
+    match elapsed.as_secs() {
+        0 => format!("{} ms", elapsed.as_millis()),
+        1..60 => format!("{:.1} s", elapsed.as_secs_f64()),
+        seconds => format!("{} min {} s", seconds / 60, seconds % 60),
+    }
+}

@@ -1,0 +1,118 @@
+//! A run's result as text: findings, diffs and outputs on stdout, and a summary on stderr.
+
+use std::time::Duration;
+
+use serde_json::{Map, Value};
+
+use super::console::{self, BOLD, CYAN, DIM, GREEN, RED, paint, plain};
+use super::progress::{duration, spending};
+use crate::engine::{Options, Report, RunStatus};
+use crate::event::Status;
+use crate::finding::{self, Finding, Level};
+use crate::text::words::{count, quoted_list};
+use crate::workspace::Write;
+
+/// How many written files the summary names before it only counts them.
+const MOST_NAMED_FILES: usize = 3;
+
+/// What kept a command from starting.
+pub fn print_errors(findings: &[Finding]) {
+    console::say(&findings.iter().map(finding::render).collect::<Vec<_>>().join("\n\n"));
+    if findings.len() > 1 {
+        console::say(&format!(
+            "\n{}",
+            paint(RED.bold(), format!("{}; nothing ran", count(findings.len(), "error")))
+        ));
+    }
+}
+
+pub fn print(report: &Report, options: &Options) {
+    let mut blocks: Vec<String> =
+        report.findings.iter().map(|one| finding::render(one) + "\n").collect();
+    if options.is_preview() {
+        blocks.push(diffs(&report.writes));
+    }
+    blocks.push(outputs(&report.outputs, report.status));
+    blocks.retain(|block| !block.is_empty());
+    console::out(&blocks.join("\n"));
+}
+
+pub fn diffs(writes: &[Write]) -> String {
+    let lines =
+        writes.iter().flat_map(|write| write.diff.lines().enumerate()).map(|(index, line)| {
+            let styled = match line.as_bytes().first() {
+                _ if index < 2 => paint(BOLD, line),
+                Some(b'+') => paint(GREEN, line),
+                Some(b'-') => paint(RED, line),
+                Some(b'@') => paint(CYAN, line),
+                _ => plain(line),
+            };
+            styled + "\n"
+        });
+    lines.collect()
+}
+
+/// A lone text is printed bare, so that it can be piped on.
+fn outputs(outputs: &Map<String, Value>, status: RunStatus) -> String {
+    if let (1, Some(Value::String(text))) = (outputs.len(), outputs.values().next()) {
+        return if text.is_empty() {
+            String::new()
+        } else {
+            plain(text.trim_end_matches('\n')) + "\n"
+        };
+    }
+    let shown = outputs.iter().filter(|(_, value)| status != RunStatus::Failed || !value.is_null());
+    let lines = shown.map(|(name, value)| {
+        let text = match value {
+            Value::String(text) => text.trim_end().to_owned(),
+            data if data.to_string().len() <= 80 => data.to_string(),
+            data => format!("{data:#}"),
+        };
+        let text = if text.contains('\n') {
+            format!("\n{text}").replace('\n', "\n  ")
+        } else {
+            format!(" {text}")
+        };
+        format!("{}:{}\n", paint(BOLD, name), plain(text))
+    });
+    lines.collect()
+}
+
+pub fn summary(report: &Report, options: &Options, interrupted: bool, elapsed: Duration) -> String {
+    let verdict = match report.status {
+        _ if interrupted => paint(RED.bold(), "interrupted"),
+        RunStatus::Ok => paint(GREEN.bold(), "passed"),
+        RunStatus::Findings => paint(RED.bold(), "did not pass"),
+        RunStatus::Failed | RunStatus::Invalid => paint(RED.bold(), "failed"),
+    };
+    let steps_that = |status| report.steps.values().filter(|step| step.status == status).count();
+    let steps =
+        [Status::Failed, Status::Skipped].into_iter().filter(|status| steps_that(*status) > 0);
+    let steps = steps.map(|status| format!("{} {}", steps_that(status), status.name()));
+    let steps = [format!("{} ok", count(steps_that(Status::Ok), "step"))].into_iter().chain(steps);
+    let findings = [Level::Error, Level::Warning, Level::Note].into_iter().filter_map(|level| {
+        let number = report.findings.iter().filter(|finding| finding.level == level).count();
+        (number > 0).then(|| count(number, level.name()))
+    });
+    let mut parts =
+        vec![steps.collect::<Vec<_>>().join(", "), findings.collect::<Vec<_>>().join(", ")];
+    parts.extend(written(&report.writes, options.is_preview()));
+    parts.extend(spending(&report.usage));
+    parts.retain(|part| !part.is_empty());
+    let time = paint(DIM, format!("({})", duration(elapsed)));
+    format!("{} {verdict}: {} {time}", paint(BOLD, &report.workflow), plain(parts.join("; ")))
+}
+
+pub fn written(writes: &[Write], is_preview: bool) -> Vec<String> {
+    let verbs = if is_preview { ["would write", "would delete"] } else { ["wrote", "deleted"] };
+    let phrases = verbs.into_iter().zip([false, true]).filter_map(|(verb, deleted)| {
+        let paths: Vec<&str> =
+            writes.iter().filter(|one| one.deleted == deleted).map(|one| &*one.path).collect();
+        match paths.len() {
+            0 => None,
+            1..=MOST_NAMED_FILES => Some(format!("{verb} {}", quoted_list(&paths))),
+            many => Some(format!("{verb} {many} files")),
+        }
+    });
+    phrases.collect()
+}

@@ -1,0 +1,121 @@
+use std::sync::Arc;
+
+use serde_json::{Map, Value, json};
+
+use super::args::{Format, ToolsCallArgs, ToolsCommand, ToolsListArgs};
+use super::console::{self, BOLD, DIM, paint, plain};
+use super::list::{first_line, parameters};
+use super::progress::Detail;
+use super::session::{Session, sound};
+use super::{Exit, Invalid, results, values};
+use crate::engine::{Options, Target};
+use crate::event::ToolSpec;
+use crate::finding::Finding;
+use crate::text::schema::Schema;
+use crate::text::words::{quoted_list, shorten};
+use crate::tools::{Failure, FailureKind};
+
+pub async fn tools(session: &Session, command: &ToolsCommand) -> Result<Exit, Invalid> {
+    let work = async {
+        match command {
+            ToolsCommand::List(arguments) => list(session, arguments).await,
+            ToolsCommand::Call(arguments) => call(session, arguments).await,
+        }
+    };
+    session.interrupt.run_until_cancelled(work).await.unwrap_or(Ok(Exit::Interrupted))
+}
+
+/// A server that does not start fails the command, but the other tools are still listed.
+async fn list(session: &Session, arguments: &ToolsListArgs) -> Result<Exit, Invalid> {
+    let project = session.open(None, &[])?;
+    let compiled = project.compile(&project.all_workflows()?);
+    if !compiled.findings.is_empty() {
+        console::warn("workflows with errors are not listed; `specloom compile` shows them");
+    }
+    let whole_server =
+        |word: &String| if word.contains(['.', '*']) { word.clone() } else { format!("{word}.*") };
+    let mut patterns: Vec<String> = arguments.patterns.iter().map(whole_server).collect();
+    if patterns.is_empty() {
+        patterns.push("*".into());
+    }
+    let run = session.start(project, compiled.program, Options::default())?;
+    let (specs, failures) = run.toolbox.matching(&patterns).await;
+    failures.iter().for_each(|message| console::error(message));
+    if specs.is_empty() && failures.is_empty() {
+        let message = format!("no tool that the project allows matches {}", quoted_list(&patterns));
+        return Err(Finding::error("usage/unknown-tool", message).into());
+    }
+    match arguments.format {
+        Format::Json => console::json(&specs.iter().map(|spec| as_json(spec)).collect::<Value>()),
+        Format::Text => console::out(&as_text(&specs, !arguments.patterns.is_empty())),
+    }
+    Ok(if failures.is_empty() { Exit::Clean } else { Exit::Failed })
+}
+
+fn as_json(spec: &ToolSpec) -> Value {
+    let ToolSpec { name, description, input_schema, output_schema, reach } = spec;
+    json!({
+        "name": name,
+        "description": description,
+        "access": reach.name(),
+        "input_schema": input_schema,
+        "output_schema": output_schema,
+    })
+}
+
+fn as_text(specs: &[Arc<ToolSpec>], with_arguments: bool) -> String {
+    let width = specs.iter().map(|spec| spec.name.chars().count()).max().unwrap_or(0);
+    let lines = specs.iter().map(|spec| {
+        let name = paint(BOLD, format!("{:width$}", spec.name));
+        let reach = paint(DIM, format!("{:8}", spec.reach.name()));
+        let about =
+            plain(shorten(first_line(&spec.description), if with_arguments { 400 } else { 100 }));
+        let arguments =
+            if with_arguments { parameters(&spec.input_schema, 4) } else { String::new() };
+        format!("{name}  {reach}  {about}{arguments}\n")
+    });
+    lines.collect()
+}
+
+async fn call(session: &Session, arguments: &ToolsCallArgs) -> Result<Exit, Invalid> {
+    let mut given: Map<String, Value> = match &arguments.args {
+        Some(text) => serde_json::from_str(text).map_err(|error| {
+            Finding::error("usage/input", format!("`--args` is not a JSON object: {error}"))
+        })?,
+        None => Map::new(),
+    };
+    let project = session.open(Some(&arguments.flags), &[])?;
+    let workflow =
+        arguments.name.strip_prefix("workflow.").map(|name| Target::Named(name.to_owned()));
+    let program = sound(project.compile(workflow.as_slice()))?.program;
+    let run = session.start(project, program, arguments.flags.options())?;
+    let result = match run.toolbox.find(&arguments.name).await {
+        Ok(tool) => {
+            values::assign(&mut given, &arguments.values, Schema::new(&tool.spec().input_schema))?;
+            run.call(&*tool, given.into()).await
+        }
+        Err(failure) => Err(failure),
+    };
+    // Stdout holds only the output, so that it can be piped on.
+    let writes = run.writes();
+    if run.options.is_preview() && !writes.is_empty() {
+        console::say(results::diffs(&writes).trim_end());
+    }
+    if session.detail > Detail::Quiet {
+        results::written(&writes, run.options.is_preview())
+            .iter()
+            .for_each(|line| console::say(&plain(line)));
+    }
+    match result {
+        Ok(output) => console::json(&output),
+        Err(Failure { kind: FailureKind::Withheld, message }) => {
+            console::warn(&format!("skipped: {message}"));
+            console::json(&Value::Null);
+        }
+        Err(Failure { kind, message }) => {
+            console::error(&message);
+            return Ok(if kind == FailureKind::Refused { Exit::Invalid } else { Exit::Failed });
+        }
+    }
+    Ok(Exit::Clean)
+}

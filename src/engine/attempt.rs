@@ -1,0 +1,67 @@
+//! One try at a step or an item: timed, and with its writes landing only if it succeeds.
+
+use std::mem;
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+use serde_json::Value;
+
+use super::Run;
+use crate::event::{Event, Origin};
+use crate::finding::Finding;
+use crate::tools::{Call, Clock, Failure, Replay};
+use crate::workspace::{View, lock};
+
+/// Dropping it, however that comes about, undoes whatever it has not committed.
+pub struct Attempt<'a> {
+    run: &'a Run,
+    origin: &'a Origin,
+    pub view: Arc<View>,
+    clock: Clock,
+    findings: Mutex<Vec<Finding>>,
+}
+
+impl<'a> Attempt<'a> {
+    pub fn new(run: &'a Run, origin: &'a Origin, view: Arc<View>) -> Self {
+        Self { run, origin, view, clock: Clock::start(), findings: Mutex::default() }
+    }
+
+    pub fn call(&self, replay: Option<Replay>) -> Call<'_> {
+        let Self { run, origin, view, clock, findings } = self;
+        Call { toolbox: &run.toolbox, view, origin, clock, replay, findings }
+    }
+
+    /// Waits for `work` within `limit`, and commits if it succeeds.
+    pub async fn settle(
+        &self,
+        limit: Option<Duration>,
+        work: impl Future<Output = Result<Value, Failure>>,
+    ) -> Result<Value, Failure> {
+        let output = match limit {
+            None => work.await?,
+            Some(limit) => tokio::select! {
+                biased;
+                result = work => result?,
+                () = self.clock.reaches(limit) => {
+                    let limit = humantime::format_duration(limit);
+                    return Err(format!("timed out after {limit}; `timeout` on the step allows more").into());
+                }
+            },
+        };
+        self.view.commit()?;
+        Ok(output)
+    }
+
+    pub fn take_findings(&self) -> Vec<Finding> {
+        mem::take(&mut lock(&self.findings))
+    }
+}
+
+impl Drop for Attempt<'_> {
+    fn drop(&mut self) {
+        for error in self.view.roll_back() {
+            let message = format!("a write of this unfinished step could not be undone: {error}");
+            self.run.emit(self.origin, &Event::Warning { message: &message });
+        }
+    }
+}

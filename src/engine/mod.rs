@@ -1,0 +1,20 @@
+//! Runs plans.
+//!
+//! Steps and items are futures of one task, not tasks of their own. So stopping a run, or timing out
+//! a sub-workflow, drops them on the spot, innermost first, and each undoes its writes as it goes.
+
+mod attempt;
+mod claims;
+mod ending;
+mod item;
+mod preflight;
+mod project;
+mod report;
+mod run;
+mod schedule;
+mod step;
+mod workflow_tool;
+
+pub use project::{Compiled, Overrides, Project, Target};
+pub use report::{Report, RunStatus};
+pub use run::{Approver, Options, Run};

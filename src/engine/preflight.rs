@@ -1,0 +1,91 @@
+//! What would stop a step later and can be known before any step runs.
+
+use std::collections::HashSet;
+
+use super::Run;
+use super::item::needs_approval;
+use super::schedule::Frame;
+use crate::answers::OnMiss;
+use crate::config::{FILE_NAME, ModelName};
+use crate::finding::Finding;
+use crate::llm::Client;
+use crate::template::{Template, Value};
+use crate::workflow::{Action, Plan, Step};
+use crate::workspace::Author;
+
+pub const NOBODY_TO_ASK: &str =
+    "it needs approval and there is no terminal to ask at; `--yes` approves it";
+
+/// `written` is the step's own choice, if it makes one.
+pub fn choose_model<'a>(
+    run: &'a Run,
+    written: Option<&str>,
+) -> Result<(ModelName, &'a Client), String> {
+    let project = &run.project;
+    let model = match written {
+        Some(written) => project.config.model_name(written).map_err(|(message, hint)| format!("{message}; {hint}"))?,
+        None => project.model.clone().ok_or_else(|| {
+            format!("no model is set; pass `--model PROVIDER/MODEL`, or set SPECLOOM_MODEL, or `model` in {FILE_NAME}")
+        })?,
+    };
+    let client = project.clients.get(&model.provider)?;
+    if run.toolbox.answers.on_miss == OnMiss::Ask {
+        client.check_key()?;
+    }
+    Ok((model, client))
+}
+
+pub fn check(frame: &Frame) -> Vec<Finding> {
+    let context = frame.context(frame.view(Author::Workflow, None), &Value::from(()), None);
+    let mut check = Check { frame, visited: HashSet::new(), findings: Vec::new() };
+    let is_settled = |condition: &Template| condition.uses.steps.is_empty() && !condition.uses.item;
+    for step in frame.plan.graph.node_weights() {
+        match &step.condition {
+            Some(condition) if is_settled(condition) && condition.truth(&context) == Ok(true) => {
+                check.step(frame.plan, step, true);
+            }
+            Some(condition) if is_settled(condition) => {}
+            Some(condition) if condition.uses.model && frame.run.project.model.is_none() => {}
+            condition => check.step(frame.plan, step, condition.is_none()),
+        }
+    }
+    check.findings
+}
+
+struct Check<'a> {
+    frame: &'a Frame<'a>,
+    visited: HashSet<&'a str>,
+    findings: Vec<Finding>,
+}
+
+impl<'a> Check<'a> {
+    /// A model is demanded for a step that only may run, since data must not decide whether the
+    /// set-up is right. Approval is demanded only for one that `surely_runs`.
+    fn step(&mut self, plan: &Plan, step: &'a Step, surely_runs: bool) {
+        let run = self.frame.run;
+        let mut refuse = |rule: &str, why: &str| {
+            let message = format!("step `{}` cannot run: {why}", step.id);
+            self.findings.push(Finding::error(rule, message).at(&plan.path, Some(step.line)));
+        };
+        if let Action::Model(llm) = &step.action
+            && llm.model.as_ref().is_none_or(|model| model.literal().is_some())
+            && let Err(why) = choose_model(run, llm.model.as_ref().and_then(Template::literal))
+        {
+            refuse("usage/model", &why);
+        }
+        if surely_runs
+            && step.each.is_none()
+            && run.approver.is_none()
+            && needs_approval(step, self.frame)
+        {
+            refuse("usage/approval", NOBODY_TO_ASK);
+        }
+        let callee = step.callee().filter(|name| surely_runs && self.visited.insert(name));
+        if let Some(callee) = callee.and_then(|name| run.program.plans.get(name)) {
+            // Its inputs are not known yet, so neither are its conditions.
+            for inner in callee.graph.node_weights().filter(|inner| inner.condition.is_none()) {
+                self.step(callee, inner, true);
+            }
+        }
+    }
+}

@@ -1,0 +1,166 @@
+//! An opened project: what lasts from run to run.
+
+use std::path::{Component, Path, PathBuf};
+use std::sync::Arc;
+
+use futures_util::future::join_all;
+
+use crate::config::{self, Config, ModelName, STATE_FOLDER};
+use crate::finding::Finding;
+use crate::llm::Clients;
+use crate::text::Source;
+use crate::tools::mcp::Servers;
+use crate::workflow::{self, Compiler, Plan, Program};
+use crate::workspace::{self, Disk, Fence};
+
+pub struct Project {
+    pub disk: Arc<Disk>,
+    pub config: Arc<Config>,
+    pub servers: Arc<Servers>,
+    pub(super) fence: Arc<Fence>,
+    pub(super) answers: PathBuf,
+    pub(super) model: Option<ModelName>,
+    pub(super) clients: Clients,
+}
+
+/// What the command line sets in the place of the config.
+#[derive(Default)]
+pub struct Overrides {
+    pub model: Option<String>,
+    /// Absolute.
+    pub answers: Option<PathBuf>,
+    /// Workflows that are run by their path, which is then protected like the workflow folder.
+    pub workflow_files: Vec<String>,
+}
+
+#[derive(Clone)]
+pub enum Target {
+    Named(String),
+    File { name: String, source: Source },
+}
+
+impl Target {
+    pub fn name(&self) -> &str {
+        let (Self::Named(name) | Self::File { name, .. }) = self;
+        name
+    }
+}
+
+pub struct Compiled {
+    pub program: Program,
+    /// The plans of the targets that compiled, in their order.
+    pub plans: Vec<Arc<Plan>>,
+    pub findings: Vec<Finding>,
+}
+
+impl Project {
+    pub fn open(root: &Path, overrides: Overrides) -> Result<Self, Vec<Finding>> {
+        let unreadable = |message: String| vec![Finding::error("config/unreadable", message)];
+        let disk = Disk::open(root)
+            .map_err(|cause| unreadable(format!("cannot open `{}`: {cause}", root.display())))?;
+        let config =
+            match disk.source(config::FILE_NAME).map_err(|error| unreadable(error.to_string()))? {
+                Some(source) => Config::parse(&source)?,
+                None if root.join("specloom.yml").exists() => {
+                    return Err(unreadable(format!(
+                        "rename `specloom.yml` to `{}`",
+                        config::FILE_NAME
+                    )));
+                }
+                None => Config::default(),
+            };
+        let written = overrides.model.or_else(|| config::variable("SPECLOOM_MODEL"));
+        let model =
+            written.as_ref().or(config.model.as_ref()).map(|written| config.model_name(written));
+        let model = model
+            .transpose()
+            .map_err(|(message, hint)| vec![Finding::error("usage/model", message).hint(hint)])?;
+        let default_answers = format!("{STATE_FOLDER}/answers");
+        let configured = real_path(&root.join(config.answers.as_ref().unwrap_or(&default_answers)));
+        let answers = overrides.answers.as_deref().map_or_else(|| configured.clone(), real_path);
+        // The configured folder stays hidden too, or a listing would depend on `--answers`.
+        let inside =
+            [&answers, &configured].into_iter().filter_map(|folder| folder.strip_prefix(root).ok());
+        let inside: Vec<String> =
+            inside.map(|folder| folder.to_string_lossy().replace('\\', "/")).collect();
+        if inside.iter().any(String::is_empty) {
+            return Err(unreadable(
+                "answers need a folder of their own, not the project's root".into(),
+            ));
+        }
+        let mut fence = Fence::new(&config, &inside).map_err(unreadable)?;
+        overrides.workflow_files.iter().for_each(|path| fence.protect_workflow(path));
+        let config = Arc::new(config);
+        Ok(Self {
+            disk: Arc::new(disk),
+            servers: Arc::new(Servers::new(&config, root)),
+            clients: Clients::new(&config),
+            fence: Arc::new(fence),
+            config,
+            answers,
+            model,
+        })
+    }
+
+    /// Completes the writes of a run that crashed. Returns what the user should be told.
+    pub fn recover(&self) -> Result<Vec<String>, Finding> {
+        workspace::recover(&self.disk)
+            .map_err(|error| Finding::error("run/journal", error.to_string()))
+    }
+
+    pub fn all_workflows(&self) -> Result<Vec<Target>, Finding> {
+        Ok(workflow::names(&self.disk, &self.config)?.into_iter().map(Target::Named).collect())
+    }
+
+    pub fn compile(&self, targets: &[Target]) -> Compiled {
+        self.compile_with(Compiler::new(&self.disk, &self.config, &self.fence), targets)
+    }
+
+    /// Starts the servers that the targets use, and checks their calls too.
+    pub async fn compile_connected(&self, targets: &[Target]) -> Compiled {
+        let used = self.compile(targets).program.servers;
+        let servers = self.servers.iter().filter(|server| used.contains(server.name()));
+        let listings =
+            join_all(servers.map(|server| async { (server.name(), server.tools().await) })).await;
+        let mut compiler = Compiler::new(&self.disk, &self.config, &self.fence);
+        let mut unreachable = Vec::new();
+        for (server, listing) in listings {
+            match listing {
+                Ok(tools) => compiler
+                    .know_server(server, tools.iter().map(|tool| tool.spec().clone()).collect()),
+                Err(message) => unreachable.push(Finding::error("config/server", message)),
+            }
+        }
+        let mut compiled = self.compile_with(compiler, targets);
+        compiled.findings.extend(unreachable);
+        compiled
+    }
+
+    fn compile_with(&self, mut compiler: Compiler, targets: &[Target]) -> Compiled {
+        let from_files = targets.iter().map(|target| match target {
+            Target::Named(name) => {
+                compiler.add_named(name);
+                None
+            }
+            Target::File { name, source } => compiler.add_source(name, source.clone()),
+        });
+        let from_files: Vec<_> = from_files.collect();
+        let (program, findings) = compiler.finish();
+        let plans = targets.iter().zip(from_files).filter_map(|(target, from_file)| match target {
+            Target::Named(name) => program.plans.get(name).cloned(),
+            Target::File { .. } => from_file,
+        });
+        Compiled { plans: plans.collect(), program, findings }
+    }
+}
+
+/// An absolute path with its links and `..` resolved, as far as it exists.
+fn real_path(path: &Path) -> PathBuf {
+    path.components().fold(PathBuf::new(), |mut real, component| {
+        match component {
+            Component::ParentDir => drop(real.pop()),
+            other => real.push(other),
+        }
+        real.canonicalize().unwrap_or(real)
+    })
+}

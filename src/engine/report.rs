@@ -1,0 +1,62 @@
+//! The result of a run. Serialized, it is what `--format json` prints.
+
+use indexmap::IndexMap;
+use serde::Serialize;
+use serde_json::{Map, Value};
+
+use super::ending::Ending;
+use crate::event::{Status, Usage};
+use crate::finding::Finding;
+use crate::workspace::Write;
+
+#[derive(Serialize)]
+pub struct Report {
+    pub workflow: String,
+    pub status: RunStatus,
+    pub outputs: Map<String, Value>,
+    pub findings: Vec<Finding>,
+    pub writes: Vec<Write>,
+    pub steps: IndexMap<String, StepReport>,
+    pub usage: Usage,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum RunStatus {
+    Ok,
+    /// Findings at the failing level, or writes under `--check`.
+    Findings,
+    /// Nothing ran.
+    Invalid,
+    Failed,
+}
+
+#[derive(Serialize)]
+pub struct StepReport {
+    pub status: Status,
+    pub error: Option<String>,
+    /// Why it was skipped.
+    pub reason: Option<String>,
+}
+
+impl Report {
+    pub fn invalid(workflow: &str, findings: Vec<Finding>) -> Self {
+        Self {
+            workflow: workflow.to_owned(),
+            status: RunStatus::Invalid,
+            outputs: Map::new(),
+            findings,
+            writes: Vec::new(),
+            steps: IndexMap::new(),
+            usage: Usage::default(),
+        }
+    }
+}
+
+impl StepReport {
+    pub(super) fn of(ending: &Ending) -> Self {
+        let error = ending.error().map(str::to_owned);
+        let reason = ending.detail().filter(|_| error.is_none()).map(str::to_owned);
+        Self { status: ending.status(), error, reason }
+    }
+}

@@ -1,0 +1,194 @@
+//! Runs one step: once, or once for each item of its list.
+
+use futures_util::StreamExt;
+use futures_util::stream::FuturesUnordered;
+use petgraph::graph::NodeIndex;
+
+use super::ending::Ending;
+use super::item::{Item, Work};
+use super::schedule::Frame;
+use crate::event::{Event, Origin, Status};
+use crate::finding::Finding;
+use crate::template::{self, Value};
+use crate::text::schema::Schema;
+use crate::text::words::count;
+use crate::tools::{Failure, FailureKind};
+use crate::workflow::{Each, ItemList, Step};
+
+const MAX_ITEMS: usize = 1_000_000;
+
+pub struct Finished {
+    pub ending: Ending,
+    /// `steps.ID` to templates.
+    pub value: Value,
+    pub findings: Vec<Finding>,
+}
+
+impl Finished {
+    pub fn without_output(step: &Step, ending: Ending) -> Self {
+        let value = match step.each {
+            Some(_) => list_value(&ending, Vec::new(), Vec::new()),
+            None => Value::from_pairs(fields(&ending, Value::from(()))),
+        };
+        Self { ending, value, findings: Vec::new() }
+    }
+}
+
+pub async fn run(frame: &Frame<'_>, index: NodeIndex, steps: Value, origin: &Origin) -> Finished {
+    let step = &frame.plan.graph[index];
+    let work = Work::new(frame, index, &steps, None, origin);
+    // The list is not worked out for a step that is skipped, as it may not exist then.
+    let admitted = async {
+        work.judge_condition()?;
+        let items = step
+            .each
+            .as_ref()
+            .map(|each| items(each, &work))
+            .transpose()
+            .map_err(|why| work.fail(why.into()))?;
+        if items.as_ref().is_none_or(|items| !items.is_empty()) {
+            work.seek_approval(items.as_ref().map(Vec::len)).await?;
+        }
+        frame.run.emit(origin, &Event::StepStarted { description: step.description.as_deref() });
+        Ok(items)
+    };
+    let mut finished = match (admitted.await, &step.each) {
+        (Ok(Some(items)), Some(each)) => run_items(&work, each, &items).await,
+        (Ok(_), _) => {
+            let (ending, output) = work.perform().await;
+            Finished {
+                value: Value::from_pairs(fields(&ending, output)),
+                ending,
+                findings: Vec::new(),
+            }
+        }
+        (Err(ending), _) => Finished::without_output(step, ending),
+    };
+    finished.findings.extend(work.into_findings());
+    finished
+}
+
+fn items(each: &Each, work: &Work) -> Result<Vec<Item>, String> {
+    let values = work.render(|context| match &each.list {
+        ItemList::Written(list) => {
+            template::items_of(&template::from_json(&list.render(context, Schema::ANY)?))
+        }
+        ItemList::Computed(list) => {
+            let values =
+                template::items_of(&list.value(context)?).map_err(|why| list.about_value(&why))?;
+            match values.iter().position(Value::is_undefined) {
+                Some(index) => {
+                    Err(list.about_value(&format!("item {index} is undefined; check the names")))
+                }
+                None => Ok(values),
+            }
+        }
+    })?;
+    if values.len() > MAX_ITEMS {
+        return Err(format!("`for_each` is past the limit of {MAX_ITEMS} items"));
+    }
+    Ok(values.into_iter().enumerate().map(|(index, value)| Item { index, value }).collect())
+}
+
+async fn run_items(step: &Work<'_>, each: &Each, items: &[Item]) -> Finished {
+    let frame = step.frame;
+    frame.run.emit(step.origin, &Event::ItemsFound { count: items.len() });
+    let width =
+        if each.sequential { 1 } else { each.concurrency.unwrap_or(frame.run.options.jobs) };
+    let mut results: Vec<Option<(Ending, Value)>> = vec![None; items.len()];
+    let mut findings = Vec::new();
+    let mut waiting = items.iter();
+    let mut running = FuturesUnordered::new();
+    let mut halted = false;
+    loop {
+        while running.len() < width
+            && !halted
+            && !frame.stop.is_cancelled()
+            && let Some(item) = waiting.next()
+        {
+            running.push(run_item(step, item));
+        }
+        let Some((index, ending, output, found)) = running.next().await else { break };
+        halted |= each.sequential && ending.status() == Status::Failed;
+        results[index] = Some((ending, output));
+        findings.extend(found);
+    }
+    let unstarted =
+        if halted { Ending::Skipped("an earlier item failed".into()) } else { frame.stopped() };
+    let results: Vec<_> = results
+        .into_iter()
+        .map(|one| one.unwrap_or_else(|| (unstarted.clone(), ().into())))
+        .collect();
+    let ending = overall(items, &results);
+    let rows = items.iter().zip(&results).map(|(item, (ending, output))| {
+        Value::from_pairs(
+            [("item", item.value.clone())].into_iter().chain(fields(ending, output.clone())),
+        )
+    });
+    let value = list_value(
+        &ending,
+        results.iter().map(|(_, output)| output.clone()).collect(),
+        rows.collect(),
+    );
+    Finished { ending, value, findings }
+}
+
+async fn run_item(step: &Work<'_>, item: &Item) -> (usize, Ending, Value, Vec<Finding>) {
+    let origin = step.origin.item(&item.label());
+    let work = step.for_item(item, &origin);
+    let admitted = async {
+        work.judge_condition()?;
+        work.seek_approval(None).await
+    };
+    let (ending, output) = match admitted.await {
+        Ok(()) => work.perform().await,
+        Err(ending) => (ending, ().into()),
+    };
+    step.frame
+        .run
+        .emit(&origin, &Event::ItemFinished { status: ending.status(), error: ending.error() });
+    step.frame.note(&ending);
+    (item.index, ending, output, work.into_findings())
+}
+
+/// The step ends as the worst of its items did.
+fn overall(items: &[Item], results: &[(Ending, Value)]) -> Ending {
+    let endings = || results.iter().map(|(ending, _)| ending);
+    let summary = |matches: fn(&Ending) -> bool, verb: &str| {
+        let first = endings().position(matches)?;
+        let (affected, all) =
+            (endings().filter(|ending| matches(ending)).count(), count(items.len(), "item"));
+        let detail = results[first].0.detail().unwrap_or_default();
+        Some(format!("{affected} of {all} {verb}; {}: {detail}", items[first].label()))
+    };
+    let stopped = endings().find(|ending| matches!(ending, Ending::Stopped(_)));
+    let failed = summary(|ending| ending.status() == Status::Failed, "failed");
+    if let Some(message) = failed.clone().filter(|_| endings().any(Ending::fails_the_run)) {
+        let kind =
+            if endings().any(Ending::is_fatal) { FailureKind::Fatal } else { FailureKind::Error };
+        Ending::Failed(Failure::new(kind, message))
+    } else if let Some(stopped) = stopped {
+        stopped.clone()
+    } else if let Some(reason) = summary(|ending| matches!(ending, Ending::Withheld(_)), "left out")
+    {
+        Ending::Withheld(reason)
+    } else if !results.is_empty() && endings().all(|ending| matches!(ending, Ending::NoModel)) {
+        Ending::NoModel
+    } else {
+        failed.map_or(Ending::Done, Ending::Tolerated)
+    }
+}
+
+fn fields(ending: &Ending, output: Value) -> [(&'static str, Value); 3] {
+    [
+        ("status", ending.status().name().into()),
+        ("output", output),
+        ("error", ending.error().into()),
+    ]
+}
+
+fn list_value(ending: &Ending, outputs: Vec<Value>, results: Vec<Value>) -> Value {
+    Value::from_pairs(
+        fields(ending, outputs.into()).into_iter().chain([("results", results.into())]),
+    )
+}

@@ -1,0 +1,89 @@
+//! A workflow as a tool: its inputs are the arguments, and its outputs the result.
+
+use std::sync::{Arc, Weak};
+
+use futures_util::future::BoxFuture;
+use serde_json::Value;
+use tokio_util::sync::CancellationToken;
+
+use super::Run;
+use super::ending::Ending;
+use super::schedule::Frame;
+use crate::event::{Event, ToolSpec};
+use crate::template;
+use crate::tools::{Call, Failure, FailureKind, Tool};
+use crate::workflow::Plan;
+
+const MAX_DEPTH: usize = 8;
+
+pub struct WorkflowTool {
+    pub run: Weak<Run>,
+    pub plan: Arc<Plan>,
+}
+
+impl Tool for WorkflowTool {
+    fn spec(&self) -> &Arc<ToolSpec> {
+        &self.plan.spec
+    }
+
+    fn check(&self, arguments: &Value) -> Result<(), String> {
+        self.inputs(arguments).map(drop)
+    }
+
+    fn call<'a>(
+        &'a self,
+        arguments: Value,
+        call: Call<'a>,
+    ) -> BoxFuture<'a, Result<Value, Failure>> {
+        Box::pin(self.run(arguments, call))
+    }
+}
+
+impl WorkflowTool {
+    fn inputs(&self, arguments: &Value) -> Result<Value, String> {
+        let given = arguments.as_object().cloned().unwrap_or_default();
+        self.plan.inputs.resolve(&given).map_err(|errors| {
+            errors.into_iter().map(|(message, _)| message).collect::<Vec<_>>().join("; ")
+        })
+    }
+
+    async fn run(&self, arguments: Value, call: Call<'_>) -> Result<Value, Failure> {
+        if call.origin.depth == MAX_DEPTH {
+            return Err(Failure::refused(format!("workflows nest more than {MAX_DEPTH} deep")));
+        }
+        let run = self.run.upgrade().ok_or_else(|| "the run has ended".to_owned())?;
+        let inputs = template::from_json(&self.inputs(&arguments)?);
+        // The caller stops this by dropping it, so the token serves only `--fail-fast` within.
+        let outcome =
+            Frame::new(&run, &self.plan, inputs, Some(call), CancellationToken::new()).run().await;
+        call.report(outcome.findings);
+        let mut failures = Vec::new();
+        for (step, ending) in self.plan.graph.node_weights().zip(&outcome.endings) {
+            let (name, id, detail) =
+                (&self.plan.name, &step.id, ending.detail().unwrap_or_default());
+            let message = format!("step `{id}` of `{name}` {}: {detail}", ending.status().name());
+            match ending {
+                Ending::Failed(_) => failures.push(message),
+                // The caller will show as done, so what was not done inside it is said here.
+                Ending::NoModel | Ending::Withheld(_) | Ending::Tolerated(_) => {
+                    call.emit(&Event::Warning { message: &message });
+                }
+                Ending::Done | Ending::Skipped(_) | Ending::Stopped(_) => {}
+            }
+        }
+        failures.extend(outcome.output_errors);
+        if !failures.is_empty() {
+            let fatal = outcome.endings.iter().any(Ending::is_fatal);
+            return Err(Failure::new(
+                if fatal { FailureKind::Fatal } else { FailureKind::Error },
+                failures.join("\n"),
+            ));
+        }
+        if let Some(reason) = outcome.withheld {
+            // What its other steps wrote stands, as it would have in the outermost workflow.
+            call.view.commit()?;
+            return Err(Failure::new(FailureKind::Withheld, reason));
+        }
+        Ok(outcome.outputs.into())
+    }
+}

@@ -1,0 +1,100 @@
+//! The one stream of events that a run emits, and the plain data that they carry.
+
+mod tool_spec;
+mod usage;
+
+use std::time::Duration;
+
+use serde::Serialize;
+
+pub use tool_spec::{Reach, ToolSpec};
+pub use usage::{Tokens, Usage};
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Status {
+    Ok,
+    Failed,
+    Skipped,
+}
+
+impl Status {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Ok => "ok",
+            Self::Failed => "failed",
+            Self::Skipped => "skipped",
+        }
+    }
+}
+
+/// Where in a run something happened.
+#[derive(Debug, Clone, Default)]
+pub struct Origin {
+    /// The step of the outermost workflow.
+    pub step: String,
+    /// The way down to the step or item, such as `review[docs/a.md]/summary`.
+    pub path: String,
+    /// How many workflows deep that is; 0 in the outermost.
+    pub depth: usize,
+}
+
+impl Origin {
+    pub fn item(&self, label: &str) -> Self {
+        Self { step: self.step.clone(), path: format!("{}[{label}]", self.path), depth: self.depth }
+    }
+
+    /// A step of the workflow that this one calls.
+    pub fn inside(&self, step: &str) -> Self {
+        Self {
+            step: self.step.clone(),
+            path: format!("{}/{step}", self.path),
+            depth: self.depth + 1,
+        }
+    }
+}
+
+#[derive(Debug)]
+pub enum Event<'a> {
+    StepStarted {
+        description: Option<&'a str>,
+    },
+    /// A `for_each` list has been worked out.
+    ItemsFound {
+        count: usize,
+    },
+    ItemFinished {
+        status: Status,
+        error: Option<&'a str>,
+    },
+    /// `detail` is the error of a failed step, or the reason for a skipped one.
+    StepFinished {
+        status: Status,
+        detail: Option<&'a str>,
+        elapsed: Duration,
+    },
+    Retrying {
+        error: &'a str,
+        wait: Duration,
+    },
+    ModelAnswered {
+        model: &'a str,
+        tokens: Tokens,
+        reused: bool,
+    },
+    /// A request has no recorded answer and may not be sent.
+    ModelUnanswered,
+    /// A call ended, or was refused.
+    ToolCalled {
+        tool: &'a str,
+        error: Option<&'a str>,
+    },
+    Warning {
+        message: &'a str,
+    },
+}
+
+/// Hears events as they happen, on the run's own thread, so it must not wait for anything.
+pub trait Listener: Send + Sync {
+    fn hear(&self, origin: &Origin, event: &Event);
+}

@@ -1,0 +1,41 @@
+use serde_json::Value;
+
+/// A tool in MCP's shape. Steps, models and the command line all see this one description.
+#[derive(Debug, Clone)]
+pub struct ToolSpec {
+    /// `server.tool`.
+    pub name: String,
+    pub description: String,
+    pub input_schema: Value,
+    pub output_schema: Option<Value>,
+    pub reach: Reach,
+}
+
+/// What a call can touch, which decides how the engine guards it.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Reach {
+    Reads,
+    /// Writes through the workspace, so it can be previewed and undone.
+    Writes,
+    /// Runs other steps, each under its own guard.
+    Workflow,
+    /// Another program, which sees only the disk and says that it changes nothing.
+    ExternalReads,
+    /// Another program, whose work cannot be previewed, undone or safely repeated.
+    Effects,
+}
+
+impl Reach {
+    pub fn is_external(self) -> bool {
+        matches!(self, Self::ExternalReads | Self::Effects)
+    }
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Reads | Self::ExternalReads => "reads",
+            Self::Writes => "writes",
+            Self::Workflow => "workflow",
+            Self::Effects => "effects",
+        }
+    }
+}

@@ -1,0 +1,120 @@
+//! What a check found. Mistakes in a workflow or the config are findings too.
+
+mod render;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::text::{Problem, Source, Span};
+
+pub use render::render;
+
+#[derive(
+    Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema,
+)]
+#[serde(rename_all = "lowercase")]
+pub enum Level {
+    Note,
+    Warning,
+    Error,
+}
+
+impl Level {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Note => "note",
+            Self::Warning => "warning",
+            Self::Error => "error",
+        }
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Finding {
+    pub rule: String,
+    pub level: Level,
+    pub message: String,
+    pub path: Option<String>,
+    pub line: Option<usize>,
+    /// Identifies the finding whatever its line and wording.
+    pub key: String,
+    /// How to fix it.
+    pub hint: Option<String>,
+    #[serde(skip)]
+    pub excerpt: Option<Excerpt>,
+}
+
+/// The source line to show with a finding, and the part of it to underline.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Excerpt {
+    pub line: String,
+    pub span: Span,
+}
+
+impl Excerpt {
+    pub fn whole(line: &str) -> Self {
+        let end = line.trim_end().len();
+        Self { line: line.to_owned(), span: end - line.trim().len()..end }
+    }
+}
+
+/// What a checking tool returns.
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+pub struct Findings {
+    pub findings: Vec<Finding>,
+}
+
+impl Finding {
+    pub fn new(level: Level, rule: impl Into<String>, message: impl Into<String>) -> Self {
+        let (rule, message) = (rule.into(), message.into());
+        let key = rule.clone();
+        Self { rule, level, message, path: None, line: None, key, hint: None, excerpt: None }
+    }
+
+    pub fn error(rule: impl Into<String>, message: impl Into<String>) -> Self {
+        Self::new(Level::Error, rule, message)
+    }
+
+    /// An error in one of our own files. `area` is the first half of the rule's name.
+    pub fn from_problem(area: &str, source: &Source, problem: Problem) -> Self {
+        let Problem { code, span, message, hint } = problem;
+        // An error at the very end belongs to the last line, not to the nothing after it.
+        let start = span.start.min(source.text.trim_end().len());
+        let line = source.line_around(start);
+        let within = start - line.start..span.end.clamp(start, line.end.max(start)) - line.start;
+        let excerpt = Excerpt { line: source.text[line].to_owned(), span: within };
+        let finding = Self::error(format!("{area}/{code}"), message);
+        Self {
+            hint,
+            excerpt: Some(excerpt),
+            ..finding.at(&source.path, Some(source.line_of(start)))
+        }
+    }
+
+    pub fn at(mut self, path: &str, line: Option<usize>) -> Self {
+        self.key = format!("{}:{path}", self.key);
+        Self { path: Some(path.to_owned()), line, ..self }
+    }
+
+    /// Narrows the key to one subject within the file.
+    pub fn about(mut self, subject: &str) -> Self {
+        self.key = format!("{}:{subject}", self.key);
+        self
+    }
+
+    pub fn hint(mut self, hint: impl Into<String>) -> Self {
+        self.hint = Some(hint.into());
+        self
+    }
+}
+
+/// Puts findings in reading order and drops exact repeats, so that timing never shows in a result.
+pub fn sort(findings: &mut Vec<Finding>) {
+    fn order(finding: &Finding) -> impl Ord {
+        let column = finding.excerpt.as_ref().map(|excerpt| excerpt.span.start);
+        let Finding { path, line, rule, message, key, level, .. } = finding;
+        (path, line, column, rule, message, key, level)
+    }
+    findings.sort_by(|a, b| order(a).cmp(&order(b)));
+    findings.dedup();
+}

@@ -1,0 +1,30 @@
+use annotate_snippets::{AnnotationKind, Group, Origin, Renderer, Snippet};
+
+use super::{Finding, Level};
+use crate::text::words::printable;
+
+/// A finding as a compiler would print it, with colour codes for the printer to keep or strip.
+pub fn render(finding: &Finding) -> String {
+    let level = match finding.level {
+        Level::Error => annotate_snippets::Level::ERROR,
+        Level::Warning => annotate_snippets::Level::WARNING,
+        Level::Note => annotate_snippets::Level::NOTE,
+    };
+    let title = level.primary_title(printable(&finding.message)).id(printable(&finding.rule));
+    let mut group = Group::with_title(title);
+    match (finding.path.as_deref().map(printable), finding.line, &finding.excerpt) {
+        (Some(path), Some(line), Some(excerpt)) => {
+            let [start, end] = [excerpt.span.start, excerpt.span.end]
+                .map(|offset| excerpt.line.floor_char_boundary(offset));
+            let snippet = Snippet::source(&excerpt.line).path(path).line_start(line);
+            group = group.element(snippet.annotation(AnnotationKind::Primary.span(start..end)));
+        }
+        (Some(path), Some(line), None) => group = group.element(Origin::path(path).line(line)),
+        (Some(path), None, _) => group = group.element(Origin::path(path)),
+        (None, ..) => {}
+    }
+    if let Some(hint) = &finding.hint {
+        group = group.element(annotate_snippets::Level::HELP.message(printable(hint)));
+    }
+    Renderer::styled().render(&[group])
+}

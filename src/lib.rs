@@ -1,0 +1,21 @@
+//! The `specloom` program. Its interface is the command line and the workflow language; the only
+//! Rust item is the entry point. `docs/architecture.md` maps the modules.
+
+mod agent;
+mod answers;
+mod cli;
+mod config;
+mod engine;
+mod event;
+mod finding;
+mod llm;
+mod template;
+mod text;
+mod tools;
+mod workflow;
+mod workspace;
+
+/// Runs the command line of this process and returns its exit status.
+pub fn main() -> std::process::ExitCode {
+    cli::main()
+}

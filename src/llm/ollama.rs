@@ -1,0 +1,176 @@
+//! Ollama's own `/api/chat`, the only one of its formats that can refuse an overlong prompt.
+
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use serde_json::{Value, json};
+
+use super::request::set_fields;
+use super::{
+    Decoder, Effort, Error, Format, Message, Reply, Request, ToolCall, ToolNames, error_message,
+    tool_schema,
+};
+use crate::config;
+use crate::event::Tokens;
+use crate::text::tokens;
+
+const SMALLEST_WINDOW: usize = 8192;
+const ROOM_TO_ANSWER: usize = 2048;
+
+#[derive(Default)]
+pub struct Ollama {
+    /// The largest context asked for so far. It never shrinks, as each change reloads the model.
+    window: AtomicUsize,
+}
+
+/// `OLLAMA_HOST` as Ollama reads it: the scheme and the port may be left out.
+pub fn base_url_from_environment() -> String {
+    base_url(config::variable("OLLAMA_HOST").as_deref().unwrap_or_default())
+}
+
+fn base_url(host: &str) -> String {
+    let host = host.trim();
+    if host.contains("://") {
+        return host.to_owned();
+    }
+    let (address, path) = host.split_at(host.find('/').unwrap_or(host.len()));
+    let (name, port) = match address.rsplit_once(':') {
+        Some((name, port)) if !port.ends_with(']') => (name, port),
+        _ => (address, "11434"),
+    };
+    let name = if matches!(name, "" | "0.0.0.0") { "127.0.0.1" } else { name };
+    format!("http://{name}:{port}{path}")
+}
+
+impl Ollama {
+    /// Ollama's default window is 4,096 tokens. It lowers a larger one to what the model has.
+    fn window_for(&self, request: &Request, prompt: &[&Value]) -> usize {
+        let estimate: usize = prompt.iter().map(|part| tokens::estimate(&part.to_string())).sum();
+        let answer = request.settings.max_tokens.map_or(ROOM_TO_ANSWER, |limit| limit as usize);
+        // Half as much again, since small models have less thrifty tokenizers.
+        let needed = (estimate + estimate / 2 + answer).next_power_of_two().max(SMALLEST_WINDOW);
+        self.window.fetch_max(needed, Ordering::Relaxed).max(needed)
+    }
+}
+
+impl Format for Ollama {
+    fn path(&self) -> &'static str {
+        "/api/chat"
+    }
+
+    fn body(&self, request: &Request, names: &ToolNames) -> Value {
+        let system = request.system.iter().map(|text| json!({"role": "system", "content": text}));
+        let turns = request.messages.iter().map(|message| {
+            let mut turn = message.to_chat();
+            if let Message::ToolResult { tool, .. } = message {
+                turn["tool_name"] = names.to_wire(tool).into();
+            }
+            turn
+        });
+        let messages: Value = system.chain(turns).collect();
+        // There is no `tool_choice`; leaving the tools out is the only way to ask for an answer.
+        let tools = request.tools.iter().map(|tool| tool_schema::function(tool, names));
+        let tools = json!(request.offers_tools().then(|| tools.collect::<Value>()));
+        let options = set_fields([
+            ("num_ctx", json!(self.window_for(request, &[&messages, &tools]))),
+            ("num_predict", json!(request.settings.max_tokens)),
+            ("temperature", json!(request.settings.temperature)),
+        ]);
+        let think = request.settings.effort.map(|effort| match effort {
+            Effort::None => json!(false),
+            Effort::Minimal | Effort::Low => json!("low"),
+            Effort::Medium => json!("medium"),
+            Effort::High | Effort::Xhigh | Effort::Max => json!("high"),
+        });
+        set_fields([
+            ("model", json!(request.model)),
+            ("messages", messages),
+            ("tools", tools),
+            ("format", json!(request.enforced_output())),
+            ("think", json!(think)),
+            ("options", options),
+            // Otherwise an overlong prompt is cut without a word, and the answer looks whole.
+            ("truncate", json!(false)),
+            ("shift", json!(false)),
+        ])
+    }
+
+    fn decoder(&self, turn: usize) -> Box<dyn Decoder> {
+        Box::new(Turn { turn, ..Turn::default() })
+    }
+}
+
+#[derive(Default)]
+struct Turn {
+    turn: usize,
+    text: String,
+    thinking: String,
+    calls: Vec<Value>,
+    last: Option<Value>,
+}
+
+impl Decoder for Turn {
+    fn take(&mut self, event: Value) -> Result<(), Error> {
+        if let Some(message) = error_message(&event) {
+            return Err(Error::Reported(message));
+        }
+        let Some(done) = event["done"].as_bool() else {
+            return Err(Error::Malformed("it has no `done`".into()));
+        };
+        let message = &event["message"];
+        self.text.push_str(message["content"].as_str().unwrap_or_default());
+        self.thinking.push_str(message["thinking"].as_str().unwrap_or_default());
+        self.calls.extend(message["tool_calls"].as_array().into_iter().flatten().cloned());
+        if done {
+            self.last = Some(event);
+        }
+        Ok(())
+    }
+
+    fn tokens(&self) -> Option<Tokens> {
+        let last = self.last.as_ref()?;
+        let count = |field: &str| last[field].as_u64().unwrap_or(0);
+        Some(Tokens { input: count("prompt_eval_count"), output: count("eval_count") })
+    }
+
+    fn finish(self: Box<Self>, names: &ToolNames) -> Result<Reply, Error> {
+        let Self { turn, text, thinking, calls, last } = *self;
+        let last = last.ok_or(Error::Cut)?;
+        if last["done_reason"] == "length" {
+            return Err(Error::Truncated);
+        }
+        let tool_calls = calls.iter().enumerate().map(|(position, call)| ToolCall {
+            id: call["id"].as_str().map_or_else(|| ToolCall::id_for(turn, position), str::to_owned),
+            name: names.to_ours(call["function"]["name"].as_str().unwrap_or_default()),
+            arguments: ToolCall::arguments_from(&call["function"]["arguments"]),
+        });
+        let tool_calls: Vec<ToolCall> = tool_calls.collect();
+        let raw = (!calls.is_empty() || !thinking.is_empty()).then(|| {
+            set_fields([
+                ("role", json!("assistant")),
+                ("content", json!(text)),
+                ("thinking", json!(Some(thinking).filter(|thinking| !thinking.is_empty()))),
+                ("tool_calls", json!(Some(calls).filter(|calls| !calls.is_empty()))),
+            ])
+        });
+        Ok(Reply { text, tool_calls, raw })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_host_may_lack_a_scheme_and_a_port() {
+        for (host, url) in [
+            ("", "http://127.0.0.1:11434"),
+            (":9", "http://127.0.0.1:9"),
+            ("0.0.0.0", "http://127.0.0.1:11434"),
+            ("[::1]", "http://[::1]:11434"),
+            ("box:80/ollama", "http://box:80/ollama"),
+            ("https://box", "https://box"),
+        ] {
+            assert_eq!(base_url(host), url);
+        }
+    }
+}

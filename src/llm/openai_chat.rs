@@ -1,0 +1,226 @@
+//! OpenAI's Chat Completions, as compatible servers such as llama.cpp and vLLM speak it.
+
+use serde_json::{Map, Value, json};
+
+use super::request::set_fields;
+use super::{
+    Decoder, Error, Format, Message, Reply, Request, ToolCall, ToolNames, error_message,
+    tool_schema,
+};
+use crate::event::Tokens;
+
+pub struct OpenaiChat {
+    /// OpenAI refuses `max_tokens` on reasoning models; other servers read nothing else.
+    limit_field: &'static str,
+}
+
+impl OpenaiChat {
+    pub fn new(base_url: &str) -> Self {
+        let is_openai =
+            ["api.openai.com", ".openai.azure.com"].iter().any(|h| base_url.contains(h));
+        Self { limit_field: if is_openai { "max_completion_tokens" } else { "max_tokens" } }
+    }
+}
+
+impl Format for OpenaiChat {
+    fn path(&self) -> &'static str {
+        "/chat/completions"
+    }
+
+    fn body(&self, request: &Request, names: &ToolNames) -> Value {
+        let system = request.system.iter().map(|text| json!({"role": "system", "content": text}));
+        let messages = system.chain(request.messages.iter().map(Message::to_chat));
+        let has_tools = !request.tools.is_empty();
+        let tools = request.tools.iter().map(|tool| tool_schema::function(tool, names));
+        // The format takes only a mapping at the root. The prompt asks for any other shape.
+        let output = request.enforced_output().filter(|schema| schema["type"] == "object");
+        let format = output.map(|schema| {
+            json!({"type": "json_schema", "json_schema": {"name": "answer", "schema": schema}})
+        });
+        set_fields([
+            ("model", json!(request.model)),
+            ("messages", messages.collect()),
+            ("tools", json!(has_tools.then(|| tools.collect::<Value>()))),
+            ("tool_choice", json!((has_tools && !request.may_call_tools).then_some("none"))),
+            ("response_format", json!(format)),
+            (self.limit_field, json!(request.settings.max_tokens)),
+            ("temperature", json!(request.settings.temperature)),
+            ("reasoning_effort", json!(request.settings.effort)),
+            ("stream", json!(true)),
+            ("stream_options", json!({"include_usage": true})),
+        ])
+    }
+
+    fn decoder(&self, turn: usize) -> Box<dyn Decoder> {
+        Box::new(Turn { turn, ..Turn::default() })
+    }
+}
+
+#[derive(Default)]
+struct Turn {
+    turn: usize,
+    /// Every field of the message but its calls. Unknown ones are kept, to be echoed.
+    message: Map<String, Value>,
+    /// Each call with the index that its fragments carry.
+    calls: Vec<(Option<u64>, Map<String, Value>)>,
+    finish_reason: Option<String>,
+    tokens: Option<Tokens>,
+}
+
+impl Decoder for Turn {
+    fn take(&mut self, event: Value) -> Result<(), Error> {
+        if let Some(message) = error_message(&event) {
+            return Err(Error::Reported(message));
+        }
+        if event.get("choices").is_none() && event.get("usage").is_none() {
+            return Err(Error::Malformed("it has no `choices`".into()));
+        }
+        if let Some(input) = event["usage"]["prompt_tokens"].as_u64() {
+            let output = event["usage"]["completion_tokens"].as_u64().unwrap_or(0);
+            self.tokens = Some(Tokens { input, output });
+        }
+        let choice = &event["choices"][0];
+        if let Some(reason) = choice["finish_reason"].as_str().filter(|reason| !reason.is_empty()) {
+            self.finish_reason = Some(reason.to_owned());
+        }
+        // A server that does not stream sends the whole message in the place of a delta.
+        let delta = choice["delta"].as_object().or_else(|| choice["message"].as_object());
+        for (field, value) in delta.into_iter().flatten() {
+            match (field.as_str(), value) {
+                ("tool_calls", Value::Array(calls)) => calls.iter().for_each(|c| self.fragment(c)),
+                ("role" | "tool_calls", _) => {}
+                _ => append(&mut self.message, field, value),
+            }
+        }
+        Ok(())
+    }
+
+    fn tokens(&self) -> Option<Tokens> {
+        self.tokens
+    }
+
+    fn finish(self: Box<Self>, names: &ToolNames) -> Result<Reply, Error> {
+        let Self { turn, mut message, calls, finish_reason, .. } = *self;
+        if let Some(refusal) = message.get("refusal").and_then(Value::as_str) {
+            return Err(Error::Refused(refusal.to_owned()));
+        }
+        match finish_reason.as_deref() {
+            None => return Err(Error::Cut),
+            Some("length") => return Err(Error::Truncated),
+            Some("content_filter") => return Err(Error::Refused("its content filter".into())),
+            Some("error" | "abort") => return Err(Error::Reported("generation failed".into())),
+            Some(_) => {}
+        }
+        let text = message.get("content").and_then(Value::as_str).unwrap_or_default().to_owned();
+        let mut tool_calls = Vec::new();
+        let mut sent_calls = Vec::new();
+        for (position, (_, mut call)) in calls.into_iter().enumerate() {
+            let id = call.get("id").and_then(Value::as_str).map(str::to_owned);
+            let id = id.unwrap_or_else(|| ToolCall::id_for(turn, position));
+            let mut function =
+                call.get("function").and_then(Value::as_object).cloned().unwrap_or_default();
+            let name = function.get("name").and_then(Value::as_str).unwrap_or_default();
+            let name = names.to_ours(name);
+            let sent = function.entry("arguments").or_insert_with(|| "{}".into());
+            let arguments = ToolCall::arguments_from(sent);
+            if !sent.is_string() {
+                *sent = sent.to_string().into();
+            }
+            call.insert("id".into(), id.as_str().into());
+            call.insert("function".into(), function.into());
+            call.entry("type").or_insert_with(|| "function".into());
+            sent_calls.push(Value::Object(call));
+            tool_calls.push(ToolCall { id, name, arguments });
+        }
+        let raw = (!tool_calls.is_empty()).then(|| {
+            message.insert("role".into(), "assistant".into());
+            message.entry("content").or_insert(Value::Null);
+            message.insert("tool_calls".into(), sent_calls.into());
+            Value::Object(message)
+        });
+        Ok(Reply { text, tool_calls, raw })
+    }
+}
+
+impl Turn {
+    /// Fragments join by index. Some servers number every call 0, so a new id starts a new call.
+    fn fragment(&mut self, fragment: &Value) {
+        let index = fragment["index"].as_u64();
+        let id = fragment.get("id").filter(|id| id.as_str().is_some_and(|id| !id.is_empty()));
+        let starts_unnumbered = index.is_none() && fragment["function"]["name"].is_string();
+        let continued = self.calls.iter().rposition(|(its_index, call)| {
+            *its_index == index && !starts_unnumbered && (id.is_none() || id == call.get("id"))
+        });
+        let position = continued.unwrap_or_else(|| {
+            self.calls.push((index, Map::new()));
+            self.calls.len() - 1
+        });
+        let call = &mut self.calls[position].1;
+        for (field, value) in fragment.as_object().into_iter().flatten() {
+            if field != "index" {
+                append(call, field, value);
+            }
+        }
+    }
+}
+
+/// Text and lists grow, mappings merge, and what names a thing is taken once.
+fn append(into: &mut Map<String, Value>, field: &str, more: &Value) {
+    match (into.get_mut(field), more) {
+        (_, Value::Null) => {}
+        (_, Value::String(more)) if more.is_empty() => {}
+        (Some(_), _) if matches!(field, "id" | "type" | "name") => {}
+        (Some(Value::String(text)), Value::String(more)) => text.push_str(more),
+        (Some(Value::Array(list)), Value::Array(more)) => list.extend(more.iter().cloned()),
+        (Some(Value::Object(map)), Value::Object(more)) => {
+            more.iter().for_each(|(field, more)| append(map, field, more));
+        }
+        _ => drop(into.insert(field.to_owned(), more.clone())),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn decode(deltas: &[Value], finish_reason: Option<&str>) -> Result<Reply, Error> {
+        let mut turn = OpenaiChat::new("").decoder(1);
+        for delta in deltas {
+            turn.take(json!({"choices": [{"delta": delta}]}))?;
+        }
+        turn.take(json!({"choices": [{"delta": {}, "finish_reason": finish_reason}]}))?;
+        turn.finish(&ToolNames::new(&[]))
+    }
+
+    #[test]
+    fn interleaved_fragments_join_and_unknown_fields_are_echoed() {
+        let call = |fields: Value| json!({"tool_calls": [fields]});
+        let deltas = [
+            call(
+                json!({"index": 0, "id": "a", "function": {"name": "fs__x", "arguments": "{\"n\""}}),
+            ),
+            call(
+                json!({"index": 1, "function": {"name": "fs__y", "arguments": ""}, "extra": "sig"}),
+            ),
+            call(json!({"index": 0, "function": {"arguments": ": 1}"}})),
+        ];
+        let reply = decode(&deltas, Some("tool_calls")).unwrap();
+        let expected = json!([
+            {"id": "a", "name": "fs.x", "arguments": {"n": 1}},
+            {"id": "call_1_1", "name": "fs.y", "arguments": {}},
+        ]);
+        assert_eq!(json!(reply.tool_calls), expected);
+        assert_eq!(reply.raw.unwrap()["tool_calls"][1]["extra"], "sig");
+    }
+
+    #[test]
+    fn an_unfinished_or_refused_reply_is_no_answer() {
+        let text = [json!({"content": "All fine"})];
+        assert!(matches!(decode(&text, None), Err(Error::Cut)));
+        assert!(matches!(decode(&text, Some("length")), Err(Error::Truncated)));
+        assert!(matches!(
+            decode(&[json!({"refusal": "no"})], Some("stop")),
+            Err(Error::Refused(_))
+        ));
+    }
+}

@@ -1,0 +1,150 @@
+//! What is asked of a model and what it answers, in no provider's format.
+
+use std::sync::Arc;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value, json};
+
+use crate::config::ProviderKind;
+use crate::event::ToolSpec;
+use crate::text::encoding::with_lf;
+
+pub struct Request {
+    /// The provider's own name for the model.
+    pub model: String,
+    pub settings: Settings,
+    pub system: Option<String>,
+    pub messages: Vec<Message>,
+    pub tools: Vec<Arc<ToolSpec>>,
+    /// False once the model must answer. The tools stay listed, as earlier turns refer to them.
+    pub may_call_tools: bool,
+    /// The JSON Schema of the final answer.
+    pub output: Option<Value>,
+}
+
+/// Each is sent only when set.
+#[derive(Debug, Clone, Copy, Default)]
+pub struct Settings {
+    pub max_tokens: Option<u32>,
+    pub temperature: Option<f64>,
+    pub effort: Option<Effort>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Effort {
+    None,
+    Minimal,
+    Low,
+    Medium,
+    High,
+    Xhigh,
+    Max,
+}
+
+pub enum Message {
+    User(String),
+    Assistant(Reply),
+    ToolResult { call_id: String, tool: String, text: String, is_error: bool },
+}
+
+/// Stored as a recorded answer, so its fields are a file format.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Reply {
+    pub text: String,
+    pub tool_calls: Vec<ToolCall>,
+    /// The turn as the provider sent it, to be echoed unchanged. None when `text` says it all.
+    pub raw: Option<Value>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct ToolCall {
+    pub id: String,
+    /// `server.tool` if the model named a tool on offer, else whatever it wrote.
+    pub name: String,
+    /// A mapping, or the model's own text where that was not JSON.
+    pub arguments: Value,
+}
+
+impl Request {
+    pub fn offers_tools(&self) -> bool {
+        self.may_call_tools && !self.tools.is_empty()
+    }
+
+    /// The schema for the server to enforce. Enforcing one leaves a model no way to call a tool.
+    pub(super) fn enforced_output(&self) -> Option<&Value> {
+        self.output.as_ref().filter(|_| !self.offers_tools())
+    }
+
+    /// The text that is hashed to name this request's answer. Changing it orphans every recorded
+    /// answer, so a new field may appear only in requests that use it.
+    pub fn identity(&self, kind: ProviderKind, project_root: &str) -> String {
+        let portable = |text: &str| match project_root {
+            "/" => with_lf(text).into_owned(),
+            root => with_lf(text).replace(root, "<root>"),
+        };
+        let messages = self.messages.iter().map(|message| match message {
+            Message::User(text) => json!({"user": portable(text)}),
+            Message::Assistant(reply) => json!({"assistant": reply}),
+            Message::ToolResult { call_id, text, is_error, .. } => {
+                json!({"result": call_id, "text": portable(text), "error": is_error})
+            }
+        });
+        let tools = self.tools.iter();
+        let tools =
+            tools.map(|tool| json!([tool.name, portable(&tool.description), tool.input_schema]));
+        json!({
+            "kind": kind.name(),
+            "model": self.model,
+            "settings": set_fields([
+                ("max_tokens", json!(self.settings.max_tokens)),
+                ("temperature", json!(self.settings.temperature)),
+                ("effort", json!(self.settings.effort)),
+            ]),
+            "system": self.system.as_deref().map(portable),
+            "messages": messages.collect::<Value>(),
+            "tools": tools.collect::<Value>(),
+            "may_call_tools": self.offers_tools(),
+            "output": self.output,
+        })
+        .to_string()
+    }
+}
+
+impl Message {
+    /// The message for the two chat formats, which agree on all but how a result names its call.
+    pub(super) fn to_chat(&self) -> Value {
+        match self {
+            Self::User(text) => json!({"role": "user", "content": text}),
+            Self::Assistant(Reply { raw: Some(raw), .. }) => raw.clone(),
+            Self::Assistant(reply) => json!({"role": "assistant", "content": reply.text}),
+            // Neither format has an error flag.
+            Self::ToolResult { call_id, text, is_error, .. } => {
+                let content = if *is_error { format!("Error: {text}") } else { text.clone() };
+                json!({"role": "tool", "tool_call_id": call_id, "content": content})
+            }
+        }
+    }
+}
+
+impl ToolCall {
+    /// Some servers send no id. One made from the turn and position is the same on every run.
+    pub(super) fn id_for(turn: usize, position: usize) -> String {
+        format!("call_{turn}_{position}")
+    }
+
+    pub(super) fn arguments_from(sent: &Value) -> Value {
+        match sent {
+            Value::Null => Value::Object(Map::new()),
+            Value::String(text) if text.trim().is_empty() => Value::Object(Map::new()),
+            Value::String(text) => serde_json::from_str(text).unwrap_or_else(|_| sent.clone()),
+            other => other.clone(),
+        }
+    }
+}
+
+/// A mapping of the fields that are not null.
+pub(super) fn set_fields<const N: usize>(fields: [(&str, Value); N]) -> Value {
+    fields.into_iter().filter(|(_, value)| !value.is_null()).collect()
+}

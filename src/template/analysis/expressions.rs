@@ -1,0 +1,217 @@
+use std::mem;
+
+use minijinja::machinery::ast::{BinOpKind, Call, CallArg, Expr};
+
+use super::{Analysis, ending, range};
+use crate::config::FILE_NAME;
+use crate::template::{Role, Shape};
+use crate::text::words::suggest;
+use crate::text::{Problem, Span};
+
+const FUNCTIONS: [&str; 3] = ["range", "dict", "namespace"];
+
+impl Analysis<'_> {
+    /// Checks an expression whose whole value is used.
+    pub(super) fn value(&mut self, expression: &Expr) -> Shape {
+        let shape = self.shape(expression);
+        if shape.is_steps() {
+            let message = "a step must be named outright, so that it can be run first";
+            let problem = Problem::new("computed-name", range(expression.span()), message);
+            self.report(problem.hint("write `steps.ID`"));
+            return Shape::Any;
+        }
+        shape
+    }
+
+    pub(super) fn values<'e, 's: 'e>(&mut self, all: impl IntoIterator<Item = &'e Expr<'s>>) {
+        all.into_iter().for_each(|expression| drop(self.value(expression)));
+    }
+
+    pub(super) fn arguments(&mut self, arguments: &[CallArg]) {
+        self.values(arguments.iter().map(|argument| match argument {
+            CallArg::Pos(value)
+            | CallArg::Kwarg(_, value)
+            | CallArg::PosSplat(value)
+            | CallArg::KwargSplat(value) => value,
+        }));
+    }
+
+    pub(super) fn leniently<T>(&mut self, walk: impl FnOnce(&mut Self) -> T) -> T {
+        let outer = mem::replace(&mut self.lenient, true);
+        let result = walk(self);
+        self.lenient = outer;
+        result
+    }
+
+    fn shape(&mut self, expression: &Expr) -> Shape {
+        match expression {
+            Expr::Var(name) => return self.name(name.id, range(name.span())),
+            Expr::GetAttr(field) => {
+                let owner = self.shape(&field.expr);
+                let span = ending(field.span(), field.name);
+                return self.field(&owner, dotted(&field.expr).as_deref(), field.name, span);
+            }
+            Expr::GetItem(index) => {
+                let key = &index.subscript_expr;
+                let Some(name) = key.as_const().and_then(|key| key.to_str()) else {
+                    self.value(key);
+                    return self.value(&index.expr).item();
+                };
+                let owner = self.shape(&index.expr);
+                return self.field(
+                    &owner,
+                    dotted(&index.expr).as_deref(),
+                    &name,
+                    range(key.span()),
+                );
+            }
+            Expr::Slice(slice) => {
+                self.values([&slice.start, &slice.stop, &slice.step].into_iter().flatten());
+                return self.value(&slice.expr);
+            }
+            Expr::Filter(filter) => return self.filter(filter),
+            Expr::Test(test) => self.test(test),
+            Expr::Call(call) => self.call(call),
+            Expr::BinOp(pair) => {
+                if matches!(pair.op, BinOpKind::Concat) {
+                    let Span { start, end } = range(pair.span());
+                    self.unit.chains.add(start, end);
+                }
+                self.values([&pair.left, &pair.right]);
+            }
+            Expr::UnaryOp(unary) => self.values([&unary.expr]),
+            Expr::Compare(chain) => {
+                self.values([&chain.expr].into_iter().chain(chain.ops.iter().map(|op| &op.expr)));
+            }
+            Expr::IfExpr(choice) => {
+                self.values([&choice.test_expr, &choice.true_expr]);
+                self.values(&choice.false_expr);
+            }
+            Expr::List(list) => self.values(&list.items),
+            Expr::Tuple(tuple) => self.values(&tuple.items),
+            Expr::Map(map) => self.values(map.keys.iter().chain(&map.values)),
+            Expr::Const(_) => {}
+        }
+        Shape::Any
+    }
+
+    pub(super) fn call(&mut self, call: &Call) {
+        match &call.expr {
+            Expr::GetAttr(method) => {
+                if !matches!(self.value(&method.expr), Shape::Code) {
+                    self.unknown_method(method.name, ending(method.span(), method.name));
+                }
+            }
+            callee => drop(self.value(callee)),
+        }
+        self.arguments(&call.args);
+    }
+
+    pub(super) fn local(&self, name: &str) -> Option<&Shape> {
+        self.locals.iter().rev().find(|(local, _)| local == name).map(|(_, shape)| shape)
+    }
+
+    fn name(&mut self, name: &str, span: Span) -> Shape {
+        if let Some(shape) = self.local(name) {
+            return shape.clone();
+        }
+        if let Some((_, shape)) = self.scope.names.iter().find(|(known, _)| known == name) {
+            self.uses.item |= self.scope.per_item.iter().any(|known| known == name);
+            self.uses.model |= name == "model";
+            return shape.clone();
+        }
+        if !FUNCTIONS.contains(&name) && !self.lenient && !self.tested.contains(name) {
+            let problem = Problem::new("unknown-name", span, format!("`{name}` is not defined"));
+            self.report(problem.hint(self.name_hint(name)));
+        }
+        Shape::Any
+    }
+
+    fn name_hint(&self, name: &str) -> String {
+        let holder = self.scope.names.iter().find(
+            |(_, shape)| matches!(shape, Shape::Record(record) if record.fields.contains_key(name)),
+        );
+        match (holder, name, self.scope.per_item.first()) {
+            (Some((holder, _)), ..) => format!("did you mean `{holder}.{name}`?"),
+            (_, "item" | "index", None) => "it exists only under `for_each`".to_owned(),
+            (_, "item", Some(renamed)) => format!("`as` renamed it to `{renamed}`"),
+            (_, "null" | "nil", _) => "did you mean `none`?".to_owned(),
+            _ => suggest(name, self.scope.names.iter().chain(&self.locals).map(|(name, _)| name)),
+        }
+    }
+
+    /// `owner_name` is the owner as it is written, if it is a plain dotted name.
+    pub(super) fn field(
+        &mut self,
+        owner: &Shape,
+        owner_name: Option<&str>,
+        name: &str,
+        span: Span,
+    ) -> Shape {
+        let shown =
+            owner_name.map_or_else(|| "this value".to_owned(), |owner| format!("`{owner}`"));
+        let no_field = |what: &str| {
+            Problem::new("unknown-field", span.clone(), format!("{shown} {what} no field `{name}`"))
+        };
+        let mut may_be_absent = self.lenient
+            || owner_name.is_some_and(|owner| self.tested.contains(&format!("{owner}.{name}")));
+        let problem = match owner {
+            Shape::Any | Shape::Code => return Shape::Any,
+            Shape::Text => no_field("is text, and has"),
+            Shape::List(_) if matches!(name, "length" | "size" | "count") => {
+                no_field("is a list, and has").hint("use the filter: `| length`")
+            }
+            Shape::List(_) => no_field("is a list, and has")
+                .hint(format!("loop over it, or take `| map(attribute='{name}')`")),
+            Shape::Record(record) => {
+                if let Some(shape) = record.fields.get(name) {
+                    if record.role == Role::Steps {
+                        self.uses.steps.insert(name.to_owned());
+                    }
+                    return shape.clone();
+                }
+                let hint = || suggest(name, record.fields.keys());
+                let unknown = |code, noun: &str| {
+                    Problem::new(code, span.clone(), format!("there is no {noun} `{name}`"))
+                };
+                // These two could never be there, so a `default` would only hide the mistake.
+                may_be_absent &= !matches!(record.role, Role::Steps | Role::Env);
+                match record.role {
+                    Role::Steps => unknown("unknown-step", "step").hint(hint()),
+                    Role::Inputs if record.fields.is_empty() => {
+                        unknown("unknown-input", "input").hint("declare it under `inputs`")
+                    }
+                    Role::Inputs => unknown("unknown-input", "input").hint(hint()),
+                    Role::Env => {
+                        Problem::new("permission", span, format!("templates may not read `{name}`"))
+                            .hint(format!("add it to `permissions.env` in {FILE_NAME}"))
+                    }
+                    Role::Data => {
+                        let withheld = record.withheld.iter().find(|(field, _)| field == name);
+                        no_field("has").hint(withheld.map_or_else(hint, |(_, how)| how.clone()))
+                    }
+                }
+            }
+        };
+        if !may_be_absent {
+            self.report(problem);
+        }
+        Shape::Any
+    }
+}
+
+/// `a.b[0].c` as it is written, if the expression is no more than that.
+pub(super) fn dotted(expression: &Expr) -> Option<String> {
+    match expression {
+        Expr::Var(name) => Some(name.id.to_owned()),
+        Expr::GetAttr(field) => Some(format!("{}.{}", dotted(&field.expr)?, field.name)),
+        Expr::GetItem(index) => {
+            let (owner, key) = (dotted(&index.expr)?, index.subscript_expr.as_const()?);
+            Some(
+                key.as_str()
+                    .map_or_else(|| format!("{owner}[{key}]"), |key| format!("{owner}.{key}")),
+            )
+        }
+        _ => None,
+    }
+}

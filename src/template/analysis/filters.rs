@@ -1,0 +1,143 @@
+//! Filters and tests: that they exist, and what becomes of a shape that passes through them.
+
+use std::sync::Arc;
+
+use minijinja::machinery::ast::{CallArg, Expr, Filter, Spanned, Test};
+
+use super::expressions::dotted;
+use super::{Analysis, range, starting};
+use crate::template::Shape;
+use crate::template::filters::{FILTERS, TESTS, regex};
+use crate::text::words::{nearest, suggest};
+use crate::text::{Problem, Span};
+
+/// A string literal among the arguments.
+type Literal = (Arc<str>, Span);
+
+impl Analysis<'_> {
+    pub(super) fn filter(&mut self, filter: &Spanned<Filter>) -> Shape {
+        let input = match &filter.expr {
+            Some(input) if matches!(filter.name, "default" | "d") && dotted(input).is_some() => {
+                self.leniently(|this| this.value(input))
+            }
+            Some(input) => self.value(input),
+            None => Shape::Any,
+        };
+        self.arguments(&filter.args);
+        self.known("filter", &FILTERS, filter.name, starting(filter.span(), filter.name));
+        let [first, second] = [0, 1].map(|position| positional(&filter.args, position));
+        let attribute = keyword(&filter.args, "attribute");
+        match filter.name {
+            "map" if keyword_given(&filter.args, "default") => Shape::list(Shape::Any),
+            "map" => {
+                self.known_literal("filter", &FILTERS, first);
+                Shape::list(self.attribute(&input, attribute))
+            }
+            "selectattr" | "rejectattr" => {
+                if !second.as_ref().is_some_and(|(test, _)| test.ends_with("defined")) {
+                    self.attribute(&input, first);
+                }
+                self.known_literal("test", &TESTS, second);
+                Shape::list(input.item())
+            }
+            "select" | "reject" => {
+                self.known_literal("test", &TESTS, first);
+                Shape::list(input.item())
+            }
+            "sort" | "unique" | "list" => {
+                self.attribute(&input, attribute);
+                Shape::list(input.item())
+            }
+            "groupby" => {
+                self.attribute(&input, first.or(attribute));
+                Shape::Any
+            }
+            "reverse" => input,
+            "first" | "last" => input.item(),
+            "read" | "join" | "string" | "trim" | "lower" | "upper" | "slug" => Shape::Text,
+            "chunks" | "lines" | "split" => Shape::list(Shape::Text),
+            "regex_match" | "regex_find_all" | "regex_replace" => {
+                if let Some((pattern, span)) = first
+                    && let Err(message) = regex(&pattern)
+                {
+                    self.report(Problem::new("regex", span, message));
+                }
+                Shape::Any
+            }
+            _ => Shape::Any,
+        }
+    }
+
+    pub(super) fn test(&mut self, test: &Spanned<Test>) {
+        match dotted(&test.expr) {
+            Some(name) if matches!(test.name, "defined" | "undefined") => {
+                self.leniently(|this| this.value(&test.expr));
+                self.tested.insert(name);
+            }
+            _ => drop(self.value(&test.expr)),
+        }
+        self.arguments(&test.args);
+        self.known("test", &TESTS, test.name, starting(test.span(), test.name));
+    }
+
+    /// Python's methods are the likeliest thing to be brought along from Jinja2.
+    pub(super) fn unknown_method(&mut self, name: &str, span: Span) {
+        let hint = match (name, nearest(name, FILTERS)) {
+            ("startswith", _) => "write `x is startingwith(...)`".to_owned(),
+            ("endswith", _) => "write `x is endingwith(...)`".to_owned(),
+            ("strip", _) => "use the filter: `x | trim`".to_owned(),
+            ("get", _) => "write `x[key] | default(...)`".to_owned(),
+            (_, Some(filter)) => format!("use the filter: `x | {filter}`"),
+            _ => "values have filters, as in `x | upper`, and no methods".to_owned(),
+        };
+        let message = format!("there is no method `{name}`");
+        self.report(Problem::new("unknown-filter", span, message).hint(hint));
+    }
+
+    /// The shape of `a.b` in each item of `list`.
+    fn attribute(&mut self, list: &Shape, attribute: Option<Literal>) -> Shape {
+        let Some((path, span)) = attribute.filter(|(path, _)| !path.contains(',')) else {
+            return Shape::Any;
+        };
+        path.split('.').fold(list.item(), |owner, name| match name.parse::<usize>() {
+            Ok(_) => owner.item(),
+            Err(_) => self.field(&owner, None, name, span.clone()),
+        })
+    }
+
+    fn known_literal(&mut self, noun: &str, names: &[&str], literal: Option<Literal>) {
+        if let Some((name, span)) = literal {
+            self.known(noun, names, &name, span);
+        }
+    }
+
+    fn known(&mut self, noun: &str, names: &[&str], name: &str, span: Span) {
+        if !names.contains(&name) {
+            let problem =
+                Problem::new("unknown-filter", span, format!("there is no {noun} `{name}`"));
+            self.report(problem.hint(suggest(name, names)));
+        }
+    }
+}
+
+fn literal(expression: &Expr) -> Option<Literal> {
+    Some((expression.as_const()?.to_str()?, range(expression.span())))
+}
+
+fn positional(arguments: &[CallArg], position: usize) -> Option<Literal> {
+    match arguments.get(position)? {
+        CallArg::Pos(value) => literal(value),
+        _ => None,
+    }
+}
+
+fn keyword(arguments: &[CallArg], name: &str) -> Option<Literal> {
+    arguments.iter().find_map(|argument| match argument {
+        CallArg::Kwarg(key, value) if *key == name => literal(value),
+        _ => None,
+    })
+}
+
+fn keyword_given(arguments: &[CallArg], name: &str) -> bool {
+    arguments.iter().any(|argument| matches!(argument, CallArg::Kwarg(key, _) if *key == name))
+}

@@ -1,0 +1,140 @@
+//! Walks a template's syntax tree, and those of the files that it includes, to find what it refers
+//! to and what is wrong with it. MiniJinja's own `undeclared_variables` misses `steps["a"]`, slices
+//! and includes, and gives no positions.
+
+mod expressions;
+mod filters;
+mod statements;
+
+use std::collections::HashSet;
+use std::sync::Arc;
+
+use minijinja::machinery::{self, parse, parse_expr};
+
+use super::concat::Chains;
+use super::library::syntax;
+use super::{Scope, Shape, Templates, Uses};
+use crate::finding::Finding;
+use crate::text::yaml::Node;
+use crate::text::{Problem, Source, Span};
+
+pub struct Analysis<'a> {
+    templates: &'a mut Templates,
+    scope: &'a Scope,
+    findings: &'a mut Vec<Finding>,
+    pub uses: Uses,
+    unit: Unit,
+    /// Names that the template itself has set, innermost last.
+    locals: Vec<(String, Shape)>,
+    /// Dotted names that an `is defined` has been asked about, which may therefore be absent.
+    tested: HashSet<String>,
+    /// Whether an absent name or field is allowed just here.
+    lenient: bool,
+    /// The files being included, outermost first.
+    including: Vec<String>,
+    includes: usize,
+}
+
+/// The text being walked, and how its offsets map to a file's.
+pub struct Unit {
+    source: Arc<Source>,
+    /// The YAML scalar that holds the text, and the text's offset in it.
+    inline: Option<(Node, usize)>,
+    chains: Chains,
+}
+
+impl Unit {
+    pub fn inline(source: Arc<Source>, node: Node, offset: usize) -> Self {
+        Self { source, inline: Some((node, offset)), chains: Chains::default() }
+    }
+
+    fn file(source: Arc<Source>) -> Self {
+        Self { source, inline: None, chains: Chains::default() }
+    }
+}
+
+impl<'a> Analysis<'a> {
+    pub fn new(
+        templates: &'a mut Templates,
+        scope: &'a Scope,
+        unit: Unit,
+        findings: &'a mut Vec<Finding>,
+    ) -> Self {
+        Self {
+            templates,
+            scope,
+            findings,
+            uses: Uses::default(),
+            unit,
+            locals: Vec::new(),
+            tested: HashSet::new(),
+            lenient: false,
+            including: Vec::new(),
+            includes: 0,
+        }
+    }
+
+    /// Returns the code to evaluate, and the shape of its value.
+    pub fn expression(&mut self, code: &str) -> (String, Shape) {
+        let shape = match parse_expr(code) {
+            Ok(expression) => self.value(&expression),
+            Err(error) => {
+                let braces = "write one expression, with one pair of braces around it all or none";
+                self.syntax_error(&error, code, code.contains("{{").then_some(braces));
+                Shape::Any
+            }
+        };
+        (self.unit.chains.rewrite(code, true), shape)
+    }
+
+    /// Returns the text to render.
+    pub fn template(&mut self, text: &str) -> String {
+        match parse(text, "", syntax()) {
+            Ok(template) => self.statement(&template),
+            Err(error) => {
+                let raw = "to keep braces as they are, put them between {% raw %} and {% endraw %}";
+                self.syntax_error(&error, text, Some(raw));
+            }
+        }
+        self.unit.chains.rewrite(text, false)
+    }
+
+    fn syntax_error(&mut self, error: &minijinja::Error, text: &str, hint: Option<&str>) {
+        let message = format!("invalid template: {}", error.detail().unwrap_or("syntax error"));
+        let span = error.range().unwrap_or(0..text.len());
+        let hint = match text.get(span.start..) {
+            Some(rest)
+                if rest.starts_with(['&', '!'])
+                    || rest.starts_with("| ") && text[..span.start].ends_with('|') =>
+            {
+                Some("the logical operators are `and`, `or` and `not`")
+            }
+            _ => hint,
+        };
+        self.report(Problem { code: "template-syntax", span, message, hint: hint.map(Into::into) });
+    }
+
+    fn report(&mut self, mut problem: Problem) {
+        if let Some((node, offset)) = &self.unit.inline {
+            let part = problem.span.start + offset..problem.span.end + offset;
+            problem.span = node.locate(part, &self.unit.source);
+        }
+        self.findings.push(Finding::from_problem("workflow", &self.unit.source, problem));
+    }
+}
+
+fn range(span: machinery::Span) -> Span {
+    span.start_offset as usize..span.end_offset as usize
+}
+
+/// The span of the name that `span` ends with.
+fn ending(span: machinery::Span, name: &str) -> Span {
+    let end = span.end_offset as usize;
+    end.saturating_sub(name.len())..end
+}
+
+/// The span of the name that `span` starts with.
+fn starting(span: machinery::Span, name: &str) -> Span {
+    let start = span.start_offset as usize;
+    start..start + name.len()
+}

@@ -1,0 +1,159 @@
+use std::mem;
+
+use minijinja::machinery::ast::{Expr, Macro, Stmt};
+
+use super::{Analysis, Unit, range};
+use crate::template::Shape;
+use crate::text::Problem;
+
+/// Includes that each include twice multiply, so their number is bounded as well as their depth.
+const MAX_INCLUDES: usize = 2000;
+const MAX_INCLUDE_DEPTH: usize = 32;
+
+impl Analysis<'_> {
+    pub(super) fn statement(&mut self, statement: &Stmt) {
+        match statement {
+            Stmt::Template(template) => self.body(&template.children),
+            Stmt::EmitExpr(emit) => drop(self.value(&emit.expr)),
+            Stmt::ForLoop(each) => {
+                let item = self.value(&each.iter).item();
+                self.scoped(|this| {
+                    this.bind(&each.target, item);
+                    this.locals.push(("loop".into(), Shape::Code));
+                    this.values(&each.filter_expr);
+                    this.body(&each.body);
+                });
+                self.body(&each.else_body);
+            }
+            Stmt::IfCond(branch) => {
+                self.value(&branch.expr);
+                self.body(&branch.true_body);
+                self.body(&branch.false_body);
+            }
+            Stmt::WithBlock(with) => self.scoped(|this| {
+                for (target, value) in &with.assignments {
+                    let shape = this.value(value);
+                    this.bind(target, shape);
+                }
+                this.body(&with.body);
+            }),
+            Stmt::Set(set) => {
+                let shape = self.value(&set.expr);
+                // Set again, perhaps in one branch only, it may hold either value.
+                let again = matches!(&set.target, Expr::Var(name) if self.local(name.id).is_some());
+                self.bind(&set.target, if again { Shape::Any } else { shape });
+            }
+            Stmt::SetBlock(set) => {
+                self.values(&set.filter);
+                self.body(&set.body);
+                self.bind(&set.target, Shape::Any);
+            }
+            Stmt::AutoEscape(escape) => {
+                self.value(&escape.enabled);
+                self.body(&escape.body);
+            }
+            Stmt::FilterBlock(filter) => {
+                self.value(&filter.filter);
+                self.body(&filter.body);
+            }
+            // A block runs among the names of a parent that is not in sight here.
+            Stmt::Block(block) => self.scoped(|this| {
+                this.locals.extend(["super", "self"].map(|name| (name.into(), Shape::Code)));
+                this.leniently(|this| this.body(&block.body));
+            }),
+            Stmt::Import(import) => {
+                self.include(&import.expr, false);
+                self.bind(&import.name, Shape::Code);
+            }
+            Stmt::FromImport(import) => {
+                self.include(&import.expr, false);
+                for (name, alias) in &import.names {
+                    self.bind(alias.as_ref().unwrap_or(name), Shape::Any);
+                }
+            }
+            Stmt::Extends(extends) => self.include(&extends.name, false),
+            Stmt::Include(include) => self.include(&include.name, include.ignore_missing),
+            Stmt::Macro(definition) => self.macro_body(definition),
+            Stmt::CallBlock(block) => {
+                self.call(&block.call);
+                self.macro_body(&block.macro_decl);
+            }
+            Stmt::Do(statement) => self.call(&statement.call),
+            Stmt::EmitRaw(_) | Stmt::Continue(_) | Stmt::Break(_) => {}
+        }
+    }
+
+    /// Macros and parents run after the rest, so they see names that are set further down.
+    fn body(&mut self, statements: &[Stmt]) {
+        for statement in statements {
+            if let Stmt::Macro(definition) = statement {
+                self.locals.push((definition.name.into(), Shape::Code));
+            }
+        }
+        let runs_later = |one: &&Stmt| matches!(one, Stmt::Macro(_) | Stmt::Extends(_));
+        let (later, now): (Vec<_>, Vec<_>) = statements.iter().partition(runs_later);
+        now.into_iter().chain(later).for_each(|statement| self.statement(statement));
+    }
+
+    fn macro_body(&mut self, definition: &Macro) {
+        self.values(&definition.defaults);
+        self.scoped(|this| {
+            definition.args.iter().for_each(|argument| this.bind(argument, Shape::Any));
+            this.locals.push(("caller".into(), Shape::Code));
+            this.body(&definition.body);
+        });
+    }
+
+    fn scoped(&mut self, walk: impl FnOnce(&mut Self)) {
+        let outer = self.locals.len();
+        walk(self);
+        self.locals.truncate(outer);
+    }
+
+    fn bind(&mut self, target: &Expr, shape: Shape) {
+        match target {
+            Expr::Var(name) => self.locals.push((name.id.into(), shape)),
+            Expr::List(list) => list.items.iter().for_each(|one| self.bind(one, Shape::Any)),
+            Expr::Tuple(tuple) => tuple.items.iter().for_each(|one| self.bind(one, Shape::Any)),
+            Expr::GetAttr(field) => drop(self.value(&field.expr)),
+            _ => {}
+        }
+    }
+
+    fn include(&mut self, name: &Expr, may_be_missing: bool) {
+        let problem = |code, message: String| Problem::new(code, range(name.span()), message);
+        let Some(name) = name.as_const().and_then(|name| name.to_str()) else {
+            let problem = problem("computed-name", "a template's name must be written out".into());
+            return self.report(problem.hint("choose between includes with {% if %}"));
+        };
+        if self.including.iter().any(|outer| **outer == *name) {
+            return;
+        }
+        self.includes += 1;
+        if self.includes > MAX_INCLUDES || self.including.len() == MAX_INCLUDE_DEPTH {
+            let limit = format!("{MAX_INCLUDES} includes, {MAX_INCLUDE_DEPTH} deep");
+            return self.report(problem("limit", format!("this is past the limit of {limit}")));
+        }
+        let source = match self.templates.load(&name) {
+            Ok(Some(source)) => source,
+            Ok(None) if may_be_missing => return,
+            Ok(None) => {
+                let problem = problem("unknown-template", format!("there is no template `{name}`"));
+                return self.report(problem.hint(self.templates.suggest(&name)));
+            }
+            Err(message) => return self.report(problem("unknown-template", message)),
+        };
+        let outer = mem::replace(&mut self.unit, Unit::file(source.clone()));
+        self.including.push(name.to_string());
+        self.scoped(|this| {
+            let text = this.template(&source.text);
+            let environment = &mut this.templates.environment;
+            if environment.get_template(&name).is_err() {
+                // This fails only on a syntax error, which has just been reported.
+                let _ = environment.add_template_owned(name.to_string(), text);
+            }
+        });
+        self.including.pop();
+        self.unit = outer;
+    }
+}

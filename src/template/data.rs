@@ -1,0 +1,52 @@
+use serde_json::Value as Json;
+
+use super::{Context, Template, Uses};
+use crate::text::schema::Schema;
+use crate::text::yaml::plain_value;
+
+/// A YAML value with templates in its strings. Each is rendered in place and never parsed again.
+#[derive(Debug)]
+pub enum Data {
+    /// Typed only when rendered, since an external tool's schema is not known before.
+    Plain(String),
+    Template(Box<Template>),
+    List(Vec<Data>),
+    Map(Vec<(String, Data)>),
+}
+
+impl Data {
+    pub fn render(&self, context: &Context, schema: Schema) -> Result<Json, String> {
+        match self {
+            Self::Plain(text) => Ok(plain_value(text, schema)),
+            Self::Template(template) => template.json(context),
+            Self::List(items) => {
+                items.iter().map(|one| one.render(context, schema.items())).collect()
+            }
+            Self::Map(entries) => entries
+                .iter()
+                .map(|(key, one)| Ok((key, one.render(context, schema.property(key))?)))
+                .collect(),
+        }
+    }
+
+    pub fn uses(&self) -> Uses {
+        let mut uses = Uses::default();
+        match self {
+            Self::Plain(_) => {}
+            Self::Template(template) => uses.add(&template.uses),
+            Self::List(items) => items.iter().for_each(|item| uses.add(&item.uses())),
+            Self::Map(entries) => entries.iter().for_each(|(_, item)| uses.add(&item.uses())),
+        }
+        uses
+    }
+
+    /// The text under `key`, if it is known before the run.
+    pub fn literal(&self, key: &str) -> Option<&str> {
+        let Self::Map(entries) = self else { return None };
+        match &entries.iter().find(|(name, _)| name == key)?.1 {
+            Self::Plain(text) => Some(text),
+            Self::Template(template) => template.literal(),
+            _ => None,
+        }
+    }
+}

@@ -1,0 +1,193 @@
+//! The filters that specloom adds to Jinja's.
+
+use std::collections::HashMap;
+use std::sync::{LazyLock, Mutex};
+
+use minijinja::value::{Rest, ValueKind};
+use minijinja::{Environment, Error, State, Value};
+use regex::Regex;
+
+use super::context::Host;
+use super::strict::text;
+use super::value::{from_json, invalid, items_of, to_json};
+use crate::text::schema::Schema;
+use crate::text::words::{shorten, slug};
+use crate::text::{diff, tokens, yaml};
+use crate::workspace::lock;
+
+#[rustfmt::skip]
+pub const FILTERS: [&str; 62] = [
+    "read", "diff", "flatten", "product", "from_json", "from_yaml", "to_yaml", "regex_match",
+    "regex_find_all", "regex_replace", "slug", "md_cell", "chunks", "fit",
+    // MiniJinja's, which it has no way to list.
+    "abs", "attr", "batch", "bool", "capitalize", "chain", "count", "d", "default", "dictsort", "e",
+    "escape", "first", "float", "format", "groupby", "indent", "int", "items", "join", "last",
+    "length", "lines", "list", "lower", "map", "max", "min", "pprint", "reject", "rejectattr",
+    "replace", "reverse", "round", "safe", "select", "selectattr", "slice", "sort", "split",
+    "string", "sum", "title", "tojson", "trim", "unique", "upper", "zip",
+];
+
+#[rustfmt::skip]
+pub const TESTS: [&str; 42] = [
+    "defined", "undefined", "none", "boolean", "true", "false", "number", "integer", "int", "float",
+    "string", "sequence", "iterable", "mapping", "startingwith", "endingwith", "lower", "upper",
+    "odd", "even", "divisibleby", "sameas", "in", "eq", "equalto", "==", "ne", "!=", "lt",
+    "lessthan", "<", "le", "<=", "gt", "greaterthan", ">", "ge", ">=", "safe", "escaped", "filter",
+    "test",
+];
+
+const MOST_CACHED_PATTERNS: usize = 256;
+const MAX_FLATTEN_DEPTH: usize = 64;
+
+pub fn install(environment: &mut Environment) {
+    environment.add_filter("read", read);
+    environment.add_filter("diff", |old: &str, new: &str| diff::unified(old, new, None));
+    environment.add_filter("flatten", flatten);
+    environment.add_filter("product", product);
+    environment.add_filter("from_json", parse_json);
+    environment.add_filter("from_yaml", parse_yaml);
+    environment.add_filter("to_yaml", to_yaml);
+    environment.add_filter("regex_match", regex_match);
+    environment.add_filter("regex_find_all", regex_find_all);
+    environment.add_filter("regex_replace", regex_replace);
+    environment.add_filter("slug", |value: &Value| text(value).map(|text| slug(&text)));
+    environment.add_filter("md_cell", md_cell);
+    environment.add_filter("chunks", chunks);
+    environment.add_filter("fit", fit);
+}
+
+fn read(state: &State, path: &Value) -> Result<String, Error> {
+    let Some(path) = path.as_str() else {
+        return Err(invalid(format!(
+            "`read` takes a path, such as `item.path`, not {}",
+            path.kind()
+        )));
+    };
+    Host::of(state)?.view.read_text(path).map_err(|error| invalid(error.to_string()))
+}
+
+fn flatten(state: &State, list: &Value, levels: Option<usize>) -> Result<Vec<Value>, Error> {
+    let mut flat = Vec::new();
+    for item in items_of(list).map_err(invalid)? {
+        state.consume_fuel(1)?;
+        match levels.unwrap_or(MAX_FLATTEN_DEPTH).min(MAX_FLATTEN_DEPTH).checked_sub(1) {
+            Some(deeper) if matches!(item.kind(), ValueKind::Seq | ValueKind::Iterable) => {
+                flat.extend(flatten(state, &item, Some(deeper))?);
+            }
+            _ => flat.push(item),
+        }
+    }
+    Ok(flat)
+}
+
+fn product(state: &State, lists: Rest<Value>) -> Result<Vec<Value>, Error> {
+    let mut rows = vec![Vec::new()];
+    for list in lists.iter() {
+        let items = items_of(list).map_err(invalid)?;
+        state.consume_fuel(
+            rows.len().saturating_mul(items.len()).saturating_mul(lists.len()) as u64
+        )?;
+        let extend = |row: &Vec<Value>, item: &Value| [row, std::slice::from_ref(item)].concat();
+        rows = rows.iter().flat_map(|row| items.iter().map(|item| extend(row, item))).collect();
+    }
+    Ok(rows.into_iter().map(Value::from).collect())
+}
+
+fn parse_json(text: &str) -> Result<Value, Error> {
+    let json = serde_json::from_str(text).map_err(|error| invalid(format!("not JSON: {error}")))?;
+    Ok(from_json(&json))
+}
+
+fn parse_yaml(text: &str) -> Result<Value, Error> {
+    let json =
+        yaml::to_json(text, Schema::ANY).map_err(|problem| invalid(problem.on_line(text)))?;
+    Ok(from_json(&json))
+}
+
+fn to_yaml(value: &Value) -> Result<String, Error> {
+    serde_saphyr::to_string(&to_json(value).map_err(invalid)?)
+        .map_err(|error| invalid(error.to_string()))
+}
+
+/// Compiled once, as a pattern is usually applied to every item of a list.
+pub fn regex(pattern: &str) -> Result<Regex, String> {
+    static COMPILED: LazyLock<Mutex<HashMap<String, Regex>>> = LazyLock::new(Mutex::default);
+    let mut compiled = lock(&COMPILED);
+    if let Some(known) = compiled.get(pattern) {
+        return Ok(known.clone());
+    }
+    let regex = crate::text::pattern::compile(pattern)?;
+    if compiled.len() < MOST_CACHED_PATTERNS {
+        compiled.insert(pattern.to_owned(), regex.clone());
+    }
+    Ok(regex)
+}
+
+fn regex_match(text: &str, pattern: &str) -> Result<bool, Error> {
+    Ok(regex(pattern).map_err(invalid)?.is_match(text))
+}
+
+/// Each match; with one group, that group; with more, a list of them.
+fn regex_find_all(text: &str, pattern: &str) -> Result<Vec<Value>, Error> {
+    let regex = regex(pattern).map_err(invalid)?;
+    let matches = regex.captures_iter(text).map(|found| {
+        let group = |index| Value::from(found.get(index).map(|group| group.as_str()));
+        match found.len() {
+            count @ (1 | 2) => group(count - 1),
+            count => (1..count).map(group).collect::<Vec<_>>().into(),
+        }
+    });
+    Ok(matches.collect())
+}
+
+fn regex_replace(
+    state: &State,
+    text: &str,
+    pattern: &str,
+    replacement: &str,
+) -> Result<String, Error> {
+    let compiled = regex(pattern).map_err(invalid)?;
+    // The library puts nothing in the place of a group that does not exist.
+    let references = regex(r"\$\$|\$\{([^}]*)\}|\$([A-Za-z0-9_]+)|\\[0-9]").map_err(invalid)?;
+    for reference in references.captures_iter(replacement).filter(|found| &found[0] != "$$") {
+        let group = reference.get(1).or(reference.get(2)).map(|group| group.as_str());
+        let exists = group.is_some_and(|group| match group.parse::<usize>() {
+            Ok(index) => index < compiled.captures_len(),
+            Err(_) => compiled.capture_names().flatten().any(|name| name == group),
+        });
+        if !exists {
+            let written = &reference[0];
+            return Err(invalid(format!(
+                "`{written}` names no group; write `${{1}}`, or `$$` for `$`"
+            )));
+        }
+    }
+    let growth = compiled.find_iter(text).count().saturating_mul(replacement.len());
+    state.consume_fuel(growth as u64 / 64)?;
+    Ok(compiled.replace_all(text, replacement).into_owned())
+}
+
+/// Text that cannot break out of its Markdown table cell.
+fn md_cell(value: &Value) -> Result<String, Error> {
+    let escaped = text(value)?.replace("\\|", "\\\\|").replace('|', "\\|");
+    Ok(escaped.trim().replace("\r\n", "\n").replace(['\n', '\r'], "<br>"))
+}
+
+fn chunks(text: &str, limit: usize) -> Result<Vec<Value>, Error> {
+    Ok(tokens::chunks(text, positive(limit)?).into_iter().map(Value::from).collect())
+}
+
+fn fit(state: &State, text: &str, limit: usize) -> Result<String, Error> {
+    let kept = tokens::head(text, positive(limit)?);
+    if kept.len() < text.len() {
+        let start = text.lines().find(|line| !line.trim().is_empty()).unwrap_or_default();
+        let (start, whole) = (shorten(start, 50), tokens::estimate(text));
+        let message = format!("`fit` kept {limit} of about {whole} tokens of the text \"{start}\"");
+        lock(&Host::of(state)?.cuts).push(message);
+    }
+    Ok(kept.to_owned())
+}
+
+fn positive(limit: usize) -> Result<usize, Error> {
+    if limit == 0 { Err(invalid("the number of tokens must be at least 1")) } else { Ok(limit) }
+}

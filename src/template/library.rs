@@ -1,0 +1,170 @@
+//! The environment, and the template files that have been loaded into it.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use minijinja::machinery::ast::Stmt;
+use minijinja::machinery::parse;
+use minijinja::syntax::SyntaxConfig;
+use minijinja::{AutoEscape, Environment, UndefinedBehavior};
+
+use super::analysis::{Analysis, Unit};
+use super::{Data, Form, Scope, Shape, Template, Uses, filters, strict};
+use crate::finding::Finding;
+use crate::text::Source;
+use crate::text::words::suggest;
+use crate::text::yaml::{Kind, Node, is_template};
+use crate::workspace::{Disk, path};
+
+/// One unit is an instruction, or 64 bytes made or read.
+const FUEL: u64 = 10_000_000;
+
+pub struct Templates {
+    pub(super) environment: Environment<'static>,
+    /// By the name that they are included under.
+    pub(super) files: HashMap<String, Arc<Source>>,
+    disk: Arc<Disk>,
+    folder: String,
+}
+
+pub(super) fn syntax() -> SyntaxConfig {
+    SyntaxConfig::builder().keep_trailing_newline(true).build().unwrap_or_default()
+}
+
+pub(super) fn out_of_fuel() -> String {
+    format!("the template is past the limit of {FUEL} operations; split the work with `for_each`")
+}
+
+impl Templates {
+    pub fn new(disk: Arc<Disk>, folder: &str) -> Self {
+        let mut environment = Environment::new();
+        environment.set_syntax(syntax());
+        environment.set_undefined_behavior(UndefinedBehavior::Strict);
+        environment.set_auto_escape_callback(|_| AutoEscape::None);
+        environment.set_fuel(Some(FUEL));
+        // Without this, a release build does not say which name was undefined.
+        environment.set_debug(true);
+        environment.remove_global("debug");
+        strict::install(&mut environment);
+        filters::install(&mut environment);
+        Self { environment, files: HashMap::new(), disk, folder: folder.to_owned() }
+    }
+
+    /// A string that may hold templates.
+    pub fn text(
+        &mut self,
+        source: &Arc<Source>,
+        node: &Node,
+        scope: &Scope,
+        findings: &mut Vec<Finding>,
+    ) -> Template {
+        let text = node.text().unwrap_or_default();
+        if !is_template(text) {
+            let (form, uses) = (Form::Literal(text.to_owned()), Uses::default());
+            return Template {
+                form,
+                source: source.clone(),
+                node: node.clone(),
+                uses,
+                shape: Shape::Text,
+            };
+        }
+        self.analyse(source, node, sole_expression(text), scope, findings)
+    }
+
+    /// An expression, with or without braces.
+    pub fn expression(
+        &mut self,
+        source: &Arc<Source>,
+        node: &Node,
+        scope: &Scope,
+        findings: &mut Vec<Finding>,
+    ) -> Template {
+        let text = node.text().unwrap_or_default();
+        let indent = text.len() - text.trim_start().len();
+        let inside = sole_expression(text.trim()).map(|(at, code)| (indent + at, code));
+        self.analyse(source, node, inside.or(Some((0, text))), scope, findings)
+    }
+
+    pub fn data(
+        &mut self,
+        source: &Arc<Source>,
+        node: &Node,
+        scope: &Scope,
+        findings: &mut Vec<Finding>,
+    ) -> Data {
+        match &node.kind {
+            Kind::Plain(text) if !is_template(text) => Data::Plain(text.clone()),
+            Kind::Plain(_) | Kind::Quoted(_) => {
+                Data::Template(Box::new(self.text(source, node, scope, findings)))
+            }
+            Kind::List(items) => Data::List(
+                items.iter().map(|item| self.data(source, item, scope, findings)).collect(),
+            ),
+            Kind::Map(entries) => Data::Map(
+                entries
+                    .iter()
+                    .map(|entry| {
+                        (entry.key.clone(), self.data(source, &entry.value, scope, findings))
+                    })
+                    .collect(),
+            ),
+            Kind::Invalid => Data::Plain(String::new()),
+        }
+    }
+
+    /// `expression` is the code, and its offset, if the node is one expression and not a text.
+    fn analyse(
+        &mut self,
+        source: &Arc<Source>,
+        node: &Node,
+        expression: Option<(usize, &str)>,
+        scope: &Scope,
+        findings: &mut Vec<Finding>,
+    ) -> Template {
+        let (offset, code) = expression.unwrap_or((0, node.text().unwrap_or_default()));
+        let unit = Unit::inline(source.clone(), node.clone(), offset);
+        let mut analysis = Analysis::new(self, scope, unit, findings);
+        let (form, shape) = if expression.is_some() {
+            let (code, shape) = analysis.expression(code);
+            (Form::Expression(code), shape)
+        } else {
+            (Form::Text(analysis.template(code)), Shape::Text)
+        };
+        Template { form, source: source.clone(), node: node.clone(), uses: analysis.uses, shape }
+    }
+
+    /// A template file. `Ok(None)` means that there is none of that name.
+    pub(super) fn load(&mut self, name: &str) -> Result<Option<Arc<Source>>, String> {
+        if let Some(source) = self.files.get(name) {
+            return Ok(Some(source.clone()));
+        }
+        let relative = path::normalize(name)
+            .map_err(|_| format!("`{name}` is not a path below `{}/`", self.folder))?;
+        let source = self.disk.source(&path::join(&self.folder, &relative));
+        let source = source.map_err(|error| error.to_string())?.map(Arc::new);
+        self.files.extend(source.clone().map(|source| (name.to_owned(), source)));
+        Ok(source)
+    }
+
+    /// The hint for a name that `load` did not find.
+    pub(super) fn suggest(&self, name: &str) -> String {
+        let names = self.disk.files_below(&self.folder).unwrap_or_default();
+        match path::below(&self.folder, name) {
+            Some(short) if names.iter().any(|known| known == short) => {
+                format!("names start below `{}/`: write `{short}`", self.folder)
+            }
+            _ if names.is_empty() => format!("create `{}/{name}`", self.folder),
+            _ => suggest(name, names),
+        }
+    }
+}
+
+/// The code, and its offset, of a text that is exactly one `{{ expression }}`.
+fn sole_expression(text: &str) -> Option<(usize, &str)> {
+    let inner = text.strip_prefix("{{")?.strip_suffix("}}")?;
+    let Ok(Stmt::Template(template)) = parse(text, "", syntax()) else { return None };
+    let [Stmt::EmitExpr(_)] = template.children[..] else { return None };
+    let code = inner.strip_prefix(['-', '+']).unwrap_or(inner);
+    Some((2 + inner.len() - code.len(), code.strip_suffix(['-', '+']).unwrap_or(code)))
+}

@@ -1,0 +1,79 @@
+//! Between template values and JSON. An undefined value never crosses.
+
+use minijinja::value::{Serde, ValueKind};
+use minijinja::{Error, ErrorKind, Value};
+use serde_json::{Map, Number, Value as Json};
+
+const MAX_DEPTH: usize = 128;
+/// Lists can share their parts, so a small value can stand for an enormous one.
+const MAX_VALUES: usize = 10_000_000;
+
+pub fn from_json(json: &Json) -> Value {
+    Value::from(Serde(json))
+}
+
+pub fn to_json(value: &Value) -> Result<Json, String> {
+    convert(value, 0, &mut 0)
+}
+
+fn convert(value: &Value, depth: usize, count: &mut usize) -> Result<Json, String> {
+    *count += 1 + value.as_str().map_or(0, |text| text.len() / 64);
+    if depth > MAX_DEPTH || *count > MAX_VALUES {
+        return Err(format!("it is past the limit of {MAX_DEPTH} levels or {MAX_VALUES} values"));
+    }
+    let parts = || value.try_iter().map_err(|error| error.to_string());
+    match value.kind() {
+        ValueKind::Undefined => Err("a value in it is undefined; check the names".into()),
+        ValueKind::None => Ok(Json::Null),
+        ValueKind::Bool => Ok(value.is_true().into()),
+        ValueKind::Number => {
+            let number = match value.is_integer() {
+                true => i128::try_from(value.clone()).ok().and_then(Number::from_i128),
+                false => f64::try_from(value.clone()).ok().and_then(Number::from_f64),
+            };
+            number.map(Json::Number).ok_or_else(|| format!("JSON cannot hold the number {value}"))
+        }
+        ValueKind::String => Ok(value.as_str().unwrap_or_default().into()),
+        ValueKind::Seq | ValueKind::Iterable => {
+            parts()?.map(|item| convert(&item, depth + 1, count)).collect()
+        }
+        ValueKind::Map => {
+            let entries = parts()?.map(|key| {
+                let item = value.get_item(&key).unwrap_or_default();
+                Ok((to_text(&key)?, convert(&item, depth + 1, count)?))
+            });
+            entries.collect::<Result<Map<_, _>, String>>().map(Json::Object)
+        }
+        _ => Err(format!("{value} is not data")),
+    }
+}
+
+/// How a value prints: text as it is, and anything else as JSON.
+pub fn to_text(value: &Value) -> Result<String, String> {
+    match value.as_str() {
+        Some(text) => Ok(text.to_owned()),
+        None if value.is_none() => Err(NONE_PRINTED.into()),
+        None => to_json(value).map(|json| json.to_string()),
+    }
+}
+
+pub const NONE_PRINTED: &str = "none cannot be printed; add `| default(...)`, or test `is none`";
+
+/// The items of a list. Text and mappings can be looped over too, but here that is a mistake.
+pub fn items_of(value: &Value) -> Result<Vec<Value>, String> {
+    let found = match value.kind() {
+        ValueKind::Seq | ValueKind::Iterable => {
+            return Ok(value.try_iter().map_err(|error| error.to_string())?.collect());
+        }
+        ValueKind::None => "none; `| default([])` makes it an empty list",
+        ValueKind::String => "text; `| lines`, `| split` or `| from_json` makes a list of it",
+        ValueKind::Map => "a mapping; `| items` makes a list of its pairs",
+        ValueKind::Undefined => "undefined",
+        _ => "a single value",
+    };
+    Err(format!("a list is needed, but this is {found}"))
+}
+
+pub fn invalid(message: impl Into<String>) -> Error {
+    Error::new(ErrorKind::InvalidOperation, message.into())
+}

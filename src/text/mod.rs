@@ -1,0 +1,14 @@
+//! Text and the data written in it. Nothing here touches a file.
+
+pub mod diff;
+pub mod encoding;
+pub mod glob;
+pub mod markdown;
+pub mod pattern;
+pub mod schema;
+mod source;
+pub mod tokens;
+pub mod words;
+pub mod yaml;
+
+pub use source::{Problem, Source, Span, line_of};

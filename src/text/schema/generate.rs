@@ -1,0 +1,69 @@
+use schemars::generate::SchemaSettings;
+use schemars::transform::RecursiveTransform;
+use schemars::{JsonSchema, Schema};
+use serde_json::Value;
+
+/// The schema of what people and models write. An optional key is left out, not set to null.
+pub fn for_input<T: JsonSchema>() -> Value {
+    generate::<T>(SchemaSettings::draft2020_12().with_transform(RecursiveTransform(drop_null)))
+}
+
+pub fn for_output<T: JsonSchema>() -> Value {
+    generate::<T>(SchemaSettings::draft2020_12().for_serialize())
+}
+
+fn generate<T: JsonSchema>(mut settings: SchemaSettings) -> Value {
+    // Several providers drop `$ref`.
+    settings.inline_subschemas = true;
+    settings.meta_schema = None;
+    let generator = settings.with_transform(RecursiveTransform(tidy)).into_generator();
+    let mut schema = generator.into_root_schema_for::<T>();
+    schema.remove("title");
+    schema.to_value()
+}
+
+/// Removes what comes from Rust and means nothing to a reader: `uint64`, and wrapped comments.
+fn tidy(schema: &mut Schema) {
+    schema.remove("format");
+    if let Some(Value::String(description)) = schema.get_mut("description") {
+        *description = description.replace('\n', " ");
+    }
+}
+
+fn drop_null(schema: &mut Schema) {
+    let Some(schema) = schema.as_object_mut() else { return };
+    if schema.get("default").is_some_and(Value::is_null) {
+        schema.shift_remove("default");
+    }
+    for keyword in ["type", "enum", "anyOf"] {
+        if let Some(Value::Array(list)) = schema.get_mut(keyword) {
+            list.retain(|entry| !entry.is_null() && entry != "null" && entry["type"] != "null");
+        }
+    }
+    if let Some([only]) = schema.get("type").and_then(Value::as_array).map(Vec::as_slice) {
+        schema.insert("type".into(), only.clone());
+    }
+    if let Some([Value::Object(only)]) =
+        schema.get("anyOf").and_then(Value::as_array).cloned().as_deref()
+    {
+        schema.shift_remove("anyOf");
+        for (keyword, value) in only {
+            schema.entry(keyword).or_insert_with(|| value.clone());
+        }
+    }
+}
+
+/// Compares a schema with its file in `schemas/`, after rewriting that if UPDATE_SCHEMAS is set.
+#[cfg(test)]
+pub fn assert_published(name: &str, mut schema: Value) {
+    let dialect = "https://json-schema.org/draft/2020-12/schema";
+    schema.as_object_mut().unwrap().shift_insert(0, "$schema".into(), dialect.into());
+    assert!(jsonschema::meta::is_valid(&schema));
+    let path = std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join("schemas").join(name);
+    let generated = format!("{schema:#}\n");
+    if std::env::var_os("UPDATE_SCHEMAS").is_some() {
+        std::fs::write(&path, &generated).unwrap();
+    }
+    let published = std::fs::read_to_string(&path).unwrap();
+    assert!(published == generated, "{name} is out of date; run `UPDATE_SCHEMAS=1 cargo test`");
+}

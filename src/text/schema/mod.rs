@@ -1,0 +1,214 @@
+//! JSON Schema: reading one, making one from a type, and validating against one.
+
+mod generate;
+mod validate;
+
+use serde::Deserialize;
+use serde_json::Value;
+
+#[cfg(test)]
+pub use generate::assert_published;
+pub use generate::{for_input, for_output};
+pub use validate::Validator;
+
+/// Bounds the work on schemas whose `$ref`s or alternatives lead in a circle.
+const MAX_HOPS: usize = 256;
+
+/// A place in a schema. It answers only what is certain: what it cannot follow allows anything.
+#[derive(Clone, Copy)]
+pub struct Schema<'a> {
+    root: &'a Value,
+    node: &'a Value,
+}
+
+impl<'a> Schema<'a> {
+    pub const ANY: Schema<'static> = Schema { root: &Value::Null, node: &Value::Null };
+
+    pub fn new(root: &'a Value) -> Self {
+        Self { root, node: root }
+    }
+
+    fn at(self, node: Option<&'a Value>) -> Self {
+        Self { root: self.root, node: node.unwrap_or(&Value::Null) }
+    }
+
+    /// The alternatives that this schema allows, with local `$ref`s followed.
+    fn branches(self) -> Vec<&'a Value> {
+        let mut branches = Vec::new();
+        let mut waiting = vec![self.node];
+        for _ in 0..MAX_HOPS {
+            let Some(node) = waiting.pop() else { return branches };
+            let alternatives = node.get("anyOf").or_else(|| node.get("oneOf"));
+            if let Some(pointer) = node["$ref"].as_str().and_then(|to| to.strip_prefix('#')) {
+                waiting.push(self.root.pointer(pointer).unwrap_or(&Value::Null));
+            } else if let (Some(Value::Array(list)), None) = (alternatives, node.get("type")) {
+                waiting.extend(list.iter().rev());
+            } else {
+                branches.push(node);
+            }
+        }
+        vec![&Value::Null]
+    }
+
+    /// The one alternative that a value of this type would have to fit.
+    fn only(self, type_name: &str) -> Option<&'a Value> {
+        let mut fitting = self.branches().into_iter().filter(|branch| {
+            let types = types_of(branch);
+            types.is_empty() || types.contains(&type_name)
+        });
+        fitting.next().filter(|_| fitting.next().is_none())
+    }
+
+    /// The types named by the schema; none if it takes every type.
+    pub fn types(self) -> Vec<&'a str> {
+        let mut all = Vec::new();
+        for types in self.branches().into_iter().map(types_of) {
+            if types.is_empty() {
+                return Vec::new();
+            }
+            for name in types {
+                if !all.contains(&name) {
+                    all.push(name);
+                }
+            }
+        }
+        all
+    }
+
+    pub fn wants(self, type_name: &str) -> bool {
+        self.types().contains(&type_name)
+    }
+
+    /// Whether `value` is of a type that the schema takes.
+    pub fn admits(self, value: &Value) -> bool {
+        let types = self.types();
+        types.is_empty()
+            || types.contains(&type_of(value))
+            || (value.is_number() && types.contains(&"number"))
+    }
+
+    /// The types, as a message says them: "text or a list".
+    pub fn describe(self) -> String {
+        self.types().into_iter().map(type_in_words).collect::<Vec<_>>().join(" or ")
+    }
+
+    /// The values to choose from, if the schema lists them all.
+    pub fn choices(self) -> Option<Vec<&'a Value>> {
+        let listed = self.branches().into_iter().map(choices_of).collect::<Option<Vec<_>>>()?;
+        Some(listed.concat())
+    }
+
+    pub fn keyword(self, name: &str) -> Option<&'a Value> {
+        self.node.get(name)
+    }
+
+    pub fn description(self) -> Option<&'a str> {
+        self.node["description"].as_str()
+    }
+
+    pub fn items(self) -> Self {
+        let list = self.only("array").filter(|list| list.get("prefixItems").is_none());
+        self.at(list.and_then(|list| list.get("items")))
+    }
+
+    pub fn property(self, name: &str) -> Self {
+        self.at(self.only("object").and_then(|object| {
+            let others = object.get("additionalProperties");
+            let others = others.filter(|_| object.get("patternProperties").is_none());
+            object["properties"].get(name).or(others)
+        }))
+    }
+
+    pub fn property_names(self) -> Vec<&'a str> {
+        let properties = self.only("object").and_then(|object| object["properties"].as_object());
+        properties.into_iter().flat_map(|map| map.keys()).map(String::as_str).collect()
+    }
+
+    pub fn required(self) -> Vec<&'a str> {
+        let required = self.only("object").and_then(|object| object["required"].as_array());
+        required.into_iter().flatten().filter_map(Value::as_str).collect()
+    }
+
+    /// Whether keys other than the listed properties are refused.
+    pub fn is_closed(self) -> bool {
+        self.only("object").is_some_and(|object| {
+            object["additionalProperties"] == false && object.get("patternProperties").is_none()
+        })
+    }
+
+    /// Whether the schema lists its properties and says nothing of others, or refuses them.
+    pub fn lists_all_properties(self) -> bool {
+        let widening = ["patternProperties", "allOf", "anyOf", "oneOf", "if", "dependentSchemas"];
+        self.only("object").is_some_and(|object| {
+            object["properties"].is_object()
+                && object.get("additionalProperties").is_none_or(|others| others == false)
+                && widening.iter().all(|keyword| object.get(keyword).is_none())
+        })
+    }
+}
+
+fn choices_of(branch: &Value) -> Option<Vec<&Value>> {
+    let listed = branch["enum"].as_array().map(|values| values.iter().collect());
+    listed.or_else(|| branch.get("const").map(|value| vec![value]))
+}
+
+fn types_of(branch: &Value) -> Vec<&str> {
+    match &branch["type"] {
+        Value::String(name) => vec![name],
+        Value::Array(names) => names.iter().filter_map(Value::as_str).collect(),
+        _ => choices_of(branch).unwrap_or_default().into_iter().map(type_of).collect(),
+    }
+}
+
+fn type_of(value: &Value) -> &'static str {
+    match value {
+        Value::Null => "null",
+        Value::Bool(_) => "boolean",
+        Value::Number(number) if number.is_f64() => "number",
+        Value::Number(_) => "integer",
+        Value::String(_) => "string",
+        Value::Array(_) => "array",
+        Value::Object(_) => "object",
+    }
+}
+
+fn type_in_words(type_name: &str) -> &str {
+    match type_name {
+        "null" => "empty",
+        "boolean" => "true or false",
+        "number" => "a number",
+        "integer" => "a whole number",
+        "string" => "text",
+        "array" => "a list",
+        "object" => "a mapping",
+        other => other,
+    }
+}
+
+/// What `value` is, as a message says it.
+pub fn kind_of(value: &Value) -> &'static str {
+    if value.is_boolean() { "a boolean" } else { type_in_words(type_of(value)) }
+}
+
+/// One text, or a list of them.
+#[derive(Debug, Clone, Deserialize, schemars::JsonSchema)]
+#[serde(untagged)]
+pub enum OneOrMany {
+    One(String),
+    Many(Vec<String>),
+}
+
+impl OneOrMany {
+    pub fn as_slice(&self) -> &[String] {
+        match self {
+            Self::One(one) => std::slice::from_ref(one),
+            Self::Many(many) => many,
+        }
+    }
+}
+
+impl Default for OneOrMany {
+    fn default() -> Self {
+        Self::Many(Vec::new())
+    }
+}

@@ -1,0 +1,66 @@
+//! Token estimates. They are the same for every model, so that a prompt cut by them, and with it
+//! the hash of its answer, does not depend on a tokenizer.
+
+/// A token is four ASCII characters, or one of any other script.
+const UNITS_PER_TOKEN: usize = 4;
+
+fn units(c: char) -> usize {
+    if c.is_ascii() { 1 } else { UNITS_PER_TOKEN }
+}
+
+pub fn estimate(text: &str) -> usize {
+    text.chars().map(units).sum::<usize>().div_ceil(UNITS_PER_TOKEN)
+}
+
+/// The longest start of `text` within `tokens`, ending at a natural break where one is near.
+/// It is not empty unless `text` is, or `tokens` is 0.
+pub fn head(text: &str, tokens: usize) -> &str {
+    let budget = tokens.saturating_mul(UNITS_PER_TOKEN);
+    let mut used = 0;
+    let Some((limit, _)) = text.char_indices().find(|&(_, c)| {
+        used += units(c);
+        used > budget
+    }) else {
+        return text;
+    };
+    let within = &text[..limit];
+    let natural = ["\n\n", "\n", " "].iter().find_map(|mark| {
+        within.rfind(mark).map(|at| at + mark.len()).filter(|&end| end > limit / 2)
+    });
+    &text[..natural.unwrap_or(limit)]
+}
+
+/// Pieces within `tokens` each that join to exactly `text`.
+pub fn chunks(mut text: &str, tokens: usize) -> Vec<&str> {
+    let mut pieces = Vec::new();
+    while !text.is_empty() {
+        let piece = head(text, tokens.max(1));
+        text = &text[piece.len()..];
+        pieces.push(piece);
+    }
+    pieces
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn chunks_lose_nothing_and_stay_within_the_limit() {
+        let mut random = fastrand::Rng::with_seed(7);
+        for _ in 0..500 {
+            let text: String = (0..random.usize(0..300))
+                .map(|_| random.choice(['a', 'b', ' ', '\n', '設', '🙂']).unwrap())
+                .collect();
+            let limit = random.usize(1..30);
+            let pieces = chunks(&text, limit);
+            assert_eq!(pieces.concat(), text);
+            assert!(pieces.iter().all(|piece| (1..=limit).contains(&estimate(piece))));
+        }
+    }
+
+    #[test]
+    fn a_cut_prefers_a_paragraph_end() {
+        assert_eq!(head("one two three\n\nfour five six", 5), "one two three\n\n");
+    }
+}

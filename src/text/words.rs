@@ -1,0 +1,115 @@
+//! The small pieces that messages are made of.
+
+use std::borrow::Cow;
+use std::fmt::{Display, Write};
+
+/// Lists longer than this stop helping the reader.
+const MOST_LISTED: usize = 20;
+
+/// The candidate that `name` is most likely a misspelling of.
+pub fn nearest<'a>(name: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
+    let name = name.to_lowercase();
+    let length = name.chars().count();
+    let limit = (length / 3).max(1);
+    candidates
+        .into_iter()
+        .filter_map(|candidate| {
+            let folded = candidate.to_lowercase();
+            let distance = strsim::osa_distance(&name, &folded);
+            let shortened = length >= 4 && folded.starts_with(&name);
+            (distance <= limit || shortened).then_some((distance, candidate))
+        })
+        .min_by_key(|(distance, _)| *distance)
+        .map(|(_, candidate)| candidate)
+}
+
+/// A hint for an unknown `name`: the nearest candidate, or else what there is to choose from.
+pub fn suggest<S: AsRef<str>>(name: &str, candidates: impl IntoIterator<Item = S>) -> String {
+    let candidates: Vec<S> = candidates.into_iter().collect();
+    match nearest(name, candidates.iter().map(AsRef::as_ref)) {
+        Some(near) => format!("did you mean `{near}`?"),
+        None if candidates.is_empty() => "there are none here".to_owned(),
+        None => format!("choose from {}", quoted_list(&candidates)),
+    }
+}
+
+pub fn quoted_list<S: AsRef<str>>(names: &[S]) -> String {
+    let shown = names.iter().take(MOST_LISTED).map(|name| format!("`{}`", name.as_ref()));
+    let mut list = shown.collect::<Vec<_>>().join(", ");
+    if names.len() > MOST_LISTED {
+        let _ = write!(list, " and {} more", names.len() - MOST_LISTED);
+    }
+    list
+}
+
+/// `1 step`, `2 steps`.
+pub fn count<N: Display>(number: N, noun: &str) -> String {
+    let number = number.to_string();
+    let ending = if number == "1" { "" } else { "s" };
+    format!("{number} {noun}{ending}")
+}
+
+/// At most `limit` characters of `text`, with an ellipsis where it was cut.
+pub fn shorten(text: &str, limit: usize) -> Cow<'_, str> {
+    match text.char_indices().nth(limit) {
+        Some((end, _)) => format!("{}…", &text[..end]).into(),
+        None => text.into(),
+    }
+}
+
+/// Spells out control characters, so that a file or a model cannot drive the terminal.
+pub fn printable(text: &str) -> Cow<'_, str> {
+    let hidden = |c: char| {
+        (c.is_control() && c != '\n' && c != '\t')
+            || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+    };
+    if !text.contains(hidden) {
+        return text.into();
+    }
+    let mut shown = String::with_capacity(text.len());
+    for c in text.chars() {
+        if hidden(c) {
+            shown.extend(c.escape_default());
+        } else {
+            shown.push(c);
+        }
+    }
+    shown.into()
+}
+
+/// Lower-case letters and digits of any script, joined by single hyphens.
+pub fn slug(text: &str) -> String {
+    let lower = text.to_lowercase().replace(['\'', '’'], "");
+    let words = lower.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty());
+    words.collect::<Vec<_>>().join("-")
+}
+
+/// Hides each secret. Very short values are left, as masking them would shred the message.
+pub fn mask<S: AsRef<str>>(text: &str, secrets: impl IntoIterator<Item = S>) -> String {
+    secrets
+        .into_iter()
+        .filter(|secret| secret.as_ref().len() >= 6)
+        .fold(text.to_owned(), |text, secret| text.replace(secret.as_ref(), "***"))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn suggests_a_near_name_or_lists_all() {
+        assert_eq!(suggest("foreach", ["for_each", "if"]), "did you mean `for_each`?");
+        assert_eq!(suggest("fs.read", ["fs.read_file"]), "did you mean `fs.read_file`?");
+        assert_eq!(suggest("loop", ["for_each", "if"]), "choose from `for_each`, `if`");
+    }
+
+    #[test]
+    fn control_characters_are_spelled_out() {
+        assert_eq!(printable("a\u{1b}[2J\r\n\tb"), "a\\u{1b}[2J\\r\n\tb");
+    }
+
+    #[test]
+    fn slugs_keep_other_scripts() {
+        assert_eq!(slug(" Don't use SQL: 設定! "), "dont-use-sql-設定");
+    }
+}

@@ -1,0 +1,94 @@
+use std::num::NonZeroUsize;
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+use serde_json::Value;
+
+use super::Builtin;
+use crate::finding::{Finding, Findings, Level};
+use crate::tools::{Call, Failure};
+use crate::workspace::path;
+
+/// Return `value`, so that a template's result has a name and is worked out once.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Echo {
+    /// Any value.
+    value: Value,
+}
+
+impl Builtin for Echo {
+    const NAME: &'static str = "core.value";
+    type Output = Value;
+
+    fn run(self, _: Call) -> Result<Value, Failure> {
+        Ok(self.value)
+    }
+}
+
+/// Fail the step with a message.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Fail {
+    /// What went wrong.
+    message: String,
+}
+
+impl Builtin for Fail {
+    const NAME: &'static str = "core.fail";
+    type Output = Value;
+
+    fn run(self, _: Call) -> Result<Value, Failure> {
+        Err(self.message.into())
+    }
+}
+
+/// Report findings. The step succeeds, and their levels decide the run's exit status.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Report {
+    /// What was found; an empty list if nothing was.
+    findings: Vec<Draft>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct Draft {
+    /// What is wrong.
+    message: String,
+    /// The name of the rule that it breaks, such as `house/owner`. The default is `core/report`.
+    rule: Option<String>,
+    /// The default is `error`.
+    level: Option<Level>,
+    /// The file, from the project's root.
+    path: Option<String>,
+    /// The line, counted from 1.
+    line: Option<NonZeroUsize>,
+    /// Identifies the finding whatever its line and wording. The default is `RULE:PATH`.
+    key: Option<String>,
+    /// How to fix it.
+    hint: Option<String>,
+}
+
+impl Builtin for Report {
+    const NAME: &'static str = "core.report";
+    type Output = Findings;
+
+    fn run(self, call: Call) -> Result<Findings, Failure> {
+        let findings: Vec<Finding> = self.findings.into_iter().map(Draft::complete).collect();
+        call.report(findings.clone());
+        Ok(Findings { findings })
+    }
+}
+
+impl Draft {
+    fn complete(self) -> Finding {
+        let rule = self.rule.unwrap_or_else(|| "core/report".into());
+        let mut finding = Finding::new(self.level.unwrap_or(Level::Error), rule, self.message);
+        if let Some(written) = self.path {
+            finding = finding.at(&path::normalize(&written).unwrap_or(written), None);
+        }
+        let key = self.key.unwrap_or(finding.key);
+        Finding { key, line: self.line.map(NonZeroUsize::get), hint: self.hint, ..finding }
+    }
+}

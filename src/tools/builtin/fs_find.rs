@@ -1,0 +1,199 @@
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::Builtin;
+use super::fs_read::EntryType;
+use crate::event::Event;
+use crate::text::encoding::DecodeError;
+use crate::text::glob::Globs;
+use crate::text::schema::{OneOrMany, Schema};
+use crate::text::{markdown, pattern, yaml};
+use crate::tools::{Call, Failure};
+use crate::workspace::{Error, Fence, Kind, path};
+
+fn find(call: Call, glob: &[String], exclude: Option<&OneOrMany>) -> Result<Vec<String>, Failure> {
+    let include = Globs::new(glob).map_err(Failure::refused)?;
+    let exclude =
+        Globs::trees(exclude.map_or(&[][..], OneOrMany::as_slice)).map_err(Failure::refused)?;
+    Ok(call.view.find(&include, &exclude)?)
+}
+
+fn check_glob(argument: &str, text: &str) -> Result<(), String> {
+    if matches!(argument, "glob" | "exclude") { Globs::new([text]).map(drop) } else { Ok(()) }
+}
+
+/// Find files by glob, sorted by path. Hidden folders are entered; what git ignores is left out.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Discover {
+    /// One glob or a list, from the project's root. `*` stays within a folder and `**` crosses them.
+    glob: OneOrMany,
+    /// Globs or folders to leave out.
+    exclude: Option<OneOrMany>,
+    /// Also return each file's `content`, `title` and `front_matter`.
+    #[serde(default)]
+    content: bool,
+}
+
+#[derive(Serialize, JsonSchema)]
+pub struct Discovered {
+    path: String,
+    /// The last part of the path.
+    name: String,
+    /// The rest of the path; `.` at the root.
+    dir: String,
+    /// In bytes.
+    size: u64,
+    #[serde(flatten)]
+    document: Option<Document>,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct Document {
+    /// The whole text.
+    #[schemars(extend("x-only-with" = "content"))]
+    content: String,
+    /// A Markdown file's first heading.
+    #[schemars(extend("x-only-with" = "content"))]
+    title: Option<String>,
+    /// A Markdown file's YAML front matter.
+    #[schemars(extend("x-only-with" = "content"))]
+    front_matter: Value,
+}
+
+impl Builtin for Discover {
+    const NAME: &'static str = "fs.discover";
+    type Output = Vec<Discovered>;
+
+    fn run(self, call: Call) -> Result<Self::Output, Failure> {
+        let paths = find(call, self.glob.as_slice(), self.exclude.as_ref())?;
+        if paths.is_empty() {
+            let message = format!("no file matches `{}`", self.glob.as_slice().join("` or `"));
+            call.emit(&Event::Warning { message: &message });
+        }
+        let describe = |path: String| {
+            let document = self.content.then(|| Document::read(&path, call)).transpose()?;
+            let (dir, name) = path::split(&path);
+            let (name, dir) = (name.to_owned(), path::or_dot(dir).to_owned());
+            Ok(Discovered { size: call.view.size(&path), path, name, dir, document })
+        };
+        paths.into_iter().map(describe).collect()
+    }
+
+    fn check_literal(argument: &str, text: &str, _: &Fence) -> Result<(), String> {
+        check_glob(argument, text)
+    }
+}
+
+impl Document {
+    fn read(path: &str, call: Call) -> Result<Self, Failure> {
+        let content = call.view.peek_text(path)?;
+        let lower = path.to_lowercase();
+        if ![".md", ".mdx", ".markdown"].iter().any(|ending| lower.ends_with(ending)) {
+            return Ok(Self { content, title: None, front_matter: Value::Null });
+        }
+        let (front, body) = markdown::front_matter(&content);
+        // The opening `---` is stood in for, so that lines are counted as in the file.
+        let front = format!("\n{}", front.unwrap_or_default());
+        let front_matter = yaml::to_json(&front, Schema::ANY).map_err(|problem| {
+            format!("cannot read the front matter of `{path}`: {}", problem.on_line(&front))
+        })?;
+        Ok(Self { title: markdown::title(body).map(str::to_owned), front_matter, content })
+    }
+}
+
+/// List what is directly in a folder, sorted by name.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct ListFiles {
+    /// The folder, from the project's root. Leave it out for the root.
+    path: Option<String>,
+}
+
+#[derive(Serialize, JsonSchema)]
+pub struct Listed {
+    path: String,
+    name: String,
+    r#type: EntryType,
+    /// In bytes; null unless it is a file.
+    size: Option<u64>,
+}
+
+impl Builtin for ListFiles {
+    const NAME: &'static str = "fs.list_files";
+    type Output = Vec<Listed>;
+
+    fn run(self, call: Call) -> Result<Self::Output, Failure> {
+        let entries = call.view.list(self.path.as_deref().unwrap_or_default())?;
+        let listed = entries.into_iter().map(|(path, kind)| Listed {
+            name: path::split(&path).1.to_owned(),
+            r#type: kind.into(),
+            size: (kind == Kind::File).then(|| call.view.size(&path)),
+            path,
+        });
+        Ok(listed.collect())
+    }
+}
+
+/// Find the lines that match a regular expression, in the project's text files.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Search {
+    /// A regular expression, tried on each line.
+    pattern: String,
+    /// One glob or a list of the files to search. Leave it out to search all.
+    glob: Option<OneOrMany>,
+    /// Globs or folders to leave out.
+    exclude: Option<OneOrMany>,
+    /// Take `pattern` as plain text.
+    #[serde(default)]
+    literal: bool,
+    /// Match upper and lower case alike.
+    #[serde(default)]
+    ignore_case: bool,
+}
+
+#[derive(Serialize, JsonSchema)]
+pub struct Hit {
+    path: String,
+    line: usize,
+    /// The whole line.
+    text: String,
+}
+
+impl Builtin for Search {
+    const NAME: &'static str = "fs.search";
+    type Output = Vec<Hit>;
+
+    fn run(self, call: Call) -> Result<Self::Output, Failure> {
+        let written = if self.literal { regex::escape(&self.pattern) } else { self.pattern };
+        let flags = if self.ignore_case { "(?i)" } else { "" };
+        let regex = pattern::compile(&format!("{flags}{written}")).map_err(Failure::refused)?;
+        let glob = self.glob.unwrap_or_else(|| OneOrMany::One("**".into()));
+        let mut hits = Vec::new();
+        for path in find(call, glob.as_slice(), self.exclude.as_ref())? {
+            let text = match call.view.peek_text(&path) {
+                Ok(text) => text,
+                Err(Error::NotText { cause: DecodeError::Binary, .. }) => continue,
+                Err(error @ Error::Io { .. }) => return Err(error.into()),
+                // A repository may hold such files for good, so they are shown but fail nothing.
+                Err(error) => {
+                    call.emit(&Event::Warning { message: &format!("not searched: {error}") });
+                    continue;
+                }
+            };
+            let matching = (1..).zip(text.lines()).filter(|(_, text)| regex.is_match(text));
+            hits.extend(matching.map(|(line, text)| Hit {
+                path: path.clone(),
+                line,
+                text: text.into(),
+            }));
+        }
+        Ok(hits)
+    }
+
+    fn check_literal(argument: &str, text: &str, _: &Fence) -> Result<(), String> {
+        check_glob(argument, text)
+    }
+}

@@ -1,0 +1,119 @@
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::Builtin;
+use crate::event::Reach;
+use crate::text::encoding::with_lf;
+use crate::tools::{Call, Failure};
+use crate::workspace::{Fence, path};
+
+#[derive(Serialize, JsonSchema)]
+pub struct Written {
+    path: String,
+    /// False if the file held this already.
+    changed: bool,
+}
+
+fn written(path: &str, changed: bool) -> Result<Written, Failure> {
+    Ok(Written { path: path::normalize(path)?, changed })
+}
+
+fn check_target(argument: &str, text: &str, fence: &Fence) -> Result<(), String> {
+    if argument != "path" {
+        return Ok(());
+    }
+    path::normalize(text)
+        .and_then(|path| fence.check_write(&path))
+        .map_err(|error| error.to_string())
+}
+
+/// Create a text file, or replace all of one. Folders are made as needed.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct WriteFile {
+    /// The file, from the project's root.
+    path: String,
+    /// The file's whole text.
+    content: String,
+}
+
+impl Builtin for WriteFile {
+    const NAME: &'static str = "fs.write_file";
+    const REACH: Reach = Reach::Writes;
+    type Output = Written;
+
+    fn run(self, call: Call) -> Result<Written, Failure> {
+        written(&self.path, call.view.write_text(&self.path, &self.content)?)
+    }
+
+    fn check_literal(argument: &str, text: &str, fence: &Fence) -> Result<(), String> {
+        check_target(argument, text, fence)
+    }
+}
+
+/// Replace an exact piece of a text file, and leave the rest as it is.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct EditFile {
+    /// The file, from the project's root.
+    path: String,
+    /// The text to replace. It must occur exactly once, unless `replace_all` is true.
+    old_text: String,
+    /// What to put in its place.
+    new_text: String,
+    /// Replace every occurrence.
+    #[serde(default)]
+    replace_all: bool,
+}
+
+impl Builtin for EditFile {
+    const NAME: &'static str = "fs.edit_file";
+    const REACH: Reach = Reach::Writes;
+    type Output = Written;
+
+    fn run(self, call: Call) -> Result<Written, Failure> {
+        let (path, old) = (&self.path, with_lf(&self.old_text));
+        if old.is_empty() {
+            return Err(Failure::refused(
+                "`old_text` is empty; `fs.write_file` writes a whole file",
+            ));
+        }
+        let changed = call.view.edit_text(path, |text| match text.matches(&*old).count() {
+            0 => {
+                Err(Failure::from(format!("`old_text` is not in `{path}`; it must match exactly")))
+            }
+            times if times > 1 && !self.replace_all => Err(Failure::from(format!(
+                "`old_text` is in `{path}` {times} times; give more of it, or set `replace_all`"
+            ))),
+            _ => Ok(text.replace(&*old, &self.new_text)),
+        })?;
+        written(path, changed)
+    }
+
+    fn check_literal(argument: &str, text: &str, fence: &Fence) -> Result<(), String> {
+        check_target(argument, text, fence)
+    }
+}
+
+/// Delete a file.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct DeleteFile {
+    /// The file, from the project's root.
+    path: String,
+}
+
+impl Builtin for DeleteFile {
+    const NAME: &'static str = "fs.delete_file";
+    const REACH: Reach = Reach::Writes;
+    type Output = Written;
+
+    fn run(self, call: Call) -> Result<Written, Failure> {
+        call.view.delete(&self.path)?;
+        written(&self.path, true)
+    }
+
+    fn check_literal(argument: &str, text: &str, fence: &Fence) -> Result<(), String> {
+        check_target(argument, text, fence)
+    }
+}

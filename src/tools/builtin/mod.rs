@@ -1,0 +1,119 @@
+//! The tools that are part of the program. Each is a type whose fields are its arguments, and whose
+//! doc comments are the description that people and models read.
+//!
+//! Those words and fields are part of a model request's hash, so changing them makes every recorded
+//! conversation that offered the tool be paid for again.
+
+mod core;
+mod fs_find;
+mod fs_read;
+mod fs_write;
+
+use std::sync::{Arc, LazyLock, OnceLock};
+
+use futures_util::future::BoxFuture;
+use schemars::JsonSchema;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+
+use super::{Call, Failure, Tool};
+use crate::event::{Reach, ToolSpec};
+use crate::text::schema::{self, Validator};
+use crate::workspace::Fence;
+
+static ALL: LazyLock<Vec<Arc<Entry>>> = LazyLock::new(|| {
+    vec![
+        entry::<core::Fail>(),
+        entry::<core::Report>(),
+        entry::<core::Echo>(),
+        entry::<fs_write::DeleteFile>(),
+        entry::<fs_find::Discover>(),
+        entry::<fs_write::EditFile>(),
+        entry::<fs_read::GetFileInfo>(),
+        entry::<fs_find::ListFiles>(),
+        entry::<fs_read::ReadFile>(),
+        entry::<fs_find::Search>(),
+        entry::<fs_write::WriteFile>(),
+    ]
+});
+
+pub fn names() -> impl Iterator<Item = &'static str> {
+    ALL.iter().map(|entry| entry.name)
+}
+
+pub fn find(name: &str) -> Option<Arc<Entry>> {
+    ALL.iter().find(|entry| entry.name == name).cloned()
+}
+
+trait Builtin: DeserializeOwned + JsonSchema {
+    const NAME: &'static str;
+    const REACH: Reach = Reach::Reads;
+    type Output: Serialize + JsonSchema;
+
+    fn run(self, call: Call) -> Result<Self::Output, Failure>;
+
+    /// Refuses, at compile time, an argument that is written out and could never work.
+    fn check_literal(_argument: &str, _text: &str, _fence: &Fence) -> Result<(), String> {
+        Ok(())
+    }
+}
+
+/// A built-in tool with its type erased. Its schemas are made only if it is used.
+pub struct Entry {
+    name: &'static str,
+    spec: OnceLock<Arc<ToolSpec>>,
+    describe: fn() -> ToolSpec,
+    parse: fn(&Value) -> Result<(), serde_json::Error>,
+    run: fn(Value, Call) -> Result<Value, Failure>,
+    pub check_literal: fn(&str, &str, &Fence) -> Result<(), String>,
+}
+
+fn entry<T: Builtin>() -> Arc<Entry> {
+    Arc::new(Entry {
+        name: T::NAME,
+        spec: OnceLock::new(),
+        describe: describe::<T>,
+        parse: |arguments| T::deserialize(arguments).map(drop),
+        run: |arguments, call| {
+            let tool: T = serde_json::from_value(arguments).map_err(|error| error.to_string())?;
+            Ok(serde_json::to_value(tool.run(call)?).map_err(|error| error.to_string())?)
+        },
+        check_literal: T::check_literal,
+    })
+}
+
+fn describe<T: Builtin>() -> ToolSpec {
+    let mut input_schema = schema::for_input::<T>();
+    let description =
+        input_schema.as_object_mut().and_then(|root| root.shift_remove("description"));
+    ToolSpec {
+        name: T::NAME.to_owned(),
+        description: description.as_ref().and_then(Value::as_str).unwrap_or_default().to_owned(),
+        input_schema,
+        output_schema: Some(schema::for_output::<T::Output>()),
+        reach: T::REACH,
+    }
+}
+
+impl Tool for Entry {
+    fn spec(&self) -> &Arc<ToolSpec> {
+        self.spec.get_or_init(|| Arc::new((self.describe)()))
+    }
+
+    /// The type is the judge. The schema is compiled only to word a refusal, naming the argument.
+    fn check(&self, arguments: &Value) -> Result<(), String> {
+        (self.parse)(arguments).or_else(|error| {
+            Validator::new(self.spec().input_schema.clone())?.validate(arguments)?;
+            Err(error.to_string())
+        })
+    }
+
+    fn call<'a>(
+        &'a self,
+        arguments: Value,
+        call: Call<'a>,
+    ) -> BoxFuture<'a, Result<Value, Failure>> {
+        Box::pin(async move { (self.run)(arguments, call) })
+    }
+}

@@ -1,0 +1,133 @@
+//! Calls that change the outside world: never made in a preview, and never made twice by accident.
+
+use std::collections::HashSet;
+use std::sync::Mutex;
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::{Call, Failure, FailureKind};
+use crate::answers::{Existing, Key, Lookup, OnMiss};
+use crate::event::Event;
+use crate::workspace::lock;
+
+/// Ties a call to the model turn that asked for it.
+#[derive(Debug, Clone, Copy)]
+pub struct Replay {
+    pub key: Key,
+    /// Whether that turn was a recorded one, whose effects have happened already.
+    pub recorded: bool,
+}
+
+impl Replay {
+    pub fn then(self, part: &str) -> Self {
+        Self { key: self.key.then(part), ..self }
+    }
+}
+
+/// Stored beside the answers.
+#[derive(Serialize, Deserialize)]
+struct Record {
+    tool: String,
+    result: Outcome,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+enum Outcome {
+    Output(Value),
+    Error(String),
+}
+
+pub struct Effects {
+    preview: bool,
+    /// `--yes`: send a call again although it may have been done.
+    resend: bool,
+    /// Calls that were sent and never answered.
+    unsettled: Mutex<HashSet<Key>>,
+}
+
+/// Marks its call unsettled when it is dropped, as it is on a time-out, unless it was answered.
+struct InFlight<'a>(&'a Effects, Option<Key>);
+
+impl Drop for InFlight<'_> {
+    fn drop(&mut self) {
+        lock(&self.0.unsettled).extend(self.1);
+    }
+}
+
+impl Effects {
+    pub fn new(preview: bool, resend: bool) -> Self {
+        Self { preview, resend, unsettled: Mutex::default() }
+    }
+
+    /// Gives the stored result of a recorded turn's call, or else does `send` and stores that.
+    pub(super) async fn once_per_turn(
+        &self,
+        tool: &str,
+        identity: Key,
+        call: Call<'_>,
+        send: impl Future<Output = Result<Value, Failure>>,
+    ) -> Result<Value, Failure> {
+        let Some(Replay { key, recorded }) = call.replay else { return send.await };
+        let (key, answers) = (key.then(&identity.to_string()), &call.toolbox.answers);
+        let _reserved = call.clock.stopped_during(answers.reserve(key)).await;
+        let stored =
+            if recorded || answers.is_fresh(key) { answers.get(key)? } else { Lookup::Missing };
+        match stored {
+            Lookup::Found(Record { result: Outcome::Output(output), .. }) => return Ok(output),
+            Lookup::Found(Record { result: Outcome::Error(message), .. }) => {
+                return Err(message.into());
+            }
+            Lookup::Damaged(message) if !self.resend => {
+                let message = format!("{message}, but `{tool}` was called; `--yes` calls it again");
+                return Err(Failure::new(FailureKind::Fatal, message));
+            }
+            Lookup::Damaged(message) => call.emit(&Event::Warning { message: &message }),
+            Lookup::Missing => {}
+        }
+        let unrecorded = |kind| Failure::new(kind, format!("no result is recorded for `{tool}`"));
+        match answers.on_miss {
+            OnMiss::Ask => answers.prepare()?,
+            OnMiss::Fail => return Err(unrecorded(FailureKind::Fatal)),
+            OnMiss::Skip => return Err(unrecorded(FailureKind::Withheld)),
+        }
+        let result = send.await;
+        let outcome = match &result {
+            Ok(output) => Outcome::Output(output.clone()),
+            Err(Failure { kind: FailureKind::Error | FailureKind::Lost, message }) => {
+                Outcome::Error(message.clone())
+            }
+            Err(_) => return result,
+        };
+        answers.put(key, Record { tool: tool.to_owned(), result: outcome }, Existing::Replace)?;
+        result
+    }
+
+    pub(super) fn may_send(&self, tool: &str, identity: Key) -> Result<(), Failure> {
+        if self.preview {
+            let message = format!("`{tool}` may have effects, which a preview leaves out");
+            return Err(Failure::new(FailureKind::Withheld, message));
+        }
+        if !self.resend && lock(&self.unsettled).contains(&identity) {
+            return Err(Failure::refused(format!(
+                "`{tool}` was sent and gave no answer, so it may have been done; \
+                 it is sent again only with `--yes`"
+            )));
+        }
+        Ok(())
+    }
+
+    pub(super) async fn track(
+        &self,
+        identity: Key,
+        sending: impl Future<Output = Result<Value, Failure>>,
+    ) -> Result<Value, Failure> {
+        let mut in_flight = InFlight(self, Some(identity));
+        let result = sending.await;
+        if !result.as_ref().is_err_and(|failure| failure.kind == FailureKind::Lost) {
+            in_flight.1 = None;
+        }
+        result
+    }
+}

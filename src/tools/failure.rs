@@ -1,0 +1,44 @@
+use crate::workspace;
+
+/// Why a call, and so its step, gave no result.
+#[derive(Debug, Clone)]
+pub struct Failure {
+    pub kind: FailureKind,
+    pub message: String,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum FailureKind {
+    /// Another attempt might do better.
+    Error,
+    /// The call was refused as it was written: no such tool, or wrong arguments.
+    Refused,
+    /// It was sent, and nothing says whether it was done.
+    Lost,
+    /// Neither `retry` nor `on_error` covers it, and no model is told of it.
+    Fatal,
+    /// This kind of run does not do such work. The step is skipped, with those that need its output.
+    Withheld,
+}
+
+impl Failure {
+    pub fn new(kind: FailureKind, message: impl Into<String>) -> Self {
+        Self { kind, message: message.into() }
+    }
+
+    pub fn refused(message: impl Into<String>) -> Self {
+        Self::new(FailureKind::Refused, message)
+    }
+}
+
+impl From<String> for Failure {
+    fn from(message: String) -> Self {
+        Self::new(FailureKind::Error, message)
+    }
+}
+
+impl From<workspace::Error> for Failure {
+    fn from(error: workspace::Error) -> Self {
+        error.to_string().into()
+    }
+}

@@ -1,0 +1,61 @@
+//! Tools. A step, a model and the command line all call them through one [`Toolbox`].
+
+pub mod builtin;
+mod clock;
+mod effects;
+mod failure;
+pub mod mcp;
+mod toolbox;
+
+use std::sync::{Arc, Mutex};
+
+use futures_util::future::BoxFuture;
+use serde_json::Value;
+
+use crate::event::{Event, Origin, ToolSpec};
+use crate::finding::Finding;
+use crate::workspace::{View, lock};
+
+pub use clock::Clock;
+pub use effects::{Effects, Replay};
+pub use failure::{Failure, FailureKind};
+pub use toolbox::{Toolbox, split_name, unknown_tool};
+
+/// The most of one tool result that a model is shown.
+pub const MODEL_RESULT_TOKENS: usize = 20_000;
+
+pub trait Tool: Send + Sync {
+    fn spec(&self) -> &Arc<ToolSpec>;
+
+    /// Refuses arguments that do not fit the input schema, before anything is sent or written.
+    fn check(&self, arguments: &Value) -> Result<(), String>;
+
+    fn call<'a>(
+        &'a self,
+        arguments: Value,
+        call: Call<'a>,
+    ) -> BoxFuture<'a, Result<Value, Failure>>;
+}
+
+/// All that a tool is given beside its arguments.
+#[derive(Clone, Copy)]
+pub struct Call<'a> {
+    pub toolbox: &'a Toolbox,
+    pub view: &'a Arc<View>,
+    pub origin: &'a Origin,
+    pub clock: &'a Clock,
+    /// Set when a model's turn asked for the call.
+    pub replay: Option<Replay>,
+    /// What the call finds. Its caller decides whether that is reported.
+    pub findings: &'a Mutex<Vec<Finding>>,
+}
+
+impl Call<'_> {
+    pub fn emit(&self, event: &Event) {
+        self.toolbox.listener.hear(self.origin, event);
+    }
+
+    pub fn report(&self, findings: impl IntoIterator<Item = Finding>) {
+        lock(self.findings).extend(findings);
+    }
+}

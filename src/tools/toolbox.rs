@@ -1,0 +1,169 @@
+//! Finds a tool by name, and takes every call through the same checks in the same order.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use futures_util::future::join_all;
+use serde_json::Value;
+use tokio::sync::Semaphore;
+
+use super::{Call, Effects, Failure, Tool, builtin, mcp};
+use crate::answers::{Answers, Key};
+use crate::config::{Config, FILE_NAME};
+use crate::event::{Event, Listener, Reach, ToolSpec};
+use crate::text::glob::name_matches;
+use crate::text::schema::{Schema, kind_of};
+use crate::text::words::{nearest, suggest};
+
+/// The tools of one run, and what their calls share.
+pub struct Toolbox {
+    pub config: Arc<Config>,
+    pub servers: Arc<mcp::Servers>,
+    /// By full name, such as `workflow.review`.
+    pub workflows: BTreeMap<String, Arc<dyn Tool>>,
+    pub answers: Answers,
+    pub effects: Effects,
+    /// `--jobs`. Only calls that wait for no other call hold one, so nesting cannot deadlock.
+    pub slots: Semaphore,
+    pub listener: Arc<dyn Listener>,
+}
+
+/// A name splits at its first dot.
+pub fn split_name(name: &str) -> Option<(&str, &str)> {
+    name.split_once('.').filter(|(server, tool)| !server.is_empty() && !tool.is_empty())
+}
+
+/// A message and a hint for a name that is not among the `known` ones.
+pub fn unknown_tool(name: &str, known: &[String], config: &Config) -> (String, String) {
+    let message = format!("there is no tool `{name}`");
+    let near = nearest(name, known.iter().map(String::as_str));
+    let Some((server, tool)) = split_name(name) else {
+        let unprefixed =
+            known.iter().map(String::as_str).find(|one| one.ends_with(&format!(".{name}")));
+        let hint = match unprefixed.or(near) {
+            Some(near) => format!("did you mean `{near}`?"),
+            None => "a tool is named SERVER.TOOL; `specloom tools list` shows them".to_owned(),
+        };
+        return (message, hint);
+    };
+    let prefix = format!("{server}.");
+    let siblings: Vec<&str> = known.iter().filter_map(|one| one.strip_prefix(&prefix)).collect();
+    let near_server = nearest(server, config.servers.keys().map(String::as_str));
+    let hint = match (nearest(tool, siblings.iter().copied()), near_server, near) {
+        (Some(near), ..) => format!("did you mean `{server}.{near}`?"),
+        _ if !siblings.is_empty() => {
+            suggest("", siblings.iter().map(|one| format!("{prefix}{one}")))
+        }
+        _ if server == "workflow" => format!("create `{}/{tool}.yaml`", config.paths.workflows),
+        (_, Some(near), _) if near != server => format!("did you mean `{near}.{tool}`?"),
+        (.., Some(near)) => format!("did you mean `{near}`?"),
+        _ => format!("an MCP server called `{server}` is added under `servers` in {FILE_NAME}"),
+    };
+    (message, hint)
+}
+
+impl Toolbox {
+    /// Starts the tool's server if it is not running.
+    pub async fn find(&self, name: &str) -> Result<Arc<dyn Tool>, Failure> {
+        self.config.tools.check(name).map_err(Failure::refused)?;
+        let local = builtin::find(name).map(|tool| tool as Arc<dyn Tool>);
+        if let Some(tool) = local.or_else(|| self.workflows.get(name).cloned()) {
+            return Ok(tool);
+        }
+        let mut known = Vec::new();
+        if let Some(server) = split_name(name).and_then(|(server, _)| self.servers.get(server)) {
+            let tools = server.tools().await?;
+            if let Some(tool) = tools.iter().find(|tool| tool.spec().name == name) {
+                return Ok(tool.clone());
+            }
+            known.extend(tools.iter().map(|tool| tool.spec().name.clone()));
+        }
+        known.extend(builtin::names().map(str::to_owned).chain(self.workflows.keys().cloned()));
+        let (message, hint) = unknown_tool(name, &known, &self.config);
+        Err(Failure::refused(format!("{message}; {hint}")))
+    }
+
+    /// The tools that match a pattern and that the project allows, sorted by name, and an error for
+    /// each server that could not be asked.
+    pub async fn matching(&self, patterns: &[String]) -> (Vec<Arc<ToolSpec>>, Vec<String>) {
+        let wanted = |name: &str| {
+            patterns.iter().any(|pattern| name_matches(pattern, name))
+                && self.config.tools.check(name).is_ok()
+        };
+        let mut tools: Vec<Arc<dyn Tool>> = self.workflows.values().cloned().collect();
+        let built_in = builtin::names().filter(|name| wanted(name)).filter_map(builtin::find);
+        tools.extend(built_in.map(|tool| tool as Arc<dyn Tool>));
+        let mut listings = Vec::new();
+        for server in self.servers.iter() {
+            if patterns.iter().any(|pattern| mcp::may_match(pattern, server.name())) {
+                listings.push(server.tools());
+            }
+        }
+        let mut failures = Vec::new();
+        for listing in join_all(listings).await {
+            match listing {
+                Ok(listed) => tools.extend(listed.iter().cloned()),
+                Err(message) => failures.push(message),
+            }
+        }
+        let specs = tools.iter().map(|tool| tool.spec().clone()).filter(|spec| wanted(&spec.name));
+        let specs: BTreeMap<String, Arc<ToolSpec>> =
+            specs.map(|spec| (spec.name.clone(), spec)).collect();
+        (specs.into_values().collect(), failures)
+    }
+
+    pub async fn call(
+        &self,
+        tool: &dyn Tool,
+        arguments: Value,
+        call: Call<'_>,
+    ) -> Result<Value, Failure> {
+        let result = self.checked_call(tool, arguments, call).await;
+        let error = result.as_ref().err().map(|failure| failure.message.as_str());
+        call.emit(&Event::ToolCalled { tool: &tool.spec().name, error });
+        result
+    }
+
+    async fn checked_call(
+        &self,
+        tool: &dyn Tool,
+        mut arguments: Value,
+        call: Call<'_>,
+    ) -> Result<Value, Failure> {
+        let ToolSpec { name, input_schema, reach, .. } = &**tool.spec();
+        let wrong = |why: String| Failure::refused(format!("wrong arguments for `{name}`: {why}"));
+        let Value::Object(given) = &mut arguments else {
+            return Err(wrong(format!(
+                "they must be a JSON object, but are {}",
+                kind_of(&arguments)
+            )));
+        };
+        // Templates and models both give none for "leave it out".
+        let schema = Schema::new(input_schema);
+        given.retain(|key, value| {
+            !value.is_null()
+                || schema.property(key).admits(value)
+                || schema.required().contains(&key.as_str())
+        });
+        tool.check(&arguments).map_err(wrong)?;
+        if *reach == Reach::Workflow {
+            return tool.call(arguments, call).await;
+        }
+        let identity = (*reach == Reach::Effects).then(|| Key::of(&format!("{name}\n{arguments}")));
+        let send = async {
+            identity.iter().try_for_each(|identity| self.effects.may_send(name, *identity))?;
+            let _slot = call.clock.queue_for(&self.slots).await;
+            if reach.is_external() {
+                call.view.land_early()?;
+            }
+            match identity {
+                Some(identity) => self.effects.track(identity, tool.call(arguments, call)).await,
+                None => tool.call(arguments, call).await,
+            }
+        };
+        match identity {
+            Some(identity) => self.effects.once_per_turn(name, identity, call, send).await,
+            None => send.await,
+        }
+    }
+}

@@ -1,0 +1,313 @@
+//! What a step does: the tool that it calls, or the model that it runs.
+
+use std::sync::Arc;
+
+use super::compiler::Unit;
+use super::definition::{ModelFile, StepFile};
+use super::{Action, ModelStep, user_schema};
+use crate::agent::{Output, Rules};
+use crate::event::ToolSpec;
+use crate::finding::Finding;
+use crate::llm::Settings;
+use crate::template::{Data, Scope, Shape};
+use crate::text::glob::name_matches;
+use crate::text::schema::{Schema, Validator, kind_of};
+use crate::text::words::nearest;
+use crate::text::yaml::{self, Conform, Entry, Kind, Node, is_template};
+use crate::text::{Problem, Span};
+use crate::tools::{Tool, builtin, mcp, split_name, unknown_tool};
+use crate::workspace::path;
+
+const DEFAULT_ATTEMPTS: u32 = 3;
+const DEFAULT_MAX_TOOL_CALLS: u32 = 20;
+
+/// The part of an action that is settled before any template is read.
+pub enum Head {
+    /// The spec is none for a server that has not been asked, and after an error.
+    Tool(Option<Arc<ToolSpec>>),
+    /// None after an error.
+    Model(Option<Output>),
+}
+
+impl Head {
+    /// The shape of one call's output.
+    pub fn shape(&self, step: &Node) -> Shape {
+        match self {
+            Self::Tool(Some(spec)) => spec.output_schema.as_ref().map_or(Shape::Any, |schema| {
+                let with = step.get("with");
+                let is_given =
+                    |argument: &str| match with.map(|with| (with.text(), with.get(argument))) {
+                        Some((_, Some(given))) => given.to_json(Schema::ANY) != false,
+                        Some((whole_template, None)) => whole_template.is_some(),
+                        None => false,
+                    };
+                Shape::of_output(Schema::new(schema), &is_given)
+            }),
+            Self::Model(Some(output)) => Shape::of(Schema::new(&output.result_schema())),
+            Self::Tool(None) | Self::Model(None) => Shape::Any,
+        }
+    }
+}
+
+pub fn head(unit: &mut Unit, step: &Entry, file: &StepFile) -> Head {
+    let node = &step.value;
+    let wrong = |span: &Span, message: &str| Problem::new("step-kind", span.clone(), message);
+    match (node.entry("tool"), node.entry("llm")) {
+        (Some(_), Some(llm)) => {
+            unit.report(
+                wrong(&llm.key_span, "a step has `tool` or `llm`, not both")
+                    .hint("split it in two"),
+            );
+        }
+        (Some(tool), None) => {
+            let spec = file.tool.as_ref().and_then(|name| find_tool(unit, name, &tool.value.span));
+            return Head::Tool(spec);
+        }
+        (None, Some(llm)) => {
+            if let Some(with) = node.entry("with") {
+                let problem = wrong(&with.key_span, "`with` gives a tool's arguments");
+                unit.report(problem.hint("a model step takes its data through `prompt`"));
+            }
+            return Head::Model(output(unit, &llm.value, file.llm.as_ref()));
+        }
+        (None, None) => {
+            let misspelt =
+                node.entries().iter().any(|one| nearest(&one.key, ["tool", "llm"]).is_some());
+            if !misspelt && (node.is_null() || matches!(node.kind, Kind::Map(_))) {
+                let problem = wrong(&step.key_span, "this step has nothing to do");
+                unit.report(problem.hint("give it a `tool` or an `llm`"));
+            }
+        }
+    }
+    Head::Tool(None)
+}
+
+pub fn compile(
+    unit: &mut Unit,
+    step: &Entry,
+    file: &StepFile,
+    head: Head,
+    scope: &Scope,
+) -> Action {
+    match head {
+        Head::Tool(spec) => {
+            let empty = Node { span: step.value.span_at(&["tool"]), kind: Kind::Map(Vec::new()) };
+            let with = step.value.get("with").filter(|with| !with.is_null());
+            let arguments = unit.data(with.unwrap_or(&empty), scope);
+            // A `with` that is misspelt or malformed has been reported, and is not missing too.
+            let misspelt =
+                step.value.entries().iter().any(|one| nearest(&one.key, ["with"]).is_some());
+            if let Some(spec) = spec.filter(|_| file.with.is_some() || !misspelt) {
+                check_arguments(unit, &spec, with.unwrap_or(&empty), &arguments, &empty.span);
+            }
+            Action::Tool { name: file.tool.clone().unwrap_or_default(), arguments }
+        }
+        Head::Model(output) => {
+            let llm = step.value.get("llm").unwrap_or(&step.value);
+            let unread = ModelFile::default();
+            let output = output.unwrap_or(Output::Text);
+            Action::Model(Box::new(model(
+                unit,
+                llm,
+                file.llm.as_ref().unwrap_or(&unread),
+                output,
+                scope,
+            )))
+        }
+    }
+}
+
+fn find_tool(unit: &mut Unit, name: &str, span: &Span) -> Option<Arc<ToolSpec>> {
+    let config = unit.compiler.config;
+    if is_template(name) {
+        let problem =
+            Problem::new("computed-name", span.clone(), "a tool's name must be written out");
+        unit.report(problem.hint("choose between steps with `if`"));
+        return None;
+    }
+    let (server, tool) = split_name(name).unwrap_or_default();
+    let found = match (builtin::find(name), config.servers.get(server)) {
+        (Some(tool), _) => Ok(Some(tool.spec().clone())),
+        _ if server == "workflow" => {
+            unit.compiler.document(tool).map(|one| Some(one?.spec.clone()))
+        }
+        (_, Some(_)) => match use_server(unit, server, span) {
+            Some(tools) => tools.into_iter().find(|spec| spec.name == name).map(Some).ok_or(()),
+            None => Ok(None),
+        },
+        _ => Err(()),
+    };
+    let Ok(spec) = found else {
+        let (message, hint) = unknown_tool(name, &known_tools(unit), config);
+        unit.report(Problem::new("unknown-tool", span.clone(), message).hint(hint));
+        return None;
+    };
+    if let Err(message) = config.tools.check(name) {
+        unit.report(Problem::new("permission", span.clone(), message));
+    }
+    spec
+}
+
+/// Notes that a server is needed, and gives its tools if it has been asked for them.
+fn use_server(unit: &mut Unit, server: &str, span: &Span) -> Option<Vec<Arc<ToolSpec>>> {
+    let config = unit.compiler.config;
+    if let Err(message) = mcp::check_launcher(config.servers.get(server)?, config) {
+        unit.report(Problem::new(
+            "permission",
+            span.clone(),
+            format!("server `{server}`: {message}"),
+        ));
+        return None;
+    }
+    unit.compiler.program.servers.insert(server.to_owned());
+    unit.compiler.external.get(server).cloned()
+}
+
+fn known_tools(unit: &mut Unit) -> Vec<String> {
+    let workflows =
+        unit.compiler.workflow_names().into_iter().map(|name| format!("workflow.{name}"));
+    let external = unit.compiler.external.values().flatten().map(|spec| spec.name.clone());
+    builtin::names().map(str::to_owned).chain(workflows).chain(external).collect()
+}
+
+fn check_arguments(
+    unit: &mut Unit,
+    spec: &ToolSpec,
+    with: &Node,
+    arguments: &Data,
+    tool_span: &Span,
+) {
+    let schema = Schema::new(&spec.input_schema);
+    let mut problems = Vec::new();
+    Conform::arguments(&mut problems).check(with, schema, &format!("`{}`", spec.name), tool_span);
+    let Data::Map(compiled) = arguments else { return unit.report_all(problems) };
+    let built_in = builtin::find(&spec.name);
+    for (Entry { key, value, .. }, (_, data)) in with.entries().iter().zip(compiled) {
+        let literals = value.one_or_many().iter().filter(|one| !one.is_null());
+        for (one, text) in
+            literals.filter_map(|one| Some((one, one.text().filter(|text| !is_template(text))?)))
+        {
+            if let Some(Err(message)) =
+                built_in.as_ref().map(|tool| (tool.check_literal)(key, text, unit.compiler.fence))
+            {
+                problems.push(Problem::new("wrong-value", one.span.clone(), message));
+            }
+        }
+        if let Data::Template(template) = data
+            && template.literal().is_none()
+            && let Some(sample) =
+                template.shape.sample().filter(|one| !schema.property(key).admits(one))
+        {
+            let (wanted, found) = (schema.property(key).describe(), kind_of(&sample));
+            let hint = match sample.is_string() {
+                true => {
+                    "only a string that is exactly one `{{ expression }}` keeps its value's type"
+                }
+                false => "pick a field of it, or make text of it with `| tojson` or `| join`",
+            };
+            let message = format!("`{key}` must be {wanted}, but this gives {found}");
+            problems.push(Problem::new("wrong-type", value.span.clone(), message).hint(hint));
+        }
+    }
+    unit.report_all(problems);
+}
+
+fn output(unit: &mut Unit, llm: &Node, file: Option<&ModelFile>) -> Option<Output> {
+    let Some(node) = llm.get("output") else { return file.map(|_| Output::Text) };
+    file?.output.as_ref()?;
+    let mut problems = Vec::new();
+    let output = match node.text() {
+        None => user_schema::compile(node, &mut problems).map(Output::Json),
+        Some("findings") => Output::findings().ok(),
+        Some(path) => schema_file(unit, path, &node.span).map(Output::Json),
+    };
+    unit.report_all(problems);
+    output
+}
+
+fn schema_file(unit: &mut Unit, written: &str, span: &Span) -> Option<Validator> {
+    let source = match path::normalize(written).and_then(|path| unit.compiler.disk.source(&path)) {
+        Ok(Some(source)) => source,
+        missing => {
+            let why = missing
+                .err()
+                .map_or_else(|| format!("there is no file `{written}`"), |error| error.to_string());
+            let hint = "`output` is `findings`, a JSON Schema, or a schema's path from the project's root; \
+                        leave it out for text";
+            unit.report(Problem::new("schema", span.clone(), why).hint(hint));
+            return None;
+        }
+    };
+    let (node, mut problems) = yaml::parse(&source.text);
+    if node.is_null() {
+        problems.push(Problem::new("schema", 0..0, "this schema is empty"));
+    }
+    let validator =
+        problems.is_empty().then(|| user_schema::compile(&node, &mut problems)).flatten();
+    let findings = problems.into_iter().map(|one| Finding::from_problem("workflow", &source, one));
+    unit.compiler.findings.extend(findings);
+    validator
+}
+
+fn model(
+    unit: &mut Unit,
+    llm: &Node,
+    file: &ModelFile,
+    output: Output,
+    scope: &Scope,
+) -> ModelStep {
+    let absent = Node { span: llm.span.clone(), kind: Kind::Invalid };
+    let prompt = unit.text(llm.get("prompt").unwrap_or(&absent), scope);
+    let system = file.system.as_ref().and(llm.get("system")).map(|node| unit.text(node, scope));
+    let model = file.model.as_ref().and(llm.get("model")).map(|node| unit.text(node, scope));
+    if let Some(written) = model.as_ref().and_then(|model| model.literal())
+        && let Err((message, hint)) = unit.compiler.config.model_name(written)
+    {
+        unit.report(Problem::new("model", llm.span_at(&["model"]), message).hint(hint));
+    }
+    for node in file.tools.as_ref().and(llm.get("tools")).into_iter().flat_map(Node::one_or_many) {
+        match node.text().filter(|_| !node.is_null()) {
+            Some(pattern) if pattern.contains('*') => check_pattern(unit, pattern, &node.span),
+            Some(name) => drop(find_tool(unit, name, &node.span)),
+            None => {}
+        }
+    }
+    let rules = Rules {
+        tools: file.tools.clone().unwrap_or_default().as_slice().to_vec(),
+        output,
+        attempts: file.attempts.unwrap_or(DEFAULT_ATTEMPTS),
+        max_tool_calls: file.max_tool_calls.unwrap_or(DEFAULT_MAX_TOOL_CALLS),
+        settings: Settings {
+            max_tokens: file.max_tokens,
+            temperature: file.temperature,
+            effort: file.effort,
+        },
+    };
+    ModelStep { prompt, system, model, rules }
+}
+
+/// A pattern must be able to match something, and brings in the workflows that it does match.
+fn check_pattern(unit: &mut Unit, pattern: &str, span: &Span) {
+    let config = unit.compiler.config;
+    let mut may_match = false;
+    for server in config.servers.keys().filter(|server| mcp::may_match(pattern, server)) {
+        may_match |= use_server(unit, server, span).is_none();
+    }
+    let known = known_tools(unit);
+    for name in
+        known.iter().filter(|name| name_matches(pattern, name) && config.tools.check(name).is_ok())
+    {
+        may_match = true;
+        if let Some(workflow) = name.strip_prefix("workflow.") {
+            // The name came from the folder, and a file that cannot be read is reported within.
+            let _ = unit.compiler.document(workflow);
+        }
+    }
+    if !may_match {
+        let message = format!("no tool that the project allows matches `{pattern}`");
+        unit.report(
+            Problem::new("unknown-tool", span.clone(), message)
+                .hint("`specloom tools list` shows them"),
+        );
+    }
+}

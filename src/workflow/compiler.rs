@@ -1,0 +1,213 @@
+//! Compiles workflows, and every workflow that they call, into one [`Program`].
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::sync::Arc;
+
+use super::definition::StepFile;
+use super::document::{Document, check_name};
+use super::{Plan, action, graph, step};
+use crate::config::Config;
+use crate::event::ToolSpec;
+use crate::finding::{self, Finding};
+use crate::template::{Data, Role, Scope, Shape, Template, Templates};
+use crate::text::words::suggest;
+use crate::text::yaml::Node;
+use crate::text::{Problem, Source};
+use crate::workspace::{Disk, Fence};
+
+const ENDINGS: [&str; 2] = [".yaml", ".yml"];
+
+pub struct Program {
+    pub templates: Templates,
+    /// The project's workflows that were asked for or are called, by name.
+    pub plans: BTreeMap<String, Arc<Plan>>,
+    /// The MCP servers that those workflows use.
+    pub servers: BTreeSet<String>,
+}
+
+pub struct Compiler<'a> {
+    pub(super) disk: &'a Disk,
+    pub(super) config: &'a Config,
+    pub(super) fence: &'a Fence,
+    /// The tools of the servers that have been asked, by server.
+    pub(super) external: HashMap<String, Vec<Arc<ToolSpec>>>,
+    pub(super) program: Program,
+    pub(super) findings: Vec<Finding>,
+    /// None for a workflow whose file could not be read, which has been reported.
+    documents: HashMap<String, Option<Arc<Document>>>,
+    waiting: Vec<Arc<Document>>,
+}
+
+/// The compiler at work on one file.
+pub(super) struct Unit<'c, 'a> {
+    pub compiler: &'c mut Compiler<'a>,
+    pub source: &'c Arc<Source>,
+}
+
+/// The names of the project's workflows, sorted. None of them is parsed.
+pub fn names(disk: &Disk, config: &Config) -> Result<Vec<String>, Finding> {
+    let files = disk.files_below(&config.paths.workflows);
+    let files = files.map_err(|error| Finding::error("workflow/unreadable", error.to_string()))?;
+    let visible = files.iter().filter(|file| !file.contains('/') && !file.starts_with('.'));
+    let names =
+        visible.filter_map(|file| ENDINGS.iter().find_map(|ending| file.strip_suffix(ending)));
+    Ok(names.map(str::to_owned).collect::<BTreeSet<_>>().into_iter().collect())
+}
+
+impl<'a> Compiler<'a> {
+    pub fn new(disk: &'a Arc<Disk>, config: &'a Config, fence: &'a Fence) -> Self {
+        let templates = Templates::new(disk.clone(), &config.paths.templates);
+        Self {
+            disk,
+            config,
+            fence,
+            external: HashMap::new(),
+            program: Program { templates, plans: BTreeMap::new(), servers: BTreeSet::new() },
+            findings: Vec::new(),
+            documents: HashMap::new(),
+            waiting: Vec::new(),
+        }
+    }
+
+    /// Lets calls to a server be checked as those to built-in tools are.
+    pub fn know_server(&mut self, server: &str, tools: Vec<Arc<ToolSpec>>) {
+        self.external.insert(server.to_owned(), tools);
+    }
+
+    /// One of the project's workflows. Its plan is in the program under the same name.
+    pub fn add_named(&mut self, name: &str) {
+        if self.document(name).is_err() {
+            let folder = &self.config.paths.workflows;
+            let hint = match self.workflow_names() {
+                known if known.is_empty() => format!("a workflow is a file `{folder}/NAME.yaml`"),
+                known => suggest(name, known),
+            };
+            let message = format!("there is no workflow `{name}` in `{folder}/`");
+            self.findings.push(Finding::error("usage/unknown-workflow", message).hint(hint));
+        }
+    }
+
+    /// A workflow from any file. Other workflows cannot call it.
+    pub fn add_source(&mut self, name: &str, source: Source) -> Option<Arc<Plan>> {
+        let document = Document::parse(name, source, &mut self.findings);
+        self.plan(&document)
+    }
+
+    /// The program holds every workflow that compiled, even when there are findings.
+    pub fn finish(mut self) -> (Program, Vec<Finding>) {
+        while let Some(document) = self.waiting.pop() {
+            let plan = self.plan(&document);
+            self.program.plans.extend(plan.map(|plan| (document.name.clone(), plan)));
+        }
+        finding::sort(&mut self.findings);
+        (self.program, self.findings)
+    }
+
+    pub(super) fn workflow_names(&mut self) -> Vec<String> {
+        names(self.disk, self.config)
+            .map_err(|finding| self.findings.push(finding))
+            .unwrap_or_default()
+    }
+
+    /// Loads a workflow once and queues it to be compiled. `Err` means that there is none.
+    pub(super) fn document(&mut self, name: &str) -> Result<Option<Arc<Document>>, ()> {
+        if let Some(known) = self.documents.get(name) {
+            return Ok(known.clone());
+        }
+        if name.contains(['/', '\\']) {
+            return Err(());
+        }
+        let paths = ENDINGS.map(|ending| format!("{}/{name}{ending}", self.config.paths.workflows));
+        let loaded = match paths.each_ref().map(|path| self.disk.source(path)) {
+            [Ok(None), Ok(None)] => return Err(()),
+            [Ok(Some(source)), Ok(None)] | [Ok(None), Ok(Some(source))] => Ok(source),
+            [Err(error), _] | [_, Err(error)] => Err(error.to_string()),
+            _ => Err(format!("both `{}` and `{}` exist; keep one", paths[0], paths[1])),
+        };
+        let document = loaded
+            .map_err(|message| self.findings.push(Finding::error("workflow/unreadable", message)))
+            .ok()
+            .map(|source| Arc::new(Document::parse(name, source, &mut self.findings)));
+        self.waiting.extend(document.clone());
+        self.documents.insert(name.to_owned(), document.clone());
+        Ok(document)
+    }
+
+    fn plan(&mut self, document: &Document) -> Option<Arc<Plan>> {
+        let findings_before = self.findings.len();
+        let mut unit = Unit { compiler: self, source: &document.source };
+        let entries = document.entries("steps");
+        let unread = StepFile::default();
+        let file_of = |id: &str| document.file.steps.get(id).unwrap_or(&unread);
+        // What each step gives is settled first, since any template may refer to any step.
+        let heads: Vec<_> =
+            entries.iter().map(|one| action::head(&mut unit, one, file_of(&one.key))).collect();
+        let shapes =
+            entries.iter().zip(&heads).map(|(one, head)| (&one.key, step::shape(one, head)));
+        let variables = unit.compiler.config.permissions.env.iter().map(|name| (name, Shape::Text));
+        let names = [
+            ("inputs", document.inputs.shape()),
+            ("steps", Shape::record(Role::Steps, shapes)),
+            ("model", Shape::Text),
+            ("env", Shape::record(Role::Env, variables)),
+        ];
+        let scope = Scope {
+            names: names.map(|(name, shape)| (name.into(), shape)).into(),
+            per_item: Vec::new(),
+        };
+        let mut lines = document.source.line_counter();
+        let steps = entries.iter().zip(heads).map(|(entry, head)| {
+            let mut problems = Vec::new();
+            check_name(entry, "a step's id", &mut problems);
+            unit.report_all(problems);
+            step::compile(
+                &mut unit,
+                entry,
+                lines(entry.key_span.start),
+                file_of(&entry.key),
+                head,
+                &scope,
+            )
+        });
+        let steps = steps.collect();
+        let graph = graph::build(&mut unit, entries, steps);
+        let outputs = document.entries("outputs").iter();
+        let outputs = outputs.map(|one| (one.key.clone(), unit.data(&one.value, &scope))).collect();
+        (document.is_sound && self.findings.len() == findings_before).then(|| {
+            Arc::new(Plan {
+                name: document.name.clone(),
+                path: document.source.path.clone(),
+                description: document.file.description.clone(),
+                inputs: document.inputs.clone(),
+                graph,
+                outputs,
+                spec: document.spec.clone(),
+            })
+        })
+    }
+}
+
+impl Unit<'_, '_> {
+    pub fn report(&mut self, problem: Problem) {
+        self.compiler.findings.push(Finding::from_problem("workflow", self.source, problem));
+    }
+
+    pub fn report_all(&mut self, problems: Vec<Problem>) {
+        problems.into_iter().for_each(|problem| self.report(problem));
+    }
+
+    pub fn text(&mut self, node: &Node, scope: &Scope) -> Template {
+        let Compiler { program, findings, .. } = &mut *self.compiler;
+        program.templates.text(self.source, node, scope, findings)
+    }
+
+    pub fn expression(&mut self, node: &Node, scope: &Scope) -> Template {
+        let Compiler { program, findings, .. } = &mut *self.compiler;
+        program.templates.expression(self.source, node, scope, findings)
+    }
+
+    pub fn data(&mut self, node: &Node, scope: &Scope) -> Data {
+        let Compiler { program, findings, .. } = &mut *self.compiler;
+        program.templates.data(self.source, node, scope, findings)
+    }
+}

@@ -1,0 +1,129 @@
+//! A workflow as it is written. The comments here become the descriptions in its JSON Schema.
+//!
+//! Fields that hold templates only say here that they are well formed. The compiler takes them from
+//! the YAML tree, which has their positions.
+
+use indexmap::IndexMap;
+use schemars::JsonSchema;
+use serde::Deserialize;
+use serde_json::{Map, Value};
+
+use crate::llm::Effort;
+use crate::text::schema::{self, OneOrMany};
+
+pub fn schema() -> Value {
+    schema::for_input::<WorkflowFile>()
+}
+
+/// A specloom workflow.
+#[derive(Default, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct WorkflowFile {
+    /// The version of the workflow language.
+    #[expect(dead_code, reason = "checked on the tree, before a newer file's keys are judged")]
+    #[schemars(range(min = 1, max = 1))]
+    pub version: Option<u64>,
+    /// What the workflow is for. It describes the workflow's tool too.
+    pub description: Option<String>,
+    /// A JSON Schema for each input. One with no `default` is required.
+    #[serde(default)]
+    pub inputs: IndexMap<String, Map<String, Value>>,
+    /// The steps by id. An id is letters, digits and `_`.
+    pub steps: IndexMap<String, StepFile>,
+    /// The workflow's result: a template or other value for each name.
+    #[serde(default)]
+    pub outputs: IndexMap<String, Value>,
+}
+
+/// A step has either `tool` or `llm`.
+#[derive(Default, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct StepFile {
+    /// Shown in progress and graphs.
+    pub description: Option<String>,
+    /// The tool to call, as SERVER.TOOL.
+    pub tool: Option<String>,
+    /// The tool's arguments. Any string in them may be a template.
+    #[schemars(extend("type" = ["object", "string"]))]
+    pub with: Option<Value>,
+    /// Run a model.
+    pub llm: Option<ModelFile>,
+    /// Steps to wait for although their output is not used.
+    #[expect(dead_code, reason = "taken from the tree, to point at an unknown id")]
+    pub needs: Option<OneOrMany>,
+    /// An expression; the step is skipped unless it is true.
+    #[schemars(extend("type" = ["string", "boolean"]))]
+    pub r#if: Option<Value>,
+    /// A list, or an expression that gives one. The step runs once per item.
+    #[schemars(extend("type" = ["string", "array"]))]
+    pub for_each: Option<Value>,
+    /// Another name for `item`.
+    pub r#as: Option<String>,
+    /// How many items may run at once.
+    #[schemars(range(min = 1))]
+    pub concurrency: Option<usize>,
+    /// Run items in order, each seeing the last one's writes, and stop at the first failure.
+    pub sequential: Option<bool>,
+    /// How many more attempts follow a failure, with growing waits between them.
+    #[schemars(range(max = 100))]
+    pub retry: Option<u32>,
+    /// The time allowed for each attempt and item, such as `30s`. The default is `10m`.
+    pub timeout: Option<String>,
+    /// With `continue`, a failure neither blocks dependants nor fails the run.
+    pub on_error: Option<OnError>,
+    /// Ask at the terminal first: `true`, or the question. Without a terminal it needs `--yes`.
+    #[schemars(extend("type" = ["boolean", "string"]))]
+    pub approve: Option<Value>,
+    /// `false` keeps this step's findings as data only.
+    pub report: Option<bool>,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum OnError {
+    #[default]
+    Fail,
+    Continue,
+}
+
+#[derive(Default, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct ModelFile {
+    /// A template of what to ask.
+    #[expect(
+        dead_code,
+        reason = "taken from the tree, where it is checked even if a sibling is wrong"
+    )]
+    pub prompt: String,
+    /// A template of the system prompt.
+    pub system: Option<String>,
+    /// PROVIDER/MODEL, in the place of the project's model.
+    pub model: Option<String>,
+    /// The tools that the model may call, with `*` as a wildcard. The default is none.
+    pub tools: Option<OneOrMany>,
+    /// `findings`, a JSON Schema, or the path of a file that holds one. Without it the output is text.
+    #[schemars(extend("type" = ["string", "object"]))]
+    pub output: Option<Value>,
+    /// How many tries the model gets at an acceptable answer. The default is 3.
+    #[schemars(range(min = 1, max = 100))]
+    pub attempts: Option<u32>,
+    /// After this many tool calls the model must answer. The default is 20.
+    #[schemars(range(min = 1, max = 10_000))]
+    pub max_tool_calls: Option<u32>,
+    /// The most tokens in one reply. A reply that reaches it fails.
+    #[schemars(range(min = 1, max = 10_000_000))]
+    pub max_tokens: Option<u32>,
+    /// The sampling temperature.
+    #[schemars(range(min = 0))]
+    pub temperature: Option<f64>,
+    /// How much a reasoning model thinks.
+    pub effort: Option<Effort>,
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn the_published_schema_is_current() {
+        crate::text::schema::assert_published("workflow.json", super::schema());
+    }
+}

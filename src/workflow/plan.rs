@@ -1,0 +1,116 @@
+//! A workflow that has passed every check.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use petgraph::Direction;
+use petgraph::graph::{DiGraph, NodeIndex};
+use petgraph::visit::EdgeRef;
+
+use super::{Inputs, OnError};
+use crate::agent::Rules;
+use crate::event::ToolSpec;
+use crate::template::{Data, Template, Uses};
+
+pub struct Plan {
+    pub name: String,
+    pub path: String,
+    pub description: Option<String>,
+    pub inputs: Arc<Inputs>,
+    /// Nodes are in the file's order, and an edge leads from a step to one that waits for it.
+    pub graph: DiGraph<Step, Edge>,
+    pub outputs: Vec<(String, Data)>,
+    /// The workflow as a tool.
+    pub spec: Arc<ToolSpec>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Edge {
+    /// The later step uses the earlier one's result.
+    Data,
+    /// `needs`.
+    Order,
+}
+
+pub struct Step {
+    pub id: String,
+    pub line: usize,
+    pub description: Option<String>,
+    pub action: Action,
+    pub condition: Option<Template>,
+    pub each: Option<Each>,
+    pub retry: u32,
+    pub timeout: Option<Duration>,
+    pub on_error: OnError,
+    pub approval: Option<Approval>,
+    pub report: bool,
+}
+
+pub enum Action {
+    Tool { name: String, arguments: Data },
+    Model(Box<ModelStep>),
+}
+
+pub struct ModelStep {
+    pub prompt: Template,
+    pub system: Option<Template>,
+    pub model: Option<Template>,
+    pub rules: Rules,
+}
+
+pub struct Each {
+    pub list: ItemList,
+    /// What templates call the item.
+    pub name: String,
+    pub concurrency: Option<usize>,
+    pub sequential: bool,
+}
+
+pub enum ItemList {
+    Written(Data),
+    Computed(Template),
+}
+
+pub struct Approval {
+    pub question: Option<Template>,
+}
+
+impl Plan {
+    /// The steps that `step` waits for, in the file's order.
+    pub fn dependencies(&self, step: NodeIndex) -> Vec<(NodeIndex, Edge)> {
+        let edges = self.graph.edges_directed(step, Direction::Incoming);
+        let mut dependencies: Vec<_> = edges.map(|edge| (edge.source(), *edge.weight())).collect();
+        dependencies.sort_by_key(|(index, _)| *index);
+        dependencies
+    }
+}
+
+impl Step {
+    /// What the step's templates refer to, all together.
+    pub fn uses(&self) -> Uses {
+        let question = self.approval.as_ref().and_then(|approval| approval.question.as_ref());
+        let mut templates: Vec<&Template> = self.condition.iter().chain(question).collect();
+        let mut uses = Uses::default();
+        match &self.action {
+            Action::Tool { arguments, .. } => uses.add(&arguments.uses()),
+            Action::Model(llm) => {
+                templates.extend([&llm.prompt].into_iter().chain(&llm.system).chain(&llm.model))
+            }
+        }
+        match self.each.as_ref().map(|each| &each.list) {
+            Some(ItemList::Written(list)) => uses.add(&list.uses()),
+            Some(ItemList::Computed(list)) => templates.push(list),
+            None => {}
+        }
+        templates.iter().for_each(|template| uses.add(&template.uses));
+        uses
+    }
+
+    /// The workflow that the step calls, if it calls one.
+    pub fn callee(&self) -> Option<&str> {
+        match &self.action {
+            Action::Tool { name, .. } => name.strip_prefix("workflow."),
+            Action::Model(_) => None,
+        }
+    }
+}

@@ -1,0 +1,44 @@
+use std::io;
+
+use crate::config::FILE_NAME;
+use crate::text::encoding::DecodeError;
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error("`{path}` is not a path inside the project: {why}")]
+    BadPath { path: String, why: &'static str },
+    #[error("`{0}` leads through a link that is broken, absolute or leaves the project")]
+    BadLink(String),
+    #[error("`{0}` does not exist")]
+    NotFound(String),
+    #[error("`{0}` is not a regular file")]
+    NotAFile(String),
+    #[error("`{0}` is not a folder")]
+    NotAFolder(String),
+    #[error("`{path}` is larger than the limit of {} MiB", limit >> 20)]
+    TooLarge { path: String, limit: u64 },
+    #[error("cannot read `{path}`: {cause}")]
+    NotText { path: String, cause: DecodeError },
+    #[error("cannot {action} `{path}`: {cause}")]
+    Io { action: &'static str, path: String, cause: io::Error },
+    #[error("`{path}` is {what}; to allow this, add it to `permissions.{list}` in {FILE_NAME}")]
+    Fenced { path: String, what: &'static str, list: &'static str },
+    #[error("`{path}` is {what}, which no step may {action}")]
+    Protected { path: String, what: &'static str, action: &'static str },
+    #[error("`{0}` changed on disk during this run, so it was left as it is; run again")]
+    ChangedMeanwhile(String),
+    #[error(
+        "`{0}` exists and this step has not read all of it; read it first, or edit a part of it"
+    )]
+    Unread(String),
+    #[error("`{path}` is also written by {rival}")]
+    Contested { path: String, rival: String },
+    #[error("`{0}` was left by a newer specloom; run that version once to finish its work")]
+    NewerJournal(String),
+}
+
+impl Error {
+    pub(super) fn io(action: &'static str, path: &str) -> impl FnOnce(io::Error) -> Self {
+        move |cause| Self::Io { action, path: path.to_owned(), cause }
+    }
+}

@@ -1,0 +1,109 @@
+//! Which paths steps may read and write. It judges names alone; the caller resolves links first.
+
+use super::{Error, path};
+use crate::config::{Config, FILE_NAME, STATE_FOLDER};
+use crate::text::glob::Globs;
+
+const WRITABLE_FOLDERS: [&str; 5] = ["openspec", "specs", ".adr", "doc", "docs"];
+const SECRET_NAMES: [&str; 8] = [
+    "id_rsa",
+    "id_dsa",
+    "id_ecdsa",
+    "id_ed25519",
+    ".netrc",
+    ".npmrc",
+    ".pypirc",
+    ".git-credentials",
+];
+const SECRET_ENDINGS: [&str; 6] = [".pem", ".key", ".p12", ".pfx", ".jks", ".keystore"];
+
+pub struct Fence {
+    read: Globs,
+    write: Globs,
+    /// Trees that no tool may see, in lower case, each with what it is.
+    hidden: Vec<(String, &'static str)>,
+    /// Trees that decide what a run does, so that no run may change them.
+    trusted: Vec<(String, &'static str)>,
+}
+
+impl Fence {
+    /// `answers` are the folders of recorded answers that lie inside the project.
+    pub fn new(config: &Config, answers: &[String]) -> Result<Self, String> {
+        let mut hidden = vec![(STATE_FOLDER.to_owned(), "specloom's own state")];
+        hidden.extend(answers.iter().map(|folder| (folder.to_lowercase(), "a recorded answer")));
+        Ok(Self {
+            read: Globs::trees(&config.permissions.read)?,
+            write: Globs::trees(&config.permissions.write)?,
+            hidden,
+            trusted: vec![
+                (FILE_NAME.to_owned(), "the project's configuration"),
+                (config.paths.workflows.to_lowercase(), "a workflow"),
+                (config.paths.templates.to_lowercase(), "a template"),
+            ],
+        })
+    }
+
+    /// Keeps a workflow that is run by its path from being rewritten.
+    pub fn protect_workflow(&mut self, path: &str) {
+        self.trusted.push((path.to_lowercase(), "a workflow"));
+    }
+
+    /// `is_ignored` is asked last, since it may have to start git.
+    pub fn check_read(&self, path: &str, is_ignored: impl FnOnce() -> bool) -> Result<(), Error> {
+        // Lower case, because on some file systems `.ENV` opens `.env`.
+        let lower = path.to_lowercase();
+        if let Some(what) = self.hidden_as(&lower) {
+            return Err(Error::Protected { path: path.to_owned(), what, action: "touch" });
+        }
+        let what = if self.read.matches(path) {
+            return Ok(());
+        } else if is_secret(&lower) {
+            "named like a secret"
+        } else if is_ignored() {
+            "ignored by git"
+        } else {
+            return Ok(());
+        };
+        Err(Error::Fenced { path: path.to_owned(), what, list: "read" })
+    }
+
+    /// Whether a walk may look into a folder, for its own sake or for a granted file below it.
+    pub fn may_enter(&self, folder: &str, is_ignored: impl FnOnce() -> bool) -> bool {
+        match self.check_read(folder, is_ignored) {
+            Err(Error::Fenced { .. }) => self.read.may_match_below(folder),
+            verdict => verdict.is_ok(),
+        }
+    }
+
+    pub fn check_write(&self, path: &str) -> Result<(), Error> {
+        self.check_read(path, || false)?;
+        if let Some(what) = tree_of(&self.trusted, &path.to_lowercase()) {
+            return Err(Error::Protected { path: path.to_owned(), what, action: "write" });
+        }
+        let in_default = WRITABLE_FOLDERS.iter().any(|folder| path::below(folder, path).is_some());
+        if in_default || self.write.matches(path) {
+            return Ok(());
+        }
+        let what = "outside the folders that steps may write";
+        Err(Error::Fenced { path: path.to_owned(), what, list: "write" })
+    }
+
+    fn hidden_as(&self, lower: &str) -> Option<&'static str> {
+        if is_git_data(lower) { Some("git's own data") } else { tree_of(&self.hidden, lower) }
+    }
+}
+
+fn tree_of(trees: &[(String, &'static str)], lower: &str) -> Option<&'static str> {
+    trees.iter().find(|(tree, _)| path::within(tree, lower)).map(|(_, what)| *what)
+}
+
+pub(super) fn is_git_data(path: &str) -> bool {
+    path.split('/').any(|segment| segment.eq_ignore_ascii_case(".git"))
+}
+
+fn is_secret(lower: &str) -> bool {
+    let (_, name) = path::split(lower);
+    lower.split('/').any(|segment| segment.starts_with(".env"))
+        || SECRET_NAMES.contains(&name)
+        || SECRET_ENDINGS.iter().any(|ending| name.ends_with(ending))
+}

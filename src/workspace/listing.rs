@@ -1,0 +1,136 @@
+//! Folders as a step sees them: fenced, and with writes that are not on the disk yet.
+
+use std::collections::BTreeMap;
+use std::ops::Bound;
+
+use super::{Error, Kind, Landing, View, Writes, lock, path};
+use crate::text::glob::Globs;
+
+impl View {
+    /// What is at `path` and its size in bytes.
+    pub fn info(&self, path: &str) -> Result<Option<(Kind, u64)>, Error> {
+        let real = self.readable(path)?;
+        if let Some(content) = self.unlanded(&real) {
+            return Ok(content.map(|bytes| (Kind::File, bytes.len() as u64)));
+        }
+        match self.workspace.disk.kind(&real)? {
+            None if !self.entries(&real, &real, |_, _| true)?.is_empty() => {
+                Ok(Some((Kind::Folder, 0)))
+            }
+            // Noted as seen, so that a file made after this look is not overwritten.
+            None => self.content(&real).map(|_| None),
+            found => Ok(found),
+        }
+    }
+
+    /// The size in bytes of a file that a listing gave; 0 if it cannot be read.
+    pub fn size(&self, listed: &str) -> u64 {
+        match self.unlanded(listed) {
+            Some(content) => content.map_or(0, |bytes| bytes.len() as u64),
+            None => self.workspace.disk.kind(listed).ok().flatten().map_or(0, |(_, size)| size),
+        }
+    }
+
+    /// The paths directly in a folder, sorted.
+    pub fn list(&self, folder: &str) -> Result<Vec<(String, Kind)>, Error> {
+        let named = path::normalize(folder)?;
+        let real = self.workspace.disk.resolve(&named)?;
+        for folder in [&named, &real].into_iter().filter(|folder| !self.may_enter(folder)) {
+            self.workspace.fence.check_read(folder, || true)?;
+        }
+        let entries = self.entries(&named, &real, |_, _| true)?;
+        match self.workspace.disk.kind(&real)? {
+            None if entries.is_empty() => Err(Error::NotFound(named)),
+            None | Some((Kind::Folder, _)) => Ok(entries),
+            Some(_) => Err(Error::NotAFolder(named)),
+        }
+    }
+
+    /// The files that `include` matches and `exclude` does not, sorted.
+    pub fn find(&self, include: &Globs, exclude: &Globs) -> Result<Vec<String>, Error> {
+        let wanted = |path: &str, kind: Kind| {
+            let reached = match kind {
+                Kind::File => include.matches(path),
+                Kind::Folder => include.may_match_below(path),
+                Kind::LinkedFolder => include.names_folder(path),
+                // Listed so that reading it fails, where leaving it out would pass silently.
+                Kind::Other => include.matches(path) || include.names_folder(path),
+            };
+            reached && !exclude.matches(path)
+        };
+        let mut files = Vec::new();
+        let mut folders = vec![(String::new(), String::new())];
+        while let Some((named, real)) = folders.pop() {
+            for (path, kind) in self.entries(&named, &real, wanted)? {
+                let real = path::join(&real, path::split(&path).1);
+                match kind {
+                    Kind::Folder => folders.push((path, real)),
+                    Kind::LinkedFolder => folders.push((path, self.workspace.disk.resolve(&real)?)),
+                    Kind::Other if !include.matches(&path) => return Err(Error::BadLink(path)),
+                    Kind::File | Kind::Other => files.push(path),
+                }
+            }
+        }
+        files.sort();
+        Ok(files)
+    }
+
+    /// `wanted` is asked before the fence, so that no ignore rule is read for a path of no interest.
+    fn entries(
+        &self,
+        named: &str,
+        real: &str,
+        wanted: impl Fn(&str, Kind) -> bool,
+    ) -> Result<Vec<(String, Kind)>, Error> {
+        let mut names: BTreeMap<_, _> = self.workspace.disk.entries(real)?.into_iter().collect();
+        self.each_layer(&mut |writes| overlay(&mut names, writes, real));
+        let visible = |path: &str, kind: Kind| match kind {
+            Kind::Folder | Kind::LinkedFolder => self.may_enter(path),
+            Kind::File | Kind::Other => self.check_read(path).is_ok(),
+        };
+        let entries = names.into_iter().filter_map(|(name, kind)| {
+            let path = path::join(named, &name);
+            let shown = wanted(&path, kind)
+                && visible(&path, kind)
+                && (named == real || visible(&path::join(real, &name), kind));
+            shown.then_some((path, kind))
+        });
+        Ok(entries.collect())
+    }
+
+    fn may_enter(&self, folder: &str) -> bool {
+        self.workspace.fence.may_enter(folder, || self.workspace.ignores.is_ignored(folder, true))
+    }
+
+    fn unlanded(&self, real: &str) -> Option<super::Content> {
+        let mut topmost = None;
+        self.each_layer(&mut |writes| topmost = writes.get(real).cloned().or(topmost.take()));
+        topmost
+    }
+
+    /// Visits the writes that the disk does not hold, from the lowest layer up.
+    fn each_layer(&self, visit: &mut dyn FnMut(&Writes)) {
+        match &self.caller {
+            Some(caller) => caller.each_layer(visit),
+            None if self.workspace.landing == Landing::InMemory => {
+                visit(&lock(&self.workspace.ledger).landed);
+            }
+            None => {}
+        }
+        visit(&lock(&self.state).pending);
+    }
+}
+
+fn overlay(names: &mut BTreeMap<String, Kind>, writes: &Writes, folder: &str) {
+    let prefix = path::join(folder, "");
+    let from = (Bound::Included(prefix.as_str()), Bound::Unbounded);
+    for (path, content) in writes.range::<str, _>(from) {
+        let Some(rest) = path.strip_prefix(&prefix) else { break };
+        match (rest.split_once('/'), content) {
+            (None, Some(_)) => drop(names.insert(rest.to_owned(), Kind::File)),
+            (None, None) => drop(names.remove(rest)),
+            (Some((name, _)), Some(_)) => drop(names.insert(name.to_owned(), Kind::Folder)),
+            (Some(_), None) => {}
+        }
+    }
+}

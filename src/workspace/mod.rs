@@ -1,0 +1,171 @@
+//! The one door to the project's files. Everything here is synchronous.
+//!
+//! A [`Workspace`] lasts for one run. Each step sees it through a [`View`], which holds the step's
+//! writes until it succeeds.
+
+mod disk;
+mod error;
+mod fence;
+mod ignores;
+mod journal;
+mod listing;
+pub mod path;
+mod view;
+
+use std::collections::{BTreeMap, HashMap};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use serde::Serialize;
+
+use crate::text::{diff, encoding};
+use ignores::Ignores;
+use journal::Journal;
+
+pub use disk::{Disk, Kind};
+pub use error::Error;
+pub use fence::Fence;
+pub use journal::recover;
+pub use view::{Author, Claim, View};
+
+/// A file's bytes, or none for a file that is absent or deleted.
+type Content = Option<Arc<[u8]>>;
+type Writes = BTreeMap<String, Content>;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Landing {
+    OnDisk,
+    /// Later steps see the writes, and the disk does not.
+    InMemory,
+}
+
+pub struct Workspace {
+    disk: Arc<Disk>,
+    fence: Arc<Fence>,
+    ignores: Ignores,
+    landing: Landing,
+    ledger: Mutex<Ledger>,
+}
+
+/// What the run has seen and done, by real path.
+#[derive(Default)]
+struct Ledger {
+    /// Each file as the run first saw it or last landed it.
+    seen: HashMap<String, Option<blake3::Hash>>,
+    /// Each written file as it was before the run.
+    originals: Writes,
+    landed: Writes,
+    made_folders: Vec<String>,
+}
+
+struct Change {
+    path: String,
+    before: Content,
+    after: Content,
+}
+
+/// A file that the run changed, or would change.
+#[derive(Debug, Serialize)]
+pub struct Write {
+    pub path: String,
+    pub diff: String,
+    #[serde(skip)]
+    pub deleted: bool,
+}
+
+impl Workspace {
+    pub fn new(disk: Arc<Disk>, fence: Arc<Fence>, landing: Landing) -> Arc<Self> {
+        let ignores = Ignores::new(disk.clone());
+        Arc::new(Self { disk, fence, ignores, landing, ledger: Mutex::default() })
+    }
+
+    /// The net effect of the run, by path.
+    pub fn writes(&self) -> Vec<Write> {
+        let ledger = lock(&self.ledger);
+        let pairs = ledger.originals.iter().zip(ledger.landed.values());
+        pairs
+            .filter(|((_, before), after)| before != after)
+            .map(|((path, before), after)| Write {
+                path: path.clone(),
+                diff: unified_diff(path, before, after),
+                deleted: after.is_none(),
+            })
+            .collect()
+    }
+
+    fn content(&self, real: &str) -> Result<Content, Error> {
+        let mut ledger = lock(&self.ledger);
+        let content = self.current(&ledger, real)?;
+        if !ledger.seen.contains_key(real) {
+            ledger.seen.insert(real.to_owned(), hash(&content));
+        }
+        Ok(content)
+    }
+
+    fn current(&self, ledger: &Ledger, real: &str) -> Result<Content, Error> {
+        match ledger.landed.get(real) {
+            Some(content) if self.landing == Landing::InMemory => Ok(content.clone()),
+            _ => Ok(self.disk.read(real)?.map(Arc::from)),
+        }
+    }
+
+    /// Lands all of `writes` or none, and returns what they replaced.
+    fn land(&self, writes: &Writes) -> Result<Writes, Error> {
+        let mut ledger = lock(&self.ledger);
+        let mut changes = self.changes(&ledger, writes)?;
+        // A run that changes nothing takes no lock, so it works in a read-only project.
+        if self.landing == Landing::OnDisk && !changes.is_empty() {
+            let journal = Journal::open(&self.disk)?;
+            // Another run may have landed while this one waited for the lock.
+            changes = self.changes(&ledger, writes)?;
+            journal.land(&changes, &mut ledger.made_folders)?;
+        }
+        ledger.seen.extend(writes.iter().map(|(path, after)| (path.clone(), hash(after))));
+        let mut replaced = Writes::new();
+        for Change { path, before, after } in changes {
+            ledger.originals.entry(path.clone()).or_insert_with(|| before.clone());
+            ledger.landed.insert(path.clone(), after);
+            replaced.insert(path, before);
+        }
+        Ok(replaced)
+    }
+
+    fn changes(&self, ledger: &Ledger, writes: &Writes) -> Result<Vec<Change>, Error> {
+        let mut changes = Vec::new();
+        for (path, after) in writes {
+            let before = self.current(ledger, path)?;
+            if before == *after {
+                continue;
+            }
+            if ledger.seen.get(path) != Some(&hash(&before)) {
+                return Err(Error::ChangedMeanwhile(path.clone()));
+            }
+            changes.push(Change { path: path.clone(), before, after: after.clone() });
+        }
+        Ok(changes)
+    }
+}
+
+fn hash(content: &Content) -> Option<blake3::Hash> {
+    content.as_deref().map(blake3::hash)
+}
+
+fn unified_diff(path: &str, before: &Content, after: &Content) -> String {
+    let side = |content: &Content, prefix: &str| match content {
+        Some(bytes) => (format!("{prefix}/{path}"), encoding::decode(bytes).ok()),
+        None => ("/dev/null".to_owned(), Some(String::new())),
+    };
+    match (side(before, "a"), side(after, "b")) {
+        ((old_name, Some(old)), (new_name, Some(new))) if old != new => {
+            diff::unified(&old, &new, Some((&old_name, &new_name)))
+        }
+        ((old_name, Some(_)), (new_name, Some(_))) => format!("--- {old_name}\n+++ {new_name}\n"),
+        ((old_name, _), (new_name, _)) => {
+            format!("Binary files {old_name} and {new_name} differ\n")
+        }
+    }
+}
+
+/// No state is left half-changed under these locks, so a poisoned one is still good.
+pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}

@@ -1,0 +1,50 @@
+//! Project paths: relative to the root, with `/` and no `.` or `..`. The root itself is empty.
+
+use super::Error;
+
+pub fn normalize(written: &str) -> Result<String, Error> {
+    let refuse = |why| Err(Error::BadPath { path: written.to_owned(), why });
+    if written.starts_with('/') || written.get(1..3) == Some(":/") {
+        return refuse("write it from the project's root");
+    }
+    if written.contains('\\') {
+        return refuse("write `/` between folders");
+    }
+    if written.contains(char::is_control) {
+        return refuse("it holds a line break or another control character");
+    }
+    let mut segments = Vec::new();
+    for segment in written.split('/') {
+        match segment {
+            "" | "." => {}
+            ".." if segments.pop().is_some() => {}
+            ".." => return refuse("it climbs above the root"),
+            _ => segments.push(segment),
+        }
+    }
+    Ok(segments.join("/"))
+}
+
+/// The folder and the name.
+pub fn split(path: &str) -> (&str, &str) {
+    path.rsplit_once('/').unwrap_or(("", path))
+}
+
+pub fn join(folder: &str, name: &str) -> String {
+    if folder.is_empty() { name.to_owned() } else { format!("{folder}/{name}") }
+}
+
+/// The rest of `path` if it lies below `folder`.
+pub fn below<'a>(folder: &str, path: &'a str) -> Option<&'a str> {
+    if folder.is_empty() { Some(path) } else { path.strip_prefix(folder)?.strip_prefix('/') }
+}
+
+/// Whether `path` is `tree` or lies below it.
+pub fn within(tree: &str, path: &str) -> bool {
+    path == tree || below(tree, path).is_some()
+}
+
+/// The root as `.`, for the system and for people.
+pub fn or_dot(path: &str) -> &str {
+    if path.is_empty() { "." } else { path }
+}

@@ -1,0 +1,231 @@
+//! One step's sight of the workspace: the project, with the step's own pending writes on top.
+
+use std::collections::HashSet;
+use std::mem;
+use std::sync::{Arc, Mutex};
+
+use super::disk::{MAX_FILE_SIZE, decode};
+use super::{Content, Error, Landing, Workspace, Writes, lock, path};
+use crate::text::encoding;
+
+/// Lets the engine, which knows the order of steps, refuse a second writer of one path.
+pub trait Claim: Send + Sync {
+    /// The error names the rival and the fix.
+    fn claim(&self, path: &str) -> Result<(), String>;
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Author {
+    Workflow,
+    /// May replace only what it has read.
+    Model,
+}
+
+pub struct View {
+    pub(super) workspace: Arc<Workspace>,
+    /// The view of the step that called this step's workflow. Writes are handed to it on success.
+    pub(super) caller: Option<Arc<View>>,
+    author: Author,
+    claim: Option<Box<dyn Claim>>,
+    pub(super) state: Mutex<State>,
+}
+
+#[derive(Default)]
+pub(super) struct State {
+    pub pending: Writes,
+    /// What early landings replaced, to be put back if the step fails.
+    replaced: Writes,
+    read: HashSet<String>,
+}
+
+impl View {
+    pub fn new(
+        workspace: &Arc<Workspace>,
+        caller: Option<&Arc<View>>,
+        author: Author,
+        claim: Option<Box<dyn Claim>>,
+    ) -> Arc<Self> {
+        let (workspace, caller) = (workspace.clone(), caller.cloned());
+        Arc::new(Self { workspace, caller, author, claim, state: Mutex::default() })
+    }
+
+    /// Reads a file for whoever wrote the step, which entitles a model to replace it.
+    pub fn read_text(&self, path: &str) -> Result<String, Error> {
+        self.read_text_if(path, |_| true)
+    }
+
+    /// Reads a file for a tool's own use, such as a search.
+    pub fn peek_text(&self, path: &str) -> Result<String, Error> {
+        self.read_text_if(path, |_| false)
+    }
+
+    /// Reads a file, which counts as read only if a model will be `shown_whole` of it.
+    pub fn read_text_if(
+        &self,
+        path: &str,
+        shown_whole: impl FnOnce(&str) -> bool,
+    ) -> Result<String, Error> {
+        let real = self.readable(path)?;
+        let text =
+            decode(&real, &self.content(&real)?.ok_or_else(|| Error::NotFound(real.clone()))?)?;
+        if self.author == Author::Model && shown_whole(&text) {
+            lock(&self.state).read.insert(real);
+        }
+        Ok(text)
+    }
+
+    /// Returns whether the file changes.
+    pub fn write_text(&self, path: &str, text: &str) -> Result<bool, Error> {
+        let real = self.writable(path)?;
+        let old = self.replaceable(&real)?;
+        self.stage_text(real, text, &old)
+    }
+
+    /// Changes a file through `edit`, which sees all of it, so that nothing is lost unseen.
+    pub fn edit_text<E: From<Error>>(
+        &self,
+        path: &str,
+        edit: impl FnOnce(&str) -> Result<String, E>,
+    ) -> Result<bool, E> {
+        self.readable(path)?;
+        let real = self.writable(path)?;
+        let old = self.content(&real)?;
+        let text = decode(&real, old.as_ref().ok_or_else(|| Error::NotFound(real.clone()))?)?;
+        Ok(self.stage_text(real, &edit(&text)?, &old)?)
+    }
+
+    pub fn delete(&self, path: &str) -> Result<(), Error> {
+        let named = path::normalize(path)?;
+        if self.workspace.disk.dir.symlink_metadata(&named).is_ok_and(|found| found.is_symlink()) {
+            return Err(Error::NotAFile(named));
+        }
+        let real = self.writable(path)?;
+        self.replaceable(&real)?.ok_or(Error::NotFound(named))?;
+        self.stage(real, None)
+    }
+
+    /// The step succeeded: its writes land together, or pass to its caller.
+    pub fn commit(&self) -> Result<(), Error> {
+        let mut state = lock(&self.state);
+        let pending = mem::take(&mut state.pending);
+        if let Some(caller) = &self.caller {
+            let mut caller = lock(&caller.state);
+            caller.pending.extend(pending);
+            keep_oldest(&mut caller.replaced, mem::take(&mut state.replaced));
+        } else {
+            self.workspace.land(&pending)?;
+            state.replaced.clear();
+        }
+        Ok(())
+    }
+
+    /// Puts pending writes on the disk, for another program that can see nothing else.
+    pub fn land_early(&self) -> Result<(), Error> {
+        if self.workspace.landing == Landing::InMemory {
+            return Ok(());
+        }
+        if let Some(caller) = &self.caller {
+            caller.land_early()?;
+        }
+        let mut state = lock(&self.state);
+        let replaced = self.workspace.land(&state.pending)?;
+        state.pending.clear();
+        keep_oldest(&mut state.replaced, replaced);
+        Ok(())
+    }
+
+    /// Drops pending writes and puts back what landed early. Returns what could not be put back.
+    pub fn roll_back(&self) -> Vec<Error> {
+        let State { replaced, .. } = mem::take(&mut *lock(&self.state));
+        if replaced.is_empty() || self.workspace.land(&replaced).is_ok() {
+            return Vec::new();
+        }
+        // One file that was edited meanwhile must not hold back the others.
+        replaced.into_iter().filter_map(|one| self.workspace.land(&[one].into()).err()).collect()
+    }
+
+    /// The real path of a file that the fence lets this step read.
+    pub(super) fn readable(&self, path: &str) -> Result<String, Error> {
+        self.fenced(path, |path| self.check_read(path))
+    }
+
+    pub(super) fn check_read(&self, path: &str) -> Result<(), Error> {
+        // What the run wrote itself is no secret to it, even in an ignored folder.
+        let ignored = || self.workspace.ignores.is_ignored(path, false) && !self.created(path);
+        self.workspace.fence.check_read(path, ignored)
+    }
+
+    fn writable(&self, path: &str) -> Result<String, Error> {
+        if path.ends_with('/') {
+            return Err(Error::NotAFile(path.to_owned()));
+        }
+        self.fenced(path, |path| self.workspace.fence.check_write(path))
+    }
+
+    /// Both the name and what it links to must pass.
+    fn fenced(
+        &self,
+        path: &str,
+        check: impl Fn(&str) -> Result<(), Error>,
+    ) -> Result<String, Error> {
+        let named = path::normalize(path)?;
+        check(&named)?;
+        let real = self.workspace.disk.resolve(&named)?;
+        if real != named {
+            check(&real)?;
+        }
+        Ok(real)
+    }
+
+    /// Whether this run supplied the whole of the file.
+    fn created(&self, real: &str) -> bool {
+        self.pending(real).is_some() || lock(&self.workspace.ledger).landed.contains_key(real)
+    }
+
+    pub(super) fn pending(&self, real: &str) -> Option<Content> {
+        let own = lock(&self.state).pending.get(real).cloned();
+        own.or_else(|| self.caller.as_ref()?.pending(real))
+    }
+
+    pub(super) fn content(&self, real: &str) -> Result<Content, Error> {
+        self.pending(real).map_or_else(|| self.workspace.content(real), Ok)
+    }
+
+    /// What a whole-file write or a deletion would replace.
+    fn replaceable(&self, real: &str) -> Result<Content, Error> {
+        let old = self.content(real)?;
+        if self.author == Author::Model {
+            let mut state = lock(&self.state);
+            if old.is_some() && !state.read.contains(real) {
+                return Err(Error::Unread(real.to_owned()));
+            }
+            state.read.insert(real.to_owned());
+        }
+        Ok(old)
+    }
+
+    fn stage_text(&self, real: String, text: &str, old: &Content) -> Result<bool, Error> {
+        let new: Arc<[u8]> = encoding::encode_like(text, old.as_deref()).into();
+        if new.len() as u64 > MAX_FILE_SIZE {
+            return Err(Error::TooLarge { path: real, limit: MAX_FILE_SIZE });
+        }
+        let changes = old.as_ref() != Some(&new);
+        self.stage(real, Some(new))?;
+        Ok(changes)
+    }
+
+    fn stage(&self, real: String, content: Content) -> Result<(), Error> {
+        let views = std::iter::successors(Some(self), |view| view.caller.as_deref());
+        for claim in views.filter_map(|view| view.claim.as_ref()) {
+            claim.claim(&real).map_err(|rival| Error::Contested { path: real.clone(), rival })?;
+        }
+        lock(&self.state).pending.insert(real, content);
+        Ok(())
+    }
+}
+
+fn keep_oldest(replaced: &mut Writes, later: Writes) {
+    for (path, content) in later {
+        replaced.entry(path).or_insert(content);
+    }
+}
