@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 
 use minijinja::machinery::{Token, tokenize};
 
-use super::library::syntax;
+use super::syntax::syntax;
 
 /// The start and end of each `a ~ b ~ c`.
 #[derive(Default)]

@@ -4,11 +4,10 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use minijinja::machinery::ast::Stmt;
-use minijinja::machinery::parse;
-use minijinja::syntax::SyntaxConfig;
 use minijinja::{AutoEscape, Environment, UndefinedBehavior};
 
 use super::analysis::{Analysis, Unit};
+use super::syntax::{parse, syntax};
 use super::{Data, Form, Scope, Shape, Template, Uses, filters, strict};
 use crate::finding::Finding;
 use crate::text::Source;
@@ -25,10 +24,6 @@ pub struct Templates {
     pub(super) files: HashMap<String, Arc<Source>>,
     disk: Arc<Disk>,
     folder: String,
-}
-
-pub(super) fn syntax() -> SyntaxConfig {
-    SyntaxConfig::builder().keep_trailing_newline(true).build().unwrap_or_default()
 }
 
 pub(super) fn out_of_fuel() -> String {
@@ -163,7 +158,7 @@ impl Templates {
 /// The code, and its offset, of a text that is exactly one `{{ expression }}`.
 fn sole_expression(text: &str) -> Option<(usize, &str)> {
     let inner = text.strip_prefix("{{")?.strip_suffix("}}")?;
-    let Ok(Stmt::Template(template)) = parse(text, "", syntax()) else { return None };
+    let Ok(Stmt::Template(template)) = parse(text) else { return None };
     let [Stmt::EmitExpr(_)] = template.children[..] else { return None };
     let code = inner.strip_prefix(['-', '+']).unwrap_or(inner);
     Some((2 + inner.len() - code.len(), code.strip_suffix(['-', '+']).unwrap_or(code)))

@@ -8,6 +8,7 @@ mod filters;
 mod library;
 mod shape;
 mod strict;
+mod syntax;
 mod value;
 
 use std::collections::BTreeSet;

@@ -45,7 +45,8 @@ fn values_and_text_come_out_as_written() {
         ("{{ x | tojson }}", json!("<'&>"), json!("\"<'&>\"")),
         ("{{ x | join(', ', attribute='a') }}", json!([{"a": true}, {"a": 2}]), json!("true, 2")),
         ("{{ x | indent(2, first=true) }}", json!("a\nb"), json!("  a\n  b")),
-        ("{% macro m() %}{{ y }}{% endmacro %}{% set y = x %}{{ 1 }}", json!(1), json!("1")),
+        ("{% macro m() %}{{ y }}{% endmacro %}{% set y = x %}{{ m() }}", json!(1), json!("1")),
+        (&format!("{{{{ x{} }}}}", " + x".repeat(450)), json!(1), json!(451)),
     ] {
         assert_eq!(render(text, x), Ok(expected), "{text}");
     }

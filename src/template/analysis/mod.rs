@@ -9,10 +9,10 @@ mod statements;
 use std::collections::HashSet;
 use std::sync::Arc;
 
-use minijinja::machinery::{self, parse, parse_expr};
+use minijinja::machinery;
 
 use super::concat::Chains;
-use super::library::syntax;
+use super::syntax::{parse, parse_expression};
 use super::{Scope, Shape, Templates, Uses};
 use crate::finding::Finding;
 use crate::text::yaml::Node;
@@ -76,7 +76,7 @@ impl<'a> Analysis<'a> {
 
     /// Returns the code to evaluate, and the shape of its value.
     pub fn expression(&mut self, code: &str) -> (String, Shape) {
-        let shape = match parse_expr(code) {
+        let shape = match parse_expression(code) {
             Ok(expression) => self.value(&expression),
             Err(error) => {
                 let braces = "write one expression, with one pair of braces around it all or none";
@@ -89,7 +89,7 @@ impl<'a> Analysis<'a> {
 
     /// Returns the text to render.
     pub fn template(&mut self, text: &str) -> String {
-        match parse(text, "", syntax()) {
+        match parse(text) {
             Ok(template) => self.statement(&template),
             Err(error) => {
                 let raw = "to keep braces as they are, put them between {% raw %} and {% endraw %}";
@@ -103,6 +103,7 @@ impl<'a> Analysis<'a> {
         let message = format!("invalid template: {}", error.detail().unwrap_or("syntax error"));
         let span = error.range().unwrap_or(0..text.len());
         let hint = match text.get(span.start..) {
+            _ if error.line().is_none() => None,
             Some(rest)
                 if rest.starts_with(['&', '!'])
                     || rest.starts_with("| ") && text[..span.start].ends_with('|') =>

@@ -1,0 +1,52 @@
+"""Tests against real services. `scripts/interop` starts those and runs these."""
+
+import json
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+
+EXAMPLE = Path(__file__).parents[2] / "examples" / "lending"
+
+
+class Project:
+    def __init__(self, root):
+        self.root = root
+
+    def write(self, path, content):
+        """Anything but text is written as JSON, which is YAML too."""
+        file = self.root / path
+        file.parent.mkdir(parents=True, exist_ok=True)
+        file.write_text(content if isinstance(content, str) else json.dumps(content))
+
+    def run(self, *words, code=0):
+        command = ["specloom", "-C", self.root, *words]
+        result = subprocess.run(command, capture_output=True, text=True, timeout=900, check=False)
+        assert result.returncode == code, result.stdout + result.stderr
+        return result
+
+    def report(self, *words, code=0):
+        return json.loads(self.run("run", *words, "--format", "json", code=code).stdout)
+
+    def processes(self):
+        """The live processes that were started in the project, as servers are."""
+        found = []
+        for process in Path("/proc").glob("[0-9]*"):
+            try:
+                if (process / "cwd").readlink() == self.root:
+                    found.append((process / "cmdline").read_text())
+            except OSError:
+                continue
+        return found
+
+
+@pytest.fixture
+def project(tmp_path):
+    return Project(tmp_path.resolve())
+
+
+@pytest.fixture
+def example(project):
+    shutil.copytree(EXAMPLE, project.root, dirs_exist_ok=True, ignore=shutil.ignore_patterns(".specloom"))
+    return project

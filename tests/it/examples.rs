@@ -1,0 +1,99 @@
+//! Every workflow of the example. `scripts/interop` runs those with a model against real services.
+
+use serde_json::json;
+
+use crate::support::{McpServer, Project, Provider, Reply, repository};
+
+fn example() -> Project {
+    Project::copy_of(&repository().join("examples/lending"))
+}
+
+#[test]
+fn every_example_has_a_test_here_and_a_row_in_the_readme() {
+    let readme = std::fs::read_to_string(repository().join("examples/README.md")).unwrap();
+    for path in example().snapshot().keys() {
+        if let Some(name) =
+            path.strip_prefix("workflows/").and_then(|file| file.strip_suffix(".yaml"))
+        {
+            assert!(
+                include_str!("examples.rs").contains(&format!("\"run {name}")),
+                "{name} has no test"
+            );
+            assert!(readme.contains(&format!("| `{name}` |")), "{name} has no row");
+        }
+    }
+}
+
+#[test]
+fn overview_runs_with_nothing_and_adds_summaries_with_a_model() {
+    example()
+        .run("run overview")
+        .exits(0)
+        .prints("| Loans | 3 | 4 |")
+        .says("skipped summaries: no model is set; to turn it on");
+    let provider = Provider::new(|_| Reply::text("A summary."));
+    example()
+        .config(&provider.config())
+        .run("run overview")
+        .exits(0)
+        .prints("**Loans:** A summary.");
+}
+
+#[test]
+fn catalog_is_current_and_follows_an_edit() {
+    let project = example();
+    project.run("run catalog --check").exits(0);
+    project.write("openspec/specs/fees/spec.md", "# Fees\n");
+    project.run("run catalog --check").exits(1).prints("+| Fees | 0 | 0 |");
+}
+
+#[test]
+fn wording_finds_the_vague_word() {
+    example()
+        .run("run wording --fail-on warning")
+        .exits(1)
+        .prints("openspec/specs/notices/spec.md:20");
+    assert_eq!(example().report("run wording words=soon", 0)["findings"], json!([]));
+}
+
+#[test]
+fn digest_reads_through_a_server_and_writes_a_report() {
+    let provider = Provider::new(|asked| {
+        Reply::text(json!({"topic": asked.prompt().lines().next(), "affects": "users"}))
+    });
+    let project = example();
+    let server = McpServer::new(&project);
+    let project = project
+        .file("specloom.yaml", "")
+        .config(&server.config("files", ""))
+        .config(&provider.config());
+    project.run("run digest").exits(0);
+    assert!(
+        project
+            .read("docs/digest.md")
+            .contains("| `openspec/specs/loans/spec.md` | # Loans | users |")
+    );
+}
+
+#[test]
+fn conflicts_reports_what_the_model_finds() {
+    let provider = Provider::new(|asked| match asked.turn() {
+        1 => Reply::call("fs__list_files", json!({"path": "docs/adr"})),
+        2 => Reply::call(
+            "fs__read_file",
+            json!({"path": "docs/adr/0003-send-notices-by-email-only.md"}),
+        ),
+        _ if asked.prompt().contains("text message") && asked.last().contains("sent by email") => {
+            let (path, quote) = ("openspec/specs/notices/spec.md", "gets a text message");
+            Reply::text(
+                json!({"findings": [{"level": "error", "message": "against 0003", "path": path, "quote": quote}]}),
+            )
+        }
+        _ => Reply::text(json!({"findings": []})),
+    });
+    example()
+        .config(&provider.config())
+        .run("run conflicts")
+        .exits(1)
+        .prints("openspec/specs/notices/spec.md:25");
+}

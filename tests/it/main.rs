@@ -1,0 +1,28 @@
+//! Tests that run the `specloom` program. They need no network, key or Node.
+#![cfg(unix)]
+#![allow(clippy::unwrap_used)]
+
+mod answers;
+mod commands;
+mod compile_errors;
+mod docs;
+mod examples;
+mod fence;
+mod fs_tools;
+mod language;
+mod mcp;
+mod model_steps;
+mod providers;
+mod scheduler;
+mod support;
+mod terminal;
+mod writes;
+
+#[test]
+fn every_test_file_is_listed_above() {
+    let listed = include_str!("main.rs");
+    for entry in std::fs::read_dir(support::repository().join("tests/it")).unwrap() {
+        let name = entry.unwrap().path().file_stem().unwrap().to_string_lossy().into_owned();
+        assert!(name == "main" || listed.contains(&format!("mod {name};")), "{name} never runs");
+    }
+}

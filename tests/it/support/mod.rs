@@ -1,0 +1,32 @@
+mod mcp_server;
+mod project;
+mod provider;
+
+use std::path::Path;
+use std::time::{Duration, Instant};
+
+pub use mcp_server::McpServer;
+pub use project::{Output, Project};
+pub use provider::{Asked, Provider, Reply};
+
+pub fn repository() -> &'static Path {
+    Path::new(env!("CARGO_MANIFEST_DIR"))
+}
+
+/// The deadline only ends a test that would hang; no test passes or fails by its speed.
+#[track_caller]
+pub fn wait_until(what: &str, mut holds: impl FnMut() -> bool) {
+    let deadline = Instant::now() + Duration::from_secs(60);
+    while !holds() {
+        assert!(Instant::now() < deadline, "gave up waiting until {what}");
+        std::thread::sleep(Duration::from_millis(5));
+    }
+}
+
+/// Takes a string literal's common indentation and first newline off.
+pub fn dedent(text: &str) -> String {
+    let Some(text) = text.strip_prefix('\n') else { return text.to_owned() };
+    let indents = text.lines().filter(|line| !line.trim().is_empty());
+    let indent = indents.map(|line| line.len() - line.trim_start().len()).min().unwrap_or(0);
+    text.trim_end().lines().map(|line| format!("{}\n", line.get(indent..).unwrap_or(""))).collect()
+}

@@ -1,0 +1,195 @@
+//! A project in a temporary folder, and the program run in it.
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::{Child, Command, Stdio};
+
+use serde_json::Value;
+
+use super::dedent;
+
+pub struct Project {
+    folder: tempfile::TempDir,
+    variables: Vec<(String, String)>,
+}
+
+pub struct Output {
+    pub code: Option<i32>,
+    pub stdout: String,
+    pub stderr: String,
+}
+
+impl Project {
+    pub fn new() -> Self {
+        let project = Self { folder: tempfile::tempdir().unwrap(), variables: Vec::new() };
+        project.write("specloom.yaml", "");
+        project
+    }
+
+    /// A project whose workflow `w` is `yaml`.
+    pub fn with(yaml: &str) -> Self {
+        Self::new().file("workflows/w.yaml", yaml)
+    }
+
+    pub fn copy_of(source: &Path) -> Self {
+        let project = Self::new();
+        for (path, bytes) in files_below(source) {
+            project.write(&path, bytes);
+        }
+        project
+    }
+
+    pub fn file(self, path: &str, text: &str) -> Self {
+        self.write(path, dedent(text));
+        self
+    }
+
+    /// Adds to `specloom.yaml`.
+    pub fn config(self, yaml: &str) -> Self {
+        self.write("specloom.yaml", format!("{}{}\n", self.read("specloom.yaml"), dedent(yaml)));
+        self
+    }
+
+    pub fn env(mut self, name: &str, value: &str) -> Self {
+        self.variables.push((name.into(), value.into()));
+        self
+    }
+
+    pub fn path(&self, path: &str) -> PathBuf {
+        self.folder.path().canonicalize().unwrap().join("project").join(path)
+    }
+
+    pub fn write(&self, path: &str, bytes: impl AsRef<[u8]>) {
+        fs::create_dir_all(self.path(path).parent().unwrap()).unwrap();
+        fs::write(self.path(path), bytes).unwrap();
+    }
+
+    pub fn read(&self, path: &str) -> String {
+        fs::read_to_string(self.path(path)).unwrap_or_else(|cause| panic!("{path}: {cause}"))
+    }
+
+    pub fn has(&self, path: &str) -> bool {
+        self.path(path).symlink_metadata().is_ok()
+    }
+
+    /// Every file but specloom's own state.
+    pub fn snapshot(&self) -> BTreeMap<String, Vec<u8>> {
+        files_below(&self.path(""))
+    }
+
+    pub fn answers(&self) -> Vec<PathBuf> {
+        let entries = fs::read_dir(self.path(".specloom/answers")).into_iter().flatten();
+        let mut files: Vec<_> = entries.map(|entry| entry.unwrap().path()).collect();
+        files.retain(|path| path.extension().is_some_and(|ending| ending == "json"));
+        files.sort();
+        files
+    }
+
+    /// A program that sees none of the developer's environment.
+    pub fn program(&self, program: &str) -> Command {
+        let mut command = Command::new(program);
+        command
+            .env_clear()
+            .env("PATH", std::env::var_os("PATH").unwrap())
+            .env("HOME", self.folder.path());
+        command.envs(self.variables.iter().cloned()).current_dir(self.path(""));
+        command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        command
+    }
+
+    pub fn command(&self, words: &[&str]) -> Command {
+        let mut command = self.program(env!("CARGO_BIN_EXE_specloom"));
+        command.args(words);
+        command
+    }
+
+    pub fn git(&self, line: &str) {
+        let mut git = self.program("git");
+        git.args(["-c", "user.name=test", "-c", "user.email=test@example.com"]);
+        Output::of(git.args(line.split(' ')).spawn().unwrap()).exits(0);
+    }
+
+    pub fn signal(&self, child: &Child, name: &str) {
+        let kill = format!("kill -{name} {}", child.id());
+        Output::of(self.program("sh").args(["-c", &kill]).spawn().unwrap()).exits(0);
+    }
+
+    /// `line` is split at spaces.
+    pub fn spawn(&self, line: &str) -> Child {
+        self.command(&line.split(' ').collect::<Vec<_>>()).spawn().unwrap()
+    }
+
+    pub fn run(&self, line: &str) -> Output {
+        Output::of(self.spawn(line))
+    }
+
+    pub fn run_words(&self, words: &[&str]) -> Output {
+        Output::of(self.command(words).spawn().unwrap())
+    }
+
+    /// The JSON report of a run that must end with `code`.
+    #[track_caller]
+    pub fn report(&self, line: &str, code: i32) -> Value {
+        self.run(&format!("{line} --format json")).exits(code).json()
+    }
+
+    pub fn call(&self, tool: &str, arguments: Value) -> Output {
+        self.run_words(&["tools", "call", tool, "--args", &arguments.to_string()])
+    }
+}
+
+impl Output {
+    pub fn of(child: Child) -> Self {
+        let output = child.wait_with_output().unwrap();
+        let text = |bytes| String::from_utf8(bytes).unwrap();
+        let output = Self {
+            code: output.status.code(),
+            stdout: text(output.stdout),
+            stderr: text(output.stderr),
+        };
+        assert!(!output.stderr.contains("panicked"), "{}", output.stderr);
+        output
+    }
+
+    #[track_caller]
+    pub fn exits(self, code: i32) -> Self {
+        assert_eq!(self.code, Some(code), "stdout:\n{}\nstderr:\n{}", self.stdout, self.stderr);
+        self
+    }
+
+    #[track_caller]
+    pub fn says(self, text: &str) -> Self {
+        assert!(self.stderr.contains(text), "stderr lacks {text:?}:\n{}", self.stderr);
+        self
+    }
+
+    #[track_caller]
+    pub fn prints(self, text: &str) -> Self {
+        assert!(self.stdout.contains(text), "stdout lacks {text:?}:\n{}", self.stdout);
+        self
+    }
+
+    #[track_caller]
+    pub fn json(&self) -> Value {
+        serde_json::from_str(&self.stdout)
+            .unwrap_or_else(|error| panic!("{error}:\n{}", self.stdout))
+    }
+}
+
+fn files_below(root: &Path) -> BTreeMap<String, Vec<u8>> {
+    let mut files = BTreeMap::new();
+    let mut folders = vec![root.to_owned()];
+    while let Some(folder) = folders.pop() {
+        for entry in fs::read_dir(folder).unwrap().map(Result::unwrap) {
+            let (path, kind) = (entry.path(), entry.file_type().unwrap());
+            if kind.is_dir() && entry.file_name() != ".specloom" {
+                folders.push(path);
+            } else if kind.is_file() {
+                let relative = path.strip_prefix(root).unwrap().to_string_lossy().into_owned();
+                files.insert(relative, fs::read(&path).unwrap());
+            }
+        }
+    }
+    files
+}

@@ -1,0 +1,108 @@
+//! Prompts and live progress, on a pseudo-terminal.
+
+use std::fs::File;
+use std::io::{Read, Write};
+use std::process::Child;
+use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
+use std::sync::{Arc, Mutex};
+
+use rustix::pty::{OpenptFlags, grantpt, openpt, ptsname, unlockpt};
+
+use crate::support::{Output, Project, Provider, Reply, wait_until};
+
+struct Terminal {
+    keyboard: File,
+    screen: Arc<Mutex<Vec<u8>>>,
+    child: Child,
+}
+
+impl Terminal {
+    fn run(project: &Project) -> Self {
+        let master = openpt(OpenptFlags::RDWR | OpenptFlags::NOCTTY).unwrap();
+        grantpt(&master).and_then(|()| unlockpt(&master)).unwrap();
+        let name = ptsname(&master, Vec::new()).unwrap().into_string().unwrap();
+        let side = || File::options().read(true).write(true).open(&name).unwrap();
+        let child = project
+            .command(&["run", "w"])
+            .env("TERM", "xterm")
+            .stdin(side())
+            .stderr(side())
+            .spawn()
+            .unwrap();
+        let terminal = Self { keyboard: master.into(), screen: Arc::default(), child };
+        let (mut master, screen) =
+            (terminal.keyboard.try_clone().unwrap(), terminal.screen.clone());
+        std::thread::spawn(move || {
+            let mut buffer = [0; 4096];
+            while let Ok(read @ 1..) = master.read(&mut buffer) {
+                screen.lock().unwrap().extend(&buffer[..read]);
+            }
+        });
+        terminal
+    }
+
+    #[track_caller]
+    fn wait_for(&self, text: &str) {
+        wait_until(text, || String::from_utf8_lossy(&self.screen.lock().unwrap()).contains(text));
+    }
+
+    fn answer(&mut self, question: &str, answer: &str) {
+        self.wait_for(question);
+        writeln!(self.keyboard, "{answer}").unwrap();
+    }
+}
+
+#[test]
+fn only_what_is_approved_is_done() {
+    let yaml = r#"
+        steps:
+          once: { approve: true, tool: fs.write_file, with: { path: docs/once, content: x } }
+          each:
+            needs: once
+            for_each: [a, b]
+            approve: "Write {{ item }}?"
+            tool: fs.write_file
+            with: { path: "docs/{{ item }}", content: x }
+          after: { needs: each, tool: fs.write_file, with: { path: docs/after, content: x } }
+    "#;
+    let project = Project::with(yaml);
+    let mut terminal = Terminal::run(&project);
+    terminal.answer(r#"call fs.write_file with {"path":"docs/once""#, "y");
+    terminal.answer("Write a?", "");
+    terminal.answer("Write b?", "Yes");
+    terminal.wait_for("it was not approved");
+    Output::of(terminal.child).exits(3);
+    assert_eq!(
+        ["once", "a", "b", "after"].map(|name| project.has(&format!("docs/{name}"))),
+        [true, false, true, false]
+    );
+}
+
+#[test]
+fn ctrl_c_ends_a_question() {
+    let project =
+        Project::with("steps: { a: { approve: true, tool: core.value, with: { value: 1 } } }");
+    let terminal = Terminal::run(&project);
+    terminal.wait_for("[y/N]");
+    project.signal(&terminal.child, "INT");
+    Output::of(terminal.child).exits(130);
+}
+
+#[test]
+fn a_running_step_shows_its_items_and_tokens() {
+    let released = Arc::new(AtomicBool::new(false));
+    let is_released = released.clone();
+    let provider = Provider::new(move |asked| {
+        wait_until("the progress has been seen", || {
+            asked.prompt() != "c" || is_released.load(SeqCst)
+        });
+        Reply::text("ok")
+    });
+    let project =
+        Project::with("steps: { ask: { for_each: [a, b, c], llm: { prompt: '{{ item }}' } } }")
+            .config(&provider.config());
+    let terminal = Terminal::run(&project);
+    terminal.wait_for("2/3 items, 2 model calls (30 tokens)");
+    released.store(true, SeqCst);
+    Output::of(terminal.child).exits(0);
+}
