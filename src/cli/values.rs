@@ -46,8 +46,10 @@ fn read(text: &str, schema: Schema) -> Result<Value, String> {
         || (text.starts_with('{') && schema.wants("object"));
     if schema.types().is_empty() || schema.wants("string") {
         // JSON only where reading it loses nothing, so `1.10` and `007` stay as they were typed.
-        let is_exact =
-            |value: &Value| !value.is_string() && (!value.is_number() || value.to_string() == text);
+        let is_exact = |value: &Value| match value {
+            Value::Number(number) => number.to_string() == text,
+            other => !other.is_string(),
+        };
         let typed =
             serde_json::from_str(text).ok().filter(|value| is_exact(value) && schema.admits(value));
         Ok(typed.unwrap_or_else(|| text.into()))
