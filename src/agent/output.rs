@@ -57,8 +57,7 @@ impl Output {
         if let Self::Json(_) = self {
             return Ok(value);
         }
-        let findings = findings::complete(value, call.view)?;
-        call.report(findings.clone());
+        let findings = call.report(findings::complete(value, call.view)?);
         Ok(json!(Findings { findings }))
     }
 }

@@ -2,6 +2,7 @@
 
 mod load;
 mod provider;
+mod rules;
 mod server;
 
 use indexmap::IndexMap;
@@ -32,6 +33,8 @@ pub struct Config {
     pub tools: ToolPolicy,
     /// What tools and templates may touch. Each list adds to its default.
     pub permissions: Permissions,
+    /// A level for a rule, by its name or a pattern with `*`: off, note, warning or error.
+    pub rules: rules::Rules,
     /// The folder of recorded answers. Name a tracked one to share them with the team and CI.
     pub answers: Option<String>,
     /// Where workflows and templates are kept.

@@ -159,6 +159,8 @@ impl Run {
         }
         let outcome = frame.run().await;
         let mut findings = outcome.findings;
+        // Tools have applied them already, but templates have not.
+        self.project.config.rules.apply(&mut findings);
         findings.extend(
             outcome.output_errors.iter().map(|message| Finding::error("run/output", message)),
         );

@@ -1,6 +1,7 @@
 //! What a check found. Mistakes in a workflow or the config are findings too.
 
 mod render;
+pub mod rules;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};

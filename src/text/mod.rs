@@ -1,5 +1,6 @@
 //! Text and the data written in it. Nothing here touches a file.
 
+pub mod date;
 pub mod diff;
 pub mod encoding;
 pub mod glob;

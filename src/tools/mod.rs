@@ -55,7 +55,10 @@ impl Call<'_> {
         self.toolbox.listener.hear(self.origin, event);
     }
 
-    pub fn report(&self, findings: impl IntoIterator<Item = Finding>) {
-        lock(self.findings).extend(findings);
+    /// Returns the findings as they are reported: at the project's levels, for the tool's output.
+    pub fn report(&self, mut findings: Vec<Finding>) -> Vec<Finding> {
+        self.toolbox.config.rules.apply(&mut findings);
+        lock(self.findings).extend(findings.iter().cloned());
+        findings
     }
 }

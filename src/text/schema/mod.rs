@@ -92,10 +92,12 @@ impl<'a> Schema<'a> {
         self.types().into_iter().map(type_in_words).collect::<Vec<_>>().join(" or ")
     }
 
-    /// The values to choose from, if the schema lists them all.
+    /// The scalars to choose from, if the schema lists them all.
     pub fn choices(self) -> Option<Vec<&'a Value>> {
-        let listed = self.branches().into_iter().map(choices_of).collect::<Option<Vec<_>>>()?;
-        Some(listed.concat())
+        let mut scalars = self.branches();
+        scalars.retain(|branch| !matches!(branch["type"].as_str(), Some("object" | "array")));
+        let listed = scalars.into_iter().map(choices_of).collect::<Option<Vec<_>>>()?;
+        Some(listed.concat()).filter(|choices| !choices.is_empty())
     }
 
     pub fn keyword(self, name: &str) -> Option<&'a Value> {

@@ -75,8 +75,7 @@ impl Builtin for Report {
     type Output = Findings;
 
     fn run(self, call: Call) -> Result<Findings, Failure> {
-        let findings: Vec<Finding> = self.findings.into_iter().map(Draft::complete).collect();
-        call.report(findings.clone());
+        let findings = call.report(self.findings.into_iter().map(Draft::complete).collect());
         Ok(Findings { findings })
     }
 }

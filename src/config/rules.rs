@@ -1,0 +1,108 @@
+//! `rules`: the project's own level for a rule, and the paths that it does not apply to.
+
+use indexmap::IndexMap;
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use crate::finding::{Finding, Level, rules};
+use crate::text::Problem;
+use crate::text::glob::{Globs, name_matches};
+use crate::text::words::suggest;
+use crate::text::yaml::Node;
+
+#[derive(Debug, Default, Deserialize, JsonSchema)]
+pub struct Rules(IndexMap<String, Setting>);
+
+#[derive(Debug, Deserialize, JsonSchema)]
+#[serde(untagged)]
+enum Setting {
+    Level(Choice),
+    Detailed(Detailed),
+}
+
+#[derive(Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct Detailed {
+    /// Left out, the rule keeps its level.
+    level: Option<Choice>,
+    /// Folders and globs in which the rule is off.
+    #[serde(default)]
+    exclude: Vec<String>,
+    #[serde(skip)]
+    excluded: Globs,
+}
+
+#[derive(Debug, Clone, Copy, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+enum Choice {
+    Off,
+    Note,
+    Warning,
+    Error,
+}
+
+impl Rules {
+    /// Gives each finding the project's level, and drops those whose rule is off.
+    pub fn apply(&self, findings: &mut Vec<Finding>) {
+        findings.retain_mut(|finding| {
+            self.level_of(finding).map(|level| finding.level = level).is_some()
+        });
+    }
+
+    /// A rule's own entry wins over a pattern's level, and a later pattern over an earlier one.
+    fn level_of(&self, finding: &Finding) -> Option<Level> {
+        let patterns = self.0.iter().filter(|(pattern, _)| name_matches(pattern, &finding.rule));
+        let mut choice = None;
+        for setting in patterns.map(|(_, setting)| setting).chain(self.0.get(&finding.rule)) {
+            match setting {
+                Setting::Level(level) => choice = Some(*level),
+                Setting::Detailed(Detailed { level, excluded, .. }) => {
+                    if finding.path.as_deref().is_some_and(|path| excluded.matches(path)) {
+                        return None;
+                    }
+                    choice = level.or(choice);
+                }
+            }
+        }
+        match choice {
+            Some(Choice::Off) => None,
+            Some(Choice::Note) => Some(Level::Note),
+            Some(Choice::Warning) => Some(Level::Warning),
+            Some(Choice::Error) => Some(Level::Error),
+            None if rules::all()
+                .any(|rule| rule.name == finding.rule && rule.default.is_none()) =>
+            {
+                None
+            }
+            None => Some(finding.level),
+        }
+    }
+
+    /// A project's own rules may have any name, so only those among the built-in ones are checked.
+    pub(super) fn prepare(&mut self, root: &Node, problems: &mut Vec<Problem>) {
+        for entry in root.get("rules").map_or(&[][..], Node::entries) {
+            let family = format!("{}/", entry.key.split('/').next().unwrap_or_default());
+            let kin: Vec<&str> = rules::all()
+                .map(|rule| rule.name)
+                .filter(|name| name.starts_with(&family))
+                .collect();
+            if !kin.is_empty() && !kin.iter().any(|name| name_matches(&entry.key, name)) {
+                let message = format!("there is no rule `{}`", entry.key);
+                problems.push(
+                    Problem::new("unknown-rule", entry.key_span.clone(), message)
+                        .hint(suggest(&entry.key, kin)),
+                );
+            }
+            if let Some(Setting::Detailed(setting)) = self.0.get_mut(&entry.key) {
+                match Globs::trees(&setting.exclude) {
+                    Ok(globs) => setting.excluded = globs,
+                    Err(message) => problems.push(Problem::new(
+                        "glob",
+                        entry.value.span_at(&["exclude"]),
+                        message,
+                    )),
+                }
+            }
+        }
+    }
+}

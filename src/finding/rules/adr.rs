@@ -1,0 +1,4 @@
+super::rules! {
+    DUPLICATE_NUMBER = "adr/duplicate-number", Error;
+    DEAD_LINK = "adr/dead-link", Warning;
+}

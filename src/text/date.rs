@@ -1,0 +1,12 @@
+/// Today's date where the user is, as YYYY-MM-DD.
+pub fn today() -> String {
+    jiff::Zoned::now().date().to_string()
+}
+
+/// Whether `text` has the shape YYYY-MM-DD. It need not be a day of the calendar.
+pub fn is_shaped_like_one(text: &str) -> bool {
+    let fits = |(at, byte): (usize, u8)| {
+        if at == 4 || at == 7 { byte == b'-' } else { byte.is_ascii_digit() }
+    };
+    text.len() == 10 && text.bytes().enumerate().all(fits)
+}
