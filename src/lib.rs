@@ -9,6 +9,7 @@ mod engine;
 mod event;
 mod finding;
 mod llm;
+mod openspec;
 mod template;
 mod text;
 mod tools;

@@ -15,11 +15,17 @@ pub struct TerminalApprover {
 }
 
 /// Gives the screen back to the progress display, also when the question is abandoned.
-struct Paused<'a>(&'a Progress);
+struct Paused<'a> {
+    progress: &'a Progress,
+    is_answered: bool,
+}
 
 impl Drop for Paused<'_> {
     fn drop(&mut self) {
-        self.0.resume();
+        if !self.is_answered {
+            console::say("");
+        }
+        self.progress.resume();
     }
 }
 
@@ -34,10 +40,11 @@ impl Approver for TerminalApprover {
         Box::pin(async move {
             let _turn = self.turn.lock().await;
             self.progress.pause();
-            let _paused = Paused(&self.progress);
+            let mut paused = Paused { progress: &self.progress, is_answered: false };
             let prompt = console::for_stderr(&format!("{} [y/N] ", paint(BOLD, question)));
             let _ = std::io::stderr().write_all(prompt.as_bytes());
             let answer = tokio::task::spawn_blocking(|| std::io::stdin().lines().next()).await;
+            paused.is_answered = matches!(answer, Ok(Some(_)));
             matches!(answer, Ok(Some(Ok(line))) if matches!(line.trim().to_lowercase().as_str(), "y" | "yes"))
         })
     }

@@ -38,7 +38,7 @@ pub struct Global {
     /// Print only results, failures and warnings
     #[arg(short, long, global = true, conflicts_with = "verbose")]
     pub quiet: bool,
-    /// Also print each item, model call and tool call
+    /// Also print notes, every finding of a long list, and each item and call
     #[arg(short, long, global = true)]
     pub verbose: bool,
     /// When to use colour
@@ -57,6 +57,8 @@ pub enum Command {
     List(ListArgs),
     /// Draw a workflow's steps and what each waits for
     Graph(GraphArgs),
+    /// Copy a bundled workflow and its templates into the project, to change them
+    Copy(CopyArgs),
     /// List tools, or call one
     #[command(subcommand)]
     Tools(ToolsCommand),
@@ -141,6 +143,12 @@ pub struct GraphArgs {
     /// How to draw it
     #[arg(long, default_value = "text")]
     pub format: GraphFormat,
+}
+
+#[derive(Args)]
+pub struct CopyArgs {
+    /// A bundled workflow's name
+    pub workflow: String,
 }
 
 #[derive(Subcommand)]

@@ -19,10 +19,6 @@ pub async fn compile(session: &Session, arguments: &CompileArgs) -> Result<Exit,
     if targets.is_empty() {
         targets = project.all_workflows()?;
     }
-    if targets.is_empty() {
-        let message = format!("there are no workflows in `{}/`", project.config.paths.workflows);
-        return Err(Finding::error("usage/unknown-workflow", message).into());
-    }
     let compiled = if arguments.connect {
         let connecting = session.interrupt.run_until_cancelled(project.compile_connected(&targets));
         let Some(compiled) = connecting.await else { return Ok(Exit::Interrupted) };

@@ -27,12 +27,6 @@ pub fn list(session: &Session, arguments: &ListArgs) -> Result<Exit, Invalid> {
         console::json(&entries.collect::<Value>());
         return Ok(Exit::Clean);
     }
-    if workflows.is_empty() {
-        console::say(&plain(format!(
-            "there are no workflows in `{}/`",
-            project.config.paths.workflows
-        )));
-    }
     let width = workflows.iter().map(|(name, _)| name.chars().count()).max().unwrap_or(0);
     for (name, plan) in workflows {
         let about = match plan {

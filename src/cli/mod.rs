@@ -4,6 +4,7 @@ mod approve;
 mod args;
 mod compile;
 mod console;
+mod copy;
 mod graph;
 mod list;
 mod progress;
@@ -77,6 +78,7 @@ fn execute(cli: &Cli) -> Exit {
                 Command::Compile(arguments) => compile::compile(&session, arguments).await,
                 Command::List(arguments) => list::list(&session, arguments),
                 Command::Graph(arguments) => graph::graph(&session, arguments),
+                Command::Copy(arguments) => copy::copy(&session, arguments),
                 Command::Tools(command) => tools::tools(&session, command).await,
             }
         })

@@ -5,12 +5,12 @@ use std::time::Duration;
 use serde_json::{Map, Value};
 
 use super::console::{self, BOLD, CYAN, DIM, GREEN, RED, paint, plain};
-use super::progress::{duration, spending};
+use super::progress::{Detail, duration, spending};
 use crate::engine::{Options, Report, RunStatus};
 use crate::event::Status;
 use crate::finding::{self, Finding, Level};
 use crate::text::words::{count, quoted_list};
-use crate::workspace::Write;
+use crate::workspace::{Write, WriteKind};
 
 /// How many written files the summary names before it only counts them.
 const MOST_NAMED_FILES: usize = 3;
@@ -26,9 +26,14 @@ pub fn print_errors(findings: &[Finding]) {
     }
 }
 
-pub fn print(report: &Report, options: &Options) {
-    let mut blocks: Vec<String> =
-        report.findings.iter().map(|one| finding::render(one) + "\n").collect();
+/// Notes are shown only when they are asked for, or fail the run.
+fn least_shown(options: &Options, detail: Detail) -> Level {
+    if detail == Detail::Verbose { Level::Note } else { options.fail_on.min(Level::Warning) }
+}
+
+pub fn print(report: &Report, options: &Options, detail: Detail) {
+    let least = least_shown(options, detail);
+    let mut blocks = vec![finding::listing(&report.findings, least, detail == Detail::Verbose)];
     if options.is_preview() {
         blocks.push(diffs(&report.writes));
     }
@@ -78,9 +83,16 @@ fn outputs(outputs: &Map<String, Value>, status: RunStatus) -> String {
     lines.collect()
 }
 
-pub fn summary(report: &Report, options: &Options, interrupted: bool, elapsed: Duration) -> String {
+pub fn summary(
+    report: &Report,
+    options: &Options,
+    detail: Detail,
+    interrupted: bool,
+    elapsed: Duration,
+) -> String {
     let verdict = match report.status {
         _ if interrupted => paint(RED.bold(), "interrupted"),
+        RunStatus::Ok if options.dry_run => paint(GREEN.bold(), "previewed"),
         RunStatus::Ok => paint(GREEN.bold(), "passed"),
         RunStatus::Findings => paint(RED.bold(), "did not pass"),
         RunStatus::Failed | RunStatus::Invalid => paint(RED.bold(), "failed"),
@@ -92,7 +104,9 @@ pub fn summary(report: &Report, options: &Options, interrupted: bool, elapsed: D
     let steps = [format!("{} ok", count(steps_that(Status::Ok), "step"))].into_iter().chain(steps);
     let findings = [Level::Error, Level::Warning, Level::Note].into_iter().filter_map(|level| {
         let number = report.findings.iter().filter(|finding| finding.level == level).count();
-        (number > 0).then(|| count(number, level.name()))
+        let hidden =
+            if level < least_shown(options, detail) { " (--verbose shows notes)" } else { "" };
+        (number > 0).then(|| count(number, level.name()) + hidden)
     });
     let mut parts =
         vec![steps.collect::<Vec<_>>().join(", "), findings.collect::<Vec<_>>().join(", ")];
@@ -104,14 +118,21 @@ pub fn summary(report: &Report, options: &Options, interrupted: bool, elapsed: D
 }
 
 pub fn written(writes: &[Write], is_preview: bool) -> Vec<String> {
-    let verbs = if is_preview { ["would write", "would delete"] } else { ["wrote", "deleted"] };
-    let phrases = verbs.into_iter().zip([false, true]).filter_map(|(verb, deleted)| {
+    let verbs = [
+        (WriteKind::Written, "wrote", "would write"),
+        (WriteKind::Deleted, "deleted", "would delete"),
+        (WriteKind::Moved, "moved", "would move"),
+    ];
+    let phrases = verbs.into_iter().filter_map(|(kind, done, previewed)| {
+        let verb = if is_preview { previewed } else { done };
         let paths: Vec<&str> =
-            writes.iter().filter(|one| one.deleted == deleted).map(|one| &*one.path).collect();
+            writes.iter().filter(|one| one.kind == kind).map(|one| &*one.path).collect();
         match paths.len() {
             0 => None,
-            1..=MOST_NAMED_FILES => Some(format!("{verb} {}", quoted_list(&paths))),
-            many => Some(format!("{verb} {many} files")),
+            1..=MOST_NAMED_FILES if kind != WriteKind::Moved => {
+                Some(format!("{verb} {}", quoted_list(&paths)))
+            }
+            many => Some(format!("{verb} {}", count(many, "file"))),
         }
     });
     phrases.collect()

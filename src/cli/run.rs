@@ -34,12 +34,18 @@ pub async fn run(session: &Session, arguments: &RunArgs) -> Result<Exit, Invalid
         Format::Json => console::json(&report),
         Format::Text => {
             run.add_excerpts(&mut report.findings);
-            results::print(&report, &run.options);
+            results::print(&report, &run.options, session.detail);
         }
     }
     if session.detail > Detail::Quiet || report.status != RunStatus::Ok {
         let interrupted = session.interrupt.is_cancelled();
-        console::say(&results::summary(&report, &run.options, interrupted, started.elapsed()));
+        console::say(&results::summary(
+            &report,
+            &run.options,
+            session.detail,
+            interrupted,
+            started.elapsed(),
+        ));
     }
     Ok(report.status.into())
 }

@@ -1,6 +1,7 @@
 //! `specloom.yaml`. The comments on these types become the descriptions in its JSON Schema.
 
 mod load;
+mod openspec;
 mod provider;
 mod rules;
 mod server;
@@ -11,6 +12,7 @@ use serde::Deserialize;
 
 use crate::text::glob::name_matches;
 
+pub use openspec::OpenSpecWords;
 pub use provider::{ModelName, Provider, ProviderKind};
 pub use server::{BUILT_IN_SERVERS, Server};
 
@@ -35,6 +37,8 @@ pub struct Config {
     pub permissions: Permissions,
     /// A level for a rule, by its name or a pattern with `*`: off, note, warning or error.
     pub rules: rules::Rules,
+    /// For specs that are not written in English.
+    pub openspec: OpenSpecWords,
     /// The folder of recorded answers. Name a tracked one to share them with the team and CI.
     pub answers: Option<String>,
     /// Where workflows and templates are kept.

@@ -9,7 +9,9 @@ use crate::config::{self, Config, ModelName, STATE_FOLDER};
 use crate::finding::Finding;
 use crate::llm::Clients;
 use crate::text::Source;
-use crate::tools::mcp::Servers;
+use crate::text::glob::name_matches;
+use crate::tools::mcp::{self, Servers};
+use crate::tools::{builtin, unknown_tool};
 use crate::workflow::{self, Compiler, Plan, Program};
 use crate::workspace::{self, Disk, Fence};
 
@@ -69,6 +71,7 @@ impl Project {
                 }
                 None => Config::default(),
             };
+        check_tool_policy(&config)?;
         let written = overrides.model.or_else(|| config::variable("SPECLOOM_MODEL"));
         let model =
             written.as_ref().or(config.model.as_ref()).map(|written| config.model_name(written));
@@ -152,6 +155,29 @@ impl Project {
         });
         Compiled { plans: plans.collect(), program, findings }
     }
+}
+
+/// A misspelt entry under `tools.deny` would deny nothing.
+fn check_tool_policy(config: &Config) -> Result<(), Vec<Finding>> {
+    let known: Vec<String> = builtin::names().map(str::to_owned).collect();
+    // What these servers offer is not known here.
+    let reserved = config::BUILT_IN_SERVERS
+        .into_iter()
+        .filter(|server| !known.iter().any(|name| name.starts_with(&format!("{server}."))));
+    let unlisted: Vec<&str> = reserved.chain(config.servers.keys().map(String::as_str)).collect();
+    let idle = config.tools.allow.iter().chain(&config.tools.deny).filter(|pattern| {
+        !known.iter().any(|name| name_matches(pattern, name))
+            && !unlisted.iter().any(|server| mcp::may_match(pattern, server))
+    });
+    let findings = idle.map(|pattern| {
+        let finding = Finding::error(
+            "config/unknown-tool",
+            format!("`{pattern}`, under `tools`, matches no tool"),
+        );
+        finding.at(config::FILE_NAME, None).hint(unknown_tool(pattern, &known, config).1)
+    });
+    let findings: Vec<Finding> = findings.collect();
+    if findings.is_empty() { Ok(()) } else { Err(findings) }
 }
 
 /// An absolute path with its links and `..` resolved, as far as it exists.

@@ -70,7 +70,11 @@ impl<'a> Frame<'a> {
         loop {
             ready.sort();
             for step in ready.drain(..) {
-                running.push(self.start(step, self.gather(step, &results)));
+                running.push(self.start(
+                    step,
+                    self.gather(step, &results),
+                    self.left_out_before(step, &results),
+                ));
             }
             let Some((step, finished)) = running.next().await else { break };
             results[step.index()] = Some(finished);
@@ -107,17 +111,40 @@ impl<'a> Frame<'a> {
         }
     }
 
-    async fn start(&self, index: NodeIndex, steps: Result<Value, Ending>) -> (NodeIndex, Finished) {
+    /// A step under its `needs` that this kind of run has left out.
+    fn left_out_before(&self, step: NodeIndex, results: &Results) -> Option<NodeIndex> {
+        let is_withheld = |one: &Finished| matches!(one.ending, Ending::Withheld(_));
+        self.plan
+            .graph
+            .neighbors_directed(step, Direction::Incoming)
+            .find(|earlier| results[earlier.index()].as_ref().is_some_and(is_withheld))
+    }
+
+    async fn start(
+        &self,
+        index: NodeIndex,
+        steps: Result<Value, Ending>,
+        left_out: Option<NodeIndex>,
+    ) -> (NodeIndex, Finished) {
         let (step, started) = (&self.plan.graph[index], Instant::now());
         let origin = match self.caller {
             Some(caller) => caller.origin.inside(&step.id),
             None => Origin { step: step.id.clone(), path: step.id.clone(), depth: 0 },
         };
-        let finished = match steps {
+        let mut finished = match steps {
             Ok(_) if self.stop.is_cancelled() => Finished::without_output(step, self.stopped()),
             Ok(steps) => step::run(self, index, steps, &origin).await,
             Err(ending) => Finished::without_output(step, ending),
         };
+        if let (Some(earlier), Ending::Failed(failure), false) =
+            (left_out, &finished.ending, finished.ending.is_fatal())
+        {
+            let earlier = &self.plan.graph[earlier].id;
+            finished.ending = Ending::Withheld(format!(
+                "it cannot be tried without `{earlier}`: {}",
+                failure.message
+            ));
+        }
         let (status, detail) = (finished.ending.status(), finished.ending.detail());
         self.run.emit(&origin, &Event::StepFinished { status, detail, elapsed: started.elapsed() });
         self.note(&finished.ending);

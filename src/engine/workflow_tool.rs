@@ -63,6 +63,10 @@ impl WorkflowTool {
                 (&self.plan.name, &step.id, ending.detail().unwrap_or_default());
             let message = format!("step `{id}` of `{name}` {}: {detail}", ending.status().name());
             match ending {
+                // A workflow that calls itself would say its name once for each level.
+                Ending::Failed(_) if detail.starts_with(&format!("step `{id}` of `{name}`")) => {
+                    failures.push(detail.to_owned())
+                }
                 Ending::Failed(_) => failures.push(message),
                 // The caller will show as done, so what was not done inside it is said here.
                 Ending::NoModel | Ending::Withheld(_) | Ending::Tolerated(_) => {

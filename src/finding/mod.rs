@@ -1,5 +1,6 @@
 //! What a check found. Mistakes in a workflow or the config are findings too.
 
+mod listing;
 mod render;
 pub mod rules;
 
@@ -8,6 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::text::{Problem, Source, Span};
 
+pub use listing::listing;
 pub use render::render;
 
 #[derive(
@@ -95,6 +97,22 @@ impl Finding {
     pub fn at(mut self, path: &str, line: Option<usize>) -> Self {
         self.key = format!("{}:{path}", self.key);
         Self { path: Some(path.to_owned()), line, ..self }
+    }
+
+    /// `path:line`.
+    fn place(&self) -> Option<String> {
+        let line = self.line.map_or_else(String::new, |line| format!(":{line}"));
+        self.path.as_ref().map(|path| format!("{path}{line}"))
+    }
+
+    /// For a message that must carry the finding, where nothing will render it.
+    pub fn as_text(&self) -> String {
+        let place = self.place().map_or_else(String::new, |place| format!("\n  at {place}"));
+        let hint = self
+            .hint
+            .as_ref()
+            .map_or_else(String::new, |hint| format!("\n  {}", hint.replace('\n', "\n  ")));
+        format!("{}: {}{place}{hint}", self.rule, self.message)
     }
 
     /// Narrows the key to one subject within the file.

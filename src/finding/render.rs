@@ -26,5 +26,11 @@ pub fn render(finding: &Finding) -> String {
     if let Some(hint) = &finding.hint {
         group = group.element(annotate_snippets::Level::HELP.message(printable(hint)));
     }
-    Renderer::styled().render(&[group])
+    let rendered = Renderer::styled().render(&[group]);
+    if finding.excerpt.is_some() {
+        return rendered;
+    }
+    // With no source line above it, the empty gutter line before the hint is only a stray mark.
+    let is_gutter = |line: &&str| anstream::adapter::strip_str(line).to_string().trim() == "|";
+    rendered.lines().filter(|line| !is_gutter(line)).collect::<Vec<_>>().join("\n")
 }

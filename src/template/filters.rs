@@ -12,19 +12,20 @@ use super::strict::text;
 use super::value::{from_json, invalid, items_of, to_json};
 use crate::text::schema::Schema;
 use crate::text::words::{shorten, slug};
-use crate::text::{diff, tokens, yaml};
-use crate::workspace::lock;
+use crate::text::{diff, pattern, tokens, yaml};
+use crate::workspace::{lock, path};
 
 #[rustfmt::skip]
-pub const FILTERS: [&str; 62] = [
+pub const FILTERS: [&str; 65] = [
     "read", "diff", "flatten", "product", "from_json", "from_yaml", "to_yaml", "regex_match",
-    "regex_find_all", "regex_replace", "slug", "md_cell", "chunks", "fit",
+    "regex_find_all", "regex_replace", "regex_split", "relative_to", "slug", "md_cell", "chunks",
+    "fit",
     // MiniJinja's, which it has no way to list.
     "abs", "attr", "batch", "bool", "capitalize", "chain", "count", "d", "default", "dictsort", "e",
     "escape", "first", "float", "format", "groupby", "indent", "int", "items", "join", "last",
     "length", "lines", "list", "lower", "map", "max", "min", "pprint", "reject", "rejectattr",
     "replace", "reverse", "round", "safe", "select", "selectattr", "slice", "sort", "split",
-    "string", "sum", "title", "tojson", "trim", "unique", "upper", "zip",
+    "string", "sum", "title", "tojson", "trim", "unique", "upper", "urlencode", "zip",
 ];
 
 #[rustfmt::skip]
@@ -50,6 +51,9 @@ pub fn install(environment: &mut Environment) {
     environment.add_filter("regex_match", regex_match);
     environment.add_filter("regex_find_all", regex_find_all);
     environment.add_filter("regex_replace", regex_replace);
+    environment.add_filter("regex_split", regex_split);
+    environment.add_filter("relative_to", relative_to);
+    environment.add_function("fail", |message: &str| Err::<Value, _>(invalid(message)));
     environment.add_filter("slug", |value: &Value| text(value).map(|text| slug(&text)));
     environment.add_filter("md_cell", md_cell);
     environment.add_filter("chunks", chunks);
@@ -116,11 +120,23 @@ pub fn regex(pattern: &str) -> Result<Regex, String> {
     if let Some(known) = compiled.get(pattern) {
         return Ok(known.clone());
     }
-    let regex = crate::text::pattern::compile(pattern)?;
+    check_escapes(pattern)?;
+    let regex = pattern::compile(pattern)?;
     if compiled.len() < MOST_CACHED_PATTERNS {
         compiled.insert(pattern.to_owned(), regex.clone());
     }
     Ok(regex)
+}
+
+/// A template's string turns `\b` and `\1` into control characters, which then match nothing.
+fn check_escapes(text: &str) -> Result<(), String> {
+    match text.chars().find(|c| c.is_control() && !matches!(c, '\n' | '\t' | '\r')) {
+        Some('\u{8}') => Err("in a template's string `\\b` is a backspace; write `\\\\b`".into()),
+        Some(c) => Err(format!(
+            "this holds the control character {c:?}; double a backslash, and write a group as `${{1}}`"
+        )),
+        None => Ok(()),
+    }
 }
 
 fn regex_match(text: &str, pattern: &str) -> Result<bool, Error> {
@@ -147,6 +163,7 @@ fn regex_replace(
     replacement: &str,
 ) -> Result<String, Error> {
     let compiled = regex(pattern).map_err(invalid)?;
+    check_escapes(replacement).map_err(invalid)?;
     // The library puts nothing in the place of a group that does not exist.
     let references = regex(r"\$\$|\$\{([^}]*)\}|\$([A-Za-z0-9_]+)|\\[0-9]").map_err(invalid)?;
     for reference in references.captures_iter(replacement).filter(|found| &found[0] != "$$") {
@@ -165,6 +182,32 @@ fn regex_replace(
     let growth = compiled.find_iter(text).count().saturating_mul(replacement.len());
     state.consume_fuel(growth as u64 / 64)?;
     Ok(compiled.replace_all(text, replacement).into_owned())
+}
+
+/// The pieces between matches, with the text of any groups between them.
+fn regex_split(text: &str, pattern: &str) -> Result<Vec<Value>, Error> {
+    let (mut pieces, mut start) = (Vec::new(), 0);
+    for found in regex(pattern).map_err(invalid)?.captures_iter(text) {
+        pieces.push(text[start..found.get_match().start()].into());
+        pieces.extend(
+            found.iter().skip(1).map(|group| Value::from(group.map(|group| group.as_str()))),
+        );
+        start = found.get_match().end();
+    }
+    pieces.push(text[start..].into());
+    Ok(pieces)
+}
+
+/// The link to `path` from within the file `from`.
+fn relative_to(path: &str, from: &str) -> Result<String, Error> {
+    let [path, from] =
+        [path, from].map(|one| path::normalize(one).map_err(|error| invalid(error.to_string())));
+    let (path, from) = (path?, from?);
+    let folders: Vec<&str> = path::split(&from).0.split_terminator('/').collect();
+    let shared =
+        folders.iter().zip(path::split(&path).0.split('/')).take_while(|(a, b)| *a == b).count();
+    Ok("../".repeat(folders.len() - shared)
+        + &path.split('/').skip(shared).collect::<Vec<_>>().join("/"))
 }
 
 /// Text that cannot break out of its Markdown table cell.

@@ -13,7 +13,7 @@ use crate::finding::Finding;
 use crate::text::Source;
 use crate::text::words::suggest;
 use crate::text::yaml::{Kind, Node, is_template};
-use crate::workspace::{Disk, path};
+use crate::workspace::{Disk, bundled_source, path};
 
 /// One unit is an instruction, or 64 bytes made or read.
 const FUEL: u64 = 10_000_000;
@@ -137,7 +137,8 @@ impl Templates {
         let relative = path::normalize(name)
             .map_err(|_| format!("`{name}` is not a path below `{}/`", self.folder))?;
         let source = self.disk.source(&path::join(&self.folder, &relative));
-        let source = source.map_err(|error| error.to_string())?.map(Arc::new);
+        let source =
+            source?.or_else(|| bundled_source(&format!("templates/{relative}"))).map(Arc::new);
         self.files.extend(source.clone().map(|source| (name.to_owned(), source)));
         Ok(source)
     }

@@ -15,6 +15,8 @@ pub enum Shape {
     #[default]
     Any,
     Text,
+    /// Text that is one of these.
+    Choice(Arc<[String]>),
     /// A macro, an imported template or `loop`: the only things that have methods.
     Code,
     List(Arc<Shape>),
@@ -72,7 +74,11 @@ impl Shape {
         types.retain(|name| *name != "null");
         match types[..] {
             _ if depth > MAX_DEPTH => Self::Any,
-            ["string"] => Self::Text,
+            ["string"] => schema.choices().map_or(Self::Text, |choices| {
+                Self::Choice(
+                    choices.into_iter().filter_map(Value::as_str).map(str::to_owned).collect(),
+                )
+            }),
             ["array"] => Self::list(Self::at_depth(schema.items(), is_given, depth + 1)),
             ["object"] if schema.lists_all_properties() => {
                 let mut record =
@@ -108,7 +114,7 @@ impl Shape {
     /// A value of the same type, if the type is known.
     pub fn sample(&self) -> Option<Value> {
         match self {
-            Self::Text => Some(json!("")),
+            Self::Text | Self::Choice(_) => Some(json!("")),
             Self::List(_) => Some(json!([])),
             Self::Record(_) => Some(json!({})),
             Self::Any | Self::Code => None,

@@ -23,6 +23,10 @@ pub struct Fences {
 }
 
 impl Fences {
+    pub fn is_open(&self) -> bool {
+        self.open.is_some()
+    }
+
     /// Takes the next line and says whether it is fenced, the markers included.
     pub fn covers(&mut self, line: &str) -> bool {
         let line = line.trim();

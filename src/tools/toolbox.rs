@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
+use std::time::SystemTime;
 
 use futures_util::future::join_all;
 use serde_json::Value;
@@ -157,7 +158,12 @@ impl Toolbox {
                 call.view.land_early()?;
             }
             match identity {
-                Some(identity) => self.effects.track(identity, tool.call(arguments, call)).await,
+                Some(identity) => {
+                    let start = SystemTime::now();
+                    let result = self.effects.track(identity, tool.call(arguments, call)).await;
+                    call.view.note_effect(start);
+                    result
+                }
                 None => tool.call(arguments, call).await,
             }
         };

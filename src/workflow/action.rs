@@ -15,6 +15,7 @@ use crate::text::schema::{Schema, Validator, kind_of};
 use crate::text::words::nearest;
 use crate::text::yaml::{self, Conform, Entry, Kind, Node, is_template};
 use crate::text::{Problem, Span};
+use crate::tools::builtin::Literal;
 use crate::tools::{Tool, builtin, mcp, split_name, unknown_tool};
 use crate::workspace::path;
 
@@ -187,8 +188,8 @@ fn check_arguments(
         for (one, text) in
             literals.filter_map(|one| Some((one, one.text().filter(|text| !is_template(text))?)))
         {
-            if let Some(Err(message)) =
-                built_in.as_ref().map(|tool| (tool.check_literal)(key, text, unit.compiler.fence))
+            let literal = Literal { argument: key, text, with, fence: unit.compiler.fence };
+            if let Some(Err(message)) = built_in.as_ref().map(|tool| (tool.check_literal)(literal))
             {
                 problems.push(Problem::new("wrong-value", one.span.clone(), message));
             }

@@ -13,7 +13,7 @@ use crate::template::{Data, Role, Scope, Shape, Template, Templates};
 use crate::text::words::suggest;
 use crate::text::yaml::Node;
 use crate::text::{Problem, Source};
-use crate::workspace::{Disk, Fence};
+use crate::workspace::{Disk, Fence, bundled_below, bundled_source};
 
 const ENDINGS: [&str; 2] = [".yaml", ".yml"];
 
@@ -44,10 +44,11 @@ pub(super) struct Unit<'c, 'a> {
     pub source: &'c Arc<Source>,
 }
 
-/// The names of the project's workflows, sorted. None of them is parsed.
+/// The names of the project's workflows and the bundled ones, sorted. None of them is parsed.
 pub fn names(disk: &Disk, config: &Config) -> Result<Vec<String>, Finding> {
     let files = disk.files_below(&config.paths.workflows);
     let files = files.map_err(|error| Finding::error("workflow/unreadable", error.to_string()))?;
+    let files: Vec<String> = files.into_iter().chain(bundled_below("workflows")).collect();
     let visible = files.iter().filter(|file| !file.contains('/') && !file.starts_with('.'));
     let names =
         visible.filter_map(|file| ENDINGS.iter().find_map(|ending| file.strip_suffix(ending)));
@@ -78,10 +79,7 @@ impl<'a> Compiler<'a> {
     pub fn add_named(&mut self, name: &str) {
         if self.document(name).is_err() {
             let folder = &self.config.paths.workflows;
-            let hint = match self.workflow_names() {
-                known if known.is_empty() => format!("a workflow is a file `{folder}/NAME.yaml`"),
-                known => suggest(name, known),
-            };
+            let hint = suggest(name, self.workflow_names());
             let message = format!("there is no workflow `{name}` in `{folder}/`");
             self.findings.push(Finding::error("usage/unknown-workflow", message).hint(hint));
         }
@@ -119,7 +117,9 @@ impl<'a> Compiler<'a> {
         }
         let paths = ENDINGS.map(|ending| format!("{}/{name}{ending}", self.config.paths.workflows));
         let loaded = match paths.each_ref().map(|path| self.disk.source(path)) {
-            [Ok(None), Ok(None)] => return Err(()),
+            [Ok(None), Ok(None)] => {
+                Ok(bundled_source(&format!("workflows/{name}.yaml")).ok_or(())?)
+            }
             [Ok(Some(source)), Ok(None)] | [Ok(None), Ok(Some(source))] => Ok(source),
             [Err(error), _] | [_, Err(error)] => Err(error.to_string()),
             _ => Err(format!("both `{}` and `{}` exist; keep one", paths[0], paths[1])),

@@ -7,6 +7,7 @@ use super::compiler::Unit;
 use super::definition::StepFile;
 use super::document::is_name;
 use super::{Approval, Each, ItemList, Step};
+use crate::event::Status;
 use crate::template::{Role, Scope, Shape, Template};
 use crate::text::Problem;
 use crate::text::schema::kind_of;
@@ -18,7 +19,10 @@ pub const DEFAULT_TIMEOUT: Duration = Duration::from_secs(10 * 60);
 /// The shape of `steps.ID`.
 pub fn shape(step: &Entry, head: &Head) -> Shape {
     let output = head.shape(&step.value);
-    let ending = |output| [("output", output), ("status", Shape::Text), ("error", Shape::Text)];
+    let status = Shape::Choice(
+        [Status::Ok, Status::Failed, Status::Skipped].map(|one| one.name().to_owned()).into(),
+    );
+    let ending = |output| [("output", output), ("status", status.clone()), ("error", Shape::Text)];
     if step.value.get("for_each").is_none() {
         return Shape::record(Role::Data, ending(output));
     }
@@ -118,7 +122,7 @@ fn item_list(unit: &mut Unit, node: &Node, scope: &Scope) -> ItemList {
 
 fn condition(unit: &mut Unit, node: &Node, scope: &Scope) -> Template {
     let condition = unit.expression(node, scope);
-    if matches!(condition.shape, Shape::Text) {
+    if matches!(condition.shape, Shape::Text | Shape::Choice(_)) {
         let problem = Problem::new(
             "wrong-type",
             node.span.clone(),

@@ -2,6 +2,7 @@
 
 use std::io::{self, ErrorKind, Read};
 use std::path::{Path, PathBuf};
+use std::time::SystemTime;
 
 use cap_std::fs::Dir;
 
@@ -76,7 +77,7 @@ impl Disk {
             Ok(real) => return path::normalize(&real.to_string_lossy().replace(SEPARATOR, "/")),
             Err(cause) => cause,
         };
-        if self.dir.symlink_metadata(path).is_ok_and(|found| found.is_symlink()) {
+        if self.is_link(path) {
             return Err(Error::BadLink(path.to_owned()));
         }
         let (folder, name) = path::split(path);
@@ -86,6 +87,14 @@ impl Disk {
         } else {
             Err(Error::io("open", path)(cause))
         }
+    }
+
+    pub(super) fn modified(&self, real: &str) -> Option<SystemTime> {
+        Some(self.dir.metadata(real).ok()?.modified().ok()?.into_std())
+    }
+
+    pub(super) fn is_link(&self, path: &str) -> bool {
+        self.dir.symlink_metadata(path).is_ok_and(|found| found.is_symlink())
     }
 
     pub(super) fn kind(&self, real: &str) -> Result<Option<(Kind, u64)>, Error> {

@@ -42,3 +42,9 @@ impl Error {
         move |cause| Self::Io { action, path: path.to_owned(), cause }
     }
 }
+
+impl From<Error> for String {
+    fn from(error: Error) -> Self {
+        error.to_string()
+    }
+}

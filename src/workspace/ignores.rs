@@ -2,13 +2,12 @@
 
 use std::collections::{BTreeSet, HashMap};
 use std::path::Path;
-use std::process::{Command, Stdio};
 use std::sync::{Arc, Mutex, OnceLock};
 
 use ignore::Match;
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
 
-use super::{Disk, lock, path};
+use super::{Disk, git, lock, path};
 
 pub struct Ignores {
     disk: Arc<Disk>,
@@ -40,7 +39,8 @@ impl Ignores {
         if path.is_empty() || !self.folder(path::split(path).0).ignores(path, is_folder) {
             return false;
         }
-        let tracked = self.tracked.get_or_init(|| tracked_files(self.disk.root()));
+        let tracked =
+            self.tracked.get_or_init(|| git::tracked_files(self.disk.root()).unwrap_or_default());
         let inside = format!("{path}/");
         let next = tracked.range(inside.clone()..).next();
         !tracked.contains(path) && !next.is_some_and(|file| file.starts_with(&inside))
@@ -88,7 +88,7 @@ fn parse(bytes: &[u8]) -> Gitignore {
 
 /// The user's own rules, the repository's, and those of the folders above the project.
 fn outer_rules(root: &Path) -> Vec<Arc<Rules>> {
-    let Some(top) = root.ancestors().find(|folder| folder.join(".git").exists()) else {
+    let Some(top) = git::top(root) else {
         return Vec::new();
     };
     let rules_for = |folder: &Path, patterns: Gitignore| {
@@ -108,12 +108,4 @@ fn outer_rules(root: &Path) -> Vec<Arc<Rules>> {
             && rules.patterns.matched_path_or_any_parents(&rules.prefix, true).is_ignore()
     };
     if rules.iter().any(disowned) { Vec::new() } else { rules }
-}
-
-/// Nothing is tracked where there is no git or no repository.
-fn tracked_files(root: &Path) -> BTreeSet<String> {
-    let mut git = Command::new("git");
-    git.args(["ls-files", "-z"]).current_dir(root).stdin(Stdio::null()).stderr(Stdio::null());
-    let listed = git.output().map(|output| output.stdout).unwrap_or_default();
-    String::from_utf8_lossy(&listed).split_terminator('\0').map(str::to_owned).collect()
 }

@@ -3,6 +3,7 @@
 //! New contents are staged in the journal's folder. Renaming the manifest into place is the point
 //! of no return: a crash before it changes nothing, and one after it is completed by the next run.
 
+use std::collections::BTreeSet;
 use std::fs::File;
 use std::io::{self, ErrorKind, Write};
 
@@ -24,6 +25,9 @@ const KEPT: &str = ".specloom/kept";
 struct Manifest {
     version: u64,
     files: Vec<Entry>,
+    /// Folders to remove afterwards if they are empty.
+    #[serde(default)]
+    prune: BTreeSet<String>,
 }
 
 /// The new content of the file at index N is staged under the name N.
@@ -64,23 +68,31 @@ impl<'a> Journal<'a> {
         Ok(Self { disk, _lock: file })
     }
 
-    /// `made_folders` lists the folders that this run made, which go again once they are empty.
-    pub fn land(&self, changes: &[Change], made_folders: &mut Vec<String>) -> Result<(), Error> {
-        let landed = self.stage_all(changes).and_then(|()| self.place_all(changes, made_folders));
+    /// `prunable` lists the folders that go once they are empty, and gains those that are made.
+    pub fn land(&self, changes: &[Change], prunable: &mut BTreeSet<String>) -> Result<(), Error> {
+        let landed =
+            self.stage_all(changes, prunable).and_then(|()| self.place_all(changes, prunable));
         if landed.is_err() || changes.iter().any(|change| change.after.is_none()) {
-            made_folders.reverse();
-            made_folders.retain(|folder| self.disk.dir.remove_dir(folder).is_err());
-            made_folders.reverse();
+            self.prune(prunable);
         }
         let cleared = self.clear();
         landed.and(cleared)
     }
 
-    fn stage_all(&self, changes: &[Change]) -> Result<(), Error> {
+    /// Deepest first. Removing a folder that is not empty fails, which is what keeps it.
+    fn prune(&self, folders: &BTreeSet<String>) {
+        folders
+            .iter()
+            .rev()
+            .filter(|folder| !is_git_data(folder))
+            .for_each(|folder| drop(self.disk.dir.remove_dir(folder)));
+    }
+
+    fn stage_all(&self, changes: &[Change], prunable: &BTreeSet<String>) -> Result<(), Error> {
         self.disk.dir.create_dir_all(FOLDER).map_err(Error::io("create", FOLDER))?;
-        for (index, Change { path, after, .. }) in changes.iter().enumerate() {
+        for (index, Change { path, after, mode_of, .. }) in changes.iter().enumerate() {
             if let Some(bytes) = after {
-                self.stage(&staged(index), bytes, path).map_err(Error::io("write", path))?;
+                self.stage(&staged(index), bytes, mode_of).map_err(Error::io("write", path))?;
             }
         }
         // One rename is atomic without help.
@@ -92,7 +104,8 @@ impl<'a> Journal<'a> {
             before: hash(&change.before).map(|hash| hash.to_string()),
             delete: change.after.is_none(),
         });
-        let manifest = Manifest { version: VERSION, files: files.collect() };
+        let manifest =
+            Manifest { version: VERSION, files: files.collect(), prune: prunable.clone() };
         let write = || {
             let draft = format!("{MANIFEST}.new");
             self.stage(&draft, &serde_json::to_vec(&manifest)?, MANIFEST)?;
@@ -112,10 +125,10 @@ impl<'a> Journal<'a> {
         file.sync_data()
     }
 
-    fn place_all(&self, changes: &[Change], made_folders: &mut Vec<String>) -> Result<(), Error> {
+    fn place_all(&self, changes: &[Change], made: &mut BTreeSet<String>) -> Result<(), Error> {
         for (index, change) in changes.iter().enumerate() {
             let from = change.after.as_ref().map(|_| staged(index));
-            if let Err(cause) = self.place(from.as_deref(), &change.path, made_folders) {
+            if let Err(cause) = self.place(from.as_deref(), &change.path, made) {
                 let _ = self.disk.dir.remove_file(MANIFEST);
                 self.undo(&changes[..index])?;
                 return Err(Error::io("write", &change.path)(cause));
@@ -129,7 +142,7 @@ impl<'a> Journal<'a> {
             let restore = || {
                 let from = staged(format_args!("undo-{index}"));
                 before.iter().try_for_each(|bytes| self.stage(&from, bytes, path))?;
-                self.place(before.as_ref().map(|_| from.as_str()), path, &mut Vec::new())
+                self.place(before.as_ref().map(|_| from.as_str()), path, &mut BTreeSet::new())
             };
             restore().map_err(Error::io("restore", path))?;
         }
@@ -137,14 +150,22 @@ impl<'a> Journal<'a> {
     }
 
     /// Moves a staged file to `target`, or deletes `target` if there is none.
-    fn place(&self, staged: Option<&str>, target: &str, made: &mut Vec<String>) -> io::Result<()> {
+    fn place(
+        &self,
+        staged: Option<&str>,
+        target: &str,
+        made: &mut BTreeSet<String>,
+    ) -> io::Result<()> {
         let dir = &self.disk.dir;
         let Some(staged) = staged else { return dir.remove_file(target) };
         for (end, _) in target.match_indices('/') {
             let folder = &target[..end];
             if !dir.is_dir(folder) {
+                if dir.exists(folder) {
+                    return Err(io::Error::other(format!("`{folder}` is a file, not a folder")));
+                }
                 dir.create_dir(folder)?;
-                made.push(folder.to_owned());
+                made.insert(folder.to_owned());
             }
         }
         match dir.rename(staged, dir, target) {
@@ -197,7 +218,7 @@ impl<'a> Journal<'a> {
             let now = self.disk.read(path)?.map(|bytes| blake3::hash(&bytes).to_string());
             if now == *before {
                 let from = (!delete).then_some(staged.as_str());
-                self.place(from, path, &mut Vec::new()).map_err(Error::io("write", path))?;
+                self.place(from, path, &mut BTreeSet::new()).map_err(Error::io("write", path))?;
             } else if *delete {
                 notes.push(format!("`{path}` was edited since, so it was not deleted"));
             } else {
@@ -207,6 +228,7 @@ impl<'a> Journal<'a> {
                 ));
             }
         }
+        self.prune(&manifest.prune);
         Ok(notes)
     }
 
@@ -243,7 +265,12 @@ mod tests {
 
     fn change(path: &str, before: Option<&str>, after: Option<&str>) -> Change {
         let content = |text: Option<&str>| text.map(|text| text.as_bytes().into());
-        Change { path: path.into(), before: content(before), after: content(after) }
+        Change {
+            path: path.into(),
+            before: content(before),
+            after: content(after),
+            mode_of: path.into(),
+        }
     }
 
     /// A project in which `a` is replaced, `new/b` made and `c` deleted, cut after `placed` files.
@@ -258,8 +285,8 @@ mod tests {
             change("c", Some("old c"), None),
         ];
         let journal = Journal::open(&disk).unwrap();
-        journal.stage_all(&changes).unwrap();
-        journal.place_all(&changes[..placed], &mut Vec::new()).unwrap();
+        journal.stage_all(&changes, &BTreeSet::new()).unwrap();
+        journal.place_all(&changes[..placed], &mut BTreeSet::new()).unwrap();
         drop(journal);
         (folder, disk)
     }
@@ -319,7 +346,7 @@ mod tests {
             change("new/b", None, Some("new b")),
             change("c/under-a-file", None, Some("x")),
         ];
-        assert!(Journal::open(&disk).unwrap().land(&changes, &mut Vec::new()).is_err());
+        assert!(Journal::open(&disk).unwrap().land(&changes, &mut BTreeSet::new()).is_err());
         assert_eq!(files(&disk), [Some("old a".into()), None, Some("old c".into())]);
         assert!(!disk.dir.exists("new"));
     }

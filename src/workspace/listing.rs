@@ -14,6 +14,7 @@ impl View {
             return Ok(content.map(|bytes| (Kind::File, bytes.len() as u64)));
         }
         match self.workspace.disk.kind(&real)? {
+            Some((Kind::Folder, _)) if self.is_pruned(&real) => Ok(None),
             None if !self.entries(&real, &real, |_, _| true)?.is_empty() => {
                 Ok(Some((Kind::Folder, 0)))
             }
@@ -82,8 +83,7 @@ impl View {
         real: &str,
         wanted: impl Fn(&str, Kind) -> bool,
     ) -> Result<Vec<(String, Kind)>, Error> {
-        let mut names: BTreeMap<_, _> = self.workspace.disk.entries(real)?.into_iter().collect();
-        self.each_layer(&mut |writes| overlay(&mut names, writes, real));
+        let names = self.unfenced_entries(real)?;
         let visible = |path: &str, kind: Kind| match kind {
             Kind::Folder | Kind::LinkedFolder => self.may_enter(path),
             Kind::File | Kind::Other => self.check_read(path).is_ok(),
@@ -96,6 +96,20 @@ impl View {
             shown.then_some((path, kind))
         });
         Ok(entries.collect())
+    }
+
+    pub(super) fn unfenced_entries(&self, real: &str) -> Result<BTreeMap<String, Kind>, Error> {
+        let mut names: BTreeMap<_, _> = self.workspace.disk.entries(real)?.into_iter().collect();
+        self.each_layer(&mut |writes| overlay(&mut names, writes, real));
+        names
+            .retain(|name, kind| *kind != Kind::Folder || !self.is_pruned(&path::join(real, name)));
+        Ok(names)
+    }
+
+    /// Whether a folder will be gone when the writes have landed.
+    fn is_pruned(&self, real: &str) -> bool {
+        let is_prunable = lock(&self.workspace.ledger).prunable.contains(real);
+        is_prunable && self.unfenced_entries(real).is_ok_and(|names| names.is_empty())
     }
 
     fn may_enter(&self, folder: &str) -> bool {

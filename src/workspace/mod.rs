@@ -3,17 +3,23 @@
 //! A [`Workspace`] lasts for one run. Each step sees it through a [`View`], which holds the step's
 //! writes until it succeeds.
 
+mod bundled;
+mod bytes;
 mod disk;
 mod error;
 mod fence;
+pub mod git;
 mod ignores;
 mod journal;
 mod listing;
 pub mod path;
+mod sight;
 mod view;
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::ops::RangeInclusive;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::SystemTime;
 
 use serde::Serialize;
 
@@ -21,6 +27,7 @@ use crate::text::{diff, encoding};
 use ignores::Ignores;
 use journal::Journal;
 
+pub use bundled::{bundled, bundled_below, bundled_source};
 pub use disk::{Disk, Kind};
 pub use error::Error;
 pub use fence::Fence;
@@ -43,6 +50,7 @@ pub struct Workspace {
     fence: Arc<Fence>,
     ignores: Ignores,
     landing: Landing,
+    began: SystemTime,
     ledger: Mutex<Ledger>,
 }
 
@@ -54,13 +62,20 @@ struct Ledger {
     /// Each written file as it was before the run.
     originals: Writes,
     landed: Writes,
-    made_folders: Vec<String>,
+    /// Folders that go once they are empty: those that the run made, and those that it moved.
+    prunable: BTreeSet<String>,
+    /// When calls with effects were under way.
+    effects: Vec<RangeInclusive<SystemTime>>,
+    /// For each file that was moved, where from.
+    moved_from: HashMap<String, String>,
 }
 
 struct Change {
     path: String,
     before: Content,
     after: Content,
+    /// The file whose mode it takes: itself, unless it is being moved.
+    mode_of: String,
 }
 
 /// A file that the run changed, or would change.
@@ -69,36 +84,52 @@ pub struct Write {
     pub path: String,
     pub diff: String,
     #[serde(skip)]
-    pub deleted: bool,
+    pub kind: WriteKind,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum WriteKind {
+    Written,
+    Deleted,
+    Moved,
 }
 
 impl Workspace {
     pub fn new(disk: Arc<Disk>, fence: Arc<Fence>, landing: Landing) -> Arc<Self> {
         let ignores = Ignores::new(disk.clone());
-        Arc::new(Self { disk, fence, ignores, landing, ledger: Mutex::default() })
+        Arc::new(Self {
+            disk,
+            fence,
+            ignores,
+            landing,
+            began: SystemTime::now(),
+            ledger: Mutex::default(),
+        })
     }
 
     /// The net effect of the run, by path.
     pub fn writes(&self) -> Vec<Write> {
         let ledger = lock(&self.ledger);
+        let source_of = |path: &String| {
+            let old =
+                ledger.moved_from.get(path).filter(|old| ledger.landed.get(*old) == Some(&None))?;
+            (ledger.originals.get(old) == ledger.landed.get(path)).then_some(old)
+        };
+        let sources: BTreeSet<&String> = ledger.landed.keys().filter_map(source_of).collect();
         let pairs = ledger.originals.iter().zip(ledger.landed.values());
-        pairs
-            .filter(|((_, before), after)| before != after)
-            .map(|((path, before), after)| Write {
-                path: path.clone(),
-                diff: unified_diff(path, before, after),
-                deleted: after.is_none(),
-            })
-            .collect()
-    }
-
-    fn content(&self, real: &str) -> Result<Content, Error> {
-        let mut ledger = lock(&self.ledger);
-        let content = self.current(&ledger, real)?;
-        if !ledger.seen.contains_key(real) {
-            ledger.seen.insert(real.to_owned(), hash(&content));
-        }
-        Ok(content)
+        let writes = pairs
+            .filter(|((path, before), after)| before != after && !sources.contains(path))
+            .map(|((path, before), after)| {
+                let (diff, kind) = match (source_of(path), after) {
+                    (Some(old), _) => {
+                        (format!("rename from {old}\nrename to {path}\n"), WriteKind::Moved)
+                    }
+                    (None, Some(_)) => (unified_diff(path, before, after), WriteKind::Written),
+                    (None, None) => (unified_diff(path, before, after), WriteKind::Deleted),
+                };
+                Write { path: path.clone(), diff, kind }
+            });
+        writes.collect()
     }
 
     fn current(&self, ledger: &Ledger, real: &str) -> Result<Content, Error> {
@@ -117,11 +148,11 @@ impl Workspace {
             let journal = Journal::open(&self.disk)?;
             // Another run may have landed while this one waited for the lock.
             changes = self.changes(&ledger, writes)?;
-            journal.land(&changes, &mut ledger.made_folders)?;
+            journal.land(&changes, &mut ledger.prunable)?;
         }
         ledger.seen.extend(writes.iter().map(|(path, after)| (path.clone(), hash(after))));
         let mut replaced = Writes::new();
-        for Change { path, before, after } in changes {
+        for Change { path, before, after, .. } in changes {
             ledger.originals.entry(path.clone()).or_insert_with(|| before.clone());
             ledger.landed.insert(path.clone(), after);
             replaced.insert(path, before);
@@ -139,7 +170,9 @@ impl Workspace {
             if ledger.seen.get(path) != Some(&hash(&before)) {
                 return Err(Error::ChangedMeanwhile(path.clone()));
             }
-            changes.push(Change { path: path.clone(), before, after: after.clone() });
+            let mode_of =
+                ledger.moved_from.get(path).filter(|_| before.is_none()).unwrap_or(path).clone();
+            changes.push(Change { path: path.clone(), before, after: after.clone(), mode_of });
         }
         Ok(changes)
     }

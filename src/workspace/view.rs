@@ -25,7 +25,7 @@ pub struct View {
     pub(super) workspace: Arc<Workspace>,
     /// The view of the step that called this step's workflow. Writes are handed to it on success.
     pub(super) caller: Option<Arc<View>>,
-    author: Author,
+    pub author: Author,
     claim: Option<Box<dyn Claim>>,
     pub(super) state: Mutex<State>,
 }
@@ -77,7 +77,7 @@ impl View {
     /// Returns whether the file changes.
     pub fn write_text(&self, path: &str, text: &str) -> Result<bool, Error> {
         let real = self.writable(path)?;
-        let old = self.replaceable(&real)?;
+        let old = self.replaceable(&real, Some(text))?;
         self.stage_text(real, text, &old)
     }
 
@@ -96,11 +96,11 @@ impl View {
 
     pub fn delete(&self, path: &str) -> Result<(), Error> {
         let named = path::normalize(path)?;
-        if self.workspace.disk.dir.symlink_metadata(&named).is_ok_and(|found| found.is_symlink()) {
+        if self.workspace.disk.is_link(&named) {
             return Err(Error::NotAFile(named));
         }
         let real = self.writable(path)?;
-        self.replaceable(&real)?.ok_or(Error::NotFound(named))?;
+        self.replaceable(&real, None)?.ok_or(Error::NotFound(named))?;
         self.stage(real, None)
     }
 
@@ -155,7 +155,7 @@ impl View {
         self.workspace.fence.check_read(path, ignored)
     }
 
-    fn writable(&self, path: &str) -> Result<String, Error> {
+    pub(super) fn writable(&self, path: &str) -> Result<String, Error> {
         if path.ends_with('/') {
             return Err(Error::NotAFile(path.to_owned()));
         }
@@ -191,12 +191,15 @@ impl View {
         self.pending(real).map_or_else(|| self.workspace.content(real), Ok)
     }
 
-    /// What a whole-file write or a deletion would replace.
-    fn replaceable(&self, real: &str) -> Result<Content, Error> {
-        let old = self.content(real)?;
+    /// What writing `text`, or deleting, would replace.
+    fn replaceable(&self, real: &str, text: Option<&str>) -> Result<Content, Error> {
+        let old = self.pending(real).map_or_else(|| self.workspace.content_to_replace(real), Ok)?;
         if self.author == Author::Model {
             let mut state = lock(&self.state);
-            if old.is_some() && !state.read.contains(real) {
+            // Writing the same text loses nothing, and is what a replayed conversation does.
+            let is_same =
+                |old: &[u8]| text.is_some_and(|text| encoding::encode_like(text, Some(old)) == old);
+            if old.as_deref().is_some_and(|old| !state.read.contains(real) && !is_same(old)) {
                 return Err(Error::Unread(real.to_owned()));
             }
             state.read.insert(real.to_owned());
@@ -214,7 +217,7 @@ impl View {
         Ok(changes)
     }
 
-    fn stage(&self, real: String, content: Content) -> Result<(), Error> {
+    pub(super) fn stage(&self, real: String, content: Content) -> Result<(), Error> {
         let views = std::iter::successors(Some(self), |view| view.caller.as_deref());
         for claim in views.filter_map(|view| view.claim.as_ref()) {
             claim.claim(&real).map_err(|rival| Error::Contested { path: real.clone(), rival })?;

@@ -8,7 +8,7 @@ use crate::template::{Role, Shape};
 use crate::text::words::suggest;
 use crate::text::{Problem, Span};
 
-const FUNCTIONS: [&str; 3] = ["range", "dict", "namespace"];
+const FUNCTIONS: [&str; 4] = ["range", "dict", "namespace", "fail"];
 
 impl Analysis<'_> {
     /// Checks an expression whose whole value is used.
@@ -77,7 +77,13 @@ impl Analysis<'_> {
                     let Span { start, end } = range(pair.span());
                     self.unit.chains.add(start, end);
                 }
-                self.values([&pair.left, &pair.right]);
+                let (left, right) = (self.value(&pair.left), self.value(&pair.right));
+                if matches!(pair.op, BinOpKind::Eq | BinOpKind::Ne | BinOpKind::In) {
+                    self.compare(&left, &pair.right);
+                }
+                if matches!(pair.op, BinOpKind::Eq | BinOpKind::Ne) {
+                    self.compare(&right, &pair.left);
+                }
             }
             Expr::UnaryOp(unary) => self.values([&unary.expr]),
             Expr::Compare(chain) => {
@@ -93,6 +99,30 @@ impl Analysis<'_> {
             Expr::Const(_) => {}
         }
         Shape::Any
+    }
+
+    /// A comparison with a misspelt choice would be false for ever, and its step never run.
+    pub(super) fn compare(&mut self, shape: &Shape, other: &Expr) {
+        let Shape::Choice(choices) = shape else { return };
+        let literals = if let Expr::List(list) = other {
+            &list.items[..]
+        } else {
+            std::slice::from_ref(other)
+        };
+        for literal in literals {
+            if let Some(text) = literal
+                .as_const()
+                .and_then(|value| value.to_str())
+                .filter(|text| !choices.iter().any(|one| **one == **text))
+            {
+                let problem = Problem::new(
+                    "wrong-value",
+                    range(literal.span()),
+                    format!("this value is never `{text}`"),
+                );
+                self.report(problem.hint(suggest(&text, choices.iter())));
+            }
+        }
     }
 
     pub(super) fn call(&mut self, call: &Call) {
@@ -157,7 +187,7 @@ impl Analysis<'_> {
             || owner_name.is_some_and(|owner| self.tested.contains(&format!("{owner}.{name}")));
         let problem = match owner {
             Shape::Any | Shape::Code => return Shape::Any,
-            Shape::Text => no_field("is text, and has"),
+            Shape::Text | Shape::Choice(_) => no_field("is text, and has"),
             Shape::List(_) if matches!(name, "length" | "size" | "count") => {
                 no_field("is a list, and has").hint("use the filter: `| length`")
             }

@@ -8,7 +8,7 @@ use super::expressions::dotted;
 use super::{Analysis, range, starting};
 use crate::template::Shape;
 use crate::template::filters::{FILTERS, TESTS, regex};
-use crate::text::words::{nearest, suggest};
+use crate::text::words::nearest;
 use crate::text::{Problem, Span};
 
 /// A string literal among the arguments.
@@ -35,7 +35,15 @@ impl Analysis<'_> {
             }
             "selectattr" | "rejectattr" => {
                 if !second.as_ref().is_some_and(|(test, _)| test.ends_with("defined")) {
-                    self.attribute(&input, first);
+                    let field = self.attribute(&input, first);
+                    let is_equality = |(test, _): &Literal| {
+                        ["eq", "ne", "==", "!=", "equalto", "in"].contains(&&**test)
+                    };
+                    if let Some(CallArg::Pos(other)) =
+                        filter.args.get(2).filter(|_| second.as_ref().is_some_and(is_equality))
+                    {
+                        self.compare(&field, other);
+                    }
                 }
                 self.known_literal("test", &TESTS, second);
                 Shape::list(input.item())
@@ -56,7 +64,7 @@ impl Analysis<'_> {
             "first" | "last" => input.item(),
             "read" | "join" | "string" | "trim" | "lower" | "upper" | "slug" => Shape::Text,
             "chunks" | "lines" | "split" => Shape::list(Shape::Text),
-            "regex_match" | "regex_find_all" | "regex_replace" => {
+            "regex_match" | "regex_find_all" | "regex_replace" | "regex_split" => {
                 if let Some((pattern, span)) = first
                     && let Err(message) = regex(&pattern)
                 {
@@ -115,7 +123,11 @@ impl Analysis<'_> {
         if !names.contains(&name) {
             let problem =
                 Problem::new("unknown-filter", span, format!("there is no {noun} `{name}`"));
-            self.report(problem.hint(suggest(name, names)));
+            let near = nearest(name, names.iter().copied());
+            self.report(Problem {
+                hint: near.map(|near| format!("did you mean `{near}`?")),
+                ..problem
+            });
         }
     }
 }

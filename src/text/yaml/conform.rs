@@ -115,7 +115,13 @@ impl<'a> Conform<'a> {
         let mut map = Map::new();
         for entry in node.entries() {
             let key = entry.key.as_str();
-            if schema.is_closed() && !known.contains(&key) {
+            // Few servers close their schemas, so a near miss is taken for a misspelling there.
+            let is_near_miss = || {
+                schema.lists_all_properties()
+                    && nearest(key, known.iter().copied())
+                        .is_some_and(|near| node.entry(near).is_none())
+            };
+            if !known.contains(&key) && (schema.is_closed() || is_near_miss()) {
                 misspelt.extend(nearest(key, known.iter().copied()));
                 let message = format!("{name} has no {noun} `{key}`");
                 let problem = Problem::new(unknown, entry.key_span.clone(), message);

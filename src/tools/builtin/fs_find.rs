@@ -2,24 +2,35 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::Builtin;
 use super::fs_read::EntryType;
+use super::{Builtin, Literal};
 use crate::event::Event;
+use crate::finding::{Finding, Level};
 use crate::text::encoding::DecodeError;
 use crate::text::glob::Globs;
 use crate::text::schema::{OneOrMany, Schema};
 use crate::text::{markdown, pattern, yaml};
 use crate::tools::{Call, Failure};
-use crate::workspace::{Error, Fence, Kind, path};
+use crate::workspace::{Error, Kind, path};
 
 fn find(call: Call, glob: &[String], exclude: Option<&OneOrMany>) -> Result<Vec<String>, Failure> {
     let include = Globs::new(glob).map_err(Failure::refused)?;
     let exclude =
         Globs::trees(exclude.map_or(&[][..], OneOrMany::as_slice)).map_err(Failure::refused)?;
-    Ok(call.view.find(&include, &exclude)?)
+    let paths = call.view.find(&include, &exclude)?;
+    if paths.is_empty() {
+        let message = format!("no file matches `{}`", glob.join("` or `"));
+        // Often nothing is wrong, so it is only a note; but notes are hidden, so it is said too.
+        for note in call
+            .report(vec![Finding::new(Level::Note, "fs/no-match", message).about(&glob.join(" "))])
+        {
+            call.emit(&Event::Warning { message: &note.message });
+        }
+    }
+    Ok(paths)
 }
 
-fn check_glob(argument: &str, text: &str) -> Result<(), String> {
+fn check_glob(Literal { argument, text, .. }: Literal) -> Result<(), String> {
     if matches!(argument, "glob" | "exclude") { Globs::new([text]).map(drop) } else { Ok(()) }
 }
 
@@ -68,10 +79,6 @@ impl Builtin for Discover {
 
     fn run(self, call: Call) -> Result<Self::Output, Failure> {
         let paths = find(call, self.glob.as_slice(), self.exclude.as_ref())?;
-        if paths.is_empty() {
-            let message = format!("no file matches `{}`", self.glob.as_slice().join("` or `"));
-            call.emit(&Event::Warning { message: &message });
-        }
         let describe = |path: String| {
             let document = self.content.then(|| Document::read(&path, call)).transpose()?;
             let (dir, name) = path::split(&path);
@@ -81,8 +88,8 @@ impl Builtin for Discover {
         paths.into_iter().map(describe).collect()
     }
 
-    fn check_literal(argument: &str, text: &str, _: &Fence) -> Result<(), String> {
-        check_glob(argument, text)
+    fn check_literal(literal: Literal) -> Result<(), String> {
+        check_glob(literal)
     }
 }
 
@@ -176,10 +183,20 @@ impl Builtin for Search {
             let text = match call.view.peek_text(&path) {
                 Ok(text) => text,
                 Err(Error::NotText { cause: DecodeError::Binary, .. }) => continue,
+                // In a legacy encoding the ASCII text, at least, can be searched.
+                Err(Error::NotText { cause: DecodeError::Utf8 { .. }, .. }) => {
+                    String::from_utf8_lossy(&call.view.peek_bytes(&path)?.unwrap_or_default())
+                        .into_owned()
+                }
                 Err(error @ Error::Io { .. }) => return Err(error.into()),
-                // A repository may hold such files for good, so they are shown but fail nothing.
+                // A repository may hold such files for good, so they are reported but fail nothing.
                 Err(error) => {
-                    call.emit(&Event::Warning { message: &format!("not searched: {error}") });
+                    let finding = Finding::new(
+                        Level::Warning,
+                        "fs/not-searched",
+                        format!("not searched: {error}"),
+                    );
+                    call.report(vec![finding.at(&path, None).hint("`exclude` leaves it out")]);
                     continue;
                 }
             };
@@ -193,7 +210,10 @@ impl Builtin for Search {
         Ok(hits)
     }
 
-    fn check_literal(argument: &str, text: &str, _: &Fence) -> Result<(), String> {
-        check_glob(argument, text)
+    fn check_literal(literal: Literal) -> Result<(), String> {
+        if literal.argument == "pattern" && literal.with.get("literal").is_none() {
+            pattern::compile(literal.text)?;
+        }
+        check_glob(literal)
     }
 }

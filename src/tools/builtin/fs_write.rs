@@ -1,24 +1,31 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::Builtin;
+use super::{Builtin, Literal};
 use crate::event::Reach;
 use crate::text::encoding::with_lf;
 use crate::tools::{Call, Failure};
-use crate::workspace::{Fence, path};
+use crate::workspace::{Author, Error, path};
 
 #[derive(Serialize, JsonSchema)]
 pub struct Written {
     path: String,
-    /// False if the file held this already.
-    changed: bool,
+    /// False if the file held this already. A model is not told, or its replay would differ.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    changed: Option<bool>,
 }
 
-fn written(path: &str, changed: bool) -> Result<Written, Failure> {
+fn written(path: &str, changed: bool, call: Call) -> Result<Written, Failure> {
+    let changed = Some(changed).filter(|_| call.view.author == Author::Workflow);
     Ok(Written { path: path::normalize(path)?, changed })
 }
 
-fn check_target(argument: &str, text: &str, fence: &Fence) -> Result<(), String> {
+/// Whether a recorded turn is asking, whose writes may have landed in an earlier run.
+fn is_replayed(call: Call) -> bool {
+    call.replay.is_some_and(|replay| replay.recorded)
+}
+
+fn check_target(Literal { argument, text, fence, .. }: Literal) -> Result<(), String> {
     if argument != "path" {
         return Ok(());
     }
@@ -43,11 +50,11 @@ impl Builtin for WriteFile {
     type Output = Written;
 
     fn run(self, call: Call) -> Result<Written, Failure> {
-        written(&self.path, call.view.write_text(&self.path, &self.content)?)
+        written(&self.path, call.view.write_text(&self.path, &self.content)?, call)
     }
 
-    fn check_literal(argument: &str, text: &str, fence: &Fence) -> Result<(), String> {
-        check_target(argument, text, fence)
+    fn check_literal(literal: Literal) -> Result<(), String> {
+        check_target(literal)
     }
 }
 
@@ -78,7 +85,11 @@ impl Builtin for EditFile {
                 "`old_text` is empty; `fs.write_file` writes a whole file",
             ));
         }
+        let new = with_lf(&self.new_text);
+        let is_done =
+            |text: &str| text.contains(&*new) && (new.contains(&*old) || !text.contains(&*old));
         let changed = call.view.edit_text(path, |text| match text.matches(&*old).count() {
+            _ if is_replayed(call) && is_done(text) => Ok(text.to_owned()),
             0 => {
                 Err(Failure::from(format!("`old_text` is not in `{path}`; it must match exactly")))
             }
@@ -87,11 +98,11 @@ impl Builtin for EditFile {
             ))),
             _ => Ok(text.replace(&*old, &self.new_text)),
         })?;
-        written(path, changed)
+        written(path, changed, call)
     }
 
-    fn check_literal(argument: &str, text: &str, fence: &Fence) -> Result<(), String> {
-        check_target(argument, text, fence)
+    fn check_literal(literal: Literal) -> Result<(), String> {
+        check_target(literal)
     }
 }
 
@@ -109,11 +120,13 @@ impl Builtin for DeleteFile {
     type Output = Written;
 
     fn run(self, call: Call) -> Result<Written, Failure> {
-        call.view.delete(&self.path)?;
-        written(&self.path, true)
+        match call.view.delete(&self.path) {
+            Err(Error::NotFound(_)) if is_replayed(call) => written(&self.path, false, call),
+            deleted => written(&self.path, deleted.map(|()| true)?, call),
+        }
     }
 
-    fn check_literal(argument: &str, text: &str, fence: &Fence) -> Result<(), String> {
-        check_target(argument, text, fence)
+    fn check_literal(literal: Literal) -> Result<(), String> {
+        check_target(literal)
     }
 }

@@ -8,6 +8,9 @@ mod core;
 mod fs_find;
 mod fs_read;
 mod fs_write;
+mod openspec_check;
+mod openspec_read;
+mod openspec_write;
 
 use std::sync::{Arc, LazyLock, OnceLock};
 
@@ -20,6 +23,7 @@ use serde_json::Value;
 use super::{Call, Failure, Tool};
 use crate::event::{Reach, ToolSpec};
 use crate::text::schema::{self, Validator};
+use crate::text::yaml::Node;
 use crate::workspace::Fence;
 
 static ALL: LazyLock<Vec<Arc<Entry>>> = LazyLock::new(|| {
@@ -35,6 +39,16 @@ static ALL: LazyLock<Vec<Arc<Entry>>> = LazyLock::new(|| {
         entry::<fs_read::ReadFile>(),
         entry::<fs_find::Search>(),
         entry::<fs_write::WriteFile>(),
+        entry::<openspec_write::Archive>(),
+        entry::<openspec_check::AuditChanges>(),
+        entry::<openspec_read::ArtifactInstructions>(),
+        entry::<openspec_read::List>(),
+        entry::<openspec_write::New>(),
+        entry::<openspec_write::Rebase>(),
+        entry::<openspec_read::Requirements>(),
+        entry::<openspec_read::ChangeStatus>(),
+        entry::<openspec_read::Tasks>(),
+        entry::<openspec_check::Validate>(),
     ]
 });
 
@@ -54,9 +68,19 @@ trait Builtin: DeserializeOwned + JsonSchema {
     fn run(self, call: Call) -> Result<Self::Output, Failure>;
 
     /// Refuses, at compile time, an argument that is written out and could never work.
-    fn check_literal(_argument: &str, _text: &str, _fence: &Fence) -> Result<(), String> {
+    fn check_literal(_: Literal) -> Result<(), String> {
         Ok(())
     }
+}
+
+/// An argument that is written out in a workflow.
+#[derive(Clone, Copy)]
+pub struct Literal<'a> {
+    pub argument: &'a str,
+    pub text: &'a str,
+    /// All of the step's arguments.
+    pub with: &'a Node,
+    pub fence: &'a Fence,
 }
 
 /// A built-in tool with its type erased. Its schemas are made only if it is used.
@@ -66,7 +90,7 @@ pub struct Entry {
     describe: fn() -> ToolSpec,
     parse: fn(&Value) -> Result<(), serde_json::Error>,
     run: fn(Value, Call) -> Result<Value, Failure>,
-    pub check_literal: fn(&str, &str, &Fence) -> Result<(), String>,
+    pub check_literal: fn(Literal) -> Result<(), String>,
 }
 
 fn entry<T: Builtin>() -> Arc<Entry> {

@@ -1,0 +1,304 @@
+//! One delta into one spec, giving the text that the OpenSpec CLI gives.
+
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use crate::finding::Finding;
+use crate::finding::rules::{Rule, audit};
+use crate::openspec::parse::{Block, Delta, Operation, Page, Spec, Words, fold, trim, trim_end};
+use crate::openspec::tree::spec_path;
+use crate::openspec::validate::{self, PLACEHOLDER};
+use crate::text::words::{count, nearest, quoted_list};
+
+#[derive(Default, Clone, Copy, PartialEq, Serialize, JsonSchema)]
+pub struct Counts {
+    pub added: usize,
+    pub modified: usize,
+    pub removed: usize,
+    pub renamed: usize,
+}
+
+pub struct Merged {
+    /// With every entry applied that could be.
+    pub spec: Spec,
+    pub counts: Counts,
+    /// The errors among these stop an archive.
+    pub findings: Vec<Finding>,
+}
+
+struct Merge<'a> {
+    delta: &'a Delta,
+    words: Words<'a>,
+    is_new: bool,
+    blocks: Vec<Block>,
+    counts: Counts,
+    findings: Vec<Finding>,
+}
+
+/// `change` is the id of the delta's change, and `current` is none for a spec that it creates.
+pub fn merge(change: &str, delta: &Delta, current: Option<&Spec>, words: Words) -> Merged {
+    let fresh;
+    let old = match current {
+        Some(spec) => spec,
+        None => {
+            fresh = skeleton(change, delta, words);
+            &fresh
+        }
+    };
+    let blocks = old.blocks.clone();
+    let mut merge = Merge {
+        delta,
+        words,
+        is_new: current.is_none(),
+        blocks,
+        counts: Counts::default(),
+        findings: Vec::new(),
+    };
+    merge.rename();
+    merge.remove();
+    merge.modify();
+    merge.add();
+    let page = Page::new(&old.page.path, &assemble(old, &merge.blocks, words));
+    Merged { spec: Spec::parse(page, words), counts: merge.counts, findings: merge.findings }
+}
+
+impl Merge<'_> {
+    fn rename(&mut self) {
+        for rename in &self.delta.renamed {
+            let (from, to) = (&rename.from.name, &rename.to.name);
+            match (self.position(from), self.lookalike(to, from)) {
+                // Done already, by hand or by an agent.
+                (None, _) if self.position(to).is_some() && self.lookalike(from, to).is_none() => {}
+                (None, _) => self.missing(Operation::Renamed, from, rename.from.line),
+                (Some(_), _) if from == to => self.taken(to, to, rename.to.line),
+                (Some(_), Some(other)) => self.taken(to, &other, rename.to.line),
+                (Some(at), None) => {
+                    let block = &mut self.blocks[at];
+                    let content = block.text.find('\n').map_or("", |end| &block.text[end..]);
+                    (block.text, block.name) = (self.words.header(to) + content, to.clone());
+                    self.counts.renamed += 1;
+                }
+            }
+        }
+    }
+
+    fn remove(&mut self) {
+        for named in &self.delta.removed {
+            if let Some(at) = self.position(&named.name) {
+                let old = self.blocks.remove(at);
+                self.check_sections(&old, "", named.line);
+                self.counts.removed += 1;
+            } else if self.lookalike(&named.name, "").is_some()
+                || self.nearest(&named.name).is_some()
+            {
+                self.missing(Operation::Removed, &named.name, named.line);
+            } else {
+                let message = format!(
+                    "there is no \"{}\" in the spec `{}` to remove",
+                    named.name, self.delta.spec
+                );
+                self.report(
+                    &audit::ALREADY_REMOVED,
+                    &named.name,
+                    named.line,
+                    message,
+                    "if it is gone already, delete this entry",
+                );
+            }
+        }
+    }
+
+    fn modify(&mut self) {
+        for block in &self.delta.modified {
+            let (name, line) = (&block.name, block.lines.start);
+            let Some(at) = self.position(name) else {
+                self.missing(Operation::Modified, name, line);
+                continue;
+            };
+            let old = std::mem::replace(&mut self.blocks[at], block.clone());
+            let lost = old.scenarios_missing_from(block);
+            if !lost.is_empty() {
+                let message = format!(
+                    "\"{name}\" would lose {}: {}",
+                    count(lost.len(), "scenario"),
+                    quoted_list(&lost)
+                );
+                self.report(
+                    &audit::LOST_SCENARIO,
+                    name,
+                    line,
+                    message,
+                    "MODIFIED replaces the whole requirement; copy in what is missing",
+                );
+            }
+            self.check_sections(&old, &block.text, line);
+            self.counts.modified += usize::from(trim(&old.text) != trim(&block.text));
+        }
+    }
+
+    fn add(&mut self) {
+        for block in &self.delta.added {
+            let same = self.position(&block.name).map(|at| &self.blocks[at]);
+            match self.lookalike(&block.name, "") {
+                _ if same.is_some_and(|same| trim(&same.text) == trim(&block.text)) => {}
+                Some(other) => self.taken(&block.name, &other, block.lines.start),
+                None => {
+                    self.blocks.push(block.clone());
+                    self.counts.added += 1;
+                }
+            }
+        }
+    }
+
+    /// A block runs to the next requirement, so other sections can hide in it and go with it.
+    fn check_sections(&mut self, old: &Block, new_text: &str, line: usize) {
+        let page = Page::new("", &old.text);
+        let mut headings = page.headings(1..page.all().end).filter(|heading| heading.level <= 3);
+        let Some(first) = headings.next() else { return };
+        if !new_text.contains(trim(page.text(first.line..page.all().end))) {
+            let message = format!(
+                "the section \"{}\" follows \"{}\" in the spec, and would be deleted with it",
+                first.title, old.name
+            );
+            self.report(
+                &audit::LOST_SECTION,
+                &old.name,
+                line,
+                message,
+                "in the spec, make that heading `##` and move it below the requirements",
+            );
+        }
+    }
+
+    fn position(&self, name: &str) -> Option<usize> {
+        self.blocks.iter().position(|block| block.name == name)
+    }
+
+    /// A name other than `except` that is `name` but for case and spacing. An exact one comes first.
+    fn lookalike(&self, name: &str, except: &str) -> Option<String> {
+        let folded = fold(name);
+        let alike = self
+            .blocks
+            .iter()
+            .map(|block| &block.name)
+            .filter(|other| *other != except && fold(other) == folded);
+        alike.min_by_key(|other| *other != name).cloned()
+    }
+
+    /// A name that the delta itself deals with is not what one of its other entries meant.
+    fn nearest(&self, name: &str) -> Option<&str> {
+        let delta = self.delta;
+        let is_named = |other: &str| {
+            delta.blocks().any(|(_, block)| block.name == other)
+                || delta.removed.iter().any(|named| named.name == other)
+                || delta.renamed.iter().any(|rename| rename.to.name == other)
+        };
+        nearest(
+            name,
+            self.blocks.iter().map(|block| block.name.as_str()).filter(|other| !is_named(other)),
+        )
+    }
+
+    fn missing(&mut self, operation: Operation, name: &str, line: usize) {
+        let spec = &self.delta.spec;
+        let message = match self.is_new {
+            true => format!("\"{name}\" is {}, but there is no spec `{spec}`", operation.word()),
+            false => format!(
+                "\"{name}\" is {}, but the spec `{spec}` has no such requirement",
+                operation.word()
+            ),
+        };
+        let closest = self.blocks.iter().map(|block| &block.name);
+        let closest = closest.max_by(|a, b| likeness(name, a).total_cmp(&likeness(name, b)));
+        let hint = match (self.lookalike(name, "").as_deref().or(self.nearest(name)), closest) {
+            (Some(near), _) => format!("did you mean \"{near}\"?"),
+            (None, Some(closest)) => {
+                format!("the nearest name is \"{closest}\"; a new requirement goes under ADDED")
+            }
+            (None, None) => {
+                "check the folder's name; a new requirement goes under ADDED".to_owned()
+            }
+        };
+        self.report(&audit::MISSING_REQUIREMENT, name, line, message, &hint);
+    }
+
+    fn taken(&mut self, name: &str, other: &str, line: usize) {
+        let spec = &self.delta.spec;
+        let (message, hint) = match name == other {
+            true => (
+                format!("the spec `{spec}` already has \"{name}\", with other text"),
+                "put it under MODIFIED, or drop it if the spec is newer",
+            ),
+            false => (
+                format!(
+                    "\"{name}\" differs only in case or spacing from \"{other}\" in the spec `{spec}`"
+                ),
+                "use that name under MODIFIED, or choose another",
+            ),
+        };
+        self.report(&audit::EXISTING_REQUIREMENT, name, line, message, hint);
+    }
+
+    fn report(&mut self, rule: &Rule, name: &str, line: usize, message: String, hint: &str) {
+        self.findings.push(self.delta.page.finding(rule, line, message).about(name).hint(hint));
+    }
+}
+
+fn likeness(a: &str, b: &str) -> f64 {
+    strsim::sorensen_dice(&fold(a), &fold(b))
+}
+
+/// A new spec. It takes the delta's Purpose if that is plain text which leaves the spec sound.
+fn skeleton(change: &str, delta: &Delta, words: Words) -> Spec {
+    let with_purpose = |purpose: &str| {
+        let text = format!(
+            "# {} Specification\n\n## {}\n{purpose}\n\n## {}\n",
+            delta.spec,
+            words.purpose(),
+            words.requirements()
+        );
+        Spec::parse(Page::new(&spec_path(&delta.spec), &text), words)
+    };
+    let page = &delta.page;
+    let own = delta
+        .purpose
+        .clone()
+        .filter(|lines| page.unfenced(lines.clone()).any(|(_, line)| !trim(line).is_empty()));
+    let own = own.map(|lines| trim(page.text(lines))).filter(|text| !text.contains("<!--"));
+    let own = own.map(|text| (text, with_purpose(text))).filter(|(text, spec)| {
+        let is_whole = spec.purpose.as_ref().is_some_and(|purpose| purpose.text == *text);
+        let first_requirements = spec.requirements.as_ref().map(|(line, _)| line + 1);
+        is_whole
+            && first_requirements == spec.section.as_ref().map(|section| section.start)
+            && validate::spec_structure(spec, words).is_empty()
+    });
+    own.map_or_else(
+        || with_purpose(&format!("{}{change}{}", PLACEHOLDER[0], PLACEHOLDER[1])),
+        |(_, spec)| spec,
+    )
+}
+
+fn assemble(old: &Spec, blocks: &[Block], words: Words) -> String {
+    let (page, end) = (&old.page, old.page.all().end);
+    let new_heading = format!("## {}", words.requirements());
+    let [before, heading, preamble, after] = match old.section.clone() {
+        Some(section) => {
+            let first_block = old.blocks.first().map_or(section.end, |block| block.lines.start);
+            let heading = section.start - 1;
+            [
+                page.text(0..heading),
+                page.line(heading),
+                page.text(section.start..first_block),
+                page.text(section.end..end),
+            ]
+        }
+        None => [page.text(0..end), &new_heading, "", ""],
+    };
+    let parts = [trim_end(before), heading, trim_end(preamble)].into_iter();
+    let parts = parts.chain(blocks.iter().map(|block| block.text.as_str())).chain([trim(after)]);
+    let joined =
+        Page::new("", &parts.filter(|part| !part.is_empty()).collect::<Vec<_>>().join("\n\n"));
+    let is_gap = |line: usize| joined.line(line).is_empty() && !joined.is_fenced(line);
+    let kept = joined.all().filter(|&line| line == 0 || !(is_gap(line) && is_gap(line - 1)));
+    kept.flat_map(|line| [joined.line(line), "\n"]).collect()
+}

@@ -1,0 +1,100 @@
+//! What the OpenSpec CLI's validation misses.
+
+mod order;
+mod setup;
+
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use super::archive::base::Bases;
+use super::archive::trial::{hazards, trial};
+use super::{Change, Tree, validate};
+use crate::finding::rules::{audit, openspec};
+use crate::finding::{self, Finding, Level};
+
+pub(super) use order::Order;
+
+#[derive(Serialize, JsonSchema)]
+pub struct Audit {
+    /// In an order in which to archive them.
+    changes: Vec<Standing>,
+    pub findings: Vec<Finding>,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct Standing {
+    id: String,
+    /// The changes that must be archived first, in order.
+    needs: Vec<String>,
+    /// The rules that would refuse it even then.
+    refused_by: Vec<String>,
+}
+
+/// With `only`, what concerns that change. `after_validate` leaves out what validation reports too.
+pub fn audit(tree: &Tree, only: Option<&Change>, after_validate: bool) -> Result<Audit, String> {
+    let changes = tree.changes()?;
+    let is_chosen = |change: &Change| only.is_none_or(|only| only.id == change.id);
+    let order = Order::of(tree, &changes);
+    let bases = Bases::load(tree, changes.iter().filter(|change| is_chosen(change)));
+    let mut findings = order.overlaps.clone();
+    findings.retain(|overlap| {
+        only.is_none_or(|only| overlap.message.contains(&format!("by `{}`", only.id)))
+    });
+    if only.is_none() {
+        findings.extend(setup::project(tree)?);
+        let specs = tree.spec_ids()?.into_iter().filter_map(|id| tree.spec(&id).ok().flatten());
+        findings.extend(specs.flat_map(|spec| hazards(&spec.page, tree.words)));
+    }
+    let mut standings = Vec::new();
+    for index in order.sequence().into_iter().filter(|index| is_chosen(&changes[*index])) {
+        let change = &changes[index];
+        let mut found = trial(tree, change, &order.assumed(tree, index), Some(&bases)).findings;
+        let refusals = found.iter().filter(|finding| finding.level == Level::Error);
+        let mut refused_by: Vec<String> = refusals.map(|finding| finding.rule.clone()).collect();
+        refused_by.sort();
+        refused_by.dedup();
+        let needs: Vec<String> =
+            order.prerequisites(index).iter().map(|one| changes[*one].id.clone()).collect();
+        if after_validate && !refused_by.is_empty() {
+            drop_repeats(tree, change, &mut found);
+        }
+        findings.extend(
+            found.into_iter().chain(order.finding(change)).chain(setup::change(tree, change)),
+        );
+        findings.extend(finished(change, refused_by.is_empty() && needs.is_empty()));
+        standings.push(Standing { id: change.id.clone(), needs, refused_by });
+    }
+    finding::sort(&mut findings);
+    Ok(Audit { changes: standings, findings })
+}
+
+/// Drops what validation says too, and what merely follows from a delta that it rejects.
+fn drop_repeats(tree: &Tree, change: &Change, found: &mut Vec<Finding>) {
+    let mut errors = validate::change(tree, change);
+    errors.retain(|finding| finding.level == Level::Error);
+    found.retain(|finding| {
+        let mut in_file = errors.iter().filter(|error| error.path == finding.path);
+        match finding.rule.as_str() {
+            rule if rule == audit::INVALID_CHANGE.name => false,
+            rule if rule == audit::INVALID_SPEC.name => {
+                in_file.all(|error| error.rule == openspec::DROPPED_SCENARIO.name)
+            }
+            rule if rule == audit::LOST_SCENARIO.name => {
+                !in_file.any(|error| error.line == finding.line)
+            }
+            _ => true,
+        }
+    });
+}
+
+fn finished(change: &Change, is_ready: bool) -> Option<Finding> {
+    let (done, all) = change.progress();
+    let file = change.task_files.first().filter(|_| all > 0 && done == all)?;
+    let first = if is_ready { "" } else { "mend what stands in its way, then " };
+    let finding = file.page.finding(
+        &audit::FINISHED,
+        0,
+        format!("`{}` is finished but not archived", change.id),
+    );
+    Some(finding.hint(format!("{first}run `specloom run archive change={}`", change.id)))
+}

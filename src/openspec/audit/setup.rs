@@ -1,0 +1,128 @@
+//! Schemas, settings and artifacts, none of which `validate` looks at.
+
+use crate::finding::Finding;
+use crate::finding::rules::audit;
+use crate::openspec::change::METADATA;
+use crate::openspec::parse::{fold, trim};
+use crate::openspec::schema::{self, FOLDER};
+use crate::openspec::{Change, Tree};
+
+pub fn project(tree: &Tree) -> Result<Vec<Finding>, String> {
+    let mut findings = tree.settings.dropped.clone();
+    let own = tree.folders_in(FOLDER)?;
+    for name in &own {
+        let path = format!("{FOLDER}/{name}/schema.yaml");
+        let broken = |message: String| audit::BROKEN_SCHEMA.finding(message).at(&path, Some(1));
+        let schema = match tree.schema(name) {
+            _ if !tree.view.exists(&path) => continue,
+            Ok(schema) => schema,
+            Err(message) => {
+                findings.push(broken(message));
+                continue;
+            }
+        };
+        for artifact in &schema.artifacts {
+            if schema.template(tree.view, artifact)?.is_none() {
+                let finding = broken(format!("the template of `{}` is missing", artifact.id))
+                    .about(&artifact.id);
+                findings.push(
+                    finding.hint(format!("create {FOLDER}/{name}/templates/{}", artifact.template)),
+                );
+            }
+        }
+        if let Some(tracks) = schema.tracks().filter(|_| schema.task_artifact().is_none()) {
+            let message = format!(
+                "no artifact generates `{tracks}`, so progress is counted in tasks.md and not there"
+            );
+            let finding = audit::IGNORED_SETTING.finding(message).at(&path, Some(1));
+            findings.push(finding.hint("make `apply.tracks` equal to one artifact's `generates`"));
+        }
+    }
+    if let Some(name) = tree.settings.schema.as_ref().filter(|name| !own.contains(name))
+        && let Err(message) = tree.schema(name)
+    {
+        findings.push(
+            audit::IGNORED_SETTING
+                .finding(message)
+                .at(&tree.settings.path, Some(1))
+                .about("schema"),
+        );
+    }
+    Ok(findings)
+}
+
+pub fn change(tree: &Tree, change: &Change) -> Vec<Finding> {
+    let mut findings = example_tasks(change);
+    let schema = match (&change.schema, &change.metadata) {
+        (Ok(schema), _) => schema,
+        // With `skip_specs` it is a validation error, and a schema's own faults are reported there.
+        (Err(why), Some(metadata))
+            if !metadata.asks_to_skip_specs
+                && (metadata.error.is_some()
+                    || !tree.view.exists(&format!("{FOLDER}/{}", change.schema_name))) =>
+        {
+            findings.push(
+                audit::IGNORED_SETTING
+                    .finding(why)
+                    .at(&change.path(METADATA), Some(1))
+                    .hint("until it is mended, the change has no status"),
+            );
+            return findings;
+        }
+        (Err(_), _) => return findings,
+    };
+    for artifact in &schema.artifacts {
+        let template = schema.template(tree.view, artifact).ok().flatten().unwrap_or_default();
+        // A delta with nothing in it is a validation error already.
+        let files = schema::matching(&artifact.generates, &change.files).into_iter();
+        for file in files.filter(|file| !(file.starts_with("specs/") && file.ends_with("/spec.md")))
+        {
+            let Ok(Some(page)) = tree.page(&change.path(file)) else { continue };
+            let text = page.text(page.all());
+            let state = match trim(text) {
+                "" => "is empty",
+                text if text.len() <= 2 * template.len() && fold(text) == fold(&template) => {
+                    "is still the template"
+                }
+                _ if is_only_outline(text) => "has only headings and comments",
+                _ => continue,
+            };
+            let message =
+                format!("this file {state}, yet the artifact `{}` counts as done", artifact.id);
+            findings.push(
+                page.finding(&audit::EMPTY_ARTIFACT, 0, message).hint("write it, or delete it"),
+            );
+        }
+    }
+    findings
+}
+
+/// This tells an untouched template of the OpenSpec CLI's too, whose words we do not have.
+fn is_only_outline(text: &str) -> bool {
+    let mut pieces = text.split("<!--");
+    let first = pieces.next().unwrap_or_default();
+    let outside = pieces.map(|piece| piece.split_once("-->").map_or(piece, |(_, after)| after));
+    let uncommented: String = [first].into_iter().chain(outside).collect();
+    uncommented.lines().map(trim).all(|line| {
+        let is_label = line.starts_with("**") && line.ends_with("**");
+        let is_placeholder = line.contains("`<") && line.ends_with('>');
+        line.starts_with('#') || is_label || is_placeholder || !line.contains(char::is_alphabetic)
+    })
+}
+
+fn example_tasks(change: &Change) -> Vec<Finding> {
+    let findings = change.task_files.iter().filter_map(|file| {
+        let commented = file.page.commented();
+        let task = file
+            .tasks
+            .iter()
+            .find(|task| file.page.is_fenced(task.line) || commented[task.line])?;
+        let message = "this checkbox is in a code fence or a comment, yet it counts as a task";
+        Some(
+            file.page
+                .finding(&audit::EXAMPLE_TASK, task.line, message)
+                .hint("put `> ` before an example"),
+        )
+    });
+    findings.collect()
+}

@@ -1,0 +1,113 @@
+//! One folder of `openspec/changes`, read whole.
+
+use std::rc::Rc;
+
+use super::Tree;
+use super::parse::{Delta, Page, Task, TaskFile};
+use super::schema::{self, Schema};
+use super::settings::Metadata;
+use super::tree::CHANGES;
+use crate::workspace::Error;
+
+pub const METADATA: &str = ".openspec.yaml";
+
+pub struct Change {
+    pub id: String,
+    pub folder: String,
+    /// Paths from the folder down, less hidden ones.
+    pub(super) files: Vec<String>,
+    pub(super) metadata: Option<Metadata>,
+    pub schema_name: String,
+    /// An error also when the metadata is broken, as it then names no schema for sure.
+    pub(super) schema: Result<Rc<Schema>, String>,
+    /// Sorted by spec.
+    pub deltas: Vec<Delta>,
+    pub task_files: Vec<TaskFile>,
+    /// False where the tasks are those of `tasks.md` only for want of any that the schema names.
+    pub(super) tasks_follow_schema: bool,
+    /// Each file that could not be read, and why. The rest of the change is read without it.
+    pub unreadable: Vec<(String, Error)>,
+}
+
+impl Change {
+    pub(super) fn load(tree: &Tree, id: &str) -> Result<Self, Error> {
+        let folder = format!("{CHANGES}/{id}");
+        let files = tree.files_below(&folder)?;
+        let mut unreadable = Vec::new();
+        let mut page = |file: &str| -> Option<Page> {
+            let path = format!("{folder}/{file}");
+            tree.page(&path).map_err(|error| unreadable.push((path, error))).ok()?
+        };
+        let metadata = page(METADATA).map(|page| Metadata::parse(page.text(page.all())));
+        let named = metadata.as_ref().and_then(|metadata| metadata.schema.as_deref());
+        let schema_name = named.unwrap_or(tree.settings.default_schema()).to_owned();
+        let schema = match metadata.as_ref().and_then(|metadata| metadata.error.as_ref()) {
+            Some(why) => Err(format!("`{METADATA}` is invalid: {why}")),
+            None => tree.schema(&schema_name),
+        };
+        let deltas = files.iter().filter_map(|file| {
+            let spec = file.strip_prefix("specs/")?.strip_suffix("/spec.md")?;
+            Some(Delta::parse(spec, page(file)?, tree.words))
+        });
+        let mut deltas: Vec<Delta> = deltas.collect();
+        deltas.sort_by(|a, b| a.spec.cmp(&b.spec));
+        let tracked = schema.as_ref().ok().and_then(|schema| schema.task_artifact());
+        let mut task_paths = tracked
+            .map(|artifact| schema::matching(&artifact.generates, &files))
+            .unwrap_or_default();
+        let tasks_follow_schema = !task_paths.is_empty();
+        if !tasks_follow_schema {
+            task_paths = schema::matching("tasks.md", &files);
+        }
+        let task_files =
+            task_paths.into_iter().filter_map(|file| page(file)).map(TaskFile::parse).collect();
+        let id = id.to_owned();
+        Ok(Self {
+            id,
+            folder,
+            files,
+            metadata,
+            schema_name,
+            schema,
+            deltas,
+            task_files,
+            tasks_follow_schema,
+            unreadable,
+        })
+    }
+
+    pub fn tasks(&self) -> impl Iterator<Item = &Task> {
+        self.task_files.iter().flat_map(|file| &file.tasks)
+    }
+
+    /// How many tasks are done, and how many there are.
+    pub fn progress(&self) -> (usize, usize) {
+        (self.tasks().filter(|task| task.done).count(), self.tasks().count())
+    }
+
+    pub(super) fn path(&self, file: &str) -> String {
+        format!("{}/{file}", self.folder)
+    }
+
+    /// Where to report what concerns the whole change, since a finding points at a file.
+    pub(super) fn front_page(&self) -> String {
+        let proposal = self.files.iter().find(|file| *file == "proposal.md");
+        let file = proposal.or(self.files.first()).map(String::as_str);
+        let file = file.or(self.metadata.as_ref().map(|_| METADATA));
+        file.map_or_else(|| self.folder.clone(), |file| self.path(file))
+    }
+
+    pub(super) fn delta(&self, spec: &str) -> Option<&Delta> {
+        self.deltas.iter().find(|delta| delta.spec == spec)
+    }
+
+    pub(super) fn skips_specs(&self) -> bool {
+        self.schema.is_ok()
+            && self.metadata.as_ref().is_some_and(|metadata| metadata.asks_to_skip_specs)
+    }
+
+    pub(super) fn may_retire(&self) -> bool {
+        self.schema.is_ok()
+            && self.metadata.as_ref().is_some_and(|metadata| metadata.asks_to_retire)
+    }
+}

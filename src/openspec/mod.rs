@@ -1,0 +1,19 @@
+//! OpenSpec projects: reading them as the OpenSpec CLI 1.13.2 does, finding what it misses, and
+//! archiving changes without losing text.
+
+pub mod archive;
+pub mod artifacts;
+pub mod audit;
+mod change;
+mod parse;
+mod schema;
+mod settings;
+mod tree;
+pub mod validate;
+
+pub use change::Change;
+pub use parse::{Operation, Requirement};
+pub use tree::Tree;
+
+#[cfg(test)]
+mod tests;

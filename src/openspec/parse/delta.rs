@@ -1,0 +1,159 @@
+//! What a change does to one spec.
+
+use std::ops::Range;
+
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use super::page::{Page, is_space, trim};
+use super::{Block, Words};
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Operation {
+    Added,
+    Modified,
+    Removed,
+    Renamed,
+}
+
+impl Operation {
+    pub fn word(self) -> &'static str {
+        match self {
+            Self::Added => "ADDED",
+            Self::Modified => "MODIFIED",
+            Self::Removed => "REMOVED",
+            Self::Renamed => "RENAMED",
+        }
+    }
+}
+
+#[derive(Clone)]
+pub struct Named {
+    pub name: String,
+    pub line: usize,
+}
+
+pub struct Rename {
+    pub from: Named,
+    pub to: Named,
+}
+
+pub struct Delta {
+    /// The id of the spec that it changes.
+    pub spec: String,
+    pub page: Page,
+    /// The lines under each delta heading.
+    pub sections: Vec<(Operation, Range<usize>)>,
+    pub added: Vec<Block>,
+    pub modified: Vec<Block>,
+    pub removed: Vec<Named>,
+    pub renamed: Vec<Rename>,
+    /// Each `FROM` or `TO` that has no partner.
+    pub unpaired: Vec<(&'static str, Named)>,
+    /// The lines under `## Purpose`.
+    pub purpose: Option<Range<usize>>,
+}
+
+impl Delta {
+    pub fn parse(spec: &str, page: Page, words: Words) -> Self {
+        let titles_from =
+            |line| page.sections(line..page.all().end).filter(|heading| heading.level == 2);
+        let titles = || titles_from(0);
+        let section_after = |line: usize| {
+            line + 1..titles_from(line + 1).next().map_or(page.all().end, |next| next.line)
+        };
+        let sections =
+            titles().filter_map(|one| Some((words.operation(one.title)?, section_after(one.line))));
+        let sections: Vec<_> = sections.collect();
+        let purpose =
+            titles().find(|one| words.is_purpose(one.title)).map(|one| section_after(one.line));
+        let (mut added, mut modified, mut removed) = (Vec::new(), Vec::new(), Vec::new());
+        let (mut renamed, mut unpaired) = (Vec::new(), Vec::new());
+        for (operation, lines) in sections.iter().cloned() {
+            match operation {
+                Operation::Added => added.extend(Block::all_in(&page, lines, words)),
+                Operation::Modified => modified.extend(Block::all_in(&page, lines, words)),
+                Operation::Removed => removed.extend(removals(&page, lines, words)),
+                Operation::Renamed => renames(&page, lines, words, &mut renamed, &mut unpaired),
+            }
+        }
+        Self {
+            spec: spec.to_owned(),
+            page,
+            sections,
+            added,
+            modified,
+            removed,
+            renamed,
+            unpaired,
+            purpose,
+        }
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.added.is_empty()
+            && self.modified.is_empty()
+            && self.removed.is_empty()
+            && self.renamed.is_empty()
+    }
+
+    pub fn blocks(&self) -> impl Iterator<Item = (Operation, &Block)> {
+        let added = self.added.iter().map(|block| (Operation::Added, block));
+        added.chain(self.modified.iter().map(|block| (Operation::Modified, block)))
+    }
+
+    /// The name that a requirement has before this delta's renames.
+    pub fn former_name<'a>(&'a self, name: &'a str) -> &'a str {
+        self.renamed.iter().rev().fold(name, |name, rename| {
+            if rename.to.name == name { &rename.from.name } else { name }
+        })
+    }
+}
+
+fn removals(page: &Page, lines: Range<usize>, words: Words) -> Vec<Named> {
+    let names = page.unfenced(lines).filter_map(|(line, text)| {
+        let in_bullet = || {
+            quoted_header(text.trim_start_matches(is_space).strip_prefix(['-', '*', '+'])?, words)
+        };
+        Some(Named { name: words.header_name(text).or_else(in_bullet)?.to_owned(), line })
+    });
+    names.collect()
+}
+
+fn renames(
+    page: &Page,
+    lines: Range<usize>,
+    words: Words,
+    renamed: &mut Vec<Rename>,
+    unpaired: &mut Vec<(&'static str, Named)>,
+) {
+    let mut pending = None;
+    for (line, text) in page.unfenced(lines) {
+        let text = text.trim_start_matches(is_space);
+        let text = text.strip_prefix(['-', '*', '+']).unwrap_or(text).trim_start_matches(is_space);
+        let named = |label| {
+            Some(Named { name: quoted_header(text.strip_prefix(label)?, words)?.to_owned(), line })
+        };
+        if let Some(from) = named("FROM:") {
+            unpaired.extend(pending.replace(from).map(|stranded| ("FROM", stranded)));
+        } else if let Some(to) = named("TO:") {
+            match pending.take() {
+                Some(from) => renamed.push(Rename { from, to }),
+                None => unpaired.push(("TO", to)),
+            }
+        }
+    }
+    unpaired.extend(pending.map(|stranded| ("FROM", stranded)));
+}
+
+/// A header within a line, with or without backticks. Here the English word must be capitalized.
+fn quoted_header<'a>(text: &'a str, words: Words) -> Option<&'a str> {
+    let text = trim(text);
+    let header = text.strip_prefix('`').unwrap_or(text);
+    let header = header.strip_suffix('`').unwrap_or(header);
+    let label = header.trim_start_matches('#').trim_start_matches(is_space).split(':').next()?;
+    words
+        .header_name(header)
+        .filter(|_| label == "Requirement" || !label.eq_ignore_ascii_case("Requirement"))
+}

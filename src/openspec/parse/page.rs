@@ -1,0 +1,154 @@
+//! A file as lines, with white space and lengths as JavaScript has them.
+
+use std::ops::Range;
+
+use crate::finding::Finding;
+use crate::finding::rules::Rule;
+use crate::text::markdown::Fences;
+
+pub fn is_space(c: char) -> bool {
+    (c.is_whitespace() && c != '\u{85}') || c == '\u{feff}'
+}
+
+pub fn trim(text: &str) -> &str {
+    text.trim_matches(is_space)
+}
+
+pub fn trim_end(text: &str) -> &str {
+    text.trim_end_matches(is_space)
+}
+
+pub fn length(text: &str) -> usize {
+    text.encode_utf16().count()
+}
+
+/// A name with its case and spacing taken out.
+pub fn fold(name: &str) -> String {
+    name.to_lowercase()
+        .split(is_space)
+        .filter(|word| !word.is_empty())
+        .collect::<Vec<_>>()
+        .join(" ")
+}
+
+pub struct Page {
+    pub path: String,
+    text: String,
+    lines: Vec<Line>,
+    /// The line of a code fence that is never closed.
+    pub unclosed_fence: Option<usize>,
+    pub has_bom: bool,
+    pub uses_crlf: bool,
+    /// Whether bytes that are not UTF-8 were replaced, as the OpenSpec CLI replaces them.
+    pub is_damaged: bool,
+}
+
+struct Line {
+    span: Range<usize>,
+    fenced: bool,
+}
+
+#[derive(Clone, Copy)]
+pub struct Heading<'a> {
+    pub line: usize,
+    pub level: usize,
+    pub title: &'a str,
+}
+
+impl Page {
+    pub fn from_bytes(path: &str, bytes: &[u8]) -> Self {
+        let text = String::from_utf8_lossy(bytes);
+        Self { is_damaged: matches!(text, std::borrow::Cow::Owned(_)), ..Self::new(path, &text) }
+    }
+
+    pub fn new(path: &str, written: &str) -> Self {
+        let unmarked = written.strip_prefix('\u{feff}');
+        let mut text = unmarked.unwrap_or(written).to_owned();
+        let mut uses_crlf = false;
+        if text.contains('\r') {
+            let crlf = text.matches("\r\n").count();
+            uses_crlf = crlf > 0 && crlf >= text.matches('\n').count() - crlf;
+            text = text.replace("\r\n", "\n").replace('\r', "\n");
+        }
+        let (mut fences, mut unclosed_fence, mut start) = (Fences::default(), None, 0);
+        let lines = text.split('\n').enumerate().map(|(number, line)| {
+            let fenced = fences.covers(trim(line));
+            unclosed_fence = unclosed_fence.or(Some(number)).filter(|_| fences.is_open());
+            let span = start..start + line.len();
+            start = span.end + 1;
+            Line { span, fenced }
+        });
+        let lines = lines.collect();
+        let (path, has_bom) = (path.to_owned(), unmarked.is_some());
+        Self { path, text, lines, unclosed_fence, has_bom, uses_crlf, is_damaged: false }
+    }
+
+    pub fn all(&self) -> Range<usize> {
+        0..self.lines.len()
+    }
+
+    pub fn line(&self, number: usize) -> &str {
+        &self.text[self.lines[number].span.clone()]
+    }
+
+    pub fn is_fenced(&self, number: usize) -> bool {
+        self.lines[number].fenced
+    }
+
+    pub fn text(&self, lines: Range<usize>) -> &str {
+        match &self.lines[lines] {
+            [] => "",
+            [first, .., last] | [first @ last] => &self.text[first.span.start..last.span.end],
+        }
+    }
+
+    /// The lines that can be structure.
+    pub fn unfenced(&self, lines: Range<usize>) -> impl Iterator<Item = (usize, &str)> {
+        lines.filter(|&number| !self.is_fenced(number)).map(|number| (number, self.line(number)))
+    }
+
+    pub fn headings(&self, lines: Range<usize>) -> impl Iterator<Item = Heading<'_>> {
+        self.unfenced(lines).filter_map(|(line, text)| {
+            let rest = text.trim_start_matches('#');
+            let level = text.len() - rest.len();
+            let is_heading = (1..=6).contains(&level) && rest.starts_with(is_space);
+            is_heading.then(|| Heading { line, level, title: trim(rest) })
+        })
+    }
+
+    /// A bare `### ` ends the text above it, but starts no section of its own.
+    pub fn sections(&self, lines: Range<usize>) -> impl Iterator<Item = Heading<'_>> {
+        self.headings(lines)
+            .filter(|heading| self.line(heading.line).chars().nth(heading.level + 1).is_some())
+    }
+
+    /// The lines after `start`, up to the next heading of `level` or shallower, or to `limit`.
+    pub fn under(&self, start: usize, level: usize, limit: usize) -> Range<usize> {
+        let next = self.headings(start + 1..limit).find(|heading| heading.level <= level);
+        start + 1..next.map_or(limit, |heading| heading.line)
+    }
+
+    /// For each line, whether it starts inside an HTML comment that is closed further on.
+    pub fn commented(&self) -> Vec<bool> {
+        let mut commented = vec![false; self.lines.len()];
+        let mut opened = None;
+        for (number, line) in self.unfenced(self.all()) {
+            // A marker that is quoted as code opens nothing.
+            let mut rest = line.split('`').step_by(2).collect::<String>();
+            while let Some((_, after)) =
+                rest.split_once(if opened.is_some() { "-->" } else { "<!--" })
+            {
+                match opened.take() {
+                    Some(start) => commented[start + 1..=number].fill(true),
+                    None => opened = Some(number),
+                }
+                rest = after.to_owned();
+            }
+        }
+        commented
+    }
+
+    pub fn finding(&self, rule: &Rule, line: usize, message: impl Into<String>) -> Finding {
+        rule.finding(message).at(&self.path, Some(line + 1))
+    }
+}

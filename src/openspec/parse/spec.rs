@@ -1,0 +1,60 @@
+use std::ops::Range;
+
+use super::page::{Page, trim};
+use super::{Block, Requirement, Words};
+
+/// A main spec. The OpenSpec CLI reads it both as a tree of headings and as blocks, and both
+/// readings feed its verdict.
+pub struct Spec {
+    pub page: Page,
+    pub purpose: Option<Purpose>,
+    /// The first heading titled Requirements, at any level, and what is directly below it.
+    pub requirements: Option<(usize, Vec<Requirement>)>,
+    /// The lines under the first such heading of level 2, which is where merging happens.
+    pub section: Option<Range<usize>>,
+    pub blocks: Vec<Block>,
+}
+
+pub struct Purpose {
+    pub lines: Range<usize>,
+    pub text: String,
+}
+
+impl Spec {
+    pub fn parse(page: Page, words: Words) -> Self {
+        let end = page.all().end;
+        let purpose = page
+            .headings(page.all())
+            .find(|heading| words.is_purpose(heading.title))
+            .map(|heading| {
+                let lines = page.under(heading.line, heading.level, end);
+                Purpose { text: trim(page.text(lines.clone())).to_owned(), lines }
+            });
+        let titled =
+            || page.headings(page.all()).filter(|heading| words.is_requirements(heading.title));
+        let requirements = titled()
+            .next()
+            .map(|heading| (heading.line, Requirement::all_under(&page, heading, words)));
+        let section = titled()
+            .find(|heading| heading.level == 2)
+            .map(|heading| section_after(&page, heading.line));
+        let blocks =
+            section.clone().map(|section| Block::all_in(&page, section, words)).unwrap_or_default();
+        Self { page, purpose, requirements, section, blocks }
+    }
+
+    pub fn listed(&self) -> &[Requirement] {
+        self.requirements.as_ref().map_or(&[], |(_, requirements)| requirements)
+    }
+
+    /// Of two with one name, the later is the one that merging keeps.
+    pub fn block(&self, name: &str) -> Option<&Block> {
+        self.blocks.iter().rfind(|block| block.name == name)
+    }
+}
+
+/// A section ends at the next heading of level 2, and not at one of level 1.
+fn section_after(page: &Page, heading: usize) -> Range<usize> {
+    let next = page.headings(heading + 1..page.all().end).find(|heading| heading.level == 2);
+    heading + 1..next.map_or(page.all().end, |heading| heading.line)
+}

@@ -1,0 +1,108 @@
+//! The words that OpenSpec's structure is written in: English, and any that the config adds.
+
+use super::Operation;
+use super::page::{fold, is_space, trim};
+use crate::config::OpenSpecWords;
+use crate::text::schema::OneOrMany;
+
+#[derive(Clone, Copy)]
+pub struct Words<'a>(pub &'a OpenSpecWords);
+
+/// The project's own words first, as those are the ones to write.
+fn choices<'a>(own: &'a Option<OneOrMany>, english: &'a str) -> impl Iterator<Item = &'a str> {
+    let own = own.iter().flat_map(OneOrMany::as_slice).map(|word| trim(word));
+    own.filter(|word| !word.is_empty()).chain([english])
+}
+
+fn same(a: &str, b: &str) -> bool {
+    a.eq_ignore_ascii_case(b) || (!b.is_ascii() && a.to_lowercase() == b.to_lowercase())
+}
+
+/// What follows `WORD:`. The colon may be a full-width one only after a project's own word.
+fn after_label<'t>(text: &'t str, own: &Option<OneOrMany>, english: &str) -> Option<&'t str> {
+    choices(own, english).find_map(|word| {
+        let (label, rest) = text.split_at_checked(word.len())?;
+        let rest = rest
+            .strip_prefix(':')
+            .or_else(|| rest.strip_prefix('：').filter(|_| word != english))?;
+        same(label, word).then_some(rest)
+    })
+}
+
+/// Less a closing run of `#`.
+fn without_closer(title: &str) -> &str {
+    let open = title.trim_end_matches([' ', '\t']).trim_end_matches('#');
+    trim(if open.ends_with([' ', '\t']) { open } else { title })
+}
+
+impl<'a> Words<'a> {
+    pub fn is_purpose(self, title: &str) -> bool {
+        choices(&self.0.headings.purpose, "Purpose").any(|word| same(title, word))
+    }
+
+    pub fn is_requirements(self, title: &str) -> bool {
+        choices(&self.0.headings.requirements, "Requirements").any(|word| same(title, word))
+    }
+
+    pub fn purpose(self) -> &'a str {
+        choices(&self.0.headings.purpose, "Purpose").next().unwrap_or_default()
+    }
+
+    pub fn requirements(self) -> &'a str {
+        choices(&self.0.headings.requirements, "Requirements").next().unwrap_or_default()
+    }
+
+    pub fn header(self, name: &str) -> String {
+        let word = choices(&self.0.headings.requirement, "Requirement").next().unwrap_or_default();
+        format!("### {word}: {name}")
+    }
+
+    /// The name in `### Requirement: NAME`.
+    pub fn header_name(self, line: &str) -> Option<&str> {
+        self.requirement_name(line.strip_prefix("###")?.trim_start_matches(is_space))
+    }
+
+    /// The name in `Requirement: NAME`.
+    pub fn requirement_name(self, title: &str) -> Option<&str> {
+        let rest = after_label(title, &self.0.headings.requirement, "Requirement")?;
+        (!rest.is_empty()).then(|| without_closer(rest.trim_start_matches(is_space)))
+    }
+
+    pub fn scenario_name(self, title: &str) -> &str {
+        let title = without_closer(title);
+        trim(after_label(title, &self.0.headings.scenario, "Scenario").unwrap_or(title))
+    }
+
+    pub fn operation(self, title: &str) -> Option<Operation> {
+        let headings = &self.0.headings;
+        let sections = [
+            (Operation::Added, &headings.added, "ADDED Requirements"),
+            (Operation::Modified, &headings.modified, "MODIFIED Requirements"),
+            (Operation::Removed, &headings.removed, "REMOVED Requirements"),
+            (Operation::Renamed, &headings.renamed, "RENAMED Requirements"),
+        ];
+        let found = sections
+            .into_iter()
+            .find(|(_, own, english)| choices(own, english).any(|word| same(title, word)));
+        found.map(|(operation, ..)| operation)
+    }
+
+    /// As a main spec is searched for one: with any white space between the words.
+    pub fn is_operation(self, title: &str) -> bool {
+        self.operation(&fold(title)).is_some()
+    }
+
+    /// Word boundaries are ASCII ones, so a keyword counts in the middle of Chinese text.
+    pub fn has_keyword(self, text: &str) -> bool {
+        let is_word = |c: char| c.is_ascii_alphanumeric() || c == '_';
+        let own = self.0.keywords.iter().map(String::as_str).filter(|keyword| !keyword.is_empty());
+        ["SHALL", "MUST"].into_iter().chain(own).any(|keyword| {
+            text.match_indices(keyword).any(|(at, _)| {
+                let joins_before = keyword.starts_with(is_word) && text[..at].ends_with(is_word);
+                let joins_after =
+                    keyword.ends_with(is_word) && text[at + keyword.len()..].starts_with(is_word);
+                !joins_before && !joins_after
+            })
+        })
+    }
+}

@@ -1,0 +1,146 @@
+//! The rules for one delta file.
+
+use std::collections::HashSet;
+
+use super::{missing_scenario, statement, utf16};
+use crate::finding::Finding;
+use crate::finding::rules::openspec as rule;
+use crate::openspec::parse::{Block, Delta, Rename, Spec, Words, fold};
+use crate::text::words::{count, quoted_list};
+
+pub fn delta(delta: &Delta, words: Words) -> Vec<Finding> {
+    let page = &delta.page;
+    if let Some(finding) = utf16(page) {
+        return vec![finding];
+    }
+    let mut findings = Vec::new();
+    if let Some((_, lines)) =
+        delta.sections.first().filter(|_| delta.is_empty() && delta.unpaired.is_empty())
+    {
+        let finding = page.finding(
+            &rule::EMPTY_DELTA,
+            lines.start - 1,
+            "no section of this delta names a requirement",
+        );
+        findings.push(finding.hint("start each with `### Requirement: NAME`"));
+    }
+    if delta.sections.is_empty() {
+        // Each of its requirements is outside a section too, which would only repeat this.
+        let finding = page.finding(
+            &rule::EMPTY_DELTA,
+            0,
+            "this file has no delta section, so nothing in it is merged",
+        );
+        return vec![finding.hint(
+            "put its requirements under `## ADDED Requirements`, or MODIFIED, REMOVED or RENAMED",
+        )];
+    }
+    for (label, named) in &delta.unpaired {
+        let partner = if *label == "FROM" { "TO" } else { "FROM" };
+        let finding = page.finding(
+            &rule::UNPAIRED_RENAME,
+            named.line,
+            format!("this {label} has no {partner}"),
+        );
+        findings.push(
+            finding.about(&named.name).hint("write a FROM line and then a TO line for each rename"),
+        );
+    }
+    let is_outside = |line: &usize| !delta.sections.iter().any(|(_, lines)| lines.contains(line));
+    for (line, text) in page.unfenced(page.all()) {
+        if let Some(name) = words.header_name(text).filter(|_| is_outside(&line)) {
+            let message = format!("\"{name}\" is outside every delta section, so it is not merged");
+            findings.push(
+                page.finding(&rule::UNMERGED_REQUIREMENT, line, message)
+                    .about(name)
+                    .hint("move it into one"),
+            );
+        }
+    }
+    for (_, block) in delta.blocks() {
+        findings.extend(statement(page, block, words));
+        if block.scenarios.iter().all(|scenario| scenario.text.is_empty()) {
+            findings.push(missing_scenario(page, block.lines.start, &block.name));
+        }
+    }
+    findings.extend(clashes(delta));
+    findings
+}
+
+/// One name given twice, within a section or across two.
+fn clashes(delta: &Delta) -> Vec<Finding> {
+    let of_blocks = |blocks: &'_ [Block]| {
+        blocks.iter().map(|block| (block.name.clone(), block.lines.start)).collect()
+    };
+    let of_renames =
+        |pick: fn(&Rename) -> (String, usize)| delta.renamed.iter().map(pick).collect();
+    let lists: [(&str, Vec<(String, usize)>); 5] = [
+        ("ADDED", of_blocks(&delta.added)),
+        ("MODIFIED", of_blocks(&delta.modified)),
+        ("REMOVED", delta.removed.iter().map(|named| (named.name.clone(), named.line)).collect()),
+        ("RENAMED FROM", of_renames(|rename| (rename.from.name.clone(), rename.from.line))),
+        ("RENAMED TO", of_renames(|rename| (rename.to.name.clone(), rename.to.line))),
+    ];
+    let mut findings = Vec::new();
+    for (label, names) in &lists {
+        let mut seen = HashSet::new();
+        for (name, line) in names.iter().filter(|(name, _)| !seen.insert(name)) {
+            let finding = delta.page.finding(
+                &rule::DUPLICATE_REQUIREMENT,
+                *line,
+                format!("\"{name}\" is {label} twice"),
+            );
+            findings.push(finding.about(name).hint("keep one"));
+        }
+    }
+    let [added, modified, removed, from, to] = &lists;
+    let keep_one = "keep one; to change a requirement, MODIFIED alone is enough";
+    let pairs = [
+        (modified, added, keep_one),
+        (removed, added, keep_one),
+        (removed, modified, keep_one),
+        (modified, from, "use the new name under MODIFIED"),
+        (added, to, "put it under MODIFIED, with the new name"),
+        (removed, from, "keep one"),
+    ];
+    for ((label, names), (other_label, others), hint) in pairs {
+        let is_loose = (*label, *other_label) == (removed.0, from.0);
+        let key = |name: &str| if is_loose { fold(name) } else { name.to_owned() };
+        let others: HashSet<String> = others.iter().map(|(name, _)| key(name)).collect();
+        for (name, line) in names.iter().filter(|(name, _)| others.contains(&key(name))) {
+            let message = format!("\"{name}\" is both {label} and {other_label}");
+            findings.push(
+                delta
+                    .page
+                    .finding(&rule::CONFLICTING_DELTAS, *line, message)
+                    .about(name)
+                    .hint(hint),
+            );
+        }
+    }
+    findings
+}
+
+pub fn dropped_scenarios(delta: &Delta, spec: &Spec) -> Vec<Finding> {
+    let is_renamed_away = |name: &str| delta.renamed.iter().any(|rename| rename.from.name == name);
+    let findings =
+        delta.modified.iter().filter(|block| !is_renamed_away(&block.name)).filter_map(|block| {
+            let current =
+                spec.block(&block.name).or_else(|| spec.block(delta.former_name(&block.name)))?;
+            let missing = current.scenarios_missing_from(block);
+            let message = format!(
+                "\"{}\" lacks {} of the spec: {}",
+                block.name,
+                count(missing.len(), "scenario"),
+                quoted_list(&missing)
+            );
+            let hint = format!(
+                "MODIFIED replaces the whole requirement; copy what is missing from {}:{}",
+                spec.page.path,
+                current.lines.start + 1
+            );
+            let finding = delta.page.finding(&rule::DROPPED_SCENARIO, block.lines.start, message);
+            (!missing.is_empty()).then(|| finding.about(&block.name).hint(hint))
+        });
+    findings.collect()
+}

@@ -1,0 +1,70 @@
+//! The OpenSpec CLI's verdicts, each with a rule, a file and a line.
+
+mod change;
+mod delta;
+mod spec;
+mod tasks;
+
+use crate::finding::rules::openspec as rule;
+use crate::finding::{Finding, Level};
+use crate::workspace::Error;
+
+use super::Tree;
+use super::parse::{Block, Page, Words};
+
+pub use change::change;
+pub(super) use change::structure;
+pub(super) use spec::{
+    PLACEHOLDER, purpose_fault, spec as parsed_spec, structure as spec_structure,
+};
+
+/// Judged on the findings as they are made, before the project's `rules` change any level.
+pub fn is_valid(findings: &[Finding], strict: bool) -> bool {
+    findings
+        .iter()
+        .all(|finding| finding.level < if strict { Level::Warning } else { Level::Error })
+}
+
+pub fn spec(tree: &Tree, id: &str) -> Vec<Finding> {
+    match tree.spec(id) {
+        Ok(spec) => spec.map(|spec| parsed_spec(&spec, tree.words)).unwrap_or_default(),
+        Err(error) => vec![unreadable(&super::tree::spec_path(id), &error)],
+    }
+}
+
+fn unreadable(path: &str, error: &Error) -> Finding {
+    rule::UNREADABLE.finding(error.to_string()).at(path, None)
+}
+
+/// The CLI reads such a file as noise, so what it goes on to say of it would only mislead.
+fn utf16(page: &Page) -> Option<Finding> {
+    (page.is_damaged
+        && page.line(0).starts_with("\u{fffd}\u{fffd}")
+        && page.text(page.all()).contains('\0'))
+    .then(|| {
+        let finding =
+            page.finding(&rule::UNREADABLE, 0, "this file is UTF-16, which OpenSpec cannot read");
+        finding.hint("save it as UTF-8")
+    })
+}
+
+/// The rules that a block has in a spec and in a delta alike.
+fn statement(page: &Page, block: &Block, words: Words) -> Option<Finding> {
+    let (name, line) = (&block.name, block.lines.start);
+    let finding = if block.body.is_empty() {
+        page.finding(&rule::EMPTY_REQUIREMENT, line, format!("\"{name}\" has no statement"))
+            .hint("under the header, say what the system SHALL do")
+    } else if !words.has_keyword(&block.body) {
+        page.finding(&rule::MISSING_KEYWORD, line, format!("\"{name}\" says neither SHALL nor MUST"))
+            .hint("put one, in capitals, in the text under the header; `openspec.keywords` in specloom.yaml adds others")
+    } else {
+        return None;
+    };
+    Some(finding.about(name))
+}
+
+fn missing_scenario(page: &Page, line: usize, name: &str) -> Finding {
+    page.finding(&rule::MISSING_SCENARIO, line, format!("\"{name}\" has no scenario"))
+        .about(name)
+        .hint("add `#### Scenario: NAME`, with WHEN and THEN lines under it")
+}

@@ -1,0 +1,153 @@
+use std::collections::HashMap;
+
+use super::{missing_scenario, statement, utf16};
+use crate::finding::Finding;
+use crate::finding::rules::openspec as rule;
+use crate::openspec::parse::{Spec, Words, length, trim};
+
+const SHORTEST_PURPOSE: usize = 50;
+const LONGEST_REQUIREMENT: usize = 500;
+
+/// The two halves of the Purpose that archiving gives a new spec, with the change's id between.
+pub const PLACEHOLDER: [&str; 2] =
+    ["TBD - created by archiving change ", ". Update Purpose after archive."];
+
+pub fn spec(spec: &Spec, words: Words) -> Vec<Finding> {
+    let page = &spec.page;
+    let other_words = "`openspec.headings` in specloom.yaml allows another word";
+    if let Some(finding) = utf16(page) {
+        return vec![finding];
+    }
+    if spec.purpose.as_ref().is_none_or(|purpose| purpose.text.is_empty()) {
+        let (line, message) = match &spec.purpose {
+            Some(purpose) => (purpose.lines.start - 1, "the Purpose section is empty"),
+            None => (0, "this spec has no Purpose section"),
+        };
+        let is_delta = page.headings(page.all()).any(|heading| words.is_operation(heading.title));
+        let hint = match is_delta {
+            true => "it is written as a delta; a main spec has `## Purpose` and `## Requirements`"
+                .to_owned(),
+            false => format!("say what this capability is for under `## Purpose`; {other_words}"),
+        };
+        return vec![page.finding(&rule::MISSING_PURPOSE, line, message).hint(hint)];
+    }
+    let Some((heading, requirements)) = &spec.requirements else {
+        let finding =
+            page.finding(&rule::MISSING_REQUIREMENTS, 0, "this spec has no Requirements section");
+        return vec![
+            finding.hint(format!("put its requirements under `## Requirements`; {other_words}")),
+        ];
+    };
+    let mut findings = structure(spec, words);
+    if requirements.is_empty() {
+        let finding =
+            page.finding(&rule::MISSING_REQUIREMENTS, *heading, "this section has no requirement");
+        findings.push(finding.hint("add `### Requirement: NAME`, or delete the spec"));
+    }
+    findings.extend(purpose_fault(spec));
+    for requirement in requirements {
+        let (name, line) = (&requirement.name, requirement.line);
+        if requirement.scenarios.is_empty() {
+            let mut finding = missing_scenario(page, line, name);
+            if words.header_name(page.line(line)).is_none() {
+                finding = finding.hint("every heading here counts as a requirement; if this is none, make it bold text");
+            }
+            findings.push(finding);
+        }
+        if length(&requirement.text) > LONGEST_REQUIREMENT {
+            let message = format!("\"{name}\" is over {LONGEST_REQUIREMENT} characters long");
+            findings.push(
+                page.finding(&rule::LONG_REQUIREMENT, line, message).about(name).hint("split it"),
+            );
+        }
+    }
+    findings.extend(spec.blocks.iter().filter_map(|block| statement(page, block, words)));
+    findings
+}
+
+/// What makes a spec unsafe to merge into.
+pub fn structure(spec: &Spec, words: Words) -> Vec<Finding> {
+    let page = &spec.page;
+    // The CLI leaves a byte order mark in for these rules, so it sees no heading on the first line.
+    let first = usize::from(page.has_bom);
+    let section = spec.section.clone().filter(|section| section.start > first).unwrap_or_default();
+    let mut findings = Vec::new();
+    let mut seen = HashMap::new();
+    for heading in page.headings(first..page.all().end) {
+        let line = heading.line;
+        if heading.level == 2 && words.is_operation(heading.title) {
+            let finding = page.finding(
+                &rule::DELTA_IN_SPEC,
+                line,
+                format!("`{}` belongs in a change", heading.title),
+            );
+            findings.push(
+                finding.about(heading.title).hint("move what is under it to `## Requirements`"),
+            );
+        }
+        let Some(name) = words.header_name(page.line(line)) else { continue };
+        if !section.contains(&line) {
+            let hint = match spec.section.as_ref().is_some_and(|section| section.contains(&line)) {
+                true => {
+                    "a byte order mark hides the first line's heading from OpenSpec; put a title above it"
+                }
+                false => {
+                    "move it under `## Requirements`, or remove the `##` heading that ends that section"
+                }
+            };
+            let message =
+                format!("\"{name}\" is outside the Requirements section, so it does not count");
+            findings.push(
+                page.finding(&rule::MISPLACED_REQUIREMENT, line, message).about(name).hint(hint),
+            );
+        } else if let Some(earlier) = seen.insert(name, line) {
+            let message =
+                format!("\"{name}\" is also the name of the requirement on line {}", earlier + 1);
+            findings.push(
+                page.finding(&rule::DUPLICATE_REQUIREMENT, line, message)
+                    .about(name)
+                    .hint("merge them, or rename one"),
+            );
+        }
+    }
+    findings
+}
+
+/// What strict validation has against a Purpose that is there.
+pub fn purpose_fault(spec: &Spec) -> Option<Finding> {
+    let (page, purpose) = (&spec.page, spec.purpose.as_ref()?);
+    let prose: Vec<_> = page.unfenced(purpose.lines.clone()).collect();
+    let line = prose
+        .iter()
+        .find(|(_, text)| !trim(text).is_empty())
+        .map_or(purpose.lines.start - 1, |(line, _)| *line);
+    let finding = if is_placeholder(trim(
+        &prose.iter().map(|(_, text)| *text).collect::<Vec<_>>().join("\n"),
+    )) {
+        page.finding(&rule::PLACEHOLDER_PURPOSE, line, "the Purpose is still a placeholder")
+    } else if length(&purpose.text) < SHORTEST_PURPOSE {
+        page.finding(
+            &rule::SHORT_PURPOSE,
+            line,
+            format!("the Purpose is under {SHORTEST_PURPOSE} characters long"),
+        )
+    } else {
+        return None;
+    };
+    Some(finding.hint("say in a sentence or two what this capability is for"))
+}
+
+/// "TODO: later" is one, and the Spanish "Todo el sistema" is not.
+fn is_placeholder(text: &str) -> bool {
+    let starts_so = ["TBD", "TODO"].iter().any(|word| {
+        let Some((start, rest)) = text.split_at_checked(word.len()) else { return false };
+        let continues_word = rest.starts_with(|c: char| {
+            c.is_alphanumeric() || c == '_' || ('\u{300}'..='\u{36f}').contains(&c)
+        });
+        let next = rest.trim_start_matches([' ', '\t']).chars().next();
+        let stands_alone = next.is_none_or(|c| "\n:-–—.,;()[]{}".contains(c));
+        (start == *word && !continues_word) || (start.eq_ignore_ascii_case(word) && stands_alone)
+    });
+    starts_so
+        || text.split_once(PLACEHOLDER[0]).is_some_and(|(_, rest)| rest.contains(PLACEHOLDER[1]))
+}

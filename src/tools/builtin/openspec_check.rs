@@ -1,0 +1,104 @@
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::Builtin;
+use crate::finding::{self, Finding, Level};
+use crate::openspec::audit::{self, Audit};
+use crate::openspec::{Tree, validate};
+use crate::tools::{Call, Failure};
+
+pub(super) fn tree<'a>(call: Call<'a>) -> Result<Tree<'a>, Failure> {
+    Ok(Tree::open(call.view, &call.toolbox.config.openspec)?)
+}
+
+/// Validate OpenSpec specs and active changes, with the OpenSpec CLI's verdicts.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Validate {
+    /// Count warnings as errors.
+    #[serde(default)]
+    strict: bool,
+    /// Only this spec, by id.
+    spec: Option<String>,
+    /// Only this change, by id.
+    change: Option<String>,
+}
+
+#[derive(Serialize, JsonSchema)]
+pub struct Verdicts {
+    items: Vec<Item>,
+    findings: Vec<Finding>,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct Item {
+    id: String,
+    r#type: ItemType,
+    valid: bool,
+}
+
+#[derive(Serialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+enum ItemType {
+    Change,
+    Spec,
+}
+
+impl Builtin for Validate {
+    const NAME: &'static str = "openspec.validate";
+    type Output = Verdicts;
+
+    fn run(self, call: Call) -> Result<Verdicts, Failure> {
+        let tree = tree(call)?;
+        let changes = match (&self.change, &self.spec) {
+            (Some(id), _) => vec![tree.change(id)?],
+            (None, Some(_)) => Vec::new(),
+            (None, None) => tree.changes()?,
+        };
+        let specs = match (&self.spec, &self.change) {
+            (None, Some(_)) => Vec::new(),
+            (only, _) => tree.chosen_spec_ids(only.as_deref())?,
+        };
+        let changes = changes
+            .iter()
+            .map(|one| (one.id.clone(), ItemType::Change, validate::change(&tree, one)));
+        let specs = specs.iter().map(|id| (id.clone(), ItemType::Spec, validate::spec(&tree, id)));
+        let (mut items, mut findings) = (Vec::new(), Vec::new());
+        for (id, r#type, found) in changes.chain(specs) {
+            items.push(Item { id, r#type, valid: validate::is_valid(&found, self.strict) });
+            findings.extend(found);
+        }
+        // Or a strict run with invalid items would pass.
+        for warning in
+            findings.iter_mut().filter(|finding| self.strict && finding.level == Level::Warning)
+        {
+            warning.level = Level::Error;
+        }
+        finding::sort(&mut findings);
+        Ok(Verdicts { items, findings: call.report(findings) })
+    }
+}
+
+/// Find what validation misses: changes that cannot be archived, that overlap, or that would erase newer text.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct AuditChanges {
+    /// Only what concerns this change, by id.
+    change: Option<String>,
+    /// Leave out what `openspec.validate` reports too.
+    #[serde(default)]
+    after_validate: bool,
+}
+
+impl Builtin for AuditChanges {
+    const NAME: &'static str = "openspec.audit";
+    type Output = Audit;
+
+    fn run(self, call: Call) -> Result<Audit, Failure> {
+        let tree = tree(call)?;
+        let only = self.change.map(|id| tree.change(&id)).transpose()?;
+        let mut audit = audit::audit(&tree, only.as_ref(), self.after_validate)?;
+        audit.findings = call.report(audit.findings);
+        Ok(audit)
+    }
+}

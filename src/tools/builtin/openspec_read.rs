@@ -1,0 +1,294 @@
+use std::collections::HashMap;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::Builtin;
+use super::openspec_check::tree;
+use crate::openspec::artifacts::{self, Instructions, Status};
+use crate::openspec::{Change, Operation, Requirement};
+use crate::tools::{Call, Failure};
+
+/// Where a result would silently lack a file, the call fails.
+fn whole(change: Change) -> Result<Change, Failure> {
+    change.unreadable.first().map_or(Ok(()), |(_, error)| Err(error.to_string()))?;
+    Ok(change)
+}
+
+/// List the OpenSpec specs and active changes.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct List {}
+
+#[derive(Serialize, JsonSchema)]
+pub struct Listing {
+    specs: Vec<ListedSpec>,
+    changes: Vec<ListedChange>,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct ListedSpec {
+    id: String,
+    path: String,
+    purpose: Option<String>,
+    /// How many it has.
+    requirements: usize,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct ListedChange {
+    id: String,
+    /// Its folder.
+    path: String,
+    schema: String,
+    status: Progress,
+    tasks_done: usize,
+    tasks_total: usize,
+    /// The ids of the specs that it changes.
+    specs: Vec<String>,
+}
+
+#[derive(Serialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+enum Progress {
+    NoTasks,
+    InProgress,
+    Complete,
+}
+
+impl Builtin for List {
+    const NAME: &'static str = "openspec.list";
+    type Output = Listing;
+
+    fn run(self, call: Call) -> Result<Listing, Failure> {
+        let tree = tree(call)?;
+        let mut listing = Listing { specs: Vec::new(), changes: Vec::new() };
+        for id in tree.spec_ids()? {
+            let Some(spec) = tree.spec(&id)? else { continue };
+            let purpose = spec.purpose.as_ref().map(|purpose| purpose.text.clone());
+            listing.specs.push(ListedSpec {
+                id,
+                path: spec.page.path.clone(),
+                purpose,
+                requirements: spec.listed().len(),
+            });
+        }
+        for change in tree.changes()? {
+            let change = whole(change)?;
+            let (tasks_done, tasks_total) = change.progress();
+            let status = match tasks_total {
+                0 => Progress::NoTasks,
+                all if all == tasks_done => Progress::Complete,
+                _ => Progress::InProgress,
+            };
+            let specs = change.deltas.into_iter().map(|delta| delta.spec).collect();
+            let (id, path, schema) = (change.id, change.folder, change.schema_name);
+            listing.changes.push(ListedChange {
+                id,
+                path,
+                schema,
+                status,
+                tasks_done,
+                tasks_total,
+                specs,
+            });
+        }
+        Ok(listing)
+    }
+}
+
+/// List the requirements of the specs, or those that a change adds or modifies, with their scenarios.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Requirements {
+    /// Only those of this spec, by id.
+    spec: Option<String>,
+    /// Those of this change, by id, in the place of the specs' own.
+    change: Option<String>,
+}
+
+#[derive(Serialize, JsonSchema)]
+pub struct ListedRequirement {
+    spec: String,
+    change: Option<String>,
+    /// Null outside a change.
+    operation: Option<Operation>,
+    name: String,
+    text: String,
+    path: String,
+    line: usize,
+    scenarios: Vec<ListedScenario>,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct ListedScenario {
+    name: String,
+    text: String,
+    line: usize,
+}
+
+impl ListedRequirement {
+    fn new(
+        spec: &str,
+        path: &str,
+        requirement: &Requirement,
+        from: Option<(&Change, Operation)>,
+    ) -> Self {
+        let scenarios = requirement.scenarios.iter();
+        let scenarios = scenarios.map(|one| ListedScenario {
+            name: one.name.clone(),
+            text: one.text.clone(),
+            line: one.line + 1,
+        });
+        Self {
+            spec: spec.to_owned(),
+            change: from.map(|(change, _)| change.id.clone()),
+            operation: from.map(|(_, operation)| operation),
+            name: requirement.name.clone(),
+            text: requirement.text.clone(),
+            path: path.to_owned(),
+            line: requirement.line + 1,
+            scenarios: scenarios.collect(),
+        }
+    }
+}
+
+impl Builtin for Requirements {
+    const NAME: &'static str = "openspec.requirements";
+    type Output = Vec<ListedRequirement>;
+
+    fn run(self, call: Call) -> Result<Self::Output, Failure> {
+        let tree = tree(call)?;
+        let mut listed = Vec::new();
+        let Some(id) = &self.change else {
+            for id in tree.chosen_spec_ids(self.spec.as_deref())? {
+                let Some(spec) = tree.spec(&id)? else { continue };
+                listed.extend(
+                    spec.listed()
+                        .iter()
+                        .map(|one| ListedRequirement::new(&id, &spec.page.path, one, None)),
+                );
+            }
+            return Ok(listed);
+        };
+        let change = whole(tree.change(id)?)?;
+        let deltas: Vec<_> = change
+            .deltas
+            .iter()
+            .filter(|delta| self.spec.as_ref().is_none_or(|only| *only == delta.spec))
+            .collect();
+        if let (Some(spec), []) = (&self.spec, &deltas[..]) {
+            return Err(format!("the change `{id}` has no delta for the spec `{spec}`").into());
+        }
+        for delta in deltas {
+            let blocks = delta
+                .blocks()
+                .map(|(operation, block)| (Some((&change, operation)), block.to_requirement()));
+            listed.extend(blocks.map(|(from, one)| {
+                ListedRequirement::new(&delta.spec, &delta.page.path, &one, from)
+            }));
+        }
+        listed.sort_by(|a, b| (&a.spec, a.line).cmp(&(&b.spec, b.line)));
+        Ok(listed)
+    }
+}
+
+/// List the tasks of the active changes.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Tasks {
+    /// Only those of this change, by id.
+    change: Option<String>,
+}
+
+#[derive(Serialize, JsonSchema)]
+pub struct ListedTask {
+    change: String,
+    /// Stays the same when the task is renumbered, moved or ticked.
+    key: String,
+    text: String,
+    done: bool,
+    path: String,
+    line: usize,
+}
+
+impl Builtin for Tasks {
+    const NAME: &'static str = "openspec.tasks";
+    type Output = Vec<ListedTask>;
+
+    fn run(self, call: Call) -> Result<Self::Output, Failure> {
+        let tree = tree(call)?;
+        let changes = match &self.change {
+            Some(id) => vec![tree.change(id)?],
+            None => tree.changes()?,
+        };
+        let mut listed = Vec::new();
+        for change in changes {
+            let change = whole(change)?;
+            let mut times: HashMap<String, usize> = HashMap::new();
+            for (file, task) in change
+                .task_files
+                .iter()
+                .flat_map(|file| file.tasks.iter().map(move |task| (file, task)))
+            {
+                let mut key = format!(
+                    "{}/{}",
+                    change.id,
+                    &blake3::hash(task.gist().as_bytes()).to_hex()[..12]
+                );
+                let time = *times.entry(key.clone()).and_modify(|time| *time += 1).or_insert(1);
+                if time > 1 {
+                    key = format!("{key}-{time}");
+                }
+                let (text, path) = (task.text.clone(), file.page.path.clone());
+                listed.push(ListedTask {
+                    change: change.id.clone(),
+                    key,
+                    text,
+                    done: task.done,
+                    path,
+                    line: task.line + 1,
+                });
+            }
+        }
+        Ok(listed)
+    }
+}
+
+/// Say which artifacts of a change are done, ready or blocked, and whether its tasks can be started.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct ChangeStatus {
+    /// The change's id.
+    change: String,
+}
+
+impl Builtin for ChangeStatus {
+    const NAME: &'static str = "openspec.status";
+    type Output = Status;
+
+    fn run(self, call: Call) -> Result<Status, Failure> {
+        let tree = tree(call)?;
+        Ok(artifacts::status(&tree, &whole(tree.change(&self.change)?)?)?)
+    }
+}
+
+/// Give the instruction, template, project rules and files to read for one artifact of a change.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct ArtifactInstructions {
+    /// The change's id.
+    change: String,
+    /// An artifact of the change's schema, such as `proposal`; or `apply` or `archive`.
+    artifact: String,
+}
+
+impl Builtin for ArtifactInstructions {
+    const NAME: &'static str = "openspec.instructions";
+    type Output = Instructions;
+
+    fn run(self, call: Call) -> Result<Instructions, Failure> {
+        let tree = tree(call)?;
+        Ok(artifacts::instructions(&tree, &whole(tree.change(&self.change)?)?, &self.artifact)?)
+    }
+}

@@ -1,0 +1,83 @@
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::Builtin;
+use super::openspec_check::tree;
+use crate::event::Reach;
+use crate::openspec::archive::{self, Allow, Archived};
+use crate::openspec::artifacts::{self, Created};
+use crate::tools::{Call, Failure};
+
+/// Start an OpenSpec change: its folder and `.openspec.yaml`.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct New {
+    /// Its id: lower-case letters and digits, joined by hyphens.
+    change: String,
+    /// Its schema. The default is the project's, or `spec-driven`.
+    schema: Option<String>,
+}
+
+impl Builtin for New {
+    const NAME: &'static str = "openspec.new";
+    const REACH: Reach = Reach::Writes;
+    type Output = Created;
+
+    fn run(self, call: Call) -> Result<Created, Failure> {
+        Ok(artifacts::create(&tree(call)?, &self.change, self.schema.as_deref())?)
+    }
+}
+
+/// Merge a change into the specs and move it to the archive, or refuse and change nothing.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Archive {
+    /// The change's id.
+    change: String,
+    /// Archive it although some tasks are not ticked.
+    #[serde(default)]
+    allow_open_tasks: bool,
+    /// Overwrite text that came into a spec after the change was written.
+    #[serde(default)]
+    replace: bool,
+}
+
+impl Builtin for Archive {
+    const NAME: &'static str = "openspec.archive";
+    const REACH: Reach = Reach::Writes;
+    type Output = Archived;
+
+    fn run(self, call: Call) -> Result<Archived, Failure> {
+        let tree = tree(call)?;
+        let allow = Allow { open_tasks: self.allow_open_tasks, replace: self.replace };
+        let mut archived = archive::archive(&tree, &tree.change(&self.change)?, &allow)?;
+        archived.findings = call.report(archived.findings);
+        Ok(archived)
+    }
+}
+
+/// Record that a change is meant for the specs as they are now, so that it may replace their newer text.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Rebase {
+    /// The change's id.
+    change: String,
+}
+
+#[derive(Serialize, JsonSchema)]
+pub struct Rebased {
+    spec: String,
+    name: String,
+}
+
+impl Builtin for Rebase {
+    const NAME: &'static str = "openspec.rebase";
+    const REACH: Reach = Reach::Writes;
+    type Output = Vec<Rebased>;
+
+    fn run(self, call: Call) -> Result<Self::Output, Failure> {
+        let tree = tree(call)?;
+        let rebased = archive::rebase(&tree, &tree.change(&self.change)?)?;
+        Ok(rebased.into_iter().map(|(spec, name)| Rebased { spec, name }).collect())
+    }
+}

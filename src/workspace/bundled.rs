@@ -1,0 +1,55 @@
+//! This repository's `workflows/` and `templates/`, compiled in. A project's own file of the same
+//! name takes the place of one.
+
+use crate::text::Source;
+
+macro_rules! files {
+    ($($path:literal,)*) => { &[$(($path, include_str!(concat!("../../", $path)))),*] };
+}
+
+const FILES: &[(&str, &str)] = files![
+    "templates/spec-driven/schema.yaml",
+    "templates/spec-driven/templates/design.md",
+    "templates/spec-driven/templates/proposal.md",
+    "templates/spec-driven/templates/spec.md",
+    "templates/spec-driven/templates/tasks.md",
+    "templates/specloom/index.md.j2",
+    "templates/specloom/status.md.j2",
+    "workflows/adr.yaml",
+    "workflows/archive.yaml",
+    "workflows/check.yaml",
+    "workflows/index.yaml",
+    "workflows/status.yaml",
+];
+
+/// What messages put before a bundled file's path, to tell it from one of the project's.
+const BUNDLED_PREFIX: &str = "<bundled>/";
+
+pub fn bundled(path: &str) -> Option<&'static str> {
+    FILES.iter().find(|(known, _)| *known == path).map(|(_, text)| *text)
+}
+
+pub fn bundled_source(path: &str) -> Option<Source> {
+    bundled(path).map(|text| Source::new(format!("{BUNDLED_PREFIX}{path}"), text))
+}
+
+/// The paths from `folder` down.
+pub fn bundled_below(folder: &str) -> impl Iterator<Item = String> {
+    FILES.iter().filter_map(move |(path, _)| super::path::below(folder, path)).map(str::to_owned)
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::workspace::Disk;
+
+    #[test]
+    fn every_file_of_the_two_folders_is_bundled() {
+        let repository = Disk::open(env!("CARGO_MANIFEST_DIR").as_ref()).unwrap();
+        for folder in ["templates", "workflows"] {
+            assert_eq!(
+                super::bundled_below(folder).collect::<Vec<_>>(),
+                repository.files_below(folder).unwrap()
+            );
+        }
+    }
+}

@@ -1,0 +1,77 @@
+//! For tools that must match another program byte for byte, and so cannot go through text. They
+//! answer for what they replace themselves; the fence and the check for edits apply as ever.
+
+use std::path::Path;
+
+use super::{Content, Error, Kind, View, lock, path};
+
+impl View {
+    pub fn root(&self) -> &Path {
+        self.workspace.disk.root()
+    }
+
+    pub fn peek_bytes(&self, path: &str) -> Result<Content, Error> {
+        match self.readable(path) {
+            // A file that is not there keeps no secret.
+            Err(Error::Fenced { .. }) if !self.exists(path) => Ok(None),
+            real => self.content(&real?),
+        }
+    }
+
+    /// Like [`View::peek_text`], for a file that need not exist.
+    pub fn peek_optional(&self, path: &str) -> Result<Option<String>, Error> {
+        self.peek_bytes(path)?.map(|bytes| super::disk::decode(path, &bytes)).transpose()
+    }
+
+    /// Whether anything is at `path`, even something that the fence hides.
+    pub fn exists(&self, path: &str) -> bool {
+        match self.info(path) {
+            Ok(found) => found.is_some(),
+            Err(_) => self.workspace.disk.dir.symlink_metadata(path).is_ok(),
+        }
+    }
+
+    /// Writes a file exactly, or deletes it.
+    pub fn put_bytes(&self, path: &str, bytes: Option<&[u8]>) -> Result<(), Error> {
+        let real = self.writable(path)?;
+        self.content(&real)?;
+        self.stage(real, bytes.map(Into::into))
+    }
+
+    /// Lets these folders go once nothing is left in them.
+    pub fn prune<'a>(&self, folders: impl IntoIterator<Item = &'a str>) {
+        let real =
+            folders.into_iter().filter_map(|folder| self.workspace.disk.resolve(folder).ok());
+        lock(&self.workspace.ledger).prunable.extend(real);
+    }
+
+    /// Moves all that is in a folder, also what the fence hides, since none of it is shown.
+    pub fn move_folder(&self, from: &str, to: &str) -> Result<(), Error> {
+        let (from, to) = (self.writable(from)?, self.writable(to)?);
+        let (mut files, mut folders, mut next) = (Vec::new(), vec![from.clone()], 0);
+        while let Some(folder) = folders.get(next).cloned() {
+            next += 1;
+            for (name, kind) in self.unfenced_entries(&folder)? {
+                let path = path::join(&folder, &name);
+                match kind {
+                    Kind::Folder if !super::fence::is_git_data(&name) => folders.push(path),
+                    Kind::File if !self.workspace.disk.is_link(&path) => {
+                        files.push((self.content(&path)?, path))
+                    }
+                    _ => return Err(Error::NotAFile(path)),
+                }
+            }
+        }
+        for (content, old) in files {
+            let new = format!("{to}{}", &old[from.len()..]);
+            if self.content(&new)?.is_some() {
+                return Err(Error::ChangedMeanwhile(new));
+            }
+            lock(&self.workspace.ledger).moved_from.insert(new.clone(), old.clone());
+            self.stage(new, content)?;
+            self.stage(old, None)?;
+        }
+        self.prune(folders.iter().map(String::as_str));
+        Ok(())
+    }
+}

@@ -1,0 +1,51 @@
+//! Telling a person's edit during a run from what was there before it, or from the run's own doing.
+
+use std::ops::RangeInclusive;
+use std::time::{Duration, SystemTime};
+
+use super::{Content, Error, Ledger, View, Workspace, hash, lock};
+
+/// File times come from a coarser clock than ours, which can lag it by this much.
+const CLOCK_LAG: Duration = Duration::from_millis(20);
+
+impl Workspace {
+    /// Reads a file. What is read first is what a later write may replace.
+    pub(super) fn content(&self, real: &str) -> Result<Content, Error> {
+        let mut ledger = lock(&self.ledger);
+        let content = self.current(&ledger, real)?;
+        if !ledger.seen.contains_key(real) || self.was_changed_by_an_effect(&ledger, real) {
+            ledger.seen.insert(real.to_owned(), hash(&content));
+        }
+        Ok(content)
+    }
+
+    /// Reads a file only to replace it. One that the run never read may be replaced as it was when
+    /// the run began, and not as someone has saved it since.
+    pub(super) fn content_to_replace(&self, real: &str) -> Result<Content, Error> {
+        let mut ledger = lock(&self.ledger);
+        let content = self.current(&ledger, real)?;
+        // A time in the future comes from another machine's clock, not from an edit.
+        let during_the_run = self.began..=SystemTime::now() + CLOCK_LAG;
+        if !ledger.seen.contains_key(real) && !self.was_modified(real, &during_the_run) {
+            ledger.seen.insert(real.to_owned(), hash(&content));
+        }
+        Ok(content)
+    }
+
+    fn was_changed_by_an_effect(&self, ledger: &Ledger, real: &str) -> bool {
+        let modified = (!ledger.effects.is_empty()).then(|| self.disk.modified(real)).flatten();
+        modified.is_some_and(|time| ledger.effects.iter().any(|span| span.contains(&time)))
+    }
+
+    fn was_modified(&self, real: &str, span: &RangeInclusive<SystemTime>) -> bool {
+        self.disk.modified(real).is_some_and(|time| span.contains(&time))
+    }
+}
+
+impl View {
+    /// Another program has been at work since `start`, at the run's request. A file that changed in
+    /// that time may be replaced once the run has read it again.
+    pub fn note_effect(&self, start: SystemTime) {
+        lock(&self.workspace.ledger).effects.push(start - CLOCK_LAG..=SystemTime::now());
+    }
+}

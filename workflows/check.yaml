@@ -1,0 +1,37 @@
+description: Check specs, changes and decision records. It needs no model.
+
+inputs:
+  strict: { type: boolean, default: false, description: Count OpenSpec's warnings as errors }
+
+steps:
+  validate:
+    description: Apply OpenSpec's own rules
+    tool: openspec.validate
+    with: { strict: "{{ inputs.strict }}" }
+
+  audit:
+    description: Try each archive, and compare the changes with each other
+    tool: openspec.audit
+    with: { after_validate: true }
+
+  lint:
+    description: Check the decision records
+    tool: adr.lint
+
+  coverage:
+    description: Say so if there was nothing to check
+    tool: core.report
+    with:
+      findings: >-
+        {{ [] if steps.validate.output.items or steps.lint.output.records else [{
+          'rule': 'check/nothing-found',
+          'level': 'warning',
+          'message': 'there are no specs, changes or decision records here, so nothing was checked',
+          'hint': 'looked in openspec/specs, openspec/changes, ' ~ steps.lint.output.searched | join(', ')
+            ~ '\nwhat git ignores is left out; `-C DIR` names another project',
+        }] }}
+
+outputs:
+  specs: "{{ steps.validate.output.items | selectattr('type', 'eq', 'spec') | length }}"
+  changes: "{{ steps.validate.output.items | selectattr('type', 'eq', 'change') | length }}"
+  decisions: "{{ steps.lint.output.records }}"
