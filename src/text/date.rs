@@ -1,6 +1,6 @@
 /// Today's date where the user is, as YYYY-MM-DD.
 pub fn today() -> String {
-    jiff::Zoned::now().date().to_string()
+    jiff::ZonedDateTime::now().date().to_string()
 }
 
 /// Whether `text` has the shape YYYY-MM-DD. It need not be a day of the calendar.
