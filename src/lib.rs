@@ -1,6 +1,7 @@
 //! The `specloom` program. Its interface is the command line and the workflow language; the only
 //! Rust item is the entry point. `docs/architecture.md` maps the modules.
 
+mod adr;
 mod agent;
 mod answers;
 mod cli;

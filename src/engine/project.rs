@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use futures_util::future::join_all;
 
+use crate::adr;
 use crate::config::{self, Config, ModelName, STATE_FOLDER};
 use crate::finding::Finding;
 use crate::llm::Clients;
@@ -90,9 +91,12 @@ impl Project {
         }
         let mut fence = Fence::new(&config, &inside).map_err(unreadable)?;
         overrides.workflow_files.iter().for_each(|path| fence.protect_workflow(path));
+        let disk = Arc::new(disk);
+        let search_fence = Fence::new(&config, &inside).map_err(unreadable)?;
+        fence.allow_found(adr::finder(disk.clone(), search_fence));
         let config = Arc::new(config);
         Ok(Self {
-            disk: Arc::new(disk),
+            disk,
             servers: Arc::new(Servers::new(&config, root)),
             clients: Clients::new(&config),
             fence: Arc::new(fence),

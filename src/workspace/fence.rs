@@ -1,6 +1,8 @@
 //! Which paths steps may read and write. It judges names alone; the caller resolves links first.
 
-use super::{Error, path};
+use std::sync::Mutex;
+
+use super::{Error, lock, path};
 use crate::config::{Config, FILE_NAME, STATE_FOLDER};
 use crate::text::glob::Globs;
 
@@ -24,6 +26,9 @@ pub struct Fence {
     hidden: Vec<(String, &'static str)>,
     /// Trees that decide what a run does, so that no run may change them.
     trusted: Vec<(String, &'static str)>,
+    /// Searches for more folders that may be written, which are kept in `found`.
+    finder: Box<dyn Fn() -> Vec<String> + Send + Sync>,
+    found: Mutex<Vec<String>>,
 }
 
 impl Fence {
@@ -40,7 +45,14 @@ impl Fence {
                 (config.paths.workflows.to_lowercase(), "a workflow"),
                 (config.paths.templates.to_lowercase(), "a template"),
             ],
+            finder: Box::new(Vec::new),
+            found: Mutex::default(),
         })
+    }
+
+    /// Makes the folders that `finder` gives writable. It runs only before a write is refused.
+    pub fn allow_found(&mut self, finder: impl Fn() -> Vec<String> + Send + Sync + 'static) {
+        self.finder = Box::new(finder);
     }
 
     /// Keeps a workflow that is run by its path from being rewritten.
@@ -81,11 +93,21 @@ impl Fence {
             return Err(Error::Protected { path: path.to_owned(), what, action: "write" });
         }
         let in_default = WRITABLE_FOLDERS.iter().any(|folder| path::below(folder, path).is_some());
-        if in_default || self.write.matches(path) {
+        if in_default || self.write.matches(path) || self.is_in_found(path) {
             return Ok(());
         }
         let what = "outside the folders that steps may write";
         Err(Error::Fenced { path: path.to_owned(), what, list: "write" })
+    }
+
+    /// A miss searches again, since the fence outlasts a run and a folder may be new.
+    fn is_in_found(&self, path: &str) -> bool {
+        let holds = |found: &[String]| found.iter().any(|tree| path::below(tree, path).is_some());
+        let mut found = lock(&self.found);
+        if !holds(&found) {
+            *found = (self.finder)();
+        }
+        holds(&found)
     }
 
     fn hidden_as(&self, lower: &str) -> Option<&'static str> {

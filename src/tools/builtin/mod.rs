@@ -4,6 +4,7 @@
 //! Those words and fields are part of a model request's hash, so changing them makes every recorded
 //! conversation that offered the tool be paid for again.
 
+mod adr;
 mod core;
 mod fs_find;
 mod fs_read;
@@ -24,6 +25,10 @@ use crate::workspace::Fence;
 
 static ALL: LazyLock<Vec<Arc<Entry>>> = LazyLock::new(|| {
     vec![
+        entry::<adr::Lint>(),
+        entry::<adr::List>(),
+        entry::<adr::New>(),
+        entry::<adr::SetStatus>(),
         entry::<core::Fail>(),
         entry::<core::Report>(),
         entry::<core::Echo>(),

@@ -1,0 +1,202 @@
+//! Setting a status, and marking both sides of a supersession.
+
+use super::log::Log;
+use super::record::Record;
+use super::status::{self, Status};
+use super::vocabulary::{self, Role};
+use super::{Error, commonest, links};
+use crate::workspace::View;
+
+/// Returns the paths that changed, sorted.
+pub fn set_status(
+    view: &View,
+    log: &Log,
+    adr: &str,
+    status: &str,
+    by: Option<&str>,
+) -> Result<Vec<String>, Error> {
+    let (record, status) = (log.select(adr)?, one_line("status", status)?);
+    let Some(by) = by else {
+        let wording = wording(log, &record.folder, status);
+        return rewrite(view, record, |record| restated(record, status, &wording))
+            .map(Vec::from_iter);
+    };
+    if Status::of(status) != Status::Superseded {
+        return Err(Error::Refused(format!(
+            "`by` names a successor, which a record that is `{status}` does not have; set `status` to `superseded`, or leave `by` out"
+        )));
+    }
+    let successor = log.select(by)?;
+    if successor.path == record.path || succeeds(log, record, successor) {
+        return Err(Error::Refused(format!(
+            "`{}` would come to supersede itself; check which record is `adr` and which is `by`",
+            record.path
+        )));
+    }
+    let mut changed = Vec::from_iter(mark_superseded(view, log, record, successor)?);
+    if !log.named_by(successor, Role::Supersedes).iter().any(|old| old.path == record.path) {
+        changed.extend(rewrite(view, successor, |successor| superseding(successor, record))?);
+    }
+    changed.sort();
+    Ok(changed)
+}
+
+pub(super) fn one_line<'a>(argument: &str, text: &'a str) -> Result<&'a str, Error> {
+    let text = text.trim();
+    if text.contains(char::is_control) || !text.contains(char::is_alphanumeric) {
+        return Err(Error::Refused(format!("`{argument}` must be one line with a word in it")));
+    }
+    Ok(text)
+}
+
+/// How a folder writes one of the five statuses, such as `✅ Accepted`. Other text stays as it is.
+pub(super) fn wording(log: &Log, folder: &str, status: &str) -> String {
+    let Some(wanted) = Status::named(status) else { return status.to_owned() };
+    let siblings = log.found.records.iter().rev().filter(|record| record.folder == folder);
+    let spellings = siblings.filter_map(Record::status_text).filter_map(|text| {
+        let (found, word) = status::leading_word(&text)?;
+        let is_bare = !text[..word.start].contains(|c: char| c.is_ascii_graphic());
+        (found == wanted && is_bare).then(|| text[..word.end].to_owned())
+    });
+    let (english, others): (Vec<_>, Vec<_>) =
+        spellings.partition(|text| vocabulary::key(text) == status.to_lowercase());
+    // A draft or a review is one stage of a proposal, and not another word for it.
+    let others = commonest(&others).filter(|text| wanted != Status::Proposed || !text.is_ascii());
+    commonest(&english).or(others).unwrap_or_else(|| status.to_owned())
+}
+
+pub(super) fn mark_superseded(
+    view: &View,
+    log: &Log,
+    record: &Record,
+    successor: &Record,
+) -> Result<Option<String>, Error> {
+    let mut successors = log.named_by(record, Role::SupersededBy);
+    successors.dedup_by_key(|known| &known.path);
+    if !successors.iter().any(|known| known.path == successor.path) {
+        successors.push(successor);
+    } else if record
+        .field(Role::Status)
+        .is_some_and(|field| Status::of(&field.value) == Status::Superseded)
+    {
+        return Ok(None);
+    }
+    // The word is English because "by" is, and that is the phrase that is read back.
+    let wording = Some(wording(log, &record.folder, "superseded"))
+        .filter(|wording| vocabulary::key(wording).starts_with("super"));
+    rewrite(view, record, |record| {
+        superseded(record, wording.as_deref().unwrap_or("superseded"), &successors)
+    })
+}
+
+fn rewrite(
+    view: &View,
+    record: &Record,
+    edit: impl FnOnce(Record) -> Result<Record, Error>,
+) -> Result<Option<String>, Error> {
+    if let Some(cause) = &record.unreadable {
+        return Err(Error::Refused(format!("{cause}, so it cannot be edited here; mend it first")));
+    }
+    let path = &record.path;
+    let changed =
+        view.edit_text(path, |text| edit(Record::parse(path, text)).map(|new| new.document.text))?;
+    Ok(changed.then(|| path.clone()))
+}
+
+pub(super) fn restated(mut record: Record, status: &str, wording: &str) -> Result<Record, Error> {
+    let wanted = Status::of(status);
+    let says_so = match Status::named(status) {
+        Some(_) => {
+            record.field(Role::Status).is_some_and(|field| Status::of(&field.value) == wanted)
+        }
+        None => record
+            .status_text()
+            .is_some_and(|text| text.eq_ignore_ascii_case(&status::plain(status))),
+    };
+    if !says_so {
+        let is_one_word =
+            status::leading_word(status).is_some_and(|(_, word)| word.end == status.len());
+        record = record.with_status(wording, !is_one_word);
+    }
+    if record.status() != Some(wanted)
+        && let Some(field) = record.field(Role::SupersededBy)
+    {
+        record = record.with_value(field, "");
+    }
+    if record.status() == Some(wanted) {
+        return Ok(record);
+    }
+    let Some(stale) = record.named(Role::SupersededBy).next() else { return Err(by_hand(&record)) };
+    Err(Error::Refused(format!(
+        "line {} of `{}` says that it is superseded by {}; take that out first, or name a successor with `by`",
+        stale.line, record.path, stale.text
+    )))
+}
+
+pub(super) fn superseded(
+    record: Record,
+    wording: &str,
+    successors: &[&Record],
+) -> Result<Record, Error> {
+    let all =
+        successors.iter().map(|successor| link(&record, successor)).collect::<Vec<_>>().join(", ");
+    let is_named =
+        |record: &Record| successors.iter().all(|new| names(record, Role::SupersededBy, new));
+    let own_field = record.fields.iter().find(|field| field.role == Role::SupersededBy);
+    let mut record = match own_field {
+        Some(_) => successors.iter().fold(record.with_status(wording, false), |record, new| {
+            let added = (!names(&record, Role::SupersededBy, new))
+                .then(|| record.with_link_in(Role::SupersededBy, &link(&record, new)));
+            added.flatten().unwrap_or(record)
+        }),
+        None => record.with_status(&format!("{wording} by {all}"), false),
+    };
+    // A badge has no room for a link.
+    if !is_named(&record) {
+        record = record.with_statement("Superseded by", &all);
+    }
+    if is_named(&record) && record.status() == Some(Status::Superseded) {
+        Ok(record)
+    } else {
+        Err(by_hand(&record))
+    }
+}
+
+pub(super) fn superseding(record: Record, old: &Record) -> Result<Record, Error> {
+    let link = link(&record, old);
+    let new = record.with_link_in(Role::Supersedes, &link);
+    let new = new.unwrap_or_else(|| record.with_statement("Supersedes", &link));
+    if names(&new, Role::Supersedes, old) { Ok(new) } else { Err(by_hand(&record)) }
+}
+
+fn link(from: &Record, to: &Record) -> String {
+    format!("[{}]({})", to.label(), links::relative(&from.path, &to.path))
+}
+
+fn names(record: &Record, role: Role, other: &Record) -> bool {
+    let mut targets = record.named(role).filter_map(|reference| reference.target.as_deref());
+    targets.any(|target| links::resolve(&record.path, target).as_ref() == Some(&other.path))
+}
+
+/// Whether `later` replaces `earlier`, directly or through others.
+pub(super) fn succeeds(log: &Log, later: &Record, earlier: &Record) -> bool {
+    let mut reached: Vec<&String> = earlier.superseded_by.iter().collect();
+    let mut next = 0;
+    while let Some(record) = reached.get(next).and_then(|path| log.at(path)) {
+        if record.path == later.path {
+            return true;
+        }
+        let unseen: Vec<_> =
+            record.superseded_by.iter().filter(|path| !reached.contains(path)).collect();
+        reached.extend(unseen);
+        next += 1;
+    }
+    false
+}
+
+fn by_hand(record: &Record) -> Error {
+    Error::Refused(format!(
+        "`{}` is laid out so that the change would not be read back; make it by hand",
+        record.path
+    ))
+}

@@ -1,0 +1,177 @@
+//! A record's text, with the places of its front matter, lines and headings.
+
+use super::vocabulary;
+use crate::text::Span;
+use crate::text::markdown::{self, Fences};
+
+#[derive(Debug, Default)]
+pub struct Document {
+    pub text: String,
+    /// The text with front matter, code fences and comments blanked, so that offsets are the same.
+    pub prose: String,
+    pub front: Option<Front>,
+    /// Where the text after the front matter starts.
+    pub body: usize,
+    pub headings: Vec<Heading>,
+    /// Whether the first heading is the title.
+    has_title: bool,
+    line_starts: Vec<usize>,
+}
+
+#[derive(Debug)]
+pub struct Front {
+    /// The YAML, without its fences.
+    pub span: Span,
+    pub is_opened: bool,
+}
+
+#[derive(Debug)]
+pub struct Heading {
+    pub level: usize,
+    pub text: Span,
+    /// Its line, with the underline if it has one.
+    pub whole: Span,
+}
+
+impl Document {
+    pub fn parse(text: &str) -> Self {
+        let (front, body) =
+            front_matter(text).map_or((None, 0), |(front, body)| (Some(front), body));
+        let prose = blank_all_but_prose(text, body);
+        let headings = headings(&prose);
+        let has_title = headings.first().is_some_and(|first| {
+            let comes_first = prose[..first.whole.start].trim().is_empty();
+            (first.level == 1 || comes_first) && !vocabulary::is_section(&prose[first.text.clone()])
+        });
+        let line_starts = lines(text, 0..text.len()).map(|(start, _)| start).collect();
+        Self { text: text.to_owned(), prose, front, body, headings, has_title, line_starts }
+    }
+
+    pub fn title(&self) -> Option<&Heading> {
+        self.headings.first().filter(|_| self.has_title)
+    }
+
+    /// The headings other than the title.
+    pub fn sections(&self) -> &[Heading] {
+        &self.headings[usize::from(self.has_title)..]
+    }
+
+    /// The level of the main sections.
+    pub fn section_level(&self) -> usize {
+        self.sections().first().map_or(2, |first| first.level.max(2))
+    }
+
+    pub fn label(&self, heading: &Heading) -> &str {
+        &self.prose[heading.text.clone()]
+    }
+
+    /// What lies between a heading and the next one of any level.
+    pub fn under(&self, heading: &Heading) -> Span {
+        let next = self.headings.partition_point(|other| other.whole.start <= heading.whole.start);
+        heading.whole.end..self.headings.get(next).map_or(self.text.len(), |next| next.whole.start)
+    }
+
+    /// The body up to its first section.
+    pub fn head(&self) -> Span {
+        self.body..self.sections().first().map_or(self.text.len(), |first| first.whole.start)
+    }
+
+    /// The line that holds an offset, counted from 1.
+    pub fn line_of(&self, offset: usize) -> usize {
+        self.line_starts.partition_point(|&start| start <= offset).max(1)
+    }
+
+    /// The whole lines that `span` touches, without the last line break.
+    pub fn lines_around(&self, span: &Span) -> Span {
+        let start = self.text[..span.start].rfind('\n').map_or(0, |at| at + 1);
+        start..self.text[span.end..].find('\n').map_or(self.text.len(), |at| span.end + at)
+    }
+}
+
+/// Each line of a part of `text`, with its offset.
+pub fn lines(text: &str, part: Span) -> impl Iterator<Item = (usize, &str)> {
+    text[part.clone()].split_inclusive('\n').scan(part.start, |next, line| {
+        let start = std::mem::replace(next, *next + line.len());
+        Some((start, line.trim_end_matches('\n')))
+    })
+}
+
+/// `span` without the white space at its ends. An empty one stays behind one space.
+pub fn trimmed(text: &str, span: Span) -> Span {
+    let part = &text[span.clone()];
+    if part.trim().is_empty() {
+        let at = span.start + usize::from(part.starts_with(' '));
+        return at..at;
+    }
+    span.end - part.trim_start().len()..span.start + part.trim_end().len()
+}
+
+/// The front matter, and where the body starts.
+fn front_matter(text: &str) -> Option<(Front, usize)> {
+    let content = text.trim_start();
+    if let (Some(yaml), body) = markdown::front_matter(content) {
+        let start = text.len() - content.len() + content.find('\n')? + 1;
+        // Two rules around the title and its lines are not front matter.
+        let is_yaml = yaml.trim().is_empty()
+            || regex!(r#"(?m)^["']?[^\s#*|-][^:\n]*:"#).is_match(yaml)
+            || yaml.lines().all(|line| line.starts_with('#'));
+        let front = Front { span: start..start + yaml.len(), is_opened: true };
+        return is_yaml.then_some((front, text.len() - body.len()));
+    }
+    let unopened = regex!(r"\A((?:[a-z][a-z_-]*:.*\n(?:[ -] .*\n)*){2,})--- *(?:\n|\z)");
+    let found = unopened.captures(text)?;
+    Some((Front { span: found.get(1)?.range(), is_opened: false }, found.get(0)?.end()))
+}
+
+fn blank_all_but_prose(text: &str, body: usize) -> String {
+    let mut hidden = Vec::from([Span { start: 0, end: body }]);
+    let (mut fences, mut comment_end) = (Fences::default(), 0);
+    let last_closing = text.rfind("-->").unwrap_or(0);
+    for (start, line) in lines(text, body..text.len()) {
+        if start >= comment_end && fences.covers(line) {
+            hidden.push(start..start + line.len());
+            continue;
+        }
+        for mark in regex!("`[^`]*`|<!--").find_iter(line).filter(|mark| mark.as_str() == "<!--") {
+            let at = start + mark.start();
+            if (comment_end..last_closing).contains(&at) {
+                comment_end = text[at..].find("-->").map_or(text.len(), |end| at + end + 3);
+                hidden.push(at..comment_end);
+            }
+        }
+    }
+    let mut bytes = text.as_bytes().to_vec();
+    for span in hidden {
+        bytes[span].iter_mut().filter(|byte| **byte != b'\n').for_each(|byte| *byte = b' ');
+    }
+    String::from_utf8_lossy(&bytes).into_owned()
+}
+
+fn headings(prose: &str) -> Vec<Heading> {
+    let mut found = Vec::new();
+    // A line that starts a paragraph, which an underline would make a heading.
+    let (mut opener, mut after_blank): (Option<Span>, bool) = (None, true);
+    for (start, line) in lines(prose, 0..prose.len()) {
+        let end = start + line.len();
+        let marked = regex!(r"^ {0,3}(#{1,6})\s+(.*?)(?:\s+#+)?\s*$").captures(line);
+        if let Some((marks, text)) = marked.and_then(|parts| parts.get(1).zip(parts.get(2))) {
+            let text = start + text.start()..start + text.end();
+            found.push(Heading { level: marks.len(), text, whole: start..end });
+            (opener, after_blank) = (None, true);
+            continue;
+        }
+        if let Some(above) = opener.take().filter(|_| regex!("^(={3,}|-{3,}) *$").is_match(line)) {
+            let level = if line.starts_with('=') { 1 } else { 2 };
+            // `Status: accepted` above a rule is a field, whatever a renderer makes of it.
+            if level == 1 || !prose[above.clone()].contains([':', '|']) {
+                found.push(Heading { level, whole: above.start..end, text: trimmed(prose, above) });
+            }
+            after_blank = true;
+            continue;
+        }
+        let is_blank = line.trim().is_empty();
+        opener = (after_blank && !is_blank).then_some(start..end);
+        after_blank = is_blank;
+    }
+    found
+}

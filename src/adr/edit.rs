@@ -1,0 +1,231 @@
+//! Changes to one field of a record's text, in the form that the field already has.
+
+use serde_json::Value;
+
+use super::fields::{Field, Place};
+use super::record::Record;
+use super::status::{self, Status};
+use super::vocabulary::{self, Role};
+use crate::text::schema::Schema;
+use crate::text::{Span, yaml};
+
+impl Record {
+    /// The record with `span` of its text replaced.
+    pub(super) fn spliced(&self, span: Span, new: &str) -> Self {
+        let mut text = self.document.text.clone();
+        text.replace_range(span, new);
+        Self::parse(&self.path, &text)
+    }
+
+    pub(super) fn with_value(&self, field: &Field, value: &str) -> Self {
+        let (text, mut span) = (&self.document.text, field.span.clone());
+        let (old, before) = (&text[span.clone()], &text[..span.start]);
+        let mut new = match field.place {
+            Place::FrontMatter => yaml_scalar(value, old),
+            Place::Row | Place::Column => value.replace("\\|", "|").replace('|', "\\|"),
+            Place::Section if old.is_empty() => format!("\n\n{value}"),
+            _ => value.to_owned(),
+        };
+        let line_so_far = &before[self.document.lines_around(&span).start..];
+        if field.place == Place::FrontMatter && line_so_far.trim().is_empty() {
+            // A value on lines of its own moves up behind its key.
+            span.start = before.trim_end().len();
+            new.insert(0, ' ');
+        } else if old.is_empty() && field.place != Place::Section && !before.ends_with(' ') {
+            new.insert(0, ' ');
+        }
+        let after = &text[span.end..];
+        let padding = after.len() - after.trim_start_matches(' ').len();
+        if matches!(field.place, Place::Row | Place::Column) && after[padding..].starts_with('|') {
+            // The bar stays in its column if the value fits.
+            let width = old.chars().count() + padding;
+            new.push_str(
+                &" ".repeat(width.saturating_sub(new.chars().count()).max(padding.min(1))),
+            );
+            span.end += padding;
+        } else if value.is_empty() && old.len() > padding {
+            span.start = text[..span.start].trim_end_matches(' ').len();
+            new = new.trim().to_owned();
+        } else if old.is_empty() && after.starts_with(['#', '<']) {
+            new.push(' ');
+        }
+        self.spliced(span, &new)
+    }
+
+    /// Sets the status in the front matter and in the body, where a record has it in both.
+    /// Unless `is_whole`, what follows the old status word stays, as it may be a date or a reason.
+    pub(super) fn with_status(self, status: &str, is_whole: bool) -> Self {
+        if !self.fields.iter().any(|field| field.role == Role::Status) {
+            return self.with_new_status(status);
+        }
+        [false, true].into_iter().fold(self, |record, in_front| {
+            let is_here = |field: &&Field| (field.place == Place::FrontMatter) == in_front;
+            match record.fields.iter().filter(is_here).find(|field| field.role == Role::Status) {
+                Some(field) => record.with_value(field, &reworded(field, status, is_whole)),
+                None => record,
+            }
+        })
+    }
+
+    fn with_new_status(&self, status: &str) -> Self {
+        if let Some(front) = &self.document.front {
+            let line = format!("status: {}\n", yaml_scalar(status, ""));
+            return self.spliced(front.span.end..front.span.end, &line);
+        }
+        let status = with_case_of("Status", status);
+        let date = self.fields.iter().find(|field| field.role == Role::Date);
+        date.and_then(|date| self.with_sibling(date, "Status", &status)).unwrap_or_else(|| {
+            let marks = "#".repeat(self.document.section_level());
+            self.with_paragraph(self.document.head().end, &format!("{marks} Status\n\n{status}"))
+        })
+    }
+
+    /// Adds `link` to the first field with this role, if there is one.
+    pub(super) fn with_link_in(&self, role: Role, link: &str) -> Option<Self> {
+        let field = self.fields.iter().find(|field| field.role == role)?;
+        let (text, start) = (&self.document.text, field.span.start);
+        let (old, in_front) = (&text[field.span.clone()], field.place == Place::FrontMatter);
+        let quoted = Value::from(link).to_string();
+        Some(if in_front && old.starts_with("- ") {
+            let indent = &text[self.document.lines_around(&field.span).start..start];
+            self.spliced(start..start, &format!("- {quoted}\n{indent}"))
+        } else if in_front && old.starts_with('[') && old.ends_with(']') {
+            let comma = if vocabulary::is_nothing(old) { "" } else { ", " };
+            self.spliced(start + 1..start + 1, &format!("{quoted}{comma}"))
+        } else if vocabulary::is_nothing(&field.value) {
+            self.with_value(field, link)
+        } else {
+            self.with_value(field, &format!("{link}, {}", field.value))
+        })
+    }
+
+    /// Adds a statement such as "Supersedes X" beside the status.
+    pub(super) fn with_statement(&self, label: &str, link: &str) -> Self {
+        let in_body =
+            |field: &&Field| field.role == Role::Status && field.place != Place::FrontMatter;
+        let status = self.fields.iter().find(in_body);
+        status.and_then(|status| self.with_sibling(status, label, link)).unwrap_or_else(|| {
+            let mut sections = self.document.sections().iter().map(|h| self.document.under(h));
+            let section =
+                status.and_then(|status| sections.find(|s| s.contains(&status.span.start)));
+            self.with_paragraph(
+                section.unwrap_or(self.document.head()).end,
+                &format!("{label} {link}"),
+            )
+        })
+    }
+
+    /// Adds a line or a row under `model`, made like it.
+    fn with_sibling(&self, model: &Field, label: &str, value: &str) -> Option<Self> {
+        let (text, prose) = (&self.document.text, &self.document.prose);
+        let line =
+            self.document.lines_around(&(model.label.start..model.span.end.max(model.label.end)));
+        if !matches!(model.place, Place::Line | Place::Row) || prose[line.clone()].starts_with('#')
+        {
+            return None;
+        }
+        let (opening, between) =
+            (&prose[line.start..model.label.start], &prose[model.label.end..model.span.start]);
+        let sibling = match model.place {
+            Place::Row => format!("| {label} | {} |", value.replace('|', "\\|")),
+            _ if !between.contains([':', '：']) => return None,
+            _ => {
+                let hard_break = if text[line.clone()].ends_with("  ") { "  " } else { "" };
+                format!("{opening}{label}{} {value}{hard_break}", between.trim_end())
+            }
+        };
+        // Lines that are not list items would run together.
+        let is_set_apart = model.place == Place::Row
+            || sibling.ends_with("  ")
+            || regex!(r"^\s*[-*+] ").is_match(opening);
+        let gap = if is_set_apart { "\n" } else { "\n\n" };
+        Some(self.spliced(line.end..line.end, &format!("{gap}{sibling}")))
+    }
+
+    /// Adds a paragraph after the last text before `end`.
+    fn with_paragraph(&self, end: usize, paragraph: &str) -> Self {
+        let text = &self.document.text;
+        let last = text[..end].trim_end().len();
+        if last == 0 {
+            return self.spliced(0..0, &format!("{paragraph}\n\n"));
+        }
+        let at = self.document.lines_around(&(last..last)).end;
+        let gap = if text[at..].starts_with("\n#") { "\n" } else { "" };
+        self.spliced(at..at, &format!("\n\n{paragraph}{gap}"))
+    }
+}
+
+fn reworded(field: &Field, status: &str, is_whole: bool) -> String {
+    let old = &field.value;
+    if let Some(badge) = status::badge(old) {
+        let colour = match Status::of(status) {
+            Status::Accepted => "green",
+            Status::Proposed => "orange",
+            Status::Rejected => "red",
+            _ => "grey",
+        };
+        let words = status.split(" by [").next().unwrap_or(status);
+        let words = with_case_of(&old[badge.word.clone()], &vocabulary::key(words));
+        let between = &old[badge.word.end..badge.colour.start];
+        return format!(
+            "{}{words}{between}{colour}{}",
+            &old[..badge.word.start],
+            &old[badge.colour.end..]
+        );
+    }
+    let is_yaml_collection = field.place == Place::FrontMatter && old.starts_with(['{', '[']);
+    let is_stale = is_whole
+        || is_yaml_collection
+        || matches!(Status::of(old), Status::Superseded | Status::Other);
+    let status = match field.place {
+        Place::Section | Place::Row | Place::Column | Place::Line if old.is_empty() => {
+            with_case_of("Status", status)
+        }
+        _ => with_case_of(old, status),
+    };
+    match status::leading_word(old) {
+        Some((_, word)) if !is_stale && !old.contains("~~") => {
+            // An emoji belongs to the old word; emphasis, brackets and a date do not.
+            let kept = regex!(r":[a-z_]+: *|[^\x00-\x7F]+ *").replace_all(&old[..word.start], "");
+            format!("{kept}{status}{}", &old[word.end..])
+        }
+        _ => status,
+    }
+}
+
+/// `text` with its first word in the case of `model`'s.
+fn with_case_of(model: &str, text: &str) -> String {
+    let letters = regex!(r"[\p{Lu}\p{Ll}]+");
+    let (Some(model), Some(word)) = (letters.find(model), letters.find(text)) else {
+        return text.to_owned();
+    };
+    let is_shouted = |word: &str| !word.contains(char::is_lowercase);
+    let mut rest = word.as_str().chars();
+    let cased: String = match rest.next() {
+        _ if is_shouted(word.as_str()) => return text.to_owned(),
+        _ if is_shouted(model.as_str()) && status::leading_word(model.as_str()).is_some() => {
+            word.as_str().to_uppercase()
+        }
+        Some(first) if model.as_str().starts_with(char::is_uppercase) => {
+            first.to_uppercase().chain(rest).collect()
+        }
+        _ => word.as_str().to_lowercase(),
+    };
+    format!("{}{cased}{}", &text[..word.start()], &text[word.end()..])
+}
+
+/// `value` in the quotes that `old` has, or in those that it needs.
+fn yaml_scalar(value: &str, old: &str) -> String {
+    let reads_back = || {
+        let read = yaml::to_json(&format!("a: {value}"), Schema::ANY);
+        read.is_ok_and(|read| {
+            read["a"] == value || read["a"].is_number() && old.parse::<u64>().is_ok()
+        })
+    };
+    match old.chars().next() {
+        _ if value.is_empty() => String::new(),
+        Some('\'') => format!("'{}'", value.replace('\'', "''")),
+        first if first != Some('"') && reads_back() => value.to_owned(),
+        _ => Value::from(value).to_string(),
+    }
+}

@@ -1,0 +1,208 @@
+//! Finding the folders that hold records, and the records in them.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use super::name::{self, Name};
+use super::pointers;
+use super::record::Record;
+use crate::workspace::{Author, Disk, Fence, Kind, Landing, View, Workspace, path};
+
+const NAMES: [&str; 11] = [
+    "adr",
+    "adrs",
+    "decisions",
+    "decision-log",
+    "decision-records",
+    "design-decisions",
+    "architecture-decisions",
+    "architecture-decision-record",
+    "architecture-decision-records",
+    "architectural-decisions",
+    "architectural-decision-records",
+];
+/// Holds records in some projects, and numbered chapters in others.
+const SHARED_NAME: &str = "architecture";
+/// How many levels below the root a folder is looked for.
+const DEPTH: usize = 6;
+
+/// What is looked for, to show to someone whose records were not found.
+pub fn searched() -> Vec<String> {
+    let folders = NAMES.iter().chain(&[SHARED_NAME]).map(|name| format!("**/{name}"));
+    folders.chain(["**/.adr"].into_iter().chain(pointers::FILES).map(str::to_owned)).collect()
+}
+
+/// Gives the folders on the disk, for the fence. `fence` limits the search and has no finder itself.
+pub fn finder(disk: Arc<Disk>, fence: Fence) -> impl Fn() -> Vec<String> + Send + Sync {
+    let fence = Arc::new(fence);
+    move || {
+        let workspace = Workspace::new(disk.clone(), fence.clone(), Landing::InMemory);
+        let mut folders =
+            Found::search(&View::new(&workspace, None, Author::Workflow, None)).folders;
+        // Records at the root must not open the whole project to writes.
+        folders.retain(|folder| !folder.is_empty());
+        folders
+    }
+}
+
+#[derive(Default)]
+pub struct Found {
+    pub folders: Vec<String>,
+    /// The folder that a pointer file at the root names first. It need not exist.
+    pub main: Option<String>,
+    pub records: Vec<Record>,
+    pub templates: Vec<Record>,
+    pub indexes: Vec<Record>,
+    /// Pointer files and folders that could not be read, each with the cause.
+    pub unreadable: Vec<(String, String)>,
+}
+
+impl Found {
+    pub fn search(view: &View) -> Self {
+        let mut found = Self::default();
+        let (mut named, mut pointed, mut linked) = (BTreeSet::new(), BTreeSet::new(), Vec::new());
+        let (mut shared, mut waiting) = (Vec::new(), vec![(String::new(), 1)]);
+        while let Some((folder, depth)) = waiting.pop() {
+            // A folder that cannot be listed and is not named for records is none of our business.
+            for (entry, kind) in view.list(&folder).unwrap_or_default() {
+                let name = path::split(&entry).1;
+                if kind == Kind::File {
+                    if pointers::FILES.contains(&name) {
+                        pointed.extend(found.follow(view, &entry));
+                    }
+                    continue;
+                }
+                let name = name.trim_matches(['.', '_']).to_lowercase().replace(['_', ' '], "-");
+                let is_named = NAMES.contains(&&*name);
+                if kind == Kind::LinkedFolder && is_named {
+                    linked.push(entry);
+                } else if kind == Kind::Folder && !is_not_the_projects_own(&name) {
+                    named.extend(is_named.then(|| entry.clone()));
+                    shared.extend((name == SHARED_NAME).then(|| entry.clone()));
+                    waiting.extend((depth < DEPTH).then_some((entry, depth + 1)));
+                }
+            }
+        }
+        // In order of path, so that a folder comes before the areas in it.
+        for folder in named.union(&pointed) {
+            found.add(view, folder, pointed.contains(folder));
+        }
+        shared.iter().for_each(|folder| found.add_shared(view, folder));
+        // A link most often leads to a folder that was found under its own name.
+        if found.folders.is_empty() {
+            linked.iter().take(1).for_each(|folder| found.add(view, folder, false));
+        }
+        found
+    }
+
+    fn follow(&mut self, view: &View, pointer: &str) -> Vec<String> {
+        let folders = pointers::read(view, pointer).unwrap_or_else(|cause| {
+            self.unreadable.push((pointer.to_owned(), cause));
+            Vec::new()
+        });
+        if self.main.is_none() && !pointer.contains('/') {
+            self.main = folders.first().cloned();
+        }
+        folders
+    }
+
+    /// The found folder that `path` lies in. Records at the root have no areas.
+    pub fn folder_of(&self, path: &str) -> Option<&String> {
+        let holding = self.folders.iter().filter(|folder| path::within(folder, path));
+        holding
+            .filter(|folder| !folder.is_empty() || path.is_empty())
+            .max_by_key(|folder| folder.len())
+    }
+
+    /// Reads a folder and its areas. Unless it `is_declared`, its files must show what it is.
+    pub fn add(&mut self, view: &View, folder: &str, is_declared: bool) {
+        if self.folder_of(folder).is_some() || matches!(view.info(folder), Ok(None)) {
+            return;
+        }
+        let counts = |found: &Self| found.records.len() + found.templates.len();
+        let (before, indexes) = (counts(self), self.indexes.len());
+        let files = self.files_in(view, folder, !folder.is_empty());
+        for file in &files {
+            self.sort_in(view, file);
+        }
+        let holds_only_an_index = files.len() == 1 && self.indexes.len() > indexes;
+        if is_declared || holds_only_an_index || counts(self) > before {
+            self.folders.push(folder.to_owned());
+        }
+    }
+
+    fn add_shared(&mut self, view: &View, folder: &str) {
+        if self.folder_of(folder).is_some() {
+            return;
+        }
+        let mut own = Self::default();
+        for file in own.files_in(view, folder, false) {
+            own.sort_in(view, &file);
+        }
+        own.records.retain(|record| {
+            let Record { name, .. } = record;
+            name.series().contains("adr") || name.has_id() && record.reads_like_one()
+        });
+        if !own.records.is_empty() {
+            self.folders.push(folder.to_owned());
+            self.records.append(&mut own.records);
+            self.templates.append(&mut own.templates);
+            self.indexes.append(&mut own.indexes);
+        }
+    }
+
+    fn files_in(&mut self, view: &View, folder: &str, with_areas: bool) -> Vec<String> {
+        let (mut files, mut waiting) = (Vec::new(), vec![folder.to_owned()]);
+        while let Some(folder) = waiting.pop() {
+            let entries = view.list(&folder).unwrap_or_else(|error| {
+                self.unreadable.push((folder, error.to_string()));
+                Vec::new()
+            });
+            for (entry, kind) in entries {
+                match kind {
+                    Kind::Folder if with_areas && !entry.ends_with("/node_modules") => {
+                        waiting.push(entry)
+                    }
+                    Kind::File | Kind::Other => files.push(entry),
+                    Kind::Folder | Kind::LinkedFolder => {}
+                }
+            }
+        }
+        files
+    }
+
+    fn sort_in(&mut self, view: &View, file: &str) {
+        let (folder, file_name) = path::split(file);
+        let Some((stem, _)) = name::split_ending(file_name) else { return };
+        let name = Name::parse(stem);
+        let is_template =
+            name.is_template() || path::split(folder).1 == "templates" && !name.has_id();
+        let text = match name::is_markdown(file) {
+            true => view.peek_text(file).map_err(|error| error.to_string()),
+            false if name.has_id() && !is_template => Err(format!("`{file}` is not Markdown")),
+            false => return,
+        };
+        let record = Record::parse(file, text.as_deref().unwrap_or_default());
+        let record = Record { unreadable: text.err(), ..record };
+        // `._0001-x.md` is what macOS leaves beside a file.
+        let is_record = !stem.starts_with('.')
+            && (name.has_id() || record.unreadable.is_some() || record.reads_like_one());
+        if is_template {
+            self.templates.push(record);
+        } else if name.is_index() && !(is_record && record.name.has_id()) {
+            self.indexes.push(record);
+        } else if is_record {
+            self.records.push(record);
+        }
+    }
+}
+
+/// Dependencies, build output, tests and samples hold records that are someone else's.
+fn is_not_the_projects_own(name: &str) -> bool {
+    let pattern = regex!(
+        r"(?x)^( node-modules | vendor | third-party | site-packages | venv | target | dist | worktrees
+            | examples? | samples? | templates? | testdata | e2e | mocks | snapshots )$
+        | (^|-)(tests?|fixtures?)$"
+    );
+    pattern.is_match(name)
+}

@@ -1,0 +1,69 @@
+//! Damage in a record's own text: broken front matter, and what its template left behind.
+
+use crate::adr::log::Log;
+use crate::adr::record::Record;
+use crate::adr::vocabulary::Role;
+use crate::adr::{fields, links, status};
+use crate::finding::Finding;
+use crate::finding::rules::adr as rules;
+use crate::text::words::{quoted_list, shorten};
+
+pub fn front_matter(record: &Record) -> Option<Finding> {
+    let document = &record.document;
+    let front = document.front.as_ref()?;
+    if !front.is_opened {
+        let finding = rules::FRONT_MATTER.finding("the front matter has no opening `---`");
+        return Some(
+            finding.at(&record.path, Some(1)).about("fence").hint("add `---` as the first line"),
+        );
+    }
+    let problem = fields::front_matter(document).err()?;
+    let line = document.line_of(front.span.start + problem.span.start);
+    let finding = rules::FRONT_MATTER
+        .finding(format!("the front matter is not valid YAML: {}", problem.message));
+    let hint = "put the value in quotes, and give each key once; it was read line by line";
+    Some(finding.at(&record.path, Some(line)).about("yaml").hint(hint))
+}
+
+pub fn leftovers(log: &Log, record: &Record) -> Option<Finding> {
+    let document = &record.document;
+    let finding =
+        |message: String, line| rules::TEMPLATE_LEFTOVER.finding(message).at(&record.path, line);
+    if regex!(r"(?i)\A[\s#]*(?:todo|tbd|placeholder|reserved)?[\s.]*\z").is_match(&document.text) {
+        let finding = finding("the file holds no decision".into(), None);
+        return Some(finding.about("empty").hint("write the record, or delete the file"));
+    }
+    let mut left: Vec<(usize, &str)> = Vec::new();
+    if let Some(title) = document.title().filter(|_| has_a_templates_title(log, record)) {
+        left.push((title.text.start, document.label(title)));
+    }
+    let unfilled = record.fields.iter().filter(|field| match field.role {
+        Role::Date => regex!(r"(?i)^[\[{<]?(?:yyyy.?mm|dd.mm.yy|insert dat|date[\]}>]?$)")
+            .is_match(&field.value),
+        Role::Status => status::lists_choices(&field.value) || field.value == "STATUS",
+        _ => regex!(r"^[\[{]list everyone ").is_match(&field.value),
+    });
+    left.extend(unfilled.map(|field| (field.span.start, field.value.as_str())));
+    let prose = links::without_code(&document.prose);
+    let prompts = regex!(
+        r"(?i)[(\[]link to adr[)\]]|[\[{](?:describe the context|title of option [0-9]|(?:decision )?driver 1,)"
+    );
+    left.extend(prompts.find_iter(&prose).map(|prompt| (prompt.start(), prompt.as_str())));
+    let line = document.line_of(left.iter().map(|(start, _)| *start).min()?);
+    let mut shown: Vec<_> = left.iter().map(|(_, text)| shorten(text, 40)).collect();
+    shown.dedup();
+    let finding =
+        finding(format!("text of the template is left: {}", quoted_list(&shown)), Some(line));
+    Some(finding.about("text").hint("fill it in, or delete it"))
+}
+
+fn has_a_templates_title(log: &Log, record: &Record) -> bool {
+    let title = record.title();
+    let is_prompt = regex!(
+        r"(?i)^(?:[\[{]short title.*|[\[{<]?(?:adr )?title[\]}>]?|.*decision record template)$"
+    );
+    let is_its_own =
+        crate::text::words::slug(&title) == crate::text::words::slug(&record.name.slug);
+    let is_copied = |template: &Record| template.heading.is_some() && template.title() == title;
+    !is_its_own && (is_prompt.is_match(&title) || log.found.templates.iter().any(is_copied))
+}

@@ -1,0 +1,195 @@
+//! All of a project's records, joined to one another.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+
+use super::folders::Found;
+use super::name::{self, Name};
+use super::record::Record;
+use super::supersession::Reference;
+use super::vocabulary::Role;
+use super::{Error, date, links};
+use crate::text::words::quoted_list;
+use crate::workspace::{self, Kind, View, path};
+
+pub struct Log {
+    pub(super) found: Found,
+    /// The folder that was asked for. Records outside it are read too, as links lead to them.
+    pub(super) scope: String,
+}
+
+impl Log {
+    pub fn read(view: &View, dir: Option<&str>) -> Result<Self, Error> {
+        let scope = path::normalize(dir.unwrap_or_default())?;
+        match view.info(&scope)? {
+            Some((Kind::Folder | Kind::LinkedFolder, _)) => {}
+            Some(_) => return Err(workspace::Error::NotAFolder(scope).into()),
+            None => {
+                return Err(Error::Refused(format!(
+                    "the folder `{scope}` does not exist; write `dir` from the project's root, or leave it out"
+                )));
+            }
+        }
+        Ok(Self::around(view, dir.map(|_| scope)))
+    }
+
+    /// Like `read`, for a folder that need not exist.
+    pub(super) fn around(view: &View, dir: Option<String>) -> Self {
+        let mut found = Found::search(view);
+        if let Some(dir) = &dir
+            && !found.folders.iter().any(|folder| path::within(dir, folder))
+        {
+            found.add(view, dir, true);
+        }
+        found.folders.sort();
+        found.records.sort_by(|a, b| a.path.cmp(&b.path));
+        found.records.dedup_by(|a, b| a.path == b.path);
+        let mut log = Self { found, scope: dir.unwrap_or_default() };
+        log.settle_dates();
+        log.join_successors();
+        log
+    }
+
+    /// Sorted by path.
+    pub fn records(&self) -> impl Iterator<Item = &Record> {
+        self.found.records.iter().filter(|record| self.covers(&record.path))
+    }
+
+    pub fn folders(&self) -> Vec<String> {
+        let within = self.found.folders.iter().filter(|folder| self.covers(folder));
+        let mut folders: Vec<&str> = within.map(String::as_str).collect();
+        if folders.is_empty() && self.found.folder_of(&self.scope).is_some() {
+            folders.push(&self.scope);
+        }
+        folders.into_iter().map(|folder| path::or_dot(folder).to_owned()).collect()
+    }
+
+    /// Pointer files and folders that could not be read, each with the cause.
+    pub fn obstacles(&self) -> impl Iterator<Item = &(String, String)> {
+        self.found.unreadable.iter().filter(|(path, _)| self.covers(path))
+    }
+
+    pub(super) fn covers(&self, path: &str) -> bool {
+        path::within(&self.scope, path)
+    }
+
+    pub(super) fn at(&self, path: &str) -> Option<&Record> {
+        let records = &self.found.records;
+        records.get(records.binary_search_by(|record| record.path.as_str().cmp(path)).ok()?)
+    }
+
+    /// The record that an argument names: by path, file name or number.
+    pub(super) fn select(&self, written: &str) -> Result<&Record, Error> {
+        if let Some(record) = path::normalize(written).ok().and_then(|path| self.at(&path)) {
+            return Ok(record);
+        }
+        let is_label = !written.contains('/');
+        match matching(self.records().filter(|_| is_label), written.trim())[..] {
+            [record] => Ok(record),
+            [] => Err(Error::Refused(format!(
+                "no decision record is `{written}`; give a path or a number that `adr.list` shows"
+            ))),
+            ref several => {
+                let paths: Vec<&str> = several.iter().map(|record| &*record.path).collect();
+                let paths = quoted_list(&paths);
+                Err(Error::Refused(format!("`{written}` could be any of {paths}; give its path")))
+            }
+        }
+    }
+
+    /// The records that a reference could mean. The link decides first, since its words vary.
+    pub(super) fn candidates(&self, from: &Record, reference: &Reference) -> Vec<&Record> {
+        let target = reference.target.as_deref().unwrap_or_default();
+        if let Some(record) = links::resolve(&from.path, target).and_then(|path| self.at(&path)) {
+            return vec![record];
+        }
+        let file = links::file_of(target);
+        let file = path::split(file.trim_end_matches('/')).1;
+        let stem = name::split_ending(file).map_or(file, |(stem, _)| stem);
+        let others = || self.found.records.iter().filter(|record| record.path != from.path);
+        let mut found: Vec<&Record> = others().filter(|record| record.name.stem == stem).collect();
+        if found.is_empty() && !links::is_external(target) {
+            let root = self.found.folder_of(&from.folder);
+            let near = others().filter(|record| self.found.folder_of(&record.folder) == root);
+            found = matching(near, &reference.text);
+        }
+        let closeness = |record: &Record| {
+            (record.folder == from.folder, record.name.series() == from.name.series())
+        };
+        let closest = found.iter().map(|record| closeness(record)).max();
+        found.retain(|record| Some(closeness(record)) == closest);
+        found
+    }
+
+    /// The records that a record itself names in this role.
+    pub(super) fn named_by(&self, record: &Record, role: Role) -> Vec<&Record> {
+        let only = |reference| match self.candidates(record, reference)[..] {
+            [only] => Some(only),
+            _ => None,
+        };
+        record.named(role).filter_map(only).collect()
+    }
+
+    fn settle_dates(&mut self) {
+        let mut written: HashMap<String, Vec<&str>> = HashMap::new();
+        for record in &self.found.records {
+            let date = record.field(Role::Date).map(|field| field.value.as_str());
+            written.entry(record.folder.clone()).or_default().extend(date);
+        }
+        let orders =
+            written.into_iter().map(|(folder, all)| (folder, date::order_of(all.into_iter())));
+        let orders: HashMap<_, _> = orders.collect();
+        for record in &mut self.found.records {
+            let order = orders.get(&record.folder).copied().flatten();
+            let field = record.field(Role::Date).or_else(|| record.field(Role::Status));
+            let stated =
+                field.and_then(|field| date::read(&links::without_links(&field.value), order));
+            record.date = stated.or_else(|| record.name.date.clone());
+        }
+    }
+
+    /// Either side may be the only one to say so. But only its own text takes a record out of force.
+    fn join_successors(&mut self) {
+        let mut older: BTreeMap<String, BTreeSet<String>> = BTreeMap::new();
+        let mut newer = older.clone();
+        for record in &self.found.records {
+            let forward =
+                self.named_by(record, Role::SupersededBy).into_iter().map(|new| (record, new));
+            let backward =
+                self.named_by(record, Role::Supersedes).into_iter().map(|old| (old, record));
+            for (old, new) in forward.chain(backward) {
+                older.entry(new.path.clone()).or_default().insert(old.path.clone());
+                if matches!(
+                    old.status(),
+                    Some(super::Status::Superseded | super::Status::Deprecated)
+                ) || old.path == record.path
+                {
+                    newer.entry(old.path.clone()).or_default().insert(new.path.clone());
+                }
+            }
+        }
+        for record in &mut self.found.records {
+            record.supersedes = older.remove(&record.path).into_iter().flatten().collect();
+            record.superseded_by = newer.remove(&record.path).into_iter().flatten().collect();
+        }
+    }
+}
+
+/// The records that `text` names by file name, or else by number: `7`, `ADR 7` or `007. Queues`.
+fn matching<'a>(records: impl Iterator<Item = &'a Record>, text: &str) -> Vec<&'a Record> {
+    let stem = name::split_ending(text).map_or(text, |(stem, _)| stem);
+    let wanted =
+        Name::parse(&stem.replace('#', "").split_whitespace().collect::<Vec<_>>().join("-"));
+    let (by_name, rest): (Vec<_>, Vec<_>) = records.partition(|record| record.name.stem == stem);
+    if !by_name.is_empty() {
+        return by_name;
+    }
+    let series = wanted.series();
+    let fits = |Record { name, .. }: &&Record| {
+        let is_same_id = match wanted.number {
+            Some(_) => (name.number, name.variant()) == (wanted.number, wanted.variant()),
+            None => wanted.has_id() && name.id == wanted.id,
+        };
+        is_same_id && (matches!(&*series, "" | "adr") || series == name.series())
+    };
+    rest.into_iter().filter(fits).collect()
+}

@@ -1,0 +1,57 @@
+//! Architecture decision records, in whatever style a project writes them.
+//!
+//! A record is never rendered from what was parsed. Each value keeps its place in the text, and an
+//! edit replaces that place alone.
+
+/// A regular expression that is compiled on first use.
+macro_rules! regex {
+    ($pattern:expr) => {{
+        static COMPILED: std::sync::LazyLock<regex::Regex> = std::sync::LazyLock::new(|| {
+            regex::Regex::new($pattern).expect("a pattern written in the program is valid")
+        });
+        &*COMPILED
+    }};
+}
+
+mod change;
+mod date;
+mod document;
+mod draft;
+mod edit;
+mod fields;
+mod folders;
+mod links;
+mod lint;
+mod log;
+mod name;
+mod new;
+mod pointers;
+mod record;
+mod status;
+mod supersession;
+#[cfg(test)]
+mod tests;
+mod title;
+mod vocabulary;
+
+pub use change::set_status;
+pub use folders::{finder, searched};
+pub use lint::lint;
+pub use log::Log;
+pub use new::{Request, create};
+pub use status::Status;
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error(transparent)]
+    Workspace(#[from] crate::workspace::Error),
+    /// The call cannot work as it was written. The text names the cause and the fix.
+    #[error("{0}")]
+    Refused(String),
+}
+
+/// The value that occurs most often; of equals, the first.
+fn commonest<T: PartialEq + Clone>(values: &[T]) -> Option<T> {
+    let times = |value: &&T| values.iter().filter(|other| other == value).count();
+    values.iter().rev().max_by_key(times).cloned()
+}

@@ -1,0 +1,133 @@
+//! What a file's name says: a number or a date, between a prefix and a slug.
+
+use super::{date, vocabulary};
+
+const MARKDOWN: [&str; 3] = ["md", "mdx", "markdown"];
+const OTHER_MARKUP: [&str; 3] = ["adoc", "asciidoc", "rst"];
+
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct Name {
+    pub stem: String,
+    /// Such as `adr-`.
+    pub prefix: String,
+    /// The number or the date as it is written; empty if there is neither.
+    pub id: String,
+    pub number: Option<u64>,
+    pub date: Option<String>,
+    /// What stands between the id and the slug.
+    pub separator: String,
+    pub slug: String,
+}
+
+impl Name {
+    pub fn parse(stem: &str) -> Self {
+        let parts = regex!(
+            r"(?x)^ (?<prefix> (?:[A-Za-z][A-Za-z0-9]*[-_\x20])*? | (?i:adr) )
+            (?<id> (?:19|20)[0-9]{2} (?: [-_.][0-9]{2}[-_.][0-9]{2} | -[0-9]{2,3} )
+                | [0-9]+ (?: [a-z] | \.[0-9]{1,2} )? )
+            (?: (?<separator>[-_.\x20]+) (?<slug>.*) )? $"
+        );
+        let unmarked = Self { stem: stem.into(), slug: stem.into(), ..Self::default() };
+        let Some(parts) = parts.captures(stem) else { return unmarked };
+        let part = |name| parts.name(name).map_or("", |part| part.as_str()).to_owned();
+        let (prefix, id) = (part("prefix"), part("id"));
+        // A date comes first: several records share a day.
+        let date = date::in_name(&id);
+        // Without this, `use-python-3` would be record 3 and `3d-tiles` too.
+        let is_tag = regex!("(?i)^([a-z0-9]+[-_ ])?(m?adr|decision)([-_ ]|$)").is_match(&prefix)
+            || !prefix.contains(char::is_lowercase);
+        let ends_in_letter = id.ends_with(char::is_alphabetic);
+        if !id.starts_with('0') && (!is_tag && date.is_none() || ends_in_letter) {
+            return unmarked;
+        }
+        let digits = id.split(|c: char| !c.is_ascii_digit()).next().unwrap_or_default();
+        let number = digits.parse().ok().filter(|_| date.is_none() && !id.contains('-'));
+        Self {
+            prefix,
+            id,
+            number,
+            date,
+            separator: part("separator"),
+            slug: part("slug"),
+            ..unmarked
+        }
+    }
+
+    pub fn has_id(&self) -> bool {
+        !self.id.is_empty()
+    }
+
+    /// The run of numbers that this one belongs to, within a folder.
+    pub fn series(&self) -> String {
+        vocabulary::key(&self.prefix)
+    }
+
+    /// What follows the number in `0005a` or `0005.1`, which makes it another record than `0005`.
+    pub fn variant(&self) -> &str {
+        self.id.trim_start_matches(|c: char| c.is_ascii_digit())
+    }
+
+    pub fn is_index(&self) -> bool {
+        let first = self.stem.split('.').next().unwrap_or_default();
+        matches!(first.to_lowercase().trim_start_matches('_'), "readme" | "index" | "toc")
+    }
+
+    /// `0007-email-template` is a decision about templates, and so is `0007-adr-template`.
+    pub fn is_template(&self) -> bool {
+        let key = vocabulary::key(&self.slug);
+        let filler = regex!(
+            "^(template|m?adr|decision|record|short|long|full|minimal|bare|x+|n+|0+|yyyy|mm|dd|yyyymmdd)$"
+        );
+        key.split('_').any(|word| word == "template")
+            && self.number.is_none_or(|number| number == 0)
+            && key.split('_').all(|word| filler.is_match(word))
+    }
+}
+
+/// A file name's stem and ending, if records are written in such files.
+pub fn split_ending(file: &str) -> Option<(&str, &str)> {
+    let (stem, ending) = file.rsplit_once('.')?;
+    let mut known = MARKDOWN.iter().chain(&OTHER_MARKUP);
+    known.any(|known| ending.eq_ignore_ascii_case(known)).then_some((stem, ending))
+}
+
+pub fn is_markdown(file: &str) -> bool {
+    split_ending(file).is_some_and(|(_, ending)| MARKDOWN.contains(&&*ending.to_lowercase()))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_name_gives_a_number_or_a_date() {
+        for (stem, prefix, number, date, slug) in [
+            ("0001-use-x_2.0", "", Some(1), None, "use-x_2.0"),
+            ("000-Mixed-Case", "", Some(0), None, "Mixed-Case"),
+            ("adr-0012", "adr-", Some(12), None, ""),
+            ("adr012-queues", "adr", Some(12), None, "queues"),
+            ("ACME-ADR-Billing-0007-tax", "ACME-ADR-Billing-", Some(7), None, "tax"),
+            ("0005a-more", "", Some(5), None, "more"),
+            ("20200926-hooks", "", None, Some("2020-09-26"), "hooks"),
+            ("ADR-2025-05-29-modules", "ADR-", None, Some("2025-05-29"), "modules"),
+            ("2024-03-queues", "", None, None, "queues"),
+            ("use-python-3", "", None, None, "use-python-3"),
+            ("use-the-adr-tool-2", "", None, None, "use-the-adr-tool-2"),
+            ("3d-tiles", "", None, None, "3d-tiles"),
+        ] {
+            let name = Name::parse(stem);
+            let read = (&*name.prefix, name.number, name.date.as_deref(), &*name.slug);
+            assert_eq!(read, (prefix, number, date, slug), "{stem}");
+        }
+    }
+
+    #[test]
+    fn a_decision_about_templates_is_not_one() {
+        for stem in ["template", "adr-short-template", "000-template", "X-ADR-0000-template"] {
+            assert!(Name::parse(stem).is_template(), "{stem}");
+        }
+        for stem in ["0007-adr-template", "0000-use-a-template", "email-template"] {
+            assert!(!Name::parse(stem).is_template(), "{stem}");
+        }
+    }
+}

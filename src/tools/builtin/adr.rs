@@ -1,0 +1,205 @@
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+
+use super::Builtin;
+use crate::adr::{self, Log, Status};
+use crate::event::{Event, Reach};
+use crate::finding::{self, Finding};
+use crate::tools::{Call, Failure};
+
+impl From<adr::Error> for Failure {
+    fn from(error: adr::Error) -> Self {
+        match error {
+            adr::Error::Workspace(error) => error.into(),
+            adr::Error::Refused(message) => message.into(),
+        }
+    }
+}
+
+/// A record's path from the project's root, or its number.
+#[derive(Deserialize, JsonSchema)]
+#[serde(untagged)]
+enum PathOrNumber {
+    Number(u64),
+    Path(String),
+}
+
+impl PathOrNumber {
+    fn into_text(self) -> String {
+        match self {
+            Self::Number(number) => number.to_string(),
+            Self::Path(path) => path,
+        }
+    }
+}
+
+/// List the project's architecture decision records, sorted by path.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct List {
+    /// Leave out those that are proposed, rejected, deprecated or superseded.
+    #[serde(default)]
+    in_force: bool,
+    /// Only this folder, from the project's root. Leave it out for every folder of records.
+    dir: Option<String>,
+}
+
+#[derive(Serialize, JsonSchema)]
+pub struct Listed {
+    path: String,
+    /// The number in the file's name.
+    number: Option<u64>,
+    /// Without its number.
+    title: String,
+    status: Option<Status>,
+    /// The status in the record's own words.
+    status_text: Option<String>,
+    /// YYYY-MM-DD.
+    date: Option<String>,
+    /// The paths of the records that it replaces.
+    supersedes: Vec<String>,
+    /// The paths of the records that replace it.
+    superseded_by: Vec<String>,
+    /// Its front matter and other metadata.
+    fields: Map<String, Value>,
+}
+
+impl Builtin for List {
+    const NAME: &'static str = "adr.list";
+    type Output = Vec<Listed>;
+
+    fn run(self, call: Call) -> Result<Self::Output, Failure> {
+        let log = Log::read(call.view, self.dir.as_deref())?;
+        let unread = log.records().filter_map(|record| record.unreadable.as_ref());
+        for cause in unread.chain(log.obstacles().map(|(_, cause)| cause)) {
+            call.emit(&Event::Warning { message: cause });
+        }
+        let wanted = log.records().filter(|record| !self.in_force || record.is_in_force());
+        let listed = wanted.map(|record| Listed {
+            path: record.path.clone(),
+            number: record.name.number,
+            title: record.title(),
+            status: record.status(),
+            status_text: record.status_text(),
+            date: record.date.clone(),
+            supersedes: record.supersedes.clone(),
+            superseded_by: record.superseded_by.clone(),
+            fields: record.metadata(),
+        });
+        Ok(listed.collect())
+    }
+}
+
+/// Check the decision records: their numbers, supersession, links and index.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Lint {
+    /// Only this folder, from the project's root. Leave it out for every folder of records.
+    dir: Option<String>,
+}
+
+#[derive(Serialize, JsonSchema)]
+pub struct Linted {
+    /// The folders of records that were found.
+    folders: Vec<String>,
+    /// The patterns that were looked for.
+    searched: Vec<String>,
+    /// How many records were read.
+    records: usize,
+    findings: Vec<Finding>,
+}
+
+impl Builtin for Lint {
+    const NAME: &'static str = "adr.lint";
+    type Output = Linted;
+
+    fn run(self, call: Call) -> Result<Linted, Failure> {
+        let log = Log::read(call.view, self.dir.as_deref())?;
+        let mut findings = adr::lint(call.view, &log);
+        finding::sort(&mut findings);
+        Ok(Linted {
+            folders: log.folders(),
+            searched: self.dir.map_or_else(adr::searched, |dir| vec![dir]),
+            records: log.records().filter(|record| record.unreadable.is_none()).count(),
+            findings: call.report(findings),
+        })
+    }
+}
+
+/// Start a decision record, numbered, named and laid out like the others in its folder.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct New {
+    /// The decision in a few words, without a number.
+    title: String,
+    /// The folder, from the project's root. Needed only where the project has several.
+    dir: Option<String>,
+    /// The default is `proposed`.
+    status: Option<String>,
+    /// YYYY-MM-DD. The default is today.
+    date: Option<String>,
+    /// The path or number of a record that this one replaces. That record is marked superseded.
+    supersedes: Option<PathOrNumber>,
+}
+
+#[derive(Serialize, JsonSchema)]
+pub struct Created {
+    path: String,
+    /// Null where records are not numbered.
+    number: Option<u64>,
+    title: String,
+}
+
+impl Builtin for New {
+    const NAME: &'static str = "adr.new";
+    const REACH: Reach = Reach::Writes;
+    type Output = Created;
+
+    fn run(self, call: Call) -> Result<Created, Failure> {
+        let supersedes = self.supersedes.map(PathOrNumber::into_text);
+        let request = adr::Request {
+            title: &self.title,
+            dir: self.dir.as_deref(),
+            status: self.status.as_deref(),
+            date: self.date.as_deref(),
+            supersedes: supersedes.as_deref(),
+        };
+        let record = adr::create(call.view, &request)?;
+        Ok(Created { number: record.name.number, title: record.title(), path: record.path })
+    }
+}
+
+/// Change a decision record's status in place, and leave the rest of it as it is.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct SetStatus {
+    /// The record's path from the project's root, or its number.
+    adr: PathOrNumber,
+    /// `proposed`, `accepted`, `rejected`, `deprecated`, `superseded`, or words of your own.
+    status: String,
+    /// With `superseded`: the path or number of the successor. Each is given a link to the other.
+    by: Option<PathOrNumber>,
+    /// The folder in which numbers are looked up, where the project has several.
+    dir: Option<String>,
+}
+
+#[derive(Serialize, JsonSchema)]
+pub struct Changed {
+    /// The paths that changed; none if they said this already.
+    changed: Vec<String>,
+}
+
+impl Builtin for SetStatus {
+    const NAME: &'static str = "adr.set_status";
+    const REACH: Reach = Reach::Writes;
+    type Output = Changed;
+
+    fn run(self, call: Call) -> Result<Changed, Failure> {
+        let log = Log::read(call.view, self.dir.as_deref())?;
+        let (record, by) = (self.adr.into_text(), self.by.map(PathOrNumber::into_text));
+        Ok(Changed {
+            changed: adr::set_status(call.view, &log, &record, &self.status, by.as_deref())?,
+        })
+    }
+}
