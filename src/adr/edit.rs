@@ -17,6 +17,14 @@ impl Record {
         Self::parse(&self.path, &text)
     }
 
+    /// A value with its own spacing and comments, for an edit that keeps part of it.
+    fn written<'a>(&'a self, field: &'a Field) -> &'a str {
+        match field.place {
+            Place::FrontMatter => &field.value,
+            _ => &self.document.text[field.span.clone()],
+        }
+    }
+
     pub(super) fn with_value(&self, field: &Field, value: &str) -> Self {
         let (text, mut span) = (&self.document.text, field.span.clone());
         let (old, before) = (&text[span.clone()], &text[..span.start]);
@@ -61,7 +69,8 @@ impl Record {
         [false, true].into_iter().fold(self, |record, in_front| {
             let is_here = |field: &&Field| (field.place == Place::FrontMatter) == in_front;
             match record.fields.iter().filter(is_here).find(|field| field.role == Role::Status) {
-                Some(field) => record.with_value(field, &reworded(field, status, is_whole)),
+                Some(field) => record
+                    .with_value(field, &reworded(field, record.written(field), status, is_whole)),
                 None => record,
             }
         })
@@ -95,7 +104,7 @@ impl Record {
         } else if vocabulary::is_nothing(&field.value) {
             self.with_value(field, link)
         } else {
-            self.with_value(field, &format!("{link}, {}", field.value))
+            self.with_value(field, &format!("{link}, {}", self.written(field)))
         })
     }
 
@@ -155,8 +164,7 @@ impl Record {
     }
 }
 
-fn reworded(field: &Field, status: &str, is_whole: bool) -> String {
-    let old = &field.value;
+fn reworded(field: &Field, old: &str, status: &str, is_whole: bool) -> String {
     if let Some(badge) = status::badge(old) {
         let colour = match Status::of(status) {
             Status::Accepted => "green",

@@ -37,8 +37,9 @@ pub fn finder(disk: Arc<Disk>, fence: Fence) -> impl Fn() -> Vec<String> + Send 
     let fence = Arc::new(fence);
     move || {
         let workspace = Workspace::new(disk.clone(), fence.clone(), Landing::InMemory);
-        let mut folders =
-            Found::search(&View::new(&workspace, None, Author::Workflow, None)).folders;
+        let view = View::new(&workspace, None, Author::Workflow, None);
+        let Found { mut folders, main, .. } = Found::search(&view);
+        folders.extend(main);
         // Records at the root must not open the whole project to writes.
         folders.retain(|folder| !folder.is_empty());
         folders
@@ -178,7 +179,7 @@ impl Found {
         let is_template =
             name.is_template() || path::split(folder).1 == "templates" && !name.has_id();
         let text = match name::is_markdown(file) {
-            true => view.peek_text(file).map_err(|error| error.to_string()),
+            true => text_of(view, file),
             false if name.has_id() && !is_template => Err(format!("`{file}` is not Markdown")),
             false => return,
         };
@@ -195,6 +196,14 @@ impl Found {
             self.records.push(record);
         }
     }
+}
+
+fn text_of(view: &View, file: &str) -> Result<String, String> {
+    let text = view.peek_text(file).map_err(|error| error.to_string())?;
+    if text.contains('\r') && !text.trim_end().contains('\n') {
+        return Err(format!("`{file}` ends its lines with CR alone; save it with LF or CRLF"));
+    }
+    Ok(text)
 }
 
 /// Dependencies, build output, tests and samples hold records that are someone else's.

@@ -25,6 +25,7 @@ mod lint;
 mod log;
 mod name;
 mod new;
+mod outline;
 mod pointers;
 mod record;
 mod status;

@@ -1,7 +1,7 @@
 //! What a record says that it replaces, or is replaced by. Partial replacement is neither.
 
 use super::document::{Document, lines};
-use super::fields::{Field, Place};
+use super::fields::Field;
 use super::vocabulary::{self, Role};
 use super::{links, status};
 
@@ -19,6 +19,7 @@ pub fn read(document: &Document, fields: &[Field]) -> Vec<Reference> {
     let mut found = Vec::new();
     let mut add = |role, text: &str, at| {
         for (text, target) in named_in(text, &document.prose) {
+            let text = text.split_whitespace().collect::<Vec<_>>().join(" ");
             let is_same = |other: &Reference| {
                 (other.role, &other.text, &other.target) == (role, &text, &target)
             };
@@ -39,13 +40,10 @@ pub fn read(document: &Document, fields: &[Field]) -> Vec<Reference> {
         }
     }
     let sections = document.sections().iter().map(|heading| {
-        let label = document.label(heading);
-        let is_status =
-            |field: &Field| field.place == Place::Section && field.label == heading.text;
-        let is_about_record = fields.iter().any(is_status)
-            || vocabulary::is_metadata(label)
-            || vocabulary::key(label) == "links";
-        (document.under(heading), is_about_record)
+        let block = document.under(heading);
+        let is_about_record = fields.iter().any(|field| block.contains(&field.span.start))
+            || vocabulary::key(document.label(heading)) == "links";
+        (block, is_about_record)
     });
     for (block, is_about_record) in [(document.head(), true)].into_iter().chain(sections) {
         for (start, line) in lines(&document.prose, block.clone()) {

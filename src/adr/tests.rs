@@ -1,1 +1,220 @@
+//! Reading and editing whole records, in each style.
 
+use similar::{ChangeTag, TextDiff};
+
+use super::Status;
+use super::change::{restated, superseded, superseding};
+use super::draft::Draft;
+use super::name::Name;
+use super::record::Record;
+use super::vocabulary::Role;
+
+const PATH: &str = "adr/0001-use-queues.md";
+/// The head of an accepted record; the same once superseded by record 2; the same as its successor.
+const STYLES: [[&str; 3]; 13] = [
+    [
+        "---\nstatus: accepted # or not\n---\n# T\n",
+        "---\nstatus: superseded by @ # or not\n---\n# T\n",
+        "---\nstatus: accepted # or not\n---\n# T\n\nSupersedes @\n",
+    ],
+    [
+        "---\nstatus: 'accepted'\nsupersedes: []\n---\n",
+        "---\nstatus: 'superseded by @'\nsupersedes: []\n---\n",
+        "---\nstatus: 'accepted'\nsupersedes: [\"@\"]\n---\n",
+    ],
+    [
+        "---\nstatus: {accepted}\nsupersedes:\n  - 9\n---\n",
+        "---\nstatus: superseded by @\nsupersedes:\n  - 9\n---\n",
+        "---\nstatus: {accepted}\nsupersedes:\n  - \"@\"\n  - 9\n---\n",
+    ],
+    [
+        "status: accepted\nby: me\n---\n# T\n",
+        "status: superseded by @\nby: me\n---\n# T\n",
+        "status: accepted\nby: me\n---\n# T\n\nSupersedes @\n",
+    ],
+    [
+        "# T\n\n## Status\n\n✅ Accepted\n\nAmended by 7\n",
+        "# T\n\n## Status\n\nSuperseded by @\n\nAmended by 7\n",
+        "# T\n\n## Status\n\n✅ Accepted\n\nAmended by 7\n\nSupersedes @\n",
+    ],
+    [
+        "T\n===\n\nStatus\n---\nACCEPTED\n",
+        "T\n===\n\nStatus\n---\nSUPERSEDED by @\n",
+        "T\n===\n\nStatus\n---\nACCEPTED\n\nSupersedes @\n",
+    ],
+    [
+        "# T\n\n- **Status:** Aceito\n",
+        "# T\n\n- **Status:** Superseded by @\n",
+        "# T\n\n- **Status:** Aceito\n- **Supersedes:** @\n",
+    ],
+    [
+        "# T\n\nStatus: **Accepted** (2024-01-02)\n",
+        "# T\n\nStatus: **Superseded by @** (2024-01-02)\n",
+        "# T\n\nStatus: **Accepted** (2024-01-02)\n\nSupersedes: @\n",
+    ],
+    [
+        "# T\n\n* Status: [accepted] <!-- x -->\n",
+        "# T\n\n* Status: [superseded by @] <!-- x -->\n",
+        "# T\n\n* Status: [accepted] <!-- x -->\n* Supersedes: @\n",
+    ],
+    [
+        "# T\n\n- ステータス: 採用\n",
+        "# T\n\n- ステータス: superseded by @\n",
+        "# T\n\n- ステータス: 採用\n- Supersedes: @\n",
+    ],
+    [
+        "| | |\n|-|-|\n| **Status** | Approved    |\n| Supersedes | N/A |\n| Superseded by: | N/A |\n",
+        "| | |\n|-|-|\n| **Status** | Superseded  |\n| Supersedes | N/A |\n| Superseded by: | @ |\n",
+        "| | |\n|-|-|\n| **Status** | Approved    |\n| Supersedes | @ |\n| Superseded by: | N/A |\n",
+    ],
+    [
+        "| Status | Date |\n|-|-|\n| Accepted | x |\n",
+        "| Status | Date |\n|-|-|\n| Superseded by @ | x |\n",
+        "| Status | Date |\n|-|-|\n| Accepted | x |\n\nSupersedes @\n",
+    ],
+    [
+        "# T\n\n![b](https://b.test/badge/ADR/approved/green/)\n",
+        "# T\n\n![b](https://b.test/badge/ADR/superseded/grey/)\n\nSuperseded by @\n",
+        "# T\n\n![b](https://b.test/badge/ADR/approved/green/)\n\nSupersedes @\n",
+    ],
+];
+/// Lines that look like metadata and are not, once they are in a section.
+const DECOYS: [&str; 9] = [
+    "```\nstatus: rejected\n## Status\n\nRejected\n# Code\n```",
+    "**Status**: Completed",
+    "| STATUS | text |",
+    "<!--\n## Status\n\nDraft\n-->",
+    "### Status\n\nRejected",
+    "Superseded by [x](0009-x.md)",
+    "This in part supersedes [x](0009-x.md).",
+    "Prosé 設定  ",
+    "",
+];
+
+fn other() -> Record {
+    Record::parse("adr/0002-b.md", "# B\n")
+}
+
+#[test]
+fn each_style_is_read_and_edited_in_its_own_form() {
+    let body = format!("\n## Context\n\n{}\n", DECOYS.join("\n\n"));
+    for style in STYLES {
+        let [before, old, new] =
+            style.map(|head| head.replace('@', "[ADR-0002](0002-b.md)") + &body);
+        let record = || Record::parse(PATH, &before);
+        assert_eq!(record().status(), Some(Status::Accepted), "{before}");
+        assert_eq!(superseded(record(), "superseded", &[&other()]).unwrap().document.text, old);
+        assert_eq!(superseding(record(), &other()).unwrap().document.text, new);
+    }
+}
+
+#[test]
+fn a_status_is_added_where_the_metadata_is() {
+    for (before, after) in [
+        ("---\na: 1\n---\n# T\n", "---\na: 1\nstatus: rejected\n---\n# T\n"),
+        ("---\nstatus:\n---\n", "---\nstatus: rejected\n---\n"),
+        ("# T\n\n**Date** : x  \n", "# T\n\n**Date** : x  \n**Status** : Rejected  \n"),
+        ("# T\n\n## Context\n", "# T\n\n## Status\n\nRejected\n\n## Context\n"),
+        ("# T\n\n## Status\n\n## Context\n", "# T\n\n## Status\n\nRejected\n\n## Context\n"),
+    ] {
+        let record = Record::parse(PATH, before);
+        assert_eq!(record.status(), None, "{before}");
+        assert_eq!(restated(record, "rejected", "rejected").unwrap().document.text, after);
+    }
+}
+
+#[test]
+fn the_title_falls_back_on_a_field_and_then_the_slug() {
+    for (text, title) in [
+        ("---\n# a comment\na: 1\n---\n```\n# code\n```\n# 1. Real\n", "Real"),
+        ("## Second level\n\n## Context\n", "Second level"),
+        ("---\ntitle: \"ADR-1: Field\"\n---\n## Context\n", "Field"),
+        ("| Status | Date |\n|-|-|\n| Draft | x |\n\n## Problem\n", "use queues"),
+        ("", "use queues"),
+    ] {
+        assert_eq!(Record::parse(PATH, text).title(), title, "{text}");
+    }
+}
+
+#[test]
+fn supersession_has_a_direction_and_is_never_partial() {
+    for (status, successors, predecessors) in [
+        ("Superseded by [The\nlog](4.md)", &["4.md"][..], &[][..]),
+        ("Superceded by ADR 4 and ADR-5, see 6", &["ADR 4", "ADR-5"], &[]),
+        ("Superseded by [four]\n\n[four]: 4.md", &["4.md"], &[]),
+        ("Accepted\n\n> **Superseded by [4](4.md).**", &["4.md"], &[]),
+        ("Accepted\n\nSupersedes [4](4.md)\n\nAmends [5](5.md)", &[], &["4.md"]),
+        ("Accepted, supersedes 0004", &[], &["0004"]),
+        ("Accepted\n\nSupersedes: https://x.test/pull/23", &[], &[]),
+        ("Superseded by 2 newer records", &[], &[]),
+        ("proposed | partially superseded by [4](4.md)", &[], &[]),
+        ("Superseded by [4](4.md) (in part)", &[], &[]),
+        ("Rejected (see [4](4.md))", &[], &[]),
+    ] {
+        let record = Record::parse(PATH, &format!("# T\n\n## Status\n\n{status}\n\n## Context\n"));
+        let named = |role| -> Vec<&str> {
+            record.named(role).map(|named| named.target.as_deref().unwrap_or(&named.text)).collect()
+        };
+        assert_eq!(named(Role::SupersededBy), successors, "{status}");
+        assert_eq!(named(Role::Supersedes), predecessors, "{status}");
+    }
+}
+
+#[test]
+fn setting_a_status_changes_one_line_and_only_once() {
+    let mut random = fastrand::Rng::with_seed(3);
+    let statuses = ["proposed", "rejected", "deprecated", "superseded", "on hold: see #4"];
+    for _ in 0..500 {
+        let decoys: Vec<&str> =
+            (0..random.usize(..6)).map(|_| random.choice(DECOYS).unwrap()).collect();
+        let before =
+            format!("{}\n## Context\n\n{}", random.choice(STYLES).unwrap()[0], decoys.join("\n\n"));
+        let (record, status) = (Record::parse(PATH, &before), random.choice(statuses).unwrap());
+        let line = record.document.line_of(record.field(Role::Status).unwrap().span.start);
+        let record = restated(record, status, status).unwrap();
+        let after = record.document.text.clone();
+        assert_eq!(record.status(), Some(Status::of(status)), "{after}");
+        let diff = TextDiff::from_lines(&before, &after);
+        let changes = diff.iter_all_changes().filter(|change| change.tag() != ChangeTag::Equal);
+        let changed: Vec<_> =
+            changes.map(|change| change.old_index().or(change.new_index())).collect();
+        assert_eq!(changed, [Some(line - 1); 2], "{after}");
+        assert_eq!(restated(record, status, status).unwrap().document.text, after);
+    }
+}
+
+#[test]
+fn no_text_causes_a_panic_and_an_edit_that_succeeds_reads_back() {
+    let pieces: Vec<&str> = "\n~\n~\n\n~ ~\t~\r~---\n~===~# ~## ~Status~status: ~Date~date:~: ~：~|~| ~\\~- ~**~`~```~<!--~-->~[~](~)~\"~'~{~ #~>~é~採用~İ~✅~\u{a0}~%~Accepted~Superseded by ~supersedes: ~ADR-~0002~.md~2024-01-02~1/2/24~99999999999999999999~![](/badge/adr/a/b)".split('~').collect();
+    let mut random = fastrand::Rng::with_seed(4);
+    for _ in 0..2000 {
+        let mut text =
+            if random.bool() { random.choice(STYLES).unwrap()[0] } else { "" }.to_owned();
+        for _ in 0..random.usize(..20) {
+            let at = text.floor_char_boundary(random.usize(..=text.len() * 2));
+            text.insert_str(at, random.choice(&pieces).unwrap());
+        }
+        assert_eq!(Name::parse(&text).stem, text);
+        assert!(super::date::read(&text, None).is_none_or(|date| date.len() == 10), "{text:?}");
+        let record = || Record::parse(PATH, &text);
+        let model = record();
+        assert_eq!(model.document.prose.len(), text.len(), "{text:?}");
+        assert!(!model.title().is_empty() && !model.metadata().contains_key(""), "{text:?}");
+        for template in [None, Some(&model)] {
+            let draft =
+                Draft { path: PATH, title: "New", date: "2024-01-02", template, newest: &[&model] };
+            assert!(draft.write().document.text.contains("New"), "{text:?}");
+        }
+        if let Ok(edited) = restated(record(), "rejected", "rejected") {
+            assert_eq!(edited.status(), Some(Status::Rejected), "{text:?}");
+        }
+        for edited in
+            [superseded(record(), "superseded", &[&other()]), superseding(record(), &other())]
+        {
+            assert!(
+                edited.ok().is_none_or(|edited| edited.document.text.contains("0002")),
+                "{text:?}"
+            );
+        }
+    }
+}

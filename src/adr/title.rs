@@ -16,7 +16,7 @@ pub struct Title {
 impl Title {
     pub fn parse(heading: &str, name: &Name) -> Self {
         let heading = links::as_text(&heading.replace("**", ""));
-        let heading = heading.trim();
+        let heading = &heading.split_whitespace().collect::<Vec<_>>().join(" ");
         let (end, number, is_marked) = lead(heading, name).unwrap_or((0, None, false));
         let (lead, text) = heading.split_at(end);
         Self { lead: lead.to_owned(), number, is_marked, text: text.to_owned() }
@@ -62,7 +62,7 @@ mod tests {
     fn the_number_is_taken_off_only_where_it_is_one() {
         for (heading, number, text) in [
             ("7. Queues", Some(7), "Queues"),
-            ("23 Queues", Some(23), "Queues"),
+            ("23\u{a0}Two\u{a0}queues", Some(23), "Two queues"),
             ("ADR-007: Queues", Some(7), "Queues"),
             ("[ADR 7] Queues", Some(7), "Queues"),
             ("0007 — Queues", Some(7), "Queues"),

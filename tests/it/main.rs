@@ -2,6 +2,7 @@
 #![cfg(unix)]
 #![allow(clippy::unwrap_used)]
 
+mod adr;
 mod answers;
 mod commands;
 mod compile_errors;

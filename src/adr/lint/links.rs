@@ -18,7 +18,8 @@ pub fn check(view: &View, record: &Record) -> Option<Finding> {
     targets.retain(|target| !target.as_str().starts_with(['/', '@']));
     targets.retain(|target| is_dead(view, &record.path, target.as_str()));
     let line = record.document.line_of(targets.first()?.start());
-    let mut dead: Vec<String> = targets.iter().map(|target| links::file_of(target.as_str())).collect();
+    let mut dead: Vec<String> =
+        targets.iter().map(|target| links::file_of(target.as_str())).collect();
     dead.sort_unstable();
     dead.dedup();
     let message = match &dead[..] {

@@ -1,0 +1,109 @@
+//! What a folder's newest records have in common, as a stand-in for a template.
+
+use super::commonest;
+use super::document::{Heading, lines};
+use super::fields::{self, Field, Place};
+use super::name::Name;
+use super::record::Record;
+use super::vocabulary::{self, Role};
+use crate::text::Span;
+
+/// The most typical of `newest`: its status is where most have it, and it shares the most headings.
+pub fn model<'a>(newest: &[&'a Record]) -> Option<&'a Record> {
+    let place = |record: &Record| record.field(Role::Status).map(|field| field.place);
+    let usual = commonest(&newest.iter().map(|record| place(record)).collect::<Vec<_>>())?;
+    let alike = newest.iter().copied().filter(|record| place(record) == usual);
+    alike.rev().max_by_key(|record| shared_headings(record, newest).count())
+}
+
+/// The text of `model` with its metadata and shared headings, and nothing that it decided.
+pub fn of(model: &Record, newest: &[&Record]) -> String {
+    let document = &model.document;
+    let headings = shared_headings(model, newest).chain(document.title());
+    let mut kept: Vec<Span> = headings.map(|heading| heading.whole.clone()).collect();
+    for field in &model.fields {
+        let has_it = |other: &Record| other.fields.iter().any(|own| own.key == field.key);
+        if matches!(field.role, Role::Status | Role::Date) || is_shared(newest, has_it) {
+            kept.extend([document.lines_around(&field.label), document.lines_around(&field.span)]);
+        }
+    }
+    let has_table =
+        model.fields.iter().any(|field| matches!(field.place, Place::Row | Place::Column));
+    let is_unopened = document.front.as_ref().is_some_and(|front| !front.is_opened);
+    let mut text = String::from(if is_unopened { "---\n" } else { "" });
+    for (start, line) in lines(&document.text, 0..document.text.len()) {
+        let is_fence = start < document.body && matches!(line.trim_end(), "---" | "...");
+        let is_table_frame = has_table
+            && start < document.head().end
+            && fields::is_row(line)
+            && !line.contains(char::is_alphanumeric);
+        let is_gap = line.trim().is_empty() && start >= document.body;
+        if is_fence || is_table_frame || kept.iter().any(|span| span.contains(&start)) {
+            text.extend([line, "\n"]);
+        } else if is_gap && !text.is_empty() && !text.ends_with("\n\n") {
+            text.push('\n');
+        }
+    }
+    let outline = Record::parse(&model.path, &format!("{}\n", text.trim_end()));
+    let emptied = refilled(outline, |_, field| {
+        let stays = matches!(field.role, Role::Status | Role::Date)
+            || vocabulary::is_nothing(&field.value)
+            || is_constant(field, newest)
+            || renumbered(&field.value, &model.name, &model.name).is_some();
+        (!stays).then(String::new)
+    });
+    emptied.document.text
+}
+
+fn shared_headings<'a>(
+    record: &'a Record,
+    newest: &[&Record],
+) -> impl Iterator<Item = &'a Heading> {
+    let key = |record: &Record, heading: &Heading| vocabulary::key(record.document.label(heading));
+    let sections = record.document.sections().iter();
+    sections.filter(|heading| heading.level <= record.document.section_level()).filter(
+        move |heading| {
+            let wanted = key(record, heading);
+            is_shared(newest, |other| {
+                other.document.sections().iter().any(|own| key(other, own) == wanted)
+            })
+        },
+    )
+}
+
+/// Whether most records have something. All that a lone record has counts.
+fn is_shared(newest: &[&Record], has_it: impl Fn(&Record) -> bool) -> bool {
+    2 * newest.iter().filter(|record| has_it(record)).count() > newest.len()
+}
+
+/// Such as `type: adr`. That the last few had one author or subject says nothing of the next.
+fn is_constant(field: &Field, newest: &[&Record]) -> bool {
+    let is_same = |own: &Field| (&own.key, &own.value) == (&field.key, &field.value);
+    field.place == Place::FrontMatter
+        && !field.value.starts_with(['-', '['])
+        && !regex!("author|decider|maker|contact|consulted|informed|owner").is_match(&field.key)
+        && newest.len() > 1
+        && newest.iter().all(|other| other.fields.iter().any(is_same))
+}
+
+/// Gives each field the value that `value_for` has for it, from the last so that none moves.
+pub fn refilled(
+    mut record: Record,
+    value_for: impl Fn(&Record, &Field) -> Option<String>,
+) -> Record {
+    for index in (0..record.fields.len()).rev() {
+        if let Some(field) = record.fields.get(index)
+            && let Some(value) = value_for(&record, field)
+        {
+            record = record.with_value(field, &value);
+        }
+    }
+    record
+}
+
+/// A value that is the record's own id, such as `ADR-0007`, made into another record's.
+pub fn renumbered(value: &str, old: &Name, new: &Name) -> Option<String> {
+    let (_, [tag, digits]) = regex!("^([A-Za-z-]*)([0-9]+)$").captures(value)?.extract();
+    let number = new.number.filter(|_| digits.parse().ok() == old.number)?;
+    Some(format!("{tag}{number:0width$}", width = digits.len()))
+}
