@@ -36,3 +36,6 @@ steps:
         <!-- specloom:index:start -->
         {% include 'specloom/index.md.j2' -%}
         <!-- specloom:index:end -->{{ parts[4] | default('\n') }}
+
+outputs:
+  path: "{{ steps.write.output.path }}"

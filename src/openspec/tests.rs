@@ -1,1 +1,155 @@
+//! Seeded property tests.
 
+use std::sync::Arc;
+
+use fastrand::Rng;
+
+use super::archive::merge::merge;
+use super::archive::{self, Allow};
+use super::parse::{Delta, Page, Spec, Words};
+use super::{Tree, artifacts, audit, validate};
+use crate::config::{Config, OpenSpecWords};
+use crate::finding::Level;
+use crate::workspace::{Author, Disk, Fence, Landing, View, Workspace};
+
+#[rustfmt::skip]
+const PIECES: [&str; 44] = [
+    "\n", "\n", "\n", "\n\n", "\r", "\r\n", " ", "\t", "\u{3000}", "\u{feff}", "é", "設", "#", "## ", "### ",
+    "\n## Purpose\n", "\n## Requirements\n", "\n### Requirement: A\n", "\n### Requirement: B\n",
+    "\n#### Scenario: S\nx\n", "\n## ADDED Requirements\n", "\n## MODIFIED Requirements\n",
+    "\n## REMOVED Requirements\n", "\n## RENAMED Requirements\n", "\n- FROM: ", "\n- TO: ",
+    "### Requirement:", "SHALL", "`", "\n```", "~~~", "<!--", "-->", "---", "- ", "[", "]", "- [x] ",
+    "1.", "1", "**", ":", "TODO", "skip_specs: true",
+];
+
+fn noise(random: &mut Rng) -> String {
+    (0..random.usize(0..30)).map(|_| random.choice(PIECES).unwrap()).collect()
+}
+
+fn block(random: &mut Rng, name: &str) -> String {
+    let extras = [
+        "",
+        "\n\nMore, with trailing spaces.  ",
+        "\n```\n### Requirement: Fenced\n\n\n\n## No\n```",
+        "\n| é | 設 |",
+    ];
+    let extra = random.choice(extras).unwrap();
+    format!(
+        "### Requirement: {name}\nIt SHALL do {}.{extra}\n\n#### Scenario: S\n- x",
+        random.u32(..)
+    )
+}
+
+#[test]
+fn no_project_makes_a_tool_panic() {
+    let folder = tempfile::tempdir().unwrap();
+    let disk = Arc::new(Disk::open(folder.path()).unwrap());
+    let config = Config::default();
+    let fence = Arc::new(Fence::new(&config, &[]).unwrap());
+    let (mut random, mut archived) = (Rng::with_seed(3), 0);
+    for _ in 0..1500 {
+        let view = View::new(
+            &Workspace::new(disk.clone(), fence.clone(), Landing::InMemory),
+            None,
+            Author::Workflow,
+            None,
+        );
+        let sound = [
+            (
+                "specs/x/spec.md",
+                format!("## Purpose\nP\n## Requirements\n{}\n", block(&mut random, "A")),
+            ),
+            (
+                "changes/a/specs/x/spec.md",
+                format!("## MODIFIED Requirements\n{}\n", block(&mut random, "A")),
+            ),
+            (
+                "changes/b/specs/x/spec.md",
+                format!("## ADDED Requirements\n{}\n", block(&mut random, "B")),
+            ),
+            ("changes/a/tasks.md", String::new()),
+            ("changes/a/.openspec.yaml", "schema: spec-driven\nretire_capabilities: true\n".into()),
+            ("config.yaml", String::new()),
+        ];
+        for (path, mut text) in sound {
+            if random.bool() {
+                text.insert_str(
+                    text.floor_char_boundary(random.usize(..=text.len())),
+                    &noise(&mut random),
+                );
+            }
+            view.write_text(&format!("openspec/{path}"), &text).unwrap();
+        }
+        let tree = Tree::open(&view, &config.openspec).unwrap();
+        let change = tree.change("a").unwrap();
+        let findings = [
+            validate::spec(&tree, "x"),
+            validate::change(&tree, &change),
+            audit::audit(&tree, None, true).unwrap().findings,
+        ];
+        assert!(
+            findings
+                .concat()
+                .iter()
+                .all(|finding| finding.path.is_some() && finding.line > Some(0))
+        );
+        assert_eq!(artifacts::status(&tree, &change).is_ok(), change.schema.is_ok());
+        if archive::archive(&tree, &change, &Allow { open_tasks: true, replace: false }).is_ok() {
+            archived += 1;
+            let after = Tree::open(&view, &config.openspec).unwrap();
+            assert!(
+                change.deltas.is_empty() || validate::is_valid(&validate::spec(&after, "x"), false)
+            );
+        }
+    }
+    assert!(archived > 100, "only {archived} projects were sound enough to archive");
+}
+
+#[test]
+fn a_merge_leaves_untouched_requirements_as_they_were() {
+    let words = OpenSpecWords::default();
+    let words = Words(&words);
+    for seed in 0..1000 {
+        let mut random = Rng::with_seed(seed);
+        let (mut blocks, mut expected, mut entries) = (Vec::new(), Vec::new(), Vec::new());
+        for name in (0..random.usize(1..8)).map(|number| format!("R{number}")) {
+            let (old, new) = (block(&mut random, &name), block(&mut random, &name));
+            match random.u8(0..6) {
+                0 => entries.push(format!("## REMOVED Requirements\n### Requirement: {name}")),
+                1 => {
+                    entries.push(format!("## MODIFIED Requirements\n{new}"));
+                    expected.push(new);
+                }
+                2 => {
+                    entries.push(format!("## RENAMED Requirements\nFROM: ### Requirement: {name}\nTO: ### Requirement: New {name}"));
+                    expected.push(old.replacen(&name, &format!("New {name}"), 1));
+                }
+                _ => expected.push(old.clone()),
+            }
+            blocks.push(old);
+        }
+        expected.push(block(&mut random, "Added"));
+        entries.push(format!("## ADDED Requirements\n{}", expected.last().unwrap()));
+        random.shuffle(&mut entries);
+        let document = |blocks: &[String], gap: &str| {
+            format!(
+                "# X\n\n## Purpose\nP\n\n## Requirements\n\nIntro.\n\n{}\n\n## Notes\nKept.\n",
+                blocks.join(gap)
+            )
+        };
+        let spec =
+            Spec::parse(Page::new("", &document(&blocks, &"\n".repeat(random.usize(1..5)))), words);
+        let merged = merge(
+            "c",
+            &Delta::parse("x", Page::new("", &entries.join("\n")), words),
+            Some(&spec),
+            words,
+        );
+        assert!(merged.findings.iter().all(|finding| finding.level < Level::Error), "seed {seed}");
+        assert_eq!(
+            merged.spec.page.text(merged.spec.page.all()),
+            document(&expected, "\n\n"),
+            "seed {seed}"
+        );
+    }
+}

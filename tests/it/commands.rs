@@ -68,11 +68,9 @@ fn the_root_is_found_from_below_and_a_workflow_by_name_or_path() {
 #[test]
 fn list_shows_workflows_and_their_inputs() {
     let project = Project::with(SMALL);
-    assert_eq!(
-        project.run("list").exits(0).stdout,
-        "w  Greet somebody.\n     name=STRING (default \"you\")  Whom to greet\n"
-    );
-    let listed = &project.report("list", 0)[0];
+    let listing = project.run("list").exits(0).prints("w        Greet somebody.\n");
+    listing.prints("name=STRING (default \"you\")  Whom to greet\n");
+    let listed = project.report("list", 0).as_array_mut().unwrap().pop().unwrap();
     assert_eq!(
         (&listed["path"], &listed["input_schema"]["required"]),
         (&json!("workflows/w.yaml"), &json!([]))

@@ -137,6 +137,8 @@ fn tools_and_arguments() {
           p: { llm: { prompt: x, tools: ["jira.*"] } }                 #! unknown-tool: `jira.*`
           q: { llm: { prompt: x, model: olama/x } }                    #! model: `ollama`
           r: { llm: { prompt: x, output: missing.json } }              #! schema: no file `missing.json`
+          t: { tool: fs.search, with: { pattern: "(" } }               #! wrong-value: unclosed group
+          u: { tool: fs.search, with: { pattern: "(", literal: true } }
           s: { tool: github.anything, with: { at: all } }
         outputs:
           a: "{{ steps.m.output.txet }}"                               #! unknown-field: `text`
@@ -181,6 +183,9 @@ fn names_in_templates() {
                 {{ steps | length }}                                 #! computed-name: `steps.ID`
                 {{ item.path | reed }}                               #! unknown-filter: `read`
                 {{ item is defind }}                                 #! unknown-filter: `defined`
+                {{ steps.specs.status == 'failure' }}                #! wrong-value: `failed`
+                {{ steps.specs.status not in ['ok', 'skiped'] }}     #! wrong-value: `skipped`
+                {{ item.path | regex_match('\bTODO') }}              #! regex: backspace
                 {{ env.HOME }}                                       #! permission: `permissions.env`
                 {% include 'prat.j2' %}                              #! unknown-template: `part.j2`
                 {% include inputs.focus %}                           #! computed-name: written out
@@ -230,10 +235,16 @@ fn config_errors() {
           fs: { command: npx }                       #! server-name: reserved
           d: { args: [x] }                           #! missing-key: `command`
         permissions: { write: docs/ }                #! wrong-type: must be a list
+        rules: { adr/dead-lnk: off }                 #! unknown-rule: `adr/dead-link`
         paths: { workflows: /abs }                   #! wrong-value: inside the project
     ";
     let project = Project::new().file("specloom.yaml", config);
     assert_marked(&project, &["specloom.yaml"]);
+    Project::new()
+        .config("tools: { deny: [fs.delete] }")
+        .run("list")
+        .exits(2)
+        .says("did you mean `fs.delete_file`?");
     Project::new()
         .config("permissions: { read: [../up] }")
         .run("list")
@@ -280,7 +291,7 @@ fn a_broken_workflow_does_not_stop_another() {
     let project = Project::with("steps: { a: { tool: core.value, with: { value: 1 } } }")
         .file("workflows/bad.yaml", "{");
     project.run("run w").exits(0);
-    project.run("list").exits(0).prints("bad  has errors");
+    project.run("list").exits(0).prints("has errors; `specloom compile bad`");
     project.run("compile").exits(2);
     project.run("compile w").exits(0).prints("ok w: 1 step");
 }

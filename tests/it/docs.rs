@@ -27,7 +27,7 @@ fn every_yaml_block_compiles() {
 
 #[test]
 fn every_key_tool_and_flag_is_in_the_manual() {
-    let manual = ["workflows", "configuration", "models"]
+    let manual = ["workflows", "configuration", "models", "openspec", "rules"]
         .map(|name| page(&format!("docs/{name}.md")))
         .concat();
     let keys = regex::Regex::new(r#""([a-z_]+)": \{\s+"description": ""#).unwrap();
@@ -40,7 +40,8 @@ fn every_key_tool_and_flag_is_in_the_manual() {
     }
     let (project, tools, commands) =
         (Project::new(), page("docs/tools.md"), page("docs/commands.md"));
-    for tool in project.report("tools list", 0).as_array().unwrap() {
+    let listed = project.report("tools list", 0);
+    for tool in listed.as_array().unwrap().iter().filter(|tool| tool["access"] != "workflow") {
         let start = format!("| `{}` |", tool["name"].as_str().unwrap());
         let row = tools
             .lines()

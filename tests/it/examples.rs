@@ -29,7 +29,8 @@ fn overview_runs_with_nothing_and_adds_summaries_with_a_model() {
     example()
         .run("run overview")
         .exits(0)
-        .prints("| Loans | 3 | 4 |")
+        .prints("warning[audit/overlap]")
+        .prints("Checked 3 specs, 2 changes and 3 decisions")
         .says("skipped summaries: no model is set; to turn it on");
     let provider = Provider::new(|_| Reply::text("A summary."));
     example()
@@ -40,11 +41,19 @@ fn overview_runs_with_nothing_and_adds_summaries_with_a_model() {
 }
 
 #[test]
-fn catalog_is_current_and_follows_an_edit() {
+fn the_committed_index_is_current() {
+    example().run("run overview --check").exits(0);
+}
+
+#[test]
+fn scenarios_finds_the_one_with_no_test() {
     let project = example();
-    project.run("run catalog --check").exits(0);
-    project.write("openspec/specs/fees/spec.md", "# Fees\n");
-    project.run("run catalog --check").exits(1).prints("+| Fees | 0 | 0 |");
+    let findings = &project.report("run scenarios", 1)["findings"];
+    assert_eq!(
+        (&findings[0]["message"], &findings[1]),
+        (&json!("no test mentions \"Damaged tool comes back\""), &json!(null))
+    );
+    project.file("tests/returns.py", "# Damaged tool comes back").run("run scenarios").exits(0);
 }
 
 #[test]

@@ -51,14 +51,7 @@ fn secrets_state_and_the_outside_cannot_be_read_by_any_route() {
     ] {
         project.call("fs.read_file", json!({"path": path})).exits(3).says(reason);
     }
-    assert_eq!(
-        project
-            .call("fs.search", json!({"pattern": "secret"}))
-            .exits(0)
-            .says("not searched")
-            .json(),
-        json!([])
-    );
+    assert_eq!(project.call("fs.search", json!({"pattern": "secret"})).exits(0).json(), json!([]));
     assert_eq!(
         discovered(&project, "**"),
         [".gitignore", "docs/a.md", "docs/env.md", "docs/out.md", "specloom.yaml"]

@@ -42,6 +42,13 @@ fn unreadable_input_fails_and_names_the_file() {
         |glob: &str| project.call("fs.discover", json!({"glob": glob, "content": true})).exits(3);
     discover("bad/*.md").says("front matter of `bad/front.md`: line 3");
     discover("bad/*.txt").says("`bad/latin.txt`: line 2 is not valid UTF-8");
+    assert_eq!(
+        project.call("fs.search", json!({"pattern": "^caf"})).json()[0]["path"],
+        "bad/latin.txt"
+    );
+    project.write("bad/odd.txt", b"\xFF\xFEa");
+    project.write("workflows/w.yaml", "steps: { a: { tool: fs.search, with: { pattern: x } } }");
+    project.run("run w --fail-on warning").exits(1).prints("fs/not-searched");
     project.call("fs.read_file", json!({"path": "docs"})).exits(3).says("not a regular file");
 }
 

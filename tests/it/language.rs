@@ -281,6 +281,10 @@ fn a_check_of_nothing_is_shown() {
           specs: { tool: fs.discover, with: { glob: "specs/*.md" } }
           each: { for_each: steps.specs.output, tool: core.fail, with: { message: x } }
     "#;
+    assert_eq!(
+        Project::with(yaml).report("run w --fail-on note", 1)["findings"][0]["rule"],
+        "fs/no-match"
+    );
     Project::with(yaml)
         .run("run w")
         .exits(0)

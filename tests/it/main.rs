@@ -4,6 +4,8 @@
 
 mod adr;
 mod answers;
+mod archive;
+mod bundled;
 mod commands;
 mod compile_errors;
 mod docs;
@@ -13,6 +15,7 @@ mod fs_tools;
 mod language;
 mod mcp;
 mod model_steps;
+mod openspec;
 mod providers;
 mod scheduler;
 mod support;

@@ -199,3 +199,20 @@ fn writes_land_before_an_external_call_and_are_restored_if_the_step_fails() {
         (before, &json!([]), false)
     );
 }
+
+#[test]
+fn what_an_effect_wrote_may_be_replaced_once_it_has_been_read() {
+    let yaml = r#"
+        steps:
+          before: { tool: fs.read_file, with: { path: docs/a } }
+          effect: { needs: before, tool: t.create, with: { title: docs/a } }
+          write: { needs: effect, tool: fs.write_file, with: { path: docs/a, content: "{{ 'docs/a' | read }}!" } }
+    "#;
+    let project = with_server(yaml, "").0.file("docs/a", "old");
+    project.run("run w").exits(0);
+    assert_eq!(project.read("docs/a"), "created!");
+
+    project.write("docs/a", "old");
+    project.edit("workflows/w.yaml", "'docs/a' | read", "steps.before.output");
+    project.run("run w").exits(3).says("changed on disk");
+}

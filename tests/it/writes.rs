@@ -174,3 +174,62 @@ fn runs_at_once_land_whole_or_are_refused() {
             .all(|output| output.code == Some(0) || output.stderr.contains("changed on disk"))
     );
 }
+
+#[test]
+fn an_edit_during_a_run_is_kept_even_if_the_run_never_read_the_file() {
+    let yaml = r#"
+        steps:
+          ask: { llm: { prompt: go } }
+          write: { for_each: [edited, created, untouched], tool: fs.write_file, with: { path: "docs/{{ item }}", content: "{{ steps.ask.output }}" } }
+    "#;
+    let project = Project::with(yaml).file("docs/edited", "old").file("docs/untouched", "old");
+    let docs = project.path("docs");
+    let provider = Provider::new(move |_| {
+        // File times are coarse: let them move past the start of the run.
+        std::thread::sleep(std::time::Duration::from_millis(20));
+        ["edited", "created"].iter().for_each(|name| fs::write(docs.join(name), "typed").unwrap());
+        Reply::text("new")
+    });
+    let project = project.config(&provider.config());
+    project.run("run w").exits(3).says("2 of 3 items failed");
+    assert_eq!(
+        ["edited", "created", "untouched"].map(|name| project.read(&format!("docs/{name}"))),
+        ["typed", "typed", "new"]
+    );
+}
+
+#[test]
+fn a_replayed_conversation_whose_writes_have_landed_pays_nothing_and_changes_nothing() {
+    let provider = Provider::new(|asked| match asked.turn() {
+        1 => Reply::Calls(vec![
+            ("fs__write_file", json!({"path": "docs/new", "content": "new"})),
+            (
+                "fs__edit_file",
+                json!({"path": "docs/a", "old_text": "title", "new_text": "title plus"}),
+            ),
+            ("fs__edit_file", json!({"path": "docs/a", "old_text": "old", "new_text": "fresh"})),
+        ]),
+        _ => Reply::text("done"),
+    });
+    let project = Project::with("steps: { ask: { llm: { prompt: go, tools: 'fs.*' } } }")
+        .config(&provider.config())
+        .file("docs/a", "title, old");
+    project.run("run w").exits(0);
+    project.run("run w --frozen --check").exits(0);
+    assert_eq!(project.read("docs/a"), "title plus, fresh");
+}
+
+#[test]
+fn a_step_that_cannot_do_without_what_a_preview_left_out_is_left_out_too() {
+    let yaml = r#"
+        steps:
+          ask: { llm: { prompt: go } }
+          write: { tool: fs.write_file, with: { path: docs/a, content: "{{ steps.ask.output }}" } }
+          read: { needs: write, tool: fs.read_file, with: { path: docs/a } }
+    "#;
+    Project::with(yaml)
+        .config(&Provider::echo().config())
+        .run("run w --dry-run")
+        .exits(0)
+        .says("skipped read: it cannot be tried without `write`");
+}

@@ -1,13 +1,15 @@
-description: Print the specs and decisions at a glance, with a model's summary if there is a model.
+description: Check the project and bring its index up to date, then have a model sum up each spec.
 
 steps:
+  check:
+    tool: workflow.check
+
+  index:
+    tool: workflow.index
+
   specs:
     tool: fs.discover
     with: { glob: "openspec/specs/**/spec.md", content: true }
-
-  decisions:
-    tool: fs.discover
-    with: { glob: "docs/adr/*.md", content: true }
 
   summaries:
     description: Sum up each spec

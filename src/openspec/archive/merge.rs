@@ -10,6 +10,9 @@ use crate::openspec::tree::spec_path;
 use crate::openspec::validate::{self, PLACEHOLDER};
 use crate::text::words::{count, nearest, quoted_list};
 
+/// The share of letter pairs that two names must have in common for one to be worth suggesting.
+const LEAST_LIKENESS: f64 = 0.45;
+
 #[derive(Default, Clone, Copy, PartialEq, Serialize, JsonSchema)]
 pub struct Counts {
     pub added: usize,
@@ -209,14 +212,20 @@ impl Merge<'_> {
             ),
         };
         let closest = self.blocks.iter().map(|block| &block.name);
-        let closest = closest.max_by(|a, b| likeness(name, a).total_cmp(&likeness(name, b)));
+        let closest = closest
+            .map(|other| (other, likeness(name, other)))
+            .filter(|(_, likeness)| *likeness >= LEAST_LIKENESS);
+        let closest = closest.max_by(|a, b| a.1.total_cmp(&b.1)).map(|(other, _)| other);
         let hint = match (self.lookalike(name, "").as_deref().or(self.nearest(name)), closest) {
             (Some(near), _) => format!("did you mean \"{near}\"?"),
             (None, Some(closest)) => {
                 format!("the nearest name is \"{closest}\"; a new requirement goes under ADDED")
             }
-            (None, None) => {
+            (None, None) if self.is_new => {
                 "check the folder's name; a new requirement goes under ADDED".to_owned()
+            }
+            (None, None) => {
+                "no name there is like it; a new requirement goes under ADDED".to_owned()
             }
         };
         self.report(&audit::MISSING_REQUIREMENT, name, line, message, &hint);

@@ -169,6 +169,11 @@ fn judge(
     if let Some(error) =
         before.and_then(|before| validate::spec_structure(before, words).into_iter().next())
     {
+        // Its requirements are not where merging looks, so to say that they are missing would mislead.
+        found.retain(|finding| {
+            ![audit::MISSING_REQUIREMENT.name, audit::ALREADY_REMOVED.name]
+                .contains(&&*finding.rule)
+        });
         found.push(invalid(&error));
         return false;
     }

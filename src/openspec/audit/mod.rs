@@ -43,6 +43,7 @@ pub fn audit(tree: &Tree, only: Option<&Change>, after_validate: bool) -> Result
     if only.is_none() {
         findings.extend(setup::project(tree)?);
         let specs = tree.spec_ids()?.into_iter().filter_map(|id| tree.spec(&id).ok().flatten());
+        let specs = specs.filter(|spec| !(after_validate && spec.page.is_utf16()));
         findings.extend(specs.flat_map(|spec| hazards(&spec.page, tree.words)));
     }
     let mut standings = Vec::new();
@@ -68,14 +69,20 @@ pub fn audit(tree: &Tree, only: Option<&Change>, after_validate: bool) -> Result
     Ok(Audit { changes: standings, findings })
 }
 
-/// Drops what validation says too, and what merely follows from a delta that it rejects.
+/// Drops what validation says too, and what merely follows from a delta or a spec that it rejects.
 fn drop_repeats(tree: &Tree, change: &Change, found: &mut Vec<Finding>) {
     let mut errors = validate::change(tree, change);
     errors.retain(|finding| finding.level == Level::Error);
+    let is_into_invalid_spec = |finding: &Finding| {
+        let mut deltas =
+            change.deltas.iter().filter(|delta| Some(&delta.page.path) == finding.path.as_ref());
+        deltas.any(|delta| !validate::is_valid(&validate::spec(tree, &delta.spec), false))
+    };
     found.retain(|finding| {
         let mut in_file = errors.iter().filter(|error| error.path == finding.path);
         match finding.rule.as_str() {
             rule if rule == audit::INVALID_CHANGE.name => false,
+            rule if rule == audit::INVALID_SPEC.name && is_into_invalid_spec(finding) => false,
             rule if rule == audit::INVALID_SPEC.name => {
                 in_file.all(|error| error.rule == openspec::DROPPED_SCENARIO.name)
             }

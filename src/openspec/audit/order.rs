@@ -152,9 +152,11 @@ impl<'a> Order<'a> {
         if first.change == last.change || rivals.iter().all(agrees) {
             return None;
         }
-        let claims = rivals.iter().map(|entry| {
-            format!("{} by `{}`", entry.operation.word(), self.changes[entry.change].id)
-        });
+        let claims =
+            rivals.iter().enumerate().map(|(at, entry)| match &self.changes[entry.change].id {
+                id if at > 0 && rivals[at - 1].operation == entry.operation => format!("by `{id}`"),
+                id => format!("{} by `{id}`", entry.operation.word()),
+            });
         let message = format!(
             "\"{}\" in the spec `{}` is {}",
             last.name,

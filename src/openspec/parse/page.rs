@@ -83,6 +83,10 @@ impl Page {
         Self { path, text, lines, unclosed_fence, has_bom, uses_crlf, is_damaged: false }
     }
 
+    pub fn is_utf16(&self) -> bool {
+        self.is_damaged && self.text.starts_with("\u{fffd}\u{fffd}") && self.text.contains('\0')
+    }
+
     pub fn all(&self) -> Range<usize> {
         0..self.lines.len()
     }

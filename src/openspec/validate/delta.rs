@@ -134,11 +134,7 @@ pub fn dropped_scenarios(delta: &Delta, spec: &Spec) -> Vec<Finding> {
                 count(missing.len(), "scenario"),
                 quoted_list(&missing)
             );
-            let hint = format!(
-                "MODIFIED replaces the whole requirement; copy what is missing from {}:{}",
-                spec.page.path,
-                current.lines.start + 1
-            );
+            let hint = "MODIFIED replaces the whole requirement; copy in what is missing";
             let finding = delta.page.finding(&rule::DROPPED_SCENARIO, block.lines.start, message);
             (!missing.is_empty()).then(|| finding.about(&block.name).hint(hint))
         });

@@ -38,10 +38,7 @@ fn unreadable(path: &str, error: &Error) -> Finding {
 
 /// The CLI reads such a file as noise, so what it goes on to say of it would only mislead.
 fn utf16(page: &Page) -> Option<Finding> {
-    (page.is_damaged
-        && page.line(0).starts_with("\u{fffd}\u{fffd}")
-        && page.text(page.all()).contains('\0'))
-    .then(|| {
+    page.is_utf16().then(|| {
         let finding =
             page.finding(&rule::UNREADABLE, 0, "this file is UTF-16, which OpenSpec cannot read");
         finding.hint("save it as UTF-8")

@@ -143,6 +143,10 @@ fn serve(mut stream: &TcpStream, root: PathBuf, log: &Mutex<Log>) -> Option<()> 
             }
             (_, Some("refuse")) => json!({"content": text("not today"), "isError": true}),
             (_, Some("create")) => {
+                arguments["title"]
+                    .as_str()
+                    .iter()
+                    .for_each(|path| std::fs::write(root.join(path), "created").unwrap());
                 json!({"content": [], "structuredContent": {"number": log.calls.len()}})
             }
             (_, Some("crash")) => return None,

@@ -40,6 +40,18 @@ impl Project {
         project
     }
 
+    /// One of the small OpenSpec projects in `tests/fixtures`.
+    pub fn fixture(name: &str) -> Self {
+        Self::copy_of(&super::repository().join("tests/fixtures/openspec").join(name))
+    }
+
+    /// Replaces text that must be in the file.
+    #[track_caller]
+    pub fn edit(&self, path: &str, old: &str, new: &str) {
+        assert!(self.read(path).contains(old), "{path} lacks {old:?}");
+        self.write(path, self.read(path).replacen(old, new, 1));
+    }
+
     pub fn file(self, path: &str, text: &str) -> Self {
         self.write(path, dedent(text));
         self
