@@ -16,7 +16,25 @@ pub fn set_status(
     by: Option<&str>,
 ) -> Result<Vec<String>, Error> {
     let (record, status) = (log.select(adr)?, one_line("status", status)?);
+    if let Some(meant) = Status::misspelt(status) {
+        return Err(Error::Refused(format!(
+            "`{status}` is no known status; did you mean `{meant}`?"
+        )));
+    }
     let Some(by) = by else {
+        let revives =
+            !record.is_in_force() && matches!(Status::of(status), Status::Accepted | Status::Other);
+        let claims_it = |other: &&Record| {
+            log.named_by(other, Role::Supersedes).iter().any(|old| old.path == record.path)
+        };
+        if let Some(successor) =
+            log.records().filter(|other| revives && other.is_in_force()).find(claims_it)
+        {
+            return Err(Error::Refused(format!(
+                "`{}` is in force and says that it supersedes this record; change that one first",
+                successor.path
+            )));
+        }
         let wording = wording(log, &record.folder, status);
         return rewrite(view, record, |record| restated(record, status, &wording))
             .map(Vec::from_iter);

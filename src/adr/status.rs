@@ -5,6 +5,7 @@ use serde::Serialize;
 
 use super::{links, vocabulary};
 use crate::text::Span;
+use crate::text::words::nearest;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
@@ -46,6 +47,12 @@ impl Status {
     pub fn named(word: &str) -> Option<Self> {
         let names = |words: &str| words.split(',').next() == Some(&word.to_lowercase());
         WORDS.iter().find(|(_, words)| names(words)).map(|(status, _)| *status)
+    }
+
+    /// The known status that `value` is a slip of the finger away from.
+    pub fn misspelt(value: &str) -> Option<&'static str> {
+        let names = WORDS.iter().filter_map(|(_, words)| words.split(',').next());
+        nearest(value, names).filter(|_| Self::of(value) == Self::Other)
     }
 
     /// The leading word decides: `Rejected (see the accepted 0019)` is rejected.

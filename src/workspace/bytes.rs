@@ -2,6 +2,7 @@
 //! answer for what they replace themselves; the fence and the check for edits apply as ever.
 
 use std::path::Path;
+use std::time::SystemTime;
 
 use super::{Content, Error, Kind, View, lock, path};
 
@@ -29,6 +30,11 @@ impl View {
             Ok(found) => found.is_some(),
             Err(_) => self.workspace.disk.dir.symlink_metadata(path).is_ok(),
         }
+    }
+
+    /// When a file on the disk was last saved.
+    pub fn modified(&self, path: &str) -> Option<SystemTime> {
+        self.workspace.disk.modified(&self.readable(path).ok()?)
     }
 
     /// Writes a file exactly, or deletes it.

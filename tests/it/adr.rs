@@ -248,3 +248,18 @@ fn only_the_folders_found_become_writable() {
         write(path).exits(3).says("permissions.write");
     }
 }
+
+#[test]
+fn a_misspelt_status_and_a_revival_against_a_successor_are_refused() {
+    let project = two_records();
+    project
+        .run("tools call adr.set_status adr=1 status=acepted")
+        .exits(3)
+        .says("did you mean `accepted`?");
+    project.run("tools call adr.set_status adr=1 status=superseded by=2").exits(0);
+    project.run("tools call adr.set_status adr=2 status=accepted").exits(0);
+    project
+        .run("tools call adr.set_status adr=1 status=accepted")
+        .exits(3)
+        .says("says that it supersedes this record");
+}

@@ -122,7 +122,6 @@ fn the_second_of_two_overlapping_changes_waits_for_its_author() {
     project.run("run").exits(0);
     archive(&project, "b").exits(0);
     assert!(project.read(SPEC).contains("child lock") && project.read(SPEC).contains("50 ms"));
-    assert!(project.snapshot().keys().all(|path| !path.contains("specloom-base")));
 
     archive(&overlapping(), "b replace=true").exits(0);
     let project = overlapping();
@@ -179,9 +178,8 @@ fn git_tells_the_base_when_the_spec_changed_some_other_way() {
     archive(&project, "c --dry-run").exits(0);
 }
 
-#[test]
-fn without_git_the_dates_of_archived_changes_tell() {
-    let project = Project::fixture("parallel-clobber-text");
+/// Merges `a` as the OpenSpec CLI would, leaving no record.
+fn archive_by_hand(project: &Project) {
     project.edit(SPEC, "turn on.", LOCKED);
     fs::create_dir(project.path("openspec/changes/archive")).unwrap();
     fs::rename(
@@ -189,13 +187,78 @@ fn without_git_the_dates_of_archived_changes_tell() {
         project.path("openspec/changes/archive/2026-03-01-a"),
     )
     .unwrap();
-    for (created, code) in [("2026-02-01", 3), ("2026-04-01", 0)] {
+}
+
+#[test]
+fn the_dates_of_archived_changes_tell_with_or_without_git() {
+    let project = Project::fixture("parallel-clobber-text");
+    let written = fs::File::options().write(true).open(project.path(SECOND)).unwrap();
+    written.set_modified(std::time::UNIX_EPOCH).unwrap();
+    archive_by_hand(&project);
+    let created = |day: &str| {
         project.write(
             "openspec/changes/b/.openspec.yaml",
-            format!("schema: spec-driven\ncreated: {created}\n"),
+            format!("schema: spec-driven\ncreated: {day}\n"),
         );
-        archive(&project, "b --dry-run").exits(code);
+        archive(&project, "b --dry-run").code
+    };
+    assert_eq!(
+        ["2026-02-01", "2026-03-01", "2026-04-01"].map(created),
+        [Some(3), Some(3), Some(0)]
+    );
+    for line in ["init --quiet", "add .", "commit --quiet -m all"] {
+        project.git(line);
     }
+    assert_eq!(["2026-02-01", "2026-04-01"].map(created), [Some(3), Some(0)]);
+}
+
+#[test]
+fn a_block_that_arrives_late_by_a_rebase_or_a_squash_is_still_caught() {
+    for by_specloom in [true, false] {
+        let project = Project::fixture("parallel-clobber-text");
+        let second = project.read(SECOND);
+        fs::remove_dir_all(project.path("openspec/changes/b")).unwrap();
+        let commit = || ["add .", "commit --quiet -m next"].map(|line| project.git(line));
+        project.git("init --quiet");
+        commit();
+        if by_specloom {
+            drop(archive(&project, "a").exits(0))
+        } else {
+            archive_by_hand(&project)
+        }
+        commit();
+        project.write(SECOND, &second);
+        commit();
+        archive(&project, "b --dry-run").exits(3).says("audit/stale-base");
+
+        // One that was written on top of the edit may change it again.
+        project.edit(SECOND, "turn on.", &LOCKED.replace("off", "released"));
+        archive(&project, "b --dry-run").exits(0);
+    }
+}
+
+#[test]
+fn of_two_additions_the_second_must_take_in_the_first() {
+    let project = Project::fixture("archive-diff");
+    delta(&project, "x", "ADDED", "Hum");
+    delta(&project, "y", "ADDED", "Hum");
+    project.run("run status").prints("reconcile with y");
+    archive(&project, "x").exits(0);
+    archive(&project, "y").exits(3).says("audit/existing-requirement");
+    delta(&project, "y", "MODIFIED", "Hum");
+    archive(&project, "y").exits(3).says("audit/stale-base").says("-It SHALL do as x says.");
+}
+
+#[test]
+fn a_change_may_refine_what_was_merged_from_it_by_hand() {
+    let project = Project::fixture("parallel-clobber-text");
+    for line in ["init --quiet", "add .", "commit --quiet -m all"] {
+        project.git(line);
+    }
+    project.edit(SPEC, "it lights", "it lights within 100 ms");
+    project.git("commit --quiet -am sync");
+    project.edit(SECOND, "100 ms", "50 ms");
+    archive(&project, "b").exits(0);
 }
 
 #[test]
@@ -209,7 +272,7 @@ fn changes_that_need_each_other_get_an_order_that_works() {
     let audit = audit(&project);
     assert_eq!(
         audit["changes"][2],
-        json!({"id": "a-modifies", "needs": ["z-adds", "m-renames"], "refused_by": []})
+        json!({"id": "a-modifies", "needs": ["z-adds", "m-renames"], "overlaps": [], "refused_by": []})
     );
     assert_eq!(
         audit["findings"][0]["hint"],

@@ -6,14 +6,14 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use super::archived::Archives;
 use super::history::History;
 use super::taken_in::{has_taken_in, same_words};
 use crate::finding::Finding;
 use crate::finding::rules::audit;
 use crate::openspec::parse::{Block, Delta, Spec};
-use crate::openspec::tree::ARCHIVE;
 use crate::openspec::{Change, Tree};
-use crate::text::{date, diff};
+use crate::text::diff;
 
 /// Hidden, so that the OpenSpec CLI passes over it.
 pub const RECORD: &str = ".specloom-base.json";
@@ -33,8 +33,11 @@ impl Record {
     }
 
     pub fn load(tree: &Tree, change: &Change) -> Result<Self, String> {
-        let path = change.path(RECORD);
-        let Some(text) = tree.view.peek_optional(&path)? else { return Ok(Self::empty()) };
+        Self::read(tree, &change.path(RECORD))
+    }
+
+    pub fn read(tree: &Tree, path: &str) -> Result<Self, String> {
+        let Some(text) = tree.view.peek_optional(path)? else { return Ok(Self::empty()) };
         let value: Value = serde_json::from_str(&text).unwrap_or_default();
         if value["version"].as_u64().is_some_and(|version| version > VERSION) {
             return Err(format!("`{path}` is from a newer specloom; upgrade"));
@@ -78,6 +81,7 @@ pub fn claims(delta: &Delta) -> impl Iterator<Item = Claim<'_>> {
 pub struct Bases<'a> {
     tree: &'a Tree<'a>,
     history: History,
+    archives: Archives<'a>,
 }
 
 impl<'a> Bases<'a> {
@@ -91,49 +95,32 @@ impl<'a> Bases<'a> {
                 spec.block(claim.name).is_some_and(|current| !is_same(&claim, current))
             })
         });
-        Self { tree, history: History::load(tree, &deltas) }
+        Self { tree, history: History::load(tree, &deltas), archives: Archives::new(tree) }
     }
 
-    /// The surest first: our own record, then git, then the dates of archived changes.
-    pub fn find(
+    /// The text that an entry was written against, if archiving it would undo what has come since.
+    /// A record settles the matter. Without one, either git or the archive may show it.
+    pub fn outdated(
         &self,
         change: &Change,
         record: &Record,
         delta: &Delta,
-        name: &str,
+        claim: &Claim,
+        current: &Block,
     ) -> Option<String> {
-        match record.get(&delta.spec, name) {
-            Some(text) => Some(text.to_owned()),
-            None if self.history.knows(delta) => self.history.base(delta, name).map(str::to_owned),
-            None => self.by_dates(change, &delta.spec, name),
-        }
-    }
-
-    /// If a change archived after this one was created has modified the requirement, the text from
-    /// before that. Where no archive has that text, all of the present text counts as new.
-    fn by_dates(&self, change: &Change, spec: &str, name: &str) -> Option<String> {
-        let created = change.metadata.as_ref()?.created.as_deref()?;
-        let folders = self.tree.folders_in(ARCHIVE).ok()?;
-        let dated =
-            folders.iter().filter(|folder| folder.get(..10).is_some_and(date::is_shaped_like_one));
-        let (later, earlier): (Vec<&String>, Vec<&String>) =
-            dated.partition(|folder| &folder[..10] > created);
-        let archived = |folder: &String| {
-            let page =
-                self.tree.page(&format!("{ARCHIVE}/{folder}/specs/{spec}/spec.md")).ok()??;
-            Some(Delta::parse(spec, page, self.tree.words))
+        let text = current.content();
+        let undoes = |base: &String| {
+            !same_words(base, text)
+                && claim.block.is_none_or(|block| !has_taken_in(base, text, block.content()))
         };
-        later
-            .into_iter()
-            .filter_map(archived)
-            .find(|delta| delta.modified.iter().any(|block| block.name == name))?;
-        let before = earlier.into_iter().rev().filter_map(archived).find_map(|delta| {
-            delta
-                .blocks()
-                .find(|(_, block)| block.name == name)
-                .map(|(_, block)| block.content().to_owned())
-        });
-        Some(before.unwrap_or_default())
+        if is_same(claim, current) {
+            return None;
+        }
+        if let Some(recorded) = record.get(&delta.spec, claim.name) {
+            return Some(recorded.to_owned()).filter(undoes);
+        }
+        let by_git = self.history.base(delta, claim.name, text).map(str::to_owned).filter(undoes);
+        by_git.or_else(|| self.archives.base(change, delta, claim.name, claim.block).filter(undoes))
     }
 
     /// A finding for each entry that would undo what has come into the spec since it was written.
@@ -145,12 +132,9 @@ impl<'a> Bases<'a> {
             }
         };
         let findings = claims(delta).filter_map(|claim| {
-            let current =
-                spec.block(claim.name).filter(|current| !is_same(&claim, current))?.content();
-            let base = self.find(change, &record, delta, claim.name)?;
-            let is_safe = same_words(&base, current)
-                || claim.block.is_some_and(|block| has_taken_in(&base, current, block.content()));
-            (!is_safe).then(|| stale_finding(change, delta, &claim, &base, current))
+            let current = spec.block(claim.name)?;
+            let base = self.outdated(change, &record, delta, &claim, current)?;
+            Some(stale_finding(change, delta, &claim, &base, current.content()))
         });
         findings.collect()
     }
@@ -168,18 +152,22 @@ fn stale_finding(
     current: &str,
 ) -> Finding {
     let (name, id) = (claim.name, &change.id);
-    let diff = diff::unified(&format!("{current}\n"), &format!("{base}\n"), None);
+    let (heading, old, new, fix) = match claim.block {
+        Some(block) => (
+            "archiving would do this",
+            current,
+            block.content(),
+            "take the newer text into this block",
+        ),
+        None => ("this is what changed", base, current, "check that it should still go"),
+    };
+    let diff = diff::unified(&format!("{old}\n"), &format!("{new}\n"), None);
     let changed: Vec<&str> =
         diff.lines().filter(|line| line.starts_with(['-', '+']) && line.trim().len() > 1).collect();
     let more = if changed.len() > MOST_DIFF_LINES { "\n..." } else { "" };
     let lost = changed[..changed.len().min(MOST_DIFF_LINES)].join("\n");
-    let fix = if claim.block.is_some() {
-        "take the newer text into this block"
-    } else {
-        "check that it should still go"
-    };
     let hint = format!(
-        "archiving would undo that edit:\n{lost}{more}\n{fix}; to keep this entry as it is, run\n`specloom tools call openspec.rebase change={id}`"
+        "{heading}:\n{lost}{more}\n{fix}; to keep this entry as it is, run\n`specloom tools call openspec.rebase change={id}`"
     );
     let message =
         format!("\"{name}\" has changed in the spec `{}` since `{id}` was written", delta.spec);

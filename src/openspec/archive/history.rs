@@ -2,15 +2,19 @@
 
 use std::collections::HashMap;
 
+use super::base::claims;
+use super::taken_in::same_words;
 use crate::openspec::Tree;
-use crate::openspec::parse::{Delta, Page, Spec};
+use crate::openspec::parse::{Block, Delta, Page, Spec};
 use crate::openspec::tree::spec_path;
 use crate::workspace::git;
 
 /// For each delta's path, its versions, oldest first, each with the spec as it was in that commit.
 /// The last is the delta as it is now, with the spec of the newest commit.
 #[derive(Default)]
-pub struct History(HashMap<String, Vec<(Option<Delta>, Option<Spec>)>>);
+pub struct History(HashMap<String, Vec<Version>>);
+
+type Version = (Option<Delta>, Option<Spec>);
 
 impl History {
     /// Two git processes, however many deltas there are. Empty outside a repository.
@@ -41,18 +45,24 @@ impl History {
         history
     }
 
-    pub fn knows(&self, delta: &Delta) -> bool {
-        self.0.contains_key(&delta.page.path)
-    }
-
-    /// The requirement's text in the commit since which the delta has replaced or removed it. Not
-    /// the delta's last commit: fixing a typo in it does not mean that the newer text was read.
-    pub fn base(&self, delta: &Delta, name: &str) -> Option<&str> {
+    /// The requirement's text in the commit since which the delta has had an entry for it. Not the
+    /// delta's last commit: fixing a typo in it does not mean that the newer text was read.
+    pub fn base<'a>(&'a self, delta: &Delta, name: &str, current: &'a str) -> Option<&'a str> {
+        let adds = |then: &Delta| then.added.iter().any(|block| block.name == name);
         let versions = self.0.get(&delta.page.path)?.iter().rev();
-        let claiming = versions.take_while(|(then, _)| {
+        let with_entry = versions.take_while(|(then, _)| {
             then.as_ref()
-                .is_none_or(|then| super::base::claims(then).any(|claim| claim.name == name))
+                .is_none_or(|then| adds(then) || claims(then).any(|claim| claim.name == name))
         });
-        Some(claiming.last()?.1.as_ref()?.block(name)?.content())
+        let with_entry: Vec<&Version> = with_entry.collect();
+        // The spec's text came from this very entry, merged by hand or by an agent.
+        let mut own_blocks =
+            with_entry.iter().filter_map(|(then, _)| then.as_ref()).flat_map(Delta::blocks);
+        if own_blocks.any(|(_, block)| block.name == name && same_words(block.content(), current)) {
+            return None;
+        }
+        let (then, spec) = with_entry.last()?;
+        let text = spec.as_ref().and_then(|spec| spec.block(name)).map(Block::content);
+        text.or(then.as_ref().filter(|then| adds(then)).map(|_| ""))
     }
 }

@@ -225,7 +225,7 @@ impl Merge<'_> {
                 "check the folder's name; a new requirement goes under ADDED".to_owned()
             }
             (None, None) => {
-                "no name there is like it; a new requirement goes under ADDED".to_owned()
+                "if it was renamed or removed since, follow that; a new requirement goes under ADDED".to_owned()
             }
         };
         self.report(&audit::MISSING_REQUIREMENT, name, line, message, &hint);
@@ -236,7 +236,7 @@ impl Merge<'_> {
         let (message, hint) = match name == other {
             true => (
                 format!("the spec `{spec}` already has \"{name}\", with other text"),
-                "put it under MODIFIED, or drop it if the spec is newer",
+                "put it under MODIFIED, starting from the spec's text; or drop it if the spec is newer",
             ),
             false => (
                 format!(

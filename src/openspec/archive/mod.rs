@@ -1,5 +1,6 @@
 //! Archiving: merges a change's deltas into the specs and moves its folder, as one landing.
 
+mod archived;
 pub(super) mod base;
 mod history;
 pub(super) mod merge;
@@ -11,13 +12,14 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::audit::Order;
+use super::parse::{Block, fold};
 use super::tree::{SPECS, spec_path};
 use super::{Change, Tree};
 use crate::finding::rules::audit;
 use crate::finding::{self, Finding, Level};
 use crate::text::words::count;
 use crate::workspace::{Error, path};
-use base::{Bases, RECORD, Record, claims};
+use base::{Bases, Record, claims};
 use merge::Counts;
 use trial::{Assumed, Outcome, Trial, destination, trial};
 
@@ -79,14 +81,13 @@ pub fn archive(tree: &Tree, change: &Change, allow: &Allow) -> Result<Archived, 
     if !reasons.is_empty() {
         return Err(format!("`{}` was not archived\n{}", change.id, reasons.join("\n")));
     }
+    // Archived with the change, this tells what a block on some other branch was written against.
+    rebase(tree, change)?;
     for other in changes.iter().filter(|other| other.id != change.id) {
         record_bases(tree, &bases, change, &specs, other)?;
     }
     let merged = specs.into_iter().map(|outcome| write(tree, outcome)).collect::<Result<_, _>>()?;
     let path = destination(change);
-    if tree.view.exists(&change.path(RECORD)) {
-        tree.view.put_bytes(&change.path(RECORD), None)?;
-    }
     tree.view.move_folder(&change.folder, &path).map_err(|error| match error {
         Error::NotAFile(path) => format!(
             "{}: `{path}` is a link or a special file; move it out of the change",
@@ -124,30 +125,37 @@ fn record_bases(
     specs: &[Outcome],
     other: &Change,
 ) -> Result<(), String> {
-    let mut altered = Vec::new();
+    let mut record = None;
     for Outcome { id, before, after, .. } in specs {
-        let (Some(ours), Some(theirs), Some(before)) = (change.delta(id), other.delta(id), before)
+        let (Some(ours), Some(theirs), Some(after)) = (change.delta(id), other.delta(id), after)
         else {
             continue;
         };
-        for old in claims(theirs).filter_map(|claim| before.block(claim.name)) {
-            let mut new = after.iter().flat_map(|after| &after.blocks);
-            let new = new.find(|block| ours.former_name(&block.name) == old.name);
-            altered.extend(
-                new.filter(|new| new.content() != old.content())
-                    .map(|new| (theirs, old, &new.name)),
-            );
+        for new in &after.blocks {
+            let old = before.as_ref().and_then(|before| before.block(ours.former_name(&new.name)));
+            let claim = old.and_then(|old| claims(theirs).find(|claim| claim.name == old.name));
+            // A rival ADDED will have to become a MODIFIED, which has then seen none of this text.
+            let is_rival = old.is_none()
+                && theirs.added.iter().any(|block| fold(&block.name) == fold(&new.name));
+            if is_rival
+                || (claim.is_some() && old.is_some_and(|old| old.content() != new.content()))
+            {
+                let record = match &mut record {
+                    Some(record) => record,
+                    None => record.insert(Record::load(tree, other)?),
+                };
+                let earlier = claim
+                    .zip(old)
+                    .and_then(|(claim, old)| bases.outdated(other, record, theirs, &claim, old));
+                record.set(
+                    id,
+                    &new.name,
+                    earlier.as_deref().or(old.map(Block::content)).unwrap_or_default(),
+                );
+            }
         }
     }
-    if altered.is_empty() {
-        return Ok(());
-    }
-    let mut record = Record::load(tree, other)?;
-    for (delta, old, new_name) in altered {
-        let base = bases.find(other, &record, delta, &old.name);
-        record.set(&delta.spec, new_name, base.as_deref().unwrap_or(old.content()));
-    }
-    record.save(tree, other)
+    record.map_or(Ok(()), |record| record.save(tree, other))
 }
 
 fn write(tree: &Tree, Outcome { id, before, after, counts }: Outcome) -> Result<MergedSpec, Error> {

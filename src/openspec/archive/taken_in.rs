@@ -2,113 +2,175 @@
 
 use similar::{Algorithm, DiffOp, capture_diff_slices};
 
+/// A run of this many words is known by itself. A shorter one is known only beside its neighbour.
+const DISTINCTIVE: usize = 5;
+
+/// One place where `theirs` differs from `base`. Each side has the word before it and the word after.
+struct Edit<'a> {
+    old: &'a [&'a str],
+    new: &'a [&'a str],
+}
+
 /// Whether `ours` has every change that turned `base` into `theirs`. It may have more of its own,
-/// also within the same sentence, and may be wrapped differently.
+/// also within the same sentence, and may be wrapped differently. In doubt the answer is no.
 pub fn has_taken_in(base: &str, theirs: &str, ours: &str) -> bool {
     let [base, theirs, ours] = [base, theirs, ours].map(words);
-    let kept_from_theirs = matches(&theirs, &ours);
-    let kept_from_base = matches(&base, &ours);
-    let mut is_shared = vec![false; ours.len()];
-    kept_from_theirs.iter().flatten().for_each(|&at| is_shared[at] = true);
-    diff(&base, &theirs).iter().all(|change| match change {
-        DiffOp::Equal { .. } => true,
-        DiffOp::Insert { .. } | DiffOp::Replace { .. } => {
-            // In one piece too, or common words scattered through other text would pass for it.
-            let places: Option<Vec<usize>> =
-                kept_from_theirs[change.new_range()].iter().copied().collect();
-            places.is_some_and(|places| {
-                places.windows(2).filter(|pair| pair[1] != pair[0] + 1).count() * 4 <= places.len()
-            })
-        }
-        DiffOp::Delete { old_len, .. } => {
-            let brought_back =
-                kept_from_base[change.old_range()].iter().flatten().filter(|&&at| !is_shared[at]);
-            brought_back.count() * 2 <= *old_len
-        }
-    })
+    edits(&base, &theirs).iter().all(|edit| edit.is_in(&theirs, &ours))
+}
+
+/// Whether `ours` reads as `base` does in every place where `theirs` differs, as a text does that
+/// was written without sight of `theirs`.
+pub fn has_none_of(base: &str, theirs: &str, ours: &str) -> bool {
+    let [base, theirs, ours] = [base, theirs, ours].map(words);
+    let edits = edits(&base, &theirs);
+    let reads_as_before = |edit: &Edit| match inner(edit.old) {
+        [] => marks(edit.old).iter().any(|mark| times(&ours, mark) > 0),
+        _ => edit.is_undone_in(&theirs, &ours),
+    };
+    !edits.is_empty()
+        && edits.iter().all(|edit| {
+            !edit.is_in(&theirs, &ours) && reads_as_before(edit) && !edit.is_reworded_in(&ours)
+        })
 }
 
 pub fn same_words(a: &str, b: &str) -> bool {
     words(a) == words(b)
 }
 
-/// Runs of ASCII letters and digits, and each other character that is not a space.
+impl Edit<'_> {
+    fn is_in(&self, theirs: &[&str], ours: &[&str]) -> bool {
+        let has_new = inner(self.new).is_empty()
+            || marks(self.new).iter().any(|mark| times(ours, mark) >= times(theirs, mark));
+        has_new && !self.is_undone_in(theirs, ours)
+    }
+
+    /// Counted, because the same words may rightly stand elsewhere in both.
+    fn is_undone_in(&self, theirs: &[&str], ours: &[&str]) -> bool {
+        let marks = if inner(self.old).is_empty() { vec![self.old] } else { marks(self.old) };
+        // An insertion between two bullets leaves their seam in every list, so a seam alone is no sign.
+        let is_seam = inner(self.old).is_empty() && inner(self.new).len() >= DISTINCTIVE;
+        !is_seam && marks.iter().any(|mark| times(ours, mark) > times(theirs, mark))
+    }
+
+    /// Whether most of a long insertion is there, so that its author must have seen it.
+    fn is_reworded_in(&self, ours: &[&str]) -> bool {
+        let runs = inner(self.new).windows(DISTINCTIVE - 1);
+        runs.clone().filter(|run| times(ours, run) > 0).count() * 2 > runs.count()
+    }
+}
+
+fn inner<'a>(side: &'a [&'a str]) -> &'a [&'a str] {
+    &side[1..side.len() - 1]
+}
+
+/// The runs of words by which one side of an edit can be recognised.
+fn marks<'a>(side: &'a [&'a str]) -> Vec<&'a [&'a str]> {
+    if inner(side).len() >= DISTINCTIVE {
+        vec![inner(side)]
+    } else {
+        vec![&side[1..], &side[..side.len() - 1]]
+    }
+}
+
+fn times(text: &[&str], run: &[&str]) -> usize {
+    text.windows(run.len()).filter(|window| *window == run).count()
+}
+
+fn edits<'a>(base: &'a [&'a str], theirs: &'a [&'a str]) -> Vec<Edit<'a>> {
+    let changes = capture_diff_slices(Algorithm::Myers, inner(base), inner(theirs));
+    let changes = changes.iter().filter(|change| !matches!(change, DiffOp::Equal { .. }));
+    let edits = changes.filter_map(|change| {
+        let (old, new) = (change.old_range(), change.new_range());
+        Some(Edit {
+            old: base.get(old.start..old.end + 2)?,
+            new: theirs.get(new.start..new.end + 2)?,
+        })
+    });
+    edits.collect()
+}
+
+/// Runs of ASCII letters and digits, and each other character, between an empty word at each end.
+/// Spacing, bullets and bold marks are left out, so that a formatter changes no word.
 fn words(text: &str) -> Vec<&str> {
-    let mut words = Vec::new();
-    let mut rest = text.trim_start();
-    while let Some(first) = rest.chars().next() {
-        let run = rest.find(|c: char| !c.is_ascii_alphanumeric()).unwrap_or(rest.len());
-        let (word, after) = rest.split_at(run.max(first.len_utf8()));
-        words.push(word);
-        rest = after.trim_start();
+    let mut words = vec![""];
+    let lines = text.lines().map(str::trim_start).map(|line| {
+        line.strip_prefix(['-', '*', '+']).filter(|rest| rest.starts_with(' ')).unwrap_or(line)
+    });
+    for piece in lines.flat_map(|line| line.split("**")) {
+        let mut rest = piece.trim_start();
+        while let Some(first) = rest.chars().next() {
+            let run = rest.find(|c: char| !c.is_ascii_alphanumeric()).unwrap_or(rest.len());
+            let (word, after) = rest.split_at(run.max(first.len_utf8()));
+            words.push(word);
+            rest = after.trim_start();
+        }
     }
+    words.push("");
     words
-}
-
-fn diff(old: &[&str], new: &[&str]) -> Vec<DiffOp> {
-    capture_diff_slices(Algorithm::Myers, old, new)
-}
-
-/// For each word of `old`, its place in `new` if it is still there.
-fn matches(old: &[&str], new: &[&str]) -> Vec<Option<usize>> {
-    let mut places = vec![None; old.len()];
-    for same in diff(old, new).iter().filter(|op| matches!(op, DiffOp::Equal { .. })) {
-        same.old_range().zip(same.new_range()).for_each(|(from, to)| places[from] = Some(to));
-    }
-    places
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
 
+    const BASE: &str =
+        "It SHALL light for 5 s. It SHALL beep twice.\n- **WHEN** pressed\n- **THEN** on";
+    const LOGGED: (&str, &str) = ("** on", "** on\n- **AND** the event is logged");
+
+    fn edited(edits: &[(&str, &str)]) -> String {
+        edits.iter().fold(BASE.to_owned(), |text, (from, to)| {
+            assert!(text.contains(from), "{from}");
+            text.replacen(from, to, 1)
+        })
+    }
+
     #[test]
     fn an_edit_is_taken_in_only_where_all_of_it_stands() {
-        let base = "It SHALL light in 5 s. It SHALL beep twice. WHEN pressed THEN on.";
-        for (from, to, ours, expected) in [
+        let (negated, shorter, silent) =
+            (("light", "not light"), ("5", "3"), (" It SHALL beep twice.", ""));
+        for (theirs, ours, expected) in [
+            (negated, &[negated, ("5", "1")][..], true),
+            (negated, &[("pressed", "not pressed")], false),
+            (shorter, &[("5 s", "3\ns"), ("pressed", "held")], true),
+            (shorter, &[("5", "2")], false),
+            (shorter, &[("5 s", "5 s, 3 times")], false),
+            (shorter, &[("s. It", "s. It SHALL dim for 3 s. It")], false),
+            (silent, &[silent, ("** on", "** on. It SHALL dim.")], true),
+            (silent, &[("5", "1")], false),
+            ((" twice", ""), &[("5", "1")], false),
+            (LOGGED, &[LOGGED, ("** on", "** on\n- **AND** it buzzes")], true),
             (
-                "light",
-                "not light",
-                "It SHALL not light in 1 s. It SHALL beep twice. WHEN pressed THEN on.",
-                true,
-            ),
-            (
-                "light",
-                "not light",
-                "It SHALL light in 5 s. It SHALL beep twice. WHEN not pressed THEN on.",
+                LOGGED,
+                &[(
+                    "** on",
+                    "** on\n- **AND** the buzzer sounds\nWHEN an event occurs, the fault is logged",
+                )],
                 false,
             ),
-            (
-                "5",
-                "3",
-                "It SHALL light in 5 s. It SHALL beep twice. WHEN pressed 3 times THEN on.",
-                false,
-            ),
-            ("5", "3", "It SHALL light\nin 3 s. It SHALL beep twice. WHEN held THEN on.", true),
-            ("5", "3", "It SHALL light in 2 s. It SHALL beep twice. WHEN pressed THEN on.", false),
-            (
-                " It SHALL beep twice.",
-                "",
-                "It SHALL light in 5 s. WHEN pressed THEN on. It SHALL dim.",
-                true,
-            ),
-            (
-                " It SHALL beep twice.",
-                "",
-                "It SHALL light in 1 s. It SHALL beep twice. WHEN pressed THEN on.",
-                false,
-            ),
-            (
-                " twice",
-                "",
-                "It SHALL light in 1 s. It SHALL beep twice. WHEN pressed THEN on.",
-                false,
-            ),
+            (("- **WHEN", "* **WHEN"), &[("5", "1")], true),
         ] {
             assert_eq!(
-                has_taken_in(base, &base.replace(from, to), ours),
+                has_taken_in(BASE, &edited(&[theirs]), &edited(ours)),
                 expected,
-                "{from} to {to}: {ours}"
+                "{theirs:?} in {ours:?}"
+            );
+        }
+    }
+
+    #[test]
+    fn a_text_written_without_sight_of_an_edit_has_none_of_it() {
+        for (theirs, ours, expected) in [
+            (&[("5", "3")][..], &[("pressed", "held")][..], true),
+            (&[("5", "3")], &[("5", "2")], false),
+            (&[LOGGED], &[("pressed", "held")], true),
+            (&[LOGGED], &[LOGGED, ("logged", "logged twice")], false),
+            (&[("5", "3"), LOGGED], &[LOGGED], false),
+            (&[], &[("5", "3")], false),
+        ] {
+            assert_eq!(
+                has_none_of(BASE, &edited(theirs), &edited(ours)),
+                expected,
+                "{theirs:?} in {ours:?}"
             );
         }
     }

@@ -3,6 +3,8 @@
 mod order;
 mod setup;
 
+use std::collections::BTreeSet;
+
 use schemars::JsonSchema;
 use serde::Serialize;
 
@@ -26,6 +28,8 @@ struct Standing {
     id: String,
     /// The changes that must be archived first, in order.
     needs: Vec<String>,
+    /// The changes that claim a requirement that this one claims.
+    overlaps: Vec<String>,
     /// The rules that would refuse it even then.
     refused_by: Vec<String>,
 }
@@ -36,10 +40,11 @@ pub fn audit(tree: &Tree, only: Option<&Change>, after_validate: bool) -> Result
     let is_chosen = |change: &Change| only.is_none_or(|only| only.id == change.id);
     let order = Order::of(tree, &changes);
     let bases = Bases::load(tree, changes.iter().filter(|change| is_chosen(change)));
-    let mut findings = order.overlaps.clone();
-    findings.retain(|overlap| {
-        only.is_none_or(|only| overlap.message.contains(&format!("by `{}`", only.id)))
-    });
+    let overlaps = order
+        .overlaps
+        .iter()
+        .filter(|(between, _)| between.iter().any(|one| is_chosen(&changes[*one])));
+    let mut findings: Vec<Finding> = overlaps.map(|(_, finding)| finding.clone()).collect();
     if only.is_none() {
         findings.extend(setup::project(tree)?);
         let specs = tree.spec_ids()?.into_iter().filter_map(|id| tree.spec(&id).ok().flatten());
@@ -63,7 +68,19 @@ pub fn audit(tree: &Tree, only: Option<&Change>, after_validate: bool) -> Result
             found.into_iter().chain(order.finding(change)).chain(setup::change(tree, change)),
         );
         findings.extend(finished(change, refused_by.is_empty() && needs.is_empty()));
-        standings.push(Standing { id: change.id.clone(), needs, refused_by });
+        let rivals = order
+            .overlaps
+            .iter()
+            .filter(|(between, _)| between.contains(&index))
+            .flat_map(|(between, _)| between);
+        let rivals: BTreeSet<&String> =
+            rivals.filter(|one| **one != index).map(|one| &changes[*one].id).collect();
+        standings.push(Standing {
+            id: change.id.clone(),
+            needs,
+            overlaps: rivals.into_iter().cloned().collect(),
+            refused_by,
+        });
     }
     finding::sort(&mut findings);
     Ok(Audit { changes: standings, findings })

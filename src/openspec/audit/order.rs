@@ -19,7 +19,8 @@ pub struct Order<'a> {
     needs: Vec<BTreeMap<usize, Entry<'a>>>,
     /// For each change, those that are better archived before it.
     follows: Vec<BTreeSet<usize>>,
-    pub overlaps: Vec<Finding>,
+    /// Each with the changes that it is between.
+    pub overlaps: Vec<(Vec<usize>, Finding)>,
 }
 
 /// One change's mention of one requirement.
@@ -141,7 +142,7 @@ impl<'a> Order<'a> {
         self.overlaps.extend(self.overlap(&providers).filter(|_| current.is_none()));
     }
 
-    fn overlap(&self, rivals: &[Entry]) -> Option<Finding> {
+    fn overlap(&self, rivals: &[Entry]) -> Option<(Vec<usize>, Finding)> {
         let (first, last) = (rivals.first()?, rivals.last()?);
         let text = |entry: &Entry<'_>| entry.block.map(|block| fold(block.content()));
         let agrees = |entry: &Entry| {
@@ -174,13 +175,14 @@ impl<'a> Order<'a> {
             }
             false => "whichever is archived later must first take in the other's text".to_owned(),
         };
-        Some(
+        Some((
+            order,
             last.delta
                 .page
                 .finding(&audit::OVERLAP, last.line, message)
                 .about(last.name)
                 .hint(hint),
-        )
+        ))
     }
 
     /// Every change, after those that it needs or follows, and otherwise by id.

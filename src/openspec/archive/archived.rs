@@ -1,0 +1,124 @@
+//! What archived changes show of a requirement's past. This outlives a rebase, a squash, a renamed
+//! folder and a shallow clone, all of which make git say that a block is newer than it is.
+
+use std::cell::OnceCell;
+use std::collections::HashMap;
+
+use super::base::{RECORD, Record};
+use super::taken_in::has_none_of;
+use crate::openspec::parse::{Block, Delta, Page, Spec};
+use crate::openspec::tree::{ARCHIVE, spec_path};
+use crate::openspec::{Change, Tree};
+use crate::text::date;
+use crate::text::glob::Globs;
+use crate::workspace::git;
+
+pub struct Archives<'a> {
+    tree: &'a Tree<'a>,
+    /// For each spec, the dated folders that hold a delta for it, newest first.
+    folders: OnceCell<HashMap<String, Vec<String>>>,
+}
+
+impl<'a> Archives<'a> {
+    pub fn new(tree: &'a Tree<'a>) -> Self {
+        Self { tree, folders: OnceCell::new() }
+    }
+
+    /// The text from before the archived edit that `block` seems not to know of, if there is one.
+    /// It is empty where that text is lost, so that all of the present text counts as new.
+    pub fn base(
+        &self,
+        change: &Change,
+        delta: &Delta,
+        name: &str,
+        block: Option<&Block>,
+    ) -> Option<String> {
+        let created = change.metadata.as_ref().and_then(|metadata| metadata.created.as_deref());
+        let (mut base, mut name) = (None, name.to_owned());
+        let folders = self.folders.get_or_init(|| self.list()).get(&delta.spec)?;
+        for (at, folder) in
+            folders.iter().enumerate().take_while(|(_, folder)| created <= Some(&folder[..10]))
+        {
+            let Some(archived) = self.delta(folder, &delta.spec) else { continue };
+            let edited = archived.modified.iter().find(|edited| edited.name == name);
+            name = archived.former_name(&name).to_owned();
+            let Some(edited) = edited else { continue };
+            let before = self.before(folder, &folders[at + 1..], &archived, &name);
+            let is_older = created.is_some_and(|created| created < &folder[..10])
+                || match (&before, block) {
+                    (Some(before), Some(block)) => {
+                        has_none_of(before, edited.content(), block.content())
+                    }
+                    _ => self.was_saved_before_the_spec(delta),
+                };
+            if !is_older {
+                break;
+            }
+            base = Some(before.unwrap_or_default());
+        }
+        base
+    }
+
+    /// What an archived delta replaced: by its own record, by git, or by the archive before it.
+    fn before(
+        &self,
+        folder: &str,
+        earlier: &[String],
+        archived: &Delta,
+        name: &str,
+    ) -> Option<String> {
+        let (root, spec) = (self.tree.view.root(), &archived.spec);
+        let record = Record::read(self.tree, &format!("{ARCHIVE}/{folder}/{RECORD}")).ok();
+        let by_git = || {
+            let path = archived.page.path.as_str();
+            let commit = git::commits_touching(root, &[path])?.remove(path)?.into_iter().next()?;
+            let bytes =
+                git::blobs(root, &[format!("{commit}^:./{}", spec_path(spec))])?.pop()??;
+            Some(
+                Spec::parse(Page::from_bytes("", &bytes), self.tree.words)
+                    .block(name)?
+                    .content()
+                    .to_owned(),
+            )
+        };
+        let by_archive = || {
+            let mut deltas = earlier.iter().filter_map(|folder| self.delta(folder, spec));
+            deltas.find_map(|delta| {
+                Some(delta.blocks().find(|(_, block)| block.name == name)?.1.content().to_owned())
+            })
+        };
+        record
+            .and_then(|record| record.get(spec, name).map(str::to_owned))
+            .or_else(by_git)
+            .or_else(by_archive)
+    }
+
+    /// The last resort. In git, file times tell only when a branch was checked out.
+    fn was_saved_before_the_spec(&self, delta: &Delta) -> bool {
+        let view = self.tree.view;
+        git::top(view.root()).is_none()
+            && view.modified(&delta.page.path) < view.modified(&spec_path(&delta.spec))
+    }
+
+    fn delta(&self, folder: &str, spec: &str) -> Option<Delta> {
+        let page = self.tree.page(&format!("{ARCHIVE}/{folder}/specs/{spec}/spec.md")).ok()??;
+        Some(Delta::parse(spec, page, self.tree.words))
+    }
+
+    fn list(&self) -> HashMap<String, Vec<String>> {
+        let deltas = Globs::new([format!("{ARCHIVE}/*/specs/**/spec.md")]).unwrap_or_default();
+        let mut folders: HashMap<String, Vec<String>> = HashMap::new();
+        for path in self.tree.view.find(&deltas, &Globs::default()).unwrap_or_default().iter().rev()
+        {
+            let parts = path[ARCHIVE.len() + 1..]
+                .strip_suffix("/spec.md")
+                .and_then(|rest| rest.split_once("/specs/"));
+            if let Some((folder, spec)) =
+                parts.filter(|(folder, _)| folder.get(..10).is_some_and(date::is_shaped_like_one))
+            {
+                folders.entry(spec.to_owned()).or_default().push(folder.to_owned());
+            }
+        }
+        folders
+    }
+}
