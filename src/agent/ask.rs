@@ -6,7 +6,11 @@ use crate::answers::{Existing, Key, Lookup, OnMiss};
 use crate::config::ModelName;
 use crate::event::{Event, Tokens};
 use crate::llm::{Client, Message, Reply, Request};
+use crate::text::tokens;
 use crate::tools::{Call, Failure, FailureKind};
+
+/// What the budget sets aside for a reply whose length is not limited.
+const ASSUMED_REPLY_TOKENS: u32 = 4096;
 
 pub struct Answer {
     pub reply: Reply,
@@ -29,7 +33,8 @@ pub async fn ask(
     call: Call<'_>,
 ) -> Result<Answer, Failure> {
     let answers = &call.toolbox.answers;
-    let key = Key::of(&request.identity(client.kind(), &answers.project_root()));
+    let identity = request.identity(client.kind(), &answers.project_root());
+    let key = Key::of(&identity);
     let _reserved = call.clock.stopped_during(answers.reserve(key)).await;
     let passed_over = answers.refresh && !answers.is_fresh(key);
     let announce = |tokens, reused| {
@@ -48,11 +53,22 @@ pub async fn ask(
         return Err(failure);
     }
     answers.prepare()?;
+    let (allowance, estimate) = (&call.toolbox.allowance, || tokens::estimate(&identity) as u64);
+    let longest = request.settings.max_tokens.unwrap_or(ASSUMED_REPLY_TOKENS);
+    let _held = call.clock.stopped_during(allowance.hold(estimate, longest.into())).await?;
     // The provider's limit first, so that a queue for one provider holds no `--jobs` slot.
     let _request = call.clock.queue_for(&client.in_flight).await;
     let _slot = call.clock.queue_for(&call.toolbox.slots).await;
     let retrying = |error: &str, wait| call.emit(&Event::Retrying { error, wait });
-    let paid = |tokens| announce(tokens, false);
+    let paid = |tokens: Tokens| {
+        // A server that counts nothing must not make the budget endless.
+        allowance.spend(
+            Some(tokens.input.saturating_add(tokens.output))
+                .filter(|&counted| counted > 0)
+                .unwrap_or_else(estimate),
+        );
+        announce(tokens, false);
+    };
     let (reply, tokens) = client.send(request, retrying, paid).await?;
     let record = Record { model: request.model.clone(), reply, tokens };
     let existing = if passed_over { Existing::Replace } else { Existing::Adopt };

@@ -5,6 +5,7 @@ use serde_json::{Value, json};
 
 use crate::finding::{Finding, Level};
 use crate::text::line_of;
+use crate::text::words::shorten;
 use crate::workspace::{View, path};
 
 #[derive(Deserialize)]
@@ -40,9 +41,22 @@ pub fn schema() -> Value {
     json!({"type": "object", "properties": {"findings": findings}, "required": ["findings"]})
 }
 
-pub fn complete(answer: Value, view: &View) -> Result<Vec<Finding>, String> {
+/// The findings, and a complaint for each whose quote is not in its file.
+pub fn complete(answer: Value, view: &View) -> Result<(Vec<Finding>, Vec<String>), String> {
     let Answer { findings } = serde_json::from_value(answer).map_err(|error| error.to_string())?;
-    Ok(findings.into_iter().map(|draft| draft.complete(view)).collect())
+    let mut misquoted = Vec::new();
+    let findings = findings.into_iter().map(|draft| {
+        let quote = shorten(draft.quote.as_deref().unwrap_or_default(), 80).into_owned();
+        let finding = draft.complete(view);
+        if finding.unverified {
+            misquoted.push(format!(
+                "\"{quote}\" is not in `{}`",
+                finding.path.as_deref().unwrap_or("any file that you named")
+            ));
+        }
+        finding
+    });
+    Ok((findings.collect(), misquoted))
 }
 
 impl Draft {
@@ -58,6 +72,7 @@ impl Draft {
                 quote.as_deref().and_then(|quote| line_with(&view.peek_text(&path).ok()?, quote));
             finding = finding.at(&path, line);
         }
+        finding.unverified = quote.is_some() && finding.line.is_none();
         quote.iter().fold(finding, |finding, quote| finding.about(quote))
     }
 }

@@ -1,22 +1,25 @@
 //! A model step: the conversation, its tool calls, and judging the answer.
 
+mod action_input;
 mod ask;
+mod calls;
 mod findings;
 mod output;
+mod react;
 
-use std::sync::{Arc, Mutex};
-
+use futures_util::future::BoxFuture;
+use schemars::JsonSchema;
+use serde::Deserialize;
 use serde_json::Value;
 
 use crate::answers::{Key, OnMiss};
 use crate::config::ModelName;
-use crate::event::{Event, ToolSpec};
-use crate::llm::{Client, Message, Request, Settings, ToolCall};
-use crate::text::glob::name_matches;
-use crate::text::tokens;
-use crate::text::words::{count, shorten, suggest};
-use crate::tools::{Call, Failure, FailureKind, MODEL_RESULT_TOKENS, Replay};
+use crate::llm::{Client, Message, Reply, Request, Settings, ToolCall};
+use crate::text::words::{count, shorten};
+use crate::tools::{Call, Failure, Replay};
 use ask::{Answer, ask};
+use calls::Calls;
+use react::Move;
 
 pub use output::Output;
 
@@ -26,67 +29,80 @@ pub struct Task<'a> {
     pub system: Option<String>,
     pub prompt: String,
     pub rules: &'a Rules,
+    pub judge: &'a dyn Judge,
 }
 
 /// The parts of a model step that are fixed before the run.
 pub struct Rules {
-    /// Names and patterns of the tools on offer.
-    pub tools: Vec<String>,
+    /// Names and patterns of the tools on offer; none for all that the step's agent may use.
+    pub tools: Option<Vec<String>>,
+    pub tool_mode: ToolMode,
     pub output: Output,
     pub attempts: u32,
     pub max_tool_calls: u32,
     pub settings: Settings,
 }
 
+#[derive(Debug, Clone, Copy, Default, PartialEq, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum ToolMode {
+    #[default]
+    Native,
+    React,
+}
+
+/// Looks at an answer that has the right form, and at the step's writes.
+pub trait Judge: Sync {
+    /// What is wrong, for the model to mend; none if all is well.
+    fn objection<'a>(&'a self, output: &'a Value)
+    -> BoxFuture<'a, Result<Option<String>, Failure>>;
+}
+
+/// Why an answer was not accepted.
+struct Rejection {
+    why: String,
+    /// Whether tools could help. They cannot mend an answer's form.
+    needs_tools: bool,
+}
+
+struct Conversation<'a> {
+    request: Request,
+    calls: Calls,
+    rules: &'a Rules,
+    is_react: bool,
+}
+
 pub async fn converse(task: Task<'_>, client: &Client, call: Call<'_>) -> Result<Value, Failure> {
-    let Task { model, system, prompt, rules } = task;
-    if prompt.trim().is_empty() {
-        return Err(Failure::refused("the prompt is empty"));
-    }
-    let system = [system, rules.output.instruction()].into_iter().flatten();
-    let mut request = Request {
-        model: model.model.clone(),
-        settings: rules.settings,
-        system: system.reduce(|own, added| format!("{}\n\n{added}", own.trim_end())),
-        messages: vec![Message::User(prompt)],
-        tools: offered_tools(&rules.tools, call).await?,
-        may_call_tools: true,
-        output: rules.output.schema().cloned(),
-    };
-    let (mut calls_left, mut attempts_left) = (rules.max_tool_calls, rules.attempts);
+    let Task { model, rules, judge, .. } = task;
+    let mut conversation = Conversation::start(task, call).await?;
+    let mut attempts_left = rules.attempts;
     loop {
-        let answer = ask(&request, model, client, call).await?;
-        if request.offers_tools() && !answer.reply.tool_calls.is_empty() {
-            run_tool_calls(answer, &mut request, &mut calls_left, call).await?;
+        let Answer { reply, key, recorded } =
+            ask(&conversation.request, model, client, call).await?;
+        let Some(text) = conversation.take_turn(&reply, Replay { key, recorded }, call).await?
+        else {
             continue;
-        }
-        let Answer { reply, key, .. } = answer;
-        let verdict = match reply.tool_calls.is_empty() {
-            true => rules.output.read(&reply.text, call),
-            false => Err("no tool can be called now".to_owned()),
-        };
-        let why = match verdict {
-            Ok(output) => return Ok(output),
-            Err(why) => why,
         };
         attempts_left = attempts_left.saturating_sub(1);
+        let rejection =
+            match text.and_then(|text| rules.output.read(text, attempts_left == 0, call)) {
+                Err(rejection) => rejection,
+                Ok(accepted) => match judge.objection(&accepted.value).await? {
+                    Some(why) => Rejection { why: calls::cut(why), needs_tools: true },
+                    None => return Ok(accepted.report(call)),
+                },
+            };
         if attempts_left == 0 {
             forget(key, call)?;
             let (attempts, last) =
                 (count(rules.attempts, "attempt"), shorten(reply.text.trim(), 200));
-            return Err(
-                format!("no acceptable answer in {attempts}: {why}; the last was: {last}").into()
-            );
+            return Err(format!(
+                "no acceptable answer in {attempts}: {}; the last was: {last}",
+                rejection.why
+            )
+            .into());
         }
-        // Providers refuse a conversation in which a call has no result.
-        let results: Vec<_> =
-            reply.tool_calls.iter().map(|one| result_of(one, Err(why.clone()))).collect();
-        request.messages.push(Message::Assistant(reply));
-        request.messages.extend(results);
-        request
-            .messages
-            .push(Message::User(format!("That answer was not accepted: {why}. Answer again.")));
-        request.may_call_tools = false;
+        conversation.send_back(reply, rejection);
     }
 }
 
@@ -96,103 +112,111 @@ fn forget(key: Key, call: Call) -> Result<(), String> {
     if answers.on_miss == OnMiss::Ask { answers.remove(key) } else { Ok(()) }
 }
 
-async fn offered_tools(patterns: &[String], call: Call<'_>) -> Result<Vec<Arc<ToolSpec>>, Failure> {
-    if patterns.is_empty() {
-        return Ok(Vec::new());
-    }
-    let (tools, failures) = call.toolbox.matching(patterns).await;
-    if !failures.is_empty() {
-        return Err(failures.join("\n").into());
-    }
-    // A server's tools are known only now, and a misspelt one must not just go missing.
-    for pattern in patterns {
-        if !pattern.contains('*') {
-            call.toolbox.find(pattern).await?;
-        } else if !tools.iter().any(|tool| name_matches(pattern, &tool.name)) {
-            return Err(Failure::refused(format!(
-                "no tool that the project allows matches `{pattern}`"
-            )));
+impl<'a> Conversation<'a> {
+    async fn start(task: Task<'a>, call: Call<'_>) -> Result<Self, Failure> {
+        let Task { model, system, prompt, rules, .. } = task;
+        if prompt.trim().is_empty() {
+            return Err(Failure::refused("the prompt is empty"));
         }
+        let calls = Calls::offer(rules.tools.as_deref(), rules.max_tool_calls, call).await?;
+        let is_react = rules.tool_mode == ToolMode::React && !calls.offered.is_empty();
+        let role =
+            call.agent.and_then(|agent| call.toolbox.config.agents.get(agent)?.system.clone());
+        let system = [
+            role,
+            system,
+            is_react.then(|| react::instruction(&calls.offered)),
+            rules.output.instruction(),
+        ];
+        let request = Request {
+            model: model.model.clone(),
+            settings: rules.settings,
+            system: system
+                .into_iter()
+                .flatten()
+                .reduce(|own, added| format!("{}\n\n{added}", own.trim_end())),
+            messages: vec![Message::User(prompt)],
+            tools: if is_react { Vec::new() } else { calls.offered.clone() },
+            may_call_tools: true,
+            output: None,
+        };
+        let mut conversation = Self { request, calls, rules, is_react };
+        conversation.allow_tools(true);
+        Ok(conversation)
     }
-    Ok(tools)
-}
 
-/// Calls run in the model's order, since a later one may read what an earlier one wrote.
-async fn run_tool_calls(
-    Answer { reply, key, recorded }: Answer,
-    request: &mut Request,
-    calls_left: &mut u32,
-    call: Call<'_>,
-) -> Result<(), Failure> {
-    const SPENT: &str = "You have used all the tool calls that this task allows.";
-    let mut results = Vec::new();
-    for (position, tool_call) in reply.tool_calls.iter().enumerate() {
-        if *calls_left == 0 {
-            results.push(result_of(tool_call, Err(SPENT.into())));
-            continue;
-        }
-        *calls_left -= 1;
-        let replay = Some(Replay { key, recorded }.then(&position.to_string()));
-        // What a model's own calls find is for the model; it reports nothing.
-        let unreported = Mutex::default();
-        let call = Call { replay, findings: &unreported, ..call };
-        results.push(match run_tool_call(tool_call, &request.tools, call).await {
-            Err(stop @ Failure { kind: FailureKind::Fatal | FailureKind::Withheld, .. }) => {
-                return Err(stop);
+    fn allow_tools(&mut self, allowed: bool) {
+        self.request.may_call_tools = allowed;
+        // A schema that the server enforces would leave no room to write an action.
+        self.request.output =
+            self.rules.output.schema().filter(|_| !(self.is_react && allowed)).cloned();
+    }
+
+    /// Makes the reply's tool calls and gives none, or gives the reply as an attempt at an answer.
+    async fn take_turn<'r>(
+        &mut self,
+        reply: &'r Reply,
+        turn: Replay,
+        call: Call<'_>,
+    ) -> Result<Option<Result<&'r str, Rejection>>, Failure> {
+        let rejected = |why: String, needs_tools| Ok(Some(Err(Rejection { why, needs_tools })));
+        let may_call = self.request.may_call_tools && !self.calls.offered.is_empty();
+        match self.is_react.then(|| react::read(&reply.text)) {
+            Some(Move::Action { tool, input, said }) if may_call => {
+                let wanted =
+                    ToolCall { id: String::new(), name: tool.to_owned(), arguments: input.into() };
+                let observations =
+                    self.calls.make(&[wanted], turn, call).await?.into_iter().map(|result| {
+                        Message::User(format!(
+                            "Observation: {}",
+                            result.unwrap_or_else(|error| format!("Error: {error}"))
+                        ))
+                    });
+                let said = Reply { text: said.to_owned(), tool_calls: Vec::new(), raw: None };
+                self.request
+                    .messages
+                    .extend([Message::Assistant(said)].into_iter().chain(observations));
             }
-            result => result_of(tool_call, result.map_err(|failure| failure.message)),
-        });
+            None if may_call && !reply.tool_calls.is_empty() => {
+                let results = self.calls.make(&reply.tool_calls, turn, call).await?;
+                self.add_turn(reply.clone(), results);
+            }
+            Some(Move::Answer(text)) => return Ok(Some(Ok(text))),
+            Some(Move::Malformed(why)) if may_call => {
+                return rejected(format!("{why}.\n\n{}\n", react::FORMAT), true);
+            }
+            Some(Move::Malformed(_)) | None if reply.tool_calls.is_empty() => {
+                return Ok(Some(Ok(&reply.text)));
+            }
+            _ => return rejected("no tool can be called now".into(), false),
+        }
+        if let Some(why) = self.calls.why_stop() {
+            self.request.messages.push(Message::User(format!("{why} Give your final answer now.")));
+            self.allow_tools(false);
+        }
+        Ok(None)
     }
-    request.messages.push(Message::Assistant(reply));
-    request.messages.extend(results);
-    if *calls_left == 0 {
-        request.messages.push(Message::User(format!("{SPENT} Give your final answer now.")));
-        request.may_call_tools = false;
-    }
-    Ok(())
-}
 
-async fn run_tool_call(
-    tool_call: &ToolCall,
-    offered: &[Arc<ToolSpec>],
-    call: Call<'_>,
-) -> Result<Value, Failure> {
-    let ToolCall { name, arguments, .. } = tool_call;
-    let refusal = match arguments {
-        _ if !offered.iter().any(|tool| tool.name == *name) => {
-            let hint = suggest(name, offered.iter().map(|tool| &tool.name));
-            format!("`{name}` is not among this step's `tools`; {hint}")
-        }
-        Value::String(text) => {
-            format!("the arguments are not a JSON object: {}", shorten(text, 200))
-        }
-        _ => {
-            let tool = call.toolbox.find(name).await?;
-            return call.toolbox.call(&*tool, arguments.clone(), call).await;
-        }
-    };
-    call.emit(&Event::ToolCalled { tool: name, error: Some(&refusal) });
-    Err(Failure::refused(refusal))
-}
-
-fn result_of(tool_call: &ToolCall, result: Result<Value, String>) -> Message {
-    let is_error = result.is_err();
-    let mut text = match result {
-        Ok(Value::String(text)) | Err(text) => text,
-        Ok(data) => data.to_string(),
-    };
-    let kept = tokens::head(&text, MODEL_RESULT_TOKENS);
-    if kept.len() < text.len() {
-        let (shown, all) = (kept.lines().count(), text.lines().count());
-        text = format!(
-            "{kept}\n[Cut off in line {shown} of {all}. Ask for less at a time: \
-             a range of lines, or a narrower pattern or glob.]"
-        );
+    fn send_back(&mut self, reply: Reply, Rejection { why, needs_tools }: Rejection) {
+        // Providers refuse a conversation in which a call has no result.
+        let results = vec![Err(why.clone()); reply.tool_calls.len()];
+        self.add_turn(reply, results);
+        self.request
+            .messages
+            .push(Message::User(format!("That answer was not accepted: {why}. Answer again.")));
+        let allowed = needs_tools && self.calls.start_repair();
+        self.allow_tools(allowed);
     }
-    Message::ToolResult {
-        call_id: tool_call.id.clone(),
-        tool: tool_call.name.clone(),
-        text,
-        is_error,
+
+    fn add_turn(&mut self, reply: Reply, results: Vec<Result<String, String>>) {
+        let results =
+            reply.tool_calls.iter().zip(results).map(|(tool_call, result)| Message::ToolResult {
+                call_id: tool_call.id.clone(),
+                tool: tool_call.name.clone(),
+                is_error: result.is_err(),
+                text: result.unwrap_or_else(|error| error),
+            });
+        let results: Vec<Message> = results.collect();
+        self.request.messages.extend([Message::Assistant(reply)].into_iter().chain(results));
     }
 }

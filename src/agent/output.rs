@@ -2,8 +2,8 @@
 
 use serde_json::{Value, json};
 
-use super::findings;
-use crate::finding::Findings;
+use super::{Rejection, findings};
+use crate::finding::{Finding, Findings};
 use crate::text::schema::{self, Validator};
 use crate::tools::Call;
 
@@ -43,22 +43,49 @@ impl Output {
         ))
     }
 
-    /// The error goes back to the model.
-    pub(super) fn read(&self, text: &str, call: Call) -> Result<Value, String> {
+    /// A rejection goes back to the model. On the last try a wrong quote is marked instead.
+    pub(super) fn read(
+        &self,
+        text: &str,
+        is_last_try: bool,
+        call: Call,
+    ) -> Result<Accepted, Rejection> {
+        let malformed = |why: String| Rejection { why, needs_tools: false };
         let (Self::Findings(validator) | Self::Json(validator)) = self else {
+            let accepted = Accepted { value: text.into(), findings: None };
             return if text.trim().is_empty() {
-                Err("it is empty".into())
+                Err(malformed("it is empty".into()))
             } else {
-                Ok(text.into())
+                Ok(accepted)
             };
         };
-        let value = json_in(text)?;
-        validator.validate(&value)?;
+        let value = json_in(text).map_err(malformed)?;
+        validator.validate(&value).map_err(malformed)?;
         if let Self::Json(_) = self {
-            return Ok(value);
+            return Ok(Accepted { value, findings: None });
         }
-        let findings = call.report(findings::complete(value, call.view)?);
-        Ok(json!(Findings { findings }))
+        let (findings, misquoted) = findings::complete(value, call.view).map_err(malformed)?;
+        if !misquoted.is_empty() && !is_last_try {
+            let why = format!(
+                "{}; copy each quote exactly from its file, or drop a finding that the file does not bear out",
+                misquoted.join("; ")
+            );
+            return Err(Rejection { why, needs_tools: true });
+        }
+        Ok(Accepted { value: json!({"findings": findings}), findings: Some(findings) })
+    }
+}
+
+/// An answer of the right form. Its findings are reported only once it has passed `check` too.
+pub(super) struct Accepted {
+    pub value: Value,
+    findings: Option<Vec<Finding>>,
+}
+
+impl Accepted {
+    pub fn report(self, call: Call) -> Value {
+        self.findings
+            .map_or(self.value, |findings| json!(Findings { findings: call.report(findings) }))
     }
 }
 

@@ -108,6 +108,9 @@ pub struct RunFlags {
     /// Keep recorded answers in DIR
     #[arg(long, value_name = "DIR")]
     pub answers: Option<PathBuf>,
+    /// Let a step with `generates` replace stale files that were edited by hand
+    #[arg(long)]
+    overwrite: bool,
     /// Stop everything at the first failure
     #[arg(long)]
     fail_fast: bool,
@@ -245,6 +248,7 @@ impl RunFlags {
                 Frozen::Skip => OnMiss::Skip,
             }),
             refresh: self.refresh,
+            overwrite: self.overwrite,
             fail_fast: self.fail_fast,
             yes: self.yes,
             ..Options::default()

@@ -17,7 +17,13 @@ pub async fn compile(session: &Session, arguments: &CompileArgs) -> Result<Exit,
     let mut targets = named.collect::<Result<Vec<_>, _>>()?;
     let project = session.open(None, &targets)?;
     if targets.is_empty() {
-        targets = project.all_workflows()?;
+        targets = project.own_workflows()?;
+    }
+    if targets.is_empty() {
+        console::warn(&format!(
+            "there are no workflows in `{}/` to compile",
+            project.config.paths.workflows
+        ));
     }
     let compiled = if arguments.connect {
         let connecting = session.interrupt.run_until_cancelled(project.compile_connected(&targets));

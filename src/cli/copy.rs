@@ -5,21 +5,33 @@ use super::args::CopyArgs;
 use super::console::{self, plain};
 use super::session::Session;
 use super::{Exit, Invalid};
+use crate::engine::Project;
 use crate::finding::Finding;
 use crate::text::words::suggest;
+use crate::workflow::bundled_names;
+use crate::workflow::from_schema::{DRAFT, PROPOSE};
 use crate::workspace::{bundled, bundled_below};
 
 /// No step may write workflows or templates, so this cannot be a workflow itself.
 pub fn copy(session: &Session, arguments: &CopyArgs) -> Result<Exit, Invalid> {
     let (project, name) = (session.open(None, &[])?, &arguments.workflow);
+    if name == PROPOSE {
+        // Its steps come from the schema, so its prompt is what there is to change.
+        return write(
+            &project,
+            vec![(
+                format!("{}/{DRAFT}", project.config.paths.templates),
+                bundled(&format!("templates/{DRAFT}")).unwrap_or_default(),
+            )],
+            None,
+        );
+    }
     let Some(workflow) = bundled(&format!("workflows/{name}.yaml")) else {
-        let names =
-            bundled_below("workflows").map(|file| file.trim_end_matches(".yaml").to_owned());
         let finding =
             Finding::error("usage/unknown-workflow", format!("no workflow `{name}` is bundled"));
-        return Err(finding.hint(suggest(name, names)).into());
+        return Err(finding.hint(suggest(name, bundled_names())).into());
     };
-    let (root, paths) = (project.disk.root(), &project.config.paths);
+    let paths = &project.config.paths;
     let included =
         bundled_below("templates").filter(|template| workflow.contains(&format!("'{template}'")));
     let templates = included.filter_map(|template| {
@@ -32,10 +44,17 @@ pub fn copy(session: &Session, arguments: &CopyArgs) -> Result<Exit, Invalid> {
         .into_iter()
         .chain(templates)
         .collect();
-    let mut rivals = files
-        .iter()
-        .map(|(path, _)| path.clone())
-        .chain([format!("{}/{name}.yml", paths.workflows)]);
+    write(&project, files, Some(format!("{}/{name}.yml", paths.workflows)))
+}
+
+/// `rival` is another file whose presence would make the copy ambiguous.
+fn write(
+    project: &Project,
+    files: Vec<(String, &str)>,
+    rival: Option<String>,
+) -> Result<Exit, Invalid> {
+    let root = project.disk.root();
+    let mut rivals = files.iter().map(|(path, _)| path.clone()).chain(rival);
     if let Some(path) = rivals.find(|path| root.join(path).exists()) {
         return Err(Finding::error(
             "usage/file",

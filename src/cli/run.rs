@@ -16,7 +16,8 @@ use crate::text::yaml::{self, Kind};
 pub async fn run(session: &Session, arguments: &RunArgs) -> Result<Exit, Invalid> {
     let started = Instant::now();
     let targets = [session.target(arguments.workflow())?];
-    let project = session.open(Some(&arguments.flags), &targets)?;
+    let change = arguments.values().find_map(|word| word.strip_prefix("change="));
+    let project = session.open_for(change, Some(&arguments.flags), &targets)?;
     let Compiled { program, plans, .. } = sound(project.compile(&targets))?;
     let plan = &plans[0];
     let schema = Schema::new(&plan.spec.input_schema);

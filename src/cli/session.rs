@@ -16,8 +16,9 @@ use super::{Exit, Invalid, console};
 use crate::config;
 use crate::engine::{Approver, Compiled, Options, Overrides, Project, Run, Target};
 use crate::finding::Finding;
-use crate::text::{Source, encoding};
-use crate::workflow::Program;
+use crate::openspec::Schema;
+use crate::text::{Source, encoding, yaml};
+use crate::workflow::{Program, from_schema};
 
 pub struct Session {
     root: PathBuf,
@@ -80,6 +81,16 @@ impl Session {
         flags: Option<&RunFlags>,
         targets: &[Target],
     ) -> Result<Arc<Project>, Invalid> {
+        self.open_for(None, flags, targets)
+    }
+
+    /// `change` is the run's input of that name, which decides the steps of `propose`.
+    pub fn open_for(
+        &self,
+        change: Option<&str>,
+        flags: Option<&RunFlags>,
+        targets: &[Target],
+    ) -> Result<Arc<Project>, Invalid> {
         let files = targets.iter().filter_map(|target| match target {
             Target::File { source, .. } => Some(source.path.clone()),
             Target::Named(_) => None,
@@ -90,6 +101,7 @@ impl Session {
                 .and_then(|flags| flags.answers.as_ref())
                 .map(|folder| self.base.join(folder)),
             workflow_files: files.collect(),
+            change: change.map(str::to_owned),
         };
         let project = Arc::new(Project::open(&self.root, overrides)?);
         Ok(self.project.get_or_init(|| project).clone())
@@ -102,7 +114,23 @@ impl Session {
         }
         let name =
             Path::new(written).file_stem().unwrap_or_default().to_string_lossy().into_owned();
-        Ok(Target::File { name, source: self.read(Path::new(written))? })
+        let source = self.read(Path::new(written))?;
+        let (root, _) = yaml::parse(&source.text);
+        if root.get("artifacts").is_none() || root.get("steps").is_some() {
+            return Ok(Target::File { name, source });
+        }
+        // An OpenSpec schema goes by its folder's name.
+        let invalid = |why: String| {
+            Finding::error("workflow/schema", format!("the schema is invalid: {why}"))
+                .at(&source.path, None)
+        };
+        let schema = Schema::parse(&source.text).map_err(invalid)?;
+        let path = self.base.join(written);
+        let folder = path.parent().and_then(Path::file_name).unwrap_or_default().to_string_lossy();
+        Ok(Target::File {
+            name: from_schema::PROPOSE.to_owned(),
+            source: from_schema::workflow(&folder, &schema),
+        })
     }
 
     /// A file named on the command line, which may be anywhere.

@@ -30,6 +30,7 @@ impl Config {
         config.check_providers(&root, &mut problems);
         config.check_servers(&root, &mut problems);
         config.check_paths(&root, &mut problems);
+        config.check_agents(&root, &mut problems);
         config.rules.prepare(&root, &mut problems);
         if problems.is_empty() {
             return Ok(config);

@@ -1,10 +1,12 @@
 //! `specloom.yaml`. The comments on these types become the descriptions in its JSON Schema.
 
+mod agents;
 mod load;
 mod openspec;
 mod provider;
 mod rules;
 mod server;
+mod spending;
 
 use indexmap::IndexMap;
 use schemars::JsonSchema;
@@ -33,6 +35,14 @@ pub struct Config {
     pub servers: IndexMap<String, Server>,
     /// Which tools the project offers at all.
     pub tools: ToolPolicy,
+    /// Groups of agents, by name.
+    pub teams: IndexMap<String, agents::Team>,
+    /// Roles that a model step can take, by name.
+    pub agents: IndexMap<String, agents::Agent>,
+    /// A hard stop for each run.
+    pub budget: spending::Budget,
+    /// What models cost, by PROVIDER/MODEL or a pattern with `*`. The summary then shows the cost.
+    pub prices: IndexMap<String, spending::Price>,
     /// What tools and templates may touch. Each list adds to its default.
     pub permissions: Permissions,
     /// A level for a rule, by its name or a pattern with `*`: off, note, warning or error.

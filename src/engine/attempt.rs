@@ -4,8 +4,6 @@ use std::mem;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use serde_json::Value;
-
 use super::Run;
 use crate::event::{Event, Origin};
 use crate::finding::Finding;
@@ -26,17 +24,17 @@ impl<'a> Attempt<'a> {
         Self { run, origin, view, clock: Clock::start(), findings: Mutex::default() }
     }
 
-    pub fn call(&self, replay: Option<Replay>) -> Call<'_> {
+    pub fn call<'c>(&'c self, agent: Option<&'c str>, replay: Option<Replay>) -> Call<'c> {
         let Self { run, origin, view, clock, findings } = self;
-        Call { toolbox: &run.toolbox, view, origin, clock, replay, findings }
+        Call { toolbox: &run.toolbox, view, origin, clock, agent, replay, findings }
     }
 
     /// Waits for `work` within `limit`, and commits if it succeeds.
-    pub async fn settle(
+    pub async fn settle<T>(
         &self,
         limit: Option<Duration>,
-        work: impl Future<Output = Result<Value, Failure>>,
-    ) -> Result<Value, Failure> {
+        work: impl Future<Output = Result<T, Failure>>,
+    ) -> Result<T, Failure> {
         let output = match limit {
             None => work.await?,
             Some(limit) => tokio::select! {

@@ -4,20 +4,19 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use petgraph::graph::NodeIndex;
-use serde_json::Value as Json;
 
+use super::action::{Acting, Done};
 use super::attempt::Attempt;
 use super::claims::Writer;
 use super::ending::Ending;
 use super::preflight;
 use super::schedule::Frame;
-use crate::agent::{self, Task};
 use crate::event::{Event, Origin};
 use crate::finding::Finding;
 use crate::template::{self, Context, Template, Value};
 use crate::text::schema::Schema;
 use crate::text::words::{count, shorten};
-use crate::tools::{Call, Failure, FailureKind};
+use crate::tools::{Failure, FailureKind};
 use crate::workflow::{Action, OnError, Step};
 use crate::workspace::{Author, View, lock};
 
@@ -34,11 +33,29 @@ impl Item {
     pub fn label(&self) -> String {
         let fields = ["path", "id", "name", "key"]
             .map(|field| self.value.get_attr(field).unwrap_or_default());
-        let text = [&self.value]
-            .into_iter()
-            .chain(&fields)
-            .find_map(|value| value.as_str()?.lines().next());
+        // A pair, as `product` makes them, goes by its first part.
+        let firsts = std::iter::successors(Some(self.value.clone()), |value| {
+            template::items_of(value).ok()?.into_iter().next()
+        });
+        let first = firsts.take(4).last().unwrap_or_default();
+        let text =
+            [&first].into_iter().chain(&fields).find_map(|value| value.as_str()?.lines().next());
         text.map_or_else(|| format!("item {}", self.index), |text| shorten(text, 80).into_owned())
+    }
+}
+
+/// How a step or an item ended, and what it gave.
+#[derive(Clone)]
+pub struct Performed {
+    pub ending: Ending,
+    /// None unless the work is done.
+    pub output: Value,
+    pub files: Vec<String>,
+}
+
+impl From<Ending> for Performed {
+    fn from(ending: Ending) -> Self {
+        Self { ending, output: ().into(), files: Vec::new() }
     }
 }
 
@@ -46,7 +63,7 @@ pub struct Work<'a> {
     pub frame: &'a Frame<'a>,
     pub origin: &'a Origin,
     index: NodeIndex,
-    step: &'a Step,
+    pub step: &'a Step,
     steps: &'a Value,
     item: Option<&'a Item>,
     findings: Mutex<Vec<Finding>>,
@@ -176,17 +193,18 @@ impl<'a> Work<'a> {
         Ok(description.chain([action, "?".into()]).collect())
     }
 
-    /// Returns the output as templates see it, which is none unless the work is done.
-    pub async fn perform(&self) -> (Ending, Value) {
+    pub async fn perform(&self) -> Performed {
         // Boxed, so that a step which only waits for its items does not carry a conversation's size.
         match self.frame.stop.run_until_cancelled(Box::pin(self.with_retries())).await {
-            Some(Ok(output)) => (Ending::Done, template::from_json(&output)),
-            Some(Err(failure)) => (self.fail(failure), ().into()),
-            None => (self.frame.stopped(), ().into()),
+            Some(Ok(Done { output, files })) => {
+                Performed { ending: Ending::Done, output: template::from_json(&output), files }
+            }
+            Some(Err(failure)) => self.fail(failure).into(),
+            None => self.frame.stopped().into(),
         }
     }
 
-    async fn with_retries(&self) -> Result<Json, Failure> {
+    async fn with_retries(&self) -> Result<Done, Failure> {
         let mut retries = 0;
         loop {
             let (result, findings) = self.attempt().await;
@@ -208,7 +226,7 @@ impl<'a> Work<'a> {
         }
     }
 
-    async fn attempt(&self) -> (Result<Json, Failure>, Vec<Finding>) {
+    async fn attempt(&self) -> (Result<Done, Failure>, Vec<Finding>) {
         let author = if matches!(self.step.action, Action::Model(_)) {
             Author::Model
         } else {
@@ -221,39 +239,21 @@ impl<'a> Work<'a> {
         let replay = self.frame.caller.and_then(|caller| caller.replay);
         let replay =
             replay.map(|replay| replay.then(&format!("{} {:?}", self.step.id, writer.item)));
-        let result =
-            attempt.settle(self.step.timeout, self.act(&context, attempt.call(replay))).await;
+        let call = attempt.call(self.frame.caller.and_then(|caller| caller.agent), replay);
+        let acting = Acting {
+            run: self.frame.run,
+            plan: self.frame.plan,
+            step: self.step,
+            context: &context,
+            call,
+        };
+        let result = attempt.settle(self.step.timeout, acting.act()).await;
         // A text that was cut is shown even where the step's own findings are only data.
         let mut findings = context.take_findings();
         if self.step.report {
             findings.extend(attempt.take_findings());
         }
         (result, findings)
-    }
-
-    async fn act(&self, context: &Context<'_>, call: Call<'_>) -> Result<Json, Failure> {
-        let run = self.frame.run;
-        match &self.step.action {
-            Action::Tool { name, arguments } => {
-                let tool = run.toolbox.find(name).await?;
-                let arguments =
-                    arguments.render(context, Schema::new(&tool.spec().input_schema))?;
-                run.toolbox.call(&*tool, arguments, call).await
-            }
-            Action::Model(llm) => {
-                let written = llm.model.as_ref().map(|model| model.text(context)).transpose()?;
-                let (model, client) =
-                    preflight::choose_model(run, written.as_deref()).map_err(Failure::refused)?;
-                let system = llm.system.as_ref().map(|system| system.text(context)).transpose()?;
-                let task = Task {
-                    model: &model,
-                    system,
-                    prompt: llm.prompt.text(context)?,
-                    rules: &llm.rules,
-                };
-                Box::pin(agent::converse(task, client, call)).await
-            }
-        }
     }
 }
 

@@ -3,12 +3,15 @@
 //! Steps and items are futures of one task, not tasks of their own. So stopping a run, or timing out
 //! a sub-workflow, drops them on the spot, innermost first, and each undoes its writes as it goes.
 
+mod action;
 mod attempt;
 mod claims;
 mod ending;
 mod item;
+mod once;
 mod preflight;
 mod project;
+mod receipts;
 mod report;
 mod run;
 mod schedule;

@@ -1,5 +1,6 @@
 //! An opened project: what lasts from run to run.
 
+use std::collections::BTreeSet;
 use std::path::{Component, Path, PathBuf};
 use std::sync::Arc;
 
@@ -9,12 +10,13 @@ use crate::adr;
 use crate::config::{self, Config, ModelName, STATE_FOLDER};
 use crate::finding::Finding;
 use crate::llm::Clients;
+use crate::openspec::Tree;
 use crate::text::Source;
 use crate::text::glob::name_matches;
 use crate::tools::mcp::{self, Servers};
 use crate::tools::{builtin, unknown_tool};
-use crate::workflow::{self, Compiler, Plan, Program};
-use crate::workspace::{self, Disk, Fence};
+use crate::workflow::{self, Compiler, Plan, Program, from_schema};
+use crate::workspace::{self, Author, Disk, Fence, Landing, View, Workspace};
 
 pub struct Project {
     pub disk: Arc<Disk>,
@@ -24,6 +26,7 @@ pub struct Project {
     pub(super) answers: PathBuf,
     pub(super) model: Option<ModelName>,
     pub(super) clients: Clients,
+    change: Option<String>,
 }
 
 /// What the command line sets in the place of the config.
@@ -34,6 +37,8 @@ pub struct Overrides {
     pub answers: Option<PathBuf>,
     /// Workflows that are run by their path, which is then protected like the workflow folder.
     pub workflow_files: Vec<String>,
+    /// The change whose schema `propose` is made from, if it is not to be the project's default.
+    pub change: Option<String>,
 }
 
 #[derive(Clone)]
@@ -106,6 +111,7 @@ impl Project {
             config,
             answers,
             model,
+            change: overrides.change,
         })
     }
 
@@ -115,12 +121,22 @@ impl Project {
             .map_err(|error| Finding::error("run/journal", error.to_string()))
     }
 
-    pub fn all_workflows(&self) -> Result<Vec<Target>, Finding> {
+    pub fn own_workflows(&self) -> Result<Vec<Target>, Finding> {
         Ok(workflow::names(&self.disk, &self.config)?.into_iter().map(Target::Named).collect())
     }
 
+    /// The project's own and the bundled ones, by name.
+    pub fn all_workflows(&self) -> Result<Vec<Target>, Finding> {
+        let names =
+            workflow::names(&self.disk, &self.config)?.into_iter().chain(workflow::bundled_names());
+        Ok(names.collect::<BTreeSet<_>>().into_iter().map(Target::Named).collect())
+    }
+
     pub fn compile(&self, targets: &[Target]) -> Compiled {
-        self.compile_with(Compiler::new(&self.disk, &self.config, &self.fence), targets)
+        self.compile_with(
+            Compiler::new(&self.disk, &self.config, &self.fence, &|| self.propose()),
+            targets,
+        )
     }
 
     /// Starts the servers that the targets use, and checks their calls too.
@@ -129,7 +145,8 @@ impl Project {
         let servers = self.servers.iter().filter(|server| used.contains(server.name()));
         let listings =
             join_all(servers.map(|server| async { (server.name(), server.tools().await) })).await;
-        let mut compiler = Compiler::new(&self.disk, &self.config, &self.fence);
+        let propose = || self.propose();
+        let mut compiler = Compiler::new(&self.disk, &self.config, &self.fence, &propose);
         let mut unreachable = Vec::new();
         for (server, listing) in listings {
             match listing {
@@ -141,6 +158,14 @@ impl Project {
         let mut compiled = self.compile_with(compiler, targets);
         compiled.findings.extend(unreachable);
         compiled
+    }
+
+    fn propose(&self) -> Result<Source, String> {
+        let workspace = Workspace::new(self.disk.clone(), self.fence.clone(), Landing::InMemory);
+        let view = View::new(&workspace, None, Author::Workflow, None);
+        let tree = Tree::open(&view, &self.config.openspec)?;
+        let name = tree.schema_name(self.change.as_deref());
+        Ok(from_schema::workflow(&name, &*tree.schema(&name)?))
     }
 
     fn compile_with(&self, mut compiler: Compiler, targets: &[Target]) -> Compiled {
@@ -169,14 +194,14 @@ fn check_tool_policy(config: &Config) -> Result<(), Vec<Finding>> {
         .into_iter()
         .filter(|server| !known.iter().any(|name| name.starts_with(&format!("{server}."))));
     let unlisted: Vec<&str> = reserved.chain(config.servers.keys().map(String::as_str)).collect();
-    let idle = config.tools.allow.iter().chain(&config.tools.deny).filter(|pattern| {
+    let idle = config.tool_patterns().filter(|pattern| {
         !known.iter().any(|name| name_matches(pattern, name))
             && !unlisted.iter().any(|server| mcp::may_match(pattern, server))
     });
     let findings = idle.map(|pattern| {
         let finding = Finding::error(
             "config/unknown-tool",
-            format!("`{pattern}`, under `tools`, matches no tool"),
+            format!("`{pattern}`, under `allow` or `deny`, matches no tool"),
         );
         finding.at(config::FILE_NAME, None).hint(unknown_tool(pattern, &known, config).1)
     });

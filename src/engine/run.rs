@@ -13,11 +13,11 @@ use super::schedule::Frame;
 use super::workflow_tool::WorkflowTool;
 use super::{Project, preflight};
 use crate::answers::{Answers, OnMiss};
-use crate::config;
+use crate::config::{self, Config};
 use crate::event::{Event, Listener, Origin, Usage};
 use crate::finding::{self, Excerpt, Finding, Level};
 use crate::template::{self, Value as TemplateValue};
-use crate::tools::{Effects, Failure, Tool, Toolbox};
+use crate::tools::{Allowance, Effects, Failure, Tool, Toolbox};
 use crate::workflow::{DEFAULT_TIMEOUT, Plan, Program};
 use crate::workspace::{Author, Landing, View, Workspace, Write, lock};
 
@@ -30,6 +30,8 @@ pub struct Options {
     /// What `--frozen` asks for; none without it.
     pub frozen: Option<OnMiss>,
     pub refresh: bool,
+    /// Run a step with `generates` over files that were edited by hand.
+    pub overwrite: bool,
     pub fail_on: Level,
     pub fail_fast: bool,
     pub yes: bool,
@@ -44,6 +46,7 @@ impl Default for Options {
             jobs: 1,
             frozen,
             refresh: false,
+            overwrite: false,
             fail_on,
             fail_fast: false,
             yes: false,
@@ -78,12 +81,22 @@ pub struct Run {
 /// Adds up usage on the way to the real listener.
 struct Meter {
     usage: Mutex<Usage>,
+    config: Arc<Config>,
     next: Arc<dyn Listener>,
 }
 
 impl Listener for Meter {
     fn hear(&self, origin: &Origin, event: &Event) {
-        lock(&self.usage).count(event);
+        let mut usage = lock(&self.usage);
+        usage.count(event);
+        if let Event::ModelAnswered { model, tokens, reused } = *event
+            && let Some(cost) = self.config.cost(model, tokens.input, tokens.output)
+        {
+            let Usage { cost: paid, saved_cost: saved, .. } = &mut *usage;
+            let [paid, saved] = [paid, saved].map(|total| total.get_or_insert(0.0));
+            *(if reused { saved } else { paid }) += cost;
+        }
+        drop(usage);
         self.next.hear(origin, event);
     }
 }
@@ -103,7 +116,11 @@ impl Run {
         let allowed = project.config.permissions.env.iter();
         let env = allowed.filter_map(|name| Some((name.as_str(), config::variable(name)?)));
         let model = project.model.as_ref().map(ToString::to_string);
-        let meter = Arc::new(Meter { usage: Mutex::default(), next: listener });
+        let meter = Arc::new(Meter {
+            usage: Mutex::default(),
+            config: project.config.clone(),
+            next: listener,
+        });
         Arc::new_cyclic(|run| {
             let workflows = program.plans.values().map(|plan| {
                 let tool: Arc<dyn Tool> =
@@ -115,12 +132,19 @@ impl Run {
                     config: project.config.clone(),
                     servers: project.servers.clone(),
                     workflows: workflows.collect(),
-                    answers: Answers::new(
+                    bundled: program
+                        .plans
+                        .values()
+                        .filter(|plan| plan.is_bundled())
+                        .map(|plan| plan.spec.name.clone())
+                        .collect(),
+                    answers: Arc::new(Answers::new(
                         project.disk.clone(),
                         project.answers.clone(),
                         on_miss,
                         options.refresh,
-                    ),
+                    )),
+                    allowance: Allowance::new(project.config.budget.tokens),
                     effects: Effects::new(preview, options.yes),
                     slots: Semaphore::new(options.jobs),
                     listener: meter.clone(),
@@ -196,7 +220,7 @@ impl Run {
         let attempt =
             Attempt::new(self, &origin, View::new(&self.workspace, None, Author::Workflow, None));
         let limit = (!self.toolbox.workflows.contains_key(&spec.name)).then_some(DEFAULT_TIMEOUT);
-        attempt.settle(limit, self.toolbox.call(tool, arguments, attempt.call(None))).await
+        attempt.settle(limit, self.toolbox.call(tool, arguments, attempt.call(None, None))).await
     }
 
     pub fn writes(&self) -> Vec<Write> {

@@ -5,7 +5,7 @@ use futures_util::stream::FuturesUnordered;
 use petgraph::graph::NodeIndex;
 
 use super::ending::Ending;
-use super::item::{Item, Work};
+use super::item::{Item, Performed, Work};
 use super::schedule::Frame;
 use crate::event::{Event, Origin, Status};
 use crate::finding::Finding;
@@ -26,11 +26,36 @@ pub struct Finished {
 
 impl Finished {
     pub fn without_output(step: &Step, ending: Ending) -> Self {
-        let value = match step.each {
-            Some(_) => list_value(&ending, Vec::new(), Vec::new()),
-            None => Value::from_pairs(fields(&ending, Value::from(()))),
+        match step.each {
+            Some(_) => Self::of_list(step, ending, &[], &[]),
+            None => Self::of_one(step, ending.into()),
+        }
+    }
+
+    fn of_one(step: &Step, performed: Performed) -> Self {
+        Self {
+            value: Value::from_pairs(fields(step, &performed)),
+            ending: performed.ending,
+            findings: Vec::new(),
+        }
+    }
+
+    fn of_list(step: &Step, ending: Ending, items: &[Item], results: &[Performed]) -> Self {
+        let rows = items.iter().zip(results).map(|(item, result)| {
+            Value::from_pairs(
+                [("item", item.value.clone())].into_iter().chain(fields(step, result)),
+            )
+        });
+        let output = results.iter().map(|result| result.output.clone()).collect::<Vec<_>>().into();
+        let all = Performed {
+            ending,
+            output,
+            files: results.iter().flat_map(|result| result.files.clone()).collect(),
         };
-        Self { ending, value, findings: Vec::new() }
+        let value = Value::from_pairs(
+            fields(step, &all).chain([("results", rows.collect::<Vec<_>>().into())]),
+        );
+        Self { ending: all.ending, value, findings: Vec::new() }
     }
 }
 
@@ -54,14 +79,7 @@ pub async fn run(frame: &Frame<'_>, index: NodeIndex, steps: Value, origin: &Ori
     };
     let mut finished = match (admitted.await, &step.each) {
         (Ok(Some(items)), Some(each)) => run_items(&work, each, &items).await,
-        (Ok(_), _) => {
-            let (ending, output) = work.perform().await;
-            Finished {
-                value: Value::from_pairs(fields(&ending, output)),
-                ending,
-                findings: Vec::new(),
-            }
-        }
+        (Ok(_), _) => Finished::of_one(step, work.perform().await),
         (Err(ending), _) => Finished::without_output(step, ending),
     };
     finished.findings.extend(work.into_findings());
@@ -95,7 +113,7 @@ async fn run_items(step: &Work<'_>, each: &Each, items: &[Item]) -> Finished {
     frame.run.emit(step.origin, &Event::ItemsFound { count: items.len() });
     let width =
         if each.sequential { 1 } else { each.concurrency.unwrap_or(frame.run.options.jobs) };
-    let mut results: Vec<Option<(Ending, Value)>> = vec![None; items.len()];
+    let mut results: Vec<Option<Performed>> = vec![None; items.len()];
     let mut findings = Vec::new();
     let mut waiting = items.iter();
     let mut running = FuturesUnordered::new();
@@ -108,57 +126,45 @@ async fn run_items(step: &Work<'_>, each: &Each, items: &[Item]) -> Finished {
         {
             running.push(run_item(step, item));
         }
-        let Some((index, ending, output, found)) = running.next().await else { break };
-        halted |= each.sequential && ending.status() == Status::Failed;
-        results[index] = Some((ending, output));
+        let Some((index, performed, found)) = running.next().await else { break };
+        halted |= each.sequential && performed.ending.status() == Status::Failed;
+        results[index] = Some(performed);
         findings.extend(found);
     }
     let unstarted =
         if halted { Ending::Skipped("an earlier item failed".into()) } else { frame.stopped() };
-    let results: Vec<_> = results
-        .into_iter()
-        .map(|one| one.unwrap_or_else(|| (unstarted.clone(), ().into())))
-        .collect();
-    let ending = overall(items, &results);
-    let rows = items.iter().zip(&results).map(|(item, (ending, output))| {
-        Value::from_pairs(
-            [("item", item.value.clone())].into_iter().chain(fields(ending, output.clone())),
-        )
-    });
-    let value = list_value(
-        &ending,
-        results.iter().map(|(_, output)| output.clone()).collect(),
-        rows.collect(),
-    );
-    Finished { ending, value, findings }
+    let results: Vec<_> =
+        results.into_iter().map(|one| one.unwrap_or_else(|| unstarted.clone().into())).collect();
+    Finished { findings, ..Finished::of_list(step.step, overall(items, &results), items, &results) }
 }
 
-async fn run_item(step: &Work<'_>, item: &Item) -> (usize, Ending, Value, Vec<Finding>) {
+async fn run_item(step: &Work<'_>, item: &Item) -> (usize, Performed, Vec<Finding>) {
     let origin = step.origin.item(&item.label());
     let work = step.for_item(item, &origin);
     let admitted = async {
         work.judge_condition()?;
         work.seek_approval(None).await
     };
-    let (ending, output) = match admitted.await {
+    let performed = match admitted.await {
         Ok(()) => work.perform().await,
-        Err(ending) => (ending, ().into()),
+        Err(ending) => ending.into(),
     };
+    let ending = &performed.ending;
     step.frame
         .run
         .emit(&origin, &Event::ItemFinished { status: ending.status(), error: ending.error() });
-    step.frame.note(&ending);
-    (item.index, ending, output, work.into_findings())
+    step.frame.note(ending);
+    (item.index, performed, work.into_findings())
 }
 
 /// The step ends as the worst of its items did.
-fn overall(items: &[Item], results: &[(Ending, Value)]) -> Ending {
-    let endings = || results.iter().map(|(ending, _)| ending);
+fn overall(items: &[Item], results: &[Performed]) -> Ending {
+    let endings = || results.iter().map(|result| &result.ending);
     let summary = |matches: fn(&Ending) -> bool, verb: &str| {
         let first = endings().position(matches)?;
         let (affected, all) =
             (endings().filter(|ending| matches(ending)).count(), count(items.len(), "item"));
-        let detail = results[first].0.detail().unwrap_or_default();
+        let detail = results[first].ending.detail().unwrap_or_default();
         Some(format!("{affected} of {all} {verb}; {}: {detail}", items[first].label()))
     };
     let stopped = endings().find(|ending| matches!(ending, Ending::Stopped(_)));
@@ -179,16 +185,18 @@ fn overall(items: &[Item], results: &[(Ending, Value)]) -> Ending {
     }
 }
 
-fn fields(ending: &Ending, output: Value) -> [(&'static str, Value); 3] {
+fn fields(
+    step: &Step,
+    Performed { ending, output, files }: &Performed,
+) -> impl Iterator<Item = (&'static str, Value)> + use<> {
+    let files = step.generates.as_ref().map(|_| {
+        ("files", files.iter().map(|path| Value::from(path.as_str())).collect::<Vec<_>>().into())
+    });
     [
         ("status", ending.status().name().into()),
-        ("output", output),
+        ("output", output.clone()),
         ("error", ending.error().into()),
     ]
-}
-
-fn list_value(ending: &Ending, outputs: Vec<Value>, results: Vec<Value>) -> Value {
-    Value::from_pairs(
-        fields(ending, outputs.into()).into_iter().chain([("results", results.into())]),
-    )
+    .into_iter()
+    .chain(files)
 }

@@ -82,6 +82,10 @@ pub enum Event<'a> {
         tokens: Tokens,
         reused: bool,
     },
+    /// A step or an item was done already, by `once` or `generates`.
+    NotRun {
+        why: &'static str,
+    },
     /// A request has no recorded answer and may not be sent.
     ModelUnanswered,
     /// A call ended, or was refused.

@@ -18,12 +18,21 @@ pub struct Usage {
     pub unanswered: u64,
     pub input_tokens: u64,
     pub output_tokens: u64,
+    /// What the reused answers cost when they were new.
+    pub saved_tokens: u64,
+    /// Of the models that have a price; none if none that was used has.
+    pub cost: Option<f64>,
+    pub saved_cost: Option<f64>,
 }
 
 impl Usage {
     pub fn count(&mut self, event: &Event) {
         match event {
-            Event::ModelAnswered { reused: true, .. } => self.reused += 1,
+            Event::ModelAnswered { reused: true, tokens, .. } => {
+                self.reused += 1;
+                self.saved_tokens =
+                    self.saved_tokens.saturating_add(tokens.input).saturating_add(tokens.output);
+            }
             Event::ModelAnswered { tokens, .. } => {
                 self.model_calls += 1;
                 self.input_tokens = self.input_tokens.saturating_add(tokens.input);

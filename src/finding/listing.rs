@@ -41,7 +41,7 @@ fn group(findings: &[&Finding], whole: bool) -> String {
     for finding in &rest[..listed] {
         let place =
             finding.place().map_or_else(String::new, |place| format!("{}: ", printable(&place)));
-        text += &format!("  {place}{}\n", printable(&finding.message).replace('\n', " "));
+        text += &format!("  {place}{}\n", finding.headline().replace('\n', " "));
         // A hint that differs from the first one's is about this finding, such as the name it meant.
         if let Some(hint) = finding.hint.as_ref().filter(|hint| Some(*hint) != first.hint.as_ref())
         {

@@ -7,6 +7,7 @@ pub mod rules;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use crate::text::words::printable;
 use crate::text::{Problem, Source, Span};
 
 pub use listing::listing;
@@ -43,6 +44,8 @@ pub struct Finding {
     pub key: String,
     /// How to fix it.
     pub hint: Option<String>,
+    /// Whether it is a model's, and quotes words that are not in its file.
+    pub unverified: bool,
     #[serde(skip)]
     pub excerpt: Option<Excerpt>,
 }
@@ -71,7 +74,17 @@ impl Finding {
     pub fn new(level: Level, rule: impl Into<String>, message: impl Into<String>) -> Self {
         let (rule, message) = (rule.into(), message.into());
         let key = rule.clone();
-        Self { rule, level, message, path: None, line: None, key, hint: None, excerpt: None }
+        Self {
+            rule,
+            level,
+            message,
+            path: None,
+            line: None,
+            key,
+            hint: None,
+            unverified: false,
+            excerpt: None,
+        }
     }
 
     pub fn error(rule: impl Into<String>, message: impl Into<String>) -> Self {
@@ -97,6 +110,12 @@ impl Finding {
     pub fn at(mut self, path: &str, line: Option<usize>) -> Self {
         self.key = format!("{}:{path}", self.key);
         Self { path: Some(path.to_owned()), line, ..self }
+    }
+
+    /// The message as it is shown.
+    fn headline(&self) -> String {
+        let mark = if self.unverified { " (unverified: its quote is not in the file)" } else { "" };
+        format!("{}{mark}", printable(&self.message))
     }
 
     /// `path:line`.

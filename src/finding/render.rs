@@ -10,7 +10,7 @@ pub fn render(finding: &Finding) -> String {
         Level::Warning => annotate_snippets::Level::WARNING,
         Level::Note => annotate_snippets::Level::NOTE,
     };
-    let title = level.primary_title(printable(&finding.message)).id(printable(&finding.rule));
+    let title = level.primary_title(finding.headline()).id(printable(&finding.rule));
     let mut group = Group::with_title(title);
     match (finding.path.as_deref().map(printable), finding.line, &finding.excerpt) {
         (Some(path), Some(line), Some(excerpt)) => {

@@ -13,6 +13,7 @@ pub mod validate;
 
 pub use change::Change;
 pub use parse::{Operation, Requirement};
+pub use schema::Schema;
 pub use tree::Tree;
 
 #[cfg(test)]

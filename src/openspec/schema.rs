@@ -97,7 +97,7 @@ impl Schema {
         Err(format!("there is no schema `{name}`; {}", suggest(name, names)))
     }
 
-    fn parse(text: &str) -> Result<Self, String> {
+    pub fn parse(text: &str) -> Result<Self, String> {
         let value =
             yaml::to_json(text, JsonSchema::ANY).map_err(|problem| problem.on_line(text))?;
         let mut schema: Self = serde_json::from_value(value).map_err(|error| error.to_string())?;

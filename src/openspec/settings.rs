@@ -38,7 +38,7 @@ impl Settings {
         let context = value["context"]
             .as_str()
             .filter(|text| text.len() <= MAX_CONTEXT_BYTES)
-            .map(str::to_owned);
+            .map(|text| text.trim().to_owned());
         let mut checks = vec![
             (vec!["schema"], schema.is_some(), "a name".to_owned()),
             (
@@ -125,7 +125,8 @@ impl Metadata {
         };
         let is_text = |value: &Value| value.as_str().is_some_and(|text| !text.is_empty());
         let is_id = |value: &Value| value.as_str().is_some_and(is_kebab_case);
-        let checks: [(&str, &dyn Fn(&Value) -> bool, &str); 7] = [
+        type Check<'a> = (&'a str, &'a dyn Fn(&Value) -> bool, &'a str);
+        let checks: [Check; 7] = [
             ("schema", &is_text, "a schema's name"),
             (
                 "created",

@@ -90,7 +90,14 @@ impl<'a> Tree<'a> {
         )
     }
 
-    pub(super) fn schema(&self, name: &str) -> Result<Rc<Schema>, String> {
+    /// The name of a change's schema, or of the one that it would get if it were new.
+    pub fn schema_name(&self, change: Option<&str>) -> String {
+        let existing = change.and_then(|id| self.change(id).ok());
+        existing
+            .map_or_else(|| self.settings.default_schema().to_owned(), |change| change.schema_name)
+    }
+
+    pub fn schema(&self, name: &str) -> Result<Rc<Schema>, String> {
         let mut schemas = self.schemas.borrow_mut();
         schemas
             .entry(name.to_owned())

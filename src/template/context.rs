@@ -1,7 +1,7 @@
 use std::mem;
 use std::sync::{Arc, Mutex};
 
-use minijinja::value::Object;
+use minijinja::value::{Object, merge_maps};
 use minijinja::{Environment, Error, State, Value};
 
 use super::Templates;
@@ -52,6 +52,17 @@ impl<'a> Context<'a> {
         let hidden = (HOST, Value::from_dyn_object(host.clone()));
         let root = Value::from_pairs(names.into_iter().chain([hidden]));
         Self { templates, root, host, findings: Mutex::default() }
+    }
+
+    /// The same context with one more name.
+    pub fn with(&self, name: &str, value: Value) -> Self {
+        let root = merge_maps([self.root.clone(), Value::from_pairs([(name, value)])]);
+        Self {
+            templates: self.templates,
+            root,
+            host: self.host.clone(),
+            findings: Mutex::default(),
+        }
     }
 
     /// The warnings that rendering has raised since the last call.

@@ -13,13 +13,13 @@ use super::value::{from_json, invalid, items_of, to_json};
 use crate::text::schema::Schema;
 use crate::text::words::{shorten, slug};
 use crate::text::{diff, pattern, tokens, yaml};
-use crate::workspace::{lock, path};
+use crate::workspace::{Kind, lock, path};
 
 #[rustfmt::skip]
-pub const FILTERS: [&str; 65] = [
+pub const FILTERS: [&str; 66] = [
     "read", "diff", "flatten", "product", "from_json", "from_yaml", "to_yaml", "regex_match",
     "regex_find_all", "regex_replace", "regex_split", "relative_to", "slug", "md_cell", "chunks",
-    "fit",
+    "pack", "fit",
     // MiniJinja's, which it has no way to list.
     "abs", "attr", "batch", "bool", "capitalize", "chain", "count", "d", "default", "dictsort", "e",
     "escape", "first", "float", "format", "groupby", "indent", "int", "items", "join", "last",
@@ -29,12 +29,12 @@ pub const FILTERS: [&str; 65] = [
 ];
 
 #[rustfmt::skip]
-pub const TESTS: [&str; 42] = [
+pub const TESTS: [&str; 43] = [
     "defined", "undefined", "none", "boolean", "true", "false", "number", "integer", "int", "float",
     "string", "sequence", "iterable", "mapping", "startingwith", "endingwith", "lower", "upper",
     "odd", "even", "divisibleby", "sameas", "in", "eq", "equalto", "==", "ne", "!=", "lt",
     "lessthan", "<", "le", "<=", "gt", "greaterthan", ">", "ge", ">=", "safe", "escaped", "filter",
-    "test",
+    "test", "file",
 ];
 
 const MOST_CACHED_PATTERNS: usize = 256;
@@ -57,7 +57,9 @@ pub fn install(environment: &mut Environment) {
     environment.add_filter("slug", |value: &Value| text(value).map(|text| slug(&text)));
     environment.add_filter("md_cell", md_cell);
     environment.add_filter("chunks", chunks);
+    environment.add_filter("pack", pack);
     environment.add_filter("fit", fit);
+    environment.add_test("file", is_file);
 }
 
 fn read(state: &State, path: &Value) -> Result<String, Error> {
@@ -218,6 +220,28 @@ fn md_cell(value: &Value) -> Result<String, Error> {
 
 fn chunks(text: &str, limit: usize) -> Result<Vec<Value>, Error> {
     Ok(tokens::chunks(text, positive(limit)?).into_iter().map(Value::from).collect())
+}
+
+/// Groups items, in order, so that each group is within the limit or is one item alone.
+fn pack(list: &Value, limit: usize) -> Result<Vec<Value>, Error> {
+    let (mut groups, mut used): (Vec<Vec<Value>>, usize) = (Vec::new(), 0);
+    for item in items_of(list).map_err(invalid)? {
+        let size = tokens::estimate(&text(&item)?);
+        used += size;
+        match groups.last_mut().filter(|_| used <= limit) {
+            Some(group) => group.push(item),
+            None => {
+                groups.push(vec![item]);
+                used = size;
+            }
+        }
+    }
+    Ok(groups.into_iter().map(Value::from).collect())
+}
+
+fn is_file(state: &State, path: &str) -> Result<bool, Error> {
+    let found = Host::of(state)?.view.info(path).map_err(|error| invalid(error.to_string()))?;
+    Ok(matches!(found, Some((Kind::File, _))))
 }
 
 fn fit(state: &State, text: &str, limit: usize) -> Result<String, Error> {

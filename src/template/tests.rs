@@ -76,6 +76,12 @@ fn our_filters_do_what_the_manual_says() {
         ("{{ x | slug }}", json!("Use Postgres 16!"), json!("use-postgres-16")),
         ("{{ x | md_cell }}", json!("a|b\nc\n"), json!("a\\|b<br>c")),
         ("{{ x | chunks(2) }}", json!("aaaaaa bbb"), json!(["aaaaaa ", "bbb"])),
+        (
+            "{{ x | pack(2) }}",
+            json!(["a", "b", "a long one", "c"]),
+            json!([["a", "b"], ["a long one"], ["c"]]),
+        ),
+        ("{{ x is file }}", json!("nope"), json!(false)),
         ("{{ x | fit(2) }}", json!("aaaaaa bbb"), json!("aaaaaa ")),
     ] {
         assert_eq!(render(text, x), Ok(expected), "{text}");

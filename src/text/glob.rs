@@ -5,14 +5,14 @@ use globset::{GlobBuilder, GlobSet, GlobSetBuilder};
 const SPECIAL: [char; 5] = ['*', '?', '[', '{', '\\'];
 
 /// Path patterns relative to the project root. `*` stays within a folder and `**` crosses them.
-#[derive(Debug, Default)]
+#[derive(Debug, Default, Clone)]
 pub struct Globs {
     set: GlobSet,
     reaches: Vec<Reach>,
 }
 
 /// Where a pattern's matches can lie, so that a walk can leave other folders shut.
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 struct Reach {
     /// The leading folders that hold no wildcard.
     base: Vec<String>,

@@ -1,13 +1,13 @@
 //! Calls that change the outside world: never made in a preview, and never made twice by accident.
 
-use std::collections::HashSet;
+use std::collections::HashMap;
 use std::sync::Mutex;
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::{Call, Failure, FailureKind};
-use crate::answers::{Existing, Key, Lookup, OnMiss};
+use crate::answers::{Answers, Existing, Key, Lookup, OnMiss};
 use crate::event::Event;
 use crate::workspace::lock;
 
@@ -43,22 +43,42 @@ pub struct Effects {
     preview: bool,
     /// `--yes`: send a call again although it may have been done.
     resend: bool,
-    /// Calls that were sent and never answered.
-    unsettled: Mutex<HashSet<Key>>,
+    /// This run's calls by their journal key.
+    sent: Mutex<HashMap<Key, Sent>>,
 }
 
-/// Marks its call unsettled when it is dropped, as it is on a time-out, unless it was answered.
-struct InFlight<'a>(&'a Effects, Option<Key>);
+/// The same call may be under way more than once, for several items.
+#[derive(Default)]
+struct Sent {
+    in_flight: usize,
+    is_lost: bool,
+}
+
+/// Written beside the answers before a call is sent, and removed when it is answered.
+#[derive(Serialize, Deserialize)]
+struct Journalled {
+    sent: String,
+}
+
+/// Counts its call as lost when it is dropped, as it is on a time-out, unless it was answered.
+struct InFlight<'a> {
+    effects: &'a Effects,
+    key: Key,
+    is_answered: bool,
+}
 
 impl Drop for InFlight<'_> {
     fn drop(&mut self) {
-        lock(&self.0.unsettled).extend(self.1);
+        let mut sent = lock(&self.effects.sent);
+        let sent = sent.entry(self.key).or_default();
+        sent.in_flight -= 1;
+        sent.is_lost |= !self.is_answered;
     }
 }
 
 impl Effects {
     pub fn new(preview: bool, resend: bool) -> Self {
-        Self { preview, resend, unsettled: Mutex::default() }
+        Self { preview, resend, sent: Mutex::default() }
     }
 
     /// Gives the stored result of a recorded turn's call, or else does `send` and stores that.
@@ -104,12 +124,22 @@ impl Effects {
         result
     }
 
-    pub(super) fn may_send(&self, tool: &str, identity: Key) -> Result<(), Failure> {
+    pub(super) fn may_send(
+        &self,
+        tool: &str,
+        identity: Key,
+        answers: &Answers,
+    ) -> Result<(), Failure> {
         if self.preview {
             let message = format!("`{tool}` may have effects, which a preview leaves out");
             return Err(Failure::new(FailureKind::Withheld, message));
         }
-        if !self.resend && lock(&self.unsettled).contains(&identity) {
+        let key = identity.then("sent");
+        let is_unsettled = match lock(&self.sent).get(&key) {
+            Some(sent) => sent.is_lost,
+            None => !matches!(answers.get::<Journalled>(key)?, Lookup::Missing),
+        };
+        if is_unsettled && !self.resend {
             return Err(Failure::refused(format!(
                 "`{tool}` was sent and gave no answer, so it may have been done; \
                  it is sent again only with `--yes`"
@@ -120,13 +150,26 @@ impl Effects {
 
     pub(super) async fn track(
         &self,
+        tool: &str,
         identity: Key,
+        answers: &Answers,
         sending: impl Future<Output = Result<Value, Failure>>,
     ) -> Result<Value, Failure> {
-        let mut in_flight = InFlight(self, Some(identity));
+        let key = identity.then("sent");
+        answers.prepare()?;
+        answers.put(key, Journalled { sent: tool.to_owned() }, Existing::Replace)?;
+        lock(&self.sent).entry(key).or_default().in_flight += 1;
+        let mut in_flight = InFlight { effects: self, key, is_answered: false };
         let result = sending.await;
-        if !result.as_ref().is_err_and(|failure| failure.kind == FailureKind::Lost) {
-            in_flight.1 = None;
+        let is_answered = !result.as_ref().is_err_and(|failure| failure.kind == FailureKind::Lost);
+        in_flight.is_answered = is_answered;
+        drop(in_flight);
+        let mut sent = lock(&self.sent);
+        if is_answered
+            && sent.get(&key).is_some_and(|one| one.in_flight == 0 && (self.resend || !one.is_lost))
+        {
+            sent.remove(&key);
+            answers.remove(key)?;
         }
         result
     }

@@ -1,5 +1,6 @@
 //! Tools. A step, a model and the command line all call them through one [`Toolbox`].
 
+mod allowance;
 pub mod builtin;
 mod clock;
 mod effects;
@@ -16,6 +17,7 @@ use crate::event::{Event, Origin, ToolSpec};
 use crate::finding::Finding;
 use crate::workspace::{View, lock};
 
+pub use allowance::Allowance;
 pub use clock::Clock;
 pub use effects::{Effects, Replay};
 pub use failure::{Failure, FailureKind};
@@ -44,6 +46,8 @@ pub struct Call<'a> {
     pub view: &'a Arc<View>,
     pub origin: &'a Origin,
     pub clock: &'a Clock,
+    /// The agent on whose behalf it is made, also through any workflow that the agent called.
+    pub agent: Option<&'a str>,
     /// Set when a model's turn asked for the call.
     pub replay: Option<Replay>,
     /// What the call finds. Its caller decides whether that is reported.

@@ -1,6 +1,6 @@
 //! Finds a tool by name, and takes every call through the same checks in the same order.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 use std::time::SystemTime;
 
@@ -8,7 +8,7 @@ use futures_util::future::join_all;
 use serde_json::Value;
 use tokio::sync::Semaphore;
 
-use super::{Call, Effects, Failure, Tool, builtin, mcp};
+use super::{Allowance, Call, Effects, Failure, Tool, builtin, mcp};
 use crate::answers::{Answers, Key};
 use crate::config::{Config, FILE_NAME};
 use crate::event::{Event, Listener, Reach, ToolSpec};
@@ -22,7 +22,10 @@ pub struct Toolbox {
     pub servers: Arc<mcp::Servers>,
     /// By full name, such as `workflow.review`.
     pub workflows: BTreeMap<String, Arc<dyn Tool>>,
-    pub answers: Answers,
+    /// Those of them that come with the program.
+    pub bundled: BTreeSet<String>,
+    pub answers: Arc<Answers>,
+    pub allowance: Allowance,
     pub effects: Effects,
     /// `--jobs`. Only calls that wait for no other call hold one, so nesting cannot deadlock.
     pub slots: Semaphore,
@@ -132,6 +135,7 @@ impl Toolbox {
         call: Call<'_>,
     ) -> Result<Value, Failure> {
         let ToolSpec { name, input_schema, reach, .. } = &**tool.spec();
+        self.config.permit(name, call.agent).map_err(Failure::refused)?;
         let wrong = |why: String| Failure::refused(format!("wrong arguments for `{name}`: {why}"));
         let Value::Object(given) = &mut arguments else {
             return Err(wrong(format!(
@@ -152,7 +156,9 @@ impl Toolbox {
         }
         let identity = (*reach == Reach::Effects).then(|| Key::of(&format!("{name}\n{arguments}")));
         let send = async {
-            identity.iter().try_for_each(|identity| self.effects.may_send(name, *identity))?;
+            identity
+                .iter()
+                .try_for_each(|identity| self.effects.may_send(name, *identity, &self.answers))?;
             let _slot = call.clock.queue_for(&self.slots).await;
             if reach.is_external() {
                 call.view.land_early()?;
@@ -160,7 +166,10 @@ impl Toolbox {
             match identity {
                 Some(identity) => {
                     let start = SystemTime::now();
-                    let result = self.effects.track(identity, tool.call(arguments, call)).await;
+                    let result = self
+                        .effects
+                        .track(name, identity, &self.answers, tool.call(arguments, call))
+                        .await;
                     call.view.note_effect(start);
                     result
                 }

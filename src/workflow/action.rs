@@ -4,23 +4,16 @@ use std::sync::Arc;
 
 use super::compiler::Unit;
 use super::definition::{ModelFile, StepFile};
-use super::{Action, ModelStep, user_schema};
-use crate::agent::{Output, Rules};
+use super::{Action, bundled_names, model};
+use crate::agent::Output;
 use crate::event::ToolSpec;
-use crate::finding::Finding;
-use crate::llm::Settings;
 use crate::template::{Data, Scope, Shape};
-use crate::text::glob::name_matches;
-use crate::text::schema::{Schema, Validator, kind_of};
+use crate::text::schema::{Schema, kind_of};
 use crate::text::words::nearest;
-use crate::text::yaml::{self, Conform, Entry, Kind, Node, is_template};
+use crate::text::yaml::{Conform, Entry, Kind, Node, is_template};
 use crate::text::{Problem, Span};
 use crate::tools::builtin::Literal;
 use crate::tools::{Tool, builtin, mcp, split_name, unknown_tool};
-use crate::workspace::path;
-
-const DEFAULT_ATTEMPTS: u32 = 3;
-const DEFAULT_MAX_TOOL_CALLS: u32 = 20;
 
 /// The part of an action that is settled before any template is read.
 pub enum Head {
@@ -61,7 +54,8 @@ pub fn head(unit: &mut Unit, step: &Entry, file: &StepFile) -> Head {
             );
         }
         (Some(tool), None) => {
-            let spec = file.tool.as_ref().and_then(|name| find_tool(unit, name, &tool.value.span));
+            let spec =
+                file.tool.as_ref().and_then(|name| called_tool(unit, name, &tool.value.span));
             return Head::Tool(spec);
         }
         (None, Some(llm)) => {
@@ -69,7 +63,7 @@ pub fn head(unit: &mut Unit, step: &Entry, file: &StepFile) -> Head {
                 let problem = wrong(&with.key_span, "`with` gives a tool's arguments");
                 unit.report(problem.hint("a model step takes its data through `prompt`"));
             }
-            return Head::Model(output(unit, &llm.value, file.llm.as_ref()));
+            return Head::Model(model::output(unit, &llm.value, file.llm.as_ref()));
         }
         (None, None) => {
             let misspelt =
@@ -92,22 +86,15 @@ pub fn compile(
 ) -> Action {
     match head {
         Head::Tool(spec) => {
-            let empty = Node { span: step.value.span_at(&["tool"]), kind: Kind::Map(Vec::new()) };
-            let with = step.value.get("with").filter(|with| !with.is_null());
-            let arguments = unit.data(with.unwrap_or(&empty), scope);
-            // A `with` that is misspelt or malformed has been reported, and is not missing too.
-            let misspelt =
-                step.value.entries().iter().any(|one| nearest(&one.key, ["with"]).is_some());
-            if let Some(spec) = spec.filter(|_| file.with.is_some() || !misspelt) {
-                check_arguments(unit, &spec, with.unwrap_or(&empty), &arguments, &empty.span);
-            }
+            let arguments =
+                arguments(unit, &step.value, spec.as_deref(), file.with.is_some(), scope);
             Action::Tool { name: file.tool.clone().unwrap_or_default(), arguments }
         }
         Head::Model(output) => {
             let llm = step.value.get("llm").unwrap_or(&step.value);
             let unread = ModelFile::default();
             let output = output.unwrap_or(Output::Text);
-            Action::Model(Box::new(model(
+            Action::Model(Box::new(model::compile(
                 unit,
                 llm,
                 file.llm.as_ref().unwrap_or(&unread),
@@ -118,7 +105,26 @@ pub fn compile(
     }
 }
 
-fn find_tool(unit: &mut Unit, name: &str, span: &Span) -> Option<Arc<ToolSpec>> {
+/// The `with` of a mapping that has a `tool`. `is_well_formed` says that one is there and of the right type.
+pub fn arguments(
+    unit: &mut Unit,
+    call: &Node,
+    spec: Option<&ToolSpec>,
+    is_well_formed: bool,
+    scope: &Scope,
+) -> Data {
+    let empty = Node { span: call.span_at(&["tool"]), kind: Kind::Map(Vec::new()) };
+    let with = call.get("with").filter(|with| !with.is_null()).unwrap_or(&empty);
+    let arguments = unit.data(with, scope);
+    // A `with` that is misspelt or malformed has been reported, and is not missing too.
+    let is_attempted = call.entries().iter().any(|one| nearest(&one.key, ["with"]).is_some());
+    if let Some(spec) = spec.filter(|_| is_well_formed || !is_attempted) {
+        check_arguments(unit, spec, with, &arguments, &empty.span);
+    }
+    arguments
+}
+
+pub fn find_tool(unit: &mut Unit, name: &str, span: &Span) -> Option<Arc<ToolSpec>> {
     let config = unit.compiler.config;
     if is_template(name) {
         let problem =
@@ -139,18 +145,31 @@ fn find_tool(unit: &mut Unit, name: &str, span: &Span) -> Option<Arc<ToolSpec>> 
         _ => Err(()),
     };
     let Ok(spec) = found else {
-        let (message, hint) = unknown_tool(name, &known_tools(unit), config);
+        let known: Vec<String> = known_tools(unit)
+            .into_iter()
+            .chain(bundled_names().map(|name| format!("workflow.{name}")))
+            .collect();
+        let (message, hint) = unknown_tool(name, &known, config);
         unit.report(Problem::new("unknown-tool", span.clone(), message).hint(hint));
         return None;
     };
-    if let Err(message) = config.tools.check(name) {
+    spec
+}
+
+/// A tool that the step itself calls, which the project must allow.
+pub fn called_tool(unit: &mut Unit, name: &str, span: &Span) -> Option<Arc<ToolSpec>> {
+    let before = unit.compiler.findings.len();
+    let spec = find_tool(unit, name, span);
+    if let (Err(message), true) =
+        (unit.compiler.config.tools.check(name), unit.compiler.findings.len() == before)
+    {
         unit.report(Problem::new("permission", span.clone(), message));
     }
     spec
 }
 
 /// Notes that a server is needed, and gives its tools if it has been asked for them.
-fn use_server(unit: &mut Unit, server: &str, span: &Span) -> Option<Vec<Arc<ToolSpec>>> {
+pub fn use_server(unit: &mut Unit, server: &str, span: &Span) -> Option<Vec<Arc<ToolSpec>>> {
     let config = unit.compiler.config;
     if let Err(message) = mcp::check_launcher(config.servers.get(server)?, config) {
         unit.report(Problem::new(
@@ -164,7 +183,7 @@ fn use_server(unit: &mut Unit, server: &str, span: &Span) -> Option<Vec<Arc<Tool
     unit.compiler.external.get(server).cloned()
 }
 
-fn known_tools(unit: &mut Unit) -> Vec<String> {
+pub fn known_tools(unit: &mut Unit) -> Vec<String> {
     let workflows =
         unit.compiler.workflow_names().into_iter().map(|name| format!("workflow.{name}"));
     let external = unit.compiler.external.values().flatten().map(|spec| spec.name.clone());
@@ -211,104 +230,4 @@ fn check_arguments(
         }
     }
     unit.report_all(problems);
-}
-
-fn output(unit: &mut Unit, llm: &Node, file: Option<&ModelFile>) -> Option<Output> {
-    let Some(node) = llm.get("output") else { return file.map(|_| Output::Text) };
-    file?.output.as_ref()?;
-    let mut problems = Vec::new();
-    let output = match node.text() {
-        None => user_schema::compile(node, &mut problems).map(Output::Json),
-        Some("findings") => Output::findings().ok(),
-        Some(path) => schema_file(unit, path, &node.span).map(Output::Json),
-    };
-    unit.report_all(problems);
-    output
-}
-
-fn schema_file(unit: &mut Unit, written: &str, span: &Span) -> Option<Validator> {
-    let source = match path::normalize(written).and_then(|path| unit.compiler.disk.source(&path)) {
-        Ok(Some(source)) => source,
-        missing => {
-            let why = missing
-                .err()
-                .map_or_else(|| format!("there is no file `{written}`"), |error| error.to_string());
-            let hint = "`output` is `findings`, a JSON Schema, or a schema's path from the project's root; \
-                        leave it out for text";
-            unit.report(Problem::new("schema", span.clone(), why).hint(hint));
-            return None;
-        }
-    };
-    let (node, mut problems) = yaml::parse(&source.text);
-    if node.is_null() {
-        problems.push(Problem::new("schema", 0..0, "this schema is empty"));
-    }
-    let validator =
-        problems.is_empty().then(|| user_schema::compile(&node, &mut problems)).flatten();
-    let findings = problems.into_iter().map(|one| Finding::from_problem("workflow", &source, one));
-    unit.compiler.findings.extend(findings);
-    validator
-}
-
-fn model(
-    unit: &mut Unit,
-    llm: &Node,
-    file: &ModelFile,
-    output: Output,
-    scope: &Scope,
-) -> ModelStep {
-    let absent = Node { span: llm.span.clone(), kind: Kind::Invalid };
-    let prompt = unit.text(llm.get("prompt").unwrap_or(&absent), scope);
-    let system = file.system.as_ref().and(llm.get("system")).map(|node| unit.text(node, scope));
-    let model = file.model.as_ref().and(llm.get("model")).map(|node| unit.text(node, scope));
-    if let Some(written) = model.as_ref().and_then(|model| model.literal())
-        && let Err((message, hint)) = unit.compiler.config.model_name(written)
-    {
-        unit.report(Problem::new("model", llm.span_at(&["model"]), message).hint(hint));
-    }
-    for node in file.tools.as_ref().and(llm.get("tools")).into_iter().flat_map(Node::one_or_many) {
-        match node.text().filter(|_| !node.is_null()) {
-            Some(pattern) if pattern.contains('*') => check_pattern(unit, pattern, &node.span),
-            Some(name) => drop(find_tool(unit, name, &node.span)),
-            None => {}
-        }
-    }
-    let rules = Rules {
-        tools: file.tools.clone().unwrap_or_default().as_slice().to_vec(),
-        output,
-        attempts: file.attempts.unwrap_or(DEFAULT_ATTEMPTS),
-        max_tool_calls: file.max_tool_calls.unwrap_or(DEFAULT_MAX_TOOL_CALLS),
-        settings: Settings {
-            max_tokens: file.max_tokens,
-            temperature: file.temperature,
-            effort: file.effort,
-        },
-    };
-    ModelStep { prompt, system, model, rules }
-}
-
-/// A pattern must be able to match something, and brings in the workflows that it does match.
-fn check_pattern(unit: &mut Unit, pattern: &str, span: &Span) {
-    let config = unit.compiler.config;
-    let mut may_match = false;
-    for server in config.servers.keys().filter(|server| mcp::may_match(pattern, server)) {
-        may_match |= use_server(unit, server, span).is_none();
-    }
-    let known = known_tools(unit);
-    for name in
-        known.iter().filter(|name| name_matches(pattern, name) && config.tools.check(name).is_ok())
-    {
-        may_match = true;
-        if let Some(workflow) = name.strip_prefix("workflow.") {
-            // The name came from the folder, and a file that cannot be read is reported within.
-            let _ = unit.compiler.document(workflow);
-        }
-    }
-    if !may_match {
-        let message = format!("no tool that the project allows matches `{pattern}`");
-        unit.report(
-            Problem::new("unknown-tool", span.clone(), message)
-                .hint("`specloom tools list` shows them"),
-        );
-    }
 }

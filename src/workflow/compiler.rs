@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use super::definition::StepFile;
 use super::document::{Document, check_name};
+use super::from_schema::PROPOSE;
 use super::{Plan, action, graph, step};
 use crate::config::Config;
 use crate::event::ToolSpec;
@@ -29,6 +30,8 @@ pub struct Compiler<'a> {
     pub(super) disk: &'a Disk,
     pub(super) config: &'a Config,
     pub(super) fence: &'a Fence,
+    /// Makes the bundled `propose` from the schema in use.
+    propose: &'a dyn Fn() -> Result<Source, String>,
     /// The tools of the servers that have been asked, by server.
     pub(super) external: HashMap<String, Vec<Arc<ToolSpec>>>,
     pub(super) program: Program,
@@ -44,24 +47,35 @@ pub(super) struct Unit<'c, 'a> {
     pub source: &'c Arc<Source>,
 }
 
-/// The names of the project's workflows and the bundled ones, sorted. None of them is parsed.
+/// The names of the project's own workflows, sorted. None of them is parsed.
 pub fn names(disk: &Disk, config: &Config) -> Result<Vec<String>, Finding> {
     let files = disk.files_below(&config.paths.workflows);
     let files = files.map_err(|error| Finding::error("workflow/unreadable", error.to_string()))?;
-    let files: Vec<String> = files.into_iter().chain(bundled_below("workflows")).collect();
     let visible = files.iter().filter(|file| !file.contains('/') && !file.starts_with('.'));
     let names =
         visible.filter_map(|file| ENDINGS.iter().find_map(|ending| file.strip_suffix(ending)));
     Ok(names.map(str::to_owned).collect::<BTreeSet<_>>().into_iter().collect())
 }
 
+pub fn bundled_names() -> impl Iterator<Item = String> {
+    bundled_below("workflows")
+        .map(|file| file.trim_end_matches(".yaml").to_owned())
+        .chain([PROPOSE.to_owned()])
+}
+
 impl<'a> Compiler<'a> {
-    pub fn new(disk: &'a Arc<Disk>, config: &'a Config, fence: &'a Fence) -> Self {
+    pub fn new(
+        disk: &'a Arc<Disk>,
+        config: &'a Config,
+        fence: &'a Fence,
+        propose: &'a dyn Fn() -> Result<Source, String>,
+    ) -> Self {
         let templates = Templates::new(disk.clone(), &config.paths.templates);
         Self {
             disk,
             config,
             fence,
+            propose,
             external: HashMap::new(),
             program: Program { templates, plans: BTreeMap::new(), servers: BTreeSet::new() },
             findings: Vec::new(),
@@ -79,7 +93,10 @@ impl<'a> Compiler<'a> {
     pub fn add_named(&mut self, name: &str) {
         if self.document(name).is_err() {
             let folder = &self.config.paths.workflows;
-            let hint = suggest(name, self.workflow_names());
+            let hint = suggest(
+                name,
+                self.workflow_names().into_iter().chain(bundled_names()).collect::<BTreeSet<_>>(),
+            );
             let message = format!("there is no workflow `{name}` in `{folder}/`");
             self.findings.push(Finding::error("usage/unknown-workflow", message).hint(hint));
         }
@@ -117,6 +134,7 @@ impl<'a> Compiler<'a> {
         }
         let paths = ENDINGS.map(|ending| format!("{}/{name}{ending}", self.config.paths.workflows));
         let loaded = match paths.each_ref().map(|path| self.disk.source(path)) {
+            [Ok(None), Ok(None)] if name == PROPOSE => (self.propose)(),
             [Ok(None), Ok(None)] => {
                 Ok(bundled_source(&format!("workflows/{name}.yaml")).ok_or(())?)
             }

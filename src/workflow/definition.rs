@@ -8,6 +8,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
+use crate::agent::ToolMode;
 use crate::llm::Effort;
 use crate::text::schema::{self, OneOrMany};
 
@@ -74,6 +75,10 @@ pub struct StepFile {
     /// Ask at the terminal first: `true`, or the question. Without a terminal it needs `--yes`.
     #[schemars(extend("type" = ["boolean", "string"]))]
     pub approve: Option<Value>,
+    /// A key, such as "{{ item.key }}". The step runs at most once for each, and later runs get its output.
+    pub once: Option<String>,
+    /// Globs of the files that the step owns. It runs only when they are missing or stale.
+    pub generates: Option<OneOrMany>,
     /// `false` keeps this step's findings as data only.
     pub report: Option<bool>,
 }
@@ -99,11 +104,17 @@ pub struct ModelFile {
     pub system: Option<String>,
     /// PROVIDER/MODEL, in the place of the project's model.
     pub model: Option<String>,
-    /// The tools that the model may call, with `*` as a wildcard. The default is none.
+    /// An agent of specloom.yaml to act as.
+    pub agent: Option<String>,
+    /// The tools that the model may call, with `*` as a wildcard. The default is none, or all of an agent's.
     pub tools: Option<OneOrMany>,
     /// `findings`, a JSON Schema, or the path of a file that holds one. Without it the output is text.
     #[schemars(extend("type" = ["string", "object"]))]
     pub output: Option<Value>,
+    /// A tool to run on the answer, which is `output`, and on the step's writes. Its errors go back to the model.
+    pub check: Option<CheckFile>,
+    /// `react` has the model write its tool calls as text, for one that has none of its own.
+    pub tool_mode: Option<ToolMode>,
     /// How many tries the model gets at an acceptable answer. The default is 3.
     #[schemars(range(min = 1, max = 100))]
     pub attempts: Option<u32>,
@@ -118,6 +129,16 @@ pub struct ModelFile {
     pub temperature: Option<f64>,
     /// How much a reasoning model thinks.
     pub effort: Option<Effort>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct CheckFile {
+    /// The tool to call, as SERVER.TOOL.
+    pub tool: String,
+    /// The tool's arguments.
+    #[schemars(extend("type" = ["object", "string"]))]
+    pub with: Option<Value>,
 }
 
 #[cfg(test)]

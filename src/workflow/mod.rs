@@ -5,14 +5,16 @@ mod compiler;
 mod definition;
 mod document;
 pub mod draw;
+pub mod from_schema;
 mod graph;
 mod inputs;
+mod model;
 mod plan;
 mod step;
 mod user_schema;
 
-pub use compiler::{Compiler, Program, names};
+pub use compiler::{Compiler, Program, bundled_names, names};
 pub use definition::OnError;
 pub use inputs::Inputs;
-pub use plan::{Action, Approval, Each, Edge, ItemList, ModelStep, Plan, Step};
+pub use plan::{Action, Approval, Check, Each, Edge, ItemList, ModelStep, Plan, Step};
 pub use step::DEFAULT_TIMEOUT;

@@ -43,6 +43,8 @@ pub struct Step {
     pub timeout: Option<Duration>,
     pub on_error: OnError,
     pub approval: Option<Approval>,
+    pub once: Option<Template>,
+    pub generates: Option<Data>,
     pub report: bool,
 }
 
@@ -55,7 +57,14 @@ pub struct ModelStep {
     pub prompt: Template,
     pub system: Option<Template>,
     pub model: Option<Template>,
+    pub agent: Option<String>,
+    pub check: Option<Check>,
     pub rules: Rules,
+}
+
+pub struct Check {
+    pub tool: String,
+    pub arguments: Data,
 }
 
 pub struct Each {
@@ -76,6 +85,11 @@ pub struct Approval {
 }
 
 impl Plan {
+    /// Whether it comes with the program, and so has no file in the project.
+    pub fn is_bundled(&self) -> bool {
+        self.path.starts_with('<')
+    }
+
     /// The steps that `step` waits for, in the file's order.
     pub fn dependencies(&self, step: NodeIndex) -> Vec<(NodeIndex, Edge)> {
         let edges = self.graph.edges_directed(step, Direction::Incoming);
@@ -89,11 +103,14 @@ impl Step {
     /// What the step's templates refer to, all together.
     pub fn uses(&self) -> Uses {
         let question = self.approval.as_ref().and_then(|approval| approval.question.as_ref());
-        let mut templates: Vec<&Template> = self.condition.iter().chain(question).collect();
+        let mut templates: Vec<&Template> =
+            self.condition.iter().chain(question).chain(&self.once).collect();
         let mut uses = Uses::default();
+        self.generates.iter().for_each(|globs| uses.add(&globs.uses()));
         match &self.action {
             Action::Tool { arguments, .. } => uses.add(&arguments.uses()),
             Action::Model(llm) => {
+                llm.check.iter().for_each(|check| uses.add(&check.arguments.uses()));
                 templates.extend([&llm.prompt].into_iter().chain(&llm.system).chain(&llm.model))
             }
         }

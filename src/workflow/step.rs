@@ -8,11 +8,12 @@ use super::definition::StepFile;
 use super::document::is_name;
 use super::{Approval, Each, ItemList, Step};
 use crate::event::Status;
-use crate::template::{Role, Scope, Shape, Template};
+use crate::template::{Data, Role, Scope, Shape, Template};
 use crate::text::Problem;
+use crate::text::glob::Globs;
 use crate::text::schema::kind_of;
 use crate::text::words::nearest;
-use crate::text::yaml::{Entry, Kind, Node};
+use crate::text::yaml::{Entry, Kind, Node, is_template};
 
 pub const DEFAULT_TIMEOUT: Duration = Duration::from_secs(10 * 60);
 
@@ -22,14 +23,18 @@ pub fn shape(step: &Entry, head: &Head) -> Shape {
     let status = Shape::Choice(
         [Status::Ok, Status::Failed, Status::Skipped].map(|one| one.name().to_owned()).into(),
     );
-    let ending = |output| [("output", output), ("status", status.clone()), ("error", Shape::Text)];
+    let ending = |output| {
+        let files = step.value.get("generates").map(|_| ("files", Shape::list(Shape::Text)));
+        [("output", output), ("status", status.clone()), ("error", Shape::Text)]
+            .into_iter()
+            .chain(files)
+    };
     if step.value.get("for_each").is_none() {
         return Shape::record(Role::Data, ending(output));
     }
-    let result =
-        Shape::record(Role::Data, ending(output.clone()).into_iter().chain([("item", Shape::Any)]));
+    let result = Shape::record(Role::Data, ending(output.clone()).chain([("item", Shape::Any)]));
     let results = ("results", Shape::list(result));
-    Shape::record(Role::Data, ending(Shape::list(output)).into_iter().chain([results]))
+    Shape::record(Role::Data, ending(Shape::list(output)).chain([results]))
 }
 
 pub fn compile(
@@ -55,6 +60,12 @@ pub fn compile(
         timeout: file.timeout.as_ref().and_then(|written| timeout(unit, node, written)),
         on_error: file.on_error.unwrap_or_default(),
         approval: approval(unit, node, file, &scope),
+        once: file.once.as_ref().and(node.get("once")).map(|key| once(unit, key, node, &scope)),
+        generates: file
+            .generates
+            .as_ref()
+            .and(node.get("generates"))
+            .map(|globs| generates(unit, globs, node, &scope)),
         report: file.report.unwrap_or(true),
     };
     // A workflow's steps each have their own limit, and there may be any number of them.
@@ -131,6 +142,37 @@ fn condition(unit: &mut Unit, node: &Node, scope: &Scope) -> Template {
         unit.report(problem.hint("compare it, as in `x == 'yes'` or `x is not none`"));
     }
     condition
+}
+
+fn once(unit: &mut Unit, key: &Node, step: &Node, scope: &Scope) -> Template {
+    let template = unit.text(key, scope);
+    check_per_item(unit, "once", key, step, template.uses.item);
+    template
+}
+
+fn generates(unit: &mut Unit, globs: &Node, step: &Node, scope: &Scope) -> Data {
+    for node in globs.one_or_many() {
+        if let Some(Err(message)) =
+            node.text().filter(|text| !is_template(text)).map(|text| Globs::new([text]))
+        {
+            unit.report(Problem::new("wrong-value", node.span.clone(), message));
+        }
+    }
+    let data = unit.data(globs, scope);
+    check_per_item(unit, "generates", globs, step, data.uses().item);
+    data
+}
+
+/// Shared by all the items, it would let only the first of them run.
+fn check_per_item(unit: &mut Unit, key: &str, value: &Node, step: &Node, uses_item: bool) {
+    if step.get("for_each").is_some() && !uses_item {
+        let problem = Problem::new(
+            "wrong-value",
+            value.span.clone(),
+            format!("`{key}` is the same for every item"),
+        );
+        unit.report(problem.hint("make it mention the item"));
+    }
 }
 
 fn timeout(unit: &mut Unit, node: &Node, written: &str) -> Option<Duration> {

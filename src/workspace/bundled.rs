@@ -13,12 +13,16 @@ const FILES: &[(&str, &str)] = files![
     "templates/spec-driven/templates/proposal.md",
     "templates/spec-driven/templates/spec.md",
     "templates/spec-driven/templates/tasks.md",
+    "templates/specloom/draft.md.j2",
     "templates/specloom/index.md.j2",
     "templates/specloom/status.md.j2",
     "workflows/adr.yaml",
     "workflows/archive.yaml",
+    "workflows/check-draft.yaml",
     "workflows/check.yaml",
+    "workflows/drift.yaml",
     "workflows/index.yaml",
+    "workflows/review.yaml",
     "workflows/status.yaml",
 ];
 

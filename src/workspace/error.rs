@@ -31,6 +31,10 @@ pub enum Error {
         "`{0}` exists and this step has not read all of it; read it first, or edit a part of it"
     )]
     Unread(String),
+    #[error("`{0}` is not among the files that this step `generates`")]
+    NotOwned(String),
+    #[error("the step's files were written, but {0}")]
+    Unrecorded(String),
     #[error("`{path}` is also written by {rival}")]
     Contested { path: String, rival: String },
     #[error("`{0}` was left by a newer specloom; run that version once to finish its work")]

@@ -1,12 +1,13 @@
 //! One step's sight of the workspace: the project, with the step's own pending writes on top.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 use std::mem;
 use std::sync::{Arc, Mutex};
 
 use super::disk::{MAX_FILE_SIZE, decode};
 use super::{Content, Error, Landing, Workspace, Writes, lock, path};
 use crate::text::encoding;
+use crate::text::glob::Globs;
 
 /// Lets the engine, which knows the order of steps, refuse a second writer of one path.
 pub trait Claim: Send + Sync {
@@ -35,7 +36,14 @@ pub(super) struct State {
     pub pending: Writes,
     /// What early landings replaced, to be put back if the step fails.
     replaced: Writes,
-    read: HashSet<String>,
+    /// Files that a model has seen whole, or has written.
+    known: HashSet<String>,
+    /// Files whose text the step, or a step of a workflow that it called, has used.
+    read: BTreeSet<String>,
+    /// If set, a model may write these and nothing else.
+    owned: Option<Globs>,
+    has_gone_outside: bool,
+    after_landing: Vec<Box<dyn FnOnce() -> Result<(), String> + Send>>,
 }
 
 impl View {
@@ -56,7 +64,7 @@ impl View {
 
     /// Reads a file for a tool's own use, such as a search.
     pub fn peek_text(&self, path: &str) -> Result<String, Error> {
-        self.read_text_if(path, |_| false)
+        self.text(&self.readable(path)?)
     }
 
     /// Reads a file, which counts as read only if a model will be `shown_whole` of it.
@@ -66,12 +74,36 @@ impl View {
         shown_whole: impl FnOnce(&str) -> bool,
     ) -> Result<String, Error> {
         let real = self.readable(path)?;
-        let text =
-            decode(&real, &self.content(&real)?.ok_or_else(|| Error::NotFound(real.clone()))?)?;
+        let text = self.text(&real)?;
+        let mut state = lock(&self.state);
         if self.author == Author::Model && shown_whole(&text) {
-            lock(&self.state).read.insert(real);
+            state.known.insert(real.clone());
         }
+        state.read.insert(real);
         Ok(text)
+    }
+
+    fn text(&self, real: &str) -> Result<String, Error> {
+        decode(real, &self.content(real)?.ok_or_else(|| Error::NotFound(real.to_owned()))?)
+    }
+
+    pub fn files_read(&self) -> BTreeSet<String> {
+        lock(&self.state).read.clone()
+    }
+
+    /// From now on a model may replace these files unread, and write no other.
+    pub fn confine_to(&self, owned: Globs) {
+        lock(&self.state).owned = Some(owned);
+    }
+
+    /// Whether another program has been called, in a run that is no preview.
+    pub fn has_gone_outside(&self) -> bool {
+        lock(&self.state).has_gone_outside
+    }
+
+    /// Does `record` once the step's writes are on the disk for good, which in a preview is never.
+    pub fn after_landing(&self, record: impl FnOnce() -> Result<(), String> + Send + 'static) {
+        lock(&self.state).after_landing.push(Box::new(record));
     }
 
     /// Returns whether the file changes.
@@ -111,10 +143,19 @@ impl View {
         if let Some(caller) = &self.caller {
             let mut caller = lock(&caller.state);
             caller.pending.extend(pending);
+            caller.read.append(&mut state.read);
+            caller.after_landing.append(&mut state.after_landing);
             keep_oldest(&mut caller.replaced, mem::take(&mut state.replaced));
         } else {
             self.workspace.land(&pending)?;
             state.replaced.clear();
+            if self.workspace.landing == Landing::OnDisk {
+                state
+                    .after_landing
+                    .drain(..)
+                    .try_for_each(|record| record())
+                    .map_err(Error::Unrecorded)?;
+            }
         }
         Ok(())
     }
@@ -130,6 +171,7 @@ impl View {
         let mut state = lock(&self.state);
         let replaced = self.workspace.land(&state.pending)?;
         state.pending.clear();
+        state.has_gone_outside = true;
         keep_oldest(&mut state.replaced, replaced);
         Ok(())
     }
@@ -158,6 +200,10 @@ impl View {
     pub(super) fn writable(&self, path: &str) -> Result<String, Error> {
         if path.ends_with('/') {
             return Err(Error::NotAFile(path.to_owned()));
+        }
+        let named = path::normalize(path)?;
+        if lock(&self.state).owned.as_ref().is_some_and(|owned| !owned.matches(&named)) {
+            return Err(Error::NotOwned(named));
         }
         self.fenced(path, |path| self.workspace.fence.check_write(path))
     }
@@ -199,10 +245,11 @@ impl View {
             // Writing the same text loses nothing, and is what a replayed conversation does.
             let is_same =
                 |old: &[u8]| text.is_some_and(|text| encoding::encode_like(text, Some(old)) == old);
-            if old.as_deref().is_some_and(|old| !state.read.contains(real) && !is_same(old)) {
+            let is_its_own = state.known.contains(real) || state.owned.is_some();
+            if old.as_deref().is_some_and(|old| !is_its_own && !is_same(old)) {
                 return Err(Error::Unread(real.to_owned()));
             }
-            state.read.insert(real.to_owned());
+            state.known.insert(real.to_owned());
         }
         Ok(old)
     }

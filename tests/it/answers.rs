@@ -52,7 +52,10 @@ fn turns(provider: &Provider) -> Vec<usize> {
 fn an_unchanged_run_pays_for_none_and_one_edited_spec_pays_for_one() {
     let provider = Provider::echo();
     let project = twenty_specs(&provider);
-    let usage = |paid: u64| json!({"model_calls": paid, "reused": 20 - paid, "unanswered": 0, "input_tokens": paid * 10, "output_tokens": paid * 5});
+    let usage = |paid: u64| {
+        json!({"model_calls": paid, "reused": 20 - paid, "unanswered": 0, "input_tokens": paid * 10, "output_tokens": paid * 5,
+            "saved_tokens": (20 - paid) * 15, "cost": null, "saved_cost": null})
+    };
     assert_eq!(project.report("run w", 0)["usage"], usage(20));
     assert_eq!(provider.take().len(), 20);
 
@@ -283,7 +286,7 @@ fn the_hashes_of_a_conversation_with_tools_are_fixed() {
         .answers()
         .into_iter()
         .map(|path| path.file_stem().unwrap().to_str().unwrap()[..8].to_owned());
-    assert_eq!(names.collect::<Vec<_>>(), ["8eafb6ce", "e1aa58f5", "e64bf590"]);
+    assert_eq!(names.collect::<Vec<_>>(), ["66c4a90b", "6a7f73d6", "b4549441"]);
 }
 
 #[test]

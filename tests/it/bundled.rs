@@ -21,6 +21,13 @@ fn with_nothing_to_check_it_says_so_and_where_it_looked() {
 }
 
 #[test]
+fn every_bundled_workflow_compiles() {
+    assert!(
+        Project::new().report("list", 0).as_array().unwrap().iter().all(|one| one["valid"] == true)
+    );
+}
+
+#[test]
 fn the_index_keeps_what_is_written_around_it() {
     let project = example().file(INDEX, "# Ours\r\nAbove.");
     project.run("run index").exits(0);
@@ -62,6 +69,7 @@ fn a_copy_takes_the_place_of_the_bundled_workflow() {
     project.edit("templates/specloom/status.md.j2", "'Tasks'", "'Done'");
     assert_eq!(project.run("run status").exits(0).stdout, bundled.replace("Tasks", " Done"));
     project.run("copy status").exits(2).says("exists already");
+    project.run("copy propose").exits(0).prints("templates/specloom/draft.md.j2");
     project.run("copy stats").exits(2).says("did you mean `status`?");
 }
 

@@ -68,7 +68,7 @@ fn the_root_is_found_from_below_and_a_workflow_by_name_or_path() {
 #[test]
 fn list_shows_workflows_and_their_inputs() {
     let project = Project::with(SMALL);
-    let listing = project.run("list").exits(0).prints("w        Greet somebody.\n");
+    let listing = project.run("list").exits(0).prints("  Greet somebody.\n");
     listing.prints("name=STRING (default \"you\")  Whom to greet\n");
     let listed = project.report("list", 0).as_array_mut().unwrap().pop().unwrap();
     assert_eq!(

@@ -265,7 +265,9 @@ fn files_that_are_no_workflow_are_named() {
     );
     let branches =
         format!("outputs: {{ a: '{{% if 1 %}}{}{{% endif %}}' }}", "{% elif 1 %}".repeat(50_000));
-    let cases: [(&[u8], &str); 12] = [
+    let cases: [(&[u8], &str); 14] = [
+        (b"```yaml\nsteps:\n```\n", "remove the code fence"),
+        ("description:\u{a0}x\nsteps: {}\n".as_bytes(), "no-break"),
         (branches.as_bytes(), "invalid template"),
         (b"", "needs the key `steps`"),
         (b"steps:\n", "there are no steps"),

@@ -3,12 +3,14 @@
 #![allow(clippy::unwrap_used)]
 
 mod adr;
+mod agents;
 mod answers;
 mod archive;
 mod bundled;
 mod commands;
 mod compile_errors;
 mod docs;
+mod drafting;
 mod examples;
 mod fence;
 mod fs_tools;
@@ -17,6 +19,7 @@ mod mcp;
 mod model_steps;
 mod openspec;
 mod providers;
+mod remembering;
 mod scheduler;
 mod support;
 mod terminal;

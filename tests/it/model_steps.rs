@@ -91,9 +91,9 @@ fn every_tool_error_goes_back_to_the_model_and_its_calls_report_nothing() {
         "Error: `missing.md` does not exist",
         "`permissions.read`",
         "`path` is missing",
-        "not a JSON object: {broken",
+        "cannot read the arguments `{broken`",
         "`fs.write_file` is not among this step's `tools`",
-        "`fs.search` is not among",
+        "`tools.deny`",
         "from the model",
     ];
     for (result, expected) in asked[1].results().into_iter().zip(expected) {

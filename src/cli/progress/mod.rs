@@ -82,7 +82,9 @@ impl Progress {
             Event::ItemsFound { count } if count > 1 && !is_live => {
                 (inner, aside("start", format!("{path}: {count} items")))
             }
-            Event::ItemsFound { .. } | Event::ModelUnanswered => return None,
+            Event::ItemsFound { .. } | Event::ModelUnanswered | Event::NotRun { .. } => {
+                return None;
+            }
             Event::ItemFinished { status, error } => {
                 let is_news = *depth == 0 && error.is_some() && tally.failed <= MOST_FAILED_ITEMS;
                 let text = error.map_or_else(|| path.clone(), |error| format!("{path}: {error}"));

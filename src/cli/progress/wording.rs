@@ -1,5 +1,6 @@
 //! How progress is put into words.
 
+use std::collections::BTreeMap;
 use std::time::Duration;
 
 use crate::cli::console::{BOLD, DIM, GREEN, RED, YELLOW, paint, plain};
@@ -13,6 +14,8 @@ pub struct Tally {
     done: usize,
     skipped: usize,
     pub failed: usize,
+    /// Why steps or items were not run, each with how many.
+    not_run: BTreeMap<&'static str, usize>,
     usage: Usage,
 }
 
@@ -20,6 +23,7 @@ impl Tally {
     pub fn count(&mut self, origin: &Origin, event: &Event) {
         self.usage.count(event);
         match *event {
+            Event::NotRun { why } => *self.not_run.entry(why).or_default() += 1,
             Event::ItemsFound { count } if origin.depth == 0 => self.items = Some(count),
             Event::ItemFinished { status, .. } if origin.depth == 0 => {
                 self.done += 1;
@@ -41,7 +45,14 @@ impl Tally {
             if all == 0 { "no items, so nothing was done".into() } else { count(all, "item") }
         });
         let skipped = (self.skipped > 0).then(|| format!("{} skipped", self.skipped));
-        items.into_iter().chain(skipped).chain(spending(&self.usage)).collect()
+        let not_run = self.not_run.iter().map(|(why, number)| {
+            if (self.items, *number) == (None, 1) {
+                (*why).to_owned()
+            } else {
+                format!("{number} {why}")
+            }
+        });
+        items.into_iter().chain(skipped).chain(not_run).chain(spending(&self.usage)).collect()
     }
 }
 
@@ -85,14 +96,23 @@ pub fn spending(usage: &Usage) -> Option<String> {
     if usage.model_calls + usage.reused + usage.unanswered == 0 {
         return None;
     }
+    let amount = |tokens: u64, cost: Option<f64>| {
+        count(grouped(tokens), "token")
+            + &cost.map_or_else(String::new, |cost| format!(", cost {cost:.4}"))
+    };
     let mut words = count(usage.model_calls, "model call");
     if usage.model_calls > 0 {
-        words += &format!(" ({})", count(grouped(usage.tokens()), "token"));
+        words += &format!(" ({})", amount(usage.tokens(), usage.cost));
     }
-    for (number, word) in [(usage.reused, "reused"), (usage.unanswered, "not recorded")] {
-        if number > 0 {
-            words += &format!(", {number} {word}");
-        }
+    if usage.reused > 0 {
+        words += &format!(
+            ", {} reused (saving {})",
+            usage.reused,
+            amount(usage.saved_tokens, usage.saved_cost)
+        );
+    }
+    if usage.unanswered > 0 {
+        words += &format!(", at least {} would be paid", usage.unanswered);
     }
     Some(words)
 }

@@ -53,7 +53,7 @@ impl Task {
             .strip_prefix('[')?;
         let (written, rest) = inside.split_once(']')?;
         let mark = trim(written);
-        let is_link = rest.starts_with(['(', '[']) && !(mark.is_empty() && !written.is_empty());
+        let is_link = rest.starts_with(['(', '[']) && (written.is_empty() || !mark.is_empty());
         (length(mark) <= 1 && !is_link).then(|| Self {
             line,
             done: matches!(mark, "x" | "X"),

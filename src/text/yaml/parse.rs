@@ -221,6 +221,15 @@ fn syntax_error(text: &str, read_to: usize, error: &ScanError) -> Stop {
     let line = &text[line_start..line_end];
     let hint = if line.trim_start_matches(' ').starts_with('\t') {
         "indent with spaces; YAML does not allow tabs there"
+    } else if line.starts_with("```") {
+        "remove the code fence"
+    } else if text[..line_end]
+        .lines()
+        .rev()
+        .take(2)
+        .any(|line| line.contains(['\u{a0}', '\u{3000}', '：']))
+    {
+        "a no-break or full-width space or colon stands here or on the line before; type a plain one"
     } else if line.matches(": ").count() > 1 {
         "quote a value that holds `: `"
     } else {

@@ -68,6 +68,9 @@ struct Draft {
     key: Option<String>,
     /// How to fix it.
     hint: Option<String>,
+    /// Lets a finding from another step be reported as it is.
+    #[serde(default)]
+    unverified: bool,
 }
 
 impl Builtin for Report {
@@ -88,6 +91,12 @@ impl Draft {
             finding = finding.at(&path::normalize(&written).unwrap_or(written), None);
         }
         let key = self.key.unwrap_or(finding.key);
-        Finding { key, line: self.line.map(NonZeroUsize::get), hint: self.hint, ..finding }
+        Finding {
+            key,
+            line: self.line.map(NonZeroUsize::get),
+            hint: self.hint,
+            unverified: self.unverified,
+            ..finding
+        }
     }
 }

@@ -41,7 +41,7 @@ struct ListedChange {
     /// Its folder.
     path: String,
     schema: String,
-    status: Progress,
+    status: Stage,
     tasks_done: usize,
     tasks_total: usize,
     /// The ids of the specs that it changes.
@@ -50,7 +50,7 @@ struct ListedChange {
 
 #[derive(Serialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
-enum Progress {
+enum Stage {
     NoTasks,
     InProgress,
     Complete,
@@ -77,9 +77,9 @@ impl Builtin for List {
             let change = whole(change)?;
             let (tasks_done, tasks_total) = change.progress();
             let status = match tasks_total {
-                0 => Progress::NoTasks,
-                all if all == tasks_done => Progress::Complete,
-                _ => Progress::InProgress,
+                0 => Stage::NoTasks,
+                all if all == tasks_done => Stage::Complete,
+                _ => Stage::InProgress,
             };
             let specs = change.deltas.into_iter().map(|delta| delta.spec).collect();
             let (id, path, schema) = (change.id, change.folder, change.schema_name);
@@ -281,6 +281,8 @@ pub struct ArtifactInstructions {
     change: String,
     /// An artifact of the change's schema, such as `proposal`; or `apply` or `archive`.
     artifact: String,
+    /// Fail unless the change has this schema.
+    schema: Option<String>,
 }
 
 impl Builtin for ArtifactInstructions {
@@ -289,6 +291,14 @@ impl Builtin for ArtifactInstructions {
 
     fn run(self, call: Call) -> Result<Instructions, Failure> {
         let tree = tree(call)?;
-        Ok(artifacts::instructions(&tree, &whole(tree.change(&self.change)?)?, &self.artifact)?)
+        let change = whole(tree.change(&self.change)?)?;
+        if let Some(wanted) = self.schema.filter(|wanted| *wanted != change.schema_name) {
+            return Err(format!(
+                "the change `{}` has the schema `{}`, not `{wanted}`",
+                change.id, change.schema_name
+            )
+            .into());
+        }
+        Ok(artifacts::instructions(&tree, &change, &self.artifact)?)
     }
 }

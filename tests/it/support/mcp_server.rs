@@ -73,6 +73,14 @@ impl McpServer {
         self.log.lock().unwrap().variables.iter().any(|variable| variable.starts_with(start))
     }
 
+    /// For a test that kills specloom outright, which then cannot end the child that ignores SIGTERM.
+    pub fn end_processes(&self) {
+        for pids in &self.log.lock().unwrap().pids {
+            let child = rustix::process::Pid::from_raw(pids[1].parse().unwrap()).unwrap();
+            rustix::process::kill_process(child, rustix::process::Signal::KILL).unwrap();
+        }
+    }
+
     /// Whether the relay, or its child that ignores SIGTERM, is alive. A zombie is not.
     pub fn has_processes(&self) -> bool {
         let pids = self.log.lock().unwrap().pids.concat();

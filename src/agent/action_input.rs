@@ -1,0 +1,340 @@
+//! Reads a tool's arguments from whatever a model wrote. The cascade is JSON, YAML, `key: value`,
+//! `key=value`, and then plain text for a tool's only required parameter. Types come from the tool's
+//! schema. What fits none of these is an error for the model, never a guess.
+
+use serde_json::{Map, Value};
+
+use crate::text::schema::Schema;
+use crate::text::words::{quoted_list, shorten};
+use crate::text::yaml::{self, Kind};
+
+type Arguments = Map<String, Value>;
+
+pub fn parse(written: &str, schema: Schema) -> Result<Value, String> {
+    // Whole JSON first, since its strings may hold fences or the word "Observation".
+    if let Ok(Value::Object(arguments)) = serde_json::from_str(written) {
+        return Ok(typed(arguments, schema).into());
+    }
+    let text = unfenced(before_observation(written));
+    let known = schema.property_names();
+    let read = match text.trim() {
+        "" => Ok(Arguments::new()),
+        "none" | "None" | "null" if schema.required().is_empty() => Ok(Arguments::new()),
+        trimmed if trimmed.starts_with('{') => braced(trimmed, schema),
+        trimmed => (pairs_on_one_line(trimmed, &known, schema)
+            .or_else(|| mapping(text, &known, schema)))
+        .or_else(|| pairs(trimmed, &known, schema))
+        .or_else(|| among_prose(trimmed, &known, schema))
+        .unwrap_or_else(|| plain(trimmed, &known, schema)),
+    };
+    read.map(Value::Object).map_err(|why| {
+        format!(
+            "cannot read the arguments `{}`: {why}; send one JSON object",
+            shorten(text.trim(), 200)
+        )
+    })
+}
+
+/// A model that is not stopped goes on to make up the tool's result.
+pub fn before_observation(text: &str) -> &str {
+    let mut end = 0;
+    for line in text.split_inclusive('\n') {
+        if end > 0 && line.trim_start_matches('*').starts_with("Observation") && line.contains(':')
+        {
+            break;
+        }
+        end += line.len();
+    }
+    &text[..end]
+}
+
+/// The inside of a code fence that is all of the text, or follows only a line that introduces it.
+fn unfenced(text: &str) -> &str {
+    let Some((before, rest)) = text.split_once("```") else {
+        let quoted = text.trim().strip_prefix('`').and_then(|rest| rest.strip_suffix('`'));
+        return quoted.filter(|inside| !inside.contains('`')).unwrap_or(text);
+    };
+    let is_introduction = before.trim().is_empty()
+        || (before.trim().lines().count() == 1
+            && before.trim().ends_with([':', '.'])
+            && !before.contains('{'));
+    let inside = rest.rsplit_once("```").map_or(rest, |(inside, _)| inside);
+    let language = inside
+        .split_once('\n')
+        .filter(|(first, _)| first.trim().chars().all(char::is_alphanumeric));
+    if is_introduction { language.map_or(inside, |(_, code)| code) } else { text }
+}
+
+/// JSON, or the YAML that forgives its usual slips: single quotes, bare keys and trailing commas.
+fn braced(text: &str, schema: Schema) -> Result<Arguments, String> {
+    let end = closing_brace(text).ok_or("a brace or a quote is not closed")?;
+    let (object, after) = text.split_at(end);
+    if after.contains(['{', '}']) {
+        return Err("there is more than one object".into());
+    }
+    let value = serde_json::from_str(object).or_else(|error| {
+        // YAML would fold a line break inside a string into a space, and so change the text.
+        serde_json::from_str(&with_escaped_line_breaks(object))
+            .or_else(|_| yaml::to_json(&with_escaped_line_breaks(object), schema))
+            .map_err(|_| format!("it is not JSON ({error})"))
+    })?;
+    match value {
+        Value::Object(arguments) => Ok(typed(arguments, schema)),
+        _ => Err("it is not an object".into()),
+    }
+}
+
+/// Each character, with the quote that it is inside of.
+fn with_quotes(text: &str) -> impl Iterator<Item = (usize, char, Option<char>)> {
+    let (mut open, mut escaped, mut last) = (None, false, ' ');
+    text.char_indices().map(move |(at, c)| {
+        let inside = open;
+        match open {
+            Some('"') if c == '\\' && !escaped => escaped = true,
+            Some(quote) if c == quote && !escaped => open = None,
+            None if matches!(c, '"' | '\'') && "{[,:=".contains(last) => open = Some(c),
+            _ => escaped = false,
+        }
+        last = if c.is_whitespace() { last } else { c };
+        (at, c, inside)
+    })
+}
+
+fn closing_brace(text: &str) -> Option<usize> {
+    let mut depth = 0;
+    let mut outside = with_quotes(text).filter(|(.., quote)| quote.is_none());
+    let (end, ..) = outside.find(|(_, c, _)| {
+        depth += i32::from(*c == '{') - i32::from(*c == '}');
+        depth == 0
+    })?;
+    Some(end + 1)
+}
+
+fn with_escaped_line_breaks(text: &str) -> String {
+    let pieces = with_quotes(text).map(|(_, c, quote)| match (c, quote) {
+        ('\n' | '\r' | '\t', Some('"')) => c.escape_default().to_string(),
+        _ => c.to_string(),
+    });
+    pieces.collect()
+}
+
+/// `a: 1, b: 2` on one line, which YAML reads as one value or not at all.
+fn pairs_on_one_line(
+    text: &str,
+    known: &[&str],
+    schema: Schema,
+) -> Option<Result<Arguments, String>> {
+    pairs(text, known, schema).filter(|_| !text.contains('\n'))
+}
+
+/// A YAML mapping, if one of its keys is a parameter. Otherwise it is text that holds a colon.
+fn mapping(text: &str, known: &[&str], schema: Schema) -> Option<Result<Arguments, String>> {
+    let (node, problems) = yaml::parse(text);
+    let Kind::Map(entries) = &node.kind else { return None };
+    // YAML would take ` #12` for a comment, and drop the rest of the value.
+    let loses_text = entries.iter().any(|entry| {
+        let rest = text.get(entry.value.span.end..).unwrap_or_default();
+        matches!(entry.value.kind, Kind::Plain(_)) && rest.trim_start_matches(' ').starts_with('#')
+    });
+    let is_sound = problems.is_empty()
+        && !loses_text
+        && entries.iter().any(|entry| known.contains(&entry.key.as_str()));
+    is_sound.then(|| {
+        Ok(typed(serde_json::from_value(node.to_json(schema)).unwrap_or_default(), schema))
+    })
+}
+
+/// Only a parameter's name starts a pair, so commas, colons and `=` may stand in values.
+fn pairs(text: &str, known: &[&str], schema: Schema) -> Option<Result<Arguments, String>> {
+    let key_at = |at: usize| {
+        known.iter().find_map(|name| {
+            let after = text[at..].strip_prefix(name)?.trim_start_matches(' ');
+            let value = after
+                .strip_prefix('=')
+                .or_else(|| after.strip_prefix(':').filter(|value| !value.starts_with("//")))?;
+            Some((*name, text.len() - value.len()))
+        })
+    };
+    let (first, start) = key_at(0)?;
+    let with_equals = text[..start].ends_with('=');
+    let mut found = vec![(first, 0, start)];
+    for (at, ..) in with_quotes(text).skip(1).filter(|(.., quote)| quote.is_none()) {
+        let before = text[..at].trim_end_matches(' ');
+        if before.ends_with([',', '\n']) || (with_equals && before.len() < at) {
+            found.extend(key_at(at).map(|(name, start)| (name, at, start)));
+        }
+    }
+    let ends = found.iter().skip(1).map(|(_, at, _)| *at).chain([text.len()]);
+    let mut arguments = Arguments::new();
+    for (&(name, _, start), end) in found.iter().zip(ends) {
+        let value = text.get(start..end).unwrap_or_default().trim().trim_end_matches(',');
+        if arguments.insert(name.to_owned(), scalar(value, schema.property(name))).is_some() {
+            return Some(Err(format!("`{name}` is given twice")));
+        }
+    }
+    Some(Ok(arguments))
+}
+
+fn among_prose(text: &str, known: &[&str], schema: Schema) -> Option<Result<Arguments, String>> {
+    let from = &text[text.find('{')?..];
+    let names_a_parameter = known
+        .iter()
+        .any(|name| from[1..].trim_start().trim_start_matches(['"', '\'']).starts_with(name));
+    names_a_parameter.then(|| braced(from, schema))
+}
+
+fn plain(text: &str, known: &[&str], schema: Schema) -> Result<Arguments, String> {
+    let first = text.split([':', '=']).next().unwrap_or_default();
+    let rest = &text[first.len()..];
+    let is_pair = !first.is_empty()
+        && first.chars().all(|c| c.is_alphanumeric() || c == '_')
+        && (rest.starts_with('=') || rest.starts_with(": "));
+    match schema.required()[..] {
+        [_] if is_pair => {
+            Err(format!("`{first}` is no parameter; they are {}", quoted_list(known)))
+        }
+        [only] => {
+            Ok(Arguments::from_iter([(only.to_owned(), scalar(text, schema.property(only)))]))
+        }
+        _ if known.is_empty() => Err("this tool takes no parameters".into()),
+        _ => Err(format!("they name none of {}", quoted_list(known))),
+    }
+}
+
+/// Text with no quotes stays as it is where text is wanted, so `007` and `none` do.
+fn scalar(text: &str, schema: Schema) -> Value {
+    let is_quoted = text.len() > 1
+        && ['"', '\''].iter().any(|quote| text.starts_with(*quote) && text.ends_with(*quote));
+    let is_list = text.starts_with('[') && schema.wants("array");
+    let read = (is_quoted || is_list || !schema.wants("string"))
+        .then(|| yaml::to_json(text, schema).ok())
+        .flatten();
+    let is_exact = |value: &Value| {
+        if value.is_string() { is_quoted } else { !value.is_object() || text.starts_with('{') }
+    };
+    coerced(read.filter(is_exact).unwrap_or_else(|| text.into()), schema)
+}
+
+fn typed(arguments: Arguments, schema: Schema) -> Arguments {
+    arguments
+        .into_iter()
+        .map(|(name, value)| (name.clone(), coerced(value, schema.property(&name))))
+        .collect()
+}
+
+/// `"3"` where a number is wanted, and the like. A number is never made text: its spelling is gone.
+pub fn coerced(value: Value, schema: Schema) -> Value {
+    match value {
+        Value::Object(map) => typed(map, schema).into(),
+        Value::String(ref text) if !schema.admits(&value) => {
+            let read =
+                serde_json::from_str(text).unwrap_or_else(|_| yaml::plain_value(text, schema));
+            if schema.admits(&read) { read } else { value }
+        }
+        other => other,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    fn schema() -> Value {
+        let (text, list) =
+            (json!({"type": "string"}), json!({"type": "array", "items": {"type": "string"}}));
+        let properties = json!({"url": text, "note": text, "n": {"type": "integer"}, "all": {"type": "boolean"}, "tags": list});
+        json!({"type": "object", "properties": properties, "required": ["url"]})
+    }
+
+    #[test]
+    fn every_form_is_read_by_the_schemas_types() {
+        for (written, expected) in [
+            (" \n", json!({})),
+            (r#"{"url": "a", "n": "3", "all": "true"}"#, json!({"url": "a", "n": 3, "all": true})),
+            ("{\"url\": \"```\\nObservation: x\"}", json!({"url": "```\nObservation: x"})),
+            ("```json\n{\"url\": \"a\",}\n```", json!({"url": "a"})),
+            ("Here it is:\n```yaml\nurl: a\n```\nDone.", json!({"url": "a"})),
+            ("I will use {\"url\": \"a}\"} now.", json!({"url": "a}"})),
+            (
+                "{'url': 'a', n: 007, note: 007, tags: [1.10,],}",
+                json!({"url": "a", "n": 7, "note": "007", "tags": ["1.10"]}),
+            ),
+            ("{\"url\": \"two\nlines\"}", json!({"url": "two\nlines"})),
+            ("{\"url\": \"a\"}\nObservation: {\"made\": \"up\"}", json!({"url": "a"})),
+            (
+                "url: a\ntags:\n  - x\nnote: |\n  one\n    two\n",
+                json!({"url": "a", "tags": ["x"], "note": "one\n  two\n"}),
+            ),
+            ("url: http://x/?a=1,b, n: 2", json!({"url": "http://x/?a=1,b", "n": 2})),
+            ("url: a\nnote: fixes bug #12", json!({"url": "a", "note": "fixes bug #12"})),
+            (
+                "url: a\nnote: ADR-7: use it, or not",
+                json!({"url": "a", "note": "ADR-7: use it, or not"}),
+            ),
+            (
+                "url=http://x/?n=1, note=none all=true",
+                json!({"url": "http://x/?n=1", "note": "none", "all": true}),
+            ),
+            ("url=\"a, n=1\" tags=[b, c]", json!({"url": "a, n=1", "tags": ["b", "c"]})),
+            ("https://example.com/a,b", json!({"url": "https://example.com/a,b"})),
+            ("007", json!({"url": "007"})),
+            ("`docs/a.md`", json!({"url": "docs/a.md"})),
+            ("\"docs/a.md\"", json!({"url": "docs/a.md"})),
+            ("*.{md,txt}", json!({"url": "*.{md,txt}"})),
+        ] {
+            assert_eq!(parse(written, Schema::new(&schema())), Ok(expected), "{written}");
+        }
+    }
+
+    #[test]
+    fn what_cannot_be_read_is_not_guessed() {
+        for (written, reason) in [
+            ("{\"url\": \"a\"", "not closed"),
+            ("Use {\"url\": \"a", "not closed"),
+            ("{\"url\": \"a\"} {\"url\": \"b\"}", "more than one"),
+            ("{\"url\" \"a\"}", "not JSON"),
+            ("url=a, url=b", "given twice"),
+            ("link: a", "`link` is no parameter"),
+        ] {
+            let error = parse(written, Schema::new(&schema())).unwrap_err();
+            assert!(error.contains(reason), "{written}: {error}");
+        }
+        let two = json!({"properties": {"a": {}, "b": {}}, "required": ["a", "b"]});
+        assert!(parse("just words", Schema::new(&two)).unwrap_err().contains("none of `a`, `b`"));
+    }
+
+    #[test]
+    fn no_text_panics() {
+        let pieces = [
+            "url",
+            "n",
+            ":",
+            "=",
+            " ",
+            ",",
+            "\n",
+            "{",
+            "}",
+            "[",
+            "\"",
+            "'",
+            "\\",
+            "`",
+            "```",
+            "é",
+            "#",
+            "Observation:",
+        ];
+        let mut random = fastrand::Rng::with_seed(5);
+        for _ in 0..20_000 {
+            let text: String =
+                (0..random.usize(0..12)).map(|_| random.choice(pieces).unwrap()).collect();
+            assert!(
+                parse(&text, Schema::new(&schema())).ok().is_none_or(|value| value.is_object()),
+                "{text:?}"
+            );
+        }
+    }
+}

@@ -1,0 +1,171 @@
+//! The tool calls of one conversation: making them, and knowing when there have been enough.
+
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex};
+
+use serde_json::Value;
+
+use super::action_input;
+use crate::answers::Key;
+use crate::event::{Event, ToolSpec};
+use crate::llm::ToolCall;
+use crate::text::glob::name_matches;
+use crate::text::schema::Schema;
+use crate::text::tokens;
+use crate::text::words::suggest;
+use crate::tools::{Call, Failure, FailureKind, MODEL_RESULT_TOKENS, Replay, split_name};
+
+const MOST_SAME_RESULTS: usize = 3;
+const MOST_FAILING_TURNS: usize = 4;
+const SPENT: &str = "You have used all the tool calls that this task allows.";
+
+pub struct Calls {
+    pub offered: Vec<Arc<ToolSpec>>,
+    left: u32,
+    /// How often each call has given each result.
+    seen: HashMap<Key, usize>,
+    failing_turns: usize,
+}
+
+impl Calls {
+    /// `patterns` is none for an agent's step that leaves the choice to the agent's own limits.
+    pub async fn offer(
+        patterns: Option<&[String]>,
+        most: u32,
+        call: Call<'_>,
+    ) -> Result<Self, Failure> {
+        let all = ["*".to_owned()];
+        let (mut offered, failures) = call.toolbox.matching(patterns.unwrap_or(&all)).await;
+        if !failures.is_empty() {
+            return Err(failures.join("\n").into());
+        }
+        let config = &call.toolbox.config;
+        // A server's tools are known only now, and a misspelt one must not just go missing.
+        for pattern in patterns.unwrap_or_default() {
+            if pattern.contains('*') {
+                if !offered.iter().any(|tool| name_matches(pattern, &tool.name)) {
+                    return Err(Failure::refused(format!(
+                        "no tool that the project allows matches `{pattern}`"
+                    )));
+                }
+            } else if let Err(refusal) = config.permit(pattern, call.agent) {
+                call.emit(&Event::Warning {
+                    message: &format!("not offered to the model: {refusal}"),
+                });
+            } else {
+                call.toolbox.find(pattern).await?;
+            }
+        }
+        // A bundled workflow is offered only by name, so that a new release adds none unasked.
+        let is_asked_for = |name: &String| {
+            !call.toolbox.bundled.contains(name) || patterns.unwrap_or_default().contains(name)
+        };
+        offered.retain(|tool| {
+            config.permit(&tool.name, call.agent).is_ok() && is_asked_for(&tool.name)
+        });
+        if offered.is_empty() && patterns.is_some_and(|patterns| !patterns.is_empty()) {
+            return Err(Failure::refused("every one of this step's `tools` is denied"));
+        }
+        Ok(Self { offered, left: most, seen: HashMap::new(), failing_turns: 0 })
+    }
+
+    /// Each result as the model is shown it. Calls run in the model's order, since a later one may
+    /// read what an earlier one wrote.
+    pub async fn make(
+        &mut self,
+        wanted: &[ToolCall],
+        turn: Replay,
+        call: Call<'_>,
+    ) -> Result<Vec<Result<String, String>>, Failure> {
+        let mut results = Vec::new();
+        for (position, tool_call) in wanted.iter().enumerate() {
+            let Some(left) = self.left.checked_sub(1) else {
+                results.push(Err(SPENT.to_owned()));
+                continue;
+            };
+            self.left = left;
+            // What a model's own calls find is for the model; it reports nothing.
+            let unreported = Mutex::default();
+            let call = Call {
+                replay: Some(turn.then(&position.to_string())),
+                findings: &unreported,
+                ..call
+            };
+            let result = match self.make_one(tool_call, call).await {
+                Err(stop @ Failure { kind: FailureKind::Fatal | FailureKind::Withheld, .. }) => {
+                    return Err(stop);
+                }
+                Err(failure) => Err(cut(failure.message)),
+                Ok(Value::String(text)) => Ok(cut(text)),
+                Ok(data) => Ok(cut(data.to_string())),
+            };
+            *self
+                .seen
+                .entry(Key::of(&format!("{} {} {result:?}", tool_call.name, tool_call.arguments)))
+                .or_default() += 1;
+            results.push(result);
+        }
+        self.failing_turns =
+            if results.iter().all(Result::is_err) { self.failing_turns + 1 } else { 0 };
+        Ok(results)
+    }
+
+    /// Why the model must now answer, if it must.
+    pub fn why_stop(&self) -> Option<&'static str> {
+        if self.left == 0 {
+            Some(SPENT)
+        } else if self.seen.values().any(|&times| times >= MOST_SAME_RESULTS) {
+            Some("You keep making the same call and getting the same result.")
+        } else {
+            (self.failing_turns >= MOST_FAILING_TURNS).then_some("Your tool calls keep failing.")
+        }
+    }
+
+    /// A repair may well repeat earlier calls. Returns whether any are left for it.
+    pub fn start_repair(&mut self) -> bool {
+        (self.seen, self.failing_turns) = Default::default();
+        self.left > 0
+    }
+
+    async fn make_one(&self, tool_call: &ToolCall, call: Call<'_>) -> Result<Value, Failure> {
+        let name = &tool_call.name;
+        let arguments = self.admit(tool_call, call).inspect_err(|refusal| {
+            call.emit(&Event::ToolCalled { tool: name, error: Some(refusal) });
+        });
+        let arguments = arguments.map_err(Failure::refused)?;
+        let tool = call.toolbox.find(name).await?;
+        call.toolbox.call(&*tool, arguments, call).await
+    }
+
+    fn admit(
+        &self,
+        ToolCall { name, arguments, .. }: &ToolCall,
+        call: Call,
+    ) -> Result<Value, String> {
+        let hint = || suggest(name, self.offered.iter().map(|tool| &tool.name));
+        if split_name(name).is_none() || name.contains(char::is_whitespace) {
+            return Err(format!("`{name}` is not a tool's name, which is SERVER.TOOL; {}", hint()));
+        }
+        call.toolbox.config.permit(name, call.agent)?;
+        let Some(spec) = self.offered.iter().find(|tool| tool.name == *name) else {
+            return Err(format!("`{name}` is not among this step's `tools`; {}", hint()));
+        };
+        let schema = Schema::new(&spec.input_schema);
+        match arguments {
+            Value::String(text) => action_input::parse(text, schema),
+            data => Ok(action_input::coerced(data.clone(), schema)),
+        }
+    }
+}
+
+pub fn cut(text: String) -> String {
+    let kept = tokens::head(&text, MODEL_RESULT_TOKENS);
+    if kept.len() == text.len() {
+        return text;
+    }
+    let (shown, all) = (kept.lines().count(), text.lines().count());
+    format!(
+        "{kept}\n[Cut off in line {shown} of {all}. To get the rest, ask for less at a time: \
+         a range of lines, or a narrower pattern or glob.]"
+    )
+}

@@ -1,0 +1,72 @@
+//! Who may call what: the project's `tools`, then a team's `deny`, then an agent's.
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use super::{Config, FILE_NAME};
+use crate::text::Problem;
+use crate::text::glob::name_matches;
+use crate::text::words::suggest;
+use crate::text::yaml::Node;
+
+#[derive(Debug, Default, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct Team {
+    /// Tools that none of its agents may call, with `*` as a wildcard.
+    pub deny: Vec<String>,
+}
+
+#[derive(Debug, Default, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct Agent {
+    /// A team whose `deny` applies to it too.
+    pub team: Option<String>,
+    /// Put before the system prompt of each of its steps. It is not a template.
+    pub system: Option<String>,
+    /// Tools that it may not call, with `*` as a wildcard.
+    pub deny: Vec<String>,
+}
+
+impl Config {
+    /// A refusal names the level, and the setting, that makes it.
+    pub fn permit(&self, tool: &str, agent: Option<&str>) -> Result<(), String> {
+        self.tools.check(tool)?;
+        let Some((name, agent)) = agent.and_then(|name| self.agents.get_key_value(name)) else {
+            return Ok(());
+        };
+        let team = agent.team.as_ref().and_then(|team| self.teams.get_key_value(team));
+        let levels = team.map(|(name, team)| ("team", name, &team.deny)).into_iter().chain([(
+            "agent",
+            name,
+            &agent.deny,
+        )]);
+        for (level, name, deny) in levels {
+            if let Some(pattern) = deny.iter().find(|pattern| name_matches(pattern, tool)) {
+                return Err(format!(
+                    "`{tool}` is refused to the {level} `{name}`, by `{pattern}` under `{level}s.{name}.deny` in {FILE_NAME}"
+                ));
+            }
+        }
+        Ok(())
+    }
+
+    /// Every pattern that decides which tools may be called.
+    pub fn tool_patterns(&self) -> impl Iterator<Item = &String> {
+        let teams = self.teams.values().flat_map(|team| &team.deny);
+        let agents = self.agents.values().flat_map(|agent| &agent.deny);
+        self.tools.allow.iter().chain(&self.tools.deny).chain(teams).chain(agents)
+    }
+
+    pub(super) fn check_agents(&self, root: &Node, problems: &mut Vec<Problem>) {
+        for (name, agent) in &self.agents {
+            if let Some(team) = agent.team.as_ref().filter(|team| !self.teams.contains_key(*team)) {
+                let problem = Problem::new(
+                    "unknown-team",
+                    root.span_at(&["agents", name, "team"]),
+                    format!("there is no team `{team}`"),
+                );
+                problems.push(problem.hint(suggest(team, self.teams.keys())));
+            }
+        }
+    }
+}

@@ -1,0 +1,191 @@
+//! One attempt's action: the tool call or the conversation, unless it has been done already.
+
+use std::sync::Mutex;
+
+use futures_util::future::BoxFuture;
+use serde_json::{Value as Json, json};
+
+use super::once::Once;
+use super::receipts::{Generated, Verdict};
+use super::{Run, preflight};
+use crate::agent::{self, Judge, Task};
+use crate::answers::Key;
+use crate::event::Event;
+use crate::finding::{Finding, Level};
+use crate::template::{self, Context};
+use crate::text::schema::{OneOrMany, Schema};
+use crate::tools::{Call, Failure, FailureKind};
+use crate::workflow::{Action, Check, ModelStep, Plan, Step};
+use crate::workspace::lock;
+
+pub struct Acting<'a> {
+    pub run: &'a Run,
+    pub plan: &'a Plan,
+    pub step: &'a Step,
+    pub context: &'a Context<'a>,
+    pub call: Call<'a>,
+}
+
+#[derive(Default)]
+pub struct Done {
+    pub output: Json,
+    /// The files that the step generates, as they are now.
+    pub files: Vec<String>,
+}
+
+impl Acting<'_> {
+    pub async fn act(&self) -> Result<Done, Failure> {
+        let Self { run, plan, step, context, call } = *self;
+        let once = step
+            .once
+            .as_ref()
+            .map(|key| Once::new(&plan.name, &step.id, &key.text(context)?))
+            .transpose()?;
+        let mut _reserved = None;
+        let mut kept = None;
+        if let Some(once) = &once {
+            _reserved =
+                Some(call.clock.stopped_during(run.toolbox.answers.reserve(once.key)).await);
+            kept = once.earlier_output(run)?.map(|output| (output, "done in an earlier run"));
+        }
+        let generated = self.generated()?;
+        if let Some(generated) = generated.as_ref().filter(|_| kept.is_none())
+            && let Verdict::Keep(output, why) = generated.judge(run, self.definition()?, call)?
+        {
+            kept = Some((output, why));
+        }
+        let output = match kept {
+            Some((output, why)) => {
+                call.emit(&Event::NotRun { why });
+                output
+            }
+            None => {
+                let output = self.perform(generated.as_ref()).await?;
+                // Rendered anew, in case the step's templates read what it has just written.
+                generated
+                    .iter()
+                    .try_for_each(|one| one.record(run, call.view, self.definition()?, &output))?;
+                once.iter().try_for_each(|once| once.remember(run, call.view, &output))?;
+                output
+            }
+        };
+        Ok(Done {
+            output,
+            files: generated.map(|one| one.files(call.view)).transpose()?.unwrap_or_default(),
+        })
+    }
+
+    fn generated(&self) -> Result<Option<Generated>, Failure> {
+        let Some(patterns) = &self.step.generates else { return Ok(None) };
+        let texts = json!({"type": ["string", "array"], "items": {"type": "string"}});
+        let patterns = serde_json::from_value::<OneOrMany>(
+            patterns.render(self.context, Schema::new(&texts))?,
+        );
+        let patterns = patterns
+            .map_err(|_| Failure::refused("`generates` must give a glob, or a list of globs"))?;
+        Generated::new(&self.plan.name, &self.step.id, patterns.as_slice().to_vec()).map(Some)
+    }
+
+    /// What the step asks for. Which model answers is no part of it: a new one makes no file stale.
+    fn definition(&self) -> Result<Key, Failure> {
+        let definition = match &self.step.action {
+            Action::Tool { name, arguments } => {
+                json!([name, arguments.render(self.context, Schema::ANY)?])
+            }
+            Action::Model(llm) => {
+                let system =
+                    llm.system.as_ref().map(|system| system.text(self.context)).transpose()?;
+                json!([
+                    system,
+                    llm.prompt.text(self.context)?,
+                    llm.agent,
+                    llm.rules.tools,
+                    llm.rules.output.result_schema()
+                ])
+            }
+        };
+        Ok(Key::of(&definition.to_string()))
+    }
+
+    async fn perform(&self, generated: Option<&Generated>) -> Result<Json, Failure> {
+        let Self { run, context, call, .. } = *self;
+        match &self.step.action {
+            Action::Tool { name, arguments } => {
+                let tool = run.toolbox.find(name).await?;
+                let arguments =
+                    arguments.render(context, Schema::new(&tool.spec().input_schema))?;
+                run.toolbox.call(&*tool, arguments, call).await
+            }
+            Action::Model(llm) => Box::pin(self.converse(llm, generated)).await,
+        }
+    }
+
+    async fn converse(
+        &self,
+        llm: &ModelStep,
+        generated: Option<&Generated>,
+    ) -> Result<Json, Failure> {
+        let Self { run, context, call, .. } = *self;
+        if let (Some(caller), Some(wanted)) = (call.agent, &llm.agent)
+            && caller != wanted
+        {
+            return Err(Failure::refused(format!(
+                "the agent `{caller}` cannot act as the agent `{wanted}`"
+            )));
+        }
+        let written = llm.model.as_ref().map(|model| model.text(context)).transpose()?;
+        let (model, client) =
+            preflight::choose_model(run, written.as_deref()).map_err(Failure::refused)?;
+        let system = llm.system.as_ref().map(|system| system.text(context)).transpose()?;
+        let judge = Checker { acting: self, check: llm.check.as_ref(), generated };
+        let task = Task {
+            model: &model,
+            system,
+            prompt: llm.prompt.text(context)?,
+            rules: &llm.rules,
+            judge: &judge,
+        };
+        generated.iter().for_each(|generated| call.view.confine_to(generated.globs.clone()));
+        agent::converse(task, client, Call { agent: llm.agent.as_deref().or(call.agent), ..call })
+            .await
+    }
+}
+
+struct Checker<'a> {
+    acting: &'a Acting<'a>,
+    check: Option<&'a Check>,
+    generated: Option<&'a Generated>,
+}
+
+impl Judge for Checker<'_> {
+    fn objection<'a>(&'a self, output: &'a Json) -> BoxFuture<'a, Result<Option<String>, Failure>> {
+        Box::pin(async move {
+            let Acting { run, context, call, .. } = *self.acting;
+            let absence =
+                self.generated.map(|generated| generated.absence(call.view)).transpose()?.flatten();
+            let Some(Check { tool, arguments }) = self.check.filter(|_| absence.is_none()) else {
+                return Ok(absence);
+            };
+            let tool = run.toolbox.find(tool).await?;
+            let context = context.with("output", template::from_json(output));
+            let arguments = arguments.render(&context, Schema::new(&tool.spec().input_schema))?;
+            let found = Mutex::default();
+            let checking = Call { replay: None, findings: &found, ..call };
+            let result = run.toolbox.call(&*tool, arguments, checking).await;
+            let found = lock(&found);
+            let mut objections: Vec<String> = found
+                .iter()
+                .filter(|one| one.level == Level::Error)
+                .map(Finding::as_text)
+                .collect();
+            match result {
+                Err(Failure { kind: FailureKind::Error, message }) => objections.push(message),
+                // The check itself is at fault, which no model can mend.
+                Err(failure) => return Err(failure),
+                Ok(_) => {}
+            }
+            Ok((!objections.is_empty())
+                .then(|| format!("the check found this:\n{}\n", objections.join("\n"))))
+        })
+    }
+}

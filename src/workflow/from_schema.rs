@@ -1,0 +1,98 @@
+//! An OpenSpec `schema.yaml` as a workflow: a model step for each artifact, with `requires` as the
+//! edges. Its words reach the model as data, through `openspec.instructions`, and are never rendered.
+
+use serde_json::{Map, Value, json};
+
+use crate::openspec::Schema;
+use crate::text::Source;
+
+/// The bundled workflow that is made from a project's schema.
+pub const PROPOSE: &str = "propose";
+
+/// The template of its prompts.
+pub const DRAFT: &str = "specloom/draft.md.j2";
+
+const OWN_STEPS: [&str; 4] = ["existing", "create", "idea", "briefs"];
+
+/// `name` is what changes call the schema.
+pub fn workflow(name: &str, schema: &Schema) -> Source {
+    let ids = step_ids(schema);
+    let folder = "openspec/changes/{{ inputs.change }}";
+    let literal = |text: &str| format!("{{{{ {} }}}}", json!(text));
+    let mut steps = Map::from_iter([
+        ("existing".into(), json!({"tool": "fs.get_file_info", "with": {"path": folder}})),
+        (
+            "create".into(),
+            json!({
+                "if": "not steps.existing.output.exists and (inputs.idea is not none or fail('a new change needs `idea=...`'))",
+                "tool": "openspec.new",
+                "with": {"change": "{{ inputs.change }}", "schema": literal(name)},
+            }),
+        ),
+        (
+            "idea".into(),
+            json!({
+                "needs": "create",
+                "if": "inputs.idea is not none",
+                "tool": "fs.write_file",
+                "with": {"path": format!("{folder}/.specloom-idea.md"), "content": "{{ inputs.idea }}\n"},
+            }),
+        ),
+        (
+            "briefs".into(),
+            json!({
+                "needs": "idea",
+                "for_each": schema.artifacts.iter().map(|artifact| literal(&artifact.id)).collect::<Value>(),
+                "tool": "openspec.instructions",
+                "with": {"change": "{{ inputs.change }}", "artifact": "{{ item }}", "schema": literal(name)},
+            }),
+        ),
+    ]);
+    for (index, artifact) in schema.artifacts.iter().enumerate() {
+        let brief = format!("steps.briefs.output[{index}]");
+        let required = schema
+            .artifacts
+            .iter()
+            .zip(&ids)
+            .filter(|(earlier, _)| artifact.requires.contains(&earlier.id));
+        let sources =
+            required.map(|(_, id)| format!("steps.{id}.files")).collect::<Vec<_>>().join(", ");
+        let files = format!("{{{{ {brief}.generates }}}}");
+        let llm = json!({
+            "prompt": format!("{{% set brief = {brief} %}}{{% set sources = [{sources}] | flatten %}}{{% include '{DRAFT}' %}}"),
+            "tools": ["openspec.list", "openspec.requirements", "adr.list", "fs.discover", "fs.search", "fs.read_file", "fs.write_file", "fs.edit_file", "fs.delete_file"],
+            "max_tool_calls": 40,
+            "check": {"tool": "workflow.check-draft", "with": {"change": "{{ inputs.change }}", "files": files, "deltas": artifact.is_spec_delta()}},
+        });
+        let mut step = json!({"description": artifact.description, "generates": files, "llm": llm});
+        if artifact.is_spec_delta() {
+            step["if"] = format!("{brief}.status != 'skipped'").into();
+        }
+        steps.insert(ids[index].clone(), step);
+    }
+    let workflow = json!({
+        "description": format!("Draft each artifact of a change by the schema `{name}`. Run again, it redoes only what is stale."),
+        "inputs": {
+            "change": {"type": "string", "pattern": "^[^/]+$", "description": "The change's id"},
+            "idea": {"type": "string", "minLength": 1, "default": null, "description": "What the change is for. It is remembered"},
+        },
+        "steps": steps,
+    });
+    Source::new(format!("<schema {name}>"), format!("{workflow:#}\n"))
+}
+
+/// An artifact's id may be any text, and a step's may not.
+fn step_ids(schema: &Schema) -> Vec<String> {
+    let mut ids: Vec<String> = Vec::new();
+    for artifact in &schema.artifacts {
+        let mut id = artifact.id.replace(|c: char| !c.is_ascii_alphanumeric(), "_");
+        if id.starts_with(|c: char| c.is_ascii_digit()) {
+            id.insert(0, '_');
+        }
+        while OWN_STEPS.contains(&id.as_str()) || ids.contains(&id) {
+            id.push('_');
+        }
+        ids.push(id);
+    }
+    ids
+}

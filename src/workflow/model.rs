@@ -1,0 +1,152 @@
+//! The `llm` of a model step.
+
+use super::action::{arguments, called_tool, find_tool, known_tools, use_server};
+use super::compiler::Unit;
+use super::definition::ModelFile;
+use super::{Check, ModelStep, user_schema};
+use crate::agent::{Output, Rules};
+use crate::config::FILE_NAME;
+use crate::finding::Finding;
+use crate::llm::Settings;
+use crate::template::{Scope, Shape};
+use crate::text::glob::name_matches;
+use crate::text::schema::{Schema, Validator};
+use crate::text::words::suggest;
+use crate::text::yaml::{self, Kind, Node};
+use crate::text::{Problem, Span};
+use crate::tools::mcp;
+use crate::workspace::path;
+
+const DEFAULT_ATTEMPTS: u32 = 3;
+const DEFAULT_MAX_TOOL_CALLS: u32 = 20;
+
+pub fn output(unit: &mut Unit, llm: &Node, file: Option<&ModelFile>) -> Option<Output> {
+    let Some(node) = llm.get("output") else { return file.map(|_| Output::Text) };
+    file?.output.as_ref()?;
+    let mut problems = Vec::new();
+    let output = match node.text() {
+        None => user_schema::compile(node, &mut problems).map(Output::Json),
+        Some("findings") => Output::findings().ok(),
+        Some(path) => schema_file(unit, path, &node.span).map(Output::Json),
+    };
+    unit.report_all(problems);
+    output
+}
+
+fn schema_file(unit: &mut Unit, written: &str, span: &Span) -> Option<Validator> {
+    let source = match path::normalize(written).and_then(|path| unit.compiler.disk.source(&path)) {
+        Ok(Some(source)) => source,
+        missing => {
+            let why = missing
+                .err()
+                .map_or_else(|| format!("there is no file `{written}`"), |error| error.to_string());
+            let hint = "`output` is `findings`, a JSON Schema, or a schema's path from the project's root; \
+                        leave it out for text";
+            unit.report(Problem::new("schema", span.clone(), why).hint(hint));
+            return None;
+        }
+    };
+    let (node, mut problems) = yaml::parse(&source.text);
+    if node.is_null() {
+        problems.push(Problem::new("schema", 0..0, "this schema is empty"));
+    }
+    let validator =
+        problems.is_empty().then(|| user_schema::compile(&node, &mut problems)).flatten();
+    let findings = problems.into_iter().map(|one| Finding::from_problem("workflow", &source, one));
+    unit.compiler.findings.extend(findings);
+    validator
+}
+
+pub fn compile(
+    unit: &mut Unit,
+    llm: &Node,
+    file: &ModelFile,
+    output: Output,
+    scope: &Scope,
+) -> ModelStep {
+    let absent = Node { span: llm.span.clone(), kind: Kind::Invalid };
+    let prompt = unit.text(llm.get("prompt").unwrap_or(&absent), scope);
+    let system = file.system.as_ref().and(llm.get("system")).map(|node| unit.text(node, scope));
+    let model = file.model.as_ref().and(llm.get("model")).map(|node| unit.text(node, scope));
+    if let Some(written) = model.as_ref().and_then(|model| model.literal())
+        && let Err((message, hint)) = unit.compiler.config.model_name(written)
+    {
+        unit.report(Problem::new("model", llm.span_at(&["model"]), message).hint(hint));
+    }
+    for node in file.tools.as_ref().and(llm.get("tools")).into_iter().flat_map(Node::one_or_many) {
+        match node.text().filter(|_| !node.is_null()) {
+            Some(pattern) if pattern.contains('*') => check_pattern(unit, pattern, &node.span),
+            Some(name) => drop(find_tool(unit, name, &node.span)),
+            None => {}
+        }
+    }
+    if let Some(agent) = &file.agent {
+        check_agent(unit, agent, file.tools.is_none(), &llm.span_at(&["agent"]));
+    }
+    let check = file.check.as_ref().zip(llm.get("check")).map(|(check, node)| {
+        let spec = called_tool(unit, &check.tool, &node.span_at(&["tool"]));
+        let mut scope = scope.clone();
+        scope.names.insert(0, ("output".into(), Shape::of(Schema::new(&output.result_schema()))));
+        Check {
+            tool: check.tool.clone(),
+            arguments: arguments(unit, node, spec.as_deref(), check.with.is_some(), &scope),
+        }
+    });
+    let listed = file.tools.as_ref().map(|tools| tools.as_slice().to_vec());
+    let rules = Rules {
+        tools: listed.or_else(|| file.agent.is_none().then(Vec::new)),
+        tool_mode: file.tool_mode.unwrap_or_default(),
+        output,
+        attempts: file.attempts.unwrap_or(DEFAULT_ATTEMPTS),
+        max_tool_calls: file.max_tool_calls.unwrap_or(DEFAULT_MAX_TOOL_CALLS),
+        settings: Settings {
+            max_tokens: file.max_tokens,
+            temperature: file.temperature,
+            effort: file.effort,
+        },
+    };
+    ModelStep { prompt, system, model, agent: file.agent.clone(), check, rules }
+}
+
+fn check_agent(unit: &mut Unit, agent: &str, gets_all_tools: bool, span: &Span) {
+    let agents = &unit.compiler.config.agents;
+    if !agents.contains_key(agent) {
+        let hint = if agents.is_empty() {
+            format!("add it under `agents` in {FILE_NAME}")
+        } else {
+            suggest(agent, agents.keys())
+        };
+        unit.report(
+            Problem::new("unknown-agent", span.clone(), format!("there is no agent `{agent}`"))
+                .hint(hint),
+        );
+    } else if gets_all_tools {
+        check_pattern(unit, "*", span);
+    }
+}
+
+/// A pattern must be able to match something, and brings in the workflows that it does match.
+fn check_pattern(unit: &mut Unit, pattern: &str, span: &Span) {
+    let config = unit.compiler.config;
+    let mut may_match = false;
+    for server in config.servers.keys().filter(|server| mcp::may_match(pattern, server)) {
+        may_match |= use_server(unit, server, span).is_none();
+    }
+    let known = known_tools(unit);
+    for name in
+        known.iter().filter(|name| name_matches(pattern, name) && config.tools.check(name).is_ok())
+    {
+        may_match = true;
+        if let Some(workflow) = name.strip_prefix("workflow.") {
+            // The name came from the folder, and a file that cannot be read is reported within.
+            let _ = unit.compiler.document(workflow);
+        }
+    }
+    if !may_match {
+        let message = format!("no tool that the project allows matches `{pattern}`");
+        unit.report(
+            Problem::new("unknown-tool", span.clone(), message)
+                .hint("`specloom tools list` shows them"),
+        );
+    }
+}

@@ -1,0 +1,143 @@
+//! `once`, the effect journal and `generates`.
+
+use std::fs;
+
+use serde_json::json;
+
+use crate::support::{McpServer, Project, Provider, Reply, wait_until};
+
+#[test]
+fn once_runs_a_step_once_for_each_key_and_keeps_its_output() {
+    let yaml = r#"
+        inputs: { keys: { type: array } }
+        steps: { open: { for_each: inputs.keys, once: "{{ item }}", tool: t.create } }
+        outputs: { numbers: "{{ steps.open.output | map(attribute='number') }}" }
+    "#;
+    let project = Project::with(yaml);
+    let server = McpServer::new(&project);
+    let project = project.config(&server.config("t", ""));
+    project.run("run w keys=a --dry-run").exits(0);
+    assert_eq!(project.report("run w keys=a,a", 0)["outputs"]["numbers"], json!([1, 1]));
+    assert_eq!(project.report("run w keys=b,a --refresh", 0)["outputs"]["numbers"], json!([2, 1]));
+    let starts = server.starts();
+    project.run("run w keys=b,a").exits(0).says("2 done in an earlier run");
+    assert_eq!((server.calls("create").len(), server.starts()), (2, starts));
+
+    project.answers().iter().for_each(|file| fs::write(file, "").unwrap());
+    project.run("run w keys=a").exits(3).says("`--yes` does it again");
+    project.edit("workflows/w.yaml", "{{ item }}", "same");
+    project.run("run w keys=a").exits(2).says("`once` is the same for every item");
+}
+
+#[test]
+fn a_write_that_was_undone_does_not_count_as_done() {
+    let inner = r#"
+        steps:
+          write: { once: k, tool: fs.write_file, with: { path: docs/a, content: x } }
+          gate: { needs: write, tool: fs.read_file, with: { path: open } }
+    "#;
+    let project = Project::with("steps: { call: { tool: workflow.inner } }")
+        .file("workflows/inner.yaml", inner);
+    project.run("run w").exits(3);
+    project.write("open", "");
+    project.run("run w --check").exits(1);
+    project.run("run w").exits(0);
+    fs::remove_file(project.path("docs/a")).unwrap();
+    project.run("run w").exits(0);
+    assert!(!project.has("docs/a"));
+}
+
+#[test]
+fn an_effect_in_flight_when_the_run_was_killed_is_not_sent_again() {
+    let project = Project::with("steps: { a: { tool: t.hang, timeout: 2s } }");
+    let server = McpServer::new(&project);
+    let project = project.config(&server.config("t", ""));
+    let mut child = project.spawn("run w");
+    wait_until("the call is sent", || server.calls("hang").len() == 1);
+    child.kill().unwrap();
+    child.wait().unwrap();
+    server.end_processes();
+    project.run("run w").exits(3).says("sent again only with `--yes`");
+    assert_eq!(server.calls("hang").len(), 1);
+}
+
+#[test]
+fn generates_follows_its_table() {
+    let provider = Provider::new(|asked| match asked.turn() {
+        1 => Reply::Calls(vec![
+            ("fs__write_file", json!({"path": "docs/other", "content": "x"})),
+            ("fs__read_file", json!({"path": "note"})),
+        ]),
+        2 => Reply::call(
+            "fs__write_file",
+            json!({"path": "docs/out", "content": format!("{} {}\n", asked.prompt(), asked.results()[1])}),
+        ),
+        _ => Reply::text("done"),
+    });
+    let yaml = r#"
+        steps: { make: { generates: "docs/ou*", llm: { prompt: "{{ 'source' | read }}", tools: 'fs.*' } } }
+        outputs: { files: "{{ steps.make.files }}" }
+    "#;
+    let project =
+        Project::with(yaml).config(&provider.config()).file("source", "s1").file("note", "n1");
+    let run = |flags: &str, expected: &str| {
+        let output =
+            project.run(format!("run w {flags}").trim()).exits(0).prints(r#"["docs/out"]"#);
+        assert_eq!(project.read("docs/out"), expected);
+        output
+    };
+    run("", "s1 n1\n");
+    assert!(
+        provider.take()[1].results()[0].contains("not among the files that this step `generates`")
+    );
+    project.write("note", "n2");
+    run("", "s1 n2\n");
+    project.write("docs/out", "s1 n2\r\n");
+    project.write("source", "s2");
+    run("", "s2 n2\r\n");
+
+    provider.take();
+    project.write("docs/out", "by hand");
+    run("--refresh", "by hand").says("make: up to date");
+    project.write("source", "s3");
+    run("", "by hand").prints("warning[generates/stale]");
+    assert_eq!(provider.count(), 0);
+    run("--overwrite", "s3 n2\n");
+    fs::remove_file(project.path("docs/out")).unwrap();
+    run("", "s3 n2\n");
+
+    fs::remove_dir_all(project.path(".specloom")).unwrap();
+    run("", "s3 n2\n").says("adopted as written by hand");
+    project.write("source", "s4");
+    run("", "s3 n2\n").prints("generates/stale");
+}
+
+#[test]
+fn a_step_that_generates_nothing_fails() {
+    let provider = Provider::echo();
+    Project::with("steps: { a: { generates: docs/a, llm: { prompt: go } } }")
+        .config(&provider.config())
+        .run("run w")
+        .exits(3)
+        .says("no file matching `docs/a`");
+    assert_eq!(provider.count(), 3);
+}
+
+#[test]
+fn a_receipt_and_a_once_record_have_fixed_names_and_forms() {
+    let project = Project::with(
+        "steps: { a: { once: k, generates: docs/a, tool: fs.write_file, with: { path: docs/a, content: x } } }",
+    );
+    project.run("run w").exits(0);
+    let stored = project
+        .answers()
+        .into_iter()
+        .map(|file| serde_json::from_slice(&fs::read(file).unwrap()).unwrap());
+    let frozen =
+        fs::read(crate::support::repository().join("tests/fixtures/stored/once-and-receipt.json"))
+            .unwrap();
+    assert_eq!(
+        stored.collect::<Vec<serde_json::Value>>(),
+        serde_json::from_slice::<Vec<serde_json::Value>>(&frozen).unwrap()
+    );
+}
