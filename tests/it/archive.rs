@@ -238,6 +238,20 @@ fn a_block_that_arrives_late_by_a_rebase_or_a_squash_is_still_caught() {
 }
 
 #[test]
+fn a_change_written_after_an_archive_may_reword_it() {
+    let project = Project::fixture("parallel-clobber-text");
+    let second =
+        project.read(SECOND).replace("turn on.", "turn on only when the lock is released.");
+    fs::remove_dir_all(project.path("openspec/changes/b")).unwrap();
+    for line in ["init --quiet", "add .", "commit --quiet -m all"] {
+        project.git(line);
+    }
+    archive(&project, "a").exits(0);
+    project.write(SECOND, second);
+    archive(&project, "b").exits(0);
+}
+
+#[test]
 fn of_two_additions_the_second_must_take_in_the_first() {
     let project = Project::fixture("archive-diff");
     delta(&project, "x", "ADDED", "Hum");

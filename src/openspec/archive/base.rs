@@ -119,7 +119,7 @@ impl<'a> Bases<'a> {
         if let Some(recorded) = record.get(&delta.spec, claim.name) {
             return Some(recorded.to_owned()).filter(undoes);
         }
-        let by_git = self.history.base(delta, claim.name, text).map(str::to_owned).filter(undoes);
+        let by_git = self.history.base(delta, claim, text).map(str::to_owned).filter(undoes);
         by_git.or_else(|| self.archives.base(change, delta, claim.name, claim.block).filter(undoes))
     }
 

@@ -2,8 +2,8 @@
 
 use std::collections::HashMap;
 
-use super::base::claims;
-use super::taken_in::same_words;
+use super::base::{Claim, claims};
+use super::taken_in::{has_none_of, same_words};
 use crate::openspec::Tree;
 use crate::openspec::parse::{Block, Delta, Page, Spec};
 use crate::openspec::tree::spec_path;
@@ -47,7 +47,8 @@ impl History {
 
     /// The requirement's text in the commit since which the delta has had an entry for it. Not the
     /// delta's last commit: fixing a typo in it does not mean that the newer text was read.
-    pub fn base<'a>(&'a self, delta: &Delta, name: &str, current: &'a str) -> Option<&'a str> {
+    pub fn base<'a>(&'a self, delta: &Delta, claim: &Claim, current: &'a str) -> Option<&'a str> {
+        let name = claim.name;
         let adds = |then: &Delta| then.added.iter().any(|block| block.name == name);
         let versions = self.0.get(&delta.page.path)?.iter().rev();
         let with_entry = versions.take_while(|(then, _)| {
@@ -63,6 +64,11 @@ impl History {
         }
         let (then, spec) = with_entry.last()?;
         let text = spec.as_ref().and_then(|spec| spec.block(name)).map(Block::content);
-        text.or(then.as_ref().filter(|then| adds(then)).map(|_| ""))
+        // An entry that is in no commit may have been written before an uncommitted edit, or after it.
+        let is_older = |base: &&str| {
+            then.is_some()
+                || claim.block.is_none_or(|block| has_none_of(base, current, block.content()))
+        };
+        text.filter(is_older).or(then.as_ref().filter(|then| adds(then)).map(|_| ""))
     }
 }

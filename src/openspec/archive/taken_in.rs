@@ -23,14 +23,16 @@ pub fn has_taken_in(base: &str, theirs: &str, ours: &str) -> bool {
 pub fn has_none_of(base: &str, theirs: &str, ours: &str) -> bool {
     let [base, theirs, ours] = [base, theirs, ours].map(words);
     let edits = edits(&base, &theirs);
-    let reads_as_before = |edit: &Edit| match inner(edit.old) {
-        [] => marks(edit.old).iter().any(|mark| times(&ours, mark) > 0),
-        _ => edit.is_undone_in(&theirs, &ours),
+    let reads_as_before =
+        |edit: &Edit| edit.is_undone_in(&theirs, &ours) || edit.is_long_insertion();
+    // Part of the new wording shows that its author had it before them.
+    let is_echoed = |edit: &Edit| {
+        edit.new.windows(DISTINCTIVE - 1).any(|run| times(&ours, run) > times(&base, run))
     };
     !edits.is_empty()
-        && edits.iter().all(|edit| {
-            !edit.is_in(&theirs, &ours) && reads_as_before(edit) && !edit.is_reworded_in(&ours)
-        })
+        && edits
+            .iter()
+            .all(|edit| !edit.is_in(&theirs, &ours) && reads_as_before(edit) && !is_echoed(edit))
 }
 
 pub fn same_words(a: &str, b: &str) -> bool {
@@ -47,15 +49,14 @@ impl Edit<'_> {
     /// Counted, because the same words may rightly stand elsewhere in both.
     fn is_undone_in(&self, theirs: &[&str], ours: &[&str]) -> bool {
         let marks = if inner(self.old).is_empty() { vec![self.old] } else { marks(self.old) };
-        // An insertion between two bullets leaves their seam in every list, so a seam alone is no sign.
-        let is_seam = inner(self.old).is_empty() && inner(self.new).len() >= DISTINCTIVE;
-        !is_seam && marks.iter().any(|mark| times(ours, mark) > times(theirs, mark))
+        !self.is_long_insertion()
+            && marks.iter().any(|mark| times(ours, mark) > times(theirs, mark))
     }
 
-    /// Whether most of a long insertion is there, so that its author must have seen it.
-    fn is_reworded_in(&self, ours: &[&str]) -> bool {
-        let runs = inner(self.new).windows(DISTINCTIVE - 1);
-        runs.clone().filter(|run| times(ours, run) > 0).count() * 2 > runs.count()
+    /// Such an edit is known by its own words. The seam that it opened, as between two bullets, is
+    /// too common to be a sign.
+    fn is_long_insertion(&self) -> bool {
+        inner(self.old).is_empty() && inner(self.new).len() >= DISTINCTIVE
     }
 }
 
@@ -164,6 +165,7 @@ mod tests {
             (&[("5", "3")], &[("5", "2")], false),
             (&[LOGGED], &[("pressed", "held")], true),
             (&[LOGGED], &[LOGGED, ("logged", "logged twice")], false),
+            (&[LOGGED], &[LOGGED, ("is logged", "was stored")], false),
             (&[("5", "3"), LOGGED], &[LOGGED], false),
             (&[], &[("5", "3")], false),
         ] {
