@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use crate::answers::{Existing, Key, Lookup, OnMiss};
 use crate::config::ModelName;
 use crate::event::{Event, Tokens};
-use crate::llm::{Client, Message, Reply, Request};
+use crate::llm::{Client, Message, Reply, Request, Unanswered};
 use crate::tools::{Call, Failure, FailureKind};
 
 pub struct Answer {
@@ -53,10 +53,17 @@ pub async fn ask(
     let _slot = call.clock.queue_for(&call.toolbox.slots).await;
     let retrying = |error: &str, wait| call.emit(&Event::Retrying { error, wait });
     let paid = |tokens| announce(tokens, false);
-    let (reply, tokens) = client.send(request, retrying, paid).await?;
+    let queue = |permits| call.clock.queue_for(permits);
+    let (reply, tokens) = client.send(request, queue, retrying, paid).await?;
     let record = Record { model: request.model.clone(), reply, tokens };
     let existing = if passed_over { Existing::Replace } else { Existing::Adopt };
     Ok(Answer { reply: answers.put(key, record, existing)?.reply, key, recorded: false })
+}
+
+impl From<Unanswered> for Failure {
+    fn from(Unanswered { message, is_final }: Unanswered) -> Self {
+        Self::new(if is_final { FailureKind::Refused } else { FailureKind::Error }, message)
+    }
 }
 
 fn unanswerable(on_miss: OnMiss, request: &Request) -> Option<Failure> {

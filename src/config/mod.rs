@@ -27,7 +27,7 @@ const DEFAULT_LAUNCHERS: [&str; 5] = ["npx", "node", "python", "python3", "uvx"]
 pub struct Config {
     /// The model for model steps, as PROVIDER/MODEL. `--model` and SPECLOOM_MODEL win over it.
     pub model: Option<String>,
-    /// Model providers by name. `ollama` exists already.
+    /// Model providers by name. `anthropic`, `openai`, `gemini` and `ollama` exist already.
     pub providers: IndexMap<String, Provider>,
     /// MCP servers by name. Their tools are called as SERVER.TOOL.
     pub servers: IndexMap<String, Server>,

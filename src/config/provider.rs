@@ -3,7 +3,7 @@ use std::fmt;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::{Config, FILE_NAME};
+use super::{Config, FILE_NAME, variable};
 use crate::text::words::suggest;
 
 /// The variables that hold the well-known providers' keys. No child process needs them unasked.
@@ -21,7 +21,7 @@ const USUAL_KEY_VARIABLES: [&str; 6] = [
 pub struct Provider {
     /// The wire format that the server speaks.
     pub kind: ProviderKind,
-    /// Where the server is. `openai-chat` needs it; `ollama` falls back on OLLAMA_HOST.
+    /// Where the server is. `openai-chat` needs it; the others fall back on their vendor's variable, then address.
     pub base_url: Option<String>,
     /// The environment variable that holds the key. Without it, no key is sent.
     pub api_key_env: Option<String>,
@@ -33,16 +33,33 @@ pub struct Provider {
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum ProviderKind {
+    Anthropic,
+    OpenaiResponses,
     OpenaiChat,
+    Gemini,
     Ollama,
 }
 
 impl ProviderKind {
     pub fn name(self) -> &'static str {
         match self {
+            Self::Anthropic => "anthropic",
+            Self::OpenaiResponses => "openai-responses",
             Self::OpenaiChat => "openai-chat",
+            Self::Gemini => "gemini",
             Self::Ollama => "ollama",
         }
+    }
+
+    /// Where the vendor's own SDK would send requests. Ollama has rules of its own for that.
+    pub fn usual_base_url(self) -> Option<String> {
+        let (name, url) = match self {
+            Self::Anthropic => ("ANTHROPIC_BASE_URL", "https://api.anthropic.com"),
+            Self::OpenaiResponses => ("OPENAI_BASE_URL", "https://api.openai.com/v1"),
+            Self::Gemini => ("GOOGLE_GEMINI_BASE_URL", "https://generativelanguage.googleapis.com"),
+            Self::OpenaiChat | Self::Ollama => return None,
+        };
+        Some(variable(name).unwrap_or_else(|| url.into()))
     }
 }
 
@@ -62,14 +79,24 @@ impl fmt::Display for ModelName {
 impl Config {
     /// The configured providers, then the built-in ones that they do not replace.
     pub fn all_providers(&self) -> impl Iterator<Item = (&str, Provider)> {
-        let ollama = Provider {
-            kind: ProviderKind::Ollama,
-            base_url: None,
+        let first_set =
+            |names: &[&'static str]| names.iter().copied().find(|name| variable(name).is_some());
+        let anthropic_key = first_set(&["ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN"]);
+        let built_in = [
+            ("anthropic", ProviderKind::Anthropic, anthropic_key.or(Some("ANTHROPIC_API_KEY"))),
+            ("openai", ProviderKind::OpenaiResponses, Some("OPENAI_API_KEY")),
+            (
+                "gemini",
+                ProviderKind::Gemini,
+                first_set(&["GOOGLE_API_KEY"]).or(Some("GEMINI_API_KEY")),
+            ),
             // The key is optional, so it is asked for only where it is set.
-            api_key_env: super::variable("OLLAMA_API_KEY").map(|_| "OLLAMA_API_KEY".into()),
-            concurrency: None,
-        };
-        let built_in = [("ollama", ollama)].into_iter();
+            ("ollama", ProviderKind::Ollama, first_set(&["OLLAMA_API_KEY"])),
+        ];
+        let built_in = built_in.into_iter().map(|(name, kind, key)| {
+            let api_key_env = key.map(str::to_owned);
+            (name, Provider { kind, base_url: None, api_key_env, concurrency: None })
+        });
         let configured = self.providers.iter().map(|(name, one)| (name.as_str(), one.clone()));
         configured.chain(built_in.filter(|(name, _)| !self.providers.contains_key(*name)))
     }

@@ -1,17 +1,24 @@
 //! A configured provider: its format, its key, its limit on requests, and when to try again.
 
 use std::collections::HashMap;
+use std::sync::Mutex;
 use std::time::Duration;
 
-use tokio::sync::Semaphore;
+use tokio::sync::{Semaphore, SemaphorePermit};
 
-use super::http::{Endpoint, Failed};
+use super::anthropic::Anthropic;
+use super::error::Cause;
+use super::gemini::Gemini;
+use super::http::Endpoint;
 use super::ollama::{self, Ollama};
 use super::openai_chat::OpenaiChat;
-use super::{Error, Format, Reply, Request, ToolNames};
+use super::openai_responses::OpenaiResponses;
+use super::throttle::Throttle;
+use super::{Error, Format, Reply, Request, Shape, ToolNames};
 use crate::config::{self, Config, Provider, ProviderKind};
 use crate::event::Tokens;
 use crate::text::words::mask;
+use crate::workspace::lock;
 
 /// Ollama queues what it cannot run at once, and that wait would count against `timeout`.
 const OLLAMA_CONCURRENCY: usize = 2;
@@ -19,6 +26,8 @@ const RETRIES: u32 = 3;
 const FIRST_WAIT: Duration = Duration::from_millis(400);
 /// A server that asks for a longer wait is as good as down.
 const LONGEST_WAIT: Duration = Duration::from_secs(120);
+/// A shorter key is a placeholder such as `ollama`, which an answer may well hold as a word.
+const SHORTEST_REAL_KEY: usize = 12;
 
 pub struct Clients(HashMap<String, Client>);
 
@@ -28,6 +37,16 @@ pub struct Client {
     format: Box<dyn Format>,
     endpoint: Endpoint,
     pub in_flight: Semaphore,
+    throttle: Throttle,
+    /// Why no more is sent for a model, or under `None` for any.
+    stopped: Mutex<HashMap<Option<String>, String>>,
+}
+
+/// Why a request got no answer.
+pub struct Unanswered {
+    pub message: String,
+    /// No other try in this run can do better.
+    pub is_final: bool,
 }
 
 impl Clients {
@@ -44,20 +63,28 @@ impl Clients {
 
 impl Client {
     fn new(name: &str, provider: Provider) -> Self {
-        let base_url = provider.base_url.clone().unwrap_or_else(ollama::base_url_from_environment);
-        let (format, concurrency): (Box<dyn Format>, usize) = match provider.kind {
-            ProviderKind::OpenaiChat => {
-                (Box::new(OpenaiChat::new(&base_url)), Semaphore::MAX_PERMITS)
-            }
-            ProviderKind::Ollama => (Box::new(Ollama::default()), OLLAMA_CONCURRENCY),
+        let base_url = provider.base_url.clone().or_else(|| provider.kind.usual_base_url());
+        let base_url = base_url.unwrap_or_else(ollama::base_url_from_environment);
+        let key_variable = provider.api_key_env.as_deref();
+        let format: Box<dyn Format> = match provider.kind {
+            ProviderKind::Anthropic => Box::new(Anthropic::new(key_variable)),
+            ProviderKind::OpenaiResponses => Box::new(OpenaiResponses::new(key_variable)),
+            ProviderKind::OpenaiChat => Box::new(OpenaiChat::new(&base_url)),
+            ProviderKind::Gemini => Box::new(Gemini),
+            ProviderKind::Ollama => Box::new(Ollama::default()),
         };
-        let url = format!("{}{}", base_url.trim_end_matches('/'), format.path());
-        let key = provider.api_key_env.as_deref().and_then(config::variable);
+        let concurrency = match provider.kind {
+            ProviderKind::Ollama => OLLAMA_CONCURRENCY,
+            _ => Semaphore::MAX_PERMITS,
+        };
+        let key = key_variable.and_then(config::variable);
         Self {
             name: name.to_owned(),
             format,
-            endpoint: Endpoint::new(url, key.map(|key| key.trim().to_owned())),
+            endpoint: Endpoint::new(&base_url, key.map(|key| key.trim().to_owned())),
             in_flight: Semaphore::new(provider.concurrency.unwrap_or(concurrency)),
+            throttle: Throttle::new(),
+            stopped: Mutex::default(),
             provider,
         }
     }
@@ -67,81 +94,152 @@ impl Client {
     }
 
     pub fn check_key(&self) -> Result<(), String> {
+        let name = &self.name;
         match (&self.provider.api_key_env, self.endpoint.key()) {
-            (Some(variable), None) => Err(format!(
-                "provider `{}` needs its key in the environment variable {variable}",
-                self.name
+            (Some(variable), None | Some("")) => Err(format!(
+                "provider `{name}` needs its key in the environment variable {variable}"
             )),
+            (Some(variable), Some(key)) if key.contains(char::is_control) => {
+                Err(format!("{variable} must hold the key of provider `{name}` on one line"))
+            }
             _ => Ok(()),
         }
     }
 
+    /// `queue` waits for a permit while the provider takes fewer requests than are ready.
     /// `retrying` is told of each passing fault and of the wait before the next try. `paid` is told
     /// of each reply that cost something, also of one that is cut off and so no answer.
-    pub async fn send(
-        &self,
+    pub async fn send<'a, Permit: Future<Output = Option<SemaphorePermit<'a>>>>(
+        &'a self,
         request: &Request,
+        queue: impl Fn(&'a Semaphore) -> Permit,
         retrying: impl Fn(&str, Duration),
         paid: impl Fn(Tokens),
-    ) -> Result<(Reply, Tokens), String> {
-        self.check_key()?;
-        let names = ToolNames::new(&request.tools);
-        let body = self.format.body(request, &names);
+    ) -> Result<(Reply, Tokens), Unanswered> {
+        self.check_key().map_err(|message| Unanswered { message, is_final: true })?;
+        let mut shape = self.format.shape(request);
         let mut retries = 0;
         loop {
-            let mut decoder = self.format.decoder(request.messages.len());
-            let posted = self.endpoint.post(&body, decoder.as_mut()).await;
-            let tokens = decoder.tokens();
-            let reply = posted.and_then(|()| Ok(decoder.finish(&names)?));
-            if reply.is_ok() || tokens.is_some() {
-                paid(tokens.unwrap_or_default());
-            }
-            let Failed { error, wait } = match reply {
-                Ok(reply) => return Ok((reply, tokens.unwrap_or_default())),
-                Err(failed) => failed,
+            let pass = self.throttle.pass(queue(&self.throttle.permits).await);
+            self.check_not_stopped(&request.model)?;
+            let error = match self.exchange(request, shape.as_ref(), &paid).await {
+                Ok(answer) => {
+                    pass.was_answered();
+                    return Ok(answer);
+                }
+                Err(error) => error,
             };
-            let backoff = (FIRST_WAIT * 2u32.pow(retries)).mul_f64(0.5 + fastrand::f64() / 2.0);
-            let wait = wait.unwrap_or(backoff);
-            let message = self.explain(&error, &request.model);
-            if retries == RETRIES || wait > LONGEST_WAIT || !may_pass(&error) {
-                return Err(message);
+            let (cause, message) = (error.cause(), self.explain(&error, &request.model));
+            self.stop_if_lasting(cause, &request.model, &message);
+            self.check_not_stopped(&request.model)?;
+            // The prompt holds the schema too, and the answer is checked here in any case.
+            if cause == Cause::Schema && shape.take().is_some() {
+                retrying(&message, Duration::ZERO);
+                continue;
             }
+            let was_crowded = Some(pass).is_some_and(|pass| {
+                // Either way the pass goes back now, not after the wait.
+                cause == Cause::RateLimit && pass.was_limited()
+            });
+            let may_pass = matches!(cause, Cause::Passing | Cause::RateLimit);
+            if !may_pass || (retries == RETRIES && !was_crowded) {
+                return Err(Unanswered { message, is_final: false });
+            }
+            let wait = match error.wait() {
+                Some(asked) if asked > LONGEST_WAIT => {
+                    let message = format!("{message}; try again in {} s", asked.as_secs());
+                    return Err(Unanswered { message, is_final: false });
+                }
+                Some(asked) => asked.mul_f64(1.0 + fastrand::f64() / 4.0),
+                None => (FIRST_WAIT * 2u32.pow(retries)).mul_f64(0.5 + fastrand::f64() / 2.0),
+            };
             retrying(&message, wait);
             tokio::time::sleep(wait).await;
-            retries += 1;
+            // Finding the provider's limit uses up no tries.
+            retries += u32::from(!was_crowded);
         }
+    }
+
+    async fn exchange(
+        &self,
+        request: &Request,
+        shape: Option<&Shape>,
+        paid: &impl Fn(Tokens),
+    ) -> Result<(Reply, Tokens), Error> {
+        let Self { format, endpoint, .. } = self;
+        let names = ToolNames::new(&request.tools);
+        let (path, body) = (format.path(&request.model), format.body(request, &names, shape));
+        let headers = format.headers(request, endpoint.key());
+        let mut decoder = format.decoder(request);
+        let posted = endpoint.post(&path, headers, &body, decoder.as_mut()).await;
+        let tokens = decoder.tokens();
+        let reply = posted.and_then(|()| decoder.finish());
+        if reply.is_ok() || tokens.is_some() {
+            paid(tokens.unwrap_or_default());
+        }
+        let mut reply = self.without_key(reply?)?;
+        reply.tool_calls.iter_mut().for_each(|call| names.restore(call));
+        if let Some(answer) = shape.and_then(|shape| shape.unwrapped(&reply.text)) {
+            reply.text = answer;
+        }
+        Ok((reply, tokens.unwrap_or_default()))
+    }
+
+    /// Replies are recorded and may be committed, so one that repeats the key loses it.
+    fn without_key(&self, reply: Reply) -> Result<Reply, Error> {
+        let key = self.endpoint.key().filter(|key| key.len() >= SHORTEST_REAL_KEY);
+        let Some(key) = key else { return Ok(reply) };
+        match serde_json::to_string(&reply) {
+            Ok(stored) if stored.contains(key) => serde_json::from_str(&mask(&stored, [key]))
+                .map_err(|_| Error::Malformed("it repeats the key".into())),
+            _ => Ok(reply),
+        }
+    }
+
+    fn stop_if_lasting(&self, cause: Cause, model: &str, message: &str) {
+        let (model, scope) = match cause {
+            Cause::Key | Cause::Quota => (None, "provider"),
+            Cause::Forbidden | Cause::ModelQuota | Cause::UnknownModel => (Some(model), "model"),
+            _ => return,
+        };
+        let message = format!("{message}. Nothing more is sent to this {scope} in this run");
+        lock(&self.stopped).entry(model.map(str::to_owned)).or_insert(message);
+    }
+
+    fn check_not_stopped(&self, model: &str) -> Result<(), Unanswered> {
+        let stopped = lock(&self.stopped);
+        let why = stopped.get(&None).or_else(|| stopped.get(&Some(model.to_owned())));
+        why.map_or(Ok(()), |why| Err(Unanswered { message: why.clone(), is_final: true }))
     }
 
     /// The error with its fix, and without the key, which some servers repeat.
     fn explain(&self, error: &Error, model: &str) -> String {
-        let fix = match (error, &self.provider.api_key_env) {
-            (Error::Status { status: 401 | 403, .. }, Some(variable)) => {
-                format!("; check the key in {variable}")
+        let fix = match (error.cause(), &self.provider.api_key_env) {
+            (Cause::Key | Cause::Forbidden, Some(variable)) => {
+                &format!("; check the key in {variable}")
             }
-            (Error::Status { status: 401 | 403, .. }, None) => {
-                "; name the variable that holds its key in `api_key_env`".to_owned()
+            (Cause::Key | Cause::Forbidden, None) => {
+                "; name the variable that holds its key in `api_key_env`"
             }
-            (Error::Status { status: 404, .. }, _) if self.kind() == ProviderKind::Ollama => {
-                format!("; check the name, or run `ollama pull {model}`")
+            (Cause::Quota | Cause::ModelQuota, _) => {
+                "; add credit or quota to the account, or choose another model"
             }
-            (Error::Status { status: 300..=399 | 404, .. }, _) => {
-                "; check the model's name and the provider's `base_url`".to_owned()
+            (Cause::UnknownModel, _) if self.kind() == ProviderKind::Ollama => {
+                &format!("; check the name, or run `ollama pull {model}`")
             }
-            (Error::Status { status: 400 | 413, message }, _) if message.contains("context") => {
+            (Cause::UnknownModel | Cause::Redirect, _) => {
+                "; check the model's name and the provider's `base_url`"
+            }
+            (Cause::Overflow, _) => {
                 "; shorten the prompt with the `chunks` or `fit` filter, or use a larger model"
-                    .into()
             }
-            _ => String::new(),
+            (Cause::ToolsWithReasoning, _) => {
+                "; give the provider `kind: openai-responses`, or the step `effort: none`"
+            }
+            (Cause::Passing | Cause::RateLimit | Cause::Schema | Cause::Other, _) => "",
         };
+        let error = error.to_string();
+        let error = if fix.is_empty() { &error } else { error.trim_end_matches('.') };
         mask(&format!("{}/{model}: {error}{fix}", self.name), self.endpoint.key())
-    }
-}
-
-fn may_pass(error: &Error) -> bool {
-    match error {
-        Error::Status { status: 429, message } => !message.contains("quota"),
-        Error::Status { status, .. } => *status == 408 || *status >= 500,
-        Error::Cut => true,
-        _ => false,
     }
 }

@@ -8,63 +8,66 @@ use reqwest::header::{CONTENT_TYPE, HeaderMap};
 use serde_json::Value;
 
 use super::lines::Events;
-use super::{Decoder, Error, error_message};
-use crate::text::words::shorten;
+use super::{Decoder, Error, Headers, error};
+use crate::text::words::{mask, shorten};
 
 pub const MAX_REPLY_SIZE: usize = 64 << 20;
 const MAX_ERROR_SIZE: usize = 64 << 10;
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(15);
 
 pub struct Endpoint {
-    url: String,
+    base_url: String,
     key: Option<String>,
     /// Built on the first real request, as loading certificates takes longer than a whole run.
     client: OnceLock<Result<reqwest::Client, String>>,
 }
 
-pub struct Failed {
-    pub error: Error,
-    /// How long the server asks us to wait.
-    pub wait: Option<Duration>,
-}
-
-impl From<Error> for Failed {
-    fn from(error: Error) -> Self {
-        Self { error, wait: None }
-    }
-}
-
 impl Endpoint {
-    pub fn new(url: String, key: Option<String>) -> Self {
-        Self { url, key, client: OnceLock::new() }
+    pub fn new(base_url: &str, key: Option<String>) -> Self {
+        let base_url = base_url.trim().trim_end_matches('/').to_owned();
+        Self { base_url, key, client: OnceLock::new() }
     }
 
     pub fn key(&self) -> Option<&str> {
         self.key.as_deref()
     }
 
-    pub async fn post(&self, body: &Value, decoder: &mut dyn Decoder) -> Result<(), Failed> {
+    pub async fn post(
+        &self,
+        path: &str,
+        headers: Headers,
+        body: &Value,
+        decoder: &mut dyn Decoder,
+    ) -> Result<(), Error> {
         let client = self.client.get_or_init(|| self.build_client());
         let client = client.as_ref().map_err(|message| Error::Unreachable(message.clone()))?;
-        let mut request = client.post(&self.url).header(CONTENT_TYPE, "application/json");
-        if let Some(key) = &self.key {
-            request = request.bearer_auth(key);
+        let mut request = client.post(self.url(path)).header(CONTENT_TYPE, "application/json");
+        for (name, value) in headers {
+            request = request.header(name, value);
         }
         let sent = request.body(body.to_string()).send().await;
         let mut response = sent.map_err(|error| self.unsent(&error))?;
         if !response.status().is_success() {
-            return Err(refusal(response).await);
+            return Err(refusal(response, self.key()).await);
         }
         let mut events = Events::default();
         let mut size = 0;
         while let Some(bytes) = response.chunk().await.map_err(|_| Error::Cut)? {
             size += bytes.len();
             if size > MAX_REPLY_SIZE {
-                return Err(Error::TooLarge.into());
+                return Err(Error::TooLarge);
             }
             events.feed(&bytes).into_iter().try_for_each(|event| decoder.take(event))?;
         }
-        Ok(events.finish()?.into_iter().try_for_each(|event| decoder.take(event))?)
+        events.finish(self.key())?.into_iter().try_for_each(|event| decoder.take(event))
+    }
+
+    /// Vendors differ on whether the version is part of a base URL, so it may be in either.
+    fn url(&self, path: &str) -> String {
+        let version =
+            ["/v1", "/v1beta"].into_iter().find(|version| self.base_url.ends_with(version));
+        let rest = version.and_then(|version| path.strip_prefix(version));
+        format!("{}{}", self.base_url, rest.filter(|rest| rest.starts_with('/')).unwrap_or(path))
     }
 
     fn build_client(&self) -> Result<reqwest::Client, String> {
@@ -73,7 +76,7 @@ impl Endpoint {
             .connect_timeout(CONNECT_TIMEOUT)
             // A redirect would send the project's text somewhere that nobody configured.
             .redirect(reqwest::redirect::Policy::none());
-        let url = reqwest::Url::parse(&self.url)
+        let url = reqwest::Url::parse(&self.base_url)
             .map_err(|error| format!("its URL is invalid: {error}"))?;
         if matches!(url.host_str(), Some("localhost" | "127.0.0.1" | "[::1]")) {
             builder = builder.no_proxy();
@@ -100,24 +103,46 @@ fn root_cause(error: &reqwest::Error) -> String {
     causes.last().map_or_else(|| error.to_string(), ToString::to_string)
 }
 
-async fn refusal(mut response: reqwest::Response) -> Failed {
+async fn refusal(mut response: reqwest::Response, key: Option<&str>) -> Error {
     let (status, wait) = (response.status(), wait_hint(response.headers()));
     let mut body = Vec::new();
     while let (true, Ok(Some(bytes))) = (body.len() < MAX_ERROR_SIZE, response.chunk().await) {
         body.extend_from_slice(&bytes);
     }
     let json = serde_json::from_slice(&body).unwrap_or_default();
-    let text = error_message(&json).unwrap_or_else(|| String::from_utf8_lossy(&body).into_owned());
+    let text =
+        error::message_in(&json).unwrap_or_else(|| String::from_utf8_lossy(&body).into_owned());
     let message = match text.trim() {
         "" => status.canonical_reason().unwrap_or("no reason given").to_owned(),
-        text => shorten(text, 500).into_owned(),
+        // Masked first, as half a key would not be recognised later.
+        text => shorten(&mask(text, key), 500).into_owned(),
     };
-    Failed { error: Error::Status { status: status.as_u16(), message }, wait }
+    Error::status(status.as_u16(), message, &json, wait)
 }
 
 fn wait_hint(headers: &HeaderMap) -> Option<Duration> {
-    let number = |name: &str| headers.get(name)?.to_str().ok()?.trim().parse::<f64>().ok();
-    let seconds =
-        number("retry-after-ms").map(|ms| ms / 1000.0).or_else(|| number("retry-after"))?;
-    Duration::try_from_secs_f64(seconds).ok()
+    let text = |name: &str| Some(headers.get(name)?.to_str().ok()?.trim());
+    let number = |name: &str| text(name)?.parse::<f64>().ok();
+    let until_date = || {
+        let date = jiff::fmt::rfc2822::parse(text("retry-after")?).ok()?;
+        Some(date.timestamp().duration_since(jiff::Timestamp::now()).as_secs_f64())
+    };
+    let seconds = number("retry-after-ms").map(|ms| ms / 1000.0);
+    Duration::try_from_secs_f64(seconds.or_else(|| number("retry-after")).or_else(until_date)?).ok()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_wait_is_seconds_or_a_date() {
+        let hint = |value: &str| {
+            let header = (reqwest::header::RETRY_AFTER, value.parse().unwrap());
+            wait_hint(&HeaderMap::from_iter([header]))
+        };
+        assert_eq!(hint("2"), Some(Duration::from_secs(2)));
+        assert!(hint("Fri, 01 Jan 2100 00:00:00 GMT") > Some(Duration::from_secs(3600)));
+        assert_eq!(["-1", "NaN", "1e99", "soon"].map(hint), [None; 4]);
+    }
 }

@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::Error;
-use crate::text::words::shorten;
+use crate::text::words::{mask, shorten};
 
 #[derive(Default)]
 pub struct Events {
@@ -25,8 +25,8 @@ impl Events {
         events
     }
 
-    /// The last event, if the body did not end with a newline.
-    pub fn finish(mut self) -> Result<Option<Value>, Error> {
+    /// The last event, if the body did not end with a newline. No error shows a part of `key`.
+    pub fn finish(mut self, key: Option<&str>) -> Result<Option<Value>, Error> {
         let last = self.end_line();
         if self.gathered.is_empty() {
             return Ok(last);
@@ -35,7 +35,7 @@ impl Events {
             Ok(value) => Ok(Some(value)),
             Err(error) if error.is_eof() => Err(Error::Cut),
             Err(_) => {
-                let start = String::from_utf8_lossy(&self.gathered);
+                let start = mask(&String::from_utf8_lossy(&self.gathered), key);
                 Err(Error::Malformed(format!("`{}` is not JSON", shorten(start.trim(), 80))))
             }
         }
@@ -69,7 +69,7 @@ mod tests {
     fn read(body: &str, piece: usize) -> Result<Vec<Value>, Error> {
         let mut events = Events::default();
         let mut all: Vec<_> = body.as_bytes().chunks(piece).flat_map(|p| events.feed(p)).collect();
-        all.extend(events.finish()?);
+        all.extend(events.finish(None)?);
         Ok(all)
     }
 

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use super::request::set_fields;
 use super::{
-    Decoder, Effort, Error, Format, Message, Reply, Request, ToolCall, ToolNames, error_message,
+    Decoder, Effort, Error, Format, Message, Reply, Request, Shape, ToolCall, ToolNames,
     tool_schema,
 };
 use crate::config;
@@ -53,11 +53,15 @@ impl Ollama {
 }
 
 impl Format for Ollama {
-    fn path(&self) -> &'static str {
-        "/api/chat"
+    fn path(&self, _model: &str) -> String {
+        "/api/chat".into()
     }
 
-    fn body(&self, request: &Request, names: &ToolNames) -> Value {
+    fn shape(&self, request: &Request) -> Option<Shape> {
+        request.enforced_output().map(Shape::new)
+    }
+
+    fn body(&self, request: &Request, names: &ToolNames, shape: Option<&Shape>) -> Value {
         let system = request.system.iter().map(|text| json!({"role": "system", "content": text}));
         let turns = request.messages.iter().map(|message| {
             let mut turn = message.to_chat();
@@ -85,7 +89,7 @@ impl Format for Ollama {
             ("model", json!(request.model)),
             ("messages", messages),
             ("tools", tools),
-            ("format", json!(request.enforced_output())),
+            ("format", json!(shape.map(|shape| &shape.schema))),
             ("think", json!(think)),
             ("options", options),
             // Otherwise an overlong prompt is cut without a word, and the answer looks whole.
@@ -94,8 +98,8 @@ impl Format for Ollama {
         ])
     }
 
-    fn decoder(&self, turn: usize) -> Box<dyn Decoder> {
-        Box::new(Turn { turn, ..Turn::default() })
+    fn decoder(&self, request: &Request) -> Box<dyn Decoder> {
+        Box::new(Turn { turn: request.messages.len(), ..Turn::default() })
     }
 }
 
@@ -110,9 +114,7 @@ struct Turn {
 
 impl Decoder for Turn {
     fn take(&mut self, event: Value) -> Result<(), Error> {
-        if let Some(message) = error_message(&event) {
-            return Err(Error::Reported(message));
-        }
+        Error::in_event(&event).map_or(Ok(()), Err)?;
         let Some(done) = event["done"].as_bool() else {
             return Err(Error::Malformed("it has no `done`".into()));
         };
@@ -132,16 +134,20 @@ impl Decoder for Turn {
         Some(Tokens { input: count("prompt_eval_count"), output: count("eval_count") })
     }
 
-    fn finish(self: Box<Self>, names: &ToolNames) -> Result<Reply, Error> {
-        let Self { turn, text, thinking, calls, last } = *self;
+    fn finish(self: Box<Self>) -> Result<Reply, Error> {
+        let Self { turn, text, thinking, mut calls, last } = *self;
         let last = last.ok_or(Error::Cut)?;
         if last["done_reason"] == "length" {
             return Err(Error::Truncated);
         }
-        let tool_calls = calls.iter().enumerate().map(|(position, call)| ToolCall {
-            id: call["id"].as_str().map_or_else(|| ToolCall::id_for(turn, position), str::to_owned),
-            name: names.to_ours(call["function"]["name"].as_str().unwrap_or_default()),
-            arguments: ToolCall::arguments_from(&call["function"]["arguments"]),
+        let tool_calls = calls.iter_mut().enumerate().map(|(position, sent)| {
+            let (id, function) = (&sent["id"], &sent["function"]);
+            let call =
+                ToolCall::sent(id, &function["name"], &function["arguments"], (turn, position));
+            if let Some(arguments) = sent.pointer_mut("/function/arguments") {
+                *arguments = call.arguments_as_object();
+            }
+            call
         });
         let tool_calls: Vec<ToolCall> = tool_calls.collect();
         let raw = (!calls.is_empty() || !thinking.is_empty()).then(|| {

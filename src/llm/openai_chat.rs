@@ -2,10 +2,10 @@
 
 use serde_json::{Map, Value, json};
 
+use super::error::Cause;
 use super::request::set_fields;
 use super::{
-    Decoder, Error, Format, Message, Reply, Request, ToolCall, ToolNames, error_message,
-    tool_schema,
+    Decoder, Error, Format, Message, Reply, Request, Shape, ToolCall, ToolNames, tool_schema,
 };
 use crate::event::Tokens;
 
@@ -23,25 +23,27 @@ impl OpenaiChat {
 }
 
 impl Format for OpenaiChat {
-    fn path(&self) -> &'static str {
-        "/chat/completions"
+    fn path(&self, _model: &str) -> String {
+        "/chat/completions".into()
     }
 
-    fn body(&self, request: &Request, names: &ToolNames) -> Value {
+    fn shape(&self, request: &Request) -> Option<Shape> {
+        request.enforced_output().map(Shape::object)
+    }
+
+    fn body(&self, request: &Request, names: &ToolNames, shape: Option<&Shape>) -> Value {
         let system = request.system.iter().map(|text| json!({"role": "system", "content": text}));
         let messages = system.chain(request.messages.iter().map(Message::to_chat));
         let has_tools = !request.tools.is_empty();
         let tools = request.tools.iter().map(|tool| tool_schema::function(tool, names));
-        // The format takes only a mapping at the root. The prompt asks for any other shape.
-        let output = request.enforced_output().filter(|schema| schema["type"] == "object");
-        let format = output.map(|schema| {
+        let format = shape.map(|Shape { schema, .. }| {
             json!({"type": "json_schema", "json_schema": {"name": "answer", "schema": schema}})
         });
         set_fields([
             ("model", json!(request.model)),
             ("messages", messages.collect()),
             ("tools", json!(has_tools.then(|| tools.collect::<Value>()))),
-            ("tool_choice", json!((has_tools && !request.may_call_tools).then_some("none"))),
+            ("tool_choice", json!(request.bars_tools().then_some("none"))),
             ("response_format", json!(format)),
             (self.limit_field, json!(request.settings.max_tokens)),
             ("temperature", json!(request.settings.temperature)),
@@ -51,8 +53,8 @@ impl Format for OpenaiChat {
         ])
     }
 
-    fn decoder(&self, turn: usize) -> Box<dyn Decoder> {
-        Box::new(Turn { turn, ..Turn::default() })
+    fn decoder(&self, request: &Request) -> Box<dyn Decoder> {
+        Box::new(Turn { turn: request.messages.len(), ..Turn::default() })
     }
 }
 
@@ -69,9 +71,7 @@ struct Turn {
 
 impl Decoder for Turn {
     fn take(&mut self, event: Value) -> Result<(), Error> {
-        if let Some(message) = error_message(&event) {
-            return Err(Error::Reported(message));
-        }
+        Error::in_event(&event).map_or(Ok(()), Err)?;
         if event.get("choices").is_none() && event.get("usage").is_none() {
             return Err(Error::Malformed("it has no `choices`".into()));
         }
@@ -99,7 +99,7 @@ impl Decoder for Turn {
         self.tokens
     }
 
-    fn finish(self: Box<Self>, names: &ToolNames) -> Result<Reply, Error> {
+    fn finish(self: Box<Self>) -> Result<Reply, Error> {
         let Self { turn, mut message, calls, finish_reason, .. } = *self;
         if let Some(refusal) = message.get("refusal").and_then(Value::as_str) {
             return Err(Error::Refused(refusal.to_owned()));
@@ -108,29 +108,27 @@ impl Decoder for Turn {
             None => return Err(Error::Cut),
             Some("length") => return Err(Error::Truncated),
             Some("content_filter") => return Err(Error::Refused("its content filter".into())),
-            Some("error" | "abort") => return Err(Error::Reported("generation failed".into())),
+            Some(reason @ ("error" | "abort")) => return Err(Error::stopped(reason, Cause::Other)),
             Some(_) => {}
         }
         let text = message.get("content").and_then(Value::as_str).unwrap_or_default().to_owned();
         let mut tool_calls = Vec::new();
         let mut sent_calls = Vec::new();
         for (position, (_, mut call)) in calls.into_iter().enumerate() {
-            let id = call.get("id").and_then(Value::as_str).map(str::to_owned);
-            let id = id.unwrap_or_else(|| ToolCall::id_for(turn, position));
             let mut function =
                 call.get("function").and_then(Value::as_object).cloned().unwrap_or_default();
-            let name = function.get("name").and_then(Value::as_str).unwrap_or_default();
-            let name = names.to_ours(name);
+            let name = function.get("name").cloned().unwrap_or_default();
             let sent = function.entry("arguments").or_insert_with(|| "{}".into());
-            let arguments = ToolCall::arguments_from(sent);
+            let id = call.get("id").unwrap_or(&Value::Null);
+            let read = ToolCall::sent(id, &name, sent, (turn, position));
             if !sent.is_string() {
                 *sent = sent.to_string().into();
             }
-            call.insert("id".into(), id.as_str().into());
+            call.insert("id".into(), read.id.as_str().into());
             call.insert("function".into(), function.into());
             call.entry("type").or_insert_with(|| "function".into());
             sent_calls.push(Value::Object(call));
-            tool_calls.push(ToolCall { id, name, arguments });
+            tool_calls.push(read);
         }
         let raw = (!tool_calls.is_empty()).then(|| {
             message.insert("role".into(), "assistant".into());
@@ -184,12 +182,12 @@ mod tests {
     use super::*;
 
     fn decode(deltas: &[Value], finish_reason: Option<&str>) -> Result<Reply, Error> {
-        let mut turn = OpenaiChat::new("").decoder(1);
+        let mut turn = Box::new(Turn { turn: 1, ..Turn::default() });
         for delta in deltas {
             turn.take(json!({"choices": [{"delta": delta}]}))?;
         }
         turn.take(json!({"choices": [{"delta": {}, "finish_reason": finish_reason}]}))?;
-        turn.finish(&ToolNames::new(&[]))
+        turn.finish()
     }
 
     #[test]
@@ -206,8 +204,8 @@ mod tests {
         ];
         let reply = decode(&deltas, Some("tool_calls")).unwrap();
         let expected = json!([
-            {"id": "a", "name": "fs.x", "arguments": {"n": 1}},
-            {"id": "call_1_1", "name": "fs.y", "arguments": {}},
+            {"id": "a", "name": "fs__x", "arguments": {"n": 1}},
+            {"id": "call_1_1", "name": "fs__y", "arguments": {}},
         ]);
         assert_eq!(json!(reply.tool_calls), expected);
         assert_eq!(reply.raw.unwrap()["tool_calls"][1]["extra"], "sig");

@@ -72,7 +72,12 @@ impl Request {
         self.may_call_tools && !self.tools.is_empty()
     }
 
-    /// The schema for the server to enforce. Enforcing one leaves a model no way to call a tool.
+    /// Whether tools are listed that may not be called.
+    pub(super) fn bars_tools(&self) -> bool {
+        !self.may_call_tools && !self.tools.is_empty()
+    }
+
+    /// The schema for servers on which enforcing one leaves a model no way to call a tool.
     pub(super) fn enforced_output(&self) -> Option<&Value> {
         self.output.as_ref().filter(|_| !self.offers_tools())
     }
@@ -119,9 +124,8 @@ impl Message {
             Self::User(text) => json!({"role": "user", "content": text}),
             Self::Assistant(Reply { raw: Some(raw), .. }) => raw.clone(),
             Self::Assistant(reply) => json!({"role": "assistant", "content": reply.text}),
-            // Neither format has an error flag.
             Self::ToolResult { call_id, text, is_error, .. } => {
-                let content = if *is_error { format!("Error: {text}") } else { text.clone() };
+                let content = flagged(text, *is_error);
                 json!({"role": "tool", "tool_call_id": call_id, "content": content})
             }
         }
@@ -129,12 +133,23 @@ impl Message {
 }
 
 impl ToolCall {
-    /// Some servers send no id. One made from the turn and position is the same on every run.
-    pub(super) fn id_for(turn: usize, position: usize) -> String {
-        format!("call_{turn}_{position}")
+    /// A call from the fields that a server sent. Some send no id; one made from the turn and the
+    /// position in it is the same on every run.
+    pub(super) fn sent(id: &Value, name: &Value, arguments: &Value, place: (usize, usize)) -> Self {
+        let id = id.as_str().filter(|id| !id.is_empty());
+        Self {
+            id: id.map_or_else(|| format!("call_{}_{}", place.0, place.1), str::to_owned),
+            name: super::text_of(name).to_owned(),
+            arguments: Self::arguments_from(arguments),
+        }
     }
 
-    pub(super) fn arguments_from(sent: &Value) -> Value {
+    /// For the formats that take nothing else back, whatever the model wrote.
+    pub(super) fn arguments_as_object(&self) -> Value {
+        self.arguments.as_object().cloned().unwrap_or_default().into()
+    }
+
+    fn arguments_from(sent: &Value) -> Value {
         match sent {
             Value::Null => Value::Object(Map::new()),
             Value::String(text) if text.trim().is_empty() => Value::Object(Map::new()),
@@ -142,6 +157,11 @@ impl ToolCall {
             other => other.clone(),
         }
     }
+}
+
+/// A tool's result for the formats that have no error flag.
+pub(super) fn flagged(text: &str, is_error: bool) -> String {
+    if is_error { format!("Error: {text}") } else { text.to_owned() }
 }
 
 /// A mapping of the fields that are not null.

@@ -1,68 +1,130 @@
-//! MCP allows dots and long names; providers do not. This maps between the two, both ways.
+//! MCP allows dots, long names and any parameter; providers do not. This maps both ways.
 
 use std::sync::Arc;
 
+use serde_json::Value;
+
+use super::{ToolCall, tool_schema};
 use crate::event::ToolSpec;
 
 /// The shortest limit of any provider.
 const MAX_LENGTH: usize = 64;
 const SUFFIX_LENGTH: usize = 8;
 
-/// Pairs of our name and the name on the wire.
-pub struct ToolNames(Vec<(String, String)>);
+pub struct ToolNames {
+    tools: Pairs,
+    /// Each tool by our name, with its parameters.
+    keys: Vec<(String, Pairs)>,
+}
+
+/// Our name and the name on the wire.
+struct Pairs(Vec<(String, String)>);
 
 impl ToolNames {
     pub fn new(tools: &[Arc<ToolSpec>]) -> Self {
-        Self::from_names(tools.iter().map(|tool| tool.name.as_str()))
+        let keys = tools.iter().map(|tool| {
+            let root = tool_schema::parameters(&tool.input_schema);
+            let properties = root.get("properties").and_then(Value::as_object);
+            let keys = properties.into_iter().flatten().map(|(key, _)| key.as_str());
+            (tool.name.clone(), Pairs::new(keys.collect(), legal_key))
+        });
+        let names = tools.iter().map(|tool| tool.name.as_str());
+        Self { tools: Pairs::new(names.collect(), legal_name), keys: keys.collect() }
     }
 
-    fn from_names<'a>(names: impl Iterator<Item = &'a str>) -> Self {
+    pub fn to_wire<'a>(&'a self, name: &'a str) -> &'a str {
+        self.tools.to_wire(name)
+    }
+
+    pub fn key_to_wire<'a>(&'a self, tool: &str, key: &'a str) -> &'a str {
+        self.keys_of(tool).map_or(key, |keys| keys.to_wire(key))
+    }
+
+    /// Gives a call our names for its tool and its arguments.
+    pub fn restore(&self, call: &mut ToolCall) {
+        call.name = match self.tools.to_ours(&call.name) {
+            Some(ours) => ours.to_owned(),
+            None if call.name.contains('.') => call.name.clone(),
+            // One that was not offered is read by the same pattern, so that its refusal can name it.
+            None => call.name.replacen("__", ".", 1),
+        };
+        if let (Some(keys), Value::Object(sent)) = (self.keys_of(&call.name), &mut call.arguments) {
+            let ours = |key: String| keys.to_ours(&key).map_or(key, str::to_owned);
+            *sent = std::mem::take(sent).into_iter().map(|(key, one)| (ours(key), one)).collect();
+        }
+    }
+
+    fn keys_of(&self, tool: &str) -> Option<&Pairs> {
+        self.keys.iter().find(|(name, _)| name == tool).map(|(_, keys)| keys)
+    }
+}
+
+impl Pairs {
+    /// A name that is legal as it is keeps its place, whatever comes before it.
+    fn new(names: Vec<&str>, legal: fn(&str) -> String) -> Self {
         let mut pairs: Vec<(String, String)> = Vec::new();
-        for name in names {
-            let legal = |c: char| if c.is_ascii_alphanumeric() || c == '-' { c } else { '_' };
-            let mut wire: String = name.replacen('.', "__", 1).chars().map(legal).collect();
-            if !wire.starts_with(|c: char| c.is_ascii_alphabetic() || c == '_') {
-                wire.insert(0, '_');
-            }
-            if wire.len() > MAX_LENGTH || pairs.iter().any(|(_, taken)| *taken == wire) {
+        for name in &names {
+            let mut wire = legal(name);
+            let is_taken = pairs.iter().any(|(_, taken)| *taken == wire)
+                || (wire != *name && names.contains(&wire.as_str()));
+            if wire.is_empty() || wire.len() > MAX_LENGTH || is_taken {
                 wire.truncate(MAX_LENGTH - SUFFIX_LENGTH - 1);
                 wire =
                     format!("{wire}_{}", &blake3::hash(name.as_bytes()).to_hex()[..SUFFIX_LENGTH]);
             }
-            pairs.push((name.to_owned(), wire));
+            pairs.push(((*name).to_owned(), wire));
         }
         Self(pairs)
     }
 
-    pub fn to_wire<'a>(&'a self, name: &'a str) -> &'a str {
+    fn to_wire<'a>(&'a self, name: &'a str) -> &'a str {
         self.0.iter().find(|(ours, _)| ours == name).map_or(name, |(_, wire)| wire)
     }
 
-    /// A name that was not offered is read by the same pattern, so that its refusal can name it.
-    pub fn to_ours(&self, wire: &str) -> String {
-        match self.0.iter().find(|(_, offered)| offered == wire) {
-            Some((ours, _)) => ours.clone(),
-            None if wire.contains('.') => wire.to_owned(),
-            None => wire.replacen("__", ".", 1),
-        }
+    fn to_ours(&self, wire: &str) -> Option<&str> {
+        self.0.iter().find(|(_, offered)| offered == wire).map(|(ours, _)| ours.as_str())
     }
+}
+
+fn legal_name(name: &str) -> String {
+    let mut wire = legal_key(&name.replacen('.', "__", 1)).replace('.', "_");
+    if !wire.starts_with(|c: char| c.is_ascii_alphabetic() || c == '_') {
+        wire.insert(0, '_');
+    }
+    wire
+}
+
+fn legal_key(key: &str) -> String {
+    key.replace(|c: char| !c.is_ascii_alphanumeric() && !matches!(c, '-' | '.'), "_")
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
 
+    fn assert_maps_back(ours: &[&str], legal: fn(&str) -> String, pattern: &str) -> Pairs {
+        let (pairs, pattern) =
+            (Pairs::new(ours.into(), legal), regex::Regex::new(pattern).unwrap());
+        for name in ours {
+            assert!(pattern.is_match(pairs.to_wire(name)), "{}", pairs.to_wire(name));
+            assert_eq!(pairs.to_ours(pairs.to_wire(name)), Some(*name));
+        }
+        pairs
+    }
+
     #[test]
     fn every_name_is_legal_and_maps_back() {
         let long = format!("server.{}", "x".repeat(100));
         let longer = format!("{long}y");
         let ours = ["fs.read_file", "a.b.c", "a.b_c", "9lives.検索", &long, &longer];
-        let names = ToolNames::from_names(ours.into_iter());
-        let legal = regex::Regex::new("^[A-Za-z_][A-Za-z0-9_-]{0,63}$").unwrap();
-        for name in ours {
-            assert!(legal.is_match(names.to_wire(name)), "{}", names.to_wire(name));
-            assert_eq!(names.to_ours(names.to_wire(name)), name);
-        }
+        let names = assert_maps_back(&ours, legal_name, "^[A-Za-z_][A-Za-z0-9_-]{0,63}$");
         assert_eq!(names.to_wire("fs.read_file"), "fs__read_file");
+    }
+
+    #[test]
+    fn every_key_is_legal_and_maps_back() {
+        let ours = ["$top", "@top", "_top", "", "a.b", "ids[]", &"x".repeat(70)];
+        let keys = assert_maps_back(&ours, legal_key, "^[a-zA-Z0-9_.-]{1,64}$");
+        assert_eq!([keys.to_wire("_top"), keys.to_wire("a.b")], ["_top", "a.b"]);
     }
 }

@@ -1,113 +1,97 @@
-//! Adapts a tool's schema to what chat servers accept. The call is still checked by the original.
+//! A tool as providers want it declared. The call is still checked by the original schema.
 
-use serde_json::{Map, Value, json};
+use serde_json::{Value, json};
 
-use super::ToolNames;
+use super::portable::{self, Node};
+use super::{ToolNames, items};
 use crate::event::ToolSpec;
 
-/// Inlining stops here, as a schema may refer to itself.
-const MAX_INLINED_REFERENCES: usize = 64;
+/// The name, the description, and under `schema_field` the parameters.
+pub fn declaration(tool: &ToolSpec, names: &ToolNames, schema_field: &str) -> Value {
+    let mut root = parameters(&tool.input_schema);
+    let to_wire = |key: &str| names.key_to_wire(&tool.name, key).to_owned();
+    if let Some(Value::Object(properties)) = root.get_mut("properties") {
+        let ours = std::mem::take(properties);
+        properties.extend(ours.into_iter().map(|(key, schema)| (to_wire(&key), schema)));
+    }
+    if let Some(required) = root.get_mut("required") {
+        *required = items(required).filter_map(Value::as_str).map(to_wire).collect();
+    }
+    json!({"name": names.to_wire(&tool.name), "description": tool.description, schema_field: root})
+}
 
 /// The tool as both chat formats declare it.
 pub fn function(tool: &ToolSpec, names: &ToolNames) -> Value {
-    let function = json!({
-        "name": names.to_wire(&tool.name),
-        "description": tool.description,
-        "parameters": parameters(&tool.input_schema),
-    });
-    json!({"type": "function", "function": function})
+    json!({"type": "function", "function": declaration(tool, names, "parameters")})
 }
 
-fn parameters(schema: &Value) -> Value {
-    let mut adapter = Adapter { root: schema, references_left: MAX_INLINED_REFERENCES };
-    let mut root = adapter.adapt(schema);
-    let mut properties =
-        root.get("properties").and_then(Value::as_object).cloned().unwrap_or_default();
-    // The root must be a plain object, so its alternatives are offered as optional properties.
-    for keyword in ["anyOf", "oneOf", "allOf"] {
-        let branches = root.shift_remove(keyword).unwrap_or_default();
-        let offered = branches.as_array().into_iter().flatten();
-        for (name, schema) in
-            offered.filter_map(|branch| branch["properties"].as_object()).flatten()
-        {
-            properties.entry(name).or_insert_with(|| schema.clone());
-        }
-    }
+/// The root must be a plain object, so its alternatives are offered as optional properties.
+pub fn parameters(schema: &Value) -> Node {
+    let whole = Value::from(portable::copy(schema));
+    let (mut properties, mut required) = (Node::new(), Vec::new());
+    gather(&whole, true, &mut properties, &mut required);
+    required.retain(|name| name.as_str().is_some_and(|name| properties.contains_key(name)));
+    let mut root = Node::new();
     root.insert("type".into(), "object".into());
     root.insert("properties".into(), properties.into());
-    root.into()
+    if !required.is_empty() {
+        root.insert("required".into(), required.into());
+    }
+    for keyword in ["description", "additionalProperties"] {
+        root.extend(whole.get(keyword).map(|value| (keyword.to_owned(), value.clone())));
+    }
+    root
 }
 
-struct Adapter<'a> {
-    root: &'a Value,
-    references_left: usize,
-}
-
-impl Adapter<'_> {
-    /// Walks by position, so that a parameter named like a keyword is left alone.
-    fn adapt(&mut self, schema: &Value) -> Map<String, Value> {
-        // Ollama refuses `true` and `false` as schemas.
-        let Some(schema) = schema.as_object() else { return Map::new() };
-        let mut adapted = self.referenced(schema);
-        for (keyword, value) in schema {
-            let value = match (keyword.as_str(), value) {
-                ("$schema" | "$id" | "$ref" | "$defs" | "definitions", _) => continue,
-                ("properties", Value::Object(properties)) => {
-                    properties.iter().map(|(name, one)| (name, self.adapt(one))).collect()
-                }
-                ("anyOf" | "oneOf" | "allOf" | "prefixItems", Value::Array(list)) => {
-                    list.iter().map(|one| self.adapt(one)).collect()
-                }
-                ("items", _) | ("additionalProperties" | "not", Value::Object(_)) => {
-                    self.adapt(value).into()
-                }
-                _ => value.clone(),
+/// `binds` is false within an alternative, whose demands hold only if it is the one chosen.
+fn gather(schema: &Value, binds: bool, properties: &mut Node, required: &mut Vec<Value>) {
+    for (name, offered) in schema["properties"].as_object().into_iter().flatten() {
+        let known = properties.entry(name).or_insert_with(|| offered.clone());
+        // Such as the tag of a union, which has another value in each alternative.
+        if !binds && known != offered {
+            let mut choices = match known.as_object().map(Node::len) {
+                Some(1) if known["anyOf"].is_array() => items(&known["anyOf"]).cloned().collect(),
+                _ => vec![known.clone()],
             };
-            adapted.insert(keyword.clone(), value);
-        }
-        let is_list = |kind: &Value| {
-            kind == "array" || kind.as_array().is_some_and(|kinds| kinds.contains(&"array".into()))
-        };
-        if adapted.get("type").is_some_and(is_list) {
-            adapted.entry("items").or_insert_with(|| json!({}));
-        }
-        adapted
-    }
-
-    /// Ollama drops `$ref` without a word, so what it points at is written out.
-    fn referenced(&mut self, schema: &Map<String, Value>) -> Map<String, Value> {
-        let pointer =
-            schema.get("$ref").and_then(Value::as_str).and_then(|to| to.strip_prefix('#'));
-        match pointer.and_then(|pointer| self.root.pointer(pointer)) {
-            Some(target) if self.references_left > 0 => {
-                self.references_left -= 1;
-                self.adapt(target)
-            }
-            _ => Map::new(),
+            choices.push(offered.clone());
+            *known = json!({"anyOf": choices});
         }
     }
+    for name in items(&schema["required"]) {
+        if binds && !required.contains(name) {
+            required.push(name.clone());
+        }
+    }
+    items(&schema["allOf"]).for_each(|part| gather(part, binds, properties, required));
+    items(&schema["anyOf"]).for_each(|choice| gather(choice, false, properties, required));
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
 
-    #[test]
-    fn awkward_schemas_become_plain_objects() {
-        assert_eq!(parameters(&json!({})), json!({"type": "object", "properties": {}}));
-        let schema = json!({
-            "$schema": "http://json-schema.org/draft-07/schema#",
-            "properties": {"definitions": {"$ref": "#/$defs/list"}, "any": true},
-            "anyOf": [{"properties": {"id": {"type": "string"}}}],
-            "$defs": {"list": {"type": "array"}},
-        });
-        let properties = json!({"definitions": {"type": "array", "items": {}}, "any": {}, "id": {"type": "string"}});
-        assert_eq!(parameters(&schema), json!({"type": "object", "properties": properties}));
+    fn adapted(schema: Value) -> Value {
+        parameters(&schema).into()
     }
 
     #[test]
-    fn a_schema_that_refers_to_itself_ends() {
-        let schema = json!({"properties": {"a": {"$ref": "#"}, "b": {"$ref": "#"}}});
-        assert!(!parameters(&schema).to_string().contains("$ref"));
+    fn awkward_schemas_become_plain_objects() {
+        assert_eq!(adapted(json!({})), json!({"type": "object", "properties": {}}));
+        let schema = json!({
+            "$schema": "http://json-schema.org/draft-07/schema#",
+            "properties": {"definitions": {"$ref": "#/$defs/list"}, "any": true},
+            "anyOf": [{"properties": {"id": {"type": "string"}}, "required": ["id"]}],
+            "$defs": {"list": {"type": "array"}},
+        });
+        let properties = json!({"definitions": {"type": "array", "items": {}}, "any": {}, "id": {"type": "string"}});
+        assert_eq!(adapted(schema), json!({"type": "object", "properties": properties}));
+    }
+
+    #[test]
+    fn every_tag_of_a_union_stays_on_offer() {
+        let tagged = |tag: u8| json!({"properties": {"tag": {"const": tag}}});
+        let root = adapted(json!({"oneOf": [tagged(1), tagged(2), tagged(3)]}));
+        let tags = json!([{"enum": [1]}, {"enum": [2]}, {"enum": [3]}]);
+        assert_eq!(root["properties"]["tag"]["anyOf"], tags);
     }
 }

@@ -1,0 +1,226 @@
+//! Anthropic's Messages API.
+
+use std::collections::BTreeMap;
+
+use serde_json::{Map, Value, json};
+
+use super::error::Cause;
+use super::request::set_fields;
+use super::{
+    Decoder, Effort, Error, Format, Headers, Message, Reply, Request, Shape, ToolCall, ToolNames,
+    bearer, items, sum, text_of, tool_schema,
+};
+use crate::event::Tokens;
+
+const VERSION: &str = "2026-10-21";
+/// The current version refuses `temperature` for every model; this one, only for newer models.
+const VERSION_WITH_TEMPERATURE: &str = "2023-06-01";
+/// The API demands a limit, and thinking counts toward it.
+const DEFAULT_MAX_TOKENS: u32 = 32_000;
+
+pub struct Anthropic {
+    /// Gateways take a token where Anthropic takes a key.
+    sends_token: bool,
+}
+
+impl Anthropic {
+    pub fn new(key_variable: Option<&str>) -> Self {
+        Self { sends_token: key_variable == Some("ANTHROPIC_AUTH_TOKEN") }
+    }
+}
+
+impl Format for Anthropic {
+    fn path(&self, _model: &str) -> String {
+        "/v1/messages".into()
+    }
+
+    fn headers(&self, request: &Request, key: Option<&str>) -> Headers {
+        let mut headers = match key {
+            Some(key) if !self.sends_token => vec![("x-api-key", key.to_owned())],
+            token => bearer(token),
+        };
+        let version = request.settings.temperature.map_or(VERSION, |_| VERSION_WITH_TEMPERATURE);
+        headers.push(("anthropic-version", version.into()));
+        headers
+    }
+
+    fn shape(&self, request: &Request) -> Option<Shape> {
+        Shape::object(request.output.as_ref()?).closed()
+    }
+
+    fn body(&self, request: &Request, names: &ToolNames, shape: Option<&Shape>) -> Value {
+        let cached = json!({"type": "ephemeral"});
+        // The items of a step share their tools and system prompt, which this mark covers.
+        let system = request.system.as_ref().filter(|text| !text.trim().is_empty());
+        let system =
+            system.map(|text| json!([{"type": "text", "text": text, "cache_control": cached}]));
+        let has_tools = !request.tools.is_empty();
+        let tools = request.tools.iter();
+        let tools = tools.map(|tool| tool_schema::declaration(tool, names, "input_schema"));
+        let (thinking, effort) = match request.settings.effort {
+            Some(Effort::None) => (json!({"type": "disabled"}), None),
+            Some(Effort::Minimal) => (Value::Null, Some(Effort::Low)),
+            effort => (Value::Null, effort),
+        };
+        let format = shape.map(|shape| json!({"type": "json_schema", "schema": shape.schema}));
+        let output = (format.is_some() || effort.is_some())
+            .then(|| set_fields([("format", json!(format)), ("effort", json!(effort))]));
+        set_fields([
+            ("model", json!(request.model)),
+            ("max_tokens", json!(request.settings.max_tokens.unwrap_or(DEFAULT_MAX_TOKENS))),
+            ("system", json!(system)),
+            ("messages", messages(&request.messages)),
+            // Thinking is bound to the tools, so they stay when no more may be called.
+            ("tools", json!(has_tools.then(|| tools.collect::<Value>()))),
+            ("tool_choice", json!(request.bars_tools().then(|| json!({"type": "none"})))),
+            ("output_config", json!(output)),
+            ("thinking", thinking),
+            ("temperature", json!(request.settings.temperature)),
+            // Writing to the cache costs extra, which only a conversation earns back.
+            ("cache_control", json!(has_tools.then_some(cached))),
+            ("stream", json!(true)),
+        ])
+    }
+
+    fn decoder(&self, request: &Request) -> Box<dyn Decoder> {
+        Box::new(Turn { turn: request.messages.len(), ..Turn::default() })
+    }
+}
+
+/// Neighbours of one role join, since all the results of a turn must be in the next message.
+fn messages(conversation: &[Message]) -> Value {
+    let mut turns: Vec<(&str, Vec<Value>)> = Vec::new();
+    for message in conversation {
+        let (role, mut blocks) = match message {
+            Message::User(text) => ("user", vec![json!({"type": "text", "text": text})]),
+            Message::Assistant(Reply { raw: Some(raw), .. }) => {
+                ("assistant", items(raw).cloned().collect())
+            }
+            Message::Assistant(Reply { text, .. }) => {
+                ("assistant", vec![json!({"type": "text", "text": text})])
+            }
+            Message::ToolResult { call_id, text, is_error, .. } => {
+                let result = set_fields([
+                    ("type", json!("tool_result")),
+                    ("tool_use_id", json!(call_id)),
+                    ("content", json!(Some(text).filter(|text| !text.is_empty()))),
+                    ("is_error", json!(is_error.then_some(true))),
+                ]);
+                ("user", vec![result])
+            }
+        };
+        // The API sends blank text, but does not take it back.
+        blocks
+            .retain(|block| block["type"] != "text" || !text_of(&block["text"]).trim().is_empty());
+        match turns.last_mut() {
+            _ if blocks.is_empty() => {}
+            Some((last, earlier)) if *last == role => earlier.extend(blocks),
+            _ => turns.push((role, blocks)),
+        }
+    }
+    turns.into_iter().map(|(role, blocks)| json!({"role": role, "content": blocks})).collect()
+}
+
+#[derive(Default)]
+struct Turn {
+    turn: usize,
+    /// By index: each block, and the text of its input so far.
+    blocks: BTreeMap<u64, (Map<String, Value>, String)>,
+    usage: Map<String, Value>,
+    /// What holds the `stop_reason`.
+    end: Value,
+}
+
+impl Decoder for Turn {
+    fn take(&mut self, event: Value) -> Result<(), Error> {
+        Error::in_event(&event).map_or(Ok(()), Err)?;
+        let index = event["index"].as_u64().unwrap_or(0);
+        match event["type"].as_str() {
+            None => return Err(Error::Malformed("it has no `type`".into())),
+            Some("message_start") => self.count(&event["message"]["usage"]),
+            Some("content_block_start") => self.start(index, &event["content_block"]),
+            Some("content_block_delta") => self.extend(index, &event["delta"])?,
+            Some("message_delta") => {
+                self.count(&event["usage"]);
+                self.end = event["delta"].clone();
+            }
+            // A server that does not stream.
+            Some("message") => {
+                (0..).zip(items(&event["content"])).for_each(|(at, block)| self.start(at, block));
+                self.count(&event["usage"]);
+                self.end = event;
+            }
+            Some(_) => {}
+        }
+        Ok(())
+    }
+
+    fn tokens(&self) -> Option<Tokens> {
+        let usage = Value::from(Some(self.usage.clone()).filter(|usage| !usage.is_empty())?);
+        let input = ["input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens"];
+        Some(Tokens { input: sum(&usage, &input), output: sum(&usage, &["output_tokens"]) })
+    }
+
+    fn finish(self: Box<Self>) -> Result<Reply, Error> {
+        match self.end["stop_reason"].as_str().ok_or(Error::Cut)? {
+            "end_turn" | "tool_use" | "stop_sequence" => {}
+            "max_tokens" => return Err(Error::Truncated),
+            "refusal" => {
+                let why = self.end["stop_details"]["explanation"].as_str();
+                return Err(Error::Refused(why.unwrap_or("it gave no reason").into()));
+            }
+            reason @ "model_context_window_exceeded" => {
+                return Err(Error::stopped(reason, Cause::Overflow));
+            }
+            reason @ ("schema_enforcement_failed" | "pause_turn") => {
+                return Err(Error::stopped(reason, Cause::Passing));
+            }
+            reason => return Err(Error::stopped(reason, Cause::Other)),
+        }
+        let (mut text, mut tool_calls, mut blocks) = (String::new(), Vec::new(), Vec::new());
+        for (mut block, input) in self.blocks.into_values() {
+            let field = |name: &str| block.get(name).unwrap_or(&Value::Null);
+            match text_of(field("type")) {
+                "text" => text.push_str(text_of(field("text"))),
+                "tool_use" => {
+                    let input = if input.is_empty() { field("input") } else { &input.into() };
+                    let place = (self.turn, tool_calls.len());
+                    let call = ToolCall::sent(field("id"), field("name"), input, place);
+                    block.insert("id".into(), call.id.as_str().into());
+                    block.insert("input".into(), call.arguments_as_object());
+                    tool_calls.push(call);
+                }
+                _ => {}
+            }
+            blocks.push(Value::from(block));
+        }
+        let raw = blocks.iter().any(|block| block["type"] != "text").then(|| blocks.into());
+        Ok(Reply { text, tool_calls, raw })
+    }
+}
+
+impl Turn {
+    /// Each count is a running total, and a later event may leave some out.
+    fn count(&mut self, usage: &Value) {
+        let counts = usage.as_object().into_iter().flatten().filter(|(_, count)| count.is_u64());
+        self.usage.extend(counts.map(|(name, count)| (name.clone(), count.clone())));
+    }
+
+    fn start(&mut self, index: u64, block: &Value) {
+        self.blocks.insert(index, (block.as_object().cloned().unwrap_or_default(), String::new()));
+    }
+
+    fn extend(&mut self, index: u64, delta: &Value) -> Result<(), Error> {
+        let unstarted = || Error::Malformed("it continues a block that it did not start".into());
+        let (block, input) = self.blocks.get_mut(&index).ok_or_else(unstarted)?;
+        input.push_str(text_of(&delta["partial_json"]));
+        for field in ["text", "thinking", "signature"] {
+            match (block.get_mut(field), delta[field].as_str()) {
+                (Some(Value::String(text)), Some(more)) => text.push_str(more),
+                (_, Some(more)) => drop(block.insert(field.into(), more.into())),
+                (_, None) => {}
+            }
+        }
+        Ok(())
+    }
+}

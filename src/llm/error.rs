@@ -1,0 +1,174 @@
+//! What can go wrong with a request, and what each provider's way of saying so means.
+
+use std::time::Duration;
+
+use serde_json::Value;
+
+use super::{http, items, text_of};
+
+/// None of these is an answer, so none is recorded.
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error("{0}")]
+    Unreachable(String),
+    #[error("HTTP {status}: {message}")]
+    Status { status: u16, message: String, cause: Cause, wait: Option<Duration> },
+    #[error("the server reported: {message}")]
+    Reported { message: String, cause: Cause },
+    #[error("the reply stopped before its end")]
+    Cut,
+    #[error("the reply is not in the provider's format ({0}); check its `kind` and `base_url`")]
+    Malformed(String),
+    #[error("the reply hit its token limit and was cut off; raise `max_tokens` or ask for less")]
+    Truncated,
+    #[error("the model refused: {0}")]
+    Refused(String),
+    #[error("the reply is larger than the limit of {} MiB", http::MAX_REPLY_SIZE >> 20)]
+    TooLarge,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Cause {
+    /// The same request may well succeed in a moment.
+    Passing,
+    RateLimit,
+    Key,
+    Quota,
+    /// The key is good, but not for this model.
+    Forbidden,
+    ModelQuota,
+    UnknownModel,
+    Redirect,
+    Overflow,
+    ToolsWithReasoning,
+    /// The server cannot enforce the schema of the answer.
+    Schema,
+    Other,
+}
+
+impl Error {
+    /// `message` is what `body` says, made fit to be shown.
+    pub fn status(status: u16, message: String, body: &Value, wait: Option<Duration>) -> Self {
+        let error = error_in(body).unwrap_or(&Value::Null);
+        let wait = wait.or_else(|| retry_delay(error));
+        Self::Status { status, cause: Cause::of(status, &message, error), message, wait }
+    }
+
+    /// The error that an event holds, although its response began well.
+    pub fn in_event(event: &Value) -> Option<Self> {
+        error_in(event).map(Self::reported)
+    }
+
+    pub fn reported(error: &Value) -> Self {
+        let numbered = error["code"].as_u64().and_then(|code| u16::try_from(code).ok());
+        let status = numbered.unwrap_or(match code_of(error) {
+            "overloaded_error" | "api_error" | "timeout_error" => 500,
+            "server_error" | "server_is_overloaded" => 500,
+            "rate_limit_error" | "rate_limit_exceeded" => 429,
+            _ => 400,
+        });
+        let message = message_of(error);
+        Self::Reported { cause: Cause::of(status, &message, error), message }
+    }
+
+    /// A reply that ended for a reason that is not known to leave it whole.
+    pub fn stopped(reason: &str, cause: Cause) -> Self {
+        Self::Reported { message: format!("the reply ended with `{reason}`"), cause }
+    }
+
+    pub fn cause(&self) -> Cause {
+        match self {
+            Self::Status { cause, .. } | Self::Reported { cause, .. } => *cause,
+            Self::Cut => Cause::Passing,
+            _ => Cause::Other,
+        }
+    }
+
+    /// How long the server asks us to wait.
+    pub fn wait(&self) -> Option<Duration> {
+        if let Self::Status { wait, .. } = self { *wait } else { None }
+    }
+}
+
+impl Cause {
+    fn of(status: u16, message: &str, error: &Value) -> Self {
+        let said = format!("{} {}", code_of(error), message.to_lowercase());
+        let says = |phrases: &[&str]| phrases.iter().any(|phrase| said.contains(phrase));
+        match status {
+            300..=399 => Self::Redirect,
+            401 => Self::Key,
+            402 => Self::Quota,
+            403 => Self::Forbidden,
+            404 => Self::UnknownModel,
+            413 => Self::Overflow,
+            _ if says(&["insufficient_quota", "credit balance"]) => Self::Quota,
+            // Gemini speaks of quota for every limit, also for those that lift within a minute.
+            429 if error["status"] == "RESOURCE_EXHAUSTED" => {
+                let broken = items(&error["details"]).flat_map(|one| items(&one["violations"]));
+                let mut limits = broken.map(|limit| text_of(&limit["quotaId"]));
+                let lasts = limits.any(|limit| limit.contains("PerDay")) || says(&["limit: 0,"]);
+                if lasts { Self::ModelQuota } else { Self::RateLimit }
+            }
+            429 if says(&["quota"]) && !says(&["rate limit", "rate_limit", "minute"]) => {
+                Self::Quota
+            }
+            429 => Self::RateLimit,
+            408 | 500.. => Self::Passing,
+            _ if says(&["api key not valid", "api key expired"]) => Self::Key,
+            _ if says(&["usage limits"]) => Self::Quota,
+            _ if says(&["model_not_found"]) => Self::UnknownModel,
+            _ if says(&["reasoning_effort"]) && says(&["tools"]) => Self::ToolsWithReasoning,
+            _ if says(&["schema", "grammar", "response_format"]) => Self::Schema,
+            _ if says(&["context", "prompt is too long", "input token count"]) => Self::Overflow,
+            _ => Self::Other,
+        }
+    }
+}
+
+/// The message in any of the shapes that providers give their errors.
+pub fn message_in(body: &Value) -> Option<String> {
+    error_in(body).map(message_of)
+}
+
+fn error_in(body: &Value) -> Option<&Value> {
+    body.get(0).unwrap_or(body).get("error").filter(|error| !error.is_null())
+}
+
+fn message_of(error: &Value) -> String {
+    let message = error.as_str().or_else(|| error["message"].as_str());
+    message.map_or_else(|| error.to_string(), str::to_owned)
+}
+
+fn code_of(error: &Value) -> &str {
+    error["code"].as_str().unwrap_or(text_of(&error["type"]))
+}
+
+/// Gemini's wait hint, such as `2.5s`.
+fn retry_delay(error: &Value) -> Option<Duration> {
+    let delay = items(&error["details"]).find_map(|detail| detail["retryDelay"].as_str())?;
+    Duration::try_from_secs_f64(delay.strip_suffix('s')?.parse().ok()?).ok()
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn each_providers_words_give_the_cause() {
+        for (status, message, cause) in [
+            (400, "API key not valid. Please pass a valid API key.", Cause::Key),
+            (400, "Your credit balance is too low to access the API", Cause::Quota),
+            (429, "You exceeded your current quota", Cause::Quota),
+            (429, "Rate limit exceeded; see /quotaincrease", Cause::RateLimit),
+            (400, "prompt is too long: 210000 tokens > 200000 maximum", Cause::Overflow),
+            (400, "The input token count (9) exceeds the maximum", Cause::Overflow),
+            (529, "Overloaded", Cause::Passing),
+            (400, "bad request", Cause::Other),
+        ] {
+            let error = Error::status(status, message.into(), &json!({}), None);
+            assert_eq!(error.cause(), cause, "{message}");
+        }
+    }
+}

@@ -1,0 +1,189 @@
+//! Gemini's `generateContent`.
+
+use serde_json::{Value, json};
+
+use super::error::Cause;
+use super::request::set_fields;
+use super::{
+    Decoder, Effort, Error, Format, Headers, Message, Reply, Request, Shape, ToolCall, ToolNames,
+    items, sum, text_of, tool_schema,
+};
+use crate::event::Tokens;
+
+pub struct Gemini;
+
+impl Format for Gemini {
+    fn path(&self, model: &str) -> String {
+        let model = model.strip_prefix("models/").unwrap_or(model);
+        // The name is part of the URL, and must not lead out of its place there.
+        let escaped = model.bytes().map(|byte| match byte {
+            b'-' | b'.' | b'_' => char::from(byte).to_string(),
+            _ if byte.is_ascii_alphanumeric() => char::from(byte).to_string(),
+            _ => format!("%{byte:02X}"),
+        });
+        format!("/v1beta/models/{}:streamGenerateContent?alt=sse", escaped.collect::<String>())
+    }
+
+    fn headers(&self, _request: &Request, key: Option<&str>) -> Headers {
+        key.map(|key| ("x-goog-api-key", key.to_owned())).into_iter().collect()
+    }
+
+    fn shape(&self, request: &Request) -> Option<Shape> {
+        request.enforced_output().map(Shape::new)
+    }
+
+    fn body(&self, request: &Request, names: &ToolNames, shape: Option<&Shape>) -> Value {
+        let system = request.system.as_ref().filter(|text| !text.trim().is_empty());
+        // Gemini 2 refuses a schema beside tools, even beside tools that may not be called.
+        let has_tools = !request.tools.is_empty() && shape.is_none();
+        // `parameters` takes only a subset of OpenAPI, which ordinary schemas are not in.
+        let tools = request.tools.iter();
+        let tools = tools.map(|tool| tool_schema::declaration(tool, names, "parametersJsonSchema"));
+        let tools = has_tools.then(|| json!([{"functionDeclarations": tools.collect::<Value>()}]));
+        let barred = json!({"functionCallingConfig": {"mode": "NONE"}});
+        let thinking = request.settings.effort.map(|effort| thinking(effort, &request.model));
+        let generation = set_fields([
+            ("maxOutputTokens", json!(request.settings.max_tokens)),
+            ("temperature", json!(request.settings.temperature)),
+            ("thinkingConfig", json!(thinking)),
+            ("responseMimeType", json!(shape.map(|_| "application/json"))),
+            ("responseJsonSchema", json!(shape.map(|shape| &shape.schema))),
+        ]);
+        set_fields([
+            ("systemInstruction", json!(system.map(|text| json!({"parts": [{"text": text}]})))),
+            ("contents", contents(&request.messages)),
+            ("tools", json!(tools)),
+            ("toolConfig", json!((has_tools && request.bars_tools()).then_some(barred))),
+            ("generationConfig", json!(Some(generation).filter(|set| *set != json!({})))),
+        ])
+    }
+
+    fn decoder(&self, request: &Request) -> Box<dyn Decoder> {
+        Box::new(Turn { turn: request.messages.len(), ..Turn::default() })
+    }
+}
+
+/// Gemini 2 takes a budget of tokens, and later models a level.
+fn thinking(effort: Effort, model: &str) -> Value {
+    let (level, budget) = match effort {
+        Effort::None => ("MINIMAL", 0),
+        Effort::Minimal => ("MINIMAL", 512),
+        Effort::Low => ("LOW", 1024),
+        Effort::Medium => ("MEDIUM", 8192),
+        Effort::High | Effort::Xhigh | Effort::Max => ("HIGH", 24_576),
+    };
+    match model.contains("gemini-2") {
+        true => json!({"thinkingBudget": budget}),
+        false => json!({"thinkingLevel": level}),
+    }
+}
+
+/// A turn's calls stay in one content, as only one of them is signed. So do their results.
+fn contents(conversation: &[Message]) -> Value {
+    let mut contents = Vec::new();
+    let is_result = |message: &Message| matches!(message, Message::ToolResult { .. });
+    let mut calls: Vec<&Value> = Vec::new();
+    for group in conversation.chunk_by(|one, next| is_result(one) && is_result(next)) {
+        let (role, parts) = match group {
+            [Message::User(text)] => ("user", json!([{"text": text}])),
+            [Message::Assistant(Reply { raw: Some(raw), .. })] => {
+                calls = items(raw).filter_map(|part| part.get("functionCall")).collect();
+                ("model", raw.clone())
+            }
+            [Message::Assistant(reply)] if reply.text.is_empty() => continue,
+            [Message::Assistant(reply)] => ("model", json!([{"text": reply.text}])),
+            results => ("user", results.iter().zip(&calls).filter_map(response).collect()),
+        };
+        contents.push(json!({"role": role, "parts": parts}));
+    }
+    contents.into()
+}
+
+/// The result under its call's own name, and with an id only if the call had one.
+fn response((result, call): (&Message, &&Value)) -> Option<Value> {
+    let Message::ToolResult { text, is_error, .. } = result else { return None };
+    let response = if *is_error { json!({"error": text}) } else { json!({"output": text}) };
+    let fields =
+        [("id", call["id"].clone()), ("name", call["name"].clone()), ("response", response)];
+    Some(json!({"functionResponse": set_fields(fields)}))
+}
+
+#[derive(Default)]
+struct Turn {
+    turn: usize,
+    parts: Vec<Value>,
+    finish_reason: Option<String>,
+    tokens: Option<Tokens>,
+}
+
+impl Decoder for Turn {
+    fn take(&mut self, event: Value) -> Result<(), Error> {
+        Error::in_event(&event).map_or(Ok(()), Err)?;
+        let known = ["candidates", "usageMetadata", "promptFeedback", "responseId"];
+        if known.iter().all(|field| event.get(field).is_none()) {
+            return Err(Error::Malformed("it has no `candidates`".into()));
+        }
+        let usage = &event["usageMetadata"];
+        if usage["promptTokenCount"].is_u64() {
+            self.tokens = Some(Tokens {
+                input: sum(usage, &["promptTokenCount", "toolUsePromptTokenCount"]),
+                output: sum(usage, &["candidatesTokenCount", "thoughtsTokenCount"]),
+            });
+        }
+        if let Some(reason) = event["promptFeedback"]["blockReason"].as_str() {
+            return Err(Error::Refused(format!("the prompt was blocked for {reason}")));
+        }
+        let candidate = &event["candidates"][0];
+        items(&candidate["content"]["parts"]).for_each(|part| self.add(part));
+        if let Some(reason) = candidate["finishReason"].as_str() {
+            self.finish_reason = Some(reason.to_owned());
+        }
+        Ok(())
+    }
+
+    fn tokens(&self) -> Option<Tokens> {
+        self.tokens
+    }
+
+    fn finish(self: Box<Self>) -> Result<Reply, Error> {
+        let Self { turn, parts, finish_reason, .. } = *self;
+        match finish_reason.as_deref().ok_or(Error::Cut)? {
+            "STOP" => {}
+            "MAX_TOKENS" | "CONTINUATION" => return Err(Error::Truncated),
+            reason @ ("SAFETY" | "RECITATION" | "BLOCKLIST" | "PROHIBITED_CONTENT" | "SPII"
+            | "LANGUAGE" | "ESCALATION") => {
+                return Err(Error::Refused(format!("the reply was blocked for {reason}")));
+            }
+            reason
+            @ ("MALFORMED_FUNCTION_CALL" | "MALFORMED_RESPONSE" | "UNEXPECTED_TOOL_CALL") => {
+                return Err(Error::stopped(reason, Cause::Passing));
+            }
+            reason => return Err(Error::stopped(reason, Cause::Other)),
+        }
+        let said = parts.iter().filter(|part| part["thought"] != true);
+        let text = said.map(|part| text_of(&part["text"])).collect();
+        let calls = parts.iter().filter_map(|part| part.get("functionCall")).enumerate();
+        let tool_calls = calls.map(|(position, call)| {
+            ToolCall::sent(&call["id"], &call["name"], &call["args"], (turn, position))
+        });
+        let tool_calls = tool_calls.collect();
+        let raw = parts.iter().any(|part| plain_text(part).is_none()).then(|| parts.into());
+        Ok(Reply { text, tool_calls, raw })
+    }
+}
+
+impl Turn {
+    /// Pieces of plain text join. Any other part may be signed, and stays as it came.
+    fn add(&mut self, part: &Value) {
+        let last = self.parts.last_mut().filter(|last| plain_text(last).is_some());
+        match (last.and_then(|last| last.get_mut("text")), plain_text(part)) {
+            (_, Some("")) => {}
+            (Some(Value::String(text)), Some(more)) => text.push_str(more),
+            _ => self.parts.push(part.clone()),
+        }
+    }
+}
+
+fn plain_text(part: &Value) -> Option<&str> {
+    part.as_object().filter(|fields| fields.len() == 1)?.get("text")?.as_str()
+}

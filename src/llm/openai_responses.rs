@@ -1,0 +1,171 @@
+//! OpenAI's Responses API, the only one of its two in which newer models can reason and use tools.
+
+use serde_json::{Value, json};
+
+use super::error::Cause;
+use super::request::{flagged, set_fields};
+use super::{
+    Decoder, Error, Format, Headers, Message, Reply, Request, Shape, ToolCall, ToolNames, bearer,
+    items, sum, text_of, tool_schema,
+};
+use crate::config;
+use crate::event::Tokens;
+
+const ACCOUNT_HEADERS: [(&str, &str); 2] =
+    [("openai-organization", "OPENAI_ORG_ID"), ("openai-project", "OPENAI_PROJECT_ID")];
+
+pub struct OpenaiResponses {
+    account: Headers,
+}
+
+impl OpenaiResponses {
+    /// The account's variables belong with OpenAI's key, and go nowhere that it does not.
+    pub fn new(key_variable: Option<&str>) -> Self {
+        let headers = ACCOUNT_HEADERS.iter().filter(|_| key_variable == Some("OPENAI_API_KEY"));
+        let set = headers.filter_map(|(header, name)| Some((*header, config::variable(name)?)));
+        Self { account: set.collect() }
+    }
+}
+
+impl Format for OpenaiResponses {
+    fn path(&self, _model: &str) -> String {
+        "/responses".into()
+    }
+
+    fn headers(&self, _request: &Request, key: Option<&str>) -> Headers {
+        [bearer(key), self.account.clone()].concat()
+    }
+
+    fn shape(&self, request: &Request) -> Option<Shape> {
+        let shape = Shape::object(request.output.as_ref()?);
+        Some(shape.closed().filter(Shape::is_strict).unwrap_or(shape))
+    }
+
+    fn body(&self, request: &Request, names: &ToolNames, shape: Option<&Shape>) -> Value {
+        let tools = request.tools.iter().map(|tool| {
+            let mut tool = tool_schema::declaration(tool, names, "parameters");
+            tool["type"] = "function".into();
+            // Left out, it means strict, and the model then fills every optional argument.
+            tool["strict"] = false.into();
+            tool
+        });
+        let tools = json!((!request.tools.is_empty()).then(|| tools.collect::<Value>()));
+        let text = shape.map(|shape| {
+            let (schema, strict) = (&shape.schema, shape.is_strict());
+            json!({"format": {"type": "json_schema", "name": "answer", "schema": schema, "strict": strict}})
+        });
+        // Requests that start alike are sent to the same cache.
+        let cache_key = (request.system.is_some() || !tools.is_null()).then(|| {
+            blake3::hash(json!([request.system, tools]).to_string().as_bytes()).to_hex()[..32]
+                .to_owned()
+        });
+        set_fields([
+            ("model", json!(request.model)),
+            ("instructions", json!(request.system)),
+            ("input", request.messages.iter().flat_map(input_items).collect()),
+            ("tools", tools),
+            ("tool_choice", json!(request.bars_tools().then_some("none"))),
+            ("text", json!(text)),
+            ("max_output_tokens", json!(request.settings.max_tokens)),
+            ("temperature", json!(request.settings.temperature)),
+            ("reasoning", json!(request.settings.effort.map(|effort| json!({"effort": effort})))),
+            ("prompt_cache_key", json!(cache_key)),
+            // Otherwise OpenAI keeps the project's text for a month.
+            ("store", json!(false)),
+            ("stream", json!(true)),
+        ])
+    }
+
+    fn decoder(&self, request: &Request) -> Box<dyn Decoder> {
+        let limit = request.settings.max_tokens.map(u64::from);
+        Box::new(Turn { turn: request.messages.len(), limit, ..Turn::default() })
+    }
+}
+
+fn input_items(message: &Message) -> Vec<Value> {
+    match message {
+        Message::User(text) => vec![json!({"role": "user", "content": text})],
+        Message::Assistant(Reply { raw: Some(raw), .. }) => items(raw).cloned().collect(),
+        Message::Assistant(reply) => vec![json!({"role": "assistant", "content": reply.text})],
+        Message::ToolResult { call_id, text, is_error, .. } => {
+            let output = flagged(text, *is_error);
+            vec![json!({"type": "function_call_output", "call_id": call_id, "output": output})]
+        }
+    }
+}
+
+#[derive(Default)]
+struct Turn {
+    turn: usize,
+    limit: Option<u64>,
+    /// Each item as it was when done. Only then is its encrypted reasoning whole.
+    output: Vec<Value>,
+    response: Option<Value>,
+}
+
+impl Decoder for Turn {
+    fn take(&mut self, event: Value) -> Result<(), Error> {
+        Error::in_event(&event).map_or(Ok(()), Err)?;
+        match event["type"].as_str() {
+            Some("error") => return Err(Error::reported(&event)),
+            Some("response.output_item.done") => self.output.push(event["item"].clone()),
+            Some("response.completed" | "response.incomplete" | "response.failed") => {
+                self.response = Some(event["response"].clone());
+            }
+            Some(_) => {}
+            // A server that does not stream.
+            None if event["output"].is_array() => self.response = Some(event),
+            None => return Err(Error::Malformed("it has no `type`".into())),
+        }
+        Ok(())
+    }
+
+    fn tokens(&self) -> Option<Tokens> {
+        let usage = self.response.as_ref()?.get("usage").filter(|usage| usage.is_object())?;
+        Some(Tokens {
+            input: sum(usage, &["input_tokens"]),
+            output: sum(usage, &["output_tokens"]),
+        })
+    }
+
+    fn finish(self: Box<Self>) -> Result<Reply, Error> {
+        let spent = self.tokens().map(|tokens| tokens.output);
+        let Self { turn, limit, mut output, response } = *self;
+        let response = response.ok_or(Error::Cut)?;
+        Error::in_event(&response).map_or(Ok(()), Err)?;
+        match (text_of(&response["status"]), response["incomplete_details"]["reason"].as_str()) {
+            (_, Some("max_output_tokens")) => return Err(Error::Truncated),
+            (_, Some("content_filter")) => return Err(Error::Refused("its content filter".into())),
+            // Ollama calls a reply completed even when it stopped at the limit.
+            ("completed", _) if limit.is_some() && spent >= limit => return Err(Error::Truncated),
+            ("completed", _) => {}
+            (status, reason) => return Err(Error::stopped(reason.unwrap_or(status), Cause::Other)),
+        }
+        if output.len() < items(&response["output"]).count() {
+            output = items(&response["output"]).cloned().collect();
+        }
+        let (mut text, mut tool_calls) = (String::new(), Vec::new());
+        for item in &mut output {
+            if item["type"] == "function_call" {
+                let place = (turn, tool_calls.len());
+                let call =
+                    ToolCall::sent(&item["call_id"], &item["name"], &item["arguments"], place);
+                item["call_id"] = call.id.as_str().into();
+                tool_calls.push(call);
+            } else if item["type"] == "message" {
+                for part in items(&item["content"]) {
+                    if part["type"] == "refusal" {
+                        return Err(Error::Refused(text_of(&part["refusal"]).into()));
+                    }
+                    // Commentary is what the model says on its way to the answer.
+                    if item["phase"] != "commentary" {
+                        text.push_str(text_of(&part["text"]));
+                    }
+                }
+            }
+        }
+        let is_plain = |item: &Value| item["type"] == "message" && item["phase"].is_null();
+        let raw = (!output.iter().all(is_plain)).then(|| output.into());
+        Ok(Reply { text, tool_calls, raw })
+    }
+}

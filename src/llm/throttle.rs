@@ -1,0 +1,101 @@
+//! How many requests a provider takes at once, learnt from its 429s: halved on one, regained slowly.
+
+use std::sync::Mutex;
+
+use tokio::sync::{Semaphore, SemaphorePermit};
+
+use crate::workspace::lock;
+
+const UNLIMITED: usize = Semaphore::MAX_PERMITS / 2;
+const ANSWERS_PER_RAISE: u32 = 10;
+
+pub struct Throttle {
+    pub permits: Semaphore,
+    state: Mutex<State>,
+}
+
+struct State {
+    limit: usize,
+    /// Permits beyond the limit that are in use, and are withdrawn as they come back.
+    excess: usize,
+    answers: u32,
+}
+
+/// One request in flight.
+pub struct Pass<'a> {
+    throttle: &'a Throttle,
+    permit: Option<SemaphorePermit<'a>>,
+    limit_at_start: usize,
+}
+
+impl Throttle {
+    pub fn new() -> Self {
+        let state = State { limit: UNLIMITED, excess: 0, answers: 0 };
+        Self { permits: Semaphore::new(UNLIMITED), state: Mutex::new(state) }
+    }
+
+    pub fn pass<'a>(&'a self, permit: Option<SemaphorePermit<'a>>) -> Pass<'a> {
+        Pass { throttle: self, permit, limit_at_start: lock(&self.state).limit }
+    }
+}
+
+impl Pass<'_> {
+    /// Whether there were other requests to blame, so that fewer at once may be the cure.
+    pub fn was_limited(self) -> bool {
+        let Throttle { permits, state } = self.throttle;
+        let mut state = lock(state);
+        state.answers = 0;
+        // A burst of refusals is one lesson.
+        if state.limit < self.limit_at_start {
+            return true;
+        }
+        let in_flight = (state.limit + state.excess).saturating_sub(permits.available_permits());
+        let limit = (in_flight / 2).clamp(1, state.limit);
+        let surplus = state.limit - limit;
+        state.excess += surplus - permits.forget_permits(surplus);
+        state.limit = limit;
+        in_flight > 1
+    }
+
+    pub fn was_answered(self) {
+        let mut state = lock(&self.throttle.state);
+        state.answers += 1;
+        if state.answers >= ANSWERS_PER_RAISE {
+            state.answers = 0;
+            if state.limit < UNLIMITED {
+                state.limit += 1;
+                self.throttle.permits.add_permits(1);
+            }
+        }
+    }
+}
+
+impl Drop for Pass<'_> {
+    fn drop(&mut self) {
+        let mut state = lock(&self.throttle.state);
+        if let Some(permit) = self.permit.take()
+            && state.excess > 0
+        {
+            state.excess -= 1;
+            permit.forget();
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_burst_of_refusals_halves_the_limit_once_and_answers_raise_it() {
+        let throttle = Throttle::new();
+        let pass = || throttle.pass(throttle.permits.try_acquire().ok());
+        let burst: Vec<Pass> = (0..8).map(|_| pass()).collect();
+        assert!(burst.into_iter().all(Pass::was_limited));
+        assert_eq!(throttle.permits.available_permits(), 4);
+        (0..ANSWERS_PER_RAISE).for_each(|_| pass().was_answered());
+        assert_eq!(throttle.permits.available_permits(), 5);
+        assert!(!pass().was_limited());
+        assert_eq!(throttle.permits.available_permits(), 1);
+    }
+}
