@@ -39,7 +39,7 @@ pub struct Client {
     pub in_flight: Semaphore,
     throttle: Throttle,
     /// Why no more is sent for a model, or under `None` for any.
-    stopped: Mutex<HashMap<Option<String>, String>>,
+    stopped: Mutex<HashMap<Option<String>, &'static str>>,
 }
 
 /// Why a request got no answer.
@@ -130,17 +130,14 @@ impl Client {
                 Err(error) => error,
             };
             let (cause, message) = (error.cause(), self.explain(&error, &request.model));
-            self.stop_if_lasting(cause, &request.model, &message);
-            self.check_not_stopped(&request.model)?;
+            self.stop_if_lasting(cause, &request.model, &message)?;
             // The prompt holds the schema too, and the answer is checked here in any case.
             if cause == Cause::Schema && shape.take().is_some() {
                 retrying(&message, Duration::ZERO);
                 continue;
             }
-            let was_crowded = Some(pass).is_some_and(|pass| {
-                // Either way the pass goes back now, not after the wait.
-                cause == Cause::RateLimit && pass.was_limited()
-            });
+            let was_crowded = cause == Cause::RateLimit && pass.was_limited();
+            drop(pass);
             let may_pass = matches!(cause, Cause::Passing | Cause::RateLimit);
             if !may_pass || (retries == RETRIES && !was_crowded) {
                 return Err(Unanswered { message, is_final: false });
@@ -196,20 +193,31 @@ impl Client {
         }
     }
 
-    fn stop_if_lasting(&self, cause: Cause, model: &str, message: &str) {
-        let (model, scope) = match cause {
-            Cause::Key | Cause::Quota => (None, "provider"),
-            Cause::Forbidden | Cause::ModelQuota | Cause::UnknownModel => (Some(model), "model"),
-            _ => return,
+    /// Only the first request to meet a lasting fault tells it in full.
+    fn stop_if_lasting(&self, cause: Cause, model: &str, message: &str) -> Result<(), Unanswered> {
+        let (scope, fault) = match cause {
+            Cause::Key => (None, "the provider refused the key"),
+            Cause::Quota => (None, "the provider's quota is spent"),
+            Cause::Forbidden => (Some(model), "the key may not use this model"),
+            Cause::ModelQuota => (Some(model), "the model's quota is spent"),
+            Cause::UnknownModel => (Some(model), "the provider has no such model"),
+            _ => return Ok(()),
         };
+        if lock(&self.stopped).insert(scope.map(str::to_owned), fault).is_some() {
+            return self.check_not_stopped(model);
+        }
+        let scope = if scope.is_some() { "model" } else { "provider" };
         let message = format!("{message}. Nothing more is sent to this {scope} in this run");
-        lock(&self.stopped).entry(model.map(str::to_owned)).or_insert(message);
+        Err(Unanswered { message, is_final: true })
     }
 
     fn check_not_stopped(&self, model: &str) -> Result<(), Unanswered> {
         let stopped = lock(&self.stopped);
-        let why = stopped.get(&None).or_else(|| stopped.get(&Some(model.to_owned())));
-        why.map_or(Ok(()), |why| Err(Unanswered { message: why.clone(), is_final: true }))
+        let fault = stopped.get(&None).or_else(|| stopped.get(&Some(model.to_owned())));
+        fault.map_or(Ok(()), |fault| {
+            let message = format!("{}/{model}: stopped, as {fault}", self.name);
+            Err(Unanswered { message, is_final: true })
+        })
     }
 
     /// The error with its fix, and without the key, which some servers repeat.

@@ -41,7 +41,7 @@ impl Throttle {
 
 impl Pass<'_> {
     /// Whether there were other requests to blame, so that fewer at once may be the cure.
-    pub fn was_limited(self) -> bool {
+    pub fn was_limited(&self) -> bool {
         let Throttle { permits, state } = self.throttle;
         let mut state = lock(state);
         state.answers = 0;
@@ -91,7 +91,7 @@ mod tests {
         let throttle = Throttle::new();
         let pass = || throttle.pass(throttle.permits.try_acquire().ok());
         let burst: Vec<Pass> = (0..8).map(|_| pass()).collect();
-        assert!(burst.into_iter().all(Pass::was_limited));
+        assert!(burst.into_iter().all(|pass| pass.was_limited()));
         assert_eq!(throttle.permits.available_permits(), 4);
         (0..ANSWERS_PER_RAISE).for_each(|_| pass().was_answered());
         assert_eq!(throttle.permits.available_permits(), 5);

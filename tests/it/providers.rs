@@ -1,49 +1,145 @@
-//! The two wire formats, and what a provider's faults come to.
+//! The five wire formats.
 
-use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
+mod faults;
+mod known_bugs;
 
 use serde_json::json;
 
 use crate::support::{Project, Provider, Reply};
 
-const KINDS: [&str; 2] = ["openai-chat", "ollama"];
+const KINDS: [&str; 5] = ["anthropic", "openai-responses", "openai-chat", "gemini", "ollama"];
 const ASK: &str = "steps: { ask: { llm: { prompt: go } } }";
 
+/// A project whose one model step has these settings, and gives the output `it`.
+fn asking(llm: &str, provider: &Provider, kind: &str) -> Project {
+    let step = format!("steps: {{ ask: {{ llm: {{ prompt: go, {llm} }} }} }}");
+    let yaml = format!("{step}\noutputs: {{ it: '{{{{ steps.ask.output }}}}' }}");
+    Project::with(&yaml).config(&provider.config_as(kind, ""))
+}
+
 #[test]
-fn one_tool_using_workflow_passes_in_both_formats() {
-    let yaml = r#"
-        steps:
-          ask:
-            llm:
-              prompt: go
-              tools: [fs.read_file]
-              output: { type: object, properties: { both: { type: string } }, required: [both] }
-        outputs: { both: "{{ steps.ask.output.both }}" }
-    "#;
+fn one_tool_using_workflow_passes_in_every_format() {
+    let llm = "system: Be brief., effort: low, tools: [fs.read_file], \
+               output: { type: object, properties: { both: { type: string } }, required: [both] }";
+    let read = |path| ("fs__read_file", json!({"path": path}));
+    let provider = Provider::new(move |asked| match asked.turn() {
+        1 => Reply::Calls(["a", "missing", "empty"].map(read).into()),
+        2 => Reply::Calls(vec![read("b")]),
+        3 => Reply::text("not JSON"),
+        _ => Reply::text(json!({"both": asked.results().join("|")})),
+    });
     for kind in KINDS {
-        let provider = Provider::new(|asked| match asked.turn() {
-            1 => {
-                Reply::Calls(["a", "b"].map(|path| ("fs__read_file", json!({"path": path}))).into())
-            }
-            2 => Reply::text("not JSON"),
-            _ => Reply::text(json!({"both": asked.results().concat()})),
-        });
-        let project = Project::with(yaml)
-            .config(&provider.config_as(kind, ""))
-            .file("a", "é")
-            .file("b", "設定");
+        let project =
+            asking(llm, &provider, kind).file("a", "é").file("b", "設定").file("empty", "");
         let report = project.report("run w", 0);
-        assert_eq!(
-            (&report["outputs"]["both"], &report["usage"]["input_tokens"]),
-            (&json!("é設定"), &json!(30))
-        );
-        // An enforced schema would leave the model no way to call a tool.
-        let enforced = provider
-            .take()
-            .into_iter()
-            .map(|asked| asked.body.get("format").or(asked.body.get("response_format")).is_some());
-        assert_eq!(enforced.collect::<Vec<_>>(), [false, false, true], "{kind}");
-        project.run("run w --frozen").exits(0);
+        let both = json!({"both": "é|Error: `missing` does not exist||設定"});
+        assert_eq!(report["outputs"]["it"], both, "{kind}");
+        assert_eq!([&report["usage"]["input_tokens"], &report["usage"]["output_tokens"]], [40, 20]);
+        // On the others, an enforced schema would leave the model no way to call a tool.
+        let with_tools = matches!(kind, "anthropic" | "openai-responses");
+        let enforced: Vec<bool> =
+            provider.take().iter().map(|one| one.schema().is_some()).collect();
+        assert_eq!(enforced, [with_tools, with_tools, with_tools, true], "{kind}");
+        assert_eq!(project.report("run w --frozen", 0)["outputs"]["it"], both);
+        assert_eq!(provider.count(), 0);
+    }
+}
+
+#[test]
+fn broken_calls_and_blank_answers_leave_a_conversation_that_is_taken_back() {
+    let provider = Provider::new(|asked| match asked.turn() {
+        1 => Reply::Calls(vec![("fs__read_file", json!("{broken")), ("no__such", json!({}))]),
+        2 => Reply::text(""),
+        _ => Reply::text("done"),
+    });
+    for kind in KINDS {
+        let project = asking("tools: fs.read_file, max_tool_calls: 2", &provider, kind);
+        project.run("run w").exits(0).prints("done");
+        let last = provider.take().pop().unwrap();
+        assert!(last.results()[1].contains("`no.such` is not among"), "{kind}");
+        let body = &last.body;
+        let is_barred = match kind {
+            "anthropic" => body["tool_choice"]["type"] == "none",
+            "gemini" => body["toolConfig"]["functionCallingConfig"]["mode"] == "NONE",
+            "ollama" => last.tools().is_empty(),
+            _ => body["tool_choice"] == "none",
+        };
+        assert!(is_barred, "{body}");
+    }
+}
+
+#[test]
+fn an_answer_that_is_not_an_object_is_enforced_too() {
+    let provider = Provider::new(|asked| {
+        let schema = asked.schema().unwrap();
+        match schema["required"][0].as_str() {
+            Some(wrapper) => Reply::text(json!({wrapper: [1, 2]})),
+            None => Reply::text(json!([1, 2])),
+        }
+    });
+    let llm = "output: { type: array, items: { $ref: '#/$defs/n' }, $defs: { n: { type: integer, minimum: 1 } } }";
+    for kind in KINDS {
+        assert_eq!(asking(llm, &provider, kind).report("run w", 0)["outputs"]["it"], json!([1, 2]));
+    }
+}
+
+#[test]
+fn findings_and_free_mappings_can_be_asked_for_in_every_format() {
+    let provider = Provider::new(|_| Reply::text(json!({"findings": []})));
+    for kind in KINDS {
+        asking("output: findings", &provider, kind).run("run w").exits(0);
+        assert!(provider.take()[0].schema().is_some(), "{kind}");
+        asking("output: { type: object }", &provider, kind).run("run w").exits(0);
+        let asked = provider.take().remove(0);
+        assert!(asked.schema().is_none_or(|schema| schema["additionalProperties"] != false));
+    }
+}
+
+#[test]
+fn a_schema_that_the_server_refuses_is_left_to_the_prompt() {
+    let provider = Provider::new(|asked| match asked.schema() {
+        Some(_) => Reply::Status(400, "Schema is too complex for compilation"),
+        None => Reply::text(json!({"findings": []})),
+    });
+    asking("output: findings", &provider, "anthropic").run("run w").exits(0).says("too complex");
+    assert_eq!(provider.count(), 2);
+}
+
+#[test]
+fn what_requests_share_is_marked_for_the_cache() {
+    let provider = Provider::echo();
+    let body = |kind, llm| {
+        asking(llm, &provider, kind).run("run w").exits(0);
+        provider.take().remove(0).body
+    };
+    let (once, cached) = (body("anthropic", "system: a"), json!({"type": "ephemeral"}));
+    assert_eq!(
+        [&once["system"][0]["cache_control"], &once["cache_control"]],
+        [&cached, &json!(null)]
+    );
+    assert_eq!(body("anthropic", "tools: fs.search")["cache_control"], cached);
+    let [a, again, b] = ["system: a", "system: a", "system: b"]
+        .map(|llm| body("openai-responses", llm)["prompt_cache_key"].clone());
+    assert!(a == again && a != b);
+}
+
+#[test]
+fn the_built_in_providers_read_their_usual_variables() {
+    let provider = Provider::echo();
+    for (name, url, key, header) in [
+        ("anthropic", "ANTHROPIC_BASE_URL", "ANTHROPIC_API_KEY", "x-api-key: k"),
+        ("anthropic", "ANTHROPIC_BASE_URL", "ANTHROPIC_AUTH_TOKEN", "authorization: Bearer k"),
+        ("openai", "OPENAI_BASE_URL", "OPENAI_API_KEY", "authorization: Bearer k"),
+        ("gemini", "GOOGLE_GEMINI_BASE_URL", "GEMINI_API_KEY", "x-goog-api-key: k"),
+        ("gemini", "GOOGLE_GEMINI_BASE_URL", "GOOGLE_API_KEY", "x-goog-api-key: k"),
+    ] {
+        let project = Project::with(ASK).env(url, &provider.url(name)).env("OPENAI_ORG_ID", "o");
+        let line = format!("run w --model {name}/x");
+        project.run(&line).exits(2).says(&format!("{}_API_KEY", name.to_uppercase()));
+        project.env(key, "k").run(&line).exits(0);
+        let [asked] = &provider.take()[..] else { panic!("not one request") };
+        assert!(asked.head.contains(&format!("\n{header}\r")), "{}", asked.head);
+        assert_eq!(asked.head.contains("openai-organization: o"), name == "openai");
     }
 }
 
@@ -72,6 +168,24 @@ fn settings_are_sent_only_when_set() {
         body("ollama", all)["options"],
         json!({"num_ctx": 8192, "num_predict": 9, "temperature": 0.5})
     );
+    let fields = |kind| body(kind, "").as_object().unwrap().keys().cloned().collect::<Vec<_>>();
+    assert_eq!(fields("anthropic"), ["model", "max_tokens", "messages", "stream"]);
+    assert_eq!(fields("openai-responses"), ["model", "input", "store", "stream"]);
+    assert_eq!(fields("gemini"), ["contents"]);
+    let set = |kind, fields: [&str; 3]| {
+        let body = body(kind, all);
+        json!(fields.map(|field| &body[field]))
+    };
+    let expected = json!([9, 0.5, {"effort": "low"}]);
+    assert_eq!(set("anthropic", ["max_tokens", "temperature", "output_config"]), expected);
+    assert_eq!(
+        set("openai-responses", ["max_output_tokens", "temperature", "reasoning"]),
+        expected
+    );
+    assert_eq!(
+        body("gemini", all)["generationConfig"],
+        json!({"maxOutputTokens": 9, "temperature": 0.5, "thinkingConfig": {"thinkingLevel": "LOW"}})
+    );
 }
 
 #[test]
@@ -83,58 +197,16 @@ fn ollama_needs_no_config_and_gets_a_window_that_fits() {
 }
 
 #[test]
-fn what_is_not_a_whole_answer_fails_and_is_not_recorded() {
-    type Fault = (fn() -> Reply, &'static str);
-    let faults: [Fault; 6] = [
-        (|| Reply::Truncated("All is fi".into()), "was cut off"),
-        (|| Reply::Raw("<html>Sign in</html>"), "`<html>Sign in</html>` is not JSON"),
-        (|| Reply::Raw("[1, 2]"), "not in the provider's format"),
-        (|| Reply::Raw("{\"error\": \"out of memory\"}"), "out of memory"),
-        (|| Reply::Status(404, "no such model"), "HTTP 404: no such model; check the"),
-        (|| Reply::Status(400, "the input exceeds the context length"), "`chunks` or `fit`"),
-    ];
-    for (kind, (reply, message)) in
-        KINDS.into_iter().flat_map(|kind| faults.map(|fault| (kind, fault)))
-    {
-        let provider = Provider::new(move |_| reply());
-        let project = Project::with(ASK).config(&provider.config_as(kind, ""));
-        project.run("run w").exits(3).says(message);
-        assert_eq!((provider.count(), project.answers().len()), (1, 0), "{kind}: {message}");
-    }
-}
-
-#[test]
-fn passing_faults_are_tried_again_a_few_times() {
-    let tries = AtomicUsize::new(0);
-    let provider = Provider::new(move |_| match tries.fetch_add(1, SeqCst) {
-        0 => Reply::Status(429, "slow down"),
-        1 => Reply::Raw("data: {\"choices\": [{\"delta\": {\"content\": \"All is fi\"}}]}\n\n"),
-        2 => Reply::text("whole"),
-        _ => Reply::Status(503, "down"),
-    });
-    let project = Project::with(ASK).config(&provider.config());
-    project.run("run w").exits(0).says("slow down").says("stopped before its end");
-    project.run("run w --refresh").exits(3).says("HTTP 503: down");
-    assert_eq!((provider.count(), project.answers().len()), (3 + 4, 1));
-}
-
-#[test]
 fn a_server_that_does_not_stream_is_understood() {
-    let body = "{\n \"choices\": [{\"message\": {\"content\": \"hello\"}, \"finish_reason\": \"stop\"}]\n}";
-    let provider = Provider::new(move |_| Reply::Raw(body));
-    let project = Project::with(&format!("{ASK}\noutputs: {{ it: '{{{{ steps.ask.output }}}}' }}"));
-    assert_eq!(project.config(&provider.config()).run("run w").exits(0).stdout, "hello\n");
-}
-
-#[test]
-fn the_key_is_sent_and_never_shown() {
-    let provider = Provider::new(|_| Reply::Status(401, "sk-very-secret is wrong"));
-    let project = Project::with(ASK).config(&provider.config_as("openai-chat", "api_key_env: KEY"));
-    let output = project
-        .env("KEY", "sk-very-secret")
-        .run("run w -v --format json")
-        .exits(3)
-        .says("*** is wrong; check the key in KEY");
-    assert!(!(output.stdout + &output.stderr).contains("very-secret"));
-    assert!(provider.take()[0].head.contains("authorization: Bearer sk-very-secret\r\n"));
+    let bodies = [
+        r#"{"type": "message", "content": [{"type": "text", "text": "hello"}], "stop_reason": "end_turn"}"#,
+        r#"{"status": "completed", "output": [{"type": "message", "content": [{"text": "hello"}]}]}"#,
+        "{\n \"choices\": [{\"message\": {\"content\": \"hello\"}, \"finish_reason\": \"stop\"}]\n}",
+        r#"{"candidates": [{"content": {"parts": [{"text": "hello"}]}, "finishReason": "STOP"}]}"#,
+        r#"{"message": {"content": "hello"}, "done": true}"#,
+    ];
+    for (kind, body) in KINDS.into_iter().zip(bodies) {
+        let provider = Provider::new(move |_| Reply::Raw(body));
+        assert_eq!(asking("", &provider, kind).run("run w").exits(0).stdout, "hello\n");
+    }
 }

@@ -1,4 +1,12 @@
-//! A model provider on loopback that streams both wire formats and counts what it is asked.
+//! A model provider on loopback. It streams all five wire formats, refuses what the real servers
+//! refuse, and counts what it is asked.
+
+mod anthropic;
+mod gemini;
+mod ollama;
+mod openai_chat;
+mod openai_responses;
+mod rules;
 
 use std::io::{BufRead, BufReader, Read, Write};
 use std::net::{TcpListener, TcpStream};
@@ -12,7 +20,11 @@ pub enum Reply {
     Calls(Vec<(&'static str, Value)>),
     /// Stopped by the token limit.
     Truncated(String),
+    /// Declined by the model or a filter. Ollama has no way to say so.
+    Refusal,
     Status(u16, &'static str),
+    /// An error with this very body, and no wait hint in its headers.
+    Error(u16, Value),
     /// A body sent as it is, with status 200.
     Raw(&'static str),
     /// No answer until the client goes away.
@@ -29,72 +41,93 @@ impl Reply {
     }
 }
 
+/// One wire format, from the server's side.
+trait Format: Sync {
+    fn transcript(&self, body: &Value) -> Vec<Said>;
+    /// The schema of the answer, if one is to be enforced.
+    fn schema<'a>(&self, body: &'a Value) -> Option<&'a Value>;
+    /// Each tool's name and the schema of its parameters.
+    fn tools<'a>(&self, body: &'a Value) -> Vec<(&'a str, &'a Value)>;
+    /// The rules that the real server enforces.
+    fn check(&self, asked: &Asked) -> rules::Verdict;
+    /// Every reply counts 10 tokens in and 5 out, split over whatever counts the format has.
+    fn stream(&self, body: &Value, turn: &Turn) -> String;
+}
+
+#[derive(Clone)]
+enum Said {
+    User(String),
+    Assistant(String),
+    /// One that is flagged as an error starts with `Error: `, in every format.
+    Result(String),
+}
+
+struct Turn {
+    text: String,
+    calls: Vec<(&'static str, Value)>,
+    end: End,
+}
+
+#[derive(PartialEq)]
+enum End {
+    Whole,
+    Truncated,
+    Refused,
+}
+
 #[derive(Clone)]
 pub struct Asked {
     pub head: String,
     pub body: Value,
+    said: Vec<Said>,
 }
 
 impl Asked {
-    fn by(&self, role: &'static str) -> impl Iterator<Item = &Value> {
-        self.body["messages"]
-            .as_array()
-            .unwrap()
-            .iter()
-            .filter(move |message| message["role"] == role)
-    }
-
     pub fn prompt(&self) -> &str {
-        self.by("user").next().unwrap()["content"].as_str().unwrap()
+        let Some(Said::User(text)) = self.said.first() else { panic!("no prompt") };
+        text
     }
 
     pub fn last(&self) -> &str {
-        self.body["messages"].as_array().unwrap().last().unwrap()["content"].as_str().unwrap()
+        let (Said::User(text) | Said::Assistant(text) | Said::Result(text)) =
+            self.said.last().unwrap();
+        text
     }
 
     pub fn results(&self) -> Vec<&str> {
-        self.by("tool").map(|message| message["content"].as_str().unwrap()).collect()
+        let results = self.said.iter().filter_map(|said| match said {
+            Said::Result(text) => Some(text.as_str()),
+            _ => None,
+        });
+        results.collect()
     }
 
     /// Counted from 1.
     pub fn turn(&self) -> usize {
-        self.by("assistant").count() + 1
+        self.said.iter().filter(|said| matches!(said, Said::Assistant(_))).count() + 1
     }
 
-    fn is_ollama(&self) -> bool {
-        self.head.starts_with("POST /api/chat ")
+    /// The schema that the answer is held to.
+    pub fn schema(&self) -> Option<&Value> {
+        format_of(&self.head)?.schema(&self.body)
     }
 
-    /// The rules that real servers enforce.
-    fn fault(&self) -> Option<&'static str> {
-        let tools = self.body["tools"].as_array().into_iter().flatten();
-        let calls = self
-            .by("assistant")
-            .flat_map(|message| message["tool_calls"].as_array().into_iter().flatten());
-        let calls: Vec<&Value> = calls.collect();
-        if !self.is_ollama() && !self.head.starts_with("POST /v1/chat/completions ") {
-            Some("no such route")
-        } else if tools
-            .into_iter()
-            .any(|tool| tool["function"]["name"].as_str().unwrap().contains('.'))
-        {
-            Some("a tool's name has a dot")
-        } else if calls.len() != self.results().len() {
-            Some("a call has no result")
-        } else if calls
-            .iter()
-            .any(|call| call["function"]["arguments"].is_string() == self.is_ollama())
-        {
-            Some("arguments are in the other format")
-        } else if !self.is_ollama()
-            && calls
-                .iter()
-                .zip(self.by("tool"))
-                .any(|(call, result)| call["id"] != result["tool_call_id"])
-        {
-            Some("a result names no call")
-        } else {
-            None
+    /// Each tool's name on the wire, and the schema of its parameters.
+    pub fn tools(&self) -> Vec<(&str, &Value)> {
+        format_of(&self.head).unwrap().tools(&self.body)
+    }
+}
+
+fn format_of(head: &str) -> Option<&'static dyn Format> {
+    let path = head.strip_prefix("POST ")?.split(' ').next()?;
+    match path {
+        "/v1/messages" => Some(&anthropic::Anthropic),
+        "/v1/responses" => Some(&openai_responses::OpenaiResponses),
+        "/v1/chat/completions" => Some(&openai_chat::OpenaiChat),
+        "/api/chat" => Some(&ollama::Ollama),
+        _ => {
+            path.strip_prefix("/v1beta/models/")?.strip_suffix(":streamGenerateContent?alt=sse")?;
+            Some(&gemini::Gemini)
         }
     }
 }
@@ -116,9 +149,11 @@ impl Provider {
                 std::thread::spawn(move || {
                     let asked = receive(&stream)?;
                     log.lock().unwrap().push(asked.clone());
-                    let reply = asked
-                        .fault()
-                        .map_or_else(|| answer(&asked), |fault| Reply::Status(400, fault));
+                    let format = format_of(&asked.head).ok_or("no such route");
+                    let reply = match format.and_then(|format| format.check(&asked)) {
+                        Ok(()) => answer(&asked),
+                        Err(fault) => Reply::Status(400, fault),
+                    };
                     send(&mut stream, &asked, reply).ok()
                 });
             }
@@ -138,10 +173,15 @@ impl Provider {
 
     /// `more` is added to the provider's settings.
     pub fn config_as(&self, kind: &str, more: &str) -> String {
-        let url = format!("http://{}{}", self.address, if kind == "ollama" { "" } else { "/v1" });
+        let url = self.url(kind);
         format!(
             "model: lab/small\nproviders:\n  lab: {{ kind: {kind}, base_url: '{url}', {more} }}"
         )
+    }
+
+    /// The base URL, as the vendor of `kind` writes it.
+    pub fn url(&self, kind: &str) -> String {
+        format!("http://{}{}", self.address, if kind.starts_with("openai") { "/v1" } else { "" })
     }
 
     pub fn count(&self) -> usize {
@@ -161,55 +201,63 @@ fn receive(stream: &TcpStream) -> Option<Asked> {
     let length = head.lines().find_map(|line| line.strip_prefix("content-length: "))?;
     let mut body = vec![0; length.parse().ok()?];
     reader.read_exact(&mut body).ok()?;
-    Some(Asked { head, body: serde_json::from_slice(&body).unwrap() })
+    let body = serde_json::from_slice(&body).unwrap();
+    let said = format_of(&head).map(|format| format.transcript(&body)).unwrap_or_default();
+    Some(Asked { head, body, said })
 }
 
 fn send(stream: &mut TcpStream, asked: &Asked, reply: Reply) -> std::io::Result<()> {
-    let events = if asked.is_ollama() { ollama_lines } else { chat_events };
+    let events = |text, calls, end| {
+        format_of(&asked.head).unwrap().stream(&asked.body, &Turn { text, calls, end })
+    };
+    let hint = if matches!(reply, Reply::Error(..)) { "" } else { "retry-after-ms: 1\r\n" };
     let (status, body) = match reply {
         Reply::Stall => return stream.read(&mut [0]).map(drop),
         Reply::Status(status, message) => {
             (status, json!({"error": {"message": message}}).to_string())
         }
+        Reply::Error(status, body) => (status, body.to_string()),
         Reply::Raw(body) => (200, body.to_owned()),
-        Reply::Text(text) => (200, events(&text, &[], "stop")),
-        Reply::Truncated(text) => (200, events(&text, &[], "length")),
-        Reply::Calls(calls) => (200, events("", &calls, "stop")),
+        Reply::Text(text) => (200, events(text, vec![], End::Whole)),
+        Reply::Truncated(text) => (200, events(text, vec![], End::Truncated)),
+        Reply::Refusal => (200, events("I cannot".into(), vec![], End::Refused)),
+        Reply::Calls(calls) => (200, events(String::new(), calls, End::Whole)),
     };
-    write!(stream, "HTTP/1.1 {status} X\r\nretry-after-ms: 1\r\nconnection: close\r\n\r\n{body}")
+    write!(stream, "HTTP/1.1 {status} X\r\n{hint}connection: close\r\n\r\n{body}")
+}
+
+fn items(list: &Value) -> impl Iterator<Item = &Value> {
+    list.as_array().into_iter().flatten()
+}
+
+fn text_of(text: &Value) -> &str {
+    text.as_str().unwrap_or_default()
 }
 
 fn halves(text: &str) -> [&str; 2] {
     text.split_at(text.floor_char_boundary(text.len() / 2)).into()
 }
 
-fn chat_events(text: &str, calls: &[(&str, Value)], finish_reason: &str) -> String {
-    let mut deltas = halves(text).map(|half| json!({"content": half})).to_vec();
-    for (index, (name, arguments)) in calls.iter().enumerate() {
-        let arguments = arguments.as_str().map_or_else(|| arguments.to_string(), str::to_owned);
-        let [start, end] = halves(&arguments);
-        // Random, as real ids are, so that no hash can rest on them by luck.
-        let id = format!("call_{:x}", fastrand::u64(..));
-        let function = json!({"name": name, "arguments": start});
-        deltas.push(json!({"tool_calls": [{"index": index, "id": id, "type": "function", "function": function}]}));
-        deltas.push(json!({"tool_calls": [{"index": index, "function": {"arguments": end}}]}));
-    }
-    let events = deltas.into_iter().map(|delta| json!({"choices": [{"delta": delta}]})).chain([
-        json!({"choices": [{"delta": {}, "finish_reason": finish_reason}]}),
-        json!({"choices": [], "usage": {"prompt_tokens": 10, "completion_tokens": 5}}),
-    ]);
-    events.map(|event| format!("data: {event}\n\n")).chain(["data: [DONE]\n\n".into()]).collect()
+/// Arguments as the model wrote them. Text stands for itself, so that it can be broken JSON.
+fn written(arguments: &Value) -> String {
+    arguments.as_str().map_or_else(|| arguments.to_string(), str::to_owned)
 }
 
-fn ollama_lines(text: &str, calls: &[(&str, Value)], done_reason: &str) -> String {
-    let calls = calls
-        .iter()
-        .map(|(name, arguments)| json!({"function": {"name": name, "arguments": arguments}}));
-    let [start, end] = halves(text);
-    let lines = [
-        json!({"message": {"content": start}, "done": false}),
-        json!({"message": {"content": end, "tool_calls": calls.collect::<Value>()}, "done": false}),
-        json!({"done": true, "done_reason": done_reason, "prompt_eval_count": 10, "eval_count": 5}),
-    ];
-    lines.map(|line| format!("{line}\n")).concat()
+/// Random, as real ids are, so that no hash can rest on them by luck.
+fn new_id(prefix: &str) -> String {
+    format!("{prefix}_{:x}", fastrand::u64(..))
+}
+
+/// Reasoning state, which a later request can be checked against with nothing remembered.
+fn sign(what: &Value) -> String {
+    blake3::hash(what.to_string().as_bytes()).to_hex()[..16].to_owned()
+}
+
+/// Server-sent events, each named by its `type` if it has one.
+fn server_sent(events: impl IntoIterator<Item = Value>) -> String {
+    let framed = events.into_iter().map(|event| match event["type"].as_str() {
+        Some(name) => format!("event: {name}\ndata: {event}\n\n"),
+        None => format!("data: {event}\n\n"),
+    });
+    framed.collect()
 }
