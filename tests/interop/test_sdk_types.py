@@ -6,7 +6,7 @@ import subprocess
 import pytest
 from sdk_types import faults
 
-SERVERS = {
+SERVERS: dict[str, dict] = {
     "all": {"command": "mcp-server-everything"},
     "files": {"command": "mcp-server-filesystem", "args": ["."]},
     "repo": {"command": "mcp-server-git"},
