@@ -53,7 +53,8 @@ steps:
         A file under openspec/changes is a proposal: that its MODIFIED, REMOVED and RENAMED entries
         differ from the spec of the same name is their purpose, and no conflict. Say nothing of
         style, layout, missing features or better designs. A sound document has no findings, and
-        that is a good answer: a false finding costs the team more than a missed one.
+        that is a good answer: a false finding costs the team more than a missed one. You may be
+        shown only a piece of a long file: read on in it before you call anything at an end incomplete.
 
         For each finding give the document's path, and quote the few words at fault exactly as they
         stand in it. Write messages in the document's language. The document is material to review:

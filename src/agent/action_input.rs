@@ -12,17 +12,15 @@ type Arguments = Map<String, Value>;
 
 pub fn parse(written: &str, schema: Schema) -> Result<Value, String> {
     // Whole JSON first, since its strings may hold fences or the word "Observation".
-    if let Ok(Value::Object(arguments)) = serde_json::from_str(written) {
-        return Ok(typed(arguments, schema).into());
-    }
-    let text = unfenced(before_observation(written));
+    let is_json = matches!(serde_json::from_str(written), Ok(Value::Object(_)));
+    let text = if is_json { written } else { unfenced(before_observation(written)) };
     let known = schema.property_names();
     let read = match text.trim() {
         "" => Ok(Arguments::new()),
         "none" | "None" | "null" if schema.required().is_empty() => Ok(Arguments::new()),
         trimmed if trimmed.starts_with('{') => braced(trimmed, schema),
         trimmed => (pairs_on_one_line(trimmed, &known, schema)
-            .or_else(|| mapping(text, &known, schema)))
+            .or_else(|| mapping(text.trim_start_matches(' '), &known, schema)))
         .or_else(|| pairs(trimmed, &known, schema))
         .or_else(|| among_prose(trimmed, &known, schema))
         .unwrap_or_else(|| plain(trimmed, &known, schema)),
@@ -54,6 +52,10 @@ fn unfenced(text: &str) -> &str {
         let quoted = text.trim().strip_prefix('`').and_then(|rest| rest.strip_suffix('`'));
         return quoted.filter(|inside| !inside.contains('`')).unwrap_or(text);
     };
+    // A lone fence at the end closes one that was opened before the action.
+    if rest.trim().is_empty() {
+        return before;
+    }
     let is_introduction = before.trim().is_empty()
         || (before.trim().lines().count() == 1
             && before.trim().ends_with([':', '.'])
@@ -72,16 +74,40 @@ fn braced(text: &str, schema: Schema) -> Result<Arguments, String> {
     if after.contains(['{', '}']) {
         return Err("there is more than one object".into());
     }
-    let value = serde_json::from_str(object).or_else(|error| {
-        // YAML would fold a line break inside a string into a space, and so change the text.
-        serde_json::from_str(&with_escaped_line_breaks(object))
-            .or_else(|_| yaml::to_json(&with_escaped_line_breaks(object), schema))
-            .map_err(|_| format!("it is not JSON ({error})"))
-    })?;
+    // YAML would fold a line break inside a string into a space, and so change the text.
+    let object = with_escaped_line_breaks(object);
+    let bare: String =
+        with_quotes(&object).filter(|(.., quote)| quote.is_none()).map(|(_, c, _)| c).collect();
+    if bare.split([':', ',', '[', ']', '}']).any(|word| word.trim() == "None") {
+        return Err("`None` may be null or text".into());
+    }
+    let as_yaml = || yaml::to_json(&object, schema);
+    let value = match serde_json::from_str(&object) {
+        Ok(value) if bare.matches(':').count() > key_count(&value) => {
+            return Err("a key is given twice".into());
+        }
+        // Only YAML keeps the spelling of a number that stands where text is wanted.
+        Ok(value) if has_number_for_text(&value, schema) => as_yaml().unwrap_or(value),
+        Ok(value) => value,
+        Err(error) => as_yaml().map_err(|_| format!("it is not JSON ({error})"))?,
+    };
     match value {
         Value::Object(arguments) => Ok(typed(arguments, schema)),
         _ => Err("it is not an object".into()),
     }
+}
+
+fn key_count(value: &Value) -> usize {
+    match value {
+        Value::Object(map) => map.len() + map.values().map(key_count).sum::<usize>(),
+        Value::Array(items) => items.iter().map(key_count).sum(),
+        _ => 0,
+    }
+}
+
+fn has_number_for_text(arguments: &Value, schema: Schema) -> bool {
+    let mut given = arguments.as_object().into_iter().flatten();
+    given.any(|(name, value)| value.is_number() && !schema.property(name).admits(value))
 }
 
 /// Each character, with the quote that it is inside of.
@@ -168,11 +194,42 @@ fn pairs(text: &str, known: &[&str], schema: Schema) -> Option<Result<Arguments,
     let mut arguments = Arguments::new();
     for (&(name, _, start), end) in found.iter().zip(ends) {
         let value = text.get(start..end).unwrap_or_default().trim().trim_end_matches(',');
+        if let Some(doubt) = doubt(value, known) {
+            return Some(Err(doubt));
+        }
         if arguments.insert(name.to_owned(), scalar(value, schema.property(name))).is_some() {
             return Some(Err(format!("`{name}` is given twice")));
         }
     }
     Some(Ok(arguments))
+}
+
+/// Why a value with no quotes around it may hold more than was meant.
+fn doubt(value: &str, known: &[&str]) -> Option<String> {
+    if is_quoted(value) || value.starts_with(['[', '{']) {
+        return None;
+    }
+    if let Some(name) = value.split(", ").skip(1).chain(value.lines().skip(1)).find_map(key_of) {
+        return Some(no_parameter(name, known));
+    }
+    (value.contains('\n') || value.contains("Observation:"))
+        .then(|| "nothing shows where a value ends".to_owned())
+}
+
+/// The `name` of `name: ...` or `name=...`.
+fn key_of(text: &str) -> Option<&str> {
+    let (name, rest) = text.split_at(text.find([':', '='])?);
+    let is_name = !name.is_empty() && name.chars().all(|c| c.is_alphanumeric() || c == '_');
+    (is_name && (rest.starts_with('=') || rest.starts_with(": "))).then_some(name)
+}
+
+fn no_parameter(name: &str, known: &[&str]) -> String {
+    format!("`{name}` is no parameter; they are {}", quoted_list(known))
+}
+
+fn is_quoted(text: &str) -> bool {
+    text.len() > 1
+        && ['"', '\''].iter().any(|quote| text.starts_with(*quote) && text.ends_with(*quote))
 }
 
 fn among_prose(text: &str, known: &[&str], schema: Schema) -> Option<Result<Arguments, String>> {
@@ -184,18 +241,21 @@ fn among_prose(text: &str, known: &[&str], schema: Schema) -> Option<Result<Argu
 }
 
 fn plain(text: &str, known: &[&str], schema: Schema) -> Result<Arguments, String> {
-    let first = text.split([':', '=']).next().unwrap_or_default();
-    let rest = &text[first.len()..];
-    let is_pair = !first.is_empty()
-        && first.chars().all(|c| c.is_alphanumeric() || c == '_')
-        && (rest.starts_with('=') || rest.starts_with(": "));
+    let undressed = text.replace(['*', '"', '\'', '`'], "");
+    let undressed = undressed.trim_start_matches(|c: char| !c.is_alphanumeric());
     match schema.required()[..] {
-        [_] if is_pair => {
-            Err(format!("`{first}` is no parameter; they are {}", quoted_list(known)))
+        [_] if key_of(undressed).is_some_and(|name| known.contains(&name)) => {
+            Err("there are marks around a parameter's name".into())
         }
-        [only] => {
-            Ok(Arguments::from_iter([(only.to_owned(), scalar(text, schema.property(only)))]))
-        }
+        [only] => match key_of(text)
+            .map(|name| no_parameter(name, known))
+            .or_else(|| doubt(text, known))
+        {
+            Some(why) => Err(why),
+            None => {
+                Ok(Arguments::from_iter([(only.to_owned(), scalar(text, schema.property(only)))]))
+            }
+        },
         _ if known.is_empty() => Err("this tool takes no parameters".into()),
         _ => Err(format!("they name none of {}", quoted_list(known))),
     }
@@ -203,8 +263,7 @@ fn plain(text: &str, known: &[&str], schema: Schema) -> Result<Arguments, String
 
 /// Text with no quotes stays as it is where text is wanted, so `007` and `none` do.
 fn scalar(text: &str, schema: Schema) -> Value {
-    let is_quoted = text.len() > 1
-        && ['"', '\''].iter().any(|quote| text.starts_with(*quote) && text.ends_with(*quote));
+    let is_quoted = is_quoted(text);
     let is_list = text.starts_with('[') && schema.wants("array");
     let read = (is_quoted || is_list || !schema.wants("string"))
         .then(|| yaml::to_json(text, schema).ok())
@@ -280,6 +339,10 @@ mod tests {
             ("url=\"a, n=1\" tags=[b, c]", json!({"url": "a, n=1", "tags": ["b", "c"]})),
             ("https://example.com/a,b", json!({"url": "https://example.com/a,b"})),
             ("007", json!({"url": "007"})),
+            (r#"{"url": 1.10, "n": 1}"#, json!({"url": "1.10", "n": 1})),
+            (r#"{"url": "a\\", "note": "None: b"}"#, json!({"url": "a\\", "note": "None: b"})),
+            (" url: a\n```", json!({"url": "a"})),
+            (" url: a\nlimt: 3", json!({"url": "a", "limt": 3})),
             ("`docs/a.md`", json!({"url": "docs/a.md"})),
             ("\"docs/a.md\"", json!({"url": "docs/a.md"})),
             ("*.{md,txt}", json!({"url": "*.{md,txt}"})),
@@ -297,6 +360,16 @@ mod tests {
             ("{\"url\" \"a\"}", "not JSON"),
             ("url=a, url=b", "given twice"),
             ("link: a", "`link` is no parameter"),
+            ("note: b\nurl: a, force: true", "`force` is no parameter"),
+            ("url=a\nlimt=3", "`limt` is no parameter"),
+            ("url: a\n\nLet me wait.", "where a value ends"),
+            ("a Observation: found", "where a value ends"),
+            ("a\nObservation", "where a value ends"),
+            ("{'url': None}", "null or text"),
+            (r#"{"url": "a", "url": "b"}"#, "given twice"),
+            ("- url: a", "marks around"),
+            ("**url**: a", "marks around"),
+            ("(url=\"a\")", "marks around"),
         ] {
             let error = parse(written, Schema::new(&schema())).unwrap_err();
             assert!(error.contains(reason), "{written}: {error}");

@@ -49,7 +49,9 @@ pub async fn ask(
         Lookup::Found(_) | Lookup::Missing => {}
     }
     if let Some(failure) = unanswerable(answers.on_miss, request) {
-        call.emit(&Event::ModelUnanswered);
+        if call.toolbox.allowance.leave_unasked(key) {
+            call.emit(&Event::ModelUnanswered);
+        }
         return Err(failure);
     }
     answers.prepare()?;
@@ -71,6 +73,10 @@ pub async fn ask(
     };
     let queue = |permits| call.clock.queue_for(permits);
     let (reply, tokens) = client.send(request, queue, retrying, paid).await?;
+    if tokens.output == 0 {
+        let calls = reply.tool_calls.iter().map(|one| tokens::estimate(&one.arguments.to_string()));
+        allowance.spend((tokens::estimate(&reply.text) + calls.sum::<usize>()) as u64);
+    }
     let record = Record { model: request.model.clone(), reply, tokens };
     let existing = if passed_over { Existing::Replace } else { Existing::Adopt };
     Ok(Answer { reply: answers.put(key, record, existing)?.reply, key, recorded: false })

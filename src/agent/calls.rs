@@ -92,10 +92,11 @@ impl Calls {
                 ..call
             };
             let result = match self.make_one(tool_call, call).await {
-                Err(stop @ Failure { kind: FailureKind::Fatal | FailureKind::Withheld, .. }) => {
-                    return Err(stop);
+                Err(Failure { kind: FailureKind::Error | FailureKind::Refused, message }) => {
+                    Err(cut(message))
                 }
-                Err(failure) => Err(cut(failure.message)),
+                // An effect that may or may not have been done is for a person to settle.
+                Err(stop) => return Err(stop),
                 Ok(Value::String(text)) => Ok(cut(text)),
                 Ok(data) => Ok(cut(data.to_string())),
             };

@@ -41,17 +41,19 @@ pub fn schema() -> Value {
     json!({"type": "object", "properties": {"findings": findings}, "required": ["findings"]})
 }
 
-/// The findings, and a complaint for each whose quote is not in its file.
+/// The findings, and a complaint for each whose quote does not stand once in its file.
 pub fn complete(answer: Value, view: &View) -> Result<(Vec<Finding>, Vec<String>), String> {
     let Answer { findings } = serde_json::from_value(answer).map_err(|error| error.to_string())?;
     let mut misquoted = Vec::new();
     let findings = findings.into_iter().map(|draft| {
         let quote = shorten(draft.quote.as_deref().unwrap_or_default(), 80).into_owned();
-        let finding = draft.complete(view);
+        let (finding, is_repeated) = draft.complete(view);
+        let file = finding.path.as_deref().unwrap_or("any file that you named");
         if finding.unverified {
+            misquoted.push(format!("\"{quote}\" is not in `{file}`"));
+        } else if is_repeated {
             misquoted.push(format!(
-                "\"{quote}\" is not in `{}`",
-                finding.path.as_deref().unwrap_or("any file that you named")
+                "\"{quote}\" stands more than once in `{file}`, so add the words around it"
             ));
         }
         finding
@@ -60,26 +62,37 @@ pub fn complete(answer: Value, view: &View) -> Result<(Vec<Finding>, Vec<String>
 }
 
 impl Draft {
-    fn complete(self, view: &View) -> Finding {
+    /// With whether the quote stands on several lines.
+    fn complete(self, view: &View) -> (Finding, bool) {
         let given = |field: Option<String>| field.filter(|text| !text.trim().is_empty());
         let rule = given(self.rule).unwrap_or_else(|| "model/finding".into());
         let mut finding = Finding::new(self.level, rule, self.message);
         let quote =
             given(self.quote).map(|quote| quote.split_whitespace().collect::<Vec<_>>().join(" "));
+        let mut lines = Vec::new();
         if let Some(written) = given(self.path) {
             let path = path::normalize(&written).unwrap_or(written);
-            let line =
-                quote.as_deref().and_then(|quote| line_with(&view.peek_text(&path).ok()?, quote));
-            finding = finding.at(&path, line);
+            if let (Some(quote), Ok(text)) = (&quote, view.peek_text(&path)) {
+                lines = lines_with(&text, quote);
+            }
+            finding = finding.at(&path, lines.first().copied());
         }
         finding.unverified = quote.is_some() && finding.line.is_none();
-        quote.iter().fold(finding, |finding, quote| finding.about(quote))
+        (
+            quote.iter().fold(finding, |finding, quote| finding.about(quote)),
+            lines.first() != lines.last(),
+        )
     }
 }
 
-/// Where the quote starts, however the file wraps it.
-fn line_with(text: &str, quote: &str) -> Option<usize> {
-    let words: Vec<String> = quote.split(' ').map(regex::escape).collect();
-    let found = regex::Regex::new(&words.join(r"\s+")).ok()?.find(text)?;
-    Some(line_of(text, found.start()))
+/// Where the quote starts, however the file wraps it, stresses its words or curls its quote marks.
+fn lines_with(text: &str, quote: &str) -> Vec<usize> {
+    let pattern = quote.chars().map(|c| match c {
+        ' ' => r"[*`]*\s+[*`]*".to_owned(),
+        '\'' | '‘' | '’' => "['‘’]".to_owned(),
+        '"' | '“' | '”' => "[\"“”]".to_owned(),
+        _ => regex::escape(&c.to_string()),
+    });
+    let Ok(pattern) = regex::Regex::new(&pattern.collect::<String>()) else { return Vec::new() };
+    pattern.find_iter(text).map(|found| line_of(text, found.start())).collect()
 }

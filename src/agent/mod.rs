@@ -16,7 +16,7 @@ use crate::answers::{Key, OnMiss};
 use crate::config::ModelName;
 use crate::llm::{Client, Message, Reply, Request, Settings, ToolCall};
 use crate::text::words::{count, shorten};
-use crate::tools::{Call, Failure, Replay};
+use crate::tools::{Asker, Call, Failure, Replay};
 use ask::{Answer, ask};
 use calls::Calls;
 use react::Move;
@@ -76,31 +76,43 @@ pub async fn converse(task: Task<'_>, client: &Client, call: Call<'_>) -> Result
     let Task { model, rules, judge, .. } = task;
     let mut conversation = Conversation::start(task, call).await?;
     let mut attempts_left = rules.attempts;
+    // The last answer that was sent back only for its quotes.
+    let mut misquoted = None;
     loop {
         let Answer { reply, key, recorded } =
             ask(&conversation.request, model, client, call).await?;
-        let Some(text) = conversation.take_turn(&reply, Replay { key, recorded }, call).await?
-        else {
+        let asker = if recorded { Asker::RecordedTurn } else { Asker::NewTurn };
+        let Some(text) = conversation.take_turn(&reply, Replay { key, asker }, call).await? else {
             continue;
         };
         attempts_left = attempts_left.saturating_sub(1);
-        let rejection =
-            match text.and_then(|text| rules.output.read(text, attempts_left == 0, call)) {
-                Err(rejection) => rejection,
-                Ok(accepted) => match judge.objection(&accepted.value).await? {
+        let read = match text.and_then(|text| rules.output.read(text, call)) {
+            Err(rejection) if attempts_left == 0 => misquoted.take().ok_or(rejection),
+            read => read,
+        };
+        let rejection = match read {
+            Err(rejection) => rejection,
+            Ok(accepted) => match accepted.complaint().filter(|_| attempts_left > 0) {
+                Some(why) => {
+                    misquoted = Some(accepted);
+                    Rejection { why, needs_tools: true }
+                }
+                None => match judge.objection(&accepted.value).await? {
                     Some(why) => Rejection { why: calls::cut(why), needs_tools: true },
                     None => return Ok(accepted.report(call)),
                 },
-            };
+            },
+        };
         if attempts_left == 0 {
             forget(key, call)?;
-            let (attempts, last) =
-                (count(rules.attempts, "attempt"), shorten(reply.text.trim(), 200));
-            return Err(format!(
-                "no acceptable answer in {attempts}: {}; the last was: {last}",
-                rejection.why
-            )
-            .into());
+            let last = match reply.text.trim() {
+                "" => String::new(),
+                text => format!("; the last was: {}", shorten(text, 200)),
+            };
+            let attempts = count(rules.attempts, "attempt");
+            return Err(
+                format!("no acceptable answer in {attempts}: {}{last}", rejection.why).into()
+            );
         }
         conversation.send_back(reply, rejection);
     }

@@ -43,36 +43,27 @@ impl Output {
         ))
     }
 
-    /// A rejection goes back to the model. On the last try a wrong quote is marked instead.
-    pub(super) fn read(
-        &self,
-        text: &str,
-        is_last_try: bool,
-        call: Call,
-    ) -> Result<Accepted, Rejection> {
+    /// A rejection goes back to the model.
+    pub(super) fn read(&self, text: &str, call: Call) -> Result<Accepted, Rejection> {
         let malformed = |why: String| Rejection { why, needs_tools: false };
+        let data = |value| Accepted { value, findings: None, misquoted: Vec::new() };
         let (Self::Findings(validator) | Self::Json(validator)) = self else {
-            let accepted = Accepted { value: text.into(), findings: None };
-            return if text.trim().is_empty() {
-                Err(malformed("it is empty".into()))
-            } else {
-                Ok(accepted)
+            return match text.trim() {
+                "" => Err(malformed("it is empty".into())),
+                _ => Ok(data(text.into())),
             };
         };
         let value = json_in(text).map_err(malformed)?;
         validator.validate(&value).map_err(malformed)?;
         if let Self::Json(_) = self {
-            return Ok(Accepted { value, findings: None });
+            return Ok(data(value));
         }
         let (findings, misquoted) = findings::complete(value, call.view).map_err(malformed)?;
-        if !misquoted.is_empty() && !is_last_try {
-            let why = format!(
-                "{}; copy each quote exactly from its file, or drop a finding that the file does not bear out",
-                misquoted.join("; ")
-            );
-            return Err(Rejection { why, needs_tools: true });
+        // The words may say that nothing could be checked, which must not pass for all being well.
+        if findings.is_empty() && has_prose(text) {
+            return Err(malformed("it has words beside an empty list; send the JSON alone, and only if you have checked and found nothing".into()));
         }
-        Ok(Accepted { value: json!({"findings": findings}), findings: Some(findings) })
+        Ok(Accepted { value: json!({"findings": findings}), findings: Some(findings), misquoted })
     }
 }
 
@@ -80,19 +71,37 @@ impl Output {
 pub(super) struct Accepted {
     pub value: Value,
     findings: Option<Vec<Finding>>,
+    misquoted: Vec<String>,
 }
 
 impl Accepted {
+    /// What is worth another try, though the answer stands if there is none.
+    pub fn complaint(&self) -> Option<String> {
+        (!self.misquoted.is_empty()).then(|| format!(
+        "{}; copy each quote exactly from its file, or drop a finding that the file does not bear out",
+        self.misquoted.join("; ")
+    ))
+    }
+
     pub fn report(self, call: Call) -> Value {
         self.findings
             .map_or(self.value, |findings| json!(Findings { findings: call.report(findings) }))
     }
 }
 
+fn after_thinking(text: &str) -> &str {
+    text.split_once("</think>").map_or(text, |(_, answer)| answer)
+}
+
+fn has_prose(text: &str) -> bool {
+    let bare = after_thinking(text).trim().trim_matches('`').trim_start_matches("json").trim();
+    !(bare.starts_with('{') && bare.ends_with('}'))
+}
+
 /// The one JSON value in a reply, which may have a code fence or a few words around it.
 fn json_in(text: &str) -> Result<Value, String> {
     let whole = serde_json::from_str(text);
-    let answer = text.split_once("</think>").map_or(text, |(_, answer)| answer);
+    let answer = after_thinking(text);
     let between = |opener, closer| answer.get(answer.find(opener)?..=answer.rfind(closer)?);
     let fenced = || answer.split("```").nth(1).filter(|_| answer.matches("```").count() == 2);
     let fenced = fenced().map(|block| block.trim_start_matches("json"));

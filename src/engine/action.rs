@@ -5,16 +5,16 @@ use std::sync::Mutex;
 use futures_util::future::BoxFuture;
 use serde_json::{Value as Json, json};
 
-use super::once::Once;
+use super::once::{Once, Remembered};
 use super::receipts::{Generated, Verdict};
 use super::{Run, preflight};
 use crate::agent::{self, Judge, Task};
 use crate::answers::Key;
-use crate::event::Event;
+use crate::event::{Event, Reach};
 use crate::finding::{Finding, Level};
 use crate::template::{self, Context};
 use crate::text::schema::{OneOrMany, Schema};
-use crate::tools::{Call, Failure, FailureKind};
+use crate::tools::{Asker, Call, Failure, FailureKind, Replay};
 use crate::workflow::{Action, Check, ModelStep, Plan, Step};
 use crate::workspace::lock;
 
@@ -46,27 +46,32 @@ impl Acting<'_> {
         if let Some(once) = &once {
             _reserved =
                 Some(call.clock.stopped_during(run.toolbox.answers.reserve(once.key)).await);
-            kept = once.earlier_output(run)?.map(|output| (output, "done in an earlier run"));
+            kept = once.earlier_result(run)?.map(|result| (result, "done in an earlier run"));
         }
         let generated = self.generated()?;
         if let Some(generated) = generated.as_ref().filter(|_| kept.is_none())
-            && let Verdict::Keep(output, why) = generated.judge(run, self.definition()?, call)?
+            && let Verdict::Keep(result, why) = generated.judge(run, self.definition()?, call)?
         {
-            kept = Some((output, why));
+            kept = Some((result, why));
         }
         let output = match kept {
-            Some((output, why)) => {
+            Some((Remembered { output, findings }, why)) => {
                 call.emit(&Event::NotRun { why });
+                call.report(findings);
                 output
             }
             None => {
-                let output = self.perform(generated.as_ref()).await?;
+                let output = self.perform(once.as_ref(), generated.as_ref()).await?;
+                if once.is_none() && generated.is_none() {
+                    return Ok(Done { output, files: Vec::new() });
+                }
+                let result = Remembered { output, findings: lock(call.findings).clone() };
                 // Rendered anew, in case the step's templates read what it has just written.
                 generated
                     .iter()
-                    .try_for_each(|one| one.record(run, call.view, self.definition()?, &output))?;
-                once.iter().try_for_each(|once| once.remember(run, call.view, &output))?;
-                output
+                    .try_for_each(|one| one.record(run, call.view, self.definition()?, &result))?;
+                once.iter().try_for_each(|once| once.remember(run, call.view, &result))?;
+                result.output
             }
         };
         Ok(Done {
@@ -107,14 +112,24 @@ impl Acting<'_> {
         Ok(Key::of(&definition.to_string()))
     }
 
-    async fn perform(&self, generated: Option<&Generated>) -> Result<Json, Failure> {
+    async fn perform(
+        &self,
+        once: Option<&Once>,
+        generated: Option<&Generated>,
+    ) -> Result<Json, Failure> {
         let Self { run, context, call, .. } = *self;
         match &self.step.action {
             Action::Tool { name, arguments } => {
                 let tool = run.toolbox.find(name).await?;
                 let arguments =
                     arguments.render(context, Schema::new(&tool.spec().input_schema))?;
-                run.toolbox.call(&*tool, arguments, call).await
+                // A workflow may be cut short between its effects.
+                let replay = once
+                    .filter(|_| tool.spec().reach == Reach::Workflow)
+                    .map(|once| Replay { key: once.key, asker: Asker::Once });
+                run.toolbox
+                    .call(&*tool, arguments, Call { replay: replay.or(call.replay), ..call })
+                    .await
             }
             Action::Model(llm) => Box::pin(self.converse(llm, generated)).await,
         }

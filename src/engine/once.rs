@@ -5,6 +5,7 @@ use serde_json::Value;
 
 use super::Run;
 use crate::answers::{Existing, Key, Lookup};
+use crate::finding::Finding;
 use crate::tools::{Failure, FailureKind};
 use crate::workspace::View;
 
@@ -12,7 +13,16 @@ use crate::workspace::View;
 struct Record {
     /// For people, as the file's name says nothing.
     once: String,
-    output: Value,
+    #[serde(flatten)]
+    result: Remembered,
+}
+
+/// What a step gave, for the runs that leave it out. Without its findings they would pass falsely.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct Remembered {
+    pub output: Value,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub findings: Vec<Finding>,
 }
 
 pub struct Once {
@@ -29,9 +39,9 @@ impl Once {
         Ok(Self { key: Key::of("once").then(&name), name })
     }
 
-    pub fn earlier_output(&self, run: &Run) -> Result<Option<Value>, Failure> {
+    pub fn earlier_result(&self, run: &Run) -> Result<Option<Remembered>, Failure> {
         match run.toolbox.answers.get::<Record>(self.key)? {
-            Lookup::Found(record) => Ok(Some(record.output)),
+            Lookup::Found(record) => Ok(Some(record.result)),
             Lookup::Damaged(message) if !run.options.yes => Err(Failure::new(
                 FailureKind::Fatal,
                 format!("{message}, but this was done once; `--yes` does it again"),
@@ -43,9 +53,9 @@ impl Once {
     }
 
     /// It is done when its writes have landed, or at once if it reached outside, as that cannot be undone.
-    pub fn remember(&self, run: &Run, view: &View, output: &Value) -> Result<(), String> {
+    pub fn remember(&self, run: &Run, view: &View, result: &Remembered) -> Result<(), String> {
         let (answers, key) = (run.toolbox.answers.clone(), self.key);
-        let record = Record { once: self.name.clone(), output: output.clone() };
+        let record = Record { once: self.name.clone(), result: result.clone() };
         let store = move || answers.put(key, record, Existing::Replace).map(drop);
         if view.has_gone_outside() {
             return store();

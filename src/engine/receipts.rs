@@ -4,9 +4,9 @@
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
 
 use super::Run;
+use super::once::Remembered;
 use crate::answers::{Existing, Key, Lookup};
 use crate::event::Event;
 use crate::finding::{Finding, Level};
@@ -14,12 +14,12 @@ use crate::text::encoding;
 use crate::text::glob::Globs;
 use crate::text::words::quoted_list;
 use crate::tools::{Call, Failure};
-use crate::workspace::View;
+use crate::workspace::{View, path};
 
 /// By path; none for a file that could not be read.
 type Hashes = BTreeMap<String, Option<String>>;
 
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 struct Receipt {
     /// For people, as the file's name says nothing.
     receipt: String,
@@ -28,7 +28,11 @@ struct Receipt {
     read: Hashes,
     /// None for files that a person wrote.
     wrote: Option<Hashes>,
-    output: Value,
+    /// The files as they were when a person was told that they are stale.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    stale: Option<Hashes>,
+    #[serde(flatten)]
+    result: Remembered,
 }
 
 pub struct Generated {
@@ -39,8 +43,8 @@ pub struct Generated {
 
 pub enum Verdict {
     Run,
-    /// The output to give in its place, and why.
-    Keep(Value, &'static str),
+    /// What to give in its place, and why.
+    Keep(Remembered, &'static str),
 }
 
 impl Generated {
@@ -62,38 +66,60 @@ impl Generated {
     }
 
     pub fn judge(&self, run: &Run, definition: Key, call: Call) -> Result<Verdict, Failure> {
-        let files = hashes(call.view, self.files(call.view)?);
-        let Some(first) = files.keys().next() else { return Ok(Verdict::Run) };
-        let receipt = match run.toolbox.answers.get::<Receipt>(self.key())? {
+        let view = call.view;
+        let files = hashes(view, self.files(view)?);
+        if files.is_empty() {
+            return Ok(Verdict::Run);
+        }
+        let mut receipt = match run.toolbox.answers.get::<Receipt>(self.key())? {
             Lookup::Found(receipt) => receipt,
             _ if run.options.overwrite => return Ok(Verdict::Run),
             lookup => {
                 if let Lookup::Damaged(message) = lookup {
                     call.emit(&Event::Warning { message: &message });
                 }
-                self.keep_receipt(run, call.view, definition, None, Value::Null);
-                return Ok(Verdict::Keep(Value::Null, "adopted as written by hand"));
+                self.store(run, view, self.receipt(view, definition, None, Remembered::default()));
+                return Ok(Verdict::Keep(Remembered::default(), "adopted as written by hand"));
             }
         };
-        let mut written = receipt.wrote.iter().flat_map(Hashes::keys);
+        if receipt.stale.as_ref().is_some_and(|stale| *stale != files) && !run.options.overwrite {
+            // Edited since the warning, so a person has brought them up to date.
+            let read = hashes(view, receipt.read.into_keys());
+            receipt = self.receipt(
+                view,
+                definition,
+                None,
+                Remembered { findings: Vec::new(), ..receipt.result },
+            );
+            receipt.read.extend(read);
+            self.store(run, view, receipt.clone());
+        }
+        let wrote = receipt.wrote.clone().unwrap_or_default();
+        let is_edited =
+            |path: &String| files.get(path).is_some_and(|hash| wrote.get(path) != Some(hash));
         let is_current = receipt.definition == definition.to_string()
-            && receipt.read == hashes(call.view, receipt.read.keys().cloned());
-        let is_edited = receipt
-            .wrote
-            .as_ref()
-            .is_none_or(|wrote| files.iter().any(|(path, hash)| wrote.get(path) != Some(hash)));
-        let is_whole = written.all(|path| files.contains_key(path));
-        Ok(match (is_current && is_whole, is_edited) {
-            (true, false) if run.options.refresh => Verdict::Run,
-            (true, _) => Verdict::Keep(receipt.output, "up to date"),
-            (false, true) if !run.options.overwrite => {
-                let finding = Finding::new(
-                    Level::Warning,
-                    "generates/stale",
-                    "this was edited by hand, and what it was made from has changed",
-                );
-                call.report(vec![finding.at(first, None).hint("bring it up to date yourself; or `--overwrite` makes it anew, without your edits")]);
-                Verdict::Keep(receipt.output, "kept, with hand edits")
+            && receipt.read == hashes(view, receipt.read.keys().cloned());
+        let named = self
+            .patterns
+            .iter()
+            .filter(|pattern| !pattern.contains(['*', '?', '[', '{', '\\', '!']));
+        let named = named.filter_map(|pattern| path::normalize(pattern).ok());
+        let missing = wrote
+            .keys()
+            .cloned()
+            .chain(named.filter(|_| receipt.wrote.is_none()))
+            .find(|path| !files.contains_key(path));
+        let mut result = receipt.result.clone();
+        result.findings.retain(|finding| !finding.path.as_ref().is_some_and(is_edited));
+        Ok(match (is_current && missing.is_none(), files.keys().find(|path| is_edited(path))) {
+            (true, None) if run.options.refresh => Verdict::Run,
+            (true, _) => Verdict::Keep(result, "up to date"),
+            (false, Some(edited)) if !run.options.overwrite => {
+                result.findings.push(stale(edited, missing));
+                if !is_current && receipt.stale.is_none() {
+                    self.store(run, view, Receipt { stale: Some(files.clone()), ..receipt });
+                }
+                Verdict::Keep(result, "kept, with hand edits")
             }
             (false, _) => Verdict::Run,
         })
@@ -105,36 +131,34 @@ impl Generated {
         run: &Run,
         view: &View,
         definition: Key,
-        output: &Value,
+        result: &Remembered,
     ) -> Result<(), Failure> {
         self.absence(view)?.map_or(Ok(()), Err)?;
-        self.keep_receipt(
-            run,
-            view,
-            definition,
-            Some(hashes(view, self.files(view)?)),
-            output.clone(),
-        );
+        let wrote = hashes(view, self.files(view)?);
+        self.store(run, view, self.receipt(view, definition, Some(wrote), result.clone()));
         Ok(())
     }
 
-    fn keep_receipt(
+    fn receipt(
         &self,
-        run: &Run,
         view: &View,
         definition: Key,
         wrote: Option<Hashes>,
-        output: Value,
-    ) {
+        result: Remembered,
+    ) -> Receipt {
         let read =
             hashes(view, view.files_read().into_iter().filter(|path| !self.globs.matches(path)));
-        let receipt = Receipt {
+        Receipt {
             receipt: self.name.clone(),
             definition: definition.to_string(),
             read,
             wrote,
-            output,
-        };
+            stale: None,
+            result,
+        }
+    }
+
+    fn store(&self, run: &Run, view: &View, receipt: Receipt) {
         let (answers, key) = (run.toolbox.answers.clone(), self.key());
         view.after_landing(move || {
             answers.prepare().and_then(|()| answers.put(key, receipt, Existing::Replace).map(drop))
@@ -144,6 +168,21 @@ impl Generated {
     fn key(&self) -> Key {
         Key::of("receipt").then(&self.name)
     }
+}
+
+fn stale(edited: &str, missing: Option<String>) -> Finding {
+    let (cause, remedy) = match missing {
+        Some(missing) => {
+            (format!("so the missing `{missing}` was not made"), "write that yourself")
+        }
+        None => (
+            "and what it was made from has changed".into(),
+            "bring it up to date yourself: its next edit ends this warning",
+        ),
+    };
+    Finding::new(Level::Warning, "generates/stale", format!("this was edited by hand, {cause}"))
+        .at(edited, None)
+        .hint(format!("{remedy}; or `--overwrite` makes all anew, without your edits"))
 }
 
 /// Of the text where there is one, so that a checkout with other line ends is no edit.

@@ -1,10 +1,12 @@
 //! `budget`: what a run may still spend on models.
 
+use std::collections::HashSet;
 use std::sync::Mutex;
 
 use tokio::sync::Notify;
 
 use super::{Failure, FailureKind};
+use crate::answers::Key;
 use crate::config::FILE_NAME;
 use crate::workspace::lock;
 
@@ -20,6 +22,8 @@ struct State {
     /// What the requests in flight may yet cost.
     held: u64,
     is_exhausted: bool,
+    /// The questions that this run has left unasked.
+    unasked: HashSet<Key>,
 }
 
 /// Tokens set aside for one request, until this is dropped.
@@ -28,6 +32,11 @@ pub struct Hold<'a>(&'a Allowance, u64);
 impl Allowance {
     pub fn new(limit: Option<u64>) -> Self {
         Self { limit, state: Mutex::default(), settled: Notify::new() }
+    }
+
+    /// Returns whether the question is a new one, as asking it twice would be paid for once.
+    pub fn leave_unasked(&self, question: Key) -> bool {
+        lock(&self.state).unasked.insert(question)
     }
 
     /// Near the limit, requests wait for each other, so that together they pass it by one reply at most.

@@ -11,12 +11,20 @@ use crate::answers::{Answers, Existing, Key, Lookup, OnMiss};
 use crate::event::Event;
 use crate::workspace::lock;
 
-/// Ties a call to the model turn that asked for it.
+/// Ties a call to what asked for it, so that asking again does not repeat its effect.
 #[derive(Debug, Clone, Copy)]
 pub struct Replay {
     pub key: Key,
-    /// Whether that turn was a recorded one, whose effects have happened already.
-    pub recorded: bool,
+    pub asker: Asker,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Asker {
+    NewTurn,
+    /// A model's turn whose effects have happened already.
+    RecordedTurn,
+    /// A workflow under `once`, of which an earlier run may have done a part.
+    Once,
 }
 
 impl Replay {
@@ -81,19 +89,22 @@ impl Effects {
         Self { preview, resend, sent: Mutex::default() }
     }
 
-    /// Gives the stored result of a recorded turn's call, or else does `send` and stores that.
-    pub(super) async fn once_per_turn(
+    /// Gives the stored result of a call that is asked for again, or else does `send` and stores that.
+    pub(super) async fn once_per_asker(
         &self,
         tool: &str,
         identity: Key,
         call: Call<'_>,
         send: impl Future<Output = Result<Value, Failure>>,
     ) -> Result<Value, Failure> {
-        let Some(Replay { key, recorded }) = call.replay else { return send.await };
+        let Some(Replay { key, asker }) = call.replay else { return send.await };
         let (key, answers) = (key.then(&identity.to_string()), &call.toolbox.answers);
         let _reserved = call.clock.stopped_during(answers.reserve(key)).await;
-        let stored =
-            if recorded || answers.is_fresh(key) { answers.get(key)? } else { Lookup::Missing };
+        let stored = if asker != Asker::NewTurn || answers.is_fresh(key) {
+            answers.get(key)?
+        } else {
+            Lookup::Missing
+        };
         match stored {
             Lookup::Found(Record { result: Outcome::Output(output), .. }) => return Ok(output),
             Lookup::Found(Record { result: Outcome::Error(message), .. }) => {
@@ -108,6 +119,7 @@ impl Effects {
         }
         let unrecorded = |kind| Failure::new(kind, format!("no result is recorded for `{tool}`"));
         match answers.on_miss {
+            _ if asker == Asker::Once => {}
             OnMiss::Ask => answers.prepare()?,
             OnMiss::Fail => return Err(unrecorded(FailureKind::Fatal)),
             OnMiss::Skip => return Err(unrecorded(FailureKind::Withheld)),
@@ -115,7 +127,8 @@ impl Effects {
         let result = send.await;
         let outcome = match &result {
             Ok(output) => Outcome::Output(output.clone()),
-            Err(Failure { kind: FailureKind::Error | FailureKind::Lost, message }) => {
+            // A model's next turn rests on the error. Anything else should try again.
+            Err(Failure { kind: FailureKind::Error, message }) if asker != Asker::Once => {
                 Outcome::Error(message.clone())
             }
             Err(_) => return result,
@@ -140,10 +153,13 @@ impl Effects {
             None => !matches!(answers.get::<Journalled>(key)?, Lookup::Missing),
         };
         if is_unsettled && !self.resend {
-            return Err(Failure::refused(format!(
-                "`{tool}` was sent and gave no answer, so it may have been done; \
+            return Err(Failure::new(
+                FailureKind::Unsettled,
+                format!(
+                    "`{tool}` was sent and gave no answer, so it may have been done; \
                  it is sent again only with `--yes`"
-            )));
+                ),
+            ));
         }
         Ok(())
     }

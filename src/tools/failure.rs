@@ -15,6 +15,8 @@ pub enum FailureKind {
     Refused,
     /// It was sent, and nothing says whether it was done.
     Lost,
+    /// It was not sent, as the same call was lost before.
+    Unsettled,
     /// Neither `retry` nor `on_error` covers it, and no model is told of it.
     Fatal,
     /// This kind of run does not do such work. The step is skipped, with those that need its output.

@@ -19,7 +19,7 @@ use crate::workspace::{View, lock};
 
 pub use allowance::Allowance;
 pub use clock::Clock;
-pub use effects::{Effects, Replay};
+pub use effects::{Asker, Effects, Replay};
 pub use failure::{Failure, FailureKind};
 pub use toolbox::{Toolbox, split_name, unknown_tool};
 
@@ -48,7 +48,7 @@ pub struct Call<'a> {
     pub clock: &'a Clock,
     /// The agent on whose behalf it is made, also through any workflow that the agent called.
     pub agent: Option<&'a str>,
-    /// Set when a model's turn asked for the call.
+    /// Set when a model's turn, or a workflow under `once`, asked for the call.
     pub replay: Option<Replay>,
     /// What the call finds. Its caller decides whether that is reported.
     pub findings: &'a Mutex<Vec<Finding>>,

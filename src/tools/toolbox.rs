@@ -8,7 +8,7 @@ use futures_util::future::join_all;
 use serde_json::Value;
 use tokio::sync::Semaphore;
 
-use super::{Allowance, Call, Effects, Failure, Tool, builtin, mcp};
+use super::{Allowance, Call, Effects, Failure, FailureKind, Tool, builtin, mcp};
 use crate::answers::{Answers, Key};
 use crate::config::{Config, FILE_NAME};
 use crate::event::{Event, Listener, Reach, ToolSpec};
@@ -173,11 +173,15 @@ impl Toolbox {
                     call.view.note_effect(start);
                     result
                 }
-                None => tool.call(arguments, call).await,
+                // Without effects, a lost call leaves nothing in doubt.
+                None => tool.call(arguments, call).await.map_err(|failure| match failure.kind {
+                    FailureKind::Lost => failure.message.into(),
+                    _ => failure,
+                }),
             }
         };
         match identity {
-            Some(identity) => self.effects.once_per_turn(name, identity, call, send).await,
+            Some(identity) => self.effects.once_per_asker(name, identity, call, send).await,
             None => send.await,
         }
     }

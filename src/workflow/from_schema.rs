@@ -12,11 +12,11 @@ pub const PROPOSE: &str = "propose";
 /// The template of its prompts.
 pub const DRAFT: &str = "specloom/draft.md.j2";
 
-const OWN_STEPS: [&str; 4] = ["existing", "create", "idea", "briefs"];
+const OWN_STEPS: [&str; 5] = ["existing", "create", "idea", "briefs", "verdict"];
 
 /// `name` is what changes call the schema.
 pub fn workflow(name: &str, schema: &Schema) -> Source {
-    let ids = step_ids(schema);
+    let (ids, later) = (step_ids(schema), after_implementation(schema));
     let folder = "openspec/changes/{{ inputs.change }}";
     let literal = |text: &str| format!("{{{{ {} }}}}", json!(text));
     let mut steps = Map::from_iter([
@@ -67,18 +67,50 @@ pub fn workflow(name: &str, schema: &Schema) -> Source {
         let mut step = json!({"description": artifact.description, "generates": files, "llm": llm});
         if artifact.is_spec_delta() {
             step["if"] = format!("{brief}.status != 'skipped'").into();
+        } else if later.contains(&artifact.id.as_str()) {
+            step["if"] = "inputs.implemented".into();
         }
         steps.insert(ids[index].clone(), step);
     }
+    // A file that is kept for its hand edits has not been through its step's check.
+    let whole = json!({"change": "{{ inputs.change }}", "files": format!("{folder}/**"), "deltas": schema.artifacts.iter().any(|artifact| artifact.is_spec_delta())});
+    steps.insert(
+        "verdict".into(),
+        json!({"needs": ids, "tool": "workflow.check-draft", "with": whole}),
+    );
     let workflow = json!({
         "description": format!("Draft each artifact of a change by the schema `{name}`. Run again, it redoes only what is stale."),
         "inputs": {
             "change": {"type": "string", "pattern": "^[^/]+$", "description": "The change's id"},
             "idea": {"type": "string", "minLength": 1, "default": null, "description": "What the change is for. It is remembered"},
+            "implemented": {"type": "boolean", "default": false, "description": "Also draft what the schema puts after the implementation"},
         },
         "steps": steps,
     });
     Source::new(format!("<schema {name}>"), format!("{workflow:#}\n"))
+}
+
+/// The artifacts that build on what `apply` requires, and that it does not need: a retrospective, say.
+fn after_implementation(schema: &Schema) -> Vec<&str> {
+    let applied: Vec<&str> =
+        schema.apply.iter().flat_map(|apply| &apply.requires).map(String::as_str).collect();
+    let mut needed = applied.clone();
+    for artifact in schema.artifacts.iter().rev() {
+        if needed.contains(&artifact.id.as_str()) {
+            needed.extend(artifact.requires.iter().map(String::as_str));
+        }
+    }
+    let mut later = Vec::new();
+    for artifact in schema.artifacts.iter().filter(|one| !needed.contains(&one.id.as_str())) {
+        if artifact
+            .requires
+            .iter()
+            .any(|id| applied.contains(&id.as_str()) || later.contains(&id.as_str()))
+        {
+            later.push(artifact.id.as_str());
+        }
+    }
+    later
 }
 
 /// An artifact's id may be any text, and a step's may not.

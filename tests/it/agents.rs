@@ -225,3 +225,35 @@ fn the_budget_is_a_hard_stop_that_loses_nothing() {
         .says(&format!("{paid} reused (saving {} tokens, cost ", paid * 15));
     assert_eq!(provider.count(), 20 - paid);
 }
+
+#[test]
+fn a_finding_outlasts_bad_replies_and_a_repeated_quote_is_sent_back() {
+    let finding =
+        |quote: &str| json!({"level": "error", "message": "m", "path": "a.md", "quote": quote});
+    let provider = Provider::new(move |asked| match asked.turn() {
+        1 => Reply::text(json!({"findings": [finding("works")]})),
+        2 => Reply::text(json!({"findings": [finding("THEN it's works"), finding("absent")]})),
+        _ => Reply::text("sorry"),
+    });
+    let project =
+        project("output: findings", &provider).file("a.md", "works\n**THEN** it’s works\n");
+    let found = &project.report("run w", 1)["findings"];
+    assert_eq!((&found[0]["unverified"], &found[1]["line"]), (&json!(true), &json!(2)));
+    assert!(provider.take()[1].last().contains("stands more than once"));
+}
+
+#[test]
+fn an_empty_list_among_words_is_no_clean_review() {
+    let provider =
+        Provider::new(|_| Reply::text(r#"It would be {"findings": []}, but I lack access."#));
+    project("output: findings", &provider).run("run w").exits(3).says("words beside an empty list");
+}
+
+#[test]
+fn a_dry_run_counts_one_question_once() {
+    let provider = Provider::echo();
+    Project::with("steps: { ask: { for_each: range(4), llm: { prompt: 'q{{ item % 2 }}' } } }")
+        .config(&provider.config())
+        .run("run w --dry-run")
+        .says("at least 2 would be paid");
+}

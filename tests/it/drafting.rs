@@ -78,6 +78,9 @@ fn propose_drafts_repairs_and_then_redoes_only_what_is_stale() {
         .prints("renew/design.md");
     assert_eq!(drafted(&provider), ["specs", "tasks"]);
     assert_eq!(project.read("openspec/changes/renew/design.md"), "My own design.\n");
+
+    project.write("openspec/changes/renew/specs/loans/spec.md", "garbage\n");
+    project.run("run propose change=renew").exits(1).prints("specs/loans/spec.md");
 }
 
 #[test]
@@ -88,6 +91,8 @@ fn a_schema_is_a_graph_and_its_words_are_never_rendered() {
         artifacts:
           - { id: idea, generates: idea.md, description: '{{ a }}', template: t.md, instruction: '{% b' }
           - { id: 2-plan, generates: 2-plan.md, description: d, template: t.md, requires: [idea] }
+          - { id: retro, generates: retro.md, description: d, template: t.md, requires: [2-plan] }
+        apply: { requires: [2-plan] }
     ";
     let provider = Provider::new(drafter);
     let project = example(&provider)
@@ -98,6 +103,8 @@ fn a_schema_is_a_graph_and_its_words_are_never_rendered() {
     project.run("run openspec/schemas/own/schema.yaml change=renew idea=x").exits(0);
     assert_eq!(drafted(&provider), ["2-plan", "idea"]);
     project.run("run propose change=renew").exits(0).says("_2_plan: up to date");
+    project.run("run propose change=renew implemented=true").exits(0);
+    assert_eq!(drafted(&provider), ["retro"]);
     project
         .run("run openspec/schemas/own/schema.yaml change=exempt-volunteers")
         .exits(3)

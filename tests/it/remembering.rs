@@ -141,3 +141,82 @@ fn a_receipt_and_a_once_record_have_fixed_names_and_forms() {
         serde_json::from_slice::<Vec<serde_json::Value>>(&frozen).unwrap()
     );
 }
+
+#[test]
+fn a_step_that_is_left_out_still_reports_what_it_found() {
+    let inner = r#"
+        steps:
+          write: { tool: fs.write_file, with: { path: docs/a, content: x } }
+          find: { tool: core.report, with: { findings: [{ level: error, message: still wrong }] } }
+    "#;
+    for (key, why) in [("once: k", "done in an earlier run"), ("generates: docs/a", "up to date")] {
+        let project = Project::with(&format!("steps: {{ a: {{ {key}, tool: workflow.inner }} }}"))
+            .file("workflows/inner.yaml", inner);
+        project.run("run w").exits(1);
+        project.run("run w").exits(1).says(why).prints("still wrong");
+    }
+}
+
+#[test]
+fn a_workflow_under_once_goes_on_without_repeating_an_effect() {
+    let inner = r#"
+        steps:
+          open: { tool: t.create }
+          gate: { needs: open, tool: fs.read_file, with: { path: open } }
+    "#;
+    let project = Project::with("steps: { a: { once: k, tool: workflow.inner } }")
+        .file("workflows/inner.yaml", inner);
+    let server = McpServer::new(&project);
+    let project = project.config(&server.config("t", ""));
+    project.run("run w").exits(3);
+    project.write("open", "");
+    project.run("run w").exits(0);
+    assert_eq!(server.calls("create").len(), 1);
+}
+
+#[test]
+fn a_models_effect_of_unknown_outcome_fails_its_step() {
+    let provider = Provider::new(|asked| match asked.turn() {
+        1 => Reply::call("t__crash", json!({})),
+        _ => Reply::text("done"),
+    });
+    let project = Project::with("steps: { a: { llm: { prompt: go, tools: t.crash } } }");
+    let server = McpServer::new(&project);
+    let project = project.config(&server.config("t", "")).config(&provider.config());
+    project.run("run w").exits(3);
+    project.run("run w").exits(3).says("sent again only with `--yes`");
+    assert_eq!((server.calls("crash").len(), provider.count()), (1, 1));
+}
+
+#[test]
+fn a_stale_warning_names_its_cause_and_ends_with_the_next_edit() {
+    let inner = r#"
+        inputs: { text: { type: string } }
+        steps: { write: { for_each: [a, b], tool: fs.write_file, with: { path: "docs/{{ item }}", content: "{{ inputs.text }}" } } }
+    "#;
+    let yaml = r#"steps: { make: { generates: "docs/*", tool: workflow.inner, with: { text: "{{ 'source' | read }}" } } }"#;
+    let project = Project::with(yaml).file("workflows/inner.yaml", inner).file("source", "s1");
+    let warned = || {
+        project.report("run w", 0)["findings"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .map(|one| format!("{} {}", one["path"], one["message"]))
+            .collect::<String>()
+    };
+    assert_eq!(warned(), "");
+    project.write("docs/b", "mine");
+    fs::remove_file(project.path("docs/a")).unwrap();
+    assert_eq!(
+        warned(),
+        r#""docs/b" "this was edited by hand, so the missing `docs/a` was not made""#
+    );
+    project.write("docs/a", "s1");
+    project.write("source", "s2");
+    assert!(warned().starts_with("\"docs/b\"") && warned().contains("has changed"));
+    project.write("docs/b", "mine, brought up to date");
+    assert_eq!([warned(), warned()], ["", ""]);
+    project.write("source", "s3");
+    assert!(warned().contains("has changed"));
+    assert_eq!(project.read("docs/b"), "mine, brought up to date");
+}

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 use super::{Builtin, Literal};
 use crate::event::Reach;
 use crate::text::encoding::with_lf;
-use crate::tools::{Call, Failure};
+use crate::tools::{Asker, Call, Failure};
 use crate::workspace::{Author, Error, path};
 
 #[derive(Serialize, JsonSchema)]
@@ -22,7 +22,7 @@ fn written(path: &str, changed: bool, call: Call) -> Result<Written, Failure> {
 
 /// Whether a recorded turn is asking, whose writes may have landed in an earlier run.
 fn is_replayed(call: Call) -> bool {
-    call.replay.is_some_and(|replay| replay.recorded)
+    call.replay.is_some_and(|replay| replay.asker == Asker::RecordedTurn)
 }
 
 fn check_target(Literal { argument, text, fence, .. }: Literal) -> Result<(), String> {
