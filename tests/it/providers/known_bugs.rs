@@ -150,7 +150,9 @@ fn an_ordinary_mcp_schema_reaches_gemini() {
 #[test]
 fn parallel_gemini_calls_stay_in_one_content() {
     let provider = Provider::new(|asked| match asked.turn() {
-        1 => Reply::Calls(vec![("fs__list_files", json!({})); 3]),
+        1 => Reply::Calls(
+            [".", "workflows", "docs"].map(|path| ("fs__list_files", json!({"path": path}))).into(),
+        ),
         _ => Reply::text("done"),
     });
     asking("tools: fs.list_files", &provider, "gemini").run("run w").exits(0);
