@@ -59,6 +59,21 @@ impl Ending {
     }
 }
 
+/// How a whole fails when some of its parts have. Doubt over an effect is not for a retry or a model to settle.
+pub fn gravest<'a>(endings: impl IntoIterator<Item = &'a Ending>) -> FailureKind {
+    let mut gravest = FailureKind::Error;
+    for ending in endings {
+        match ending {
+            _ if ending.is_fatal() => return FailureKind::Fatal,
+            Ending::Failed(Failure {
+                kind: FailureKind::Lost | FailureKind::Unsettled, ..
+            }) => gravest = FailureKind::Unsettled,
+            _ => {}
+        }
+    }
+    gravest
+}
+
 impl From<Failure> for Ending {
     fn from(failure: Failure) -> Self {
         match failure.kind {

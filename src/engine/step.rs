@@ -4,7 +4,7 @@ use futures_util::StreamExt;
 use futures_util::stream::FuturesUnordered;
 use petgraph::graph::NodeIndex;
 
-use super::ending::Ending;
+use super::ending::{Ending, gravest};
 use super::item::{Item, Performed, Work};
 use super::schedule::Frame;
 use crate::event::{Event, Origin, Status};
@@ -12,7 +12,7 @@ use crate::finding::Finding;
 use crate::template::{self, Value};
 use crate::text::schema::Schema;
 use crate::text::words::count;
-use crate::tools::{Failure, FailureKind};
+use crate::tools::Failure;
 use crate::workflow::{Each, ItemList, Step};
 
 const MAX_ITEMS: usize = 1_000_000;
@@ -170,9 +170,7 @@ fn overall(items: &[Item], results: &[Performed]) -> Ending {
     let stopped = endings().find(|ending| matches!(ending, Ending::Stopped(_)));
     let failed = summary(|ending| ending.status() == Status::Failed, "failed");
     if let Some(message) = failed.clone().filter(|_| endings().any(Ending::fails_the_run)) {
-        let kind =
-            if endings().any(Ending::is_fatal) { FailureKind::Fatal } else { FailureKind::Error };
-        Ending::Failed(Failure::new(kind, message))
+        Ending::Failed(Failure::new(gravest(endings()), message))
     } else if let Some(stopped) = stopped {
         stopped.clone()
     } else if let Some(reason) = summary(|ending| matches!(ending, Ending::Withheld(_)), "left out")

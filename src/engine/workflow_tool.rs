@@ -7,7 +7,7 @@ use serde_json::Value;
 use tokio_util::sync::CancellationToken;
 
 use super::Run;
-use super::ending::Ending;
+use super::ending::{Ending, gravest};
 use super::schedule::Frame;
 use crate::event::{Event, ToolSpec};
 use crate::template;
@@ -77,11 +77,7 @@ impl WorkflowTool {
         }
         failures.extend(outcome.output_errors);
         if !failures.is_empty() {
-            let fatal = outcome.endings.iter().any(Ending::is_fatal);
-            return Err(Failure::new(
-                if fatal { FailureKind::Fatal } else { FailureKind::Error },
-                failures.join("\n"),
-            ));
+            return Err(Failure::new(gravest(&outcome.endings), failures.join("\n")));
         }
         if let Some(reason) = outcome.withheld {
             // What its other steps wrote stands, as it would have in the outermost workflow.

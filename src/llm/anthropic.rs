@@ -155,6 +155,10 @@ impl Decoder for Turn {
         Ok(())
     }
 
+    fn has_ended(&self) -> bool {
+        self.end["stop_reason"].is_string()
+    }
+
     fn tokens(&self) -> Option<Tokens> {
         let usage = Value::from(Some(self.usage.clone()).filter(|usage| !usage.is_empty())?);
         let input = ["input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens"];
@@ -193,6 +197,9 @@ impl Decoder for Turn {
                 _ => {}
             }
             blocks.push(Value::from(block));
+        }
+        if self.end["stop_reason"] == "tool_use" && tool_calls.is_empty() {
+            return Err(Error::Cut);
         }
         let raw = blocks.iter().any(|block| block["type"] != "text").then(|| blocks.into());
         Ok(Reply { text, tool_calls, raw })

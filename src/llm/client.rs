@@ -26,7 +26,7 @@ const RETRIES: u32 = 3;
 const FIRST_WAIT: Duration = Duration::from_millis(400);
 /// A server that asks for a longer wait is as good as down.
 const LONGEST_WAIT: Duration = Duration::from_secs(120);
-/// A shorter key is a placeholder such as `ollama`, which an answer may well hold as a word.
+/// A shorter key, or one of words alone, is a placeholder such as `ollama`, which an answer may well hold.
 const SHORTEST_REAL_KEY: usize = 12;
 
 pub struct Clients(HashMap<String, Client>);
@@ -183,9 +183,14 @@ impl Client {
     }
 
     /// Replies are recorded and may be committed, so one that repeats the key loses it.
-    fn without_key(&self, reply: Reply) -> Result<Reply, Error> {
-        let key = self.endpoint.key().filter(|key| key.len() >= SHORTEST_REAL_KEY);
+    fn without_key(&self, mut reply: Reply) -> Result<Reply, Error> {
+        let key = self.endpoint.key().filter(|key| {
+            key.len() >= SHORTEST_REAL_KEY
+                && !key.bytes().all(|byte| byte.is_ascii_lowercase() || byte == b'-')
+        });
         let Some(key) = key else { return Ok(reply) };
+        // The provider's own form may hold it in pieces.
+        reply.raw.take_if(|_| reply.text.contains(key));
         match serde_json::to_string(&reply) {
             Ok(stored) if stored.contains(key) => serde_json::from_str(&mask(&stored, [key]))
                 .map_err(|_| Error::Malformed("it repeats the key".into())),

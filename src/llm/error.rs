@@ -14,7 +14,7 @@ pub enum Error {
     #[error("HTTP {status}: {message}")]
     Status { status: u16, message: String, cause: Cause, wait: Option<Duration> },
     #[error("the server reported: {message}")]
-    Reported { message: String, cause: Cause },
+    Reported { message: String, cause: Cause, wait: Option<Duration> },
     #[error("the reply stopped before its end")]
     Cut,
     #[error("the reply is not in the provider's format ({0}); check its `kind` and `base_url`")]
@@ -64,16 +64,22 @@ impl Error {
         let status = numbered.unwrap_or(match code_of(error) {
             "overloaded_error" | "api_error" | "timeout_error" => 500,
             "server_error" | "server_is_overloaded" => 500,
+            "authentication_error" | "invalid_api_key" => 401,
+            "permission_error" => 403,
             "rate_limit_error" | "rate_limit_exceeded" => 429,
             _ => 400,
         });
         let message = message_of(error);
-        Self::Reported { cause: Cause::of(status, &message, error), message }
+        Self::Reported {
+            cause: Cause::of(status, &message, error),
+            message,
+            wait: retry_delay(error),
+        }
     }
 
     /// A reply that ended for a reason that is not known to leave it whole.
     pub fn stopped(reason: &str, cause: Cause) -> Self {
-        Self::Reported { message: format!("the reply ended with `{reason}`"), cause }
+        Self::Reported { message: format!("the reply ended with `{reason}`"), cause, wait: None }
     }
 
     pub fn cause(&self) -> Cause {
@@ -86,7 +92,10 @@ impl Error {
 
     /// How long the server asks us to wait.
     pub fn wait(&self) -> Option<Duration> {
-        if let Self::Status { wait, .. } = self { *wait } else { None }
+        match self {
+            Self::Status { wait, .. } | Self::Reported { wait, .. } => *wait,
+            _ => None,
+        }
     }
 }
 
@@ -98,6 +107,7 @@ impl Cause {
             300..=399 => Self::Redirect,
             401 => Self::Key,
             402 => Self::Quota,
+            403 if says(&["key"]) && says(&["leaked", "disabled", "suspended"]) => Self::Key,
             403 => Self::Forbidden,
             404 => Self::UnknownModel,
             413 => Self::Overflow,
@@ -143,10 +153,13 @@ fn code_of(error: &Value) -> &str {
     error["code"].as_str().unwrap_or(text_of(&error["type"]))
 }
 
-/// Gemini's wait hint, such as `2.5s`.
+/// Gemini's wait hint, such as `2.5s`, or the one that OpenAI puts in its message.
 fn retry_delay(error: &Value) -> Option<Duration> {
-    let delay = items(&error["details"]).find_map(|detail| detail["retryDelay"].as_str())?;
-    Duration::try_from_secs_f64(delay.strip_suffix('s')?.parse().ok()?).ok()
+    let in_words = || text_of(&error["message"]).split_once("try again in ")?.1.split(' ').next();
+    let delay = items(&error["details"]).find_map(|detail| detail["retryDelay"].as_str());
+    let delay = delay.or_else(in_words)?.trim_end_matches('.');
+    let seconds = || Duration::try_from_secs_f64(delay.strip_suffix('s')?.parse().ok()?).ok();
+    seconds().or_else(|| humantime::parse_duration(delay).ok())
 }
 
 #[cfg(test)]
@@ -154,6 +167,25 @@ mod tests {
     use serde_json::json;
 
     use super::*;
+
+    #[test]
+    fn an_error_within_a_stream_keeps_its_cause_and_its_wait() {
+        let read = |error| {
+            let error = Error::reported(&error);
+            (error.cause(), error.wait().map(|wait| wait.as_millis()))
+        };
+        let limited = |message| json!({"code": "rate_limit_exceeded", "message": message});
+        assert_eq!(
+            read(limited("Please try again in 6.5s. Visit")),
+            (Cause::RateLimit, Some(6500))
+        );
+        assert_eq!(read(limited("Please try again in 20ms.")), (Cause::RateLimit, Some(20)));
+        assert_eq!(
+            read(json!({"code": 429, "details": [{"retryDelay": "2s"}]})),
+            (Cause::RateLimit, Some(2000))
+        );
+        assert_eq!(read(json!({"type": "authentication_error"})), (Cause::Key, None));
+    }
 
     #[test]
     fn each_providers_words_give_the_cause() {
@@ -164,6 +196,7 @@ mod tests {
             (429, "Rate limit exceeded; see /quotaincrease", Cause::RateLimit),
             (400, "prompt is too long: 210000 tokens > 200000 maximum", Cause::Overflow),
             (400, "The input token count (9) exceeds the maximum", Cause::Overflow),
+            (403, "Your API key was reported as leaked", Cause::Key),
             (529, "Overloaded", Cause::Passing),
             (400, "bad request", Cause::Other),
         ] {

@@ -135,10 +135,17 @@ impl Decoder for Turn {
         }
         let candidate = &event["candidates"][0];
         items(&candidate["content"]["parts"]).for_each(|part| self.add(part));
-        if let Some(reason) = candidate["finishReason"].as_str() {
+        // A later `STOP` does not make whole what was cut off.
+        if let Some(reason) = candidate["finishReason"].as_str()
+            && self.finish_reason.as_deref().is_none_or(|earlier| earlier == "STOP")
+        {
             self.finish_reason = Some(reason.to_owned());
         }
         Ok(())
+    }
+
+    fn has_ended(&self) -> bool {
+        self.finish_reason.is_some()
     }
 
     fn tokens(&self) -> Option<Tokens> {

@@ -13,6 +13,8 @@ use crate::text::words::{mask, shorten};
 
 pub const MAX_REPLY_SIZE: usize = 64 << 20;
 const MAX_ERROR_SIZE: usize = 64 << 10;
+/// Usage may follow the end of a reply, but a proxy may also hold the connection open.
+const LINGER: Duration = Duration::from_secs(2);
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(15);
 
 pub struct Endpoint {
@@ -52,7 +54,13 @@ impl Endpoint {
         }
         let mut events = Events::default();
         let mut size = 0;
-        while let Some(bytes) = response.chunk().await.map_err(|_| Error::Cut)? {
+        loop {
+            let chunk = if decoder.has_ended() {
+                tokio::time::timeout(LINGER, response.chunk()).await.unwrap_or(Ok(None))
+            } else {
+                response.chunk().await
+            };
+            let Some(bytes) = chunk.map_err(|_| Error::Cut)? else { break };
             size += bytes.len();
             if size > MAX_REPLY_SIZE {
                 return Err(Error::TooLarge);

@@ -43,7 +43,7 @@ impl Events {
 
     fn end_line(&mut self) -> Option<Value> {
         let line = std::mem::take(&mut self.partial);
-        let line = line.trim_ascii();
+        let line = line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&line).trim_ascii();
         let framing = [&b":"[..], b"event:", b"id:", b"retry:"];
         let data = line.strip_prefix(b"data:").unwrap_or(line).trim_ascii_start();
         if data.is_empty() || data == b"[DONE]" || framing.iter().any(|f| line.starts_with(f)) {
@@ -78,7 +78,7 @@ mod tests {
         let sse =
             ": ping\r\nevent: x\r\ndata: {\"a\":\"é\"}\r\n\r\ndata:{\"b\":2}\n\ndata: [DONE]\n\n";
         for piece in 1..20 {
-            for body in [sse, "{\"a\":\"é\"}\n{\"b\":2}"] {
+            for body in [sse, &format!("\u{feff}{sse}"), "{\"a\":\"é\"}\n{\"b\":2}"] {
                 assert_eq!(read(body, piece).unwrap(), [json!({"a": "é"}), json!({"b": 2})]);
             }
             assert_eq!(read("{\n \"a\": [\n 1\n ]\n}\n", piece).unwrap(), [json!({"a": [1]})]);

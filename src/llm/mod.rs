@@ -44,6 +44,8 @@ trait Format: Send + Sync {
 /// Builds a reply from the JSON events of one response.
 trait Decoder: Send {
     fn take(&mut self, event: Value) -> Result<(), Error>;
+    /// Whether the server has said that the reply is over.
+    fn has_ended(&self) -> bool;
     /// What the provider counted, once it has said.
     fn tokens(&self) -> Option<Tokens>;
     /// The reply's calls still have the names that they had on the wire.

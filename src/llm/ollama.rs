@@ -128,6 +128,10 @@ impl Decoder for Turn {
         Ok(())
     }
 
+    fn has_ended(&self) -> bool {
+        self.last.is_some()
+    }
+
     fn tokens(&self) -> Option<Tokens> {
         let last = self.last.as_ref()?;
         let count = |field: &str| last[field].as_u64().unwrap_or(0);

@@ -80,7 +80,9 @@ impl Decoder for Turn {
             self.tokens = Some(Tokens { input, output });
         }
         let choice = &event["choices"][0];
-        if let Some(reason) = choice["finish_reason"].as_str().filter(|reason| !reason.is_empty()) {
+        if let Some(reason) = choice["finish_reason"].as_str().filter(|reason| !reason.is_empty())
+            && self.finish_reason.as_deref().is_none_or(|earlier| earlier == "stop")
+        {
             self.finish_reason = Some(reason.to_owned());
         }
         // A server that does not stream sends the whole message in the place of a delta.
@@ -95,6 +97,10 @@ impl Decoder for Turn {
         Ok(())
     }
 
+    fn has_ended(&self) -> bool {
+        self.finish_reason.is_some()
+    }
+
     fn tokens(&self) -> Option<Tokens> {
         self.tokens
     }
@@ -106,6 +112,7 @@ impl Decoder for Turn {
         }
         match finish_reason.as_deref() {
             None => return Err(Error::Cut),
+            Some("tool_calls") if calls.is_empty() => return Err(Error::Cut),
             Some("length") => return Err(Error::Truncated),
             Some("content_filter") => return Err(Error::Refused("its content filter".into())),
             Some(reason @ ("error" | "abort")) => return Err(Error::stopped(reason, Cause::Other)),

@@ -120,6 +120,10 @@ impl Decoder for Turn {
         Ok(())
     }
 
+    fn has_ended(&self) -> bool {
+        self.response.is_some()
+    }
+
     fn tokens(&self) -> Option<Tokens> {
         let usage = self.response.as_ref()?.get("usage").filter(|usage| usage.is_object())?;
         Some(Tokens {
@@ -146,7 +150,9 @@ impl Decoder for Turn {
         }
         let (mut text, mut tool_calls) = (String::new(), Vec::new());
         for item in &mut output {
-            if item["type"] == "function_call" {
+            if item["status"] == "incomplete" {
+                return Err(Error::Truncated);
+            } else if item["type"] == "function_call" {
                 let place = (turn, tool_calls.len());
                 let call =
                     ToolCall::sent(&item["call_id"], &item["name"], &item["arguments"], place);

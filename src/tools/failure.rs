@@ -15,7 +15,7 @@ pub enum FailureKind {
     Refused,
     /// It was sent, and nothing says whether it was done.
     Lost,
-    /// It was not sent, as the same call was lost before.
+    /// A call was lost earlier, or within this one. Only a person can say whether to send it again.
     Unsettled,
     /// Neither `retry` nor `on_error` covers it, and no model is told of it.
     Fatal,

@@ -176,16 +176,20 @@ fn a_workflow_under_once_goes_on_without_repeating_an_effect() {
 
 #[test]
 fn a_models_effect_of_unknown_outcome_fails_its_step() {
-    let provider = Provider::new(|asked| match asked.turn() {
-        1 => Reply::call("t__crash", json!({})),
-        _ => Reply::text("done"),
-    });
-    let project = Project::with("steps: { a: { llm: { prompt: go, tools: t.crash } } }");
-    let server = McpServer::new(&project);
-    let project = project.config(&server.config("t", "")).config(&provider.config());
-    project.run("run w").exits(3);
-    project.run("run w").exits(3).says("sent again only with `--yes`");
-    assert_eq!((server.calls("crash").len(), provider.count()), (1, 1));
+    for (tool, on_the_wire) in [("t.crash", "t__crash"), ("workflow.inner", "workflow__inner")] {
+        let provider = Provider::new(move |asked| match asked.turn() {
+            1 => Reply::call(on_the_wire, json!({})),
+            _ => Reply::text("done"),
+        });
+        let project =
+            Project::with(&format!("steps: {{ a: {{ llm: {{ prompt: go, tools: {tool} }} }} }}"))
+                .file("workflows/inner.yaml", "steps: { a: { for_each: [1], tool: t.crash } }");
+        let server = McpServer::new(&project);
+        let project = project.config(&server.config("t", "")).config(&provider.config());
+        project.run("run w").exits(3);
+        project.run("run w").exits(3).says("sent again only with `--yes`");
+        assert_eq!((server.calls("crash").len(), provider.count()), (1, 1));
+    }
 }
 
 #[test]

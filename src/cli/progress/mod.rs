@@ -86,7 +86,10 @@ impl Progress {
                 return None;
             }
             Event::ItemFinished { status, error } => {
-                let is_news = *depth == 0 && error.is_some() && tally.failed <= MOST_FAILED_ITEMS;
+                let is_news = *depth == 0
+                    && error.is_some()
+                    && !tally.is_repeating
+                    && tally.failed <= MOST_FAILED_ITEMS;
                 let text = error.map_or_else(|| path.clone(), |error| format!("{path}: {error}"));
                 (
                     if is_news { Detail::Quiet } else { Detail::Verbose },

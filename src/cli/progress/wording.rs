@@ -14,6 +14,9 @@ pub struct Tally {
     done: usize,
     skipped: usize,
     pub failed: usize,
+    last_error: Option<String>,
+    /// Whether the last item to fail did so as the one before it had.
+    pub is_repeating: bool,
     /// Why steps or items were not run, each with how many.
     not_run: BTreeMap<&'static str, usize>,
     usage: Usage,
@@ -25,10 +28,14 @@ impl Tally {
         match *event {
             Event::NotRun { why } => *self.not_run.entry(why).or_default() += 1,
             Event::ItemsFound { count } if origin.depth == 0 => self.items = Some(count),
-            Event::ItemFinished { status, .. } if origin.depth == 0 => {
+            Event::ItemFinished { status, error } if origin.depth == 0 => {
                 self.done += 1;
                 self.skipped += usize::from(status == Status::Skipped);
                 self.failed += usize::from(status == Status::Failed);
+                if let Some(error) = error {
+                    self.is_repeating =
+                        self.last_error.replace(error.to_owned()).is_some_and(|last| last == error);
+                }
             }
             _ => {}
         }

@@ -79,6 +79,29 @@ fn no_part_of_a_key_reaches_a_message_or_an_answer() {
 }
 
 #[test]
+fn a_placeholder_key_is_not_cut_from_an_answer() {
+    let provider = Provider::new(|_| Reply::text("use sk-no-key-required"));
+    let project = Project::with(ASK)
+        .config(&provider.config_as("openai-chat", "api_key_env: KEY"))
+        .env("KEY", "sk-no-key-required");
+    project.run("run w").exits(0);
+    assert!(
+        std::fs::read_to_string(&project.answers()[0]).unwrap().contains("use sk-no-key-required")
+    );
+}
+
+#[test]
+fn a_whole_reply_does_not_wait_for_its_connection_to_close() {
+    let provider = Provider::new(|_| Reply::Held("whole"));
+    for kind in KINDS {
+        Project::with(&ASK.replace("llm:", "timeout: 60s, llm:"))
+            .config(&provider.config_as(kind, ""))
+            .run("run w")
+            .exits(0);
+    }
+}
+
+#[test]
 fn a_refusal_is_no_answer_but_is_paid_for() {
     let provider = Provider::new(|_| Reply::Refusal);
     for kind in KINDS.into_iter().filter(|kind| *kind != "ollama") {
@@ -129,6 +152,36 @@ fn an_ending_that_is_not_known_to_be_whole_is_no_answer() {
             r#"{"output": [], "status": "cancelled"}"#,
             "ended with `cancelled`",
             1,
+        ),
+        (
+            "anthropic",
+            r#"{"type": "message", "stop_reason": "tool_use", "content": [{"type": "text", "text": "A"}]}"#,
+            "before its end",
+            4,
+        ),
+        (
+            "openai-responses",
+            r#"{"output": [{"type": "message", "status": "incomplete"}], "status": "completed"}"#,
+            "cut off",
+            1,
+        ),
+        (
+            "gemini",
+            "{\"candidates\": [{\"finishReason\": \"MAX_TOKENS\"}]}\n{\"candidates\": [{\"finishReason\": \"STOP\"}]}",
+            "cut off",
+            1,
+        ),
+        (
+            "openai-chat",
+            "{\"choices\": [{\"finish_reason\": \"length\"}]}\n{\"choices\": [{\"finish_reason\": \"stop\"}]}",
+            "cut off",
+            1,
+        ),
+        (
+            "openai-chat",
+            r#"{"choices": [{"delta": {"content": "A"}, "finish_reason": "tool_calls"}]}"#,
+            "before its end",
+            4,
         ),
         ("gemini", r#"{"promptFeedback": {"blockReason": "SPII"}}"#, "blocked for SPII", 1),
         ("gemini", r#"{"candidates": [{"finishReason": "OTHER"}]}"#, "ended with `OTHER`", 1),
@@ -182,6 +235,7 @@ fn a_lasting_fault_stops_every_call_and_is_said_once() {
         let project = Project::with(MANY).config(&provider.config_as(kind, "concurrency: 1"));
         let stderr = project.run("run w").exits(3).says("8 of 8 items failed").stderr;
         assert_eq!((provider.count(), stderr.matches(fix).count()), (1, 1), "{stderr}");
+        assert!(stderr.matches("stopped, as").count() <= 2, "{stderr}");
     }
 }
 

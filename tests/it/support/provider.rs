@@ -29,6 +29,8 @@ pub enum Reply {
     Raw(&'static str),
     /// No answer until the client goes away.
     Stall,
+    /// A whole answer, on a connection that stays open until the client goes away.
+    Held(&'static str),
 }
 
 impl Reply {
@@ -211,7 +213,9 @@ fn send(stream: &mut TcpStream, asked: &Asked, reply: Reply) -> std::io::Result<
         format_of(&asked.head).unwrap().stream(&asked.body, &Turn { text, calls, end })
     };
     let hint = if matches!(reply, Reply::Error(..)) { "" } else { "retry-after-ms: 1\r\n" };
+    let is_held = matches!(reply, Reply::Held(_));
     let (status, body) = match reply {
+        Reply::Held(text) => (200, events(text.into(), vec![], End::Whole)),
         Reply::Stall => return stream.read(&mut [0]).map(drop),
         Reply::Status(status, message) => {
             (status, json!({"error": {"message": message}}).to_string())
@@ -223,7 +227,8 @@ fn send(stream: &mut TcpStream, asked: &Asked, reply: Reply) -> std::io::Result<
         Reply::Refusal => (200, events("I cannot".into(), vec![], End::Refused)),
         Reply::Calls(calls) => (200, events(String::new(), calls, End::Whole)),
     };
-    write!(stream, "HTTP/1.1 {status} X\r\n{hint}connection: close\r\n\r\n{body}")
+    write!(stream, "HTTP/1.1 {status} X\r\n{hint}connection: close\r\n\r\n{body}")?;
+    if is_held { stream.read(&mut [0]).map(drop) } else { Ok(()) }
 }
 
 fn items(list: &Value) -> impl Iterator<Item = &Value> {
