@@ -92,6 +92,8 @@ fn braced(text: &str, schema: Schema) -> Result<Arguments, String> {
         Err(error) => as_yaml().map_err(|_| format!("it is not JSON ({error})"))?,
     };
     match value {
+        // YAML takes the words after a comma in an unquoted value for a key.
+        _ if bare.matches(':').count() < key_count(&value) => Err("a key has no value".into()),
         Value::Object(arguments) => Ok(typed(arguments, schema)),
         _ => Err("it is not an object".into()),
     }
@@ -212,7 +214,9 @@ fn doubt(value: &str, known: &[&str]) -> Option<String> {
     if let Some(name) = value.split(", ").skip(1).chain(value.lines().skip(1)).find_map(key_of) {
         return Some(no_parameter(name, known));
     }
-    (value.contains('\n') || value.contains("Observation:"))
+    let is_query = !value.contains('?')
+        && value.split('&').skip(1).filter_map(key_of).any(|name| known.contains(&name));
+    (is_query || value.contains('\n') || value.contains("Observation:"))
         .then(|| "nothing shows where a value ends".to_owned())
 }
 
@@ -365,6 +369,8 @@ mod tests {
             ("url: a\n\nLet me wait.", "where a value ends"),
             ("a Observation: found", "where a value ends"),
             ("a\nObservation", "where a value ends"),
+            ("url=a&n=3", "where a value ends"),
+            ("{url: one, two}", "has no value"),
             ("{'url': None}", "null or text"),
             (r#"{"url": "a", "url": "b"}"#, "given twice"),
             ("- url: a", "marks around"),
