@@ -6,6 +6,7 @@ use super::document::{Document, lines, trimmed};
 use super::status;
 use super::vocabulary::{self, Role};
 use crate::text::schema::Schema;
+use crate::text::words::single_spaced;
 use crate::text::{Problem, Span, yaml};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -35,7 +36,7 @@ pub struct Field {
 
 impl Field {
     fn new(text: &str, label: Span, span: Span, place: Place) -> Self {
-        let value = text[span.clone()].split_whitespace().collect::<Vec<_>>().join(" ");
+        let value = single_spaced(&text[span.clone()]);
         let written = &text[label.clone()];
         Self {
             key: vocabulary::key(written),

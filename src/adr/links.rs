@@ -63,13 +63,8 @@ pub fn resolve(from: &str, target: &str) -> Option<String> {
 
 /// The target for a link in the file `from` to the file `to`.
 pub fn relative(from: &str, to: &str) -> String {
-    let mut folder = path::split(from).0;
     let mut target = String::new();
-    while path::below(folder, to).is_none() {
-        folder = path::split(folder).0;
-        target.push_str("../");
-    }
-    for c in path::below(folder, to).unwrap_or(to).chars() {
+    for c in path::relative(from, to).chars() {
         if " %()#?|:\"'<>[]".contains(c) {
             target.push_str(&format!("%{:02X}", u32::from(c)));
         } else {

@@ -4,6 +4,7 @@ use super::document::{Document, lines};
 use super::fields::Field;
 use super::vocabulary::{self, Role};
 use super::{links, status};
+use crate::text::words::single_spaced;
 
 /// Another record, as this one names it.
 #[derive(Debug, Clone, PartialEq)]
@@ -19,7 +20,7 @@ pub fn read(document: &Document, fields: &[Field]) -> Vec<Reference> {
     let mut found = Vec::new();
     let mut add = |role, text: &str, at| {
         for (text, target) in named_in(text, &document.prose) {
-            let text = text.split_whitespace().collect::<Vec<_>>().join(" ");
+            let text = single_spaced(&text);
             let is_same = |other: &Reference| {
                 (other.role, &other.text, &other.target) == (role, &text, &target)
             };

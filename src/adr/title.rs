@@ -2,6 +2,7 @@
 
 use super::links;
 use super::name::Name;
+use crate::text::words::single_spaced;
 
 #[derive(Debug, PartialEq)]
 pub struct Title {
@@ -16,7 +17,7 @@ pub struct Title {
 impl Title {
     pub fn parse(heading: &str, name: &Name) -> Self {
         let heading = links::as_text(&heading.replace("**", ""));
-        let heading = &heading.split_whitespace().collect::<Vec<_>>().join(" ");
+        let heading = &single_spaced(&heading);
         let (end, number, is_marked) = lead(heading, name).unwrap_or((0, None, false));
         let (lead, text) = heading.split_at(end);
         Self { lead: lead.to_owned(), number, is_marked, text: text.to_owned() }

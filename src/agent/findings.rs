@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 
 use crate::finding::{Finding, Level};
 use crate::text::line_of;
-use crate::text::words::shorten;
+use crate::text::words::{shorten, single_spaced};
 use crate::workspace::{View, path};
 
 #[derive(Deserialize)]
@@ -67,8 +67,7 @@ impl Draft {
         let given = |field: Option<String>| field.filter(|text| !text.trim().is_empty());
         let rule = given(self.rule).unwrap_or_else(|| "model/finding".into());
         let mut finding = Finding::new(self.level, rule, self.message);
-        let quote =
-            given(self.quote).map(|quote| quote.split_whitespace().collect::<Vec<_>>().join(" "));
+        let quote = given(self.quote).map(|quote| single_spaced(&quote));
         let mut lines = Vec::new();
         if let Some(written) = given(self.path) {
             let path = path::normalize(&written).unwrap_or(written);

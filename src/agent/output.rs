@@ -77,10 +77,8 @@ pub(super) struct Accepted {
 impl Accepted {
     /// What is worth another try, though the answer stands if there is none.
     pub fn complaint(&self) -> Option<String> {
-        (!self.misquoted.is_empty()).then(|| format!(
-        "{}; copy each quote exactly from its file, or drop a finding that the file does not bear out",
-        self.misquoted.join("; ")
-    ))
+        let remedy = "copy each quote exactly from its file, or drop a finding that the file does not bear out";
+        (!self.misquoted.is_empty()).then(|| format!("{}; {remedy}", self.misquoted.join("; ")))
     }
 
     pub fn report(self, call: Call) -> Value {

@@ -176,8 +176,10 @@ impl Judge for Checker<'_> {
     fn objection<'a>(&'a self, output: &'a Json) -> BoxFuture<'a, Result<Option<String>, Failure>> {
         Box::pin(async move {
             let Acting { run, context, call, .. } = *self.acting;
-            let absence =
-                self.generated.map(|generated| generated.absence(call.view)).transpose()?.flatten();
+            let absence = match self.generated {
+                Some(generated) => generated.absence(&generated.files(call.view)?),
+                None => None,
+            };
             let Some(Check { tool, arguments }) = self.check.filter(|_| absence.is_none()) else {
                 return Ok(absence);
             };

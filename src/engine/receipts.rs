@@ -14,7 +14,7 @@ use crate::text::encoding;
 use crate::text::glob::Globs;
 use crate::text::words::quoted_list;
 use crate::tools::{Call, Failure};
-use crate::workspace::{View, path};
+use crate::workspace::View;
 
 /// By path; none for a file that could not be read.
 type Hashes = BTreeMap<String, Option<String>>;
@@ -58,11 +58,10 @@ impl Generated {
     }
 
     /// What to say if the step has left no file.
-    pub fn absence(&self, view: &View) -> Result<Option<String>, Failure> {
-        Ok(self
-            .files(view)?
+    pub fn absence(&self, files: &[String]) -> Option<String> {
+        files
             .is_empty()
-            .then(|| format!("no file matching {} has been written", quoted_list(&self.patterns))))
+            .then(|| format!("no file matching {} has been written", quoted_list(&self.patterns)))
     }
 
     pub fn judge(&self, run: &Run, definition: Key, call: Call) -> Result<Verdict, Failure> {
@@ -94,21 +93,16 @@ impl Generated {
             receipt.read.extend(read);
             self.store(run, view, receipt.clone());
         }
-        let wrote = receipt.wrote.clone().unwrap_or_default();
-        let is_edited =
-            |path: &String| files.get(path).is_some_and(|hash| wrote.get(path) != Some(hash));
+        let is_edited = |path: &String| {
+            let wrote = receipt.wrote.as_ref().and_then(|wrote| wrote.get(path));
+            files.get(path).is_some_and(|hash| wrote != Some(hash))
+        };
         let is_current = receipt.definition == definition.to_string()
             && receipt.read == hashes(view, receipt.read.keys().cloned());
-        let named = self
-            .patterns
-            .iter()
-            .filter(|pattern| !pattern.contains(['*', '?', '[', '{', '\\', '!']));
-        let named = named.filter_map(|pattern| path::normalize(pattern).ok());
-        let missing = wrote
-            .keys()
-            .cloned()
-            .chain(named.filter(|_| receipt.wrote.is_none()))
-            .find(|path| !files.contains_key(path));
+        let missing = match &receipt.wrote {
+            Some(wrote) => wrote.keys().find(|path| !files.contains_key(*path)).cloned(),
+            None => self.globs.plain_paths().find(|path| !files.contains_key(path)),
+        };
         let mut result = receipt.result.clone();
         result.findings.retain(|finding| !finding.path.as_ref().is_some_and(is_edited));
         Ok(match (is_current && missing.is_none(), files.keys().find(|path| is_edited(path))) {
@@ -133,8 +127,9 @@ impl Generated {
         definition: Key,
         result: &Remembered,
     ) -> Result<(), Failure> {
-        self.absence(view)?.map_or(Ok(()), Err)?;
-        let wrote = hashes(view, self.files(view)?);
+        let files = self.files(view)?;
+        self.absence(&files).map_or(Ok(()), Err)?;
+        let wrote = hashes(view, files);
         self.store(run, view, self.receipt(view, definition, Some(wrote), result.clone()));
         Ok(())
     }

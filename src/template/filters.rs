@@ -205,11 +205,7 @@ fn relative_to(path: &str, from: &str) -> Result<String, Error> {
     let [path, from] =
         [path, from].map(|one| path::normalize(one).map_err(|error| invalid(error.to_string())));
     let (path, from) = (path?, from?);
-    let folders: Vec<&str> = path::split(&from).0.split_terminator('/').collect();
-    let shared =
-        folders.iter().zip(path::split(&path).0.split('/')).take_while(|(a, b)| *a == b).count();
-    Ok("../".repeat(folders.len() - shared)
-        + &path.split('/').skip(shared).collect::<Vec<_>>().join("/"))
+    Ok(path::relative(&from, &path))
 }
 
 /// Text that cannot break out of its Markdown table cell.

@@ -62,6 +62,12 @@ impl Globs {
         !self.reaches.is_empty() && self.set.is_match(path)
     }
 
+    /// The patterns that hold no wildcard, as paths.
+    pub fn plain_paths(&self) -> impl Iterator<Item = String> {
+        let plain = self.reaches.iter().filter(|reach| reach.depth == Some(reach.base.len()));
+        plain.map(|reach| reach.base.join("/"))
+    }
+
     /// Whether a pattern spells out `folder` on its way down, with no wildcard.
     pub fn names_folder(&self, folder: &str) -> bool {
         let segments: Vec<&str> = folder.split('/').collect();

@@ -92,6 +92,11 @@ pub fn mask<S: AsRef<str>>(text: &str, secrets: impl IntoIterator<Item = S>) -> 
         .fold(text.to_owned(), |text, secret| text.replace(secret.as_ref(), "***"))
 }
 
+/// On one line, with one space between words.
+pub fn single_spaced(text: &str) -> String {
+    text.split_whitespace().collect::<Vec<_>>().join(" ")
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -6,6 +6,7 @@ use petgraph::algo::toposort;
 use petgraph::graph::NodeIndex;
 
 use super::{Action, Edge, Plan, Step};
+use crate::text::words::single_spaced;
 
 /// Steps by stage. Those of one stage wait only for earlier stages.
 pub fn text(plan: &Plan) -> String {
@@ -91,7 +92,7 @@ fn label(step: &Step) -> Vec<String> {
 }
 
 fn description(step: &Step) -> Option<String> {
-    step.description.as_ref().map(|text| text.split_whitespace().collect::<Vec<_>>().join(" "))
+    step.description.as_deref().map(single_spaced)
 }
 
 fn action(step: &Step) -> String {

@@ -48,3 +48,10 @@ pub fn within(tree: &str, path: &str) -> bool {
 pub fn or_dot(path: &str) -> &str {
     if path.is_empty() { "." } else { path }
 }
+
+/// The way from the folder of the file `from` to `to`.
+pub fn relative(from: &str, to: &str) -> String {
+    let folders: Vec<&str> = split(from).0.split_terminator('/').collect();
+    let shared = folders.iter().zip(split(to).0.split('/')).take_while(|(a, b)| *a == b).count();
+    "../".repeat(folders.len() - shared) + &to.split('/').skip(shared).collect::<Vec<_>>().join("/")
+}
