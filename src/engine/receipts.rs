@@ -105,18 +105,22 @@ impl Generated {
         };
         let mut result = receipt.result.clone();
         result.findings.retain(|finding| !finding.path.as_ref().is_some_and(is_edited));
-        Ok(match (is_current && missing.is_none(), files.keys().find(|path| is_edited(path))) {
-            (true, None) if run.options.refresh => Verdict::Run,
-            (true, _) => Verdict::Keep(result, "up to date"),
-            (false, Some(edited)) if !run.options.overwrite => {
-                result.findings.push(stale(edited, missing));
-                if !is_current && receipt.stale.is_none() {
-                    self.store(run, view, Receipt { stale: Some(files.clone()), ..receipt });
+        let verdict =
+            match (is_current && missing.is_none(), files.keys().find(|path| is_edited(path))) {
+                (true, None) if run.options.refresh => Verdict::Run,
+                (true, _) => Verdict::Keep(result, "up to date"),
+                (false, Some(edited)) if !run.options.overwrite => {
+                    result.findings.push(stale(edited, missing));
+
+                    Verdict::Keep(result, "kept, with hand edits")
                 }
-                Verdict::Keep(result, "kept, with hand edits")
-            }
-            (false, _) => Verdict::Run,
-        })
+                (false, _) => Verdict::Run,
+            };
+        let stale = (!is_current).then_some(files);
+        if matches!(verdict, Verdict::Keep(..)) && stale != receipt.stale {
+            self.store(run, view, Receipt { stale, ..receipt });
+        }
+        Ok(verdict)
     }
 
     /// For a step that has run. The view holds what is about to land.

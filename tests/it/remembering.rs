@@ -223,4 +223,11 @@ fn a_stale_warning_names_its_cause_and_ends_with_the_next_edit() {
     project.write("source", "s3");
     assert!(warned().contains("has changed"));
     assert_eq!(project.read("docs/b"), "mine, brought up to date");
+
+    // Undoing the change ends the warning too, so a later edit answers nothing.
+    project.write("source", "s2");
+    assert_eq!(warned(), "");
+    project.write("docs/b", "mine again");
+    project.write("source", "s4");
+    assert!(warned().contains("has changed"));
 }
