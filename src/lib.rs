@@ -14,6 +14,7 @@ mod openspec;
 mod template;
 mod text;
 mod tools;
+mod watch;
 mod workflow;
 mod workspace;
 

@@ -13,17 +13,21 @@ inputs:
     description: The most of one document, and of the decisions, in one prompt. Lower it for a small model
 
 steps:
-  files:
-    tool: fs.discover
-    with: { glob: "{{ inputs.glob }}", exclude: openspec/changes/archive }
-
   records:
     tool: adr.list
     with: { in_force: true }
 
+  # Under --staged or --since, only what has changed; but a changed decision concerns every document.
+  files:
+    tool: git.changed
+    with:
+      glob: "{{ inputs.glob }}"
+      exclude: openspec/changes/archive
+      all_if: "{{ steps.records.output | map(attribute='path') | map('regex_replace', '/[^/]*$', '') | unique | list }}"
+
   # A piece is [path, text]. A long file becomes several, so that nothing is cut.
   documents:
-    for_each: steps.files.output
+    for_each: steps.files.output | rejectattr('status', 'eq', 'deleted')
     tool: core.value
     with: { value: "{{ [item.path] | product(item.path | read | chunks(inputs.tokens)) }}" }
 
@@ -98,5 +102,5 @@ steps:
       output: findings
 
 outputs:
-  documents: "{{ steps.files.output | length }}"
+  documents: "{{ steps.documents.output | length }}"
   decisions: "{{ steps.records.output | length }}"

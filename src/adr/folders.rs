@@ -65,7 +65,7 @@ impl Found {
         let (mut shared, mut waiting) = (Vec::new(), vec![(String::new(), 1)]);
         while let Some((folder, depth)) = waiting.pop() {
             // A folder that cannot be listed and is not named for records is none of our business.
-            for (entry, kind) in view.list(&folder).unwrap_or_default() {
+            for (entry, kind) in view.list_where(&folder, may_lead_to_records).unwrap_or_default() {
                 let name = path::split(&entry).1;
                 if kind == Kind::File {
                     if pointers::FILES.contains(&name) {
@@ -196,6 +196,10 @@ impl Found {
             self.records.push(record);
         }
     }
+}
+
+fn may_lead_to_records(entry: &str, kind: Kind) -> bool {
+    kind != Kind::File || pointers::FILES.contains(&path::split(entry).1)
 }
 
 fn text_of(view: &View, file: &str) -> Result<String, String> {

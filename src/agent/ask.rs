@@ -1,13 +1,14 @@
 //! One request: answered from the record if it can be, else paid for and recorded on arrival.
 
 use serde::{Deserialize, Serialize};
+use tokio_util::sync::CancellationToken;
 
-use crate::answers::{Existing, Key, Lookup, OnMiss};
+use crate::answers::{Existing, Invocation, Key, Lookup, OnMiss};
 use crate::config::ModelName;
 use crate::event::{Event, Tokens};
 use crate::llm::{Client, Message, Reply, Request, Unanswered};
 use crate::text::tokens;
-use crate::tools::{Call, Failure, FailureKind};
+use crate::tools::{Call, Failure, FailureKind, Pace};
 
 /// What the budget sets aside for a reply whose length is not limited.
 const ASSUMED_REPLY_TOKENS: u32 = 4096;
@@ -24,6 +25,8 @@ struct Record {
     model: String,
     reply: Reply,
     tokens: Tokens,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    run: Option<Invocation>,
 }
 
 pub async fn ask(
@@ -32,10 +35,11 @@ pub async fn ask(
     client: &Client,
     call: Call<'_>,
 ) -> Result<Answer, Failure> {
-    let answers = &call.toolbox.answers;
+    let (answers, pace) = (&call.toolbox.answers, &call.toolbox.pace);
     let identity = request.identity(client.kind(), &answers.project_root());
     let key = Key::of(&identity);
-    let _reserved = call.clock.stopped_during(answers.reserve(key)).await;
+    let _reserved = pace.unless_superseded(call.clock.stopped_during(answers.reserve(key))).await?;
+    answers.note_use(key);
     let passed_over = answers.refresh && !answers.is_fresh(key);
     let announce = |tokens, reused| {
         call.emit(&Event::ModelAnswered { model: &model.to_string(), tokens, reused })
@@ -57,10 +61,14 @@ pub async fn ask(
     answers.prepare()?;
     let (allowance, estimate) = (&call.toolbox.allowance, || tokens::estimate(&identity) as u64);
     let longest = request.settings.max_tokens.unwrap_or(ASSUMED_REPLY_TOKENS);
-    let _held = call.clock.stopped_during(allowance.hold(estimate, longest.into())).await?;
-    // The provider's limit first, so that a queue for one provider holds no `--jobs` slot.
-    let _request = call.clock.queue_for(&client.in_flight).await;
-    let _slot = call.clock.queue_for(&call.toolbox.slots).await;
+    let admitted = async {
+        call.clock.stopped_during(pace.wait_for_quiet()).await;
+        let held = call.clock.stopped_during(allowance.hold(estimate, longest.into())).await?;
+        // The provider's limit first, so that a queue for one provider holds no `--jobs` slot.
+        let request = call.clock.queue_for(&client.in_flight).await;
+        Ok::<_, Failure>((held, request, call.clock.queue_for(&call.toolbox.slots).await))
+    };
+    let _permits = pace.unless_superseded(admitted).await??;
     let retrying = |error: &str, wait| call.emit(&Event::Retrying { error, wait });
     let paid = |tokens: Tokens| {
         // A server that counts nothing must not make the budget endless.
@@ -71,13 +79,23 @@ pub async fn ask(
         );
         announce(tokens, false);
     };
-    let queue = |permits| call.clock.queue_for(permits);
-    let (reply, tokens) = client.send(request, queue, retrying, paid).await?;
+    // A superseded run waits for a request that it has sent, but sends none and retries none.
+    let abandoned = &CancellationToken::new();
+    let queue = |permits| async move {
+        let Ok(permit) = pace.unless_superseded(call.clock.queue_for(permits)).await else {
+            abandoned.cancel();
+            return std::future::pending().await;
+        };
+        permit
+    };
+    let sent = abandoned.run_until_cancelled(client.send(request, queue, retrying, paid)).await;
+    let (reply, tokens) = sent.ok_or_else(Pace::stopped)??;
     if tokens.output == 0 {
         let calls = reply.tool_calls.iter().map(|one| tokens::estimate(&one.arguments.to_string()));
         allowance.spend((tokens::estimate(&reply.text) + calls.sum::<usize>()) as u64);
     }
-    let record = Record { model: request.model.clone(), reply, tokens };
+    let run = answers.invocation.get().cloned();
+    let record = Record { model: request.model.clone(), reply, tokens, run };
     let existing = if passed_over { Existing::Replace } else { Existing::Adopt };
     Ok(Answer { reply: answers.put(key, record, existing)?.reply, key, recorded: false })
 }

@@ -1,12 +1,14 @@
 //! The store of what was paid for or cannot be done twice: one JSON file per hash.
 
+mod inventory;
+
 use std::borrow::Cow;
 use std::collections::{HashMap, HashSet};
 use std::fmt;
 use std::fs::{self, File};
 use std::io::{self, ErrorKind, Write};
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, Weak};
+use std::sync::{Arc, Mutex, OnceLock, Weak};
 
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
@@ -15,6 +17,8 @@ use tokio::sync::{Mutex as AsyncMutex, OwnedMutexGuard};
 
 use crate::config::STATE_FOLDER;
 use crate::workspace::{Disk, lock};
+
+pub use inventory::{Invocation, Stored, Use};
 
 /// The version of the files. What goes into a hash is fixed with it.
 const VERSION: u64 = 1;
@@ -73,6 +77,11 @@ pub enum OnMiss {
     Skip,
 }
 
+/// Whose turn it is for each key. A watcher's runs share one, so that a new run waits for an answer
+/// that is on its way to the run before it.
+#[derive(Clone, Default)]
+pub struct Turns(Arc<Mutex<HashMap<Key, Weak<AsyncMutex<()>>>>>);
+
 pub struct Answers {
     /// Unless this is `Ask`, the run changes no record.
     pub on_miss: OnMiss,
@@ -80,18 +89,29 @@ pub struct Answers {
     pub refresh: bool,
     disk: Arc<Disk>,
     folder: PathBuf,
-    in_flight: Mutex<HashMap<Key, Weak<AsyncMutex<()>>>>,
+    turns: Turns,
     written: Mutex<HashSet<Key>>,
+    /// Stored with each new answer.
+    pub invocation: OnceLock<Invocation>,
+    used: Mutex<Use>,
 }
 
 impl Answers {
-    pub fn new(disk: Arc<Disk>, folder: PathBuf, on_miss: OnMiss, refresh: bool) -> Self {
+    pub fn new(
+        disk: Arc<Disk>,
+        folder: PathBuf,
+        turns: Turns,
+        on_miss: OnMiss,
+        refresh: bool,
+    ) -> Self {
         Self {
             on_miss,
             refresh,
             disk,
             folder,
-            in_flight: Mutex::default(),
+            turns,
+            invocation: OnceLock::new(),
+            used: Mutex::default(),
             written: Mutex::default(),
         }
     }
@@ -104,7 +124,13 @@ impl Answers {
     /// Held while a record is looked up and made, so that one question is asked once at a time.
     pub async fn reserve(&self, key: Key) -> OwnedMutexGuard<()> {
         let turn = {
-            let mut in_flight = lock(&self.in_flight);
+            let mut in_flight = lock(&self.turns.0);
+            // Before the map would grow, as it lasts as long as a watcher does.
+            if in_flight.len() == in_flight.capacity() {
+                in_flight.retain(|_, turn| turn.strong_count() > 0);
+                let live = in_flight.len();
+                in_flight.reserve(live);
+            }
             let turn = in_flight.get(&key).and_then(Weak::upgrade).unwrap_or_default();
             in_flight.insert(key, Arc::downgrade(&turn));
             turn

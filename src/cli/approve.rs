@@ -3,10 +3,13 @@ use std::sync::Arc;
 
 use futures_util::future::BoxFuture;
 use tokio::sync::Mutex;
+use tokio::task::{JoinError, JoinHandle, spawn_blocking};
 
 use super::console::{self, BOLD, paint};
 use super::progress::Progress;
 use crate::engine::Approver;
+
+type Line = Option<std::io::Result<String>>;
 
 pub struct TerminalApprover {
     progress: Arc<Progress>,
@@ -43,9 +46,21 @@ impl Approver for TerminalApprover {
             let mut paused = Paused { progress: &self.progress, is_answered: false };
             let prompt = console::for_stderr(&format!("{} [y/N] ", paint(BOLD, question)));
             let _ = std::io::stderr().write_all(prompt.as_bytes());
-            let answer = tokio::task::spawn_blocking(|| std::io::stdin().lines().next()).await;
+            let answer = next_line().await;
             paused.is_answered = matches!(answer, Ok(Some(_)));
             matches!(answer, Ok(Some(Ok(line))) if matches!(line.trim().to_lowercase().as_str(), "y" | "yes"))
         })
     }
+}
+
+/// A read cannot be called off, so one that an abandoned question left waiting serves the next.
+async fn next_line() -> Result<Line, JoinError> {
+    static READING: Mutex<Option<JoinHandle<Line>>> = Mutex::const_new(None);
+    let mut reading = READING.lock().await;
+    // What was typed while no question stood answers nothing.
+    reading.take_if(|read| read.is_finished());
+    let line =
+        reading.get_or_insert_with(|| spawn_blocking(|| std::io::stdin().lines().next())).await;
+    *reading = None;
+    line
 }

@@ -1,7 +1,9 @@
 //! The two output streams: results go to stdout, and progress to stderr.
 
+use std::borrow::Cow;
 use std::fmt::Display;
-use std::io::{ErrorKind, Write};
+use std::io::{ErrorKind, IsTerminal, Write};
+use std::sync::LazyLock;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use anstyle::{AnsiColor, Style};
@@ -18,6 +20,31 @@ pub const YELLOW: Style = AnsiColor::Yellow.on_default();
 pub const CYAN: Style = AnsiColor::Cyan.on_default();
 
 static LOST_OUTPUT: AtomicBool = AtomicBool::new(false);
+static LOST_READER: AtomicBool = AtomicBool::new(false);
+
+static IS_READ_BY_RUNNER: LazyLock<AtomicBool> =
+    LazyLock::new(|| std::env::var_os("GITHUB_ACTIONS").is_some().into());
+
+/// From now on, no text is written in a way that GitHub's runner would take for a command.
+pub fn guard_against_runner() {
+    IS_READ_BY_RUNNER.store(true, Ordering::Relaxed);
+}
+
+/// The runner obeys a line that starts with `::`, and `##[` anywhere, on both streams.
+fn defused(text: &str) -> Cow<'_, str> {
+    if !IS_READ_BY_RUNNER.load(Ordering::Relaxed) {
+        return text.into();
+    }
+    let lines = text.split_inclusive('\n').map(|line| {
+        let bare = anstream::adapter::strip_str(line).to_string();
+        match (bare.trim_start().starts_with("::"), bare.contains("##[")) {
+            (false, false) => line.to_owned(),
+            (true, _) => bare.replacen("::", ": :", 1).replace("##[", "## ["),
+            (false, true) => bare.replace("##[", "## ["),
+        }
+    });
+    lines.collect::<String>().into()
+}
 
 pub fn choose_color(choice: ColorChoice) {
     match choice {
@@ -39,21 +66,34 @@ pub fn plain(text: impl Display) -> String {
 /// Writes to stdout, dropping colours unless they are wanted.
 pub fn out(text: &str) {
     let mut stdout = anstream::stdout().lock();
+    note_loss(stdout.write_all(defused(text).as_bytes()).and_then(|()| stdout.flush()));
+}
+
+/// Writes to stdout what has been escaped for its own format.
+pub fn verbatim(text: &str) {
+    let mut stdout = std::io::stdout().lock();
     note_loss(stdout.write_all(text.as_bytes()).and_then(|()| stdout.flush()));
 }
 
 pub fn json(value: &impl Serialize) {
-    let text = serde_json::to_string_pretty(value).unwrap_or_default();
+    print_json(serde_json::to_string_pretty(value).unwrap_or_default());
+}
+
+pub fn json_line(value: &impl Serialize) {
+    print_json(serde_json::to_string(value).unwrap_or_default());
+}
+
+fn print_json(text: String) {
     // JSON escapes most control characters, but not these.
     let escaped = ('\u{7f}'..='\u{9f}').filter(|c| text.contains(*c)).collect::<Vec<_>>();
     let text =
         escaped.iter().fold(text, |text, c| text.replace(*c, &format!("\\u{:04x}", *c as u32)));
-    note_loss(writeln!(std::io::stdout().lock(), "{text}"));
+    verbatim(&(text.replace("##[", "##\\u005b") + "\n"));
 }
 
 /// Writes a line to stderr. There is nowhere to report it if that fails.
 pub fn say(line: &str) {
-    let _ = anstream::stderr().write_all(for_stderr(&format!("{line}\n")).as_bytes());
+    let _ = anstream::stderr().write_all(for_stderr(&defused(&format!("{line}\n"))).as_bytes());
 }
 
 /// Strips colours if stderr does not want them. That keeps a line one write, however it is styled.
@@ -77,12 +117,22 @@ pub fn lost_output() -> bool {
     LOST_OUTPUT.load(Ordering::Relaxed)
 }
 
+/// Whether the program that read stdout has ended.
+pub fn has_no_reader() -> bool {
+    LOST_READER.load(Ordering::Relaxed)
+}
+
+/// Whether stderr is a terminal that can be redrawn.
+pub fn is_live_terminal() -> bool {
+    std::io::stderr().is_terminal() && std::env::var_os("TERM").is_none_or(|term| term != "dumb")
+}
+
 /// A reader that has seen enough, such as `head`, is no fault.
 fn note_loss(written: std::io::Result<()>) {
-    if let Err(cause) = written
-        && cause.kind() != ErrorKind::BrokenPipe
-        && !LOST_OUTPUT.swap(true, Ordering::Relaxed)
-    {
+    let Err(cause) = written else { return };
+    if cause.kind() == ErrorKind::BrokenPipe {
+        LOST_READER.store(true, Ordering::Relaxed);
+    } else if !LOST_OUTPUT.swap(true, Ordering::Relaxed) {
         error(&format!("cannot write the result: {cause}"));
     }
 }

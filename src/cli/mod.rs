@@ -1,11 +1,18 @@
 //! The command line: one file per command. This is the only code that prints, prompts or exits.
 
+mod answers;
 mod approve;
 mod args;
 mod compile;
+mod completions;
 mod console;
 mod copy;
+mod doctor;
+mod formats;
 mod graph;
+mod hook;
+mod init;
+mod job;
 mod list;
 mod progress;
 mod results;
@@ -14,14 +21,16 @@ mod session;
 mod signals;
 mod tools;
 mod values;
+mod watch;
 
+use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::Parser;
 
 use crate::engine::{Report, RunStatus};
 use crate::finding::Finding;
-use args::{Cli, Command, Format};
+use args::{AnswersCommand, Cli, Command, Format, ReportFormat};
 use session::Session;
 
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -71,10 +80,23 @@ pub fn main() -> ExitCode {
 
 fn execute(cli: &Cli) -> Exit {
     console::choose_color(cli.global.color);
+    if matches!(&cli.command, Command::Run(arguments) if arguments.format == ReportFormat::Github) {
+        console::guard_against_runner();
+    }
+    let mut root = PathBuf::new();
     let outcome = Session::new(&cli.global).and_then(|session| {
+        root.clone_from(&session.root);
         session.block_on(async {
             match &cli.command {
                 Command::Run(arguments) => run::run(&session, arguments).await,
+                Command::Watch(arguments) => watch::watch(&session, arguments).await,
+                Command::Answers(AnswersCommand::Prune(arguments)) => {
+                    answers::prune(&session, arguments).await
+                }
+                Command::Init => init::init(&session).await,
+                Command::Hook(command) => hook::hook(&session, command),
+                Command::Doctor(arguments) => doctor::doctor(&session, arguments).await,
+                Command::Completions(arguments) => Ok(completions::completions(arguments)),
                 Command::Compile(arguments) => compile::compile(&session, arguments).await,
                 Command::List(arguments) => list::list(&session, arguments),
                 Command::Graph(arguments) => graph::graph(&session, arguments),
@@ -85,8 +107,13 @@ fn execute(cli: &Cli) -> Exit {
     });
     outcome.unwrap_or_else(|Invalid(findings)| {
         match &cli.command {
-            Command::Run(arguments) if arguments.format == Format::Json => {
-                console::json(&Report::invalid(&arguments.workflow_name(), findings));
+            Command::Run(arguments) if arguments.format != ReportFormat::Text => {
+                // These two go to a file, which would leave the log of a failed job empty.
+                if matches!(arguments.format, ReportFormat::Sarif | ReportFormat::Junit) {
+                    results::print_errors(&findings);
+                }
+                let report = Report::invalid(&arguments.job.workflow.name(), findings);
+                formats::print(arguments.format, &report, &arguments.options(), &root);
             }
             Command::Compile(arguments) if arguments.format == Format::Json => {
                 compile::print_json(&[], &findings)

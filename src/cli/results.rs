@@ -6,10 +6,11 @@ use serde_json::{Map, Value};
 
 use super::console::{self, BOLD, CYAN, DIM, GREEN, RED, paint, plain};
 use super::progress::{Detail, duration, spending};
-use crate::engine::{Options, Report, RunStatus};
+use crate::config::BASELINE_FILE;
+use crate::engine::{Baselined, Options, Report, RunStatus};
 use crate::event::Status;
 use crate::finding::{self, Finding, Level};
-use crate::text::words::{count, quoted_list};
+use crate::text::words::{count, quoted_list, single_spaced};
 use crate::workspace::{Write, WriteKind};
 
 /// How many written files the summary names before it only counts them.
@@ -27,13 +28,27 @@ pub fn print_errors(findings: &[Finding]) {
 }
 
 /// Notes are shown only when they are asked for, or fail the run.
-fn least_shown(options: &Options, detail: Detail) -> Level {
+pub fn least_shown(options: &Options, detail: Detail) -> Level {
     if detail == Detail::Verbose { Level::Note } else { options.fail_on.min(Level::Warning) }
 }
 
 pub fn print(report: &Report, options: &Options, detail: Detail) {
     let least = least_shown(options, detail);
-    let mut blocks = vec![finding::listing(&report.findings, least, detail == Detail::Verbose)];
+    print_with(
+        finding::listing(&report.findings, least, detail == Detail::Verbose),
+        report,
+        options,
+    );
+}
+
+/// `findings` is how the report's findings are to be shown.
+pub fn print_with(findings: String, report: &Report, options: &Options) {
+    let fixed = report.baseline.iter().flat_map(|baseline| &baseline.fixed);
+    let fixed = fixed.map(|entry| {
+        let entry = single_spaced(&format!("{}: {}", entry.key, entry.message));
+        format!("{} {}\n", paint(GREEN.bold(), "fixed, and still in the baseline:"), plain(entry))
+    });
+    let mut blocks = vec![fixed.collect(), findings];
     if options.is_preview() {
         blocks.push(diffs(&report.writes));
     }
@@ -110,11 +125,22 @@ pub fn summary(
     });
     let mut parts =
         vec![steps.collect::<Vec<_>>().join(", "), findings.collect::<Vec<_>>().join(", ")];
+    parts.extend(report.baseline.as_ref().map(baseline));
     parts.extend(written(&report.writes, options.is_preview()));
     parts.extend(spending(&report.usage));
     parts.retain(|part| !part.is_empty());
     let time = paint(DIM, format!("({})", duration(elapsed)));
     format!("{} {verdict}: {} {time}", paint(BOLD, &report.workflow), plain(parts.join("; ")))
+}
+
+pub fn baseline(Baselined { hidden, fixed, updated }: &Baselined) -> String {
+    match (updated, fixed.len()) {
+        (true, _) => format!("wrote `{BASELINE_FILE}`, which hides {}", count(hidden, "finding")),
+        (false, 0) => format!("{hidden} in the baseline"),
+        (false, fixed) => {
+            format!("{hidden} in the baseline, and {fixed} fixed, which `--update-baseline` drops")
+        }
+    }
 }
 
 pub fn written(writes: &[Write], is_preview: bool) -> Vec<String> {

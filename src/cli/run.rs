@@ -1,74 +1,38 @@
-use std::path::Path;
+use std::sync::Arc;
 use std::time::Instant;
 
-use serde_json::{Map, Value};
-
-use super::args::{Format, RunArgs};
-use super::progress::Detail;
-use super::session::{Session, sound};
-use super::{Exit, Invalid, console, results, values};
-use crate::engine::{Compiled, RunStatus};
-use crate::finding::Finding;
-use crate::text::Problem;
-use crate::text::schema::Schema;
-use crate::text::yaml::{self, Kind};
+use super::args::{ReportFormat, RunArgs};
+use super::progress::{Detail, Progress};
+use super::session::Session;
+use super::{Exit, Invalid, console, formats, job, results};
+use crate::engine::RunStatus;
 
 pub async fn run(session: &Session, arguments: &RunArgs) -> Result<Exit, Invalid> {
     let started = Instant::now();
-    let targets = [session.target(arguments.workflow())?];
-    let change = arguments.values().find_map(|word| word.strip_prefix("change="));
-    let project = session.open_for(change, Some(&arguments.flags), &targets)?;
-    let Compiled { program, plans, .. } = sound(project.compile(&targets))?;
-    let plan = &plans[0];
-    let schema = Schema::new(&plan.spec.input_schema);
-    let from_file = arguments.inputs.as_deref().map(|path| read_inputs(session, path, schema));
-    let mut inputs = from_file.transpose()?.unwrap_or_default();
-    values::assign(&mut inputs, arguments.values(), schema)?;
-
-    let run = session.start(project, program, arguments.options())?;
-    let mut report = run.execute(plan, &inputs, &session.interrupt).await;
+    session.begin(&arguments.job.flags.scope(arguments.staged), None)?;
+    let progress = Arc::new(Progress::new(session.detail));
+    let job = job::prepare(session, &arguments.job, arguments.options(), progress)?;
+    let (mut report, options) = (job.execute(&session.interrupt).await, &job.run.options);
+    if arguments.format != ReportFormat::Json {
+        job.run.add_excerpts(&mut report.findings);
+    }
     if report.status == RunStatus::Invalid {
-        run.add_excerpts(&mut report.findings);
         return Err(report.findings.into());
     }
     match arguments.format {
-        Format::Json => console::json(&report),
-        Format::Text => {
-            run.add_excerpts(&mut report.findings);
-            results::print(&report, &run.options, session.detail);
-        }
+        ReportFormat::Text => results::print(&report, options, session.detail),
+        format => formats::print(format, &report, options, &session.root),
     }
-    if session.detail > Detail::Quiet || report.status != RunStatus::Ok {
+    let has_news = report.baseline.as_ref().is_some_and(|one| one.updated || !one.fixed.is_empty());
+    if session.detail > Detail::Quiet || report.status != RunStatus::Ok || has_news {
         let interrupted = session.interrupt.is_cancelled();
         console::say(&results::summary(
             &report,
-            &run.options,
+            options,
             session.detail,
             interrupted,
             started.elapsed(),
         ));
     }
     Ok(report.status.into())
-}
-
-fn read_inputs(
-    session: &Session,
-    path: &Path,
-    schema: Schema,
-) -> Result<Map<String, Value>, Invalid> {
-    let source = session.read(path)?;
-    let (root, mut problems) = yaml::parse(&source.text);
-    if !root.is_null() && !matches!(root.kind, Kind::Map(_) | Kind::Invalid) {
-        problems.push(Problem::new(
-            "input",
-            root.span.clone(),
-            "inputs are a mapping of names to values",
-        ));
-    }
-    if !problems.is_empty() {
-        return Err(Invalid(
-            problems.into_iter().map(|one| Finding::from_problem("usage", &source, one)).collect(),
-        ));
-    }
-    Ok(serde_json::from_value(root.to_json(schema)).unwrap_or_default())
 }

@@ -1,11 +1,12 @@
 //! What every command starts from: where the project is, a runtime, and Ctrl-C.
 
-use std::cell::OnceCell;
+use std::cell::RefCell;
 use std::io::IsTerminal;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use tokio::runtime::Runtime;
+use tokio::task::JoinSet;
 use tokio_util::sync::CancellationToken;
 
 use super::approve::TerminalApprover;
@@ -14,19 +15,26 @@ use super::progress::{Detail, Progress};
 use super::signals::cancel_on_signal;
 use super::{Exit, Invalid, console};
 use crate::config;
-use crate::engine::{Approver, Compiled, Options, Overrides, Project, Run, Target};
+use crate::engine::{Approver, Compiled, Options, Overrides, Project, Run, Target, real_path};
 use crate::finding::Finding;
 use crate::openspec::Schema;
 use crate::text::{Source, encoding, yaml};
 use crate::workflow::{Program, from_schema};
+use crate::workspace::git::Scope;
+use crate::workspace::{Disk, Record};
 
 pub struct Session {
-    root: PathBuf,
+    pub root: PathBuf,
     /// What paths on the command line start from.
     base: PathBuf,
     pub detail: Detail,
     pub interrupt: CancellationToken,
-    project: OnceCell<Arc<Project>>,
+    /// Those of the latest run, for the commands that make several.
+    disk: RefCell<Option<Arc<Disk>>>,
+    record: RefCell<Option<Arc<Record>>>,
+    project: RefCell<Option<Arc<Project>>>,
+    /// Servers whose settings have changed, on their way out.
+    ending: RefCell<JoinSet<()>>,
 }
 
 impl Session {
@@ -52,7 +60,10 @@ impl Session {
             base,
             detail,
             interrupt: CancellationToken::new(),
-            project: OnceCell::new(),
+            disk: RefCell::default(),
+            record: RefCell::default(),
+            project: RefCell::default(),
+            ending: RefCell::default(),
         })
     }
 
@@ -66,9 +77,10 @@ impl Session {
         let outcome = runtime.block_on(async {
             cancel_on_signal(self.interrupt.clone());
             let outcome = command.await;
-            if let Some(project) = self.project.get() {
+            if let Some(project) = self.project.take() {
                 project.servers.shut_down().await;
             }
+            self.ending.take().join_all().await;
             outcome
         });
         // A prompt may still be waiting for a line that will never come.
@@ -76,35 +88,58 @@ impl Session {
         if self.interrupt.is_cancelled() { Ok(Exit::Interrupted) } else { outcome }
     }
 
+    /// Chooses where files come from, from now on.
+    pub fn begin(&self, scope: &Scope, record: Option<Arc<Record>>) -> Result<Arc<Disk>, Invalid> {
+        let disk = Disk::open(&self.root).map_err(|cause| {
+            Finding::error(
+                "config/unreadable",
+                format!("cannot open `{}`: {cause}", self.root.display()),
+            )
+        })?;
+        let disk = disk.recorded_in(record.clone()).within(scope);
+        let disk = Arc::new(disk.map_err(|message| Finding::error("usage/git", message))?);
+        self.record.replace(record);
+        self.disk.replace(Some(disk.clone()));
+        Ok(disk)
+    }
+
+    pub fn disk(&self) -> Result<Arc<Disk>, Invalid> {
+        let begun = self.disk.borrow().clone();
+        begun.map_or_else(|| self.begin(&Scope::default(), None), Ok)
+    }
+
     pub fn open(
         &self,
         flags: Option<&RunFlags>,
         targets: &[Target],
     ) -> Result<Arc<Project>, Invalid> {
-        self.open_for(None, flags, targets)
+        self.open_with(flags.map(|flags| self.overrides(flags)).unwrap_or_default(), targets)
     }
 
-    /// `change` is the run's input of that name, which decides the steps of `propose`.
-    pub fn open_for(
+    pub fn overrides(&self, flags: &RunFlags) -> Overrides {
+        let answers = flags.answers.as_deref().map(|folder| self.path(folder));
+        Overrides { model: flags.model.clone(), answers, ..Overrides::default() }
+    }
+
+    pub fn open_with(
         &self,
-        change: Option<&str>,
-        flags: Option<&RunFlags>,
+        overrides: Overrides,
         targets: &[Target],
     ) -> Result<Arc<Project>, Invalid> {
         let files = targets.iter().filter_map(|target| match target {
             Target::File { source, .. } => Some(source.path.clone()),
             Target::Named(_) => None,
         });
-        let overrides = Overrides {
-            model: flags.and_then(|flags| flags.model.clone()),
-            answers: flags
-                .and_then(|flags| flags.answers.as_ref())
-                .map(|folder| self.base.join(folder)),
-            workflow_files: files.collect(),
-            change: change.map(str::to_owned),
-        };
-        let project = Arc::new(Project::open(&self.root, overrides)?);
-        Ok(self.project.get_or_init(|| project).clone())
+        let overrides = Overrides { workflow_files: files.collect(), ..overrides };
+        let mut project = Project::open(self.disk()?, overrides)?;
+        if let Some(outdated) = self.project.take().and_then(|earlier| project.succeed(&earlier)) {
+            self.ending.borrow_mut().spawn(async move { outdated.shut_down().await });
+        }
+        Ok(self.project.borrow_mut().insert(Arc::new(project)).clone())
+    }
+
+    pub fn path(&self, written: &Path) -> PathBuf {
+        self.base.join(written)
     }
 
     /// A workflow's name, or the path of its file.
@@ -135,15 +170,22 @@ impl Session {
 
     /// A file named on the command line, which may be anywhere.
     pub fn read(&self, written: &Path) -> Result<Source, Invalid> {
-        let path = self.base.join(written);
         let unreadable = |why: String| {
             Finding::error("usage/file", format!("cannot read `{}`: {why}", written.display()))
         };
-        let bytes = std::fs::read(&path).map_err(|cause| unreadable(cause.to_string()))?;
+        let (path, disk) = (real_path(&self.path(written)), self.disk()?);
+        if let Ok(inside) = path.strip_prefix(&self.root) {
+            let source = disk.source(&inside.to_string_lossy().replace('\\', "/"));
+            let absent =
+                if disk.scope().staged { "it is not staged" } else { "there is no such file" };
+            let source = source.map_err(|error| unreadable(error.to_string()))?;
+            return Ok(source.ok_or_else(|| unreadable(absent.into()))?);
+        }
+        let bytes = std::fs::read(self.path(written));
+        self.record.borrow().iter().for_each(|record| record.note_outer_file(&path, &bytes));
+        let bytes = bytes.map_err(|cause| unreadable(cause.to_string()))?;
         let text = encoding::decode(&bytes).map_err(|cause| unreadable(cause.to_string()))?;
-        let real = path.canonicalize().unwrap_or(path);
-        let shown = real.strip_prefix(&self.root).unwrap_or(written);
-        Ok(Source::new(shown.to_string_lossy().replace('\\', "/"), text))
+        Ok(Source::new(written.to_string_lossy().replace('\\', "/"), text))
     }
 
     /// Sets up a run, after completing the writes of any that crashed.
@@ -153,8 +195,17 @@ impl Session {
         program: Program,
         options: Options,
     ) -> Result<Arc<Run>, Invalid> {
+        self.start_showing(Arc::new(Progress::new(self.detail)), project, program, options)
+    }
+
+    pub fn start_showing(
+        &self,
+        progress: Arc<Progress>,
+        project: Arc<Project>,
+        program: Program,
+        options: Options,
+    ) -> Result<Arc<Run>, Invalid> {
         project.recover()?.iter().for_each(|note| console::warn(note));
-        let progress = Arc::new(Progress::new(self.detail));
         let can_ask = std::io::stdin().is_terminal() && std::io::stderr().is_terminal();
         let approver =
             can_ask.then(|| Arc::new(TerminalApprover::new(progress.clone())) as Arc<dyn Approver>);

@@ -84,11 +84,13 @@ async fn call(session: &Session, arguments: &ToolsCallArgs) -> Result<Exit, Inva
         })?,
         None => Map::new(),
     };
+    session.begin(&arguments.flags.scope(arguments.staged), None)?;
     let project = session.open(Some(&arguments.flags), &[])?;
     let workflow =
         arguments.name.strip_prefix("workflow.").map(|name| Target::Named(name.to_owned()));
     let program = sound(project.compile(workflow.as_slice()))?.program;
-    let run = session.start(project, program, arguments.flags.options())?;
+    let options = Options { check: arguments.staged, ..arguments.flags.options() };
+    let run = session.start(project, program, options)?;
     let result = match run.toolbox.find(&arguments.name).await {
         Ok(tool) => {
             values::assign(&mut given, &arguments.values, Schema::new(&tool.spec().input_schema))?;

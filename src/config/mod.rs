@@ -19,6 +19,8 @@ pub use provider::{ModelName, Provider, ProviderKind};
 pub use server::{BUILT_IN_SERVERS, Server};
 
 pub const FILE_NAME: &str = "specloom.yaml";
+/// The findings that a project has accepted for now. It is meant to be committed.
+pub const BASELINE_FILE: &str = ".specloom-baseline.json";
 /// The folder for local state, which ignores itself in git.
 pub const STATE_FOLDER: &str = ".specloom";
 const DEFAULT_LAUNCHERS: [&str; 5] = ["npx", "node", "python", "python3", "uvx"];

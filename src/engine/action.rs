@@ -57,6 +57,9 @@ impl Acting<'_> {
         let output = match kept {
             Some((Remembered { output, findings }, why)) => {
                 call.emit(&Event::NotRun { why });
+                if self.step.may_ask() {
+                    run.toolbox.answers.note_unexplored();
+                }
                 call.report(findings);
                 output
             }

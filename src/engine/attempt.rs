@@ -46,6 +46,7 @@ impl<'a> Attempt<'a> {
                 }
             },
         };
+        self.run.toolbox.pace.check()?;
         self.view.commit()?;
         Ok(output)
     }

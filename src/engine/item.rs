@@ -167,7 +167,8 @@ impl<'a> Work<'a> {
             self.origin.path,
             question.map_err(|why| self.fail(why.into()))?.trim()
         );
-        match self.frame.stop.run_until_cancelled(approver.approves(&question)).await {
+        let answer = run.toolbox.pace.unless_superseded(approver.approves(&question));
+        match self.frame.stop.run_until_cancelled(answer).await.and_then(Result::ok) {
             Some(true) => Ok(()),
             // Not skipped: its dependants would then run as if it had been done.
             Some(false) => Err(self.fail("it was not approved".to_owned().into())),
@@ -259,7 +260,9 @@ impl<'a> Work<'a> {
 
 /// A preview changes nothing, so it asks only before it spends.
 pub fn needs_approval(step: &Step, frame: &Frame) -> bool {
-    let may_spend = matches!(step.action, Action::Model(_)) || step.callee().is_some();
     let options = &frame.run.options;
-    step.approval.is_some() && !options.yes && !options.dry_run && (may_spend || !options.check)
+    step.approval.is_some()
+        && !options.yes
+        && !options.dry_run
+        && (step.may_ask() || !options.check)
 }

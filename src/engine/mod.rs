@@ -5,12 +5,17 @@
 
 mod action;
 mod attempt;
+mod baseline;
 mod claims;
 mod ending;
 mod item;
+mod job;
+mod meter;
 mod once;
+mod options;
 mod preflight;
 mod project;
+pub mod prune;
 mod receipts;
 mod report;
 mod run;
@@ -18,6 +23,9 @@ mod schedule;
 mod step;
 mod workflow_tool;
 
-pub use project::{Compiled, Overrides, Project, Target};
+pub use baseline::Baselined;
+pub use job::Job;
+pub use options::{BaselineUse, Options};
+pub use project::{Compiled, Overrides, Project, Target, real_path};
 pub use report::{Report, RunStatus};
-pub use run::{Approver, Options, Run};
+pub use run::{Approver, Run};

@@ -1,4 +1,4 @@
-//! An opened project: what lasts from run to run.
+//! An opened project: its config, and what follows from that.
 
 use std::collections::BTreeSet;
 use std::path::{Component, Path, PathBuf};
@@ -7,6 +7,7 @@ use std::sync::Arc;
 use futures_util::future::join_all;
 
 use crate::adr;
+use crate::answers::{Answers, OnMiss, Turns};
 use crate::config::{self, Config, ModelName, STATE_FOLDER};
 use crate::finding::Finding;
 use crate::llm::Clients;
@@ -23,9 +24,10 @@ pub struct Project {
     pub config: Arc<Config>,
     pub servers: Arc<Servers>,
     pub(super) fence: Arc<Fence>,
-    pub(super) answers: PathBuf,
-    pub(super) model: Option<ModelName>,
-    pub(super) clients: Clients,
+    pub answers: PathBuf,
+    turns: Turns,
+    pub model: Option<ModelName>,
+    pub clients: Clients,
     change: Option<String>,
 }
 
@@ -62,14 +64,13 @@ pub struct Compiled {
 }
 
 impl Project {
-    pub fn open(root: &Path, overrides: Overrides) -> Result<Self, Vec<Finding>> {
+    pub fn open(disk: Arc<Disk>, overrides: Overrides) -> Result<Self, Vec<Finding>> {
         let unreadable = |message: String| vec![Finding::error("config/unreadable", message)];
-        let disk = Disk::open(root)
-            .map_err(|cause| unreadable(format!("cannot open `{}`: {cause}", root.display())))?;
+        let root = &disk.root().to_owned();
         let config =
             match disk.source(config::FILE_NAME).map_err(|error| unreadable(error.to_string()))? {
                 Some(source) => Config::parse(&source)?,
-                None if root.join("specloom.yml").exists() => {
+                None if !matches!(disk.source("specloom.yml"), Ok(None)) => {
                     return Err(unreadable(format!(
                         "rename `specloom.yml` to `{}`",
                         config::FILE_NAME
@@ -99,7 +100,6 @@ impl Project {
         }
         let mut fence = Fence::new(&config, &inside).map_err(unreadable)?;
         overrides.workflow_files.iter().for_each(|path| fence.protect_workflow(path));
-        let disk = Arc::new(disk);
         let search_fence = Fence::new(&config, &inside).map_err(unreadable)?;
         fence.allow_found(adr::finder(disk.clone(), search_fence));
         let config = Arc::new(config);
@@ -110,15 +110,36 @@ impl Project {
             fence: Arc::new(fence),
             config,
             answers,
+            turns: Turns::default(),
             model,
             change: overrides.change,
         })
     }
 
+    /// Takes over what should outlast a run: the answers on their way, and the running servers.
+    /// Returns the earlier servers if they must be ended instead, as their settings have changed.
+    pub fn succeed(&mut self, earlier: &Self) -> Option<Arc<Servers>> {
+        self.turns = earlier.turns.clone();
+        let settings =
+            |config: &Config| format!("{:?}", (&config.servers, &config.permissions.launchers));
+        if settings(&self.config) != settings(&earlier.config) {
+            return Some(earlier.servers.clone());
+        }
+        self.servers = earlier.servers.clone();
+        None
+    }
+
     /// Completes the writes of a run that crashed. Returns what the user should be told.
     pub fn recover(&self) -> Result<Vec<String>, Finding> {
+        if self.disk.scope().staged {
+            return Ok(Vec::new());
+        }
         workspace::recover(&self.disk)
             .map_err(|error| Finding::error("run/journal", error.to_string()))
+    }
+
+    pub fn answers(&self, on_miss: OnMiss, refresh: bool) -> Answers {
+        Answers::new(self.disk.clone(), self.answers.clone(), self.turns.clone(), on_miss, refresh)
     }
 
     pub fn own_workflows(&self) -> Result<Vec<Target>, Finding> {
@@ -210,7 +231,7 @@ fn check_tool_policy(config: &Config) -> Result<(), Vec<Finding>> {
 }
 
 /// An absolute path with its links and `..` resolved, as far as it exists.
-fn real_path(path: &Path) -> PathBuf {
+pub fn real_path(path: &Path) -> PathBuf {
     path.components().fold(PathBuf::new(), |mut real, component| {
         match component {
             Component::ParentDir => drop(real.pop()),

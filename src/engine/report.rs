@@ -4,6 +4,7 @@ use indexmap::IndexMap;
 use serde::Serialize;
 use serde_json::{Map, Value};
 
+use super::Baselined;
 use super::ending::Ending;
 use crate::event::{Status, Usage};
 use crate::finding::Finding;
@@ -18,6 +19,8 @@ pub struct Report {
     pub writes: Vec<Write>,
     pub steps: IndexMap<String, StepReport>,
     pub usage: Usage,
+    /// None where no baseline applies.
+    pub baseline: Option<Baselined>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Serialize)]
@@ -49,6 +52,7 @@ impl Report {
             writes: Vec::new(),
             steps: IndexMap::new(),
             usage: Usage::default(),
+            baseline: None,
         }
     }
 }

@@ -3,62 +3,27 @@
 use std::sync::{Arc, Mutex};
 
 use futures_util::future::BoxFuture;
-use serde_json::{Map, Value};
+use serde_json::{Map, Value, json};
 use tokio::sync::Semaphore;
 use tokio_util::sync::CancellationToken;
 
 use super::attempt::Attempt;
+use super::baseline::Baseline;
+use super::ending::Ending;
+use super::meter::Meter;
 use super::report::{Report, RunStatus, StepReport};
 use super::schedule::Frame;
+use super::step::Finished;
 use super::workflow_tool::WorkflowTool;
-use super::{Project, preflight};
-use crate::answers::{Answers, OnMiss};
-use crate::config::{self, Config};
-use crate::event::{Event, Listener, Origin, Usage};
+use super::{BaselineUse, Options, Project, preflight};
+use crate::answers::{Invocation, Key, OnMiss};
+use crate::config;
+use crate::event::{Event, Listener, Origin, Status};
 use crate::finding::{self, Excerpt, Finding, Level};
 use crate::template::{self, Value as TemplateValue};
 use crate::tools::{Allowance, Effects, Failure, Tool, Toolbox};
-use crate::workflow::{DEFAULT_TIMEOUT, Plan, Program};
-use crate::workspace::{Author, Landing, View, Workspace, Write, lock};
-
-pub struct Options {
-    /// Writes land in memory, and effects and model calls are left out.
-    pub dry_run: bool,
-    /// Writes land in memory and count as a failure, and effects are left out.
-    pub check: bool,
-    pub jobs: usize,
-    /// What `--frozen` asks for; none without it.
-    pub frozen: Option<OnMiss>,
-    pub refresh: bool,
-    /// Run a step with `generates` over files that were edited by hand.
-    pub overwrite: bool,
-    pub fail_on: Level,
-    pub fail_fast: bool,
-    pub yes: bool,
-}
-
-impl Default for Options {
-    fn default() -> Self {
-        let (frozen, fail_on) = (None, Level::Error);
-        Self {
-            dry_run: false,
-            check: false,
-            jobs: 1,
-            frozen,
-            refresh: false,
-            overwrite: false,
-            fail_on,
-            fail_fast: false,
-            yes: false,
-        }
-    }
-}
-
-impl Options {
-    pub fn is_preview(&self) -> bool {
-        self.dry_run || self.check
-    }
-}
+use crate::workflow::{DEFAULT_TIMEOUT, Plan, Program, Step};
+use crate::workspace::{Author, Landing, View, Workspace, Write, lock, path};
 
 /// Puts a question to a person.
 pub trait Approver: Send + Sync {
@@ -76,29 +41,8 @@ pub struct Run {
     /// `model` and `env`, as templates see them.
     pub(super) globals: [(&'static str, TemplateValue); 2],
     meter: Arc<Meter>,
-}
-
-/// Adds up usage on the way to the real listener.
-struct Meter {
-    usage: Mutex<Usage>,
-    config: Arc<Config>,
-    next: Arc<dyn Listener>,
-}
-
-impl Listener for Meter {
-    fn hear(&self, origin: &Origin, event: &Event) {
-        let mut usage = lock(&self.usage);
-        usage.count(event);
-        if let Event::ModelAnswered { model, tokens, reused } = *event
-            && let Some(cost) = self.config.cost(model, tokens.input, tokens.output)
-        {
-            let Usage { cost: paid, saved_cost: saved, .. } = &mut *usage;
-            let [paid, saved] = [paid, saved].map(|total| total.get_or_insert(0.0));
-            *(if reused { saved } else { paid }) += cost;
-        }
-        drop(usage);
-        self.next.hear(origin, event);
-    }
+    /// By the outermost steps that have ended.
+    found: Mutex<Vec<Finding>>,
 }
 
 impl Run {
@@ -116,11 +60,7 @@ impl Run {
         let allowed = project.config.permissions.env.iter();
         let env = allowed.filter_map(|name| Some((name.as_str(), config::variable(name)?)));
         let model = project.model.as_ref().map(ToString::to_string);
-        let meter = Arc::new(Meter {
-            usage: Mutex::default(),
-            config: project.config.clone(),
-            next: listener,
-        });
+        let meter = Meter::new(project.config.clone(), options.pace.clone(), listener);
         Arc::new_cyclic(|run| {
             let workflows = program.plans.values().map(|plan| {
                 let tool: Arc<dyn Tool> =
@@ -138,14 +78,10 @@ impl Run {
                         .filter(|plan| plan.is_bundled())
                         .map(|plan| plan.spec.name.clone())
                         .collect(),
-                    answers: Arc::new(Answers::new(
-                        project.disk.clone(),
-                        project.answers.clone(),
-                        on_miss,
-                        options.refresh,
-                    )),
+                    answers: Arc::new(project.answers(on_miss, options.refresh)),
                     allowance: Allowance::new(project.config.budget.tokens),
                     effects: Effects::new(preview, options.yes),
+                    pace: options.pace.clone(),
                     slots: Semaphore::new(options.jobs),
                     listener: meter.clone(),
                 },
@@ -156,6 +92,7 @@ impl Run {
                 options,
                 approver,
                 meter,
+                found: Mutex::default(),
             }
         })
     }
@@ -168,7 +105,7 @@ impl Run {
         interrupt: &CancellationToken,
     ) -> Report {
         let inputs = match plan.inputs.resolve(given) {
-            Ok(inputs) => template::from_json(&inputs),
+            Ok(inputs) => inputs,
             Err(errors) => {
                 let finding = |(message, hint): (String, String)| {
                     Finding::error("usage/input", message).hint(hint)
@@ -176,7 +113,14 @@ impl Run {
                 return Report::invalid(&plan.name, errors.into_iter().map(finding).collect());
             }
         };
-        let frame = Frame::new(self, plan, inputs, None, interrupt.child_token());
+        let chosen = plan.inputs.chosen(&inputs);
+        let baseline = match Baseline::open(self, plan, &chosen) {
+            Ok(baseline) => baseline,
+            Err(finding) => return Report::invalid(&plan.name, vec![*finding]),
+        };
+        self.sign_answers(plan, &chosen);
+        let frame =
+            Frame::new(self, plan, template::from_json(&inputs), None, interrupt.child_token());
         let obstacles = preflight::check(&frame);
         if !obstacles.is_empty() {
             return Report::invalid(&plan.name, obstacles);
@@ -185,14 +129,32 @@ impl Run {
         let mut findings = outcome.findings;
         // Tools have applied them already, but templates have not.
         self.project.config.rules.apply(&mut findings);
-        findings.extend(
-            outcome.output_errors.iter().map(|message| Finding::error("run/output", message)),
-        );
         finding::sort(&mut findings);
-        let writes = self.writes();
+        let mut errors: Vec<Finding> = outcome
+            .output_errors
+            .iter()
+            .map(|message| Finding::error("run/output", message))
+            .collect();
         let failed = outcome.endings.iter().any(|ending| ending.fails_the_run())
-            || !outcome.output_errors.is_empty();
-        let status = if failed || interrupt.is_cancelled() {
+            || !errors.is_empty()
+            || interrupt.is_cancelled();
+        let is_whole = !failed && !self.meter.totals().has_gaps;
+        let baseline = baseline.and_then(|mut baseline| {
+            if self.options.baseline == BaselineUse::Update && !failed {
+                let least = self.options.fail_on.min(Level::Warning);
+                errors.extend(
+                    baseline
+                        .update(&self.project.disk, &findings, least, is_whole)
+                        .err()
+                        .map(|finding| *finding),
+                );
+            }
+            baseline.apply(&mut findings, is_whole)
+        });
+        let failed = failed || !errors.is_empty();
+        findings.splice(..0, errors);
+        let writes = self.writes();
+        let status = if failed {
             RunStatus::Failed
         } else if findings.iter().any(|finding| finding.level >= self.options.fail_on)
             || (self.options.check && !writes.is_empty())
@@ -209,7 +171,52 @@ impl Run {
             findings,
             writes,
             steps: steps.map(|(step, ending)| (step.id.clone(), StepReport::of(ending))).collect(),
-            usage: *lock(&self.meter.usage),
+            usage: self.meter.totals().usage,
+            baseline,
+        }
+    }
+
+    /// What the steps that have ended found, less what the baseline hides.
+    pub fn findings_so_far(&self, plan: &Plan, given: &Map<String, Value>) -> Vec<Finding> {
+        let mut findings = lock(&self.found).clone();
+        finding::sort(&mut findings);
+        let chosen = plan.inputs.chosen(&plan.inputs.resolve(given).unwrap_or_default());
+        if let Ok(Some(baseline)) = Baseline::open(self, plan, &chosen) {
+            baseline.apply(&mut findings, false);
+        }
+        findings
+    }
+
+    pub(super) fn note_findings(&self, findings: &[Finding]) {
+        lock(&self.found).extend_from_slice(findings);
+    }
+
+    /// Notes what a step has left undone, which the baseline and `answers prune` must allow for.
+    pub(super) fn take_stock(&self, step: &Step, finished: &Finished, lacks_something: bool) {
+        let ending = &finished.ending;
+        if !matches!(ending, Ending::Done | Ending::Skipped(_)) {
+            self.meter.note_gap();
+        }
+        let is_sequential = step.each.as_ref().is_some_and(|each| each.sequential);
+        let is_cut_short =
+            lacks_something || is_sequential && matches!(ending, Ending::Withheld(_));
+        if ending.status() == Status::Failed || step.may_ask() && is_cut_short {
+            self.toolbox.answers.note_unexplored();
+        }
+    }
+
+    /// New answers will say which run asked for them.
+    fn sign_answers(&self, plan: &Arc<Plan>, chosen: &Map<String, Value>) {
+        let is_named = self.program.plans.get(&plan.name).is_some_and(|one| Arc::ptr_eq(one, plan));
+        let by_path = path::normalize(&plan.path).ok().map(|path| format!("./{path}"));
+        if let Some(workflow) = is_named.then(|| plan.name.clone()).or(by_path) {
+            self.toolbox.answers.invocation.get_or_init(|| Invocation {
+                workflow,
+                model: self.project.model.as_ref().map(ToString::to_string),
+                inputs: (!chosen.is_empty())
+                    .then(|| Key::of(&json!(chosen).to_string()).to_string()),
+                scope: self.project.disk.scope().clone(),
+            });
         }
     }
 

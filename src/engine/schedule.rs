@@ -77,6 +77,9 @@ impl<'a> Frame<'a> {
                 ));
             }
             let Some((step, finished)) = running.next().await else { break };
+            if self.caller.is_none() {
+                self.run.note_findings(&finished.findings);
+            }
             results[step.index()] = Some(finished);
             for next in graph.neighbors(step) {
                 waiting_for[next.index()] -= 1;
@@ -131,8 +134,9 @@ impl<'a> Frame<'a> {
             Some(caller) => caller.origin.inside(&step.id),
             None => Origin { step: step.id.clone(), path: step.id.clone(), depth: 0 },
         };
+        let lacks_something = steps.is_err() || left_out.is_some();
         let mut finished = match steps {
-            Ok(_) if self.stop.is_cancelled() => Finished::without_output(step, self.stopped()),
+            Ok(_) if self.is_stopping() => Finished::without_output(step, self.stopped()),
             Ok(steps) => step::run(self, index, steps, &origin).await,
             Err(ending) => Finished::without_output(step, ending),
         };
@@ -148,14 +152,21 @@ impl<'a> Frame<'a> {
         let (status, detail) = (finished.ending.status(), finished.ending.detail());
         self.run.emit(&origin, &Event::StepFinished { status, detail, elapsed: started.elapsed() });
         self.note(&finished.ending);
+        self.run.take_stock(step, &finished, lacks_something);
         (index, finished)
     }
 
     /// Under `--fail-fast`, the first failure of a step or an item stops the rest.
     pub fn note(&self, ending: &Ending) {
-        if self.run.options.fail_fast && ending.fails_the_run() {
+        // Stopping a superseded run would throw away the answers that are on their way.
+        let may_stop = self.run.options.fail_fast && !self.run.toolbox.pace.is_superseded();
+        if may_stop && ending.fails_the_run() {
             self.stop.cancel();
         }
+    }
+
+    pub fn is_stopping(&self) -> bool {
+        self.stop.is_cancelled() || self.run.toolbox.pace.is_superseded()
     }
 
     pub fn stopped(&self) -> Ending {

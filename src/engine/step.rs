@@ -121,7 +121,7 @@ async fn run_items(step: &Work<'_>, each: &Each, items: &[Item]) -> Finished {
     loop {
         while running.len() < width
             && !halted
-            && !frame.stop.is_cancelled()
+            && !frame.is_stopping()
             && let Some(item) = waiting.next()
         {
             running.push(run_item(step, item));

@@ -86,6 +86,8 @@ pub enum Event<'a> {
     NotRun {
         why: &'static str,
     },
+    /// A tool gave only the files that have changed, so the run says nothing of the others.
+    Narrowed,
     /// A request has no recorded answer and may not be sent.
     ModelUnanswered,
     /// A call ended, or was refused.

@@ -1,5 +1,6 @@
 //! What a check found. Mistakes in a workflow or the config are findings too.
 
+mod known;
 mod listing;
 mod render;
 pub mod rules;
@@ -10,6 +11,7 @@ use serde::{Deserialize, Serialize};
 use crate::text::words::printable;
 use crate::text::{Problem, Source, Span};
 
+pub use known::{Known, Matching, match_up};
 pub use listing::listing;
 pub use render::render;
 
@@ -113,13 +115,13 @@ impl Finding {
     }
 
     /// The message as it is shown.
-    fn headline(&self) -> String {
+    pub fn headline(&self) -> String {
         let mark = if self.unverified { " (unverified: its quote is not in the file)" } else { "" };
         format!("{}{mark}", printable(&self.message))
     }
 
     /// `path:line`.
-    fn place(&self) -> Option<String> {
+    pub fn place(&self) -> Option<String> {
         let line = self.line.map_or_else(String::new, |line| format!(":{line}"));
         self.path.as_ref().map(|path| format!("{path}{line}"))
     }

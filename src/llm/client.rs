@@ -14,7 +14,7 @@ use super::ollama::{self, Ollama};
 use super::openai_chat::OpenaiChat;
 use super::openai_responses::OpenaiResponses;
 use super::throttle::Throttle;
-use super::{Error, Format, Reply, Request, Shape, ToolNames};
+use super::{Error, Format, Reply, Request, Shape, ToolNames, items};
 use crate::config::{self, Config, Provider, ProviderKind};
 use crate::event::Tokens;
 use crate::text::words::mask;
@@ -154,6 +154,25 @@ impl Client {
             tokio::time::sleep(wait).await;
             // Finding the provider's limit uses up no tries.
             retries += u32::from(!was_crowded);
+        }
+    }
+
+    /// The models that the provider offers. Asking is free, and shows whether it takes the key.
+    pub async fn models(&self, patience: Duration) -> Result<Vec<String>, String> {
+        self.check_key()?;
+        let (path, list, field) = match self.kind() {
+            ProviderKind::Anthropic => ("/v1/models?limit=1000", "data", "id"),
+            ProviderKind::OpenaiResponses | ProviderKind::OpenaiChat => ("/models", "data", "id"),
+            ProviderKind::Gemini => ("/v1beta/models?pageSize=1000", "models", "name"),
+            ProviderKind::Ollama => ("/api/tags", "models", "name"),
+        };
+        let headers = self.format.headers(&Request::default(), self.endpoint.key());
+        match self.endpoint.get(path, headers, patience).await {
+            Ok(listed) => {
+                let names = items(&listed[list]).filter_map(|model| model[field].as_str());
+                Ok(names.map(|name| name.trim_start_matches("models/").to_owned()).collect())
+            }
+            Err(error) => Err(self.explain(&error, "*")),
         }
     }
 

@@ -9,6 +9,7 @@ use super::{
     items, sum, text_of, tool_schema,
 };
 use crate::event::Tokens;
+use crate::text::words::percent_encoded;
 
 pub struct Gemini;
 
@@ -16,12 +17,7 @@ impl Format for Gemini {
     fn path(&self, model: &str) -> String {
         let model = model.strip_prefix("models/").unwrap_or(model);
         // The name is part of the URL, and must not lead out of its place there.
-        let escaped = model.bytes().map(|byte| match byte {
-            b'-' | b'.' | b'_' => char::from(byte).to_string(),
-            _ if byte.is_ascii_alphanumeric() => char::from(byte).to_string(),
-            _ => format!("%{byte:02X}"),
-        });
-        format!("/v1beta/models/{}:streamGenerateContent?alt=sse", escaped.collect::<String>())
+        format!("/v1beta/models/{}:streamGenerateContent?alt=sse", percent_encoded(model, ""))
     }
 
     fn headers(&self, _request: &Request, key: Option<&str>) -> Headers {

@@ -5,6 +5,7 @@ use std::sync::OnceLock;
 use std::time::Duration;
 
 use reqwest::header::{CONTENT_TYPE, HeaderMap};
+use reqwest::{RequestBuilder, Response};
 use serde_json::Value;
 
 use super::lines::Events;
@@ -41,17 +42,8 @@ impl Endpoint {
         body: &Value,
         decoder: &mut dyn Decoder,
     ) -> Result<(), Error> {
-        let client = self.client.get_or_init(|| self.build_client());
-        let client = client.as_ref().map_err(|message| Error::Unreachable(message.clone()))?;
-        let mut request = client.post(self.url(path)).header(CONTENT_TYPE, "application/json");
-        for (name, value) in headers {
-            request = request.header(name, value);
-        }
-        let sent = request.body(body.to_string()).send().await;
-        let mut response = sent.map_err(|error| self.unsent(&error))?;
-        if !response.status().is_success() {
-            return Err(refusal(response, self.key()).await);
-        }
+        let request = self.client()?.post(self.url(path)).header(CONTENT_TYPE, "application/json");
+        let mut response = self.send(request.body(body.to_string()), headers).await?;
         let mut events = Events::default();
         let mut size = 0;
         loop {
@@ -68,6 +60,31 @@ impl Endpoint {
             events.feed(&bytes).into_iter().try_for_each(|event| decoder.take(event))?;
         }
         events.finish(self.key())?.into_iter().try_for_each(|event| decoder.take(event))
+    }
+
+    pub async fn get(
+        &self,
+        path: &str,
+        headers: Headers,
+        patience: Duration,
+    ) -> Result<Value, Error> {
+        let request = self.client()?.get(self.url(path)).timeout(patience);
+        let body = body_of(self.send(request, headers).await?, MAX_REPLY_SIZE).await;
+        serde_json::from_slice(&body).map_err(|_| Error::Malformed("it is not JSON".into()))
+    }
+
+    fn client(&self) -> Result<&reqwest::Client, Error> {
+        let client = self.client.get_or_init(|| self.build_client());
+        client.as_ref().map_err(|message| Error::Unreachable(message.clone()))
+    }
+
+    async fn send(&self, request: RequestBuilder, headers: Headers) -> Result<Response, Error> {
+        let request =
+            headers.into_iter().fold(request, |request, (name, value)| request.header(name, value));
+        match request.send().await.map_err(|error| self.unsent(&error))? {
+            response if response.status().is_success() => Ok(response),
+            response => Err(refusal(response, self.key()).await),
+        }
     }
 
     /// Vendors differ on whether the version is part of a base URL, so it may be in either.
@@ -96,7 +113,7 @@ impl Endpoint {
     }
 
     fn unsent(&self, error: &reqwest::Error) -> Error {
-        if !error.is_connect() && !error.is_builder() {
+        if !error.is_connect() && !error.is_builder() && !error.is_timeout() {
             return Error::Cut;
         }
         // The origin alone, as the rest of a URL may hold a secret.
@@ -111,12 +128,17 @@ fn root_cause(error: &reqwest::Error) -> String {
     causes.last().map_or_else(|| error.to_string(), ToString::to_string)
 }
 
-async fn refusal(mut response: reqwest::Response, key: Option<&str>) -> Error {
-    let (status, wait) = (response.status(), wait_hint(response.headers()));
+async fn body_of(mut response: Response, limit: usize) -> Vec<u8> {
     let mut body = Vec::new();
-    while let (true, Ok(Some(bytes))) = (body.len() < MAX_ERROR_SIZE, response.chunk().await) {
+    while let (true, Ok(Some(bytes))) = (body.len() < limit, response.chunk().await) {
         body.extend_from_slice(&bytes);
     }
+    body
+}
+
+async fn refusal(response: Response, key: Option<&str>) -> Error {
+    let (status, wait) = (response.status(), wait_hint(response.headers()));
+    let body = body_of(response, MAX_ERROR_SIZE).await;
     let json = serde_json::from_slice(&body).unwrap_or_default();
     let text =
         error::message_in(&json).unwrap_or_else(|| String::from_utf8_lossy(&body).into_owned());

@@ -10,6 +10,7 @@ use crate::config::ProviderKind;
 use crate::event::ToolSpec;
 use crate::text::encoding::with_lf;
 
+#[derive(Default)]
 pub struct Request {
     /// The provider's own name for the model.
     pub model: String,

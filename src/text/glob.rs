@@ -9,6 +9,7 @@ const SPECIAL: [char; 5] = ['*', '?', '[', '{', '\\'];
 pub struct Globs {
     set: GlobSet,
     reaches: Vec<Reach>,
+    patterns: Vec<String>,
 }
 
 /// Where a pattern's matches can lie, so that a walk can leave other folders shut.
@@ -23,7 +24,7 @@ struct Reach {
 impl Globs {
     pub fn new<S: AsRef<str>>(patterns: impl IntoIterator<Item = S>) -> Result<Self, String> {
         let mut set = GlobSetBuilder::new();
-        let mut reaches = Vec::new();
+        let (mut reaches, mut all) = (Vec::new(), Vec::new());
         for written in patterns {
             let written = written.as_ref();
             let mut pattern = written.trim_start_matches("./").to_owned();
@@ -45,8 +46,13 @@ impl Globs {
                 base: literal.map(str::to_owned).collect(),
                 depth: (!pattern.contains("**")).then(|| segments.count()),
             });
+            all.push(pattern);
         }
-        Ok(Self { set: set.build().map_err(|error| error.to_string())?, reaches })
+        Ok(Self { set: set.build().map_err(|error| error.to_string())?, reaches, patterns: all })
+    }
+
+    pub fn patterns(&self) -> &[String] {
+        &self.patterns
     }
 
     /// Like [`Globs::new`], but a pattern that matches a folder covers all that is in it.

@@ -92,6 +92,15 @@ pub fn mask<S: AsRef<str>>(text: &str, secrets: impl IntoIterator<Item = S>) -> 
         .fold(text.to_owned(), |text, secret| text.replace(secret.as_ref(), "***"))
 }
 
+/// For a URL. Only unreserved characters, and those in `kept`, stay as they are.
+pub fn percent_encoded(text: &str, kept: &str) -> String {
+    let encoded = text.bytes().map(|byte| match char::from(byte) {
+        c if c.is_ascii_alphanumeric() || "-._~".contains(c) || kept.contains(c) => c.to_string(),
+        _ => format!("%{byte:02X}"),
+    });
+    encoded.collect()
+}
+
 /// On one line, with one space between words.
 pub fn single_spaced(text: &str) -> String {
     text.split_whitespace().collect::<Vec<_>>().join(" ")

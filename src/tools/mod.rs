@@ -6,6 +6,7 @@ mod clock;
 mod effects;
 mod failure;
 pub mod mcp;
+mod pace;
 mod toolbox;
 
 use std::sync::{Arc, Mutex};
@@ -21,6 +22,7 @@ pub use allowance::Allowance;
 pub use clock::Clock;
 pub use effects::{Asker, Effects, Replay};
 pub use failure::{Failure, FailureKind};
+pub use pace::Pace;
 pub use toolbox::{Toolbox, split_name, unknown_tool};
 
 /// The most of one tool result that a model is shown.

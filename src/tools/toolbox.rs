@@ -8,13 +8,14 @@ use futures_util::future::join_all;
 use serde_json::Value;
 use tokio::sync::Semaphore;
 
-use super::{Allowance, Call, Effects, Failure, FailureKind, Tool, builtin, mcp};
+use super::{Allowance, Call, Effects, Failure, FailureKind, Pace, Tool, builtin, mcp};
 use crate::answers::{Answers, Key};
 use crate::config::{Config, FILE_NAME};
 use crate::event::{Event, Listener, Reach, ToolSpec};
 use crate::text::glob::name_matches;
 use crate::text::schema::{Schema, kind_of};
 use crate::text::words::{nearest, suggest};
+use crate::workspace::Author;
 
 /// The tools of one run, and what their calls share.
 pub struct Toolbox {
@@ -27,6 +28,7 @@ pub struct Toolbox {
     pub answers: Arc<Answers>,
     pub allowance: Allowance,
     pub effects: Effects,
+    pub pace: Arc<Pace>,
     /// `--jobs`. Only calls that wait for no other call hold one, so nesting cannot deadlock.
     pub slots: Semaphore,
     pub listener: Arc<dyn Listener>,
@@ -123,6 +125,11 @@ impl Toolbox {
         call: Call<'_>,
     ) -> Result<Value, Failure> {
         let result = self.checked_call(tool, arguments, call).await;
+        let is_withheld =
+            result.as_ref().is_err_and(|failure| failure.kind == FailureKind::Withheld);
+        if is_withheld && call.view.author == Author::Model {
+            self.answers.note_unexplored();
+        }
         let error = result.as_ref().err().map(|failure| failure.message.as_str());
         call.emit(&Event::ToolCalled { tool: &tool.spec().name, error });
         result
@@ -159,26 +166,33 @@ impl Toolbox {
             identity
                 .iter()
                 .try_for_each(|identity| self.effects.may_send(name, *identity, &self.answers))?;
-            let _slot = call.clock.queue_for(&self.slots).await;
-            if reach.is_external() {
-                call.view.land_early()?;
+            let _slot = self.pace.unless_superseded(call.clock.queue_for(&self.slots)).await?;
+            if !reach.is_external() {
+                return tool.call(arguments, call).await;
             }
-            match identity {
+            if call.view.land_early()? {
+                self.pace.note_trace();
+            }
+            let (start, sending) = (SystemTime::now(), tool.call(arguments, call));
+            let result = match identity {
                 Some(identity) => {
-                    let start = SystemTime::now();
-                    let result = self
-                        .effects
-                        .track(name, identity, &self.answers, tool.call(arguments, call))
-                        .await;
+                    let _under_way = self.pace.start_effect();
+                    let result = self.effects.track(name, identity, &self.answers, sending).await;
                     call.view.note_effect(start);
                     result
                 }
                 // Without effects, a lost call leaves nothing in doubt.
-                None => tool.call(arguments, call).await.map_err(|failure| match failure.kind {
-                    FailureKind::Lost => failure.message.into(),
-                    _ => failure,
-                }),
-            }
+                None => {
+                    self.pace.unless_superseded(sending).await?.map_err(|failure| {
+                        match failure.kind {
+                            FailureKind::Lost => failure.message.into(),
+                            _ => failure,
+                        }
+                    })
+                }
+            };
+            call.view.note_call(start);
+            result
         };
         match identity {
             Some(identity) => self.effects.once_per_asker(name, identity, call, send).await,

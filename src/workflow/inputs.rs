@@ -55,6 +55,15 @@ impl Inputs {
         )
     }
 
+    /// The values that differ from their defaults, by name.
+    pub fn chosen(&self, values: &Value) -> Map<String, Value> {
+        let chosen = self.iter().filter(|(name, schema)| values.get(name) != schema.get("default"));
+        let mut chosen: Map<_, _> =
+            chosen.map(|(name, _)| (name.into(), values[name].clone())).collect();
+        chosen.sort_keys();
+        chosen
+    }
+
     /// Fills in the defaults. Each error is a message and a hint.
     pub fn resolve(&self, given: &Map<String, Value>) -> Result<Value, Vec<(String, String)>> {
         let unknown = given.keys().filter(|name| !self.0.contains_key(*name));

@@ -90,6 +90,10 @@ impl Plan {
         self.path.starts_with('<')
     }
 
+    pub fn has_model_steps(&self) -> bool {
+        self.graph.node_weights().any(|step| matches!(step.action, Action::Model(_)))
+    }
+
     /// The steps that `step` waits for, in the file's order.
     pub fn dependencies(&self, step: NodeIndex) -> Vec<(NodeIndex, Edge)> {
         let edges = self.graph.edges_directed(step, Direction::Incoming);
@@ -121,6 +125,11 @@ impl Step {
         }
         templates.iter().for_each(|template| uses.add(&template.uses));
         uses
+    }
+
+    /// Whether it may ask a model, itself or through a workflow.
+    pub fn may_ask(&self) -> bool {
+        matches!(self.action, Action::Model(_)) || self.callee().is_some()
     }
 
     /// The workflow that the step calls, if it calls one.

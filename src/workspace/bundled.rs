@@ -20,6 +20,7 @@ const FILES: &[(&str, &str)] = files![
     "workflows/archive.yaml",
     "workflows/check-draft.yaml",
     "workflows/check.yaml",
+    "workflows/decisions.yaml",
     "workflows/drift.yaml",
     "workflows/index.yaml",
     "workflows/review.yaml",

@@ -28,7 +28,7 @@ impl View {
     pub fn exists(&self, path: &str) -> bool {
         match self.info(path) {
             Ok(found) => found.is_some(),
-            Err(_) => self.workspace.disk.dir.symlink_metadata(path).is_ok(),
+            Err(_) => self.workspace.disk.files.holds(path),
         }
     }
 

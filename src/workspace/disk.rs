@@ -1,46 +1,91 @@
-//! The project's folder, opened as a capability: no path or link given to it can leave the root.
+//! The project as one run finds it: its folder, the files that the run reads, and the record of that.
 
-use std::io::{self, ErrorKind, Read};
+use std::collections::BTreeSet;
+use std::io;
 use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex};
 use std::time::SystemTime;
 
 use cap_std::fs::Dir;
 
-use super::{Error, path};
+use super::files::{Files, Folder, Kind};
+use super::git::{Index, Scope};
+use super::journal::Journal;
+use super::{Change, Error, Record, lock, path};
 use crate::config::STATE_FOLDER;
 use crate::text::{Source, encoding};
 
-pub const MAX_FILE_SIZE: u64 = 64 << 20;
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Kind {
-    File,
-    Folder,
-    /// A link to a folder of the project. Walks enter it only when a glob names it.
-    LinkedFolder,
-    /// A link that cannot be followed, a socket or a device.
-    Other,
-}
-
 pub struct Disk {
     root: PathBuf,
+    /// Where writes land.
     pub(super) dir: Dir,
+    /// Where reads go: to the same folder, or to what stands in for it.
+    pub(super) files: Box<dyn Files>,
+    scope: Scope,
+    /// Kept only for a watcher.
+    pub(super) record: Option<Arc<Record>>,
+    sources: Mutex<BTreeSet<String>>,
 }
 
 impl Disk {
     pub fn open(root: &Path) -> io::Result<Self> {
         let dir = Dir::open_ambient_dir(root, cap_std::ambient_authority())?;
-        Ok(Self { root: root.to_owned(), dir })
+        Ok(Self {
+            root: root.to_owned(),
+            files: Box::new(Folder(dir.try_clone()?)),
+            dir,
+            scope: Scope::default(),
+            record: None,
+            sources: Mutex::default(),
+        })
+    }
+
+    /// Under `--staged`, all reads go to the index from here on.
+    pub fn within(mut self, scope: &Scope) -> Result<Self, String> {
+        if scope.staged {
+            self.files = Box::new(Index::read(&self.root)?);
+        }
+        if scope.since.is_some() {
+            scope.base(&self.root)?;
+        }
+        Ok(Self { scope: scope.clone(), ..self })
+    }
+
+    pub fn recorded_in(self, record: Option<Arc<Record>>) -> Self {
+        Self { record, ..self }
     }
 
     pub fn root(&self) -> &Path {
         &self.root
     }
 
+    pub fn scope(&self) -> &Scope {
+        &self.scope
+    }
+
     /// One of the project's own files, such as a workflow. These are trusted, so no fence applies.
     pub fn source(&self, path: &str) -> Result<Option<Source>, Error> {
-        let Some(bytes) = self.read(&self.resolve(path)?)? else { return Ok(None) };
+        let real = self.resolve(path)?;
+        lock(&self.sources).extend([path.to_owned(), real.clone()]);
+        let Some(bytes) = self.read(&real)? else { return Ok(None) };
         Ok(Some(Source::new(path, decode(path, &bytes)?)))
+    }
+
+    /// Whether `path` has been looked for as one of the project's own files.
+    pub fn is_source(&self, path: &str) -> bool {
+        lock(&self.sources).contains(path)
+    }
+
+    /// Replaces one of the project's own files, keeping its line ends. Returns whether it changed.
+    pub fn write_source(&self, path: &str, text: &str) -> Result<bool, Error> {
+        let (journal, real) = (Journal::open(self)?, self.resolve(path)?);
+        let before = self.read(&real)?.map(Arc::from);
+        let after = Some(encoding::encode_like(text, before.as_deref()).into());
+        if before == after {
+            return Ok(false);
+        }
+        let change = Change { path: real.clone(), before, after, mode_of: real };
+        journal.land(&[change], &mut BTreeSet::new()).map(|()| true)
     }
 
     /// The files at any depth below one of the project's own folders, relative to it and sorted.
@@ -68,97 +113,38 @@ impl Disk {
         self.dir.write(&marker, "*\n").map_err(Error::io("write", &marker))
     }
 
-    /// `path` with its links followed, so that the fence judges the file that is really touched.
     pub(super) fn resolve(&self, path: &str) -> Result<String, Error> {
-        if path.is_empty() {
-            return Ok(String::new());
-        }
-        let cause = match self.dir.canonicalize(path) {
-            Ok(real) => return path::normalize(&real.to_string_lossy().replace(SEPARATOR, "/")),
-            Err(cause) => cause,
-        };
-        if self.is_link(path) {
-            return Err(Error::BadLink(path.to_owned()));
-        }
-        let (folder, name) = path::split(path);
-        let folder = self.resolve(folder)?;
-        if is_absent(&cause) {
-            Ok(path::join(&folder, name))
-        } else {
-            Err(Error::io("open", path)(cause))
-        }
-    }
-
-    pub(super) fn modified(&self, real: &str) -> Option<SystemTime> {
-        Some(self.dir.metadata(real).ok()?.modified().ok()?.into_std())
-    }
-
-    pub(super) fn is_link(&self, path: &str) -> bool {
-        self.dir.symlink_metadata(path).is_ok_and(|found| found.is_symlink())
+        let real = self.files.resolve(path);
+        self.record.iter().for_each(|record| record.note_link(path, &real));
+        real
     }
 
     pub(super) fn kind(&self, real: &str) -> Result<Option<(Kind, u64)>, Error> {
-        match self.dir.metadata(path::or_dot(real)) {
-            Ok(found) if found.is_file() => Ok(Some((Kind::File, found.len()))),
-            Ok(found) if found.is_dir() => Ok(Some((Kind::Folder, 0))),
-            Ok(_) => Ok(Some((Kind::Other, 0))),
-            Err(cause) if is_absent(&cause) => Ok(None),
-            Err(cause) => Err(Error::io("read", real)(cause)),
-        }
+        let kind = self.files.kind(real);
+        self.record.iter().for_each(|record| record.note_kind(real, &kind));
+        kind
     }
 
     pub(super) fn read(&self, real: &str) -> Result<Option<Vec<u8>>, Error> {
-        // Looked at before it is opened, as opening a pipe would wait for ever.
-        let size = match self.kind(real)? {
-            None => return Ok(None),
-            Some((Kind::File, size)) if size <= MAX_FILE_SIZE => size,
-            Some((Kind::File, _)) => {
-                return Err(Error::TooLarge { path: real.to_owned(), limit: MAX_FILE_SIZE });
-            }
-            Some(_) => return Err(Error::NotAFile(path::or_dot(real).to_owned())),
-        };
-        let mut bytes = Vec::with_capacity(size as usize);
-        match self.dir.open(real).and_then(|mut file| file.read_to_end(&mut bytes)) {
-            Ok(_) => Ok(Some(bytes)),
-            Err(cause) if is_absent(&cause) => Ok(None),
-            Err(cause) => Err(Error::io("read", real)(cause)),
-        }
+        let content = self.files.read(real);
+        self.record.iter().for_each(|record| record.note_content(real, &content));
+        content
     }
 
-    /// What a folder holds; nothing if it is absent. A name that is not Unicode comes out with
-    /// replacement characters, so that it is listed, and reading it fails.
     pub(super) fn entries(&self, folder: &str) -> Result<Vec<(String, Kind)>, Error> {
-        let list = || -> io::Result<Vec<(String, Kind)>> {
-            let mut entries = Vec::new();
-            for entry in self.dir.read_dir(path::or_dot(folder))? {
-                let entry = entry?;
-                let name = entry.file_name().to_string_lossy().into_owned();
-                let kind = match entry.file_type()? {
-                    plain if plain.is_file() => Kind::File,
-                    plain if plain.is_dir() => Kind::Folder,
-                    other => match self.kind(&path::join(folder, &name)) {
-                        Ok(Some((Kind::Folder, _))) if other.is_symlink() => Kind::LinkedFolder,
-                        Ok(Some((kind, _))) => kind,
-                        _ => Kind::Other,
-                    },
-                };
-                entries.push((name, kind));
-            }
-            Ok(entries)
-        };
-        match list() {
-            Err(cause) if is_absent(&cause) => Ok(Vec::new()),
-            listed => listed.map_err(Error::io("list", path::or_dot(folder))),
-        }
+        self.record.iter().for_each(|record| record.note_folder(folder));
+        self.files.entries(folder)
+    }
+
+    pub(super) fn modified(&self, real: &str) -> Option<SystemTime> {
+        self.files.modified(real)
+    }
+
+    pub(super) fn is_link(&self, path: &str) -> bool {
+        self.files.is_link(path)
     }
 }
-
-const SEPARATOR: char = std::path::MAIN_SEPARATOR;
 
 pub(super) fn decode(path: &str, bytes: &[u8]) -> Result<String, Error> {
     encoding::decode(bytes).map_err(|cause| Error::NotText { path: path.to_owned(), cause })
-}
-
-pub(super) fn is_absent(cause: &io::Error) -> bool {
-    matches!(cause.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory)
 }

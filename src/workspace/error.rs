@@ -9,6 +9,8 @@ pub enum Error {
     BadPath { path: String, why: &'static str },
     #[error("`{0}` leads through a link that is broken, absolute or leaves the project")]
     BadLink(String),
+    #[error("`{0}` is a submodule, whose files are not in the index; run without `--staged`")]
+    Submodule(String),
     #[error("`{0}` does not exist")]
     NotFound(String),
     #[error("`{0}` is not a regular file")]

@@ -3,7 +3,7 @@
 use std::sync::Mutex;
 
 use super::{Error, lock, path};
-use crate::config::{Config, FILE_NAME, STATE_FOLDER};
+use crate::config::{BASELINE_FILE, Config, FILE_NAME, STATE_FOLDER};
 use crate::text::glob::Globs;
 
 const WRITABLE_FOLDERS: [&str; 5] = ["openspec", "specs", ".adr", "doc", "docs"];
@@ -42,6 +42,7 @@ impl Fence {
             hidden,
             trusted: vec![
                 (FILE_NAME.to_owned(), "the project's configuration"),
+                (BASELINE_FILE.to_owned(), "the baseline"),
                 (config.paths.workflows.to_lowercase(), "a workflow"),
                 (config.paths.templates.to_lowercase(), "a template"),
             ],

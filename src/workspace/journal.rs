@@ -10,8 +10,8 @@ use std::io::{self, ErrorKind, Write};
 use cap_std::fs::OpenOptions;
 use serde::{Deserialize, Serialize};
 
-use super::disk::is_absent;
 use super::fence::is_git_data;
+use super::files::is_absent;
 use super::{Change, Disk, Error, hash, path};
 
 const VERSION: u64 = 1;

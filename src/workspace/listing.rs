@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::ops::Bound;
 
+use super::record::Query;
 use super::{Error, Kind, Landing, View, Writes, lock, path};
 use crate::text::glob::Globs;
 
@@ -28,18 +29,44 @@ impl View {
     pub fn size(&self, listed: &str) -> u64 {
         match self.unlanded(listed) {
             Some(content) => content.map_or(0, |bytes| bytes.len() as u64),
-            None => self.workspace.disk.kind(listed).ok().flatten().map_or(0, |(_, size)| size),
+            None => {
+                let disk = &self.workspace.disk;
+                // A file that is found and not read may well be given to another program.
+                if disk.record.is_some() {
+                    let _ = disk.resolve(listed).and_then(|real| disk.read(&real));
+                }
+                disk.files.kind(listed).ok().flatten().map_or(0, |(_, size)| size)
+            }
         }
     }
 
     /// The paths directly in a folder, sorted.
     pub fn list(&self, folder: &str) -> Result<Vec<(String, Kind)>, Error> {
+        self.list_where(folder, |_, _| true)
+    }
+
+    /// Like [`View::list`], but a watcher does not listen for the paths that are not `wanted`.
+    pub fn list_where(
+        &self,
+        folder: &str,
+        wanted: fn(&str, Kind) -> bool,
+    ) -> Result<Vec<(String, Kind)>, Error> {
         let named = path::normalize(folder)?;
+        let listed = self.list_unrecorded(named.clone(), wanted);
+        self.note_query(|| Query::List(named, wanted), || Query::of_listing(&listed));
+        listed
+    }
+
+    pub(super) fn list_unrecorded(
+        &self,
+        named: String,
+        wanted: fn(&str, Kind) -> bool,
+    ) -> Result<Vec<(String, Kind)>, Error> {
         let real = self.workspace.disk.resolve(&named)?;
         for folder in [&named, &real].into_iter().filter(|folder| !self.may_enter(folder)) {
             self.workspace.fence.check_read(folder, || true)?;
         }
-        let entries = self.entries(&named, &real, |_, _| true)?;
+        let entries = self.entries(&named, &real, wanted)?;
         match self.workspace.disk.kind(&real)? {
             None if entries.is_empty() => Err(Error::NotFound(named)),
             None | Some((Kind::Folder, _)) => Ok(entries),
@@ -49,6 +76,19 @@ impl View {
 
     /// The files that `include` matches and `exclude` does not, sorted.
     pub fn find(&self, include: &Globs, exclude: &Globs) -> Result<Vec<String>, Error> {
+        let found = self.find_unrecorded(include, exclude);
+        self.note_query(
+            || Query::Find(include.clone(), exclude.clone()),
+            || Query::of_files(&found),
+        );
+        found
+    }
+
+    pub(super) fn find_unrecorded(
+        &self,
+        include: &Globs,
+        exclude: &Globs,
+    ) -> Result<Vec<String>, Error> {
         let wanted = |path: &str, kind: Kind| {
             let reached = match kind {
                 Kind::File => include.matches(path),

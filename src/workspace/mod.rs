@@ -8,12 +8,15 @@ mod bytes;
 mod disk;
 mod error;
 mod fence;
+mod files;
 pub mod git;
 mod ignores;
 mod journal;
 mod listing;
 pub mod path;
+mod record;
 mod sight;
+mod versions;
 mod view;
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
@@ -28,10 +31,12 @@ use ignores::Ignores;
 use journal::Journal;
 
 pub use bundled::{bundled, bundled_below, bundled_source};
-pub use disk::{Disk, Kind};
+pub use disk::Disk;
 pub use error::Error;
 pub use fence::Fence;
+pub use files::Kind;
 pub use journal::recover;
+pub use record::{Difference, Record};
 pub use view::{Author, Claim, View};
 
 /// A file's bytes, or none for a file that is absent or deleted.
@@ -149,6 +154,9 @@ impl Workspace {
             // Another run may have landed while this one waited for the lock.
             changes = self.changes(&ledger, writes)?;
             journal.land(&changes, &mut ledger.prunable)?;
+            if let Some(record) = &self.disk.record {
+                record.note_landing(&changes, &ledger.prunable);
+            }
         }
         ledger.seen.extend(writes.iter().map(|(path, after)| (path.clone(), hash(after))));
         let mut replaced = Writes::new();

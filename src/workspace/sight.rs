@@ -43,6 +43,12 @@ impl Workspace {
 }
 
 impl View {
+    /// Another program has been at work since `start`, so a watcher can tell its changes from a person's.
+    pub fn note_call(&self, start: SystemTime) {
+        let record = self.workspace.disk.record.iter();
+        record.for_each(|record| record.note_call(start - CLOCK_LAG..=SystemTime::now()));
+    }
+
     /// Another program has been at work since `start`, at the run's request. A file that changed in
     /// that time may be replaced once the run has read it again.
     pub fn note_effect(&self, start: SystemTime) {

@@ -4,7 +4,8 @@ use std::collections::{BTreeSet, HashSet};
 use std::mem;
 use std::sync::{Arc, Mutex};
 
-use super::disk::{MAX_FILE_SIZE, decode};
+use super::disk::decode;
+use super::files::MAX_FILE_SIZE;
 use super::{Content, Error, Landing, Workspace, Writes, lock, path};
 use crate::text::encoding;
 use crate::text::glob::Globs;
@@ -160,20 +161,20 @@ impl View {
         Ok(())
     }
 
-    /// Puts pending writes on the disk, for another program that can see nothing else.
-    pub fn land_early(&self) -> Result<(), Error> {
+    /// Puts pending writes on the disk, for another program that can see nothing else. Returns
+    /// whether that changed a file.
+    pub fn land_early(&self) -> Result<bool, Error> {
         if self.workspace.landing == Landing::InMemory {
-            return Ok(());
+            return Ok(false);
         }
-        if let Some(caller) = &self.caller {
-            caller.land_early()?;
-        }
+        let by_caller = self.caller.as_ref().map_or(Ok(false), |caller| caller.land_early())?;
         let mut state = lock(&self.state);
         let replaced = self.workspace.land(&state.pending)?;
+        let has_changed = by_caller || !replaced.is_empty();
         state.pending.clear();
         state.has_gone_outside = true;
         keep_oldest(&mut state.replaced, replaced);
-        Ok(())
+        Ok(has_changed)
     }
 
     /// Drops pending writes and puts back what landed early. Returns what could not be put back.
@@ -191,7 +192,7 @@ impl View {
         self.fenced(path, |path| self.check_read(path))
     }
 
-    pub(super) fn check_read(&self, path: &str) -> Result<(), Error> {
+    pub fn check_read(&self, path: &str) -> Result<(), Error> {
         // What the run wrote itself is no secret to it, even in an ignored folder.
         let ignored = || self.workspace.ignores.is_ignored(path, false) && !self.created(path);
         self.workspace.fence.check_read(path, ignored)
@@ -269,6 +270,7 @@ impl View {
         for claim in views.filter_map(|view| view.claim.as_ref()) {
             claim.claim(&real).map_err(|rival| Error::Contested { path: real.clone(), rival })?;
         }
+        self.workspace.disk.record.iter().for_each(|record| record.note_own(&real));
         lock(&self.state).pending.insert(real, content);
         Ok(())
     }

@@ -5,7 +5,6 @@ mod live;
 mod wording;
 
 use std::collections::HashMap;
-use std::io::IsTerminal;
 use std::sync::Mutex;
 
 use super::console::{self, DIM, YELLOW, paint, plain};
@@ -41,9 +40,7 @@ struct State {
 
 impl Progress {
     pub fn new(detail: Detail) -> Self {
-        let is_live = detail > Detail::Quiet
-            && std::io::stderr().is_terminal()
-            && std::env::var_os("TERM").is_none_or(|term| term != "dumb");
+        let is_live = detail > Detail::Quiet && console::is_live_terminal();
         let state = State { tallies: HashMap::new(), live: is_live.then(Live::new), held: None };
         Self { detail, state: Mutex::new(state) }
     }
@@ -52,6 +49,11 @@ impl Progress {
         let mut state = lock(&self.state);
         state.live.iter().for_each(Live::hide);
         state.held = Some(Vec::new());
+    }
+
+    /// Shows nothing more, not even the end of a question.
+    pub fn abandon(&self) {
+        lock(&self.state).live.take().iter().for_each(Live::hide);
     }
 
     pub fn resume(&self) {
@@ -82,7 +84,10 @@ impl Progress {
             Event::ItemsFound { count } if count > 1 && !is_live => {
                 (inner, aside("start", format!("{path}: {count} items")))
             }
-            Event::ItemsFound { .. } | Event::ModelUnanswered | Event::NotRun { .. } => {
+            Event::ItemsFound { .. }
+            | Event::Narrowed
+            | Event::ModelUnanswered
+            | Event::NotRun { .. } => {
                 return None;
             }
             Event::ItemFinished { status, error } => {

@@ -13,25 +13,36 @@ use crate::text::{markdown, pattern, yaml};
 use crate::tools::{Call, Failure};
 use crate::workspace::{Error, Kind, path};
 
+/// What to include, and what to exclude.
+pub(super) fn globs(
+    glob: &[String],
+    exclude: Option<&OneOrMany>,
+) -> Result<(Globs, Globs), Failure> {
+    let exclude = Globs::trees(exclude.map_or(&[][..], OneOrMany::as_slice));
+    Ok((Globs::new(glob).map_err(Failure::refused)?, exclude.map_err(Failure::refused)?))
+}
+
 fn find(call: Call, glob: &[String], exclude: Option<&OneOrMany>) -> Result<Vec<String>, Failure> {
-    let include = Globs::new(glob).map_err(Failure::refused)?;
-    let exclude =
-        Globs::trees(exclude.map_or(&[][..], OneOrMany::as_slice)).map_err(Failure::refused)?;
+    let (include, exclude) = globs(glob, exclude)?;
     let paths = call.view.find(&include, &exclude)?;
     if paths.is_empty() {
-        let message = format!("no file matches `{}`", glob.join("` or `"));
-        // Often nothing is wrong, so it is only a note; but notes are hidden, so it is said too.
-        for note in call
-            .report(vec![Finding::new(Level::Note, "fs/no-match", message).about(&glob.join(" "))])
-        {
-            call.emit(&Event::Warning { message: &note.message });
-        }
+        say_no_match(call, glob);
     }
     Ok(paths)
 }
 
-fn check_glob(Literal { argument, text, .. }: Literal) -> Result<(), String> {
-    if matches!(argument, "glob" | "exclude") { Globs::new([text]).map(drop) } else { Ok(()) }
+/// Often nothing is wrong, so it is only a note; but notes are hidden, so it is said too.
+pub(super) fn say_no_match(call: Call, glob: &[String]) {
+    let message = format!("no file matches `{}`", glob.join("` or `"));
+    let note = Finding::new(Level::Note, "fs/no-match", message).about(&glob.join(" "));
+    for note in call.report(vec![note]) {
+        call.emit(&Event::Warning { message: &note.message });
+    }
+}
+
+pub(super) fn check_glob(Literal { argument, text, .. }: Literal) -> Result<(), String> {
+    let is_glob = matches!(argument, "glob" | "exclude" | "all_if");
+    if is_glob { Globs::new([text]).map(drop) } else { Ok(()) }
 }
 
 /// Find files by glob, sorted by path. Hidden folders are entered; what git ignores is left out.

@@ -9,6 +9,8 @@ mod core;
 mod fs_find;
 mod fs_read;
 mod fs_write;
+mod git_changes;
+mod git_history;
 mod openspec_check;
 mod openspec_read;
 mod openspec_write;
@@ -44,6 +46,11 @@ static ALL: LazyLock<Vec<Arc<Entry>>> = LazyLock::new(|| {
         entry::<fs_read::ReadFile>(),
         entry::<fs_find::Search>(),
         entry::<fs_write::WriteFile>(),
+        entry::<git_history::Branches>(),
+        entry::<git_changes::Changed>(),
+        entry::<git_changes::Diff>(),
+        entry::<git_history::Log>(),
+        entry::<git_history::Show>(),
         entry::<openspec_write::Archive>(),
         entry::<openspec_check::AuditChanges>(),
         entry::<openspec_read::ArtifactInstructions>(),

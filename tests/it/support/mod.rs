@@ -1,6 +1,7 @@
 mod mcp_server;
 mod project;
 mod provider;
+mod watcher;
 
 use std::path::Path;
 use std::time::{Duration, Instant};
@@ -8,6 +9,7 @@ use std::time::{Duration, Instant};
 pub use mcp_server::McpServer;
 pub use project::{Output, Project};
 pub use provider::{Asked, Provider, Reply};
+pub use watcher::Watcher;
 
 pub fn repository() -> &'static Path {
     Path::new(env!("CARGO_MANIFEST_DIR"))

@@ -40,6 +40,10 @@ impl Project {
         project
     }
 
+    pub fn example() -> Self {
+        Self::copy_of(&super::repository().join("examples/lending"))
+    }
+
     /// One of the small OpenSpec projects in `tests/fixtures`.
     pub fn fixture(name: &str) -> Self {
         Self::copy_of(&super::repository().join("tests/fixtures/openspec").join(name))
@@ -116,10 +120,44 @@ impl Project {
         command
     }
 
-    pub fn git(&self, line: &str) {
+    #[track_caller]
+    pub fn git(&self, line: &str) -> Output {
+        self.try_git(line).exits(0)
+    }
+
+    pub fn try_git(&self, line: &str) -> Output {
         let mut git = self.program("git");
         git.args(["-c", "user.name=test", "-c", "user.email=test@example.com"]);
-        Output::of(git.args(line.split(' ')).spawn().unwrap()).exits(0);
+        Output::of(git.args(line.split(' ')).spawn().unwrap())
+    }
+
+    /// Commits all that is there, in a new repository if there is none yet.
+    pub fn committed(self) -> Self {
+        if !self.has(".git") {
+            self.git("init -q -b main");
+        }
+        self.commit();
+        self
+    }
+
+    pub fn commit(&self) {
+        self.git("add -A");
+        self.git("commit -q --allow-empty -m work");
+    }
+
+    pub fn remove(&self, path: &str) {
+        fs::remove_file(self.path(path)).or_else(|_| fs::remove_dir_all(self.path(path))).unwrap();
+    }
+
+    pub fn rename(&self, from: &str, to: &str) {
+        fs::rename(self.path(from), self.path(to)).unwrap();
+    }
+
+    /// Saves as most editors do, so that nobody sees the file half written.
+    pub fn save(&self, path: &str, text: &str) {
+        self.write("../saving", text);
+        fs::create_dir_all(self.path(path).parent().unwrap()).unwrap();
+        self.rename("../saving", path);
     }
 
     pub fn signal(&self, child: &Child, name: &str) {

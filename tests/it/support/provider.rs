@@ -154,6 +154,7 @@ impl Provider {
                     let format = format_of(&asked.head).ok_or("no such route");
                     let reply = match format.and_then(|format| format.check(&asked)) {
                         Ok(()) => answer(&asked),
+                        Err(_) if asked.head.starts_with("GET ") => answer(&asked),
                         Err(fault) => Reply::Status(400, fault),
                     };
                     send(&mut stream, &asked, reply).ok()
@@ -200,6 +201,9 @@ fn receive(stream: &TcpStream) -> Option<Asked> {
     let mut reader = BufReader::new(stream);
     let mut head = String::new();
     while reader.read_line(&mut head).ok()? > 2 {}
+    if head.starts_with("GET ") {
+        return Some(Asked { head, body: Value::Null, said: Vec::new() });
+    }
     let length = head.lines().find_map(|line| line.strip_prefix("content-length: "))?;
     let mut body = vec![0; length.parse().ok()?];
     reader.read_exact(&mut body).ok()?;

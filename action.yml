@@ -1,0 +1,68 @@
+name: specloom
+description: Check OpenSpec specs and decision records, or run any specloom workflow, with annotations and a job summary
+branding: { icon: check-square, color: purple }
+
+inputs:
+  workflow:
+    description: The workflow to run
+    default: check
+  args:
+    description: More inputs and flags for `specloom run`, one to a line
+    default: ""
+  since:
+    description: Compare with the merge base of this branch or commit. It needs a checkout with `fetch-depth` 0
+    default: ""
+  directory:
+    description: The project's root
+    default: .
+
+runs:
+  using: composite
+  steps:
+    - id: source
+      name: Find specloom
+      shell: bash
+      run: |
+        if ! command -v specloom >/dev/null; then
+          cd "$GITHUB_ACTION_PATH"
+          hash=$(find Cargo.* src templates workflows -type f | sort | git hash-object --stdin-paths | git hash-object --stdin)
+          echo "hash=$hash" >>"$GITHUB_OUTPUT"
+          echo "$RUNNER_TEMP/specloom/bin" >>"$GITHUB_PATH"
+        fi
+
+    - id: cache
+      if: steps.source.outputs.hash
+      uses: actions/cache/restore@v4
+      with:
+        path: ${{ runner.temp }}/specloom
+        key: specloom-${{ runner.os }}-${{ runner.arch }}-${{ steps.source.outputs.hash }}
+
+    - name: Build specloom
+      if: steps.source.outputs.hash && steps.cache.outputs.cache-hit != 'true'
+      shell: bash
+      # Away from the checkout, whose own toolchain file may name an older Rust.
+      working-directory: ${{ github.action_path }}
+      run: cargo install --locked --path . --root "$RUNNER_TEMP/specloom"
+
+    # Saved here, as a job that fails on findings saves nothing at its end.
+    - if: steps.source.outputs.hash && steps.cache.outputs.cache-hit != 'true'
+      uses: actions/cache/save@v4
+      with:
+        path: ${{ runner.temp }}/specloom
+        key: ${{ steps.cache.outputs.cache-primary-key }}
+
+    - name: Run specloom
+      shell: bash
+      # Through the environment, so that no input is read as shell code.
+      env:
+        WORKFLOW: ${{ inputs.workflow }}
+        ARGS: ${{ inputs.args }}
+        SINCE: ${{ inputs.since }}
+        DIRECTORY: ${{ inputs.directory }}
+      run: |
+        words=(-C "$DIRECTORY" run "$WORKFLOW" --format github)
+        [[ -z $SINCE ]] || words+=(--since "$SINCE")
+        while read -r word; do
+          [[ -z $word ]] || words+=("$word")
+        done <<<"$ARGS"
+        specloom "${words[@]}"

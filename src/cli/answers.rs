@@ -1,0 +1,181 @@
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::Path;
+use std::sync::Arc;
+
+use serde_json::Map;
+
+use super::args::{PruneArgs, WorkflowArgs, is_path};
+use super::console::{self, BOLD, paint, plain};
+use super::progress::Detail;
+use super::session::{Session, sound};
+use super::{Exit, Invalid, job};
+use crate::answers::{Answers, Invocation, OnMiss, Stored, Use};
+use crate::engine::prune::{Fate, Judge, Replayed};
+use crate::engine::{BaselineUse, Compiled, Options, Overrides, Run, RunStatus, Target};
+use crate::event::{Event, Listener, Origin};
+use crate::text::words::count;
+use crate::workspace::git::Scope;
+
+struct Unheard;
+
+impl Listener for Unheard {
+    fn hear(&self, _: &Origin, _: &Event) {}
+}
+
+pub async fn prune(session: &Session, arguments: &PruneArgs) -> Result<Exit, Invalid> {
+    let folder = arguments.answers.as_deref().map(|folder| session.path(folder));
+    let since = Scope { staged: false, since: arguments.since.clone() };
+    session.begin(&since, None)?;
+    let project = session.open_with(Overrides { answers: folder, ..Overrides::default() }, &[])?;
+    // A workflow with a typo would seem to use nothing.
+    let workflows =
+        sound(project.compile(&project.own_workflows()?)).and(Ok(project.all_workflows()?))?;
+    let answers = project.answers(OnMiss::Skip, false);
+    let stored = match answers.inventory() {
+        Ok(stored) => stored,
+        Err(message) => return Ok(failed(&message)),
+    };
+    let mut runs: BTreeSet<Invocation> = stored.iter().filter_map(|one| one.run.clone()).collect();
+    let model = project.model.as_ref().map(ToString::to_string);
+    let models: BTreeSet<_> = runs.iter().map(|run| run.model.clone()).chain([model]).collect();
+    let plain_run = |workflow: &str, model: &Option<String>, scope: &Scope| Invocation {
+        workflow: workflow.to_owned(),
+        model: model.clone(),
+        inputs: None,
+        scope: scope.clone(),
+    };
+    let is_there = |name: &str| match is_path(name) {
+        true => session.root.join(name).exists(),
+        false => workflows.iter().any(|target| target.name() == name),
+    };
+    runs = runs
+        .into_iter()
+        .filter(|run| is_there(&run.workflow))
+        .map(|run| Invocation { inputs: None, ..run })
+        .collect();
+    let mut replays = Vec::new();
+    for (model, scope) in
+        models.iter().flat_map(|model| [(model, Scope::default()), (model, since.clone())])
+    {
+        runs.extend(workflows.iter().map(|target| plain_run(target.name(), model, &scope)));
+        if arguments.also.values().next().is_some() || arguments.also.inputs.is_some() {
+            let run = plain_run(arguments.also.written(), model, &scope);
+            replays.push(replay(session, &project.answers, &run, Some(&arguments.also)).await?);
+        }
+    }
+    for run in runs.into_iter().filter(|_| !stored.is_empty()) {
+        let replayed = replay(session, &project.answers, &run, None).await;
+        let used = Use { is_partial: true, ..Use::default() };
+        let unreplayed =
+            Replayed { invocation: run, asking: BTreeSet::new(), is_bundled: true, used };
+        replays.push(replayed.unwrap_or(unreplayed));
+    }
+    if session.interrupt.is_cancelled() {
+        return Ok(Exit::Interrupted);
+    }
+    let judge = Judge::new(&replays);
+    let mut fates: BTreeMap<Fate, Vec<&Stored>> = BTreeMap::new();
+    stored.iter().for_each(|answer| fates.entry(judge.fate(answer)).or_default().push(answer));
+    let unused = fates.remove(&Fate::Unused).unwrap_or_default();
+    fates.iter().for_each(|(fate, kept)| {
+        console::out(&plain(format!("kept {}: {}\n", kept.len(), why_kept(fate))))
+    });
+    Ok(drop_unused(&answers, &unused, arguments.yes, session.detail))
+}
+
+/// `also` gives the inputs. As a dry run does, this calls no model, and writes nothing.
+async fn replay(
+    session: &Session,
+    folder: &Path,
+    run: &Invocation,
+    also: Option<&WorkflowArgs>,
+) -> Result<Replayed, Invalid> {
+    session.begin(&run.scope, None)?;
+    let targets = [match is_path(&run.workflow) {
+        true if also.is_none() => {
+            session.target(&session.root.join(&run.workflow).to_string_lossy())?
+        }
+        true => session.target(&run.workflow)?,
+        false => Target::Named(run.workflow.clone()),
+    }];
+    let (model, answers) = (run.model.clone(), Some(folder.to_owned()));
+    let overrides = Overrides {
+        model,
+        answers,
+        change: also.and_then(WorkflowArgs::change),
+        ..Overrides::default()
+    };
+    let project = session.open_with(overrides, &targets)?;
+    let Compiled { program, plans, .. } = sound(project.compile(&targets))?;
+    let plan = &plans[0];
+    let asking = program.plans.values().chain([plan]).filter(|plan| plan.has_model_steps());
+    let asking: BTreeSet<String> = asking.map(|plan| plan.name.clone()).collect();
+    let (mut invocation, mut used) = (run.clone(), Use::default());
+    if !asking.is_empty() {
+        let inputs =
+            also.map_or_else(|| Ok(Map::new()), |also| job::inputs(session, also, plan))?;
+        let options = Options {
+            dry_run: true,
+            jobs: 16,
+            baseline: BaselineUse::Ignore,
+            ..Options::default()
+        };
+        let replay = Run::new(project, program, options, Arc::new(Unheard), None);
+        let report = replay.execute(plan, &inputs, &session.interrupt).await;
+        if report.status == RunStatus::Invalid && also.is_some() && run.model.is_some() {
+            return Err(report.findings.into());
+        }
+        let answers = &replay.toolbox.answers;
+        used = answers.used();
+        used.is_partial |= matches!(report.status, RunStatus::Invalid | RunStatus::Failed);
+        invocation.inputs = answers.invocation.get().and_then(|signed| signed.inputs.clone());
+    }
+    Ok(Replayed { invocation, asking, is_bundled: plan.is_bundled(), used })
+}
+
+fn why_kept(fate: &Fate) -> String {
+    match fate {
+        Fate::Used | Fate::Unused => "in use".into(),
+        Fate::HadInputs => {
+            "asked with inputs; `answers prune WORKFLOW NAME=VALUE` replays those too".into()
+        }
+        Fate::Unreached(workflow) => format!(
+            "`{workflow}` may use them, and cannot be replayed to its end; \
+             `specloom run {workflow} --dry-run` shows where it stops"
+        ),
+        Fate::Unknown => "not from a run that can be replayed".into(),
+    }
+}
+
+fn drop_unused(answers: &Answers, unused: &[&Stored], is_approved: bool, detail: Detail) -> Exit {
+    let mut by_workflow: BTreeMap<&str, Vec<&Stored>> = BTreeMap::new();
+    for answer in unused {
+        by_workflow
+            .entry(answer.run.as_ref().map_or("", |run| &run.workflow))
+            .or_default()
+            .push(answer);
+    }
+    for (workflow, answers) in by_workflow {
+        console::out(&plain(format!("unused {}: from `{workflow}`\n", answers.len())));
+        let listed = answers.iter().filter(|_| detail == Detail::Verbose);
+        listed.for_each(|answer| console::out(&format!("  {}.json\n", answer.key)));
+    }
+    let kilobytes = unused.iter().map(|answer| answer.bytes).sum::<u64>().div_ceil(1000);
+    let amount = format!("{} ({kilobytes} kB)", count(unused.len(), "answer"));
+    let verdict = if unused.is_empty() {
+        "nothing to delete".to_owned()
+    } else if !is_approved {
+        format!("would delete {amount}; `--yes` does")
+    } else if let Err(message) = unused.iter().try_for_each(|answer| answers.remove(answer.key)) {
+        return failed(&message);
+    } else {
+        format!("deleted {amount}")
+    };
+    console::out(&format!("{}\n", paint(BOLD, verdict)));
+    Exit::Clean
+}
+
+fn failed(message: &str) -> Exit {
+    console::error(message);
+    Exit::Failed
+}

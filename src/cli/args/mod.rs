@@ -1,0 +1,208 @@
+//! The commands and their flags. The comments here are the help text.
+
+mod running;
+
+use std::path::PathBuf;
+
+use clap::{Args, ColorChoice, Parser, Subcommand, ValueEnum};
+
+pub use running::{JobArgs, ReportFormat, RunArgs, RunFlags, WatchArgs, WorkflowArgs, is_path};
+
+const EXIT_STATUSES: &str = "\
+Exit status:
+  0    clean
+  1    findings at the failing level, or writes under --check
+  2    bad usage, config or workflow; nothing ran
+  3    a step failed
+  130  interrupted";
+
+/// Run YAML workflows of tools and models over a repository's specs and decision records
+#[derive(Parser)]
+#[command(name = "specloom", version, after_help = EXIT_STATUSES)]
+pub struct Cli {
+    #[command(subcommand)]
+    pub command: Command,
+    #[command(flatten)]
+    pub global: Global,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Global options")]
+pub struct Global {
+    /// Use DIR as the project's root, and find other paths from it
+    #[arg(short = 'C', global = true, value_name = "DIR")]
+    pub directory: Option<PathBuf>,
+    /// Print only results, failures and warnings
+    #[arg(short, long, global = true, conflicts_with = "verbose")]
+    pub quiet: bool,
+    /// Also print notes, every finding of a long list, and each item and call
+    #[arg(short, long, global = true)]
+    pub verbose: bool,
+    /// When to use colour
+    #[arg(long, global = true, value_name = "WHEN", default_value = "auto")]
+    pub color: ColorChoice,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Run a workflow
+    #[command(after_help = EXIT_STATUSES)]
+    Run(RunArgs),
+    /// Run a workflow, and again whenever something that it read changes
+    Watch(WatchArgs),
+    /// Report every error in workflows without running them
+    Compile(CompileArgs),
+    /// List the workflows and their inputs
+    List(ListArgs),
+    /// Draw a workflow's steps and what each waits for
+    Graph(GraphArgs),
+    /// Copy a bundled workflow and its templates into the project, to change them
+    Copy(CopyArgs),
+    /// List tools, or call one
+    #[command(subcommand)]
+    Tools(ToolsCommand),
+    /// Manage recorded answers
+    #[command(subcommand)]
+    Answers(AnswersCommand),
+    /// Write a config and a first workflow for what is found here
+    Init,
+    /// Add specloom to git's pre-commit hook, or take it out
+    #[command(subcommand)]
+    Hook(HookCommand),
+    /// Check the config, the workflows, the model and the servers
+    Doctor(DoctorArgs),
+    /// Print a completion script for a shell
+    Completions(CompletionsArgs),
+}
+
+#[derive(Subcommand)]
+pub enum AnswersCommand {
+    /// Show the answers that no workflow would use any more; delete them with --yes
+    Prune(PruneArgs),
+}
+
+#[derive(Args)]
+#[command(mut_arg("workflow", |arg| arg.help("Replay this workflow with these inputs too")))]
+pub struct PruneArgs {
+    #[command(flatten)]
+    pub also: WorkflowArgs,
+    /// Replay each workflow with `--since REF` too
+    #[arg(long, value_name = "REF")]
+    pub since: Option<String>,
+    /// The folder of answers to prune
+    #[arg(long, value_name = "DIR")]
+    pub answers: Option<PathBuf>,
+    /// Delete them
+    #[arg(short, long)]
+    pub yes: bool,
+}
+
+#[derive(Subcommand)]
+pub enum HookCommand {
+    /// Have each commit run `specloom run --staged`
+    Install(HookArgs),
+    /// Undo `hook install`
+    Uninstall,
+}
+
+#[derive(Args)]
+pub struct HookArgs {
+    /// A workflow, inputs and flags, as for `run`
+    #[arg(value_name = "RUN_ARGS", trailing_var_arg = true, allow_hyphen_values = true)]
+    pub words: Vec<String>,
+}
+
+#[derive(Args)]
+pub struct DoctorArgs {
+    /// The model to check; wins over SPECLOOM_MODEL and specloom.yaml
+    #[arg(long, value_name = "PROVIDER/MODEL")]
+    pub model: Option<String>,
+}
+
+#[derive(Args)]
+pub struct CompletionsArgs {
+    pub shell: clap_complete::Shell,
+}
+
+#[derive(Args)]
+pub struct CompileArgs {
+    /// Names or paths [default: every workflow of the project]
+    #[arg(value_name = "WORKFLOW")]
+    pub workflows: Vec<String>,
+    /// Start the MCP servers that they use, and check those tools and arguments too
+    #[arg(long)]
+    pub connect: bool,
+    /// How to print the result
+    #[arg(long, default_value = "text")]
+    pub format: Format,
+}
+
+#[derive(Args)]
+pub struct ListArgs {
+    /// How to print the list
+    #[arg(long, default_value = "text")]
+    pub format: Format,
+}
+
+#[derive(Args)]
+pub struct GraphArgs {
+    /// A workflow's name, or the path of its file
+    pub workflow: String,
+    /// How to draw it
+    #[arg(long, default_value = "text")]
+    pub format: GraphFormat,
+}
+
+#[derive(Args)]
+pub struct CopyArgs {
+    /// A bundled workflow's name
+    pub workflow: String,
+}
+
+#[derive(Subcommand)]
+pub enum ToolsCommand {
+    /// List tools, starting MCP servers to ask for theirs
+    List(ToolsListArgs),
+    /// Call a tool and print its output as JSON
+    Call(ToolsCallArgs),
+}
+
+#[derive(Args)]
+pub struct ToolsListArgs {
+    /// A server's name, a tool's name or a pattern with `*`; given one, arguments are listed too
+    #[arg(value_name = "PATTERN")]
+    pub patterns: Vec<String>,
+    /// How to print the list
+    #[arg(long, default_value = "text")]
+    pub format: Format,
+}
+
+#[derive(Args)]
+pub struct ToolsCallArgs {
+    /// SERVER.TOOL
+    pub name: String,
+    /// Arguments, each read by its type
+    #[arg(value_name = "NAME=VALUE")]
+    pub values: Vec<String>,
+    /// Arguments as a JSON object; NAME=VALUE wins over it
+    #[arg(long, value_name = "JSON")]
+    pub args: Option<String>,
+    #[command(flatten)]
+    pub flags: RunFlags,
+    /// Read the files that are staged in git, and write nothing
+    #[arg(long)]
+    pub staged: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+pub enum Format {
+    Text,
+    Json,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub enum GraphFormat {
+    Text,
+    Mermaid,
+    Dot,
+}

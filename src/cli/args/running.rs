@@ -1,0 +1,200 @@
+//! The arguments of the commands that run something. The comments here are the help text.
+
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use clap::{Args, ValueEnum};
+
+use super::Format;
+use crate::answers::OnMiss;
+use crate::engine::{BaselineUse, Options};
+use crate::finding::Level;
+use crate::workspace::git::Scope;
+
+const DEFAULT_WORKFLOW: &str = "check";
+const DEFAULT_JOBS: u32 = 16;
+
+#[derive(Args)]
+pub struct RunArgs {
+    #[command(flatten)]
+    pub job: JobArgs,
+    /// Read the files that are staged in git, and write nothing; implies --check
+    #[arg(long)]
+    pub staged: bool,
+    /// Accept what this run finds, so that later runs fail only on what is new
+    #[arg(long, conflicts_with_all = ["staged", "dry_run", "check", "no_baseline"])]
+    update_baseline: bool,
+    /// How to print the result
+    #[arg(long, default_value = "text")]
+    pub format: ReportFormat,
+}
+
+#[derive(Args)]
+pub struct WatchArgs {
+    #[command(flatten)]
+    pub job: JobArgs,
+    /// Look for changes a few times a second, for mounts that send no events
+    #[arg(long)]
+    pub poll: bool,
+    /// How long after the last edit a model may be asked
+    #[arg(long, value_name = "TIME", default_value = "3s", value_parser = humantime::parse_duration)]
+    pub model_delay: Duration,
+    /// How to print each result; JSON is one line per run
+    #[arg(long, default_value = "text")]
+    pub format: Format,
+}
+
+#[derive(Args)]
+pub struct WorkflowArgs {
+    /// A workflow's name, or the path of its file [default: check]
+    workflow: Option<String>,
+    /// Inputs, each read by its type
+    #[arg(value_name = "NAME=VALUE")]
+    values: Vec<String>,
+    /// Read inputs from a JSON or YAML file; NAME=VALUE wins over it
+    #[arg(long, value_name = "FILE")]
+    pub inputs: Option<PathBuf>,
+}
+
+/// What `run` and `watch` share.
+#[derive(Args)]
+pub struct JobArgs {
+    #[command(flatten)]
+    pub workflow: WorkflowArgs,
+    #[command(flatten)]
+    pub flags: RunFlags,
+    /// Show what would be written as diffs, and fail if that is anything
+    #[arg(long)]
+    check: bool,
+    /// The lowest level of finding that fails the run
+    #[arg(long, value_name = "LEVEL", default_value = "error")]
+    fail_on: FailOn,
+    /// Report the findings that the baseline hides too
+    #[arg(long)]
+    no_baseline: bool,
+}
+
+/// The flags that `run`, `watch` and `tools call` share.
+#[derive(Args)]
+pub struct RunFlags {
+    /// The model for model steps; wins over SPECLOOM_MODEL and specloom.yaml
+    #[arg(long, value_name = "PROVIDER/MODEL")]
+    pub model: Option<String>,
+    /// How many model and tool calls may run at once
+    #[arg(short, long, value_name = "N", default_value_t = DEFAULT_JOBS, value_parser = clap::value_parser!(u32).range(1..=100_000))]
+    jobs: u32,
+    /// Show what would be written as diffs; call no model and cause no effect
+    #[arg(long)]
+    dry_run: bool,
+    /// Have the git tools compare with the merge base of REF, untracked files included
+    #[arg(long, value_name = "REF")]
+    since: Option<String>,
+    /// Use recorded answers only; a missing one fails its step, or skips it
+    #[arg(long, value_name = "ON_MISS", num_args = 0..=1, require_equals = true, default_missing_value = "fail")]
+    frozen: Option<Frozen>,
+    /// Ask the model again, and replace the recorded answers
+    #[arg(long, conflicts_with = "frozen")]
+    refresh: bool,
+    /// Keep recorded answers in DIR
+    #[arg(long, value_name = "DIR")]
+    pub answers: Option<PathBuf>,
+    /// Let a step with `generates` replace stale files that were edited by hand
+    #[arg(long)]
+    overwrite: bool,
+    /// Stop everything at the first failure
+    #[arg(long)]
+    fail_fast: bool,
+    /// Approve every step, and allow a call whose outcome is unknown to be sent again
+    #[arg(short, long)]
+    yes: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+pub enum ReportFormat {
+    Text,
+    Json,
+    Sarif,
+    Github,
+    Junit,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Frozen {
+    Fail,
+    Skip,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum FailOn {
+    Error,
+    Warning,
+    Note,
+}
+
+impl WorkflowArgs {
+    /// The workflow as it was written. A first word with `=` in it is an input.
+    pub fn written(&self) -> &str {
+        self.workflow.as_deref().filter(|word| !word.contains('=')).unwrap_or(DEFAULT_WORKFLOW)
+    }
+
+    pub fn name(&self) -> String {
+        let written = self.written();
+        let stem = Path::new(written).file_stem().filter(|_| is_path(written));
+        stem.map_or_else(|| written.to_owned(), |stem| stem.to_string_lossy().into_owned())
+    }
+
+    pub fn values(&self) -> impl Iterator<Item = &String> {
+        self.workflow.iter().filter(|word| word.contains('=')).chain(&self.values)
+    }
+
+    /// The input that decides the steps of `propose`.
+    pub fn change(&self) -> Option<String> {
+        self.values().find_map(|word| word.strip_prefix("change=")).map(str::to_owned)
+    }
+}
+
+impl RunArgs {
+    pub fn options(&self) -> Options {
+        let options = self.job.options();
+        let baseline = if self.update_baseline { BaselineUse::Update } else { options.baseline };
+        Options { check: options.check || self.staged, baseline, ..options }
+    }
+}
+
+impl JobArgs {
+    pub fn options(&self) -> Options {
+        let baseline = if self.no_baseline { BaselineUse::Ignore } else { BaselineUse::Apply };
+        let fail_on = match self.fail_on {
+            FailOn::Error => Level::Error,
+            FailOn::Warning => Level::Warning,
+            FailOn::Note => Level::Note,
+        };
+        Options { check: self.check, fail_on, baseline, ..self.flags.options() }
+    }
+}
+
+impl RunFlags {
+    pub fn scope(&self, staged: bool) -> Scope {
+        Scope { staged, since: self.since.clone() }
+    }
+
+    pub fn options(&self) -> Options {
+        Options {
+            dry_run: self.dry_run,
+            jobs: self.jobs as usize,
+            frozen: self.frozen.map(|frozen| match frozen {
+                Frozen::Fail => OnMiss::Fail,
+                Frozen::Skip => OnMiss::Skip,
+            }),
+            refresh: self.refresh,
+            overwrite: self.overwrite,
+            fail_fast: self.fail_fast,
+            yes: self.yes,
+            ..Options::default()
+        }
+    }
+}
+
+pub fn is_path(workflow: &str) -> bool {
+    workflow.contains(['/', '\\']) || workflow.ends_with(".yaml") || workflow.ends_with(".yml")
+}

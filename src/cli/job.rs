@@ -1,0 +1,67 @@
+//! From the words on the command line to a run that is ready to start.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use serde_json::{Map, Value};
+
+use super::args::{JobArgs, WorkflowArgs};
+use super::progress::Progress;
+use super::session::{Session, sound};
+use super::{Invalid, values};
+use crate::engine::{Compiled, Job, Options, Overrides};
+use crate::finding::Finding;
+use crate::text::Problem;
+use crate::text::schema::Schema;
+use crate::text::yaml::{self, Kind};
+use crate::workflow::Plan;
+
+pub fn prepare(
+    session: &Session,
+    arguments: &JobArgs,
+    options: Options,
+    progress: Arc<Progress>,
+) -> Result<Job, Invalid> {
+    let JobArgs { workflow, flags, .. } = arguments;
+    let targets = [session.target(workflow.written())?];
+    let overrides = Overrides { change: workflow.change(), ..session.overrides(flags) };
+    let project = session.open_with(overrides, &targets)?;
+    let Compiled { program, plans, .. } = sound(project.compile(&targets))?;
+    let plan = plans[0].clone();
+    let inputs = inputs(session, workflow, &plan)?;
+    Ok(Job { run: session.start_showing(progress, project, program, options)?, plan, inputs })
+}
+
+pub fn inputs(
+    session: &Session,
+    arguments: &WorkflowArgs,
+    plan: &Plan,
+) -> Result<Map<String, Value>, Invalid> {
+    let schema = Schema::new(&plan.spec.input_schema);
+    let from_file = arguments.inputs.as_deref().map(|path| read_inputs(session, path, schema));
+    let mut inputs = from_file.transpose()?.unwrap_or_default();
+    values::assign(&mut inputs, arguments.values(), schema)?;
+    Ok(inputs)
+}
+
+fn read_inputs(
+    session: &Session,
+    path: &Path,
+    schema: Schema,
+) -> Result<Map<String, Value>, Invalid> {
+    let source = session.read(path)?;
+    let (root, mut problems) = yaml::parse(&source.text);
+    if !root.is_null() && !matches!(root.kind, Kind::Map(_) | Kind::Invalid) {
+        problems.push(Problem::new(
+            "input",
+            root.span.clone(),
+            "inputs are a mapping of names to values",
+        ));
+    }
+    if !problems.is_empty() {
+        return Err(Invalid(
+            problems.into_iter().map(|one| Finding::from_problem("usage", &source, one)).collect(),
+        ));
+    }
+    Ok(serde_json::from_value(root.to_json(schema)).unwrap_or_default())
+}

@@ -1,0 +1,57 @@
+//! What a run adds up from its own events, on their way to the real listener.
+
+use std::sync::{Arc, Mutex};
+
+use crate::config::Config;
+use crate::event::{Event, Listener, Origin, Status, Usage};
+use crate::tools::Pace;
+use crate::workspace::lock;
+
+pub struct Meter {
+    totals: Mutex<Totals>,
+    config: Arc<Config>,
+    pace: Arc<Pace>,
+    next: Arc<dyn Listener>,
+}
+
+#[derive(Default, Clone, Copy)]
+pub struct Totals {
+    pub usage: Usage,
+    /// Whether something went unchecked, so that a finding which is absent need not be fixed.
+    pub has_gaps: bool,
+}
+
+impl Meter {
+    pub fn new(config: Arc<Config>, pace: Arc<Pace>, next: Arc<dyn Listener>) -> Arc<Self> {
+        Arc::new(Self { totals: Mutex::default(), config, pace, next })
+    }
+
+    pub fn totals(&self) -> Totals {
+        *lock(&self.totals)
+    }
+
+    pub fn note_gap(&self) {
+        lock(&self.totals).has_gaps = true;
+    }
+}
+
+impl Listener for Meter {
+    fn hear(&self, origin: &Origin, event: &Event) {
+        let mut totals = lock(&self.totals);
+        totals.usage.count(event);
+        totals.has_gaps |=
+            matches!(event, Event::Narrowed | Event::ItemFinished { status: Status::Failed, .. });
+        if let Event::ModelAnswered { model, tokens, reused } = *event
+            && let Some(cost) = self.config.cost(model, tokens.input, tokens.output)
+        {
+            let Usage { cost: paid, saved_cost: saved, .. } = &mut totals.usage;
+            let [paid, saved] = [paid, saved].map(|total| total.get_or_insert(0.0));
+            *(if reused { saved } else { paid }) += cost;
+        }
+        drop(totals);
+        // The screen belongs to the newer run.
+        if !self.pace.is_superseded() {
+            self.next.hear(origin, event);
+        }
+    }
+}

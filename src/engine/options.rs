@@ -1,0 +1,54 @@
+use std::sync::Arc;
+
+use crate::answers::OnMiss;
+use crate::finding::Level;
+use crate::tools::Pace;
+
+pub struct Options {
+    /// Writes land in memory, and effects and model calls are left out.
+    pub dry_run: bool,
+    /// Writes land in memory and count as a failure, and effects are left out.
+    pub check: bool,
+    pub jobs: usize,
+    /// What `--frozen` asks for; none without it.
+    pub frozen: Option<OnMiss>,
+    pub refresh: bool,
+    /// Run a step with `generates` over files that were edited by hand.
+    pub overwrite: bool,
+    pub fail_on: Level,
+    pub fail_fast: bool,
+    pub yes: bool,
+    pub baseline: BaselineUse,
+    pub pace: Arc<Pace>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum BaselineUse {
+    Apply,
+    Update,
+    Ignore,
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        Self {
+            dry_run: false,
+            check: false,
+            jobs: 1,
+            frozen: None,
+            refresh: false,
+            overwrite: false,
+            fail_on: Level::Error,
+            fail_fast: false,
+            yes: false,
+            baseline: BaselineUse::Apply,
+            pace: Arc::default(),
+        }
+    }
+}
+
+impl Options {
+    pub fn is_preview(&self) -> bool {
+        self.dry_run || self.check
+    }
+}

@@ -1,0 +1,68 @@
+//! Which recorded answers no workflow would use any more. An answer goes only if the run that asked
+//! for it was replayed to its end without it, or its workflow is gone. Doubt keeps it.
+
+use std::collections::{BTreeSet, HashSet};
+
+use crate::answers::{Invocation, Key, Stored, Use};
+
+/// One run, replayed from the recorded answers.
+pub struct Replayed {
+    pub invocation: Invocation,
+    /// The workflows with model steps that it is made of.
+    pub asking: BTreeSet<String>,
+    pub is_bundled: bool,
+    pub used: Use,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Fate {
+    Used,
+    /// Its run had inputs, which are not stored.
+    HadInputs,
+    /// This workflow, which might use it, could not be replayed to its end.
+    Unreached(String),
+    Unknown,
+    Unused,
+}
+
+pub struct Judge<'a> {
+    replays: &'a [Replayed],
+    used: HashSet<Key>,
+}
+
+impl<'a> Judge<'a> {
+    pub fn new(replays: &'a [Replayed]) -> Self {
+        let used = replays.iter().flat_map(|replay| &replay.used.keys).copied().collect();
+        Self { replays, used }
+    }
+
+    pub fn fate(&self, answer: &Stored) -> Fate {
+        let Some(run) = &answer.run else {
+            return if self.used.contains(&answer.key) { Fate::Used } else { Fate::Unknown };
+        };
+        let own = self.replays.iter().find(|replay| replay.invocation == *run);
+        let exists = self.replays.iter().any(|replay| replay.invocation.workflow == run.workflow);
+        let might_use = |other: &&Replayed| match own {
+            Some(own) if own.invocation == other.invocation => true,
+            // Another workflow that calls the same one. Runs of one workflow do not vouch for each other.
+            Some(own) => {
+                other.invocation.workflow != run.workflow && !own.asking.is_disjoint(&other.asking)
+            }
+            // It may have been renamed.
+            None => !other.is_bundled,
+        };
+        let mut partial = self.replays.iter().filter(|replay| replay.used.is_partial);
+        match partial.find(might_use) {
+            _ if self.used.contains(&answer.key) => Fate::Used,
+            _ if own.is_none() && run.inputs.is_some() && (exists || self.has_own_workflows()) => {
+                Fate::HadInputs
+            }
+            Some(partial) => Fate::Unreached(partial.invocation.workflow.clone()),
+            None => Fate::Unused,
+        }
+    }
+
+    fn has_own_workflows(&self) -> bool {
+        self.replays.iter().any(|replay| !replay.is_bundled)
+    }
+}

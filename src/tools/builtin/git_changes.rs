@@ -1,0 +1,203 @@
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::fs_find::{check_glob, globs, say_no_match};
+use super::{Builtin, Literal};
+use crate::event::Event;
+use crate::text::diff;
+use crate::text::encoding::{self, DecodeError};
+use crate::text::glob::Globs;
+use crate::text::schema::OneOrMany;
+use crate::tools::{Call, Failure};
+use crate::workspace::git::{self, Scope, Status};
+use crate::workspace::{Error, View, path};
+
+fn or_all(glob: Option<OneOrMany>) -> OneOrMany {
+    glob.unwrap_or_else(|| OneOrMany::One("**".into()))
+}
+
+/// List the files changed under `--staged` or `--since`, deleted ones included. With neither flag, list every match.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Changed {
+    /// One glob or a list, from the project's root. Leave it out for all files.
+    glob: Option<OneOrMany>,
+    /// Globs or folders to leave out.
+    exclude: Option<OneOrMany>,
+    /// Globs or folders in which any change makes every match count.
+    all_if: Option<OneOrMany>,
+}
+
+#[derive(Serialize, JsonSchema)]
+pub struct ChangedFile {
+    path: String,
+    /// Null with neither flag.
+    status: Option<Status>,
+    /// Where a renamed file was.
+    from: Option<String>,
+}
+
+impl Builtin for Changed {
+    const NAME: &'static str = "git.changed";
+    type Output = Vec<ChangedFile>;
+
+    fn run(self, call: Call) -> Result<Self::Output, Failure> {
+        let (view, glob) = (call.view, or_all(self.glob));
+        let (include, exclude) = globs(glob.as_slice(), self.exclude.as_ref())?;
+        let matches = view.find(&include, &exclude)?;
+        if matches.is_empty() {
+            say_no_match(call, glob.as_slice());
+        }
+        let unlisted = |path, status| ChangedFile { path, status, from: None };
+        if !view.scope().is_narrow() {
+            return Ok(matches.into_iter().map(|path| unlisted(path, None)).collect());
+        }
+        let folders = self.all_if.as_ref().map_or(&[][..], OneOrMany::as_slice);
+        let all_if = Globs::trees(folders).map_err(Failure::refused)?;
+        let of_interest = Globs::new(include.patterns().iter().chain(all_if.patterns()))?;
+        let changes = view.compare(view.scope(), &of_interest)?.files;
+        // A folder's name may look like a glob, as `[id]` does.
+        let is_shared = |path: &&String| {
+            view.is_source(path)
+                || all_if.matches(path)
+                || folders.iter().any(|folder| path::within(folder, path))
+        };
+        let mut paths = changes.iter().flat_map(|one| one.from.iter().chain([&one.path]));
+        let shared = paths.find(is_shared);
+        let changed =
+            view.visible(&changes, |path| include.matches(path) && !exclude.matches(path));
+        let mut files: Vec<ChangedFile> = changed
+            .into_iter()
+            .map(|git::Changed { path, status, from }| ChangedFile {
+                path,
+                status: Some(status),
+                from,
+            })
+            .collect();
+        for path in matches {
+            if files.binary_search_by(|file| file.path.cmp(&path)).is_ok() {
+                continue;
+            }
+            // Git knows a file that is reached through a link by another name.
+            let real = view.real_path(&path).filter(|real| *real != path);
+            let status = match real.and_then(|real| changes.iter().find(|one| one.path == real)) {
+                Some(_) => Status::Modified,
+                None if shared.is_some() => Status::Unchanged,
+                None => continue,
+            };
+            let place = files.partition_point(|file| file.path < path);
+            files.insert(place, unlisted(path, Some(status)));
+        }
+        match shared {
+            Some(path) => call.emit(&Event::Warning {
+                message: &format!("`{path}` changed, so every file counts"),
+            }),
+            None => call.emit(&Event::Narrowed),
+        }
+        Ok(files)
+    }
+
+    fn check_literal(literal: Literal) -> Result<(), String> {
+        check_glob(literal)
+    }
+}
+
+/// Give each changed file's diff: what is staged under `--staged`, the branch's work under `--since`, or else what is not committed.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Diff {
+    /// One glob or a list, from the project's root. Leave it out for all files.
+    glob: Option<OneOrMany>,
+    /// Globs or folders to leave out.
+    exclude: Option<OneOrMany>,
+    /// Compare with the merge base of this branch or commit.
+    since: Option<String>,
+}
+
+#[derive(Serialize, JsonSchema)]
+pub struct FileDiff {
+    path: String,
+    status: Status,
+    /// Where a renamed file was.
+    from: Option<String>,
+    /// In unified form; null for a file that is not text.
+    diff: Option<String>,
+}
+
+impl Builtin for Diff {
+    const NAME: &'static str = "git.diff";
+    type Output = Vec<FileDiff>;
+
+    fn run(self, call: Call) -> Result<Self::Output, Failure> {
+        let view = call.view;
+        let (include, exclude) = globs(or_all(self.glob).as_slice(), self.exclude.as_ref())?;
+        let since = self.since.or_else(|| view.scope().since.clone());
+        let compared = view.compare(&Scope { since, ..view.scope().clone() }, &include)?;
+        let changed =
+            view.visible(&compared.files, |path| include.matches(path) && !exclude.matches(path));
+        let now = changed.iter().map(|one| match view.peek_bytes(&one.path) {
+            _ if one.status == Status::Deleted => Ok(Some(String::new())),
+            Ok(bytes) => Ok(as_text(bytes.as_deref())),
+            Err(error @ Error::Io { .. }) => Err(error),
+            Err(_) => Ok(None),
+        });
+        let now = now.collect::<Result<_, _>>()?;
+        call.emit(&Event::Narrowed);
+        diffs(view, &compared.base, changed, now)
+    }
+
+    fn check_literal(literal: Literal) -> Result<(), String> {
+        check_glob(literal)
+    }
+}
+
+/// Made here and not by git, whose settings would otherwise reach prompts and their hashes.
+pub(super) fn diffs(
+    view: &View,
+    base: &str,
+    changed: Vec<git::Changed>,
+    new_texts: Vec<Option<String>>,
+) -> Result<Vec<FileDiff>, Failure> {
+    let old_paths = changed.iter().map(|one| one.from.as_ref().unwrap_or(&one.path));
+    let old_texts = texts_in(view, base, old_paths)?;
+    let diffs = changed.into_iter().zip(old_texts.into_iter().zip(new_texts));
+    let diffs = diffs.map(|(git::Changed { path, status, from }, (old, new))| {
+        let name = |side: &str, path: &str, lacking| match status == lacking {
+            true => "/dev/null".to_owned(),
+            false => format!("{side}/{path}"),
+        };
+        let old_name = name("a", from.as_ref().unwrap_or(&path), Status::Added);
+        let new_name = name("b", &path, Status::Deleted);
+        let old = if status == Status::Added { Some(String::new()) } else { old };
+        let diff = old.zip(new).map(|(old, new)| match old == new {
+            true => format!("--- {old_name}\n+++ {new_name}\n"),
+            false => diff::unified(&old, &new, Some((&old_name, &new_name))),
+        });
+        FileDiff { path, status, from, diff }
+    });
+    Ok(diffs.collect())
+}
+
+/// Each file's text in `commit`: empty where it is absent, and none where it is not text.
+pub(super) fn texts_in<'a>(
+    view: &View,
+    commit: &str,
+    paths: impl Iterator<Item = &'a String>,
+) -> Result<Vec<Option<String>>, Failure> {
+    let names = paths.map(|path| Ok(format!("{commit}:./{}", path::normalize(path)?)));
+    let names = names.collect::<Result<Vec<_>, Error>>()?;
+    let blobs = git::blobs(view.root(), &names);
+    let blobs = blobs.ok_or_else(|| format!("git cannot read the files of {commit}"))?;
+    Ok(blobs.iter().map(|blob| as_text(blob.as_deref())).collect())
+}
+
+/// In a legacy encoding the ASCII, at least, can be compared.
+fn as_text(bytes: Option<&[u8]>) -> Option<String> {
+    let bytes = bytes.unwrap_or_default();
+    match encoding::decode(bytes) {
+        Err(DecodeError::Utf8 { .. }) => {
+            Some(encoding::with_lf(&String::from_utf8_lossy(bytes)).into_owned())
+        }
+        text => text.ok(),
+    }
+}

@@ -1,0 +1,92 @@
+//! Gathers the paths at which something has happened. Whether it matters is for the record to say.
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use tokio::time::{Instant, sleep, timeout};
+
+use super::events::Events;
+use super::poll::Poller;
+use crate::workspace::Record;
+
+/// One save is several events, which are over once there has been none for this long.
+const DEBOUNCE: Duration = Duration::from_millis(15);
+/// A folder that is never quiet must not hold a run back for ever.
+const LONGEST_DEBOUNCE: Duration = Duration::from_millis(250);
+const POLL_INTERVAL: Duration = Duration::from_millis(300);
+
+pub struct Sensor {
+    root: PathBuf,
+    /// None while polling.
+    events: Option<Events>,
+    poller: Poller,
+    touched: BTreeSet<PathBuf>,
+    /// Why events were given up, until the user has been told.
+    pub fault: Option<String>,
+}
+
+impl Sensor {
+    pub fn new(root: &Path, polls: bool) -> Self {
+        let (events, fault) = match (!polls).then(Events::new).transpose() {
+            Ok(events) => (events, None),
+            Err(fault) => (None, Some(fault)),
+        };
+        Self {
+            root: root.to_owned(),
+            events,
+            poller: Poller::default(),
+            touched: BTreeSet::new(),
+            fault,
+        }
+    }
+
+    /// Listens to what `record` has read so far.
+    pub fn follow(&mut self, record: &Record) {
+        match self.events.as_mut().map(|events| events.follow(&record.folders())) {
+            Some(Ok(new)) => self.touched.extend(new),
+            Some(Err(fault)) => (self.events, self.fault) = (None, Some(fault)),
+            None => {}
+        }
+    }
+
+    /// Stops listening to what only earlier runs read.
+    pub fn narrow_to(&mut self, record: &Record) {
+        let folders = record.folders();
+        self.events
+            .iter_mut()
+            .for_each(|events| events.keep_only(|folder| folders.contains(folder)));
+    }
+
+    pub fn look_again(&mut self, paths: BTreeSet<PathBuf>) {
+        self.touched.extend(paths);
+    }
+
+    /// Waits until something has been touched. Nothing is lost if this is dropped while it waits.
+    pub async fn next(&mut self, record: &Record) -> BTreeSet<PathBuf> {
+        while self.touched.is_empty() {
+            match &mut self.events {
+                Some(events) if events.is_following(&self.root) => {
+                    self.touched.extend(events.next().await)
+                }
+                // No event would tell of the root's return.
+                Some(_) => {
+                    sleep(POLL_INTERVAL).await;
+                    self.follow(record);
+                }
+                None => {
+                    sleep(POLL_INTERVAL).await;
+                    let paths = record.files().into_iter().chain(record.folders());
+                    self.touched.extend(self.poller.look(paths));
+                }
+            }
+        }
+        let deadline = Instant::now() + LONGEST_DEBOUNCE;
+        while let Some(events) = self.events.as_mut().filter(|_| Instant::now() < deadline)
+            && let Ok(paths) = timeout(DEBOUNCE, events.next()).await
+        {
+            self.touched.extend(paths);
+        }
+        std::mem::take(&mut self.touched)
+    }
+}

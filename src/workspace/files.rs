@@ -1,0 +1,133 @@
+//! Where a run's files come from. The usual place is the project's folder, opened as a capability:
+//! no path or link given to it can leave the root.
+
+use std::io::{self, ErrorKind, Read};
+use std::time::SystemTime;
+
+use cap_std::fs::Dir;
+
+use super::{Error, path};
+
+pub const MAX_FILE_SIZE: u64 = 64 << 20;
+const SEPARATOR: char = std::path::MAIN_SEPARATOR;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Kind {
+    File,
+    Folder,
+    /// A link to a folder of the project. Walks enter it only when a glob names it.
+    LinkedFolder,
+    /// A link that cannot be followed, a socket or a device.
+    Other,
+}
+
+pub trait Files: Send + Sync {
+    /// `path` with its links followed, so that the fence judges the file that is really touched.
+    fn resolve(&self, path: &str) -> Result<String, Error>;
+    /// Whether anything is there, even a broken link.
+    fn holds(&self, path: &str) -> bool;
+    fn is_link(&self, path: &str) -> bool;
+    /// With a file's size in bytes.
+    fn kind(&self, real: &str) -> Result<Option<(Kind, u64)>, Error>;
+    fn read(&self, real: &str) -> Result<Option<Vec<u8>>, Error>;
+    /// What a folder holds; nothing if it is absent.
+    fn entries(&self, folder: &str) -> Result<Vec<(String, Kind)>, Error>;
+    fn modified(&self, _real: &str) -> Option<SystemTime> {
+        None
+    }
+}
+
+pub(super) struct Folder(pub Dir);
+
+impl Files for Folder {
+    fn resolve(&self, path: &str) -> Result<String, Error> {
+        if path.is_empty() {
+            return Ok(String::new());
+        }
+        let cause = match self.0.canonicalize(path) {
+            Ok(real) => return path::normalize(&real.to_string_lossy().replace(SEPARATOR, "/")),
+            Err(cause) => cause,
+        };
+        if self.is_link(path) {
+            return Err(Error::BadLink(path.to_owned()));
+        }
+        let (folder, name) = path::split(path);
+        let folder = self.resolve(folder)?;
+        if is_absent(&cause) {
+            Ok(path::join(&folder, name))
+        } else {
+            Err(Error::io("open", path)(cause))
+        }
+    }
+
+    fn modified(&self, real: &str) -> Option<SystemTime> {
+        Some(self.0.metadata(real).ok()?.modified().ok()?.into_std())
+    }
+
+    fn holds(&self, path: &str) -> bool {
+        self.0.symlink_metadata(path).is_ok()
+    }
+
+    fn is_link(&self, path: &str) -> bool {
+        self.0.symlink_metadata(path).is_ok_and(|found| found.is_symlink())
+    }
+
+    fn kind(&self, real: &str) -> Result<Option<(Kind, u64)>, Error> {
+        match self.0.metadata(path::or_dot(real)) {
+            Ok(found) if found.is_file() => Ok(Some((Kind::File, found.len()))),
+            Ok(found) if found.is_dir() => Ok(Some((Kind::Folder, 0))),
+            Ok(_) => Ok(Some((Kind::Other, 0))),
+            Err(cause) if is_absent(&cause) => Ok(None),
+            Err(cause) => Err(Error::io("read", real)(cause)),
+        }
+    }
+
+    fn read(&self, real: &str) -> Result<Option<Vec<u8>>, Error> {
+        // Looked at before it is opened, as opening a pipe would wait for ever.
+        let size = match self.kind(real)? {
+            None => return Ok(None),
+            Some((Kind::File, size)) if size <= MAX_FILE_SIZE => size,
+            Some((Kind::File, _)) => {
+                return Err(Error::TooLarge { path: real.to_owned(), limit: MAX_FILE_SIZE });
+            }
+            Some(_) => return Err(Error::NotAFile(path::or_dot(real).to_owned())),
+        };
+        let mut bytes = Vec::with_capacity(size as usize);
+        match self.0.open(real).and_then(|mut file| file.read_to_end(&mut bytes)) {
+            Ok(_) => Ok(Some(bytes)),
+            Err(cause) if is_absent(&cause) => Ok(None),
+            Err(cause) => Err(Error::io("read", real)(cause)),
+        }
+    }
+
+    /// A name that is not Unicode comes out with replacement
+    /// characters, so that it is listed, and reading it fails.
+    fn entries(&self, folder: &str) -> Result<Vec<(String, Kind)>, Error> {
+        let list = || -> io::Result<Vec<(String, Kind)>> {
+            let mut entries = Vec::new();
+            for entry in self.0.read_dir(path::or_dot(folder))? {
+                let entry = entry?;
+                let name = entry.file_name().to_string_lossy().into_owned();
+                let kind = match entry.file_type()? {
+                    plain if plain.is_file() => Kind::File,
+                    plain if plain.is_dir() => Kind::Folder,
+                    other => match self.kind(&path::join(folder, &name)) {
+                        Ok(Some((Kind::Folder, _))) if other.is_symlink() => Kind::LinkedFolder,
+                        Ok(Some((kind, _))) => kind,
+                        _ => Kind::Other,
+                    },
+                };
+                entries.push((name, kind));
+            }
+            Ok(entries)
+        };
+        match list() {
+            Err(cause) if is_absent(&cause) => Ok(Vec::new()),
+            listed => listed.map_err(Error::io("list", path::or_dot(folder))),
+        }
+    }
+}
+
+pub(super) fn is_absent(cause: &io::Error) -> bool {
+    matches!(cause.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory)
+}

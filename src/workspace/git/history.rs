@@ -1,0 +1,134 @@
+//! What git remembers: commits, the files in them, and branches.
+
+use std::collections::HashMap;
+use std::path::Path;
+
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use super::{line, run, text};
+
+#[derive(Serialize, JsonSchema)]
+pub struct Commit {
+    /// The full hash.
+    pub commit: String,
+    author: String,
+    /// When it was written, in ISO 8601.
+    date: String,
+    subject: String,
+    body: String,
+    /// The files of the project that it changed.
+    pub paths: Vec<String>,
+}
+
+#[derive(Serialize, JsonSchema)]
+pub struct Branch {
+    name: String,
+    commit: String,
+    current: bool,
+    upstream: Option<String>,
+}
+
+/// The hash of the commit that `revision` names, if it names one.
+pub fn commit_of(root: &Path, revision: &str) -> Option<String> {
+    let commit = format!("{revision}^{{commit}}");
+    line(root, &["rev-parse", "--verify", "--quiet", "--end-of-options", &commit]).ok()
+}
+
+pub fn is_file_in(root: &Path, commit: &str, path: &str) -> bool {
+    line(root, &["cat-file", "-t", &format!("{commit}:./{path}")]).is_ok_and(|kind| kind == "blob")
+}
+
+/// Newest first. `revisions` is one or a range, and `path` keeps only the commits that changed it.
+pub fn log(
+    root: &Path,
+    revisions: &str,
+    path: Option<&str>,
+    limit: usize,
+) -> Result<Vec<Commit>, String> {
+    // No path is empty, so two empty fields in a row can only start a commit.
+    let format = "--format=%x00%x00%H%x00%an%x00%aI%x00%s%x00%b";
+    let limit = format!("--max-count={}", limit.min(i32::MAX as usize));
+    let mut words = vec!["log", "-z", "--root", "--no-renames", "--relative", "--name-only"];
+    words.extend(["--encoding=UTF-8", "--no-notes", format, &limit]);
+    words.extend(["--end-of-options", revisions, "--"].into_iter().chain(path));
+    let log = text(root, &words)?;
+    let mut fields = log.split('\0').peekable();
+    let mut commits = Vec::new();
+    while let Some(hash) = fields.find(|field| !field.trim().is_empty()) {
+        let [author, date, subject, body] =
+            std::array::from_fn(|_| fields.next().unwrap_or_default().trim_end().to_owned());
+        let paths = std::iter::from_fn(|| fields.next_if(|field| !field.is_empty()));
+        let paths = paths.map(|path| path.trim_start_matches('\n').to_owned());
+        let paths = paths.filter(|path| !path.is_empty()).collect();
+        // Versions of git differ in how they write UTC.
+        let date = date.replace("+00:00", "Z");
+        commits.push(Commit { commit: hash.to_owned(), author, date, subject, body, paths });
+    }
+    Ok(commits)
+}
+
+pub fn branches(root: &Path, with_remote: bool) -> Result<Vec<Branch>, String> {
+    let format =
+        "--format=%(symref)%00%(refname:lstrip=2)%00%(objectname)%00%(HEAD)%00%(upstream:lstrip=2)";
+    let mut words = vec!["for-each-ref", "--sort=refname", format, "refs/heads"];
+    words.extend(with_remote.then_some("refs/remotes"));
+    let listed = text(root, &words)?;
+    let branches = listed.lines().filter_map(|row| match row.split('\0').collect::<Vec<_>>()[..] {
+        ["", name, commit, mark, upstream] => Some(Branch {
+            name: name.to_owned(),
+            commit: commit.to_owned(),
+            current: mark == "*",
+            upstream: (!upstream.is_empty()).then(|| upstream.to_owned()),
+        }),
+        _ => None,
+    });
+    Ok(branches.collect())
+}
+
+/// For each of `paths`, the commits that changed it, oldest first.
+pub fn commits_touching(root: &Path, paths: &[&str]) -> Option<HashMap<String, Vec<String>>> {
+    if paths.is_empty() {
+        return None;
+    }
+    let flags = [
+        "log",
+        "--stdin",
+        "--reverse",
+        "--topo-order",
+        "--root",
+        "--no-renames",
+        "--relative",
+        "--name-only",
+        "-z",
+        "--format=%x01%H",
+    ];
+    let log = run(root, &flags, &format!("HEAD\n--\n{}\n", paths.join("\n"))).ok()?;
+    let mut commits: HashMap<String, Vec<String>> = HashMap::new();
+    for entry in String::from_utf8_lossy(&log).split('\u{1}').skip(1) {
+        let mut fields = entry.split_terminator('\0').map(|field| field.trim_start_matches('\n'));
+        let commit = fields.next()?;
+        fields.for_each(|path| commits.entry(path.to_owned()).or_default().push(commit.to_owned()));
+    }
+    Some(commits)
+}
+
+/// The content of each `COMMIT:PATH`, or none for one that does not exist.
+pub fn blobs(root: &Path, names: &[String]) -> Option<Vec<Option<Vec<u8>>>> {
+    if names.is_empty() {
+        return Some(Vec::new());
+    }
+    let output =
+        run(root, &["cat-file", "--batch=%(objectsize)"], &(names.join("\n") + "\n")).ok()?;
+    let mut rest = &output[..];
+    let blobs = names.iter().map(|_| {
+        let (header, after) = rest.split_at(rest.iter().position(|&byte| byte == b'\n')? + 1);
+        rest = after;
+        let Ok(size) = String::from_utf8_lossy(header).trim().parse::<usize>() else {
+            return Some(None);
+        };
+        rest = after.get(size + 1..)?;
+        Some(Some(after[..size].to_vec()))
+    });
+    blobs.collect()
+}

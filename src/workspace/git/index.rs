@@ -1,0 +1,224 @@
+//! The files as the next commit would hold them. Nothing is stashed or checked out.
+
+use std::collections::{BTreeSet, HashMap, HashSet};
+use std::io::{self, BufRead, BufReader, Read, Write};
+use std::path::{Path, PathBuf};
+use std::process::{Child, ChildStdin, ChildStdout, Stdio};
+use std::sync::Mutex;
+
+use super::{cannot_start, command, empty_tree, text};
+use crate::workspace::files::{Files, Kind, MAX_FILE_SIZE};
+use crate::workspace::{Error, lock, path};
+
+/// How the empty blob's hash starts in SHA-1, and in SHA-256.
+const EMPTY_BLOBS: [&str; 2] = ["e69de29bb2d1d643", "473a0f4c3be8a936"];
+const MOST_LINKS: usize = 40;
+
+pub struct Index {
+    root: PathBuf,
+    entries: HashMap<String, Entry>,
+    /// The names in each folder.
+    folders: HashMap<String, BTreeSet<String>>,
+    sizes: Mutex<Option<Batch>>,
+    contents: Mutex<Option<Batch>>,
+}
+
+enum Entry {
+    File(String),
+    Link(String),
+    Submodule,
+}
+
+/// A `git cat-file` that stays up and answers one object after another.
+struct Batch {
+    child: Child,
+    questions: ChildStdin,
+    answers: BufReader<ChildStdout>,
+}
+
+impl Index {
+    pub fn read(root: &Path) -> Result<Self, String> {
+        let listed = text(root, &["ls-files", "--stage", "-z"])?;
+        let rows = listed.split_terminator('\0').filter_map(|row| {
+            let (head, path) = row.split_once('\t')?;
+            let mut head = head.split(' ');
+            Some((head.next()?, head.next()?, head.next()?, path))
+        });
+        let is_empty = |blob: &str| EMPTY_BLOBS.iter().any(|start| blob.starts_with(start));
+        let has_empty = rows.clone().any(|(_, blob, ..)| is_empty(blob));
+        let committable = if has_empty { committable(root)? } else { HashSet::new() };
+        let mut index = Self {
+            root: root.to_owned(),
+            entries: HashMap::new(),
+            folders: HashMap::from([Default::default()]),
+            sizes: Mutex::default(),
+            contents: Mutex::default(),
+        };
+        for (mode, blob, stage, path) in rows {
+            if stage != "0" {
+                return Err(format!("`{path}` has a merge conflict; resolve it, and `git add` it"));
+            }
+            if !is_empty(blob) || committable.contains(path) {
+                index.add(path, mode, blob);
+            }
+        }
+        Ok(index)
+    }
+
+    fn add(&mut self, mut path: &str, mode: &str, blob: &str) {
+        let entry = match mode {
+            "120000" => Entry::Link(blob.to_owned()),
+            "160000" => Entry::Submodule,
+            _ => Entry::File(blob.to_owned()),
+        };
+        self.entries.insert(path.to_owned(), entry);
+        while !path.is_empty() {
+            let (folder, name) = path::split(path);
+            if !self.folders.entry(folder.to_owned()).or_default().insert(name.to_owned()) {
+                break;
+            }
+            path = folder;
+        }
+    }
+
+    fn size(&self, blob: &str, path: &str) -> Result<u64, Error> {
+        self.ask(&self.sizes, "--batch-check", path, |batch| batch.size(blob))
+    }
+
+    fn content(&self, blob: &str, path: &str) -> Result<Vec<u8>, Error> {
+        let content = self.ask(&self.contents, "--batch", path, |batch| batch.content(blob))?;
+        content.ok_or_else(|| Error::TooLarge { path: path.to_owned(), limit: MAX_FILE_SIZE })
+    }
+
+    fn ask<T>(
+        &self,
+        batch: &Mutex<Option<Batch>>,
+        flag: &str,
+        path: &str,
+        question: impl FnOnce(&mut Batch) -> io::Result<T>,
+    ) -> Result<T, Error> {
+        let mut kept = lock(batch);
+        // One that fails is dropped, as its answers may be out of step.
+        let answer = kept
+            .take()
+            .map_or_else(|| Batch::start(&self.root, flag), Ok)
+            .and_then(|mut batch| question(&mut batch).inspect(|_| *kept = Some(batch)));
+        answer.map_err(Error::io("read the staged", path))
+    }
+
+    fn follow(&self, named: &str, links_left: &mut usize) -> Result<String, Error> {
+        if named.is_empty() {
+            return Ok(String::new());
+        }
+        let (folder, name) = path::split(named);
+        let folder = self.follow(folder, links_left)?;
+        let real = path::join(&folder, name);
+        match self.entries.get(&real) {
+            Some(Entry::Link(blob)) => {
+                let bad = || Error::BadLink(named.to_owned());
+                let target = String::from_utf8(self.content(blob, &real)?).map_err(|_| bad())?;
+                *links_left = links_left.checked_sub(1).ok_or_else(bad)?;
+                let joined = path::normalize(&path::join(&folder, &target)).map_err(|_| bad())?;
+                let real = self.follow(&joined, links_left)?;
+                Some(real)
+                    .filter(|real| !target.starts_with('/') && self.holds(real))
+                    .ok_or_else(bad)
+            }
+            Some(Entry::Submodule) => Err(Error::Submodule(real)),
+            _ => Ok(real),
+        }
+    }
+}
+
+/// Every entry but those of `git add --intent-to-add`, which are listed as empty files.
+fn committable(root: &Path) -> Result<HashSet<String>, String> {
+    let flags = ["diff-index", "--cached", "--ita-invisible-in-index", "--name-only", "-z"];
+    let listed = text(root, &[&flags[..], &["--relative", &empty_tree(root)?]].concat())?;
+    Ok(listed.split_terminator('\0').map(str::to_owned).collect())
+}
+
+impl Files for Index {
+    fn resolve(&self, path: &str) -> Result<String, Error> {
+        self.follow(path, &mut { MOST_LINKS })
+    }
+
+    fn holds(&self, path: &str) -> bool {
+        self.entries.contains_key(path) || self.folders.contains_key(path)
+    }
+
+    fn is_link(&self, path: &str) -> bool {
+        matches!(self.entries.get(path), Some(Entry::Link(_)))
+    }
+
+    fn kind(&self, path: &str) -> Result<Option<(Kind, u64)>, Error> {
+        let real = self.resolve(path)?;
+        match self.entries.get(&real) {
+            Some(Entry::File(blob)) => Ok(Some((Kind::File, self.size(blob, path)?))),
+            _ => Ok(self.holds(&real).then_some((Kind::Folder, 0))),
+        }
+    }
+
+    fn read(&self, path: &str) -> Result<Option<Vec<u8>>, Error> {
+        let real = self.resolve(path)?;
+        match self.entries.get(&real) {
+            Some(Entry::File(blob)) => self.content(blob, path).map(Some),
+            _ if self.holds(&real) => Err(Error::NotAFile(path::or_dot(path).to_owned())),
+            _ => Ok(None),
+        }
+    }
+
+    fn entries(&self, folder: &str) -> Result<Vec<(String, Kind)>, Error> {
+        let kind = |path: String| match self.entries.get(&path) {
+            None => Kind::Folder,
+            Some(Entry::File(_)) => Kind::File,
+            // So that a walk passes it by, unless a glob names it, which then fails.
+            Some(Entry::Submodule) => Kind::LinkedFolder,
+            Some(Entry::Link(_)) => match self.kind(&path) {
+                Ok(Some((Kind::File, _))) => Kind::File,
+                Ok(Some(_)) => Kind::LinkedFolder,
+                _ => Kind::Other,
+            },
+        };
+        let names = self.folders.get(folder).into_iter().flatten();
+        Ok(names.map(|name| (name.clone(), kind(path::join(folder, name)))).collect())
+    }
+}
+
+impl Batch {
+    fn start(root: &Path, flag: &str) -> io::Result<Self> {
+        let flag = format!("{flag}=%(objectsize)");
+        let mut git = command(root, &["cat-file", &flag]).map_err(io::Error::other)?;
+        let spawned = git.stderr(Stdio::null()).spawn();
+        let mut child = spawned.map_err(|cause| io::Error::other(cannot_start(cause)))?;
+        let pipes = child.stdin.take().zip(child.stdout.take());
+        let (questions, answers) = pipes.ok_or(io::ErrorKind::BrokenPipe)?;
+        Ok(Self { child, questions, answers: BufReader::new(answers) })
+    }
+
+    fn size(&mut self, blob: &str) -> io::Result<u64> {
+        self.questions.write_all(format!("{blob}\n").as_bytes())?;
+        let mut header = String::new();
+        self.answers.read_line(&mut header)?;
+        header.trim().parse().map_err(|_| io::Error::other("git does not have its content"))
+    }
+
+    /// None if it is too large.
+    fn content(&mut self, blob: &str) -> io::Result<Option<Vec<u8>>> {
+        let size = self.size(blob)?;
+        // A line end follows the content.
+        if size > MAX_FILE_SIZE {
+            return io::copy(&mut self.answers.by_ref().take(size + 1), &mut io::sink())
+                .map(|_| None);
+        }
+        let mut bytes = vec![0; size as usize + 1];
+        self.answers.read_exact(&mut bytes)?;
+        bytes.pop();
+        Ok(Some(bytes))
+    }
+}
+
+impl Drop for Batch {
+    fn drop(&mut self) {
+        let _ = self.child.kill().and_then(|()| self.child.wait());
+    }
+}

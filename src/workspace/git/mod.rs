@@ -1,0 +1,127 @@
+//! The `git` program, asked in batches. Paths are relative to the project's root, which may lie
+//! below the repository's.
+
+mod changes;
+mod history;
+mod index;
+
+use std::collections::BTreeSet;
+use std::io::{ErrorKind, Write};
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+
+pub use changes::{Changed, Comparison, Scope, Status};
+pub use history::{Branch, Commit, blobs, branches, commit_of, commits_touching, is_file_in, log};
+pub(super) use index::Index;
+
+/// The folder at or above `root` that is the top of its work tree.
+pub fn top(root: &Path) -> Option<&Path> {
+    let holder = || root.ancestors().find(|folder| folder.join(".git").exists());
+    declared_top(root).or_else(holder)
+}
+
+/// The way from the top of the work tree down to `root`; empty at the top, or outside a repository.
+pub fn prefix(root: &Path) -> String {
+    let below = top(root).and_then(|top| root.strip_prefix(top).ok());
+    below.map_or_else(String::new, |below| below.to_string_lossy().replace('\\', "/"))
+}
+
+/// Where git keeps `name`, such as `hooks` or `HEAD`, for this work tree.
+pub fn own_path(root: &Path, name: &str) -> Result<PathBuf, String> {
+    Ok(root.join(line(root, &["rev-parse", "--git-path", name])?))
+}
+
+/// The folder that all work trees of the repository share.
+pub fn common_folder(root: &Path) -> Result<PathBuf, String> {
+    let folder = root.join(line(root, &["rev-parse", "--git-common-dir"])?);
+    Ok(folder.canonicalize().unwrap_or(folder))
+}
+
+pub fn is_ignored(root: &Path, path: &str) -> bool {
+    run(root, &["--no-literal-pathspecs", "check-ignore", "--quiet", "--", path], "").is_ok()
+}
+
+pub(super) fn tracked_files(root: &Path) -> Option<BTreeSet<String>> {
+    let listed = text(root, &["ls-files", "-z"]).ok()?;
+    Some(listed.split_terminator('\0').map(str::to_owned).collect())
+}
+
+fn absolute(variable: &str) -> Option<PathBuf> {
+    std::fs::canonicalize(std::env::var_os(variable)?).ok()
+}
+
+/// For a repository that is kept apart from its files.
+fn declared_top(root: &Path) -> Option<&Path> {
+    let declared = absolute("GIT_DIR").and(absolute("GIT_WORK_TREE"))?;
+    root.ancestors().find(|folder| *folder == declared)
+}
+
+/// A hook inherits variables that assume the top as the current folder. `GIT_DIR` alone would make
+/// `root` the top. `GIT_INDEX_FILE` stays, since `commit -a` stages into the file that it names.
+fn command(root: &Path, arguments: &[&str]) -> Result<Command, String> {
+    let top = top(root).ok_or("this is not a git repository; `git init` makes it one")?;
+    let mut git = Command::new("git");
+    git.args(["--literal-pathspecs", "-c", "log.showSignature=false", "-c", "log.follow=false"]);
+    git.args(arguments).current_dir(root).env("GIT_OPTIONAL_LOCKS", "0").env("LC_ALL", "C");
+    match declared_top(root).and(absolute("GIT_DIR")) {
+        Some(folder) => git.env("GIT_DIR", folder).env("GIT_WORK_TREE", top),
+        None if index_is_foreign(top) => {
+            git.env_remove("GIT_DIR").env_remove("GIT_WORK_TREE").env_remove("GIT_INDEX_FILE")
+        }
+        None => git.env_remove("GIT_DIR").env_remove("GIT_WORK_TREE"),
+    };
+    git.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+    Ok(git)
+}
+
+/// Whether we run in a hook of another repository, such as the one that holds ours as a submodule.
+fn index_is_foreign(top: &Path) -> bool {
+    let Some(index) = std::env::var_os("GIT_INDEX_FILE").map(|file| top.join(file)) else {
+        return false;
+    };
+    let link = std::fs::read_to_string(top.join(".git")).unwrap_or_default();
+    let own = top.join(link.trim_end().strip_prefix("gitdir: ").unwrap_or(".git"));
+    match index.parent().map(Path::canonicalize) {
+        Some(Ok(folder)) => folder.join("HEAD").exists() && own.canonicalize().ok() != Some(folder),
+        _ => true,
+    }
+}
+
+fn cannot_start(cause: std::io::Error) -> String {
+    match cause.kind() {
+        ErrorKind::NotFound => "`git` is not installed, or not on PATH".into(),
+        _ => format!("cannot run `git`: {cause}"),
+    }
+}
+
+/// The error is what git said.
+fn run(root: &Path, arguments: &[&str], input: &str) -> Result<Vec<u8>, String> {
+    let mut child = command(root, arguments)?.spawn().map_err(cannot_start)?;
+    let stdin = child.stdin.take().filter(|_| !input.is_empty());
+    // Written beside the reading, or both pipes could fill.
+    let output = std::thread::scope(|scope| {
+        if let Some(mut stdin) = stdin {
+            scope.spawn(move || stdin.write_all(input.as_bytes()));
+        }
+        child.wait_with_output()
+    });
+    let output = output.map_err(cannot_start)?;
+    if output.status.success() {
+        return Ok(output.stdout);
+    }
+    let said = String::from_utf8_lossy(&output.stderr);
+    Err(format!("git: {}", said.trim().trim_start_matches("fatal: ")))
+}
+
+fn text(root: &Path, arguments: &[&str]) -> Result<String, String> {
+    Ok(String::from_utf8_lossy(&run(root, arguments, "")?).into_owned())
+}
+
+fn line(root: &Path, arguments: &[&str]) -> Result<String, String> {
+    Ok(text(root, arguments)?.trim_end_matches('\n').to_owned())
+}
+
+/// What the first commit is compared with. Its hash depends on the repository's algorithm.
+fn empty_tree(root: &Path) -> Result<String, String> {
+    line(root, &["hash-object", "-t", "tree", "--stdin"])
+}

@@ -1,0 +1,149 @@
+//! A record against the project as it is now. Only content counts: never a time, or an event.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::ops::Bound;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use super::{Answer, Record, Seen, State, content_of, kind_of, link_of};
+use crate::workspace::{Author, Disk, Landing, View, Workspace, lock, path};
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Difference {
+    Added,
+    Changed,
+    Deleted,
+}
+
+impl Difference {
+    fn between<T: PartialEq>(before: &Seen<T>, now: &Seen<T>) -> Option<Self> {
+        match (before, now) {
+            _ if before == now => None,
+            (Seen::Absent, _) => Some(Self::Added),
+            (_, Seen::Absent) => Some(Self::Deleted),
+            _ => Some(Self::Changed),
+        }
+    }
+}
+
+/// A fresh look at the project.
+struct Look {
+    disk: Arc<Disk>,
+    view: Option<Arc<View>>,
+    /// Learns the folders that have appeared, which must be listened to as well.
+    scratch: Arc<Record>,
+}
+
+impl Record {
+    /// What differs at or below the `touched` paths, which are absolute.
+    pub fn differences(&self, touched: &BTreeSet<PathBuf>) -> BTreeMap<String, Difference> {
+        let mut state = lock(&self.state);
+        let Some(look) = self.look(&state) else { return BTreeMap::new() };
+        let inner = touched.iter().filter_map(|path| path.strip_prefix(&self.root).ok());
+        let inner: Vec<String> =
+            inner.map(|path| path.to_string_lossy().replace('\\', "/")).collect();
+        let files = &look.disk.files;
+        let mut found = BTreeMap::new();
+        let mut compare = |path: &String, difference: Option<Difference>| {
+            difference.into_iter().for_each(|difference| {
+                found.entry(path.clone()).or_insert(difference);
+            });
+        };
+        for (path, seen) in at_or_below(&state.contents, &inner) {
+            compare(path, Difference::between(seen, &content_of(&files.read(path))));
+        }
+        for (path, seen) in at_or_below(&state.kinds, &inner) {
+            let is_own = state.own.contains(path);
+            compare(
+                path,
+                Difference::between(seen, &kind_of(&files.kind(path))).filter(|_| !is_own),
+            );
+        }
+        for (path, seen) in &state.links {
+            compare(path, Difference::between(seen, &link_of(&files.resolve(path))));
+        }
+        let is_folder =
+            |path: &String| state.folders.contains(path) || self.root.join(path).is_dir();
+        let inner: Vec<_> = inner.iter().map(|path| (path, is_folder(path))).collect();
+        for (query, before) in state.queries.values() {
+            // Through a link, what is touched has another name than the one that was asked for.
+            let may_differ = !query.is_listing()
+                || !state.links.is_empty()
+                || inner.iter().any(|(path, is_folder)| query.is_about(path, *is_folder));
+            let now = may_differ.then(|| query.ask(&self.root, look.view.as_deref()));
+            for (path, difference) in now.iter().flat_map(|now| differing(before, now)) {
+                let difference = if query.is_listing() { difference } else { Difference::Changed };
+                compare(path, Some(difference).filter(|_| !state.own.contains(path)));
+            }
+        }
+        state.folders.append(&mut lock(&look.scratch.state).folders);
+        found
+    }
+
+    /// For the end of a run: what it wrote joins the answers that it was given before that.
+    pub fn take_in_own_writes(&self) {
+        let mut state = lock(&self.state);
+        let own = std::mem::take(&mut state.own);
+        if !own.is_empty() {
+            self.take_in(&mut state, |path| own.contains(path));
+        }
+    }
+
+    /// From now on only what differs from the present state counts.
+    pub fn take_in_all(&self) {
+        self.take_in(&mut lock(&self.state), |_| true);
+        let Ok(disk) = Disk::open(&self.root) else { return };
+        let State { contents, links, .. } = &mut *lock(&self.state);
+        contents.iter_mut().for_each(|(path, seen)| *seen = content_of(&disk.files.read(path)));
+        links.iter_mut().for_each(|(path, seen)| *seen = link_of(&disk.files.resolve(path)));
+    }
+
+    fn take_in(&self, state: &mut State, is_taken: impl Fn(&String) -> bool) {
+        let Some(look) = self.look(state) else { return };
+        for (path, seen) in state.kinds.iter_mut().filter(|(path, _)| is_taken(path)) {
+            *seen = kind_of(&look.disk.files.kind(path));
+        }
+        for (query, answer) in state.queries.values_mut() {
+            answer.retain(|path, _| !is_taken(path));
+            let now = query.ask(&self.root, look.view.as_deref());
+            answer.extend(now.into_iter().filter(|(path, _)| is_taken(path)));
+        }
+        state.folders.append(&mut lock(&look.scratch.state).folders);
+    }
+
+    /// None while the project's folder is gone.
+    fn look(&self, state: &State) -> Option<Look> {
+        let scratch = Self::new(&self.root);
+        let disk = Arc::new(Disk::open(&self.root).ok()?.recorded_in(Some(scratch.clone())));
+        let view = state.fence.clone().map(|fence| {
+            let workspace = Workspace::new(disk.clone(), fence, Landing::InMemory);
+            View::new(&workspace, None, Author::Workflow, None)
+        });
+        Some(Look { disk, view, scratch })
+    }
+}
+
+fn at_or_below<'a, T>(
+    map: &'a BTreeMap<String, T>,
+    trees: &[String],
+) -> BTreeMap<&'a String, &'a T> {
+    let mut found = BTreeMap::new();
+    for tree in trees {
+        let inside = path::join(tree, "");
+        let from = map.range::<str, _>((Bound::Included(inside.as_str()), Bound::Unbounded));
+        found.extend(from.take_while(|(path, _)| path.starts_with(&inside)));
+        found.extend(map.get_key_value(tree));
+    }
+    found
+}
+
+fn differing<'a>(
+    before: &'a Answer,
+    now: &'a Answer,
+) -> impl Iterator<Item = (&'a String, Difference)> {
+    let seen = |answer: &'a Answer, path| answer.get(path).map_or(Seen::Absent, Seen::Present);
+    let paths = before.keys().chain(now.keys().filter(|path| !before.contains_key(*path)));
+    paths.filter_map(move |path| {
+        Some((path, Difference::between(&seen(before, path), &seen(now, path))?))
+    })
+}

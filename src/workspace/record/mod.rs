@@ -1,0 +1,191 @@
+//! What a run has read, so that a watcher can tell whether running again could give another result.
+
+mod differences;
+mod query;
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::ops::RangeInclusive;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex};
+use std::time::SystemTime;
+
+use super::{Change, Error, Fence, Kind, View, hash, lock, path};
+use crate::config::STATE_FOLDER;
+
+pub use differences::Difference;
+pub(super) use query::{Answer, Query};
+
+pub struct Record {
+    root: PathBuf,
+    state: Mutex<State>,
+}
+
+#[derive(Default)]
+struct State {
+    /// By real path, as first read or last landed.
+    contents: BTreeMap<String, Seen<blake3::Hash>>,
+    kinds: BTreeMap<String, Seen<Kind>>,
+    /// Only the paths that lead elsewhere, or nowhere.
+    links: BTreeMap<String, Seen<String>>,
+    /// By identity, each with its first answer.
+    queries: HashMap<String, (Query, Answer)>,
+    /// What the queries were asked through.
+    fence: Option<Arc<Fence>>,
+    /// The folders that were listed.
+    folders: BTreeSet<String>,
+    /// Folders beyond the fence in which a change may alter a query's answer.
+    outer_folders: BTreeSet<PathBuf>,
+    /// The paths that the run wrote or meant to, and the folders above them.
+    own: BTreeSet<String>,
+    landed: BTreeSet<String>,
+    /// When other programs were at work for the run.
+    calls: Vec<RangeInclusive<SystemTime>>,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+enum Seen<T> {
+    Present(T),
+    Absent,
+    Unreadable,
+    /// It changed between two looks, so the run saw no one state of it.
+    Torn,
+}
+
+impl<T> Seen<T> {
+    fn of<R>(result: &Result<Option<R>, Error>, value: impl FnOnce(&R) -> T) -> Self {
+        match result {
+            Ok(Some(found)) => Self::Present(value(found)),
+            Ok(None) => Self::Absent,
+            Err(_) => Self::Unreadable,
+        }
+    }
+}
+
+fn content_of(read: &Result<Option<Vec<u8>>, Error>) -> Seen<blake3::Hash> {
+    Seen::of(read, |bytes| blake3::hash(bytes))
+}
+
+fn kind_of(found: &Result<Option<(Kind, u64)>, Error>) -> Seen<Kind> {
+    Seen::of(found, |(kind, _)| *kind)
+}
+
+fn link_of(real: &Result<String, Error>) -> Seen<String> {
+    real.as_ref().map_or(Seen::Unreadable, |real| Seen::Present(real.clone()))
+}
+
+/// The path itself, and each folder above it up to the root.
+fn upwards(path: &str) -> impl Iterator<Item = &str> {
+    std::iter::successors(Some(path), |path| (!path.is_empty()).then(|| path::split(path).0))
+}
+
+impl Record {
+    pub fn new(root: &Path) -> Arc<Self> {
+        Arc::new(Self { root: root.to_owned(), state: Mutex::default() })
+    }
+
+    /// A file that is named on the command line and lies outside the project.
+    pub fn note_outer_file(&self, file: &Path, read: &std::io::Result<Vec<u8>>) {
+        let mut state = lock(&self.state);
+        state.outer_folders.extend(file.parent().map(Path::to_owned));
+        let query = Query::OuterFile(file.to_owned());
+        state.queries.insert(query.identity(), (query, Query::of_outer_file(file, read)));
+    }
+
+    pub(super) fn note_content(&self, real: &str, read: &Result<Option<Vec<u8>>, Error>) {
+        if path::within(STATE_FOLDER, real) {
+            return;
+        }
+        let now = content_of(read);
+        let mut state = lock(&self.state);
+        let first = state.contents.entry(real.to_owned()).or_insert_with(|| now.clone());
+        if *first != now {
+            *first = Seen::Torn;
+        }
+    }
+
+    pub(super) fn note_kind(&self, real: &str, found: &Result<Option<(Kind, u64)>, Error>) {
+        lock(&self.state).kinds.entry(real.to_owned()).or_insert_with(|| kind_of(found));
+    }
+
+    pub(super) fn note_link(&self, named: &str, real: &Result<String, Error>) {
+        if !real.as_ref().is_ok_and(|real| real == named) {
+            lock(&self.state).links.entry(named.to_owned()).or_insert_with(|| link_of(real));
+        }
+    }
+
+    pub(super) fn note_folder(&self, real: &str) {
+        lock(&self.state).folders.insert(real.to_owned());
+    }
+
+    pub(super) fn note_own(&self, real: &str) {
+        lock(&self.state).own.extend(upwards(real).map(str::to_owned));
+    }
+
+    pub(super) fn note_landing(&self, changes: &[Change], folders: &BTreeSet<String>) {
+        let mut state = lock(&self.state);
+        state.own.extend(folders.iter().cloned());
+        for Change { path, after, .. } in changes {
+            state.contents.insert(path.clone(), hash(after).map_or(Seen::Absent, Seen::Present));
+            state.landed.insert(path.clone());
+        }
+    }
+
+    pub(super) fn note_call(&self, span: RangeInclusive<SystemTime>) {
+        lock(&self.state).calls.push(span);
+    }
+
+    /// The folders in which a change could matter. Some may not exist.
+    pub fn folders(&self) -> BTreeSet<PathBuf> {
+        let state = lock(&self.state);
+        let paths = state.contents.keys().chain(state.kinds.keys()).chain(state.links.keys());
+        let holding = paths.map(|path| path::split(path).0);
+        let mut folders = BTreeSet::from([""]);
+        for folder in holding.chain(state.folders.iter().map(String::as_str)) {
+            upwards(folder).take_while(|folder| folders.insert(folder)).for_each(drop);
+        }
+        let inner = folders.into_iter().map(|folder| self.root.join(folder).components().collect());
+        inner.chain(state.outer_folders.iter().cloned()).collect()
+    }
+
+    pub fn files(&self) -> Vec<PathBuf> {
+        lock(&self.state).contents.keys().map(|file| self.root.join(file)).collect()
+    }
+
+    /// How many of those exist.
+    pub fn file_count(&self) -> usize {
+        lock(&self.state).contents.values().filter(|seen| **seen != Seen::Absent).count()
+    }
+
+    /// Whether the run itself has landed `path`.
+    pub fn has_landed(&self, path: &str) -> bool {
+        lock(&self.state).landed.contains(path)
+    }
+
+    /// Whether `path` last changed while another program was at work for the run.
+    pub fn changed_during_a_call(&self, path: &str) -> bool {
+        // What is gone left its time on the folder.
+        let changed = upwards(path)
+            .find_map(|path| self.root.join(path).symlink_metadata().ok()?.modified().ok());
+        changed.is_some_and(|time| lock(&self.state).calls.iter().any(|span| span.contains(&time)))
+    }
+}
+
+impl View {
+    pub(super) fn note_query(
+        &self,
+        query: impl FnOnce() -> Query,
+        answer: impl FnOnce() -> Answer,
+    ) {
+        let Some(record) = &self.workspace.disk.record else { return };
+        let query = query();
+        let identity = query.identity();
+        if lock(&record.state).queries.contains_key(&identity) {
+            return;
+        }
+        let (answer, outer_folders) = (answer(), query.outer_folders(&record.root));
+        let mut state = lock(&record.state);
+        state.fence.get_or_insert_with(|| self.workspace.fence.clone());
+        state.outer_folders.extend(outer_folders);
+        state.queries.insert(identity, (query, answer));
+    }
+}

@@ -1,0 +1,127 @@
+//! A question about the project whose answer no one file holds, kept so that it can be asked again.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use crate::text::glob::Globs;
+use crate::workspace::git::{self, Comparison, Scope};
+use crate::workspace::{Error, Kind, View, path};
+
+/// For each path in an answer, what was said of it.
+pub type Answer = BTreeMap<String, String>;
+
+#[derive(Clone)]
+pub enum Query {
+    List(String, fn(&str, Kind) -> bool),
+    /// What to include, and what to exclude.
+    Find(Globs, Globs),
+    /// Which of the files that match have changed.
+    Changes(Scope, Globs),
+    /// Where the branches are.
+    Branches,
+    OuterFile(PathBuf),
+}
+
+impl Query {
+    pub fn identity(&self) -> String {
+        match self {
+            Self::List(folder, wanted) => format!("list {folder} {wanted:p}"),
+            Self::Find(include, exclude) => {
+                format!("find {:?} {:?}", include.patterns(), exclude.patterns())
+            }
+            Self::Changes(scope, globs) => format!("changes {scope:?} {:?}", globs.patterns()),
+            Self::Branches => "branches".into(),
+            Self::OuterFile(file) => format!("file {}", file.display()),
+        }
+    }
+
+    /// Whether a path that leaves or joins the answer is a file that was deleted or added.
+    pub fn is_listing(&self) -> bool {
+        matches!(self, Self::List(..) | Self::Find(..))
+    }
+
+    /// Whether something that happened at `touched` could alter the answer.
+    pub fn is_about(&self, touched: &str, is_folder: bool) -> bool {
+        match self {
+            Self::List(folder, _) => {
+                path::split(touched).0 == folder
+                    || touched.is_empty()
+                    || path::within(touched, folder)
+            }
+            Self::Find(include, _) => {
+                include.matches(touched)
+                    || is_folder && (touched.is_empty() || include.may_match_below(touched))
+            }
+            Self::Changes(..) | Self::Branches | Self::OuterFile(_) => true,
+        }
+    }
+
+    pub fn outer_folders(&self, root: &Path) -> Vec<PathBuf> {
+        if !matches!(self, Self::Changes(..) | Self::Branches) {
+            return Vec::new();
+        }
+        let files = ["HEAD", "refs/heads/any"].map(|name| git::own_path(root, name).ok());
+        files.iter().flatten().filter_map(|file| file.parent()?.canonicalize().ok()).collect()
+    }
+
+    /// There is no view only where the run never got as far as asking through one.
+    pub fn ask(&self, root: &Path, view: Option<&View>) -> Answer {
+        match (self, view) {
+            (Self::List(folder, wanted), Some(view)) => {
+                Self::of_listing(&view.list_unrecorded(folder.clone(), *wanted))
+            }
+            (Self::Find(include, exclude), Some(view)) => {
+                Self::of_files(&view.find_unrecorded(include, exclude))
+            }
+            (Self::List(..) | Self::Find(..), None) => Answer::new(),
+            (Self::Changes(scope, globs), _) => Self::of_changes(&scope.compare(root), globs),
+            (Self::Branches, _) => {
+                let branches = serde_json::json!(git::branches(root, true).ok());
+                [("git".into(), format!("{:?} {branches}", git::commit_of(root, "HEAD")))].into()
+            }
+            (Self::OuterFile(file), _) => Self::of_outer_file(file, &std::fs::read(file)),
+        }
+    }
+
+    pub fn of_listing(listed: &Result<Vec<(String, Kind)>, Error>) -> Answer {
+        let entries = listed.iter().flatten().filter(|(path, _)| !is_editor_litter(path));
+        entries.map(|(path, kind)| (path.clone(), format!("{kind:?}"))).collect()
+    }
+
+    pub fn of_files(found: &Result<Vec<String>, Error>) -> Answer {
+        match found {
+            Ok(files) => {
+                let files = files.iter().filter(|path| !is_editor_litter(path));
+                files.map(|path| (path.clone(), String::new())).collect()
+            }
+            Err(error) => [(".".into(), error.to_string())].into(),
+        }
+    }
+
+    pub fn of_changes(compared: &Result<Comparison, String>, globs: &Globs) -> Answer {
+        let Comparison { base, files } = match compared {
+            Ok(comparison) => comparison,
+            Err(message) => return [("git".into(), message.clone())].into(),
+        };
+        let files = files.iter().filter(|file| globs.matches(&file.path));
+        let files = files.filter(|file| !is_editor_litter(&file.path));
+        let files = files.map(|file| (file.path.clone(), format!("{:?}", file.status)));
+        files.chain([("git".into(), base.clone())]).collect()
+    }
+
+    pub fn of_outer_file(file: &Path, read: &std::io::Result<Vec<u8>>) -> Answer {
+        let hash = read.as_ref().map(|bytes| blake3::hash(bytes).to_string()).unwrap_or_default();
+        [(file.display().to_string(), hash)].into()
+    }
+}
+
+/// What editors put beside a file while it is open or being saved.
+fn is_editor_litter(path: &str) -> bool {
+    let name = path::split(path).1;
+    let endings =
+        ["~", ".swp", ".swo", ".swx", ".kate-swp", ".crswap", "___jb_tmp___", "___jb_old___"];
+    endings.iter().any(|ending| name.ends_with(ending))
+        || [".#", ".goutputstream-"].iter().any(|start| name.starts_with(start))
+        || (name.starts_with('#') && name.ends_with('#'))
+        || matches!(name, "4913" | ".DS_Store")
+}

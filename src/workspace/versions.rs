@@ -1,0 +1,63 @@
+//! Git as a step sees it: fenced, and noted for a watcher.
+
+use std::path::Path;
+
+use super::View;
+use super::git::{Changed, Comparison, Scope, Status};
+use super::record::Query;
+use crate::text::glob::Globs;
+
+impl View {
+    pub fn scope(&self) -> &Scope {
+        self.workspace.disk.scope()
+    }
+
+    /// Whether `path` is the config, or a workflow or template of this run.
+    pub fn is_source(&self, path: &str) -> bool {
+        self.workspace.disk.is_source(path)
+    }
+
+    /// `path` with its links followed.
+    pub fn real_path(&self, path: &str) -> Option<String> {
+        self.readable(path).ok()
+    }
+
+    /// Every changed file, whatever the fence says. A watcher listens for those that are `of_interest`.
+    pub fn compare(&self, scope: &Scope, of_interest: &Globs) -> Result<Comparison, String> {
+        let compared = scope.compare(self.root());
+        if self.workspace.disk.record.is_some() {
+            // So that their folders are listened to. What fails here fails when it is read.
+            let _ = self.find(of_interest, &Globs::default());
+        }
+        let query = || Query::Changes(scope.clone(), of_interest.clone());
+        self.note_query(query, || Query::of_changes(&compared, of_interest));
+        compared
+    }
+
+    /// The root, for a question to git whose answer rests on where the branches are.
+    pub fn repository(&self) -> &Path {
+        self.note_query(|| Query::Branches, || Query::Branches.ask(self.root(), None));
+        self.root()
+    }
+
+    /// The changes to the files that are `wanted` and may be read. A file that was moved in from
+    /// anywhere else is added, and one that was moved out is deleted.
+    pub fn visible(&self, changes: &[Changed], wanted: impl Fn(&str) -> bool) -> Vec<Changed> {
+        let is_visible = |path: &str| wanted(path) && self.check_read(path).is_ok();
+        let plain = |path: &str, status| Changed { path: path.to_owned(), status, from: None };
+        let visible = changes.iter().filter_map(|changed| {
+            match (
+                is_visible(&changed.path),
+                changed.from.as_deref().map(|from| (from, is_visible(from))),
+            ) {
+                (true, Some((_, false))) => Some(plain(&changed.path, Status::Added)),
+                (true, _) => Some(changed.clone()),
+                (false, Some((from, true))) => Some(plain(from, Status::Deleted)),
+                (false, _) => None,
+            }
+        });
+        let mut visible: Vec<Changed> = visible.collect();
+        visible.sort_by(|a, b| a.path.cmp(&b.path));
+        visible
+    }
+}
