@@ -4,6 +4,7 @@ pub mod date;
 pub mod diff;
 pub mod encoding;
 pub mod glob;
+pub mod likeness;
 pub mod markdown;
 pub mod pattern;
 pub mod schema;

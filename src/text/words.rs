@@ -3,6 +3,8 @@
 use std::borrow::Cow;
 use std::fmt::{Display, Write};
 
+use super::likeness::fewest_edits;
+
 /// Lists longer than this stop helping the reader.
 const MOST_LISTED: usize = 20;
 
@@ -15,8 +17,11 @@ pub fn nearest<'a>(name: &str, candidates: impl IntoIterator<Item = &'a str>) ->
         .into_iter()
         .filter_map(|candidate| {
             let folded = candidate.to_lowercase();
-            let distance = strsim::osa_distance(&name, &folded);
             let shortened = length >= 4 && folded.starts_with(&name);
+            if !shortened && fewest_edits(&name, &folded) > limit {
+                return None;
+            }
+            let distance = strsim::osa_distance(&name, &folded);
             (distance <= limit || shortened).then_some((distance, candidate))
         })
         .min_by_key(|(distance, _)| *distance)
