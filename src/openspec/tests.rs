@@ -1,5 +1,6 @@
 //! Seeded property tests.
 
+use std::rc::Rc;
 use std::sync::Arc;
 
 use fastrand::Rng;
@@ -142,14 +143,58 @@ fn a_merge_leaves_untouched_requirements_as_they_were() {
         let merged = merge(
             "c",
             &Delta::parse("x", Page::new("", &entries.join("\n")), words),
-            Some(&spec),
+            Some(Rc::new(spec)),
             words,
         );
         assert!(merged.findings.iter().all(|finding| finding.level < Level::Error), "seed {seed}");
-        assert_eq!(
-            merged.spec.page.text(merged.spec.page.all()),
-            document(&expected, "\n\n"),
-            "seed {seed}"
-        );
+        let page = merged.draft.whole(words).page;
+        assert_eq!(page.text(page.all()), document(&expected, "\n\n"), "seed {seed}");
     }
+}
+
+#[test]
+fn an_abridged_merge_has_the_errors_of_the_whole() {
+    let words = OpenSpecWords::default();
+    let words = Words(&words);
+    let errors = |spec: &Spec| -> Vec<_> {
+        let findings = validate::parsed_spec(spec, words).into_iter();
+        let errors = findings.filter(|finding| finding.level == Level::Error);
+        errors
+            .map(|error| (error.message, spec.page.line(error.line.unwrap() - 1).to_owned()))
+            .collect()
+    };
+    let mut shortened_with_errors = 0;
+    for seed in 0..5000 {
+        let mut random = Rng::with_seed(seed);
+        let [a, b, c, d, e, new_c, f, g] =
+            ["A", "B", "C", "D", "E", "C", "F", "G"].map(|name| block(&mut random, name));
+        let mut texts = [
+            format!("# X\n## Purpose\nP\n## Requirements\n{a}\n{b}\n{c}\n{d}\n{e}\n## Notes\n"),
+            format!("## MODIFIED Requirements\n{new_c}\n## ADDED Requirements\n{f}\n{g}\n"),
+        ];
+        if random.bool() {
+            texts[1].insert_str(
+                0,
+                "## RENAMED Requirements\nFROM: ### Requirement: D\nTO: ### Requirement: A # #\n",
+            );
+        }
+        for _ in 0..random.usize(0..5) {
+            let text = &mut texts[random.usize(..2)];
+            let at = text.floor_char_boundary(random.usize(..=text.len()));
+            let pieces = (0..random.usize(1..4)).map(|_| random.choice(PIECES).unwrap());
+            text.insert_str(at, &pieces.collect::<String>());
+        }
+        let spec = Spec::parse(Page::new("", &texts[0]), words);
+        // A trial goes no further with such a spec.
+        if !validate::spec_structure(&spec, words).is_empty() {
+            continue;
+        }
+        let delta = Delta::parse("x", Page::new("", &texts[1]), words);
+        let draft = merge("c", &delta, Some(Rc::new(spec)), words).draft;
+        let (abridged, whole) = (draft.abridged(words), draft.whole(words));
+        assert_eq!(errors(&abridged), errors(&whole), "seed {seed}");
+        let is_shorter = abridged.blocks.len() < whole.blocks.len();
+        shortened_with_errors += usize::from(is_shorter && !errors(&whole).is_empty());
+    }
+    assert!(shortened_with_errors > 100, "only {shortened_with_errors} put it to the test");
 }

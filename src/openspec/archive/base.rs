@@ -69,7 +69,8 @@ pub struct Claim<'a> {
 }
 
 pub fn claims(delta: &Delta) -> impl Iterator<Item = Claim<'_>> {
-    let modified = delta.modified.iter().map(|block| (&block.name, block.lines.start, Some(block)));
+    let modified =
+        delta.modified.iter().map(|block| (&block.name, block.lines.start, Some(&**block)));
     let removed = delta.removed.iter().map(|named| (&named.name, named.line, None));
     modified.chain(removed).map(|(name, line, block)| Claim {
         name: delta.former_name(name),

@@ -1,13 +1,17 @@
 //! One delta into one spec, giving the text that the OpenSpec CLI gives.
 
+use std::rc::Rc;
+
 use schemars::JsonSchema;
 use serde::Serialize;
 
+use super::draft::Draft;
 use crate::finding::Finding;
 use crate::finding::rules::{Rule, audit};
-use crate::openspec::parse::{Block, Delta, Operation, Page, Spec, Words, fold, trim, trim_end};
+use crate::openspec::parse::{Block, Delta, Operation, Page, Spec, Words, fold, trim};
 use crate::openspec::tree::spec_path;
 use crate::openspec::validate::{self, PLACEHOLDER};
+use crate::text::likeness::likeness_to;
 use crate::text::words::{count, nearest, quoted_list};
 
 /// The share of letter pairs that two names must have in common for one to be worth suggesting.
@@ -23,7 +27,7 @@ pub struct Counts {
 
 pub struct Merged {
     /// With every entry applied that could be.
-    pub spec: Spec,
+    pub draft: Draft,
     pub counts: Counts,
     /// The errors among these stop an archive.
     pub findings: Vec<Finding>,
@@ -33,36 +37,24 @@ struct Merge<'a> {
     delta: &'a Delta,
     words: Words<'a>,
     is_new: bool,
-    blocks: Vec<Block>,
+    blocks: Vec<Rc<Block>>,
     counts: Counts,
     findings: Vec<Finding>,
 }
 
 /// `change` is the id of the delta's change, and `current` is none for a spec that it creates.
-pub fn merge(change: &str, delta: &Delta, current: Option<&Spec>, words: Words) -> Merged {
-    let fresh;
-    let old = match current {
-        Some(spec) => spec,
-        None => {
-            fresh = skeleton(change, delta, words);
-            &fresh
-        }
-    };
+pub fn merge(change: &str, delta: &Delta, current: Option<Rc<Spec>>, words: Words) -> Merged {
+    let is_new = current.is_none();
+    let old = current.unwrap_or_else(|| Rc::new(skeleton(change, delta, words)));
     let blocks = old.blocks.clone();
-    let mut merge = Merge {
-        delta,
-        words,
-        is_new: current.is_none(),
-        blocks,
-        counts: Counts::default(),
-        findings: Vec::new(),
-    };
+    let mut merge =
+        Merge { delta, words, is_new, blocks, counts: Counts::default(), findings: Vec::new() };
     merge.rename();
     merge.remove();
     merge.modify();
     merge.add();
-    let page = Page::new(&old.page.path, &assemble(old, &merge.blocks, words));
-    Merged { spec: Spec::parse(page, words), counts: merge.counts, findings: merge.findings }
+    let Merge { blocks, counts, findings, .. } = merge;
+    Merged { draft: Draft { old, blocks }, counts, findings }
 }
 
 impl Merge<'_> {
@@ -76,9 +68,7 @@ impl Merge<'_> {
                 (Some(_), _) if from == to => self.taken(to, to, rename.to.line),
                 (Some(_), Some(other)) => self.taken(to, &other, rename.to.line),
                 (Some(at), None) => {
-                    let block = &mut self.blocks[at];
-                    let content = block.text.find('\n').map_or("", |end| &block.text[end..]);
-                    (block.text, block.name) = (self.words.header(to) + content, to.clone());
+                    self.blocks[at] = Rc::new(self.blocks[at].renamed(to, self.words));
                     self.counts.renamed += 1;
                 }
             }
@@ -180,11 +170,8 @@ impl Merge<'_> {
     /// A name other than `except` that is `name` but for case and spacing. An exact one comes first.
     fn lookalike(&self, name: &str, except: &str) -> Option<String> {
         let folded = fold(name);
-        let alike = self
-            .blocks
-            .iter()
-            .map(|block| &block.name)
-            .filter(|other| *other != except && fold(other) == folded);
+        let alike = self.blocks.iter().filter(|block| block.folded_name() == folded);
+        let alike = alike.map(|block| &block.name).filter(|other| *other != except);
         alike.min_by_key(|other| *other != name).cloned()
     }
 
@@ -202,6 +189,13 @@ impl Merge<'_> {
         )
     }
 
+    fn most_alike(&self, name: &str) -> Option<&str> {
+        let likeness = likeness_to(&fold(name));
+        let rated = self.blocks.iter().map(|block| (&*block.name, likeness(block.folded_name())));
+        let alike = rated.filter(|(_, likeness)| *likeness >= LEAST_LIKENESS);
+        alike.max_by(|a, b| a.1.total_cmp(&b.1)).map(|(other, _)| other)
+    }
+
     fn missing(&mut self, operation: Operation, name: &str, line: usize) {
         let spec = &self.delta.spec;
         let message = match self.is_new {
@@ -211,12 +205,9 @@ impl Merge<'_> {
                 operation.word()
             ),
         };
-        let closest = self.blocks.iter().map(|block| &block.name);
-        let closest = closest
-            .map(|other| (other, likeness(name, other)))
-            .filter(|(_, likeness)| *likeness >= LEAST_LIKENESS);
-        let closest = closest.max_by(|a, b| a.1.total_cmp(&b.1)).map(|(other, _)| other);
-        let hint = match (self.lookalike(name, "").as_deref().or(self.nearest(name)), closest) {
+        let lookalike = self.lookalike(name, "");
+        let near = lookalike.as_deref().or_else(|| self.nearest(name));
+        let hint = match (near, near.is_none().then(|| self.most_alike(name)).flatten()) {
             (Some(near), _) => format!("did you mean \"{near}\"?"),
             (None, Some(closest)) => {
                 format!("the nearest name is \"{closest}\"; a new requirement goes under ADDED")
@@ -253,10 +244,6 @@ impl Merge<'_> {
     }
 }
 
-fn likeness(a: &str, b: &str) -> f64 {
-    strsim::sorensen_dice(&fold(a), &fold(b))
-}
-
 /// A new spec. It takes the delta's Purpose if that is plain text which leaves the spec sound.
 fn skeleton(change: &str, delta: &Delta, words: Words) -> Spec {
     let with_purpose = |purpose: &str| {
@@ -285,29 +272,4 @@ fn skeleton(change: &str, delta: &Delta, words: Words) -> Spec {
         || with_purpose(&format!("{}{change}{}", PLACEHOLDER[0], PLACEHOLDER[1])),
         |(_, spec)| spec,
     )
-}
-
-fn assemble(old: &Spec, blocks: &[Block], words: Words) -> String {
-    let (page, end) = (&old.page, old.page.all().end);
-    let new_heading = format!("## {}", words.requirements());
-    let [before, heading, preamble, after] = match old.section.clone() {
-        Some(section) => {
-            let first_block = old.blocks.first().map_or(section.end, |block| block.lines.start);
-            let heading = section.start - 1;
-            [
-                page.text(0..heading),
-                page.line(heading),
-                page.text(section.start..first_block),
-                page.text(section.end..end),
-            ]
-        }
-        None => [page.text(0..end), &new_heading, "", ""],
-    };
-    let parts = [trim_end(before), heading, trim_end(preamble)].into_iter();
-    let parts = parts.chain(blocks.iter().map(|block| block.text.as_str())).chain([trim(after)]);
-    let joined =
-        Page::new("", &parts.filter(|part| !part.is_empty()).collect::<Vec<_>>().join("\n\n"));
-    let is_gap = |line: usize| joined.line(line).is_empty() && !joined.is_fenced(line);
-    let kept = joined.all().filter(|&line| line == 0 || !(is_gap(line) && is_gap(line - 1)));
-    kept.flat_map(|line| [joined.line(line), "\n"]).collect()
 }

@@ -2,17 +2,20 @@
 
 mod archived;
 pub(super) mod base;
+pub(super) mod draft;
 mod history;
 pub(super) mod merge;
 mod retire;
 pub(super) mod taken_in;
 pub(super) mod trial;
 
+use std::rc::Rc;
+
 use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::audit::Order;
-use super::parse::{Block, fold};
+use super::parse::{Block, Spec, fold};
 use super::tree::{SPECS, spec_path};
 use super::{Change, Tree};
 use crate::finding::rules::audit;
@@ -57,6 +60,14 @@ enum Action {
     Unchanged,
 }
 
+/// A trial's outcome for one spec, with the merged text written out.
+struct Rewrite {
+    id: String,
+    before: Option<Rc<Spec>>,
+    after: Option<Spec>,
+    counts: Counts,
+}
+
 /// The error is the whole refusal, naming each rule, place and fix.
 pub fn archive(tree: &Tree, change: &Change, allow: &Allow) -> Result<Archived, String> {
     let changes = tree.changes()?;
@@ -81,12 +92,19 @@ pub fn archive(tree: &Tree, change: &Change, allow: &Allow) -> Result<Archived, 
     if !reasons.is_empty() {
         return Err(format!("`{}` was not archived\n{}", change.id, reasons.join("\n")));
     }
+    let specs = specs.into_iter().map(|Outcome { id, before, after, counts }| Rewrite {
+        id,
+        before,
+        after: after.map(|draft| draft.whole(tree.words)),
+        counts,
+    });
+    let specs: Vec<Rewrite> = specs.collect();
     // Archived with the change, this tells what a block on some other branch was written against.
     rebase(tree, change)?;
     for other in changes.iter().filter(|other| other.id != change.id) {
         record_bases(tree, &bases, change, &specs, other)?;
     }
-    let merged = specs.into_iter().map(|outcome| write(tree, outcome)).collect::<Result<_, _>>()?;
+    let merged = specs.into_iter().map(|spec| write(tree, spec)).collect::<Result<_, _>>()?;
     let path = destination(change);
     tree.view.move_folder(&change.folder, &path).map_err(|error| match error {
         Error::NotAFile(path) => format!(
@@ -122,11 +140,11 @@ fn record_bases(
     tree: &Tree,
     bases: &Bases,
     change: &Change,
-    specs: &[Outcome],
+    specs: &[Rewrite],
     other: &Change,
 ) -> Result<(), String> {
     let mut record = None;
-    for Outcome { id, before, after, .. } in specs {
+    for Rewrite { id, before, after, .. } in specs {
         let (Some(ours), Some(theirs), Some(after)) = (change.delta(id), other.delta(id), after)
         else {
             continue;
@@ -158,7 +176,7 @@ fn record_bases(
     record.map_or(Ok(()), |record| record.save(tree, other))
 }
 
-fn write(tree: &Tree, Outcome { id, before, after, counts }: Outcome) -> Result<MergedSpec, Error> {
+fn write(tree: &Tree, Rewrite { id, before, after, counts }: Rewrite) -> Result<MergedSpec, Error> {
     let path = spec_path(&id);
     let action = match (&before, &after) {
         _ if counts == Counts::default() => Action::Unchanged,

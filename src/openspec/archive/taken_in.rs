@@ -36,7 +36,7 @@ pub fn has_none_of(base: &str, theirs: &str, ours: &str) -> bool {
 }
 
 pub fn same_words(a: &str, b: &str) -> bool {
-    words(a) == words(b)
+    a == b || words(a) == words(b)
 }
 
 impl Edit<'_> {

@@ -5,6 +5,7 @@ use std::collections::HashMap;
 use std::rc::Rc;
 
 use super::base::Bases;
+use super::draft::Draft;
 use super::merge::{Counts, Merged, merge};
 use super::retire::first_other_content;
 use crate::finding::rules::{audit, openspec};
@@ -30,7 +31,7 @@ pub struct Outcome {
     pub id: String,
     pub before: Option<Rc<Spec>>,
     /// None for a spec that is retired, or never comes to be.
-    pub after: Option<Rc<Spec>>,
+    pub after: Option<Draft>,
     pub counts: Counts,
 }
 
@@ -53,20 +54,19 @@ pub fn trial(tree: &Tree, change: &Change, assumed: &Assumed, bases: Option<&Bas
                 continue;
             }
         };
-        let mut merged = merge(&change.id, delta, before.as_deref(), tree.words);
+        let mut merged = merge(&change.id, delta, before.clone(), tree.words);
         let mut found = std::mem::take(&mut merged.findings);
         found.extend(hazards(&delta.page, tree.words));
         if let Some(spec) = &before {
+            let hazards = spec_hazards(spec, tree.words).iter();
             found.extend(
-                hazards(&spec.page, tree.words)
-                    .into_iter()
-                    .filter(|one| one.rule != audit::COMMENTED_REQUIREMENT.name),
+                hazards.filter(|one| one.rule != audit::COMMENTED_REQUIREMENT.name).cloned(),
             );
             found.extend(bases.iter().flat_map(|bases| bases.stale(change, delta, spec)));
         }
         let is_retired = judge(change, delta, before.as_deref(), &merged, tree.words, &mut found);
         findings.extend(found);
-        let after = (!is_retired).then(|| Rc::new(merged.spec));
+        let after = (!is_retired).then_some(merged.draft);
         specs.push(Outcome { id: delta.spec.clone(), before, after, counts: merged.counts });
     }
     Trial { specs, findings }
@@ -105,8 +105,12 @@ fn obstacles(tree: &Tree, change: &Change) -> Vec<Finding> {
     findings
 }
 
+pub fn spec_hazards<'a>(spec: &'a Spec, words: Words) -> &'a [Finding] {
+    spec.verdicts.hazards.get_or_init(|| hazards(&spec.page, words))
+}
+
 /// What makes the lines of a spec or a delta mean other than they seem to.
-pub fn hazards(page: &Page, words: Words) -> Vec<Finding> {
+fn hazards(page: &Page, words: Words) -> Vec<Finding> {
     let mut findings = Vec::new();
     if let Some(line) = page.unclosed_fence {
         let finding = page.finding(
@@ -166,21 +170,28 @@ fn judge(
             .finding(&audit::INVALID_SPEC, heading, message)
             .hint(format!("mend {}", spec_path(spec)))
     };
-    if let Some(error) =
-        before.and_then(|before| validate::spec_structure(before, words).into_iter().next())
-    {
+    let fault = before.and_then(|before| {
+        let first = || validate::spec_structure(before, words).into_iter().next();
+        before.verdicts.structural_fault.get_or_init(first).as_ref()
+    });
+    if let Some(error) = fault {
         // Its requirements are not where merging looks, so to say that they are missing would mislead.
         found.retain(|finding| {
             ![audit::MISSING_REQUIREMENT.name, audit::ALREADY_REMOVED.name]
                 .contains(&&*finding.rule)
         });
-        found.push(invalid(&error));
+        found.push(invalid(error));
         return false;
     }
+    // A new spec's Purpose is judged too, and may run on into its requirements.
+    let after = match before {
+        Some(_) => merged.draft.abridged(words),
+        None => merged.draft.whole(words),
+    };
     let errors: Vec<Finding> =
-        validate::parsed_spec(&merged.spec, words).into_iter().filter(is_error).collect();
+        validate::parsed_spec(&after, words).into_iter().filter(is_error).collect();
     let Some(first) = errors.first() else {
-        if before.is_none() && validate::purpose_fault(&merged.spec).is_some() {
+        if before.is_none() && validate::purpose_fault(&after).is_some() {
             let message =
                 format!("the new spec `{spec}` would get a Purpose that strict validation rejects");
             let hint = "add `## Purpose` to this file, with 50 characters or more of plain text";
@@ -197,7 +208,7 @@ fn judge(
         }
         return false;
     };
-    let strays = stray_headings(delta, &merged.spec, &errors, words);
+    let strays = stray_headings(delta, &after, &errors, words);
     if !strays.is_empty() {
         found.extend(strays);
         return false;

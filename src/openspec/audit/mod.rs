@@ -9,7 +9,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::archive::base::Bases;
-use super::archive::trial::{hazards, trial};
+use super::archive::trial::{spec_hazards, trial};
 use super::{Change, Tree, validate};
 use crate::finding::rules::{audit, openspec};
 use crate::finding::{self, Finding, Level};
@@ -49,10 +49,10 @@ pub fn audit(tree: &Tree, only: Option<&Change>, after_validate: bool) -> Result
         findings.extend(setup::project(tree)?);
         let specs = tree.spec_ids()?.into_iter().filter_map(|id| tree.spec(&id).ok().flatten());
         let specs = specs.filter(|spec| !(after_validate && spec.page.is_utf16()));
-        findings.extend(specs.flat_map(|spec| hazards(&spec.page, tree.words)));
+        findings.extend(specs.flat_map(|spec| spec_hazards(&spec, tree.words).to_vec()));
     }
     let mut standings = Vec::new();
-    for index in order.sequence().into_iter().filter(|index| is_chosen(&changes[*index])) {
+    for index in order.sequence.iter().copied().filter(|index| is_chosen(&changes[*index])) {
         let change = &changes[index];
         let mut found = trial(tree, change, &order.assumed(tree, index), Some(&bases)).findings;
         let refusals = found.iter().filter(|finding| finding.level == Level::Error);
@@ -93,7 +93,7 @@ fn drop_repeats(tree: &Tree, change: &Change, found: &mut Vec<Finding>) {
     let is_into_invalid_spec = |finding: &Finding| {
         let mut deltas =
             change.deltas.iter().filter(|delta| Some(&delta.page.path) == finding.path.as_ref());
-        deltas.any(|delta| !validate::is_valid(&validate::spec(tree, &delta.spec), false))
+        deltas.any(|delta| !validate::is_valid_spec(tree, &delta.spec))
     };
     found.retain(|finding| {
         let mut in_file = errors.iter().filter(|error| error.path == finding.path);

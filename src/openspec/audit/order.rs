@@ -21,6 +21,8 @@ pub struct Order<'a> {
     follows: Vec<BTreeSet<usize>>,
     /// Each with the changes that it is between.
     pub overlaps: Vec<(Vec<usize>, Finding)>,
+    /// Every change, after those that it needs or follows, and otherwise by id.
+    pub sequence: Vec<usize>,
 }
 
 /// One change's mention of one requirement.
@@ -78,7 +80,8 @@ impl<'a> Order<'a> {
         }
         let (needs, follows) =
             (vec![BTreeMap::new(); changes.len()], vec![BTreeSet::new(); changes.len()]);
-        let mut order = Self { changes, needs, follows, overlaps: Vec::new() };
+        let mut order =
+            Self { changes, needs, follows, overlaps: Vec::new(), sequence: Vec::new() };
         for ((spec, _), entries) in
             by_requirement.into_iter().filter(|(_, entries)| entries.len() > 1)
         {
@@ -89,6 +92,7 @@ impl<'a> Order<'a> {
                     .and_then(|spec| entries.iter().find_map(|entry| spec.block(entry.name))),
             );
         }
+        order.sequence = order.sorted();
         order
     }
 
@@ -185,8 +189,7 @@ impl<'a> Order<'a> {
         ))
     }
 
-    /// Every change, after those that it needs or follows, and otherwise by id.
-    pub fn sequence(&self) -> Vec<usize> {
+    fn sorted(&self) -> Vec<usize> {
         let mut waiting: BTreeSet<usize> = (0..self.changes.len()).collect();
         let mut sequence = Vec::new();
         while let Some(&first) = waiting.first() {
@@ -218,26 +221,23 @@ impl<'a> Order<'a> {
                     .filter(|&&earlier| earlier != change && found.insert(earlier)),
             );
         }
-        if found.is_empty() {
-            Vec::new()
-        } else {
-            self.sequence().into_iter().filter(|one| found.contains(one)).collect()
-        }
+        self.sequence.iter().copied().filter(|one| found.contains(one)).collect()
     }
 
-    /// The specs as a change would find them once its prerequisites are archived.
+    /// A change's specs as it would find them once its prerequisites are archived.
     pub fn assumed(&self, tree: &Tree, change: usize) -> Assumed {
         let mut assumed = Assumed::new();
+        let is_shared = |delta: &&Delta| self.changes[change].delta(&delta.spec).is_some();
         for earlier in self.prerequisites(change).into_iter().map(|earlier| &self.changes[earlier])
         {
-            for delta in &earlier.deltas {
+            for delta in earlier.deltas.iter().filter(is_shared) {
                 let before = assumed
                     .get(&delta.spec)
                     .cloned()
                     .or_else(|| tree.spec(&delta.spec).ok().flatten());
                 assumed.insert(
                     delta.spec.clone(),
-                    Rc::new(merge(&earlier.id, delta, before.as_deref(), tree.words).spec),
+                    Rc::new(merge(&earlier.id, delta, before, tree.words).draft.whole(tree.words)),
                 );
             }
         }

@@ -1,9 +1,11 @@
 //! A requirement, in the two ways that one is read.
 
+use std::cell::OnceCell;
 use std::ops::Range;
+use std::rc::Rc;
 
 use super::Words;
-use super::page::{Heading, Page, trim, trim_end};
+use super::page::{Heading, Page, fold, is_space, trim, trim_end};
 
 /// What is merged: from a requirement's header to the next one, or to the section's end.
 #[derive(Clone)]
@@ -16,6 +18,11 @@ pub struct Block {
     pub body: String,
     /// Every level-4 heading, empty ones too.
     pub scenarios: Vec<Scenario>,
+    /// Whether it is one requirement in both readings, with a statement and a scenario, and has no
+    /// heading that means anything to the rest of a spec.
+    pub is_plain: bool,
+    pub ends_in_fence: bool,
+    folded_name: OnceCell<String>,
 }
 
 /// What is listed and counted: a heading, with the headings directly below it as scenarios.
@@ -30,11 +37,13 @@ pub struct Requirement {
 pub struct Scenario {
     pub name: String,
     pub line: usize,
-    pub text: String,
+    pub is_empty: bool,
+    /// Those under its heading.
+    lines: Range<usize>,
 }
 
 impl Block {
-    pub fn all_in(page: &Page, section: Range<usize>, words: Words) -> Vec<Self> {
+    pub fn all_in(page: &Page, section: Range<usize>, words: Words) -> Vec<Rc<Self>> {
         let headers = page
             .unfenced(section.clone())
             .filter_map(|(line, text)| Some((line, words.header_name(text)?)));
@@ -46,17 +55,41 @@ impl Block {
                 .find(|heading| heading.level == 2)
                 .map_or(end, |bare| bare.line);
             let scenarios = page.headings(start + 1..end).filter(|heading| heading.level == 4);
-            Self {
+            let scenarios: Vec<Scenario> =
+                scenarios.map(|heading| Scenario::at(page, heading, end, words)).collect();
+            let body = body(page, start, end);
+            let ends_in_fence = page.unclosed_fence.is_some_and(|line| line < end);
+            let is_plain = !body.is_empty()
+                && scenarios.iter().any(|scenario| !scenario.is_empty)
+                && has_plain_headings(page, start..end, words);
+            Rc::new(Self {
                 name: name.to_owned(),
                 lines: start..end,
                 text: trim_end(page.text(start..end)).to_owned(),
-                body: body(page, start, end),
-                scenarios: scenarios
-                    .map(|heading| Scenario::at(page, heading, end, words))
-                    .collect(),
-            }
+                body,
+                scenarios,
+                is_plain,
+                ends_in_fence,
+                folded_name: OnceCell::new(),
+            })
         });
         blocks.collect()
+    }
+
+    pub fn renamed(&self, name: &str, words: Words) -> Self {
+        let content = self.text.find('\n').map_or("", |end| &self.text[end..]);
+        Self {
+            name: name.to_owned(),
+            text: words.header(name) + content,
+            // Not known until its new header has been read.
+            is_plain: false,
+            folded_name: OnceCell::new(),
+            ..self.clone()
+        }
+    }
+
+    pub fn folded_name(&self) -> &str {
+        self.folded_name.get_or_init(|| fold(&self.name))
     }
 
     /// Less the header, which a rename changes.
@@ -77,7 +110,7 @@ impl Block {
     }
 
     pub fn to_requirement(&self) -> Requirement {
-        let scenarios = self.scenarios.iter().filter(|scenario| !scenario.text.is_empty());
+        let scenarios = self.scenarios.iter().filter(|scenario| !scenario.is_empty);
         let (name, text) = (self.name.clone(), self.body.clone());
         Requirement { name, line: self.lines.start, text, scenarios: scenarios.cloned().collect() }
     }
@@ -94,7 +127,7 @@ impl Requirement {
                 name: words.requirement_name(heading.title).unwrap_or(heading.title).to_owned(),
                 line: heading.line,
                 text: text.unwrap_or_else(|| heading.title.to_owned()),
-                scenarios: scenarios.filter(|scenario| !scenario.text.is_empty()).collect(),
+                scenarios: scenarios.filter(|scenario| !scenario.is_empty).collect(),
             }
         });
         requirements.collect()
@@ -103,9 +136,23 @@ impl Requirement {
 
 impl Scenario {
     fn at(page: &Page, heading: Heading, limit: usize, words: Words) -> Self {
-        let text = trim(page.text(page.under(heading.line, heading.level, limit))).to_owned();
-        Self { name: words.scenario_name(heading.title).to_owned(), line: heading.line, text }
+        let lines = page.under(heading.line, heading.level, limit);
+        let is_empty = page.text(lines.clone()).chars().all(is_space);
+        let name = words.scenario_name(heading.title).to_owned();
+        Self { name, line: heading.line, is_empty, lines }
     }
+
+    /// `page` is the one that it was read from.
+    pub fn text<'a>(&self, page: &'a Page) -> &'a str {
+        trim(page.text(self.lines.clone()))
+    }
+}
+
+fn has_plain_headings(page: &Page, block: Range<usize>, words: Words) -> bool {
+    let mut headings = page.headings(block.clone());
+    headings.next().is_some_and(|header| (header.line, header.level) == (block.start, 3))
+        && headings
+            .all(|one| one.level > 3 && !one.title.is_empty() && !words.is_purpose(one.title))
 }
 
 /// The sections directly below `parent`, at whatever level.

@@ -1,6 +1,7 @@
 //! What a change does to one spec.
 
 use std::ops::Range;
+use std::rc::Rc;
 
 use schemars::JsonSchema;
 use serde::Serialize;
@@ -45,8 +46,8 @@ pub struct Delta {
     pub page: Page,
     /// The lines under each delta heading.
     pub sections: Vec<(Operation, Range<usize>)>,
-    pub added: Vec<Block>,
-    pub modified: Vec<Block>,
+    pub added: Vec<Rc<Block>>,
+    pub modified: Vec<Rc<Block>>,
     pub removed: Vec<Named>,
     pub renamed: Vec<Rename>,
     /// Each `FROM` or `TO` that has no partner.
@@ -99,8 +100,8 @@ impl Delta {
     }
 
     pub fn blocks(&self) -> impl Iterator<Item = (Operation, &Block)> {
-        let added = self.added.iter().map(|block| (Operation::Added, block));
-        added.chain(self.modified.iter().map(|block| (Operation::Modified, block)))
+        let added = self.added.iter().map(|block| (Operation::Added, &**block));
+        added.chain(self.modified.iter().map(|block| (Operation::Modified, &**block)))
     }
 
     /// The name that a requirement has before this delta's renames.

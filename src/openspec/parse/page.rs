@@ -19,22 +19,27 @@ pub fn trim_end(text: &str) -> &str {
 }
 
 pub fn length(text: &str) -> usize {
-    text.encode_utf16().count()
+    if text.is_ascii() { text.len() } else { text.encode_utf16().count() }
 }
 
 /// A name with its case and spacing taken out.
 pub fn fold(name: &str) -> String {
-    name.to_lowercase()
-        .split(is_space)
-        .filter(|word| !word.is_empty())
-        .collect::<Vec<_>>()
-        .join(" ")
+    let mut folded = String::with_capacity(name.len());
+    for word in name.to_lowercase().split(is_space).filter(|word| !word.is_empty()) {
+        if !folded.is_empty() {
+            folded.push(' ');
+        }
+        folded.push_str(word);
+    }
+    folded
 }
 
 pub struct Page {
     pub path: String,
     text: String,
     lines: Vec<Line>,
+    /// Noted once, since nearly every question about a page is one about its headings.
+    outline: Vec<Mark>,
     /// The line of a code fence that is never closed.
     pub unclosed_fence: Option<usize>,
     pub has_bom: bool,
@@ -48,6 +53,26 @@ struct Line {
     fenced: bool,
 }
 
+/// Where a heading is.
+struct Mark {
+    line: usize,
+    level: usize,
+    title: Range<usize>,
+}
+
+impl Mark {
+    /// `start` is where the line's `text` starts in the page.
+    fn of(line: usize, start: usize, text: &str) -> Option<Self> {
+        let level = text.bytes().take_while(|&byte| byte == b'#').count();
+        let rest = &text[level..];
+        ((1..=6).contains(&level) && rest.starts_with(is_space)).then(|| {
+            let title = rest.trim_start_matches(is_space);
+            let start = start + text.len() - title.len();
+            Self { line, level, title: start..start + trim_end(title).len() }
+        })
+    }
+}
+
 #[derive(Clone, Copy)]
 pub struct Heading<'a> {
     pub line: usize,
@@ -57,8 +82,10 @@ pub struct Heading<'a> {
 
 impl Page {
     pub fn from_bytes(path: &str, bytes: &[u8]) -> Self {
-        let text = String::from_utf8_lossy(bytes);
-        Self { is_damaged: matches!(text, std::borrow::Cow::Owned(_)), ..Self::new(path, &text) }
+        match str::from_utf8(bytes) {
+            Ok(text) => Self::new(path, text),
+            Err(_) => Self { is_damaged: true, ..Self::new(path, &String::from_utf8_lossy(bytes)) },
+        }
     }
 
     pub fn new(path: &str, written: &str) -> Self {
@@ -71,16 +98,18 @@ impl Page {
             text = text.replace("\r\n", "\n").replace('\r', "\n");
         }
         let (mut fences, mut unclosed_fence, mut start) = (Fences::default(), None, 0);
+        let mut outline = Vec::new();
         let lines = text.split('\n').enumerate().map(|(number, line)| {
             let fenced = fences.covers(trim(line));
             unclosed_fence = unclosed_fence.or(Some(number)).filter(|_| fences.is_open());
+            outline.extend(Mark::of(number, start, line).filter(|_| !fenced));
             let span = start..start + line.len();
             start = span.end + 1;
             Line { span, fenced }
         });
         let lines = lines.collect();
         let (path, has_bom) = (path.to_owned(), unmarked.is_some());
-        Self { path, text, lines, unclosed_fence, has_bom, uses_crlf, is_damaged: false }
+        Self { path, text, lines, outline, unclosed_fence, has_bom, uses_crlf, is_damaged: false }
     }
 
     pub fn is_utf16(&self) -> bool {
@@ -112,18 +141,21 @@ impl Page {
     }
 
     pub fn headings(&self, lines: Range<usize>) -> impl Iterator<Item = Heading<'_>> {
-        self.unfenced(lines).filter_map(|(line, text)| {
-            let rest = text.trim_start_matches('#');
-            let level = text.len() - rest.len();
-            let is_heading = (1..=6).contains(&level) && rest.starts_with(is_space);
-            is_heading.then(|| Heading { line, level, title: trim(rest) })
+        let first = self.outline.partition_point(|mark| mark.line < lines.start);
+        let marks = self.outline[first..].iter().take_while(move |mark| mark.line < lines.end);
+        marks.map(|mark| Heading {
+            line: mark.line,
+            level: mark.level,
+            title: &self.text[mark.title.clone()],
         })
     }
 
     /// A bare `### ` ends the text above it, but starts no section of its own.
     pub fn sections(&self, lines: Range<usize>) -> impl Iterator<Item = Heading<'_>> {
-        self.headings(lines)
-            .filter(|heading| self.line(heading.line).chars().nth(heading.level + 1).is_some())
+        self.headings(lines).filter(|heading| {
+            !heading.title.is_empty()
+                || self.line(heading.line).chars().nth(heading.level + 1).is_some()
+        })
     }
 
     /// The lines after `start`, up to the next heading of `level` or shallower, or to `limit`.
@@ -135,8 +167,14 @@ impl Page {
     /// For each line, whether it starts inside an HTML comment that is closed further on.
     pub fn commented(&self) -> Vec<bool> {
         let mut commented = vec![false; self.lines.len()];
+        if !self.text.contains('<') {
+            return commented;
+        }
         let mut opened = None;
         for (number, line) in self.unfenced(self.all()) {
+            if !line.contains(if opened.is_some() { '>' } else { '<' }) {
+                continue;
+            }
             // A marker that is quoted as code opens nothing.
             let mut rest = line.split('`').step_by(2).collect::<String>();
             while let Some((_, after)) =

@@ -1,7 +1,10 @@
+use std::cell::OnceCell;
 use std::ops::Range;
+use std::rc::Rc;
 
 use super::page::{Page, trim};
 use super::{Block, Requirement, Words};
+use crate::finding::Finding;
 
 /// A main spec. The OpenSpec CLI reads it both as a tree of headings and as blocks, and both
 /// readings feed its verdict.
@@ -12,7 +15,16 @@ pub struct Spec {
     pub requirements: Option<(usize, Vec<Requirement>)>,
     /// The lines under the first such heading of level 2, which is where merging happens.
     pub section: Option<Range<usize>>,
-    pub blocks: Vec<Block>,
+    pub blocks: Vec<Rc<Block>>,
+    pub verdicts: Verdicts,
+}
+
+/// What each delta for a spec asks about it, kept from the first time.
+#[derive(Default)]
+pub struct Verdicts {
+    pub hazards: OnceCell<Vec<Finding>>,
+    pub structural_fault: OnceCell<Option<Finding>>,
+    pub is_valid: OnceCell<bool>,
 }
 
 pub struct Purpose {
@@ -40,7 +52,7 @@ impl Spec {
             .map(|heading| section_after(&page, heading.line));
         let blocks =
             section.clone().map(|section| Block::all_in(&page, section, words)).unwrap_or_default();
-        Self { page, purpose, requirements, section, blocks }
+        Self { page, purpose, requirements, section, blocks, verdicts: Verdicts::default() }
     }
 
     pub fn listed(&self) -> &[Requirement] {
@@ -49,7 +61,7 @@ impl Spec {
 
     /// Of two with one name, the later is the one that merging keeps.
     pub fn block(&self, name: &str) -> Option<&Block> {
-        self.blocks.iter().rfind(|block| block.name == name)
+        self.blocks.iter().rfind(|block| block.name == name).map(Rc::as_ref)
     }
 }
 

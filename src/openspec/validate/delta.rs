@@ -1,6 +1,7 @@
 //! The rules for one delta file.
 
 use std::collections::HashSet;
+use std::rc::Rc;
 
 use super::{missing_scenario, statement, utf16};
 use crate::finding::Finding;
@@ -59,7 +60,7 @@ pub fn delta(delta: &Delta, words: Words) -> Vec<Finding> {
     }
     for (_, block) in delta.blocks() {
         findings.extend(statement(page, block, words));
-        if block.scenarios.iter().all(|scenario| scenario.text.is_empty()) {
+        if block.scenarios.iter().all(|scenario| scenario.is_empty) {
             findings.push(missing_scenario(page, block.lines.start, &block.name));
         }
     }
@@ -69,7 +70,7 @@ pub fn delta(delta: &Delta, words: Words) -> Vec<Finding> {
 
 /// One name given twice, within a section or across two.
 fn clashes(delta: &Delta) -> Vec<Finding> {
-    let of_blocks = |blocks: &'_ [Block]| {
+    let of_blocks = |blocks: &'_ [Rc<Block>]| {
         blocks.iter().map(|block| (block.name.clone(), block.lines.start)).collect()
     };
     let of_renames =
@@ -128,6 +129,9 @@ pub fn dropped_scenarios(delta: &Delta, spec: &Spec) -> Vec<Finding> {
             let current =
                 spec.block(&block.name).or_else(|| spec.block(delta.former_name(&block.name)))?;
             let missing = current.scenarios_missing_from(block);
+            if missing.is_empty() {
+                return None;
+            }
             let message = format!(
                 "\"{}\" lacks {} of the spec: {}",
                 block.name,
@@ -136,7 +140,7 @@ pub fn dropped_scenarios(delta: &Delta, spec: &Spec) -> Vec<Finding> {
             );
             let hint = "MODIFIED replaces the whole requirement; copy in what is missing";
             let finding = delta.page.finding(&rule::DROPPED_SCENARIO, block.lines.start, message);
-            (!missing.is_empty()).then(|| finding.about(&block.name).hint(hint))
+            Some(finding.about(&block.name).hint(hint))
         });
     findings.collect()
 }

@@ -32,6 +32,14 @@ pub fn spec(tree: &Tree, id: &str) -> Vec<Finding> {
     }
 }
 
+pub(super) fn is_valid_spec(tree: &Tree, id: &str) -> bool {
+    let judge = || is_valid(&spec(tree, id), false);
+    match tree.spec(id) {
+        Ok(Some(spec)) => *spec.verdicts.is_valid.get_or_init(judge),
+        _ => judge(),
+    }
+}
+
 fn unreadable(path: &str, error: &Error) -> Finding {
     rule::UNREADABLE.finding(error.to_string()).at(path, None)
 }

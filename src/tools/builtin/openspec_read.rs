@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use super::Builtin;
 use super::openspec_check::tree;
 use crate::openspec::artifacts::{self, Instructions, Status};
-use crate::openspec::{Change, Operation, Requirement};
+use crate::openspec::{Change, Operation, Page, Requirement};
 use crate::tools::{Call, Failure};
 
 /// Where a result would silently lack a file, the call fails.
@@ -130,14 +130,14 @@ struct ListedScenario {
 impl ListedRequirement {
     fn new(
         spec: &str,
-        path: &str,
+        page: &Page,
         requirement: &Requirement,
         from: Option<(&Change, Operation)>,
     ) -> Self {
         let scenarios = requirement.scenarios.iter();
         let scenarios = scenarios.map(|one| ListedScenario {
             name: one.name.clone(),
-            text: one.text.clone(),
+            text: one.text(page).to_owned(),
             line: one.line + 1,
         });
         Self {
@@ -146,7 +146,7 @@ impl ListedRequirement {
             operation: from.map(|(_, operation)| operation),
             name: requirement.name.clone(),
             text: requirement.text.clone(),
-            path: path.to_owned(),
+            path: page.path.clone(),
             line: requirement.line + 1,
             scenarios: scenarios.collect(),
         }
@@ -166,7 +166,7 @@ impl Builtin for Requirements {
                 listed.extend(
                     spec.listed()
                         .iter()
-                        .map(|one| ListedRequirement::new(&id, &spec.page.path, one, None)),
+                        .map(|one| ListedRequirement::new(&id, &spec.page, one, None)),
                 );
             }
             return Ok(listed);
@@ -184,9 +184,11 @@ impl Builtin for Requirements {
             let blocks = delta
                 .blocks()
                 .map(|(operation, block)| (Some((&change, operation)), block.to_requirement()));
-            listed.extend(blocks.map(|(from, one)| {
-                ListedRequirement::new(&delta.spec, &delta.page.path, &one, from)
-            }));
+            listed.extend(
+                blocks.map(|(from, one)| {
+                    ListedRequirement::new(&delta.spec, &delta.page, &one, from)
+                }),
+            );
         }
         listed.sort_by(|a, b| (&a.spec, a.line).cmp(&(&b.spec, b.line)));
         Ok(listed)
