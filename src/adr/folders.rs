@@ -23,6 +23,12 @@ const NAMES: [&str; 11] = [
 ];
 /// Holds records in some projects, and numbered chapters in others.
 const SHARED_NAME: &str = "architecture";
+#[rustfmt::skip]
+const FOREIGN_NAMES: [&str; 18] = [
+    "node-modules", "vendor", "third-party", "site-packages", "venv", "target", "dist", "worktrees",
+    "example", "examples", "sample", "samples", "template", "templates",
+    "testdata", "e2e", "mocks", "snapshots",
+];
 /// How many levels below the root a folder is looked for.
 const DEPTH: usize = 6;
 
@@ -208,10 +214,6 @@ fn text_of(view: &View, file: &str) -> Result<String, String> {
 
 /// Dependencies, build output, tests and samples hold records that are someone else's.
 fn is_not_the_projects_own(name: &str) -> bool {
-    let pattern = regex!(
-        r"(?x)^( node-modules | vendor | third-party | site-packages | venv | target | dist | worktrees
-            | examples? | samples? | templates? | testdata | e2e | mocks | snapshots )$
-        | (^|-)(tests?|fixtures?)$"
-    );
-    pattern.is_match(name)
+    let last_word = name.rsplit('-').next().unwrap_or_default();
+    FOREIGN_NAMES.contains(&name) || matches!(last_word, "test" | "tests" | "fixture" | "fixtures")
 }
