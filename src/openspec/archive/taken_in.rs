@@ -1,5 +1,7 @@
 //! Whether one edit of a text holds another, word by word.
 
+use std::collections::HashSet;
+
 use similar::{Algorithm, DiffOp, capture_diff_slices};
 
 /// A run of this many words is known by itself. A shorter one is known only beside its neighbour.
@@ -15,7 +17,14 @@ struct Edit<'a> {
 /// also within the same sentence, and may be wrapped differently. In doubt the answer is no.
 pub fn has_taken_in(base: &str, theirs: &str, ours: &str) -> bool {
     let [base, theirs, ours] = [base, theirs, ours].map(words);
-    edits(&base, &theirs).iter().all(|edit| edit.is_in(&theirs, &ours))
+    !has_own_word(&theirs, [&base, &ours])
+        && edits(&base, &theirs).iter().all(|edit| edit.is_in(&theirs, &ours))
+}
+
+/// Such a word is part of an edit that the others lack, which settles most cases without a diff.
+fn has_own_word(text: &[&str], others: [&[&str]; 2]) -> bool {
+    let known: HashSet<&str> = others.into_iter().flatten().copied().collect();
+    text.iter().any(|word| !known.contains(word))
 }
 
 /// Whether `ours` reads as `base` does in every place where `theirs` differs, as a text does that
@@ -36,7 +45,10 @@ pub fn has_none_of(base: &str, theirs: &str, ours: &str) -> bool {
 }
 
 pub fn same_words(a: &str, b: &str) -> bool {
-    a == b || words(a) == words(b)
+    // No word runs over a line's end, so lines that both start with need not be split.
+    let lines = a.split_inclusive('\n').zip(b.split_inclusive('\n'));
+    let shared: usize = lines.take_while(|(a, b)| a == b).map(|(line, _)| line.len()).sum();
+    each_word(&a[shared..]).eq(each_word(&b[shared..]))
 }
 
 impl Edit<'_> {
@@ -90,24 +102,28 @@ fn edits<'a>(base: &'a [&'a str], theirs: &'a [&'a str]) -> Vec<Edit<'a>> {
     edits.collect()
 }
 
-/// Runs of ASCII letters and digits, and each other character, between an empty word at each end.
-/// Spacing, bullets and bold marks are left out, so that a formatter changes no word.
+/// Between an empty word at each end.
 fn words(text: &str) -> Vec<&str> {
-    let mut words = vec![""];
-    let lines = text.lines().map(str::trim_start).map(|line| {
-        line.strip_prefix(['-', '*', '+']).filter(|rest| rest.starts_with(' ')).unwrap_or(line)
-    });
-    for piece in lines.flat_map(|line| line.split("**")) {
-        let mut rest = piece.trim_start();
-        while let Some(first) = rest.chars().next() {
-            let run = rest.find(|c: char| !c.is_ascii_alphanumeric()).unwrap_or(rest.len());
-            let (word, after) = rest.split_at(run.max(first.len_utf8()));
-            words.push(word);
-            rest = after.trim_start();
-        }
-    }
-    words.push("");
-    words
+    [""].into_iter().chain(each_word(text)).chain([""]).collect()
+}
+
+/// Runs of ASCII letters and digits, and each other character. Spacing, bullets and bold marks are
+/// left out, so that a formatter changes no word.
+fn each_word(text: &str) -> impl Iterator<Item = &str> {
+    text.lines().map(str::trim_start).flat_map(|line| {
+        let mut rest =
+            line.strip_prefix(['-', '*', '+']).filter(|rest| rest.starts_with(' ')).unwrap_or(line);
+        std::iter::from_fn(move || {
+            rest = rest.trim_start();
+            while let Some(after) = rest.strip_prefix("**") {
+                rest = after.trim_start();
+            }
+            let run = rest.bytes().take_while(u8::is_ascii_alphanumeric).count();
+            let (word, after) = rest.split_at(run.max(rest.chars().next()?.len_utf8()));
+            rest = after;
+            Some(word)
+        })
+    })
 }
 
 #[cfg(test)]
@@ -155,6 +171,22 @@ mod tests {
                 expected,
                 "{theirs:?} in {ours:?}"
             );
+        }
+    }
+
+    #[test]
+    fn a_word_of_its_own_agrees_with_the_diff() {
+        let mut random = fastrand::Rng::with_seed(1);
+        let mut text = || -> String {
+            (0..random.usize(0..14))
+                .map(|_| random.choice(["a ", "a ", "b ", "b ", "c ", "d "]).unwrap())
+                .collect()
+        };
+        for _ in 0..20_000 {
+            let texts = [text(), text(), text()];
+            let [base, theirs, ours] = texts.each_ref().map(|text| words(text));
+            let by_diff = edits(&base, &theirs).iter().all(|edit| edit.is_in(&theirs, &ours));
+            assert_eq!(has_taken_in(&texts[0], &texts[1], &texts[2]), by_diff, "{texts:?}");
         }
     }
 
