@@ -12,7 +12,7 @@ mod tree;
 pub mod validate;
 
 pub use change::Change;
-pub use parse::{Operation, Page, Requirement};
+pub use parse::{Operation, Requirement};
 pub use schema::Schema;
 pub use tree::Tree;
 

@@ -1,6 +1,6 @@
 //! The `openspec/` folder. Specs and schemas are read when first needed, and once.
 
-use std::cell::RefCell;
+use std::cell::{OnceCell, RefCell};
 use std::collections::HashMap;
 use std::rc::Rc;
 
@@ -15,13 +15,15 @@ use crate::workspace::{Error, Kind, View, path};
 pub const SPECS: &str = "openspec/specs";
 pub const CHANGES: &str = "openspec/changes";
 pub const ARCHIVE: &str = "openspec/changes/archive";
+pub const CLI_LOCK: &str = "openspec/changes/archive/.openspec-archive.lock";
 
 pub struct Tree<'a> {
     pub(super) view: &'a View,
-    pub(super) words: Words<'a>,
+    pub words: Words<'a>,
     pub(super) settings: Settings,
     specs: RefCell<HashMap<String, Option<Rc<Spec>>>>,
     schemas: RefCell<HashMap<String, Result<Rc<Schema>, String>>>,
+    is_locked: OnceCell<bool>,
 }
 
 pub fn spec_path(id: &str) -> String {
@@ -30,9 +32,15 @@ pub fn spec_path(id: &str) -> String {
 
 impl<'a> Tree<'a> {
     pub fn open(view: &'a View, words: &'a OpenSpecWords) -> Result<Self, Error> {
-        let (specs, schemas) = Default::default();
-        let mut tree =
-            Self { view, words: Words(words), settings: Settings::default(), specs, schemas };
+        let (specs, schemas, is_locked) = Default::default();
+        let mut tree = Self {
+            view,
+            words: Words(words),
+            settings: Settings::default(),
+            specs,
+            schemas,
+            is_locked,
+        };
         for path in ["openspec/config.yaml", "openspec/config.yml"] {
             if let Some(page) = tree.page(path)? {
                 tree.settings = Settings::parse(path, page.text(page.all()));
@@ -70,7 +78,17 @@ impl<'a> Tree<'a> {
     }
 
     pub fn changes(&self) -> Result<Vec<Change>, Error> {
-        self.change_ids()?.iter().map(|id| Change::load(self, id)).collect()
+        self.each_change()?.collect()
+    }
+
+    /// Reads them one at a time, for a caller that need not hold them all.
+    pub fn each_change(&self) -> Result<impl Iterator<Item = Result<Change, Error>>, Error> {
+        Ok(self.change_ids()?.into_iter().map(|id| Change::load(self, &id)))
+    }
+
+    /// Whether the OpenSpec CLI is archiving.
+    pub(super) fn is_locked(&self) -> bool {
+        *self.is_locked.get_or_init(|| self.view.exists(CLI_LOCK))
     }
 
     /// The error suggests a name.

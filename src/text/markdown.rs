@@ -29,11 +29,7 @@ impl Fences {
 
     /// Takes the next line and says whether it is fenced, the markers included.
     pub fn covers(&mut self, line: &str) -> bool {
-        let line = line.trim_start();
-        if !line.starts_with(['`', '~']) {
-            return self.is_open();
-        }
-        let line = line.trim_end();
+        let line = line.trim();
         let run = |mark: char| line.chars().take_while(|&c| c == mark).count();
         if let Some((mark, length)) = self.open {
             if run(mark) >= length && run(mark) == line.len() {

@@ -1,19 +1,22 @@
 //! What a change's MODIFIED and REMOVED entries were written against. OpenSpec records nothing of
 //! the kind, so an old block silently overwrites newer text.
 
+use std::cell::LazyCell;
 use std::collections::BTreeMap;
+use std::{panic, thread};
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::archived::Archives;
-use super::history::History;
+use super::history::{History, Question};
 use super::taken_in::{has_taken_in, same_words};
 use crate::finding::Finding;
 use crate::finding::rules::audit;
 use crate::openspec::parse::{Block, Delta, Spec};
 use crate::openspec::{Change, Tree};
 use crate::text::diff;
+use crate::workspace::git;
 
 /// Hidden, so that the OpenSpec CLI passes over it.
 pub const RECORD: &str = ".specloom-base.json";
@@ -80,14 +83,17 @@ pub fn claims(delta: &Delta) -> impl Iterator<Item = Claim<'_>> {
 }
 
 pub struct Bases<'a> {
-    tree: &'a Tree<'a>,
-    history: History,
+    history: LazyCell<History, Box<dyn FnOnce() -> History + 'a>>,
     archives: Archives<'a>,
 }
 
-impl<'a> Bases<'a> {
-    /// Git is asked only about deltas that would take words out of a spec.
-    pub fn load<'c>(tree: &'a Tree<'a>, changes: impl IntoIterator<Item = &'c Change>) -> Self {
+impl Bases<'_> {
+    /// Git is asked while `work` runs, and only about deltas that would take words out of a spec.
+    pub fn with<'c, T>(
+        tree: &Tree,
+        changes: impl IntoIterator<Item = &'c Change>,
+        work: impl FnOnce(&Bases) -> T,
+    ) -> T {
         let mut deltas: Vec<&Delta> =
             changes.into_iter().flat_map(|change| &change.deltas).collect();
         deltas.retain(|delta| {
@@ -96,7 +102,20 @@ impl<'a> Bases<'a> {
                 spec.block(claim.name).is_some_and(|current| !is_same(&claim, current))
             })
         });
-        Self { tree, history: History::load(tree, &deltas), archives: Archives::new(tree) }
+        let questions: Vec<Question> = deltas.into_iter().map(Question::about).collect();
+        let (root, words) = (tree.view.root(), tree.words);
+        let ask = || History::load(root, &questions, words).unwrap_or_default();
+        thread::scope(|scope| {
+            let is_worth_a_thread = !questions.is_empty() && git::top(root).is_some();
+            let asking = is_worth_a_thread.then(|| thread::Builder::new().spawn_scoped(scope, ask));
+            let answer = move || match asking {
+                Some(Ok(asking)) => {
+                    asking.join().unwrap_or_else(|cause| panic::resume_unwind(cause))
+                }
+                _ => ask(),
+            };
+            work(&Bases { history: LazyCell::new(Box::new(answer)), archives: Archives::new(tree) })
+        })
     }
 
     /// The text that an entry was written against, if archiving it would undo what has come since.
@@ -125,8 +144,14 @@ impl<'a> Bases<'a> {
     }
 
     /// A finding for each entry that would undo what has come into the spec since it was written.
-    pub fn stale(&self, change: &Change, delta: &Delta, spec: &Spec) -> Vec<Finding> {
-        let record = match Record::load(self.tree, change) {
+    pub fn stale(
+        &self,
+        change: &Change,
+        record: &Result<Record, String>,
+        delta: &Delta,
+        spec: &Spec,
+    ) -> Vec<Finding> {
+        let record = match record {
             Ok(record) => record,
             Err(message) => {
                 return vec![audit::STALE_BASE.finding(message).at(&change.path(RECORD), Some(1))];
@@ -134,7 +159,7 @@ impl<'a> Bases<'a> {
         };
         let findings = claims(delta).filter_map(|claim| {
             let current = spec.block(claim.name)?;
-            let base = self.outdated(change, &record, delta, &claim, current)?;
+            let base = self.outdated(change, record, delta, &claim, current)?;
             Some(stale_finding(change, delta, &claim, &base, current.content()))
         });
         findings.collect()

@@ -22,12 +22,9 @@ impl Draft {
     /// A plain block has no error. If the next is plain too, leaving it out changes nothing for its
     /// neighbours either: each still has a plain block on that side.
     pub fn abridged(&self, words: Words) -> Spec {
-        let is_needed = |at: &usize| {
-            !(self.blocks[*at].is_plain
-                && self.blocks.get(at + 1).is_some_and(|next| next.is_plain))
-        };
-        let kept = (0..self.blocks.len()).filter(is_needed).map(|at| self.blocks[at].clone());
-        let kept: Vec<_> = kept.collect();
+        let is_plain = |at: usize| self.blocks.get(at).is_some_and(|block| block.is_plain(words));
+        let kept = (0..self.blocks.len()).filter(|&at| !(is_plain(at) && is_plain(at + 1)));
+        let kept: Vec<_> = kept.map(|at| self.blocks[at].clone()).collect();
         let spec = assemble(&self.old, &kept, words);
         let reads_as_written =
             spec.blocks.iter().map(|block| &block.name).eq(kept.iter().map(|block| &block.name));
@@ -44,7 +41,7 @@ impl Draft {
     /// Such a fence would take in the blocks that follow it.
     fn leaves_a_fence_open(&self) -> bool {
         self.old.page.unclosed_fence.is_some()
-            || self.blocks.iter().any(|block| block.ends_in_fence)
+            || self.blocks.iter().any(|block| block.ends_in_fence())
     }
 }
 
@@ -65,7 +62,7 @@ fn assemble(old: &Spec, blocks: &[Rc<Block>], words: Words) -> Spec {
         None => [page.text(0..end), &new_heading, "", ""],
     };
     let parts = [trim_end(before), heading, trim_end(preamble)].into_iter();
-    let parts = parts.chain(blocks.iter().map(|block| block.text.as_str())).chain([trim(after)]);
+    let parts = parts.chain(blocks.iter().map(|block| block.text())).chain([trim(after)]);
     let joined =
         Page::new("", &parts.filter(|part| !part.is_empty()).collect::<Vec<_>>().join("\n\n"));
     let is_gap = |line: usize| joined.line(line).is_empty() && !joined.is_fenced(line);

@@ -109,7 +109,7 @@ impl Merge<'_> {
                 continue;
             };
             let old = std::mem::replace(&mut self.blocks[at], block.clone());
-            let lost = old.scenarios_missing_from(block);
+            let lost = old.scenarios_missing_from(block, self.words);
             if !lost.is_empty() {
                 let message = format!(
                     "\"{name}\" would lose {}: {}",
@@ -124,8 +124,8 @@ impl Merge<'_> {
                     "MODIFIED replaces the whole requirement; copy in what is missing",
                 );
             }
-            self.check_sections(&old, &block.text, line);
-            self.counts.modified += usize::from(trim(&old.text) != trim(&block.text));
+            self.check_sections(&old, block.text(), line);
+            self.counts.modified += usize::from(trim(old.text()) != trim(block.text()));
         }
     }
 
@@ -133,7 +133,7 @@ impl Merge<'_> {
         for block in &self.delta.added {
             let same = self.position(&block.name).map(|at| &self.blocks[at]);
             match self.lookalike(&block.name, "") {
-                _ if same.is_some_and(|same| trim(&same.text) == trim(&block.text)) => {}
+                _ if same.is_some_and(|same| trim(same.text()) == trim(block.text())) => {}
                 Some(other) => self.taken(&block.name, &other, block.lines.start),
                 None => {
                     self.blocks.push(block.clone());
@@ -145,7 +145,7 @@ impl Merge<'_> {
 
     /// A block runs to the next requirement, so other sections can hide in it and go with it.
     fn check_sections(&mut self, old: &Block, new_text: &str, line: usize) {
-        let page = Page::new("", &old.text);
+        let page = Page::new("", old.text());
         let mut headings = page.headings(1..page.all().end).filter(|heading| heading.level <= 3);
         let Some(first) = headings.next() else { return };
         if !new_text.contains(trim(page.text(first.line..page.all().end))) {
@@ -263,7 +263,7 @@ fn skeleton(change: &str, delta: &Delta, words: Words) -> Spec {
     let own = own.map(|lines| trim(page.text(lines))).filter(|text| !text.contains("<!--"));
     let own = own.map(|text| (text, with_purpose(text))).filter(|(text, spec)| {
         let is_whole = spec.purpose.as_ref().is_some_and(|purpose| purpose.text == *text);
-        let first_requirements = spec.requirements.as_ref().map(|(line, _)| line + 1);
+        let first_requirements = spec.requirements.map(|line| line + 1);
         is_whole
             && first_requirements == spec.section.as_ref().map(|section| section.start)
             && validate::spec_structure(spec, words).is_empty()

@@ -73,11 +73,22 @@ pub fn archive(tree: &Tree, change: &Change, allow: &Allow) -> Result<Archived, 
     let changes = tree.changes()?;
     let is_touched =
         |other: &&Change| other.deltas.iter().any(|delta| change.delta(&delta.spec).is_some());
-    let bases = Bases::load(tree, changes.iter().filter(is_touched));
+    Bases::with(tree, changes.iter().filter(is_touched), |bases| {
+        archive_among(tree, change, &changes, bases, allow)
+    })
+}
+
+fn archive_among(
+    tree: &Tree,
+    change: &Change,
+    changes: &[Change],
+    bases: &Bases,
+    allow: &Allow,
+) -> Result<Archived, String> {
     let Trial { specs, mut findings } =
-        trial(tree, change, &Assumed::new(), Some(&bases).filter(|_| !allow.replace));
+        trial(tree, change, &Assumed::new(), Some(bases).filter(|_| !allow.replace));
     // Merged too early, a removal would find nothing, and the requirement would come in after it.
-    let early = Order::of(tree, &changes).finding(change);
+    let early = Order::of(tree, changes).finding(change);
     findings.extend(early.map(|finding| Finding { level: Level::Error, ..finding }));
     finding::sort(&mut findings);
     let mut reasons: Vec<String> =
@@ -102,7 +113,7 @@ pub fn archive(tree: &Tree, change: &Change, allow: &Allow) -> Result<Archived, 
     // Archived with the change, this tells what a block on some other branch was written against.
     rebase(tree, change)?;
     for other in changes.iter().filter(|other| other.id != change.id) {
-        record_bases(tree, &bases, change, &specs, other)?;
+        record_bases(tree, bases, change, &specs, other)?;
     }
     let merged = specs.into_iter().map(|spec| write(tree, spec)).collect::<Result<_, _>>()?;
     let path = destination(change);

@@ -1,10 +1,10 @@
 //! Deleting a spec whose last requirement is removed.
 
-use crate::openspec::parse::{Block, Page, Spec, trim};
+use crate::openspec::parse::{Block, Page, Spec, Words, trim};
 
 /// The first line that is more than a title, a Purpose or a plain requirement. Whoever removed the
 /// requirements may not have meant to delete that.
-pub fn first_other_content(spec: &Spec) -> Option<usize> {
+pub fn first_other_content(spec: &Spec, words: Words) -> Option<usize> {
     let page = &spec.page;
     let title = page
         .headings(page.all())
@@ -22,7 +22,7 @@ pub fn first_other_content(spec: &Spec) -> Option<usize> {
     });
     outside
         .into_iter()
-        .chain(spec.blocks.iter().find_map(|block| other_content_in(page, block)))
+        .chain(spec.blocks.iter().find_map(|block| other_content_in(page, block, words)))
         .min()
 }
 
@@ -35,7 +35,8 @@ enum Place {
     AfterBullets,
 }
 
-fn other_content_in(page: &Page, block: &Block) -> Option<usize> {
+fn other_content_in(page: &Page, block: &Block, words: Words) -> Option<usize> {
+    let scenarios: Vec<_> = block.scenarios().collect();
     let mut place = Place::Statement;
     let mut follows_text = false;
     let mut lines = page.unfenced(block.lines.start + 1..block.lines.end);
@@ -50,10 +51,10 @@ fn other_content_in(page: &Page, block: &Block) -> Option<usize> {
             }
             return false;
         }
-        if let Some(scenario) = block.scenarios.iter().find(|scenario| scenario.line == number) {
+        if let Some(scenario) = scenarios.iter().find(|scenario| scenario.line == number) {
             place = Place::Scenario;
             // A heading that is its own name lacks the word "Scenario".
-            return trim(&line[4..]) == scenario.name;
+            return trim(&line[4..]) == scenario.name(words);
         }
         let is_nested = place == Place::Bullets && line.starts_with("  ");
         if is_underline || text.starts_with('#') || (!is_nested && text.starts_with(['|', '<'])) {

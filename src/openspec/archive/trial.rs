@@ -1,10 +1,11 @@
 //! An archive worked out in memory. `audit` reports what it finds, and `archive` refuses on it, so
 //! the two cannot disagree.
 
+use std::cell::LazyCell;
 use std::collections::HashMap;
 use std::rc::Rc;
 
-use super::base::Bases;
+use super::base::{Bases, Record};
 use super::draft::Draft;
 use super::merge::{Counts, Merged, merge};
 use super::retire::first_other_content;
@@ -12,11 +13,9 @@ use crate::finding::rules::{audit, openspec};
 use crate::finding::{Finding, Level};
 use crate::openspec::change::METADATA;
 use crate::openspec::parse::{Delta, Page, Spec, Words};
-use crate::openspec::tree::{ARCHIVE, spec_path};
+use crate::openspec::tree::{ARCHIVE, CLI_LOCK, spec_path};
 use crate::openspec::{Change, Tree, validate};
 use crate::text::date;
-
-const CLI_LOCK: &str = ".openspec-archive.lock";
 
 /// Specs as other changes would leave them, by id.
 pub type Assumed = HashMap<String, Rc<Spec>>;
@@ -38,6 +37,7 @@ pub struct Outcome {
 /// Without `bases`, the change may replace text that is newer than itself.
 pub fn trial(tree: &Tree, change: &Change, assumed: &Assumed, bases: Option<&Bases>) -> Trial {
     let mut findings = obstacles(tree, change);
+    let record = LazyCell::new(|| Record::load(tree, change));
     let mut specs = Vec::new();
     for delta in &change.deltas {
         let before = match assumed
@@ -62,7 +62,7 @@ pub fn trial(tree: &Tree, change: &Change, assumed: &Assumed, bases: Option<&Bas
             found.extend(
                 hazards.filter(|one| one.rule != audit::COMMENTED_REQUIREMENT.name).cloned(),
             );
-            found.extend(bases.iter().flat_map(|bases| bases.stale(change, delta, spec)));
+            found.extend(bases.iter().flat_map(|bases| bases.stale(change, &record, delta, spec)));
         }
         let is_retired = judge(change, delta, before.as_deref(), &merged, tree.words, &mut found);
         findings.extend(found);
@@ -90,14 +90,15 @@ fn obstacles(tree: &Tree, change: &Change) -> Vec<Finding> {
         Finding { rule: audit::INVALID_CHANGE.name.into(), message, key, ..error }
     });
     let mut findings: Vec<Finding> = restated.collect();
+    let destination = destination(change);
     let in_the_way = [
-        (destination(change), "rename this change, or that folder"),
-        (
-            format!("{ARCHIVE}/{CLI_LOCK}"),
-            "the OpenSpec CLI is archiving; if it is not, delete that file",
-        ),
+        tree.view
+            .exists(&destination)
+            .then_some((&*destination, "rename this change, or that folder")),
+        tree.is_locked()
+            .then_some((CLI_LOCK, "the OpenSpec CLI is archiving; if it is not, delete that file")),
     ];
-    for (path, hint) in in_the_way.into_iter().filter(|(path, _)| tree.view.exists(path)) {
+    for (path, hint) in in_the_way.into_iter().flatten() {
         let finding = audit::UNMOVABLE
             .finding(format!("`{}` cannot be archived, as `{path}` exists", change.id));
         findings.push(finding.at(&change.front_page(), Some(1)).hint(hint));
@@ -231,7 +232,7 @@ fn judge(
             )
             .hint(hint)
     };
-    found.push(match before.map(first_other_content) {
+    found.push(match before.map(|spec| first_other_content(spec, words)) {
         _ if !change.may_retire() => last(format!(
             "to delete the spec, set `retire_capabilities: true` in the change's {METADATA}"
         )),

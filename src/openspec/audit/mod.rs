@@ -37,9 +37,23 @@ struct Standing {
 /// With `only`, what concerns that change. `after_validate` leaves out what validation reports too.
 pub fn audit(tree: &Tree, only: Option<&Change>, after_validate: bool) -> Result<Audit, String> {
     let changes = tree.changes()?;
-    let is_chosen = |change: &Change| only.is_none_or(|only| only.id == change.id);
-    let order = Order::of(tree, &changes);
-    let bases = Bases::load(tree, changes.iter().filter(|change| is_chosen(change)));
+    let chosen = changes.iter().filter(|change| is_chosen(change, only));
+    Bases::with(tree, chosen, |bases| audit_among(tree, &changes, bases, only, after_validate))
+}
+
+fn is_chosen(change: &Change, only: Option<&Change>) -> bool {
+    only.is_none_or(|only| only.id == change.id)
+}
+
+fn audit_among(
+    tree: &Tree,
+    changes: &[Change],
+    bases: &Bases,
+    only: Option<&Change>,
+    after_validate: bool,
+) -> Result<Audit, String> {
+    let is_chosen = |change: &Change| is_chosen(change, only);
+    let order = Order::of(tree, changes);
     let overlaps = order
         .overlaps
         .iter()
@@ -51,10 +65,13 @@ pub fn audit(tree: &Tree, only: Option<&Change>, after_validate: bool) -> Result
         let specs = specs.filter(|spec| !(after_validate && spec.page.is_utf16()));
         findings.extend(specs.flat_map(|spec| spec_hazards(&spec, tree.words).to_vec()));
     }
+    // The trials come last, as they wait for git.
+    let chosen = changes.iter().filter(|change| is_chosen(change));
+    findings.extend(chosen.flat_map(|change| setup::change(tree, change)));
     let mut standings = Vec::new();
     for index in order.sequence.iter().copied().filter(|index| is_chosen(&changes[*index])) {
         let change = &changes[index];
-        let mut found = trial(tree, change, &order.assumed(tree, index), Some(&bases)).findings;
+        let mut found = trial(tree, change, &order.assumed(tree, index), Some(bases)).findings;
         let refusals = found.iter().filter(|finding| finding.level == Level::Error);
         let mut refused_by: Vec<String> = refusals.map(|finding| finding.rule.clone()).collect();
         refused_by.sort();
@@ -64,9 +81,7 @@ pub fn audit(tree: &Tree, only: Option<&Change>, after_validate: bool) -> Result
         if after_validate && !refused_by.is_empty() {
             drop_repeats(tree, change, &mut found);
         }
-        findings.extend(
-            found.into_iter().chain(order.finding(change)).chain(setup::change(tree, change)),
-        );
+        findings.extend(found.into_iter().chain(order.finding(change)));
         findings.extend(finished(change, refused_by.is_empty() && needs.is_empty()));
         let rivals = order
             .overlaps

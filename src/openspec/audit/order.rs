@@ -103,7 +103,7 @@ impl<'a> Order<'a> {
         let is_merged = |entry: &Entry| {
             current
                 .zip(entry.block)
-                .is_some_and(|(current, block)| same_words(&current.text, &block.text))
+                .is_some_and(|(current, block)| same_words(current.text(), block.text()))
         };
         let is_renamed_already =
             |entry: &Entry| current.is_some() && entry.operation == Operation::Renamed;
@@ -129,6 +129,9 @@ impl<'a> Order<'a> {
         for (first, second) in
             users.iter().flat_map(|one| users.iter().map(move |other| (one, other)))
         {
+            if first.change == second.change {
+                continue;
+            }
             let builds_on = match (base, first.block, second.block) {
                 (_, Some(_), None) => true,
                 (Some(base), Some(first), Some(second)) => {
@@ -137,7 +140,7 @@ impl<'a> Order<'a> {
                 }
                 _ => false,
             };
-            if builds_on && first.change != second.change {
+            if builds_on {
                 self.follows[second.change].insert(first.change);
             }
         }

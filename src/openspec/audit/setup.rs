@@ -77,7 +77,11 @@ pub fn change(tree: &Tree, change: &Change) -> Vec<Finding> {
         let files = schema::matching(&artifact.generates, &change.files).into_iter();
         for file in files.filter(|file| !(file.starts_with("specs/") && file.ends_with("/spec.md")))
         {
-            let Ok(Some(page)) = tree.page(&change.path(file)) else { continue };
+            let path = change.path(file);
+            let loaded =
+                change.task_files.iter().map(|file| &file.page).find(|page| page.path == path);
+            let read = loaded.is_none().then(|| tree.page(&path).ok().flatten()).flatten();
+            let Some(page) = loaded.or(read.as_ref()) else { continue };
             let text = page.text(page.all());
             let state = match trim(text) {
                 "" => "is empty",

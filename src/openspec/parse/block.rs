@@ -1,49 +1,40 @@
-//! A requirement, in the two ways that one is read.
+//! A requirement, in the two ways that one is read. Both point into their page and work out the
+//! rest when asked, as most requirements of a large spec are never looked into.
 
 use std::cell::OnceCell;
 use std::ops::Range;
 use std::rc::Rc;
 
 use super::Words;
-use super::page::{Heading, Page, fold, is_space, trim, trim_end};
+use super::page::{Heading, Page, fold, trim, trim_end};
 
 /// What is merged: from a requirement's header to the next one, or to the section's end.
-#[derive(Clone)]
 pub struct Block {
     pub name: String,
     pub lines: Range<usize>,
-    /// All of it, header included.
-    pub text: String,
-    /// The statement under the header.
-    pub body: String,
-    /// Every level-4 heading, empty ones too.
-    pub scenarios: Vec<Scenario>,
-    /// Whether it is one requirement in both readings, with a statement and a scenario, and has no
-    /// heading that means anything to the rest of a spec.
-    pub is_plain: bool,
-    pub ends_in_fence: bool,
+    page: Rc<Page>,
+    /// Its text, once a rename has made that differ from the page's.
+    reworded: Option<String>,
     folded_name: OnceCell<String>,
+    is_plain: OnceCell<bool>,
 }
 
 /// What is listed and counted: a heading, with the headings directly below it as scenarios.
-pub struct Requirement {
-    pub name: String,
+pub struct Requirement<'a> {
+    pub name: &'a str,
     pub line: usize,
     pub text: String,
-    pub scenarios: Vec<Scenario>,
+    pub scenarios: Vec<Scenario<'a>>,
 }
 
-#[derive(Clone)]
-pub struct Scenario {
-    pub name: String,
+pub struct Scenario<'a> {
+    title: &'a str,
     pub line: usize,
-    pub is_empty: bool,
-    /// Those under its heading.
-    lines: Range<usize>,
+    pub text: &'a str,
 }
 
 impl Block {
-    pub fn all_in(page: &Page, section: Range<usize>, words: Words) -> Vec<Rc<Self>> {
+    pub fn all_in(page: &Rc<Page>, section: Range<usize>, words: Words) -> Vec<Rc<Self>> {
         let headers = page
             .unfenced(section.clone())
             .filter_map(|(line, text)| Some((line, words.header_name(text)?)));
@@ -54,54 +45,57 @@ impl Block {
                 .headings(start..end)
                 .find(|heading| heading.level == 2)
                 .map_or(end, |bare| bare.line);
-            let scenarios = page.headings(start + 1..end).filter(|heading| heading.level == 4);
-            let scenarios: Vec<Scenario> =
-                scenarios.map(|heading| Scenario::at(page, heading, end, words)).collect();
-            let body = body(page, start, end);
-            let ends_in_fence = page.unclosed_fence.is_some_and(|line| line < end);
-            let is_plain = !body.is_empty()
-                && scenarios.iter().any(|scenario| !scenario.is_empty)
-                && has_plain_headings(page, start..end, words);
-            Rc::new(Self {
-                name: name.to_owned(),
-                lines: start..end,
-                text: trim_end(page.text(start..end)).to_owned(),
-                body,
-                scenarios,
-                is_plain,
-                ends_in_fence,
-                folded_name: OnceCell::new(),
-            })
+            Rc::new(Self::new(name, page, start..end))
         });
         blocks.collect()
     }
 
+    fn new(name: &str, page: &Rc<Page>, lines: Range<usize>) -> Self {
+        let (folded_name, is_plain) = Default::default();
+        let (name, page) = (name.to_owned(), page.clone());
+        Self { name, lines, page, reworded: None, folded_name, is_plain }
+    }
+
     pub fn renamed(&self, name: &str, words: Words) -> Self {
-        let content = self.text.find('\n').map_or("", |end| &self.text[end..]);
-        Self {
-            name: name.to_owned(),
-            text: words.header(name) + content,
-            // Not known until its new header has been read.
-            is_plain: false,
-            folded_name: OnceCell::new(),
-            ..self.clone()
-        }
+        let text = self.text();
+        let reworded = words.header(name) + text.find('\n').map_or("", |end| &text[end..]);
+        Self { reworded: Some(reworded), ..Self::new(name, &self.page, self.lines.clone()) }
     }
 
     pub fn folded_name(&self) -> &str {
         self.folded_name.get_or_init(|| fold(&self.name))
     }
 
+    /// All of it, header included.
+    pub fn text(&self) -> &str {
+        self.reworded.as_deref().unwrap_or_else(|| trim_end(self.page.text(self.lines.clone())))
+    }
+
     /// Less the header, which a rename changes.
     pub fn content(&self) -> &str {
-        self.text.split_once('\n').map_or("", |(_, content)| content)
+        self.text().split_once('\n').map_or("", |(_, content)| content)
+    }
+
+    /// The statement under the header.
+    pub fn body(&self) -> String {
+        body(&self.page, self.lines.start, self.lines.end)
+    }
+
+    /// Every level-4 heading, empty ones too.
+    pub fn scenarios(&self) -> impl Iterator<Item = Scenario<'_>> {
+        let Range { start, end } = self.lines;
+        let headings = self.page.headings(start + 1..end).filter(|heading| heading.level == 4);
+        headings.map(move |heading| Scenario::at(&self.page, heading, end))
+    }
+
+    pub fn has_scenario(&self) -> bool {
+        self.scenarios().any(|scenario| !scenario.text.is_empty())
     }
 
     /// The names of this block's scenarios that `newer` lacks. A repeated name counts each time.
-    pub fn scenarios_missing_from(&self, newer: &Self) -> Vec<&str> {
-        let mut kept: Vec<&str> =
-            newer.scenarios.iter().map(|scenario| scenario.name.as_str()).collect();
-        let names = self.scenarios.iter().map(|scenario| scenario.name.as_str());
+    pub fn scenarios_missing_from(&self, newer: &Self, words: Words) -> Vec<&str> {
+        let mut kept: Vec<&str> = newer.scenarios().map(|scenario| scenario.name(words)).collect();
+        let names = self.scenarios().map(|scenario| scenario.name(words));
         names
             .filter(|name| {
                 kept.iter().position(|one| one == name).map(|at| kept.swap_remove(at)).is_none()
@@ -109,50 +103,59 @@ impl Block {
             .collect()
     }
 
-    pub fn to_requirement(&self) -> Requirement {
-        let scenarios = self.scenarios.iter().filter(|scenario| !scenario.is_empty);
-        let (name, text) = (self.name.clone(), self.body.clone());
-        Requirement { name, line: self.lines.start, text, scenarios: scenarios.cloned().collect() }
+    pub fn ends_in_fence(&self) -> bool {
+        self.page.unclosed_fence.is_some_and(|line| line < self.lines.end)
+    }
+
+    /// Whether it is sure to be one requirement in both readings, with a statement and a scenario,
+    /// and has no heading that means anything to the rest of a spec.
+    pub fn is_plain(&self, words: Words) -> bool {
+        *self.is_plain.get_or_init(|| {
+            let mut headings = self.page.headings(self.lines.clone());
+            let is_header = |one: Heading| (one.line, one.level) == (self.lines.start, 3);
+            let is_inner = |one: Heading| {
+                one.level > 3 && !one.title.is_empty() && !words.is_purpose(one.title)
+            };
+            self.reworded.is_none()
+                && headings.next().is_some_and(is_header)
+                && headings.all(is_inner)
+                && self.has_scenario()
+                && prose(&self.page, self.lines.start, self.lines.end).next().is_some()
+        })
+    }
+
+    pub fn to_requirement(&self) -> Requirement<'_> {
+        let scenarios = self.scenarios().filter(|scenario| !scenario.text.is_empty()).collect();
+        Requirement { name: &self.name, line: self.lines.start, text: self.body(), scenarios }
     }
 }
 
-impl Requirement {
-    pub fn all_under(page: &Page, parent: Heading, words: Words) -> Vec<Self> {
+impl<'a> Requirement<'a> {
+    pub fn all_under(page: &'a Page, parent: Heading, words: Words) -> Vec<Self> {
         let requirements = children(page, parent).map(|heading| {
             let end = page.all().end;
-            let scenarios =
-                children(page, heading).map(|child| Scenario::at(page, child, end, words));
+            let scenarios = children(page, heading).map(|child| Scenario::at(page, child, end));
             let text = Some(body(page, heading.line, end)).filter(|body| !body.is_empty());
             Self {
-                name: words.requirement_name(heading.title).unwrap_or(heading.title).to_owned(),
+                name: words.requirement_name(heading.title).unwrap_or(heading.title),
                 line: heading.line,
                 text: text.unwrap_or_else(|| heading.title.to_owned()),
-                scenarios: scenarios.filter(|scenario| !scenario.is_empty).collect(),
+                scenarios: scenarios.filter(|scenario| !scenario.text.is_empty()).collect(),
             }
         });
         requirements.collect()
     }
 }
 
-impl Scenario {
-    fn at(page: &Page, heading: Heading, limit: usize, words: Words) -> Self {
-        let lines = page.under(heading.line, heading.level, limit);
-        let is_empty = page.text(lines.clone()).chars().all(is_space);
-        let name = words.scenario_name(heading.title).to_owned();
-        Self { name, line: heading.line, is_empty, lines }
+impl<'a> Scenario<'a> {
+    fn at(page: &'a Page, heading: Heading<'a>, limit: usize) -> Self {
+        let text = trim(page.text(page.under(heading.line, heading.level, limit)));
+        Self { title: heading.title, line: heading.line, text }
     }
 
-    /// `page` is the one that it was read from.
-    pub fn text<'a>(&self, page: &'a Page) -> &'a str {
-        trim(page.text(self.lines.clone()))
+    pub fn name(&self, words: Words) -> &'a str {
+        words.scenario_name(self.title)
     }
-}
-
-fn has_plain_headings(page: &Page, block: Range<usize>, words: Words) -> bool {
-    let mut headings = page.headings(block.clone());
-    headings.next().is_some_and(|header| (header.line, header.level) == (block.start, 3))
-        && headings
-            .all(|one| one.level > 3 && !one.title.is_empty() && !words.is_purpose(one.title))
 }
 
 /// The sections directly below `parent`, at whatever level.
@@ -165,14 +168,18 @@ fn children<'a>(page: &'a Page, parent: Heading) -> impl Iterator<Item = Heading
     })
 }
 
-/// The prose between a header and the next heading. `**Label**:` lines count only if there is no other.
+/// The lines of text between a header and the next heading.
+fn prose(page: &Page, header: usize, limit: usize) -> impl Iterator<Item = &str> {
+    let lines = page.unfenced(page.under(header, 6, limit)).map(|(_, line)| trim(line));
+    lines.filter(|line| !line.is_empty())
+}
+
+/// `**Label**:` lines count only if there is no other prose.
 fn body(page: &Page, header: usize, limit: usize) -> String {
     let is_label = |line: &&str| {
         let label = line.strip_prefix("**").and_then(|rest| rest.split_once('*'));
         label.is_some_and(|(label, rest)| !label.is_empty() && rest.starts_with("*:"))
     };
-    let lines = page.unfenced(page.under(header, 6, limit)).map(|(_, line)| trim(line));
-    let (labels, prose): (Vec<&str>, Vec<&str>) =
-        lines.filter(|line| !line.is_empty()).partition(is_label);
-    if prose.is_empty() { labels } else { prose }.join("\n")
+    let (labels, others): (Vec<&str>, Vec<&str>) = prose(page, header, limit).partition(is_label);
+    if others.is_empty() { labels } else { others }.join("\n")
 }

@@ -43,7 +43,7 @@ pub struct Rename {
 pub struct Delta {
     /// The id of the spec that it changes.
     pub spec: String,
-    pub page: Page,
+    pub page: Rc<Page>,
     /// The lines under each delta heading.
     pub sections: Vec<(Operation, Range<usize>)>,
     pub added: Vec<Rc<Block>>,
@@ -58,6 +58,7 @@ pub struct Delta {
 
 impl Delta {
     pub fn parse(spec: &str, page: Page, words: Words) -> Self {
+        let page = Rc::new(page);
         let titles_from =
             |line| page.sections(line..page.all().end).filter(|heading| heading.level == 2);
         let titles = || titles_from(0);

@@ -6,6 +6,7 @@ use crate::finding::Finding;
 use crate::finding::rules::Rule;
 use crate::text::markdown::Fences;
 
+#[inline]
 pub fn is_space(c: char) -> bool {
     (c.is_whitespace() && c != '\u{85}') || c == '\u{feff}'
 }
@@ -37,7 +38,9 @@ pub fn fold(name: &str) -> String {
 pub struct Page {
     pub path: String,
     text: String,
-    lines: Vec<Line>,
+    /// Where each line starts, and then where one more would.
+    starts: Vec<usize>,
+    fenced: Vec<bool>,
     /// Noted once, since nearly every question about a page is one about its headings.
     outline: Vec<Mark>,
     /// The line of a code fence that is never closed.
@@ -46,11 +49,6 @@ pub struct Page {
     pub uses_crlf: bool,
     /// Whether bytes that are not UTF-8 were replaced, as the OpenSpec CLI replaces them.
     pub is_damaged: bool,
-}
-
-struct Line {
-    span: Range<usize>,
-    fenced: bool,
 }
 
 /// Where a heading is.
@@ -98,18 +96,32 @@ impl Page {
             text = text.replace("\r\n", "\n").replace('\r', "\n");
         }
         let (mut fences, mut unclosed_fence, mut start) = (Fences::default(), None, 0);
-        let mut outline = Vec::new();
-        let lines = text.split('\n').enumerate().map(|(number, line)| {
-            let fenced = fences.covers(trim(line));
+        let (mut starts, mut fenced, mut outline) = (vec![start], Vec::new(), Vec::new());
+        for (number, line) in text.split('\n').enumerate() {
+            let may_be_marker = line
+                .starts_with(|c: char| matches!(c, '`' | '~' | '\u{feff}') || c.is_whitespace());
+            let is_fenced =
+                if may_be_marker { fences.covers(trim(line)) } else { fences.is_open() };
             unclosed_fence = unclosed_fence.or(Some(number)).filter(|_| fences.is_open());
-            outline.extend(Mark::of(number, start, line).filter(|_| !fenced));
-            let span = start..start + line.len();
-            start = span.end + 1;
-            Line { span, fenced }
-        });
-        let lines = lines.collect();
+            if !is_fenced && let Some(mark) = Mark::of(number, start, line) {
+                outline.push(mark);
+            }
+            start += line.len() + 1;
+            starts.push(start);
+            fenced.push(is_fenced);
+        }
         let (path, has_bom) = (path.to_owned(), unmarked.is_some());
-        Self { path, text, lines, outline, unclosed_fence, has_bom, uses_crlf, is_damaged: false }
+        Self {
+            path,
+            text,
+            starts,
+            fenced,
+            outline,
+            unclosed_fence,
+            has_bom,
+            uses_crlf,
+            is_damaged: false,
+        }
     }
 
     pub fn is_utf16(&self) -> bool {
@@ -117,21 +129,23 @@ impl Page {
     }
 
     pub fn all(&self) -> Range<usize> {
-        0..self.lines.len()
+        0..self.fenced.len()
     }
 
+    #[inline]
     pub fn line(&self, number: usize) -> &str {
-        &self.text[self.lines[number].span.clone()]
+        &self.text[self.starts[number]..self.starts[number + 1] - 1]
     }
 
     pub fn is_fenced(&self, number: usize) -> bool {
-        self.lines[number].fenced
+        self.fenced[number]
     }
 
     pub fn text(&self, lines: Range<usize>) -> &str {
-        match &self.lines[lines] {
-            [] => "",
-            [first, .., last] | [first @ last] => &self.text[first.span.start..last.span.end],
+        if lines.is_empty() {
+            ""
+        } else {
+            &self.text[self.starts[lines.start]..self.starts[lines.end] - 1]
         }
     }
 
@@ -166,7 +180,7 @@ impl Page {
 
     /// For each line, whether it starts inside an HTML comment that is closed further on.
     pub fn commented(&self) -> Vec<bool> {
-        let mut commented = vec![false; self.lines.len()];
+        let mut commented = vec![false; self.fenced.len()];
         if !self.text.contains('<') {
             return commented;
         }

@@ -9,10 +9,10 @@ use crate::finding::Finding;
 /// A main spec. The OpenSpec CLI reads it both as a tree of headings and as blocks, and both
 /// readings feed its verdict.
 pub struct Spec {
-    pub page: Page,
+    pub page: Rc<Page>,
     pub purpose: Option<Purpose>,
-    /// The first heading titled Requirements, at any level, and what is directly below it.
-    pub requirements: Option<(usize, Vec<Requirement>)>,
+    /// The first heading titled Requirements, at any level.
+    pub requirements: Option<usize>,
     /// The lines under the first such heading of level 2, which is where merging happens.
     pub section: Option<Range<usize>>,
     pub blocks: Vec<Rc<Block>>,
@@ -34,6 +34,7 @@ pub struct Purpose {
 
 impl Spec {
     pub fn parse(page: Page, words: Words) -> Self {
+        let page = Rc::new(page);
         let end = page.all().end;
         let purpose = page
             .headings(page.all())
@@ -44,9 +45,7 @@ impl Spec {
             });
         let titled =
             || page.headings(page.all()).filter(|heading| words.is_requirements(heading.title));
-        let requirements = titled()
-            .next()
-            .map(|heading| (heading.line, Requirement::all_under(&page, heading, words)));
+        let requirements = titled().next().map(|heading| heading.line);
         let section = titled()
             .find(|heading| heading.level == 2)
             .map(|heading| section_after(&page, heading.line));
@@ -55,8 +54,12 @@ impl Spec {
         Self { page, purpose, requirements, section, blocks, verdicts: Verdicts::default() }
     }
 
-    pub fn listed(&self) -> &[Requirement] {
-        self.requirements.as_ref().map_or(&[], |(_, requirements)| requirements)
+    /// What is directly below the Requirements heading.
+    pub fn listed(&self, words: Words) -> Vec<Requirement<'_>> {
+        let heading = self.requirements.and_then(|line| self.page.headings(line..line + 1).next());
+        heading
+            .map(|heading| Requirement::all_under(&self.page, heading, words))
+            .unwrap_or_default()
     }
 
     /// Of two with one name, the later is the one that merging keeps.

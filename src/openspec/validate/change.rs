@@ -17,9 +17,9 @@ pub fn change(tree: &Tree, change: &Change) -> Vec<Finding> {
     let mut findings = structure(tree, change);
     for one in change.deltas.iter().filter(|delta| !delta.modified.is_empty()) {
         match tree.spec(&one.spec) {
-            Ok(spec) => {
-                findings.extend(spec.iter().flat_map(|spec| delta::dropped_scenarios(one, spec)))
-            }
+            Ok(spec) => findings.extend(
+                spec.iter().flat_map(|spec| delta::dropped_scenarios(one, spec, tree.words)),
+            ),
             Err(error) => findings.push(unreadable(&spec_path(&one.spec), &error)),
         }
     }

@@ -60,7 +60,7 @@ pub fn delta(delta: &Delta, words: Words) -> Vec<Finding> {
     }
     for (_, block) in delta.blocks() {
         findings.extend(statement(page, block, words));
-        if block.scenarios.iter().all(|scenario| scenario.is_empty) {
+        if !block.has_scenario() {
             findings.push(missing_scenario(page, block.lines.start, &block.name));
         }
     }
@@ -122,13 +122,13 @@ fn clashes(delta: &Delta) -> Vec<Finding> {
     findings
 }
 
-pub fn dropped_scenarios(delta: &Delta, spec: &Spec) -> Vec<Finding> {
+pub fn dropped_scenarios(delta: &Delta, spec: &Spec, words: Words) -> Vec<Finding> {
     let is_renamed_away = |name: &str| delta.renamed.iter().any(|rename| rename.from.name == name);
     let findings =
         delta.modified.iter().filter(|block| !is_renamed_away(&block.name)).filter_map(|block| {
             let current =
                 spec.block(&block.name).or_else(|| spec.block(delta.former_name(&block.name)))?;
-            let missing = current.scenarios_missing_from(block);
+            let missing = current.scenarios_missing_from(block, words);
             if missing.is_empty() {
                 return None;
             }

@@ -55,11 +55,11 @@ fn utf16(page: &Page) -> Option<Finding> {
 
 /// The rules that a block has in a spec and in a delta alike.
 fn statement(page: &Page, block: &Block, words: Words) -> Option<Finding> {
-    let (name, line) = (&block.name, block.lines.start);
-    let finding = if block.body.is_empty() {
+    let (name, line, body) = (&block.name, block.lines.start, block.body());
+    let finding = if body.is_empty() {
         page.finding(&rule::EMPTY_REQUIREMENT, line, format!("\"{name}\" has no statement"))
             .hint("under the header, say what the system SHALL do")
-    } else if !words.has_keyword(&block.body) {
+    } else if !words.has_keyword(&body) {
         page.finding(&rule::MISSING_KEYWORD, line, format!("\"{name}\" says neither SHALL nor MUST"))
             .hint("put one, in capitals, in the text under the header; `openspec.keywords` in specloom.yaml adds others")
     } else {

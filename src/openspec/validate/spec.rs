@@ -31,7 +31,7 @@ pub fn spec(spec: &Spec, words: Words) -> Vec<Finding> {
         };
         return vec![page.finding(&rule::MISSING_PURPOSE, line, message).hint(hint)];
     }
-    let Some((heading, requirements)) = &spec.requirements else {
+    let Some(heading) = spec.requirements else {
         let finding =
             page.finding(&rule::MISSING_REQUIREMENTS, 0, "this spec has no Requirements section");
         return vec![
@@ -39,14 +39,15 @@ pub fn spec(spec: &Spec, words: Words) -> Vec<Finding> {
         ];
     };
     let mut findings = structure(spec, words);
+    let requirements = spec.listed(words);
     if requirements.is_empty() {
         let finding =
-            page.finding(&rule::MISSING_REQUIREMENTS, *heading, "this section has no requirement");
+            page.finding(&rule::MISSING_REQUIREMENTS, heading, "this section has no requirement");
         findings.push(finding.hint("add `### Requirement: NAME`, or delete the spec"));
     }
     findings.extend(purpose_fault(spec));
     for requirement in requirements {
-        let (name, line) = (&requirement.name, requirement.line);
+        let (name, line) = (requirement.name, requirement.line);
         if requirement.scenarios.is_empty() {
             let mut finding = missing_scenario(page, line, name);
             if words.header_name(page.line(line)).is_none() {

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 use super::Builtin;
 use crate::finding::{self, Finding, Level};
 use crate::openspec::audit::{self, Audit};
-use crate::openspec::{Tree, validate};
+use crate::openspec::{Change, Tree, validate};
 use crate::tools::{Call, Failure};
 
 pub(super) fn tree<'a>(call: Call<'a>) -> Result<Tree<'a>, Failure> {
@@ -50,21 +50,24 @@ impl Builtin for Validate {
 
     fn run(self, call: Call) -> Result<Verdicts, Failure> {
         let tree = tree(call)?;
+        let judge = |change: Change| {
+            let found = validate::change(&tree, &change);
+            (change.id, ItemType::Change, found)
+        };
         let changes = match (&self.change, &self.spec) {
-            (Some(id), _) => vec![tree.change(id)?],
+            (Some(id), _) => vec![judge(tree.change(id)?)],
             (None, Some(_)) => Vec::new(),
-            (None, None) => tree.changes()?,
+            (None, None) => {
+                tree.each_change()?.map(|one| one.map(judge)).collect::<Result<_, _>>()?
+            }
         };
         let specs = match (&self.spec, &self.change) {
             (None, Some(_)) => Vec::new(),
             (only, _) => tree.chosen_spec_ids(only.as_deref())?,
         };
-        let changes = changes
-            .iter()
-            .map(|one| (one.id.clone(), ItemType::Change, validate::change(&tree, one)));
         let specs = specs.iter().map(|id| (id.clone(), ItemType::Spec, validate::spec(&tree, id)));
         let (mut items, mut findings) = (Vec::new(), Vec::new());
-        for (id, r#type, found) in changes.chain(specs) {
+        for (id, r#type, found) in changes.into_iter().chain(specs) {
             items.push(Item { id, r#type, valid: validate::is_valid(&found, self.strict) });
             findings.extend(found);
         }

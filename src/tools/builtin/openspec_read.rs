@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use super::Builtin;
 use super::openspec_check::tree;
 use crate::openspec::artifacts::{self, Instructions, Status};
-use crate::openspec::{Change, Operation, Page, Requirement};
+use crate::openspec::{Change, Operation, Requirement, Tree};
 use crate::tools::{Call, Failure};
 
 /// Where a result would silently lack a file, the call fails.
@@ -70,7 +70,7 @@ impl Builtin for List {
                 id,
                 path: spec.page.path.clone(),
                 purpose,
-                requirements: spec.listed().len(),
+                requirements: spec.listed(tree.words).len(),
             });
         }
         for change in tree.changes()? {
@@ -129,24 +129,25 @@ struct ListedScenario {
 
 impl ListedRequirement {
     fn new(
+        tree: &Tree,
         spec: &str,
-        page: &Page,
+        path: &str,
         requirement: &Requirement,
         from: Option<(&Change, Operation)>,
     ) -> Self {
         let scenarios = requirement.scenarios.iter();
         let scenarios = scenarios.map(|one| ListedScenario {
-            name: one.name.clone(),
-            text: one.text(page).to_owned(),
+            name: one.name(tree.words).to_owned(),
+            text: one.text.to_owned(),
             line: one.line + 1,
         });
         Self {
             spec: spec.to_owned(),
             change: from.map(|(change, _)| change.id.clone()),
             operation: from.map(|(_, operation)| operation),
-            name: requirement.name.clone(),
+            name: requirement.name.to_owned(),
             text: requirement.text.clone(),
-            path: page.path.clone(),
+            path: path.to_owned(),
             line: requirement.line + 1,
             scenarios: scenarios.collect(),
         }
@@ -164,9 +165,9 @@ impl Builtin for Requirements {
             for id in tree.chosen_spec_ids(self.spec.as_deref())? {
                 let Some(spec) = tree.spec(&id)? else { continue };
                 listed.extend(
-                    spec.listed()
+                    spec.listed(tree.words)
                         .iter()
-                        .map(|one| ListedRequirement::new(&id, &spec.page, one, None)),
+                        .map(|one| ListedRequirement::new(&tree, &id, &spec.page.path, one, None)),
                 );
             }
             return Ok(listed);
@@ -184,11 +185,9 @@ impl Builtin for Requirements {
             let blocks = delta
                 .blocks()
                 .map(|(operation, block)| (Some((&change, operation)), block.to_requirement()));
-            listed.extend(
-                blocks.map(|(from, one)| {
-                    ListedRequirement::new(&delta.spec, &delta.page, &one, from)
-                }),
-            );
+            listed.extend(blocks.map(|(from, one)| {
+                ListedRequirement::new(&tree, &delta.spec, &delta.page.path, &one, from)
+            }));
         }
         listed.sort_by(|a, b| (&a.spec, a.line).cmp(&(&b.spec, b.line)));
         Ok(listed)
