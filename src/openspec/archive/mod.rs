@@ -2,12 +2,13 @@
 
 mod archived;
 pub(super) mod base;
-pub(super) mod draft;
+mod draft;
 mod history;
 pub(super) mod merge;
 mod retire;
 pub(super) mod taken_in;
 pub(super) mod trial;
+mod verdict;
 
 use std::rc::Rc;
 
@@ -24,7 +25,7 @@ use crate::text::words::count;
 use crate::workspace::{Error, path};
 use base::{Bases, Record, claims};
 use merge::Counts;
-use trial::{Assumed, Outcome, Trial, destination, trial};
+use trial::{Assumed, Outcome, Trial, destination, rehearse};
 
 pub struct Allow {
     pub open_tasks: bool,
@@ -85,8 +86,8 @@ fn archive_among(
     bases: &Bases,
     allow: &Allow,
 ) -> Result<Archived, String> {
-    let Trial { specs, mut findings } =
-        trial(tree, change, &Assumed::new(), Some(bases).filter(|_| !allow.replace));
+    let Trial { specs, mut findings } = rehearse(tree, change, &Assumed::new())
+        .conclude(Some(bases).filter(|_| !allow.replace), tree.words);
     // Merged too early, a removal would find nothing, and the requirement would come in after it.
     let early = Order::of(tree, changes).finding(change);
     findings.extend(early.map(|finding| Finding { level: Level::Error, ..finding }));

@@ -1,18 +1,16 @@
 //! An archive worked out in memory. `audit` reports what it finds, and `archive` refuses on it, so
 //! the two cannot disagree.
 
-use std::cell::LazyCell;
 use std::collections::HashMap;
 use std::rc::Rc;
 
 use super::base::{Bases, Record};
 use super::draft::Draft;
-use super::merge::{Counts, Merged, merge};
-use super::retire::first_other_content;
-use crate::finding::rules::{audit, openspec};
+use super::merge::{Counts, merge};
+use super::verdict::{Attempt, examine, judge};
+use crate::finding::rules::audit;
 use crate::finding::{Finding, Level};
-use crate::openspec::change::METADATA;
-use crate::openspec::parse::{Delta, Page, Spec, Words};
+use crate::openspec::parse::{Page, Spec, Words};
 use crate::openspec::tree::{ARCHIVE, CLI_LOCK, spec_path};
 use crate::openspec::{Change, Tree, validate};
 use crate::text::date;
@@ -34,11 +32,17 @@ pub struct Outcome {
     pub counts: Counts,
 }
 
-/// Without `bases`, the change may replace text that is newer than itself.
-pub fn trial(tree: &Tree, change: &Change, assumed: &Assumed, bases: Option<&Bases>) -> Trial {
+/// The part of a trial that needs no history, and so can be done while git is being asked.
+pub struct Rehearsal<'a> {
+    change: &'a Change,
+    record: Result<Record, String>,
+    attempts: Vec<Attempt<'a>>,
+    findings: Vec<Finding>,
+}
+
+pub fn rehearse<'a>(tree: &Tree, change: &'a Change, assumed: &Assumed) -> Rehearsal<'a> {
     let mut findings = obstacles(tree, change);
-    let record = LazyCell::new(|| Record::load(tree, change));
-    let mut specs = Vec::new();
+    let mut attempts = Vec::new();
     for delta in &change.deltas {
         let before = match assumed
             .get(&delta.spec)
@@ -55,21 +59,40 @@ pub fn trial(tree: &Tree, change: &Change, assumed: &Assumed, bases: Option<&Bas
             }
         };
         let mut merged = merge(&change.id, delta, before.clone(), tree.words);
-        let mut found = std::mem::take(&mut merged.findings);
-        found.extend(hazards(&delta.page, tree.words));
+        merged.findings.extend(hazards(&delta.page, tree.words));
         if let Some(spec) = &before {
             let hazards = spec_hazards(spec, tree.words).iter();
-            found.extend(
+            merged.findings.extend(
                 hazards.filter(|one| one.rule != audit::COMMENTED_REQUIREMENT.name).cloned(),
             );
-            found.extend(bases.iter().flat_map(|bases| bases.stale(change, &record, delta, spec)));
         }
-        let is_retired = judge(change, delta, before.as_deref(), &merged, tree.words, &mut found);
-        findings.extend(found);
-        let after = (!is_retired).then_some(merged.draft);
-        specs.push(Outcome { id: delta.spec.clone(), before, after, counts: merged.counts });
+        let errors =
+            examine(delta, before.as_deref(), &merged.draft, tree.words, &mut merged.findings);
+        attempts.push(Attempt { delta, before, merged, errors });
     }
-    Trial { specs, findings }
+    let has_bases = attempts.iter().any(|attempt| attempt.before.is_some());
+    let record = if has_bases { Record::load(tree, change) } else { Ok(Record::empty()) };
+    Rehearsal { change, record, attempts, findings }
+}
+
+impl Rehearsal<'_> {
+    /// Without `bases`, the change may replace text that is newer than itself.
+    pub fn conclude(self, bases: Option<&Bases>, words: Words) -> Trial {
+        let Self { change, record, attempts, mut findings } = self;
+        let mut specs = Vec::new();
+        for mut attempt in attempts {
+            let mut found = std::mem::take(&mut attempt.merged.findings);
+            if let Some((bases, spec)) = bases.zip(attempt.before.as_ref()) {
+                found.extend(bases.stale(change, &record, attempt.delta, spec));
+            }
+            let is_retired = judge(change, &attempt, words, &mut found);
+            findings.extend(found);
+            let Attempt { delta, before, merged, .. } = attempt;
+            let after = (!is_retired).then_some(merged.draft);
+            specs.push(Outcome { id: delta.spec.clone(), before, after, counts: merged.counts });
+        }
+        Trial { specs, findings }
+    }
 }
 
 pub fn destination(change: &Change) -> String {
@@ -147,125 +170,4 @@ fn hazards(page: &Page, words: Words) -> Vec<Finding> {
         findings.push(finding.hint("save the file as UTF-8"));
     }
     findings
-}
-
-/// Checks the merged spec as the CLI does before it writes one. Returns whether it is to be deleted.
-fn judge(
-    change: &Change,
-    delta: &Delta,
-    before: Option<&Spec>,
-    merged: &Merged,
-    words: Words,
-    found: &mut Vec<Finding>,
-) -> bool {
-    let is_error = |finding: &Finding| finding.level == Level::Error;
-    let (spec, heading) =
-        (&delta.spec, delta.sections.first().map_or(0, |(_, lines)| lines.start - 1));
-    let invalid = |error: &Finding| {
-        let message = format!(
-            "the spec `{spec}` would be invalid with this merged: {} ({})",
-            error.message, error.rule
-        );
-        delta
-            .page
-            .finding(&audit::INVALID_SPEC, heading, message)
-            .hint(format!("mend {}", spec_path(spec)))
-    };
-    let fault = before.and_then(|before| {
-        let first = || validate::spec_structure(before, words).into_iter().next();
-        before.verdicts.structural_fault.get_or_init(first).as_ref()
-    });
-    if let Some(error) = fault {
-        // Its requirements are not where merging looks, so to say that they are missing would mislead.
-        found.retain(|finding| {
-            ![audit::MISSING_REQUIREMENT.name, audit::ALREADY_REMOVED.name]
-                .contains(&&*finding.rule)
-        });
-        found.push(invalid(error));
-        return false;
-    }
-    // A new spec's Purpose is judged too, and may run on into its requirements.
-    let after = match before {
-        Some(_) => merged.draft.abridged(words),
-        None => merged.draft.whole(words),
-    };
-    let errors: Vec<Finding> =
-        validate::parsed_spec(&after, words).into_iter().filter(is_error).collect();
-    let Some(first) = errors.first() else {
-        if before.is_none() && validate::purpose_fault(&after).is_some() {
-            let message =
-                format!("the new spec `{spec}` would get a Purpose that strict validation rejects");
-            let hint = "add `## Purpose` to this file, with 50 characters or more of plain text";
-            found.push(
-                delta
-                    .page
-                    .finding(
-                        &audit::PLACEHOLDER_PURPOSE,
-                        delta.purpose.as_ref().map_or(0, |lines| lines.start - 1),
-                        message,
-                    )
-                    .hint(hint),
-            );
-        }
-        return false;
-    };
-    let strays = stray_headings(delta, &after, &errors, words);
-    if !strays.is_empty() {
-        found.extend(strays);
-        return false;
-    }
-    // With an entry refused or malformed, what is left of the spec says nothing new.
-    if found.iter().any(is_error) || delta.is_empty() {
-        return false;
-    }
-    if errors.len() > 1 || first.rule != openspec::MISSING_REQUIREMENTS.name {
-        found.push(invalid(first));
-        return false;
-    }
-    let last = |hint: String| {
-        delta
-            .page
-            .finding(
-                &audit::LAST_REQUIREMENT,
-                heading,
-                format!("this leaves the spec `{spec}` with no requirement"),
-            )
-            .hint(hint)
-    };
-    found.push(match before.map(|spec| first_other_content(spec, words)) {
-        _ if !change.may_retire() => last(format!(
-            "to delete the spec, set `retire_capabilities: true` in the change's {METADATA}"
-        )),
-        Some(_) if merged.counts.removed == 0 => invalid(first),
-        Some(Some(line)) => last(format!(
-            "it is not deleted, as {}:{} holds more than requirements; move that first",
-            spec_path(spec),
-            line + 1
-        )),
-        Some(None) | None => return true,
-    });
-    false
-}
-
-/// Headings of the delta that come along with a block, and count in the spec as requirements.
-fn stray_headings(delta: &Delta, merged: &Spec, errors: &[Finding], words: Words) -> Vec<Finding> {
-    let page = &delta.page;
-    let lines = errors.iter().filter_map(|error| error.line);
-    let faulted: Vec<&str> = lines.map(|line| merged.page.line(line - 1)).collect();
-    let headings =
-        delta.blocks().flat_map(|(_, block)| page.headings(block.lines.start + 1..block.lines.end));
-    let strays = headings.filter(|heading| {
-        let text = page.line(heading.line);
-        heading.level <= 3 && words.header_name(text).is_none() && faulted.contains(&text)
-    });
-    let findings = strays.map(|heading| {
-        let message = format!(
-            "in the spec, \"{}\" would count as a requirement with no scenario",
-            heading.title
-        );
-        page.finding(&audit::STRAY_HEADING, heading.line, message)
-            .about(heading.title)
-            .hint("delete this heading, or make it bold text")
-    });
-    findings.collect()
 }

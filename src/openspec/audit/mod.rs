@@ -9,7 +9,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::archive::base::Bases;
-use super::archive::trial::{spec_hazards, trial};
+use super::archive::trial::{rehearse, spec_hazards};
 use super::{Change, Tree, validate};
 use crate::finding::rules::{audit, openspec};
 use crate::finding::{self, Finding, Level};
@@ -65,13 +65,16 @@ fn audit_among(
         let specs = specs.filter(|spec| !(after_validate && spec.page.is_utf16()));
         findings.extend(specs.flat_map(|spec| spec_hazards(&spec, tree.words).to_vec()));
     }
-    // The trials come last, as they wait for git.
-    let chosen = changes.iter().filter(|change| is_chosen(change));
-    findings.extend(chosen.flat_map(|change| setup::change(tree, change)));
+    // All that needs no history comes first, while git is being asked.
+    let mut rehearsals = Vec::new();
+    for &index in order.sequence.iter().filter(|index| is_chosen(&changes[**index])) {
+        findings.extend(setup::change(tree, &changes[index]));
+        rehearsals.push((index, rehearse(tree, &changes[index], &order.assumed(tree, index))));
+    }
     let mut standings = Vec::new();
-    for index in order.sequence.iter().copied().filter(|index| is_chosen(&changes[*index])) {
+    for (index, rehearsal) in rehearsals {
         let change = &changes[index];
-        let mut found = trial(tree, change, &order.assumed(tree, index), Some(bases)).findings;
+        let mut found = rehearsal.conclude(Some(bases), tree.words).findings;
         let refusals = found.iter().filter(|finding| finding.level == Level::Error);
         let mut refused_by: Vec<String> = refusals.map(|finding| finding.rule.clone()).collect();
         refused_by.sort();

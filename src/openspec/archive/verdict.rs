@@ -1,0 +1,154 @@
+//! Whether a merged spec may be written, must be deleted, or stops the archive.
+
+use std::rc::Rc;
+
+use super::draft::Draft;
+use super::merge::Merged;
+use super::retire::first_other_content;
+use crate::finding::rules::{audit, openspec};
+use crate::finding::{Finding, Level};
+use crate::openspec::change::METADATA;
+use crate::openspec::parse::{Delta, Spec, Words};
+use crate::openspec::tree::spec_path;
+use crate::openspec::{Change, validate};
+
+/// One delta, merged.
+pub struct Attempt<'a> {
+    pub delta: &'a Delta,
+    pub before: Option<Rc<Spec>>,
+    pub merged: Merged,
+    /// Those of the merged spec that no finding accounts for yet.
+    pub errors: Vec<Finding>,
+}
+
+/// Checks the merged spec as the CLI does before it writes one. Returns the errors that are left to judge.
+pub fn examine(
+    delta: &Delta,
+    before: Option<&Spec>,
+    draft: &Draft,
+    words: Words,
+    found: &mut Vec<Finding>,
+) -> Vec<Finding> {
+    let fault = before.and_then(|before| {
+        let first = || validate::spec_structure(before, words).into_iter().next();
+        before.verdicts.structural_fault.get_or_init(first).as_ref()
+    });
+    if let Some(error) = fault {
+        // Its requirements are not where merging looks, so to say that they are missing would mislead.
+        found.retain(|finding| {
+            ![audit::MISSING_REQUIREMENT.name, audit::ALREADY_REMOVED.name]
+                .contains(&&*finding.rule)
+        });
+        found.push(invalid(delta, error));
+        return Vec::new();
+    }
+    // A new spec's Purpose is judged too, and may run on into its requirements.
+    let after = match before {
+        Some(_) => draft.abridged(words),
+        None => draft.whole(words),
+    };
+    let errors: Vec<Finding> =
+        validate::parsed_spec(&after, words).into_iter().filter(is_error).collect();
+    if errors.is_empty() {
+        let spec = &delta.spec;
+        if before.is_none() && validate::purpose_fault(&after).is_some() {
+            let message =
+                format!("the new spec `{spec}` would get a Purpose that strict validation rejects");
+            let hint = "add `## Purpose` to this file, with 50 characters or more of plain text";
+            found.push(
+                delta
+                    .page
+                    .finding(
+                        &audit::PLACEHOLDER_PURPOSE,
+                        delta.purpose.as_ref().map_or(0, |lines| lines.start - 1),
+                        message,
+                    )
+                    .hint(hint),
+            );
+        }
+        return errors;
+    }
+    let strays = stray_headings(delta, &after, &errors, words);
+    if strays.is_empty() {
+        return errors;
+    }
+    found.extend(strays);
+    Vec::new()
+}
+
+/// Words the errors that are left. Returns whether the spec is to be deleted instead.
+pub fn judge(change: &Change, attempt: &Attempt, words: Words, found: &mut Vec<Finding>) -> bool {
+    let Attempt { delta, before, merged, errors } = attempt;
+    let (spec, Some(first)) = (&delta.spec, errors.first()) else { return false };
+    // With an entry refused or malformed, what is left of the spec says nothing new.
+    if found.iter().any(is_error) || delta.is_empty() {
+        return false;
+    }
+    if errors.len() > 1 || first.rule != openspec::MISSING_REQUIREMENTS.name {
+        found.push(invalid(delta, first));
+        return false;
+    }
+    let last = |hint: String| {
+        delta
+            .page
+            .finding(
+                &audit::LAST_REQUIREMENT,
+                first_heading(delta),
+                format!("this leaves the spec `{spec}` with no requirement"),
+            )
+            .hint(hint)
+    };
+    found.push(match before.as_ref().map(|spec| first_other_content(spec, words)) {
+        _ if !change.may_retire() => last(format!(
+            "to delete the spec, set `retire_capabilities: true` in the change's {METADATA}"
+        )),
+        Some(_) if merged.counts.removed == 0 => invalid(delta, first),
+        Some(Some(line)) => last(format!(
+            "it is not deleted, as {}:{} holds more than requirements; move that first",
+            spec_path(spec),
+            line + 1
+        )),
+        Some(None) | None => return true,
+    });
+    false
+}
+
+fn is_error(finding: &Finding) -> bool {
+    finding.level == Level::Error
+}
+
+fn first_heading(delta: &Delta) -> usize {
+    delta.sections.first().map_or(0, |(_, lines)| lines.start - 1)
+}
+
+fn invalid(delta: &Delta, error: &Finding) -> Finding {
+    let message = format!(
+        "the spec `{}` would be invalid with this merged: {} ({})",
+        delta.spec, error.message, error.rule
+    );
+    let finding = delta.page.finding(&audit::INVALID_SPEC, first_heading(delta), message);
+    finding.hint(format!("mend {}", spec_path(&delta.spec)))
+}
+
+/// Headings of the delta that come along with a block, and count in the spec as requirements.
+fn stray_headings(delta: &Delta, merged: &Spec, errors: &[Finding], words: Words) -> Vec<Finding> {
+    let page = &delta.page;
+    let lines = errors.iter().filter_map(|error| error.line);
+    let faulted: Vec<&str> = lines.map(|line| merged.page.line(line - 1)).collect();
+    let headings =
+        delta.blocks().flat_map(|(_, block)| page.headings(block.lines.start + 1..block.lines.end));
+    let strays = headings.filter(|heading| {
+        let text = page.line(heading.line);
+        heading.level <= 3 && words.header_name(text).is_none() && faulted.contains(&text)
+    });
+    let findings = strays.map(|heading| {
+        let message = format!(
+            "in the spec, \"{}\" would count as a requirement with no scenario",
+            heading.title
+        );
+        page.finding(&audit::STRAY_HEADING, heading.line, message)
+            .about(heading.title)
+            .hint("delete this heading, or make it bold text")
+    });
+    findings.collect()
+}
