@@ -132,6 +132,10 @@ fn blank_all_but_prose(text: &str, body: usize) -> String {
             hidden.push(start..start + line.len());
             continue;
         }
+        // Most records have no comment, and so need no search for one.
+        if start >= last_closing {
+            continue;
+        }
         for mark in regex!("`[^`]*`|<!--").find_iter(line).filter(|mark| mark.as_str() == "<!--") {
             let at = start + mark.start();
             if (comment_end..last_closing).contains(&at) {
@@ -147,20 +151,29 @@ fn blank_all_but_prose(text: &str, body: usize) -> String {
     String::from_utf8_lossy(&bytes).into_owned()
 }
 
+fn is_underline(line: &str) -> bool {
+    let marks = line.trim_end_matches(' ');
+    marks.len() >= 3 && ['=', '-'].iter().any(|&mark| marks.chars().all(|c| c == mark))
+}
+
 fn headings(prose: &str) -> Vec<Heading> {
     let mut found = Vec::new();
     // A line that starts a paragraph, which an underline would make a heading.
     let (mut opener, mut after_blank): (Option<Span>, bool) = (None, true);
     for (start, line) in lines(prose, 0..prose.len()) {
         let end = start + line.len();
-        let marked = regex!(r"^ {0,3}(#{1,6})\s+(.*?)(?:\s+#+)?\s*$").captures(line);
+        let marked = line
+            .trim_start()
+            .starts_with('#')
+            .then(|| regex!(r"^ {0,3}(#{1,6})\s+(.*?)(?:\s+#+)?\s*$").captures(line))
+            .flatten();
         if let Some((marks, text)) = marked.and_then(|parts| parts.get(1).zip(parts.get(2))) {
             let text = start + text.start()..start + text.end();
             found.push(Heading { level: marks.len(), text, whole: start..end });
             (opener, after_blank) = (None, true);
             continue;
         }
-        if let Some(above) = opener.take().filter(|_| regex!("^(={3,}|-{3,}) *$").is_match(line)) {
+        if let Some(above) = opener.take().filter(|_| is_underline(line)) {
             let level = if line.starts_with('=') { 1 } else { 2 };
             // `Status: accepted` above a rule is a field, whatever a renderer makes of it.
             if level == 1 || !prose[above.clone()].contains([':', '|']) {
