@@ -2,17 +2,21 @@
 
 mod archived;
 pub(super) mod base;
+mod draft;
 mod history;
 pub(super) mod merge;
 mod retire;
 pub(super) mod taken_in;
 pub(super) mod trial;
+mod verdict;
+
+use std::rc::Rc;
 
 use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::audit::Order;
-use super::parse::{Block, fold};
+use super::parse::{Block, Spec, fold};
 use super::tree::{SPECS, spec_path};
 use super::{Change, Tree};
 use crate::finding::rules::audit;
@@ -21,7 +25,7 @@ use crate::text::words::count;
 use crate::workspace::{Error, path};
 use base::{Bases, Record, claims};
 use merge::Counts;
-use trial::{Assumed, Outcome, Trial, destination, trial};
+use trial::{Assumed, Outcome, Trial, destination, rehearse};
 
 pub struct Allow {
     pub open_tasks: bool,
@@ -57,16 +61,35 @@ enum Action {
     Unchanged,
 }
 
+/// A trial's outcome for one spec, with the merged text written out.
+struct Rewrite {
+    id: String,
+    before: Option<Rc<Spec>>,
+    after: Option<Spec>,
+    counts: Counts,
+}
+
 /// The error is the whole refusal, naming each rule, place and fix.
 pub fn archive(tree: &Tree, change: &Change, allow: &Allow) -> Result<Archived, String> {
     let changes = tree.changes()?;
     let is_touched =
         |other: &&Change| other.deltas.iter().any(|delta| change.delta(&delta.spec).is_some());
-    let bases = Bases::load(tree, changes.iter().filter(is_touched));
-    let Trial { specs, mut findings } =
-        trial(tree, change, &Assumed::new(), Some(&bases).filter(|_| !allow.replace));
+    Bases::with(tree, changes.iter().filter(is_touched), |bases| {
+        archive_among(tree, change, &changes, bases, allow)
+    })
+}
+
+fn archive_among(
+    tree: &Tree,
+    change: &Change,
+    changes: &[Change],
+    bases: &Bases,
+    allow: &Allow,
+) -> Result<Archived, String> {
+    let Trial { specs, mut findings } = rehearse(tree, change, &Assumed::new())
+        .conclude(Some(bases).filter(|_| !allow.replace), tree.words);
     // Merged too early, a removal would find nothing, and the requirement would come in after it.
-    let early = Order::of(tree, &changes).finding(change);
+    let early = Order::of(tree, changes).finding(change);
     findings.extend(early.map(|finding| Finding { level: Level::Error, ..finding }));
     finding::sort(&mut findings);
     let mut reasons: Vec<String> =
@@ -81,12 +104,19 @@ pub fn archive(tree: &Tree, change: &Change, allow: &Allow) -> Result<Archived, 
     if !reasons.is_empty() {
         return Err(format!("`{}` was not archived\n{}", change.id, reasons.join("\n")));
     }
+    let specs = specs.into_iter().map(|Outcome { id, before, after, counts }| Rewrite {
+        id,
+        before,
+        after: after.map(|draft| draft.whole(tree.words)),
+        counts,
+    });
+    let specs: Vec<Rewrite> = specs.collect();
     // Archived with the change, this tells what a block on some other branch was written against.
     rebase(tree, change)?;
     for other in changes.iter().filter(|other| other.id != change.id) {
-        record_bases(tree, &bases, change, &specs, other)?;
+        record_bases(tree, bases, change, &specs, other)?;
     }
-    let merged = specs.into_iter().map(|outcome| write(tree, outcome)).collect::<Result<_, _>>()?;
+    let merged = specs.into_iter().map(|spec| write(tree, spec)).collect::<Result<_, _>>()?;
     let path = destination(change);
     tree.view.move_folder(&change.folder, &path).map_err(|error| match error {
         Error::NotAFile(path) => format!(
@@ -122,11 +152,11 @@ fn record_bases(
     tree: &Tree,
     bases: &Bases,
     change: &Change,
-    specs: &[Outcome],
+    specs: &[Rewrite],
     other: &Change,
 ) -> Result<(), String> {
     let mut record = None;
-    for Outcome { id, before, after, .. } in specs {
+    for Rewrite { id, before, after, .. } in specs {
         let (Some(ours), Some(theirs), Some(after)) = (change.delta(id), other.delta(id), after)
         else {
             continue;
@@ -158,7 +188,7 @@ fn record_bases(
     record.map_or(Ok(()), |record| record.save(tree, other))
 }
 
-fn write(tree: &Tree, Outcome { id, before, after, counts }: Outcome) -> Result<MergedSpec, Error> {
+fn write(tree: &Tree, Rewrite { id, before, after, counts }: Rewrite) -> Result<MergedSpec, Error> {
     let path = spec_path(&id);
     let action = match (&before, &after) {
         _ if counts == Counts::default() => Action::Unchanged,

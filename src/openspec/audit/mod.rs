@@ -9,7 +9,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::archive::base::Bases;
-use super::archive::trial::{hazards, trial};
+use super::archive::trial::{rehearse, spec_hazards};
 use super::{Change, Tree, validate};
 use crate::finding::rules::{audit, openspec};
 use crate::finding::{self, Finding, Level};
@@ -37,9 +37,23 @@ struct Standing {
 /// With `only`, what concerns that change. `after_validate` leaves out what validation reports too.
 pub fn audit(tree: &Tree, only: Option<&Change>, after_validate: bool) -> Result<Audit, String> {
     let changes = tree.changes()?;
-    let is_chosen = |change: &Change| only.is_none_or(|only| only.id == change.id);
-    let order = Order::of(tree, &changes);
-    let bases = Bases::load(tree, changes.iter().filter(|change| is_chosen(change)));
+    let chosen = changes.iter().filter(|change| is_chosen(change, only));
+    Bases::with(tree, chosen, |bases| audit_among(tree, &changes, bases, only, after_validate))
+}
+
+fn is_chosen(change: &Change, only: Option<&Change>) -> bool {
+    only.is_none_or(|only| only.id == change.id)
+}
+
+fn audit_among(
+    tree: &Tree,
+    changes: &[Change],
+    bases: &Bases,
+    only: Option<&Change>,
+    after_validate: bool,
+) -> Result<Audit, String> {
+    let is_chosen = |change: &Change| is_chosen(change, only);
+    let order = Order::of(tree, changes);
     let overlaps = order
         .overlaps
         .iter()
@@ -49,12 +63,18 @@ pub fn audit(tree: &Tree, only: Option<&Change>, after_validate: bool) -> Result
         findings.extend(setup::project(tree)?);
         let specs = tree.spec_ids()?.into_iter().filter_map(|id| tree.spec(&id).ok().flatten());
         let specs = specs.filter(|spec| !(after_validate && spec.page.is_utf16()));
-        findings.extend(specs.flat_map(|spec| hazards(&spec.page, tree.words)));
+        findings.extend(specs.flat_map(|spec| spec_hazards(&spec, tree.words).to_vec()));
+    }
+    // All that needs no history comes first, while git is being asked.
+    let mut rehearsals = Vec::new();
+    for &index in order.sequence.iter().filter(|index| is_chosen(&changes[**index])) {
+        findings.extend(setup::change(tree, &changes[index]));
+        rehearsals.push((index, rehearse(tree, &changes[index], &order.assumed(tree, index))));
     }
     let mut standings = Vec::new();
-    for index in order.sequence().into_iter().filter(|index| is_chosen(&changes[*index])) {
+    for (index, rehearsal) in rehearsals {
         let change = &changes[index];
-        let mut found = trial(tree, change, &order.assumed(tree, index), Some(&bases)).findings;
+        let mut found = rehearsal.conclude(Some(bases), tree.words).findings;
         let refusals = found.iter().filter(|finding| finding.level == Level::Error);
         let mut refused_by: Vec<String> = refusals.map(|finding| finding.rule.clone()).collect();
         refused_by.sort();
@@ -64,9 +84,7 @@ pub fn audit(tree: &Tree, only: Option<&Change>, after_validate: bool) -> Result
         if after_validate && !refused_by.is_empty() {
             drop_repeats(tree, change, &mut found);
         }
-        findings.extend(
-            found.into_iter().chain(order.finding(change)).chain(setup::change(tree, change)),
-        );
+        findings.extend(found.into_iter().chain(order.finding(change)));
         findings.extend(finished(change, refused_by.is_empty() && needs.is_empty()));
         let rivals = order
             .overlaps
@@ -93,7 +111,7 @@ fn drop_repeats(tree: &Tree, change: &Change, found: &mut Vec<Finding>) {
     let is_into_invalid_spec = |finding: &Finding| {
         let mut deltas =
             change.deltas.iter().filter(|delta| Some(&delta.page.path) == finding.path.as_ref());
-        deltas.any(|delta| !validate::is_valid(&validate::spec(tree, &delta.spec), false))
+        deltas.any(|delta| !validate::is_valid_spec(tree, &delta.spec))
     };
     found.retain(|finding| {
         let mut in_file = errors.iter().filter(|error| error.path == finding.path);

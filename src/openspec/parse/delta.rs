@@ -1,6 +1,7 @@
 //! What a change does to one spec.
 
 use std::ops::Range;
+use std::rc::Rc;
 
 use schemars::JsonSchema;
 use serde::Serialize;
@@ -42,11 +43,11 @@ pub struct Rename {
 pub struct Delta {
     /// The id of the spec that it changes.
     pub spec: String,
-    pub page: Page,
+    pub page: Rc<Page>,
     /// The lines under each delta heading.
     pub sections: Vec<(Operation, Range<usize>)>,
-    pub added: Vec<Block>,
-    pub modified: Vec<Block>,
+    pub added: Vec<Rc<Block>>,
+    pub modified: Vec<Rc<Block>>,
     pub removed: Vec<Named>,
     pub renamed: Vec<Rename>,
     /// Each `FROM` or `TO` that has no partner.
@@ -57,6 +58,7 @@ pub struct Delta {
 
 impl Delta {
     pub fn parse(spec: &str, page: Page, words: Words) -> Self {
+        let page = Rc::new(page);
         let titles_from =
             |line| page.sections(line..page.all().end).filter(|heading| heading.level == 2);
         let titles = || titles_from(0);
@@ -99,8 +101,8 @@ impl Delta {
     }
 
     pub fn blocks(&self) -> impl Iterator<Item = (Operation, &Block)> {
-        let added = self.added.iter().map(|block| (Operation::Added, block));
-        added.chain(self.modified.iter().map(|block| (Operation::Modified, block)))
+        let added = self.added.iter().map(|block| (Operation::Added, &**block));
+        added.chain(self.modified.iter().map(|block| (Operation::Modified, &**block)))
     }
 
     /// The name that a requirement has before this delta's renames.

@@ -32,6 +32,14 @@ pub fn spec(tree: &Tree, id: &str) -> Vec<Finding> {
     }
 }
 
+pub(super) fn is_valid_spec(tree: &Tree, id: &str) -> bool {
+    let judge = || is_valid(&spec(tree, id), false);
+    match tree.spec(id) {
+        Ok(Some(spec)) => *spec.verdicts.is_valid.get_or_init(judge),
+        _ => judge(),
+    }
+}
+
 fn unreadable(path: &str, error: &Error) -> Finding {
     rule::UNREADABLE.finding(error.to_string()).at(path, None)
 }
@@ -47,11 +55,11 @@ fn utf16(page: &Page) -> Option<Finding> {
 
 /// The rules that a block has in a spec and in a delta alike.
 fn statement(page: &Page, block: &Block, words: Words) -> Option<Finding> {
-    let (name, line) = (&block.name, block.lines.start);
-    let finding = if block.body.is_empty() {
+    let (name, line, body) = (&block.name, block.lines.start, block.body());
+    let finding = if body.is_empty() {
         page.finding(&rule::EMPTY_REQUIREMENT, line, format!("\"{name}\" has no statement"))
             .hint("under the header, say what the system SHALL do")
-    } else if !words.has_keyword(&block.body) {
+    } else if !words.has_keyword(&body) {
         page.finding(&rule::MISSING_KEYWORD, line, format!("\"{name}\" says neither SHALL nor MUST"))
             .hint("put one, in capitals, in the text under the header; `openspec.keywords` in specloom.yaml adds others")
     } else {
