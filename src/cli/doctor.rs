@@ -62,7 +62,7 @@ pub async fn doctor(session: &Session, arguments: &DoctorArgs) -> Result<Exit, I
         .open_with(Overrides { model: arguments.model.clone(), ..Overrides::default() }, &[])
     {
         Ok(project) => {
-            drop(session.interrupt.run_until_cancelled(examine(&project, &mut chart)).await)
+            session.interrupt.run_until_cancelled(examine(&project, &mut chart)).await;
         }
         Err(Invalid(findings)) => chart.enter_findings("config", &findings),
     }

@@ -13,8 +13,8 @@ pub async fn run(session: &Session, arguments: &RunArgs) -> Result<Exit, Invalid
     let progress = Arc::new(Progress::new(session.detail));
     let job = job::prepare(session, &arguments.job, arguments.options(), progress)?;
     let (mut report, options) = (job.execute(&session.interrupt).await, &job.run.options);
-    if arguments.format != ReportFormat::Json {
-        job.run.add_excerpts(&mut report.findings);
+    if arguments.format == ReportFormat::Text {
+        job.run.add_excerpts(&mut report.findings, results::least_shown(options, session.detail));
     }
     if report.status == RunStatus::Invalid {
         return Err(report.findings.into());

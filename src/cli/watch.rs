@@ -122,10 +122,10 @@ impl Screen<'_> {
         };
         let options = &job.run.options;
         if self.arguments.format == Format::Text {
-            job.run.add_excerpts(&mut report.findings);
+            let least = results::least_shown(options, detail);
+            job.run.add_excerpts(&mut report.findings, least);
             let is_whole = report.status != RunStatus::Failed && report.usage.unanswered == 0;
-            let findings =
-                self.compare(&report.findings, results::least_shown(options, detail), is_whole);
+            let findings = self.compare(&report.findings, least, is_whole);
             results::print_with(findings, &report, options);
         }
         console::say(&results::summary(&report, options, detail, false, self.started.elapsed()));

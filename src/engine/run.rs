@@ -234,10 +234,12 @@ impl Run {
         self.workspace.writes()
     }
 
-    /// Gives each finding its source line, where the fence lets that be read.
-    pub fn add_excerpts(&self, findings: &mut [Finding]) {
+    /// Gives each finding from the level `least` up its source line, where the fence lets that be read.
+    pub fn add_excerpts(&self, findings: &mut [Finding], least: Level) {
         let view = View::new(&self.workspace, None, Author::Workflow, None);
-        for in_file in findings.chunk_by_mut(|a, b| a.path == b.path) {
+        let files = findings.chunk_by_mut(|a, b| a.path == b.path);
+        for in_file in files.filter(|in_file| in_file.iter().any(|finding| finding.level >= least))
+        {
             let Some(Ok(text)) = in_file[0].path.as_deref().map(|path| view.peek_text(path)) else {
                 continue;
             };

@@ -88,7 +88,7 @@ impl Events {
             };
             match &error.origin {
                 Some(PathOp::Watch(folder, _)) if is_out_of_reach => {
-                    drop(self.followed.remove(folder))
+                    self.followed.remove(folder);
                 }
                 Some(PathOp::Unwatch(_)) => {}
                 _ => return Err(error.source.to_string()),

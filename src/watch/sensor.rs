@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use tokio::time::{Instant, sleep, timeout};
+use tokio::time::{Instant, sleep_until, timeout};
 
 use super::events::Events;
 use super::poll::Poller;
@@ -21,6 +21,7 @@ pub struct Sensor {
     /// None while polling.
     events: Option<Events>,
     poller: Poller,
+    next_look: Instant,
     touched: BTreeSet<PathBuf>,
     /// Why events were given up, until the user has been told.
     pub fault: Option<String>,
@@ -36,6 +37,7 @@ impl Sensor {
             root: root.to_owned(),
             events,
             poller: Poller::default(),
+            next_look: Instant::now(),
             touched: BTreeSet::new(),
             fault,
         }
@@ -71,11 +73,11 @@ impl Sensor {
                 }
                 // No event would tell of the root's return.
                 Some(_) => {
-                    sleep(POLL_INTERVAL).await;
+                    self.wait_for_next_look().await;
                     self.follow(record);
                 }
                 None => {
-                    sleep(POLL_INTERVAL).await;
+                    self.wait_for_next_look().await;
                     let paths = record.files().into_iter().chain(record.folders());
                     self.touched.extend(self.poller.look(paths));
                 }
@@ -88,5 +90,10 @@ impl Sensor {
             self.touched.extend(paths);
         }
         std::mem::take(&mut self.touched)
+    }
+
+    async fn wait_for_next_look(&mut self) {
+        sleep_until(self.next_look).await;
+        self.next_look = Instant::now() + POLL_INTERVAL;
     }
 }

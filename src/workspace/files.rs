@@ -4,7 +4,7 @@
 use std::io::{self, ErrorKind, Read};
 use std::time::SystemTime;
 
-use cap_std::fs::Dir;
+use cap_std::fs::{Dir, OpenOptions};
 
 use super::{Error, path};
 
@@ -39,10 +39,31 @@ pub trait Files: Send + Sync {
 
 pub(super) struct Folder(pub Dir);
 
+impl Folder {
+    /// One system call for the usual path, where following links takes several for each segment.
+    #[cfg(target_os = "linux")]
+    fn is_free_of_links(&self, path: &str) -> bool {
+        use rustix::fs::{Mode, OFlags, ResolveFlags, openat2};
+        let (flags, rules) =
+            (OFlags::PATH | OFlags::CLOEXEC, ResolveFlags::NO_SYMLINKS | ResolveFlags::BENEATH);
+        let is_normal = path.split('/').all(|segment| !matches!(segment, "" | "." | ".."));
+        is_normal
+            && matches!(
+                openat2(&self.0, path, flags, Mode::empty(), rules),
+                Ok(_) | Err(rustix::io::Errno::NOENT)
+            )
+    }
+
+    #[cfg(not(target_os = "linux"))]
+    fn is_free_of_links(&self, _path: &str) -> bool {
+        false
+    }
+}
+
 impl Files for Folder {
     fn resolve(&self, path: &str) -> Result<String, Error> {
-        if path.is_empty() {
-            return Ok(String::new());
+        if path.is_empty() || self.is_free_of_links(path) {
+            return Ok(path.to_owned());
         }
         let cause = match self.0.canonicalize(path) {
             Ok(real) => return path::normalize(&real.to_string_lossy().replace(SEPARATOR, "/")),
@@ -83,21 +104,32 @@ impl Files for Folder {
     }
 
     fn read(&self, real: &str) -> Result<Option<Vec<u8>>, Error> {
-        // Looked at before it is opened, as opening a pipe would wait for ever.
-        let size = match self.kind(real)? {
-            None => return Ok(None),
-            Some((Kind::File, size)) if size <= MAX_FILE_SIZE => size,
-            Some((Kind::File, _)) => {
-                return Err(Error::TooLarge { path: real.to_owned(), limit: MAX_FILE_SIZE });
+        let not_a_file = || Error::NotAFile(path::or_dot(real).to_owned());
+        let mut options = OpenOptions::new();
+        // Opening a pipe would otherwise wait for ever.
+        #[cfg(unix)]
+        cap_std::fs::OpenOptionsExt::custom_flags(
+            &mut options,
+            rustix::fs::OFlags::NONBLOCK.bits() as i32,
+        );
+        let file = match self.0.open_with(path::or_dot(real), options.read(true)) {
+            Ok(file) => file,
+            Err(cause) if is_absent(&cause) => return Ok(None),
+            Err(_) if self.kind(real)?.is_some_and(|(kind, _)| kind != Kind::File) => {
+                return Err(not_a_file());
             }
-            Some(_) => return Err(Error::NotAFile(path::or_dot(real).to_owned())),
+            Err(cause) => return Err(Error::io("read", real)(cause)),
         };
-        let mut bytes = Vec::with_capacity(size as usize);
-        match self.0.open(real).and_then(|mut file| file.read_to_end(&mut bytes)) {
-            Ok(_) => Ok(Some(bytes)),
-            Err(cause) if is_absent(&cause) => Ok(None),
-            Err(cause) => Err(Error::io("read", real)(cause)),
+        let found = file.metadata().map_err(Error::io("read", real))?;
+        if !found.is_file() {
+            return Err(not_a_file());
         }
+        if found.len() > MAX_FILE_SIZE {
+            return Err(Error::TooLarge { path: real.to_owned(), limit: MAX_FILE_SIZE });
+        }
+        let mut bytes = Vec::with_capacity(found.len() as usize + 1);
+        file.take(u64::MAX).read_to_end(&mut bytes).map_err(Error::io("read", real))?;
+        Ok(Some(bytes))
     }
 
     /// A name that is not Unicode comes out with replacement

@@ -67,9 +67,12 @@ impl View {
             self.workspace.fence.check_read(folder, || true)?;
         }
         let entries = self.entries(&named, &real, wanted)?;
+        if !entries.is_empty() {
+            return Ok(entries);
+        }
         match self.workspace.disk.kind(&real)? {
-            None if entries.is_empty() => Err(Error::NotFound(named)),
-            None | Some((Kind::Folder, _)) => Ok(entries),
+            None => Err(Error::NotFound(named)),
+            Some((Kind::Folder, _)) => Ok(entries),
             Some(_) => Err(Error::NotAFolder(named)),
         }
     }

@@ -255,9 +255,10 @@ fn an_answer_has_a_fixed_name_and_form_and_no_prompt() {
     let hash = "0dbab0d44c5e2130e92abc3065f4df05";
     let reply = json!({"text": "blue", "tool_calls": [], "raw": null});
     let tokens = json!({"input": 10, "output": 5});
+    let run = json!({"workflow": "w", "model": "lab/small"});
     assert_eq!(
         stored,
-        json!({"version": 1, "hash": hash, "model": "small", "reply": reply, "tokens": tokens})
+        json!({"version": 1, "hash": hash, "model": "small", "reply": reply, "tokens": tokens, "run": run})
     );
     assert!(file.ends_with(format!("{hash}.json")));
     assert_eq!(project.read(".specloom/.gitignore"), "*\n");

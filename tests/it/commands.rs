@@ -33,7 +33,8 @@ fn results_go_to_stdout_and_plain_progress_to_stderr() {
 #[test]
 fn json_is_one_object_whatever_the_status() {
     let project = Project::with(SMALL);
-    let keys = ["workflow", "status", "outputs", "findings", "writes", "steps", "usage"];
+    let keys =
+        ["workflow", "status", "outputs", "findings", "writes", "steps", "usage", "baseline"];
     for (line, code, status) in [
         ("run w", 0, "ok"),
         ("run nope", 2, "invalid"),

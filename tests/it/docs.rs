@@ -52,7 +52,17 @@ fn every_key_tool_and_flag_is_in_the_manual() {
         }
     }
     let flags = regex::Regex::new("--[a-z-]+").unwrap();
-    for command in ["run", "compile", "list", "graph", "tools list", "tools call"] {
+    for command in [
+        "run",
+        "watch",
+        "answers prune",
+        "doctor",
+        "compile",
+        "list",
+        "graph",
+        "tools list",
+        "tools call",
+    ] {
         for flag in flags.find_iter(&project.run(&format!("{command} --help")).exits(0).stdout) {
             assert!(
                 commands.contains(flag.as_str()),

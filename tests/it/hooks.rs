@@ -64,6 +64,11 @@ fn deleting_or_renaming_a_record_that_another_names_is_stopped() {
     let project = Project::example().committed();
     project.run("hook install --fail-on warning").exits(0);
     project.write("specloom.yaml", "rules: { audit/overlap: off }");
+    project.write(
+        "docs/adr/0001-keep-records-in-sqlite.md",
+        project.read("docs/adr/0001-keep-records-in-sqlite.md")
+            + "\nSee [notices](0003-send-notices-by-email-only.md).\n",
+    );
     project.commit();
     let record = "docs/adr/0003-send-notices-by-email-only.md";
     for change in [format!("rm -q {record}"), format!("mv {record} docs/adr/0003-other.md")] {

@@ -58,7 +58,8 @@ fn only_other_content_starts_a_run() {
     }
     fs::create_dir_all(project.path("docs/empty/folder")).unwrap();
     watcher.linger();
-    ["docs/.a.md.swp", "docs/a.md~"].map(|litter| project.remove(litter));
+    project.remove("docs/.a.md.swp");
+    project.remove("docs/a.md~");
     project.save("docs/empty/folder/b.md", "b");
     assert_run(watcher.next(), &["docs/empty/folder/b.md"], "a b");
 }

@@ -78,11 +78,12 @@ pub enum Command {
 #[derive(Subcommand)]
 pub enum AnswersCommand {
     /// Show the answers that no workflow would use any more; delete them with --yes
+    ///
+    /// Every workflow is replayed to see what it uses. Given inputs, WORKFLOW is replayed with them too.
     Prune(PruneArgs),
 }
 
 #[derive(Args)]
-#[command(mut_arg("workflow", |arg| arg.help("Replay this workflow with these inputs too")))]
 pub struct PruneArgs {
     #[command(flatten)]
     pub also: WorkflowArgs,

@@ -50,7 +50,7 @@ pub fn log(
     let format = "--format=%x00%x00%H%x00%an%x00%aI%x00%s%x00%b";
     let limit = format!("--max-count={}", limit.min(i32::MAX as usize));
     let mut words = vec!["log", "-z", "--root", "--no-renames", "--relative", "--name-only"];
-    words.extend(["--encoding=UTF-8", "--no-notes", format, &limit]);
+    words.extend(["--full-diff", "--encoding=UTF-8", "--no-notes", format, &limit]);
     words.extend(["--end-of-options", revisions, "--"].into_iter().chain(path));
     let log = text(root, &words)?;
     let mut fields = log.split('\0').peekable();
