@@ -19,5 +19,5 @@ mod workspace;
 
 /// Runs the command line of this process and returns its exit status.
 pub fn main() -> std::process::ExitCode {
-    cli::main()
+    tools::process::helper().unwrap_or_else(cli::main)
 }

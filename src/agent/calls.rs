@@ -60,8 +60,17 @@ impl Calls {
         let is_asked_for = |name: &String| {
             !call.toolbox.bundled.contains(name) || patterns.unwrap_or_default().contains(name)
         };
+        // Nor does `*` hand a model commands and the network.
+        let is_named = |name: &String| match split_name(name) {
+            Some((server @ ("shell" | "http"), _)) => {
+                patterns.unwrap_or_default().iter().any(|pattern| pattern.starts_with(server))
+            }
+            _ => true,
+        };
         offered.retain(|tool| {
-            config.permit(&tool.name, call.agent).is_ok() && is_asked_for(&tool.name)
+            config.permit(&tool.name, call.agent).is_ok()
+                && is_asked_for(&tool.name)
+                && is_named(&tool.name)
         });
         if offered.is_empty() && patterns.is_some_and(|patterns| !patterns.is_empty()) {
             return Err(Failure::refused("every one of this step's `tools` is denied"));

@@ -160,6 +160,16 @@ pub enum ToolsCommand {
     List(ToolsListArgs),
     /// Call a tool and print its output as JSON
     Call(ToolsCallArgs),
+    /// Log in to an MCP server with OAuth, in a browser
+    Login(ServerArgs),
+    /// Forget the login to an MCP server
+    Logout(ServerArgs),
+}
+
+#[derive(Args)]
+pub struct ServerArgs {
+    /// The server's name
+    pub server: String,
 }
 
 #[derive(Args)]

@@ -7,6 +7,7 @@ mod console;
 mod copy;
 mod graph;
 mod list;
+mod login;
 mod progress;
 mod results;
 mod run;

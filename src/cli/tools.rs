@@ -3,16 +3,17 @@ use std::sync::Arc;
 use serde_json::{Map, Value, json};
 
 use super::args::{Format, ToolsCallArgs, ToolsCommand, ToolsListArgs};
-use super::console::{self, BOLD, DIM, paint, plain};
+use super::console::{self, BOLD, DIM, GREEN, RED, YELLOW, paint, plain};
 use super::list::{first_line, parameters};
 use super::progress::Detail;
 use super::session::{Session, sound};
-use super::{Exit, Invalid, results, values};
+use super::{Exit, Invalid, login, results, values};
 use crate::engine::{Options, Target};
 use crate::event::ToolSpec;
 use crate::finding::Finding;
 use crate::text::schema::Schema;
 use crate::text::words::{quoted_list, shorten};
+use crate::tools::mcp::{self, Server, Status};
 use crate::tools::{Failure, FailureKind};
 
 pub async fn tools(session: &Session, command: &ToolsCommand) -> Result<Exit, Invalid> {
@@ -20,6 +21,8 @@ pub async fn tools(session: &Session, command: &ToolsCommand) -> Result<Exit, In
         match command {
             ToolsCommand::List(arguments) => list(session, arguments).await,
             ToolsCommand::Call(arguments) => call(session, arguments).await,
+            ToolsCommand::Login(arguments) => login::login(session, arguments).await,
+            ToolsCommand::Logout(arguments) => login::logout(session, arguments),
         }
     };
     session.interrupt.run_until_cancelled(work).await.unwrap_or(Ok(Exit::Interrupted))
@@ -40,7 +43,6 @@ async fn list(session: &Session, arguments: &ToolsListArgs) -> Result<Exit, Inva
     }
     let run = session.start(project, compiled.program, Options::default())?;
     let (specs, failures) = run.toolbox.matching(&patterns).await;
-    failures.iter().for_each(|message| console::error(message));
     if specs.is_empty() && failures.is_empty() {
         let message = format!("no tool that the project allows matches {}", quoted_list(&patterns));
         return Err(Finding::error("usage/unknown-tool", message).into());
@@ -49,7 +51,28 @@ async fn list(session: &Session, arguments: &ToolsListArgs) -> Result<Exit, Inva
         Format::Json => console::json(&specs.iter().map(|spec| as_json(spec)).collect::<Value>()),
         Format::Text => console::out(&as_text(&specs, !arguments.patterns.is_empty())),
     }
+    let servers = run.toolbox.servers.iter();
+    for server in
+        servers.filter(|one| patterns.iter().any(|pattern| mcp::may_match(pattern, one.name())))
+    {
+        let status = server.status();
+        if session.detail > Detail::Quiet
+            || matches!(&status, Status::Error(why) if failures.contains(why))
+        {
+            console::say(&status_line(server, &status));
+        }
+    }
     Ok(if failures.is_empty() { Exit::Clean } else { Exit::Failed })
+}
+
+fn status_line(server: &Server, status: &Status) -> String {
+    let (style, word) = match status {
+        Status::Disconnected => (DIM, "disconnected"),
+        Status::Connecting => (YELLOW, "connecting"),
+        Status::Connected => (GREEN, "connected"),
+        Status::Error(why) => return format!("{}: {}", paint(RED.bold(), "error"), plain(why)),
+    };
+    format!("{}: {}", paint(style, word), plain(format!("server `{}`", server.name())))
 }
 
 fn as_json(spec: &ToolSpec) -> Value {

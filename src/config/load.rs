@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::{BUILT_IN_SERVERS, Config, FILE_NAME, ProviderKind};
+use super::{Config, FILE_NAME, ProviderKind};
 use crate::finding::Finding;
 use crate::text::glob::Globs;
 use crate::text::schema::{self, Schema};
@@ -30,6 +30,7 @@ impl Config {
         config.check_providers(&root, &mut problems);
         config.check_servers(&root, &mut problems);
         config.check_paths(&root, &mut problems);
+        config.permissions.check(&root, &mut problems);
         config.check_agents(&root, &mut problems);
         config.rules.prepare(&root, &mut problems);
         if problems.is_empty() {
@@ -70,28 +71,6 @@ impl Config {
         }
     }
 
-    fn check_servers(&self, root: &Node, problems: &mut Vec<Problem>) {
-        for entry in root.get("servers").map_or(&[][..], Node::entries) {
-            let name = entry.key.as_str();
-            let problem =
-                |message: String| Problem::new("server-name", entry.key_span.clone(), message);
-            if BUILT_IN_SERVERS.contains(&name) {
-                let problem = problem(format!("`{name}` is reserved for built-in tools"));
-                problems.push(problem.hint(format!("call it `{name}-mcp`")));
-            } else if name.is_empty() || name.contains(['.', '*', ' ']) {
-                problems.push(problem("a server's name cannot hold a dot, `*` or a space".into()));
-            }
-            let keys = entry.value.get("env_keys").filter(|keys| !keys.is_null());
-            for key in keys.into_iter().flat_map(Node::one_or_many) {
-                if key.text().is_some_and(|name| !is_variable_name(name)) {
-                    let message = "`env_keys` lists names of variables";
-                    let problem = Problem::new("wrong-value", key.span.clone(), message);
-                    problems.push(problem.hint("set a value under `env`"));
-                }
-            }
-        }
-    }
-
     fn check_paths(&mut self, root: &Node, problems: &mut Vec<Problem>) {
         let Self { permissions, paths, .. } = self;
         for (key, patterns) in [("read", &permissions.read), ("write", &permissions.write)] {
@@ -111,7 +90,7 @@ impl Config {
     }
 }
 
-fn is_variable_name(name: &str) -> bool {
+pub(super) fn is_variable_name(name: &str) -> bool {
     !name.is_empty() && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
 }
 

@@ -1,8 +1,10 @@
 //! `specloom.yaml`. The comments on these types become the descriptions in its JSON Schema.
 
 mod agents;
+pub mod import;
 mod load;
 mod openspec;
+mod permissions;
 mod provider;
 mod rules;
 mod server;
@@ -15,13 +17,13 @@ use serde::Deserialize;
 use crate::text::glob::name_matches;
 
 pub use openspec::OpenSpecWords;
+pub use permissions::Permissions;
 pub use provider::{ModelName, Provider, ProviderKind};
-pub use server::{BUILT_IN_SERVERS, Server};
+pub use server::{BUILT_IN_SERVERS, OAuth, Server, parse_duration};
 
 pub const FILE_NAME: &str = "specloom.yaml";
 /// The folder for local state, which ignores itself in git.
 pub const STATE_FOLDER: &str = ".specloom";
-const DEFAULT_LAUNCHERS: [&str; 5] = ["npx", "node", "python", "python3", "uvx"];
 
 /// The settings of a specloom project. Every key is optional.
 #[derive(Debug, Default, Deserialize, JsonSchema)]
@@ -33,6 +35,11 @@ pub struct Config {
     pub providers: IndexMap<String, Provider>,
     /// MCP servers by name. Their tools are called as SERVER.TOOL.
     pub servers: IndexMap<String, Server>,
+    /// Other programs' files of MCP servers, such as `.mcp.json`. `servers` wins over them.
+    pub import_servers: Vec<String>,
+    /// Those of them that do not exist.
+    #[serde(skip)]
+    pub absent_imports: Vec<String>,
     /// Which tools the project offers at all.
     pub tools: ToolPolicy,
     /// Groups of agents, by name.
@@ -62,19 +69,6 @@ pub struct ToolPolicy {
     pub allow: Vec<String>,
     /// Tool names to refuse even though `allow` matches them.
     pub deny: Vec<String>,
-}
-
-#[derive(Debug, Default, Deserialize, JsonSchema)]
-#[serde(default, deny_unknown_fields)]
-pub struct Permissions {
-    /// Folders and globs that may be read although git ignores them or they look like secrets.
-    pub read: Vec<String>,
-    /// Folders and globs that may be written, beyond openspec/, specs/, .adr/, doc/ and docs/.
-    pub write: Vec<String>,
-    /// Programs that may start an MCP server, beyond npx, node, python, python3 and uvx.
-    pub launchers: Vec<String>,
-    /// Environment variables that templates may use as `env.NAME`.
-    pub env: Vec<String>,
 }
 
 #[derive(Debug, Deserialize, JsonSchema)]
@@ -113,14 +107,23 @@ impl ToolPolicy {
     }
 }
 
-impl Permissions {
-    pub fn may_launch(&self, command: &str) -> bool {
-        DEFAULT_LAUNCHERS.contains(&command)
-            || self.launchers.iter().any(|pattern| name_matches(pattern, command))
-    }
-}
-
 /// An environment variable. An empty one counts as unset, as CI systems leave absent secrets so.
 pub fn variable(name: &str) -> Option<String> {
     std::env::var(name).ok().filter(|value| !value.is_empty())
+}
+
+/// `text` with each `${INSIDE}` replaced by what `fill` makes of `INSIDE`.
+pub fn substitute(
+    mut text: &str,
+    mut fill: impl FnMut(&str) -> Result<String, String>,
+) -> Result<String, String> {
+    let mut filled = String::new();
+    while let Some((before, rest)) = text.split_once("${")
+        && let Some((inside, after)) = rest.split_once('}')
+    {
+        filled += before;
+        filled += &fill(inside)?;
+        text = after;
+    }
+    Ok(filled + text)
 }

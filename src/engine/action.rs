@@ -14,7 +14,7 @@ use crate::event::{Event, Reach};
 use crate::finding::{Finding, Level};
 use crate::template::{self, Context};
 use crate::text::schema::{OneOrMany, Schema};
-use crate::tools::{Asker, Call, Failure, FailureKind, Replay};
+use crate::tools::{Asker, Call, Failure, FailureKind, Replay, Tool, builtin};
 use crate::workflow::{Action, Check, ModelStep, Plan, Step};
 use crate::workspace::lock;
 
@@ -152,6 +152,14 @@ impl Acting<'_> {
         let (model, client) =
             preflight::choose_model(run, written.as_deref()).map_err(Failure::refused)?;
         let system = llm.system.as_ref().map(|system| system.text(context)).transpose()?;
+        // A check that will be refused should be so before the answer is paid for.
+        if let Some(Check { tool, arguments }) = &llm.check
+            && let Some(tool) = builtin::find(tool)
+            && let Ok(arguments) = arguments.render(context, Schema::new(&tool.spec().input_schema))
+            && tool.check(&arguments).is_ok()
+        {
+            tool.admit(&arguments, &run.project.config.permissions).map_err(Failure::refused)?;
+        }
         let judge = Checker { acting: self, check: llm.check.as_ref(), generated };
         let task = Task {
             model: &model,
@@ -187,7 +195,7 @@ impl Judge for Checker<'_> {
             let context = context.with("output", template::from_json(output));
             let arguments = arguments.render(&context, Schema::new(&tool.spec().input_schema))?;
             let found = Mutex::default();
-            let checking = Call { replay: None, findings: &found, ..call };
+            let checking = Call { replay: Some(Replay::for_check()), findings: &found, ..call };
             let result = run.toolbox.call(&*tool, arguments, checking).await;
             let found = lock(&found);
             let mut objections: Vec<String> = found

@@ -66,7 +66,7 @@ impl Project {
         let unreadable = |message: String| vec![Finding::error("config/unreadable", message)];
         let disk = Disk::open(root)
             .map_err(|cause| unreadable(format!("cannot open `{}`: {cause}", root.display())))?;
-        let config =
+        let mut config =
             match disk.source(config::FILE_NAME).map_err(|error| unreadable(error.to_string()))? {
                 Some(source) => Config::parse(&source)?,
                 None if root.join("specloom.yml").exists() => {
@@ -77,6 +77,8 @@ impl Project {
                 }
                 None => Config::default(),
             };
+        let open = |path: &str| Ok(disk.source(&workspace::path::normalize(path)?)?);
+        config.import(root, open).map_err(|finding| vec![finding])?;
         check_tool_policy(&config)?;
         let written = overrides.model.or_else(|| config::variable("SPECLOOM_MODEL"));
         let model =
@@ -99,6 +101,10 @@ impl Project {
         }
         let mut fence = Fence::new(&config, &inside).map_err(unreadable)?;
         overrides.workflow_files.iter().for_each(|path| fence.protect_workflow(path));
+        // They say which programs are started.
+        let imports =
+            config.import_servers.iter().flat_map(|path| workspace::path::normalize(path));
+        imports.for_each(|path| fence.protect_workflow(&path));
         let disk = Arc::new(disk);
         let search_fence = Fence::new(&config, &inside).map_err(unreadable)?;
         fence.allow_found(adr::finder(disk.clone(), search_fence));
@@ -197,6 +203,7 @@ fn check_tool_policy(config: &Config) -> Result<(), Vec<Finding>> {
     let idle = config.tool_patterns().filter(|pattern| {
         !known.iter().any(|name| name_matches(pattern, name))
             && !unlisted.iter().any(|server| mcp::may_match(pattern, server))
+            && config.absent_imports.is_empty()
     });
     let findings = idle.map(|pattern| {
         let finding = Finding::error(

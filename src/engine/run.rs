@@ -11,7 +11,7 @@ use super::attempt::Attempt;
 use super::report::{Report, RunStatus, StepReport};
 use super::schedule::Frame;
 use super::workflow_tool::WorkflowTool;
-use super::{Project, preflight};
+use super::{Project, foresight, preflight, rehearsal};
 use crate::answers::{Answers, OnMiss};
 use crate::config::{self, Config};
 use crate::event::{Event, Listener, Origin, Usage};
@@ -130,6 +130,8 @@ impl Run {
             Self {
                 toolbox: Toolbox {
                     config: project.config.clone(),
+                    disk: project.disk.clone(),
+                    fence: project.fence.clone(),
                     servers: project.servers.clone(),
                     workflows: workflows.collect(),
                     bundled: program
@@ -176,8 +178,14 @@ impl Run {
                 return Report::invalid(&plan.name, errors.into_iter().map(finding).collect());
             }
         };
-        let frame = Frame::new(self, plan, inputs, None, interrupt.child_token());
-        let obstacles = preflight::check(&frame);
+        let frame = Frame::new(self, plan, inputs.clone(), None, interrupt.child_token());
+        let mut obstacles = preflight::check(&frame);
+        if obstacles.is_empty() {
+            let steps = foresight::steps(self, plan, inputs);
+            // After an interrupt the steps are still visited, to be reported as stopped.
+            let rehearsed = interrupt.run_until_cancelled(rehearsal::check(self, &steps)).await;
+            obstacles = rehearsed.unwrap_or_default();
+        }
         if !obstacles.is_empty() {
             return Report::invalid(&plan.name, obstacles);
         }

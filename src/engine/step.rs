@@ -117,22 +117,29 @@ async fn run_items(step: &Work<'_>, each: &Each, items: &[Item]) -> Finished {
     let mut findings = Vec::new();
     let mut waiting = items.iter();
     let mut running = FuturesUnordered::new();
-    let mut halted = false;
+    let mut halted = None;
     loop {
         while running.len() < width
-            && !halted
+            && halted.is_none()
             && !frame.stop.is_cancelled()
             && let Some(item) = waiting.next()
         {
             running.push(run_item(step, item));
         }
         let Some((index, performed, found)) = running.next().await else { break };
-        halted |= each.sequential && performed.ending.status() == Status::Failed;
+        if each.sequential && performed.ending.status() == Status::Failed {
+            halted = Some("an earlier item failed");
+        } else if each.sequential
+            && frame.run.options.check
+            && matches!(performed.ending, Ending::Withheld(_))
+        {
+            // Later items would pay for answers about files that a real run will have changed.
+            halted = Some("an earlier item was left out");
+        }
         results[index] = Some(performed);
         findings.extend(found);
     }
-    let unstarted =
-        if halted { Ending::Skipped("an earlier item failed".into()) } else { frame.stopped() };
+    let unstarted = halted.map_or_else(|| frame.stopped(), |why| Ending::Skipped(why.into()));
     let results: Vec<_> =
         results.into_iter().map(|one| one.unwrap_or_else(|| unstarted.clone().into())).collect();
     Finished { findings, ..Finished::of_list(step.step, overall(items, &results), items, &results) }

@@ -93,6 +93,16 @@ pub enum Event<'a> {
         tool: &'a str,
         error: Option<&'a str>,
     },
+    /// An MCP server says how far a call has got, in units of its own.
+    Progress {
+        done: f64,
+        total: Option<f64>,
+        message: Option<&'a str>,
+    },
+    /// The run is waiting for an MCP server that is slow to start.
+    ServerStarting {
+        server: &'a str,
+    },
     Warning {
         message: &'a str,
     },

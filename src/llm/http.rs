@@ -34,7 +34,7 @@ impl Endpoint {
         self.key.as_deref()
     }
 
-    pub async fn post(
+    pub(super) async fn post(
         &self,
         path: &str,
         headers: Headers,
@@ -79,20 +79,8 @@ impl Endpoint {
     }
 
     fn build_client(&self) -> Result<reqwest::Client, String> {
-        let mut builder = reqwest::Client::builder()
-            .user_agent(concat!("specloom/", env!("CARGO_PKG_VERSION")))
-            .connect_timeout(CONNECT_TIMEOUT)
-            // A redirect would send the project's text somewhere that nobody configured.
-            .redirect(reqwest::redirect::Policy::none());
-        let url = reqwest::Url::parse(&self.base_url)
-            .map_err(|error| format!("its URL is invalid: {error}"))?;
-        if matches!(url.host_str(), Some("localhost" | "127.0.0.1" | "[::1]")) {
-            builder = builder.no_proxy();
-            if url.scheme() == "http" {
-                builder = builder.tls_certs_only([]);
-            }
-        }
-        builder.build().map_err(|error| format!("cannot set up HTTP: {}", root_cause(&error)))
+        let url = reqwest::Url::parse(&self.base_url);
+        client_for(&url.map_err(|error| format!("its URL is invalid: {error}"))?)
     }
 
     fn unsent(&self, error: &reqwest::Error) -> Error {
@@ -106,7 +94,26 @@ impl Endpoint {
     }
 }
 
-fn root_cause(error: &reqwest::Error) -> String {
+pub fn is_loopback(url: &reqwest::Url) -> bool {
+    matches!(url.host_str(), Some("localhost" | "127.0.0.1" | "[::1]"))
+}
+
+pub fn client_for(url: &reqwest::Url) -> Result<reqwest::Client, String> {
+    let mut builder = reqwest::Client::builder()
+        .user_agent(concat!("specloom/", env!("CARGO_PKG_VERSION")))
+        .connect_timeout(CONNECT_TIMEOUT)
+        // A redirect would send the project's text somewhere that nobody configured.
+        .redirect(reqwest::redirect::Policy::none());
+    if is_loopback(url) {
+        builder = builder.no_proxy();
+        if url.scheme() == "http" {
+            builder = builder.tls_certs_only([]);
+        }
+    }
+    builder.build().map_err(|error| format!("cannot set up HTTP: {}", root_cause(&error)))
+}
+
+pub fn root_cause(error: &reqwest::Error) -> String {
     let causes = std::iter::successors(error.source(), |cause| (*cause).source());
     causes.last().map_or_else(|| error.to_string(), ToString::to_string)
 }
@@ -128,7 +135,7 @@ async fn refusal(mut response: reqwest::Response, key: Option<&str>) -> Error {
     Error::status(status.as_u16(), message, &json, wait)
 }
 
-fn wait_hint(headers: &HeaderMap) -> Option<Duration> {
+pub fn wait_hint(headers: &HeaderMap) -> Option<Duration> {
     let text = |name: &str| Some(headers.get(name)?.to_str().ok()?.trim());
     let number = |name: &str| text(name)?.parse::<f64>().ok();
     let until_date = || {

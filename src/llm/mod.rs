@@ -4,7 +4,7 @@ mod anthropic;
 mod client;
 mod error;
 mod gemini;
-mod http;
+pub mod http;
 mod lines;
 mod ollama;
 mod openai_chat;

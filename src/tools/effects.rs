@@ -25,9 +25,15 @@ pub enum Asker {
     RecordedTurn,
     /// A workflow under `once`, of which an earlier run may have done a part.
     Once,
+    /// A model step's `check`. It is made anew for every answer, so repeating it is safe.
+    Check,
 }
 
 impl Replay {
+    pub fn for_check() -> Self {
+        Self { key: Key::of("check"), asker: Asker::Check }
+    }
+
     pub fn then(self, part: &str) -> Self {
         Self { key: self.key.then(part), ..self }
     }
@@ -137,16 +143,20 @@ impl Effects {
         result
     }
 
+    pub(super) fn refuse_in_preview(&self, tool: &str) -> Result<(), Failure> {
+        if self.preview {
+            let message = format!("`{tool}` may have effects, which a preview leaves out");
+            return Err(Failure::new(FailureKind::Withheld, message));
+        }
+        Ok(())
+    }
+
     pub(super) fn may_send(
         &self,
         tool: &str,
         identity: Key,
         answers: &Answers,
     ) -> Result<(), Failure> {
-        if self.preview {
-            let message = format!("`{tool}` may have effects, which a preview leaves out");
-            return Err(Failure::new(FailureKind::Withheld, message));
-        }
         let key = identity.then("sent");
         let is_unsettled = match lock(&self.sent).get(&key) {
             Some(sent) => sent.is_lost,

@@ -6,14 +6,17 @@ mod clock;
 mod effects;
 mod failure;
 pub mod mcp;
+pub mod process;
 mod toolbox;
+mod web;
 
 use std::sync::{Arc, Mutex};
 
 use futures_util::future::BoxFuture;
 use serde_json::Value;
 
-use crate::event::{Event, Origin, ToolSpec};
+use crate::config::Permissions;
+use crate::event::{Event, Origin, Reach, ToolSpec};
 use crate::finding::Finding;
 use crate::workspace::{View, lock};
 
@@ -32,6 +35,11 @@ pub trait Tool: Send + Sync {
     /// Refuses arguments that do not fit the input schema, before anything is sent or written.
     fn check(&self, arguments: &Value) -> Result<(), String>;
 
+    /// Refuses arguments that `permissions` do not allow, or says what a call with them can touch.
+    fn admit(&self, _arguments: &Value, _permissions: &Permissions) -> Result<Reach, String> {
+        Ok(self.spec().reach)
+    }
+
     fn call<'a>(
         &'a self,
         arguments: Value,
@@ -48,7 +56,7 @@ pub struct Call<'a> {
     pub clock: &'a Clock,
     /// The agent on whose behalf it is made, also through any workflow that the agent called.
     pub agent: Option<&'a str>,
-    /// Set when a model's turn, or a workflow under `once`, asked for the call.
+    /// Set when a model's turn, a `check`, or a workflow under `once` asked for the call.
     pub replay: Option<Replay>,
     /// What the call finds. Its caller decides whether that is reported.
     pub findings: &'a Mutex<Vec<Finding>>,

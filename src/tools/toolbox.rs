@@ -8,17 +8,20 @@ use futures_util::future::join_all;
 use serde_json::Value;
 use tokio::sync::Semaphore;
 
-use super::{Allowance, Call, Effects, Failure, FailureKind, Tool, builtin, mcp};
+use super::{Allowance, Asker, Call, Effects, Failure, FailureKind, Tool, builtin, mcp};
 use crate::answers::{Answers, Key};
 use crate::config::{Config, FILE_NAME};
 use crate::event::{Event, Listener, Reach, ToolSpec};
 use crate::text::glob::name_matches;
 use crate::text::schema::{Schema, kind_of};
-use crate::text::words::{nearest, suggest};
+use crate::text::words::{nearest, quoted_list, suggest};
+use crate::workspace::{Author, Disk, Fence};
 
 /// The tools of one run, and what their calls share.
 pub struct Toolbox {
     pub config: Arc<Config>,
+    pub disk: Arc<Disk>,
+    pub fence: Arc<Fence>,
     pub servers: Arc<mcp::Servers>,
     /// By full name, such as `workflow.review`.
     pub workflows: BTreeMap<String, Arc<dyn Tool>>,
@@ -60,6 +63,10 @@ pub fn unknown_tool(name: &str, known: &[String], config: &Config) -> (String, S
         }
         _ if server == "workflow" => format!("create `{}/{tool}.yaml`", config.paths.workflows),
         (_, Some(near), _) if near != server => format!("did you mean `{near}.{tool}`?"),
+        _ if !config.absent_imports.is_empty() => {
+            let absent = quoted_list(&config.absent_imports);
+            format!("`import_servers` names {absent}, which is not in the project")
+        }
         (.., Some(near)) => format!("did you mean `{near}`?"),
         _ => format!("an MCP server called `{server}` is added under `servers` in {FILE_NAME}"),
     };
@@ -99,7 +106,7 @@ impl Toolbox {
         tools.extend(built_in.map(|tool| tool as Arc<dyn Tool>));
         let mut listings = Vec::new();
         for server in self.servers.iter() {
-            if patterns.iter().any(|pattern| mcp::may_match(pattern, server.name())) {
+            if patterns.iter().any(|pattern| mcp::is_wanted(pattern, server.name(), &self.config)) {
                 listings.push(server.tools());
             }
         }
@@ -125,22 +132,23 @@ impl Toolbox {
         let result = self.checked_call(tool, arguments, call).await;
         let error = result.as_ref().err().map(|failure| failure.message.as_str());
         call.emit(&Event::ToolCalled { tool: &tool.spec().name, error });
+        // Only a person can lift this refusal, and the model may not pass it on.
+        if let Some(message) = error.filter(|message| message.contains("`permissions.write`"))
+            && call.view.author == Author::Model
+        {
+            call.emit(&Event::Warning { message });
+        }
         result
     }
 
-    async fn checked_call(
-        &self,
-        tool: &dyn Tool,
-        mut arguments: Value,
-        call: Call<'_>,
-    ) -> Result<Value, Failure> {
-        let ToolSpec { name, input_schema, reach, .. } = &**tool.spec();
-        self.config.permit(name, call.agent).map_err(Failure::refused)?;
-        let wrong = |why: String| Failure::refused(format!("wrong arguments for `{name}`: {why}"));
-        let Value::Object(given) = &mut arguments else {
+    /// Checks arguments against the tool's schema and the permissions, and says what the call can touch.
+    pub fn admit(&self, tool: &dyn Tool, arguments: &mut Value) -> Result<Reach, String> {
+        let ToolSpec { name, input_schema, .. } = &**tool.spec();
+        let wrong = |why: String| format!("wrong arguments for `{name}`: {why}");
+        let Value::Object(given) = arguments else {
             return Err(wrong(format!(
                 "they must be a JSON object, but are {}",
-                kind_of(&arguments)
+                kind_of(arguments)
             )));
         };
         // Templates and models both give none for "leave it out".
@@ -150,12 +158,29 @@ impl Toolbox {
                 || schema.property(key).admits(value)
                 || schema.required().contains(&key.as_str())
         });
-        tool.check(&arguments).map_err(wrong)?;
-        if *reach == Reach::Workflow {
+        tool.check(arguments).map_err(wrong)?;
+        tool.admit(arguments, &self.config.permissions)
+    }
+
+    async fn checked_call(
+        &self,
+        tool: &dyn Tool,
+        mut arguments: Value,
+        call: Call<'_>,
+    ) -> Result<Value, Failure> {
+        let name = &tool.spec().name;
+        self.config.permit(name, call.agent).map_err(Failure::refused)?;
+        let reach = self.admit(tool, &mut arguments).map_err(Failure::refused)?;
+        if reach == Reach::Workflow {
             return tool.call(arguments, call).await;
         }
-        let identity = (*reach == Reach::Effects).then(|| Key::of(&format!("{name}\n{arguments}")));
+        let is_check = call.replay.is_some_and(|replay| replay.asker == Asker::Check);
+        let identity = (reach == Reach::Effects && !is_check)
+            .then(|| Key::of(&format!("{name}\n{arguments}")));
         let send = async {
+            if reach == Reach::Effects {
+                self.effects.refuse_in_preview(name)?;
+            }
             identity
                 .iter()
                 .try_for_each(|identity| self.effects.may_send(name, *identity, &self.answers))?;
@@ -163,22 +188,19 @@ impl Toolbox {
             if reach.is_external() {
                 call.view.land_early()?;
             }
-            match identity {
-                Some(identity) => {
-                    let start = SystemTime::now();
-                    let result = self
-                        .effects
-                        .track(name, identity, &self.answers, tool.call(arguments, call))
-                        .await;
-                    call.view.note_effect(start);
-                    result
-                }
-                // Without effects, a lost call leaves nothing in doubt.
-                None => tool.call(arguments, call).await.map_err(|failure| match failure.kind {
+            let (start, sending) = (SystemTime::now(), tool.call(arguments, call));
+            let result = match identity {
+                Some(identity) => self.effects.track(name, identity, &self.answers, sending).await,
+                // A call that is safe to repeat leaves nothing in doubt when it is lost.
+                None => sending.await.map_err(|failure| match failure.kind {
                     FailureKind::Lost => failure.message.into(),
                     _ => failure,
                 }),
+            };
+            if reach == Reach::Effects {
+                call.view.note_effect(start);
             }
+            result
         };
         match identity {
             Some(identity) => self.effects.once_per_asker(name, identity, call, send).await,

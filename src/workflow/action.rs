@@ -171,7 +171,7 @@ pub fn called_tool(unit: &mut Unit, name: &str, span: &Span) -> Option<Arc<ToolS
 /// Notes that a server is needed, and gives its tools if it has been asked for them.
 pub fn use_server(unit: &mut Unit, server: &str, span: &Span) -> Option<Vec<Arc<ToolSpec>>> {
     let config = unit.compiler.config;
-    if let Err(message) = mcp::check_launcher(config.servers.get(server)?, config) {
+    if let Err(message) = mcp::check_usable(config.servers.get(server)?, config) {
         unit.report(Problem::new(
             "permission",
             span.clone(),
@@ -207,7 +207,8 @@ fn check_arguments(
         for (one, text) in
             literals.filter_map(|one| Some((one, one.text().filter(|text| !is_template(text))?)))
         {
-            let literal = Literal { argument: key, text, with, fence: unit.compiler.fence };
+            let (fence, permissions) = (unit.compiler.fence, &unit.compiler.config.permissions);
+            let literal = Literal { argument: key, text, with, fence, permissions };
             if let Some(Err(message)) = built_in.as_ref().map(|tool| (tool.check_literal)(literal))
             {
                 problems.push(Problem::new("wrong-value", one.span.clone(), message));

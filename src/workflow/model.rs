@@ -129,7 +129,7 @@ fn check_agent(unit: &mut Unit, agent: &str, gets_all_tools: bool, span: &Span) 
 fn check_pattern(unit: &mut Unit, pattern: &str, span: &Span) {
     let config = unit.compiler.config;
     let mut may_match = false;
-    for server in config.servers.keys().filter(|server| mcp::may_match(pattern, server)) {
+    for server in config.servers.keys().filter(|server| mcp::is_wanted(pattern, server, config)) {
         may_match |= use_server(unit, server, span).is_none();
     }
     let known = known_tools(unit);

@@ -17,6 +17,8 @@ const FILES: &[(&str, &str)] = files![
     "templates/specloom/index.md.j2",
     "templates/specloom/status.md.j2",
     "workflows/adr.yaml",
+    "workflows/apply-task.yaml",
+    "workflows/apply.yaml",
     "workflows/archive.yaml",
     "workflows/check-draft.yaml",
     "workflows/check.yaml",

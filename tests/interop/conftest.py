@@ -32,12 +32,12 @@ class Project:
         return json.loads(self.run("run", *words, "--format", "json", code=code).stdout)
 
     def processes(self):
-        """The live processes that were started in the project, as servers are."""
-        found = []
+        """The live processes that were started in the project, as servers are: command lines by id."""
+        found = {}
         for process in Path("/proc").glob("[0-9]*"):
             try:
                 if (process / "cwd").readlink() == self.root:
-                    found.append((process / "cmdline").read_text())
+                    found[int(process.name)] = (process / "cmdline").read_text()
             except OSError:
                 continue
         return found

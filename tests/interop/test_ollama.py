@@ -42,7 +42,7 @@ def test_the_main_job_runs_and_a_second_run_pays_nothing(example):
     assert second["usage"]["model_calls"] == 0
     assert second["usage"]["reused"] == first["usage"]["model_calls"]
     assert second["writes"] == []
-    assert example.processes() == []
+    assert example.processes() == {}
 
 
 def test_the_first_command_of_the_readme_runs_with_a_model(example):

@@ -106,3 +106,19 @@ fn conflicts_reports_what_the_model_finds() {
         .exits(1)
         .prints("openspec/specs/notices/spec.md:25");
 }
+
+#[test]
+fn issues_opens_one_for_each_open_task_and_never_another() {
+    let project = example();
+    let server = McpServer::new(&project);
+    let project = project.file("specloom.yaml", "").config(&server.config("tracker", ""));
+    project.run("run issues repo=town/library --dry-run").exits(0);
+    project.run("run issues repo=town/library").exits(0);
+    let tasks = "openspec/changes/limit-power-tools/tasks.md";
+    project.edit(tasks, "- [ ] 1.2", "- [ ] 1.2 Tell the member why\n- [ ] 1.3");
+    project.run("run issues repo=town/library").exits(0);
+    let opened = server.calls("create_issue");
+    let titles: Vec<_> = opened.iter().map(|issue| &issue["title"]).collect();
+    assert_eq!(titles, ["1.2 Refuse a second power tool", "1.2 Tell the member why"]);
+    assert_eq!((&opened[0]["owner"], &opened[0]["repo"]), (&json!("town"), &json!("library")));
+}

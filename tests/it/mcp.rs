@@ -49,27 +49,45 @@ fn a_signal_leaves_no_process() {
         project.signal(&child, signal);
         Output::of(child).exits(130);
         wait_until("no process is left", || !server.has_processes());
+        wait_until("the server is told", || {
+            server.tools.heard("notifications/cancelled").len() == 1
+        });
     }
 }
 
 #[test]
-fn errors_and_wrong_calls_fail_their_steps() {
-    let yaml = "
+fn wrong_calls_stop_the_run_before_anything_is_paid_for() {
+    let yaml = r#"
+        inputs: { text: { default: "more than twenty characters" } }
         steps:
-          refused: { tool: t.refuse }
-          unknown: { tool: t.ecko }
-          wrong: { tool: t.echo, with: { txt: a } }
-    ";
-    let (project, server) = with_server(yaml, "");
-    project
-        .run("run w")
-        .exits(3)
-        .says("refused: not today")
-        .says("did you mean `t.echo`?")
-        .says("did you mean `text`?");
-    assert!(server.calls("echo").is_empty());
+          paid: { llm: { prompt: go, tools: [t.eco, "t.x*"] } }
+          unknown: { needs: paid, tool: t.ecko }
+          wrong: { tool: t.echo, with: { txt: "{{ steps.paid.output }}" } }
+          long: { needs: paid, tool: workflow.inner, with: { text: "{{ inputs.text }}" } }
+    "#;
+    let inner = "inputs: { text: {} }\nsteps: { deep: { tool: t.echo, with: { text: '{{ inputs.text }}' } } }";
+    let (provider, (project, server)) = (Provider::echo(), with_server(yaml, ""));
+    let project = project.config(&provider.config()).file("workflows/inner.yaml", inner);
+    let output =
+        project.run("run w").exits(2).says("did you mean `t.echo`?").says("did you mean `text`?");
+    output
+        .says("no tool `t.eco`")
+        .says("no tool matches `t.x*`")
+        .says("inner.yaml:2")
+        .says("5 errors");
+    assert_eq!((provider.count(), server.calls("echo").len()), (0, 0));
     project.run("compile").exits(0).says("`--connect`");
-    project.run("compile --connect").exits(2).says("w.yaml:3:").says("w.yaml:4:").says("2 errors");
+    project.run("compile --connect").exits(2).says("w.yaml:4:").says("w.yaml:5:");
+}
+
+#[test]
+fn every_kind_of_result_is_given_or_named() {
+    let (project, _server) = with_server("steps: { refused: { tool: t.refuse } }", "");
+    project.run("run w").exits(3).says("refused: not today");
+    assert_eq!(
+        project.call("t.mixed", json!({})).exits(0).json(),
+        "plain\n[image: image/png]\nembedded\n[resource: test://b]\n[resource_link: test://c]"
+    );
 }
 
 #[test]
@@ -77,19 +95,17 @@ fn a_server_that_cannot_start_says_why() {
     let yaml = "steps: { a: { for_each: range(50), tool: t.x } }";
     let config = "permissions: { launchers: [sh, absent] }\nservers: { t: { command: sh, args: [-c, 'echo >>starts; echo no config >&2'] } }";
     let project = Project::with(yaml).config(config);
-    project
-        .run("run w")
-        .exits(3)
-        .says("server `t` did not start")
-        .says("| no config")
-        .says("50 of 50 items failed");
-    assert_eq!(project.read("starts").len(), 3);
+    project.run("run w").exits(2).says("server `t` did not start").says("| no config");
+    assert_eq!(project.read("starts").len(), 1);
     project.run("tools list").exits(3).prints("fs.discover").says("no config");
-    Project::with(yaml)
-        .config(&config.replace("command: sh", "command: absent"))
-        .run("run w")
-        .exits(3)
-        .says("not on PATH");
+    project.edit("workflows/w.yaml", "tool: t.x", "tool: t.x, on_error: continue");
+    project.run("run w").exits(0).says("50 of 50 items failed");
+    let changed =
+        |old, new| Project::with(yaml).config(&config.replace(old, new)).run("run w").exits(2);
+    changed("command: sh", "command: absent").says("not on PATH");
+    changed("command: sh", "command: sh, cwd: gone").says("gone`, is not a folder");
+    changed("'echo >>starts; echo no config >&2']", "sleep 300], start_timeout: 50ms")
+        .says("`start_timeout` allows more");
 }
 
 #[test]
@@ -101,7 +117,7 @@ fn a_crashed_server_is_started_again_and_its_secrets_are_masked() {
     ";
     let (project, server) =
         with_server(yaml, "env_keys: [TEST_TOKEN], env: { MODE: '${UNSET:-fast}' }");
-    project.run("run w").exits(3).says("needs the environment variable TEST_TOKEN");
+    project.run("run w").exits(2).says("needs the environment variable TEST_TOKEN");
     let project = project
         .env("TEST_TOKEN", "token-value")
         .env("OPENAI_API_KEY", "k")

@@ -56,7 +56,7 @@ fn an_effect_in_flight_when_the_run_was_killed_is_not_sent_again() {
     wait_until("the call is sent", || server.calls("hang").len() == 1);
     child.kill().unwrap();
     child.wait().unwrap();
-    server.end_processes();
+    wait_until("no process is left", || !server.has_processes());
     project.run("run w").exits(3).says("sent again only with `--yes`");
     assert_eq!(server.calls("hang").len(), 1);
 }

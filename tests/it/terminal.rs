@@ -8,7 +8,7 @@ use std::sync::{Arc, Mutex};
 
 use rustix::pty::{OpenptFlags, grantpt, openpt, ptsname, unlockpt};
 
-use crate::support::{Output, Project, Provider, Reply, wait_until};
+use crate::support::{McpServer, Output, Project, Provider, Reply, wait_until};
 
 struct Terminal {
     keyboard: File,
@@ -105,4 +105,15 @@ fn a_running_step_shows_its_items_and_tokens() {
     terminal.wait_for("2/3 items, 2 model calls (30 tokens)");
     released.store(true, SeqCst);
     Output::of(terminal.child).exits(0);
+}
+
+#[test]
+fn a_running_call_shows_what_its_server_says_of_it() {
+    let project = Project::with("steps: { a: { tool: t.hang } }");
+    let config = McpServer::new(&project).config("t", "");
+    let project = project.config(&config);
+    let terminal = Terminal::run(&project);
+    terminal.wait_for("25% digging");
+    project.signal(&terminal.child, "INT");
+    Output::of(terminal.child).exits(130);
 }

@@ -116,6 +116,13 @@ impl Progress {
                 let outcome = error.map_or_else(String::new, |error| format!(": {error}"));
                 (Detail::Verbose, aside("call", format!("{path}: {tool}{outcome}")))
             }
+            Event::Progress { done, total, message } => {
+                let words = wording::progress(done, total, message);
+                (Detail::Verbose, aside("working", format!("{path}: {words}")))
+            }
+            Event::ServerStarting { server } => {
+                (Detail::Normal, aside("start", format!("server `{server}`")))
+            }
             Event::Warning { message } => {
                 (Detail::Quiet, warning("warning", format!("{path}: {message}")))
             }

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use crate::cli::console::{BOLD, DIM, GREEN, RED, YELLOW, paint, plain};
 use crate::event::{Event, Origin, Status, Usage};
-use crate::text::words::count;
+use crate::text::words::{count, shorten};
 
 /// What an outermost step has done so far, with all that it called.
 #[derive(Default)]
@@ -20,6 +20,8 @@ pub struct Tally {
     /// Why steps or items were not run, each with how many.
     not_run: BTreeMap<&'static str, usize>,
     usage: Usage,
+    /// What a server last said of a call that is under way.
+    progress: Option<String>,
 }
 
 impl Tally {
@@ -37,6 +39,10 @@ impl Tally {
                         self.last_error.replace(error.to_owned()).is_some_and(|last| last == error);
                 }
             }
+            Event::Progress { done, total, message } => {
+                self.progress = Some(progress(done, total, message))
+            }
+            Event::ToolCalled { .. } => self.progress = None,
             _ => {}
         }
     }
@@ -44,7 +50,8 @@ impl Tally {
     pub fn so_far(&self) -> String {
         let items = self.items.map(|all| format!("{}/{all} items", self.done));
         let failed = (self.failed > 0).then(|| format!("{} failed", self.failed));
-        items.into_iter().chain(failed).chain(spending(&self.usage)).collect::<Vec<_>>().join(", ")
+        let parts = items.into_iter().chain(failed).chain(spending(&self.usage));
+        parts.chain(self.progress.as_ref().map(plain)).collect::<Vec<_>>().join(", ")
     }
 
     fn in_all(&self) -> Vec<String> {
@@ -61,6 +68,15 @@ impl Tally {
         });
         items.into_iter().chain(skipped).chain(not_run).chain(spending(&self.usage)).collect()
     }
+}
+
+pub fn progress(done: f64, total: Option<f64>, message: Option<&str>) -> String {
+    let amount = match total.filter(|total| *total > 0.0) {
+        Some(total) => format!("{:.0}%", 100.0 * done / total),
+        None => done.to_string(),
+    };
+    let message = message.and_then(|text| text.lines().next()).unwrap_or_default();
+    format!("{amount} {}", shorten(message, 200)).trim_end().to_owned()
 }
 
 pub fn status_word(status: Status) -> String {

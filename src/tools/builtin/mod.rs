@@ -6,12 +6,15 @@
 
 mod adr;
 mod core;
+mod external;
 mod fs_find;
 mod fs_read;
 mod fs_write;
+mod http;
 mod openspec_check;
 mod openspec_read;
 mod openspec_write;
+mod shell;
 
 use std::sync::{Arc, LazyLock, OnceLock};
 
@@ -22,6 +25,7 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 use super::{Call, Failure, Tool};
+use crate::config::Permissions;
 use crate::event::{Reach, ToolSpec};
 use crate::text::schema::{self, Validator};
 use crate::text::yaml::Node;
@@ -54,6 +58,8 @@ static ALL: LazyLock<Vec<Arc<Entry>>> = LazyLock::new(|| {
         entry::<openspec_read::ChangeStatus>(),
         entry::<openspec_read::Tasks>(),
         entry::<openspec_check::Validate>(),
+        external::entry::<http::Request>(),
+        external::entry::<shell::Run>(),
     ]
 });
 
@@ -86,6 +92,7 @@ pub struct Literal<'a> {
     /// All of the step's arguments.
     pub with: &'a Node,
     pub fence: &'a Fence,
+    pub permissions: &'a Permissions,
 }
 
 /// A built-in tool with its type erased. Its schemas are made only if it is used.
@@ -94,7 +101,8 @@ pub struct Entry {
     spec: OnceLock<Arc<ToolSpec>>,
     describe: fn() -> ToolSpec,
     parse: fn(&Value) -> Result<(), serde_json::Error>,
-    run: fn(Value, Call) -> Result<Value, Failure>,
+    admit: fn(&Value, &Permissions) -> Result<Reach, String>,
+    run: for<'a> fn(Value, Call<'a>) -> BoxFuture<'a, Result<Value, Failure>>,
     pub check_literal: fn(Literal) -> Result<(), String>,
 }
 
@@ -102,26 +110,30 @@ fn entry<T: Builtin>() -> Arc<Entry> {
     Arc::new(Entry {
         name: T::NAME,
         spec: OnceLock::new(),
-        describe: describe::<T>,
+        describe: || describe::<T, T::Output>(T::NAME, T::REACH),
         parse: |arguments| T::deserialize(arguments).map(drop),
+        admit: |_, _| Ok(T::REACH),
         run: |arguments, call| {
-            let tool: T = serde_json::from_value(arguments).map_err(|error| error.to_string())?;
-            Ok(serde_json::to_value(tool.run(call)?).map_err(|error| error.to_string())?)
+            Box::pin(async move {
+                let tool: T =
+                    serde_json::from_value(arguments).map_err(|error| error.to_string())?;
+                Ok(serde_json::to_value(tool.run(call)?).map_err(|error| error.to_string())?)
+            })
         },
         check_literal: T::check_literal,
     })
 }
 
-fn describe<T: Builtin>() -> ToolSpec {
+fn describe<T: JsonSchema, Output: JsonSchema>(name: &str, reach: Reach) -> ToolSpec {
     let mut input_schema = schema::for_input::<T>();
     let description =
         input_schema.as_object_mut().and_then(|root| root.shift_remove("description"));
     ToolSpec {
-        name: T::NAME.to_owned(),
+        name: name.to_owned(),
         description: description.as_ref().and_then(Value::as_str).unwrap_or_default().to_owned(),
         input_schema,
-        output_schema: Some(schema::for_output::<T::Output>()),
-        reach: T::REACH,
+        output_schema: Some(schema::for_output::<Output>()),
+        reach,
     }
 }
 
@@ -138,11 +150,15 @@ impl Tool for Entry {
         })
     }
 
+    fn admit(&self, arguments: &Value, permissions: &Permissions) -> Result<Reach, String> {
+        (self.admit)(arguments, permissions)
+    }
+
     fn call<'a>(
         &'a self,
         arguments: Value,
         call: Call<'a>,
     ) -> BoxFuture<'a, Result<Value, Failure>> {
-        Box::pin(async move { (self.run)(arguments, call) })
+        (self.run)(arguments, call)
     }
 }

@@ -1,37 +1,37 @@
-//! How a server's process is started: the program, its arguments and what it may inherit.
+//! A server's settings with their variables filled in: a program to start, or an address.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
-use tokio::process::Command;
+use reqwest::Url;
+use reqwest::header::HeaderMap;
 
-use crate::config::{self, Config, FILE_NAME, Server};
-
-/// Git sets these for its hooks. In a child they would point its own git at our index.
-const GIT_HOOK_VARIABLES: [&str; 7] = [
-    "GIT_DIR",
-    "GIT_WORK_TREE",
-    "GIT_INDEX_FILE",
-    "GIT_PREFIX",
-    "GIT_COMMON_DIR",
-    "GIT_OBJECT_DIRECTORY",
-    "GIT_ALTERNATE_OBJECT_DIRECTORIES",
-];
+use super::remote::Remote;
+use crate::config::{self, Config, FILE_NAME, OAuth, Server};
+use crate::tools::process::Program;
+use crate::tools::web;
 
 pub struct Launch {
-    pub program: String,
-    arguments: Vec<String>,
-    withheld: Vec<String>,
-    variables: Vec<(String, String)>,
-    folder: PathBuf,
-    /// Values from our environment that the server was given, to be masked in what it says.
+    pub way: Way,
+    /// Values that the server is given, to be masked in what it says.
     pub secrets: Vec<String>,
 }
 
-pub fn check_launcher(server: &Server, config: &Config) -> Result<(), String> {
-    if config.permissions.may_launch(&server.command) {
-        return Ok(());
+pub enum Way {
+    Program(Program),
+    Remote(Remote),
+}
+
+/// Refuses what the text shows can never start. The environment is judged only when it is to.
+pub fn check_usable(server: &Server, config: &Config) -> Result<(), String> {
+    if let Some(imported) = &server.imported
+        && let Some(obstacle) = &imported.obstacle
+    {
+        return Err(format!("it is imported from `{}`, but {obstacle}", imported.file));
     }
-    let command = &server.command;
+    let command = server.command.as_ref().and_then(|command| Filler::default().fill(command).ok());
+    let Some(command) = command.filter(|command| !config.permissions.may_launch(command)) else {
+        return Ok(());
+    };
     Err(match command.split_once(' ') {
         Some((program, _)) if config.permissions.may_launch(program) => {
             format!("`command` is only the program, `{program}`; the rest goes under `args`")
@@ -42,44 +42,105 @@ pub fn check_launcher(server: &Server, config: &Config) -> Result<(), String> {
     })
 }
 
+/// Whether it is imported, and lacks a transport, a permission or a variable.
+pub fn is_unfit_import(server: &Server, config: &Config) -> bool {
+    let mut filler = Filler::default();
+    let texts = server.command.iter().chain(&server.args).chain(&server.url);
+    let mut texts = texts.chain(server.env.values()).chain(server.headers.values());
+    server.imported.is_some()
+        && (check_usable(server, config).is_err()
+            || texts.any(|text| filler.fill(text).is_err())
+            || server.env_keys.iter().any(|name| config::variable(name).is_none()))
+}
+
 impl Launch {
-    pub fn new(server: &Server, config: &Config, root: &Path) -> Result<Self, String> {
-        check_launcher(server, config)?;
-        let mut secrets = Vec::new();
-        let mut variables = Vec::new();
+    pub fn new(name: &str, config: &Config, root: &Path) -> Result<Self, String> {
+        let server = &config.servers[name];
+        check_usable(server, config)?;
+        let mut filler = Filler::default();
+        let way = match &server.url {
+            Some(url) => Way::Remote(filler.remote(name, url, server)?),
+            None => Way::Program(filler.program(server, config, root)?),
+        };
+        // The longest first, or masking a part of one would leave the rest to be seen.
+        filler.secrets.sort_by_key(|secret| std::cmp::Reverse(secret.len()));
+        Ok(Self { way, secrets: filler.secrets })
+    }
+}
+
+#[derive(Default)]
+struct Filler {
+    secrets: Vec<String>,
+}
+
+impl Filler {
+    fn program(
+        &mut self,
+        server: &Server,
+        config: &Config,
+        root: &Path,
+    ) -> Result<Program, String> {
+        let command = self.fill(server.command.as_deref().unwrap_or_default())?;
+        let arguments = server.args.iter().map(|argument| self.fill(argument));
+        let mut program =
+            Program::new(&command, arguments.collect::<Result<_, _>>()?, config, root);
+        if let Some(cwd) = &server.cwd {
+            program.folder = root.join(self.fill(cwd)?);
+        }
+        if let Some(file) = server.imported.as_ref().and_then(|one| one.env_file.as_ref()) {
+            program.variables = env_file(&root.join(self.fill(file)?))?;
+        }
         for name in &server.env_keys {
             let value = config::variable(name).ok_or_else(|| unset(name))?;
-            secrets.push(value.clone());
-            variables.push((name.clone(), value));
+            self.secrets.push(value.clone());
+            program.variables.push((name.clone(), value));
         }
         for (name, value) in &server.env {
-            variables.push((name.clone(), expand(value, &mut secrets)?));
+            program.variables.push((name.clone(), self.fill(value)?));
         }
-        let arguments = server.args.iter().map(|argument| expand(argument, &mut secrets));
-        Ok(Self {
-            program: server.command.clone(),
-            arguments: arguments.collect::<Result<_, _>>()?,
-            withheld: config.key_variables().chain(GIT_HOOK_VARIABLES).map(str::to_owned).collect(),
-            variables,
-            folder: root.to_owned(),
-            secrets,
-        })
+        let secret = program.variables.iter().filter(|(name, _)| web::is_secret_name(name));
+        self.secrets.extend(secret.map(|(_, value)| value.clone()));
+        // What it inherits, it can print too.
+        let inherited = std::env::vars_os().filter_map(|(name, _)| name.into_string().ok());
+        let inherited = inherited.filter(|name| web::is_secret_name(name));
+        self.secrets.extend(inherited.filter_map(|name| config::variable(&name)));
+        Ok(program)
     }
 
-    pub fn command(&self) -> Command {
-        // A program given by a path is found from the root, wherever specloom was started.
-        let is_path = self.program.contains('/');
-        let mut command = Command::new(if is_path {
-            self.folder.join(&self.program)
-        } else {
-            (&self.program).into()
-        });
-        command.args(&self.arguments).current_dir(&self.folder);
-        for name in &self.withheld {
-            command.env_remove(name);
+    fn remote(&mut self, name: &str, url: &str, server: &Server) -> Result<Remote, String> {
+        let url = self.fill(url)?.parse::<Url>().ok();
+        let url = url.filter(|url| matches!(url.scheme(), "http" | "https"));
+        let url = url.ok_or("its `url` is not an http:// or https:// address")?;
+        let query = url.query_pairs().filter(|(name, _)| web::is_secret_name(name));
+        self.secrets.extend(query.map(|(_, value)| value.into_owned()));
+        let mut oauth: OAuth = server.oauth.clone().unwrap_or_default();
+        for text in oauth.client_id.iter_mut().chain(&mut oauth.client_secret) {
+            *text = self.fill(text)?;
         }
-        command.envs(self.variables.iter().cloned());
-        command
+        self.secrets.extend(oauth.client_secret.clone());
+        Ok(Remote { name: name.to_owned(), url, headers: self.headers(server)?, oauth })
+    }
+
+    fn headers(&mut self, server: &Server) -> Result<HeaderMap, String> {
+        let mut headers = server.headers.clone();
+        for (name, value) in &mut headers {
+            *value = self.fill(value)?;
+            // Without the `Bearer` before it.
+            let credential = value.rsplit(' ').next().filter(|_| web::is_secret_name(name));
+            self.secrets.extend(credential.map(str::to_owned));
+        }
+        web::headers(&headers)
+    }
+
+    /// Fills in `${NAME}` and `${NAME:-default}`.
+    fn fill(&mut self, text: &str) -> Result<String, String> {
+        config::substitute(text, |inside| {
+            let (name, default) =
+                inside.split_once(":-").map_or((inside, None), |(a, b)| (a, Some(b)));
+            let value = config::variable(name);
+            self.secrets.extend(value.clone().filter(|_| web::is_secret_name(name)));
+            value.or(default.map(str::to_owned)).ok_or_else(|| unset(name))
+        })
     }
 }
 
@@ -87,23 +148,13 @@ fn unset(name: &str) -> String {
     format!("it needs the environment variable {name}, which is not set")
 }
 
-/// Fills in `${NAME}` and `${NAME:-default}`.
-fn expand(mut text: &str, secrets: &mut Vec<String>) -> Result<String, String> {
-    let mut expanded = String::new();
-    while let Some((before, rest)) = text.split_once("${")
-        && let Some((inside, after)) = rest.split_once('}')
-    {
-        let (name, default) = inside.split_once(":-").map_or((inside, None), |(a, b)| (a, Some(b)));
-        let value = config::variable(name);
-        if ["TOKEN", "KEY", "SECRET", "PASS", "AUTH"]
-            .iter()
-            .any(|word| name.to_uppercase().contains(word))
-        {
-            secrets.extend(value.clone());
-        }
-        expanded += before;
-        expanded += value.as_deref().or(default).ok_or_else(|| unset(name))?;
-        text = after;
-    }
-    Ok(expanded + text)
+fn env_file(path: &Path) -> Result<Vec<(String, String)>, String> {
+    dotenvy::from_path_iter(path).and_then(Iterator::collect).map_err(|error| {
+        let why = match error {
+            dotenvy::Error::Io(cause) => cause.to_string(),
+            // Its own message would quote the line.
+            _ => "a line is not NAME=VALUE, with the value in quotes if it has a space".into(),
+        };
+        format!("cannot read its `envFile`, `{}`: {why}", path.display())
+    })
 }

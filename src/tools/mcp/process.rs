@@ -1,84 +1,54 @@
-//! A server's process: what it writes to stderr, and making sure that it ends.
+//! A server's process: what it writes to stderr, and ending it politely.
 
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use rmcp::transport::TokioChildProcess;
 use tokio::io::AsyncReadExt;
-use tokio::process::ChildStderr;
-use tokio::sync::Notify;
+use tokio::process::{ChildStderr, ChildStdin, ChildStdout};
 use tokio::time::timeout;
+use tokio_util::sync::CancellationToken;
 
-use super::launch::Launch;
-use crate::text::words::mask;
+use crate::tools::process::{Child, Pipes, Program};
 use crate::workspace::lock;
 
 const KEPT_BYTES: usize = 16 << 10;
-const SHOWN_LINES: usize = 12;
 /// How long a failing server gets to finish saying why.
 const LAST_WORDS: Duration = Duration::from_millis(200);
+/// How long a server gets after its input closes, and again after SIGTERM.
+pub const GRACE: Duration = Duration::from_millis(500);
 
-/// Kills the whole process group when dropped, so that no way out of a run leaves a process.
 pub struct Process {
-    group: Mutex<Option<u32>>,
+    child: Mutex<Option<Child>>,
     stderr: Arc<Tail>,
-    secrets: Vec<String>,
 }
 
 #[derive(Default)]
 struct Tail {
     bytes: Mutex<Vec<u8>>,
-    ended: Notify,
+    ended: CancellationToken,
 }
 
 impl Process {
-    pub fn spawn(launch: &Launch) -> Result<(Self, TokioChildProcess), String> {
-        let builder = TokioChildProcess::builder(launch.command());
-        let spawned = builder.stderr(std::process::Stdio::piped()).spawn();
-        let (transport, stderr) = spawned.map_err(|cause| match cause.kind() {
-            std::io::ErrorKind::NotFound => {
-                format!("`{}` is not installed, or not on PATH", launch.program)
-            }
-            _ => format!("cannot run `{}`: {cause}", launch.program),
-        })?;
+    pub fn spawn(program: &Program) -> Result<(Self, (ChildStdout, ChildStdin)), String> {
+        let (child, Pipes { stdin, stdout, stderr }) = Child::spawn(program)?;
         let tail = Arc::new(Tail::default());
-        if let Some(stderr) = stderr {
-            tokio::spawn(tail.clone().follow(stderr));
+        tokio::spawn(tail.clone().follow(stderr));
+        Ok((Self { child: Mutex::new(Some(child)), stderr: tail }, (stdout, stdin)))
+    }
+
+    /// The end of what it wrote to stderr.
+    pub async fn last_words(&self) -> String {
+        let _ = timeout(LAST_WORDS, self.stderr.ended.cancelled()).await;
+        String::from_utf8_lossy(&lock(&self.stderr.bytes)).into_owned()
+    }
+
+    /// For when its input has been closed.
+    pub async fn end(&self) {
+        let Some(mut child) = lock(&self.child).take() else { return };
+        if timeout(GRACE, child.wait()).await.is_err() {
+            child.ask_to_end();
+            let _ = timeout(GRACE, child.wait()).await;
         }
-        let group = Mutex::new(transport.id());
-        Ok((Self { group, stderr: tail, secrets: launch.secrets.clone() }, transport))
-    }
-
-    pub fn mask(&self, text: &str) -> String {
-        mask(text, &self.secrets)
-    }
-
-    /// `message`, followed by the end of what the server wrote to stderr.
-    pub async fn explain(&self, message: &str) -> String {
-        let _ = timeout(LAST_WORDS, self.stderr.ended.notified()).await;
-        let said = self.mask(&String::from_utf8_lossy(&lock(&self.stderr.bytes)));
-        let lines: Vec<&str> = said.lines().filter(|line| !line.trim().is_empty()).collect();
-        let last = lines[lines.len().saturating_sub(SHOWN_LINES)..].iter();
-        last.fold(self.mask(message), |message, line| format!("{message}\n| {line}"))
-    }
-
-    pub fn ask_to_end(&self) {
-        if let Some(group) = *lock(&self.group) {
-            signal(group, false);
-        }
-    }
-
-    /// The id is forgotten, since the system may give it to another process.
-    pub fn kill(&self) {
-        if let Some(group) = lock(&self.group).take() {
-            signal(group, true);
-        }
-    }
-}
-
-impl Drop for Process {
-    fn drop(&mut self) {
-        self.kill();
     }
 }
 
@@ -88,22 +58,12 @@ impl Tail {
         while let Ok(read @ 1..) = stderr.read(&mut buffer).await {
             let mut bytes = lock(&self.bytes);
             bytes.extend_from_slice(&buffer[..read]);
-            let excess = bytes.len().saturating_sub(KEPT_BYTES);
-            bytes.drain(..excess);
+            if let Some(excess @ 1..) = bytes.len().checked_sub(KEPT_BYTES) {
+                // To the end of a word, as half a secret would not be masked.
+                let rest = bytes[excess..].iter().position(u8::is_ascii_whitespace);
+                bytes.drain(..excess + rest.unwrap_or(0));
+            }
         }
-        self.ended.notify_one();
+        self.ended.cancel();
     }
 }
-
-#[cfg(unix)]
-fn signal(group: u32, kill: bool) {
-    use rustix::process::{Pid, Signal, kill_process_group};
-    if let Some(group) = i32::try_from(group).ok().and_then(Pid::from_raw) {
-        // It fails only when the group has ended already.
-        let _ = kill_process_group(group, if kill { Signal::KILL } else { Signal::TERM });
-    }
-}
-
-/// Elsewhere rmcp's job object ends the tree.
-#[cfg(not(unix))]
-fn signal(_group: u32, _kill: bool) {}

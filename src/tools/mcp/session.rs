@@ -1,120 +1,83 @@
-//! A running server and the protocol spoken with it, which is all rmcp's.
+//! One open connection.
 
-use std::time::Duration;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use rmcp::RoleClient;
-use rmcp::model::{
-    CallToolRequestParams, CallToolResult, ClientConfig, Implementation, ProtocolVersion, Tool,
-};
-use rmcp::service::{
-    ClientInitializeError, ClientLifecycleMode, ClientServiceExt, RunningService, ServiceError,
-};
-use serde_json::{Map, Value};
-use tokio::sync::RwLock;
+use rmcp::service::RunningService;
+use tokio::sync::{Mutex, RwLock};
 use tokio::time::timeout;
 
-use super::launch::Launch;
-use super::process::Process;
-use crate::tools::{Failure, FailureKind};
+use super::handler::Handler;
+use super::oauth::Store;
+use super::process::{GRACE, Process};
+use super::remote::Remote;
+use crate::text::words::{mask, shorten};
 
-/// Long enough for `npx` to fetch the server first.
-const START_TIMEOUT: Duration = Duration::from_secs(120);
-/// How long a server gets after its input closes, and again after SIGTERM. rmcp would wait three
-/// seconds for each, which is too long after Ctrl-C.
-const GRACE: Duration = Duration::from_millis(500);
+const SHOWN_LINES: usize = 12;
 
-type Service = RunningService<RoleClient, ClientConfig>;
+pub type Service = RunningService<RoleClient, Handler>;
+
+/// What is at the other end.
+pub struct Link {
+    pub process: Option<Process>,
+    pub remote: Option<Remote>,
+    pub secrets: Vec<String>,
+}
 
 pub struct Session {
-    peer: rmcp::Peer<RoleClient>,
-    service: RwLock<Service>,
-    process: Process,
+    pub peer: rmcp::Peer<RoleClient>,
+    pub handler: Handler,
+    pub link: Link,
+    /// Whether a call has had an answer, which tells a crash from a server that cannot work.
+    pub has_answered: AtomicBool,
+    /// Set when a call finds that it is no longer any use.
+    pub is_broken: AtomicBool,
+    /// Held for reading by each cancellation that is on its way.
+    pub cancelling: Arc<RwLock<()>>,
+    service: Mutex<Service>,
+}
+
+impl Link {
+    pub fn mask(&self, text: &str) -> String {
+        let store = self.remote.as_ref().and_then(|remote| Store::of(&remote.url).ok());
+        mask(&mask(text, store.map(|store| store.secrets()).unwrap_or_default()), &self.secrets)
+    }
+
+    /// `message`, followed by the end of what the server wrote to stderr.
+    pub async fn explain(&self, message: &str) -> String {
+        let Some(process) = &self.process else { return self.mask(message) };
+        let said = self.mask(&process.last_words().await);
+        let lines: Vec<&str> = said.lines().filter(|line| !line.trim().is_empty()).collect();
+        let last = lines[lines.len().saturating_sub(SHOWN_LINES)..].iter();
+        last.fold(self.mask(message), |message, line| {
+            format!("{message}\n| {}", shorten(line, 500))
+        })
+    }
 }
 
 impl Session {
-    pub async fn open(launch: &Launch) -> Result<(Self, Vec<Tool>), String> {
-        // `initialize` first: nearly every server takes it, while older ones may hang or exit on
-        // `server/discover`. One that speaks only the newest revision says so at once.
-        let mut lifecycle = ClientLifecycleMode::Initialize;
-        loop {
-            let is_first = matches!(lifecycle, ClientLifecycleMode::Initialize);
-            let (process, transport) = Process::spawn(launch)?;
-            let handshake = client().serve_with_lifecycle(transport, lifecycle);
-            let cause = match timeout(START_TIMEOUT, handshake).await {
-                Ok(Ok(service)) => {
-                    let peer = service.peer().clone();
-                    return Self { peer, service: RwLock::new(service), process }
-                        .with_tools()
-                        .await;
-                }
-                Ok(Err(ClientInitializeError::JsonRpcError(_))) if is_first => {
-                    let preferred_versions = vec![ProtocolVersion::LATEST];
-                    lifecycle = ClientLifecycleMode::Discover { preferred_versions };
-                    continue;
-                }
-                Ok(Err(
-                    ClientInitializeError::ConnectionClosed(_)
-                    | ClientInitializeError::TransportError { .. },
-                )) => format!("`{}` ended before it answered", launch.program),
-                Ok(Err(error)) => error.to_string(),
-                Err(_) => silent(),
-            };
-            return Err(process.explain(&cause).await);
+    pub fn new(service: Service, link: Link) -> Self {
+        Self {
+            peer: service.peer().clone(),
+            handler: service.service().clone(),
+            link,
+            has_answered: AtomicBool::new(false),
+            is_broken: AtomicBool::new(false),
+            cancelling: Arc::default(),
+            service: Mutex::new(service),
         }
-    }
-
-    async fn with_tools(self) -> Result<(Self, Vec<Tool>), String> {
-        let cause = match timeout(START_TIMEOUT, self.peer.list_all_tools()).await {
-            Ok(Ok(tools)) => return Ok((self, tools)),
-            Ok(Err(error)) => format!("it did not list its tools: {error}"),
-            Err(_) => silent(),
-        };
-        Err(self.process.explain(&cause).await)
     }
 
     pub fn is_closed(&self) -> bool {
-        self.peer.is_transport_closed()
-    }
-
-    pub fn mask(&self, text: &str) -> String {
-        self.process.mask(text)
-    }
-
-    pub async fn call(
-        &self,
-        tool: &str,
-        arguments: Map<String, Value>,
-    ) -> Result<CallToolResult, Failure> {
-        let request = CallToolRequestParams::new(tool.to_owned()).with_arguments(arguments);
-        let answer = self.service.read().await.call_tool(request).await;
-        let cause = match answer {
-            Ok(result) => return Ok(result),
-            Err(ServiceError::McpError(error)) => return Err(self.mask(&error.message).into()),
-            Err(ServiceError::TransportClosed | ServiceError::TransportSend(_)) => {
-                "the server ended before it answered".to_owned()
-            }
-            Err(error) => error.to_string(),
-        };
-        Err(Failure::new(FailureKind::Lost, self.process.explain(&cause).await))
+        self.is_broken.load(Ordering::Relaxed) || self.peer.is_transport_closed()
     }
 
     pub async fn close(&self) {
-        let closing = async { drop(self.service.write().await.close().await) };
-        tokio::pin!(closing);
-        if timeout(GRACE, &mut closing).await.is_err() {
-            self.process.ask_to_end();
-            let _ = timeout(GRACE, &mut closing).await;
+        let _ = timeout(GRACE, self.cancelling.write()).await;
+        let _ = timeout(GRACE, async { self.service.lock().await.close().await }).await;
+        if let Some(process) = &self.link.process {
+            process.end().await;
         }
-        self.process.kill();
     }
-}
-
-fn client() -> ClientConfig {
-    let identity = Implementation::new("specloom", env!("CARGO_PKG_VERSION"));
-    ClientConfig::new(Default::default(), identity)
-        .with_protocol_version(ProtocolVersion::LATEST_WITH_INITIALIZE)
-}
-
-fn silent() -> String {
-    format!("it did not answer within {} seconds", START_TIMEOUT.as_secs())
 }

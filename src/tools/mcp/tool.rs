@@ -1,48 +1,73 @@
 //! One tool of an MCP server.
 
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, OnceLock, Weak};
+use std::time::Duration;
 
 use futures_util::future::BoxFuture;
+use rmcp::model::{CallToolRequestParams, CallToolResult};
 use serde_json::{Value, json};
 
+use super::Server;
+use super::call::Unanswered;
 use super::session::Session;
-use crate::config::Server;
-use crate::event::{Reach, ToolSpec};
+use crate::event::{Event, Reach, ToolSpec};
 use crate::text::glob::name_matches;
 use crate::text::schema::Validator;
-use crate::tools::{Call, Failure, Tool};
+use crate::tools::{Call, Failure, FailureKind, Tool};
+
+/// How often a call is sent again after its server was lost, where that is safe.
+const RESENDS: usize = 2;
 
 struct McpTool {
     spec: Arc<ToolSpec>,
     /// The server's own name for it.
     name: String,
-    session: Arc<Session>,
+    server: Weak<Server>,
     /// None if the schema does not compile. The server is then the only judge.
     validator: OnceLock<Option<Validator>>,
 }
 
-pub fn adapt(
-    listed: rmcp::model::Tool,
-    server: &str,
-    settings: &Server,
-    session: &Arc<Session>,
-) -> Arc<dyn Tool> {
+pub fn adapt(listed: rmcp::model::Tool, server: &Server, handle: Weak<Server>) -> Arc<dyn Tool> {
     let name = listed.name.into_owned();
     let read_only = listed.annotations.and_then(|hints| hints.read_only_hint) == Some(true)
-        || settings.read_only.iter().any(|pattern| name_matches(pattern, &name));
+        || server.settings().read_only.iter().any(|pattern| name_matches(pattern, &name));
     let spec = ToolSpec {
-        name: format!("{server}.{name}"),
+        name: format!("{}.{name}", server.name()),
         description: listed.description.unwrap_or_default().into_owned(),
         input_schema: Value::Object(Arc::unwrap_or_clone(listed.input_schema)),
         output_schema: listed.output_schema.map(Arc::unwrap_or_clone).map(Value::Object),
         reach: if read_only { Reach::ExternalReads } else { Reach::Effects },
     };
-    Arc::new(McpTool {
-        spec: Arc::new(spec),
-        name,
-        session: session.clone(),
-        validator: OnceLock::new(),
-    })
+    Arc::new(McpTool { spec: Arc::new(spec), name, server: handle, validator: OnceLock::new() })
+}
+
+impl McpTool {
+    /// The connection is looked up only now, as the last may have died while the call queued.
+    async fn send(
+        &self,
+        arguments: Value,
+        call: Call<'_>,
+    ) -> Result<(CallToolResult, Arc<Session>), Failure> {
+        let server = self.server.upgrade().ok_or("the project has been closed".to_owned())?;
+        let arguments = serde_json::from_value(arguments).unwrap_or_default();
+        let request = CallToolRequestParams::new(self.name.clone()).with_arguments(arguments);
+        let mut resends = 0;
+        loop {
+            let session = server.connection().await?.session;
+            let Unanswered { failure, is_unsent } = match session.call(request.clone(), call).await
+            {
+                Ok(result) => return Ok((result, session)),
+                Err(unanswered) => unanswered,
+            };
+            let only_reads = self.spec.reach == Reach::ExternalReads;
+            let is_safe = is_unsent || (only_reads && failure.kind == FailureKind::Lost);
+            if !is_safe || !session.is_closed() || resends == RESENDS {
+                return Err(failure);
+            }
+            call.emit(&Event::Retrying { error: &failure.message, wait: Duration::ZERO });
+            resends += 1;
+        }
+    }
 }
 
 impl Tool for McpTool {
@@ -56,10 +81,13 @@ impl Tool for McpTool {
         validator.iter().try_for_each(|validator| validator.validate(arguments))
     }
 
-    fn call<'a>(&'a self, arguments: Value, _: Call<'a>) -> BoxFuture<'a, Result<Value, Failure>> {
+    fn call<'a>(
+        &'a self,
+        arguments: Value,
+        call: Call<'a>,
+    ) -> BoxFuture<'a, Result<Value, Failure>> {
         Box::pin(async move {
-            let arguments = serde_json::from_value(arguments).unwrap_or_default();
-            let result = self.session.call(&self.name, arguments).await?;
+            let (result, session) = self.send(arguments, call).await?;
             let text = || {
                 result
                     .content
@@ -74,7 +102,7 @@ impl Tool for McpTool {
                     (_, Some(structured)) => structured.to_string(),
                     _ => format!("`{}` failed and did not say why", self.spec.name),
                 };
-                return Err(self.session.mask(&said).into());
+                return Err(session.link.mask(&said).into());
             }
             Ok(result.structured_content.clone().unwrap_or_else(|| text().into()))
         })

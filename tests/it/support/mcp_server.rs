@@ -3,12 +3,11 @@
 
 use std::io::{BufRead, BufReader, Write};
 use std::net::{TcpListener, TcpStream};
-use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
 
-use serde_json::{Value, json};
+use serde_json::Value;
 
-use super::Project;
+use super::{McpTools, Project, is_alive};
 
 const RELAY: &str = r#"
 exec 3<>"/dev/tcp/127.0.0.1/$1"
@@ -25,25 +24,32 @@ exec cat <&3
 struct Log {
     pids: Vec<Vec<String>>,
     variables: Vec<String>,
-    calls: Vec<Value>,
 }
 
 pub struct McpServer {
-    port: u16,
+    pub port: u16,
     log: Arc<Mutex<Log>>,
+    pub tools: Arc<McpTools>,
 }
 
 impl McpServer {
-    /// `read_text_file` reads below the project's root.
     pub fn new(project: &Project) -> Self {
+        Self::with(project, McpTools::new(project.path(""), false))
+    }
+
+    pub fn with(project: &Project, tools: McpTools) -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
-        let server = Self { port: listener.local_addr().unwrap().port(), log: Arc::default() };
+        let server = Self {
+            port: listener.local_addr().unwrap().port(),
+            log: Arc::default(),
+            tools: Arc::new(tools),
+        };
         project.write("relay.sh", RELAY);
-        let (root, log) = (project.path(""), server.log.clone());
+        let (tools, log) = (server.tools.clone(), server.log.clone());
         std::thread::spawn(move || {
             for stream in listener.incoming().flatten() {
-                let (root, log) = (root.clone(), log.clone());
-                std::thread::spawn(move || serve(&stream, root, &log));
+                let (tools, log) = (tools.clone(), log.clone());
+                std::thread::spawn(move || serve(&stream, &tools, &log));
             }
         });
         server
@@ -59,63 +65,23 @@ impl McpServer {
         self.log.lock().unwrap().pids.len()
     }
 
-    /// The arguments of each call to `tool`.
     pub fn calls(&self, tool: &str) -> Vec<Value> {
-        let log = self.log.lock().unwrap();
-        log.calls
-            .iter()
-            .filter(|call| call["name"] == tool)
-            .map(|call| call["arguments"].clone())
-            .collect()
+        self.tools.calls(tool)
     }
 
     pub fn has_variable(&self, start: &str) -> bool {
         self.log.lock().unwrap().variables.iter().any(|variable| variable.starts_with(start))
     }
 
-    /// For a test that kills specloom outright, which then cannot end the child that ignores SIGTERM.
-    pub fn end_processes(&self) {
-        for pids in &self.log.lock().unwrap().pids {
-            let child = rustix::process::Pid::from_raw(pids[1].parse().unwrap()).unwrap();
-            rustix::process::kill_process(child, rustix::process::Signal::KILL).unwrap();
-        }
-    }
-
-    /// Whether the relay, or its child that ignores SIGTERM, is alive. A zombie is not.
+    /// Whether the relay, or its child that ignores SIGTERM, is alive.
     pub fn has_processes(&self) -> bool {
         let pids = self.log.lock().unwrap().pids.concat();
         assert!(!pids.is_empty(), "the server never started");
-        pids.iter().any(|pid| match std::fs::read_to_string(format!("/proc/{pid}/stat")) {
-            Ok(stat) => !stat.contains(") Z "),
-            Err(_) => {
-                let pid = rustix::process::Pid::from_raw(pid.parse().unwrap()).unwrap();
-                rustix::process::test_kill_process(pid).is_ok()
-            }
-        })
+        pids.iter().any(|pid| is_alive(pid))
     }
 }
 
-fn tools() -> Value {
-    let tool = |name: &str, read_only: bool, properties: Value| {
-        let schema =
-            json!({"type": "object", "properties": properties, "additionalProperties": false});
-        json!({"name": name, "description": name, "inputSchema": schema, "annotations": {"readOnlyHint": read_only}})
-    };
-    json!([
-        tool("echo", true, json!({"text": {"type": "string"}})),
-        tool(
-            "read_text_file",
-            true,
-            json!({"path": {"type": "string"}, "head": {"type": "number"}})
-        ),
-        tool("refuse", true, json!({})),
-        tool("create", false, json!({"title": {"type": "string"}})),
-        tool("hang", false, json!({})),
-        tool("crash", false, json!({})),
-    ])
-}
-
-fn serve(mut stream: &TcpStream, root: PathBuf, log: &Mutex<Log>) -> Option<()> {
+fn serve(mut stream: &TcpStream, tools: &McpTools, log: &Mutex<Log>) -> Option<()> {
     for line in
         BufReader::new(stream).lines().map_while(Result::ok).take_while(|line| line != "bye")
     {
@@ -125,43 +91,9 @@ fn serve(mut stream: &TcpStream, root: PathBuf, log: &Mutex<Log>) -> Option<()> 
             Some(("env", variable)) => log.variables.push(variable.to_owned()),
             _ => {}
         }
-        let request: Value = serde_json::from_str(&line).unwrap_or_default();
-        let (params, arguments) = (&request["params"], &request["params"]["arguments"]);
-        let text = |text: &str| json!([{"type": "text", "text": text}]);
-        if request["method"] == "tools/call" {
-            log.calls.push(params.clone());
+        for message in tools.answer(&serde_json::from_str(&line).unwrap_or_default())? {
+            writeln!(stream, "{message}").ok()?;
         }
-        let result = match (request["method"].as_str(), params["name"].as_str()) {
-            (Some("initialize"), _) => json!({
-                "protocolVersion": "2025-11-25",
-                "capabilities": {"tools": {}},
-                "serverInfo": {"name": "test", "version": "1"},
-            }),
-            (Some("tools/list"), _) => json!({"tools": tools()}),
-            (_, Some("echo")) => {
-                json!({"content": text(arguments["text"].as_str().unwrap_or("nothing"))})
-            }
-            (_, Some("read_text_file")) => {
-                match std::fs::read_to_string(root.join(arguments["path"].as_str()?)) {
-                    Ok(content) => {
-                        json!({"content": text(&content), "structuredContent": {"content": content}})
-                    }
-                    Err(cause) => json!({"content": text(&cause.to_string()), "isError": true}),
-                }
-            }
-            (_, Some("refuse")) => json!({"content": text("not today"), "isError": true}),
-            (_, Some("create")) => {
-                arguments["title"]
-                    .as_str()
-                    .iter()
-                    .for_each(|path| std::fs::write(root.join(path), "created").unwrap());
-                json!({"content": [], "structuredContent": {"number": log.calls.len()}})
-            }
-            (_, Some("crash")) => return None,
-            _ => continue,
-        };
-        writeln!(stream, "{}", json!({"jsonrpc": "2.0", "id": request["id"], "result": result}))
-            .ok()?;
     }
     None
 }

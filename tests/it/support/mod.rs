@@ -1,13 +1,17 @@
 mod mcp_server;
+mod mcp_tools;
 mod project;
 mod provider;
+mod web;
 
 use std::path::Path;
 use std::time::{Duration, Instant};
 
 pub use mcp_server::McpServer;
+pub use mcp_tools::McpTools;
 pub use project::{Output, Project};
 pub use provider::{Asked, Provider, Reply};
+pub use web::{Request, Web, response};
 
 pub fn repository() -> &'static Path {
     Path::new(env!("CARGO_MANIFEST_DIR"))
@@ -20,6 +24,17 @@ pub fn wait_until(what: &str, mut holds: impl FnMut() -> bool) {
     while !holds() {
         assert!(Instant::now() < deadline, "gave up waiting until {what}");
         std::thread::sleep(Duration::from_millis(5));
+    }
+}
+
+/// A zombie is not.
+pub fn is_alive(pid: &str) -> bool {
+    match std::fs::read_to_string(format!("/proc/{pid}/stat")) {
+        Ok(stat) => !stat.contains(") Z "),
+        Err(_) => {
+            let pid = rustix::process::Pid::from_raw(pid.parse().unwrap()).unwrap();
+            rustix::process::test_kill_process(pid).is_ok()
+        }
     }
 }
 

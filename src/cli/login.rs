@@ -1,0 +1,81 @@
+//! `tools login` and `tools logout`.
+
+use std::io::IsTerminal;
+use std::process::{Command, Stdio};
+
+use super::args::ServerArgs;
+use super::console::{self, plain};
+use super::session::Session;
+use super::{Exit, Invalid};
+use crate::config;
+use crate::engine::Project;
+use crate::finding::Finding;
+use crate::text::words::suggest;
+use crate::tools::mcp::{Login, Server};
+
+pub async fn login(
+    session: &Session,
+    ServerArgs { server: name }: &ServerArgs,
+) -> Result<Exit, Invalid> {
+    let project = session.open(None, &[])?;
+    let server = find(&project, name)?;
+    let logging_in = async {
+        let login: Login = server.log_in().await?;
+        console::say(&plain(format!("To log in to `{name}`, open this address:\n{}", login.url)));
+        open_browser(login.url.as_str());
+        login.finish().await.map(|()| format!("Logged in to `{name}`."))
+    };
+    Ok(conclude(logging_in.await.map_err(|why| format!("cannot log in to `{name}`: {why}"))))
+}
+
+pub fn logout(
+    session: &Session,
+    ServerArgs { server: name }: &ServerArgs,
+) -> Result<Exit, Invalid> {
+    let project = session.open(None, &[])?;
+    Ok(conclude(match find(&project, name)?.log_out() {
+        Ok(true) => Ok(format!("Logged out of `{name}`.")),
+        Ok(false) => Ok(format!("There was no login to `{name}`.")),
+        Err(why) => Err(format!("cannot log out of `{name}`: {why}")),
+    }))
+}
+
+fn find<'a>(project: &'a Project, name: &str) -> Result<&'a Server, Finding> {
+    let refusal = |message: String| Finding::error("usage/server", message);
+    let server = project.servers.get(name).ok_or_else(|| {
+        refusal(format!("there is no server `{name}`"))
+            .hint(suggest(name, project.config.servers.keys()))
+    })?;
+    if project.config.servers[name].command.is_some() {
+        let finding =
+            refusal(format!("`{name}` is a program, and only a server with a `url` has a login"));
+        return Err(finding.hint("give it a key with `env_keys`"));
+    }
+    Ok(server)
+}
+
+fn conclude(outcome: Result<String, String>) -> Exit {
+    match &outcome {
+        Ok(message) => console::say(&plain(message)),
+        Err(message) => console::error(message),
+    }
+    if outcome.is_ok() { Exit::Clean } else { Exit::Failed }
+}
+
+/// The address has been printed, so nothing is lost if this fails.
+fn open_browser(url: &str) {
+    let usual = match std::env::consts::OS {
+        "macos" => "open",
+        "windows" => "explorer",
+        _ => "xdg-open",
+    };
+    let browser = config::variable("BROWSER")
+        .or_else(|| std::io::stderr().is_terminal().then(|| usual.into()));
+    let Some(browser) = browser else { return };
+    let _ = Command::new(browser)
+        .arg(url)
+        .stdin(Stdio::null())
+        .stdout(Stdio::null())
+        .stderr(Stdio::null())
+        .spawn();
+}

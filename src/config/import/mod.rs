@@ -1,0 +1,72 @@
+//! MCP servers from the files of other programs: Claude Code, VS Code, Cursor, and a list form.
+
+mod entry;
+
+use std::path::Path;
+
+use indexmap::IndexMap;
+use serde_json::Value;
+
+use super::server::NOT_IN_NAMES;
+use super::{BUILT_IN_SERVERS, Config, Server};
+use crate::finding::Finding;
+use crate::text::Source;
+
+/// The servers in one file, under the names that they go by here. One that cannot be used is among
+/// them, with its obstacle. `root` is what `${workspaceFolder}` stands for.
+pub fn read(source: &Source, root: &Path) -> Result<IndexMap<String, Server>, Finding> {
+    let wrong = |why: String, line| Finding::error("config/import", why).at(&source.path, line);
+    let file: Value = jsonc_parser::parse_to_serde_value(&source.text, &Default::default())
+        .map_err(|error| {
+            wrong(format!("this is not JSON: {}", error.kind()), Some(error.line_display()))
+        })?;
+    // The last is where VS Code's settings.json has them.
+    let listed = ["/mcpServers", "/servers", "/mcp/servers"].iter().find_map(|at| file.pointer(at));
+    let entries: Vec<(&str, &Value)> = match listed {
+        Some(Value::Object(map)) => map.iter().map(|(name, one)| (name.as_str(), one)).collect(),
+        Some(Value::Array(list)) => {
+            let named = list.iter().enumerate().map(|(index, one)| {
+                let name = one["id"].as_str().or(one["name"].as_str());
+                name.map(|name| (name, one))
+                    .ok_or_else(|| wrong(format!("server {} has no `id`", index + 1), None))
+            });
+            named.collect::<Result<_, _>>()?
+        }
+        None if file.is_null() || file.as_object().is_some_and(|map| map.is_empty()) => Vec::new(),
+        _ => {
+            let finding = wrong("this file lists no MCP servers".into(), None);
+            return Err(finding.hint("they go under `mcpServers` or `servers`"));
+        }
+    };
+    let servers = entries.into_iter().filter(|(name, entry)| !name.is_empty() && entry.is_object());
+    Ok(servers.map(|(name, one)| (own_name(name), entry::read(one, &source.path, root))).collect())
+}
+
+fn own_name(written: &str) -> String {
+    let name = written.replace(NOT_IN_NAMES, "-");
+    if BUILT_IN_SERVERS.contains(&name.as_str()) { format!("{name}-mcp") } else { name }
+}
+
+impl Config {
+    /// Adds the servers of `import_servers`. Of two with one name, the earlier stays.
+    pub fn import(
+        &mut self,
+        root: &Path,
+        open: impl Fn(&str) -> Result<Option<Source>, String>,
+    ) -> Result<(), Finding> {
+        for path in &self.import_servers {
+            let source = open(path).map_err(|why| {
+                Finding::error("config/import", why).hint("it is listed under `import_servers`")
+            })?;
+            // Such files are often one person's own, and absent from other clones.
+            let Some(source) = source else {
+                self.absent_imports.push(path.clone());
+                continue;
+            };
+            for (name, server) in read(&source, root)? {
+                self.servers.entry(name).or_insert(server);
+            }
+        }
+        Ok(())
+    }
+}

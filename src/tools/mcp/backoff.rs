@@ -1,0 +1,99 @@
+//! When a server that is down may be tried again. Time is passed in, so that tests need not wait.
+
+use std::time::Duration;
+
+use tokio::time::Instant;
+
+const FIRST_WAIT: Duration = Duration::from_millis(250);
+const LONGEST_WAIT: Duration = Duration::from_secs(4);
+/// How long calls wait for a server that was lost to come back.
+const PATIENCE: Duration = Duration::from_secs(10);
+
+#[derive(Default)]
+pub struct Backoff {
+    /// Failed starts and crashes since a call was last answered.
+    setbacks: u32,
+    not_before: Option<Instant>,
+    patient_until: Option<Instant>,
+    /// Why the last start failed, if it did.
+    failure: Option<String>,
+}
+
+impl Backoff {
+    /// When to try next, or the last failure for a caller that should not wait for that.
+    pub fn next_try(&self, now: Instant) -> Result<Instant, String> {
+        let at = self.not_before.unwrap_or(now).max(now);
+        match &self.failure {
+            Some(message) if at > now && self.patient_until.is_none_or(|until| at > until) => {
+                Err(message.clone())
+            }
+            _ => Ok(at),
+        }
+    }
+
+    pub fn started(&mut self) {
+        (self.failure, self.patient_until) = (None, None);
+    }
+
+    /// One that was working is started again at once.
+    pub fn lost(&mut self, was_working: bool, now: Instant) {
+        if was_working {
+            *self = Self::default();
+        } else {
+            self.set_back(now);
+        }
+        self.patient_until = Some(now + PATIENCE);
+    }
+
+    /// Returns whether the caller should stay for another try.
+    pub fn failed(&mut self, message: &str, may_pass: bool, now: Instant) -> bool {
+        self.set_back(now);
+        self.failure = Some(message.to_owned());
+        self.patient_until.take_if(|_| !may_pass);
+        self.next_try(now).is_ok()
+    }
+
+    fn set_back(&mut self, now: Instant) {
+        self.not_before = Some(now + (FIRST_WAIT * (1 << self.setbacks.min(8))).min(LONGEST_WAIT));
+        self.setbacks = self.setbacks.saturating_add(1);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_server_that_never_started_fails_at_once_and_is_tried_again_later() {
+        let (mut backoff, now) = (Backoff::default(), Instant::now());
+        for _ in 0..100 {
+            assert!(!backoff.failed("no", true, now));
+        }
+        assert_eq!(backoff.next_try(now), Err("no".into()));
+        assert_eq!(backoff.next_try(now + LONGEST_WAIT), Ok(now + LONGEST_WAIT));
+    }
+
+    #[test]
+    fn a_lost_server_is_waited_for_with_longer_and_longer_pauses() {
+        let (mut backoff, start) = (Backoff::default(), Instant::now());
+        backoff.lost(true, start);
+        let mut tries = vec![backoff.next_try(start).unwrap()];
+        while let Some(&now) = tries.last().filter(|now| backoff.failed("no", true, **now)) {
+            tries.push(backoff.next_try(now).unwrap());
+        }
+        let after: Vec<_> = tries.iter().map(|at| (*at - start).as_millis()).collect();
+        assert_eq!(after, [0, 250, 750, 1750, 3750, 7750]);
+    }
+
+    #[test]
+    fn only_an_answer_ends_a_run_of_crashes() {
+        let (mut backoff, now) = (Backoff::default(), Instant::now());
+        for wait in [250, 500, 1000] {
+            backoff.lost(false, now);
+            assert_eq!(backoff.next_try(now), Ok(now + Duration::from_millis(wait)));
+            backoff.started();
+        }
+        backoff.lost(true, now);
+        assert_eq!(backoff.next_try(now), Ok(now));
+    }
+}

@@ -1,0 +1,139 @@
+//! One server's tokens: a file in the user's own state folder, outside every project.
+
+use std::fs::{self, DirBuilder, File};
+use std::io::{self, ErrorKind, Write};
+use std::path::PathBuf;
+
+use async_trait::async_trait;
+use reqwest::Url;
+use rmcp::transport::auth::StoredCredentials;
+use rmcp::transport::{AuthError, CredentialRefreshGuard, CredentialStore};
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+
+use crate::answers::Key;
+use crate::config;
+
+const VERSION: u64 = 1;
+
+#[derive(Clone)]
+pub struct Store {
+    folder: PathBuf,
+    key: Key,
+}
+
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Kept {
+    version: u64,
+    pub credentials: Option<StoredCredentials>,
+    /// What the authorization server gave us when we registered.
+    pub client_secret: Option<String>,
+    /// The server's `WWW-Authenticate` at the login, which says where its metadata is.
+    pub challenge: Option<String>,
+}
+
+impl Store {
+    /// Tokens go by the whole address, so that no other server is ever sent them.
+    pub fn of(url: &Url) -> Result<Self, String> {
+        let state =
+            config::variable("XDG_STATE_HOME").map(PathBuf::from).filter(|path| path.is_absolute());
+        let state = state.or_else(|| Some(std::env::home_dir()?.join(".local/state")));
+        let state = state.ok_or("there is nowhere to keep a login; set HOME or XDG_STATE_HOME")?;
+        Ok(Self { folder: state.join("specloom/oauth"), key: Key::of(url.as_str()) })
+    }
+
+    /// A damaged file is no login, and the next one replaces it.
+    pub fn read(&self) -> Result<Kept, String> {
+        let path = self.path("json");
+        let kept: Value = match fs::read(&path) {
+            Ok(bytes) => serde_json::from_slice(&bytes).unwrap_or_default(),
+            Err(cause) if cause.kind() == ErrorKind::NotFound => Value::Null,
+            Err(cause) => return Err(format!("cannot read `{}`: {cause}", path.display())),
+        };
+        if kept["version"].as_u64().is_some_and(|version| version > VERSION) {
+            return Err(format!("`{}` is from a newer specloom; upgrade", path.display()));
+        }
+        Ok(serde_json::from_value(kept).unwrap_or_default())
+    }
+
+    pub fn update(&self, change: impl FnOnce(&mut Kept)) -> Result<(), String> {
+        let mut kept = Kept { version: VERSION, ..self.read()? };
+        change(&mut kept);
+        self.write("json", &serde_json::to_vec_pretty(&kept).unwrap_or_default())
+    }
+
+    /// Keeps what a run was refused for. It has a file of its own, so as not to race with a refresh.
+    pub fn note_challenge(&self, challenge: Option<String>) -> Result<(), String> {
+        challenge.map_or(Ok(()), |challenge| self.write("refused", challenge.as_bytes()))
+    }
+
+    pub fn noted_challenge(&self) -> Option<String> {
+        fs::read_to_string(self.path("refused")).ok()
+    }
+
+    /// Returns whether there was such a file.
+    pub fn remove(&self, ending: &str) -> Result<bool, String> {
+        match fs::remove_file(self.path(ending)) {
+            Ok(()) => Ok(true),
+            Err(cause) if cause.kind() == ErrorKind::NotFound => Ok(false),
+            Err(cause) => Err(format!("cannot remove `{}`: {cause}", self.path(ending).display())),
+        }
+    }
+
+    /// What must be masked in messages.
+    pub fn secrets(&self) -> Vec<String> {
+        let kept = self.read().unwrap_or_default();
+        let tokens = json!(kept.credentials.and_then(|one| one.token_response));
+        let tokens =
+            ["access_token", "refresh_token"].map(|key| tokens[key].as_str().map(str::to_owned));
+        tokens.into_iter().chain([kept.client_secret]).flatten().collect()
+    }
+
+    fn path(&self, ending: &str) -> PathBuf {
+        self.folder.join(format!("{}.{ending}", self.key))
+    }
+
+    fn write(&self, ending: &str, bytes: &[u8]) -> Result<(), String> {
+        let write = || -> io::Result<()> {
+            let mut folder = DirBuilder::new();
+            #[cfg(unix)]
+            std::os::unix::fs::DirBuilderExt::mode(&mut folder, 0o700);
+            folder.recursive(true).create(&self.folder)?;
+            // It is made for its owner alone.
+            let mut draft = tempfile::NamedTempFile::new_in(&self.folder)?;
+            draft.write_all(bytes)?;
+            draft.as_file().sync_all()?;
+            Ok(draft.persist(self.path(ending)).map(drop)?)
+        };
+        write().map_err(|cause| format!("cannot write in `{}`: {cause}", self.folder.display()))
+    }
+}
+
+#[async_trait]
+impl CredentialStore for Store {
+    async fn load(&self) -> Result<Option<StoredCredentials>, AuthError> {
+        self.read().map(|kept| kept.credentials).map_err(AuthError::CredentialStoreError)
+    }
+
+    async fn save(&self, credentials: StoredCredentials) -> Result<(), AuthError> {
+        self.update(|kept| kept.credentials = Some(credentials))
+            .map_err(AuthError::CredentialStoreError)
+    }
+
+    async fn clear(&self) -> Result<(), AuthError> {
+        self.remove("json").map(drop).map_err(AuthError::CredentialStoreError)
+    }
+
+    /// A refresh token may be good only once, so two runs must not spend it together.
+    async fn acquire_refresh_guard(&self) -> Result<Option<CredentialRefreshGuard>, AuthError> {
+        let path = self.path("lock");
+        let locking = tokio::task::spawn_blocking(|| {
+            let file = File::create(path)?;
+            file.lock().map(|()| file)
+        });
+        let locked = locking.await.unwrap_or_else(|error| Err(error.into()));
+        let file = locked.map_err(|cause| AuthError::CredentialStoreError(cause.to_string()))?;
+        Ok(Some(CredentialRefreshGuard::new(file)))
+    }
+}

@@ -1,0 +1,162 @@
+//! A server over streamable HTTP: the transport, and what its errors mean.
+
+use std::error::Error;
+use std::time::Duration;
+
+use reqwest::Url;
+use reqwest::header::{AUTHORIZATION, HeaderMap};
+use rmcp::service::{ClientInitializeError, ClientLifecycleMode, ClientServiceExt, ServiceError};
+use rmcp::transport::common::client_side_sse::ExponentialBackoff;
+use rmcp::transport::streamable_http_client::{
+    StreamableHttpClientTransportConfig, StreamableHttpError,
+};
+use rmcp::transport::{AuthClient, DynamicTransportError, StreamableHttpClientTransport};
+
+use super::handler::Handler;
+use super::oauth::{self, Store};
+use super::session::Service;
+use crate::config::OAuth;
+use crate::llm::http::root_cause;
+use crate::text::words::shorten;
+use crate::tools::{Failure, FailureKind, web};
+
+/// rmcp would try for ever to resume a stream, and so keep a call to a dead server waiting.
+const STREAM_RESUMES: usize = 3;
+const FIRST_RESUME: Duration = Duration::from_millis(250);
+/// `--jobs` is the real limit.
+const MOST_REQUESTS: usize = 1024;
+
+pub struct Remote {
+    pub name: String,
+    pub url: Url,
+    pub headers: HeaderMap,
+    pub oauth: OAuth,
+}
+
+pub enum Trouble {
+    /// It wants a login, or a wider one. This holds its `WWW-Authenticate`, if it sent one.
+    Unauthorized(Option<String>),
+    /// Nothing was sent.
+    Unreachable(String),
+    /// It turned the request away, and so did nothing.
+    Rejected(String),
+    /// It may have done what was asked.
+    Broken(String),
+}
+
+impl Remote {
+    pub async fn serve(
+        &self,
+        lifecycle: ClientLifecycleMode,
+        with_login: bool,
+    ) -> Result<Result<Service, ClientInitializeError>, Failure> {
+        let mut resumes = ExponentialBackoff::default();
+        (resumes.max_times, resumes.base_duration) = (Some(STREAM_RESUMES), FIRST_RESUME);
+        let mut config = StreamableHttpClientTransportConfig::with_uri(self.url.as_str())
+            .max_concurrent_requests(MOST_REQUESTS)
+            .custom_headers(self.headers.iter().map(|(a, b)| (a.clone(), b.clone())).collect());
+        config.retry_config = std::sync::Arc::new(resumes);
+        let client = web::client(&self.url)?;
+        let login =
+            if with_login && !self.has_own_key() { oauth::resume(self).await? } else { None };
+        Ok(match login {
+            Some(login) => {
+                let transport = StreamableHttpClientTransport::with_client(
+                    AuthClient::new(client, login),
+                    config,
+                );
+                Handler::new().serve_with_lifecycle(transport, lifecycle).await
+            }
+            None => {
+                let transport = StreamableHttpClientTransport::with_client(client, config);
+                Handler::new().serve_with_lifecycle(transport, lifecycle).await
+            }
+        })
+    }
+
+    pub fn has_own_key(&self) -> bool {
+        self.headers.contains_key(AUTHORIZATION)
+    }
+
+    /// Messages hold the origin alone, as the rest of a URL may be a secret.
+    pub fn failure(&self, trouble: Trouble) -> Failure {
+        let (name, origin) = (&self.name, self.url.origin().ascii_serialization());
+        let (kind, message) = match trouble {
+            Trouble::Unauthorized(_) if self.has_own_key() => {
+                (FailureKind::Fatal, format!("{origin} refused its `Authorization` header"))
+            }
+            Trouble::Unauthorized(challenge) => {
+                // A login asks for what was missing here. Without the note it asks for the usual.
+                let _ = Store::of(&self.url).and_then(|store| store.note_challenge(challenge));
+                let fix =
+                    format!("run `specloom tools login {name}`, or give it a key under `headers`");
+                (FailureKind::Fatal, format!("{origin} asks for a login; {fix}"))
+            }
+            Trouble::Unreachable(why) => (
+                FailureKind::Error,
+                format!("cannot reach {origin}: {why}; is the server running there?"),
+            ),
+            Trouble::Rejected(why) if self.url.path().ends_with("/sse") => {
+                let fix =
+                    "its address looks like the old SSE transport; give its streamable HTTP one";
+                (FailureKind::Error, format!("{origin} answered {why}; {fix}"))
+            }
+            Trouble::Rejected(why) => (FailureKind::Error, format!("{origin} answered {why}")),
+            Trouble::Broken(why) => (FailureKind::Lost, format!("{origin} gave no answer: {why}")),
+        };
+        Failure::new(kind, message)
+    }
+}
+
+impl Trouble {
+    pub fn of_start(error: &ClientInitializeError) -> Self {
+        match error {
+            ClientInitializeError::LegacyFallbackFailed { fallback, .. } => {
+                Self::of_start(fallback)
+            }
+            ClientInitializeError::TransportError { error, .. } => Self::of_transport(error),
+            error => Self::Rejected(format!("with an error: {error}")),
+        }
+    }
+
+    pub fn of_call(error: &ServiceError) -> Self {
+        match error {
+            ServiceError::TransportSend(error) => Self::of_transport(error),
+            ServiceError::McpError(error) => {
+                Self::Rejected(format!("with an error: {}", error.message))
+            }
+            error => Self::Broken(error.to_string()),
+        }
+    }
+
+    fn of_transport(error: &DynamicTransportError) -> Self {
+        let first: &(dyn Error + 'static) = error.error.as_ref();
+        let mut causes = std::iter::successors(Some(first), |cause| (*cause).source());
+        let Some(error) =
+            causes.find_map(|one| one.downcast_ref::<StreamableHttpError<reqwest::Error>>())
+        else {
+            return Self::Broken(first.to_string());
+        };
+        if let Some(challenge) = error.auth_challenge() {
+            return Self::Unauthorized(Some(challenge.to_owned()));
+        }
+        match error {
+            StreamableHttpError::Client(cause) if cause.is_connect() => {
+                Self::Unreachable(root_cause(cause))
+            }
+            StreamableHttpError::Client(cause) => Self::Broken(root_cause(cause)),
+            StreamableHttpError::Auth(cause) => Self::Unreachable(cause.to_string()),
+            StreamableHttpError::HttpStatus(cause) if cause.status == 429 => {
+                Self::Rejected(cause.to_string())
+            }
+            // rmcp gives other statuses only as text.
+            StreamableHttpError::UnexpectedServerResponse(text) if text.starts_with("HTTP 401") => {
+                Self::Unauthorized(None)
+            }
+            StreamableHttpError::UnexpectedServerResponse(text) if text.starts_with("HTTP ") => {
+                Self::Rejected(shorten(text.trim_end_matches([':', ' ']), 2000).into())
+            }
+            error => Self::Broken(error.to_string()),
+        }
+    }
+}

@@ -1,0 +1,183 @@
+//! The fence in Landlock's terms. Landlock only grants, and only files and whole folders, so a
+//! folder that holds something fenced off is granted piece by piece.
+
+use std::collections::HashSet;
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use landlock::{
+    ABI, Access, AccessFs, CompatLevel, Compatible, PathBeneath, PathFd, Ruleset, RulesetAttr,
+    RulesetCreatedAttr, RulesetError,
+};
+use serde::{Deserialize, Serialize};
+use tempfile::TempDir;
+
+use super::Program;
+use crate::adr;
+use crate::tools::Call;
+use crate::workspace::{Fence, View, path};
+
+/// The first that can keep a file from being truncated, in Linux 6.2.
+const NEEDED: ABI = ABI::V3;
+const SYSTEM: [&str; 11] = [
+    "/bin",
+    "/etc",
+    "/lib",
+    "/lib32",
+    "/lib64",
+    "/nix/store",
+    "/opt",
+    "/proc",
+    "/sbin",
+    "/sys",
+    "/usr",
+];
+const DEVICES: [&str; 5] = ["/dev/null", "/dev/zero", "/dev/full", "/dev/random", "/dev/urandom"];
+/// What a program in `PREFIX/bin` needs of `PREFIX`.
+const BESIDE_PROGRAMS: [&str; 3] = ["lib", "libexec", "pyvenv.cfg"];
+
+#[derive(Default, Serialize, Deserialize)]
+struct Grants {
+    /// Where the names of files can be seen.
+    list: PathBuf,
+    read: Vec<PathBuf>,
+    write: Vec<PathBuf>,
+}
+
+/// Holds the list of grants and the program's temporary folder, until it is dropped.
+pub struct Sandbox {
+    _folder: TempDir,
+}
+
+impl Sandbox {
+    pub fn around(program: &mut Program, call: Call) -> Result<Self, String> {
+        let (view, fence, root) = (call.view, &call.toolbox.fence, call.toolbox.disk.root());
+        let records =
+            adr::finder(call.toolbox.disk.clone(), Fence::new(&call.toolbox.config, &[])?)();
+        let plain = Fence::new(&call.toolbox.config, &[])?;
+        let mut survey = Survey { view, fence, plain, records, root, grants: Grants::default() };
+        survey.folder("");
+        let on_path = std::env::split_paths(&std::env::var_os("PATH").unwrap_or_default())
+            .filter(|folder| folder.is_absolute())
+            .flat_map(|bin| {
+                BESIDE_PROGRAMS.map(|name| bin.join("..").join(name)).into_iter().chain([bin])
+            })
+            .collect::<Vec<_>>();
+        let outside = SYSTEM.iter().map(PathBuf::from).chain(on_path).chain([program.path.clone()]);
+        outside.filter(|path| path.is_absolute()).for_each(|path| survey.outside(&path));
+        let mut grants = Grants { list: root.to_owned(), ..survey.grants };
+        let mut prepare = || {
+            let folder = TempDir::with_prefix("specloom-")?;
+            let (scratch, file) = (folder.path().join("tmp"), folder.path().join("grants.json"));
+            fs::create_dir(&scratch)?;
+            program.variables.push(("TMPDIR".into(), scratch.to_string_lossy().into()));
+            let open = DEVICES.iter().map(PathBuf::from).chain([scratch]);
+            grants.read.extend(open.clone());
+            grants.write.extend(open);
+            fs::write(&file, serde_json::to_vec(&grants)?)?;
+            program.limits.grants = Some(file);
+            std::io::Result::Ok(Self { _folder: folder })
+        };
+        prepare().map_err(|cause| format!("cannot prepare the sandbox: {cause}"))
+    }
+}
+
+struct Survey<'a> {
+    view: &'a View,
+    fence: &'a Fence,
+    /// The fence searches for folders of decision records before each refusal, which is too slow
+    /// for every file. So it is asked only about what lies in `records`, or passes `plain`.
+    plain: Fence,
+    records: Vec<String>,
+    root: &'a Path,
+    grants: Grants,
+}
+
+impl Survey<'_> {
+    /// Grants what may be read and written in a folder, and says whether that is all of it.
+    fn folder(&mut self, folder: &str) -> (bool, bool) {
+        let listed = self.view.list(folder).unwrap_or_default();
+        let visible: HashSet<String> = listed.into_iter().map(|(path, _)| path).collect();
+        let (mut readable, mut writable) = (true, self.may_fill(folder));
+        let before = (self.grants.read.len(), self.grants.write.len());
+        for entry in fs::read_dir(self.root.join(folder)).into_iter().flatten().flatten() {
+            let (name, kind) = (entry.file_name(), entry.file_type());
+            // A grant on a link would go to its target, which is judged where it lies.
+            let Some(kind) = kind.ok().filter(|kind| !kind.is_symlink()) else { continue };
+            let inner = path::join(folder, &name.to_string_lossy());
+            let (read, write) = match (kind.is_dir(), visible.contains(&inner)) {
+                (true, true) => self.folder(&inner),
+                (true, false) => self.grant(&inner, false, self.may_fill(&inner)),
+                (false, read) => self.grant(&inner, read, self.may_write(&inner)),
+            };
+            (readable, writable) = (readable && read, writable && write);
+        }
+        if readable {
+            self.grants.read.truncate(before.0);
+        }
+        if writable {
+            self.grants.write.truncate(before.1);
+        }
+        self.grant(folder, readable, writable)
+    }
+
+    fn may_write(&self, file: &str) -> bool {
+        let is_record = self.records.iter().any(|folder| path::within(folder, file));
+        (is_record || self.plain.check_write(file).is_ok()) && self.fence.check_write(file).is_ok()
+    }
+
+    /// Whether files of any name and depth may be made in it.
+    fn may_fill(&self, folder: &str) -> bool {
+        ["_", "_/_"].iter().all(|any| self.may_write(&path::join(folder, any)))
+    }
+
+    fn grant(&mut self, path: &str, read: bool, write: bool) -> (bool, bool) {
+        self.grants.read.extend(read.then(|| self.root.join(path)));
+        self.grants.write.extend(write.then(|| self.root.join(path)));
+        (read, write)
+    }
+
+    /// Lets a path be read, less the project if that lies below it, as it does in `/usr/src/app`.
+    fn outside(&mut self, path: &Path) {
+        let Ok(real) = path.canonicalize() else { return };
+        if real.starts_with(self.root) {
+            return;
+        }
+        if !self.root.starts_with(&real) {
+            return self.grants.read.push(real);
+        }
+        let entries = fs::read_dir(real).into_iter().flatten().flatten();
+        for entry in entries.filter(|entry| !entry.path().is_symlink()) {
+            self.outside(&entry.path());
+        }
+    }
+}
+
+/// Confines this process, and so the program that it becomes.
+pub(super) fn enter(grants: &Path) -> Result<(), String> {
+    let read = || std::io::Result::Ok(serde_json::from_slice::<Grants>(&fs::read(grants)?)?);
+    let grants = read().map_err(|cause| format!("cannot read the sandbox's grants: {cause}"))?;
+    restrict(&grants).map_err(|cause| {
+        format!("`sandbox` needs Landlock as in Linux 6.2 or later, so nothing was run: {cause}")
+    })
+}
+
+fn restrict(grants: &Grants) -> Result<(), RulesetError> {
+    let ruleset = Ruleset::default().set_compatibility(CompatLevel::HardRequirement);
+    let mut ruleset = ruleset.handle_access(AccessFs::from_all(NEEDED))?.create()?;
+    let write = AccessFs::from_write(NEEDED) & !(AccessFs::MakeBlock | AccessFs::MakeChar);
+    let rules = [
+        (std::slice::from_ref(&grants.list), AccessFs::ReadDir.into()),
+        (&grants.read[..], AccessFs::from_read(NEEDED)),
+        (&grants.write[..], write),
+    ];
+    for (paths, access) in rules {
+        // Opening a pipe or a socket this way does not wait. What has gone since needs no grant.
+        for (path, opened) in paths.iter().filter_map(|path| Some((path, PathFd::new(path).ok()?)))
+        {
+            let access = if path.is_dir() { access } else { access & AccessFs::from_file(NEEDED) };
+            ruleset = ruleset.add_rule(PathBeneath::new(opened, access))?;
+        }
+    }
+    ruleset.restrict_self().map(drop)
+}
