@@ -6,7 +6,5 @@ servers:
   files:
     command: npx
     args: [-y, "@modelcontextprotocol/server-filesystem@2026.8.31", .]
-  tracker:
-    command: npx
-    args: [-y, "@modelcontextprotocol/server-github@2025.4.8"]
-    env: { GITHUB_PERSONAL_ACCESS_TOKEN: "${GITHUB_TOKEN}" }
+
+import_servers: [.mcp.json]

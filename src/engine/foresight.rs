@@ -7,107 +7,139 @@ use serde_json::Value as Json;
 use tokio_util::sync::CancellationToken;
 
 use super::Run;
+use super::once::Once;
 use super::schedule::Frame;
 use crate::template::{self, Context, Data, Uses, Value};
 use crate::text::glob::name_matches;
 use crate::text::schema::Schema;
+use crate::tools::{Tool, builtin};
 use crate::workflow::{Action, ItemList, OnError, Plan, Step};
 use crate::workspace::Author;
 
-/// A step that is not surely skipped.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Need {
+    /// The run may well pass without it.
+    Optional,
+    /// Data decides whether it runs.
+    Possible,
+    Certain,
+}
+
+/// A step that may reach outside, and is not surely skipped.
 pub struct Foreseen<'a> {
+    run: &'a Run,
     pub plan: &'a Arc<Plan>,
     pub step: &'a Step,
     /// The inputs of its workflow, if they are known.
     inputs: Option<Value>,
-    /// Whether the run may well pass without it.
-    pub is_optional: bool,
+    pub need: Need,
 }
 
 pub fn steps<'a>(run: &'a Run, plan: &'a Arc<Plan>, inputs: Value) -> Vec<Foreseen<'a>> {
     let mut found = Vec::new();
     // Each workflow is entered once for each step that calls it, which also ends a recursion.
     let mut entered = HashSet::new();
-    let mut waiting = vec![(plan, Some(inputs), false)];
-    while let Some((plan, inputs, is_optional)) = waiting.pop() {
-        for step in plan.graph.node_weights() {
-            // Unknown inputs may well turn it off.
-            let is_in_doubt = inputs.is_none() && step.condition.is_some();
-            let is_optional =
-                is_optional || is_in_doubt || matches!(step.on_error, OnError::Continue);
-            let foreseen = Foreseen { plan, step, inputs: inputs.clone(), is_optional };
-            if foreseen.is_surely_skipped(run) {
-                continue;
-            }
-            let callees = foreseen.callees(run).into_iter();
+    let mut waiting = vec![(plan, Some(inputs), Need::Certain)];
+    while let Some((plan, inputs, need)) = waiting.pop() {
+        for step in plan.graph.node_weights().filter(|step| may_reach_outside(step)) {
+            let mut one = Foreseen { run, plan, step, inputs: inputs.clone(), need };
+            let Some(own) = one.own_need() else { continue };
+            one.need = need.min(own);
+            let callees = one.callees().into_iter();
             waiting.extend(
-                callees.filter(|(callee, ..)| entered.insert((&plan.name, &step.id, &callee.name))),
+                callees.filter(|(callee, ..)| entered.insert((&plan.path, &step.id, &callee.name))),
             );
-            found.push(foreseen);
+            found.push(one);
         }
     }
     found
 }
 
+fn may_reach_outside(step: &Step) -> bool {
+    let Action::Tool { name, .. } = &step.action else { return true };
+    builtin::find(name).is_none_or(|tool| tool.spec().reach.is_external())
+}
+
 impl<'a> Foreseen<'a> {
     /// What `data` will render to, if nothing that happens in the run can change that.
-    pub fn settled(&self, run: &Run, data: &Data, schema: Schema) -> Option<Json> {
+    pub fn settled(&self, data: &Data, schema: Schema) -> Option<Json> {
         self.inputs.as_ref()?;
-        self.evaluate(run, &data.uses(), |context| data.render(context, schema))
+        self.evaluate(&data.uses(), None, |context| data.render(context, schema))
     }
 
     fn evaluate<T>(
         &self,
-        run: &Run,
         uses: &Uses,
+        item: Option<(&str, &Value, usize)>,
         render: impl FnOnce(&Context) -> Result<T, String>,
     ) -> Option<T> {
-        if !uses.steps.is_empty() || uses.item {
+        if !uses.steps.is_empty() || (uses.item && item.is_none()) {
             return None;
         }
         let inputs = self.inputs.clone().unwrap_or_default();
-        let frame = Frame::new(run, self.plan, inputs, None, CancellationToken::new());
+        let frame = Frame::new(self.run, self.plan, inputs, None, CancellationToken::new());
         let view = frame.view(Author::Workflow, None);
-        let rendered = render(&frame.context(view.clone(), &Value::from(()), None));
+        let rendered = render(&frame.context(view.clone(), &Value::from(()), item));
         // An earlier step may write what it read.
         rendered.ok().filter(|_| view.files_read().is_empty())
     }
 
-    fn is_surely_skipped(&self, run: &Run) -> bool {
-        let is_off = self.step.condition.as_ref().is_some_and(|condition| {
-            (condition.uses.model
-                && run.project.model.is_none()
-                && !condition.uses.steps.is_empty())
-                || self.evaluate(run, &condition.uses, |context| condition.truth(context))
-                    == Some(false)
-        });
-        is_off
-            || self.step.each.as_ref().is_some_and(|each| match &each.list {
-                ItemList::Written(list) => matches!(list, Data::List(items) if items.is_empty()),
-                ItemList::Computed(list) => {
-                    let value = self.evaluate(run, &list.uses, |context| list.value(context));
-                    value.is_some_and(|value| value.len() == Some(0))
-                }
-            })
+    /// None if it is surely skipped.
+    fn own_need(&self) -> Option<Need> {
+        let mut need = if self.step.each.is_some() { Need::Possible } else { Need::Certain };
+        if let Some(condition) = &self.step.condition {
+            need = match self.evaluate(&condition.uses, None, |context| condition.truth(context)) {
+                Some(true) => need,
+                Some(false) => return None,
+                None if condition.uses.model && self.run.project.model.is_none() => return None,
+                // Inputs that are not known yet may well turn it off.
+                None if self.inputs.is_none() => Need::Optional,
+                None => Need::Possible,
+            };
+        }
+        if matches!(self.step.on_error, OnError::Continue) {
+            need = Need::Optional;
+        }
+        (self.has_nothing_to_do() != Some(true)).then_some(need)
     }
 
-    /// The workflows that it calls, or lets a model call, each with its inputs and whether it is optional.
-    fn callees(&self, run: &'a Run) -> Vec<(&'a Arc<Plan>, Option<Value>, bool)> {
-        let named = |tool: &str| run.program.plans.get(tool.strip_prefix("workflow.")?);
+    /// Whether its list is empty, or `once` has done all of it; none if that is not known.
+    fn has_nothing_to_do(&self) -> Option<bool> {
+        let is_done = |item| {
+            let key = self.step.once.as_ref()?;
+            let key = self.evaluate(&key.uses, item, |context| key.text(context))?;
+            Some(Once::new(&self.plan.name, &self.step.id, &key).ok()?.is_done(self.run))
+        };
+        let Some(each) = &self.step.each else { return is_done(None) };
+        let list = match &each.list {
+            ItemList::Written(list) => template::from_json(&self.settled(list, Schema::ANY)?),
+            ItemList::Computed(list) => {
+                self.evaluate(&list.uses, None, |context| list.value(context))?
+            }
+        };
+        let items = template::items_of(&list).ok()?;
+        let mut items = items.iter().enumerate();
+        Some(items.all(|(index, item)| is_done(Some((&each.name, item, index))) == Some(true)))
+    }
+
+    /// The workflows that it calls, or lets a model call, each with its inputs if they are known.
+    fn callees(&self) -> Vec<(&'a Arc<Plan>, Option<Value>, Need)> {
+        let plans = &self.run.program.plans;
+        let named = |tool: &str| plans.get(tool.strip_prefix("workflow.")?);
         match &self.step.action {
             Action::Tool { name, arguments } => Vec::from_iter(named(name).map(|callee| {
-                let given = self.settled(run, arguments, Schema::new(&callee.spec.input_schema));
+                let given = self.settled(arguments, Schema::new(&callee.spec.input_schema));
                 let inputs = given.and_then(|given| callee.inputs.resolve(given.as_object()?).ok());
-                (callee, inputs.as_ref().map(template::from_json), self.is_optional)
+                (callee, inputs.as_ref().map(template::from_json), self.need)
             })),
             Action::Model(llm) => {
                 let patterns = llm.rules.tools.as_deref().unwrap_or_default();
-                let offered = run.program.plans.values().filter(|plan| {
+                let offered = plans.values().filter(|plan| {
                     patterns.iter().any(|pattern| name_matches(pattern, &plan.spec.name))
                 });
                 let check = llm.check.iter().filter_map(|check| named(&check.tool));
-                let check = check.map(|plan| (plan, None, self.is_optional));
-                check.chain(offered.map(|plan| (plan, None, true))).collect()
+                let check = check.map(|plan| (plan, None, self.need));
+                check.chain(offered.map(|plan| (plan, None, Need::Optional))).collect()
             }
         }
     }

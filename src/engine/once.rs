@@ -39,6 +39,10 @@ impl Once {
         Ok(Self { key: Key::of("once").then(&name), name })
     }
 
+    pub fn is_done(&self, run: &Run) -> bool {
+        matches!(run.toolbox.answers.get::<Record>(self.key), Ok(Lookup::Found(_)))
+    }
+
     pub fn earlier_result(&self, run: &Run) -> Result<Option<Remembered>, Failure> {
         match run.toolbox.answers.get::<Record>(self.key)? {
             Lookup::Found(record) => Ok(Some(record.result)),

@@ -203,7 +203,9 @@ fn check_tool_policy(config: &Config) -> Result<(), Vec<Finding>> {
     let idle = config.tool_patterns().filter(|pattern| {
         !known.iter().any(|name| name_matches(pattern, name))
             && !unlisted.iter().any(|server| mcp::may_match(pattern, server))
-            && config.absent_imports.is_empty()
+            // A file that is absent here may hold the server in another clone.
+            && (config.absent_imports.is_empty()
+                || config::BUILT_IN_SERVERS.iter().any(|server| mcp::may_match(pattern, server)))
     });
     let findings = idle.map(|pattern| {
         let finding = Finding::error(

@@ -7,7 +7,7 @@ use std::time::Duration;
 use futures_util::future::join_all;
 
 use super::Run;
-use super::foresight::Foreseen;
+use super::foresight::{Foreseen, Need};
 use crate::event::{Event, Origin};
 use crate::finding::Finding;
 use crate::template::Data;
@@ -52,7 +52,7 @@ pub async fn check(run: &Run, steps: &[Foreseen<'_>]) -> Vec<Finding> {
         join_all(needed.map(|server| connect(run, server))).await.into_iter().collect();
     let mut refusals = BTreeMap::new();
     for (server, listing) in &listings {
-        let first = steps.iter().find(|one| !one.is_optional && needs(one.step, server));
+        let first = steps.iter().find(|one| one.need > Need::Optional && needs(one.step, server));
         if let (Err(why), Some(one)) = (listing, first) {
             refusals
                 .insert((&one.plan.path, one.step.line, why.clone()), ("config/server", one.step));
@@ -117,7 +117,7 @@ async fn check_call(
     }
     // A `check` may use the answer, and the step asks about its own before it pays.
     let is_own_call = matches!(one.step.action, Action::Tool { .. });
-    match one.settled(run, arguments, schema).filter(|_| is_own_call && !one.is_optional) {
+    match one.settled(arguments, schema).filter(|_| is_own_call && one.need == Need::Certain) {
         Some(mut settled) => run.toolbox.admit(&*tool, &mut settled).map(drop),
         None => Ok(()),
     }

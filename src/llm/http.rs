@@ -5,6 +5,7 @@ use std::sync::OnceLock;
 use std::time::Duration;
 
 use reqwest::header::{CONTENT_TYPE, HeaderMap};
+use reqwest::redirect::Policy;
 use serde_json::Value;
 
 use super::lines::Events;
@@ -80,7 +81,9 @@ impl Endpoint {
 
     fn build_client(&self) -> Result<reqwest::Client, String> {
         let url = reqwest::Url::parse(&self.base_url);
-        client_for(&url.map_err(|error| format!("its URL is invalid: {error}"))?)
+        let url = url.map_err(|error| format!("its URL is invalid: {error}"))?;
+        // A redirect would send the project's text somewhere that nobody configured.
+        client_for(&url, Policy::none())
     }
 
     fn unsent(&self, error: &reqwest::Error) -> Error {
@@ -98,12 +101,11 @@ pub fn is_loopback(url: &reqwest::Url) -> bool {
     matches!(url.host_str(), Some("localhost" | "127.0.0.1" | "[::1]"))
 }
 
-pub fn client_for(url: &reqwest::Url) -> Result<reqwest::Client, String> {
+pub fn client_for(url: &reqwest::Url, redirects: Policy) -> Result<reqwest::Client, String> {
     let mut builder = reqwest::Client::builder()
         .user_agent(concat!("specloom/", env!("CARGO_PKG_VERSION")))
         .connect_timeout(CONNECT_TIMEOUT)
-        // A redirect would send the project's text somewhere that nobody configured.
-        .redirect(reqwest::redirect::Policy::none());
+        .redirect(redirects);
     if is_loopback(url) {
         builder = builder.no_proxy();
         if url.scheme() == "http" {

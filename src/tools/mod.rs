@@ -7,6 +7,7 @@ mod effects;
 mod failure;
 pub mod mcp;
 pub mod process;
+mod secrets;
 mod toolbox;
 mod web;
 

@@ -62,7 +62,10 @@ def main():
         return 0
     if listing.returncode:
         return 1
-    results = [tools("call", f"s.{name}", "--args", json.dumps(given)) for name, given in calls(json.loads(listing.stdout))]
+    results = [
+        tools("call", f"s.{name}", "--args", json.dumps(given))
+        for name, given in calls(json.loads(listing.stdout))
+    ]
     return max((result.returncode for result in results), default=0)
 
 

@@ -59,7 +59,10 @@ def test_all_three_are_steps_of_one_run_when_imported(project):
     steps = {
         "slow": {"tool": "all.trigger-long-running-operation", "with": {"duration": 0.4, "steps": 4}},
         "text": {"tool": "all.get-resource-reference"},
-        "write": {"tool": "files.write_file", "with": {"path": "a.txt", "content": "{{ steps.text.output }}"}},
+        "write": {
+            "tool": "files.write_file",
+            "with": {"path": "a.txt", "content": "{{ steps.text.output }}"},
+        },
         "status": {"needs": "write", "tool": "git-mcp.git_status", "with": {"repo_path": "."}},
     }
     project.write("workflows/w.yaml", {"steps": steps, "outputs": {"status": "{{ steps.status.output }}"}})

@@ -105,6 +105,13 @@ fn a_broken_file_is_an_error_and_an_absent_one_is_named_when_it_matters() {
         Project::new().config("import_servers: [.mcp.json]\ntools: { deny: [theirs.drop] }");
     project.run("list").exits(0);
     project.call("theirs.get", json!({})).exits(2).says("`.mcp.json`, which is not in the project");
+    project.edit("specloom.yaml", "theirs.drop", "fs.drop");
+    project.run("list").exits(2).says("matches no tool");
+    Project::new()
+        .config("import_servers: [~/a.json]")
+        .run("list")
+        .exits(2)
+        .says("outside the project");
     Project::new()
         .config("import_servers: [../a.json]")
         .run("list")

@@ -50,6 +50,18 @@ fn an_old_server_that_breaks_on_discovery_is_still_reached() {
 }
 
 #[test]
+fn a_redirect_is_followed_only_within_the_origin() {
+    let other = Web::new(|_| response(500, "", ""));
+    for (target, code) in [("/mcp/".to_owned(), 0), (other.url("/mcp/"), 3)] {
+        let gate = move |request: &Request| {
+            (request.path == "/mcp").then(|| response(307, &format!("location: {target}\r\n"), ""))
+        };
+        remote(false, "", gate).0.call("t.echo", json!({})).exits(code);
+    }
+    assert!(other.requests("/").is_empty());
+}
+
+#[test]
 fn a_refusal_is_explained_without_the_key() {
     for (status, message) in [(401, "refused its `Authorization` header"), (403, "who is ***?")] {
         let gate = move |_: &Request| Some(response(status, "", "who is token-value?"));

@@ -27,6 +27,7 @@ fn a_command_gets_its_words_its_input_and_its_folder() {
         .file("sub/a", "file ")
         .env("OPENAI_API_KEY", "k")
         .env("GIT_DIR", "g")
+        .env("A_TOKEN", "token-value")
         .env("KEPT", "kept");
     let script = "cat a -; echo $KEPT$OPENAI_API_KEY$GIT_DIR >&2; exit 4";
     let ran = bash(&project, script, json!({"stdin": "input", "cwd": "sub", "ok_exit": [4]}));
@@ -36,7 +37,9 @@ fn a_command_gets_its_words_its_input_and_its_folder() {
     );
     let words = json!({"command": ["echo", "allowed", "$HOME; *", ""]});
     assert_eq!(project.call("shell.run", words).exits(0).json()["stdout"], "allowed $HOME; * \n");
-    bash(&project, "echo why >&2; exit 4", json!({})).exits(3).says("exited with 4\n| why");
+    bash(&project, "echo why $A_TOKEN >&2; exit 4", json!({}))
+        .exits(3)
+        .says("exited with 4\n| why ***");
     bash(&project, "kill -KILL $$", json!({})).exits(3).says("exited with 137");
     bash(&project, "true", json!({"cwd": ".."})).exits(3).says("above the root");
     bash(&project, "true", json!({"cwd": "sub/a"})).exits(3).says("not a folder");

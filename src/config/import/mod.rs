@@ -55,7 +55,9 @@ impl Config {
         open: impl Fn(&str) -> Result<Option<Source>, String>,
     ) -> Result<(), Finding> {
         for path in &self.import_servers {
-            let source = open(path).map_err(|why| {
+            let outside = || Err(format!("`{path}` is outside the project; copy it in"));
+            let source = if path.starts_with('~') { outside() } else { open(path) };
+            let source = source.map_err(|why| {
                 Finding::error("config/import", why).hint("it is listed under `import_servers`")
             })?;
             // Such files are often one person's own, and absent from other clones.

@@ -12,6 +12,7 @@ use super::external::{External, size_limit};
 use crate::config::Permissions;
 use crate::event::Reach;
 use crate::text::words::{mask, shorten};
+use crate::tools::secrets::is_secret_name;
 use crate::tools::web::{self, Exchange};
 use crate::tools::{Call, Failure};
 
@@ -77,7 +78,7 @@ impl External for Request {
         let is_ok = |allowed: &Vec<u16>| allowed.contains(&status.as_u16());
         if !self.ok_status.as_ref().map_or(status.is_success(), is_ok) {
             // A server may repeat the credential that it refuses.
-            let sent = self.headers.iter().filter(|(name, _)| web::is_secret_name(name));
+            let sent = self.headers.iter().filter(|(name, _)| is_secret_name(name));
             let said = mask(body.trim(), sent.filter_map(|(_, value)| value.rsplit(' ').next()));
             let said = if said.is_empty() { said } else { format!(": {}", shorten(&said, 500)) };
             return Err(format!("{asked} gave {status}{said}").into());

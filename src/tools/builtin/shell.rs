@@ -9,10 +9,10 @@ use super::Literal;
 use super::external::{External, size_limit};
 use crate::config::{Permissions, parse_duration};
 use crate::event::{Event, Reach};
-use crate::text::words::shorten;
+use crate::text::words::{mask, shorten};
 use crate::text::yaml::is_template;
 use crate::tools::process::{self, Capture, Child, Pipes, Program};
-use crate::tools::{Call, Failure, FailureKind};
+use crate::tools::{Call, Failure, FailureKind, secrets};
 use crate::workspace::{Kind, path};
 
 /// How much of each stream's end a failure shows.
@@ -157,6 +157,7 @@ impl Run {
 }
 
 fn end_of(stream: &str) -> String {
+    let stream = mask(stream, secrets::in_environment());
     let lines: Vec<&str> = stream.trim_end().lines().collect();
     let (earlier, last) = lines.split_at(lines.len().saturating_sub(SHOWN_LINES));
     let cut = (!earlier.is_empty()).then(|| format!("\n| [{} lines cut]", earlier.len()));

@@ -8,6 +8,7 @@ use reqwest::header::HeaderMap;
 use super::remote::Remote;
 use crate::config::{self, Config, FILE_NAME, OAuth, Server};
 use crate::tools::process::Program;
+use crate::tools::secrets::{self, is_secret_name};
 use crate::tools::web;
 
 pub struct Launch {
@@ -98,12 +99,9 @@ impl Filler {
         for (name, value) in &server.env {
             program.variables.push((name.clone(), self.fill(value)?));
         }
-        let secret = program.variables.iter().filter(|(name, _)| web::is_secret_name(name));
+        let secret = program.variables.iter().filter(|(name, _)| is_secret_name(name));
         self.secrets.extend(secret.map(|(_, value)| value.clone()));
-        // What it inherits, it can print too.
-        let inherited = std::env::vars_os().filter_map(|(name, _)| name.into_string().ok());
-        let inherited = inherited.filter(|name| web::is_secret_name(name));
-        self.secrets.extend(inherited.filter_map(|name| config::variable(&name)));
+        self.secrets.extend(secrets::in_environment());
         Ok(program)
     }
 
@@ -111,7 +109,7 @@ impl Filler {
         let url = self.fill(url)?.parse::<Url>().ok();
         let url = url.filter(|url| matches!(url.scheme(), "http" | "https"));
         let url = url.ok_or("its `url` is not an http:// or https:// address")?;
-        let query = url.query_pairs().filter(|(name, _)| web::is_secret_name(name));
+        let query = url.query_pairs().filter(|(name, _)| is_secret_name(name));
         self.secrets.extend(query.map(|(_, value)| value.into_owned()));
         let mut oauth: OAuth = server.oauth.clone().unwrap_or_default();
         for text in oauth.client_id.iter_mut().chain(&mut oauth.client_secret) {
@@ -126,7 +124,7 @@ impl Filler {
         for (name, value) in &mut headers {
             *value = self.fill(value)?;
             // Without the `Bearer` before it.
-            let credential = value.rsplit(' ').next().filter(|_| web::is_secret_name(name));
+            let credential = value.rsplit(' ').next().filter(|_| is_secret_name(name));
             self.secrets.extend(credential.map(str::to_owned));
         }
         web::headers(&headers)
@@ -138,7 +136,7 @@ impl Filler {
             let (name, default) =
                 inside.split_once(":-").map_or((inside, None), |(a, b)| (a, Some(b)));
             let value = config::variable(name);
-            self.secrets.extend(value.clone().filter(|_| web::is_secret_name(name)));
+            self.secrets.extend(value.clone().filter(|_| is_secret_name(name)));
             value.or(default.map(str::to_owned)).ok_or_else(|| unset(name))
         })
     }

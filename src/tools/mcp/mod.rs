@@ -63,3 +63,37 @@ impl Servers {
         join_all(self.iter().map(Server::disconnect)).await;
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::text::Source;
+
+    #[tokio::test]
+    async fn a_connect_in_progress_holds_up_neither_the_status_nor_a_shutdown() {
+        let silent = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
+        let yaml =
+            format!("servers: {{ s: {{ url: 'http://{}' }} }}", silent.local_addr().unwrap());
+        let config = Arc::new(Config::parse(&Source::new("specloom.yaml", yaml)).unwrap());
+        let servers = Arc::new(Servers::new(&config, Path::new(".")));
+        let status = || servers.get("s").unwrap().status();
+        let run = || {
+            let servers = servers.clone();
+            tokio::spawn(async move { servers.get("s").unwrap().tools().await.err() })
+        };
+        assert_eq!(status(), Status::Disconnected);
+
+        let (abandoned, _first) = (run(), silent.accept().await.unwrap());
+        assert_eq!(status(), Status::Connecting);
+        abandoned.abort();
+        assert!(abandoned.await.is_err());
+        assert_eq!(status(), Status::Disconnected);
+
+        let (runs, _second) = ([run(), run()], silent.accept().await.unwrap());
+        servers.shut_down().await;
+        for run in runs {
+            assert_eq!(run.await.unwrap().unwrap(), "server `s` was shut down");
+        }
+        assert_eq!(status(), Status::Disconnected);
+    }
+}

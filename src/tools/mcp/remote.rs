@@ -56,7 +56,7 @@ impl Remote {
             .max_concurrent_requests(MOST_REQUESTS)
             .custom_headers(self.headers.iter().map(|(a, b)| (a.clone(), b.clone())).collect());
         config.retry_config = std::sync::Arc::new(resumes);
-        let client = web::client(&self.url)?;
+        let client = web::client_within(&self.url)?;
         let login =
             if with_login && !self.has_own_key() { oauth::resume(self).await? } else { None };
         Ok(match login {

@@ -6,11 +6,11 @@ use std::time::Duration;
 use reqwest::header::{CONTENT_TYPE, HeaderMap, LOCATION};
 use reqwest::{Method, StatusCode, Url};
 
+use super::MOST_REDIRECTS;
 use crate::event::Event;
 use crate::llm::http::{root_cause, wait_hint};
 use crate::tools::{Call, Failure, FailureKind};
 
-const MOST_REDIRECTS: usize = 10;
 const RETRIES: u32 = 2;
 const FIRST_WAIT: Duration = Duration::from_millis(250);
 /// A server that asks for a longer wait is not tried again.

@@ -5,17 +5,31 @@ mod exchange;
 use std::sync::OnceLock;
 
 use reqwest::header::{HeaderMap, HeaderName, HeaderValue};
+use reqwest::redirect::Policy;
 use reqwest::{Client, Url};
 
 use crate::llm::http;
 
 pub use exchange::Exchange;
 
+const MOST_REDIRECTS: usize = 10;
+
 /// It follows no redirect. Each kind is built once, as loading certificates is slow.
-pub fn client(url: &Url) -> Result<Client, String> {
+fn client(url: &Url) -> Result<Client, String> {
     static CLIENTS: [OnceLock<Result<Client, String>>; 3] = [const { OnceLock::new() }; 3];
     let kind = if http::is_loopback(url) { 1 + usize::from(url.scheme() == "http") } else { 0 };
-    CLIENTS[kind].get_or_init(|| http::client_for(url)).clone()
+    CLIENTS[kind].get_or_init(|| http::client_for(url, Policy::none())).clone()
+}
+
+/// It follows redirects within the origin, as from `/mcp` to `/mcp/`, and so shows nobody else a header.
+pub fn client_within(url: &Url) -> Result<Client, String> {
+    let origin = url.origin();
+    let within = Policy::custom(move |attempt| {
+        let is_near =
+            attempt.url().origin() == origin && attempt.previous().len() <= MOST_REDIRECTS;
+        if is_near { attempt.follow() } else { attempt.stop() }
+    });
+    http::client_for(url, within)
 }
 
 /// An error never holds a value, which may be a secret.
@@ -32,10 +46,4 @@ pub fn headers<'a>(
         headers.try_insert(key, value).map_err(|_| "there are too many headers")?;
     }
     Ok(headers)
-}
-
-/// Whether a variable or a header is named like a credential.
-pub fn is_secret_name(name: &str) -> bool {
-    let name = name.to_uppercase();
-    ["TOKEN", "KEY", "SECRET", "PASS", "AUTH", "COOKIE"].iter().any(|word| name.contains(word))
 }
