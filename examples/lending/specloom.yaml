@@ -6,3 +6,5 @@ servers:
   files:
     command: npx
     args: [-y, "@modelcontextprotocol/server-filesystem@2026.8.31", .]
+
+import_servers: [.mcp.json]

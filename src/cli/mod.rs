@@ -14,6 +14,7 @@ mod hook;
 mod init;
 mod job;
 mod list;
+mod login;
 mod progress;
 mod results;
 mod run;

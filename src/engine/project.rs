@@ -67,7 +67,7 @@ impl Project {
     pub fn open(disk: Arc<Disk>, overrides: Overrides) -> Result<Self, Vec<Finding>> {
         let unreadable = |message: String| vec![Finding::error("config/unreadable", message)];
         let root = &disk.root().to_owned();
-        let config =
+        let mut config =
             match disk.source(config::FILE_NAME).map_err(|error| unreadable(error.to_string()))? {
                 Some(source) => Config::parse(&source)?,
                 None if !matches!(disk.source("specloom.yml"), Ok(None)) => {
@@ -78,6 +78,8 @@ impl Project {
                 }
                 None => Config::default(),
             };
+        let open = |path: &str| Ok(disk.source(&workspace::path::normalize(path)?)?);
+        config.import(root, open).map_err(|finding| vec![finding])?;
         check_tool_policy(&config)?;
         let written = overrides.model.or_else(|| config::variable("SPECLOOM_MODEL"));
         let model =
@@ -100,6 +102,10 @@ impl Project {
         }
         let mut fence = Fence::new(&config, &inside).map_err(unreadable)?;
         overrides.workflow_files.iter().for_each(|path| fence.protect_workflow(path));
+        // They say which programs are started.
+        let imports =
+            config.import_servers.iter().flat_map(|path| workspace::path::normalize(path));
+        imports.for_each(|path| fence.protect_workflow(&path));
         let search_fence = Fence::new(&config, &inside).map_err(unreadable)?;
         fence.allow_found(adr::finder(disk.clone(), search_fence));
         let config = Arc::new(config);
@@ -218,6 +224,9 @@ fn check_tool_policy(config: &Config) -> Result<(), Vec<Finding>> {
     let idle = config.tool_patterns().filter(|pattern| {
         !known.iter().any(|name| name_matches(pattern, name))
             && !unlisted.iter().any(|server| mcp::may_match(pattern, server))
+            // A file that is absent here may hold the server in another clone.
+            && (config.absent_imports.is_empty()
+                || config::BUILT_IN_SERVERS.iter().any(|server| mcp::may_match(pattern, server)))
     });
     let findings = idle.map(|pattern| {
         let finding = Finding::error(

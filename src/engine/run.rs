@@ -15,7 +15,7 @@ use super::report::{Report, RunStatus, StepReport};
 use super::schedule::Frame;
 use super::step::Finished;
 use super::workflow_tool::WorkflowTool;
-use super::{BaselineUse, Options, Project, preflight};
+use super::{BaselineUse, Options, Project, foresight, preflight, rehearsal};
 use crate::answers::{Invocation, Key, OnMiss};
 use crate::config;
 use crate::event::{Event, Listener, Origin, Status};
@@ -70,6 +70,8 @@ impl Run {
             Self {
                 toolbox: Toolbox {
                     config: project.config.clone(),
+                    disk: project.disk.clone(),
+                    fence: project.fence.clone(),
                     servers: project.servers.clone(),
                     workflows: workflows.collect(),
                     bundled: program
@@ -119,9 +121,19 @@ impl Run {
             Err(finding) => return Report::invalid(&plan.name, vec![*finding]),
         };
         self.sign_answers(plan, &chosen);
-        let frame =
-            Frame::new(self, plan, template::from_json(&inputs), None, interrupt.child_token());
-        let obstacles = preflight::check(&frame);
+        let inputs = template::from_json(&inputs);
+        let frame = Frame::new(self, plan, inputs.clone(), None, interrupt.child_token());
+        let mut obstacles = preflight::check(&frame);
+        if obstacles.is_empty() {
+            let steps = foresight::steps(self, plan, inputs);
+            // After an interrupt the steps are still visited, to be reported as stopped.
+            let rehearsed = self.toolbox.pace.unless_superseded(rehearsal::check(self, &steps));
+            obstacles = interrupt
+                .run_until_cancelled(rehearsed)
+                .await
+                .and_then(Result::ok)
+                .unwrap_or_default();
+        }
         if !obstacles.is_empty() {
             return Report::invalid(&plan.name, obstacles);
         }

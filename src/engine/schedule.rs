@@ -150,7 +150,11 @@ impl<'a> Frame<'a> {
             ));
         }
         let (status, detail) = (finished.ending.status(), finished.ending.detail());
-        self.run.emit(&origin, &Event::StepFinished { status, detail, elapsed: started.elapsed() });
+        let is_left_out = matches!(finished.ending, Ending::Withheld(_) | Ending::NoModel);
+        self.run.emit(
+            &origin,
+            &Event::StepFinished { status, detail, is_left_out, elapsed: started.elapsed() },
+        );
         self.note(&finished.ending);
         self.run.take_stock(step, &finished, lacks_something);
         (index, finished)

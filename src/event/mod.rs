@@ -71,6 +71,8 @@ pub enum Event<'a> {
     StepFinished {
         status: Status,
         detail: Option<&'a str>,
+        /// Whether it was skipped by this kind of run, and not by the workflow's own choice.
+        is_left_out: bool,
         elapsed: Duration,
     },
     Retrying {
@@ -94,6 +96,16 @@ pub enum Event<'a> {
     ToolCalled {
         tool: &'a str,
         error: Option<&'a str>,
+    },
+    /// An MCP server says how far a call has got, in units of its own.
+    Progress {
+        done: f64,
+        total: Option<f64>,
+        message: Option<&'a str>,
+    },
+    /// The run is waiting for an MCP server that is slow to start.
+    ServerStarting {
+        server: &'a str,
     },
     Warning {
         message: &'a str,

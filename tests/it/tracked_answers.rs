@@ -41,7 +41,10 @@ fn a_fresh_clone_with_no_key_passes_frozen() {
     let missed =
         "clarity[openspec/changes/exempt-volunteers/proposal.md]: no answer is recorded for turn 2";
     project.run("-C ../elsewhere run review --frozen").exits(3).says(missed);
-    project.run("-C ../elsewhere run review --frozen=skip").exits(0).says("skipped clarity");
+    project
+        .run("-C ../elsewhere run review --frozen=skip --quiet")
+        .exits(0)
+        .says("skipped clarity");
     assert_eq!(provider.count(), 0);
 }
 

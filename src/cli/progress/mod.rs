@@ -101,10 +101,13 @@ impl Progress {
                     format!("{} {}", status_word(status), plain(text)),
                 )
             }
-            Event::StepFinished { status, detail, elapsed } => {
+            Event::StepFinished { status, detail, is_left_out, elapsed } => {
                 let tally = Some(tally).filter(|_| *depth == 0);
-                let least =
-                    if *depth == 0 && status == Status::Failed { Detail::Quiet } else { inner };
+                let least = if *depth == 0 && (status == Status::Failed || is_left_out) {
+                    Detail::Quiet
+                } else {
+                    inner
+                };
                 (least, wording::finished(path, status, detail, elapsed, tally))
             }
             Event::Retrying { error, wait } => {
@@ -120,6 +123,13 @@ impl Progress {
             Event::ToolCalled { tool, error } => {
                 let outcome = error.map_or_else(String::new, |error| format!(": {error}"));
                 (Detail::Verbose, aside("call", format!("{path}: {tool}{outcome}")))
+            }
+            Event::Progress { done, total, message } => {
+                let words = wording::progress(done, total, message);
+                (Detail::Verbose, aside("working", format!("{path}: {words}")))
+            }
+            Event::ServerStarting { server } => {
+                (Detail::Normal, aside("start", format!("server `{server}`")))
             }
             Event::Warning { message } => {
                 (Detail::Quiet, warning("warning", format!("{path}: {message}")))

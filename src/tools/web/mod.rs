@@ -1,0 +1,49 @@
+//! HTTP for tools: what `http.request` and remote MCP servers share.
+
+mod exchange;
+
+use std::sync::OnceLock;
+
+use reqwest::header::{HeaderMap, HeaderName, HeaderValue};
+use reqwest::redirect::Policy;
+use reqwest::{Client, Url};
+
+use crate::llm::http;
+
+pub use exchange::Exchange;
+
+const MOST_REDIRECTS: usize = 10;
+
+/// It follows no redirect. Each kind is built once, as loading certificates is slow.
+fn client(url: &Url) -> Result<Client, String> {
+    static CLIENTS: [OnceLock<Result<Client, String>>; 3] = [const { OnceLock::new() }; 3];
+    let kind = if http::is_loopback(url) { 1 + usize::from(url.scheme() == "http") } else { 0 };
+    CLIENTS[kind].get_or_init(|| http::client_for(url, Policy::none())).clone()
+}
+
+/// It follows redirects within the origin, as from `/mcp` to `/mcp/`, and so shows nobody else a header.
+pub fn client_within(url: &Url) -> Result<Client, String> {
+    let origin = url.origin();
+    let within = Policy::custom(move |attempt| {
+        let is_near =
+            attempt.url().origin() == origin && attempt.previous().len() <= MOST_REDIRECTS;
+        if is_near { attempt.follow() } else { attempt.stop() }
+    });
+    http::client_for(url, within)
+}
+
+/// An error never holds a value, which may be a secret.
+pub fn headers<'a>(
+    written: impl IntoIterator<Item = (&'a String, &'a String)>,
+) -> Result<HeaderMap, String> {
+    let mut headers = HeaderMap::new();
+    for (name, value) in written {
+        let key =
+            HeaderName::try_from(name).map_err(|_| format!("`{name}` is not a header's name"))?;
+        let value = HeaderValue::try_from(value.trim()).map_err(|_| {
+            format!("the header `{name}` holds a line break or a control character")
+        })?;
+        headers.try_insert(key, value).map_err(|_| "there are too many headers")?;
+    }
+    Ok(headers)
+}
