@@ -162,3 +162,23 @@ fn a_sandbox_is_the_fence() {
         assert!(!may(script), "{script}");
     }
 }
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_sandbox_follows_its_program_home_and_keeps_the_fence_below_a_granted_folder() {
+    use std::os::unix::fs::{PermissionsExt, symlink};
+    let project = project().file("../real/lib/a", "library").file(".env", "secret");
+    project.write("../real/bin/tool", "#!/bin/sh\ncat ../real/lib/a .env");
+    std::fs::set_permissions(project.path("../real/bin/tool"), PermissionsExt::from_mode(0o755))
+        .unwrap();
+    project.write("scripts/other", "");
+    symlink("../../real/bin/tool", project.path("scripts/tool")).unwrap();
+    let call = json!({"command": ["scripts/tool"], "sandbox": true, "ok_exit": [1]});
+    assert_eq!(project.call("shell.run", call.clone()).exits(0).json()["stdout"], "library");
+    // The folder above the project is on PATH, and so is granted.
+    let path = format!("{}:{}", project.path("..").display(), std::env::var("PATH").unwrap());
+    assert_eq!(
+        project.env("PATH", &path).call("shell.run", call).exits(0).json()["stdout"],
+        "library"
+    );
+}

@@ -57,14 +57,7 @@ impl Sandbox {
         let plain = Fence::new(&call.toolbox.config, &[])?;
         let mut survey = Survey { view, fence, plain, records, root, grants: Grants::default() };
         survey.folder("");
-        let on_path = std::env::split_paths(&std::env::var_os("PATH").unwrap_or_default())
-            .filter(|folder| folder.is_absolute())
-            .flat_map(|bin| {
-                BESIDE_PROGRAMS.map(|name| bin.join("..").join(name)).into_iter().chain([bin])
-            })
-            .collect::<Vec<_>>();
-        let outside = SYSTEM.iter().map(PathBuf::from).chain(on_path).chain([program.path.clone()]);
-        outside.filter(|path| path.is_absolute()).for_each(|path| survey.outside(&path));
+        installed(&program.path).iter().for_each(|path| survey.outside(path));
         let mut grants = Grants { list: root.to_owned(), ..survey.grants };
         let mut prepare = || {
             let folder = TempDir::with_prefix("specloom-")?;
@@ -80,6 +73,18 @@ impl Sandbox {
         };
         prepare().map_err(|cause| format!("cannot prepare the sandbox: {cause}"))
     }
+}
+
+/// What programs need from outside the project.
+fn installed(program: &Path) -> Vec<PathBuf> {
+    let listed = std::env::var_os("PATH").unwrap_or_default();
+    let mut bins: Vec<_> = std::env::split_paths(&listed).filter(|bin| bin.is_absolute()).collect();
+    // It may be a link into another installation, as a virtual environment's Python is.
+    let real = bins.iter().find_map(|bin| bin.join(program).canonicalize().ok());
+    let home = real.as_deref().and_then(Path::parent).filter(|folder| folder.ends_with("bin"));
+    bins.extend(home.map(Path::to_owned));
+    let beside = bins.iter().flat_map(|bin| BESIDE_PROGRAMS.map(|name| bin.join("..").join(name)));
+    beside.chain(bins.clone()).chain(real).chain(SYSTEM.map(PathBuf::from)).collect()
 }
 
 struct Survey<'a> {
