@@ -6,7 +6,6 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use tokio::runtime::Runtime;
-use tokio::task::JoinSet;
 use tokio_util::sync::CancellationToken;
 
 use super::approve::TerminalApprover;
@@ -15,7 +14,9 @@ use super::progress::{Detail, Progress};
 use super::signals::cancel_on_signal;
 use super::{Exit, Invalid, console};
 use crate::config;
-use crate::engine::{Approver, Compiled, Options, Overrides, Project, Run, Target, real_path};
+use crate::engine::{
+    Approver, Compiled, Opener, Options, Overrides, Project, Run, Target, real_path,
+};
 use crate::finding::Finding;
 use crate::openspec::Schema;
 use crate::text::{Source, encoding, yaml};
@@ -32,9 +33,7 @@ pub struct Session {
     /// Those of the latest run, for the commands that make several.
     disk: RefCell<Option<Arc<Disk>>>,
     record: RefCell<Option<Arc<Record>>>,
-    project: RefCell<Option<Arc<Project>>>,
-    /// Servers whose settings have changed, on their way out.
-    ending: RefCell<JoinSet<()>>,
+    pub opener: Arc<Opener>,
 }
 
 impl Session {
@@ -62,8 +61,7 @@ impl Session {
             interrupt: CancellationToken::new(),
             disk: RefCell::default(),
             record: RefCell::default(),
-            project: RefCell::default(),
-            ending: RefCell::default(),
+            opener: Arc::default(),
         })
     }
 
@@ -77,10 +75,7 @@ impl Session {
         let outcome = runtime.block_on(async {
             cancel_on_signal(self.interrupt.clone());
             let outcome = command.await;
-            if let Some(project) = self.project.take() {
-                project.servers.shut_down().await;
-            }
-            self.ending.take().join_all().await;
+            self.opener.shut_down().await;
             outcome
         });
         // A prompt may still be waiting for a line that will never come.
@@ -131,11 +126,7 @@ impl Session {
             Target::Named(_) => None,
         });
         let overrides = Overrides { workflow_files: files.collect(), ..overrides };
-        let mut project = Project::open(self.disk()?, overrides)?;
-        if let Some(outdated) = self.project.take().and_then(|earlier| project.succeed(&earlier)) {
-            self.ending.borrow_mut().spawn(async move { outdated.shut_down().await });
-        }
-        Ok(self.project.borrow_mut().insert(Arc::new(project)).clone())
+        Ok(self.opener.open(self.disk()?, overrides)?)
     }
 
     pub fn path(&self, written: &Path) -> PathBuf {

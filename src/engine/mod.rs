@@ -13,6 +13,7 @@ mod item;
 mod job;
 mod meter;
 mod once;
+mod opener;
 mod options;
 mod preflight;
 mod project;
@@ -27,6 +28,7 @@ mod workflow_tool;
 
 pub use baseline::Baselined;
 pub use job::Job;
+pub use opener::Opener;
 pub use options::{BaselineUse, Options};
 pub use project::{Compiled, Overrides, Project, Target, real_path};
 pub use report::{Report, RunStatus};

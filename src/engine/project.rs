@@ -32,7 +32,7 @@ pub struct Project {
 }
 
 /// What the command line sets in the place of the config.
-#[derive(Default)]
+#[derive(Default, Clone)]
 pub struct Overrides {
     pub model: Option<String>,
     /// Absolute.
@@ -64,7 +64,7 @@ pub struct Compiled {
 }
 
 impl Project {
-    pub fn open(disk: Arc<Disk>, overrides: Overrides) -> Result<Self, Vec<Finding>> {
+    pub(super) fn open(disk: Arc<Disk>, overrides: Overrides) -> Result<Self, Vec<Finding>> {
         let unreadable = |message: String| vec![Finding::error("config/unreadable", message)];
         let root = &disk.root().to_owned();
         let mut config =
@@ -101,11 +101,11 @@ impl Project {
             ));
         }
         let mut fence = Fence::new(&config, &inside).map_err(unreadable)?;
-        overrides.workflow_files.iter().for_each(|path| fence.protect_workflow(path));
+        overrides.workflow_files.iter().for_each(|path| fence.protect(path, "a workflow"));
         // They say which programs are started.
         let imports =
             config.import_servers.iter().flat_map(|path| workspace::path::normalize(path));
-        imports.for_each(|path| fence.protect_workflow(&path));
+        imports.for_each(|path| fence.protect(&path, "a list of MCP servers"));
         let search_fence = Fence::new(&config, &inside).map_err(unreadable)?;
         fence.allow_found(adr::finder(disk.clone(), search_fence));
         let config = Arc::new(config);
@@ -124,10 +124,12 @@ impl Project {
 
     /// Takes over what should outlast a run: the answers on their way, and the running servers.
     /// Returns the earlier servers if they must be ended instead, as their settings have changed.
-    pub fn succeed(&mut self, earlier: &Self) -> Option<Arc<Servers>> {
+    pub(super) fn succeed(&mut self, earlier: &Self) -> Option<Arc<Servers>> {
         self.turns = earlier.turns.clone();
-        let settings =
-            |config: &Config| format!("{:?}", (&config.servers, &config.permissions.launchers));
+        let settings = |config: &Config| {
+            let keys: Vec<&str> = config.key_variables().collect();
+            format!("{:?}", (&config.servers, &config.permissions.launchers, keys))
+        };
         if settings(&self.config) != settings(&earlier.config) {
             return Some(earlier.servers.clone());
         }

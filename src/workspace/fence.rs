@@ -56,9 +56,9 @@ impl Fence {
         self.finder = Box::new(finder);
     }
 
-    /// Keeps a workflow that is run by its path from being rewritten.
-    pub fn protect_workflow(&mut self, path: &str) {
-        self.trusted.push((path.to_lowercase(), "a workflow"));
+    /// Keeps one more file that decides what a run does from being rewritten.
+    pub fn protect(&mut self, path: &str, what: &'static str) {
+        self.trusted.push((path.to_lowercase(), what));
     }
 
     /// `is_ignored` is asked last, since it may have to start git.

@@ -26,7 +26,10 @@ fn results_go_to_stdout_and_plain_progress_to_stderr() {
         w passed: 2 steps ok, 1 skipped
     ";
     assert_eq!((output.stdout.as_str(), &*timeless), ("HELLO YOU\n", &*dedent(expected)));
-    assert_eq!(project.run("run w -q").stderr, "");
+    assert_eq!(
+        project.run("run w -q").stderr,
+        format!("{}\n", dedent(expected).lines().nth(1).unwrap())
+    );
     project.run("run w -v").says("call loud: core.value");
 }
 

@@ -32,7 +32,7 @@ fn init_writes_what_it_finds_and_that_runs() {
         "{config}"
     );
     assert!(
-        config.contains("\nimport_servers: [.vscode/mcp.json]")
+        config.contains("\nimport_servers: [.mcp.json, .vscode/mcp.json]")
             && !config.contains("sk-")
             && !config.contains("embed")
     );
