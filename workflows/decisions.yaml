@@ -9,7 +9,7 @@ inputs:
   exclude:
     type: array
     items: { type: string }
-    default: ["**/*.lock", "**/*-lock.{json,yaml}", "**/go.sum", .specloom-baseline.json, openspec/changes/archive]
+    default: ["**/*.lock", "**/*-lock.{json,yaml}", "**/go.sum", "**/*{~,.swp}", .specloom-baseline.json, openspec/changes/archive]
     description: Globs or folders to leave out
   tokens:
     type: integer

@@ -40,7 +40,7 @@ pub async fn ask(
     let key = Key::of(&identity);
     let _reserved = pace.unless_superseded(call.clock.stopped_during(answers.reserve(key))).await?;
     answers.note_use(key);
-    let passed_over = answers.refresh && !answers.is_fresh(key);
+    let passed_over = answers.is_passed_over(key);
     let announce = |tokens, reused| {
         call.emit(&Event::ModelAnswered { model: &model.to_string(), tokens, reused })
     };

@@ -42,12 +42,17 @@ pub fn schema() -> Value {
 }
 
 /// The findings, and a complaint for each whose quote does not stand once in its file.
-pub fn complete(answer: Value, view: &View) -> Result<(Vec<Finding>, Vec<String>), String> {
+/// `origin` is the step and item that asked.
+pub fn complete(
+    answer: Value,
+    view: &View,
+    origin: &str,
+) -> Result<(Vec<Finding>, Vec<String>), String> {
     let Answer { findings } = serde_json::from_value(answer).map_err(|error| error.to_string())?;
     let mut misquoted = Vec::new();
     let findings = findings.into_iter().map(|draft| {
         let quote = shorten(draft.quote.as_deref().unwrap_or_default(), 80).into_owned();
-        let (finding, is_repeated) = draft.complete(view);
+        let (finding, is_repeated) = draft.complete(view, origin);
         let file = finding.path.as_deref().unwrap_or("any file that you named");
         if finding.unverified {
             misquoted.push(format!("\"{quote}\" is not in `{file}`"));
@@ -63,7 +68,7 @@ pub fn complete(answer: Value, view: &View) -> Result<(Vec<Finding>, Vec<String>
 
 impl Draft {
     /// With whether the quote stands on several lines.
-    fn complete(self, view: &View) -> (Finding, bool) {
+    fn complete(self, view: &View, origin: &str) -> (Finding, bool) {
         let given = |field: Option<String>| field.filter(|text| !text.trim().is_empty());
         let rule = given(self.rule).unwrap_or_else(|| "model/finding".into());
         let mut finding = Finding::new(self.level, rule, self.message);
@@ -77,10 +82,12 @@ impl Draft {
             finding = finding.at(&path, lines.first().copied());
         }
         finding.unverified = quote.is_some() && finding.line.is_none();
-        (
-            quote.iter().fold(finding, |finding, quote| finding.about(quote)),
-            lines.first() != lines.last(),
-        )
+        // With no place or quote to tell it by, the baseline would hide any other finding as this one.
+        if finding.path.is_none() {
+            finding = finding.about(origin);
+        }
+        let subject = quote.unwrap_or_else(|| single_spaced(&finding.message));
+        (finding.about(&subject), lines.first() != lines.last())
     }
 }
 

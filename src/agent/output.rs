@@ -58,7 +58,8 @@ impl Output {
         if let Self::Json(_) = self {
             return Ok(data(value));
         }
-        let (findings, misquoted) = findings::complete(value, call.view).map_err(malformed)?;
+        let (findings, misquoted) =
+            findings::complete(value, call.view, &call.origin.path).map_err(malformed)?;
         // The words may say that nothing could be checked, which must not pass for all being well.
         if findings.is_empty() && has_prose(text) {
             return Err(malformed("it has words beside an empty list; send the JSON alone, and only if you have checked and found nothing".into()));

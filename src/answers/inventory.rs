@@ -21,6 +21,9 @@ pub struct Invocation {
     /// Only the hash of those that differ from their defaults, as an input may be a secret.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub inputs: Option<String>,
+    /// Tells apart the values of `permissions.env`, and is too short to give one away.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub env: Option<String>,
     #[serde(flatten)]
     pub scope: Scope,
 }

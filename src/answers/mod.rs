@@ -9,6 +9,7 @@ use std::fs::{self, File};
 use std::io::{self, ErrorKind, Write};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, OnceLock, Weak};
+use std::time::SystemTime;
 
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
@@ -85,8 +86,8 @@ pub struct Turns(Arc<Mutex<HashMap<Key, Weak<AsyncMutex<()>>>>>);
 pub struct Answers {
     /// Unless this is `Ask`, the run changes no record.
     pub on_miss: OnMiss,
-    /// Whether answers from before this run are passed over.
-    pub refresh: bool,
+    /// Answers from before this time are passed over. A watcher keeps it when a run is superseded.
+    refresh: Option<SystemTime>,
     disk: Arc<Disk>,
     folder: PathBuf,
     turns: Turns,
@@ -102,7 +103,7 @@ impl Answers {
         folder: PathBuf,
         turns: Turns,
         on_miss: OnMiss,
-        refresh: bool,
+        refresh: Option<SystemTime>,
     ) -> Self {
         Self {
             on_miss,
@@ -141,6 +142,15 @@ impl Answers {
     /// Whether this run made the record.
     pub fn is_fresh(&self, key: Key) -> bool {
         lock(&self.written).contains(&key)
+    }
+
+    pub fn is_passed_over(&self, key: Key) -> bool {
+        // A time in the future comes from another machine's clock.
+        let is_recent = |began| {
+            let written = fs::metadata(self.path(key)).and_then(|file| file.modified());
+            written.is_ok_and(|time| (began..=SystemTime::now()).contains(&time))
+        };
+        self.refresh.is_some_and(|began| !self.is_fresh(key) && !is_recent(began))
     }
 
     pub fn get<T: DeserializeOwned>(&self, key: Key) -> Result<Lookup<T>, String> {

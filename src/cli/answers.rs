@@ -1,4 +1,4 @@
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::path::Path;
 use std::sync::Arc;
 
@@ -14,7 +14,8 @@ use crate::engine::prune::{Fate, Judge, Replayed};
 use crate::engine::{BaselineUse, Compiled, Options, Overrides, Run, RunStatus, Target};
 use crate::event::{Event, Listener, Origin};
 use crate::text::words::count;
-use crate::workspace::git::Scope;
+use crate::workspace::git::{self, Scope, Status};
+use crate::workspace::path;
 
 struct Unheard;
 
@@ -30,7 +31,7 @@ pub async fn prune(session: &Session, arguments: &PruneArgs) -> Result<Exit, Inv
     // A workflow with a typo would seem to use nothing.
     let workflows =
         sound(project.compile(&project.own_workflows()?)).and(Ok(project.all_workflows()?))?;
-    let answers = project.answers(OnMiss::Skip, false);
+    let answers = project.answers(OnMiss::Skip, None);
     let stored = match answers.inventory() {
         Ok(stored) => stored,
         Err(message) => return Ok(failed(&message)),
@@ -42,6 +43,7 @@ pub async fn prune(session: &Session, arguments: &PruneArgs) -> Result<Exit, Inv
         workflow: workflow.to_owned(),
         model: model.clone(),
         inputs: None,
+        env: None,
         scope: scope.clone(),
     };
     let is_there = |name: &str| match is_path(name) {
@@ -51,7 +53,7 @@ pub async fn prune(session: &Session, arguments: &PruneArgs) -> Result<Exit, Inv
     runs = runs
         .into_iter()
         .filter(|run| is_there(&run.workflow))
-        .map(|run| Invocation { inputs: None, ..run })
+        .map(|run| Invocation { inputs: None, env: None, ..run })
         .collect();
     let mut replays = Vec::new();
     for (model, scope) in
@@ -73,7 +75,7 @@ pub async fn prune(session: &Session, arguments: &PruneArgs) -> Result<Exit, Inv
     if session.interrupt.is_cancelled() {
         return Ok(Exit::Interrupted);
     }
-    let judge = Judge::new(&replays);
+    let judge = Judge::new(&replays, committed_if_edited(&session.root, &project.answers));
     let mut fates: BTreeMap<Fate, Vec<&Stored>> = BTreeMap::new();
     stored.iter().for_each(|answer| fates.entry(judge.fate(answer)).or_default().push(answer));
     let unused = fates.remove(&Fate::Unused).unwrap_or_default();
@@ -128,21 +130,37 @@ async fn replay(
         let answers = &replay.toolbox.answers;
         used = answers.used();
         used.is_partial |= matches!(report.status, RunStatus::Invalid | RunStatus::Failed);
-        invocation.inputs = answers.invocation.get().and_then(|signed| signed.inputs.clone());
+        if let Some(Invocation { inputs, env, .. }) = answers.invocation.get().cloned() {
+            invocation = Invocation { inputs, env, ..invocation };
+        }
     }
     Ok(Replayed { invocation, asking, is_bundled: plan.is_bundled(), used })
+}
+
+/// The names of the committed answers, if some other tracked file has changed since that commit.
+fn committed_if_edited(root: &Path, folder: &Path) -> HashSet<String> {
+    let changes = Scope::default().compare(root).map(|compared| compared.files).unwrap_or_default();
+    let is_answer = |path: &str| root.join(path).starts_with(folder);
+    let is_edited = changes.iter().any(|one| one.status != Status::Added && !is_answer(&one.path));
+    let tracked = git::tracked_files(root).filter(|_| is_edited).unwrap_or_default();
+    tracked
+        .iter()
+        .filter(|file| is_answer(file))
+        .map(|file| path::split(file).1.to_owned())
+        .collect()
 }
 
 fn why_kept(fate: &Fate) -> String {
     match fate {
         Fate::Used | Fate::Unused => "in use".into(),
         Fate::HadInputs => {
-            "asked with inputs; `answers prune WORKFLOW NAME=VALUE` replays those too".into()
+            "asked with inputs or variables that differ; `answers prune WORKFLOW NAME=VALUE` replays those too".into()
         }
         Fate::Unreached(workflow) => format!(
             "`{workflow}` may use them, and cannot be replayed to its end; \
              `specloom run {workflow} --dry-run` shows where it stops"
         ),
+        Fate::Committed => "the last commit may use them; commit your edits first".into(),
         Fate::Unknown => "not from a run that can be replayed".into(),
     }
 }

@@ -116,7 +116,7 @@ async fn examine(project: &Arc<Project>, chart: &mut Chart) {
 fn answers(project: &Project) -> Verdict {
     let root = project.disk.root();
     let folder = project.answers.strip_prefix(root).unwrap_or(&project.answers);
-    let (shown, answers) = (folder.to_string_lossy(), project.answers(OnMiss::Skip, false));
+    let (shown, answers) = (folder.to_string_lossy(), project.answers(OnMiss::Skip, None));
     // Only where it exists, so that looking leaves nothing behind.
     let usable = if project.answers.exists() { answers.prepare() } else { Ok(()) };
     match usable.and_then(|()| answers.inventory()) {

@@ -8,7 +8,7 @@ use serde_json::{Map, Value};
 use super::args::{JobArgs, WorkflowArgs};
 use super::progress::Progress;
 use super::session::{Session, sound};
-use super::{Invalid, values};
+use super::{Invalid, console, values};
 use crate::engine::{Compiled, Job, Options, Overrides};
 use crate::finding::Finding;
 use crate::text::Problem;
@@ -26,6 +26,12 @@ pub fn prepare(
     let targets = [session.target(workflow.written())?];
     let overrides = Overrides { change: workflow.change(), ..session.overrides(flags) };
     let project = session.open_with(overrides, &targets)?;
+    if flags.answers.is_some() && options.frozen.is_some() && !project.answers.is_dir() {
+        console::warn(&format!(
+            "there is no folder `{}`, so no answer is recorded",
+            project.answers.display()
+        ));
+    }
     let Compiled { program, plans, .. } = sound(project.compile(&targets))?;
     let plan = plans[0].clone();
     let inputs = inputs(session, workflow, &plan)?;

@@ -19,6 +19,12 @@ pub async fn run(session: &Session, arguments: &RunArgs) -> Result<Exit, Invalid
     if report.status == RunStatus::Invalid {
         return Err(report.findings.into());
     }
+    let is_hook = arguments.staged
+        && session.detail == Detail::Quiet
+        && arguments.format == ReportFormat::Text;
+    if is_hook {
+        report.outputs.clear();
+    }
     match arguments.format {
         ReportFormat::Text => results::print(&report, options, session.detail),
         format => formats::print(format, &report, options, &session.root),
@@ -33,6 +39,9 @@ pub async fn run(session: &Session, arguments: &RunArgs) -> Result<Exit, Invalid
             interrupted,
             started.elapsed(),
         ));
+    }
+    if is_hook && report.status != RunStatus::Ok {
+        console::say("that is about the staged files, so `git add` your fix");
     }
     Ok(report.status.into())
 }

@@ -2,7 +2,7 @@
 
 use std::io::IsTerminal;
 use std::sync::Arc;
-use std::time::Instant;
+use std::time::{Instant, SystemTime};
 
 use serde_json::json;
 
@@ -13,13 +13,15 @@ use super::session::Session;
 use super::{Exit, Invalid, job, results};
 use crate::engine::{Job, Options, Report, RunStatus};
 use crate::finding::{self, Finding, Known, Level, match_up};
-use crate::text::words::{count, shorten, single_spaced};
+use crate::text::words::{count, single_spaced};
 use crate::tools::Pace;
 use crate::watch::{self, Changes, Host, MOST_SELF_TRIGGERED, Notice, Settings};
 use crate::workspace::{Difference, Record};
 
 const MOST_NAMED_CHANGES: usize = 3;
-const MOST_BRIEF_LINES: usize = 8;
+const MOST_BRIEF_LINES: usize = 6;
+/// Turns it off, and on again.
+const WRAPPING: [&str; 2] = ["\x1b[?7l", "\x1b[?7h"];
 const CLEAR: &str = "\x1b[H\x1b[2J";
 
 struct Screen<'a> {
@@ -30,6 +32,10 @@ struct Screen<'a> {
     cause: Changes,
     started: Instant,
     progress: Option<Arc<Progress>>,
+    /// Until one run has ended, or every save would pay for everything.
+    refresh: Option<SystemTime>,
+    /// How many findings the last run fixed, and how many were new.
+    news: (usize, usize),
     /// What the runs so far have found; none before the first has ended.
     standing: Option<Vec<Finding>>,
 }
@@ -41,8 +47,17 @@ pub async fn watch(session: &Session, arguments: &WatchArgs) -> Result<Exit, Inv
         && std::io::stdout().is_terminal()
         && console::is_live_terminal();
     let (cause, started) = (Changes::new(), Instant::now());
-    let mut screen =
-        Screen { session, arguments, is_cleared, cause, started, progress: None, standing: None };
+    let mut screen = Screen {
+        session,
+        arguments,
+        is_cleared,
+        cause,
+        started,
+        progress: None,
+        refresh: arguments.job.options().refresh,
+        news: (0, 0),
+        standing: None,
+    };
     let settings = Settings { polls: arguments.poll, model_delay: arguments.model_delay };
     watch::watch(&session.root, settings, &mut screen, &session.interrupt).await;
     Ok(Exit::Interrupted)
@@ -56,17 +71,14 @@ impl Host for Screen<'_> {
         pace: &Arc<Pace>,
     ) -> Result<Job, Box<Report>> {
         let (session, arguments) = (self.session, &self.arguments.job);
-        (self.cause, self.started) = (cause.clone(), Instant::now());
+        (self.cause, self.started, self.news) = (cause.clone(), Instant::now(), (0, 0));
         if self.is_cleared {
             console::verbatim(CLEAR);
         }
         let time = paint(DIM, jiff::ZonedDateTime::now().strftime("%H:%M:%S"));
         let what = if cause.is_empty() { "starting".to_owned() } else { described(cause) };
         console::say(&format!("{time} {}", paint(BOLD, what)));
-        let options = arguments.options();
-        // Or every save would pay for everything.
-        let options =
-            Options { refresh: options.refresh && cause.is_empty(), pace: pace.clone(), ..options };
+        let options = Options { refresh: self.refresh, pace: pace.clone(), ..arguments.options() };
         let progress = self.progress.insert(Arc::new(Progress::new(session.detail))).clone();
         let begun = session.begin(&arguments.flags.scope(false), Some(record.clone()));
         begun.and_then(|_| job::prepare(session, arguments, options, progress)).map_err(
@@ -90,12 +102,21 @@ impl Host for Screen<'_> {
                 ));
             }),
             Notice::Watching { files } if self.session.detail > Detail::Quiet => {
+                // A long result has pushed the first line off the screen.
+                if let (true, (fixed, new)) = (self.is_cleared && !self.cause.is_empty(), self.news)
+                {
+                    console::say(&paint(
+                        BOLD,
+                        format!("{}: {new} new, {fixed} fixed", described(&self.cause)),
+                    ));
+                }
                 aside(format!("watching {}; Ctrl-C ends", count(files, "file")));
             }
             Notice::Paused(changes) => console::warn(&format!(
                 "paused, as {MOST_SELF_TRIGGERED} runs in a row were each caused by the one before: {}.\n\
                  A command, a server or a formatter keeps changing what the workflow reads. \
-                 Have it write elsewhere, or to a file that git ignores. The next edit starts a run",
+                 Have it write elsewhere, or to a file that git ignores.\n\
+                 The result above is from before that change. The next edit starts a run",
                 described(changes)
             )),
             Notice::Polling(why) => {
@@ -121,6 +142,7 @@ impl Screen<'_> {
             return results::print_errors(&report.findings);
         };
         let options = &job.run.options;
+        self.refresh = None;
         if self.arguments.format == Format::Text {
             let least = results::least_shown(options, detail);
             job.run.add_excerpts(&mut report.findings, least);
@@ -132,17 +154,24 @@ impl Screen<'_> {
     }
 
     /// The free steps' findings need not wait for the model.
-    fn held_back(&mut self, job: &Job, mut findings: Vec<Finding>) {
+    fn held_back(&self, job: &Job, mut findings: Vec<Finding>) {
         let least = results::least_shown(&job.run.options, self.session.detail);
         let known: Vec<Known> = self.standing.iter().flatten().map(Known::from).collect();
-        let mut is_known = match_up(&known, &findings).is_known.into_iter();
-        findings.retain(|finding| is_known.next() == Some(false) && finding.level >= least);
+        findings.retain(|finding| finding.level >= least);
+        let pairs = findings.iter().zip(match_up(&known, &findings).is_known);
+        let (still, new): (Vec<_>, Vec<_>) = pairs.partition(|(_, is_known)| *is_known);
         self.between_lines(|| {
+            if self.is_cleared {
+                self.print_brief(
+                    &paint(YELLOW, "still"),
+                    still.into_iter().map(|(finding, _)| finding),
+                );
+            }
             if self.arguments.format == Format::Text {
-                console::out(&brief(
+                self.print_brief(
                     &paint(RED.bold(), "new"),
-                    &findings.iter().collect::<Vec<_>>(),
-                ));
+                    new.into_iter().map(|(finding, _)| finding),
+                );
             }
             let delay = duration(self.arguments.model_delay);
             console::say(&paint(DIM, format!("the model is asked after {delay} with no edit")));
@@ -165,21 +194,38 @@ impl Screen<'_> {
             pairs.filter(move |(_, is_known)| **is_known == known).map(|(finding, _)| finding)
         };
         let gone = matching.gone.iter().map(|&index| &earlier[index]);
-        let mut text = String::new();
         if self.is_cleared {
-            text += &brief(&paint(YELLOW, "still"), &those(true).collect::<Vec<_>>());
+            self.print_brief(&paint(YELLOW, "still"), those(true));
         }
         if is_whole {
-            text += &brief(&paint(GREEN.bold(), "fixed"), &gone.collect::<Vec<_>>());
+            self.print_brief(&paint(GREEN.bold(), "fixed"), gone);
         } else {
             self.standing.get_or_insert_default().extend(gone.cloned());
         }
         let new: Vec<Finding> = those(false).cloned().collect();
-        if !new.is_empty() {
-            text +=
-                &format!("{}\n{}", paint(RED.bold(), format!("{} new:", new.len())), in_full(&new));
+        self.news = (if is_whole { matching.gone.len() } else { 0 }, new.len());
+        match new.len() {
+            0 => String::new(),
+            number => format!("{}\n{}", paint(RED.bold(), format!("{number} new:")), in_full(&new)),
         }
-        text
+    }
+
+    /// A line each, the gravest first. On a terminal they are cut at its edge.
+    fn print_brief<'f>(&self, label: &str, findings: impl Iterator<Item = &'f Finding>) {
+        let mut findings: Vec<&Finding> = findings.collect();
+        findings.sort_by_key(|finding| std::cmp::Reverse(finding.level));
+        let most = if self.is_cleared { MOST_BRIEF_LINES } else { usize::MAX };
+        let lines = findings.iter().take(most).map(|finding| {
+            let place = finding.place().map_or_else(String::new, |place| format!(" {place}"));
+            let head = single_spaced(&format!("{}[{}]{place}", finding.level.name(), finding.rule));
+            format!("{label} {} {}\n", plain(head), paint(DIM, single_spaced(&finding.message)))
+        });
+        let more = findings.len().checked_sub(most).filter(|more| *more > 0);
+        let more = more.map(|more| format!("{label} {}\n", paint(DIM, format!("and {more} more"))));
+        let [no_wrap, wrap] = if self.is_cleared { WRAPPING } else { [""; 2] };
+        console::verbatim(no_wrap);
+        console::out(&lines.chain(more).collect::<String>());
+        console::verbatim(wrap);
     }
 
     fn between_lines(&self, print: impl FnOnce()) {
@@ -187,23 +233,6 @@ impl Screen<'_> {
         print();
         self.progress.iter().for_each(|progress| progress.resume());
     }
-}
-
-/// A line each, the gravest first.
-fn brief(label: &str, findings: &[&Finding]) -> String {
-    let mut findings = findings.to_vec();
-    findings.sort_by_key(|finding| std::cmp::Reverse(finding.level));
-    let lines = findings.iter().take(MOST_BRIEF_LINES).map(|finding| {
-        let place = finding.place().map_or_else(String::new, |place| format!(" {place}"));
-        let message = shorten(&single_spaced(&finding.message), 70).into_owned();
-        let head =
-            plain(single_spaced(&format!("{}[{}]{place}", finding.level.name(), finding.rule)));
-        format!("{label} {head} {}\n", paint(DIM, message))
-    });
-    let more = findings.len().checked_sub(MOST_BRIEF_LINES).filter(|more| *more > 0);
-    lines
-        .chain(more.map(|more| format!("{label} {}\n", paint(DIM, format!("and {more} more")))))
-        .collect()
 }
 
 fn described(changes: &Changes) -> String {

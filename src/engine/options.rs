@@ -1,4 +1,5 @@
 use std::sync::Arc;
+use std::time::SystemTime;
 
 use crate::answers::OnMiss;
 use crate::finding::Level;
@@ -12,7 +13,8 @@ pub struct Options {
     pub jobs: usize,
     /// What `--frozen` asks for; none without it.
     pub frozen: Option<OnMiss>,
-    pub refresh: bool,
+    /// Under `--refresh`, the time before which answers are passed over.
+    pub refresh: Option<SystemTime>,
     /// Run a step with `generates` over files that were edited by hand.
     pub overwrite: bool,
     pub fail_on: Level,
@@ -36,7 +38,7 @@ impl Default for Options {
             check: false,
             jobs: 1,
             frozen: None,
-            refresh: false,
+            refresh: None,
             overwrite: false,
             fail_on: Level::Error,
             fail_fast: false,

@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 use std::path::{Component, Path, PathBuf};
 use std::sync::Arc;
+use std::time::SystemTime;
 
 use futures_util::future::join_all;
 
@@ -146,7 +147,7 @@ impl Project {
             .map_err(|error| Finding::error("run/journal", error.to_string()))
     }
 
-    pub fn answers(&self, on_miss: OnMiss, refresh: bool) -> Answers {
+    pub fn answers(&self, on_miss: OnMiss, refresh: Option<SystemTime>) -> Answers {
         Answers::new(self.disk.clone(), self.answers.clone(), self.turns.clone(), on_miss, refresh)
     }
 

@@ -17,10 +17,12 @@ pub struct Replayed {
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Fate {
     Used,
-    /// Its run had inputs, which are not stored.
+    /// Its run had other inputs or variables, which are not stored.
     HadInputs,
     /// This workflow, which might use it, could not be replayed to its end.
     Unreached(String),
+    /// It is committed, and the work tree is not as the commit has it.
+    Committed,
     Unknown,
     Unused,
 }
@@ -28,12 +30,14 @@ pub enum Fate {
 pub struct Judge<'a> {
     replays: &'a [Replayed],
     used: HashSet<Key>,
+    committed: HashSet<String>,
 }
 
 impl<'a> Judge<'a> {
-    pub fn new(replays: &'a [Replayed]) -> Self {
+    /// `committed` names the files that the last commit may need, although the work tree does not.
+    pub fn new(replays: &'a [Replayed], committed: HashSet<String>) -> Self {
         let used = replays.iter().flat_map(|replay| &replay.used.keys).copied().collect();
-        Self { replays, used }
+        Self { replays, used, committed }
     }
 
     pub fn fate(&self, answer: &Stored) -> Fate {
@@ -54,10 +58,14 @@ impl<'a> Judge<'a> {
         let mut partial = self.replays.iter().filter(|replay| replay.used.is_partial);
         match partial.find(might_use) {
             _ if self.used.contains(&answer.key) => Fate::Used,
-            _ if own.is_none() && run.inputs.is_some() && (exists || self.has_own_workflows()) => {
+            _ if own.is_none()
+                && (exists
+                    || (run.inputs.is_some() || run.env.is_some()) && self.has_own_workflows()) =>
+            {
                 Fate::HadInputs
             }
             Some(partial) => Fate::Unreached(partial.invocation.workflow.clone()),
+            None if self.committed.contains(&format!("{}.json", answer.key)) => Fate::Committed,
             None => Fate::Unused,
         }
     }

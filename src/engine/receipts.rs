@@ -107,7 +107,7 @@ impl Generated {
         result.findings.retain(|finding| !finding.path.as_ref().is_some_and(is_edited));
         let verdict =
             match (is_current && missing.is_none(), files.keys().find(|path| is_edited(path))) {
-                (true, None) if run.options.refresh => Verdict::Run,
+                (true, None) if run.options.refresh.is_some() => Verdict::Run,
                 (true, _) => Verdict::Keep(result, "up to date"),
                 (false, Some(edited)) if !run.options.overwrite => {
                     result.findings.push(stale(edited, missing));

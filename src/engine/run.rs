@@ -219,6 +219,8 @@ impl Run {
 
     /// New answers will say which run asked for them.
     fn sign_answers(&self, plan: &Arc<Plan>, chosen: &Map<String, Value>) {
+        let names = self.project.config.permissions.env.iter();
+        let env: Vec<_> = names.filter_map(|name| Some((name, config::variable(name)?))).collect();
         let is_named = self.program.plans.get(&plan.name).is_some_and(|one| Arc::ptr_eq(one, plan));
         let by_path = path::normalize(&plan.path).ok().map(|path| format!("./{path}"));
         if let Some(workflow) = is_named.then(|| plan.name.clone()).or(by_path) {
@@ -227,6 +229,8 @@ impl Run {
                 model: self.project.model.as_ref().map(ToString::to_string),
                 inputs: (!chosen.is_empty())
                     .then(|| Key::of(&json!(chosen).to_string()).to_string()),
+                env: (!env.is_empty())
+                    .then(|| Key::of(&json!(env).to_string()).to_string()[..4].into()),
                 scope: self.project.disk.scope().clone(),
             });
         }

@@ -12,7 +12,7 @@ use std::time::Duration;
 use futures_util::StreamExt;
 use futures_util::future::LocalBoxFuture;
 use futures_util::stream::FuturesUnordered;
-use tokio::time::{Instant, MissedTickBehavior, interval_at};
+use tokio::time::{Instant, MissedTickBehavior, interval_at, timeout};
 use tokio_util::sync::CancellationToken;
 
 use crate::engine::{Job, Report};
@@ -27,6 +27,9 @@ const CATCH_UP: Duration = Duration::from_millis(200);
 pub const MOST_SELF_TRIGGERED: usize = 3;
 /// A file that the run wrote, and that changes this soon after, was changed by a program.
 const REACTION_TIME: Duration = Duration::from_secs(1);
+
+/// Before it pauses, the watcher waits this long. What changes while nothing runs is a person's doing.
+const PROBE: Duration = Duration::from_secs(2);
 
 pub type Changes = BTreeMap<String, Difference>;
 
@@ -172,6 +175,13 @@ impl<H: Host> Watcher<'_, H> {
                 || record.has_landed(path) && ended.elapsed() < REACTION_TIME
         };
         *self_triggered = if changes.keys().all(is_own_doing) { *self_triggered + 1 } else { 0 };
+        if *self_triggered == MOST_SELF_TRIGGERED {
+            record.take_in_all();
+            if let Ok(edits) = timeout(PROBE, self.wait_for_changes(record)).await {
+                *self_triggered = 0;
+                return changes.into_iter().chain(edits).collect();
+            }
+        }
         if *self_triggered <= MOST_SELF_TRIGGERED || changes.is_empty() {
             return changes;
         }

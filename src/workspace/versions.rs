@@ -30,7 +30,7 @@ impl View {
             let _ = self.find(of_interest, &Globs::default());
         }
         let query = || Query::Changes(scope.clone(), of_interest.clone());
-        self.note_query(query, || Query::of_changes(&compared, of_interest));
+        self.note_query(query, || Query::of_changes(&compared, of_interest, self));
         compared
     }
 

@@ -145,3 +145,40 @@ fn the_stored_form_opens_and_a_damaged_or_newer_one_is_left_alone() {
         .exits(3)
         .says("the baseline");
 }
+
+#[test]
+fn a_finding_that_has_grown_is_new() {
+    let project = Project::example();
+    let delta = "openspec/changes/exempt-volunteers/specs/loans/spec.md";
+    let whole = project.read(delta);
+    let scenario = whole.find("#### Scenario: ").unwrap() + 15;
+    project.write(delta, format!("{}Other {}", &whole[..scenario], &whole[scenario..]));
+    project.run("run --update-baseline").exits(0);
+    project.write(delta, whole.replace("#### Scenario: ", "#### Scenario: Other "));
+    project.run("run").exits(1).prints("lacks 2 scenarios");
+
+    project.write(delta, &whole);
+    project.run("run --update-baseline").exits(0);
+    for (path, bytes) in project.snapshot().into_iter().filter(|(path, _)| path.contains("exempt-"))
+    {
+        project.write(&path.replace("exempt-", "another-"), bytes);
+    }
+    project.run("run --fail-on warning").exits(1).prints("audit/overlap");
+}
+
+#[test]
+fn a_models_finding_with_no_quote_hides_no_other() {
+    let provider = Provider::new(|asked| {
+        let (path, message) = asked.prompt().split_once(' ').unwrap();
+        Reply::text(
+            json!({"findings": [{"level": "error", "message": message, "path": path.strip_prefix('/')}]}),
+        )
+    });
+    let yaml = "steps: { a: { for_each: \"['list' | read]\", llm: { prompt: '{{ item }}', output: findings } } }";
+    for (before, after) in [("/a one", "/a two"), ("first same", "second same")] {
+        let project = Project::with(yaml).config(&provider.config()).file("list", before);
+        project.run("run w --update-baseline").exits(0);
+        project.write("list", after);
+        project.run("run w").exits(1);
+    }
+}

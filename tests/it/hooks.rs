@@ -166,3 +166,34 @@ fn what_could_not_work_is_refused_with_the_fix() {
     project.run("hook uninstall").exits(0).prints("not installed");
     assert!(project.has(HOOK));
 }
+
+#[test]
+fn a_merge_is_checked_too() {
+    let project = repository_with(SOUND).committed();
+    project.git("switch -q -c bad");
+    project.write(SPEC, BROKEN);
+    project.commit();
+    project.git("switch -q main");
+    project.run("hook install").exits(0);
+    project.try_git("merge --no-ff -m x bad").exits(1).says("error[openspec/");
+}
+
+#[test]
+fn doctor_knows_when_commits_go_unchecked_and_so_does_the_hook() {
+    let project = Project::new()
+        .file(&format!("a/{SPEC}"), SOUND)
+        .file(&format!("b/{SPEC}"), SOUND)
+        .committed();
+    let is_checked = |folder: &str| {
+        project.run(&format!("-C {folder} doctor")).stdout.contains("each commit is checked")
+    };
+    script(&project, HOOK, "#!/bin/sh\n# TODO add specloom\n");
+    assert!(!is_checked("."));
+    project.run("-C a hook install").exits(0);
+    assert_eq!([".", "a", "b"].map(is_checked), [false, true, false]);
+    fs::set_permissions(project.path(HOOK), fs::Permissions::from_mode(0o644)).unwrap();
+    assert!(!is_checked("a"));
+    project.run("-C a hook install").exits(0);
+    project.git("mv a moved");
+    project.git("commit -m x").says("./a is not here to be checked");
+}

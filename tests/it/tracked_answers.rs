@@ -142,3 +142,27 @@ fn prune_keeps_what_lies_behind_a_step_that_it_cannot_replay() {
     project.run("answers prune --yes").prints("deleted 2 answers");
     assert_eq!(project.answers().len(), 3, "the record of `once` stays");
 }
+
+#[test]
+fn prune_keeps_what_the_last_commit_or_another_environment_needs() {
+    let provider = Provider::echo();
+    let project = Project::with(ASK)
+        .config(&provider.config())
+        .config("answers: .answers")
+        .file("docs/a", "a1");
+    project.run("run w").exits(0);
+    let project = project.committed();
+    project.write("docs/a", "a2");
+    project.run("run w").exits(0);
+    project
+        .run("answers prune --yes")
+        .prints("commit your edits first")
+        .prints("nothing to delete");
+    project.committed().run("answers prune --yes").prints("deleted 1 answer");
+
+    let project = Project::with("steps: { a: { if: env.CI is defined, llm: { prompt: p } } }");
+    let project =
+        project.config(&provider.config()).config("permissions: { env: [CI] }").env("CI", "1");
+    project.run("run w").exits(0);
+    project.env("CI", "").run("answers prune --yes").prints("nothing to delete");
+}

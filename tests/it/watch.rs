@@ -266,3 +266,34 @@ fn the_screen_says_what_changed_and_which_findings_are_new_or_fixed() {
     watcher.wait_for("fixed error[openspec/", 1);
     assert_eq!(watcher.stdout().matches("warning[audit/overlap]").count(), 1, "it is old");
 }
+
+#[test]
+fn a_file_that_becomes_a_link_is_still_watched() {
+    let project = gathering();
+    let mut watcher = Watcher::of(&project, "");
+    watcher.next();
+    project.write("kept/a.txt", "a");
+    std::os::unix::fs::symlink("../kept/a.txt", project.path("link")).unwrap();
+    project.rename("link", "docs/a.md");
+    watcher.linger();
+    project.save("kept/a.txt", "b");
+    watcher.until_output(json!("b"));
+}
+
+#[test]
+fn a_person_who_keeps_saving_during_a_command_is_not_taken_for_a_loop() {
+    let yaml = r#"
+        steps:
+          text: { tool: fs.read_file, with: { path: a } }
+          slow: { needs: text, tool: shell.run, with: { command: [sleep, "0.3"] } }
+        outputs: { out: "{{ steps.text.output }}" }
+    "#;
+    let project =
+        Project::with(yaml).file("a", "start").config("permissions: { commands: [sleep] }");
+    let mut watcher = Watcher::of(&project, "");
+    for number in 0..=25 {
+        project.save("a", &number.to_string());
+        std::thread::sleep(std::time::Duration::from_millis(100));
+    }
+    watcher.until_output(json!("25"));
+}

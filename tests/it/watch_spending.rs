@@ -122,3 +122,37 @@ fn an_edit_made_during_a_run_is_never_missed() {
         watcher.until_output(json!([format!("{round}.19")]));
     }
 }
+
+#[test]
+fn refresh_outlasts_a_superseded_run_and_pays_for_nothing_twice() {
+    let (provider, released) = slow_provider();
+    let project =
+        Project::with(&ASK_EACH.replace("[a, b]", "[a, b, c]")).config(&provider.config());
+    let project = project.file("a", "a1").file("b", "b1").file("c", "c1");
+    released.store(true, SeqCst);
+    project.run("run w").exits(0);
+    released.store(false, SeqCst);
+    provider.take();
+    let mut watcher = Watcher::of(&project, "--model-delay 0s --refresh --jobs 1");
+    wait_until("the first is asked again", || provider.count() == 1);
+    watcher.linger();
+    project.save("specloom.yaml", &(provider.config() + "\n# edited"));
+    watcher.wait_for("superseded", 1);
+    released.store(true, SeqCst);
+    watcher.next();
+    assert_eq!(prompts(&provider), ["a1", "b1", "c1"]);
+}
+
+#[test]
+fn a_new_tracked_answer_starts_no_run() {
+    let provider = Provider::new(|_| Reply::text(r#"{"findings": []}"#));
+    let project =
+        Project::example().config(&provider.config()).config("answers: .answers").committed();
+    let mut watcher = Watcher::start(&project, "watch decisions --model-delay 0s --format json");
+    watcher.next();
+    for path in ["a.py", "b.py"] {
+        project.save(path, "new");
+        assert_eq!(watcher.next()["changed"], json!([path]));
+        watcher.linger();
+    }
+}

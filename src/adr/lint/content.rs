@@ -54,7 +54,7 @@ pub fn leftovers(log: &Log, record: &Record) -> Option<Finding> {
     shown.dedup();
     let finding =
         finding(format!("text of the template is left: {}", quoted_list(&shown)), Some(line));
-    Some(finding.about("text").hint("fill it in, or delete it"))
+    Some(finding.about(&shown.join(",")).hint("fill it in, or delete it"))
 }
 
 fn has_a_templates_title(log: &Log, record: &Record) -> bool {

@@ -1,7 +1,7 @@
 //! The arguments of the commands that run something. The comments here are the help text.
 
 use std::path::{Path, PathBuf};
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
 use clap::{Args, ValueEnum};
 
@@ -37,7 +37,7 @@ pub struct WatchArgs {
     #[arg(long)]
     pub poll: bool,
     /// How long after the last edit a model may be asked
-    #[arg(long, value_name = "TIME", default_value = "3s", value_parser = humantime::parse_duration)]
+    #[arg(long, value_name = "TIME", default_value = "3s", value_parser = time)]
     pub model_delay: Duration,
     /// How to print each result; JSON is one line per run
     #[arg(long, default_value = "text")]
@@ -186,7 +186,7 @@ impl RunFlags {
                 Frozen::Fail => OnMiss::Fail,
                 Frozen::Skip => OnMiss::Skip,
             }),
-            refresh: self.refresh,
+            refresh: self.refresh.then(SystemTime::now),
             overwrite: self.overwrite,
             fail_fast: self.fail_fast,
             yes: self.yes,
@@ -197,4 +197,9 @@ impl RunFlags {
 
 pub fn is_path(workflow: &str) -> bool {
     workflow.contains(['/', '\\']) || workflow.ends_with(".yaml") || workflow.ends_with(".yml")
+}
+
+fn time(written: &str) -> Result<Duration, &'static str> {
+    humantime::parse_duration(written)
+        .map_err(|_| "write a time with its unit, such as `3s` or `500ms`")
 }

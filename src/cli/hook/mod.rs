@@ -26,33 +26,41 @@ fn refusal(message: impl Into<String>) -> Finding {
     Finding::error("usage/hook", message)
 }
 
+/// Git runs only the second for a merge that has no conflict.
+const HOOKS: [&str; 2] = ["pre-commit", "pre-merge-commit"];
+
 pub fn hook(session: &Session, command: &HookCommand) -> Result<Exit, Invalid> {
-    let hook = Hook::find(&session.root).map_err(refusal)?;
-    let done = match command {
-        HookCommand::Install(arguments) => {
-            check_words(session, &arguments.words)?;
-            hook.install(&arguments.words)?
-        }
-        HookCommand::Uninstall => hook.uninstall(),
-    };
-    let shown = hook.file.strip_prefix(&session.root).unwrap_or(&hook.file).display();
-    match done {
-        Ok(what) => console::out(&plain(format!("{shown}: {what}\n"))),
-        Err(cause) => {
-            console::error(&format!("cannot write `{shown}`: {cause}"));
-            return Ok(Exit::Failed);
+    let hooks = HOOKS.iter().map(|name| Hook::find(&session.root, name));
+    let hooks = hooks.collect::<Result<Vec<_>, _>>().map_err(refusal)?;
+    if let HookCommand::Install(arguments) = command {
+        check_words(session, &arguments.words)?;
+        hooks.iter().try_for_each(Hook::check_unmanaged)?;
+    }
+    for hook in hooks {
+        let done = match command {
+            HookCommand::Install(arguments) => hook.install(&arguments.words),
+            HookCommand::Uninstall => hook.uninstall(),
+        };
+        let shown = hook.file.strip_prefix(&session.root).unwrap_or(&hook.file).display();
+        match done {
+            Ok(what) => console::out(&plain(format!("{shown}: {what}\n"))),
+            Err(cause) => {
+                console::error(&format!("cannot write `{shown}`: {cause}"));
+                return Ok(Exit::Failed);
+            }
         }
     }
     Ok(Exit::Clean)
 }
 
-/// Whether commits run specloom, through its own block or some other way.
+/// Whether commits check this project, through its own block, a line of the user's, or a manager.
 pub fn is_installed(root: &Path) -> bool {
-    let script = Hook::find(root).ok().and_then(|hook| hook.script).unwrap_or_default();
-    let config = git::top(root).map(|top| fs::read_to_string(top.join(".pre-commit-config.yaml")));
-    let is_configured =
-        config.is_some_and(|config| config.is_ok_and(|text| text.contains("specloom")));
-    script.contains("specloom") || script::manager(&script).is_some() && is_configured
+    let Ok(hook) = Hook::find(root, HOOKS[0]) else { return false };
+    let Some(script) = hook.script.as_ref().filter(|_| hook.is_run()) else { return false };
+    let configs = [".pre-commit-config.yaml", "prek.toml", "lefthook.yml"].into_iter();
+    let configs = configs.filter_map(|name| fs::read_to_string(git::top(root)?.join(name)).ok());
+    let text = if script::manager(script).is_some() { configs.collect() } else { script.clone() };
+    hook.block.replaced(script, "").is_some() || script::runs_specloom(&text, &hook.block.folder)
 }
 
 /// A mistake in them would otherwise first show at a commit.
@@ -76,7 +84,7 @@ fn check_words(session: &Session, words: &[String]) -> Result<(), Invalid> {
 }
 
 impl Hook {
-    fn find(root: &Path) -> Result<Self, String> {
+    fn find(root: &Path, name: &str) -> Result<Self, String> {
         let common = git::common_folder(root)?;
         let mut folder = real_path(&git::own_path(root, "hooks")?);
         // Husky writes that folder anew, and runs the scripts of the one above.
@@ -103,7 +111,7 @@ impl Hook {
             repository,
             fallback: std::env::current_exe().ok().filter(|_| !is_tracked).as_deref().map(text),
         };
-        let file = folder.join("pre-commit");
+        let file = folder.join(name);
         let script = match fs::read(&file) {
             // What is not UTF-8 is treated as a program, which is never edited.
             Ok(bytes) => Some(String::from_utf8(bytes).unwrap_or_else(|_| "\0".into())),
@@ -115,53 +123,66 @@ impl Hook {
         Ok(Self { file, block, script })
     }
 
-    fn install(&self, words: &[String]) -> Result<io::Result<&'static str>, Finding> {
+    fn check_unmanaged(&self) -> Result<(), Finding> {
+        let Some(manager) = self.script.as_deref().and_then(script::manager) else { return Ok(()) };
+        let hint = match manager {
+            "lefthook" => "add a command that runs `specloom run --staged` to lefthook.yml",
+            _ => {
+                "add this under `repos` in .pre-commit-config.yaml:\n- repo: local\n  hooks:\n    \
+                  - { id: specloom, name: specloom, entry: specloom run --staged, language: system, \
+                  pass_filenames: false, always_run: true }"
+            }
+        };
+        Err(refusal(format!("{manager} manages this repository's hooks")).hint(hint))
+    }
+
+    /// Husky has a shell run its scripts, whatever their mode.
+    fn is_run(&self) -> bool {
+        is_executable(&self.file)
+            || self.file.parent().is_some_and(|folder| folder.ends_with(".husky"))
+    }
+
+    fn earlier(&self) -> PathBuf {
+        self.file.with_extension(EARLIER)
+    }
+
+    fn install(&self, words: &[String]) -> io::Result<&'static str> {
         let block = self.block.text(words);
         let Some(script) = &self.script else {
-            return Ok(self.write(&script::new(&block)).map(|()| "installed"));
+            return self.write(&script::new(&block)).map(|()| "installed");
         };
         if let Some(updated) = self.block.replaced(script, &block) {
-            return Ok(self.write(&updated).map(|()| "updated"));
-        }
-        if let Some(manager) = script::manager(script) {
-            let hint = match manager {
-                "lefthook" => "add a command that runs `specloom run --staged` to lefthook.yml".to_owned(),
-                _ => "add this under `repos` in .pre-commit-config.yaml:\n- repo: local\n  hooks:\n    \
-                      - { id: specloom, name: specloom, entry: specloom run --staged, language: system, \
-                      pass_filenames: false, always_run: true }".to_owned(),
-            };
-            return Err(
-                refusal(format!("{manager} manages this repository's pre-commit hook")).hint(hint)
-            );
+            let enabled = if self.is_run() { Ok(()) } else { make_executable(&self.file) };
+            return enabled.and_then(|()| self.write(&updated)).map(|()| "updated");
         }
         // A link leads to someone's tracked script, and a hook that may not be run is turned off.
-        let is_run = is_executable(&self.file) || self.file.ends_with(".husky/pre-commit");
-        if let Some(joined) =
-            script::with_block(script, &block).filter(|_| is_run && !self.file.is_symlink())
-        {
-            return Ok(self.write(&joined).map(|()| "added before what was there"));
+        let may_edit = self.is_run() && !self.file.is_symlink();
+        if let Some(joined) = script::with_block(script, &block).filter(|_| may_edit) {
+            return self.write(&joined).map(|()| "added before what was there");
         }
-        let earlier = self.file.with_file_name(EARLIER);
+        let earlier = self.earlier();
         if earlier.symlink_metadata().is_ok() {
-            return Err(refusal(format!("`{}` is in the way; move it", earlier.display())));
+            return Err(io::Error::other(format!(
+                "`{}` is in the way; move it",
+                earlier.display()
+            )));
         }
-        let chained = fs::rename(&self.file, &earlier).and_then(|()| {
-            self.write(&script::chained(&block))
-                .inspect_err(|_| drop(fs::rename(&earlier, &self.file)))
-        });
-        Ok(chained
-            .map(|()| "installed; it goes on to the earlier hook, now pre-commit.before-specloom"))
+        fs::rename(&self.file, &earlier)?;
+        let written = self.write(&script::chained(&block));
+        written.inspect_err(|_| drop(fs::rename(&earlier, &self.file)))?;
+        Ok("installed; it goes on to the earlier hook, whose name now ends in .before-specloom")
     }
 
     fn uninstall(&self) -> io::Result<&'static str> {
-        let earlier = self.file.with_file_name(EARLIER);
         match self.script.as_ref().and_then(|script| self.block.replaced(script, "")) {
             None => Ok("specloom is not installed there"),
             Some(rest) if rest == script::new("") => {
                 fs::remove_file(&self.file).map(|()| "removed")
             }
-            Some(rest) if rest == script::chained("") && earlier.symlink_metadata().is_ok() => {
-                fs::rename(earlier, &self.file).map(|()| "the earlier hook is back")
+            Some(rest)
+                if rest == script::chained("") && self.earlier().symlink_metadata().is_ok() =>
+            {
+                fs::rename(self.earlier(), &self.file).map(|()| "the earlier hook is back")
             }
             Some(rest) => self.write(&rest).map(|()| "specloom was taken out"),
         }

@@ -1,8 +1,8 @@
 //! The text of a pre-commit hook. Each project has one marked block in it, and no other byte is ours.
 
 const SHEBANG: &str = "#!/bin/sh\n";
-/// What a hook that cannot take a block is renamed to.
-pub const EARLIER: &str = "pre-commit.before-specloom";
+/// The ending that is given to a hook that cannot take a block.
+pub const EARLIER: &str = "before-specloom";
 
 pub struct Block {
     /// Tells this project's block from another's.
@@ -41,7 +41,12 @@ impl Block {
             format!("[ ! \"$(git rev-parse --git-common-dir)\" -ef {} ] || ", quoted(repository))
         });
         // Another branch may not have the project.
-        let present = (!self.folder.is_empty()).then(|| format!("[ ! -d {folder} ] || "));
+        let absent = quoted(&format!(
+            "specloom: ./{} is not here to be checked; if it has moved, delete its block from",
+            self.folder
+        ));
+        let present = (!self.folder.is_empty())
+            .then(|| format!("{{ [ ! -d {folder} ] && echo {absent} \"$0\" >&2; }} || "));
         let guards: String = ours.into_iter().chain(present).collect();
         let [start, end] = self.markers();
         format!("{start}{guards}{program} -C {folder} --quiet run --staged{words} || exit\n{end}")
@@ -73,9 +78,7 @@ pub fn new(block: &str) -> String {
 
 /// A hook that goes on to the earlier one.
 pub fn chained(block: &str) -> String {
-    format!(
-        "{SHEBANG}{block}earlier=\"$(dirname \"$0\")/{EARLIER}\"\n[ ! -x \"$earlier\" ] || exec \"$earlier\" \"$@\"\n"
-    )
+    format!("{SHEBANG}{block}[ ! -x \"$0.{EARLIER}\" ] || exec \"$0.{EARLIER}\" \"$@\"\n")
 }
 
 /// Those write their hook anew, and would drop the block without a word.
@@ -87,4 +90,16 @@ pub fn manager(script: &str) -> Option<&'static str> {
         ("call_lefthook", "lefthook"),
     ];
     marks.into_iter().find(|(mark, _)| script.contains(mark)).map(|(_, name)| name)
+}
+
+/// Whether a script or a manager's config runs specloom for the project in `folder`, outside any block.
+pub fn runs_specloom(text: &str, folder: &str) -> bool {
+    let mut is_in_block = false;
+    let lines = text.lines().map(str::trim).filter(|line| {
+        is_in_block =
+            line.starts_with("# >>> specloom") || is_in_block && !line.starts_with("# <<<");
+        !is_in_block && !line.starts_with('#') && !line.contains(EARLIER)
+    });
+    let rest: String = lines.collect();
+    rest.contains("specloom") && rest.contains(folder)
 }

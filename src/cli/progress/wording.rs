@@ -35,8 +35,10 @@ impl Tally {
                 self.skipped += usize::from(status == Status::Skipped);
                 self.failed += usize::from(status == Status::Failed);
                 if let Some(error) = error {
-                    self.is_repeating =
+                    let is_same =
                         self.last_error.replace(error.to_owned()).is_some_and(|last| last == error);
+                    // Each item that lacks an answer is news.
+                    self.is_repeating = is_same && self.usage.unanswered == 0;
                 }
             }
             Event::Progress { done, total, message } => {

@@ -118,7 +118,7 @@ impl Merge<'_> {
                 );
                 self.report(
                     &audit::LOST_SCENARIO,
-                    name,
+                    &format!("{name}:{}", lost.join(",")),
                     line,
                     message,
                     "MODIFIED replaces the whole requirement; copy in what is missing",

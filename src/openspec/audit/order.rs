@@ -182,12 +182,15 @@ impl<'a> Order<'a> {
             }
             false => "whichever is archived later must first take in the other's text".to_owned(),
         };
+        let ids: BTreeSet<&str> = order.iter().map(|change| &*self.changes[*change].id).collect();
+        let ids = Vec::from_iter(ids).join(",");
         Some((
             order,
             last.delta
                 .page
                 .finding(&audit::OVERLAP, last.line, message)
                 .about(last.name)
+                .about(&ids)
                 .hint(hint),
         ))
     }
@@ -263,7 +266,8 @@ impl<'a> Order<'a> {
             }
             false => format!("archive them in this order: {}", self.ids(&order)),
         };
-        Some(entry.delta.page.finding(&audit::ARCHIVE_ORDER, entry.line, message).hint(hint))
+        let finding = entry.delta.page.finding(&audit::ARCHIVE_ORDER, entry.line, message);
+        Some(finding.about(&self.changes[earlier].id).about(entry.name).hint(hint))
     }
 
     fn ids(&self, changes: &[usize]) -> String {

@@ -39,7 +39,9 @@ pub fn structure(tree: &Tree, change: &Change) -> Vec<Finding> {
             quoted_list(&wrapped)
         );
         return vec![
-            whole(&rule::NESTED_CHANGES, message).hint("move each directly into openspec/changes/"),
+            whole(&rule::NESTED_CHANGES, message)
+                .about(&wrapped.join(","))
+                .hint("move each directly into openspec/changes/"),
         ];
     }
     let mut findings: Vec<Finding> =

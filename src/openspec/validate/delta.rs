@@ -140,7 +140,7 @@ pub fn dropped_scenarios(delta: &Delta, spec: &Spec, words: Words) -> Vec<Findin
             );
             let hint = "MODIFIED replaces the whole requirement; copy in what is missing";
             let finding = delta.page.finding(&rule::DROPPED_SCENARIO, block.lines.start, message);
-            Some(finding.about(&block.name).hint(hint))
+            Some(finding.about(&block.name).about(&missing.join(",")).hint(hint))
         });
     findings.collect()
 }

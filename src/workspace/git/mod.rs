@@ -41,7 +41,7 @@ pub fn is_ignored(root: &Path, path: &str) -> bool {
     run(root, &["--no-literal-pathspecs", "check-ignore", "--quiet", "--", path], "").is_ok()
 }
 
-pub(super) fn tracked_files(root: &Path) -> Option<BTreeSet<String>> {
+pub fn tracked_files(root: &Path) -> Option<BTreeSet<String>> {
     let listed = text(root, &["ls-files", "-z"]).ok()?;
     Some(listed.split_terminator('\0').map(str::to_owned).collect())
 }

@@ -49,7 +49,10 @@ impl Record {
                 found.entry(path.clone()).or_insert(difference);
             });
         };
+        let mut new_links = Vec::new();
         for (path, seen) in at_or_below(&state.contents, &inner) {
+            let real = files.resolve(path).ok().filter(|real| real != path);
+            new_links.extend(real.map(|real| (path.clone(), real, seen.clone())));
             compare(path, Difference::between(seen, &content_of(&files.read(path))));
         }
         for (path, seen) in at_or_below(&state.kinds, &inner) {
@@ -77,6 +80,13 @@ impl Record {
             }
         }
         state.folders.append(&mut lock(&look.scratch.state).folders);
+        // The content is as it was, but will now be edited somewhere else.
+        for (path, real, seen) in
+            new_links.into_iter().filter(|(path, ..)| !found.contains_key(path))
+        {
+            state.links.insert(path, Seen::Present(real.clone()));
+            state.contents.entry(real).or_insert(seen);
+        }
         found
     }
 

@@ -73,8 +73,10 @@ impl Query {
             (Self::Find(include, exclude), Some(view)) => {
                 Self::of_files(&view.find_unrecorded(include, exclude))
             }
-            (Self::List(..) | Self::Find(..), None) => Answer::new(),
-            (Self::Changes(scope, globs), _) => Self::of_changes(&scope.compare(root), globs),
+            (Self::List(..) | Self::Find(..) | Self::Changes(..), None) => Answer::new(),
+            (Self::Changes(scope, globs), Some(view)) => {
+                Self::of_changes(&scope.compare(root), globs, view)
+            }
             (Self::Branches, _) => {
                 let branches = serde_json::json!(git::branches(root, true).ok());
                 [("git".into(), format!("{:?} {branches}", git::commit_of(root, "HEAD")))].into()
@@ -98,12 +100,12 @@ impl Query {
         }
     }
 
-    pub fn of_changes(compared: &Result<Comparison, String>, globs: &Globs) -> Answer {
+    pub fn of_changes(compared: &Result<Comparison, String>, globs: &Globs, view: &View) -> Answer {
         let Comparison { base, files } = match compared {
             Ok(comparison) => comparison,
             Err(message) => return [("git".into(), message.clone())].into(),
         };
-        let files = files.iter().filter(|file| globs.matches(&file.path));
+        let files = view.visible(files, |path| globs.matches(path)).into_iter();
         let files = files.filter(|file| !is_editor_litter(&file.path));
         let files = files.map(|file| (file.path.clone(), format!("{:?}", file.status)));
         files.chain([("git".into(), base.clone())]).collect()
