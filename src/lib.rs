@@ -11,6 +11,7 @@ mod event;
 mod finding;
 mod llm;
 mod openspec;
+mod serve;
 mod template;
 mod text;
 mod tools;

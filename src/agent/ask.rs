@@ -6,7 +6,7 @@ use tokio_util::sync::CancellationToken;
 use crate::answers::{Existing, Invocation, Key, Lookup, OnMiss};
 use crate::config::ModelName;
 use crate::event::{Event, Tokens};
-use crate::llm::{Client, Message, Reply, Request, Unanswered};
+use crate::llm::{self, Answerer, Message, Reply, Request, Unanswered};
 use crate::text::tokens;
 use crate::tools::{Call, Failure, FailureKind, Pace};
 
@@ -32,11 +32,11 @@ struct Record {
 pub async fn ask(
     request: &Request,
     model: &ModelName,
-    client: &Client,
+    answerer: Answerer<'_>,
     call: Call<'_>,
 ) -> Result<Answer, Failure> {
     let (answers, pace) = (&call.toolbox.answers, &call.toolbox.pace);
-    let identity = request.identity(client.kind(), &answers.project_root());
+    let identity = request.identity(answerer.kind(), &answers.project_root());
     let key = Key::of(&identity);
     let _reserved = pace.unless_superseded(call.clock.stopped_during(answers.reserve(key))).await?;
     answers.note_use(key);
@@ -65,7 +65,10 @@ pub async fn ask(
         call.clock.stopped_during(pace.wait_for_quiet()).await;
         let held = call.clock.stopped_during(allowance.hold(estimate, longest.into())).await?;
         // The provider's limit first, so that a queue for one provider holds no `--jobs` slot.
-        let request = call.clock.queue_for(&client.in_flight).await;
+        let request = match answerer {
+            Answerer::Provider(client) => call.clock.queue_for(&client.in_flight).await,
+            Answerer::Lent(_) => None,
+        };
         Ok::<_, Failure>((held, request, call.clock.queue_for(&call.toolbox.slots).await))
     };
     let _permits = pace.unless_superseded(admitted).await??;
@@ -88,8 +91,15 @@ pub async fn ask(
         };
         permit
     };
-    let sent = abandoned.run_until_cancelled(client.send(request, queue, retrying, paid)).await;
-    let (reply, tokens) = sent.ok_or_else(Pace::stopped)??;
+    let (reply, tokens) = match answerer {
+        Answerer::Provider(client) => {
+            let sending = client.send(request, queue, retrying, paid);
+            abandoned.run_until_cancelled(sending).await.ok_or_else(Pace::stopped)??
+        }
+        Answerer::Lent(lender) => {
+            llm::borrow(lender, request).await.inspect(|(_, tokens)| paid(*tokens))?
+        }
+    };
     if tokens.output == 0 {
         let calls = reply.tool_calls.iter().map(|one| tokens::estimate(&one.arguments.to_string()));
         allowance.spend((tokens::estimate(&reply.text) + calls.sum::<usize>()) as u64);

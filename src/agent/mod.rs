@@ -14,7 +14,7 @@ use serde_json::Value;
 
 use crate::answers::{Key, OnMiss};
 use crate::config::ModelName;
-use crate::llm::{Client, Message, Reply, Request, Settings, ToolCall};
+use crate::llm::{Answerer, Message, Reply, Request, Settings, ToolCall};
 use crate::text::words::{count, shorten};
 use crate::tools::{Asker, Call, Failure, Replay};
 use ask::{Answer, ask};
@@ -72,7 +72,11 @@ struct Conversation<'a> {
     is_react: bool,
 }
 
-pub async fn converse(task: Task<'_>, client: &Client, call: Call<'_>) -> Result<Value, Failure> {
+pub async fn converse(
+    task: Task<'_>,
+    answerer: Answerer<'_>,
+    call: Call<'_>,
+) -> Result<Value, Failure> {
     let Task { model, rules, judge, .. } = task;
     let mut conversation = Conversation::start(task, call).await?;
     let mut attempts_left = rules.attempts;
@@ -80,7 +84,7 @@ pub async fn converse(task: Task<'_>, client: &Client, call: Call<'_>) -> Result
     let mut misquoted = None;
     loop {
         let Answer { reply, key, recorded } =
-            ask(&conversation.request, model, client, call).await?;
+            ask(&conversation.request, model, answerer, call).await?;
         let asker = if recorded { Asker::RecordedTurn } else { Asker::NewTurn };
         let Some(text) = conversation.take_turn(&reply, Replay { key, asker }, call).await? else {
             continue;
@@ -131,7 +135,8 @@ impl<'a> Conversation<'a> {
             return Err(Failure::refused("the prompt is empty"));
         }
         let calls = Calls::offer(rules.tools.as_deref(), rules.max_tool_calls, call).await?;
-        let is_react = rules.tool_mode == ToolMode::React && !calls.offered.is_empty();
+        let is_react =
+            (rules.tool_mode == ToolMode::React || model.is_lent()) && !calls.offered.is_empty();
         let role =
             call.agent.and_then(|agent| call.toolbox.config.agents.get(agent)?.system.clone());
         let system = [

@@ -12,16 +12,10 @@ use super::{Exit, Invalid, job};
 use crate::answers::{Answers, Invocation, OnMiss, Stored, Use};
 use crate::engine::prune::{Fate, Judge, Replayed};
 use crate::engine::{BaselineUse, Compiled, Options, Overrides, Run, RunStatus, Target};
-use crate::event::{Event, Listener, Origin};
+use crate::event::Unheard;
 use crate::text::words::count;
 use crate::workspace::git::{self, Scope, Status};
 use crate::workspace::path;
-
-struct Unheard;
-
-impl Listener for Unheard {
-    fn hear(&self, _: &Origin, _: &Event) {}
-}
 
 pub async fn prune(session: &Session, arguments: &PruneArgs) -> Result<Exit, Invalid> {
     let folder = arguments.answers.as_deref().map(|folder| session.path(folder));

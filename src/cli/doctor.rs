@@ -139,6 +139,11 @@ async fn model(project: &Project) -> Verdict {
             "none is set, which only model steps need; add `model: PROVIDER/MODEL` to {FILE_NAME}"
         ));
     };
+    if model.is_lent() {
+        return Verdict::Off(
+            "it is an MCP client's, so model steps run only under `specloom mcp`".into(),
+        );
+    }
     let listed = match project.clients.get(&model.provider) {
         Ok(client) => client.models(PATIENCE).await.map(|names| (client.kind(), names)),
         Err(message) => Err(message),

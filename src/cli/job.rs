@@ -24,9 +24,9 @@ pub fn prepare(
 ) -> Result<Job, Invalid> {
     let JobArgs { workflow, flags, .. } = arguments;
     let targets = [session.target(workflow.written())?];
-    let overrides = Overrides { change: workflow.change(), ..session.overrides(flags) };
+    let overrides = Overrides { change: workflow.change(), ..session.overrides(&flags.shared) };
     let project = session.open_with(overrides, &targets)?;
-    if flags.answers.is_some() && options.frozen.is_some() && !project.answers.is_dir() {
+    if flags.shared.answers.is_some() && options.frozen.is_some() && !project.answers.is_dir() {
         console::warn(&format!(
             "there is no folder `{}`, so no answer is recorded",
             project.answers.display()

@@ -15,6 +15,7 @@ mod init;
 mod job;
 mod list;
 mod login;
+mod mcp;
 mod progress;
 mod results;
 mod run;
@@ -87,13 +88,14 @@ fn execute(cli: &Cli) -> Exit {
     let mut root = PathBuf::new();
     let outcome = Session::new(&cli.global).and_then(|session| {
         root.clone_from(&session.root);
-        session.block_on(async {
+        session.block_on(matches!(cli.command, Command::Mcp(_)), async {
             match &cli.command {
                 Command::Run(arguments) => run::run(&session, arguments).await,
                 Command::Watch(arguments) => watch::watch(&session, arguments).await,
                 Command::Answers(AnswersCommand::Prune(arguments)) => {
                     answers::prune(&session, arguments).await
                 }
+                Command::Mcp(arguments) => mcp::mcp(&session, arguments).await,
                 Command::Init => init::init(&session).await,
                 Command::Hook(command) => hook::hook(&session, command),
                 Command::Doctor(arguments) => doctor::doctor(&session, arguments).await,

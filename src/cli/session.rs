@@ -9,7 +9,7 @@ use tokio::runtime::Runtime;
 use tokio_util::sync::CancellationToken;
 
 use super::approve::TerminalApprover;
-use super::args::{Global, RunFlags, is_path};
+use super::args::{Global, RunFlags, SharedFlags, is_path};
 use super::progress::{Detail, Progress};
 use super::signals::cancel_on_signal;
 use super::{Exit, Invalid, console};
@@ -68,9 +68,10 @@ impl Session {
     /// Runs a command, and then ends the servers that it started.
     pub fn block_on(
         &self,
+        is_server: bool,
         command: impl Future<Output = Result<Exit, Invalid>>,
     ) -> Result<Exit, Invalid> {
-        let runtime = runtime()
+        let runtime = runtime(is_server)
             .map_err(|cause| Finding::error("usage/system", format!("cannot start: {cause}")))?;
         let outcome = runtime.block_on(async {
             cancel_on_signal(self.interrupt.clone());
@@ -108,10 +109,13 @@ impl Session {
         flags: Option<&RunFlags>,
         targets: &[Target],
     ) -> Result<Arc<Project>, Invalid> {
-        self.open_with(flags.map(|flags| self.overrides(flags)).unwrap_or_default(), targets)
+        self.open_with(
+            flags.map(|flags| self.overrides(&flags.shared)).unwrap_or_default(),
+            targets,
+        )
     }
 
-    pub fn overrides(&self, flags: &RunFlags) -> Overrides {
+    pub fn overrides(&self, flags: &SharedFlags) -> Overrides {
         let answers = flags.answers.as_deref().map(|folder| self.path(folder));
         Overrides { model: flags.model.clone(), answers, ..Overrides::default() }
     }
@@ -209,7 +213,11 @@ pub fn sound(compiled: Compiled) -> Result<Compiled, Invalid> {
     if compiled.findings.is_empty() { Ok(compiled) } else { Err(compiled.findings.into()) }
 }
 
-/// The run itself is on the main thread. The worker serves connections, timers and signals.
-fn runtime() -> std::io::Result<Runtime> {
-    tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_all().build()
+/// A command's own run is on the main thread, and one worker serves connections, timers and signals.
+/// A server's runs are on the workers, whose stacks must then be as deep as the main thread's.
+fn runtime(is_server: bool) -> std::io::Result<Runtime> {
+    let cores = || std::thread::available_parallelism().map_or(2, |cores| cores.get().max(2));
+    let mut builder = tokio::runtime::Builder::new_multi_thread();
+    builder.worker_threads(if is_server { cores() } else { 1 }).thread_stack_size(8 << 20);
+    builder.enable_all().build()
 }

@@ -14,7 +14,7 @@ use crate::finding::Finding;
 use crate::text::schema::Schema;
 use crate::text::words::{quoted_list, shorten};
 use crate::tools::mcp::{self, Server, Status};
-use crate::tools::{Failure, FailureKind};
+use crate::tools::{Failure, FailureKind, whole_server};
 
 pub async fn tools(session: &Session, command: &ToolsCommand) -> Result<Exit, Invalid> {
     let work = async {
@@ -35,9 +35,8 @@ async fn list(session: &Session, arguments: &ToolsListArgs) -> Result<Exit, Inva
     if !compiled.findings.is_empty() {
         console::warn("workflows with errors are not listed; `specloom compile` shows them");
     }
-    let whole_server =
-        |word: &String| if word.contains(['.', '*']) { word.clone() } else { format!("{word}.*") };
-    let mut patterns: Vec<String> = arguments.patterns.iter().map(whole_server).collect();
+    let mut patterns: Vec<String> =
+        arguments.patterns.iter().map(|word| whole_server(word)).collect();
     if patterns.is_empty() {
         patterns.push("*".into());
     }

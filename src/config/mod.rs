@@ -18,7 +18,7 @@ use crate::text::glob::name_matches;
 
 pub use openspec::OpenSpecWords;
 pub use permissions::Permissions;
-pub use provider::{ModelName, Provider, ProviderKind};
+pub use provider::{CLIENT_MODEL, ModelName, Provider, ProviderKind};
 pub use server::{BUILT_IN_SERVERS, OAuth, Server, parse_duration};
 
 pub const FILE_NAME: &str = "specloom.yaml";

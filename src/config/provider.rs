@@ -63,16 +63,26 @@ impl ProviderKind {
     }
 }
 
-/// `PROVIDER/MODEL`, naming a provider that exists.
+/// What stands for the model of the MCP client that a run serves.
+pub const CLIENT_MODEL: &str = "client";
+
+/// `PROVIDER/MODEL`, naming a provider that exists; or, with no provider, the client's model.
 #[derive(Debug, Clone, PartialEq)]
 pub struct ModelName {
     pub provider: String,
     pub model: String,
 }
 
+impl ModelName {
+    pub fn is_lent(&self) -> bool {
+        self.provider.is_empty()
+    }
+}
+
 impl fmt::Display for ModelName {
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
-        write!(formatter, "{}/{}", self.provider, self.model)
+        let slash = if self.is_lent() { "" } else { "/" };
+        write!(formatter, "{}{slash}{}", self.provider, self.model)
     }
 }
 
@@ -103,6 +113,9 @@ impl Config {
 
     /// Splits at the first slash. The error is a message and a hint.
     pub fn model_name(&self, written: &str) -> Result<ModelName, (String, String)> {
+        if written == CLIENT_MODEL {
+            return Ok(ModelName { provider: String::new(), model: written.into() });
+        }
         let parts = written.split_once('/').filter(|(a, b)| !a.is_empty() && !b.is_empty());
         let Some((provider, model)) = parts else {
             let hint = "write PROVIDER/MODEL, such as `ollama/llama3.2`";

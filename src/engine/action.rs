@@ -152,7 +152,7 @@ impl Acting<'_> {
             )));
         }
         let written = llm.model.as_ref().map(|model| model.text(context)).transpose()?;
-        let (model, client) =
+        let (model, answerer) =
             preflight::choose_model(run, written.as_deref()).map_err(Failure::refused)?;
         let system = llm.system.as_ref().map(|system| system.text(context)).transpose()?;
         // A check that will be refused should be so before the answer is paid for.
@@ -172,7 +172,7 @@ impl Acting<'_> {
             judge: &judge,
         };
         generated.iter().for_each(|generated| call.view.confine_to(generated.globs.clone()));
-        agent::converse(task, client, Call { agent: llm.agent.as_deref().or(call.agent), ..call })
+        agent::converse(task, answerer, Call { agent: llm.agent.as_deref().or(call.agent), ..call })
             .await
     }
 }

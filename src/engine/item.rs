@@ -264,5 +264,5 @@ pub fn needs_approval(step: &Step, frame: &Frame) -> bool {
     step.approval.is_some()
         && !options.yes
         && !options.dry_run
-        && (step.may_ask() || !options.check)
+        && (step.may_ask() || !options.is_preview())
 }

@@ -5,11 +5,14 @@ use crate::answers::OnMiss;
 use crate::finding::Level;
 use crate::tools::Pace;
 
+#[derive(Clone)]
 pub struct Options {
     /// Writes land in memory, and effects and model calls are left out.
     pub dry_run: bool,
     /// Writes land in memory and count as a failure, and effects are left out.
     pub check: bool,
+    /// Writes land in memory, for someone else to make, and effects are left out.
+    pub hands_back: bool,
     pub jobs: usize,
     /// What `--frozen` asks for; none without it.
     pub frozen: Option<OnMiss>,
@@ -36,6 +39,7 @@ impl Default for Options {
         Self {
             dry_run: false,
             check: false,
+            hands_back: false,
             jobs: 1,
             frozen: None,
             refresh: None,
@@ -51,6 +55,6 @@ impl Default for Options {
 
 impl Options {
     pub fn is_preview(&self) -> bool {
-        self.dry_run || self.check
+        self.dry_run || self.check || self.hands_back
     }
 }

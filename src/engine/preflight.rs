@@ -8,19 +8,18 @@ use super::schedule::Frame;
 use crate::answers::OnMiss;
 use crate::config::{FILE_NAME, ModelName};
 use crate::finding::Finding;
-use crate::llm::Client;
+use crate::llm::Answerer;
 use crate::template::{Template, Value};
 use crate::workflow::{Action, Plan, Step};
 use crate::workspace::Author;
 
-pub const NOBODY_TO_ASK: &str =
-    "it needs approval and there is no terminal to ask at; `--yes` approves it";
+pub const NOBODY_TO_ASK: &str = "it needs approval and there is nobody to ask: no terminal, and no MCP client that takes questions; `--yes` approves it";
 
 /// `written` is the step's own choice, if it makes one.
 pub fn choose_model<'a>(
     run: &'a Run,
     written: Option<&str>,
-) -> Result<(ModelName, &'a Client), String> {
+) -> Result<(ModelName, Answerer<'a>), String> {
     let project = &run.project;
     let model = match written {
         Some(written) => project.config.model_name(written).map_err(|(message, hint)| format!("{message}; {hint}"))?,
@@ -28,11 +27,14 @@ pub fn choose_model<'a>(
             format!("no model is set; pass `--model PROVIDER/MODEL`, or set SPECLOOM_MODEL, or `model` in {FILE_NAME}")
         })?,
     };
-    let client = project.clients.get(&model.provider)?;
+    let answerer = match model.is_lent() {
+        true => Answerer::Lent(project.lender.as_deref()),
+        false => Answerer::Provider(project.clients.get(&model.provider)?),
+    };
     if run.toolbox.answers.on_miss == OnMiss::Ask {
-        client.check_key()?;
+        answerer.check()?;
     }
-    Ok((model, client))
+    Ok((model, answerer))
 }
 
 pub fn check(frame: &Frame) -> Vec<Finding> {

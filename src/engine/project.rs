@@ -11,7 +11,7 @@ use crate::adr;
 use crate::answers::{Answers, OnMiss, Turns};
 use crate::config::{self, Config, ModelName, STATE_FOLDER};
 use crate::finding::Finding;
-use crate::llm::Clients;
+use crate::llm::{Clients, Lender};
 use crate::openspec::Tree;
 use crate::text::Source;
 use crate::text::glob::name_matches;
@@ -24,11 +24,12 @@ pub struct Project {
     pub disk: Arc<Disk>,
     pub config: Arc<Config>,
     pub servers: Arc<Servers>,
-    pub(super) fence: Arc<Fence>,
+    pub fence: Arc<Fence>,
     pub answers: PathBuf,
     turns: Turns,
     pub model: Option<ModelName>,
     pub clients: Clients,
+    pub(super) lender: Option<Arc<dyn Lender>>,
     change: Option<String>,
 }
 
@@ -42,6 +43,8 @@ pub struct Overrides {
     pub workflow_files: Vec<String>,
     /// The change whose schema `propose` is made from, if it is not to be the project's default.
     pub change: Option<String>,
+    /// Whose model `client` is.
+    pub lender: Option<Arc<dyn Lender>>,
 }
 
 #[derive(Clone)]
@@ -120,6 +123,7 @@ impl Project {
             turns: Turns::default(),
             model,
             change: overrides.change,
+            lender: overrides.lender,
         })
     }
 
@@ -149,6 +153,12 @@ impl Project {
 
     pub fn answers(&self, on_miss: OnMiss, refresh: Option<SystemTime>) -> Answers {
         Answers::new(self.disk.clone(), self.answers.clone(), self.turns.clone(), on_miss, refresh)
+    }
+
+    /// For what is read outside any run.
+    pub fn view(&self) -> Arc<View> {
+        let workspace = Workspace::new(self.disk.clone(), self.fence.clone(), Landing::InMemory);
+        View::new(&workspace, None, Author::Workflow, None)
     }
 
     pub fn own_workflows(&self) -> Result<Vec<Target>, Finding> {
@@ -191,8 +201,7 @@ impl Project {
     }
 
     fn propose(&self) -> Result<Source, String> {
-        let workspace = Workspace::new(self.disk.clone(), self.fence.clone(), Landing::InMemory);
-        let view = View::new(&workspace, None, Author::Workflow, None);
+        let view = self.view();
         let tree = Tree::open(&view, &self.config.openspec)?;
         let name = tree.schema_name(self.change.as_deref());
         Ok(from_schema::workflow(&name, &*tree.schema(&name)?))

@@ -1,5 +1,7 @@
 //! One run: what all of its steps share, and the two ways to start it.
 
+use std::future::poll_fn;
+use std::pin::pin;
 use std::sync::{Arc, Mutex};
 
 use futures_util::future::BoxFuture;
@@ -137,7 +139,9 @@ impl Run {
         if !obstacles.is_empty() {
             return Report::invalid(&plan.name, obstacles);
         }
-        let outcome = frame.run().await;
+        let mut running = pin!(frame.run());
+        let outcome =
+            poll_fn(|waker| self.workspace.reading_once(|| running.as_mut().poll(waker))).await;
         let mut findings = outcome.findings;
         // Tools have applied them already, but templates have not.
         self.project.config.rules.apply(&mut findings);

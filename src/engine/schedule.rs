@@ -170,7 +170,7 @@ impl<'a> Frame<'a> {
     }
 
     pub fn is_stopping(&self) -> bool {
-        self.stop.is_cancelled() || self.run.toolbox.pace.is_superseded()
+        self.stop.is_cancelled() || self.run.toolbox.pace.check().is_err()
     }
 
     pub fn stopped(&self) -> Ending {

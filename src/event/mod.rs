@@ -116,3 +116,10 @@ pub enum Event<'a> {
 pub trait Listener: Send + Sync {
     fn hear(&self, origin: &Origin, event: &Event);
 }
+
+/// For a run that nobody is waiting to see.
+pub struct Unheard;
+
+impl Listener for Unheard {
+    fn hear(&self, _: &Origin, _: &Event) {}
+}

@@ -5,6 +5,7 @@ mod client;
 mod error;
 mod gemini;
 pub mod http;
+mod lent;
 mod lines;
 mod ollama;
 mod openai_chat;
@@ -24,6 +25,7 @@ use shape::Shape;
 use tool_names::ToolNames;
 
 pub use client::{Client, Clients, Unanswered};
+pub use lent::{Answerer, Lender, borrow};
 pub use request::{Effort, Message, Reply, Request, Settings, ToolCall};
 
 type Headers = Vec<(&'static str, String)>;

@@ -6,7 +6,6 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
-use crate::config::ProviderKind;
 use crate::event::ToolSpec;
 use crate::text::encoding::with_lf;
 
@@ -85,7 +84,7 @@ impl Request {
 
     /// The text that is hashed to name this request's answer. Changing it orphans every recorded
     /// answer, so a new field may appear only in requests that use it.
-    pub fn identity(&self, kind: ProviderKind, project_root: &str) -> String {
+    pub fn identity(&self, kind: &str, project_root: &str) -> String {
         let portable = |text: &str| match project_root {
             "/" => with_lf(text).into_owned(),
             root => with_lf(text).replace(root, "<root>"),
@@ -101,7 +100,7 @@ impl Request {
         let tools =
             tools.map(|tool| json!([tool.name, portable(&tool.description), tool.input_schema]));
         json!({
-            "kind": kind.name(),
+            "kind": kind,
             "model": self.model,
             "settings": set_fields([
                 ("max_tokens", json!(self.settings.max_tokens)),

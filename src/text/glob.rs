@@ -74,6 +74,11 @@ impl Globs {
         plain.map(|reach| reach.base.join("/"))
     }
 
+    /// For each pattern, the path below which all its matches lie; empty for the root.
+    pub fn bases(&self) -> impl Iterator<Item = String> {
+        self.reaches.iter().map(|reach| reach.base.join("/"))
+    }
+
     /// Whether a pattern spells out `folder` on its way down, with no wildcard.
     pub fn names_folder(&self, folder: &str) -> bool {
         let segments: Vec<&str> = folder.split('/').collect();

@@ -27,7 +27,7 @@ pub use clock::Clock;
 pub use effects::{Asker, Effects, Replay};
 pub use failure::{Failure, FailureKind};
 pub use pace::Pace;
-pub use toolbox::{Toolbox, split_name, unknown_tool};
+pub use toolbox::{Toolbox, split_name, unknown_tool, whole_server};
 
 /// The most of one tool result that a model is shown.
 pub const MODEL_RESULT_TOKENS: usize = 20_000;

@@ -1,4 +1,4 @@
-//! A watcher's hold on a run: when it may start to spend, and whether a newer run has taken its place.
+//! A watcher's or a server's hold on a run: when it may start to spend, and whether a newer run has taken its place.
 
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 
@@ -14,6 +14,7 @@ pub struct Pace {
     quiet_at: Option<Instant>,
     held_back: Notify,
     superseded: CancellationToken,
+    reads_on: bool,
     effects_under_way: AtomicUsize,
     has_left_traces: AtomicBool,
 }
@@ -27,6 +28,11 @@ impl Pace {
         Self { quiet_at, ..Self::default() }
     }
 
+    /// Once superseded, such a run spends nothing more, but goes on to learn what else it would read.
+    pub fn reading_on() -> Self {
+        Self { reads_on: true, ..Self::default() }
+    }
+
     /// Nothing more is started or landed. What has been sent is still waited for and recorded.
     pub fn supersede(&self) {
         self.superseded.cancel();
@@ -37,7 +43,7 @@ impl Pace {
     }
 
     pub fn check(&self) -> Result<(), Failure> {
-        if self.is_superseded() { Err(Self::stopped()) } else { Ok(()) }
+        if self.is_superseded() && !self.reads_on { Err(Self::stopped()) } else { Ok(()) }
     }
 
     pub fn stopped() -> Failure {

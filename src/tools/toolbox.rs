@@ -41,6 +41,11 @@ pub fn split_name(name: &str) -> Option<(&str, &str)> {
     name.split_once('.').filter(|(server, tool)| !server.is_empty() && !tool.is_empty())
 }
 
+/// A bare word is a server's name, and stands for all of its tools.
+pub fn whole_server(word: &str) -> String {
+    if word.contains(['.', '*']) { word.to_owned() } else { format!("{word}.*") }
+}
+
 /// A message and a hint for a name that is not among the `known` ones.
 pub fn unknown_tool(name: &str, known: &[String], config: &Config) -> (String, String) {
     let message = format!("there is no tool `{name}`");
@@ -190,10 +195,12 @@ impl Toolbox {
             identity
                 .iter()
                 .try_for_each(|identity| self.effects.may_send(name, *identity, &self.answers))?;
-            let _slot = self.pace.unless_superseded(call.clock.queue_for(&self.slots)).await?;
             if !reach.is_external() {
+                self.pace.check()?;
+                let _slot = call.clock.queue_for(&self.slots).await;
                 return tool.call(arguments, call).await;
             }
+            let _slot = self.pace.unless_superseded(call.clock.queue_for(&self.slots)).await?;
             if call.view.land_early()? {
                 self.pace.note_trace();
             }

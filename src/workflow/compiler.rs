@@ -22,6 +22,8 @@ pub struct Program {
     pub templates: Templates,
     /// The project's workflows that were asked for or are called, by name.
     pub plans: BTreeMap<String, Arc<Plan>>,
+    /// Those workflows as tools, also the ones whose steps have errors.
+    pub specs: BTreeMap<String, Arc<ToolSpec>>,
     /// The MCP servers that those workflows use.
     pub servers: BTreeSet<String>,
 }
@@ -77,7 +79,12 @@ impl<'a> Compiler<'a> {
             fence,
             propose,
             external: HashMap::new(),
-            program: Program { templates, plans: BTreeMap::new(), servers: BTreeSet::new() },
+            program: Program {
+                templates,
+                plans: BTreeMap::new(),
+                specs: BTreeMap::new(),
+                servers: BTreeSet::new(),
+            },
             findings: Vec::new(),
             documents: HashMap::new(),
             waiting: Vec::new(),
@@ -112,6 +119,7 @@ impl<'a> Compiler<'a> {
     pub fn finish(mut self) -> (Program, Vec<Finding>) {
         while let Some(document) = self.waiting.pop() {
             let plan = self.plan(&document);
+            self.program.specs.insert(document.name.clone(), document.spec.clone());
             self.program.plans.extend(plan.map(|plan| (document.name.clone(), plan)));
         }
         finding::sort(&mut self.findings);

@@ -7,8 +7,9 @@ use std::time::SystemTime;
 use super::{Content, Error, Kind, View, lock, path};
 
 impl View {
+    /// Where git is asked.
     pub fn root(&self) -> &Path {
-        self.workspace.disk.root()
+        self.workspace.disk.repository()
     }
 
     pub fn peek_bytes(&self, path: &str) -> Result<Content, Error> {

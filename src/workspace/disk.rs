@@ -11,7 +11,7 @@ use cap_std::fs::Dir;
 use super::files::{Files, Folder, Kind};
 use super::git::{Index, Scope};
 use super::journal::Journal;
-use super::{Change, Error, Record, lock, path};
+use super::{Change, Error, Pushed, Record, lock, path};
 use crate::config::STATE_FOLDER;
 use crate::text::{Source, encoding};
 
@@ -25,6 +25,8 @@ pub struct Disk {
     /// Kept only for a watcher.
     pub(super) record: Option<Arc<Record>>,
     sources: Mutex<BTreeSet<String>>,
+    /// Set when the files are a client's: the folder itself, and where in it the templates are.
+    home: Option<(Box<Disk>, String)>,
 }
 
 impl Disk {
@@ -37,6 +39,7 @@ impl Disk {
             scope: Scope::default(),
             record: None,
             sources: Mutex::default(),
+            home: None,
         })
     }
 
@@ -51,6 +54,12 @@ impl Disk {
         Ok(Self { scope: scope.clone(), ..self })
     }
 
+    /// All reads go to a client's files from here on, but for those that say what may be run.
+    pub fn standing_in(self, pushed: Pushed) -> io::Result<Self> {
+        let home = Some((Box::new(Self::open(&self.root)?), pushed.reachable.templates.clone()));
+        Ok(Self { files: Box::new(pushed), home, ..self })
+    }
+
     pub fn recorded_in(self, record: Option<Arc<Record>>) -> Self {
         Self { record, ..self }
     }
@@ -59,12 +68,22 @@ impl Disk {
         &self.root
     }
 
+    /// Where git is asked. Empty for a client's files, of which no repository here knows.
+    pub fn repository(&self) -> &Path {
+        if self.home.is_some() { Path::new("") } else { &self.root }
+    }
+
     pub fn scope(&self) -> &Scope {
         &self.scope
     }
 
     /// One of the project's own files, such as a workflow. These are trusted, so no fence applies.
     pub fn source(&self, path: &str) -> Result<Option<Source>, Error> {
+        if let Some((home, templates)) = &self.home
+            && (path::below(templates, path).is_none() || !matches!(self.read(path), Ok(Some(_))))
+        {
+            return home.source(path);
+        }
         let real = self.resolve(path)?;
         lock(&self.sources).extend([path.to_owned(), real.clone()]);
         let Some(bytes) = self.read(&real)? else { return Ok(None) };
@@ -90,6 +109,9 @@ impl Disk {
 
     /// The files at any depth below one of the project's own folders, relative to it and sorted.
     pub fn files_below(&self, folder: &str) -> Result<Vec<String>, Error> {
+        if let Some((home, _)) = &self.home {
+            return home.files_below(folder);
+        }
         let mut files = Vec::new();
         for (name, kind) in self.entries(&self.resolve(folder)?)? {
             if kind == Kind::Folder {

@@ -32,6 +32,9 @@ pub trait Files: Send + Sync {
     fn read(&self, real: &str) -> Result<Option<Vec<u8>>, Error>;
     /// What a folder holds; nothing if it is absent.
     fn entries(&self, folder: &str) -> Result<Vec<(String, Kind)>, Error>;
+    fn size(&self, real: &str) -> u64 {
+        self.kind(real).ok().flatten().map_or(0, |(_, size)| size)
+    }
     fn modified(&self, _real: &str) -> Option<SystemTime> {
         None
     }

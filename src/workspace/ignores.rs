@@ -39,8 +39,9 @@ impl Ignores {
         if path.is_empty() || !self.folder(path::split(path).0).ignores(path, is_folder) {
             return false;
         }
-        let tracked =
-            self.tracked.get_or_init(|| git::tracked_files(self.disk.root()).unwrap_or_default());
+        let tracked = self
+            .tracked
+            .get_or_init(|| git::tracked_files(self.disk.repository()).unwrap_or_default());
         let inside = format!("{path}/");
         let next = tracked.range(inside.clone()..).next();
         !tracked.contains(path) && !next.is_some_and(|file| file.starts_with(&inside))
@@ -51,7 +52,7 @@ impl Ignores {
             return known.clone();
         }
         let mut folder = if path.is_empty() {
-            Folder { ignored: false, rules: outer_rules(self.disk.root()) }
+            Folder { ignored: false, rules: outer_rules(self.disk.repository()) }
         } else {
             let parent = self.folder(path::split(path).0);
             Folder { ignored: parent.ignores(path, true), rules: parent.rules.clone() }

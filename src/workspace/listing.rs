@@ -35,7 +35,7 @@ impl View {
                 if disk.record.is_some() {
                     let _ = disk.resolve(listed).and_then(|real| disk.read(&real));
                 }
-                disk.files.kind(listed).ok().flatten().map_or(0, |(_, size)| size)
+                disk.files.size(listed)
             }
         }
     }
@@ -62,7 +62,7 @@ impl View {
         named: String,
         wanted: fn(&str, Kind) -> bool,
     ) -> Result<Vec<(String, Kind)>, Error> {
-        let real = self.workspace.disk.resolve(&named)?;
+        let real = self.workspace.resolve(&named)?;
         for folder in [&named, &real].into_iter().filter(|folder| !self.may_enter(folder)) {
             self.workspace.fence.check_read(folder, || true)?;
         }
@@ -142,7 +142,7 @@ impl View {
     }
 
     pub(super) fn unfenced_entries(&self, real: &str) -> Result<BTreeMap<String, Kind>, Error> {
-        let mut names: BTreeMap<_, _> = self.workspace.disk.entries(real)?.into_iter().collect();
+        let mut names: BTreeMap<_, _> = self.workspace.entries(real)?.into_iter().collect();
         self.each_layer(&mut |writes| overlay(&mut names, writes, real));
         names
             .retain(|name, kind| *kind != Kind::Folder || !self.is_pruned(&path::join(real, name)));

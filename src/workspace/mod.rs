@@ -13,7 +13,9 @@ pub mod git;
 mod ignores;
 mod journal;
 mod listing;
+mod memo;
 pub mod path;
+mod pushed;
 mod record;
 mod sight;
 mod versions;
@@ -36,6 +38,7 @@ pub use error::Error;
 pub use fence::Fence;
 pub use files::Kind;
 pub use journal::recover;
+pub use pushed::{Batch, Cache, Needs, Pushed, Reachable};
 pub use record::{Difference, Record};
 pub use view::{Author, Claim, View};
 
@@ -57,6 +60,7 @@ pub struct Workspace {
     landing: Landing,
     began: SystemTime,
     ledger: Mutex<Ledger>,
+    memo: Mutex<Option<memo::Memo>>,
 }
 
 /// What the run has seen and done, by real path.
@@ -109,6 +113,7 @@ impl Workspace {
             landing,
             began: SystemTime::now(),
             ledger: Mutex::default(),
+            memo: Mutex::default(),
         })
     }
 
@@ -146,6 +151,9 @@ impl Workspace {
 
     /// Lands all of `writes` or none, and returns what they replaced.
     fn land(&self, writes: &Writes) -> Result<Writes, Error> {
+        if !writes.is_empty() {
+            self.forget_reads();
+        }
         let mut ledger = lock(&self.ledger);
         let mut changes = self.changes(&ledger, writes)?;
         // A run that changes nothing takes no lock, so it works in a read-only project.

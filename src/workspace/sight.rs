@@ -9,8 +9,7 @@ use super::{Content, Error, Ledger, View, Workspace, hash, lock};
 const CLOCK_LAG: Duration = Duration::from_millis(20);
 
 impl Workspace {
-    /// Reads a file. What is read first is what a later write may replace.
-    pub(super) fn content(&self, real: &str) -> Result<Content, Error> {
+    pub(super) fn content_in_sight(&self, real: &str) -> Result<Content, Error> {
         let mut ledger = lock(&self.ledger);
         let content = self.current(&ledger, real)?;
         if !ledger.seen.contains_key(real) || self.was_changed_by_an_effect(&ledger, real) {

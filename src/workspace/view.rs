@@ -217,7 +217,7 @@ impl View {
     ) -> Result<String, Error> {
         let named = path::normalize(path)?;
         check(&named)?;
-        let real = self.workspace.disk.resolve(&named)?;
+        let real = self.workspace.resolve(&named)?;
         if real != named {
             check(&real)?;
         }

@@ -6,7 +6,10 @@ use std::path::PathBuf;
 
 use clap::{Args, ColorChoice, Parser, Subcommand, ValueEnum};
 
-pub use running::{JobArgs, ReportFormat, RunArgs, RunFlags, WatchArgs, WorkflowArgs, is_path};
+pub use running::{
+    JobArgs, McpArgs, ReportFormat, RunArgs, RunFlags, SharedFlags, WatchArgs, WorkflowArgs,
+    is_path,
+};
 
 const EXIT_STATUSES: &str = "\
 Exit status:
@@ -64,6 +67,8 @@ pub enum Command {
     /// Manage recorded answers
     #[command(subcommand)]
     Answers(AnswersCommand),
+    /// Serve workflows, tools, specs and decision records to an MCP client, over stdio
+    Mcp(McpArgs),
     /// Write a config and a first workflow for what is found here
     Init,
     /// Add specloom to git's pre-commit hook, or take it out

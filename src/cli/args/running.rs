@@ -77,6 +77,25 @@ pub struct JobArgs {
 /// The flags that `run`, `watch` and `tools call` share.
 #[derive(Args)]
 pub struct RunFlags {
+    #[command(flatten)]
+    pub shared: SharedFlags,
+    /// Have the git tools compare with the merge base of REF, untracked files included
+    #[arg(long, value_name = "REF")]
+    since: Option<String>,
+    /// Ask the model again, and replace the recorded answers
+    #[arg(long, conflicts_with = "frozen")]
+    refresh: bool,
+    /// Let a step with `generates` replace stale files that were edited by hand
+    #[arg(long)]
+    overwrite: bool,
+    /// Stop everything at the first failure
+    #[arg(long)]
+    fail_fast: bool,
+}
+
+/// Those of them that hold for every call that a server takes, too.
+#[derive(Args)]
+pub struct SharedFlags {
     /// The model for model steps; wins over SPECLOOM_MODEL and specloom.yaml
     #[arg(long, value_name = "PROVIDER/MODEL")]
     pub model: Option<String>,
@@ -86,27 +105,27 @@ pub struct RunFlags {
     /// Show what would be written as diffs; call no model and cause no effect
     #[arg(long)]
     dry_run: bool,
-    /// Have the git tools compare with the merge base of REF, untracked files included
-    #[arg(long, value_name = "REF")]
-    since: Option<String>,
     /// Use recorded answers only; a missing one fails its step, or skips it
     #[arg(long, value_name = "ON_MISS", num_args = 0..=1, require_equals = true, default_missing_value = "fail")]
     frozen: Option<Frozen>,
-    /// Ask the model again, and replace the recorded answers
-    #[arg(long, conflicts_with = "frozen")]
-    refresh: bool,
     /// Keep recorded answers in DIR
     #[arg(long, value_name = "DIR")]
     pub answers: Option<PathBuf>,
-    /// Let a step with `generates` replace stale files that were edited by hand
-    #[arg(long)]
-    overwrite: bool,
-    /// Stop everything at the first failure
-    #[arg(long)]
-    fail_fast: bool,
     /// Approve every step, and allow a call whose outcome is unknown to be sent again
     #[arg(short, long)]
     yes: bool,
+}
+
+#[derive(Args)]
+pub struct McpArgs {
+    /// The tools to offer: names, servers or patterns with `*`; `default` stands for the usual list
+    #[arg(long, value_name = "PATTERNS", value_delimiter = ',')]
+    pub tools: Vec<String>,
+    /// Read only the files that the client sends, and hand writes back as diffs
+    #[arg(long)]
+    pub client_files: bool,
+    #[command(flatten)]
+    pub flags: SharedFlags,
 }
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
@@ -180,15 +199,23 @@ impl RunFlags {
 
     pub fn options(&self) -> Options {
         Options {
+            refresh: self.refresh.then(SystemTime::now),
+            overwrite: self.overwrite,
+            fail_fast: self.fail_fast,
+            ..self.shared.options()
+        }
+    }
+}
+
+impl SharedFlags {
+    pub fn options(&self) -> Options {
+        Options {
             dry_run: self.dry_run,
             jobs: self.jobs as usize,
             frozen: self.frozen.map(|frozen| match frozen {
                 Frozen::Fail => OnMiss::Fail,
                 Frozen::Skip => OnMiss::Skip,
             }),
-            refresh: self.refresh.then(SystemTime::now),
-            overwrite: self.overwrite,
-            fail_fast: self.fail_fast,
             yes: self.yes,
             ..Options::default()
         }

@@ -17,7 +17,7 @@ pub(super) use index::Index;
 /// The folder at or above `root` that is the top of its work tree.
 pub fn top(root: &Path) -> Option<&Path> {
     let holder = || root.ancestors().find(|folder| folder.join(".git").exists());
-    declared_top(root).or_else(holder)
+    declared_top(root).or_else(holder).filter(|top| top.is_absolute())
 }
 
 /// The way from the top of the work tree down to `root`; empty at the top, or outside a repository.

@@ -1,0 +1,145 @@
+//! Which tools a client is offered, and how they are described to it.
+
+use std::sync::Arc;
+
+use serde_json::{Value, json};
+
+use super::{Shared, client_files};
+use crate::engine::{Options, Project, Run};
+use crate::event::{Reach, ToolSpec, Unheard};
+use crate::finding::Finding;
+use crate::text::glob::name_matches;
+use crate::tools::{Tool, builtin, mcp, unknown_tool, whole_server};
+use crate::workflow::{Action, Plan, Program};
+
+/// Beside the project's own workflows. Each costs the client context, so they are few.
+const DEFAULT_TOOLS: [&str; 13] = [
+    "workflow.archive",
+    "workflow.check",
+    "workflow.decisions",
+    "workflow.propose",
+    "workflow.review",
+    "workflow.status",
+    "openspec.instructions",
+    "openspec.list",
+    "openspec.new",
+    "openspec.requirements",
+    "adr.list",
+    "adr.new",
+    "adr.set_status",
+];
+/// Stands for that list among the patterns.
+const DEFAULT: &str = "default";
+
+fn patterns(shared: &Shared, project: &Project) -> Result<Vec<String>, Finding> {
+    let given = &shared.settings.tools;
+    let mut patterns: Vec<String> =
+        given.iter().filter(|one| *one != DEFAULT).map(|one| whole_server(one)).collect();
+    if patterns.len() < given.len() || given.is_empty() {
+        patterns.extend(DEFAULT_TOOLS.map(str::to_owned));
+        patterns
+            .extend(project.own_workflows()?.iter().map(|own| format!("workflow.{}", own.name())));
+    }
+    Ok(patterns)
+}
+
+pub fn is_offered(shared: &Shared, project: &Project, name: &str) -> Result<bool, Finding> {
+    let is_chosen = patterns(shared, project)?.iter().any(|pattern| name_matches(pattern, name));
+    Ok(is_chosen && project.config.tools.check(name).is_ok())
+}
+
+/// A misspelt pattern would offer nothing, and nobody would see why.
+pub fn check_patterns(shared: &Shared) -> Result<(), Vec<Finding>> {
+    let project = shared.project()?;
+    let workflows = project.all_workflows().map_err(|finding| vec![finding])?;
+    let workflows = workflows.iter().map(|target| format!("workflow.{}", target.name()));
+    let known: Vec<String> = builtin::names().map(str::to_owned).chain(workflows).collect();
+    let given =
+        shared.settings.tools.iter().filter(|one| *one != DEFAULT).map(|one| whole_server(one));
+    let idle = given.filter(|pattern| {
+        !known.iter().any(|name| name_matches(pattern, name))
+            && !project.config.servers.keys().any(|server| mcp::may_match(pattern, server))
+    });
+    let findings = idle.map(|pattern| {
+        Finding::error(
+            "usage/unknown-tool",
+            format!("`{pattern}`, under `--tools`, matches no tool"),
+        )
+        .hint(unknown_tool(&pattern, &known, &project.config).1)
+    });
+    Some(findings.collect::<Vec<_>>()).filter(|findings| !findings.is_empty()).map_or(Ok(()), Err)
+}
+
+/// A run for the server's own questions, which no person asked for.
+pub fn quiet_run(project: Arc<Project>, program: Program) -> Arc<Run> {
+    Run::new(
+        project,
+        program,
+        Options { dry_run: true, ..Options::default() },
+        Arc::new(Unheard),
+        None,
+    )
+}
+
+/// A workflow with errors is listed too. Calling it shows them.
+pub async fn tools(shared: &Shared) -> Result<Vec<Value>, Vec<Finding>> {
+    let project = shared.project()?;
+    let patterns = patterns(shared, &project).map_err(|finding| vec![finding])?;
+    let is_offered = |name: &str| {
+        patterns.iter().any(|pattern| name_matches(pattern, name))
+            && project.config.tools.check(name).is_ok()
+    };
+    let mut workflows = project.all_workflows().map_err(|finding| vec![finding])?;
+    workflows.retain(|target| is_offered(&format!("workflow.{}", target.name())));
+    let program = project.compile(&workflows).program;
+    let specs = program.specs.iter().filter(|(_, spec)| is_offered(&spec.name));
+    let described = specs.map(|(name, spec)| {
+        describe(spec, program.plans.get(name).is_some_and(|plan| only_reads(plan)))
+    });
+    let mut tools: Vec<Value> = described.collect();
+    let (others, _unreachable) =
+        quiet_run(project.clone(), program).toolbox.matching(&patterns).await;
+    let others = others.iter().filter(|spec| spec.reach != Reach::Workflow);
+    tools.extend(
+        others
+            .map(|spec| describe(spec, matches!(spec.reach, Reach::Reads | Reach::ExternalReads))),
+    );
+    tools.extend(shared.files.as_ref().map(|_| client_files::description()));
+    // One such name would make a client refuse the whole list.
+    let is_legal = |name: &str| {
+        name.len() <= 128 && name.chars().all(|c| c.is_ascii_alphanumeric() || "_-.".contains(c))
+    };
+    tools.retain(|tool| tool["name"].as_str().is_some_and(is_legal));
+    Ok(tools)
+}
+
+fn only_reads(plan: &Plan) -> bool {
+    plan.graph.node_weights().all(|step| match &step.action {
+        Action::Tool { name, .. } => {
+            builtin::find(name).is_some_and(|tool| tool.spec().reach == Reach::Reads)
+        }
+        Action::Model(_) => false,
+    })
+}
+
+/// No field of a result is required, as one that needs files has none of them.
+fn describe(spec: &ToolSpec, only_reads: bool) -> Value {
+    let list = json!({"type": "array", "items": {"type": "object"}});
+    let own = spec.output_schema.clone().filter(|schema| !schema.to_string().contains("\"$ref\""));
+    let own = own.unwrap_or_else(|| json!({}));
+    let properties = match spec.reach {
+        Reach::Workflow => {
+            json!({"status": {"type": "string"}, "outputs": own, "findings": list, "writes": list})
+        }
+        _ => json!({"result": own, "writes": list}),
+    };
+    let mut input = spec.input_schema.clone();
+    input["type"] = json!("object");
+    json!({
+        "name": spec.name,
+        "description": spec.description,
+        "inputSchema": input,
+        "outputSchema": {"type": "object", "properties": properties},
+        "annotations": {"readOnlyHint": only_reads},
+    })
+}

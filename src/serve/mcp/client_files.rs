@@ -1,0 +1,121 @@
+//! `--client-files`: running on what the client has sent, and asking for what is lacking.
+
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::{Arc, Mutex};
+
+use serde_json::{Value, json};
+
+use super::calling::Outcome;
+use super::line::Line;
+use super::{Shared, unreadable};
+use crate::engine::Project;
+use crate::finding::Finding;
+use crate::text::schema::{self, Validator};
+use crate::tools::Pace;
+use crate::workspace::{Batch, Cache, Disk, Needs, Pushed, Reachable, lock};
+
+pub const TOOL: &str = "fs.cache_file";
+pub const INSTRUCTIONS: &str = " This server cannot see the project's files: send them with `fs.cache_file` \
+    when a result has `needs`, and again when they change. It writes nothing: apply the diffs under `writes`.";
+const HOW_TO_SEND: &str = "Send these with `fs.cache_file`. For each of `files`: its `path`, `version` and \
+    `content`, or `absent: true`. For each of `folders`: its name under `folders`, and the `path` and `version` \
+    of every file below it under `files`.";
+
+#[derive(Default)]
+pub struct ClientFiles {
+    cache: Mutex<Cache>,
+    /// A person may be who sees the form, and should be shown it only once.
+    has_declined: AtomicBool,
+}
+
+pub fn description() -> Value {
+    let mut input = schema::for_input::<Batch>();
+    let about = input.as_object_mut().and_then(|root| root.shift_remove("description"));
+    json!({"name": TOOL, "description": about, "inputSchema": input, "annotations": {"idempotentHint": true}})
+}
+
+impl ClientFiles {
+    pub fn take(&self, project: &Project, arguments: Value) -> Outcome {
+        let taken = || -> Result<Value, String> {
+            Validator::new(schema::for_input::<Batch>())?.validate(&arguments)?;
+            let batch = serde_json::from_value(arguments).map_err(|error| error.to_string())?;
+            let mut cache = lock(&self.cache);
+            let check_read = |path: &str| project.fence.check_read(path, || false);
+            let refused = cache.take(batch, &Reachable::new(&project.config)?, check_read)?;
+            Ok(json!({"files": cache.count(), "bytes": cache.bytes(), "refused": refused}))
+        };
+        taken().map_or_else(Outcome::Failure, |result| Outcome::Data(result, false))
+    }
+
+    /// Runs until nothing is lacking. What an earlier try has paid for is reused.
+    pub async fn run<F: Future<Output = Result<Outcome, Vec<Finding>>>>(
+        &self,
+        shared: &Shared,
+        project: &Project,
+        line: &Line,
+        run: impl Fn(Disk, Arc<Pace>) -> F,
+    ) -> Result<Outcome, Vec<Finding>> {
+        let reachable = Reachable::new(&project.config).map_err(unreadable)?;
+        let mut asked = Needs::default();
+        loop {
+            let (pace, needs) = (Arc::new(Pace::reading_on()), Arc::new(Mutex::default()));
+            let (held, cache) = (pace.clone(), lock(&self.cache).clone());
+            let on_miss = Box::new(move || held.supersede());
+            let pushed =
+                Pushed { cache, reachable: reachable.clone(), needs: needs.clone(), on_miss };
+            let disk = shared
+                .disk()?
+                .standing_in(pushed)
+                .map_err(|cause| unreadable(cause.to_string()))?;
+            let outcome = run(disk, pace).await;
+            let needs = lock(&needs).clone();
+            if needs.is_empty() {
+                return outcome;
+            }
+            let trouble = match needs == asked {
+                true => Err(None),
+                false => self.ask(project, line, &needs).await,
+            };
+            if let Err(trouble) = trouble {
+                let message =
+                    format!("{}{HOW_TO_SEND} Then call again.", trouble.unwrap_or_default());
+                return Ok(Outcome::Data(
+                    json!({"status": "needs_files", "needs": needs, "message": message}),
+                    true,
+                ));
+            }
+            asked = needs;
+        }
+    }
+
+    /// The error says what was wrong with the answer, if there was one.
+    async fn ask(
+        &self,
+        project: &Project,
+        line: &Line,
+        needs: &Needs,
+    ) -> Result<(), Option<String>> {
+        if !line.can_elicit || self.has_declined.load(Relaxed) {
+            return Err(None);
+        }
+        let field =
+            json!({"type": "string", "description": format!("The arguments of `{TOOL}`, as JSON")});
+        let form = json!({
+            "mode": "form",
+            "message": format!("specloom needs files: {}. Decline to have them sent with `{TOOL}`.", json!(needs)),
+            "requestedSchema": {"type": "object", "properties": {"files": field}, "required": ["files"]},
+            "_meta": {"specloom/needs": needs},
+        });
+        let Some(filled) = line.interrupt.run_until_cancelled(line.elicit(form)).await.flatten()
+        else {
+            self.has_declined.fetch_or(!line.interrupt.is_cancelled(), Relaxed);
+            return Err(None);
+        };
+        let batch = serde_json::from_str(filled["files"].as_str().unwrap_or_default());
+        match batch.map(|batch| self.take(project, batch)) {
+            Ok(Outcome::Failure(why)) => Err(Some(format!("The answer was refused: {why}. "))),
+            Err(why) => Err(Some(format!("The answer was not JSON: {why}. "))),
+            Ok(_) => Ok(()),
+        }
+    }
+}

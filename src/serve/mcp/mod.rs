@@ -1,0 +1,166 @@
+//! specloom as an MCP server. The protocol is all rmcp's.
+
+mod calling;
+mod catalog;
+mod client_files;
+mod exchange;
+mod line;
+mod resources;
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use rmcp::model::{
+    CallToolRequestParams, CallToolResponse, Implementation, ListResourceTemplatesResult,
+    ListResourcesResult, ListToolsResult, PaginatedRequestParams, ReadResourceRequestParams,
+    ReadResourceResponse, ServerCapabilities, ServerConfig,
+};
+use rmcp::service::{RequestContext, ServerInitializeError};
+use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt};
+use serde::de::DeserializeOwned;
+use serde_json::{Value, json};
+use tokio_util::sync::CancellationToken;
+
+use crate::engine::{Opener, Options, Overrides, Project};
+use crate::finding::Finding;
+use crate::workspace::Disk;
+use client_files::ClientFiles;
+use exchange::Exchanges;
+
+const INSTRUCTIONS: &str = "Tools for this project's OpenSpec specs and decision records. \
+    Call `workflow.check` after you edit one.";
+
+pub struct Settings {
+    pub root: PathBuf,
+    pub opener: Arc<Opener>,
+    pub overrides: Overrides,
+    pub options: Options,
+    /// Patterns of the tools to offer; none for the default list.
+    pub tools: Vec<String>,
+    pub client_files: bool,
+    /// Stops every run.
+    pub interrupt: CancellationToken,
+}
+
+#[derive(Clone)]
+pub struct Server(Arc<Shared>);
+
+struct Shared {
+    settings: Settings,
+    exchanges: Exchanges,
+    /// Only over stdio, where the process has one client.
+    files: Option<ClientFiles>,
+}
+
+impl Server {
+    /// Refuses settings that could never work. Later faults of the config are told to the client.
+    pub fn new(settings: Settings) -> Result<Self, Vec<Finding>> {
+        let files = settings.client_files.then(ClientFiles::default);
+        let shared = Shared { settings, exchanges: Exchanges::default(), files };
+        catalog::check_patterns(&shared)?;
+        Ok(Self(Arc::new(shared)))
+    }
+
+    /// Ends when the client closes its side, or on an interrupt.
+    pub async fn serve_stdio(&self) -> Result<(), String> {
+        let interrupt = self.0.settings.interrupt.child_token();
+        let served = match self.clone().serve_with_ct(rmcp::transport::stdio(), interrupt).await {
+            Ok(service) => service.waiting().await.map(drop).map_err(|error| error.to_string()),
+            Err(ServerInitializeError::ConnectionClosed(_) | ServerInitializeError::Cancelled) => {
+                Ok(())
+            }
+            Err(error) => Err(format!("the client does not speak MCP: {error}")),
+        };
+        self.0.exchanges.end_all().await;
+        served
+    }
+}
+
+impl Shared {
+    fn disk(&self) -> Result<Disk, Vec<Finding>> {
+        let root = &self.settings.root;
+        Disk::open(root)
+            .map_err(|cause| unreadable(format!("cannot open `{}`: {cause}", root.display())))
+    }
+
+    /// Anew for each request, so that an edit to the config or a workflow needs no restart.
+    fn project(&self) -> Result<Arc<Project>, Vec<Finding>> {
+        self.settings.opener.open(Arc::new(self.disk()?), self.settings.overrides.clone())
+    }
+}
+
+fn unreadable(message: String) -> Vec<Finding> {
+    vec![Finding::error("config/unreadable", message)]
+}
+
+fn as_text(findings: &[Finding]) -> String {
+    findings.iter().map(Finding::as_text).collect::<Vec<_>>().join("\n")
+}
+
+fn fault(findings: Vec<Finding>) -> ErrorData {
+    ErrorData::internal_error(as_text(&findings), None)
+}
+
+/// rmcp's types are built from the JSON that the specification shows.
+fn typed<T: DeserializeOwned>(value: Value) -> Result<T, ErrorData> {
+    serde_json::from_value(value)
+        .map_err(|error| ErrorData::internal_error(error.to_string(), None))
+}
+
+impl ServerHandler for Server {
+    fn get_info(&self) -> ServerConfig {
+        let (capabilities, more) = match self.0.files {
+            Some(_) => {
+                (ServerCapabilities::builder().enable_tools().build(), client_files::INSTRUCTIONS)
+            }
+            None => (ServerCapabilities::builder().enable_resources().enable_tools().build(), ""),
+        };
+        ServerConfig::new(capabilities)
+            .with_server_info(Implementation::new("specloom", env!("CARGO_PKG_VERSION")))
+            .with_instructions(format!("{INSTRUCTIONS}{more}"))
+    }
+
+    async fn list_tools(
+        &self,
+        _: Option<PaginatedRequestParams>,
+        _: RequestContext<RoleServer>,
+    ) -> Result<ListToolsResult, ErrorData> {
+        typed(json!({"tools": catalog::tools(&self.0).await.map_err(fault)?}))
+    }
+
+    async fn call_tool(
+        &self,
+        request: CallToolRequestParams,
+        context: RequestContext<RoleServer>,
+    ) -> Result<CallToolResponse, ErrorData> {
+        let (shared, name) = (self.0.clone(), request.name.to_string());
+        let arguments = request.arguments.clone().unwrap_or_default();
+        let start = move |line| async move { calling::call(&shared, &name, arguments, line).await };
+        self.0.exchanges.serve(request, &context, &self.0.settings.interrupt, start).await
+    }
+
+    async fn list_resources(
+        &self,
+        _: Option<PaginatedRequestParams>,
+        _: RequestContext<RoleServer>,
+    ) -> Result<ListResourcesResult, ErrorData> {
+        typed(json!({"resources": resources::list(&self.0).await?}))
+    }
+
+    async fn list_resource_templates(
+        &self,
+        _: Option<PaginatedRequestParams>,
+        _: RequestContext<RoleServer>,
+    ) -> Result<ListResourceTemplatesResult, ErrorData> {
+        Ok(ListResourceTemplatesResult::default())
+    }
+
+    async fn read_resource(
+        &self,
+        request: ReadResourceRequestParams,
+        _: RequestContext<RoleServer>,
+    ) -> Result<ReadResourceResponse, ErrorData> {
+        let contents = resources::read(&self.0, &request.uri).await?;
+        typed::<rmcp::model::ReadResourceResult>(json!({"contents": [contents]})).map(Into::into)
+    }
+}

@@ -1,0 +1,3 @@
+//! specloom as a server.
+
+pub mod mcp;
