@@ -79,6 +79,7 @@ pub async fn ask(
         );
         announce(tokens, false);
     };
+    let heard = |text: &str| call.emit(&Event::ModelText { text });
     // A superseded run waits for a request that it has sent, but sends none and retries none.
     let abandoned = &CancellationToken::new();
     let queue = |permits| async move {
@@ -88,7 +89,8 @@ pub async fn ask(
         };
         permit
     };
-    let sent = abandoned.run_until_cancelled(client.send(request, queue, retrying, paid)).await;
+    let sent =
+        abandoned.run_until_cancelled(client.send(request, queue, retrying, paid, heard)).await;
     let (reply, tokens) = sent.ok_or_else(Pace::stopped)??;
     if tokens.output == 0 {
         let calls = reply.tool_calls.iter().map(|one| tokens::estimate(&one.arguments.to_string()));

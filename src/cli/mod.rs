@@ -3,6 +3,7 @@
 mod answers;
 mod approve;
 mod args;
+mod asking;
 mod compile;
 mod completions;
 mod console;
@@ -15,6 +16,7 @@ mod init;
 mod job;
 mod list;
 mod login;
+mod observing;
 mod progress;
 mod results;
 mod run;
@@ -94,6 +96,8 @@ fn execute(cli: &Cli) -> Exit {
                 Command::Answers(AnswersCommand::Prune(arguments)) => {
                     answers::prune(&session, arguments).await
                 }
+                Command::Observing(command) => observing::execute(&session, command).await,
+                Command::Asking(command) => asking::execute(&session, command).await,
                 Command::Init => init::init(&session).await,
                 Command::Hook(command) => hook::hook(&session, command),
                 Command::Doctor(arguments) => doctor::doctor(&session, arguments).await,

@@ -27,7 +27,7 @@ pub struct Project {
     pub answers: PathBuf,
     turns: Turns,
     pub model: Option<ModelName>,
-    pub clients: Clients,
+    pub clients: Arc<Clients>,
     change: Option<String>,
 }
 
@@ -112,7 +112,7 @@ impl Project {
         Ok(Self {
             disk,
             servers: Arc::new(Servers::new(&config, root)),
-            clients: Clients::new(&config),
+            clients: Arc::new(Clients::new(&config)),
             fence: Arc::new(fence),
             config,
             answers,

@@ -84,6 +84,7 @@ impl Run {
                     allowance: Allowance::new(project.config.budget.tokens),
                     effects: Effects::new(preview, options.yes),
                     pace: options.pace.clone(),
+                    clients: project.clients.clone(),
                     slots: Semaphore::new(options.jobs),
                     listener: meter.clone(),
                 },

@@ -79,6 +79,10 @@ pub enum Event<'a> {
         error: &'a str,
         wait: Duration,
     },
+    /// A piece of a reply that is on its way. An empty one starts the reply over.
+    ModelText {
+        text: &'a str,
+    },
     ModelAnswered {
         model: &'a str,
         tokens: Tokens,

@@ -115,6 +115,7 @@ impl Client {
         queue: impl Fn(&'a Semaphore) -> Permit,
         retrying: impl Fn(&str, Duration),
         paid: impl Fn(Tokens),
+        _heard: impl Fn(&str),
     ) -> Result<(Reply, Tokens), Unanswered> {
         self.check_key().map_err(|message| Unanswered { message, is_final: true })?;
         let mut shape = self.format.shape(request);

@@ -12,6 +12,7 @@ use super::{Allowance, Asker, Call, Effects, Failure, FailureKind, Pace, Tool, b
 use crate::answers::{Answers, Key};
 use crate::config::{Config, FILE_NAME};
 use crate::event::{Event, Listener, Reach, ToolSpec};
+use crate::llm::Clients;
 use crate::text::glob::name_matches;
 use crate::text::schema::{Schema, kind_of};
 use crate::text::words::{nearest, quoted_list, suggest};
@@ -29,6 +30,7 @@ pub struct Toolbox {
     pub bundled: BTreeSet<String>,
     pub answers: Arc<Answers>,
     pub allowance: Allowance,
+    pub clients: Arc<Clients>,
     pub effects: Effects,
     pub pace: Arc<Pace>,
     /// `--jobs`. Only calls that wait for no other call hold one, so nesting cannot deadlock.

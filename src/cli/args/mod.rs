@@ -1,5 +1,7 @@
 //! The commands and their flags. The comments here are the help text.
 
+pub mod asking;
+pub mod observing;
 mod running;
 
 use std::path::PathBuf;
@@ -61,6 +63,10 @@ pub enum Command {
     /// List tools, or call one
     #[command(subcommand)]
     Tools(ToolsCommand),
+    #[command(flatten)]
+    Observing(observing::Observing),
+    #[command(flatten)]
+    Asking(asking::Asking),
     /// Manage recorded answers
     #[command(subcommand)]
     Answers(AnswersCommand),

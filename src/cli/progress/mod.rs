@@ -86,6 +86,7 @@ impl Progress {
             }
             Event::ItemsFound { .. }
             | Event::Narrowed
+            | Event::ModelText { .. }
             | Event::ModelUnanswered
             | Event::NotRun { .. } => {
                 return None;
