@@ -1,1 +1,3 @@
+//! The ways in for other programs and for a browser.
 
+pub mod http;
