@@ -80,8 +80,9 @@ pub async fn require_token(
 }
 
 pub async fn require_same_origin(request: Request, next: Next) -> Response {
-    let header = |name| request.headers().get(name).map(|one| one.to_str().unwrap_or_default());
-    let mut response = match refusal(header(header::HOST), header(header::ORIGIN)) {
+    let [host, origin] = [header::HOST, header::ORIGIN]
+        .map(|name| request.headers().get(name).map(|one| one.to_str().unwrap_or_default()));
+    let mut response = match refusal(host, origin) {
         Some(why) => ApiError::new(StatusCode::FORBIDDEN, why).into_response(),
         None => next.run(request).await,
     };
