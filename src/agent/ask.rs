@@ -82,6 +82,7 @@ pub async fn ask(
         );
         announce(tokens, false);
     };
+    let heard = |text: &str| call.emit(&Event::ModelText { text });
     // A superseded run waits for a request that it has sent, but sends none and retries none.
     let abandoned = &CancellationToken::new();
     let queue = |permits| async move {
@@ -93,7 +94,7 @@ pub async fn ask(
     };
     let (reply, tokens) = match answerer {
         Answerer::Provider(client) => {
-            let sending = client.send(request, queue, retrying, paid);
+            let sending = client.send(request, queue, retrying, paid, heard);
             abandoned.run_until_cancelled(sending).await.ok_or_else(Pace::stopped)??
         }
         Answerer::Lent(lender) => {

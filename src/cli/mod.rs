@@ -3,6 +3,7 @@
 mod answers;
 mod approve;
 mod args;
+mod asking;
 mod compile;
 mod completions;
 mod console;
@@ -16,6 +17,7 @@ mod job;
 mod list;
 mod login;
 mod mcp;
+mod observing;
 mod progress;
 mod results;
 mod run;
@@ -88,7 +90,7 @@ fn execute(cli: &Cli) -> Exit {
     let mut root = PathBuf::new();
     let outcome = Session::new(&cli.global).and_then(|session| {
         root.clone_from(&session.root);
-        session.block_on(matches!(cli.command, Command::Mcp(_)), async {
+        session.block_on(cli.command.is_server(), async {
             match &cli.command {
                 Command::Run(arguments) => run::run(&session, arguments).await,
                 Command::Watch(arguments) => watch::watch(&session, arguments).await,
@@ -96,6 +98,8 @@ fn execute(cli: &Cli) -> Exit {
                     answers::prune(&session, arguments).await
                 }
                 Command::Mcp(arguments) => mcp::mcp(&session, arguments).await,
+                Command::Observing(command) => observing::execute(&session, command).await,
+                Command::Asking(command) => asking::execute(&session, command).await,
                 Command::Init => init::init(&session).await,
                 Command::Hook(command) => hook::hook(&session, command),
                 Command::Doctor(arguments) => doctor::doctor(&session, arguments).await,

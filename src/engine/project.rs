@@ -28,7 +28,7 @@ pub struct Project {
     pub answers: PathBuf,
     turns: Turns,
     pub model: Option<ModelName>,
-    pub clients: Clients,
+    pub clients: Arc<Clients>,
     pub(super) lender: Option<Arc<dyn Lender>>,
     change: Option<String>,
 }
@@ -116,7 +116,7 @@ impl Project {
         Ok(Self {
             disk,
             servers: Arc::new(Servers::new(&config, root)),
-            clients: Clients::new(&config),
+            clients: Arc::new(Clients::new(&config)),
             fence: Arc::new(fence),
             config,
             answers,

@@ -1,3 +1,4 @@
-//! specloom as a server.
+//! The ways in for other programs and for a browser.
 
+pub mod http;
 pub mod mcp;

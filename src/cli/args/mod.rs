@@ -1,5 +1,7 @@
 //! The commands and their flags. The comments here are the help text.
 
+pub mod asking;
+pub mod observing;
 mod running;
 
 use std::path::PathBuf;
@@ -64,6 +66,10 @@ pub enum Command {
     /// List tools, or call one
     #[command(subcommand)]
     Tools(ToolsCommand),
+    #[command(flatten)]
+    Observing(observing::Observing),
+    #[command(flatten)]
+    Asking(asking::Asking),
     /// Manage recorded answers
     #[command(subcommand)]
     Answers(AnswersCommand),
@@ -78,6 +84,12 @@ pub enum Command {
     Doctor(DoctorArgs),
     /// Print a completion script for a shell
     Completions(CompletionsArgs),
+}
+
+impl Command {
+    pub fn is_server(&self) -> bool {
+        matches!(self, Self::Mcp(_) | Self::Observing(observing::Observing::Serve(_)))
+    }
 }
 
 #[derive(Subcommand)]

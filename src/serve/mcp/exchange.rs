@@ -70,7 +70,6 @@ impl Exchanges {
         }
     }
 
-    /// Stops every run, and waits until each has undone its unfinished writes.
     pub async fn end_all(&self) {
         self.closing.cancel();
         self.running.closed().await;
@@ -131,7 +130,10 @@ impl Exchanges {
     fn put_aside(&self, exchange: Exchange) -> Result<InputRequiredResult, ErrorData> {
         let requests: Value =
             exchange.open.iter().map(|(key, question)| (key, question.request.clone())).collect();
-        let state = format!("{:032x}", fastrand::u128(..));
+        // Whoever knows it can answer for the client.
+        let mut random = [0; 32];
+        getrandom::fill(&mut random).map_err(|cause| ErrorData::internal_error(cause.to_string(), None))?;
+        let state = blake3::Hash::from(random).to_string();
         let result = InputRequiredResult::new(Some(typed(requests)?), Some(state.clone()));
         lock(&self.waiting).insert(state.clone(), exchange);
         let waiting = self.waiting.clone();

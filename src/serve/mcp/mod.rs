@@ -16,6 +16,9 @@ use rmcp::model::{
     ReadResourceResponse, ServerCapabilities, ServerConfig,
 };
 use rmcp::service::{RequestContext, ServerInitializeError};
+use axum::Router;
+use rmcp::transport::streamable_http_server::session::local::LocalSessionManager;
+use rmcp::transport::{StreamableHttpServerConfig, StreamableHttpService};
 use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt};
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
@@ -71,8 +74,22 @@ impl Server {
             }
             Err(error) => Err(format!("the client does not speak MCP: {error}")),
         };
-        self.0.exchanges.end_all().await;
+        self.end_runs().await;
         served
+    }
+
+    /// Streamable HTTP at `/mcp`. It must be put behind a guard.
+    pub fn router(&self) -> Router {
+        let (server, stop) = (self.clone(), self.0.settings.interrupt.child_token());
+        let config = StreamableHttpServerConfig::default().with_cancellation_token(stop);
+        let sessions = Arc::new(LocalSessionManager::default());
+        let service = StreamableHttpService::new(move || Ok(server.clone()), sessions, config);
+        Router::new().route_service("/mcp", service)
+    }
+
+    /// Stops every run, and waits until each has undone its unfinished writes.
+    pub async fn end_runs(&self) {
+        self.0.exchanges.end_all().await;
     }
 }
 

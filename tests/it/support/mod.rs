@@ -1,3 +1,4 @@
+mod mcp_client;
 mod mcp_server;
 mod mcp_tools;
 mod project;
@@ -8,6 +9,7 @@ mod web;
 use std::path::Path;
 use std::time::{Duration, Instant};
 
+pub use mcp_client::{Generation, McpClient};
 pub use mcp_server::McpServer;
 pub use mcp_tools::McpTools;
 pub use project::{Output, Project};
