@@ -10,6 +10,7 @@ use crate::config::{FILE_NAME, ProviderKind, STATE_FOLDER};
 use crate::engine::{Overrides, Project};
 use crate::finding::{self, Finding};
 use crate::text::words::{count, suggest};
+use crate::tools::mcp;
 use crate::workspace::git;
 
 const PATIENCE: Duration = Duration::from_secs(10);
@@ -95,8 +96,12 @@ async fn examine(project: &Arc<Project>, chart: &mut Chart) {
     let mut all_are_up = true;
     for (name, listing) in futures_util::future::join_all(listings).await {
         all_are_up &= listing.is_ok();
-        let verdict =
-            listing.map_or_else(Verdict::Wrong, |tools| Verdict::Ok(count(tools.len(), "tool")));
+        let verdict = match listing {
+            Ok(tools) => Verdict::Ok(count(tools.len(), "tool")),
+            // Another program's server is no fault of this project's, until a workflow names it.
+            Err(why) if !mcp::is_wanted("*", name, &project.config) => Verdict::Off(why),
+            Err(why) => Verdict::Wrong(why),
+        };
         chart.enter(&format!("server {name}"), verdict);
     }
     let (workflows, findings) = match project.own_workflows() {

@@ -68,9 +68,13 @@ impl Disk {
         &self.root
     }
 
+    pub fn is_a_clients(&self) -> bool {
+        self.home.is_some()
+    }
+
     /// Where git is asked. Empty for a client's files, of which no repository here knows.
     pub fn repository(&self) -> &Path {
-        if self.home.is_some() { Path::new("") } else { &self.root }
+        if self.is_a_clients() { Path::new("") } else { &self.root }
     }
 
     pub fn scope(&self) -> &Scope {

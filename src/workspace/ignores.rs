@@ -36,12 +36,15 @@ impl Ignores {
 
     /// A tracked file is never ignored, and neither is a folder that holds one.
     pub fn is_ignored(&self, path: &str, is_folder: bool) -> bool {
-        if path.is_empty() || !self.folder(path::split(path).0).ignores(path, is_folder) {
+        // A client chooses for itself what it sends.
+        if path.is_empty()
+            || self.disk.is_a_clients()
+            || !self.folder(path::split(path).0).ignores(path, is_folder)
+        {
             return false;
         }
-        let tracked = self
-            .tracked
-            .get_or_init(|| git::tracked_files(self.disk.repository()).unwrap_or_default());
+        let tracked =
+            self.tracked.get_or_init(|| git::tracked_files(self.disk.root()).unwrap_or_default());
         let inside = format!("{path}/");
         let next = tracked.range(inside.clone()..).next();
         !tracked.contains(path) && !next.is_some_and(|file| file.starts_with(&inside))
@@ -52,7 +55,7 @@ impl Ignores {
             return known.clone();
         }
         let mut folder = if path.is_empty() {
-            Folder { ignored: false, rules: outer_rules(self.disk.repository()) }
+            Folder { ignored: false, rules: outer_rules(self.disk.root()) }
         } else {
             let parent = self.folder(path::split(path).0);
             Folder { ignored: parent.ignores(path, true), rules: parent.rules.clone() }

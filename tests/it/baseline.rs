@@ -149,15 +149,22 @@ fn the_stored_form_opens_and_a_damaged_or_newer_one_is_left_alone() {
 #[test]
 fn a_finding_that_has_grown_is_new() {
     let project = Project::example();
-    let delta = "openspec/changes/exempt-volunteers/specs/loans/spec.md";
-    let whole = project.read(delta);
-    let scenario = whole.find("#### Scenario: ").unwrap() + 15;
-    project.write(delta, format!("{}Other {}", &whole[..scenario], &whole[scenario..]));
+    let (spec, heading) = ("openspec/specs/loans/spec.md", "### Requirement: Limit open loans");
+    let whole = project.read(spec);
+    let at = whole.find(heading).unwrap();
+    let at = at + whole[at..].find("#### Scenario").unwrap();
+    let with = |names: &[&str]| {
+        let scenarios = names
+            .iter()
+            .map(|name| format!("#### Scenario: {name}\n- **WHEN** a\n- **THEN** b\n\n"));
+        project.write(spec, [&whole[..at], &scenarios.collect::<String>(), &whole[at..]].concat());
+    };
+    with(&["One"]);
     project.run("run --update-baseline").exits(0);
-    project.write(delta, whole.replace("#### Scenario: ", "#### Scenario: Other "));
+    with(&["One", "Two"]);
     project.run("run").exits(1).prints("lacks 2 scenarios");
 
-    project.write(delta, &whole);
+    with(&[]);
     project.run("run --update-baseline").exits(0);
     for (path, bytes) in project.snapshot().into_iter().filter(|(path, _)| path.contains("exempt-"))
     {

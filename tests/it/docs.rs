@@ -57,6 +57,7 @@ fn every_key_tool_and_flag_is_in_the_manual() {
         "watch",
         "answers prune",
         "doctor",
+        "mcp",
         "compile",
         "list",
         "graph",

@@ -1,11 +1,10 @@
-
 use crate::cli::args::observing::ServeArgs;
 use crate::cli::session::Session;
 use crate::cli::{Exit, Invalid, console};
+use crate::engine::{Options, Overrides};
 use crate::finding::Finding;
 use crate::serve::http::Server;
 use crate::serve::mcp;
-use crate::engine::{Options, Overrides};
 
 pub async fn serve(session: &Session, arguments: &ServeArgs) -> Result<Exit, Invalid> {
     let mcp = mcp::Server::new(mcp::Settings {
@@ -21,6 +20,6 @@ pub async fn serve(session: &Session, arguments: &ServeArgs) -> Result<Exit, Inv
         Server::bind(arguments.port).await.map_err(|why| Finding::error("usage/serve", why))?;
     console::out(&format!("{}\n", server.url()));
     server.serve(mcp.router(), &session.interrupt).await;
-mcp.end_runs().await;
+    mcp.end_runs().await;
     Ok(Exit::Interrupted)
 }

@@ -108,9 +108,11 @@ async fn call_tool(run: &Run, name: &str, arguments: &Map<String, Value>, line: 
 
 fn of_report(mut report: Report) -> Outcome {
     let found = report.findings.len();
-    report.findings.sort_by_key(|finding| std::cmp::Reverse(finding.level));
-    report.findings.retain(|finding| found <= MOST_FINDINGS || finding.level > Level::Note);
-    report.findings.truncate(MOST_FINDINGS);
+    if found > MOST_FINDINGS {
+        report.findings.retain(|finding| finding.level > Level::Note);
+        report.findings.sort_by_key(|finding| std::cmp::Reverse(finding.level));
+        report.findings.truncate(MOST_FINDINGS);
+    }
     let mut result = json!(report);
     result["findings_left_out"] = json!(found - report.findings.len());
     Outcome::Data(result, matches!(report.status, RunStatus::Invalid | RunStatus::Failed))

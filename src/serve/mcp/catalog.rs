@@ -137,7 +137,7 @@ fn describe(spec: &ToolSpec, only_reads: bool) -> Value {
     input["type"] = json!("object");
     json!({
         "name": spec.name,
-        "description": spec.description,
+        "description": Some(spec.description.clone()).filter(|text| !text.is_empty()).unwrap_or_else(|| format!("Run `{}`.", spec.name)),
         "inputSchema": input,
         "outputSchema": {"type": "object", "properties": properties},
         "annotations": {"readOnlyHint": only_reads},

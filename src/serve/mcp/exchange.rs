@@ -132,7 +132,8 @@ impl Exchanges {
             exchange.open.iter().map(|(key, question)| (key, question.request.clone())).collect();
         // Whoever knows it can answer for the client.
         let mut random = [0; 32];
-        getrandom::fill(&mut random).map_err(|cause| ErrorData::internal_error(cause.to_string(), None))?;
+        getrandom::fill(&mut random)
+            .map_err(|cause| ErrorData::internal_error(cause.to_string(), None))?;
         let state = blake3::Hash::from(random).to_string();
         let result = InputRequiredResult::new(Some(typed(requests)?), Some(state.clone()));
         lock(&self.waiting).insert(state.clone(), exchange);

@@ -145,11 +145,6 @@ impl Files for Pushed {
             None if lock(&self.needs).folders.iter().any(|asked| path::within(asked, real)) => {
                 return Ok(None);
             }
-            // Each folder is looked in for one, which a listing answers for all.
-            None if path::split(real).1 == ".gitignore" => {
-                self.reachable.tree_of(real).into_iter().for_each(|tree| self.need_listing(tree));
-                return Ok(None);
-            }
             _ => {}
         }
         (self.on_miss)();

@@ -33,12 +33,28 @@ impl McpClient {
         Self::new(project, flags, Generation::Handshake, json!({}))
     }
 
-    pub fn new(project: &Project, flags: &str, generation: Generation, capabilities: Value) -> Self {
+    pub fn new(
+        project: &Project,
+        flags: &str,
+        generation: Generation,
+        capabilities: Value,
+    ) -> Self {
         let words: Vec<&str> = ["mcp"].into_iter().chain(flags.split_whitespace()).collect();
         let mut child = project.command(&words).stdin(Stdio::piped()).spawn().unwrap();
         let lines = BufReader::new(child.stdout.take().unwrap()).lines();
-        let (answer, identity) = (Box::new(|_: &Value| panic!("no question was expected")), json!({"name": "test", "version": "1"}));
-        let mut client = Self { child, lines, meta: json!({}), sent: 0, answer, questions: Vec::new(), progress: Vec::new() };
+        let (answer, identity) = (
+            Box::new(|_: &Value| panic!("no question was expected")),
+            json!({"name": "test", "version": "1"}),
+        );
+        let mut client = Self {
+            child,
+            lines,
+            meta: json!({}),
+            sent: 0,
+            answer,
+            questions: Vec::new(),
+            progress: Vec::new(),
+        };
         if generation == Generation::Stateless {
             client.meta = json!({
                 "io.modelcontextprotocol/protocolVersion": "2026-07-28",
@@ -74,7 +90,8 @@ impl McpClient {
     pub fn request(&mut self, method: &str, params: Value) -> Value {
         let id = self.start(method, params);
         loop {
-            let message: Value = serde_json::from_str(&self.lines.next().expect("it has ended").unwrap()).unwrap();
+            let message: Value =
+                serde_json::from_str(&self.lines.next().expect("it has ended").unwrap()).unwrap();
             match message["method"].as_str() {
                 Some("notifications/progress") => self.progress.push(message["params"].clone()),
                 Some(_) if message["id"].is_null() => {}
@@ -100,8 +117,11 @@ impl McpClient {
         loop {
             let response = self.request("tools/call", params.clone());
             let result = response.get("result").unwrap_or_else(|| panic!("{response}"));
-            let Some(questions) = result["inputRequests"].as_object() else { return result.clone() };
-            params["inputResponses"] = questions.iter().map(|(key, one)| (key, self.ask(one))).collect();
+            let Some(questions) = result["inputRequests"].as_object() else {
+                return result.clone();
+            };
+            params["inputResponses"] =
+                questions.iter().map(|(key, one)| (key, self.ask(one))).collect();
             params["requestState"] = result["requestState"].clone();
         }
     }
