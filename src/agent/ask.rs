@@ -38,7 +38,10 @@ pub async fn ask(
     let (answers, pace) = (&call.toolbox.answers, &call.toolbox.pace);
     let identity = request.identity(answerer.kind(), &answers.project_root());
     let key = Key::of(&identity);
-    let _reserved = pace.unless_superseded(call.clock.stopped_during(answers.reserve(key))).await?;
+    // A client may never answer another run's question, so only those of this run are waited for.
+    let turn = if model.is_lent() { key.then(&format!("{:p}", call.toolbox)) } else { key };
+    let _reserved =
+        pace.unless_superseded(call.clock.stopped_during(answers.reserve(turn))).await?;
     answers.note_use(key);
     let passed_over = answers.is_passed_over(key);
     let announce = |tokens, reused| {

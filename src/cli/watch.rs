@@ -20,8 +20,6 @@ use crate::workspace::{Difference, Record};
 
 const MOST_NAMED_CHANGES: usize = 3;
 const MOST_BRIEF_LINES: usize = 6;
-/// Turns it off, and on again.
-const WRAPPING: [&str; 2] = ["\x1b[?7l", "\x1b[?7h"];
 const CLEAR: &str = "\x1b[H\x1b[2J";
 
 struct Screen<'a> {
@@ -102,12 +100,11 @@ impl Host for Screen<'_> {
                 ));
             }),
             Notice::Watching { files } if self.session.detail > Detail::Quiet => {
-                // A long result has pushed the first line off the screen.
-                if let (true, (fixed, new)) = (self.is_cleared && !self.cause.is_empty(), self.news)
-                {
+                // New findings in full may have pushed the first line off the screen.
+                if let (true, (fixed, new @ 1..)) = (self.is_cleared, self.news) {
                     console::say(&paint(
                         BOLD,
-                        format!("{}: {new} new, {fixed} fixed", described(&self.cause)),
+                        format!("{new} new, {fixed} fixed: {}", described(&self.cause)),
                     ));
                 }
                 aside(format!("watching {}; Ctrl-C ends", count(files, "file")));
@@ -215,17 +212,21 @@ impl Screen<'_> {
         let mut findings: Vec<&Finding> = findings.collect();
         findings.sort_by_key(|finding| std::cmp::Reverse(finding.level));
         let most = if self.is_cleared { MOST_BRIEF_LINES } else { usize::MAX };
+        let width = ::console::Term::stdout().size_checked().filter(|_| self.is_cleared);
+        let room =
+            width.map_or(usize::MAX, |(_, columns)| usize::from(columns).max(20) - "still ".len());
         let lines = findings.iter().take(most).map(|finding| {
             let place = finding.place().map_or_else(String::new, |place| format!(" {place}"));
-            let head = single_spaced(&format!("{}[{}]{place}", finding.level.name(), finding.rule));
-            format!("{label} {} {}\n", plain(head), paint(DIM, single_spaced(&finding.message)))
+            let text =
+                format!("{}[{}]{place} {}", finding.level.name(), finding.rule, finding.message);
+            format!(
+                "{label} {}\n",
+                ::console::truncate_str(&plain(single_spaced(&text)), room, "…")
+            )
         });
         let more = findings.len().checked_sub(most).filter(|more| *more > 0);
         let more = more.map(|more| format!("{label} {}\n", paint(DIM, format!("and {more} more"))));
-        let [no_wrap, wrap] = if self.is_cleared { WRAPPING } else { [""; 2] };
-        console::verbatim(no_wrap);
         console::out(&lines.chain(more).collect::<String>());
-        console::verbatim(wrap);
     }
 
     fn between_lines(&self, print: impl FnOnce()) {

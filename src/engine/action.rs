@@ -127,9 +127,12 @@ impl Acting<'_> {
                 let arguments =
                     arguments.render(context, Schema::new(&tool.spec().input_schema))?;
                 // A workflow may be cut short between its effects.
-                let replay = once
-                    .filter(|_| tool.spec().reach == Reach::Workflow)
-                    .map(|once| Replay { key: once.key, asker: Asker::Once });
+                let asker = if tool.spec().reach == Reach::Workflow {
+                    Asker::Once
+                } else {
+                    Asker::OnceItself
+                };
+                let replay = once.map(|once| Replay { key: once.key, asker });
                 run.toolbox
                     .call(&*tool, arguments, Call { replay: replay.or(call.replay), ..call })
                     .await

@@ -31,7 +31,9 @@ pub struct Item {
 impl Item {
     /// What messages call the item.
     pub fn label(&self) -> String {
-        let fields = ["path", "id", "name", "key"]
+        // The tasks of a change share their path.
+        let is_task = self.value.get_attr("done").is_ok_and(|done| !done.is_undefined());
+        let fields = [if is_task { "text" } else { "path" }, "path", "id", "name", "key"]
             .map(|field| self.value.get_attr(field).unwrap_or_default());
         // A pair, as `product` makes them, goes by its first part.
         let firsts = std::iter::successors(Some(self.value.clone()), |value| {
@@ -251,6 +253,18 @@ impl<'a> Work<'a> {
         let result = attempt.settle(self.step.timeout, acting.act()).await;
         // A text that was cut is shown even where the step's own findings are only data.
         let mut findings = context.take_findings();
+        let is_withheld =
+            result.as_ref().is_err_and(|failure| failure.kind == FailureKind::Withheld);
+        if is_withheld && self.frame.run.options.check {
+            let message = format!(
+                "step `{}` would write this, but cannot be previewed to its end",
+                self.step.id
+            );
+            let pending = attempt.view.pending_paths().into_iter();
+            findings.extend(
+                pending.map(|path| Finding::error("run/pending-write", &message).at(&path, None)),
+            );
+        }
         if self.step.report {
             findings.extend(attempt.take_findings());
         }

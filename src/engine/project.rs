@@ -144,7 +144,7 @@ impl Project {
 
     /// Completes the writes of a run that crashed. Returns what the user should be told.
     pub fn recover(&self) -> Result<Vec<String>, Finding> {
-        if self.disk.scope().staged {
+        if self.disk.scope().staged || self.disk.is_a_clients() {
             return Ok(Vec::new());
         }
         workspace::recover(&self.disk)

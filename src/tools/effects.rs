@@ -25,6 +25,8 @@ pub enum Asker {
     RecordedTurn,
     /// A workflow under `once`, of which an earlier run may have done a part.
     Once,
+    /// A step under `once`, whose call is the same one whatever its arguments have become.
+    OnceItself,
     /// A model step's `check`. It is made anew for every answer, so repeating it is safe.
     Check,
 }
@@ -103,7 +105,8 @@ impl Effects {
         call: Call<'_>,
         send: impl Future<Output = Result<Value, Failure>>,
     ) -> Result<Value, Failure> {
-        let Some(Replay { key, asker }) = call.replay else { return send.await };
+        let replay = call.replay.filter(|replay| replay.asker != Asker::OnceItself);
+        let Some(Replay { key, asker }) = replay else { return send.await };
         let (key, answers) = (key.then(&identity.to_string()), &call.toolbox.answers);
         let _reserved = call.clock.stopped_during(answers.reserve(key)).await;
         let stored = if asker != Asker::NewTurn || answers.is_fresh(key) {
@@ -166,8 +169,8 @@ impl Effects {
             return Err(Failure::new(
                 FailureKind::Unsettled,
                 format!(
-                    "`{tool}` was sent and gave no answer, so it may have been done; \
-                 it is sent again only with `--yes`"
+                    "`{tool}` was sent and has given no answer, so it may have been done, or be under way \
+                     in another run; it is sent again only with `--yes`"
                 ),
             ));
         }

@@ -8,7 +8,9 @@ use futures_util::future::join_all;
 use serde_json::Value;
 use tokio::sync::Semaphore;
 
-use super::{Allowance, Asker, Call, Effects, Failure, FailureKind, Pace, Tool, builtin, mcp};
+use super::{
+    Allowance, Asker, Call, Effects, Failure, FailureKind, Pace, Replay, Tool, builtin, mcp,
+};
 use crate::answers::{Answers, Key};
 use crate::config::{Config, FILE_NAME};
 use crate::event::{Event, Listener, Reach, ToolSpec};
@@ -17,6 +19,9 @@ use crate::text::glob::name_matches;
 use crate::text::schema::{Schema, kind_of};
 use crate::text::words::{nearest, quoted_list, suggest};
 use crate::workspace::{Author, Disk, Fence};
+
+/// A server's runs take turns to look and then write, or two new records would get one number.
+static WRITING: tokio::sync::Mutex<()> = tokio::sync::Mutex::const_new(());
 
 /// The tools of one run, and what their calls share.
 pub struct Toolbox {
@@ -187,9 +192,12 @@ impl Toolbox {
         if reach == Reach::Workflow {
             return tool.call(arguments, call).await;
         }
-        let is_check = call.replay.is_some_and(|replay| replay.asker == Asker::Check);
-        let identity = (reach == Reach::Effects && !is_check)
-            .then(|| Key::of(&format!("{name}\n{arguments}")));
+        let identity = match call.replay {
+            _ if reach != Reach::Effects => None,
+            Some(Replay { asker: Asker::Check, .. }) => None,
+            Some(Replay { asker: Asker::OnceItself, key }) => Some(key),
+            _ => Some(Key::of(&format!("{name}\n{arguments}"))),
+        };
         let send = async {
             if reach == Reach::Effects {
                 self.effects.refuse_in_preview(name)?;
@@ -200,6 +208,9 @@ impl Toolbox {
             if !reach.is_external() {
                 self.pace.check()?;
                 let _slot = call.clock.queue_for(&self.slots).await;
+                if reach == Reach::Writes && call.view.author == Author::Workflow {
+                    call.view.hold(Box::new(WRITING.lock().await));
+                }
                 return tool.call(arguments, call).await;
             }
             let _slot = self.pace.unless_superseded(call.clock.queue_for(&self.slots)).await?;

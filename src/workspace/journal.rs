@@ -45,12 +45,15 @@ pub(super) struct Journal<'a> {
     _lock: File,
 }
 
-/// Completes a landing that a crash cut short. Returns what the user should be told.
+/// Completes a landing that a crash cut short, and undoes the writes of steps that never ended.
+/// Returns what the user should be told.
 pub fn recover(disk: &Disk) -> Result<Vec<String>, Error> {
-    if !disk.dir.exists(MANIFEST) {
-        return Ok(Vec::new());
+    let mut notes = Vec::new();
+    if disk.dir.exists(MANIFEST) {
+        notes = Journal::lock(disk)?.finish_interrupted()?;
     }
-    Journal::lock(disk)?.finish_interrupted()
+    notes.extend(super::unfinished::undo_abandoned(disk)?);
+    Ok(notes)
 }
 
 impl<'a> Journal<'a> {

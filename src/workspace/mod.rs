@@ -18,6 +18,7 @@ pub mod path;
 mod pushed;
 mod record;
 mod sight;
+mod unfinished;
 mod versions;
 mod view;
 
@@ -60,6 +61,7 @@ pub struct Workspace {
     landing: Landing,
     began: SystemTime,
     ledger: Mutex<Ledger>,
+    unfinished: Mutex<unfinished::Unfinished>,
     memo: Mutex<Option<memo::Memo>>,
 }
 
@@ -113,6 +115,7 @@ impl Workspace {
             landing,
             began: SystemTime::now(),
             ledger: Mutex::default(),
+            unfinished: Mutex::default(),
             memo: Mutex::default(),
         })
     }

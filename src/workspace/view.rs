@@ -44,6 +44,7 @@ pub(super) struct State {
     /// If set, a model may write these and nothing else.
     owned: Option<Globs>,
     has_gone_outside: bool,
+    turn: Option<Box<dyn Send>>,
     after_landing: Vec<Box<dyn FnOnce() -> Result<(), String> + Send>>,
 }
 
@@ -148,6 +149,8 @@ impl View {
             caller.after_landing.append(&mut state.after_landing);
             keep_oldest(&mut caller.replaced, mem::take(&mut state.replaced));
         } else {
+            // First, or a crash could undo one half of a step that has ended.
+            self.workspace.note_finished(&state.replaced)?;
             self.workspace.land(&pending)?;
             state.replaced.clear();
             if self.workspace.landing == Landing::OnDisk {
@@ -169,6 +172,7 @@ impl View {
         }
         let by_caller = self.caller.as_ref().map_or(Ok(false), |caller| caller.land_early())?;
         let mut state = lock(&self.state);
+        self.workspace.note_unfinished(&state.pending)?;
         let replaced = self.workspace.land(&state.pending)?;
         let has_changed = by_caller || !replaced.is_empty();
         state.pending.clear();
@@ -180,11 +184,24 @@ impl View {
     /// Drops pending writes and puts back what landed early. Returns what could not be put back.
     pub fn roll_back(&self) -> Vec<Error> {
         let State { replaced, .. } = mem::take(&mut *lock(&self.state));
-        if replaced.is_empty() || self.workspace.land(&replaced).is_ok() {
-            return Vec::new();
+        let mut errors = Vec::new();
+        if !replaced.is_empty() && self.workspace.land(&replaced).is_err() {
+            // One file that was edited meanwhile must not hold back the others.
+            let each = replaced.clone().into_iter().map(|one| self.workspace.land(&[one].into()));
+            errors.extend(each.filter_map(Result::err));
         }
-        // One file that was edited meanwhile must not hold back the others.
-        replaced.into_iter().filter_map(|one| self.workspace.land(&[one].into()).err()).collect()
+        errors.extend(self.workspace.note_finished(&replaced).err());
+        errors
+    }
+
+    /// Keeps `turn` until the step's writes have landed or been dropped, and reads afresh under it.
+    pub fn hold(&self, turn: Box<dyn Send>) {
+        self.workspace.forget_reads();
+        lock(&self.state).turn = Some(turn);
+    }
+
+    pub fn pending_paths(&self) -> Vec<String> {
+        lock(&self.state).pending.keys().cloned().collect()
     }
 
     /// The real path of a file that the fence lets this step read.

@@ -34,6 +34,7 @@ def test_a_commit_is_judged_by_what_is_staged(example, runner, tmp_path_factory,
     repo = {"repo": str(source), "rev": git(source, "rev-parse", "HEAD").strip(), "hooks": hooks}
     example.write(".pre-commit-config.yaml", {"repos": [repo]})
     example.write("specloom.yaml", "")
+    shutil.rmtree(root / "workflows")
     commit_all(root)
     subprocess.run([runner, "install"], cwd=root, check=True)
     assert ".pre-commit-config.yaml" in example.run("hook", "install", code=2).stderr

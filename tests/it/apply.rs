@@ -104,7 +104,7 @@ fn a_preview_runs_no_test_and_pays_only_for_the_first_task() {
     let project = project(&provider);
     let before = project.snapshot();
     apply(&project, &["--dry-run"]).exits(0);
-    apply(&project, &["--check"]).exits(0).says("which a preview leaves out");
+    apply(&project, &["--check"]).exits(1).says("which a preview leaves out");
     assert_eq!((project.snapshot(), provider.count()), (before, 2));
     apply(&project, &[]).exits(0);
     assert_eq!(provider.count(), 4);

@@ -94,3 +94,24 @@ fn only_safe_methods_are_retried_or_sent_in_a_preview() {
     send("POST", "/dropped", "-q").exits(3).says("only with `--yes`");
     assert_eq!(["/get", "/post", "/dropped"].map(|path| web.requests(path).len()), [3, 1, 1]);
 }
+
+#[test]
+fn a_post_that_may_have_been_taken_is_not_retried() {
+    let web = Web::new(|request| match request.path.as_str() {
+        "/taken" => response(303, "location: /gone\r\n", ""),
+        "/gone" => response(404, "", ""),
+        _ => response(504, "", ""),
+    });
+    for path in ["/taken", "/gateway"] {
+        let yaml = format!(
+            "steps: {{ a: {{ retry: 2, tool: http.request, with: {{ method: POST, url: '{}' }} }} }}",
+            web.url(path)
+        );
+        reaching(&[&web])
+            .file("workflows/w.yaml", &yaml)
+            .run("run w")
+            .exits(3)
+            .says("only with `--yes`");
+        assert_eq!(web.requests(path).len(), 1);
+    }
+}

@@ -86,7 +86,11 @@ fn it_asks_through_the_protocol_where_it_can() {
         let mut client = connect().answering(move |form| {
             json!({"action": "accept", "content": {"files": batch(&files, &form["_meta"]["specloom/needs"]).to_string()}})
         });
-        assert_eq!(client.data("workflow.check", json!({}))["outputs"]["specs"], 3);
+        let result = client.data("workflow.check", json!({}));
+        assert!(
+            result["outputs"]["specs"] == 3
+                && result["warnings"].to_string().contains("`docs/adr`")
+        );
         assert!(
             client.questions.len() <= 3,
             "each question asks for all that is known to be lacking"
@@ -161,7 +165,7 @@ fn the_cache_is_fenced_and_capped() {
             .error("fs.read_file", json!({"path": "src/theirs.rs"}))
             .contains("`permissions.read`")
     );
-    assert!(client.error("git.show", json!({})).contains("not a git repository"));
+    assert!(client.error("git.show", json!({})).contains("no git for the files"));
 
     for (sent, error) in [
         (file("../a", ""), "climbs above"),

@@ -248,3 +248,31 @@ fn a_cancelled_call_and_a_closed_input_each_undo_unfinished_work() {
     assert!(!project.has("docs/a") && server.starts() == 1);
     wait_until("the server has ended", || !server.has_processes());
 }
+
+#[test]
+fn a_question_that_the_client_dropped_holds_up_no_later_call() {
+    let project = Project::with(
+        "inputs: { a: { default: 0 } }\nsteps: { a: { llm: { model: client, prompt: same } } }",
+    );
+    let client = McpClient::new(&project, "", Generation::Stateless, json!({"sampling": {}}));
+    let mut client = client.answering(|_| said("answer"));
+    for a in [1, 2] {
+        client.request("tools/call", json!({"name": "workflow.w", "arguments": {"a": a}}));
+    }
+    assert_eq!(client.data("workflow.w", json!({"a": 2}))["status"], "ok");
+}
+
+#[test]
+fn records_that_are_made_at_once_get_their_own_numbers() {
+    let project = Project::example();
+    let mut client = McpClient::plain(&project, "");
+    for number in 0..8 {
+        client.start(
+            "tools/call",
+            json!({"name": "adr.new", "arguments": {"title": format!("Choice {number}")}}),
+        );
+    }
+    let records = || std::fs::read_dir(project.path("docs/adr")).unwrap().count();
+    wait_until("all are made", || records() == 11);
+    assert!(!project.run("run").stdout.contains("duplicate-number"));
+}

@@ -231,3 +231,56 @@ fn a_stale_warning_names_its_cause_and_ends_with_the_next_edit() {
     project.write("source", "s4");
     assert!(warned().contains("has changed"));
 }
+
+#[test]
+fn a_lost_call_under_once_is_the_same_call_with_other_arguments() {
+    let yaml = "inputs: { a: { type: string } }\nsteps: { a: { once: k, tool: shell.run, with: { command: [sleep, '{{ inputs.a }}'], timeout: 50ms } } }";
+    let project = Project::with(yaml).config("permissions: { commands: [sleep] }");
+    project.run("run w a=60").exits(3).says("timeout");
+    project.run("run w a=0").exits(3).says("only with `--yes`");
+}
+
+#[test]
+fn writes_of_a_step_that_was_killed_are_undone_by_the_next_run_and_by_no_other() {
+    let inner = r#"
+        steps:
+          write: { for_each: [old, new, edited], tool: fs.write_file, with: { path: "docs/{{ item }}", content: untested } }
+          test: { needs: write, tool: shell.run, with: { command: [sleep, "300"] } }
+    "#;
+    let project =
+        Project::with("steps: { a: { tool: workflow.inner } }").file("workflows/inner.yaml", inner);
+    let project = project.file("docs/old", "before").config("permissions: { commands: [sleep] }");
+    project.run("run w --check").exits(1);
+    let mut child = project.spawn("run w");
+    wait_until("the writes have landed", || {
+        ["new", "edited"].iter().all(|name| project.has(&format!("docs/{name}")))
+    });
+    project.run("run status").exits(0);
+    assert_eq!(project.read("docs/old"), "untested");
+    child.kill().unwrap();
+    child.wait().unwrap();
+    project.write("docs/edited", "mine");
+    project
+        .run("run status")
+        .exits(0)
+        .says("`docs/old` was put back")
+        .says("`docs/edited` holds the work");
+    assert_eq!(
+        (&*project.read("docs/old"), project.has("docs/new"), &*project.read("docs/edited")),
+        ("before", false, "mine")
+    );
+    assert!(!project.run("run status").stderr.contains("cut short"));
+}
+
+#[test]
+fn check_does_not_pass_a_step_that_wrote_and_could_not_be_tested() {
+    let provider = Provider::new(|asked| match asked.turn() {
+        1 => Reply::call("fs__write_file", json!({"path": "docs/a", "content": "x"})),
+        _ => Reply::text("done"),
+    });
+    let yaml = "steps: { a: { llm: { prompt: p, tools: [fs.write_file], check: { tool: shell.run, with: { command: ['true'] } } } } }";
+    let project = Project::with(yaml)
+        .config(&provider.config())
+        .config("permissions: { commands: ['true'] }");
+    project.run("run w --check").exits(1).prints("run/pending-write");
+}

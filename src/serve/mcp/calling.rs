@@ -80,6 +80,11 @@ async fn run(
         }
         None => call_tool(&run, name, arguments, line).await,
     };
+    let looks_for_records = name.starts_with("workflow.") || name.starts_with("adr.");
+    if settings.client_files && looks_for_records && run.toolbox.config.permissions.read.is_empty()
+    {
+        line.warn(client_files::UNSEEN);
+    }
     if let (Outcome::Data(result, _), warnings @ [_, ..]) =
         (&mut outcome, &line.take_warnings()[..])
     {

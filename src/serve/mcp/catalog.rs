@@ -36,7 +36,8 @@ fn patterns(shared: &Shared, project: &Project) -> Result<Vec<String>, Finding> 
     let mut patterns: Vec<String> =
         given.iter().filter(|one| *one != DEFAULT).map(|one| whole_server(one)).collect();
     if patterns.len() < given.len() || given.is_empty() {
-        patterns.extend(DEFAULT_TOOLS.map(str::to_owned));
+        let can_work = |name: &&str| shared.files.is_none() || *name != "workflow.decisions";
+        patterns.extend(DEFAULT_TOOLS.into_iter().filter(can_work).map(str::to_owned));
         patterns
             .extend(project.own_workflows()?.iter().map(|own| format!("workflow.{}", own.name())));
     }

@@ -8,7 +8,7 @@ use std::time::Duration;
 use futures_util::StreamExt;
 use futures_util::stream::FuturesUnordered;
 use rmcp::model::{
-    CallToolRequestParams, CallToolResponse, CallToolResult, InputRequiredResult,
+    CallToolRequestParams, CallToolResponse, CallToolResult, InputRequiredResult, JsonObject,
     ProgressNotificationParam, ProtocolVersion,
 };
 use rmcp::service::{PeerRequestOptions, RequestContext};
@@ -20,7 +20,7 @@ use tokio::time::sleep;
 use tokio_util::sync::{CancellationToken, DropGuard};
 
 use super::calling::Outcome;
-use super::line::{Happening, Line, Question};
+use super::line::{Happening, Line, Question, SAMPLING};
 use super::typed;
 use crate::workspace::lock;
 
@@ -39,6 +39,7 @@ pub struct Exchanges {
 
 struct Exchange {
     tool: String,
+    arguments: Option<JsonObject>,
     happenings: UnboundedReceiver<Happening>,
     open: BTreeMap<String, Question>,
     asked: usize,
@@ -56,7 +57,7 @@ impl Exchanges {
     ) -> Result<CallToolResponse, ErrorData> {
         let mut exchange = match &request.request_state {
             Some(state) => self.resume(state, &request)?,
-            None => self.begin(&request.name, context, interrupt.child_token(), start),
+            None => self.begin(&request, context, interrupt.child_token(), start),
         };
         let cancelled = || ErrorData::internal_error("the call was cancelled", None);
         match context
@@ -77,11 +78,18 @@ impl Exchanges {
 
     fn begin<F: Future<Output = Outcome> + Send + 'static>(
         &self,
-        tool: &str,
+        request: &CallToolRequestParams,
         context: &RequestContext<RoleServer>,
         interrupt: CancellationToken,
         start: impl FnOnce(Arc<Line>) -> F,
     ) -> Exchange {
+        // A client that refuses to lend its model says nothing, and calls afresh.
+        lock(&self.waiting).retain(|_, earlier| {
+            let wants_a_model = earlier.open.values().any(|one| one.request["method"] == SAMPLING);
+            !(wants_a_model
+                && earlier.tool == request.name
+                && earlier.arguments == request.arguments)
+        });
         let (sender, happenings) = unbounded_channel();
         let offered = context.client_capabilities().unwrap_or_default();
         let work = start(Arc::new(Line {
@@ -108,8 +116,16 @@ impl Exchanges {
             let _ = sender.send(Happening::Done(outcome));
             drop(running);
         });
-        let (tool, open) = (tool.to_owned(), BTreeMap::new());
-        Exchange { tool, happenings, open, asked: 0, _stops_the_run: interrupt.drop_guard() }
+        let (tool, arguments, open) =
+            (request.name.to_string(), request.arguments.clone(), BTreeMap::new());
+        Exchange {
+            tool,
+            arguments,
+            happenings,
+            open,
+            asked: 0,
+            _stops_the_run: interrupt.drop_guard(),
+        }
     }
 
     fn resume(&self, state: &str, request: &CallToolRequestParams) -> Result<Exchange, ErrorData> {

@@ -14,6 +14,7 @@ use crate::event::{Event, Listener, Origin};
 use crate::llm::Lender;
 use crate::workspace::lock;
 
+pub const SAMPLING: &str = "sampling/createMessage";
 const MOST_WARNINGS: usize = 20;
 
 pub enum Happening {
@@ -122,7 +123,7 @@ impl Approver for Line {
 impl Lender for Line {
     fn sample(&self, parameters: Value) -> BoxFuture<'_, Result<Value, String>> {
         Box::pin(async move {
-            let result = self.ask("sampling/createMessage", parameters).await;
+            let result = self.ask(SAMPLING, parameters).await;
             result.map_err(|why| format!("the client did not lend its model: {why}"))
         })
     }

@@ -14,7 +14,7 @@ use crate::event::Reach;
 use crate::text::words::{mask, shorten};
 use crate::tools::secrets::is_secret_name;
 use crate::tools::web::{self, Exchange};
-use crate::tools::{Call, Failure};
+use crate::tools::{Call, Failure, FailureKind};
 
 /// Left out of a result: one would make every replay differ, and the other is a credential.
 const HIDDEN_HEADERS: [&str; 2] = ["date", "set-cookie"];
@@ -71,8 +71,8 @@ impl External for Request {
     }
 
     async fn run(self, call: Call<'_>) -> Result<Response, Failure> {
-        let exchange = self.exchange()?;
-        let asked = exchange.to_string();
+        let mut exchange = self.exchange()?;
+        let (asked, method) = (exchange.to_string(), exchange.method.clone());
         let (status, received, body) = exchange.complete(call).await?;
         let body = String::from_utf8_lossy(&body).into_owned();
         let is_ok = |allowed: &Vec<u16>| allowed.contains(&status.as_u16());
@@ -81,7 +81,12 @@ impl External for Request {
             let sent = self.headers.iter().filter(|(name, _)| is_secret_name(name));
             let said = mask(body.trim(), sent.filter_map(|(_, value)| value.rsplit(' ').next()));
             let said = if said.is_empty() { said } else { format!(": {}", shorten(&said, 500)) };
-            return Err(format!("{asked} gave {status}{said}").into());
+            let doubt = exchange.doubt(&method, status);
+            let kind = if doubt.is_some() { FailureKind::Lost } else { FailureKind::Error };
+            return Err(Failure::new(
+                kind,
+                format!("{asked}{} gave {status}{said}", doubt.unwrap_or_default()),
+            ));
         }
         let mut headers = BTreeMap::new();
         for name in received.keys().filter(|name| !HIDDEN_HEADERS.contains(&name.as_str())) {

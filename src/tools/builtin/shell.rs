@@ -76,7 +76,10 @@ impl External for Run {
             false => None,
         };
         let (exit_code, streams) = self.execute(&program).await?;
-        let line = self.command.join(" ");
+        let line = mask(
+            &self.command.join(" "),
+            secrets::in_environment().chain(secrets::in_words(&self.command)),
+        );
         let line = shorten(&line, 100);
         if streams.iter().any(|stream| stream.cut > 0) {
             let message = format!("the output of `{line}` was cut; `max_bytes` allows more");

@@ -83,8 +83,9 @@ impl Filler {
     ) -> Result<Program, String> {
         let command = self.fill(server.command.as_deref().unwrap_or_default())?;
         let arguments = server.args.iter().map(|argument| self.fill(argument));
-        let mut program =
-            Program::new(&command, arguments.collect::<Result<_, _>>()?, config, root);
+        let arguments = arguments.collect::<Result<Vec<_>, _>>()?;
+        self.secrets.extend(secrets::in_words(&arguments));
+        let mut program = Program::new(&command, arguments, config, root);
         if let Some(cwd) = &server.cwd {
             program.folder = root.join(self.fill(cwd)?);
         }
@@ -101,7 +102,8 @@ impl Filler {
         }
         let secret = program.variables.iter().filter(|(name, _)| is_secret_name(name));
         self.secrets.extend(secret.map(|(_, value)| value.clone()));
-        self.secrets.extend(secrets::in_environment());
+        let values = program.variables.iter().map(|(_, value)| std::slice::from_ref(value));
+        self.secrets.extend(values.flat_map(secrets::in_words).chain(secrets::in_environment()));
         Ok(program)
     }
 

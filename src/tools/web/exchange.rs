@@ -35,7 +35,7 @@ impl fmt::Display for Exchange {
 }
 
 impl Exchange {
-    pub async fn complete(mut self, call: Call<'_>) -> Result<Received, Failure> {
+    pub async fn complete(&mut self, call: Call<'_>) -> Result<Received, Failure> {
         let has_effects = !self.method.is_safe();
         for hop in 0..=MOST_REDIRECTS {
             let received = self.send_with_retries(call).await;
@@ -58,6 +58,16 @@ impl Exchange {
         }
         let message = format!("{self} was redirected more than {MOST_REDIRECTS} times");
         Err(Failure::new(FailureKind::Lost, message))
+    }
+
+    /// Why a status that is not accepted need not mean that a request with effects was not done.
+    pub fn doubt(&self, sent: &Method, status: StatusCode) -> Option<&'static str> {
+        match status.as_u16() {
+            _ if sent.is_safe() => None,
+            _ if self.method != *sent => Some(" was taken, and the page that it led to"),
+            502 | 504 => Some(" may have got through a gateway, which"),
+            _ => None,
+        }
     }
 
     /// Becomes the request that a redirect asks for, if the response is one.

@@ -59,6 +59,9 @@ fn declared_top(root: &Path) -> Option<&Path> {
 /// A hook inherits variables that assume the top as the current folder. `GIT_DIR` alone would make
 /// `root` the top. `GIT_INDEX_FILE` stays, since `commit -a` stages into the file that it names.
 fn command(root: &Path, arguments: &[&str]) -> Result<Command, String> {
+    if root.as_os_str().is_empty() {
+        return Err("there is no git for the files that a client sends".into());
+    }
     let top = top(root).ok_or("this is not a git repository; `git init` makes it one")?;
     let mut git = Command::new("git");
     git.args(["--literal-pathspecs", "-c", "log.showSignature=false", "-c", "log.follow=false"]);
