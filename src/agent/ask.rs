@@ -1,11 +1,14 @@
 //! One request: answered from the record if it can be, else paid for and recorded on arrival.
 
+use std::time::Instant;
+
 use serde::{Deserialize, Serialize};
 use tokio_util::sync::CancellationToken;
 
+use super::transcript;
 use crate::answers::{Existing, Invocation, Key, Lookup, OnMiss};
 use crate::config::ModelName;
-use crate::event::{Event, Tokens};
+use crate::event::{Event, Miss, Tokens};
 use crate::llm::{Client, Message, Reply, Request, Unanswered};
 use crate::text::tokens;
 use crate::tools::{Call, Failure, FailureKind, Pace};
@@ -44,14 +47,22 @@ pub async fn ask(
     let announce = |tokens, reused| {
         call.emit(&Event::ModelAnswered { model: &model.to_string(), tokens, reused })
     };
-    match answers.get::<Record>(key)? {
+    let asked = |miss| transcript::asked(request, model, client, key, miss, call);
+    let miss = match answers.get::<Record>(key)? {
         Lookup::Found(Record { reply, tokens, .. }) if !passed_over => {
+            asked(None);
             announce(tokens, true);
+            transcript::replied(&reply, tokens, Instant::now(), call);
             return Ok(Answer { reply, key, recorded: true });
         }
-        Lookup::Damaged(message) => call.emit(&Event::Warning { message: &message }),
-        Lookup::Found(_) | Lookup::Missing => {}
-    }
+        Lookup::Damaged(message) => {
+            call.emit(&Event::Warning { message: &message });
+            Miss::Damaged
+        }
+        Lookup::Found(_) => Miss::Refreshed,
+        Lookup::Missing => Miss::Absent,
+    };
+    asked(Some(miss));
     if let Some(failure) = unanswerable(answers.on_miss, request) {
         if call.toolbox.allowance.leave_unasked(key) {
             call.emit(&Event::ModelUnanswered);
@@ -89,6 +100,7 @@ pub async fn ask(
         };
         permit
     };
+    let started = Instant::now();
     let sent =
         abandoned.run_until_cancelled(client.send(request, queue, retrying, paid, heard)).await;
     let (reply, tokens) = sent.ok_or_else(Pace::stopped)??;
@@ -99,7 +111,9 @@ pub async fn ask(
     let run = answers.invocation.get().cloned();
     let record = Record { model: request.model.clone(), reply, tokens, run };
     let existing = if passed_over { Existing::Replace } else { Existing::Adopt };
-    Ok(Answer { reply: answers.put(key, record, existing)?.reply, key, recorded: false })
+    let reply = answers.put(key, record, existing)?.reply;
+    transcript::replied(&reply, tokens, started, call);
+    Ok(Answer { reply, key, recorded: false })
 }
 
 impl From<Unanswered> for Failure {

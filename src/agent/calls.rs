@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use super::action_input;
 use crate::answers::Key;
-use crate::event::{Event, ToolSpec};
+use crate::event::{Called, Caller, Event, ToolSpec};
 use crate::llm::ToolCall;
 use crate::text::glob::name_matches;
 use crate::text::schema::Schema;
@@ -140,7 +140,8 @@ impl Calls {
     async fn make_one(&self, tool_call: &ToolCall, call: Call<'_>) -> Result<Value, Failure> {
         let name = &tool_call.name;
         let arguments = self.admit(tool_call, call).inspect_err(|refusal| {
-            call.emit(&Event::ToolCalled { tool: name, error: Some(refusal) });
+            let details = &Called::refused(Caller::Model, call.agent, &tool_call.arguments);
+            call.emit(&Event::ToolCalled { tool: name, error: Some(refusal), details });
         });
         let arguments = arguments.map_err(Failure::refused)?;
         let tool = call.toolbox.find(name).await?;

@@ -6,6 +6,7 @@ mod calls;
 mod findings;
 mod output;
 mod react;
+mod transcript;
 
 use futures_util::future::BoxFuture;
 use schemars::JsonSchema;

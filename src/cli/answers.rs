@@ -118,6 +118,7 @@ async fn replay(
             dry_run: true,
             jobs: 16,
             baseline: BaselineUse::Ignore,
+            recorded_as: None,
             ..Options::default()
         };
         let replay = Run::new(project, program, options, Arc::new(Unheard), None);

@@ -41,7 +41,8 @@ async fn list(session: &Session, arguments: &ToolsListArgs) -> Result<Exit, Inva
     if patterns.is_empty() {
         patterns.push("*".into());
     }
-    let run = session.start(project, compiled.program, Options::default())?;
+    let options = Options { recorded_as: None, ..Options::default() };
+    let run = session.start(project, compiled.program, options)?;
     let (specs, failures) = run.toolbox.matching(&patterns).await;
     if specs.is_empty() && failures.is_empty() {
         let message = format!("no tool that the project allows matches {}", quoted_list(&patterns));
@@ -114,7 +115,7 @@ async fn call(session: &Session, arguments: &ToolsCallArgs) -> Result<Exit, Inva
     let program = sound(project.compile(workflow.as_slice()))?.program;
     let options = Options { check: arguments.staged, ..arguments.flags.options() };
     let run = session.start(project, program, options)?;
-    let result = match run.toolbox.find(&arguments.name).await {
+    let result = match run.find(&arguments.name, &given.clone().into()).await {
         Ok(tool) => {
             values::assign(&mut given, &arguments.values, Schema::new(&tool.spec().input_schema))?;
             run.call(&*tool, given.into()).await

@@ -35,11 +35,19 @@ struct Screen<'a> {
 }
 
 pub async fn watch(session: &Session, arguments: &WatchArgs) -> Result<Exit, Invalid> {
-    // No edit to a file would mend this.
-    session.begin(&arguments.job.flags.scope(false), None)?;
     let is_cleared = arguments.format == Format::Text
         && std::io::stdout().is_terminal()
         && console::is_live_terminal();
+    watch_on(session, arguments, is_cleared).await
+}
+
+pub async fn watch_on(
+    session: &Session,
+    arguments: &WatchArgs,
+    is_cleared: bool,
+) -> Result<Exit, Invalid> {
+    // No edit to a file would mend this.
+    session.begin(&arguments.job.flags.scope(false), None)?;
     let (cause, started) = (Changes::new(), Instant::now());
     let mut screen =
         Screen { session, arguments, is_cleared, cause, started, progress: None, standing: None };
@@ -63,7 +71,7 @@ impl Host for Screen<'_> {
         let time = paint(DIM, jiff::ZonedDateTime::now().strftime("%H:%M:%S"));
         let what = if cause.is_empty() { "starting".to_owned() } else { described(cause) };
         console::say(&format!("{time} {}", paint(BOLD, what)));
-        let options = arguments.options();
+        let options = Options { recorded_as: Some("watch"), ..arguments.options() };
         // Or every save would pay for everything.
         let options =
             Options { refresh: options.refresh && cause.is_empty(), pace: pace.clone(), ..options };

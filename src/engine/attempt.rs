@@ -47,7 +47,12 @@ impl<'a> Attempt<'a> {
             },
         };
         self.run.toolbox.pace.check()?;
+        let recorder = lock(&self.run.meter.recorder).clone();
+        let written = recorder.map(|recorder| (recorder, self.view.edits()));
         self.view.commit()?;
+        if let Some((recorder, edits)) = written {
+            recorder.wrote(self.origin, edits);
+        }
         Ok(output)
     }
 

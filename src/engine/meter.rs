@@ -4,6 +4,7 @@ use std::sync::{Arc, Mutex};
 
 use crate::config::Config;
 use crate::event::{Event, Listener, Origin, Status, Usage};
+use crate::history::Recorder;
 use crate::tools::Pace;
 use crate::workspace::lock;
 
@@ -12,6 +13,8 @@ pub struct Meter {
     config: Arc<Config>,
     pace: Arc<Pace>,
     next: Arc<dyn Listener>,
+    /// Set while the run is being put in history.
+    pub recorder: Mutex<Option<Arc<Recorder>>>,
 }
 
 #[derive(Default, Clone, Copy)]
@@ -23,7 +26,7 @@ pub struct Totals {
 
 impl Meter {
     pub fn new(config: Arc<Config>, pace: Arc<Pace>, next: Arc<dyn Listener>) -> Arc<Self> {
-        Arc::new(Self { totals: Mutex::default(), config, pace, next })
+        Arc::new(Self { totals: Mutex::default(), config, pace, next, recorder: Mutex::default() })
     }
 
     pub fn totals(&self) -> Totals {
@@ -49,6 +52,7 @@ impl Listener for Meter {
             *(if reused { saved } else { paid }) += cost;
         }
         drop(totals);
+        lock(&self.recorder).iter().for_each(|recorder| recorder.hear(origin, event));
         // The screen belongs to the newer run.
         if !self.pace.is_superseded() {
             self.next.hear(origin, event);

@@ -19,6 +19,7 @@ mod preflight;
 mod project;
 pub mod prune;
 mod receipts;
+mod recording;
 mod rehearsal;
 mod report;
 mod run;

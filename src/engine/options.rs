@@ -20,6 +20,8 @@ pub struct Options {
     pub yes: bool,
     pub baseline: BaselineUse,
     pub pace: Arc<Pace>,
+    /// What history says started the run; none keeps it out of history.
+    pub recorded_as: Option<&'static str>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -43,6 +45,7 @@ impl Default for Options {
             yes: false,
             baseline: BaselineUse::Apply,
             pace: Arc::default(),
+            recorded_as: Some("cli"),
         }
     }
 }

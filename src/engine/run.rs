@@ -11,6 +11,7 @@ use super::attempt::Attempt;
 use super::baseline::Baseline;
 use super::ending::Ending;
 use super::meter::Meter;
+use super::recording::Recording;
 use super::report::{Report, RunStatus, StepReport};
 use super::schedule::Frame;
 use super::step::Finished;
@@ -30,6 +31,8 @@ pub trait Approver: Send + Sync {
     fn approves<'a>(&'a self, question: &'a str) -> BoxFuture<'a, bool>;
 }
 
+type Numbered = Box<dyn FnOnce(i64) + Send>;
+
 pub struct Run {
     pub toolbox: Toolbox,
     pub(super) project: Arc<Project>,
@@ -40,7 +43,8 @@ pub struct Run {
     pub(super) approver: Option<Arc<dyn Approver>>,
     /// `model` and `env`, as templates see them.
     pub(super) globals: [(&'static str, TemplateValue); 2],
-    meter: Arc<Meter>,
+    pub(super) meter: Arc<Meter>,
+    pub(super) numbered: Mutex<Option<Numbered>>,
     /// By the outermost steps that have ended.
     found: Mutex<Vec<Finding>>,
 }
@@ -95,6 +99,7 @@ impl Run {
                 options,
                 approver,
                 meter,
+                numbered: Mutex::default(),
                 found: Mutex::default(),
             }
         })
@@ -102,6 +107,18 @@ impl Run {
 
     /// Cancelling `interrupt` stops every step, and the report says how far each got.
     pub async fn execute(
+        &self,
+        plan: &Arc<Plan>,
+        given: &Map<String, Value>,
+        interrupt: &CancellationToken,
+    ) -> Report {
+        let recording = Recording::of_workflow(self, plan, given);
+        let report = self.run_plan(plan, given, interrupt).await;
+        recording.end_workflow(&report, interrupt.is_cancelled());
+        report
+    }
+
+    async fn run_plan(
         &self,
         plan: &Arc<Plan>,
         given: &Map<String, Value>,
@@ -236,11 +253,17 @@ impl Run {
     /// One call, guarded as a step's would be. Its findings are only part of its output.
     pub async fn call(&self, tool: &dyn Tool, arguments: Value) -> Result<Value, Failure> {
         let spec = tool.spec();
-        let origin = Origin { step: spec.name.clone(), path: spec.name.clone(), depth: 0 };
+        let origin = Origin::outermost(&spec.name);
+        let recording = Recording::of_call(self, &spec.name, &arguments);
         let attempt =
             Attempt::new(self, &origin, View::new(&self.workspace, None, Author::Workflow, None));
         let limit = (!self.toolbox.workflows.contains_key(&spec.name)).then_some(DEFAULT_TIMEOUT);
-        attempt.settle(limit, self.toolbox.call(tool, arguments, attempt.call(None, None))).await
+        let calling = self.toolbox.call(tool, arguments, attempt.call(None, None));
+        let result = attempt.settle(limit, calling).await;
+        // What a failure rolls back is not among the call's writes.
+        drop(attempt);
+        recording.end_call(&origin, result.as_ref());
+        result
     }
 
     pub fn writes(&self) -> Vec<Write> {

@@ -132,7 +132,7 @@ impl<'a> Frame<'a> {
         let (step, started) = (&self.plan.graph[index], Instant::now());
         let origin = match self.caller {
             Some(caller) => caller.origin.inside(&step.id),
-            None => Origin { step: step.id.clone(), path: step.id.clone(), depth: 0 },
+            None => Origin::outermost(&step.id),
         };
         let lacks_something = steps.is_err() || left_out.is_some();
         let mut finished = match steps {

@@ -146,7 +146,8 @@ async fn run_items(step: &Work<'_>, each: &Each, items: &[Item]) -> Finished {
 }
 
 async fn run_item(step: &Work<'_>, item: &Item) -> (usize, Performed, Vec<Finding>) {
-    let origin = step.origin.item(&item.label());
+    let origin = step.origin.item(item.index, &item.label());
+    step.frame.run.emit(&origin, &Event::ItemStarted);
     let work = step.for_item(item, &origin);
     let admitted = async {
         work.judge_condition()?;

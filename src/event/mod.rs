@@ -1,5 +1,6 @@
 //! The one stream of events that a run emits, and the plain data that they carry.
 
+mod details;
 mod tool_spec;
 mod usage;
 
@@ -7,6 +8,7 @@ use std::time::Duration;
 
 use serde::Serialize;
 
+pub use details::{Asked, Called, Caller, Message, Miss, Role};
 pub use tool_spec::{Reach, ToolSpec};
 pub use usage::{Tokens, Usage};
 
@@ -37,11 +39,22 @@ pub struct Origin {
     pub path: String,
     /// How many workflows deep that is; 0 in the outermost.
     pub depth: usize,
+    /// The index of the outermost step's item, since labels need not differ.
+    pub item: Option<usize>,
 }
 
 impl Origin {
-    pub fn item(&self, label: &str) -> Self {
-        Self { step: self.step.clone(), path: format!("{}[{label}]", self.path), depth: self.depth }
+    pub fn outermost(step: &str) -> Self {
+        Self { step: step.to_owned(), path: step.to_owned(), depth: 0, item: None }
+    }
+
+    pub fn item(&self, index: usize, label: &str) -> Self {
+        Self {
+            step: self.step.clone(),
+            path: format!("{}[{label}]", self.path),
+            depth: self.depth,
+            item: if self.depth == 0 { Some(index) } else { self.item },
+        }
     }
 
     /// A step of the workflow that this one calls.
@@ -50,6 +63,7 @@ impl Origin {
             step: self.step.clone(),
             path: format!("{}/{step}", self.path),
             depth: self.depth + 1,
+            item: self.item,
         }
     }
 }
@@ -63,6 +77,7 @@ pub enum Event<'a> {
     ItemsFound {
         count: usize,
     },
+    ItemStarted,
     ItemFinished {
         status: Status,
         error: Option<&'a str>,
@@ -78,6 +93,15 @@ pub enum Event<'a> {
     Retrying {
         error: &'a str,
         wait: Duration,
+    },
+    /// A request has been looked for among the recorded answers.
+    ModelAsked(&'a Asked<'a>),
+    /// The reply that a conversation goes on with, paid for or reused.
+    ModelReplied {
+        text: &'a str,
+        tools: &'a [&'a str],
+        tokens: Tokens,
+        elapsed: Duration,
     },
     /// A piece of a reply that is on its way. An empty one starts the reply over.
     ModelText {
@@ -100,6 +124,7 @@ pub enum Event<'a> {
     ToolCalled {
         tool: &'a str,
         error: Option<&'a str>,
+        details: &'a Called<'a>,
     },
     /// An MCP server says how far a call has got, in units of its own.
     Progress {

@@ -10,7 +10,7 @@ pub struct Tokens {
 }
 
 /// What a run spent. Tokens are those paid for in this run.
-#[derive(Debug, Clone, Copy, Default, Serialize)]
+#[derive(Debug, Clone, Copy, Default, Serialize, Deserialize)]
 pub struct Usage {
     pub model_calls: u64,
     pub reused: u64,

@@ -1,1 +1,49 @@
+//! The record of what runs did: one SQLite database, which several processes write and read.
+//!
+//! Nothing here decides what a run does, so it may be lost at any time, and a fault is a warning.
 
+mod captures;
+mod database;
+mod mask;
+mod notes;
+mod prune;
+mod reading;
+mod recorder;
+mod records;
+mod reuse;
+mod stats;
+mod tally;
+mod writer;
+
+pub use captures::search_captures;
+pub use database::{Error, History};
+pub use notes::{Beginning, Conclusion};
+pub use reading::Filter;
+pub use recorder::Recorder;
+pub use records::{Entry, Happening, Item, Kind, Outcome, State, Step, Summary};
+pub use stats::Stats;
+
+use crate::config;
+
+const VARIABLE: &str = "SPECLOOM_HISTORY";
+const DEFAULT_MEGABYTES: u32 = 100;
+
+/// The most bytes that the database may take; none if history is turned off.
+fn bound() -> Result<Option<usize>, Error> {
+    let megabytes = match config::variable(VARIABLE).as_deref() {
+        None => DEFAULT_MEGABYTES,
+        Some("off") => 0,
+        Some(text) => text.parse().map_err(|_| Error::Setting(text.to_owned()))?,
+    };
+    Ok((megabytes > 0).then(|| (megabytes as usize).saturating_mul(1_000_000)))
+}
+
+/// Milliseconds since 1970.
+fn now() -> i64 {
+    jiff::Timestamp::now().as_millisecond()
+}
+
+/// RFC 3339, in UTC.
+fn timestamp() -> String {
+    format!("{:.3}", jiff::Timestamp::now())
+}

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
-use std::time::SystemTime;
+use std::time::{Instant, SystemTime};
 
 use futures_util::future::join_all;
 use serde_json::Value;
@@ -10,8 +10,8 @@ use tokio::sync::Semaphore;
 
 use super::{Allowance, Asker, Call, Effects, Failure, FailureKind, Pace, Tool, builtin, mcp};
 use crate::answers::{Answers, Key};
-use crate::config::{Config, FILE_NAME};
-use crate::event::{Event, Listener, Reach, ToolSpec};
+use crate::config::{self, Config, FILE_NAME};
+use crate::event::{Called, Caller, Event, Listener, Reach, ToolSpec};
 use crate::llm::Clients;
 use crate::text::glob::name_matches;
 use crate::text::schema::{Schema, kind_of};
@@ -77,6 +77,15 @@ pub fn unknown_tool(name: &str, known: &[String], config: &Config) -> (String, S
 }
 
 impl Toolbox {
+    /// Every value that must not be kept: keys, what servers are given, and `permissions.env`.
+    pub fn secrets(config: &Config, servers: &mcp::Servers) -> Vec<String> {
+        let asked_for = config.servers.values().flat_map(|server| &server.env_keys);
+        let names = asked_for.chain(&config.permissions.env).map(String::as_str);
+        let values = names.chain(config.key_variables()).filter_map(config::variable);
+        let given = servers.iter().flat_map(mcp::Server::secrets);
+        values.chain(given).chain(super::secrets::in_environment()).collect()
+    }
+
     /// Starts the tool's server if it is not running.
     pub async fn find(&self, name: &str) -> Result<Arc<dyn Tool>, Failure> {
         self.config.tools.check(name).map_err(Failure::refused)?;
@@ -132,14 +141,27 @@ impl Toolbox {
         arguments: Value,
         call: Call<'_>,
     ) -> Result<Value, Failure> {
-        let result = self.checked_call(tool, arguments, call).await;
+        let started = Instant::now();
+        let result = self.checked_call(tool, arguments.clone(), call).await;
         let is_withheld =
             result.as_ref().is_err_and(|failure| failure.kind == FailureKind::Withheld);
         if is_withheld && call.view.author == Author::Model {
             self.answers.note_unexplored();
         }
         let error = result.as_ref().err().map(|failure| failure.message.as_str());
-        call.emit(&Event::ToolCalled { tool: &tool.spec().name, error });
+        let details = &Called {
+            caller: match call.replay.map(|replay| replay.asker) {
+                Some(Asker::Check) => Caller::Check,
+                _ if call.view.author == Author::Model => Caller::Model,
+                _ => Caller::Step,
+            },
+            agent: call.agent,
+            arguments: &arguments,
+            output: result.as_ref().ok(),
+            is_refused: result.as_ref().is_err_and(is_refusal),
+            elapsed: started.elapsed(),
+        };
+        call.emit(&Event::ToolCalled { tool: &tool.spec().name, error, details });
         // Only a person can lift this refusal, and the model may not pass it on.
         if let Some(message) = error.filter(|message| message.contains("`permissions.write`"))
             && call.view.author == Author::Model
@@ -217,6 +239,14 @@ impl Toolbox {
             None => send.await,
         }
     }
+}
+
+/// The fence's refusals are plain errors to a step, and are told by the setting that they name.
+fn is_refusal(failure: &Failure) -> bool {
+    matches!(failure.kind, FailureKind::Refused | FailureKind::Withheld)
+        || ["add it to `permissions.", "which no step may "]
+            .iter()
+            .any(|words| failure.message.contains(words))
 }
 
 /// A call that is safe to repeat leaves nothing in doubt when it is lost.

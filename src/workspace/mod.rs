@@ -6,6 +6,7 @@
 mod bundled;
 mod bytes;
 mod disk;
+mod edits;
 mod error;
 mod fence;
 mod files;
@@ -32,6 +33,7 @@ use journal::Journal;
 
 pub use bundled::{bundled, bundled_below, bundled_source};
 pub use disk::Disk;
+pub use edits::{Edit, Original};
 pub use error::Error;
 pub use fence::Fence;
 pub use files::Kind;
@@ -84,7 +86,7 @@ struct Change {
 }
 
 /// A file that the run changed, or would change.
-#[derive(Debug, Serialize)]
+#[derive(Debug, Clone, Serialize)]
 pub struct Write {
     pub path: String,
     pub diff: String,

@@ -36,7 +36,7 @@ pub struct View {
 pub(super) struct State {
     pub pending: Writes,
     /// What early landings replaced, to be put back if the step fails.
-    replaced: Writes,
+    pub replaced: Writes,
     /// Files that a model has seen whole, or has written.
     known: HashSet<String>,
     /// Files whose text the step, or a step of a workflow that it called, has used.

@@ -17,7 +17,7 @@ fn with_nothing_to_check_it_says_so_and_where_it_looked() {
         .prints("nothing was checked")
         .prints("looked in openspec/specs, openspec/changes, **/adr");
     project.run("run status").exits(0).prints("no active changes");
-    assert!(!project.has(".specloom"));
+    assert!(!project.has(".specloom/lock"));
 }
 
 #[test]

@@ -39,7 +39,7 @@ fn it_sees_what_the_commit_would_hold_and_touches_nothing() {
         "docs/empty=,0 docs/part=staged,6 docs/there=moved,5 docs/unlinked=unlinked,8 "
     );
     assert_eq!(project.snapshot(), before);
-    assert!(!project.has(".specloom"));
+    assert!(!project.has(".specloom/lock"));
 }
 
 #[test]

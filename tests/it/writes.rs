@@ -46,7 +46,7 @@ fn a_preview_shows_diffs_and_later_steps_see_its_writes() {
         .exits(1)
         .prints("\u{1b}[31m-two")
         .prints("\u{1b}[32m+2b");
-    assert_eq!((project.snapshot(), project.has(".specloom")), (before, false));
+    assert_eq!((project.snapshot(), project.has(".specloom/lock")), (before, false));
 
     let (preview, real) = (project.report("run w --check", 1), project.report("run w", 0));
     assert_eq!((&preview["writes"], &preview["outputs"]), (&real["writes"], &real["outputs"]));
@@ -73,7 +73,7 @@ fn identical_bytes_are_not_written() {
     let before = inode();
     project.run("run w --check").exits(0);
     assert_eq!(project.report("run w", 0)["writes"], json!([]));
-    assert_eq!((inode(), project.has(".specloom")), (before, false));
+    assert_eq!((inode(), project.has(".specloom/lock")), (before, false));
 }
 
 #[test]

@@ -33,7 +33,8 @@ struct Found {
 
 pub async fn init(session: &Session) -> Result<Exit, Invalid> {
     let project = session.open(None, &[])?;
-    let run = session.start(project.clone(), project.compile(&[]).program, Options::default())?;
+    let options = Options { recorded_as: None, ..Options::default() };
+    let run = session.start(project.clone(), project.compile(&[]).program, options)?;
     let found = Found::search(&project, &run).await;
     found.print();
     let workflow = format!("{}/{FIRST_WORKFLOW}.yaml", project.config.paths.workflows);

@@ -1,15 +1,41 @@
 use axum::Router;
+use clap::Parser;
 
 use crate::cli::args::observing::ServeArgs;
-use crate::cli::session::Session;
-use crate::cli::{Exit, Invalid, console};
+use crate::cli::args::{Cli, Command, WatchArgs};
+use crate::cli::progress::Detail;
+use crate::cli::session::{Session, sound};
+use crate::cli::{Exit, Invalid, console, watch};
 use crate::finding::Finding;
 use crate::serve::http::Server;
 
 pub async fn serve(session: &Session, arguments: &ServeArgs) -> Result<Exit, Invalid> {
-    let server =
-        Server::bind(arguments.port).await.map_err(|why| Finding::error("usage/serve", why))?;
+    let watched = arguments.watch.as_deref().map(|name| watched(session, name)).transpose()?;
+    let stop = session.interrupt.child_token();
+    let server = Server::bind(arguments.port, &session.root, session.opener.clone(), stop.clone());
+    let server = server.await.map_err(|why| Finding::error("usage/serve", why))?;
     console::out(&format!("{}\n", server.url()));
-    server.serve(Router::new(), &session.interrupt).await;
-    Ok(Exit::Interrupted)
+    if session.detail > Detail::Quiet {
+        console::say(&console::paint(console::DIM, "open that address in a browser; Ctrl-C ends"));
+    }
+    // A task of its own, since a watched run blocks this thread while it reads and writes.
+    let serving = tokio::spawn(server.serve(Router::new()));
+    let mut exit = Ok(Exit::Interrupted);
+    if let Some(arguments) = watched {
+        // Clearing the screen would take the address with it.
+        exit = watch::watch_on(session, &arguments, false).await;
+        stop.cancel();
+    }
+    serving.await.map_err(|why| Finding::error("usage/serve", why.to_string()))?;
+    exit
+}
+
+/// What `specloom watch WORKFLOW` means, defaults included.
+fn watched(session: &Session, workflow: &str) -> Result<WatchArgs, Invalid> {
+    let targets = [session.target(workflow)?];
+    sound(session.open(None, &targets)?.compile(&targets))?;
+    match Cli::try_parse_from(["specloom", "watch", "--", workflow]).map(|cli| cli.command) {
+        Ok(Command::Watch(arguments)) => Ok(arguments),
+        _ => Err(Finding::error("usage/arguments", "`--watch` takes a workflow's name").into()),
+    }
 }

@@ -13,7 +13,7 @@ use crate::workspace::lock;
 use live::Live;
 use wording::{Tally, status_word};
 
-pub use wording::{duration, spending};
+pub use wording::{duration, grouped, spending};
 
 #[derive(Debug, Clone, Copy, PartialEq, PartialOrd)]
 pub enum Detail {
@@ -85,6 +85,9 @@ impl Progress {
                 (inner, aside("start", format!("{path}: {count} items")))
             }
             Event::ItemsFound { .. }
+            | Event::ItemStarted
+            | Event::ModelAsked(_)
+            | Event::ModelReplied { .. }
             | Event::Narrowed
             | Event::ModelText { .. }
             | Event::ModelUnanswered
@@ -121,7 +124,7 @@ impl Progress {
                 );
                 (Detail::Verbose, aside(word, format!("{path}: {model}, tokens {tokens}")))
             }
-            Event::ToolCalled { tool, error } => {
+            Event::ToolCalled { tool, error, .. } => {
                 let outcome = error.map_or_else(String::new, |error| format!(": {error}"));
                 (Detail::Verbose, aside("call", format!("{path}: {tool}{outcome}")))
             }

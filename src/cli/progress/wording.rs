@@ -140,7 +140,7 @@ pub fn spending(usage: &Usage) -> Option<String> {
     Some(words)
 }
 
-fn grouped(number: u64) -> String {
+pub fn grouped(number: u64) -> String {
     match number {
         0..1000 => number.to_string(),
         _ => format!("{},{:03}", grouped(number / 1000), number % 1000),

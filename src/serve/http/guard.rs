@@ -29,7 +29,7 @@ const RESPONSE_HEADERS: [(HeaderName, &str); 4] = [
 
 pub struct Guard {
     port: u16,
-    pub token: String,
+    token: String,
     /// Whether the user chose the token, and so need not be shown it.
     is_chosen: bool,
 }

@@ -1,48 +1,79 @@
 //! `specloom serve`: the page and the API, on loopback and behind one guard.
 
+mod api;
+mod app;
 mod error;
+mod feed;
 mod guard;
+mod live;
+mod page;
 
 use std::net::Ipv4Addr;
+use std::path::Path;
 use std::sync::Arc;
 
 use axum::Router;
+use axum::http::StatusCode;
 use axum::middleware::{from_fn, from_fn_with_state};
 use axum::serve::ListenerExt;
 use tokio::net::TcpListener;
 use tokio_util::sync::CancellationToken;
 
+use crate::engine::Opener;
+use app::App;
 use error::ApiError;
 use guard::Guard;
 
 pub struct Server {
     listener: TcpListener,
     guard: Arc<Guard>,
+    app: Arc<App>,
 }
 
 impl Server {
-    /// Port 0 picks a free one.
-    pub async fn bind(port: u16) -> Result<Self, String> {
+    /// Port 0 picks a free one. Cancelling `stop` ends the server, and the runs that it started.
+    pub async fn bind(
+        port: u16,
+        root: &Path,
+        opener: Arc<Opener>,
+        stop: CancellationToken,
+    ) -> Result<Self, String> {
         let unbound = |cause: std::io::Error| {
             format!("cannot listen on port {port}: {cause}; `--port 0` picks a free one")
         };
         let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, port)).await.map_err(unbound)?;
-        let port = listener.local_addr().map_err(unbound)?.port();
-        Ok(Self { listener, guard: Arc::new(Guard::new(port)?) })
+        let guard = Arc::new(Guard::new(listener.local_addr().map_err(unbound)?.port())?);
+        let app = Arc::new(App::new(root, opener, stop));
+        feed::start(&app);
+        Ok(Self { listener, guard, app })
     }
 
     pub fn url(&self) -> String {
         self.guard.url()
     }
 
-    /// Serves until `stop` is cancelled. `more` is put behind the same guard as the API.
-    pub async fn serve(self, more: Router, stop: &CancellationToken) {
-        let router = more
-            .fallback(async || ApiError::not_found("there is no such route; see docs/serve.md"))
-            .layer(from_fn_with_state(self.guard, guard::require_token))
+    /// `more` is put behind the same guard as the API.
+    pub async fn serve(self, more: Router) {
+        let Self { listener, guard, app } = self;
+        let wrong_method = "the route does not take this method; docs/serve.md lists them";
+        let router = Router::new()
+            .nest("/api/v1", api::routes())
+            .nest("/page", page::data())
+            .method_not_allowed_fallback(async move || {
+                ApiError::new(StatusCode::METHOD_NOT_ALLOWED, wrong_method)
+            })
+            .with_state(app.clone())
+            .merge(more)
+            .fallback(async || {
+                ApiError::not_found("there is no such route; docs/serve.md lists them")
+            })
+            .layer(from_fn_with_state(guard, guard::require_token))
+            // A browser cannot send the token for these, and they hold nothing of the project.
+            .merge(page::files())
             .layer(from_fn(guard::require_same_origin));
         // Or each small event would wait for the last one's acknowledgement.
-        let listener = self.listener.tap_io(|stream| drop(stream.set_nodelay(true)));
-        stop.run_until_cancelled(axum::serve(listener, router).into_future()).await;
+        let listener = listener.tap_io(|stream| drop(stream.set_nodelay(true)));
+        app.stop.run_until_cancelled(axum::serve(listener, router).into_future()).await;
+        app.wait_until_idle().await;
     }
 }

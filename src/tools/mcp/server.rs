@@ -85,6 +85,12 @@ impl Server {
         &self.name
     }
 
+    /// The values that it is given and must not be shown.
+    pub fn secrets(&self) -> Vec<String> {
+        let launch = Launch::new(&self.name, &self.config, &self.root);
+        launch.map(|launch| launch.secrets).unwrap_or_default()
+    }
+
     /// It never waits.
     pub fn status(&self) -> Status {
         let (status, session) = lock(&self.status).clone();
@@ -137,7 +143,7 @@ impl Server {
         connected.await.unwrap_or_else(|| Err(format!("server `{}` was shut down", self.name)))
     }
 
-    pub(super) async fn disconnect(&self) {
+    pub async fn disconnect(&self) {
         mem::take(&mut *lock(&self.closing)).cancel();
         let mut state = self.state.lock().await;
         *lock(&self.status) = (Status::Disconnected, Weak::new());

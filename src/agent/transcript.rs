@@ -1,0 +1,49 @@
+//! Tells the event stream what each turn of a conversation sent and got.
+
+use std::time::Instant;
+
+use serde_json::{Value, json};
+
+use crate::answers::{Key, OnMiss};
+use crate::config::ModelName;
+use crate::event::{Asked, Event, Miss, Role, Tokens};
+use crate::llm::{Client, Message, Reply, Request};
+use crate::tools::Call;
+
+pub fn asked(
+    request: &Request,
+    model: &ModelName,
+    client: &Client,
+    key: Key,
+    miss: Option<Miss>,
+    call: Call,
+) {
+    let (mut turn, mut messages) = (1, Vec::new());
+    messages.extend(request.system.as_deref().map(|text| (Role::System, text)));
+    for message in &request.messages {
+        match message {
+            Message::User(text) => messages.push((Role::User, text)),
+            Message::ToolResult { text, .. } => messages.push((Role::Tool, text)),
+            Message::Assistant(_) => (turn, messages) = (turn + 1, Vec::new()),
+        }
+    }
+    let tools = request.tools.iter();
+    let tools = tools.map(|tool| json!([tool.name, tool.description, tool.input_schema]));
+    call.emit(&Event::ModelAsked(&Asked {
+        model: &model.to_string(),
+        turn,
+        messages: &messages,
+        miss,
+        may_send: call.toolbox.answers.on_miss == OnMiss::Ask,
+        key: &key.to_string(),
+        settings: &format!("{} {:?}", client.kind().name(), request.settings),
+        tools: &json!([request.offers_tools(), tools.collect::<Value>()]).to_string(),
+        output: &json!(request.output).to_string(),
+    }));
+}
+
+pub fn replied(reply: &Reply, tokens: Tokens, asked_at: Instant, call: Call) {
+    let tools: Vec<&str> = reply.tool_calls.iter().map(|one| one.name.as_str()).collect();
+    let elapsed = asked_at.elapsed();
+    call.emit(&Event::ModelReplied { text: &reply.text, tools: &tools, tokens, elapsed });
+}

@@ -1,0 +1,79 @@
+//! `runs` and `runs stats`.
+
+use anstyle::Style;
+
+use super::table::{Cell, state, table, text, time};
+use crate::cli::args::Format;
+use crate::cli::args::observing::RunsArgs;
+use crate::cli::console::{self, BOLD};
+use crate::cli::progress::{grouped, spending};
+use crate::history::{Error, Filter, History, Stats, Summary};
+use crate::text::words::count;
+
+const NONE: &str = "no such run is recorded; `specloom run` makes one";
+
+pub fn list(history: &History, arguments: &RunsArgs) -> Result<(), Error> {
+    let (name, limit) = (arguments.name.as_deref(), arguments.limit);
+    let runs = history.runs(&Filter { name, before: None, limit })?;
+    let row = |run: &Summary| {
+        let (name, elapsed) = (Cell(BOLD, run.name.clone()), text(time(run.elapsed_ms)));
+        [text(run.id), text(started(run)), name, state(run.status), elapsed, text(gist(run))]
+    };
+    match arguments.format {
+        Format::Json => console::json(&runs),
+        Format::Text if runs.is_empty() => console::say(NONE),
+        Format::Text => console::out(&table(
+            [">RUN", "STARTED", "NAME", "STATUS", ">TIME", ""],
+            runs.iter().map(row).collect(),
+        )),
+    }
+    Ok(())
+}
+
+/// In local time.
+pub fn started(run: &Summary) -> String {
+    let Ok(time) = run.started_at.parse::<jiff::Timestamp>() else { return run.started_at.clone() };
+    time.to_zoned_datetime(jiff::tz::TimeZone::system()).strftime("%Y-%m-%d %H:%M:%S").to_string()
+}
+
+pub fn gist(run: &Summary) -> String {
+    let verb = if run.preview { "would write" } else { "wrote" };
+    let parts = [
+        (run.finding_count > 0).then(|| count(run.finding_count, "finding")),
+        (run.write_count > 0).then(|| format!("{verb} {}", count(run.write_count, "file"))),
+        spending(&run.usage),
+    ];
+    parts.into_iter().flatten().collect::<Vec<_>>().join("; ")
+}
+
+pub fn stats(history: &History, workflow: Option<&str>, format: Format) -> Result<(), Error> {
+    let all = history.stats(workflow)?;
+    let rows = all.iter().flat_map(|whole| {
+        let steps = whole.steps.iter().flatten().map(|step| stats_row(step, Style::new(), "  "));
+        [stats_row(whole, BOLD, "")].into_iter().chain(steps)
+    });
+    let headings = ["", ">RUNS", ">FAILED", ">MEDIAN", ">TOTAL", ">PAID", ">REUSED", ">TOKENS"];
+    match format {
+        Format::Json => console::json(&all),
+        Format::Text if all.is_empty() => console::say(NONE),
+        Format::Text => console::out(&table(headings, rows.collect())),
+    }
+    Ok(())
+}
+
+fn stats_row(stats: &Stats, style: Style, indent: &str) -> [Cell; 8] {
+    let spent = stats.spent;
+    let asked = spent.model_calls.saturating_add(spent.reused);
+    let share = spent.reused.saturating_mul(100).checked_div(asked);
+    let if_asked = |words: String| text(if asked > 0 { words } else { String::new() });
+    [
+        Cell(style, format!("{indent}{}", stats.name)),
+        text(stats.runs),
+        text(stats.failed),
+        text(time(Some(stats.median_ms))),
+        text(time(Some(stats.total_ms))),
+        if_asked(spent.model_calls.to_string()),
+        if_asked(format!("{} ({}%)", spent.reused, share.unwrap_or(0))),
+        if_asked(grouped(spent.tokens())),
+    ]
+}

@@ -1,0 +1,135 @@
+//! `runs show`.
+
+use serde_json::json;
+
+use super::table::{Cell, state, table, text, time};
+use super::{list, transcript};
+use crate::cli::Invalid;
+use crate::cli::args::Format;
+use crate::cli::console::{self, BOLD, DIM, YELLOW, paint, plain};
+use crate::cli::progress::{Detail, grouped};
+use crate::finding::{self, Excerpt, Finding, Level};
+use crate::history::{Entry, Error, Happening, History, Item, Outcome, Step, Summary};
+use crate::text::words::{count, suggest};
+
+const MOST_REMARKS: usize = 20;
+
+pub fn run(history: &History, run: &Summary, format: Format, detail: Detail) -> Result<(), Error> {
+    if format == Format::Json {
+        console::json(&history.whole(run)?);
+        return Ok(());
+    }
+    let (steps, results) = (history.steps(run)?, history.results(run)?);
+    let is_whole = detail == Detail::Verbose;
+    let mut remarks = Vec::new();
+    for step in &steps {
+        remarks.extend(history.all_entries(run.id, &step.id)?.iter().filter_map(remark));
+    }
+    // What was paid for comes first, since a refusal comes again with every reuse.
+    remarks.sort_by_key(|(is_refusal, _)| *is_refusal);
+    let mut remarks: Vec<String> = remarks.into_iter().map(|(_, line)| line).collect();
+    if let Some(more @ 1..) = remarks.len().checked_sub(MOST_REMARKS).filter(|_| !is_whole) {
+        remarks.truncate(MOST_REMARKS);
+        remarks.push(paint(DIM, format!("and {more} more, which --verbose shows")) + "\n");
+    }
+    let findings = results.findings.into_iter().map(|sourced| Finding {
+        excerpt: sourced.source.as_deref().map(Excerpt::whole),
+        ..sourced.finding
+    });
+    let diffs = results.writes.iter().map(|write| transcript::diff(&write.diff, "", is_whole));
+    let mut blocks = vec![
+        heading(run),
+        table(["STEP", "STATUS", ">TIME", ""], steps.iter().map(row).collect()),
+        remarks.concat(),
+        finding::listing(&findings.collect::<Vec<_>>(), Level::Note, is_whole),
+        diffs.collect(),
+    ];
+    blocks.retain(|block| !block.is_empty());
+    console::out(&blocks.join("\n"));
+    if detail > Detail::Quiet {
+        let hint = format!("`specloom runs show {} STEP` prints a step's transcript", run.id);
+        console::say(&paint(DIM, hint));
+    }
+    Ok(())
+}
+
+pub fn step(
+    history: &History,
+    run: &Summary,
+    name: &str,
+    format: Format,
+    detail: Detail,
+) -> Result<(), Invalid> {
+    let steps = history.steps(run)?;
+    let step = steps.iter().find(|step| step.id == name).ok_or_else(|| {
+        Finding::error("usage/run", format!("run {} has no step `{name}`", run.id))
+            .hint(suggest(name, steps.iter().map(|step| &step.id)))
+    })?;
+    let own = history.entries(run.id, name, None)?;
+    let with_entries = |item: Item| Ok((history.entries(run.id, name, Some(item.index))?, item));
+    let items = history.items(run, name)?.into_iter().map(with_entries);
+    let items = items.collect::<Result<Vec<_>, Error>>()?;
+    if format == Format::Json {
+        let mut shown = json!(step);
+        let items = items.iter().map(|(entries, item)| {
+            let mut item = json!(item);
+            item["transcript"] = json!(entries);
+            item
+        });
+        (shown["items"], shown["transcript"]) = (items.collect(), json!(own));
+        console::json(&shown);
+        return Ok(());
+    }
+    let is_whole = detail == Detail::Verbose;
+    console::out(&table(["STEP", "STATUS", ">TIME", ""], vec![row(step)]));
+    console::out(&transcript::of(&own, name, is_whole));
+    for (entries, Item { label, status, detail, .. }) in &items {
+        let (path, Cell(style, status)) = (format!("{name}[{label}]"), state(*status));
+        let detail = detail.as_ref().map_or_else(String::new, |why| plain(format!(": {why}")));
+        console::out(&format!("\n{} {}{detail}\n", paint(BOLD, &path), paint(style, status)));
+        console::out(&transcript::of(entries, &path, is_whole));
+    }
+    Ok(())
+}
+
+fn heading(run: &Summary) -> String {
+    let Cell(style, status) = state(run.status);
+    let when = [list::started(run), time(run.elapsed_ms), format!("via {}", run.via)];
+    let when: Vec<_> = when.into_iter().filter(|part| !part.is_empty()).collect();
+    let gist = Some(list::gist(run)).filter(|gist| !gist.is_empty());
+    format!(
+        "{} {} {}\n{}",
+        paint(BOLD, format!("run {}: {}", run.id, run.name)),
+        paint(style, status),
+        paint(DIM, format!("({})", when.join(", "))),
+        gist.map_or_else(String::new, |gist| plain(gist) + "\n")
+    )
+}
+
+fn row(step: &Step) -> [Cell; 4] {
+    let spent = step.spent;
+    let tokens = count(grouped(spent.tokens()), "token");
+    let about = [
+        step.item_count.map(|items| count(items, "item")),
+        (spent.model_calls > 0).then(|| format!("{} paid ({tokens})", spent.model_calls)),
+        (spent.reused > 0).then(|| format!("{} reused", spent.reused)),
+        step.detail.clone(),
+    ];
+    let about = about.into_iter().flatten().collect::<Vec<_>>().join(", ");
+    [Cell(BOLD, step.id.clone()), state(step.status), text(time(step.elapsed_ms)), text(about)]
+}
+
+/// What a person most wants from the transcripts: why something was paid for, or refused.
+fn remark(Entry { path, what, .. }: &Entry) -> Option<(bool, String)> {
+    let (word, words) = match what {
+        Happening::Request { turn, why: Some(why), .. } => {
+            ("not reused", format!("{path}, turn {turn}: {why}"))
+        }
+        Happening::Call { outcome: Outcome::Refused, result, .. } => {
+            ("refused", format!("{path}: {result}"))
+        }
+        _ => return None,
+    };
+    let is_refusal = matches!(what, Happening::Call { .. });
+    Some((is_refusal, format!("{} {}\n", paint(YELLOW, word), plain(words))))
+}

@@ -1,0 +1,98 @@
+//! A transcript on a terminal.
+
+use anstyle::Style;
+
+use super::table::{Cell, state, time};
+use crate::cli::console::{BOLD, CYAN, DIM, GREEN, RED, YELLOW, paint, plain};
+use crate::event::{Caller, Role};
+use crate::history::{Entry, Happening, Outcome};
+use crate::text::words::{count, shorten};
+
+const MOST_LINES: usize = 20;
+const LONGEST_LINE: usize = 400;
+const INDENT: &str = "    ";
+
+/// `within` is the path that the reader has been told already.
+pub fn of(entries: &[Entry], within: &str, is_whole: bool) -> String {
+    let lines = entries.iter().map(|Entry { path, what, .. }| {
+        let below = path.strip_prefix(within).and_then(|rest| rest.strip_prefix('/'));
+        let place = below.map_or_else(String::new, |rest| paint(DIM, format!("{rest}: ")));
+        format!("  {place}{}", happening(what, is_whole))
+    });
+    lines.collect()
+}
+
+fn happening(what: &Happening, is_whole: bool) -> String {
+    let block = |text: &str| quoted(text, INDENT, is_whole, |_| Style::new());
+    let took = |elapsed: &u64| paint(DIM, format!("({})", time(Some(*elapsed))));
+    match what {
+        Happening::Request { model, turn, messages, why, diff: change, .. } => {
+            let reuse = match why {
+                Some(why) => paint(YELLOW, format!("not reused: {why}")),
+                None => paint(GREEN, "reused"),
+            };
+            let mut text = format!("{} {reuse}\n", paint(BOLD, format!("turn {turn}, {model}:")));
+            text.extend(change.iter().map(|change| diff(change, INDENT, is_whole)));
+            // Tools' results are shown with their calls.
+            for message in messages.iter().filter(|message| message.role != Role::Tool) {
+                let role = if message.role == Role::System { "system" } else { "user" };
+                text += &format!("  {}\n{}", paint(CYAN, role), block(&message.text));
+            }
+            text
+        }
+        Happening::Reply { text, input_tokens, output_tokens, elapsed_ms, .. } => {
+            let tokens = paint(DIM, format!("tokens {input_tokens} in, {output_tokens} out"));
+            format!("{} {tokens} {}\n{}", paint(CYAN, "model"), took(elapsed_ms), block(text))
+        }
+        Happening::Call { tool, caller, agent, arguments, outcome, result, elapsed_ms } => {
+            let by = match caller {
+                Caller::Step => "the step",
+                Caller::Model => "the model",
+                Caller::Check => "the check",
+            };
+            let agent = agent.as_ref().map_or_else(String::new, |agent| format!(" as `{agent}`"));
+            let word = match outcome {
+                Outcome::Ok => paint(CYAN, "call"),
+                Outcome::Failed => paint(RED, "failed"),
+                Outcome::Refused => paint(RED, "refused"),
+            };
+            let arguments = shorten(arguments, if is_whole { usize::MAX } else { LONGEST_LINE });
+            let (tool, by) = (paint(BOLD, tool), paint(DIM, format!("by {by}{agent}")));
+            format!(
+                "{word} {tool} {} {by} {}\n{}",
+                plain(arguments),
+                took(elapsed_ms),
+                block(result)
+            )
+        }
+        Happening::Write { file, diff: change } => {
+            format!("{} {}\n{}", paint(CYAN, "wrote"), plain(file), diff(change, INDENT, is_whole))
+        }
+        Happening::Step { status, detail, elapsed_ms } => {
+            let Cell(style, status) = state(*status);
+            let detail = block(detail.as_deref().unwrap_or_default());
+            format!("{} {}\n{detail}", paint(style, status), took(elapsed_ms))
+        }
+        Happening::Note { text } => paint(YELLOW, text) + "\n",
+    }
+}
+
+pub fn diff(text: &str, indent: &str, is_whole: bool) -> String {
+    quoted(text, indent, is_whole, |line| match line.as_bytes() {
+        [b'+', b'+', b'+', ..] | [b'-', b'-', b'-', b' ', ..] => BOLD,
+        [b'+', ..] => GREEN,
+        [b'-', ..] => RED,
+        [b'@', ..] => CYAN,
+        _ => Style::new(),
+    })
+}
+
+fn quoted(text: &str, indent: &str, is_whole: bool, style: fn(&str) -> Style) -> String {
+    let (most, longest) =
+        if is_whole { (usize::MAX, usize::MAX) } else { (MOST_LINES, LONGEST_LINE) };
+    let shown = text.lines().take(most).map(|line| paint(style(line), shorten(line, longest)));
+    let rest = text.lines().count().checked_sub(most).filter(|rest| *rest > 0);
+    let rest =
+        rest.map(|rest| paint(DIM, format!("and {}, which --verbose shows", count(rest, "line"))));
+    shown.chain(rest).map(|line| format!("{indent}{line}\n")).collect()
+}

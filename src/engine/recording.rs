@@ -1,0 +1,168 @@
+//! Puts a run, or a lone call, in history, whichever command or server started it.
+
+use std::sync::Arc;
+use std::time::Instant;
+
+use serde_json::{Map, Value};
+
+use super::{Project, Report, Run, RunStatus};
+use crate::event::{Called, Caller, Event, Listener, Origin, Status};
+use crate::finding::{Finding, Level};
+use crate::history::{self, Beginning, Conclusion, History, Kind, Recorder, State, Step};
+use crate::tools::{Failure, FailureKind, Tool, Toolbox};
+use crate::workflow::{Action, Plan};
+use crate::workspace::{Author, Landing, Original, View, Workspace, Write, lock};
+
+/// Dropping it before its end records the run as interrupted.
+pub(super) struct Recording<'a> {
+    run: &'a Run,
+    recorder: Option<Arc<Recorder>>,
+    began: Instant,
+}
+
+impl<'a> Recording<'a> {
+    pub fn of_workflow(run: &'a Run, plan: &Plan, given: &Map<String, Value>) -> Self {
+        let steps = plan.graph.node_indices().map(|index| {
+            let (step, needs) = (&plan.graph[index], plan.dependencies(index));
+            Step {
+                id: step.id.clone(),
+                description: step.description.clone(),
+                tool: match &step.action {
+                    Action::Tool { name, .. } => Some(name.clone()),
+                    Action::Model(_) => None,
+                },
+                needs: needs.iter().map(|(earlier, _)| plan.graph[*earlier].id.clone()).collect(),
+                ..Step::default()
+            }
+        });
+        Self::start(run, Kind::Workflow, &plan.name, given.clone().into(), steps)
+    }
+
+    pub fn of_call(run: &'a Run, tool: &str, arguments: &Value) -> Self {
+        let (id, status) = (tool.to_owned(), State::Running);
+        let step = Step { tool: Some(id.clone()), id, status, ..Step::default() };
+        Self::start(run, Kind::Call, tool, arguments.clone(), [step].into_iter())
+    }
+
+    fn start(
+        run: &'a Run,
+        kind: Kind,
+        name: &str,
+        inputs: Value,
+        steps: impl Iterator<Item = Step>,
+    ) -> Self {
+        let numbered = lock(&run.numbered).take();
+        let mut slot = lock(&run.meter.recorder);
+        // A call that is made while another is being recorded is a part of that one.
+        let started = run.options.recorded_as.filter(|_| slot.is_none()).map(|via| {
+            let (name, preview) = (name.to_owned(), run.options.is_preview());
+            let beginning = Beginning { kind, name, via, preview, inputs, steps: steps.collect() };
+            let project = run.project.clone();
+            Recorder::start(
+                &run.project.disk,
+                beginning,
+                move || Toolbox::secrets(&project.config, &project.servers),
+                move |id| numbered.into_iter().for_each(|numbered| numbered(id)),
+            )
+        });
+        let (recorder, fault) = match started {
+            Some(Ok(recorder)) => (Some(slot.insert(Arc::new(recorder)).clone()), None),
+            None | Some(Err(history::Error::Off | history::Error::NoProject)) => (None, None),
+            Some(Err(fault)) => (None, Some(fault)),
+        };
+        drop(slot);
+        fault.iter().for_each(|fault| warn(run, fault));
+        Self { run, recorder, began: Instant::now() }
+    }
+
+    pub fn end_workflow(mut self, report: &Report, is_interrupted: bool) {
+        if self.recorder.is_none() {
+            return;
+        }
+        let status = match report.status {
+            _ if is_interrupted || self.run.toolbox.pace.is_superseded() => State::Interrupted,
+            RunStatus::Ok => State::Ok,
+            RunStatus::Findings => State::Findings,
+            RunStatus::Invalid => State::Invalid,
+            RunStatus::Failed => State::Failed,
+        };
+        let mut findings = report.findings.clone();
+        self.run.add_excerpts(&mut findings, Level::Note);
+        self.end(status, report.outputs.clone().into(), findings, report.writes.clone());
+    }
+
+    pub fn end_call(mut self, origin: &Origin, result: Result<&Value, &Failure>) {
+        let Some(recorder) = &self.recorder else { return };
+        let status = match result {
+            Ok(_) => Status::Ok,
+            Err(failure) if failure.kind == FailureKind::Withheld => Status::Skipped,
+            Err(_) => Status::Failed,
+        };
+        let (detail, elapsed) = (result.err().map(|one| &*one.message), self.began.elapsed());
+        recorder.hear(origin, &Event::StepFinished { status, detail, is_left_out: false, elapsed });
+        self.end(status.into(), Value::Null, Vec::new(), self.run.writes());
+    }
+
+    fn end(&mut self, status: State, outputs: Value, findings: Vec<Finding>, writes: Vec<Write>) {
+        let (run, Some(recorder)) = (self.run, self.recorder.take()) else { return };
+        lock(&run.meter.recorder).take();
+        let edits = if run.options.is_preview() { Vec::new() } else { run.workspace.edits() };
+        let usage = run.meter.totals().usage;
+        let conclusion = Conclusion { status, outputs, findings, writes, edits, usage };
+        recorder.finish(conclusion).unwrap_or_else(|fault| warn(run, &fault));
+    }
+}
+
+impl Drop for Recording<'_> {
+    fn drop(&mut self) {
+        if self.recorder.is_some() {
+            self.end(State::Interrupted, Value::Null, Vec::new(), self.run.writes());
+        }
+    }
+}
+
+fn warn(run: &Run, fault: &history::Error) {
+    let message = format!("this run is not recorded: {fault}");
+    run.emit(&Origin::outermost("history"), &Event::Warning { message: &message });
+}
+
+impl Run {
+    /// Has `numbered` called with the run's id in history. It is dropped if there will be none.
+    pub fn when_numbered(&self, numbered: impl FnOnce(i64) + Send + 'static) {
+        *lock(&self.numbered) = Some(Box::new(numbered));
+    }
+
+    /// Finds a tool for a lone call. Failing to is recorded, as the refusal of that call.
+    pub async fn find(&self, name: &str, arguments: &Value) -> Result<Arc<dyn Tool>, Failure> {
+        self.toolbox.find(name).await.inspect_err(|failure| {
+            let (origin, error) = (Origin::outermost(name), Some(failure.message.as_str()));
+            let recording = Recording::of_call(self, name, arguments);
+            let details = &Called::refused(Caller::Step, None, arguments);
+            self.emit(&origin, &Event::ToolCalled { tool: name, error, details });
+            recording.end_call(&origin, Err(failure));
+        })
+    }
+}
+
+impl Project {
+    /// Keeps a call's result in history, and returns the capture's id.
+    pub fn capture(
+        &self,
+        tool: &str,
+        arguments: &Value,
+        output: &Value,
+    ) -> Result<i64, history::Error> {
+        let secrets = Toolbox::secrets(&self.config, &self.servers);
+        History::capture(&self.disk, tool, (arguments, output), secrets)
+    }
+
+    /// Puts files back as they were before a run, behind today's fence.
+    pub fn restore<'a>(
+        &self,
+        originals: &'a [Original],
+        landing: Landing,
+    ) -> Result<Vec<&'a Original>, Vec<String>> {
+        let workspace = Workspace::new(self.disk.clone(), self.fence.clone(), landing);
+        View::new(&workspace, None, Author::Workflow, None).restore(originals)
+    }
+}

@@ -1,0 +1,151 @@
+//! Opening the database, for one of many writers or readers.
+
+use std::path::{Path, PathBuf};
+use std::sync::Mutex;
+use std::time::{Duration, Instant, SystemTime};
+
+use rusqlite::{Connection, ErrorCode, OpenFlags, Params, Transaction, TransactionBehavior};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use super::VARIABLE;
+use crate::workspace::lock;
+
+const FILE: &str = ".specloom/history.db";
+const VERSION: i64 = 1;
+/// How long to wait for another process, whose own writes take milliseconds.
+const PATIENCE: Duration = Duration::from_secs(3);
+
+/// SQLite waits by sleeping, so the writers of one process queue here instead.
+static TURN: Mutex<()> = Mutex::new(());
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error("`{FILE}` is from a newer specloom, and is left as it is; upgrade to use it")]
+    Newer,
+    #[error("`{FILE}` is locked by another program; close that program")]
+    Locked,
+    #[error("`{FILE}` is damaged ({0}); delete it, which loses only the record of past runs")]
+    Damaged(String),
+    #[error("`{FILE}` cannot be used: {0}; mend that, or set {VARIABLE}=off")]
+    Unusable(String),
+    #[error("{VARIABLE} is `{0}`, but must be `off` or a whole number of megabytes")]
+    Setting(String),
+    #[error("history is turned off by {VARIABLE}")]
+    Off,
+    #[error("this folder is no project, so it has no history; `specloom init` makes it one")]
+    NoProject,
+}
+
+impl From<rusqlite::Error> for Error {
+    fn from(error: rusqlite::Error) -> Self {
+        match error.sqlite_error_code() {
+            Some(ErrorCode::DatabaseBusy | ErrorCode::DatabaseLocked) => Self::Locked,
+            Some(ErrorCode::NotADatabase | ErrorCode::DatabaseCorrupt) => {
+                Self::Damaged(error.to_string())
+            }
+            _ => Self::Unusable(error.to_string()),
+        }
+    }
+}
+
+pub struct History(pub(super) Connection);
+
+impl History {
+    /// Creates nothing: a project without a database has an empty history.
+    pub fn read(root: &Path) -> Result<Self, Error> {
+        let path = root.join(FILE);
+        if path.exists() {
+            // Able to write, or the last reader would leave the write-ahead log lying about.
+            let history = Self::connect(&path, OpenFlags::SQLITE_OPEN_READ_WRITE)?;
+            if version(&history.0)? == VERSION {
+                return Ok(history);
+            }
+        }
+        let empty = Connection::open_in_memory()?;
+        empty.execute_batch(include_str!("schema.sql"))?;
+        Ok(Self(empty))
+    }
+
+    /// The state folder must exist.
+    pub(super) fn create(root: &Path) -> Result<Self, Error> {
+        let flags = OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_CREATE;
+        let started = Instant::now();
+        loop {
+            match Self::connect(&root.join(FILE), flags).and_then(Self::set_up) {
+                // SQLite does not wait for a rival that is making the same database.
+                Err(Error::Locked) if started.elapsed() < PATIENCE => {
+                    std::thread::sleep(Duration::from_millis(fastrand::u64(1..10)));
+                }
+                result => return result,
+            }
+        }
+    }
+
+    fn connect(path: &Path, flags: OpenFlags) -> Result<Self, Error> {
+        // A link that came with a clone must not lead the writes elsewhere.
+        let flags = flags | OpenFlags::SQLITE_OPEN_NO_MUTEX | OpenFlags::SQLITE_OPEN_NOFOLLOW;
+        let connection = Connection::open_with_flags(path, flags)?;
+        connection.busy_timeout(PATIENCE)?;
+        // No run should wait for the disk to keep what is only a record.
+        connection.execute_batch("PRAGMA synchronous = OFF; PRAGMA foreign_keys = ON")?;
+        Ok(Self(connection))
+    }
+
+    fn set_up(mut self) -> Result<Self, Error> {
+        if version(&self.0)? < VERSION {
+            self.0.execute_batch("PRAGMA auto_vacuum = INCREMENTAL; PRAGMA journal_mode = WAL")?;
+            self.write(|database| match version(database)? {
+                VERSION => Ok(()),
+                _ => Ok(database.execute_batch(include_str!("schema.sql"))?),
+            })?;
+        }
+        Ok(self)
+    }
+
+    /// If the database is locked, `work` is not started.
+    pub(super) fn write<T>(
+        &mut self,
+        work: impl FnOnce(&Transaction) -> Result<T, Error>,
+    ) -> Result<T, Error> {
+        let queued = Instant::now();
+        let _turn = lock(&TURN);
+        // Or a queue behind a locked database would wait out each other's patience.
+        self.0.busy_timeout(PATIENCE.saturating_sub(queued.elapsed()).max(PATIENCE / 30))?;
+        let transaction = self.0.transaction_with_behavior(TransactionBehavior::Immediate)?;
+        let result = work(&transaction)?;
+        transaction.commit()?;
+        Ok(result)
+    }
+
+    /// The JSON in the first column of each row.
+    pub(super) fn all<T: DeserializeOwned>(
+        &self,
+        query: &str,
+        parameters: impl Params,
+    ) -> Result<Vec<T>, Error> {
+        let mut statement = self.0.prepare(query)?;
+        let rows = statement.query_map(parameters, |row| row.get::<_, String>(0))?;
+        rows.map(|text| from_json(&text?)).collect()
+    }
+
+    /// Changes when the database does, and costs far less than opening it.
+    pub fn stamp(root: &Path) -> Vec<(u64, SystemTime)> {
+        let files = [FILE.to_owned(), format!("{FILE}-wal")].map(PathBuf::from);
+        let found = files.iter().filter_map(|file| root.join(file).metadata().ok());
+        found.filter_map(|file| Some((file.len(), file.modified().ok()?))).collect()
+    }
+}
+
+fn version(database: &Connection) -> Result<i64, Error> {
+    let version = database.query_row("PRAGMA user_version", [], |row| row.get(0))?;
+    if version > VERSION { Err(Error::Newer) } else { Ok(version) }
+}
+
+pub(super) fn to_json(value: &impl Serialize) -> String {
+    serde_json::to_string(value).unwrap_or_default()
+}
+
+pub(super) fn from_json<T: DeserializeOwned>(text: &str) -> Result<T, Error> {
+    serde_json::from_str(text).map_err(|error| Error::Damaged(error.to_string()))
+}

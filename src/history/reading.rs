@@ -1,0 +1,131 @@
+//! Questions about past runs, and those under way.
+
+use rusqlite::{Params, params};
+use serde_json::{Value, json};
+
+use super::database::{Error, History, from_json, to_json};
+use super::now;
+use super::records::{Entry, Item, Results, State, Step, Summary};
+use super::writer::HEARTBEAT;
+use crate::workspace::Original;
+
+#[derive(Default)]
+pub struct Filter<'a> {
+    pub name: Option<&'a str>,
+    /// Only runs with a lower id.
+    pub before: Option<i64>,
+    pub limit: u32,
+}
+
+/// A process that is killed cannot say so, but it stops showing life.
+pub(super) fn presumed_dead_before() -> i64 {
+    now() - 6 * HEARTBEAT.as_millis() as i64
+}
+
+impl History {
+    /// Holds the database as it is now for all later questions, so that their answers agree.
+    pub fn frozen(self) -> Result<Self, Error> {
+        self.0.execute_batch("BEGIN")?;
+        Ok(self)
+    }
+
+    /// The newest first.
+    pub fn runs(&self, filter: &Filter) -> Result<Vec<Summary>, Error> {
+        let runs = self.summaries(
+            "name = ifnull(?, name) AND id < ? ORDER BY id DESC LIMIT ?",
+            params![filter.name, filter.before.unwrap_or(i64::MAX), filter.limit],
+        );
+        Ok(runs?.into_iter().map(|(summary, _)| summary).collect())
+    }
+
+    pub fn run(&self, id: i64) -> Result<Option<Summary>, Error> {
+        Ok(self.summaries("id = ?", [id])?.pop().map(|(summary, _)| summary))
+    }
+
+    /// The runs after `newest`, and those that are `followed`, each with its revision.
+    pub fn news(&self, newest: i64, followed: &[i64]) -> Result<Vec<(Summary, i64)>, Error> {
+        self.summaries(
+            "id > ? OR id IN (SELECT value FROM json_each(?)) ORDER BY id",
+            params![newest, to_json(&followed)],
+        )
+    }
+
+    fn summaries(&self, which: &str, values: impl Params) -> Result<Vec<(Summary, i64)>, Error> {
+        let query = format!("SELECT data, alive_at, revision FROM runs WHERE {which}");
+        let mut statement = self.0.prepare(&query)?;
+        let rows = statement.query_map(values, |row| {
+            Ok((row.get::<_, String>(0)?, row.get::<_, Option<i64>>(1)?, row.get(2)?))
+        })?;
+        let summaries = rows.map(|row| {
+            let (data, alive_at, revision) = row?;
+            let mut summary: Summary = from_json(&data)?;
+            if alive_at.is_some_and(|time| time < presumed_dead_before()) {
+                summary.status = State::Interrupted;
+            }
+            Ok((summary, revision))
+        });
+        summaries.collect()
+    }
+
+    /// The summary, with the steps and the results.
+    pub fn whole(&self, run: &Summary) -> Result<Value, Error> {
+        let parts = [json!(run), json!({"steps": self.steps(run)?}), json!(self.results(run)?)];
+        let fields = parts.into_iter().filter_map(|part| match part {
+            Value::Object(fields) => Some(fields),
+            _ => None,
+        });
+        Ok(fields.flatten().collect())
+    }
+
+    pub fn results(&self, run: &Summary) -> Result<Results, Error> {
+        Ok(self.all("SELECT data FROM results WHERE run = ?", [run.id])?.pop().unwrap_or_default())
+    }
+
+    pub fn steps(&self, run: &Summary) -> Result<Vec<Step>, Error> {
+        let mut steps: Vec<Step> =
+            self.all("SELECT data FROM steps WHERE run = ? ORDER BY position", [run.id])?;
+        settle(run, steps.iter_mut().map(|step| &mut step.status));
+        Ok(steps)
+    }
+
+    /// Those that have started.
+    pub fn items(&self, run: &Summary, step: &str) -> Result<Vec<Item>, Error> {
+        let query = "SELECT data FROM items WHERE run = ? AND step = ? ORDER BY position";
+        let mut items: Vec<Item> = self.all(query, params![run.id, step])?;
+        settle(run, items.iter_mut().map(|item| &mut item.status));
+        Ok(items)
+    }
+
+    /// The transcript of one item, or without one, of the step itself.
+    pub fn entries(&self, run: i64, step: &str, item: Option<usize>) -> Result<Vec<Entry>, Error> {
+        let query = "SELECT data FROM entries WHERE run = ? AND step = ? AND item IS ? ORDER BY id";
+        self.all(query, params![run, step, item.map(|index| index as i64)])
+    }
+
+    /// Those of a step and of all its items.
+    pub fn all_entries(&self, run: i64, step: &str) -> Result<Vec<Entry>, Error> {
+        let query = "SELECT data FROM entries WHERE run = ? AND step = ? ORDER BY item, id";
+        self.all(query, params![run, step])
+    }
+
+    pub fn originals(&self, run: i64) -> Result<Vec<Original>, Error> {
+        let query =
+            "SELECT path, before_hash, after_hash, before FROM files WHERE run = ? ORDER BY path";
+        let mut statement = self.0.prepare(query)?;
+        let rows = statement.query_map([run], |row| {
+            Ok(Original {
+                path: row.get(0)?,
+                before_hash: row.get(1)?,
+                after_hash: row.get(2)?,
+                before: row.get(3)?,
+            })
+        })?;
+        Ok(rows.collect::<Result<_, _>>()?)
+    }
+}
+
+fn settle<'a>(run: &Summary, states: impl Iterator<Item = &'a mut State>) {
+    if run.status != State::Running {
+        states.for_each(|state| *state = state.settled());
+    }
+}

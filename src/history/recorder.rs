@@ -1,0 +1,132 @@
+//! The run's side of recording. It only queues notes; a thread of its own does all the rest.
+
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Condvar, Mutex, PoisonError};
+use std::thread::JoinHandle;
+use std::time::{Duration, Instant};
+
+use super::database::{Error, History};
+use super::mask::Secrets;
+use super::notes::{Beginning, Conclusion, Note};
+use super::writer::Writer;
+use crate::config::{FILE_NAME, STATE_FOLDER};
+use crate::event::{Event, Listener, Origin};
+use crate::workspace::{Disk, Edit, lock};
+
+/// Often enough for a page to look live, and seldom enough for a fast run to be one batch.
+const BATCH: Duration = Duration::from_millis(100);
+
+pub struct Recorder {
+    shared: Arc<Shared>,
+    thread: Mutex<Option<JoinHandle<Result<(), Error>>>>,
+}
+
+struct Shared {
+    began: Instant,
+    queue: Mutex<Queue>,
+    has_ended: Condvar,
+}
+
+#[derive(Default)]
+pub(super) struct Queue {
+    pub notes: Vec<(Origin, Duration, Note)>,
+    pub conclusion: Option<(Conclusion, Duration)>,
+    /// Set once nothing takes from the queue any more.
+    is_abandoned: bool,
+}
+
+/// Makes the state folder, and gives the bound on the database's size.
+pub(super) fn prepare(disk: &Disk) -> Result<usize, Error> {
+    let bound = super::bound()?.ok_or(Error::Off)?;
+    let marks = [STATE_FOLDER, FILE_NAME, "openspec", ".git"];
+    if !marks.iter().any(|mark| disk.root().join(mark).exists()) {
+        return Err(Error::NoProject);
+    }
+    disk.make_state_folder().map_err(|error| Error::Unusable(error.to_string()))?;
+    Ok(bound)
+}
+
+impl Recorder {
+    /// `secrets` and `numbered` are called on the writer's thread, the latter with the run's id once
+    /// readers can see the run.
+    pub fn start(
+        disk: &Disk,
+        beginning: Beginning,
+        secrets: impl FnOnce() -> Vec<String> + Send + 'static,
+        numbered: impl FnOnce(i64) + Send + 'static,
+    ) -> Result<Self, Error> {
+        let (bound, root) = (prepare(disk)?, PathBuf::from(disk.root()));
+        let (began, queue, has_ended) = (Instant::now(), Mutex::default(), Condvar::new());
+        let shared = Arc::new(Shared { began, queue, has_ended });
+        let theirs = shared.clone();
+        let thread = std::thread::Builder::new().name("history".into()).spawn(move || {
+            let writer = Writer::new(beginning, Secrets::new(secrets()), bound);
+            let written = theirs.write_all(&root, writer, numbered);
+            *lock(&theirs.queue) = Queue { is_abandoned: true, ..Queue::default() };
+            written
+        });
+        let thread = thread.map_err(|cause| Error::Unusable(cause.to_string()))?;
+        Ok(Self { shared, thread: Mutex::new(Some(thread)) })
+    }
+
+    pub fn wrote(&self, origin: &Origin, edits: Vec<Edit>) {
+        edits.into_iter().for_each(|edit| self.queue(origin, Note::Wrote(edit)));
+    }
+
+    /// Waits until all is written.
+    pub fn finish(&self, conclusion: Conclusion) -> Result<(), Error> {
+        lock(&self.shared.queue).conclusion = Some((conclusion, self.shared.began.elapsed()));
+        self.shared.has_ended.notify_one();
+        let Some(thread) = lock(&self.thread).take() else { return Ok(()) };
+        thread.join().unwrap_or_else(|_| Err(Error::Unusable("its writer crashed".into())))
+    }
+
+    fn queue(&self, origin: &Origin, note: Note) {
+        let mut queue = lock(&self.shared.queue);
+        if !queue.is_abandoned {
+            queue.notes.push((origin.clone(), self.shared.began.elapsed(), note));
+        }
+    }
+}
+
+impl Listener for Recorder {
+    fn hear(&self, origin: &Origin, event: &Event) {
+        if let Some(note) = Note::of(event, origin.depth) {
+            self.queue(origin, note);
+        }
+    }
+}
+
+impl Shared {
+    fn write_all(
+        &self,
+        root: &Path,
+        mut writer: Writer,
+        numbered: impl FnOnce(i64),
+    ) -> Result<(), Error> {
+        let mut history = History::create(root)?;
+        numbered(history.write(|database| writer.begin(database))?);
+        loop {
+            let waited = self
+                .has_ended
+                .wait_timeout_while(lock(&self.queue), BATCH, |queue| queue.conclusion.is_none());
+            let (queue, _) = waited.unwrap_or_else(PoisonError::into_inner);
+            let (is_idle, is_last) = (queue.notes.is_empty(), queue.conclusion.is_some());
+            drop(queue);
+            if is_idle && !is_last && !writer.must_show_life() {
+                continue;
+            }
+            let written = history.write(|database| {
+                let batch = std::mem::take(&mut *lock(&self.queue));
+                writer.write(database, batch)
+            });
+            match written {
+                Ok(true) => return Ok(()),
+                Ok(false) => {}
+                // The notes are still queued, and the lock may be gone before the run is.
+                Err(Error::Locked) if !is_last => {}
+                Err(error) => return Err(error),
+            }
+        }
+    }
+}

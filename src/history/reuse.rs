@@ -1,0 +1,131 @@
+//! Why a request was not answered from the record: what is new since the last one at its place.
+
+use rusqlite::{Connection, OptionalExtension, params};
+use serde::{Deserialize, Serialize};
+
+use super::database::{Error, from_json, to_json};
+use super::records::{Entry, Happening};
+use crate::event::{Asked, Message, Miss, Role};
+use crate::text::diff;
+
+/// Hashes of the parts of a request that a transcript does not show.
+#[derive(Serialize, Deserialize)]
+pub struct Fingerprint {
+    key: String,
+    settings: String,
+    tools: String,
+    output: String,
+    #[serde(skip)]
+    pub may_send: bool,
+}
+
+impl Fingerprint {
+    pub fn of(asked: &Asked) -> Self {
+        let hash = |text: &str| blake3::hash(text.as_bytes()).to_hex()[..16].to_owned();
+        Self {
+            key: asked.key.to_owned(),
+            settings: hash(asked.settings),
+            tools: hash(asked.tools),
+            output: hash(asked.output),
+            may_send: asked.may_send,
+        }
+    }
+}
+
+/// One turn of the conversations that a step or an item has, run after run.
+pub struct Place<'a> {
+    pub name: &'a str,
+    pub path: &'a str,
+    pub turn: usize,
+}
+
+pub struct Request<'a> {
+    pub model: &'a str,
+    pub messages: &'a [Message],
+    pub fingerprint: &'a Fingerprint,
+    /// Whether the turn before it was paid for in this run.
+    pub follows_new_reply: bool,
+}
+
+impl Place<'_> {
+    pub fn remember(
+        &self,
+        database: &Connection,
+        entry: i64,
+        fingerprint: &Fingerprint,
+    ) -> Result<(), Error> {
+        let row = params![self.name, self.path, self.turn as i64, entry, to_json(fingerprint)];
+        Ok(database.execute("REPLACE INTO turns VALUES (?, ?, ?, ?, ?)", row).map(drop)?)
+    }
+
+    /// The reason, and a diff where it is that a text has changed.
+    pub fn explain(
+        &self,
+        database: &Connection,
+        miss: Miss,
+        request: &Request,
+    ) -> Result<(String, Option<String>), Error> {
+        let plainly = |why: &str| Ok((why.to_owned(), None));
+        match miss {
+            Miss::Refreshed => return plainly("`--refresh` passed over the recorded answer"),
+            Miss::Damaged => return plainly("the recorded answer is damaged"),
+            Miss::Absent if request.follows_new_reply => {
+                return plainly("it follows a reply that is new");
+            }
+            Miss::Absent => {}
+        }
+        let query = "SELECT run, data, fingerprint FROM turns JOIN entries ON id = entry
+                     WHERE name = ? AND path = ? AND turn = ?";
+        let last =
+            database.query_row(query, params![self.name, self.path, self.turn as i64], |row| {
+                Ok((row.get::<_, i64>(0)?, row.get::<_, String>(1)?, row.get::<_, String>(2)?))
+            });
+        let first = "history has no earlier request from here";
+        let Some((run, entry, old)) = last.optional()? else { return plainly(first) };
+        let Happening::Request { model, messages, .. } = from_json::<Entry>(&entry)?.what else {
+            return plainly(first);
+        };
+        let (old, new) = (from_json::<Fingerprint>(&old)?, request.fingerprint);
+        if old.key == new.key {
+            return plainly(&format!(
+                "run {run} made the same request, but its answer is not recorded: the request or \
+                 the step failed, or the answer was deleted"
+            ));
+        }
+        let model_change = format!("the model (it was {model})");
+        let (text_changes, diff) = compare(&messages, request.messages, self.turn);
+        let parts = [
+            (model != request.model, model_change.as_str()),
+            (old.settings != new.settings, "the model's settings"),
+            (old.tools != new.tools, "the tools on offer"),
+            (old.output != new.output, "the answer's schema"),
+        ];
+        let changed = parts.into_iter().filter(|(differs, _)| *differs).map(|(_, part)| part);
+        let mut changed: Vec<&str> = changed.chain(text_changes).collect();
+        changed.dedup();
+        if changed.is_empty() {
+            changed.push("an earlier turn, or text that history does not keep,");
+        }
+        Ok((format!("{} changed since run {run}", changed.join(" and ")), diff))
+    }
+}
+
+fn compare(old: &[Message], new: &[Message], turn: usize) -> (Vec<&'static str>, Option<String>) {
+    let roles = [
+        (Role::System, "the system prompt"),
+        (Role::Tool, "a tool's result"),
+        (Role::User, if turn == 1 { "the prompt" } else { "what was sent back to the model" }),
+    ];
+    let (mut changed, mut diffs) = (Vec::new(), String::new());
+    for (role, name) in roles {
+        let [old, new] = [old, new].map(|messages| {
+            let texts = messages.iter().filter(|message| message.role == role);
+            texts.map(|message| format!("{}\n", message.text)).collect::<String>()
+        });
+        if old != new {
+            changed.push(name);
+            diffs += &diff::unified(&old, &new, None);
+        }
+    }
+    (changed, Some(diffs).filter(|diffs| !diffs.is_empty()))
+}

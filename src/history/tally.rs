@@ -1,0 +1,98 @@
+//! A run's steps and items as its notes leave them, so that each is written once a batch.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::time::Duration;
+
+use super::notes::{Note, millis};
+use super::records::{Item, Spent, State, Step};
+use crate::event::{Origin, Usage};
+
+pub struct Tally {
+    pub steps: Vec<Step>,
+    positions: HashMap<String, usize>,
+    /// By step and index, with when each began. One that has ended goes once it is written.
+    items: BTreeMap<(usize, usize), (Item, Duration)>,
+    changed_steps: BTreeSet<usize>,
+    changed_items: BTreeSet<(usize, usize)>,
+}
+
+impl Tally {
+    pub fn new(steps: Vec<Step>) -> Self {
+        Self {
+            positions: steps.iter().enumerate().map(|(at, step)| (step.id.clone(), at)).collect(),
+            changed_steps: (0..steps.len()).collect(),
+            steps,
+            items: BTreeMap::new(),
+            changed_items: BTreeSet::new(),
+        }
+    }
+
+    pub fn count(&mut self, origin: &Origin, at: Duration, note: Note) {
+        let Some(&position) = self.positions.get(&origin.step) else { return };
+        let step = &mut self.steps[position];
+        self.changed_steps.insert(position);
+        let item = origin.item.map(|index| {
+            self.changed_items.insert((position, index));
+            self.items.entry((position, index)).or_insert_with(|| {
+                let label = origin.path.strip_prefix(&format!("{}[", origin.step));
+                let label = label.and_then(|rest| rest.strip_suffix(']')).unwrap_or_default();
+                (Item { index, label: label.to_owned(), ..Item::default() }, at)
+            })
+        });
+        match (note, item) {
+            (Note::Started, Some((item, _))) => item.status = State::Running,
+            (Note::Started, None) => step.status = State::Running,
+            (Note::Listed(count), _) => step.item_count = Some(count),
+            (Note::Ended(status, detail, _), Some((item, began))) => {
+                (item.status, item.detail) = (status, detail);
+                item.elapsed_ms = Some(millis(at.saturating_sub(*began)));
+                step.items_done += 1;
+            }
+            (Note::Ended(status, detail, elapsed), None) => {
+                (step.status, step.detail, step.elapsed_ms) = (status, detail, elapsed.map(millis));
+            }
+            (Note::Spent(usage), item) => {
+                step.spent.add(Spent::from(usage));
+                item.into_iter().for_each(|(item, _)| item.spent.add(Spent::from(usage)));
+            }
+            (Note::Asked(..) | Note::Happened(_) | Note::Wrote(_), _) => {}
+        }
+    }
+
+    pub fn take_changed_steps(&mut self) -> BTreeSet<usize> {
+        std::mem::take(&mut self.changed_steps)
+    }
+
+    /// `write` is given each with the id of its step.
+    pub fn drain_items<E>(
+        &mut self,
+        mut write: impl FnMut(&str, &mut Item) -> Result<(), E>,
+    ) -> Result<(), E> {
+        for key in std::mem::take(&mut self.changed_items) {
+            if let Some((item, _)) = self.items.get_mut(&key) {
+                write(&self.steps[key.0].id, item)?;
+            }
+        }
+        self.items.retain(|_, (item, _)| item.status == State::Running);
+        Ok(())
+    }
+}
+
+impl Spent {
+    pub fn add(&mut self, more: Self) {
+        self.model_calls = self.model_calls.saturating_add(more.model_calls);
+        self.reused = self.reused.saturating_add(more.reused);
+        self.input_tokens = self.input_tokens.saturating_add(more.input_tokens);
+        self.output_tokens = self.output_tokens.saturating_add(more.output_tokens);
+    }
+
+    pub fn tokens(&self) -> u64 {
+        self.input_tokens.saturating_add(self.output_tokens)
+    }
+}
+
+impl From<Usage> for Spent {
+    fn from(Usage { model_calls, reused, input_tokens, output_tokens, .. }: Usage) -> Self {
+        Self { model_calls, reused, input_tokens, output_tokens }
+    }
+}

@@ -1,0 +1,121 @@
+//! Starting a run, and steering one that this server started.
+
+use std::sync::Arc;
+
+use axum::Json;
+use axum::extract::State;
+use axum::http::StatusCode;
+use serde::Deserialize;
+use serde_json::{Map, Value, json};
+use tokio::sync::{Semaphore, watch};
+
+use super::{Shared, runs};
+use crate::engine::{Compiled, Job, Options, Overrides, Target};
+use crate::finding::Finding;
+use crate::serve::http::app::{self, App};
+use crate::serve::http::error::{Answer, ApiError, Body, Path};
+use crate::serve::http::live::Live;
+use crate::text::words::suggest;
+use crate::workspace::lock;
+
+/// Each holds a thread, and enough must be left to answer the requests that end them.
+const MOST_RUNS: usize = 128;
+static RUNS: Semaphore = Semaphore::const_new(MOST_RUNS);
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Start {
+    workflow: String,
+    #[serde(default)]
+    inputs: Map<String, Value>,
+    model: Option<String>,
+    #[serde(default)]
+    dry_run: bool,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Verdict {
+    approval: u64,
+    approved: bool,
+}
+
+pub async fn start(
+    State(app): Shared,
+    Body(start): Body<Start>,
+) -> Result<(StatusCode, Json<Value>), ApiError> {
+    let place = RUNS.try_acquire().map_err(|_| {
+        let message = format!("{MOST_RUNS} runs are under way; wait for one, or cancel one");
+        ApiError::new(StatusCode::TOO_MANY_REQUESTS, message)
+    })?;
+    let (numbered, id) = watch::channel(None);
+    let live = Arc::new(Live::new(app.stop.child_token(), id, app.news.clone()));
+    let (approver, own, lister) = (live.clone(), live.clone(), app.clone());
+    let job = app.clone().apart(async move |app| prepare(app, start, approver)).await?;
+    let listed = live.clone();
+    job.run.when_numbered(move |id| {
+        lock(&lister.live).insert(id, listed);
+        numbered.send_replace(Some(id));
+    });
+    // It is under way already, and its result goes to history.
+    drop(app.apart(async move |app| {
+        let _place = place;
+        job.execute(&own.interrupt).await;
+        lock(&app.live).retain(|_, live| !Arc::ptr_eq(live, &own));
+        Ok(())
+    }));
+    Ok((StatusCode::ACCEPTED, Json(json!({"id": live.id().await}))))
+}
+
+fn prepare(app: &App, start: Start, live: Arc<Live>) -> Result<Job, ApiError> {
+    let Start { workflow, inputs, model, dry_run } = start;
+    let change = inputs.get("change").and_then(Value::as_str).map(str::to_owned);
+    let project = app.open_with(Overrides { model, change, ..Overrides::default() })?;
+    let known = project.all_workflows()?;
+    if !known.iter().any(|target| target.name() == workflow) {
+        let hint = suggest(&workflow, known.iter().map(Target::name));
+        return Err(ApiError::not_found(format!("there is no workflow `{workflow}`; {hint}")));
+    }
+    let Compiled { program, plans, findings } = project.compile(&[Target::Named(workflow)]);
+    let Some(plan) = plans.into_iter().next().filter(|_| findings.is_empty()) else {
+        return Err(findings.into());
+    };
+    if let Err(errors) = plan.inputs.resolve(&inputs) {
+        let findings = errors.into_iter().map(|(why, _)| Finding::error("usage/input", why));
+        return Err(findings.collect::<Vec<_>>().into());
+    }
+    let run = app::new_run(&project, program, Options { dry_run, ..app::options() }, Some(live))?;
+    Ok(Job { run, plan, inputs })
+}
+
+pub async fn cancel(State(app): Shared, Path(id): Path<i64>) -> Answer {
+    app.apart(async move |app| {
+        live(app, id)?.interrupt.cancel();
+        Ok(Json(json!({})))
+    })
+    .await
+}
+
+pub async fn approve(
+    State(app): Shared,
+    Path(id): Path<i64>,
+    Body(Verdict { approval, approved }): Body<Verdict>,
+) -> Answer {
+    app.apart(async move |app| {
+        if live(app, id)?.answer(approval, approved) {
+            return Ok(Json(json!({})));
+        }
+        let message =
+            format!("run {id} is not waiting for approval {approval}; see its `approvals`");
+        Err(ApiError::conflict(message))
+    })
+    .await
+}
+
+fn live(app: &App, id: i64) -> Result<Arc<Live>, ApiError> {
+    if let Some(live) = lock(&app.live).get(&id) {
+        return Ok(live.clone());
+    }
+    runs::found(&app.history()?, id)?;
+    Err(ApiError::conflict(format!("run {id} has ended, or is steered from where it was started")))
+}

@@ -1,0 +1,80 @@
+//! Reading history.
+
+use axum::Json;
+use axum::extract::State;
+use serde::Deserialize;
+use serde_json::json;
+
+use super::{Shared, limit};
+use crate::history::{Filter, History, Summary};
+use crate::serve::http::error::{Answer, ApiError, Path, Query};
+use crate::text::words::suggest;
+use crate::workspace::lock;
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Listing {
+    name: Option<String>,
+    before: Option<i64>,
+    limit: Option<u32>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Part {
+    item: Option<usize>,
+}
+
+pub async fn list(State(app): Shared, Query(asked): Query<Listing>) -> Answer {
+    app.apart(async move |app| {
+        let (name, limit) = (asked.name.as_deref(), limit(asked.limit)?);
+        let runs = app.history()?.runs(&Filter { name, before: asked.before, limit })?;
+        Ok(Json(json!({"runs": runs})))
+    })
+    .await
+}
+
+pub async fn show(State(app): Shared, Path(id): Path<i64>) -> Answer {
+    app.apart(async move |app| {
+        let history = app.history()?;
+        let mut run = history.whole(&found(&history, id)?)?;
+        let live = lock(&app.live).get(&id).cloned().filter(|_| run["status"] == "running");
+        run["cancellable"] = live.is_some().into();
+        run["approvals"] = live.map(|live| live.approvals()).unwrap_or_default().into();
+        Ok(Json(run))
+    })
+    .await
+}
+
+pub async fn step(
+    State(app): Shared,
+    Path((id, name)): Path<(i64, String)>,
+    Query(Part { item }): Query<Part>,
+) -> Answer {
+    app.apart(async move |app| {
+        let history = app.history()?;
+        let run = found(&history, id)?;
+        let steps = history.steps(&run)?;
+        let step = steps.iter().find(|step| step.id == name).ok_or_else(|| {
+            let hint = suggest(&name, steps.iter().map(|step| &step.id));
+            ApiError::not_found(format!("run {id} has no step `{name}`; {hint}"))
+        })?;
+        let mut shown = json!(step);
+        match item {
+            None => shown["items"] = json!(history.items(&run, &name)?),
+            Some(index) if index < step.item_count.unwrap_or(0) => {}
+            Some(index) => {
+                let message = format!("`{name}` has no item {index}; they are numbered from 0");
+                return Err(ApiError::not_found(message));
+            }
+        }
+        shown["transcript"] = json!(history.entries(id, &name, item)?);
+        Ok(Json(shown))
+    })
+    .await
+}
+
+pub fn found(history: &History, id: i64) -> Result<Summary, ApiError> {
+    let missing = || format!("there is no run {id} in history; it may have been pruned");
+    history.run(id)?.ok_or_else(|| ApiError::not_found(missing()))
+}

@@ -1,0 +1,157 @@
+//! Tools, through the same checks as a step's call.
+
+use std::sync::Arc;
+
+use axum::Json;
+use axum::extract::State;
+use axum::http::StatusCode;
+use serde::Deserialize;
+use serde_json::{Map, Value, json};
+
+use super::Shared;
+use crate::config::BUILT_IN_SERVERS;
+use crate::engine::{Project, Run, Target};
+use crate::event::ToolSpec;
+use crate::serve::http::app::{self, App};
+use crate::serve::http::error::{Answer, ApiError, Body, Path, Query};
+use crate::tools::FailureKind;
+use crate::tools::mcp::Status;
+
+const LONGEST_BATCH: usize = 100;
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Keeping {
+    #[serde(default)]
+    capture: bool,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Single {
+    #[serde(default)]
+    arguments: Map<String, Value>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Batch {
+    calls: Vec<Named>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Named {
+    tool: String,
+    #[serde(default)]
+    arguments: Map<String, Value>,
+}
+
+/// It starts no server: looking at a list should run no program.
+pub async fn list(State(app): Shared) -> Answer {
+    app.apart(async |app| {
+        let project = app.open()?;
+        let program = project.compile(&project.all_workflows()?).program;
+        let run = app::new_run(&project, program, app::options(), None)?;
+        let connected = project.servers.iter().filter(|one| one.status() == Status::Connected);
+        let servers = BUILT_IN_SERVERS.into_iter().chain(connected.map(|one| one.name()));
+        let patterns: Vec<String> = servers.map(|server| format!("{server}.*")).collect();
+        let (specs, _) = app.until_stopped(run.toolbox.matching(&patterns)).await?;
+        Ok(Json(json!({"tools": specs.iter().map(|spec| described(spec)).collect::<Value>()})))
+    })
+    .await
+}
+
+pub async fn show(State(app): Shared, Path(name): Path<String>) -> Answer {
+    app.apart(async move |app| {
+        let run = run_for(&app.open()?, &name)?;
+        match app.until_stopped(run.toolbox.find(&name)).await? {
+            Ok(tool) => Ok(Json(described(tool.spec()))),
+            Err(why) if why.kind == FailureKind::Refused => Err(ApiError::not_found(why.message)),
+            Err(why) => Err(ApiError::new(StatusCode::BAD_GATEWAY, why.message)),
+        }
+    })
+    .await
+}
+
+pub async fn call(
+    State(app): Shared,
+    Path(tool): Path<String>,
+    Query(Keeping { capture }): Query<Keeping>,
+    Body(Single { arguments }): Body<Single>,
+) -> Answer {
+    app.apart(async move |app| Ok(Json(make(app, Named { tool, arguments }, capture).await?))).await
+}
+
+/// In order, since a later call may read what an earlier one wrote.
+pub async fn batch(
+    State(app): Shared,
+    Query(Keeping { capture }): Query<Keeping>,
+    Body(Batch { calls }): Body<Batch>,
+) -> Answer {
+    if calls.len() > LONGEST_BATCH {
+        return Err(ApiError::bad_request(format!("a batch holds at most {LONGEST_BATCH} calls")));
+    }
+    app.apart(async move |app| {
+        let mut results = Vec::new();
+        for call in calls {
+            let made = make(app, call, capture).await;
+            results.push(made.unwrap_or_else(|why| outcome("refused", Err(why.message()), None)));
+        }
+        Ok(Json(json!({"results": results})))
+    })
+    .await
+}
+
+async fn make(
+    app: &App,
+    Named { tool, arguments }: Named,
+    capture: bool,
+) -> Result<Value, ApiError> {
+    let (project, arguments) = (app.open()?, Value::from(arguments));
+    let run = run_for(&project, &tool)?;
+    let (numbered, id) = std::sync::mpsc::channel();
+    run.when_numbered(move |id| numbered.send(id).unwrap_or_default());
+    let calling = async { run.call(&*run.find(&tool, &arguments).await?, arguments.clone()).await };
+    let (result, id) = (app.until_stopped(calling).await?, id.try_recv().ok());
+    Ok(match result {
+        Err(why) if why.kind == FailureKind::Refused => outcome("refused", Err(why.message), id),
+        Err(why) => outcome("failed", Err(why.message), id),
+        Ok(output) => {
+            // The call has been made, so its output is given even if it cannot be kept.
+            let kept = capture.then(|| project.capture(&tool, &arguments, &output));
+            let mut outcome = outcome("ok", Ok(output), id);
+            match kept {
+                Some(Ok(capture)) => outcome["capture"] = capture.into(),
+                Some(Err(why)) => outcome["error"] = format!("not captured: {why}").into(),
+                None => {}
+            }
+            outcome
+        }
+    })
+}
+
+fn outcome(status: &str, result: Result<Value, String>, run: Option<i64>) -> Value {
+    let (output, error) = (result.as_ref().ok(), result.as_ref().err());
+    json!({"status": status, "output": output, "error": error, "run": run, "capture": null})
+}
+
+fn run_for(project: &Arc<Project>, tool: &str) -> Result<Arc<Run>, ApiError> {
+    let workflow = tool.strip_prefix("workflow.").map(|name| Target::Named(name.to_owned()));
+    let compiled = project.compile(workflow.as_slice());
+    if !compiled.findings.is_empty() {
+        return Err(compiled.findings.into());
+    }
+    app::new_run(project, compiled.program, app::options(), None)
+}
+
+fn described(spec: &ToolSpec) -> Value {
+    let ToolSpec { name, description, input_schema, output_schema, reach } = spec;
+    json!({
+        "name": name,
+        "description": description,
+        "access": reach.name(),
+        "input_schema": input_schema,
+        "output_schema": output_schema,
+    })
+}

@@ -1,0 +1,126 @@
+//! What all requests share, and how each gets at the project.
+
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, Weak};
+
+use axum::http::StatusCode;
+use tokio::runtime::Handle;
+use tokio::sync::{RwLock, broadcast};
+use tokio_util::sync::CancellationToken;
+
+use super::error::ApiError;
+use super::feed::News;
+use super::live::Live;
+use crate::engine::{Approver, Opener, Options, Overrides, Project, Run};
+use crate::event::{Event, Listener, Origin};
+use crate::finding::Finding;
+use crate::history::History;
+use crate::tools::mcp::Servers;
+use crate::workflow::Program;
+use crate::workspace::{Disk, lock};
+
+const JOBS: usize = 16;
+/// How many events a slow client may fall behind before it is told to start over.
+const BACKLOG: usize = 1024;
+
+pub struct App {
+    pub root: PathBuf,
+    pub stop: CancellationToken,
+    pub news: broadcast::Sender<News>,
+    /// The runs under way that this server started, by id.
+    pub live: Mutex<HashMap<i64, Arc<Live>>>,
+    /// Those of the project as it was last opened.
+    pub servers: Mutex<Weak<Servers>>,
+    opener: Arc<Opener>,
+    /// All work shares this, so that the end can wait until each run has undone its writes.
+    busy: Arc<RwLock<()>>,
+}
+
+/// History hears a run for the API's clients.
+struct Unheard;
+
+impl Listener for Unheard {
+    fn hear(&self, _: &Origin, _: &Event) {}
+}
+
+impl App {
+    pub fn new(root: &Path, opener: Arc<Opener>, stop: CancellationToken) -> Self {
+        Self {
+            root: root.to_owned(),
+            stop,
+            news: broadcast::Sender::new(BACKLOG),
+            live: Mutex::default(),
+            servers: Mutex::default(),
+            opener,
+            busy: Arc::default(),
+        }
+    }
+
+    /// Starts `work` on a thread of its own, as files and SQLite block. It goes on if the client
+    /// goes away, so that no effect is left in doubt.
+    pub fn apart<T, W>(
+        self: Arc<Self>,
+        work: W,
+    ) -> impl Future<Output = Result<T, ApiError>> + Send + use<T, W>
+    where
+        T: Send + 'static,
+        W: AsyncFnOnce(&Self) -> Result<T, ApiError> + Send + 'static,
+    {
+        let ending = || ApiError::new(StatusCode::SERVICE_UNAVAILABLE, "the server is ending");
+        let busy = self.busy.clone().try_read_owned().ok().filter(|_| !self.stop.is_cancelled());
+        let task = tokio::task::spawn_blocking(move || {
+            let _busy = busy.ok_or_else(ending)?;
+            Handle::current().block_on(work(&self))
+        });
+        let crashed = |why| ApiError::new(StatusCode::INTERNAL_SERVER_ERROR, format!("{why}"));
+        async move { task.await.map_err(crashed)? }
+    }
+
+    /// For what waits on another program.
+    pub async fn until_stopped<T>(&self, work: impl Future<Output = T>) -> Result<T, ApiError> {
+        let done = self.stop.run_until_cancelled(work).await;
+        done.ok_or_else(|| ApiError::new(StatusCode::SERVICE_UNAVAILABLE, "the server is ending"))
+    }
+
+    pub async fn wait_until_idle(&self) {
+        drop(self.busy.write().await);
+    }
+
+    pub fn history(&self) -> Result<History, ApiError> {
+        Ok(History::read(&self.root)?.frozen()?)
+    }
+
+    /// The project as it is now.
+    pub fn open(&self) -> Result<Arc<Project>, ApiError> {
+        self.open_with(Overrides::default())
+    }
+
+    pub fn open_with(&self, overrides: Overrides) -> Result<Arc<Project>, ApiError> {
+        let disk = Disk::open(&self.root).map_err(|cause| {
+            Finding::error("config/unreadable", format!("cannot open the project: {cause}"))
+        })?;
+        let project = self.opener.open(Arc::new(disk), overrides)?;
+        *lock(&self.servers) = Arc::downgrade(&project.servers);
+        Ok(project)
+    }
+}
+
+pub fn options() -> Options {
+    Options { jobs: JOBS, recorded_as: Some("api"), ..Options::default() }
+}
+
+/// Sets up a run, after completing the writes of any that crashed.
+pub fn new_run(
+    project: &Arc<Project>,
+    program: Program,
+    options: Options,
+    approver: Option<Arc<dyn Approver>>,
+) -> Result<Arc<Run>, ApiError> {
+    let notes = project.recover()?;
+    // One says only that all is well again. More are about files that someone must look at.
+    if notes.len() > 1 || notes.iter().any(|note| note.contains("damaged")) {
+        return Err(ApiError::conflict(format!("{}\nnothing ran; ask again", notes.join("\n"))));
+    }
+    Ok(Run::new(project.clone(), program, options, Arc::new(Unheard), approver))
+}

@@ -1,0 +1,116 @@
+//! Where events come from. Runs are followed through history, so those of every process are seen.
+
+use std::collections::HashMap;
+use std::path::Path;
+use std::sync::Arc;
+use std::time::{Duration, Instant, SystemTime};
+
+use serde::Serialize;
+use serde_json::Value;
+
+use super::api::servers;
+use super::app::App;
+use crate::history::{self, Filter, History, State};
+use crate::workspace::lock;
+
+const TICK: Duration = Duration::from_millis(100);
+/// A run whose process was killed changes no file.
+const LONGEST_TRUST: Duration = Duration::from_secs(5);
+/// How far back to look, at the start, for runs that are under way.
+const LOOK_BACK: u32 = 200;
+
+#[derive(Clone)]
+pub struct News {
+    pub name: &'static str,
+    pub json: Arc<str>,
+}
+
+impl News {
+    pub fn new(name: &'static str, data: &impl Serialize) -> Self {
+        Self { name, json: serde_json::to_string(data).unwrap_or_default().into() }
+    }
+}
+
+struct Runs {
+    newest: i64,
+    /// Those under way, with the revision that was last told.
+    followed: HashMap<i64, i64>,
+    stamp: Vec<(u64, SystemTime)>,
+    /// A file's time is coarse, so a change is looked at twice.
+    is_settled: bool,
+    read_at: Instant,
+}
+
+/// Whatever happens after this returns is told.
+pub fn start(app: &Arc<App>) {
+    let (app, mut runs) = (app.clone(), Runs::as_of_now(&app.root));
+    std::thread::spawn(move || {
+        let mut statuses = HashMap::new();
+        while !app.stop.is_cancelled() {
+            std::thread::sleep(TICK);
+            // A fault is for the requests to report, and the next change is another try.
+            let news = runs.news(&app.root).unwrap_or_default();
+            for news in news.into_iter().chain(server_news(&app, &mut statuses)) {
+                let _ = app.news.send(news);
+            }
+        }
+    });
+}
+
+impl Runs {
+    fn as_of_now(root: &Path) -> Self {
+        let filter = Filter { limit: LOOK_BACK, ..Filter::default() };
+        let runs = History::read(root).and_then(|one| one.runs(&filter)).unwrap_or_default();
+        let running = runs.iter().filter(|run| run.status == State::Running);
+        Self {
+            newest: runs.first().map_or(0, |run| run.id),
+            followed: running.map(|run| (run.id, 0)).collect(),
+            stamp: Vec::new(),
+            is_settled: false,
+            read_at: Instant::now(),
+        }
+    }
+
+    fn news(&mut self, root: &Path) -> Result<Vec<News>, history::Error> {
+        let stamp = History::stamp(root);
+        let is_same = stamp == self.stamp;
+        let is_trusted = self.followed.is_empty() || self.read_at.elapsed() < LONGEST_TRUST;
+        if is_same && self.is_settled && is_trusted {
+            return Ok(Vec::new());
+        }
+        (self.stamp, self.is_settled, self.read_at) = (stamp, is_same, Instant::now());
+        let history = History::read(root)?;
+        let latest = history.runs(&Filter { limit: 1, ..Filter::default() })?;
+        // The database was deleted, and its ids have started over.
+        if latest.first().map_or(0, |run| run.id) < self.newest {
+            self.newest = 0;
+        }
+        let changed =
+            history.news(self.newest, &self.followed.keys().copied().collect::<Vec<_>>())?;
+        let (told, mut news) = (std::mem::take(&mut self.followed), Vec::new());
+        for (run, revision) in changed {
+            self.newest = self.newest.max(run.id);
+            if run.status == State::Running {
+                self.followed.insert(run.id, revision);
+            }
+            if run.status != State::Running || told.get(&run.id) != Some(&revision) {
+                news.push(News::new("run", &run));
+            }
+        }
+        Ok(news)
+    }
+}
+
+fn server_news(app: &App, told: &mut HashMap<String, Value>) -> Vec<News> {
+    let all = lock(&app.servers).upgrade();
+    let Some(all) = all.filter(|_| app.news.receiver_count() > 0) else {
+        told.clear();
+        return Vec::new();
+    };
+    let changed = all.iter().filter_map(|server| {
+        let now = servers::described(server);
+        let before = told.insert(server.name().to_owned(), now.clone());
+        (before.as_ref() != Some(&now)).then(|| News::new("server", &now))
+    });
+    changed.collect()
+}

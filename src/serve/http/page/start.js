@@ -1,0 +1,63 @@
+// Starting a run, from a form made from its workflow's inputs.
+
+import { get, post } from "./api.js";
+import { address, choice, fill, h, withArrowKeys } from "./dom.js";
+import { checkbox, schemaForm } from "./form.js";
+import { badge, complainIn, problem, prose, searchBox } from "./parts.js";
+
+const DEFAULT = "check";
+
+/** @returns {View} */
+export function startView() {
+  const [list, page] = [h("nav", { class: "list", "aria-label": "Workflows" }), h("div", "page narrow")];
+  const search = searchBox("Filter workflows", draw);
+  /** @type {Workflow[]} */
+  let workflows = [];
+  let wanted = DEFAULT;
+
+  function draw() {
+    const words = search.value.trim().toLowerCase();
+    const found = workflows.filter((one) => `${one.name} ${one.description ?? ""}`.toLowerCase().includes(words));
+    fill(list, [found, wanted], () =>
+      found.map(({ name, description, error }) =>
+        choice(
+          "choice",
+          address("start", name),
+          name === wanted,
+          h("div", "row", h("h3", "clip", name), error && badge("error", "has errors")),
+          h("div", "muted small clip", description),
+        ),
+      ),
+    );
+    const workflow = workflows.find((one) => one.name === wanted);
+    if (workflows.length === 0) return;
+    fill(page, wanted, () => (workflow ? form(workflow) : problem(`There is no workflow \`${wanted}\`.`)));
+  }
+
+  get("workflows").then((answer) => {
+    workflows = answer.workflows;
+    draw();
+  }, complainIn(page));
+  return {
+    element: h("div", "split", withArrowKeys(h("aside", "side", h("div", "head", search), list)), h("div", "pane", page)),
+    show([name]) {
+      wanted = name || DEFAULT;
+      draw();
+    },
+  };
+}
+
+/** @param {Workflow} workflow */
+function form({ name, description, error, input_schema: schema }) {
+  const head = h("header", "stack tight", h("h1", "", `Run ${name}`), description && prose(description, "muted"));
+  if (!schema) return [head, problem(error)];
+  const model = h("input", { placeholder: "PROVIDER/MODEL; empty for the project's own" });
+  const dryRun = checkbox("Dry run: write nothing, and ask no model");
+  const send = async (/** @type {object} */ inputs) => {
+    const { id } = await post("runs", { workflow: name, inputs, model: model.value.trim() || null, dry_run: dryRun.input.checked });
+    if (id === null) throw new Error("The run has started, but cannot be shown, as history is off or unusable. `specloom run` says why.");
+    location.hash = address("runs", id);
+  };
+  const extra = h("label", "field", h("h3", "", "Model"), model);
+  return [head, schemaForm(schema, { verb: "Start run", extra, beside: dryRun.element, send })];
+}

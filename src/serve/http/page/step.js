@@ -1,0 +1,116 @@
+// One step: its items, and the transcript of the one that is chosen.
+
+import { get, refresher } from "./api.js";
+import { address, choice, fill, h, withArrowKeys } from "./dom.js";
+import { count, duration, joined, number, spending } from "./format.js";
+import { badge, complainIn, dot, problem, prose, searchBox } from "./parts.js";
+import { entry } from "./transcript.js";
+
+const PAGE = 100;
+
+/**
+ * @param {number} run
+ * @param {string} id
+ */
+export function stepView(run, id) {
+  const route = `runs/${run}/steps/${encodeURIComponent(id)}`;
+  const [head, fault, transcript] = [h("header", "stack tight"), h("div"), h("div", "transcript stack")];
+  const list = h("nav", { class: "list", "aria-label": "Items" });
+  const search = searchBox("Filter items", drawItems);
+  const side = withArrowKeys(h("div", { class: "items", hidden: true }, h("div", "head", search), list));
+  /** @type {Item[]} */
+  let items = [];
+  /** @type {string | undefined} */
+  let wanted;
+  /** @type {number | undefined} */
+  let chosen;
+  let [limit, appended] = [PAGE, 0];
+
+  const refresh = refresher(async () => {
+    /** @type {Step & { items: Item[], transcript: Entry[] }} */
+    const step = await get(route);
+    items = step.items;
+    const first = items.find((one) => one.status === "failed") ?? items.find((one) => one.model_calls > 0) ?? items[0];
+    // What is being read stays, whatever becomes of the other items.
+    chosen = (items.find((one) => String(one.index) === wanted) ?? items.find((one) => one.index === chosen) ?? first)?.index;
+    const item = items.find((one) => one.index === chosen);
+    drawItems();
+    /** @type {Entry[]} */
+    const entries = item ? (await get(`${route}?item=${item.index}`)).transcript : step.transcript;
+    fill(fault, null, () => null);
+    drawTranscript(entries, item, item ? step.transcript : []);
+  }, complainIn(fault));
+
+  function drawItems() {
+    const words = search.value.trim().toLowerCase();
+    const found = items.filter((item) => `${item.label} ${item.status} ${spending(item)}`.toLowerCase().includes(words));
+    const showMore = () => {
+      limit += PAGE;
+      drawItems();
+    };
+    side.hidden = items.length === 0;
+    fill(list, [found.slice(0, limit), found.length, chosen], () => [
+      ...found.slice(0, limit).map((item) => row(item, address("runs", run, id, item.index), item.index === chosen)),
+      found.length === 0 && h("p", "empty", "No item matches. Try a name, or “failed”, “paid” or “reused”."),
+      found.length > limit &&
+        h("button", { class: "more", "data-key": "more", click: showMore }, `Show more (${number(found.length - limit)} left)`),
+    ]);
+  }
+
+  /**
+   * Entries are only ever added, so that what the reader has unfolded stays so.
+   * @param {Entry[]} entries
+   * @param {Item | undefined} item
+   * @param {Entry[]} notes The step's own, beside its items'.
+   */
+  function drawTranscript(entries, item, notes) {
+    const within = item ? `${id}[${item.label}]` : id;
+    fill(transcript, [item?.index, item?.detail, entries.length > 0, notes.length], () => {
+      [appended, transcript.scrollTop] = [0, 0];
+      return [
+        ...notes.map((note) => entry(note, id, false)),
+        item?.detail && problem(item.detail),
+        entries.length === 0 && h("p", "muted", "It has made no call and asked no model."),
+      ];
+    });
+    for (const one of entries.slice(appended)) transcript.append(entry(one, within, entries.length < 3));
+    appended = entries.length;
+  }
+
+  let seen = "";
+  return {
+    element: h("section", { class: "card step", "aria-label": `Step ${id}` }, head, fault, h("div", "body", side, transcript)),
+    /**
+     * @param {Step} step
+     * @param {string | undefined} item
+     * @param {boolean} isLive
+     */
+    show(step, item, isLive) {
+      wanted = item;
+      fill(head, step, () => heading(step));
+      const state = JSON.stringify([step, item, isLive]);
+      if (state !== seen || step.status === "running") refresh();
+      seen = state;
+    },
+  };
+}
+
+/** @param {Step} step */
+function heading(step) {
+  const totals = joined(step.item_count !== null && count(step.item_count, "item"), spending(step), duration(step.elapsed_ms));
+  return [
+    h("div", "row wrap", h("h2", "", step.id), badge(step.status), h("span", "muted", step.description), h("span", "push muted small", totals)),
+    step.detail && (step.status === "failed" ? problem(step.detail) : prose(step.detail, "muted")),
+  ];
+}
+
+/**
+ * @param {Item} item
+ * @param {string} href
+ * @param {boolean} isCurrent
+ */
+function row(item, href, isCurrent) {
+  const cost = item.model_calls > 0 ? "paid" : item.reused > 0 ? "reused" : duration(item.elapsed_ms);
+  const label = h("span", { class: "clip tail small", title: item.label }, h("bdi", "", item.label));
+  return choice("choice row", href, isCurrent, dot(item.status), label, h("span", "push muted small", cost));
+}

@@ -1,0 +1,123 @@
+//! What a step or a run did to files, byte for byte, and putting that back.
+
+use std::collections::BTreeSet;
+
+use super::{Content, Error, View, Workspace, hash, lock, unified_diff};
+
+pub struct Edit {
+    pub path: String,
+    pub before: Content,
+    after: Content,
+    moved_from: Option<String>,
+    /// Whether the fence hides it. Such a file can only have been moved with its folder.
+    pub is_secret: bool,
+}
+
+/// A file as it was before a run. A hash is none where the file is absent.
+pub struct Original {
+    pub path: String,
+    pub before_hash: Option<String>,
+    pub after_hash: Option<String>,
+    pub before: Option<Vec<u8>>,
+}
+
+impl Edit {
+    pub fn diff(&self) -> String {
+        match &self.moved_from {
+            Some(old) => format!("rename from {old}\nrename to {}\n", self.path),
+            None => unified_diff(&self.path, &self.before, &self.after),
+        }
+    }
+
+    pub fn hashes(&self) -> (Option<String>, Option<String>) {
+        (hex(&self.before), hex(&self.after))
+    }
+}
+
+fn hex(content: &Content) -> Option<String> {
+    hash(content).map(|hash| hash.to_string())
+}
+
+impl Workspace {
+    /// The net effect of the run. A move is a deletion and a new file.
+    pub fn edits(&self) -> Vec<Edit> {
+        let ledger = lock(&self.ledger);
+        let pairs = ledger.originals.iter().zip(ledger.landed.values());
+        let changed = pairs.filter(|((_, before), after)| before != after);
+        changed.map(|((path, before), after)| self.edit(path, before, after)).collect()
+    }
+
+    fn edit(&self, path: &str, before: &Content, after: &Content) -> Edit {
+        Edit {
+            path: path.to_owned(),
+            before: before.clone(),
+            after: after.clone(),
+            moved_from: None,
+            is_secret: self.fence.check_read(path, || false).is_err(),
+        }
+    }
+}
+
+impl View {
+    /// What committing will have done. A called workflow's writes count as its caller's.
+    pub fn edits(&self) -> Vec<Edit> {
+        let state = lock(&self.state);
+        let paths: BTreeSet<&String> = state.pending.keys().chain(state.replaced.keys()).collect();
+        if paths.is_empty() || self.caller.is_some() {
+            return Vec::new();
+        }
+        let (workspace, ledger) = (&self.workspace, lock(&self.workspace.ledger));
+        let moved: BTreeSet<&String> =
+            paths.iter().filter_map(|path| ledger.moved_from.get(*path)).collect();
+        let edits = paths.difference(&moved).filter_map(|&path| {
+            let landed = ledger.landed.get(path).cloned();
+            let before = state.replaced.get(path).cloned();
+            let before = before.or_else(|| workspace.current(&ledger, path).ok())?;
+            let after = state.pending.get(path).cloned().or(landed)?;
+            let moved_from = ledger.moved_from.get(path).filter(|_| before.is_none()).cloned();
+            (before != after).then(|| Edit { moved_from, ..workspace.edit(path, &before, &after) })
+        });
+        edits.collect()
+    }
+
+    /// Puts back all of the files or none, since half of a move or a merge is worse than either.
+    /// Returns those that it changed, or every obstacle.
+    pub fn restore<'a>(&self, originals: &'a [Original]) -> Result<Vec<&'a Original>, Vec<String>> {
+        let (mut restored, mut obstacles) = (Vec::new(), Vec::new());
+        for original in originals {
+            match self.stage_original(original) {
+                Ok(true) => restored.push(original),
+                Ok(false) => {}
+                Err(obstacle) => obstacles.push(obstacle),
+            }
+        }
+        if !obstacles.is_empty() {
+            return Err(obstacles);
+        }
+        let deleted = restored.iter().filter(|one| one.before_hash.is_none());
+        self.prune(deleted.flat_map(|Original { path, .. }| {
+            path.match_indices('/').map(|(end, _)| &path[..end])
+        }));
+        // Under the project's lock, this checks once more that each file is as it was just seen.
+        self.commit().map_err(|error| vec![error.to_string()])?;
+        Ok(restored)
+    }
+
+    fn stage_original(&self, original: &Original) -> Result<bool, String> {
+        let Original { path, before_hash, after_hash, before } = original;
+        let real = self.writable(path)?;
+        if real != *path {
+            return Err(Error::NotAFile(path.clone()).into());
+        }
+        let (now, before) = (hex(&self.content(&real)?), before.as_deref().map(Into::into));
+        if now == *before_hash {
+            Ok(false)
+        } else if now != *after_hash {
+            Err(format!("`{path}` has changed since"))
+        } else if hex(&before) != *before_hash {
+            Err(format!("`{path}` was not kept, as it held a secret or was too large"))
+        } else {
+            Ok(self.stage(real, before).map(|()| true)?)
+        }
+    }
+}
