@@ -12,6 +12,7 @@ fn page(path: &str) -> String {
 #[test]
 fn every_yaml_block_compiles() {
     let pages = fs::read_dir(repository().join("docs")).unwrap().map(|entry| entry.unwrap().path());
+    let pages = pages.filter(|path| path.extension().is_some_and(|ending| ending == "md"));
     for path in pages.chain([repository().join("README.md")]) {
         let (text, project) = (fs::read_to_string(&path).unwrap(), Project::new());
         for block in text.split("```yaml\n").skip(1).filter_map(|rest| rest.split("```").next()) {

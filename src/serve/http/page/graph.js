@@ -1,7 +1,7 @@
 // A run's steps as a graph, flowing from left to right.
 
 import { address, choice, h } from "./dom.js";
-import { duration, joined, number } from "./format.js";
+import { count, duration, joined, number } from "./format.js";
 import { dot, meter } from "./parts.js";
 
 const SVG = "http://www.w3.org/2000/svg";
@@ -33,12 +33,31 @@ function layOut(steps) {
 }
 
 /**
+ * Leaves out each edge that a longer way implies, as those only cross the picture.
+ * @param {Step[]} steps
+ * @param {string[]} order Each step after those that it needs.
+ */
+function nearestNeeds(steps, order) {
+  const needs = new Map(steps.map((step) => [step.id, step.needs]));
+  /** @type {Map<string, Set<string>>} */
+  const ancestors = new Map();
+  for (const id of order) {
+    const own = needs.get(id) ?? [];
+    const implied = new Set(own.flatMap((earlier) => [...(ancestors.get(earlier) ?? [])]));
+    needs.set(id, own.filter((earlier) => !implied.has(earlier)));
+    ancestors.set(id, new Set([...implied, ...own]));
+  }
+  return needs;
+}
+
+/**
  * @param {number} run
  * @param {Step[]} steps
  * @param {string | undefined} chosen
  */
 export function graph(run, steps, chosen) {
   const places = layOut(steps);
+  const nearest = nearestNeeds(steps, [...places.keys()]);
   const corner = (/** @type {string} */ id) => {
     const { column, row } = places.get(id) ?? { column: 0, row: 0 };
     return { x: MARGIN + column * (WIDTH + GAP_X), y: MARGIN + row * (HEIGHT + GAP_Y) };
@@ -49,7 +68,7 @@ export function graph(run, steps, chosen) {
   let [right, bottom] = [0, 0];
   for (const step of steps) {
     const { x, y } = corner(step.id);
-    for (const earlier of step.needs) {
+    for (const earlier of nearest.get(step.id) ?? []) {
       const path = document.createElementNS(SVG, "path");
       path.setAttribute("d", curve(corner(earlier), { x, y }));
       path.classList.toggle("near", chosen === step.id || chosen === earlier);
@@ -87,7 +106,7 @@ function curve(from, to) {
  */
 function node(run, step, isChosen) {
   const { id, status, item_count: all, items_done: done } = step;
-  const items = all !== null && (done === all ? `× ${number(all)}` : `${number(done)} / ${number(all)}`);
+  const items = all !== null && (done === all ? count(all, "item") : `${number(done)} / ${number(all)}`);
   const box = choice(
     `node state ${status}`,
     isChosen ? address("runs", run) : address("runs", run, id),

@@ -40,7 +40,8 @@ export function runView(id, signal) {
     if (!run) return;
     const shown = run;
     const { steps, approvals, inputs, outputs } = shown;
-    const step = steps.find((one) => one.id === wanted[0]) ?? (shown.kind === "call" ? steps[0] : undefined);
+    // A failure is shown without being asked for.
+    const step = steps.find((one) => one.id === wanted[0]) ?? steps.find((one) => shown.kind === "call" || one.status === "failed");
     fill(head, [shown.status, shown.usage, shown.cancellable, steps.map((one) => one.status)], () =>
       heading(shown, () => steer("cancel")),
     );

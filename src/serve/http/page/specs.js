@@ -12,7 +12,7 @@ import { badge, complainIn, empty, meter, problem, prose, rows, searchBox, secti
  * @property {Part<Decision[]>} adrs
  */
 
-const PAGE = 25;
+const PAGE = 15;
 
 /**
  * @param {AbortSignal} signal
@@ -90,18 +90,23 @@ function changeRow({ id, path, tasks_done: done, tasks_total: total, specs }, st
    * @param {string[]} names
    */
   const remark = (state, label, names = []) =>
-    names.length > 0 && h("p", "row small", badge(state, label), h("span", { class: "clip", title: names.join(", ") }, names.join(", ")));
+    names.length > 0 && h("p", "remark small", badge(state, label), names.join(", "));
   const tasks = total > 0 ? [h("span", "push muted small", `${done}/${total}`), meter(done === total ? "ok" : "running", done / total)] : h("span", "push muted small", "no tasks");
   return h(
     "div",
     "change",
     h("a", { class: "plain clip", href: address("file", `${path}/proposal.md`) }, id),
     h(total > 0 ? "a" : "span", { class: "row", title: `${done} of ${count(total, "task")} done`, href: total > 0 && address("file", `${path}/tasks.md`) }, tasks),
-    specs.length > 0 && h("p", "muted small clip", `Changes ${specs.join(", ")}`),
+    specs.length > 0 && h("p", "muted small clip", `Specs: ${specs.join(", ")}`),
     remark("warning", "overlaps", standing?.overlaps),
     remark("proposed", "archive after", standing?.needs),
     remark("error", "cannot be archived", standing?.refused_by),
   );
+}
+
+/** @param {string | null} status */
+function shorten(status) {
+  return status && status.length > 20 ? `${status.slice(0, 20)}…` : (status ?? "no status");
 }
 
 /** @param {Finding} finding */
@@ -135,7 +140,7 @@ function decisionRow(decision, all) {
     "decision",
     h("span", "mono muted", decision.number?.toString()),
     h("a", { class: "plain", href: address("file", decision.path) }, decision.title ?? decision.path),
-    badge(decision.status ?? "", decision.status ?? "no status"),
+    badge(decision.status ?? "", shorten(decision.status === "other" ? decision.status_text : decision.status)),
     decision.date && h("p", "muted small", decision.date),
     related("Supersedes", decision.supersedes),
     related("Superseded by", decision.superseded_by),

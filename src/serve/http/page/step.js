@@ -48,9 +48,10 @@ export function stepView(run, id) {
       limit += PAGE;
       drawItems();
     };
+    const shared = sharedFolder(items);
     side.hidden = items.length === 0;
-    fill(list, [found.slice(0, limit), found.length, chosen], () => [
-      ...found.slice(0, limit).map((item) => row(item, address("runs", run, id, item.index), item.index === chosen)),
+    fill(list, [found.slice(0, limit), found.length, chosen, shared], () => [
+      ...found.slice(0, limit).map((item) => row(item, address("runs", run, id, item.index), item.index === chosen, shared)),
       found.length === 0 && h("p", "empty", "No item matches. Try a name, or “failed”, “paid” or “reused”."),
       found.length > limit &&
         h("button", { class: "more", "data-key": "more", click: showMore }, `Show more (${number(found.length - limit)} left)`),
@@ -95,6 +96,17 @@ export function stepView(run, id) {
   };
 }
 
+/**
+ * The folder that all labels start with, which tells none from another.
+ * @param {Item[]} items
+ */
+function sharedFolder(items) {
+  let folder = items.length > 1 ? (items[0]?.label ?? "") : "";
+  do folder = folder.slice(0, folder.slice(0, -1).lastIndexOf("/") + 1);
+  while (!items.every((item) => item.label.startsWith(folder)));
+  return folder;
+}
+
 /** @param {Step} step */
 function heading(step) {
   const totals = joined(step.item_count !== null && count(step.item_count, "item"), spending(step), duration(step.elapsed_ms));
@@ -108,9 +120,10 @@ function heading(step) {
  * @param {Item} item
  * @param {string} href
  * @param {boolean} isCurrent
+ * @param {string} shared
  */
-function row(item, href, isCurrent) {
+function row(item, href, isCurrent, shared) {
   const cost = item.model_calls > 0 ? "paid" : item.reused > 0 ? "reused" : duration(item.elapsed_ms);
-  const label = h("span", { class: "clip tail small", title: item.label }, h("bdi", "", item.label));
+  const label = h("span", { class: "clip tail small", title: item.label }, h("bdi", "", item.label.slice(shared.length)));
   return choice("choice row", href, isCurrent, dot(item.status), label, h("span", "push muted small", cost));
 }

@@ -59,6 +59,6 @@ interface Change { id: string; path: string; tasks_done: number; tasks_total: nu
 interface Standing { id: string; needs: string[]; overlaps: string[]; refused_by: string[] }
 interface Decision {
   path: string; number: number | null; title: string | null; status: string | null; date: string | null;
-  supersedes: string[]; superseded_by: string[];
+  status_text: string | null; supersedes: string[]; superseded_by: string[];
 }
 interface Part<T> { output?: T; error?: string }

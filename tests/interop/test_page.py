@@ -1,0 +1,212 @@
+"""The page of `specloom serve`, in a real Chromium."""
+
+import json
+import os
+import re
+import shutil
+import subprocess
+import threading
+
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+MARKUP = "<img src=x onerror=\"document.title='run'\"><script>document.title='run'</script><b>bold</b>"
+
+# Only to end a test that would hang.
+expect.set_options(timeout=60_000)
+
+
+@pytest.fixture(scope="module")
+def browser():
+    program = os.environ.get("CHROMIUM") or shutil.which("chromium")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=program, args=["--disable-gpu", "--disable-quic"])
+
+
+@pytest.fixture
+def visit(browser, project):
+    """Serves the project and opens its page, which must make no error and ask no other host."""
+    context, servers, faults = browser.new_context(), [], []
+
+    def start(with_token=True):
+        command = ["specloom", "-C", project.root, "-q", "serve", "--port", "0"]
+        server = subprocess.Popen(command, stdout=subprocess.PIPE, text=True)
+        servers.append(server)
+        assert server.stdout
+        base, token = server.stdout.readline().strip().split("#token=")
+        page = context.new_page()
+
+        def check(request):
+            if not request.url.startswith(base) or token in request.url or request.headers.get("referer"):
+                faults.append(request.url)
+
+        page.on("request", check)
+        page.on("pageerror", lambda error: faults.append(error.message))
+        page.on("console", lambda line: "Content Security Policy" in line.text and faults.append(line.text))
+        page.goto(f"{base}#token={token}" if with_token else base)
+        if with_token:
+            expect(page.get_by_role("status")).to_have_text("Live")
+            assert token not in page.url
+        return page, server, token
+
+    yield start
+    context.close()
+    for server in servers:
+        server.terminate()
+        server.communicate()
+    assert faults == []
+
+
+@pytest.fixture
+def model(project, serve):
+    """Gives the project a model that says `text`, once the event that is returned is set."""
+    released = threading.Event()
+
+    def start(text):
+        def answer(_):
+            released.wait(60)
+            reply = {"message": {"content": text}, "done": True, "prompt_eval_count": 7, "eval_count": 3}
+            return json.dumps(reply).encode() + b"\n"
+
+        providers = {"lab": {"kind": "ollama", "base_url": serve(answer)}}
+        project.write("specloom.yaml", {"model": "lab/small", "providers": providers})
+        return released
+
+    yield start
+    released.set()
+
+
+def node(page, step):
+    return page.get_by_role("navigation", name="Steps").get_by_role("link").filter(has_text=step)
+
+
+def state(locator):
+    return locator.get_by_role("img")
+
+
+def test_a_run_started_from_the_form_is_seen_to_finish_and_has_a_transcript(project, model, visit):
+    released = model("Ladders go out for a week.")
+    save = {"path": "docs/a.md", "content": "{{ steps.ask.output }}"}
+    steps = {
+        "ask": {"llm": {"prompt": "Tell of {{ inputs.topic }} in {{ inputs.words + 1 }} words"}},
+        "save": {"approve": True, "tool": "fs.write_file", "with": save},
+    }
+    inputs = {"topic": {"type": "string"}, "words": {"type": "integer", "default": 5}}
+    project.write("workflows/tell.yaml", {"inputs": inputs, "steps": steps})
+    page, *_ = visit()
+    page.get_by_role("link", name="Start a run").click()
+    page.get_by_role("link", name="tell", exact=True).click()
+    page.get_by_label("topic").fill("1.10")
+    page.get_by_label("words").fill("8")
+    page.get_by_role("button", name="Start run").click()
+    expect(state(node(page, "ask"))).to_have_accessible_name("running")
+    expect(state(node(page, "save"))).to_have_accessible_name("pending")
+    node(page, "ask").click()
+    panel = page.get_by_role("region", name="Step ask")
+    expect(panel).to_contain_text("Tell of 1.10 in 9 words")
+    expect(panel).to_contain_text("no earlier request")
+    released.set()
+    expect(panel).to_contain_text("Ladders go out for a week.")
+    expect(panel).to_contain_text("7 in, 3 out")
+    page.get_by_role("button", name="Approve").click()
+    expect(state(node(page, "save"))).to_have_accessible_name("ok")
+    node(page, "save").click()
+    expect(page.get_by_role("region", name="Step save")).to_contain_text("+Ladders go out for a week.")
+    expect(page.get_by_role("region", name="Files written")).to_contain_text("docs/a.md")
+
+
+def test_a_run_from_another_terminal_appears_and_finishes(project, model, visit):
+    released = model("Done.")
+    project.write("workflows/w.yaml", {"steps": {"ask": {"llm": {"prompt": "Go"}}}})
+    page, *_ = visit()
+    with subprocess.Popen(["specloom", "-C", project.root, "-q", "run", "w"]):
+        expect(state(node(page, "ask"))).to_have_accessible_name("running")
+        expect(page.get_by_role("button", name="Cancel run")).to_have_count(0)
+        released.set()
+    expect(state(node(page, "ask"))).to_have_accessible_name("ok")
+    expect(state(page.get_by_role("navigation", name="Runs"))).to_have_accessible_name("ok")
+
+
+def test_a_real_server_is_connected_and_called_and_its_capture_found(project, visit):
+    servers = {"all": {"command": "mcp-server-everything"}}
+    project.write("specloom.yaml", {"servers": servers, "permissions": {"launchers": ["mcp-server-*"]}})
+    page, *_ = visit()
+    page.keyboard.press("3")
+    page.get_by_role("button", name="Connect all").click()
+    expect(state(page.get_by_role("region", name="Servers"))).to_have_accessible_name("connected")
+    page.get_by_label("Search tools").fill("echoes")
+    expect(page.get_by_role("navigation", name="Tools").get_by_role("link")).to_have_count(1)
+    page.get_by_role("link", name="all.echo").click()
+    page.get_by_label("Capture the result").check()
+    for message in ["wheelbarrow", "hedge trimmer"]:
+        page.get_by_label("message", exact=True).fill(message)
+        page.get_by_role("button", name="Call").click()
+        expect(page.get_by_role("region", name="Result")).to_contain_text(f"Echo: {message}")
+    page.get_by_role("link", name="Captures").click()
+    captures = page.get_by_role("region", name="Captures")
+    expect(captures).to_contain_text("Echo: hedge trimmer")
+    page.get_by_label("Search captures").fill("wheelbarrows")
+    expect(captures).not_to_contain_text("trimmer")
+    expect(captures).to_contain_text("Echo: wheelbarrow")
+    page.get_by_role("button", name="Disconnect all").click()
+    expect(state(page.get_by_role("region", name="Servers"))).to_have_accessible_name("disconnected")
+
+
+def test_html_from_a_spec_or_a_model_is_shown_as_text(example, model, visit):
+    model(MARKUP).set()
+    path = "openspec/specs/loans/spec.md"
+    example.write(path, (example.root / path).read_text().replace("Members borrow", MARKUP, 1))
+    example.run("run", "overview")
+    page, *_ = visit()
+    node(page, "summaries").click()
+    expect(page.get_by_role("region", name="Step summaries")).to_contain_text(MARKUP)
+    expect(page.locator("main img, main script, main b")).to_have_count(0)
+    page.keyboard.press("2")
+    expect(page.get_by_role("region", name="Specs")).to_contain_text(MARKUP)
+    expect(page.locator("main img, main script, main b")).to_have_count(0)
+    page.get_by_role("link", name="loans", exact=True).click()
+    expect(page.locator(".listing")).to_contain_text(MARKUP)
+    expect(page.locator("main img, main script, main b")).to_have_count(0)
+    assert page.title() != "run"
+
+
+def test_findings_changes_and_decisions_of_the_example(example, visit):
+    example.run("run")
+    page, *_ = visit()
+    findings = page.get_by_role("region", name="Findings")
+    expect(findings).to_contain_text("### Requirement: Limit open loans")
+    findings.get_by_role("link", name="limit-power-tools/specs/loans/spec.md:3").click()
+    expect(page.locator(".marked")).to_contain_text("Limit open loans")
+    page.keyboard.press("2")
+    changes = page.get_by_role("region", name="Changes")
+    expect(changes).to_contain_text(re.compile(r"limit-power-tools1/2.*overlapsexempt-volunteers"))
+    expect(page.get_by_role("region", name="Decisions")).to_contain_text("Superseded by 3 · Send notices")
+
+
+def test_a_thousand_items_are_paged_and_reached_by_keyboard(project, visit):
+    step = {"for_each": "range(1000)", "tool": "core.value", "with": {"value": "n{{ item }}"}}
+    project.write("specloom.yaml", "")
+    project.write("workflows/w.yaml", {"steps": {"many": step}})
+    project.run("run", "w")
+    page, *_ = visit()
+    node(page, "many").press("Enter")
+    items = page.get_by_role("navigation", name="Items").get_by_role("link")
+    expect(items).to_have_count(100)
+    page.keyboard.press("/")
+    page.keyboard.type("item 999")
+    page.keyboard.press("ArrowDown")
+    page.keyboard.press("Enter")
+    expect(page.locator(".transcript")).to_contain_text("n999")
+    expect(items).to_be_focused()
+
+
+def test_a_missing_token_a_broken_config_and_a_lost_server_are_explained(project, visit):
+    project.write("specloom.yaml", "modle: x")
+    page, server, token = visit(with_token=False)
+    page.get_by_label("Token").fill(token)
+    page.keyboard.press("Enter")
+    expect(page.get_by_role("status")).to_have_text("Live")
+    page.keyboard.press("n")
+    expect(page.get_by_role("alert")).to_contain_text("did you mean model?")
+    server.terminate()
+    expect(page.get_by_role("status")).to_have_text("Offline")
