@@ -141,27 +141,15 @@ impl Toolbox {
         arguments: Value,
         call: Call<'_>,
     ) -> Result<Value, Failure> {
-        let started = Instant::now();
-        let result = self.checked_call(tool, arguments.clone(), call).await;
+        let mut under_way = UnderWay::new(&tool.spec().name, &arguments, call);
+        let result = self.checked_call(tool, arguments, call).await;
         let is_withheld =
             result.as_ref().is_err_and(|failure| failure.kind == FailureKind::Withheld);
         if is_withheld && call.view.author == Author::Model {
             self.answers.note_unexplored();
         }
         let error = result.as_ref().err().map(|failure| failure.message.as_str());
-        let details = &Called {
-            caller: match call.replay.map(|replay| replay.asker) {
-                Some(Asker::Check) => Caller::Check,
-                _ if call.view.author == Author::Model => Caller::Model,
-                _ => Caller::Step,
-            },
-            agent: call.agent,
-            arguments: &arguments,
-            output: result.as_ref().ok(),
-            is_refused: result.as_ref().is_err_and(is_refusal),
-            elapsed: started.elapsed(),
-        };
-        call.emit(&Event::ToolCalled { tool: &tool.spec().name, error, details });
+        under_way.end(&result);
         // Only a person can lift this refusal, and the model may not pass it on.
         if let Some(message) = error.filter(|message| message.contains("`permissions.write`"))
             && call.view.author == Author::Model
@@ -237,6 +225,47 @@ impl Toolbox {
         match identity {
             Some(identity) => self.effects.once_per_asker(name, identity, call, send).await,
             None => send.await,
+        }
+    }
+}
+
+/// Tells of a call when it ends, also if that is by being dropped at a time-out or an interrupt.
+struct UnderWay<'a> {
+    tool: &'a str,
+    /// Taken once the call has been told of.
+    arguments: Option<Value>,
+    call: Call<'a>,
+    started: Instant,
+}
+
+impl<'a> UnderWay<'a> {
+    fn new(tool: &'a str, arguments: &Value, call: Call<'a>) -> Self {
+        Self { tool, arguments: Some(arguments.clone()), call, started: Instant::now() }
+    }
+
+    fn end(&mut self, result: &Result<Value, Failure>) {
+        let (call, Some(arguments)) = (self.call, self.arguments.take()) else { return };
+        let details = &Called {
+            caller: match call.replay.map(|replay| replay.asker) {
+                Some(Asker::Check) => Caller::Check,
+                _ if call.view.author == Author::Model => Caller::Model,
+                _ => Caller::Step,
+            },
+            agent: call.agent,
+            arguments: &arguments,
+            output: result.as_ref().ok(),
+            is_refused: result.as_ref().is_err_and(is_refusal),
+            elapsed: self.started.elapsed(),
+        };
+        let error = result.as_ref().err().map(|failure| failure.message.as_str());
+        call.emit(&Event::ToolCalled { tool: self.tool, error, details });
+    }
+}
+
+impl Drop for UnderWay<'_> {
+    fn drop(&mut self) {
+        if self.arguments.is_some() {
+            self.end(&Err("it was stopped before it ended".to_owned().into()));
         }
     }
 }

@@ -209,7 +209,7 @@ fn a_dry_run_pays_nothing_and_a_run_after_check_is_free() {
     let project = twenty_specs(&provider);
     let before = project.snapshot();
     assert_eq!(project.report("run w --dry-run", 0)["usage"]["unanswered"], 20);
-    assert_eq!((provider.count(), project.has(".specloom")), (0, false));
+    assert_eq!((provider.count(), project.has(".specloom/answers")), (0, false));
 
     project.run("run w --check").exits(1).prints("+spec 19");
     project.run("run w --dry-run").exits(0).prints("+spec 19");

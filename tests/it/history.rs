@@ -126,6 +126,15 @@ fn lone_calls_and_their_refusals_are_recorded_but_housekeeping_is_not() {
 }
 
 #[test]
+fn a_call_that_never_ends_is_recorded_too() {
+    let project = Project::with("steps: { a: { tool: t.hang, timeout: 100ms } }");
+    let server = McpServer::new(&project);
+    let project = project.config(&server.config("t", ""));
+    project.run("run w").exits(3);
+    project.run("runs show 1 a").exits(0).prints("failed t.hang").prints("stopped before it ended");
+}
+
+#[test]
 fn no_secret_reaches_the_database() {
     let yaml = r#"
         steps:
@@ -147,7 +156,8 @@ fn no_secret_reaches_the_database() {
         .config(&provider.config())
         .config(&server.config("t", "env_keys: [GIVEN]"));
     project.edit("specloom.yaml", "permissions: {", "permissions: { env: [REGION],");
-    assert_eq!(project.report("run w", 3)["steps"]["echo"]["status"], "ok");
+    let echo = &project.report("run w", 3)["steps"]["echo"];
+    assert_eq!(echo["status"], "ok", "{echo}");
     project.run("runs show 1 ask").exits(0).prints("*** *** ***");
     let stored = std::fs::read(project.path(".specloom/history.db")).unwrap();
     assert!(!String::from_utf8_lossy(&stored).contains("hush-"));

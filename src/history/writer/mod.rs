@@ -25,8 +25,9 @@ pub struct Writer {
     tally: Tally,
     secrets: Secrets,
     bound: usize,
-    /// The bytes left for transcripts and items, so that one run cannot fill the database.
+    /// The bytes left for transcripts, so that one run cannot fill the database.
     room: usize,
+    item_room: usize,
     /// The steps whose transcripts say that the room has run out.
     cut_short: HashSet<String>,
     /// The paths whose latest turn was not reused.
@@ -58,6 +59,7 @@ impl Writer {
             secrets,
             bound,
             room: bound / 4,
+            item_room: bound / 8,
             cut_short: HashSet::new(),
             paying: HashSet::new(),
             written_at: Instant::now(),
@@ -89,12 +91,12 @@ impl Writer {
         self.tally.drain_items(|step, item| {
             self.secrets.texts(item.detail.iter_mut().chain([&mut item.label]));
             let data = to_json(item);
-            // One that was written as running must still be ended.
-            if self.room == 0 {
+            // One that was written as running must not stay so.
+            if self.item_room == 0 {
                 let forget = "DELETE FROM items WHERE (run, step, position) = (?, ?, ?)";
                 return database.execute(forget, params![run, step, item.index as i64]).map(drop);
             }
-            self.room = self.room.saturating_sub(data.len());
+            self.item_room = self.item_room.saturating_sub(data.len());
             replace.execute(params![run, step, item.index as i64, data]).map(drop)
         })?;
         let mut replace = database.prepare("REPLACE INTO steps VALUES (?, ?, ?)")?;
@@ -138,7 +140,7 @@ impl Writer {
                 return Ok(());
             }
         };
-        if self.room == 0 {
+        if self.room == 0 || self.item_room == 0 {
             if !self.cut_short.insert(origin.step.clone()) {
                 return Ok(());
             }

@@ -44,6 +44,7 @@ impl Server {
         let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, port)).await.map_err(unbound)?;
         let guard = Arc::new(Guard::new(listener.local_addr().map_err(unbound)?.port())?);
         let app = Arc::new(App::new(root, opener, stop));
+        allow_many_files();
         feed::start(&app);
         Ok(Self { listener, guard, app })
     }
@@ -75,5 +76,20 @@ impl Server {
         let listener = listener.tap_io(|stream| drop(stream.set_nodelay(true)));
         app.stop.run_until_cancelled(axum::serve(listener, router).into_future()).await;
         app.wait_until_idle().await;
+    }
+}
+
+/// A busy client holds several files open, and the usual limits are 256 and 1,024.
+fn allow_many_files() {
+    #[cfg(unix)]
+    {
+        use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
+        const WANTED: u64 = 8192;
+        let Rlimit { current, maximum } = getrlimit(Resource::Nofile);
+        let allowed = Some(maximum.unwrap_or(WANTED).min(WANTED));
+        if current.is_some() && current < allowed {
+            // Without it the server only holds fewer clients.
+            let _ = setrlimit(Resource::Nofile, Rlimit { current: allowed, maximum });
+        }
     }
 }
