@@ -1,6 +1,6 @@
 use std::sync::Arc;
 
-use serde_json::{Map, Value, json};
+use serde_json::{Map, Value};
 
 use super::args::{Format, ToolsCallArgs, ToolsCommand, ToolsListArgs};
 use super::console::{self, BOLD, DIM, GREEN, RED, YELLOW, paint, plain};
@@ -49,7 +49,7 @@ async fn list(session: &Session, arguments: &ToolsListArgs) -> Result<Exit, Inva
         return Err(Finding::error("usage/unknown-tool", message).into());
     }
     match arguments.format {
-        Format::Json => console::json(&specs.iter().map(|spec| as_json(spec)).collect::<Value>()),
+        Format::Json => console::json(&specs.iter().map(|spec| spec.to_json()).collect::<Value>()),
         Format::Text => console::out(&as_text(&specs, !arguments.patterns.is_empty())),
     }
     let servers = run.toolbox.servers.iter();
@@ -74,17 +74,6 @@ fn status_line(server: &Server, status: &Status) -> String {
         Status::Error(why) => return format!("{}: {}", paint(RED.bold(), "error"), plain(why)),
     };
     format!("{}: {}", paint(style, word), plain(format!("server `{}`", server.name())))
-}
-
-fn as_json(spec: &ToolSpec) -> Value {
-    let ToolSpec { name, description, input_schema, output_schema, reach } = spec;
-    json!({
-        "name": name,
-        "description": description,
-        "access": reach.name(),
-        "input_schema": input_schema,
-        "output_schema": output_schema,
-    })
 }
 
 fn as_text(specs: &[Arc<ToolSpec>], with_arguments: bool) -> String {

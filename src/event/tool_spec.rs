@@ -1,4 +1,4 @@
-use serde_json::Value;
+use serde_json::{Value, json};
 
 /// A tool in MCP's shape. Steps, models and the command line all see this one description.
 #[derive(Debug, Clone)]
@@ -9,6 +9,20 @@ pub struct ToolSpec {
     pub input_schema: Value,
     pub output_schema: Option<Value>,
     pub reach: Reach,
+}
+
+impl ToolSpec {
+    /// As `tools list` and the API give it.
+    pub fn to_json(&self) -> Value {
+        let Self { name, description, input_schema, output_schema, reach } = self;
+        json!({
+            "name": name,
+            "description": description,
+            "access": reach.name(),
+            "input_schema": input_schema,
+            "output_schema": output_schema,
+        })
+    }
 }
 
 /// What a call can touch, which decides how the engine guards it.

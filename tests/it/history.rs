@@ -139,7 +139,7 @@ fn no_secret_reaches_the_database() {
     let yaml = r#"
         steps:
           ask: { llm: { prompt: "{{ 'docs/a.md' | read }} {{ env.REGION }}" } }
-          echo: { for_each: ["{{ env.REGION }}"], tool: t.echo, with: { text: "{{ steps.ask.output }}" } }
+          echo: { for_each: ["{{ env.REGION }}"], tool: t.echo, with: { text: "{{ item }}" } }
           find: { tool: core.report, with: { findings: [{ message: "{{ env.REGION }}", path: docs/b.md, line: 1 }] } }
           write: { needs: [ask], tool: fs.write_file, with: { path: docs/a.md, content: "{{ env.REGION }}" } }
           fail: { tool: core.fail, with: { message: "{{ env.REGION }}" } }

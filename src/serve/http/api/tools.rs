@@ -11,7 +11,6 @@ use serde_json::{Map, Value, json};
 use super::Shared;
 use crate::config::BUILT_IN_SERVERS;
 use crate::engine::{Project, Run, Target};
-use crate::event::ToolSpec;
 use crate::serve::http::app::{self, App};
 use crate::serve::http::error::{Answer, ApiError, Body, Path, Query};
 use crate::tools::FailureKind;
@@ -57,7 +56,7 @@ pub async fn list(State(app): Shared) -> Answer {
         let servers = BUILT_IN_SERVERS.into_iter().chain(connected.map(|one| one.name()));
         let patterns: Vec<String> = servers.map(|server| format!("{server}.*")).collect();
         let (specs, _) = app.until_stopped(run.toolbox.matching(&patterns)).await?;
-        Ok(Json(json!({"tools": specs.iter().map(|spec| described(spec)).collect::<Value>()})))
+        Ok(Json(json!({"tools": specs.iter().map(|spec| spec.to_json()).collect::<Value>()})))
     })
     .await
 }
@@ -66,7 +65,7 @@ pub async fn show(State(app): Shared, Path(name): Path<String>) -> Answer {
     app.apart(async move |app| {
         let run = run_for(&app.open()?, &name)?;
         match app.until_stopped(run.toolbox.find(&name)).await? {
-            Ok(tool) => Ok(Json(described(tool.spec()))),
+            Ok(tool) => Ok(Json(tool.spec().to_json())),
             Err(why) if why.kind == FailureKind::Refused => Err(ApiError::not_found(why.message)),
             Err(why) => Err(ApiError::new(StatusCode::BAD_GATEWAY, why.message)),
         }
@@ -143,15 +142,4 @@ fn run_for(project: &Arc<Project>, tool: &str) -> Result<Arc<Run>, ApiError> {
         return Err(compiled.findings.into());
     }
     app::new_run(project, compiled.program, app::options(), None)
-}
-
-fn described(spec: &ToolSpec) -> Value {
-    let ToolSpec { name, description, input_schema, output_schema, reach } = spec;
-    json!({
-        "name": name,
-        "description": description,
-        "access": reach.name(),
-        "input_schema": input_schema,
-        "output_schema": output_schema,
-    })
 }

@@ -49,6 +49,8 @@ export function entry(one, within, isAlone) {
     case "write":
       return fold([h("h3", "", "Wrote"), h("span", "mono clip", one.file)], () => diff(one.diff), true);
     case "step":
+      // Its calls have been shown, each with the step's name.
+      if (one.status === "ok") return "";
       return h("div", "row", dot(one.status), h("h3", "", below), one.detail && prose(one.detail, "muted small"), aside(duration(one.elapsed_ms)));
     case "note":
       return h("div", "notice state warning", prose(one.text));
