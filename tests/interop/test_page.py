@@ -40,9 +40,13 @@ def visit(browser, project):
             if not request.url.startswith(base) or token in request.url or request.headers.get("referer"):
                 faults.append(request.url)
 
+        def read(line):
+            if "Content Security Policy" in line.text:
+                faults.append(line.text)
+
         page.on("request", check)
         page.on("pageerror", lambda error: faults.append(error.message))
-        page.on("console", lambda line: "Content Security Policy" in line.text and faults.append(line.text))
+        page.on("console", read)
         page.goto(f"{base}#token={token}" if with_token else base)
         if with_token:
             expect(page.get_by_role("status")).to_have_text("Live")
