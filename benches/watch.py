@@ -75,9 +75,7 @@ def time_peer(program: str, root: Path) -> float:
     times = []
     for _ in range(5):
         started = time.perf_counter()
-        subprocess.run(
-            [program, "validate", "--all"], cwd=root, env=variables, capture_output=True, check=False
-        )
+        subprocess.run([program, "validate", "--all"], cwd=root, env=variables, capture_output=True, check=False)
         times.append((time.perf_counter() - started) * 1000)
     return statistics.median(times)
 
