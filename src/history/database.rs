@@ -9,6 +9,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use super::VARIABLE;
+use crate::text::words::percent_encoded;
 use crate::workspace::lock;
 
 const FILE: &str = ".specloom/history.db";
@@ -57,8 +58,16 @@ impl History {
         let path = root.join(FILE);
         if path.exists() {
             // Able to write, or the last reader would leave the write-ahead log lying about.
-            let history = Self::connect(&path, OpenFlags::SQLITE_OPEN_READ_WRITE)?;
-            if version(&history.0)? == VERSION {
+            let history = Self::connect(&path, OpenFlags::SQLITE_OPEN_READ_WRITE);
+            let found = history.and_then(|history| Ok((version(&history.0)?, history)));
+            let (version, history) = match found {
+                Err(Error::Unusable(_)) if !root.join(format!("{FILE}-wal")).exists() => {
+                    let history = Self::connect_unwritable(&path)?;
+                    (version(&history.0)?, history)
+                }
+                found => found?,
+            };
+            if version == VERSION {
                 return Ok(history);
             }
         }
@@ -90,6 +99,12 @@ impl History {
         // No run should wait for the disk to keep what is only a record.
         connection.execute_batch("PRAGMA synchronous = OFF; PRAGMA foreign_keys = ON")?;
         Ok(Self(connection))
+    }
+
+    /// In a read-only folder SQLite cannot make its log. With no log, the file holds everything.
+    fn connect_unwritable(path: &Path) -> Result<Self, Error> {
+        let uri = format!("file:{}?immutable=1", percent_encoded(&path.to_string_lossy(), "/"));
+        Self::connect(uri.as_ref(), OpenFlags::SQLITE_OPEN_READ_ONLY | OpenFlags::SQLITE_OPEN_URI)
     }
 
     fn set_up(mut self) -> Result<Self, Error> {
