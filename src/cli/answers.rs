@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use serde_json::Map;
 
-use super::args::{PruneArgs, WorkflowArgs, is_path};
+use super::args::{DEFAULT_JOBS, PruneArgs, WorkflowArgs, is_path};
 use super::console::{self, BOLD, paint, plain};
 use super::progress::Detail;
 use super::session::{Session, sound};
@@ -112,8 +112,9 @@ async fn replay(
             also.map_or_else(|| Ok(Map::new()), |also| job::inputs(session, also, plan))?;
         let options = Options {
             dry_run: true,
-            jobs: 16,
+            jobs: DEFAULT_JOBS as usize,
             baseline: BaselineUse::Ignore,
+            recorded_as: None,
             ..Options::default()
         };
         let replay = Run::new(project, program, options, Arc::new(Unheard), None);

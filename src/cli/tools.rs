@@ -1,6 +1,6 @@
 use std::sync::Arc;
 
-use serde_json::{Map, Value, json};
+use serde_json::{Map, Value};
 
 use super::args::{Format, ToolsCallArgs, ToolsCommand, ToolsListArgs};
 use super::console::{self, BOLD, DIM, GREEN, RED, YELLOW, paint, plain};
@@ -40,14 +40,15 @@ async fn list(session: &Session, arguments: &ToolsListArgs) -> Result<Exit, Inva
     if patterns.is_empty() {
         patterns.push("*".into());
     }
-    let run = session.start(project, compiled.program, Options::default())?;
+    let options = Options { recorded_as: None, ..Options::default() };
+    let run = session.start(project, compiled.program, options)?;
     let (specs, failures) = run.toolbox.matching(&patterns).await;
     if specs.is_empty() && failures.is_empty() {
         let message = format!("no tool that the project allows matches {}", quoted_list(&patterns));
         return Err(Finding::error("usage/unknown-tool", message).into());
     }
     match arguments.format {
-        Format::Json => console::json(&specs.iter().map(|spec| as_json(spec)).collect::<Value>()),
+        Format::Json => console::json(&specs.iter().map(|spec| spec.to_json()).collect::<Value>()),
         Format::Text => console::out(&as_text(&specs, !arguments.patterns.is_empty())),
     }
     let servers = run.toolbox.servers.iter();
@@ -72,17 +73,6 @@ fn status_line(server: &Server, status: &Status) -> String {
         Status::Error(why) => return format!("{}: {}", paint(RED.bold(), "error"), plain(why)),
     };
     format!("{}: {}", paint(style, word), plain(format!("server `{}`", server.name())))
-}
-
-fn as_json(spec: &ToolSpec) -> Value {
-    let ToolSpec { name, description, input_schema, output_schema, reach } = spec;
-    json!({
-        "name": name,
-        "description": description,
-        "access": reach.name(),
-        "input_schema": input_schema,
-        "output_schema": output_schema,
-    })
 }
 
 fn as_text(specs: &[Arc<ToolSpec>], with_arguments: bool) -> String {
@@ -113,7 +103,7 @@ async fn call(session: &Session, arguments: &ToolsCallArgs) -> Result<Exit, Inva
     let program = sound(project.compile(workflow.as_slice()))?.program;
     let options = Options { check: arguments.staged, ..arguments.flags.options() };
     let run = session.start(project, program, options)?;
-    let result = match run.toolbox.find(&arguments.name).await {
+    let result = match run.find(&arguments.name, &given.clone().into()).await {
         Ok(tool) => {
             values::assign(&mut given, &arguments.values, Schema::new(&tool.spec().input_schema))?;
             run.call(&*tool, given.into()).await

@@ -39,11 +39,19 @@ struct Screen<'a> {
 }
 
 pub async fn watch(session: &Session, arguments: &WatchArgs) -> Result<Exit, Invalid> {
-    // No edit to a file would mend this.
-    session.begin(&arguments.job.flags.scope(false), None)?;
     let is_cleared = arguments.format == Format::Text
         && std::io::stdout().is_terminal()
         && console::is_live_terminal();
+    watch_on(session, arguments, is_cleared).await
+}
+
+pub async fn watch_on(
+    session: &Session,
+    arguments: &WatchArgs,
+    is_cleared: bool,
+) -> Result<Exit, Invalid> {
+    // No edit to a file would mend this.
+    session.begin(&arguments.job.flags.scope(false), None)?;
     let (cause, started) = (Changes::new(), Instant::now());
     let mut screen = Screen {
         session,
@@ -76,7 +84,12 @@ impl Host for Screen<'_> {
         let time = paint(DIM, jiff::ZonedDateTime::now().strftime("%H:%M:%S"));
         let what = if cause.is_empty() { "starting".to_owned() } else { described(cause) };
         console::say(&format!("{time} {}", paint(BOLD, what)));
-        let options = Options { refresh: self.refresh, pace: pace.clone(), ..arguments.options() };
+        let options = Options {
+            recorded_as: Some("watch"),
+            refresh: self.refresh,
+            pace: pace.clone(),
+            ..arguments.options()
+        };
         let progress = self.progress.insert(Arc::new(Progress::new(session.detail))).clone();
         let begun = session.begin(&arguments.flags.scope(false), Some(record.clone()));
         begun.and_then(|_| job::prepare(session, arguments, options, progress)).map_err(
@@ -87,7 +100,7 @@ impl Host for Screen<'_> {
     fn hear(&mut self, notice: Notice) {
         let aside = |text: String| console::say(&paint(DIM, text));
         match notice {
-            Notice::Finished(job, report) => self.finished(job, report),
+            Notice::Finished(job, report) => self.finished(job, *report),
             Notice::HeldBack(job, findings) => self.held_back(job, findings),
             Notice::Superseded => {
                 self.progress.take().iter().for_each(|progress| progress.abandon());

@@ -24,6 +24,8 @@ pub use server::{BUILT_IN_SERVERS, OAuth, Server, parse_duration};
 pub const FILE_NAME: &str = "specloom.yaml";
 /// The findings that a project has accepted for now. It is meant to be committed.
 pub const BASELINE_FILE: &str = ".specloom-baseline.json";
+/// Holds the token of `specloom serve`.
+pub const TOKEN_VARIABLE: &str = "SPECLOOM_TOKEN";
 /// The folder for local state, which ignores itself in git.
 pub const STATE_FOLDER: &str = ".specloom";
 

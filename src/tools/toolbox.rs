@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
-use std::time::SystemTime;
+use std::time::{Instant, SystemTime};
 
 use futures_util::future::join_all;
 use serde_json::Value;
@@ -12,8 +12,8 @@ use super::{
     Allowance, Asker, Call, Effects, Failure, FailureKind, Pace, Replay, Tool, builtin, mcp,
 };
 use crate::answers::{Answers, Key};
-use crate::config::{Config, FILE_NAME};
-use crate::event::{Event, Listener, Reach, ToolSpec};
+use crate::config::{self, Config, FILE_NAME};
+use crate::event::{Called, Caller, Event, Listener, Reach, ToolSpec};
 use crate::llm::Clients;
 use crate::text::glob::name_matches;
 use crate::text::schema::{Schema, kind_of};
@@ -87,6 +87,15 @@ pub fn unknown_tool(name: &str, known: &[String], config: &Config) -> (String, S
 }
 
 impl Toolbox {
+    /// Every value that must not be kept: keys, what servers are given, and `permissions.env`.
+    pub fn secrets(config: &Config, servers: &mcp::Servers) -> Vec<String> {
+        let asked_for = config.servers.values().flat_map(|server| &server.env_keys);
+        let names = asked_for.chain(&config.permissions.env).map(String::as_str);
+        let values = names.chain(config.key_variables()).filter_map(config::variable);
+        let given = servers.iter().flat_map(mcp::Server::secrets);
+        values.chain(given).chain(super::secrets::in_environment()).collect()
+    }
+
     /// Starts the tool's server if it is not running.
     pub async fn find(&self, name: &str) -> Result<Arc<dyn Tool>, Failure> {
         self.config.tools.check(name).map_err(Failure::refused)?;
@@ -142,6 +151,7 @@ impl Toolbox {
         arguments: Value,
         call: Call<'_>,
     ) -> Result<Value, Failure> {
+        let mut under_way = UnderWay::new(&tool.spec().name, &arguments, call);
         let result = self.checked_call(tool, arguments, call).await;
         let is_withheld =
             result.as_ref().is_err_and(|failure| failure.kind == FailureKind::Withheld);
@@ -149,7 +159,7 @@ impl Toolbox {
             self.answers.note_unexplored();
         }
         let error = result.as_ref().err().map(|failure| failure.message.as_str());
-        call.emit(&Event::ToolCalled { tool: &tool.spec().name, error });
+        under_way.end(&result);
         // Only a person can lift this refusal, and the model may not pass it on.
         if let Some(message) = error.filter(|message| message.contains("`permissions.write`"))
             && call.view.author == Author::Model
@@ -235,6 +245,55 @@ impl Toolbox {
             None => send.await,
         }
     }
+}
+
+/// Tells of a call when it ends, also if that is by being dropped at a time-out or an interrupt.
+struct UnderWay<'a> {
+    tool: &'a str,
+    /// Taken once the call has been told of.
+    arguments: Option<Value>,
+    call: Call<'a>,
+    started: Instant,
+}
+
+impl<'a> UnderWay<'a> {
+    fn new(tool: &'a str, arguments: &Value, call: Call<'a>) -> Self {
+        Self { tool, arguments: Some(arguments.clone()), call, started: Instant::now() }
+    }
+
+    fn end(&mut self, result: &Result<Value, Failure>) {
+        let (call, Some(arguments)) = (self.call, self.arguments.take()) else { return };
+        let details = &Called {
+            caller: match call.replay.map(|replay| replay.asker) {
+                Some(Asker::Check) => Caller::Check,
+                _ if call.view.author == Author::Model => Caller::Model,
+                _ => Caller::Step,
+            },
+            agent: call.agent,
+            arguments: &arguments,
+            output: result.as_ref().ok(),
+            is_refused: result.as_ref().is_err_and(is_refusal),
+            elapsed: self.started.elapsed(),
+        };
+        let error = result.as_ref().err().map(|failure| failure.message.as_str());
+        call.emit(&Event::ToolCalled { tool: self.tool, error, details });
+    }
+}
+
+impl Drop for UnderWay<'_> {
+    fn drop(&mut self) {
+        if self.arguments.is_some() {
+            self.end(&Err("it was stopped before it ended".to_owned().into()));
+        }
+    }
+}
+
+/// The fence's refusals are plain errors to a step, and are told by the setting that they name.
+fn is_refusal(failure: &Failure) -> bool {
+    matches!(failure.kind, FailureKind::Refused | FailureKind::Withheld)
+        || ["add it to `permissions.", "which no step may "]
+            .iter()
+            .any(|words| failure.message.contains(words))
 }
 
 /// A call that is safe to repeat leaves nothing in doubt when it is lost.

@@ -54,7 +54,7 @@ pub trait Host {
 pub enum Notice<'a> {
     /// A model step is waiting for quiet, and this is what the free steps have found.
     HeldBack(&'a Job, Vec<Finding>),
-    Finished(Option<&'a Job>, Report),
+    Finished(Option<&'a Job>, Box<Report>),
     Superseded,
     /// What a superseded run has paid for, and recorded.
     Drained(Usage),
@@ -111,7 +111,7 @@ impl<H: Host> Watcher<'_, H> {
         let job = match self.host.prepare(cause, record, pace) {
             Ok(job) => Arc::new(job),
             Err(report) => {
-                self.host.hear(Notice::Finished(None, *report));
+                self.host.hear(Notice::Finished(None, report));
                 return None;
             }
         };
@@ -125,7 +125,7 @@ impl<H: Host> Watcher<'_, H> {
                 biased;
                 report = &mut running => {
                     if !interrupt.is_cancelled() {
-                        self.host.hear(Notice::Finished(Some(&job), report));
+                        self.host.hear(Notice::Finished(Some(&job), Box::new(report)));
                     }
                     self.sensor.look_again(touched);
                     return None;

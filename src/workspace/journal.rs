@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 
 use super::fence::is_git_data;
 use super::files::is_absent;
-use super::{Change, Disk, Error, hash, path};
+use super::{Change, Disk, Error, hex, path};
 
 const VERSION: u64 = 1;
 const LOCK: &str = ".specloom/lock";
@@ -104,7 +104,7 @@ impl<'a> Journal<'a> {
         }
         let files = changes.iter().map(|change| Entry {
             path: change.path.clone(),
-            before: hash(&change.before).map(|hash| hash.to_string()),
+            before: hex(&change.before),
             delete: change.after.is_none(),
         });
         let manifest =

@@ -6,6 +6,7 @@
 mod bundled;
 mod bytes;
 mod disk;
+mod edits;
 mod error;
 mod fence;
 mod files;
@@ -35,6 +36,7 @@ use journal::Journal;
 
 pub use bundled::{bundled, bundled_below, bundled_source};
 pub use disk::Disk;
+pub use edits::{Edit, Original};
 pub use error::Error;
 pub use fence::Fence;
 pub use files::Kind;
@@ -90,7 +92,7 @@ struct Change {
 }
 
 /// A file that the run changed, or would change.
-#[derive(Debug, Serialize)]
+#[derive(Debug, Clone, Serialize)]
 pub struct Write {
     pub path: String,
     pub diff: String,
@@ -199,6 +201,10 @@ impl Workspace {
 
 fn hash(content: &Content) -> Option<blake3::Hash> {
     content.as_deref().map(blake3::hash)
+}
+
+fn hex(content: &Content) -> Option<String> {
+    hash(content).map(|hash| hash.to_string())
 }
 
 fn unified_diff(path: &str, before: &Content, after: &Content) -> String {

@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 
 use super::fence::is_git_data;
 use super::journal::Journal;
-use super::{Change, Content, Disk, Error, Workspace, Writes, hash, lock};
+use super::{Change, Content, Disk, Error, Workspace, Writes, hex, lock};
 
 const VERSION: u64 = 1;
 const FOLDER: &str = ".specloom/unfinished";
@@ -36,10 +36,6 @@ struct Entry {
     before: Option<String>,
     /// The hash of each content that the step gave it; none where it deleted the file.
     written: Vec<Option<String>>,
-}
-
-fn hex(content: &Content) -> Option<String> {
-    hash(content).map(|hash| hash.to_string())
 }
 
 impl Workspace {

@@ -9,8 +9,8 @@ use std::path::PathBuf;
 use clap::{Args, ColorChoice, Parser, Subcommand, ValueEnum};
 
 pub use running::{
-    JobArgs, McpArgs, ReportFormat, RunArgs, RunFlags, SharedFlags, WatchArgs, WorkflowArgs,
-    is_path,
+    DEFAULT_JOBS, JobArgs, McpArgs, ReportFormat, RunArgs, RunFlags, SharedFlags, WatchArgs,
+    WorkflowArgs, is_path,
 };
 
 const EXIT_STATUSES: &str = "\

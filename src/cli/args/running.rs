@@ -12,7 +12,7 @@ use crate::finding::Level;
 use crate::workspace::git::Scope;
 
 const DEFAULT_WORKFLOW: &str = "check";
-const DEFAULT_JOBS: u32 = 16;
+pub const DEFAULT_JOBS: u32 = 16;
 
 #[derive(Args)]
 pub struct RunArgs {

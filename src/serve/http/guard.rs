@@ -9,9 +9,8 @@ use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
 
 use super::ApiError;
-use crate::config;
+use crate::config::{self, TOKEN_VARIABLE};
 
-const TOKEN_VARIABLE: &str = "SPECLOOM_TOKEN";
 const SHORTEST_TOKEN: usize = 16;
 const LOOPBACK_NAMES: [&str; 3] = ["127.0.0.1", "localhost", "[::1]"];
 
@@ -29,7 +28,7 @@ const RESPONSE_HEADERS: [(HeaderName, &str); 4] = [
 
 pub struct Guard {
     port: u16,
-    pub token: String,
+    token: String,
     /// Whether the user chose the token, and so need not be shown it.
     is_chosen: bool,
 }

@@ -71,7 +71,12 @@ async fn run(
     let recovered = project.recover().map_err(|finding| vec![finding])?;
     recovered.iter().for_each(|note| line.warn(note));
     let approver = line.can_elicit.then(|| line.clone() as Arc<dyn Approver>);
-    let options = Options { pace, hands_back: settings.client_files, ..settings.options.clone() };
+    let options = Options {
+        pace,
+        hands_back: settings.client_files,
+        recorded_as: Some("mcp"),
+        ..settings.options.clone()
+    };
     let run = Run::new(project, compiled.program, options, line.clone(), approver);
     let mut outcome = match compiled.plans.first() {
         Some(plan) => {
@@ -95,7 +100,7 @@ async fn run(
 
 async fn call_tool(run: &Run, name: &str, arguments: &Map<String, Value>, line: &Line) -> Outcome {
     let called = async {
-        match run.toolbox.find(name).await {
+        match run.find(name, &arguments.clone().into()).await {
             Ok(tool) => Some(run.call(&*tool, arguments.clone().into()).await),
             Err(failure) if failure.kind == FailureKind::Refused => None,
             Err(failure) => Some(Err(failure)),

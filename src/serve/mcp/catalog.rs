@@ -76,7 +76,7 @@ pub fn quiet_run(project: Arc<Project>, program: Program) -> Arc<Run> {
     Run::new(
         project,
         program,
-        Options { dry_run: true, ..Options::default() },
+        Options { dry_run: true, recorded_as: None, ..Options::default() },
         Arc::new(Unheard),
         None,
     )

@@ -16,7 +16,7 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use crate::config::Config;
+use crate::config::{Config, TOKEN_VARIABLE};
 
 pub use capture::Capture;
 pub use child::{Child, Pipes};
@@ -59,14 +59,19 @@ pub struct Limits {
 }
 
 impl Program {
-    /// It inherits the environment, less providers' keys and git's hook variables.
+    /// It inherits the environment, less providers' keys, the server's token and git's hook variables.
     pub fn new(name: &str, arguments: Vec<String>, config: &Config, root: &Path) -> Self {
         Self {
             name: name.to_owned(),
             // A path is found from the root, so that the folder cannot change what it names.
             path: if name.contains('/') { root.join(name) } else { name.into() },
             arguments,
-            withheld: config.key_variables().chain(GIT_HOOK_VARIABLES).map(str::to_owned).collect(),
+            withheld: config
+                .key_variables()
+                .chain(GIT_HOOK_VARIABLES)
+                .chain([TOKEN_VARIABLE])
+                .map(str::to_owned)
+                .collect(),
             variables: Vec::new(),
             folder: root.to_owned(),
             limits: Limits::default(),
