@@ -9,6 +9,20 @@ steps:
     tool: openspec.requirements
     with: "{{ inputs }}"
 
+  # Without commits, embeddings, scores and line numbers, so that only an edit to these very
+  # passages changes a prompt.
+  leads:
+    description: Search for each requirement's words
+    for_each: steps.requirements.output
+    as: requirement
+    tool: context.pack
+    with:
+      query: "{{ requirement.name }}\n{{ requirement.text }}"
+      tokens: 1500
+      exclude: [openspec, "**/*.{md,mdx,markdown}", specloom.yaml, .specloom-baseline.json]
+      git: false
+      embeddings: false
+
   trace:
     description: Look for each requirement's code and tests
     for_each: steps.requirements.output
@@ -40,6 +54,16 @@ steps:
         {{ scenario.text }}
         {% endfor -%}
         </requirement>
+        {%- for piece in steps.leads.output[index].pieces | sort(attribute='line') | sort(attribute='path') %}
+        {%- if loop.first %}
+
+        A search for its words found these excerpts. They may be beside the point, and are not all there is.
+        {%- endif %}
+
+        <excerpt path="{{ piece.path }}">
+        {{ piece.text }}
+        </excerpt>
+        {%- endfor %}
       tools: [fs.discover, fs.list_files, fs.search, fs.read_file]
       output: findings
 

@@ -40,13 +40,24 @@ impl Config {
     }
 
     fn check_providers(&self, root: &Node, problems: &mut Vec<Problem>) {
-        if let Some(written) = &self.model
-            && let Err((message, hint)) = self.model_name(written)
-        {
+        let provider = self.embeddings.as_ref().and_then(|written| written.split_once('/'));
+        if self.all_providers().any(|(name, one)| {
+            provider.is_some_and(|(wanted, _)| wanted == name)
+                && one.kind == ProviderKind::Anthropic
+        }) {
+            let (span, message) =
+                (root.span_at(&["embeddings"]), "Anthropic's API has no embeddings");
+            let hint =
+                "name a model of Ollama, OpenAI or Gemini, such as `ollama/nomic-embed-text`";
+            problems.push(Problem::new("model", span, message).hint(hint));
+        }
+        for (key, written) in [("model", &self.model), ("embeddings", &self.embeddings)] {
+            let Some(written) = written else { continue };
+            let Err((message, hint)) = self.model_name(written) else { continue };
             // A provider with a mistake of its own is missing from `self`, and already reported.
             let provider = written.split_once('/').map(|(provider, _)| provider);
             if provider.and_then(|name| root.get("providers")?.get(name)).is_none() {
-                problems.push(Problem::new("model", root.span_at(&["model"]), message).hint(hint));
+                problems.push(Problem::new("model", root.span_at(&[key]), message).hint(hint));
             }
         }
         for (name, provider) in &self.providers {

@@ -33,6 +33,8 @@ pub const STATE_FOLDER: &str = ".specloom";
 pub struct Config {
     /// The model for model steps, as PROVIDER/MODEL. `--model` and SPECLOOM_MODEL win over it.
     pub model: Option<String>,
+    /// The embedding model, as PROVIDER/MODEL. With one, `context` tools also search by meaning.
+    pub embeddings: Option<String>,
     /// Model providers by name. `anthropic`, `openai`, `gemini` and `ollama` exist already.
     pub providers: IndexMap<String, Provider>,
     /// MCP servers by name. Their tools are called as SERVER.TOOL.

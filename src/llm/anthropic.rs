@@ -155,6 +155,11 @@ impl Decoder for Turn {
         Ok(())
     }
 
+    fn piece(&self, event: &Value) -> String {
+        let texts = [&event["content_block"]["text"], &event["delta"]["text"]];
+        texts.into_iter().filter_map(Value::as_str).collect()
+    }
+
     fn has_ended(&self) -> bool {
         self.end["stop_reason"].is_string()
     }

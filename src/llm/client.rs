@@ -7,12 +7,14 @@ use std::time::Duration;
 use tokio::sync::{Semaphore, SemaphorePermit};
 
 use super::anthropic::Anthropic;
+use super::embed::{self, Embedded};
 use super::error::Cause;
 use super::gemini::Gemini;
 use super::http::Endpoint;
 use super::ollama::{self, Ollama};
 use super::openai_chat::OpenaiChat;
 use super::openai_responses::OpenaiResponses;
+use super::relay::Relay;
 use super::throttle::Throttle;
 use super::{Error, Format, Reply, Request, Shape, ToolNames, items};
 use crate::config::{self, Config, Provider, ProviderKind};
@@ -108,30 +110,68 @@ impl Client {
 
     /// `queue` waits for a permit while the provider takes fewer requests than are ready.
     /// `retrying` is told of each passing fault and of the wait before the next try. `paid` is told
-    /// of each reply that cost something, also of one that is cut off and so no answer.
+    /// of each reply that cost something, also of one that is cut off and so no answer. `heard` gets
+    /// the text as it arrives, and an empty piece if that reply then fails.
     pub async fn send<'a, Permit: Future<Output = Option<SemaphorePermit<'a>>>>(
         &'a self,
         request: &Request,
         queue: impl Fn(&'a Semaphore) -> Permit,
         retrying: impl Fn(&str, Duration),
         paid: impl Fn(Tokens),
-        _heard: impl Fn(&str),
+        heard: impl Fn(&str),
     ) -> Result<(Reply, Tokens), Unanswered> {
+        let exchange = |shape| self.exchange(request, shape, &paid, &heard);
+        let shape = self.format.shape(request);
+        self.persist(&request.model, shape.as_ref(), exchange, queue, retrying).await
+    }
+
+    /// One vector for each text. `queue` and `retrying` are as for [`Client::send`].
+    pub async fn embed<'a, Permit: Future<Output = Option<SemaphorePermit<'a>>>>(
+        &'a self,
+        model: &str,
+        texts: &[&str],
+        queue: impl Fn(&'a Semaphore) -> Permit,
+        retrying: impl Fn(&str, Duration),
+    ) -> Result<Embedded, Unanswered> {
+        let (path, body) =
+            &embed::request(self.kind(), model, texts).ok_or_else(|| Unanswered {
+                message: format!("provider `{}` has no embeddings", self.name),
+                is_final: true,
+            })?;
+        let exchange = |_| async move {
+            let headers = self.format.headers(&Request::default(), self.endpoint.key());
+            embed::read(self.kind(), &self.endpoint.fetch(path, headers, body).await?, texts.len())
+        };
+        self.persist(model, None, exchange, queue, retrying).await
+    }
+
+    /// Repeats an exchange for as long as its faults may pass.
+    async fn persist<'a, 's, T, Exchange, Permit>(
+        &'a self,
+        model: &str,
+        mut shape: Option<&'s Shape>,
+        exchange: impl Fn(Option<&'s Shape>) -> Exchange,
+        queue: impl Fn(&'a Semaphore) -> Permit,
+        retrying: impl Fn(&str, Duration),
+    ) -> Result<T, Unanswered>
+    where
+        Exchange: Future<Output = Result<T, Error>>,
+        Permit: Future<Output = Option<SemaphorePermit<'a>>>,
+    {
         self.check_key().map_err(|message| Unanswered { message, is_final: true })?;
-        let mut shape = self.format.shape(request);
         let mut retries = 0;
         loop {
             let pass = self.throttle.pass(queue(&self.throttle.permits).await);
-            self.check_not_stopped(&request.model)?;
-            let error = match self.exchange(request, shape.as_ref(), &paid).await {
+            self.check_not_stopped(model)?;
+            let error = match exchange(shape).await {
                 Ok(answer) => {
                     pass.was_answered();
                     return Ok(answer);
                 }
                 Err(error) => error,
             };
-            let (cause, message) = (error.cause(), self.explain(&error, &request.model));
-            self.stop_if_lasting(cause, &request.model, &message)?;
+            let (cause, message) = (error.cause(), self.explain(&error, model));
+            self.stop_if_lasting(cause, model, &message)?;
             // The prompt holds the schema too, and the answer is checked here in any case.
             if cause == Cause::Schema && shape.take().is_some() {
                 retrying(&message, Duration::ZERO);
@@ -182,15 +222,23 @@ impl Client {
         request: &Request,
         shape: Option<&Shape>,
         paid: &impl Fn(Tokens),
+        heard: &impl Fn(&str),
     ) -> Result<(Reply, Tokens), Error> {
         let Self { format, endpoint, .. } = self;
         let names = ToolNames::new(&request.tools);
         let (path, body) = (format.path(&request.model), format.body(request, &names, shape));
         let headers = format.headers(request, endpoint.key());
         let mut decoder = format.decoder(request);
-        let posted = endpoint.post(&path, headers, &body, decoder.as_mut()).await;
+        let mut relay = Relay::new(heard, self.real_key());
+        let pass = |piece: &str| relay.pass(piece);
+        let posted = endpoint.post(&path, headers, &body, decoder.as_mut(), pass).await;
         let tokens = decoder.tokens();
         let reply = posted.and_then(|()| decoder.finish());
+        if reply.is_ok() {
+            relay.finish()
+        } else {
+            relay.withdraw()
+        }
         if reply.is_ok() || tokens.is_some() {
             paid(tokens.unwrap_or_default());
         }
@@ -202,13 +250,16 @@ impl Client {
         Ok((reply, tokens.unwrap_or_default()))
     }
 
-    /// Replies are recorded and may be committed, so one that repeats the key loses it.
-    fn without_key(&self, mut reply: Reply) -> Result<Reply, Error> {
-        let key = self.endpoint.key().filter(|key| {
+    fn real_key(&self) -> Option<&str> {
+        self.endpoint.key().filter(|key| {
             key.len() >= SHORTEST_REAL_KEY
                 && !key.bytes().all(|byte| byte.is_ascii_lowercase() || byte == b'-')
-        });
-        let Some(key) = key else { return Ok(reply) };
+        })
+    }
+
+    /// Replies are recorded and may be committed, so one that repeats the key loses it.
+    fn without_key(&self, mut reply: Reply) -> Result<Reply, Error> {
+        let Some(key) = self.real_key() else { return Ok(reply) };
         // The provider's own form may hold it in pieces.
         reply.raw.take_if(|_| reply.text.contains(key));
         match serde_json::to_string(&reply) {

@@ -140,6 +140,14 @@ impl Decoder for Turn {
         Ok(())
     }
 
+    fn piece(&self, event: &Value) -> String {
+        let parts = items(&event["candidates"][0]["content"]["parts"]);
+        parts
+            .filter(|part| part["thought"] != true)
+            .filter_map(|part| part["text"].as_str())
+            .collect()
+    }
+
     fn has_ended(&self) -> bool {
         self.finish_reason.is_some()
     }

@@ -42,9 +42,13 @@ impl Endpoint {
         headers: Headers,
         body: &Value,
         decoder: &mut dyn Decoder,
+        mut heard: impl FnMut(&str),
     ) -> Result<(), Error> {
-        let request = self.client()?.post(self.url(path)).header(CONTENT_TYPE, "application/json");
-        let mut response = self.send(request.body(body.to_string()), headers).await?;
+        let mut response = self.send_json(path, headers, body).await?;
+        let mut take = |decoder: &mut dyn Decoder, event: Value| {
+            heard(&decoder.piece(&event));
+            decoder.take(event)
+        };
         let mut events = Events::default();
         let mut size = 0;
         loop {
@@ -58,9 +62,29 @@ impl Endpoint {
             if size > MAX_REPLY_SIZE {
                 return Err(Error::TooLarge);
             }
-            events.feed(&bytes).into_iter().try_for_each(|event| decoder.take(event))?;
+            events.feed(&bytes).into_iter().try_for_each(|event| take(decoder, event))?;
         }
-        events.finish(self.key())?.into_iter().try_for_each(|event| decoder.take(event))
+        events.finish(self.key())?.into_iter().try_for_each(|event| take(decoder, event))
+    }
+
+    /// For a reply that is one JSON document.
+    pub async fn fetch(&self, path: &str, headers: Headers, body: &Value) -> Result<Value, Error> {
+        let body = body_of(self.send_json(path, headers, body).await?, MAX_REPLY_SIZE).await;
+        serde_json::from_slice(&body).map_err(|error| match error.is_eof() {
+            _ if body.len() >= MAX_REPLY_SIZE => Error::TooLarge,
+            true => Error::Cut,
+            false => Error::Malformed("it is not JSON".into()),
+        })
+    }
+
+    async fn send_json(
+        &self,
+        path: &str,
+        headers: Headers,
+        body: &Value,
+    ) -> Result<Response, Error> {
+        let request = self.client()?.post(self.url(path)).header(CONTENT_TYPE, "application/json");
+        self.send(request.body(body.to_string()), headers).await
     }
 
     pub async fn get(

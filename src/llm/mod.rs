@@ -2,6 +2,7 @@
 
 mod anthropic;
 mod client;
+mod embed;
 mod error;
 mod gemini;
 pub mod http;
@@ -10,6 +11,7 @@ mod ollama;
 mod openai_chat;
 mod openai_responses;
 mod portable;
+mod relay;
 mod request;
 mod shape;
 mod throttle;
@@ -44,6 +46,8 @@ trait Format: Send + Sync {
 /// Builds a reply from the JSON events of one response.
 trait Decoder: Send {
     fn take(&mut self, event: Value) -> Result<(), Error>;
+    /// What an event adds to the reply's text, for showing it early.
+    fn piece(&self, event: &Value) -> String;
     /// Whether the server has said that the reply is over.
     fn has_ended(&self) -> bool;
     /// What the provider counted, once it has said.

@@ -128,6 +128,10 @@ impl Decoder for Turn {
         Ok(())
     }
 
+    fn piece(&self, event: &Value) -> String {
+        event["message"]["content"].as_str().unwrap_or_default().to_owned()
+    }
+
     fn has_ended(&self) -> bool {
         self.last.is_some()
     }

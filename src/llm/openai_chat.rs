@@ -97,6 +97,10 @@ impl Decoder for Turn {
         Ok(())
     }
 
+    fn piece(&self, event: &Value) -> String {
+        event["choices"][0]["delta"]["content"].as_str().unwrap_or_default().to_owned()
+    }
+
     fn has_ended(&self) -> bool {
         self.finish_reason.is_some()
     }

@@ -120,6 +120,11 @@ impl Decoder for Turn {
         Ok(())
     }
 
+    fn piece(&self, event: &Value) -> String {
+        let is_text = event["type"] == "response.output_text.delta";
+        event["delta"].as_str().filter(|_| is_text).unwrap_or_default().to_owned()
+    }
+
     fn has_ended(&self) -> bool {
         self.response.is_some()
     }

@@ -12,7 +12,11 @@ pub const PROPOSE: &str = "propose";
 /// The template of its prompts.
 pub const DRAFT: &str = "specloom/draft.md.j2";
 
-const OWN_STEPS: [&str; 5] = ["existing", "create", "idea", "briefs", "verdict"];
+const OWN_STEPS: [&str; 7] =
+    ["existing", "create", "idea", "briefs", "in_force", "related", "verdict"];
+
+/// The budget for passages about the idea.
+const RELATED_TOKENS: usize = 2000;
 
 /// `name` is what changes call the schema.
 pub fn workflow(name: &str, schema: &Schema) -> Source {
@@ -48,6 +52,7 @@ pub fn workflow(name: &str, schema: &Schema) -> Source {
             }),
         ),
     ]);
+    steps.extend(related_steps());
     for (index, artifact) in schema.artifacts.iter().enumerate() {
         let brief = format!("steps.briefs.output[{index}]");
         let required = schema
@@ -58,8 +63,13 @@ pub fn workflow(name: &str, schema: &Schema) -> Source {
         let sources =
             required.map(|(_, id)| format!("steps.{id}.files")).collect::<Vec<_>>().join(", ");
         let files = format!("{{{{ {brief}.generates }}}}");
+        // The later artifacts learn of the idea, and so of what bears on it, from the first.
+        let related = match artifact.requires.is_empty() {
+            true => "steps.related.output.pieces if steps.related.output else []",
+            false => "[]",
+        };
         let llm = json!({
-            "prompt": format!("{{% set brief = {brief} %}}{{% set sources = [{sources}] | flatten %}}{{% include '{DRAFT}' %}}"),
+            "prompt": format!("{{% set brief = {brief} %}}{{% set sources = [{sources}] | flatten %}}{{% set related = {related} %}}{{% include '{DRAFT}' %}}"),
             "tools": ["openspec.list", "openspec.requirements", "adr.list", "fs.discover", "fs.search", "fs.read_file", "fs.write_file", "fs.edit_file", "fs.delete_file"],
             "max_tool_calls": 40,
             "check": {"tool": "workflow.check-draft", "with": {"change": "{{ inputs.change }}", "files": files, "deltas": artifact.is_spec_delta()}},
@@ -88,6 +98,29 @@ pub fn workflow(name: &str, schema: &Schema) -> Source {
         "steps": steps,
     });
     Source::new(format!("<schema {name}>"), format!("{workflow:#}\n"))
+}
+
+/// Only specs and decisions are searched. Drafts, commits and the code that implements the change
+/// all follow from it, so a prompt that held them would make its own result stale.
+fn related_steps() -> [(String, Value); 2] {
+    let idea = "('openspec/changes/' ~ inputs.change ~ '/.specloom-idea.md')";
+    let decisions = r"steps.in_force.output | map(attribute='path') | map('regex_replace', '[*?{}\[\]]', '\\${0}') | list";
+    let related = json!({
+        "needs": "idea",
+        "if": format!("{idea} is file and {idea} | read | trim != ''"),
+        "tool": "context.pack",
+        "with": {
+            "query": format!("{{{{ {idea} | read }}}}"),
+            "tokens": RELATED_TOKENS,
+            "glob": format!("{{{{ ['openspec/specs/**/*.md'] + {decisions} }}}}"),
+            "git": false,
+            "embeddings": false,
+        },
+    });
+    [
+        ("in_force".into(), json!({"tool": "adr.list", "with": {"in_force": true}})),
+        ("related".into(), related),
+    ]
 }
 
 /// The artifacts that build on what `apply` requires, and that it does not need: a retrospective, say.

@@ -20,6 +20,7 @@ const FILES: &[(&str, &str)] = files![
     "workflows/apply-task.yaml",
     "workflows/apply.yaml",
     "workflows/archive.yaml",
+    "workflows/ask.yaml",
     "workflows/check-draft.yaml",
     "workflows/check.yaml",
     "workflows/decisions.yaml",

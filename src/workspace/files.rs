@@ -35,6 +35,10 @@ pub trait Files: Send + Sync {
     fn modified(&self, _real: &str) -> Option<SystemTime> {
         None
     }
+    /// Differs whenever the file's content may. None if only reading it can tell.
+    fn stamp(&self, _path: &str) -> Option<[u8; 32]> {
+        None
+    }
 }
 
 pub(super) struct Folder(pub Dir);
@@ -83,6 +87,26 @@ impl Files for Folder {
 
     fn modified(&self, real: &str) -> Option<SystemTime> {
         Some(self.0.metadata(real).ok()?.modified().ok()?.into_std())
+    }
+
+    #[cfg(unix)]
+    fn stamp(&self, path: &str) -> Option<[u8; 32]> {
+        use rustix::fs::{AtFlags, FileType, statat};
+        /// A second edit within one tick of the file system's clock would leave the times as they are.
+        const SETTLED_SECONDS: i128 = 2;
+        let found = statat(&self.0, path, AtFlags::SYMLINK_NOFOLLOW).ok()?;
+        let now = i128::from(SystemTime::UNIX_EPOCH.elapsed().ok()?.as_secs());
+        let is_settled = now - i128::from(found.st_mtime.max(found.st_ctime)) > SETTLED_SECONDS;
+        let time = |seconds: i128, nanos: i128| seconds * 1_000_000_000 + nanos;
+        let parts = [
+            found.st_size.into(),
+            found.st_ino.into(),
+            time(found.st_mtime.into(), found.st_mtime_nsec.into()),
+            time(found.st_ctime.into(), found.st_ctime_nsec.into()),
+        ];
+        let stamp = parts.map(|part: i128| (part as u64).to_le_bytes());
+        let is_plain = FileType::from_raw_mode(found.st_mode).is_file();
+        stamp.as_flattened().try_into().ok().filter(|_| is_plain && is_settled)
     }
 
     fn holds(&self, path: &str) -> bool {

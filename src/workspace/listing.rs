@@ -40,6 +40,22 @@ impl View {
         }
     }
 
+    /// Stands for the content of a file that a listing gave, so that it need not be read again. A
+    /// watcher must hear of each read, so under one there is none.
+    pub fn stamp(&self, listed: &str) -> Option<[u8; 32]> {
+        let disk = &self.workspace.disk;
+        let stamp = disk.record.is_none().then(|| disk.files.stamp(listed))?;
+        stamp.filter(|_| self.unlanded(listed).is_none())
+    }
+
+    /// Reads a file for a search. Whether that happens depends on a cache, so it has no bearing on
+    /// what the run may later overwrite.
+    pub fn scan(&self, path: &str) -> Result<super::Content, Error> {
+        let real = self.readable(path)?;
+        self.unlanded(&real)
+            .map_or_else(|| Ok(self.workspace.disk.read(&real)?.map(Into::into)), Ok)
+    }
+
     /// The paths directly in a folder, sorted.
     pub fn list(&self, folder: &str) -> Result<Vec<(String, Kind)>, Error> {
         self.list_where(folder, |_, _| true)

@@ -1,7 +1,86 @@
-use super::args::asking::Asking;
+//! `ask`: takes questions, and hands each to the `ask` workflow with its thread.
+
+mod keeping;
+mod stream;
+mod turn;
+
+use std::io::{IsTerminal, Read, Write};
+
+use super::args::asking::{AskArgs, Asking};
+use super::console::{self, BOLD, DIM, paint};
 use super::session::Session;
 use super::{Exit, Invalid};
+use crate::context::memory::Memory;
+use crate::context::text_of;
+use crate::finding::Finding;
 
-pub async fn execute(_: &Session, command: &Asking) -> Result<Exit, Invalid> {
-    match *command {}
+const MOST_PIPED: u64 = 16 << 20;
+
+pub async fn execute(session: &Session, Asking::Ask(arguments): &Asking) -> Result<Exit, Invalid> {
+    let memory = Memory::read(&*session.disk()?).map_err(refusal)?;
+    let latest = || memory.threads.last().map(|thread| thread.name.clone());
+    let mut thread = match arguments.resume {
+        true => Some(
+            latest().ok_or_else(|| refusal("there is no thread yet; ask without `--continue`"))?,
+        ),
+        false => arguments.thread.clone(),
+    };
+    if keeping::keep(session, &arguments.keeping, &memory, thread.as_deref())? {
+        return Ok(Exit::Clean);
+    }
+    let (words, is_typed) = (arguments.question.join(" "), std::io::stdin().is_terminal());
+    if is_typed && words.trim().is_empty() {
+        return converse(session, arguments, thread).await;
+    }
+    let piped = if is_typed { Some(Ok(String::new())) } else { waiting(session, piped).await };
+    let Some(piped) = piped.transpose().map_err(refusal)? else { return Ok(Exit::Interrupted) };
+    let (question, input) = match (words.trim(), piped.trim()) {
+        ("", "") => {
+            return Err(refusal("there is no question; write it after `ask`, or pipe it in"));
+        }
+        ("", piped) => (piped, ""),
+        both => both,
+    };
+    turn::take(session, arguments, &mut thread, question, input).await
+}
+
+/// The prompt loop. A turn that fails does not end it.
+async fn converse(
+    session: &Session,
+    arguments: &AskArgs,
+    mut thread: Option<String>,
+) -> Result<Exit, Invalid> {
+    console::say(&paint(DIM, "Ask about this project. Ctrl-D ends."));
+    let mut exit = Exit::Clean;
+    while !session.interrupt.is_cancelled() && !console::has_no_reader() {
+        let _ = std::io::stderr().write_all(console::for_stderr(&paint(BOLD, "> ")).as_bytes());
+        match waiting(session, || std::io::stdin().lines().next()).await.flatten() {
+            Some(Ok(line)) if line.trim().is_empty() => {}
+            Some(Ok(line)) => {
+                exit = turn::take(session, arguments, &mut thread, line.trim(), "").await?
+            }
+            Some(Err(cause)) => return Err(refusal(format!("cannot read the question: {cause}"))),
+            None => break,
+        }
+    }
+    console::say("");
+    Ok(exit)
+}
+
+/// None after Ctrl-C.
+async fn waiting<T: Send + 'static>(session: &Session, read: fn() -> T) -> Option<T> {
+    session.interrupt.run_until_cancelled(tokio::task::spawn_blocking(read)).await?.ok()
+}
+
+fn piped() -> Result<String, String> {
+    let mut bytes = Vec::new();
+    let read = std::io::stdin().take(MOST_PIPED + 1).read_to_end(&mut bytes);
+    if read.map_err(|cause| format!("cannot read the piped input: {cause}"))? as u64 > MOST_PIPED {
+        return Err(format!("the piped input is over {} MiB; pipe in less", MOST_PIPED >> 20));
+    }
+    text_of(&bytes).ok_or_else(|| "the piped input is not text; pipe in UTF-8".into())
+}
+
+fn refusal(message: impl Into<String>) -> Invalid {
+    Finding::error("usage/ask", message.into()).into()
 }

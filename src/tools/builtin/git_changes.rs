@@ -116,12 +116,12 @@ pub struct Diff {
 
 #[derive(Serialize, JsonSchema)]
 pub struct FileDiff {
-    path: String,
+    pub path: String,
     status: Status,
     /// Where a renamed file was.
     from: Option<String>,
     /// In unified form; null for a file that is not text.
-    diff: Option<String>,
+    pub diff: Option<String>,
 }
 
 impl Builtin for Diff {

@@ -5,6 +5,8 @@
 //! conversation that offered the tool be paid for again.
 
 mod adr;
+mod code;
+mod context;
 mod core;
 mod external;
 mod fs_find;
@@ -39,6 +41,9 @@ static ALL: LazyLock<Vec<Arc<Entry>>> = LazyLock::new(|| {
         entry::<adr::List>(),
         entry::<adr::New>(),
         entry::<adr::SetStatus>(),
+        entry::<code::Symbols>(),
+        context::entry::<context::Pack>(),
+        context::entry::<context::Search>(),
         entry::<core::Fail>(),
         entry::<core::Report>(),
         entry::<core::Echo>(),

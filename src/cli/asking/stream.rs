@@ -1,0 +1,71 @@
+//! Prints the answer as it arrives.
+
+use std::sync::Mutex;
+
+use crate::cli::console::{self, plain};
+use crate::cli::progress::{Detail, Progress};
+use crate::event::{Event, Listener, Origin};
+use crate::workspace::lock;
+
+/// The step of the workflow whose reply is the answer.
+const ANSWER: &str = "answer";
+
+pub struct Stream {
+    progress: Progress,
+    /// The reply so far.
+    shown: Mutex<Shown>,
+}
+
+#[derive(Default)]
+struct Shown {
+    text: String,
+    is_over: bool,
+}
+
+impl Stream {
+    pub fn new(detail: Detail) -> Self {
+        // Only warnings and failures, and no live lines, as they would be drawn over the answer.
+        let progress =
+            Progress::new(if detail == Detail::Verbose { detail } else { Detail::Quiet });
+        progress.abandon();
+        Self { progress, shown: Mutex::default() }
+    }
+
+    /// Prints the answer if it has not been streamed, as a recorded one is not.
+    pub fn finish(&self, answer: Option<&str>) {
+        let mut shown = lock(&self.shown);
+        shown.end();
+        if let Some(answer) = answer.filter(|answer| answer.trim() != shown.text.trim()) {
+            console::out(&format!("{}\n", plain(answer.trim_end())));
+        }
+    }
+}
+
+impl Shown {
+    fn add(&mut self, piece: &str) {
+        if self.is_over {
+            console::warn("that reply was not accepted; another follows");
+            *self = Self::default();
+        }
+        console::out(&plain(piece));
+        self.text += piece;
+    }
+
+    fn end(&mut self) {
+        if !self.is_over && !self.text.is_empty() {
+            self.is_over = true;
+            console::out(if self.text.ends_with('\n') { "" } else { "\n" });
+        }
+    }
+}
+
+impl Listener for Stream {
+    fn hear(&self, origin: &Origin, event: &Event) {
+        match event {
+            _ if origin.path != ANSWER => {}
+            Event::ModelText { text } if !text.is_empty() => lock(&self.shown).add(text),
+            _ => lock(&self.shown).end(),
+        }
+        self.progress.hear(origin, event);
+    }
+}

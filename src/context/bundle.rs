@@ -1,0 +1,139 @@
+//! Fits pieces of text into a budget, and says what did not fit.
+
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use crate::text::tokens;
+
+/// What each piece is charged for its line numbers, whatever they are, so that lines added above
+/// it cannot push another piece out.
+const LINES_TOKENS: usize = 4;
+
+/// In the order in which they are given room.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Kind {
+    Note,
+    File,
+    Thread,
+    Capture,
+    Git,
+    Search,
+}
+
+#[derive(Serialize, JsonSchema)]
+pub struct Piece {
+    pub kind: Kind,
+    /// Where it is from, such as `docs/a.md:12-30`, `commit 1a2b3c4d` or `note 2`.
+    pub source: String,
+    /// Null unless it is a part of a file.
+    pub path: Option<String>,
+    pub line: Option<usize>,
+    pub text: String,
+}
+
+#[derive(Serialize, JsonSchema)]
+pub struct LeftOut {
+    kind: Kind,
+    source: String,
+    /// The room that it needs.
+    tokens: usize,
+}
+
+#[derive(Default, Serialize, JsonSchema)]
+pub struct Bundle {
+    /// All the pieces, each marked with its source.
+    text: String,
+    /// The size of `text`.
+    tokens: usize,
+    /// By kind, and then best first.
+    pieces: Vec<Piece>,
+    left_out: Vec<LeftOut>,
+}
+
+impl Kind {
+    /// The most that it may take before the other kinds have had their turn.
+    fn share(self, budget: usize) -> usize {
+        match self {
+            Self::Search => budget,
+            Self::File => budget / 2,
+            Self::Note => budget / 4,
+            Self::Thread | Self::Capture | Self::Git => budget / 8,
+        }
+    }
+}
+
+impl Piece {
+    pub fn new(kind: Kind, source: String, text: &str) -> Self {
+        Self { kind, source, path: None, line: None, text: text.trim_end().to_owned() }
+    }
+
+    pub fn of_file(kind: Kind, path: &str, line: usize, text: &str) -> Self {
+        let source = format!("{path}:{line}-{}", line + text.matches('\n').count());
+        Self { path: Some(path.to_owned()), line: Some(line), ..Self::new(kind, source, text) }
+    }
+
+    fn marked(&self, source: &str) -> String {
+        format!("<piece source=\"{source}\">\n{}\n</piece>\n", self.text)
+    }
+
+    fn cost(&self) -> usize {
+        match &self.path {
+            Some(path) => tokens::estimate(&self.marked(path)) + LINES_TOKENS,
+            None => tokens::estimate(&self.marked(&self.source)),
+        }
+    }
+}
+
+impl Bundle {
+    /// Within each kind, `candidates` come best first. No piece is cut.
+    pub fn fit(mut candidates: Vec<Piece>, budget: usize) -> Self {
+        candidates.sort_by_key(|piece| piece.kind);
+        let costs: Vec<usize> = candidates.iter().map(Piece::cost).collect();
+        let (mut is_taken, mut room) = (vec![false; candidates.len()], budget);
+        for within_shares in [true, false] {
+            let mut used = [0; Kind::Search as usize + 1];
+            for ((piece, &cost), is_taken) in candidates.iter().zip(&costs).zip(&mut is_taken) {
+                let used = &mut used[piece.kind as usize];
+                let has_share = !within_shares || *used + cost <= piece.kind.share(budget);
+                if !*is_taken && has_share && cost <= room {
+                    (*is_taken, *used, room) = (true, *used + cost, room - cost);
+                }
+            }
+        }
+        let mut bundle = Self::default();
+        for ((piece, tokens), is_taken) in candidates.into_iter().zip(costs).zip(is_taken) {
+            if is_taken {
+                bundle.text += &piece.marked(&piece.source);
+                bundle.pieces.push(piece);
+            } else {
+                bundle.left_out.push(LeftOut { kind: piece.kind, source: piece.source, tokens });
+            }
+        }
+        Self { tokens: tokens::estimate(&bundle.text), ..bundle }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_bundle_stays_within_its_budget_and_accounts_for_every_piece() {
+        let mut random = fastrand::Rng::with_seed(5);
+        for budget in 1..400 {
+            let pieces = (0..20).map(|_| {
+                let kind = random.choice([Kind::Note, Kind::File, Kind::Search]).unwrap();
+                Piece::of_file(
+                    kind,
+                    "a.md",
+                    random.usize(1..1 << 20),
+                    &"語a\n".repeat(random.usize(..40)),
+                )
+            });
+            let bundle = Bundle::fit(pieces.collect(), budget);
+            assert!(bundle.tokens <= budget);
+            assert_eq!(bundle.pieces.len() + bundle.left_out.len(), 20);
+        }
+    }
+}

@@ -1,0 +1,80 @@
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::context::{not_searched, say_too_large};
+use super::fs_find::{check_glob, globs, say_no_match};
+use super::{Builtin, Literal};
+use crate::context::symbols::{self, Kind, SOURCES, Symbol};
+use crate::context::{LARGEST_FILE, text_of};
+use crate::finding::Level;
+use crate::text::glob::{Globs, name_matches};
+use crate::text::schema::OneOrMany;
+use crate::tools::{Call, Failure};
+
+/// List or find definitions in Rust, Python, TypeScript, JavaScript and Go files, by path and line.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Symbols {
+    /// Only those with this name. `*` is any run of characters.
+    name: Option<String>,
+    /// Only those of this kind.
+    kind: Option<Kind>,
+    /// One glob or a list of the files to look in. Leave it out for all.
+    glob: Option<OneOrMany>,
+    /// Globs or folders to leave out.
+    exclude: Option<OneOrMany>,
+}
+
+#[derive(Serialize, JsonSchema)]
+pub struct Definition {
+    path: String,
+    #[serde(flatten)]
+    symbol: Symbol,
+}
+
+impl Builtin for Symbols {
+    const NAME: &'static str = "code.symbols";
+    type Output = Vec<Definition>;
+
+    fn run(self, call: Call) -> Result<Self::Output, Failure> {
+        if !cfg!(feature = "symbols") {
+            let why =
+                "this specloom was built without grammars; install it with the feature `symbols`";
+            return Err(Failure::refused(why));
+        }
+        let glob = self.glob.unwrap_or_else(|| OneOrMany::One(SOURCES.into()));
+        let (include, exclude) = globs(glob.as_slice(), self.exclude.as_ref())?;
+        let (mut paths, sources) = (call.view.find(&include, &exclude)?, Globs::new([SOURCES])?);
+        paths.retain(|path| sources.matches(path));
+        if paths.is_empty() {
+            say_no_match(call, glob.as_slice());
+        }
+        let (pattern, mut found) = (self.name.as_deref().unwrap_or("*"), Vec::new());
+        for path in paths {
+            // Parsing takes far longer than looking for the name.
+            let text =
+                read(&path, call).filter(|text| pattern.split('*').all(|part| text.contains(part)));
+            let all = text.map(|text| symbols::of(&path, &text)).unwrap_or_default();
+            let wanted = all.into_iter().filter(|symbol| {
+                name_matches(pattern, &symbol.name)
+                    && self.kind.is_none_or(|kind| kind == symbol.kind)
+            });
+            found.extend(wanted.map(|symbol| Definition { path: path.clone(), symbol }));
+        }
+        Ok(found)
+    }
+
+    fn check_literal(literal: Literal) -> Result<(), String> {
+        check_glob(literal)
+    }
+}
+
+fn read(path: &str, call: Call) -> Option<String> {
+    if call.view.size(path) > LARGEST_FILE {
+        say_too_large(call, path);
+        return None;
+    }
+    let bytes = call.view.scan(path);
+    let bytes = bytes.map_err(|error| not_searched(call, Level::Warning, path, &error.to_string()));
+    text_of(&bytes.ok()??)
+}

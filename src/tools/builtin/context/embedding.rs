@@ -1,0 +1,167 @@
+//! Ranks passages by meaning, paying for the embeddings that are missing as a model step would pay.
+
+use std::collections::{HashMap, HashSet};
+
+use tokio::sync::Semaphore;
+
+use crate::answers::{Key, OnMiss};
+use crate::config::ModelName;
+use crate::context::index::{ContentKey, Lookup, Span};
+use crate::context::passages;
+use crate::context::rank::{self, Ranked};
+use crate::context::vectors::Vectors;
+use crate::event::{Event, Tokens};
+use crate::text::tokens;
+use crate::text::words::count;
+use crate::tools::{Call, Failure, FailureKind};
+
+/// Within every provider's limit, and little to lose if a run is stopped.
+const BATCH: usize = 32;
+const MOST_QUERY_TOKENS: usize = 1000;
+/// Every passage is somewhat like the query, so only the nearest count.
+const NEAREST: usize = 200;
+
+type Texts = Vec<(ContentKey, String)>;
+
+/// None if the project has no embedding model.
+pub async fn rank(
+    query: &str,
+    lookup: &Lookup,
+    call: Call<'_>,
+) -> Result<Option<Vec<Ranked>>, Failure> {
+    let config = &call.toolbox.config;
+    let Some(written) = config.embeddings.as_ref().filter(|_| !lookup.documents.is_empty()) else {
+        return Ok(None);
+    };
+    let model = config.model_name(written).map_err(|(message, _)| message)?;
+    let lent = Lent::new(&call.toolbox.slots);
+    let likenesses = likenesses(tokens::head(query, MOST_QUERY_TOKENS), lookup, &model, call).await;
+    lent.take_back(call).await;
+    let likenesses = likenesses?;
+    let spans = lookup.documents.iter().flat_map(|document| &document.spans);
+    let scores = spans.map(|span| likenesses.get(&span.key).copied().map_or(0.0, f64::from));
+    let ranked = rank::sorted(rank::scored(lookup, scores.collect()));
+    Ok(Some(ranked.into_iter().take(NEAREST).collect()))
+}
+
+async fn likenesses(
+    query: &str,
+    lookup: &Lookup,
+    model: &ModelName,
+    call: Call<'_>,
+) -> Result<HashMap<ContentKey, f32>, Failure> {
+    let toolbox = call.toolbox;
+    let name = format!("{}/{}", toolbox.clients.get(&model.provider)?.kind().name(), model.model);
+    // One search at a time, so that several at once do not each pay for the same passages.
+    let turn =
+        call.clock.stopped_during(toolbox.answers.reserve(Key::of("embeddings").then(&name)));
+    let _turn = toolbox.pace.unless_superseded(turn).await?;
+    let (vectors, key) = (Vectors::new(&toolbox.disk, name), Span::key_of(query));
+    let compare = || vectors.likenesses(&vectors.get(&key)?.unwrap_or_default());
+    let known = compare().or_else(|fault| {
+        call.emit(&Event::Warning { message: &vectors.set_aside_if_damaged().ok_or(fault)? });
+        compare()
+    })?;
+    let mut missing = missing(lookup, &known, call);
+    if !known.contains_key(&key) && missing.iter().all(|(other, _)| *other != key) {
+        missing.push((key, query.to_owned()));
+    }
+    if missing.is_empty() {
+        return Ok(known);
+    }
+    refuse_unless_paying(&missing, call)?;
+    vectors.put(&[])?;
+    for (number, batch) in missing.chunks(BATCH).enumerate() {
+        let (done, total) = ((number * BATCH) as f64, Some(missing.len() as f64));
+        call.emit(&Event::Progress { done, total, message: Some("embedding") });
+        let keys = batch.iter().map(|(key, _)| *key);
+        vectors.put(&keys.zip(buy(batch, model, call).await?).collect::<Vec<_>>())?;
+    }
+    Ok(compare()?)
+}
+
+fn missing(lookup: &Lookup, known: &HashMap<ContentKey, f32>, call: Call) -> Texts {
+    let (mut missing, mut listed) = (Texts::new(), HashSet::new());
+    for document in &lookup.documents {
+        let is_whole = document.spans.iter().all(|span| known.contains_key(&span.key));
+        let Some(text) = (!is_whole).then(|| document.text(call.view)).flatten() else { continue };
+        for passage in passages::of(&document.path, &text) {
+            let meaning = passage.meaning(&text);
+            let key = Span::key_of(&meaning);
+            if !known.contains_key(&key) && listed.insert(key) {
+                missing.push((key, meaning));
+            }
+        }
+    }
+    missing
+}
+
+/// Going on by words alone would give other results, and so other prompts, than a run that pays.
+fn refuse_unless_paying(missing: &Texts, call: Call) -> Result<(), Failure> {
+    let (kind, fix) = match call.toolbox.answers.on_miss {
+        OnMiss::Ask => return Ok(()),
+        OnMiss::Skip => (FailureKind::Withheld, ""),
+        OnMiss::Fail => (
+            FailureKind::Fatal,
+            "; run once without `--frozen`, or give the call `embeddings: false`",
+        ),
+    };
+    for batch in missing.chunks(BATCH) {
+        if call.toolbox.allowance.leave_unasked(Key::of(&batch[0].1)) {
+            call.emit(&Event::ModelUnanswered);
+        }
+    }
+    let message = format!("no embedding is recorded for {}{fix}", count(missing.len(), "text"));
+    Err(Failure::new(kind, message))
+}
+
+async fn buy(
+    batch: &[(ContentKey, String)],
+    model: &ModelName,
+    call: Call<'_>,
+) -> Result<Vec<Vec<f32>>, Failure> {
+    let (toolbox, clock) = (call.toolbox, call.clock);
+    let client = toolbox.clients.get(&model.provider)?;
+    let texts: Vec<&str> = batch.iter().map(|(_, text)| text.as_str()).collect();
+    let estimate = texts.iter().map(|text| tokens::estimate(text) as u64).sum();
+    let admitted = async {
+        clock.stopped_during(toolbox.pace.wait_for_quiet()).await;
+        let held = clock.stopped_during(toolbox.allowance.hold(|| estimate, 0)).await?;
+        let request = clock.queue_for(&client.in_flight).await;
+        Ok::<_, Failure>((held, request, clock.queue_for(&toolbox.slots).await))
+    };
+    let _permits = toolbox.pace.unless_superseded(admitted).await??;
+    let retrying = |error: &str, wait| call.emit(&Event::Retrying { error, wait });
+    let queue = |permits| clock.queue_for(permits);
+    let (vectors, counted) = client.embed(&model.model, &texts, queue, retrying).await?;
+    let tokens = Tokens { input: counted.unwrap_or(estimate), output: 0 };
+    toolbox.allowance.spend(tokens.input);
+    call.emit(&Event::ModelAnswered { model: &model.to_string(), tokens, reused: false });
+    Ok(vectors)
+}
+
+/// The call's `--jobs` slot, given up while it queues: a model step may hold the provider or the
+/// budget that this waits for, and itself be waiting for a slot.
+struct Lent<'a>(Option<&'a Semaphore>);
+
+impl<'a> Lent<'a> {
+    fn new(slots: &'a Semaphore) -> Self {
+        slots.add_permits(1);
+        Self(Some(slots))
+    }
+
+    async fn take_back(mut self, call: Call<'_>) {
+        if let Some(slot) = call.clock.queue_for(&call.toolbox.slots).await {
+            slot.forget();
+            self.0 = None;
+        }
+    }
+}
+
+impl Drop for Lent<'_> {
+    fn drop(&mut self) {
+        if let Some(slots) = self.0 {
+            slots.forget_permits(1);
+        }
+    }
+}

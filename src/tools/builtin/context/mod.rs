@@ -1,0 +1,119 @@
+//! The `context` tools. They may wait for an embedding model, so they are not plain functions.
+
+mod captures;
+mod embedding;
+mod pack;
+mod search;
+mod sources;
+
+use std::sync::{Arc, OnceLock};
+
+use schemars::JsonSchema;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use super::fs_find::{check_glob, globs, say_no_match};
+use super::{Entry, describe};
+use crate::context::LARGEST_FILE;
+use crate::context::index::{self, Lookup, Selection};
+use crate::context::rank::{Query, Ranked};
+use crate::event::{Event, Reach};
+use crate::finding::{Finding, Level};
+use crate::text::schema::OneOrMany;
+use crate::text::words::count;
+use crate::tools::{Call, Failure};
+
+pub use pack::Pack;
+pub use search::Search;
+
+pub trait Retrieval: DeserializeOwned + JsonSchema + Send + 'static {
+    const NAME: &'static str;
+    type Output: Serialize + JsonSchema;
+
+    fn run(self, call: Call<'_>) -> impl Future<Output = Result<Self::Output, Failure>> + Send;
+}
+
+pub fn entry<T: Retrieval>() -> Arc<Entry> {
+    Arc::new(Entry {
+        name: T::NAME,
+        spec: OnceLock::new(),
+        describe: || describe::<T, T::Output>(T::NAME, Reach::Reads),
+        parse: |arguments| T::deserialize(arguments).map(drop),
+        admit: |_, _| Ok(Reach::Reads),
+        run: |arguments, call| {
+            Box::pin(async move {
+                let tool = T::deserialize(arguments).map_err(|error| error.to_string())?;
+                Ok(serde_json::to_value(tool.run(call).await?)
+                    .map_err(|error| error.to_string())?)
+            })
+        },
+        check_literal: check_glob,
+    })
+}
+
+/// A query, looked up in the selected files.
+struct Found {
+    query: Query,
+    selection: Selection,
+    lookup: Lookup,
+}
+
+impl Found {
+    fn new(
+        text: &str,
+        glob: Option<&OneOrMany>,
+        exclude: Option<&OneOrMany>,
+        call: Call,
+    ) -> Result<Self, Failure> {
+        if text.trim().is_empty() {
+            return Err(Failure::refused("`query` is empty; say what to look for"));
+        }
+        let all = ["**".to_owned()];
+        let (include, exclude) = globs(glob.map_or(&all, OneOrMany::as_slice), exclude)?;
+        let (query, selection) = (Query::new(text), Selection { include, exclude });
+        let lookup = index::look_up(&call.toolbox.disk, call.view, &selection, &query)?;
+        if let Some(glob) = glob.filter(|_| lookup.documents.is_empty()) {
+            say_no_match(call, glob.as_slice());
+        }
+        if !lookup.indexed.is_empty() {
+            let (done, files) = (lookup.indexed.len(), &lookup.indexed[..]);
+            let what = if let [only] = files { only.clone() } else { count(done, "file") };
+            let message = Some(&*format!("indexed {what}"));
+            call.emit(&Event::Progress { done: done as f64, total: Some(done as f64), message });
+        }
+        lookup.too_large.iter().for_each(|path| say_too_large(call, path));
+        lookup
+            .unreadable
+            .iter()
+            .for_each(|(path, why)| not_searched(call, Level::Warning, path, why));
+        Ok(Self { query, selection, lookup })
+    }
+
+    /// Each passage's path, line, score and text. The text is read through the view.
+    fn passages<'a>(
+        &'a self,
+        ranked: Vec<Ranked>,
+        call: Call<'a>,
+    ) -> impl Iterator<Item = search::Hit> + 'a {
+        let mut texts = std::collections::HashMap::new();
+        ranked.into_iter().filter_map(move |Ranked { document: at, span, score }| {
+            let document = &self.lookup.documents[at];
+            let (span, text) = (
+                &document.spans[span],
+                texts.entry(at).or_insert_with(|| document.text(call.view)),
+            );
+            let text = text.as_ref()?.get(span.bytes.clone())?.to_owned();
+            Some(search::Hit { path: document.path.clone(), line: span.line, score, text })
+        })
+    }
+}
+
+pub fn say_too_large(call: Call, path: &str) {
+    let why = format!("it is larger than {} MiB", LARGEST_FILE >> 20);
+    not_searched(call, Level::Note, path, &why);
+}
+
+pub fn not_searched(call: Call, level: Level, path: &str, why: &str) {
+    let finding = Finding::new(level, "fs/not-searched", format!("not searched: {why}"));
+    call.report(vec![finding.at(path, None).hint("`exclude` leaves it out")]);
+}

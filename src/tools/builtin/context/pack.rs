@@ -1,0 +1,105 @@
+use std::num::NonZeroUsize;
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use super::{Found, Retrieval, captures, embedding, sources};
+use crate::context::bundle::{Bundle, Kind, Piece};
+use crate::context::memory::Memory;
+use crate::context::rank::{self, Ranked};
+use crate::text::schema::OneOrMany;
+use crate::tools::{Call, Failure};
+
+/// A passage that scores under this share of the best one is no match, and only pads a prompt.
+const WEAKEST: f64 = 1.0 / 3.0;
+/// A hit is weighed for each so many tokens of the budget, which is several times as many as fit.
+const TOKENS_PER_CANDIDATE: usize = 40;
+const FEWEST_CANDIDATES: usize = 20;
+
+/// Gather what bears on a question into one text that fits a budget: matching passages, files that
+/// the question names, and recent changes in git.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Pack {
+    /// A question, or the words to look for.
+    query: String,
+    /// The budget.
+    tokens: NonZeroUsize,
+    /// One glob or a list of the files to draw on. Leave it out for all.
+    glob: Option<OneOrMany>,
+    /// Globs or folders to leave out.
+    exclude: Option<OneOrMany>,
+    /// False goes by words alone, even if the project has an embedding model.
+    embeddings: Option<bool>,
+    /// False leaves out uncommitted changes and the last commits.
+    git: Option<bool>,
+    /// Add the user's notes, and heed their ratings of earlier answers.
+    #[serde(default)]
+    notes: bool,
+    /// Add matching turns of earlier threads.
+    #[serde(default)]
+    threads: bool,
+    /// Add matching tool results that earlier runs captured.
+    #[serde(default)]
+    captures: bool,
+}
+
+impl Retrieval for Pack {
+    const NAME: &'static str = "context.pack";
+    type Output = Bundle;
+
+    async fn run(self, call: Call<'_>) -> Result<Bundle, Failure> {
+        let Self { query, tokens, .. } = &self;
+        let remembers = self.notes || self.threads;
+        let memory = remembers.then(|| Memory::read(&call.toolbox.disk)).transpose()?;
+        let found = Found::new(query, self.glob.as_ref(), self.exclude.as_ref(), call)?;
+        let mut ranked = self.rank(&found, memory.as_ref().filter(|_| self.notes), call).await?;
+        let named = sources::named(query, &found, &ranked);
+        let is_named = |hit: &Ranked| named.iter().any(|one| one.document == hit.document);
+        ranked.retain(|hit| !is_named(hit));
+        let mut pieces = Vec::new();
+        for (kind, ranked) in [(Kind::File, named), (Kind::Search, ranked)] {
+            let hits = found.passages(ranked, call);
+            pieces.extend(hits.map(|hit| Piece::of_file(kind, &hit.path, hit.line, &hit.text)));
+        }
+        if self.git != Some(false) {
+            pieces.extend(sources::git(&found, &pieces, call));
+        }
+        if let Some(memory) = &memory {
+            pieces.extend(self.notes.then(|| sources::notes(query, memory)).into_iter().flatten());
+            let turns = self.threads.then(|| sources::turns(query, memory, call));
+            pieces.extend(turns.into_iter().flatten());
+        }
+        if self.captures {
+            let captured = captures::matching(query, call)?.into_iter();
+            pieces.extend(captured.map(|(source, text)| Piece::new(Kind::Capture, source, &text)));
+        }
+        Ok(Bundle::fit(pieces, tokens.get()))
+    }
+}
+
+impl Pack {
+    async fn rank(
+        &self,
+        found: &Found,
+        ratings: Option<&Memory>,
+        call: Call<'_>,
+    ) -> Result<Vec<Ranked>, Failure> {
+        let most = (self.tokens.get() / TOKENS_PER_CANDIDATE).max(FEWEST_CANDIDATES);
+        let favour = ratings.map(|memory| memory.favour(&self.query)).unwrap_or_default();
+        let factor = |hit: &Ranked| {
+            favour.get(found.lookup.documents[hit.document].path.as_str()).copied().unwrap_or(1.0)
+        };
+        let mut ranked = rank::steadily(&found.query, &found.lookup);
+        let least = ranked.first().map_or(0.0, |best| best.score * WEAKEST);
+        ranked.retain(|hit| hit.score * factor(hit).max(1.0) >= least);
+        if self.embeddings != Some(false)
+            && let Some(mut by_meaning) = embedding::rank(&self.query, &found.lookup, call).await?
+        {
+            by_meaning.truncate(most);
+            ranked = rank::fused([ranked, by_meaning]);
+        }
+        ranked.iter_mut().for_each(|hit| hit.score *= factor(hit));
+        Ok(rank::sorted(ranked).into_iter().take(most).collect())
+    }
+}

@@ -1,0 +1,56 @@
+use std::num::NonZeroUsize;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::{Found, Retrieval, embedding};
+use crate::context::rank;
+use crate::text::schema::OneOrMany;
+use crate::tools::{Call, Failure};
+
+const DEFAULT_LIMIT: usize = 10;
+
+/// Find the passages of specs, decision records, documents and code that best match some words, best first.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Search {
+    /// A question, or the words to look for. It has no operators.
+    query: String,
+    /// The most passages to give. The default is 10.
+    limit: Option<NonZeroUsize>,
+    /// One glob or a list of the files to search. Leave it out to search all.
+    glob: Option<OneOrMany>,
+    /// Globs or folders to leave out.
+    exclude: Option<OneOrMany>,
+    /// False goes by words alone, even if the project has an embedding model.
+    embeddings: Option<bool>,
+}
+
+#[derive(Serialize, JsonSchema)]
+pub struct Hit {
+    pub path: String,
+    /// Where the passage starts.
+    pub line: usize,
+    /// From 0 to 1. It compares the passages of one search only.
+    pub score: f64,
+    pub text: String,
+}
+
+impl Retrieval for Search {
+    const NAME: &'static str = "context.search";
+    type Output = Vec<Hit>;
+
+    async fn run(self, call: Call<'_>) -> Result<Vec<Hit>, Failure> {
+        let found = Found::new(&self.query, self.glob.as_ref(), self.exclude.as_ref(), call)?;
+        let mut ranked = rank::by_words(&found.query, &found.lookup);
+        if self.embeddings != Some(false)
+            && let Some(by_meaning) = embedding::rank(&self.query, &found.lookup, call).await?
+        {
+            ranked = rank::fused([ranked, by_meaning]);
+        }
+        let hits = found.passages(rank::varied(ranked), call);
+        // A model that calls this is paid for again whenever a digit moves.
+        let hits = hits.map(|hit| Hit { score: (hit.score * 100.0).ceil() / 100.0, ..hit });
+        Ok(hits.take(self.limit.map_or(DEFAULT_LIMIT, NonZeroUsize::get)).collect())
+    }
+}

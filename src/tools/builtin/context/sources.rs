@@ -1,0 +1,139 @@
+//! What `context.pack` draws on beside search hits. Each list comes best first.
+
+use std::collections::{BTreeSet, HashMap};
+
+use super::Found;
+use crate::context::bundle::{Kind, Piece};
+use crate::context::memory::Memory;
+use crate::context::rank::Ranked;
+use crate::context::{LARGEST_FILE, text_of, words};
+use crate::event::Event;
+use crate::tools::Call;
+use crate::tools::builtin::git_changes::{FileDiff, diffs};
+use crate::workspace::git;
+
+const MOST_DIFFS: usize = 20;
+const COMMITS: usize = 5;
+const MOST_PATHS_OF_A_COMMIT: usize = 10;
+const MOST_TURNS: usize = 20;
+
+/// Every passage of the files that the query names: by a path, or by an end of one that only one
+/// file has. That at a named line comes first, and then those that match.
+pub fn named(query: &str, found: &Found, ranked: &[Ranked]) -> Vec<Ranked> {
+    let documents = &found.lookup.documents;
+    let mut lines: Vec<(usize, Option<usize>)> = Vec::new();
+    for word in mentions(query) {
+        let (name, place) = word.split_once(':').unwrap_or((word, ""));
+        let line = place.split(|c: char| !c.is_ascii_digit()).next().and_then(|n| n.parse().ok());
+        let name = name.trim_start_matches("./").trim_end_matches('.');
+        let by_end = || {
+            let ending = Some(format!("/{name}")).filter(|_| name.contains(['.', '/']))?;
+            let mut all = (0..documents.len()).filter(|at| documents[*at].path.ends_with(&ending));
+            all.next().filter(|_| all.next().is_none())
+        };
+        let exact = documents.binary_search_by(|one| one.path.as_str().cmp(name)).ok();
+        lines.extend(exact.or_else(by_end).map(|document| (document, line)));
+    }
+    let ranks: HashMap<_, _> =
+        ranked.iter().enumerate().map(|(rank, hit)| ((hit.document, hit.span), rank)).collect();
+    let mut passages = Vec::new();
+    for document in lines.iter().map(|(document, _)| *document).collect::<BTreeSet<_>>() {
+        let spans = &documents[document].spans;
+        let wanted = lines.iter().filter(|(one, _)| *one == document).filter_map(|(_, line)| *line);
+        let wanted: Vec<usize> =
+            wanted.map(|at| spans.partition_point(|one| one.line <= at)).collect();
+        passages.extend((0..spans.len()).map(|span| {
+            let rank = ranks.get(&(document, span)).copied().unwrap_or(usize::MAX);
+            (!wanted.contains(&(span + 1)), rank, span, document)
+        }));
+    }
+    passages.sort_unstable();
+    passages.into_iter().map(|(.., span, document)| Ranked { document, span, score: 1.0 }).collect()
+}
+
+/// What might be a path: whatever is in backticks or quotes, and each word.
+fn mentions(query: &str) -> BTreeSet<&str> {
+    let is_in_path = |c: char| c.is_alphanumeric() || "/._-:@+".contains(c);
+    let quoted = ['`', '"'].into_iter().flat_map(|mark| query.split(mark).skip(1).step_by(2));
+    // Chinese and Japanese put no space around a name.
+    let in_ascii = query.split(|c: char| !c.is_ascii() || !is_in_path(c));
+    quoted.chain(query.split(|c| !is_in_path(c))).chain(in_ascii).collect()
+}
+
+/// What is not committed, with the files of `hits` first, and then the last commits.
+pub fn git(found: &Found, hits: &[Piece], call: Call) -> Vec<Piece> {
+    if git::top(call.view.root()).is_none() {
+        return Vec::new();
+    }
+    let mut pieces = changes(found, hits, call).unwrap_or_else(|why| {
+        call.emit(&Event::Warning { message: &format!("recent changes are left out: {why}") });
+        Vec::new()
+    });
+    let is_shown =
+        |path: &&String| found.selection.holds(path) && call.view.check_read(path).is_ok();
+    // It fails where nothing is committed yet.
+    for commit in git::log(call.view.repository(), "HEAD", None, COMMITS).unwrap_or_default() {
+        let paths = commit.paths.iter().filter(is_shown).map(String::as_str);
+        let mut paths: Vec<&str> = paths.take(MOST_PATHS_OF_A_COMMIT + 1).collect();
+        if let Some(more) = paths.get_mut(MOST_PATHS_OF_A_COMMIT) {
+            *more = "and more";
+        }
+        if !paths.is_empty() {
+            let subject = serde_json::json!(commit)["subject"].take();
+            let text = format!("{}\n{}", subject.as_str().unwrap_or_default(), paths.join("\n"));
+            pieces.push(Piece::new(Kind::Git, format!("commit {:.8}", commit.commit), &text));
+        }
+    }
+    pieces
+}
+
+fn changes(found: &Found, hits: &[Piece], call: Call) -> Result<Vec<Piece>, String> {
+    let view = call.view;
+    let compared = view.compare(view.scope(), &found.selection.include)?;
+    let mut changed = view.visible(&compared.files, |path| found.selection.holds(path));
+    changed.sort_by_cached_key(|one| {
+        hits.iter().position(|hit| hit.path.as_ref() == Some(&one.path)).unwrap_or(usize::MAX)
+    });
+    changed.truncate(MOST_DIFFS);
+    let now = changed.iter().map(|one| {
+        let bytes = (view.size(&one.path) <= LARGEST_FILE).then(|| view.scan(&one.path))?;
+        text_of(&bytes.ok()?.unwrap_or_default())
+    });
+    let now = now.collect();
+    let diffs = diffs(view, &compared.base, changed, now).map_err(|failure| failure.message)?;
+    let pieces = diffs.into_iter().filter_map(|FileDiff { path, diff, .. }| {
+        Some(Piece::new(Kind::Git, format!("diff {path}"), &diff?))
+    });
+    Ok(pieces.collect())
+}
+
+/// All of them, as a note such as "answer in French" shares no word with any question.
+pub fn notes(query: &str, memory: &Memory) -> Vec<Piece> {
+    let notes = memory.notes.iter().rev().map(|note| {
+        let piece = Piece::new(Kind::Note, format!("note {}", note.id), &note.text);
+        (words::likeness(query, &note.text), piece)
+    });
+    likest_first(notes.collect())
+}
+
+/// An answer may quote its sources, so it is left out if one of them may not be read.
+pub fn turns(query: &str, memory: &Memory, call: Call) -> Vec<Piece> {
+    let mut turns = Vec::new();
+    for thread in memory.threads.iter().rev() {
+        for (number, turn) in (1..).zip(&thread.turns) {
+            let text = turn.transcript();
+            let likeness = words::likeness(query, &text);
+            if likeness > 0.0 && turn.sources.iter().all(|path| call.view.check_read(path).is_ok())
+            {
+                let source = format!("thread {}, turn {number}", thread.name);
+                turns.push((likeness, Piece::new(Kind::Thread, source, &text)));
+            }
+        }
+    }
+    likest_first(turns).into_iter().take(MOST_TURNS).collect()
+}
+
+fn likest_first(mut pieces: Vec<(f64, Piece)>) -> Vec<Piece> {
+    pieces.sort_by(|a, b| b.0.total_cmp(&a.0));
+    pieces.into_iter().map(|(_, piece)| piece).collect()
+}
