@@ -71,7 +71,8 @@ steps:
     with:
       value: >-
         {{ steps.answer.output | default('') | regex_replace('[a-z]+://\\S+', '')
-        | regex_find_all('(?:`([^`:\\n]+\\.[A-Za-z]\\w*)|([\\w./@+-]*(?:/[\\w@+-]+|\\.[A-Za-z]\\w*))):([0-9]{1,9})(?:-([0-9]{1,9}))?')
+        | regex_find_all('`([\\w./][^`:\\n]*\\.[A-Za-z]\\w*):([0-9]{1,9})(?:-([0-9]{1,9}))?`'
+          ~ '|([\\w./@+-]*(?:/[\\w@+-]+|\\.[A-Za-z]\\w*)):([0-9]{1,9})(?:-([0-9]{1,9}))?')
         | map('select') | map('list') | unique | list }}
 
   files:

@@ -167,3 +167,37 @@ fn drift_asks_about_each_requirement_with_tools_that_only_read() {
     let tools = provider.take()[0].body["tools"].to_string();
     assert!(tools.contains("fs__search") && !tools.contains("write") && !tools.contains("edit"));
 }
+
+#[test]
+fn drift_is_shown_matching_code_and_an_unrelated_edit_or_commit_costs_nothing() {
+    let provider = Provider::new(|_| Reply::text(json!({"findings": []})));
+    let code = "def place_hold(member, tool):\n    tool.queue.append(member)\n";
+    let project = example(&provider).file("src/holds.py", code).committed();
+    project.run("run drift spec=holds").exits(0);
+    let excerpt = format!("<excerpt path=\"src/holds.py\">\n{code}</excerpt>");
+    assert!(provider.take().iter().any(|asked| asked.prompt().contains(&excerpt)));
+    project.write("src/paint.py", "def mix(red, blue):\n    return red + blue\n");
+    project.commit();
+    project.write("src/holds.py", format!("\n\n{code}"));
+    project.run("run drift spec=holds").exits(0);
+    assert_eq!(provider.count(), 0);
+}
+
+#[test]
+fn propose_is_shown_specs_and_decisions_in_force_but_nothing_that_follows_from_it() {
+    let provider = Provider::new(drafter);
+    let project = example(&provider).committed();
+    project.write("docs/adr/0004-[x].md", "# Renewal\n\nA renewal notice is one email.\n");
+    let words = ["run", "propose", "change=renew", "idea=Email a renewal notice"];
+    project.run_words(&words).exits(0);
+    let first = provider.take()[0].prompt().to_owned();
+    for path in ["docs/adr/0004-[x].md", "openspec/specs/notices/spec.md"] {
+        assert!(first.contains(&format!("<excerpt path=\"{path}\">")), "{first}");
+    }
+    assert!(!first.contains("path=\"docs/adr/0002"));
+    project.write("src/renewal.py", "def email_renewal_notice(): pass\n");
+    project.write("docs/spec-index.md", "renew: Email a renewal notice\n");
+    project.commit();
+    assert_eq!(project.report("run propose change=renew", 0)["writes"], json!([]));
+    assert_eq!(provider.count(), 0);
+}

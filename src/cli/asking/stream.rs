@@ -4,7 +4,7 @@ use std::sync::Mutex;
 
 use crate::cli::console::{self, plain};
 use crate::cli::progress::{Detail, Progress};
-use crate::event::{Event, Listener, Origin};
+use crate::event::{Event, Listener, Origin, Status};
 use crate::workspace::lock;
 
 /// The step of the workflow whose reply is the answer.
@@ -62,6 +62,8 @@ impl Shown {
 impl Listener for Stream {
     fn hear(&self, origin: &Origin, event: &Event) {
         match event {
+            // Without a model. That is said once, with the passages.
+            Event::StepFinished { status: Status::Skipped, .. } => return,
             _ if origin.path != ANSWER => {}
             Event::ModelText { text } if !text.is_empty() => lock(&self.shown).add(text),
             _ => lock(&self.shown).end(),

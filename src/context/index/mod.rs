@@ -71,7 +71,10 @@ pub fn look_up(
         transaction.commit().map(|()| lookup)
     };
     let folder = disk.root().join(STATE_FOLDER).join("index");
-    if disk.make_state_folder().is_ok()
+    // Otherwise each of a run's searches would wait for a locked index anew.
+    let has_given_up = lock(&SPARE).is_some();
+    if !has_given_up
+        && disk.make_state_folder().is_ok()
         && let Some(lookup) = on_disk(&folder, consult)
     {
         return Ok(lookup);

@@ -2,6 +2,7 @@
 //! refuse, and counts what it is asked.
 
 mod anthropic;
+mod embeddings;
 mod gemini;
 mod ollama;
 mod openai_chat;
@@ -22,6 +23,8 @@ pub enum Reply {
     Truncated(String),
     /// Declined by the model or a filter. Ollama has no way to say so.
     Refusal,
+    /// Embeddings, one for each text.
+    Vectors(Vec<Vec<f32>>),
     Status(u16, &'static str),
     /// An error with this very body, and no wait hint in its headers.
     Error(u16, Value),
@@ -154,7 +157,9 @@ impl Provider {
                     let format = format_of(&asked.head).ok_or("no such route");
                     let reply = match format.and_then(|format| format.check(&asked)) {
                         Ok(()) => answer(&asked),
-                        Err(_) if asked.head.starts_with("GET ") => answer(&asked),
+                        Err(_) if asked.head.starts_with("GET ") || asked.texts().is_some() => {
+                            answer(&asked)
+                        }
                         Err(fault) => Reply::Status(400, fault),
                     };
                     send(&mut stream, &asked, reply).ok()
@@ -225,6 +230,7 @@ fn send(stream: &mut TcpStream, asked: &Asked, reply: Reply) -> std::io::Result<
             (status, json!({"error": {"message": message}}).to_string())
         }
         Reply::Error(status, body) => (status, body.to_string()),
+        Reply::Vectors(vectors) => (200, embeddings::reply(asked, vectors).to_string()),
         Reply::Raw(body) => (200, body.to_owned()),
         Reply::Text(text) => (200, events(text, vec![], End::Whole)),
         Reply::Truncated(text) => (200, events(text, vec![], End::Truncated)),

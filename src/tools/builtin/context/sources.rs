@@ -8,10 +8,13 @@ use crate::context::memory::Memory;
 use crate::context::rank::Ranked;
 use crate::context::{LARGEST_FILE, text_of, words};
 use crate::event::Event;
+use crate::text::tokens;
 use crate::tools::Call;
 use crate::tools::builtin::git_changes::{FileDiff, diffs};
 use crate::workspace::git;
 
+/// Each name is tried against every file, so a whole log as the query would take minutes.
+const MOST_NAMING_TOKENS: usize = 4000;
 const MOST_DIFFS: usize = 20;
 const COMMITS: usize = 5;
 const MOST_PATHS_OF_A_COMMIT: usize = 10;
@@ -22,7 +25,7 @@ const MOST_TURNS: usize = 20;
 pub fn named(query: &str, found: &Found, ranked: &[Ranked]) -> Vec<Ranked> {
     let documents = &found.lookup.documents;
     let mut lines: Vec<(usize, Option<usize>)> = Vec::new();
-    for word in mentions(query) {
+    for word in mentions(tokens::head(query, MOST_NAMING_TOKENS)) {
         let (name, place) = word.split_once(':').unwrap_or((word, ""));
         let line = place.split(|c: char| !c.is_ascii_digit()).next().and_then(|n| n.parse().ok());
         let name = name.trim_start_matches("./").trim_end_matches('.');

@@ -67,6 +67,10 @@ impl Format for OpenaiResponses {
         for item in &output {
             let partial = json!({"type": item["type"], "id": item["id"]});
             events.push(json!({"type": "response.output_item.added", "item": partial}));
+            if item["content"][0]["type"] == "output_text" {
+                let delta = |text| json!({"type": "response.output_text.delta", "delta": text});
+                events.extend(super::halves(&turn.text).map(delta));
+            }
             events.push(json!({"type": "response.output_item.done", "item": item}));
         }
         let (status, details) = match turn.end {
