@@ -7,7 +7,6 @@ use std::time::Duration;
 use tokio::sync::{Semaphore, SemaphorePermit};
 
 use super::anthropic::Anthropic;
-use super::embed::{self, Embedded};
 use super::error::Cause;
 use super::gemini::Gemini;
 use super::http::Endpoint;
@@ -36,8 +35,8 @@ pub struct Clients(HashMap<String, Client>);
 pub struct Client {
     name: String,
     provider: Provider,
-    format: Box<dyn Format>,
-    endpoint: Endpoint,
+    pub(super) format: Box<dyn Format>,
+    pub(super) endpoint: Endpoint,
     pub in_flight: Semaphore,
     throttle: Throttle,
     /// Why no more is sent for a model, or under `None` for any.
@@ -125,28 +124,8 @@ impl Client {
         self.persist(&request.model, shape.as_ref(), exchange, queue, retrying).await
     }
 
-    /// One vector for each text. `queue` and `retrying` are as for [`Client::send`].
-    pub async fn embed<'a, Permit: Future<Output = Option<SemaphorePermit<'a>>>>(
-        &'a self,
-        model: &str,
-        texts: &[&str],
-        queue: impl Fn(&'a Semaphore) -> Permit,
-        retrying: impl Fn(&str, Duration),
-    ) -> Result<Embedded, Unanswered> {
-        let (path, body) =
-            &embed::request(self.kind(), model, texts).ok_or_else(|| Unanswered {
-                message: format!("provider `{}` has no embeddings", self.name),
-                is_final: true,
-            })?;
-        let exchange = |_| async move {
-            let headers = self.format.headers(&Request::default(), self.endpoint.key());
-            embed::read(self.kind(), &self.endpoint.fetch(path, headers, body).await?, texts.len())
-        };
-        self.persist(model, None, exchange, queue, retrying).await
-    }
-
     /// Repeats an exchange for as long as its faults may pass.
-    async fn persist<'a, 's, T, Exchange, Permit>(
+    pub(super) async fn persist<'a, 's, T, Exchange, Permit>(
         &'a self,
         model: &str,
         mut shape: Option<&'s Shape>,

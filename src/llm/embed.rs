@@ -1,15 +1,64 @@
 //! Each provider's request for embeddings, and its reply.
 
-use serde_json::{Value, json};
+use std::time::Duration;
 
-use super::{Error, items};
+use serde_json::{Value, json};
+use tokio::sync::{Semaphore, SemaphorePermit};
+
+use super::error::Cause;
+use super::{Client, Error, Request, Unanswered, items};
 use crate::config::ProviderKind;
+use crate::text::tokens;
+
+/// A model that refuses this much as too long has some other fault.
+const FEWEST_TOKENS: usize = 16;
 
 /// The vectors in the order of their texts, and the tokens if the provider counted any.
-pub type Embedded = (Vec<Vec<f32>>, Option<u64>);
+type Embedded = (Vec<Vec<f32>>, Option<u64>);
+
+impl Client {
+    /// `queue` and `retrying` are as for [`Client::send`]. Of a text that is too long for the model,
+    /// the start is embedded. Ollama means to do that itself, and now and then still refuses.
+    pub async fn embed<'a, Permit: Future<Output = Option<SemaphorePermit<'a>>>>(
+        &'a self,
+        model: &str,
+        texts: &[&str],
+        queue: impl Fn(&'a Semaphore) -> Permit,
+        retrying: impl Fn(&str, Duration),
+    ) -> Result<Embedded, Unanswered> {
+        let (mut vectors, mut counted) = (Vec::new(), Some(0u64));
+        let mut waiting = vec![texts.to_vec()];
+        while let Some(batch) = waiting.pop() {
+            let exchange = |_| self.embed_once(model, &batch);
+            match (self.persist(model, None, exchange, &queue, &retrying).await?, &batch[..]) {
+                (Some((more, tokens)), _) => {
+                    vectors.extend(more);
+                    counted = counted.zip(tokens).map(|(a, b)| a.saturating_add(b));
+                }
+                (None, [text]) => {
+                    waiting.push(vec![tokens::head(text, tokens::estimate(text) / 2)])
+                }
+                (None, _) => waiting.extend(batch.iter().rev().map(|text| vec![*text])),
+            }
+        }
+        Ok((vectors, counted))
+    }
+
+    /// None if they are too long.
+    async fn embed_once(&self, model: &str, texts: &[&str]) -> Result<Option<Embedded>, Error> {
+        let (path, body) = request(self.kind(), model, texts)
+            .ok_or_else(|| Error::Unreachable("this provider has no embeddings".into()))?;
+        let headers = self.format.headers(&Request::default(), self.endpoint.key());
+        let can_shrink = texts.len() > 1 || tokens::estimate(&texts.concat()) > FEWEST_TOKENS;
+        match self.endpoint.fetch(&path, headers, &body).await {
+            Err(error) if error.cause() == Cause::Overflow && can_shrink => Ok(None),
+            reply => read(self.kind(), &reply?, texts.len()).map(Some),
+        }
+    }
+}
 
 /// The path and the body; none for a provider that has no embeddings.
-pub fn request(kind: ProviderKind, model: &str, texts: &[&str]) -> Option<(String, Value)> {
+fn request(kind: ProviderKind, model: &str, texts: &[&str]) -> Option<(String, Value)> {
     Some(match kind {
         ProviderKind::Anthropic => return None,
         ProviderKind::Ollama => ("/api/embed".into(), json!({"model": model, "input": texts})),
@@ -26,7 +75,7 @@ pub fn request(kind: ProviderKind, model: &str, texts: &[&str]) -> Option<(Strin
     })
 }
 
-pub fn read(kind: ProviderKind, reply: &Value, wanted: usize) -> Result<Embedded, Error> {
+fn read(kind: ProviderKind, reply: &Value, wanted: usize) -> Result<Embedded, Error> {
     Error::in_event(reply).map_or(Ok(()), Err)?;
     let (lists, tokens): (Vec<&Value>, _) = match kind {
         ProviderKind::Ollama => {

@@ -17,6 +17,11 @@ def tokens_in(result):
 
 def test_a_thread_is_held_across_two_processes(project):
     project.write("docs/loans.md", "# Loans\n\nA loan lasts seven days.\n")
+    # Left to chance, this model now and then never stops.
+    project.run("copy", "ask")
+    workflow = (project.root / "workflows/ask.yaml").read_text()
+    project.write("workflows/ask.yaml", workflow.replace("    llm:\n", "    llm:\n      temperature: 0\n"))
+    project.write(".gitignore", "workflows\n")
     first = project.run("ask", "-v", "How long does a loan last?")
     second = project.run("ask", "-v", "--continue", "Is that a week?")
     assert first.stdout.strip() and second.stdout.strip()

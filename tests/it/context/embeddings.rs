@@ -57,6 +57,17 @@ fn each_text_is_paid_for_once_in_every_format() {
 }
 
 #[test]
+fn a_text_that_the_model_cannot_hold_is_embedded_by_its_start() {
+    let provider =
+        Provider::new(|asked| match asked.texts().unwrap().iter().any(|text| text.len() > 200) {
+            true => Reply::Status(400, "the input length exceeds the context length"),
+            false => embedder(asked),
+        });
+    let project = project(&provider, "ollama").file("a.md", &"A hound barks. ".repeat(60));
+    assert_eq!(field(&search(&project, "dog"), "path"), ["a.md"]);
+}
+
+#[test]
 fn a_run_that_may_not_pay_sends_nothing() {
     let provider = Provider::new(embedder);
     let project = project(&provider, "ollama");
