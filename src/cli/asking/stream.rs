@@ -2,7 +2,7 @@
 
 use std::sync::Mutex;
 
-use crate::cli::console::{self, plain};
+use crate::cli::console::{self, DIM, paint, plain};
 use crate::cli::progress::{Detail, Progress};
 use crate::event::{Event, Listener, Origin, Status};
 use crate::workspace::lock;
@@ -64,6 +64,10 @@ impl Listener for Stream {
         match event {
             // Without a model. That is said once, with the passages.
             Event::StepFinished { status: Status::Skipped, .. } => return,
+            // A first search with embeddings can take minutes.
+            Event::Progress { done: 0.0, total: Some(total @ 100.0..), message: Some(message) } => {
+                console::say(&paint(DIM, format!("{message}: {total} to do")));
+            }
             _ if origin.path != ANSWER => {}
             Event::ModelText { text } if !text.is_empty() => lock(&self.shown).add(text),
             _ => lock(&self.shown).end(),

@@ -5,7 +5,7 @@ use rusqlite::{Connection, Result};
 use super::document::analyse;
 use super::tables::{self, Row};
 use super::{Document, Lookup, Selection};
-use crate::context::LARGEST_FILE;
+use crate::context::{LARGEST_FILE, alongside};
 use crate::workspace::View;
 
 /// `paths` are sorted.
@@ -15,14 +15,18 @@ pub fn update(
     selection: &Selection,
     paths: &[String],
 ) -> Result<Lookup> {
-    let mut rows = tables::rows(connection)?.into_iter().peekable();
+    // Taken before any file is read, so that an edit in between spoils the stamp. They are most of a
+    // warm search's time.
+    let stamps = |paths: &[String]| paths.iter().map(|path| view.stamp(path)).collect::<Vec<_>>();
+    let (early, late) = paths.split_at(paths.len() * 2 / 3);
+    let (early, (late, rows)) =
+        alongside(|| stamps(early), || (stamps(late), tables::rows(connection)));
+    let mut rows = rows?.into_iter().peekable();
     let (mut lookup, mut unlisted, mut is_on_disk) = (Lookup::default(), Vec::new(), false);
-    for path in paths {
+    for (path, stamp) in paths.iter().zip(early.into_iter().chain(late)) {
         unlisted.extend(std::iter::from_fn(|| rows.next_if(|row| row.document.path < *path)));
         let versions = std::iter::from_fn(|| rows.next_if(|row| row.document.path == *path));
         let mut versions: Vec<Row> = versions.collect();
-        // Taken before the file is read, so that an edit in between spoils the stamp.
-        let stamp = view.stamp(path);
         is_on_disk |= stamp.is_some();
         if let Some(at) = versions.iter().position(|row| stamp.is_some() && row.stamp == stamp) {
             lookup.documents.push(versions.swap_remove(at).document);

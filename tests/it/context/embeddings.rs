@@ -83,7 +83,8 @@ fn a_run_that_may_not_pay_sends_nothing() {
 
 #[test]
 fn faults_are_named_and_the_key_is_not() {
-    let faults: [(fn() -> Reply, &str); 3] = [
+    type Fault = (fn() -> Reply, &'static str);
+    let faults: [Fault; 3] = [
         (|| Reply::Status(401, "bad key sk-test-0123456789"), "check the key in LAB_KEY"),
         (|| Reply::Vectors(vec![vec![1.0]]), "one vector for each text"),
         (|| Reply::Raw("<html>"), "not JSON"),

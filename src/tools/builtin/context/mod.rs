@@ -3,6 +3,7 @@
 mod captures;
 mod embedding;
 mod pack;
+mod recent;
 mod search;
 mod sources;
 
@@ -25,6 +26,8 @@ use crate::tools::{Call, Failure};
 
 pub use pack::Pack;
 pub use search::Search;
+
+const ALL: &str = "**";
 
 pub trait Retrieval: DeserializeOwned + JsonSchema + Send + 'static {
     const NAME: &'static str;
@@ -51,29 +54,27 @@ pub fn entry<T: Retrieval>() -> Arc<Entry> {
     })
 }
 
+fn select(glob: Option<&OneOrMany>, exclude: Option<&OneOrMany>) -> Result<Selection, Failure> {
+    let all = [ALL.to_owned()];
+    let (include, exclude) = globs(glob.map_or(&all, OneOrMany::as_slice), exclude)?;
+    Ok(Selection { include, exclude })
+}
+
 /// A query, looked up in the selected files.
 struct Found {
     query: Query,
-    selection: Selection,
     lookup: Lookup,
 }
 
 impl Found {
-    fn new(
-        text: &str,
-        glob: Option<&OneOrMany>,
-        exclude: Option<&OneOrMany>,
-        call: Call,
-    ) -> Result<Self, Failure> {
+    fn new(text: &str, selection: &Selection, call: Call) -> Result<Self, Failure> {
         if text.trim().is_empty() {
             return Err(Failure::refused("`query` is empty; say what to look for"));
         }
-        let all = ["**".to_owned()];
-        let (include, exclude) = globs(glob.map_or(&all, OneOrMany::as_slice), exclude)?;
-        let (query, selection) = (Query::new(text), Selection { include, exclude });
-        let lookup = index::look_up(&call.toolbox.disk, call.view, &selection, &query)?;
-        if let Some(glob) = glob.filter(|_| lookup.documents.is_empty()) {
-            say_no_match(call, glob.as_slice());
+        let query = Query::new(text);
+        let lookup = index::look_up(&call.toolbox.disk, call.view, selection, &query)?;
+        if lookup.documents.is_empty() && selection.include.patterns() != [ALL] {
+            say_no_match(call, selection.include.patterns());
         }
         if !lookup.indexed.is_empty() {
             let (done, files) = (lookup.indexed.len(), &lookup.indexed[..]);
@@ -86,7 +87,7 @@ impl Found {
             .unreadable
             .iter()
             .for_each(|(path, why)| not_searched(call, Level::Warning, path, why));
-        Ok(Self { query, selection, lookup })
+        Ok(Self { query, lookup })
     }
 
     /// Each passage's path, line, score and text. The text is read through the view.

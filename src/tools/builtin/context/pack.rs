@@ -3,7 +3,9 @@ use std::num::NonZeroUsize;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::{Found, Retrieval, captures, embedding, sources};
+use super::recent::Recent;
+use super::{Found, Retrieval, captures, embedding, select, sources};
+use crate::context::alongside;
 use crate::context::bundle::{Bundle, Kind, Piece};
 use crate::context::memory::Memory;
 use crate::context::rank::{self, Ranked};
@@ -52,7 +54,10 @@ impl Retrieval for Pack {
         let Self { query, tokens, .. } = &self;
         let remembers = self.notes || self.threads;
         let memory = remembers.then(|| Memory::read(&call.toolbox.disk)).transpose()?;
-        let found = Found::new(query, self.glob.as_ref(), self.exclude.as_ref(), call)?;
+        let selection = select(self.glob.as_ref(), self.exclude.as_ref())?;
+        let ask_git = || (self.git != Some(false)).then(|| Recent::read(call.view, &selection))?;
+        let (recent, found) = alongside(ask_git, || Found::new(query, &selection, call));
+        let found = found?;
         let mut ranked = self.rank(&found, memory.as_ref().filter(|_| self.notes), call).await?;
         let named = sources::named(query, &found, &ranked);
         let is_named = |hit: &Ranked| named.iter().any(|one| one.document == hit.document);
@@ -62,8 +67,8 @@ impl Retrieval for Pack {
             let hits = found.passages(ranked, call);
             pieces.extend(hits.map(|hit| Piece::of_file(kind, &hit.path, hit.line, &hit.text)));
         }
-        if self.git != Some(false) {
-            pieces.extend(sources::git(&found, &pieces, call));
+        if let Some(recent) = recent {
+            pieces.extend(recent.pieces(&pieces, call));
         }
         if let Some(memory) = &memory {
             pieces.extend(self.notes.then(|| sources::notes(query, memory)).into_iter().flatten());

@@ -3,7 +3,7 @@ use std::num::NonZeroUsize;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Found, Retrieval, embedding};
+use super::{Found, Retrieval, embedding, select};
 use crate::context::rank;
 use crate::text::schema::OneOrMany;
 use crate::tools::{Call, Failure};
@@ -41,7 +41,8 @@ impl Retrieval for Search {
     type Output = Vec<Hit>;
 
     async fn run(self, call: Call<'_>) -> Result<Vec<Hit>, Failure> {
-        let found = Found::new(&self.query, self.glob.as_ref(), self.exclude.as_ref(), call)?;
+        let selection = select(self.glob.as_ref(), self.exclude.as_ref())?;
+        let found = Found::new(&self.query, &selection, call)?;
         let mut ranked = rank::by_words(&found.query, &found.lookup);
         if self.embeddings != Some(false)
             && let Some(by_meaning) = embedding::rank(&self.query, &found.lookup, call).await?

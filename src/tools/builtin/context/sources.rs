@@ -1,4 +1,4 @@
-//! What `context.pack` draws on beside search hits. Each list comes best first.
+//! What `context.pack` draws on beside search hits and git. Each list comes best first.
 
 use std::collections::{BTreeSet, HashMap};
 
@@ -6,18 +6,12 @@ use super::Found;
 use crate::context::bundle::{Kind, Piece};
 use crate::context::memory::Memory;
 use crate::context::rank::Ranked;
-use crate::context::{LARGEST_FILE, text_of, words};
-use crate::event::Event;
+use crate::context::words;
 use crate::text::tokens;
 use crate::tools::Call;
-use crate::tools::builtin::git_changes::{FileDiff, diffs};
-use crate::workspace::git;
 
 /// Each name is tried against every file, so a whole log as the query would take minutes.
 const MOST_NAMING_TOKENS: usize = 4000;
-const MOST_DIFFS: usize = 20;
-const COMMITS: usize = 5;
-const MOST_PATHS_OF_A_COMMIT: usize = 10;
 const MOST_TURNS: usize = 20;
 
 /// Every passage of the files that the query names: by a path, or by an end of one that only one
@@ -61,53 +55,6 @@ fn mentions(query: &str) -> BTreeSet<&str> {
     // Chinese and Japanese put no space around a name.
     let in_ascii = query.split(|c: char| !c.is_ascii() || !is_in_path(c));
     quoted.chain(query.split(|c| !is_in_path(c))).chain(in_ascii).collect()
-}
-
-/// What is not committed, with the files of `hits` first, and then the last commits.
-pub fn git(found: &Found, hits: &[Piece], call: Call) -> Vec<Piece> {
-    if git::top(call.view.root()).is_none() {
-        return Vec::new();
-    }
-    let mut pieces = changes(found, hits, call).unwrap_or_else(|why| {
-        call.emit(&Event::Warning { message: &format!("recent changes are left out: {why}") });
-        Vec::new()
-    });
-    let is_shown =
-        |path: &&String| found.selection.holds(path) && call.view.check_read(path).is_ok();
-    // It fails where nothing is committed yet.
-    for commit in git::log(call.view.repository(), "HEAD", None, COMMITS).unwrap_or_default() {
-        let paths = commit.paths.iter().filter(is_shown).map(String::as_str);
-        let mut paths: Vec<&str> = paths.take(MOST_PATHS_OF_A_COMMIT + 1).collect();
-        if let Some(more) = paths.get_mut(MOST_PATHS_OF_A_COMMIT) {
-            *more = "and more";
-        }
-        if !paths.is_empty() {
-            let subject = serde_json::json!(commit)["subject"].take();
-            let text = format!("{}\n{}", subject.as_str().unwrap_or_default(), paths.join("\n"));
-            pieces.push(Piece::new(Kind::Git, format!("commit {:.8}", commit.commit), &text));
-        }
-    }
-    pieces
-}
-
-fn changes(found: &Found, hits: &[Piece], call: Call) -> Result<Vec<Piece>, String> {
-    let view = call.view;
-    let compared = view.compare(view.scope(), &found.selection.include)?;
-    let mut changed = view.visible(&compared.files, |path| found.selection.holds(path));
-    changed.sort_by_cached_key(|one| {
-        hits.iter().position(|hit| hit.path.as_ref() == Some(&one.path)).unwrap_or(usize::MAX)
-    });
-    changed.truncate(MOST_DIFFS);
-    let now = changed.iter().map(|one| {
-        let bytes = (view.size(&one.path) <= LARGEST_FILE).then(|| view.scan(&one.path))?;
-        text_of(&bytes.ok()?.unwrap_or_default())
-    });
-    let now = now.collect();
-    let diffs = diffs(view, &compared.base, changed, now).map_err(|failure| failure.message)?;
-    let pieces = diffs.into_iter().filter_map(|FileDiff { path, diff, .. }| {
-        Some(Piece::new(Kind::Git, format!("diff {path}"), &diff?))
-    });
-    Ok(pieces.collect())
 }
 
 /// All of them, as a note such as "answer in French" shares no word with any question.
