@@ -33,7 +33,7 @@ def test_a_thread_is_held_across_two_processes(project):
 
 
 def test_real_embeddings_find_a_passage_that_shares_no_word(example):
-    query, specs = "broken equipment needs fixing", "glob=openspec/specs/**"
+    query, specs = "broken equipment", "glob=openspec/specs/**"
     assert search(example, query, specs) == []
     example.write("specloom.yaml", {"embeddings": "ollama/minilm"})
     hits = search(example, query, specs)
@@ -43,7 +43,7 @@ def test_real_embeddings_find_a_passage_that_shares_no_word(example):
 
 def test_the_openai_format_gives_the_same_ranks(example):
     example.write("specloom.yaml", {"embeddings": "ollama/minilm"})
-    words = ("broken equipment needs fixing", "glob=openspec/specs/**", "limit=3")
+    words = ("broken equipment", "glob=openspec/specs/**", "limit=3")
     native = search(example, *words)
     provider = {"kind": "openai-chat", "base_url": f"http://{os.environ['OLLAMA_HOST']}/v1"}
     example.write("specloom.yaml", {"embeddings": "lab/minilm", "providers": {"lab": provider}})
