@@ -1,0 +1,89 @@
+//! What `context.pack` draws on beside search hits and git. Each list comes best first.
+
+use std::collections::{BTreeSet, HashMap};
+
+use super::Found;
+use crate::context::bundle::{Kind, Piece};
+use crate::context::memory::Memory;
+use crate::context::rank::Ranked;
+use crate::context::words;
+use crate::text::tokens;
+use crate::tools::Call;
+
+/// Each name is tried against every file, so a whole log as the query would take minutes.
+const MOST_NAMING_TOKENS: usize = 4000;
+const MOST_TURNS: usize = 20;
+
+/// Every passage of the files that the query names: by a path, or by an end of one that only one
+/// file has. That at a named line comes first, and then those that match.
+pub fn named(query: &str, found: &Found, ranked: &[Ranked]) -> Vec<Ranked> {
+    let documents = &found.lookup.documents;
+    let mut lines: Vec<(usize, Option<usize>)> = Vec::new();
+    for word in mentions(tokens::head(query, MOST_NAMING_TOKENS)) {
+        let (name, place) = word.split_once(':').unwrap_or((word, ""));
+        let line = place.split(|c: char| !c.is_ascii_digit()).next().and_then(|n| n.parse().ok());
+        let name = name.trim_start_matches("./").trim_end_matches('.');
+        let by_end = || {
+            let ending = Some(format!("/{name}")).filter(|_| name.contains(['.', '/']))?;
+            let mut all = (0..documents.len()).filter(|at| documents[*at].path.ends_with(&ending));
+            all.next().filter(|_| all.next().is_none())
+        };
+        let exact = documents.binary_search_by(|one| one.path.as_str().cmp(name)).ok();
+        lines.extend(exact.or_else(by_end).map(|document| (document, line)));
+    }
+    let ranks: HashMap<_, _> =
+        ranked.iter().enumerate().map(|(rank, hit)| ((hit.document, hit.span), rank)).collect();
+    let mut passages = Vec::new();
+    for document in lines.iter().map(|(document, _)| *document).collect::<BTreeSet<_>>() {
+        let spans = &documents[document].spans;
+        let wanted = lines.iter().filter(|(one, _)| *one == document).filter_map(|(_, line)| *line);
+        let wanted: Vec<usize> =
+            wanted.map(|at| spans.partition_point(|one| one.line <= at)).collect();
+        passages.extend((0..spans.len()).map(|span| {
+            let rank = ranks.get(&(document, span)).copied().unwrap_or(usize::MAX);
+            (!wanted.contains(&(span + 1)), rank, span, document)
+        }));
+    }
+    passages.sort_unstable();
+    passages.into_iter().map(|(.., span, document)| Ranked { document, span, score: 1.0 }).collect()
+}
+
+/// What might be a path: whatever is in backticks or quotes, and each word.
+fn mentions(query: &str) -> BTreeSet<&str> {
+    let is_in_path = |c: char| c.is_alphanumeric() || "/._-:@+".contains(c);
+    let quoted = ['`', '"'].into_iter().flat_map(|mark| query.split(mark).skip(1).step_by(2));
+    // Chinese and Japanese put no space around a name.
+    let in_ascii = query.split(|c: char| !c.is_ascii() || !is_in_path(c));
+    quoted.chain(query.split(|c| !is_in_path(c))).chain(in_ascii).collect()
+}
+
+/// All of them, as a note such as "answer in French" shares no word with any question.
+pub fn notes(query: &str, memory: &Memory) -> Vec<Piece> {
+    let notes = memory.notes.iter().rev().map(|note| {
+        let piece = Piece::new(Kind::Note, format!("note {}", note.id), &note.text);
+        (words::likeness(query, &note.text), piece)
+    });
+    likest_first(notes.collect())
+}
+
+/// An answer may quote its sources, so it is left out if one of them may not be read.
+pub fn turns(query: &str, memory: &Memory, call: Call) -> Vec<Piece> {
+    let mut turns = Vec::new();
+    for thread in memory.threads.iter().rev() {
+        for (number, turn) in (1..).zip(&thread.turns) {
+            let text = turn.transcript();
+            let likeness = words::likeness(query, &text);
+            if likeness > 0.0 && turn.sources.iter().all(|path| call.view.check_read(path).is_ok())
+            {
+                let source = format!("thread {}, turn {number}", thread.name);
+                turns.push((likeness, Piece::new(Kind::Thread, source, &text)));
+            }
+        }
+    }
+    likest_first(turns).into_iter().take(MOST_TURNS).collect()
+}
+
+fn likest_first(mut pieces: Vec<(f64, Piece)>) -> Vec<Piece> {
+    pieces.sort_by(|a, b| b.0.total_cmp(&a.0));
+    pieces.into_iter().map(|(_, piece)| piece).collect()
+}
