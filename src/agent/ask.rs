@@ -50,7 +50,7 @@ pub async fn ask(
     let announce = |tokens, reused| {
         call.emit(&Event::ModelAnswered { model: &model.to_string(), tokens, reused })
     };
-    let asked = |miss| transcript::asked(request, model, client, key, miss, call);
+    let asked = |miss| transcript::asked(request, model, answerer, key, miss, call);
     let miss = match answers.get::<Record>(key)? {
         Lookup::Found(Record { reply, tokens, .. }) if !passed_over => {
             asked(None);

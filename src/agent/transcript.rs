@@ -7,13 +7,13 @@ use serde_json::{Value, json};
 use crate::answers::{Key, OnMiss};
 use crate::config::ModelName;
 use crate::event::{Asked, Event, Miss, Role, Tokens};
-use crate::llm::{Client, Message, Reply, Request};
+use crate::llm::{Answerer, Message, Reply, Request};
 use crate::tools::Call;
 
 pub fn asked(
     request: &Request,
     model: &ModelName,
-    client: &Client,
+    answerer: Answerer,
     key: Key,
     miss: Option<Miss>,
     call: Call,
@@ -36,7 +36,7 @@ pub fn asked(
         miss,
         may_send: call.toolbox.answers.on_miss == OnMiss::Ask,
         key: &key.to_string(),
-        settings: &format!("{} {:?}", client.kind().name(), request.settings),
+        settings: &format!("{} {:?}", answerer.kind(), request.settings),
         tools: &json!([request.offers_tools(), tools.collect::<Value>()]).to_string(),
         output: &json!(request.output).to_string(),
     }));

@@ -1,6 +1,7 @@
 //! One question: a run of the `ask` workflow, and its place in a thread.
 
 use std::sync::Arc;
+use std::time::SystemTime;
 
 use indexmap::IndexSet;
 use serde_json::{Map, Value, json};
@@ -55,7 +56,8 @@ pub async fn take(
     ]);
 
     let (stream, has_model) = (Arc::new(Stream::new(session.detail)), project.model.is_some());
-    let options = Options { refresh: arguments.refresh, ..Options::default() };
+    let options =
+        Options { refresh: arguments.refresh.then(SystemTime::now), ..Options::default() };
     let run = Run::new(project, program, options, stream.clone(), None);
     let report = run.execute(&plans[0], &inputs, &session.interrupt).await;
     let output = |name: &str| report.outputs.get(name).unwrap_or(&Value::Null);
