@@ -9,7 +9,7 @@ import pytest
 from conftest import EXAMPLE
 
 HERE = Path(__file__).parent
-CLIENTS = {
+CLIENTS: dict[str, dict[str, object]] = {
     "v1": {"sdk": 1},
     "v2 with a handshake": {"sdk": 2},
     "v2 stateless": {"sdk": 2, "negotiation": {"mode": {"pin": "2026-07-28"}}},

@@ -26,10 +26,11 @@ fn a_command_gets_its_words_its_input_and_its_folder() {
     let project = project()
         .file("sub/a", "file ")
         .env("OPENAI_API_KEY", "k")
+        .env("SPECLOOM_TOKEN", "t")
         .env("GIT_DIR", "g")
         .env("A_TOKEN", "token-value")
         .env("KEPT", "kept");
-    let script = "cat a -; echo $KEPT$OPENAI_API_KEY$GIT_DIR >&2; exit 4";
+    let script = "cat a -; echo $KEPT$OPENAI_API_KEY$SPECLOOM_TOKEN$GIT_DIR >&2; exit 4";
     let ran = bash(&project, script, json!({"stdin": "input", "cwd": "sub", "ok_exit": [4]}));
     assert_eq!(
         ran.exits(0).json(),

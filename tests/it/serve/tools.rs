@@ -72,4 +72,12 @@ fn captures_are_masked_listed_and_searched() {
     assert_eq!(found("?before=2"), ["Ladders are lent ***"]);
     assert_eq!(found("?q=%22ladder+NEAR(*"), ["Ladders are lent ***"]);
     assert_eq!(found("?q=drill+hush"), Vec::<Value>::new());
+
+    let packed = |captures: bool| {
+        let arguments = json!({"query": "ladder", "tokens": 2000, "captures": captures});
+        let called = served.post("mcp/tools/context.pack/call", json!({"arguments": arguments}));
+        called.json(200).to_string()
+    };
+    assert!(packed(true).contains("capture 1 of core.value"));
+    assert!(!packed(false).contains("Ladders"));
 }
