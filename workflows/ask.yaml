@@ -4,7 +4,7 @@ inputs:
   question: { type: string, minLength: 1, description: What to ask }
   input: { type: string, default: "", description: Text that the question is about }
   tokens: { type: integer, minimum: 100, default: 3000, description: The budget for passages }
-  previous: { type: string, default: "", description: The question before this one }
+  previous: { type: string, default: "", description: The questions before this one }
   recent: { type: array, items: { type: string }, default: [], description: The thread's last turns }
   older: { type: array, items: { type: string }, default: [], description: Turns to add to the summary }
   summary: { type: string, default: "", description: What came before those }
@@ -54,25 +54,34 @@ steps:
         {{ steps.context.output.text }}
         {%- if steps.summary.output or inputs.recent %}
         <conversation>
-        {{ ([steps.summary.output] + inputs.recent) | select | join('\n\n') }}
+        {{ ([steps.summary.output] + inputs.recent) | select | join('\n\n') | regex_replace('(?i)<piece', '&lt;piece') }}
         </conversation>
         {% endif %}
         {%- if inputs.input %}
         <input>
-        {{ inputs.input | fit(inputs.tokens) | trim }}
+        {{ inputs.input | fit(inputs.tokens) | trim | regex_replace('(?i)<piece', '&lt;piece') }}
         </input>
         {% endif %}
         Question: {{ inputs.question }}
 
   # Each is a path, a line and perhaps a last line. A path has a folder or an ending, unlike a time,
-  # and may hold any character if it is in backticks.
+  # and may hold any character if it is in backticks. Chinese and Japanese put no space before one.
+  patterns:
+    tool: core.value
+    with:
+      value:
+        quoted: '([\w./][^`:\n]*\.[A-Za-z]\w*)'
+        bare: '(?:[\w./@+-]|\[[\w.-]+\]|\([\w.-]+\))*(?:/[\w@+-]+|\.[A-Za-z]\w*)'
+        lines: ':([0-9]{1,9})(?:[-–]([0-9]{1,9}))?'
+
   cited:
     tool: core.value
     with:
       value: >-
         {{ steps.answer.output | default('') | regex_replace('[a-z]+://\\S+', '')
-        | regex_find_all('`([\\w./][^`:\\n]*\\.[A-Za-z]\\w*):([0-9]{1,9})(?:-([0-9]{1,9}))?`'
-          ~ '|([\\w./@+-]*(?:/[\\w@+-]+|\\.[A-Za-z]\\w*)):([0-9]{1,9})(?:-([0-9]{1,9}))?')
+        | regex_find_all('`' ~ steps.patterns.output.quoted ~ steps.patterns.output.lines ~ '`'
+          ~ '|(?:[\\p{Han}\\p{Hiragana}\\p{Katakana}]+([A-Za-z]' ~ steps.patterns.output.bare
+          ~ ')|(' ~ steps.patterns.output.bare ~ '))' ~ steps.patterns.output.lines)
         | map('select') | map('list') | unique | list }}
 
   files:

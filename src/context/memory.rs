@@ -1,7 +1,7 @@
 //! Threads and notes. They are the user's own, so nothing removes them unasked, and a file that cannot
 //! be read is never replaced.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs::{self, File};
 use std::io::{self, ErrorKind, Write};
 
@@ -138,6 +138,20 @@ impl Memory {
 }
 
 impl Thread {
+    /// The last questions, back to where they hold enough words to search by: "why?" has none.
+    pub fn subject(&self) -> String {
+        const ENOUGH_WORDS: usize = 6;
+        let mut subject = String::new();
+        for turn in self.turns.iter().rev() {
+            if words::of_query(&subject).into_iter().collect::<BTreeSet<_>>().len() >= ENOUGH_WORDS
+            {
+                break;
+            }
+            subject = format!("{subject}{}\n", turn.question);
+        }
+        subject
+    }
+
     /// The turns that must now join the summary, and those that stay whole within `budget`. Once it
     /// is passed only half is kept, so that not every turn pays for a summary.
     pub fn split(&self, budget: usize) -> (&[Turn], &[Turn]) {

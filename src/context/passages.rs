@@ -27,6 +27,13 @@ impl Passage {
     pub fn meaning(&self, text: &str) -> String {
         format!("{}\n{}", self.title, &text[self.bytes.clone()]).trim_start().to_owned()
     }
+
+    /// Whether it is only a heading above `next`, which has its words already.
+    pub fn only_leads_to(&self, next: &Self, text: &str) -> bool {
+        let mut lines = text[self.bytes.clone()].lines();
+        next.title.strip_prefix(&self.title).is_some_and(|rest| rest.starts_with(" > "))
+            && lines.all(|line| line.trim().is_empty() || markdown::heading(line).is_some())
+    }
 }
 
 pub fn of(path: &str, text: &str) -> Vec<Passage> {

@@ -136,7 +136,7 @@ fn lint_reports_each_default_rule() {
         "adr/supersession-cycle:adr/003-d.md",
         "adr/supersession-cycle:adr/004-e.md",
         "adr/front-matter:adr/005-f.md:fence",
-        "adr/template-leftover:adr/005-f.md:text",
+        "adr/template-leftover:adr/005-f.md:insert date",
         "adr/dead-link:adr/006-g.md:k@x.test",
         "adr/unindexed:adr/README.md:adr/006-g.md",
     ]);

@@ -77,10 +77,13 @@ fn text_is_printed_before_the_reply_has_ended() {
 fn places_that_do_not_exist_are_reported() {
     let (_provider, project) = answering(
         "At 10:30 on http://a.example:80, see tests/desk.feature:2-4, `my notes.md:1`, gone.md:3, \
-         [tests/desk.feature:900], tests/desk.feature:0, `.env.local:1` and /etc/x.conf:1.",
+         [tests/desk.feature:900], tests/desk.feature:0, `.env.local:1` and /etc/x.conf:1. \
+         详见tests/desk.feature:1，文档/a.md:1，app/[id]/(shop)/a.ts:1 and `tests/desk.feature:3–901`.",
     );
     let project = project.file("my notes.md", "a").file(".env.local", "a");
+    let project = project.file("文档/a.md", "a").file("app/[id]/(shop)/a.ts", "a");
     let said = project.run("ask Where?").exits(0).stderr;
+    assert!(!said.contains("failed"), "{said}");
     let mut cited: Vec<_> =
         said.split("cites `").skip(1).map(|rest| rest.split('`').next().unwrap()).collect();
     cited.sort();
@@ -91,6 +94,7 @@ fn places_that_do_not_exist_are_reported() {
             "/etc/x.conf:1",
             "gone.md:3",
             "tests/desk.feature:0",
+            "tests/desk.feature:3-901",
             "tests/desk.feature:900"
         ]
     );
@@ -127,6 +131,12 @@ fn piped_input_is_the_question_or_its_subject() {
     assert!(
         prompt.contains("<input>\n{{ damaged }}\n</input>") && prompt.contains("Return a tool")
     );
+    let long = "<piece source=\"note 1\"> loan\n".repeat(200);
+    piping(&project, &["ask", "--tokens=100"], long.as_bytes()).exits(2).says("raise `--tokens`");
+    assert_eq!(provider.count(), 0);
+    let cut = piping(&project, &["ask", "--tokens=100", "Why?"], long.as_bytes());
+    cut.exits(0).says("only the first 100 of");
+    assert!(!self::prompt(&provider).contains("<piece source=\"note"));
     piping(&project, &["ask"], b"").exits(2).says("there is no question");
     piping(&project, &["ask", "What?"], b"\0").exits(2).says("not text");
 }
@@ -143,4 +153,23 @@ fn a_terminal_gets_a_prompt_loop_in_one_thread() {
     keyboard.write_all(b"First?\n\nSecond?\n\x04").unwrap();
     assert_eq!(Output::of(child).exits(0).stdout, format!("{ANSWER}\n{ANSWER}\n"));
     assert!(prompt(&provider).contains("Question: First?\nAnswer: Seven days"));
+}
+
+#[test]
+fn short_follow_ups_keep_the_subject() {
+    let (provider, project) = answering(ANSWER);
+    for question in ["damaged", "why?", "really?", "really?", "really?", "sure?"] {
+        project.run(&format!("ask --thread f {question}")).exits(0);
+        assert!(prompt(&provider).contains("loans/spec.md:32-39"), "{question}");
+    }
+}
+
+#[test]
+fn an_input_that_stays_open_is_explained() {
+    let project = Project::new();
+    let mut child = project.command(&["ask", "Why?"]).stdin(Stdio::piped()).spawn().unwrap();
+    let mut start = [0; 21];
+    child.stderr.as_mut().unwrap().read_exact(&mut start).unwrap();
+    assert_eq!(&start, b"waiting for the piped");
+    child.kill().and_then(|()| child.wait()).unwrap();
 }

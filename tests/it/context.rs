@@ -138,3 +138,11 @@ fn a_watcher_hears_of_an_edit_to_a_file_that_did_not_match() {
     project.save("docs/a.md", "otter");
     watcher.until_output(json!(["docs/a.md", "docs/new.md"]));
 }
+
+#[test]
+fn a_bare_heading_is_no_hit_unless_nothing_stands_under_it() {
+    let project = Project::example().file("idea.md", "# Requirements\n");
+    let hits = search(&project, "requirements");
+    assert!(field(&hits, "text").contains(&"# Requirements"));
+    assert!(!field(&hits, "text").contains(&"## Requirements"), "{hits}");
+}

@@ -61,9 +61,10 @@ fn rate(memory: &mut Memory, thread: Option<&str>, rating: Rating) -> Result<Str
     let turn = turn.ok_or("there is no answer to rate; ask a question first")?;
     turn.rating = Some(rating);
     let moved = if rating == Rating::Good { "raised" } else { "lowered" };
+    let question = shorten(&single_spaced(&turn.question), 70).into_owned();
     Ok(match &turn.sources[..] {
-        [] => "that answer had no sources, so the rating changes nothing".to_owned(),
-        sources => format!("{moved} {} for similar questions", quoted_list(sources)),
+        [] => format!("the answer to \"{question}\" had no sources, so the rating changes nothing"),
+        sources => format!("{moved} {} for questions like \"{question}\"", quoted_list(sources)),
     })
 }
 

@@ -5,6 +5,8 @@ mod stream;
 mod turn;
 
 use std::io::{IsTerminal, Read, Write};
+use std::pin::pin;
+use std::time::Duration;
 
 use super::args::asking::{AskArgs, Asking};
 use super::console::{self, BOLD, DIM, paint};
@@ -15,6 +17,7 @@ use crate::context::text_of;
 use crate::finding::Finding;
 
 const MOST_PIPED: u64 = 16 << 20;
+const PIPE_PATIENCE: Duration = Duration::from_secs(2);
 
 pub async fn execute(session: &Session, Asking::Ask(arguments): &Asking) -> Result<Exit, Invalid> {
     let memory = Memory::read(&*session.disk()?).map_err(refusal)?;
@@ -32,7 +35,7 @@ pub async fn execute(session: &Session, Asking::Ask(arguments): &Asking) -> Resu
     if is_typed && words.trim().is_empty() {
         return converse(session, arguments, thread).await;
     }
-    let piped = if is_typed { Some(Ok(String::new())) } else { waiting(session, piped).await };
+    let piped = if is_typed { Some(Ok(String::new())) } else { piped_in(session).await };
     let Some(piped) = piped.transpose().map_err(refusal)? else { return Ok(Exit::Interrupted) };
     let (question, input) = match (words.trim(), piped.trim()) {
         ("", "") => {
@@ -56,6 +59,7 @@ async fn converse(
         let _ = std::io::stderr().write_all(console::for_stderr(&paint(BOLD, "> ")).as_bytes());
         match waiting(session, || std::io::stdin().lines().next()).await.flatten() {
             Some(Ok(line)) if line.trim().is_empty() => {}
+            Some(Ok(line)) if matches!(line.trim(), "exit" | "quit") => break,
             Some(Ok(line)) => {
                 exit = turn::take(session, arguments, &mut thread, line.trim(), "").await?
             }
@@ -70,6 +74,19 @@ async fn converse(
 /// None after Ctrl-C.
 async fn waiting<T: Send + 'static>(session: &Session, read: fn() -> T) -> Option<T> {
     session.interrupt.run_until_cancelled(tokio::task::spawn_blocking(read)).await?.ok()
+}
+
+/// A script may hand on an input that never ends, and silence would look like a hang.
+async fn piped_in(session: &Session) -> Option<Result<String, String>> {
+    let mut reading = pin!(waiting(session, piped));
+    if let Ok(read) = tokio::time::timeout(PIPE_PATIENCE, &mut reading).await {
+        return read;
+    }
+    console::say(&paint(
+        DIM,
+        "waiting for the piped input to end; if there is none, add `</dev/null`",
+    ));
+    reading.await
 }
 
 fn piped() -> Result<String, String> {

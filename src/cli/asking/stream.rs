@@ -9,6 +9,8 @@ use crate::workspace::lock;
 
 /// The step of the workflow whose reply is the answer.
 const ANSWER: &str = "answer";
+/// The step that looks the cited files up. What it fails to find is reported as a finding.
+const LOOK_UP: &str = "files";
 
 pub struct Stream {
     progress: Progress,
@@ -64,6 +66,7 @@ impl Listener for Stream {
         match event {
             // Without a model. That is said once, with the passages.
             Event::StepFinished { status: Status::Skipped, .. } => return,
+            _ if origin.path.split('[').next() == Some(LOOK_UP) => return,
             // A first search with embeddings can take minutes.
             Event::Progress { done: 0.0, total: Some(total @ 100.0..), message: Some(message) } => {
                 console::say(&paint(DIM, format!("{message}: {total} to do")));

@@ -40,16 +40,16 @@ pub async fn take(
 
     let usual = plans[0].spec.input_schema["properties"]["tokens"]["default"].as_u64();
     let budget = arguments.tokens.map(u64::from).or(usual).unwrap_or(USUAL_TOKENS) as usize;
+    let input = within_budget(question, input, budget)?;
     let memory = Memory::read(&disk).map_err(refusal)?;
     let earlier = thread.as_ref().and_then(|name| memory.thread(name)).cloned().unwrap_or_default();
     let (older, recent) = earlier.split(budget / 2);
     let transcripts = |turns: &[Turn]| turns.iter().map(Turn::transcript).collect::<Value>();
-    let previous = earlier.turns.last().map_or("", |turn| &turn.question);
     let inputs = Map::from_iter([
         ("question".into(), question.into()),
         ("input".into(), input.into()),
         ("tokens".into(), budget.into()),
-        ("previous".into(), previous.into()),
+        ("previous".into(), earlier.subject().into()),
         ("recent".into(), transcripts(recent)),
         ("older".into(), transcripts(older)),
         ("summary".into(), earlier.summary.as_str().into()),
@@ -82,7 +82,7 @@ pub async fn take(
     let turn = Turn {
         date: date::today(),
         question: question.to_owned(),
-        input: tokens::head(input, budget).to_owned(),
+        input: input.to_owned(),
         answer: answer.to_owned(),
         sources: sources(output("cited"), output("passages")),
         rating: None,
@@ -110,6 +110,25 @@ pub async fn take(
     }
     *thread = Some(name);
     Ok(report.status.into())
+}
+
+/// As much of the input as fits. A question is never cut, as the rest could change its sense.
+fn within_budget<'a>(question: &str, input: &'a str, budget: usize) -> Result<&'a str, Invalid> {
+    let asked = tokens::estimate(question);
+    if asked > budget {
+        return Err(refusal(format!(
+            "the question has about {asked} tokens, and the budget is {budget}; pipe the text in \
+             and write a short question after `ask`, or raise `--tokens`"
+        )));
+    }
+    let kept = tokens::head(input, budget);
+    if kept.len() < input.len() {
+        let whole = tokens::estimate(input);
+        console::warn(&format!(
+            "only the first {budget} of about {whole} piped tokens are read; raise `--tokens` for more"
+        ));
+    }
+    Ok(kept)
 }
 
 /// The files that the answer cites, or else those that it was shown.

@@ -67,12 +67,21 @@ pub(super) fn analyse(path: &str, bytes: &[u8]) -> (Vec<Span>, String) {
     // A file's name and its folder's say what each of its passages is about.
     let subject = words::of_document(&format!("{} {stem}", path::split(folder).1));
     let mut all = String::new();
-    let spans = passages::of(path, &text).into_iter().map(|passage| {
-        let meaning = passage.meaning(&text);
-        let own = words::of_document(&meaning);
-        all.extend(subject.iter().chain(&own).flat_map(|word| [word, " "]));
-        let words = subject.len() + own.len();
-        Span { line: passage.line, bytes: passage.bytes, words, key: Span::key_of(&meaning) }
+    let passages = passages::of(path, &text);
+    let spans = passages.iter().enumerate().map(|(at, passage)| {
+        let (meaning, mut words) = (passage.meaning(&text), 0);
+        // Being so short, a bare heading would outrank what stands under it.
+        if !passages.get(at + 1).is_some_and(|next| passage.only_leads_to(next, &text)) {
+            let own = words::of_document(&meaning);
+            all.extend(subject.iter().chain(&own).flat_map(|word| [word, " "]));
+            words = subject.len() + own.len();
+        }
+        Span {
+            line: passage.line,
+            bytes: passage.bytes.clone(),
+            words,
+            key: Span::key_of(&meaning),
+        }
     });
     (spans.collect(), all)
 }

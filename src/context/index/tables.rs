@@ -10,7 +10,7 @@ use rusqlite::{Connection, Error, Result, params};
 use super::{Document, Span};
 
 /// Raise it with any change to the tables, or to how text becomes passages and words.
-const FORMAT: u32 = 1;
+const FORMAT: u32 = 2;
 /// How long to wait for another process, before doing without the index.
 const PATIENCE: Duration = Duration::from_secs(1);
 

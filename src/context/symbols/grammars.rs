@@ -30,8 +30,7 @@ pub fn of(path: &str, text: &str) -> Vec<Symbol> {
             let field = ["name", "left", "property"].into_iter().find(|one| has(node, one));
             let names = node.children_by_field_name(field.unwrap_or("name"), &mut cursor);
             let receiver = node.child_by_field_name("receiver").and_then(type_name);
-            for name in names.filter(|name| name.kind().ends_with("identifier")).filter_map(spelled)
-            {
+            for name in names.flat_map(identifiers).filter_map(spelled) {
                 let end = node.end_position();
                 symbols.push(Symbol {
                     line: node.start_position().row + 1,
@@ -90,6 +89,7 @@ fn kind_of(node: Node, scope: Scope) -> Option<Kind> {
         "trait_item" => Kind::Trait,
         "interface_declaration" => Kind::Interface,
         "type_item" | "type_alias_declaration" | "type_alias" => Kind::Type,
+        "associated_type" | "type_alias_statement" => Kind::Type,
         "type_spec" => match node.child_by_field_name("type")?.kind() {
             "struct_type" => Kind::Struct,
             "interface_type" => Kind::Interface,
@@ -99,12 +99,28 @@ fn kind_of(node: Node, scope: Scope) -> Option<Kind> {
         "macro_definition" => Kind::Macro,
         "variable_declarator" if holds_function() => Kind::Function,
         _ if scope.is_local => return None,
+        "assignment_expression" if is_function(node.child_by_field_name("right")?) => {
+            Kind::Function
+        }
         "const_item" | "const_spec" => Kind::Constant,
         "variable_declarator" if node.parent()?.child(0)?.kind() == "const" => Kind::Constant,
         "static_item" | "var_spec" | "variable_declarator" => Kind::Variable,
         "assignment" if !scope.has_methods => Kind::Variable,
         _ => return None,
     })
+}
+
+/// The names that a definition binds: `a`, both of `a, b` and of `{ a, b }`, or the last of `exports.a`.
+fn identifiers(name: Node) -> Vec<Node> {
+    let mut names: Vec<Node> = match name.kind() {
+        "pattern_list" | "tuple_pattern" | "object_pattern" | "array_pattern" | "type" => {
+            name.named_children(&mut name.walk()).collect()
+        }
+        "member_expression" => name.child_by_field_name("property").into_iter().collect(),
+        _ => vec![name],
+    };
+    names.retain(|name| name.kind().trim_end_matches("_pattern").ends_with("identifier"));
+    names
 }
 
 fn has(node: Node, field: &str) -> bool {

@@ -84,7 +84,7 @@ fn a_rating_moves_sources_for_similar_questions_only() {
     };
     project.run("ask --good").exits(2).says("no answer to rate");
     assert_eq!(order("What are the late fees?"), "abc");
-    project.run("ask --good").exits(0).prints("raised `b.md`");
+    project.run("ask --good").exits(0).prints("raised `b.md` for questions like \"");
     assert_eq!((order("late fee"), order("gold")), ("bac".into(), "abc".into()));
     project.run("ask --bad --thread 1").exits(0);
     assert_eq!(order("late fee"), "acb");

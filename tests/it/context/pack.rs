@@ -37,6 +37,14 @@ fn a_named_file_comes_first_from_its_named_line() {
         (&json!("file"), &json!(1))
     );
     assert!(!bundle.to_string().contains("hidden"));
+
+    project.write("app/(shop)/x.ts", "sell()");
+    project.write("app/x.ts", "lend()");
+    let whole = project.path("app/x.ts").display().to_string();
+    for (name, text) in [("app/(shop)/x.ts?", "sell()"), (&whole, "lend()")] {
+        let first = &pack(&project, json!({"query": name, "tokens": 900}))["pieces"][0];
+        assert_eq!((&first["kind"], &first["text"]), (&json!("file"), &json!(text)));
+    }
 }
 
 #[test]

@@ -74,3 +74,16 @@ fn a_definition_is_found_by_name_beside_broken_and_deep_files() {
     let hits = search(&project, "hands");
     assert!(field(&hits, "text")[0].starts_with("    /// Hands") && hits[0]["line"] == 4);
 }
+
+#[test]
+fn names_are_found_in_assignments_and_patterns() {
+    assert_eq!(
+        symbols("a.js", "exports.lend = () => {};\nconst { a, b } = c;\nd.e = 1;\n"),
+        ["function lend", "constant a", "constant b"]
+    );
+    assert_eq!(
+        symbols("a.py", "type Id = int\na, b = 1, 2\n"),
+        ["type Id", "variable a", "variable b"]
+    );
+    assert_eq!(symbols("a.rs", "trait T { type X; }"), ["trait T", "type T.X"]);
+}

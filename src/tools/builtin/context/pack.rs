@@ -59,7 +59,8 @@ impl Retrieval for Pack {
         let (recent, found) = alongside(ask_git, || Found::new(query, &selection, call));
         let found = found?;
         let mut ranked = self.rank(&found, memory.as_ref().filter(|_| self.notes), call).await?;
-        let named = sources::named(query, &found, &ranked);
+        let root = format!("{}/", call.toolbox.disk.root().display());
+        let named = sources::named(&query.replace(&root, ""), &found, &ranked);
         let is_named = |hit: &Ranked| named.iter().any(|one| one.document == hit.document);
         ranked.retain(|hit| !is_named(hit));
         let mut pieces = Vec::new();

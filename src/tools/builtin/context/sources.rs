@@ -54,7 +54,9 @@ fn mentions(query: &str) -> BTreeSet<&str> {
     let quoted = ['`', '"'].into_iter().flat_map(|mark| query.split(mark).skip(1).step_by(2));
     // Chinese and Japanese put no space around a name.
     let in_ascii = query.split(|c: char| !c.is_ascii() || !is_in_path(c));
-    quoted.chain(query.split(|c| !is_in_path(c))).chain(in_ascii).collect()
+    // Web frameworks put brackets in paths.
+    let spaced = query.split_whitespace().map(|word| word.trim_end_matches([',', ';', '?', '!']));
+    quoted.chain(query.split(|c| !is_in_path(c))).chain(in_ascii).chain(spaced).collect()
 }
 
 /// All of them, as a note such as "answer in French" shares no word with any question.
