@@ -6,7 +6,7 @@ use rusqlite::{Params, params};
 use serde::Serialize;
 use serde_json::Value;
 
-use super::database::{Error, History};
+use super::database::{Error, History, to_json};
 use super::mask::Secrets;
 use super::notes::{LONGEST_TEXT, text_of};
 use super::{prune, recorder, timestamp};
@@ -14,6 +14,8 @@ use crate::workspace::Disk;
 
 const LONGEST_CAPTURE: usize = 1_000_000;
 const MOST_WORDS: usize = 64;
+/// In bytes.
+const SHORTEST_PART: usize = 3;
 
 #[derive(Serialize)]
 pub struct Capture {
@@ -28,13 +30,37 @@ pub struct Capture {
 /// The captures that hold any of the words in `query`, the best match first.
 pub fn search_captures(root: &Path, query: &str, limit: u32) -> Result<Vec<Capture>, Error> {
     // Quoted, so that no word is taken for the index's own syntax.
-    let words = query.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty());
-    let words: Vec<String> = words.take(MOST_WORDS).map(|word| format!("\"{word}\"")).collect();
+    let words: Vec<String> = words(query).map(|word| format!("\"{word}\"")).collect();
     if words.is_empty() {
         return Ok(Vec::new());
     }
     let values = params![words.join(" OR "), limit];
     History::read(root)?.select("captures MATCH ? ORDER BY rank LIMIT ?", values)
+}
+
+/// Those, and then the captures that hold a word only as part of a longer one, the newest first.
+/// The index takes a sentence without spaces, as in Japanese, for one word.
+pub fn search_captures_loosely(
+    root: &Path,
+    query: &str,
+    limit: u32,
+) -> Result<Vec<Capture>, Error> {
+    let mut found = search_captures(root, query, limit)?;
+    // One or two Latin letters are in nearly every text.
+    let parts: Vec<&str> = words(query).filter(|word| word.len() >= SHORTEST_PART).collect();
+    let ids: Vec<i64> = found.iter().map(|capture| capture.id).collect();
+    let room = i64::from(limit) - found.len() as i64;
+    // A word holds no `%` or `_`.
+    let which = "rowid NOT IN (SELECT value FROM json_each(?)) AND EXISTS (
+        SELECT 1 FROM json_each(?) WHERE tool || ' ' || arguments || ' ' || text LIKE '%' || value || '%')
+        ORDER BY rowid DESC LIMIT ?";
+    found
+        .extend(History::read(root)?.select(which, params![to_json(&ids), to_json(&parts), room])?);
+    Ok(found)
+}
+
+fn words(query: &str) -> impl Iterator<Item = &str> {
+    query.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()).take(MOST_WORDS)
 }
 
 impl History {

@@ -15,7 +15,7 @@ mod stats;
 mod tally;
 mod writer;
 
-pub use captures::search_captures;
+pub use captures::{search_captures, search_captures_loosely};
 pub use database::{Error, History};
 pub use notes::{Beginning, Conclusion};
 pub use reading::Filter;
@@ -36,6 +36,10 @@ fn bound() -> Result<Option<usize>, Error> {
         Some(text) => text.parse().map_err(|_| Error::Setting(text.to_owned()))?,
     };
     Ok((megabytes > 0).then(|| (megabytes as usize).saturating_mul(1_000_000)))
+}
+
+pub fn is_off() -> bool {
+    matches!(bound(), Ok(None))
 }
 
 /// Milliseconds since 1970.

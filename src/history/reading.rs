@@ -42,6 +42,16 @@ impl History {
         Ok(self.summaries("id = ?", [id])?.pop().map(|(summary, _)| summary))
     }
 
+    /// The newest that changed a file on the disk. One that has not ended counts once it has
+    /// written, or an undo would pass over it to an older one.
+    pub fn last_to_write(&self) -> Result<Option<Summary>, Error> {
+        let which = "id IN (SELECT run FROM files WHERE before_hash IS NOT after_hash)
+            OR (alive_at IS NOT NULL AND NOT data ->> 'preview' AND EXISTS (
+              SELECT 1 FROM entries WHERE run = runs.id AND entries.data ->> 'kind' = 'write'))
+            ORDER BY id DESC LIMIT 1";
+        Ok(self.summaries(which, [])?.pop().map(|(summary, _)| summary))
+    }
+
     /// The runs after `newest`, and those that are `followed`, each with its revision.
     pub fn news(&self, newest: i64, followed: &[i64]) -> Result<Vec<(Summary, i64)>, Error> {
         self.summaries(
@@ -67,14 +77,22 @@ impl History {
         summaries.collect()
     }
 
-    /// The summary, with the steps and the results.
+    /// The summary, with the steps, the refusals and the results.
     pub fn whole(&self, run: &Summary) -> Result<Value, Error> {
-        let parts = [json!(run), json!({"steps": self.steps(run)?}), json!(self.results(run)?)];
+        let course = json!({"steps": self.steps(run)?, "refusals": self.refusals(run.id)?});
+        let parts = [json!(run), course, json!(self.results(run)?)];
         let fields = parts.into_iter().filter_map(|part| match part {
             Value::Object(fields) => Some(fields),
             _ => None,
         });
         Ok(fields.flatten().collect())
+    }
+
+    fn refusals(&self, run: i64) -> Result<Vec<Value>, Error> {
+        let query = "SELECT json_object(
+              'path', data ->> 'path', 'tool', data ->> 'tool', 'error', data ->> 'result')
+            FROM entries WHERE run = ? AND data ->> 'outcome' = 'refused' ORDER BY id";
+        self.all(query, [run])
     }
 
     pub fn results(&self, run: &Summary) -> Result<Results, Error> {

@@ -47,6 +47,12 @@ pub(super) fn prepare(disk: &Disk) -> Result<usize, Error> {
 }
 
 impl Recorder {
+    /// Fails if it is plain already that a run would not be recorded.
+    pub fn check(disk: &Disk) -> Result<(), Error> {
+        prepare(disk)?;
+        History::read(disk.root()).map(drop)
+    }
+
     /// `secrets` and `numbered` are called on the writer's thread, the latter with the run's id once
     /// readers can see the run.
     pub fn start(

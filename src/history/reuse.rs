@@ -4,6 +4,7 @@ use rusqlite::{Connection, OptionalExtension, params};
 use serde::{Deserialize, Serialize};
 
 use super::database::{Error, from_json, to_json};
+use super::notes::CUT;
 use super::records::{Entry, Happening};
 use crate::event::{Asked, Message, Miss, Role};
 use crate::text::diff;
@@ -104,7 +105,12 @@ impl Place<'_> {
         let mut changed: Vec<&str> = changed.chain(text_changes).collect();
         changed.dedup();
         if changed.is_empty() {
-            changed.push("an earlier turn, or text that history does not keep,");
+            let is_cut = request.messages.iter().any(|message| message.text.ends_with(CUT));
+            changed.push(match self.turn {
+                1 if is_cut => "the prompt, past the part that history keeps,",
+                1 => "text that history does not keep, such as a secret,",
+                _ => "an earlier turn, or text that history does not keep,",
+            });
         }
         Ok((format!("{} changed since run {run}", changed.join(" and ")), diff))
     }

@@ -112,6 +112,7 @@ def test_a_run_started_from_the_form_is_seen_to_finish_and_has_a_transcript(proj
     released.set()
     expect(panel).to_contain_text("Ladders go out for a week.")
     expect(panel).to_contain_text("7 in, 3 out")
+    expect(page.get_by_role("navigation", name="Runs")).to_contain_text("waiting for approval")
     page.get_by_role("button", name="Approve").click()
     expect(state(node(page, "save"))).to_have_accessible_name("ok")
     node(page, "save").click()
@@ -205,8 +206,8 @@ def test_a_thousand_items_are_paged_and_reached_by_keyboard(project, visit):
 
 
 def test_a_missing_token_a_broken_config_and_a_lost_server_are_explained(project, visit):
-    project.write("specloom.yaml", "modle: x")
     page, server, token = visit(with_token=False)
+    project.write("specloom.yaml", "modle: x")
     page.get_by_label("Token").fill(token)
     page.keyboard.press("Enter")
     expect(page.get_by_role("status")).to_have_text("Live")
@@ -214,3 +215,59 @@ def test_a_missing_token_a_broken_config_and_a_lost_server_are_explained(project
     expect(page.get_by_role("alert")).to_contain_text("did you mean model?")
     server.terminate()
     expect(page.get_by_role("status")).to_have_text("Offline")
+
+
+def test_a_required_text_may_be_empty_and_a_lone_call_s_error_is_shown_once(project, visit):
+    project.write("specloom.yaml", "")
+    project.write("docs/a.md", "keep drop")
+    page, *_ = visit()
+    page.keyboard.press("3")
+    page.get_by_role("link", name="fs.edit_file").click()
+    page.get_by_label("path", exact=True).fill("docs/a.md")
+    page.get_by_label("old_text", exact=True).fill(" drop")
+    for status in ["ok", "failed"]:
+        page.get_by_role("button", name="Call").click()
+        expect(page.get_by_role("region", name="Result").locator(".badge")).to_have_text(status)
+    assert (project.root / "docs/a.md").read_text() == "keep"
+    page.get_by_role("link", name="Run 2").click()
+    expect(page.locator(".transcript").get_by_role("alert")).to_have_count(1)
+    expect(page.get_by_role("alert")).to_have_count(1)
+
+
+def test_a_run_shows_its_refusals_and_how_many_findings_were_not_kept(project, visit, monkeypatch):
+    monkeypatch.setenv("SPECLOOM_HISTORY", "1")
+    findings = [{"level": "note", "message": f"n{at:03}"} for at in range(1000)]
+    steps = {
+        "find": {"tool": "core.report", "with": {"findings": findings}},
+        "peek": {"needs": ["find"], "tool": "fs.read_file", "with": {"path": ".env"}},
+    }
+    project.write("specloom.yaml", "")
+    project.write("workflows/w.yaml", {"steps": steps})
+    project.run("run", "w", code=3)
+    page, *_ = visit()
+    expect(page.get_by_role("region", name="Refusals")).to_contain_text("fs.read_filepeek.env")
+    expect(page.get_by_role("region", name="Findings")).to_contain_text(
+        re.compile(r"5\d\d findings did not fit")
+    )
+
+
+def test_without_history_the_form_says_why_nothing_ran(project, visit, monkeypatch):
+    monkeypatch.setenv("SPECLOOM_HISTORY", "off")
+    page, *_ = visit()
+    page.keyboard.press("n")
+    page.get_by_role("button", name="Start run").click()
+    expect(page.get_by_role("alert")).to_contain_text(
+        re.compile("nothing ran.*turned off by SPECLOOM_HISTORY")
+    )
+
+
+def test_a_server_s_long_error_leaves_room_for_the_tools(project, visit):
+    project.write("crash.sh", "seq -f 'at frame %g of a long stack trace' 100 >&2; exit 1")
+    servers = {"bad": {"command": "sh", "args": ["crash.sh"]}}
+    project.write("specloom.yaml", {"servers": servers, "permissions": {"launchers": ["sh"]}})
+    page, *_ = visit()
+    page.keyboard.press("3")
+    page.get_by_role("button", name="Connect bad").click()
+    error = page.get_by_role("region", name="Servers").get_by_role("alert")
+    expect(error).to_contain_text("at frame 100")
+    assert error.evaluate("box => box.clientHeight <= 140 && box.scrollHeight > 140")

@@ -75,6 +75,9 @@ fn a_transcript_has_each_turn_call_and_refusal_with_its_caller() {
     }
     project.run("runs show 1 review").exits(0).prints("by the model").prints("    fine");
     project.run("runs show 1").exits(0).prints("refused review[a.md]: `.env`");
+    let refusal =
+        json!({"path": "review[a.md]", "tool": "fs.read_file", "error": entries[3]["result"]});
+    assert_eq!(project.report("runs show 1", 0)["refusals"], json!([refusal]));
 }
 
 #[test]
@@ -96,6 +99,17 @@ fn a_paid_call_says_why_it_was_not_reused() {
     after("run w").prints("the model's settings changed since run 6");
     project.remove(".specloom/answers");
     after("run w").prints("run 7 made the same request, but its answer is not recorded");
+}
+
+#[test]
+fn a_change_past_the_kept_part_of_a_prompt_is_told_as_that() {
+    let (project, _provider) = reviewing();
+    for end in ["one", "two"] {
+        project.write("a.md", "word ".repeat(14_000) + end);
+        project.run("run w").exits(0);
+    }
+    let why = "turn 1: the prompt, past the part that history keeps, changed since run 1";
+    project.run("runs show 2").exits(0).prints(why);
 }
 
 #[test]

@@ -72,7 +72,7 @@ fn a_bad_request_is_told_what_is_wrong() {
     let project = Project::with("steps: { a: { tool: core.valu } }");
     let served = Served::start(&project, "");
     served.get("nothing").refuses(404, "no such route");
-    served.get("runs/x").refuses(400, "Cannot parse `x`");
+    served.get("runs/last").refuses(400, "`last` is not a run's number");
     served.get("runs/7").refuses(404, "no run 7");
     served.get("runs?limit=0").refuses(400, "from 1 to 1000");
     served.get("runs/1/cancel").refuses(405, "method");

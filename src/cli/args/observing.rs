@@ -43,7 +43,7 @@ pub enum RunsCommand {
     },
     /// Restore the files that a run wrote, unless any has changed since
     Undo {
-        /// A run's number, or `last`
+        /// A run's number, or `last` for the last run that wrote files
         id: String,
         /// Say what would be restored, and change nothing
         #[arg(long)]

@@ -32,6 +32,11 @@ pub fn run(history: &History, run: &Summary, format: Format, detail: Detail) -> 
         remarks.truncate(MOST_REMARKS);
         remarks.push(paint(DIM, format!("and {more} more, which --verbose shows")) + "\n");
     }
+    let lost = run.finding_count.checked_sub(results.findings.len()).filter(|lost| *lost > 0);
+    let lost = lost.map(|lost| {
+        let lost = count(lost, "more finding");
+        paint(YELLOW, format!("{lost} did not fit in history; raise SPECLOOM_HISTORY")) + "\n"
+    });
     let findings = results.findings.into_iter().map(|sourced| Finding {
         excerpt: sourced.source.as_deref().map(Excerpt::whole),
         ..sourced.finding
@@ -42,6 +47,7 @@ pub fn run(history: &History, run: &Summary, format: Format, detail: Detail) -> 
         table(["STEP", "STATUS", ">TIME", ""], steps.iter().map(row).collect()),
         remarks.concat(),
         finding::listing(&findings.collect::<Vec<_>>(), Level::Note, is_whole),
+        lost.unwrap_or_default(),
         diffs.collect(),
     ];
     blocks.retain(|block| !block.is_empty());
@@ -94,7 +100,8 @@ pub fn step(
 
 fn heading(run: &Summary) -> String {
     let Cell(style, status) = state(run.status);
-    let when = [list::started(run), time(run.elapsed_ms), format!("via {}", run.via)];
+    let preview = if run.preview { "preview" } else { "" }.to_owned();
+    let when = [list::started(run), time(run.elapsed_ms), format!("via {}", run.via), preview];
     let when: Vec<_> = when.into_iter().filter(|part| !part.is_empty()).collect();
     let gist = Some(list::gist(run)).filter(|gist| !gist.is_empty());
     format!(

@@ -2,13 +2,25 @@
 
 use serde_json::json;
 
+use super::list;
 use crate::cli::args::Format;
 use crate::cli::console::{self, plain};
 use crate::cli::session::Session;
 use crate::cli::{Exit, Invalid};
 use crate::finding::Finding;
-use crate::history::{History, Summary};
+use crate::history::{self, History, Summary};
 use crate::workspace::{Landing, Original};
+
+/// The run that `undo last` means. Checks and lone reads come after it all the time.
+pub fn last(history: &History) -> Result<Summary, Invalid> {
+    if history::is_off() {
+        let message = "SPECLOOM_HISTORY turns history off, so the last run may not be recorded";
+        let hint = "give the run's number; `specloom runs` lists those that are recorded";
+        return Err(Finding::error("usage/run", message).hint(hint).into());
+    }
+    let missing = Finding::error("usage/run", "no run in history wrote a file");
+    Ok(history.last_to_write()?.ok_or(missing.hint("`specloom runs` lists them"))?)
+}
 
 pub fn undo(
     session: &Session,
@@ -35,8 +47,12 @@ pub fn undo(
     let [restored, deleted] =
         [restored, deleted].map(|files| files.iter().map(|file| &file.path).collect::<Vec<_>>());
     if format == Format::Json {
-        console::json(&json!({"restored": restored, "deleted": deleted, "obstacles": obstacles}));
+        console::json(
+            &json!({"run": run, "restored": restored, "deleted": deleted, "obstacles": obstacles}),
+        );
     } else {
+        let (name, started, via) = (&run.name, list::started(run), &run.via);
+        console::out(&(plain(format!("run {id}: {name} ({started}, via {via})")) + "\n"));
         let verbs =
             if is_dry { ["would restore", "would delete"] } else { ["restored", "deleted"] };
         for (verb, paths) in verbs.into_iter().zip([restored, deleted]) {

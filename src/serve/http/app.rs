@@ -117,10 +117,15 @@ pub fn new_run(
     options: Options,
     approver: Option<Arc<dyn Approver>>,
 ) -> Result<Arc<Run>, ApiError> {
+    recover(project)?;
+    Ok(Run::new(project.clone(), program, options, Arc::new(Unheard), approver))
+}
+
+pub fn recover(project: &Project) -> Result<(), ApiError> {
     let notes = project.recover()?;
     // One says only that all is well again. More are about files that someone must look at.
     if notes.len() > 1 || notes.iter().any(|note| note.contains("damaged")) {
         return Err(ApiError::conflict(format!("{}\nnothing ran; ask again", notes.join("\n"))));
     }
-    Ok(Run::new(project.clone(), program, options, Arc::new(Unheard), approver))
+    Ok(())
 }

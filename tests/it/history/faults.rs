@@ -104,3 +104,14 @@ fn a_run_that_is_stopped_or_killed_shows_as_interrupted() {
     assert_eq!(column(&project.report("runs", 0), "status"), json!(["interrupted", "interrupted"]));
     assert_eq!(project.report("runs show 2", 0)["steps"][0]["status"], "interrupted");
 }
+
+#[test]
+fn findings_that_do_not_fit_are_counted() {
+    let findings: Vec<_> =
+        (0..1000).map(|at| json!({"level": "note", "message": format!("n{at:03}")})).collect();
+    let yaml = json!({"steps": {"a": {"tool": "core.report", "with": {"findings": findings}}}});
+    let project = Project::with(&yaml.to_string()).env("SPECLOOM_HISTORY", "1");
+    project.run("run w").exits(0);
+    assert_eq!(project.report("runs show 1", 0)["findings"].as_array().unwrap().len(), 411);
+    project.run("runs show 1").exits(0).prints("589 more findings did not fit in history");
+}

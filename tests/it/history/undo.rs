@@ -1,3 +1,4 @@
+use super::database;
 use crate::support::Project;
 
 fn written() -> Project {
@@ -18,7 +19,9 @@ fn files_come_back_byte_for_byte() {
     let project = written();
     let before = project.snapshot();
     project.run("run w --dry-run").exits(0);
-    project.run("runs undo last").exits(0).says("wrote no file");
+    project.run("runs show 1").exits(0).prints("via cli, preview)");
+    project.run("runs undo 1").exits(0).says("wrote no file");
+    project.run("runs undo last").exits(2).says("no run in history wrote a file");
     project.run("run w").exits(0);
     let after = project.snapshot();
     project.run("runs undo 2 --dry-run").exits(0).prints("would delete notes/deep/b.md");
@@ -48,4 +51,39 @@ fn an_archive_is_undone_whole() {
     assert!(!project.has("openspec/changes/exempt-volunteers"));
     project.run("runs undo last").exits(0);
     assert_eq!(project.snapshot(), before);
+}
+
+#[test]
+fn last_is_the_last_run_that_wrote_files() {
+    let project = written();
+    let before = project.snapshot();
+    for line in ["run w", "tools call core.value value=1", "tools call fs.read_file path=docs/a.md"]
+    {
+        project.run(line).exits(0);
+    }
+    assert_eq!(project.report("runs undo last --dry-run", 0)["run"]["id"], 1);
+    let output = project.run("runs undo last").exits(0).prints("via cli)\nrestored docs/a.md");
+    assert!(output.stdout.starts_with("run 1: w (20"), "{}", output.stdout);
+    assert_eq!(project.snapshot(), before);
+}
+
+#[test]
+fn last_does_not_pass_over_a_run_that_wrote_and_was_killed() {
+    let project = written();
+    project.run("run w").exits(0);
+    project.run("tools call fs.write_file path=docs/d.md content=x").exits(0);
+    let kill = "DELETE FROM files WHERE run = 2;
+        UPDATE runs SET alive_at = 1, data = json_set(data, '$.elapsed_ms', null) WHERE id = 2";
+    database(&project).execute_batch(kill).unwrap();
+    project.run("runs undo last").exits(2).says("run 2 has not ended, or was killed");
+}
+
+#[test]
+fn with_history_off_a_number_is_needed() {
+    let project = written();
+    project.run("run w").exits(0);
+    let project = project.env("SPECLOOM_HISTORY", "off");
+    project.run("runs undo last").exits(2).says("may not be recorded").says("the run's number");
+    assert_eq!(project.read("docs/a.md"), "\u{feff}new");
+    project.run("runs undo 1").exits(0).prints("restored docs/a.md");
 }

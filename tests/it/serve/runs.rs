@@ -20,10 +20,13 @@ fn a_run_waits_for_each_approval_and_shows_its_steps() {
         let asked = events.until("approval", |_| true);
         assert_eq!(served.run_when(id, "running")["approvals"][0]["question"], asked["question"]);
         assert!(!project.has("docs/a.md"));
+        let awaits = || served.get("runs").json(200)["runs"][0]["awaits_approval"].clone();
+        assert_eq!(awaits(), true);
         let route = format!("runs/{id}/approve");
         served.post(&route, json!({"approval": 9, "approved": true})).refuses(409, "not waiting");
         served.post(&route, json!({"approval": asked["id"], "approved": approved})).json(200);
         events.until("run", |run| run["id"] == id && run["status"] == status);
+        assert_eq!(awaits(), false);
     }
     assert_eq!(project.read("docs/a.md"), "hi");
     assert_eq!(served.get("runs/2/steps/each").json(200)["items"][1]["label"], "b");
@@ -70,16 +73,16 @@ fn a_watched_workflow_runs_beside_the_server() {
 }
 
 #[test]
-fn without_history_a_run_has_no_id_but_still_runs() {
+fn without_history_no_run_is_started() {
     let yaml = "steps: { a: { tool: fs.write_file, with: { path: docs/a.md, content: x } } }";
     let project = Project::with(yaml).env("SPECLOOM_HISTORY", "off");
     let served = Served::start(&project, "");
-    assert_eq!(served.post("runs", json!({"workflow": "w"})).json(202), json!({"id": null}));
-    crate::support::wait_until("it has written", || project.has("docs/a.md"));
+    served.post("runs", json!({"workflow": "w"})).refuses(503, "turned off by SPECLOOM_HISTORY");
     let called =
         served.post("mcp/tools/core.value/call?capture=true", json!({"arguments": {"value": 1}}));
     assert_eq!(
         called.json(200)["error"],
         "not captured: history is turned off by SPECLOOM_HISTORY"
     );
+    assert!(!project.has("docs/a.md"));
 }

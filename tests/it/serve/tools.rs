@@ -44,9 +44,12 @@ fn a_batch_runs_in_order_under_the_projects_policy() {
         {"tool": "fs.read_file", "arguments": {"path": 1}},
         {"tool": "workflow.absent"},
         {"tool": "fs.read_file", "arguments": {"path": "docs/a.md"}},
+        {"tool": "fs.read_file", "arguments": {"path": ".env"}},
+        {"tool": "fs.read_file", "arguments": {"path": "absent.md"}},
     ]);
     let results = &served.post("mcp/tools/batch", json!({"calls": calls})).json(200)["results"];
-    let statuses = ["ok", "failed", "refused", "refused", "refused", "refused", "ok"];
+    let statuses =
+        ["ok", "refused", "refused", "refused", "refused", "refused", "ok", "refused", "failed"];
     assert_eq!(field(results, "status"), statuses);
     assert_eq!(results[6]["output"], "A");
     served.get("mcp/tools/fs.search").refuses(404, "tools.deny");
@@ -80,4 +83,21 @@ fn captures_are_masked_listed_and_searched() {
     };
     assert!(packed(true).contains("capture 1 of core.value"));
     assert!(!packed(false).contains("Ladders"));
+}
+
+#[test]
+fn a_search_finds_parts_of_words_after_whole_ones() {
+    let project = Project::new();
+    let served = Served::start(&project, "");
+    for value in ["Zeb", "a zebra", "これは日本語です"] {
+        let call = json!({"arguments": {"value": value}});
+        served.post("mcp/tools/core.value/call?capture=true", call).json(200);
+    }
+    let found = |query: &str| {
+        field(&served.get(&format!("mcp/captures?q={query}")).json(200)["captures"], "text")
+    };
+    assert_eq!(found("zeb"), ["Zeb", "a zebra"]);
+    assert_eq!(found("zeb&limit=1"), ["Zeb"]);
+    assert_eq!(found("%E6%97%A5%E6%9C%AC%E8%AA%9E"), ["これは日本語です"]);
+    assert_eq!(found("eb"), Vec::<Value>::new());
 }

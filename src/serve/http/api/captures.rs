@@ -4,7 +4,7 @@ use serde::Deserialize;
 use serde_json::json;
 
 use super::{Shared, limit};
-use crate::history::search_captures;
+use crate::history::search_captures_loosely;
 use crate::serve::http::error::{Answer, ApiError, Query};
 
 #[derive(Deserialize)]
@@ -20,7 +20,7 @@ pub async fn list(State(app): Shared, Query(asked): Query<Listing>) -> Answer {
         let limit = limit(asked.limit)?;
         let captures = match (asked.q.filter(|words| !words.trim().is_empty()), asked.before) {
             (None, before) => app.history()?.captures(before, limit)?,
-            (Some(words), None) => search_captures(&app.root, &words, limit)?,
+            (Some(words), None) => search_captures_loosely(&app.root, &words, limit)?,
             (Some(_), Some(_)) => {
                 return Err(ApiError::bad_request("a search is ranked, so it takes no `before`"));
             }

@@ -12,6 +12,7 @@ use tokio::sync::{Semaphore, watch};
 use super::{Shared, runs};
 use crate::engine::{Compiled, Job, Options, Overrides, Target};
 use crate::finding::Finding;
+use crate::history::{self, Recorder};
 use crate::serve::http::app::{self, App};
 use crate::serve::http::error::{Answer, ApiError, Body, Path};
 use crate::serve::http::live::Live;
@@ -84,11 +85,23 @@ fn prepare(app: &App, start: Start, live: Arc<Live>) -> Result<Job, ApiError> {
         let findings = errors.into_iter().map(|(why, _)| Finding::error("usage/input", why));
         return Err(findings.collect::<Vec<_>>().into());
     }
+    Recorder::check(&project.disk).map_err(unrecorded)?;
     let run = app::new_run(&project, program, Options { dry_run, ..app::options() }, Some(live))?;
     Ok(Job { run, plan, inputs })
 }
 
-pub async fn cancel(State(app): Shared, Path(id): Path<i64>) -> Answer {
+fn unrecorded(why: history::Error) -> ApiError {
+    let fix = match why {
+        history::Error::Off => "; start the server without that, or use `specloom run`",
+        _ => "",
+    };
+    let message =
+        format!("nothing ran, as it could not be seen, approved or cancelled: {why}{fix}");
+    ApiError::new(StatusCode::SERVICE_UNAVAILABLE, message)
+}
+
+pub async fn cancel(State(app): Shared, Path(id): Path<String>) -> Answer {
+    let id = runs::number(&id)?;
     app.apart(async move |app| {
         live(app, id)?.interrupt.cancel();
         Ok(Json(json!({})))
@@ -98,9 +111,10 @@ pub async fn cancel(State(app): Shared, Path(id): Path<i64>) -> Answer {
 
 pub async fn approve(
     State(app): Shared,
-    Path(id): Path<i64>,
+    Path(id): Path<String>,
     Body(Verdict { approval, approved }): Body<Verdict>,
 ) -> Answer {
+    let id = runs::number(&id)?;
     app.apart(async move |app| {
         if live(app, id)?.answer(approval, approved) {
             return Ok(Json(json!({})));

@@ -29,12 +29,19 @@ pub async fn list(State(app): Shared, Query(asked): Query<Listing>) -> Answer {
     app.apart(async move |app| {
         let (name, limit) = (asked.name.as_deref(), limit(asked.limit)?);
         let runs = app.history()?.runs(&Filter { name, before: asked.before, limit })?;
-        Ok(Json(json!({"runs": runs})))
+        let listed = runs.iter().map(|run| {
+            let (live, mut listed) = (lock(&app.live).get(&run.id).cloned(), json!(run));
+            listed["awaits_approval"] =
+                live.is_some_and(|live| !live.approvals().is_empty()).into();
+            listed
+        });
+        Ok(Json(json!({"runs": listed.collect::<Vec<_>>()})))
     })
     .await
 }
 
-pub async fn show(State(app): Shared, Path(id): Path<i64>) -> Answer {
+pub async fn show(State(app): Shared, Path(id): Path<String>) -> Answer {
+    let id = number(&id)?;
     app.apart(async move |app| {
         let history = app.history()?;
         let mut run = history.whole(&found(&history, id)?)?;
@@ -48,9 +55,10 @@ pub async fn show(State(app): Shared, Path(id): Path<i64>) -> Answer {
 
 pub async fn step(
     State(app): Shared,
-    Path((id, name)): Path<(i64, String)>,
+    Path((id, name)): Path<(String, String)>,
     Query(Part { item }): Query<Part>,
 ) -> Answer {
+    let id = number(&id)?;
     app.apart(async move |app| {
         let history = app.history()?;
         let run = found(&history, id)?;
@@ -72,6 +80,14 @@ pub async fn step(
         Ok(Json(shown))
     })
     .await
+}
+
+pub fn number(id: &str) -> Result<i64, ApiError> {
+    id.parse().map_err(|_| {
+        let message =
+            format!("`{id}` is not a run's number; `GET /runs?limit=1` gives the last run");
+        ApiError::bad_request(message)
+    })
 }
 
 pub fn found(history: &History, id: i64) -> Result<Summary, ApiError> {

@@ -1,6 +1,7 @@
 //! Tools, through the same checks as a step's call.
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use axum::Json;
 use axum::extract::State;
@@ -11,10 +12,11 @@ use serde_json::{Map, Value, json};
 use super::Shared;
 use crate::config::BUILT_IN_SERVERS;
 use crate::engine::{Project, Run, Target};
+use crate::event::{Event, Listener, Origin};
 use crate::serve::http::app::{self, App};
 use crate::serve::http::error::{Answer, ApiError, Body, Path, Query};
-use crate::tools::FailureKind;
 use crate::tools::mcp::Status;
+use crate::tools::{Failure, FailureKind};
 
 const LONGEST_BATCH: usize = 100;
 
@@ -46,6 +48,19 @@ struct Named {
     arguments: Map<String, Value>,
 }
 
+/// Whether the call that ended last was refused, as history has it. The kind of a failure does not
+/// tell, as the fence's refusals are plain errors.
+#[derive(Default)]
+struct Refusal(AtomicBool);
+
+impl Listener for Refusal {
+    fn hear(&self, _: &Origin, event: &Event) {
+        if let Event::ToolCalled { details, .. } = event {
+            self.0.store(details.is_refused, Ordering::Relaxed);
+        }
+    }
+}
+
 /// It starts no server: looking at a list should run no program.
 pub async fn list(State(app): Shared) -> Answer {
     app.apart(async |app| {
@@ -63,7 +78,7 @@ pub async fn list(State(app): Shared) -> Answer {
 
 pub async fn show(State(app): Shared, Path(name): Path<String>) -> Answer {
     app.apart(async move |app| {
-        let run = run_for(&app.open()?, &name)?;
+        let run = run_for(&app.open()?, &name, Arc::default())?;
         match app.until_stopped(run.toolbox.find(&name)).await? {
             Ok(tool) => Ok(Json(tool.spec().to_json())),
             Err(why) if why.kind == FailureKind::Refused => Err(ApiError::not_found(why.message)),
@@ -108,10 +123,17 @@ async fn make(
     capture: bool,
 ) -> Result<Value, ApiError> {
     let (project, arguments) = (app.open()?, Value::from(arguments));
-    let run = run_for(&project, &tool)?;
+    let refusal = Arc::<Refusal>::default();
+    let run = run_for(&project, &tool, refusal.clone())?;
     let (numbered, id) = std::sync::mpsc::channel();
     run.when_numbered(move |id| numbered.send(id).unwrap_or_default());
-    let calling = async { run.call(&*run.find(&tool, &arguments).await?, arguments.clone()).await };
+    let calling = async {
+        // A server that does not start has failed, and refused nothing.
+        let found = run.find(&tool, &arguments).await?;
+        run.call(&*found, arguments.clone()).await.map_err(|why| {
+            if refusal.0.load(Ordering::Relaxed) { Failure::refused(why.message) } else { why }
+        })
+    };
     let (result, id) = (app.until_stopped(calling).await?, id.try_recv().ok());
     Ok(match result {
         Err(why) if why.kind == FailureKind::Refused => outcome("refused", Err(why.message), id),
@@ -135,11 +157,16 @@ fn outcome(status: &str, result: Result<Value, String>, run: Option<i64>) -> Val
     json!({"status": status, "output": output, "error": error, "run": run, "capture": null})
 }
 
-fn run_for(project: &Arc<Project>, tool: &str) -> Result<Arc<Run>, ApiError> {
+fn run_for(
+    project: &Arc<Project>,
+    tool: &str,
+    refusal: Arc<Refusal>,
+) -> Result<Arc<Run>, ApiError> {
     let workflow = tool.strip_prefix("workflow.").map(|name| Target::Named(name.to_owned()));
     let compiled = project.compile(workflow.as_slice());
     if !compiled.findings.is_empty() {
         return Err(compiled.findings.into());
     }
-    app::new_run(project, compiled.program, app::options(), None)
+    app::recover(project)?;
+    Ok(Run::new(project.clone(), compiled.program, app::options(), refusal, None))
 }

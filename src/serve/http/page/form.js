@@ -41,7 +41,8 @@ function field(name, schema, required) {
   const spelled = (/** @type {unknown} */ value) => (typeof value === "string" ? value : JSON.stringify(value));
   const placeholder = spelled(schema.default ?? "");
   const choices = schema.enum?.filter((one) => one !== null) ?? (types.join() === "boolean" ? [true, false] : null);
-  const common = { name, required, placeholder, "aria-label": name, spellcheck: "false" };
+  const sendsEmpty = required && !choices && types.includes("string") && !schema.minLength;
+  const common = { name, required: required && !sendsEmpty, placeholder, "aria-label": name, spellcheck: "false" };
   const unset = h("option", { value: "" }, placeholder ? `default (${placeholder})` : "not set");
   const control = choices
     ? h("select", common, unset, choices.map((one, at) => h("option", { value: at }, spelled(one))))
@@ -60,7 +61,7 @@ function field(name, schema, required) {
     ),
     /** @returns {[string, unknown][]} */
     read() {
-      if (control.value === "") return [];
+      if (control.value === "" && !sendsEmpty) return [];
       return [[name, choices ? choices[Number(control.value)] : parse(name, control.value, types)]];
     },
   };
@@ -73,7 +74,7 @@ export function checkbox(words) {
 }
 
 /**
- * What is left empty is left out. What `send` throws is shown in the form.
+ * What is left empty is left out, unless it is a required text. What `send` throws is shown in the form.
  * @param {Schema} schema
  * @param {{ verb: string, extra?: Child, beside: Child, send: (values: object) => Promise<void> }} options
  */

@@ -2,7 +2,7 @@
 
 import { get, on, post, refresher } from "./api.js";
 import { fill, h } from "./dom.js";
-import { duration, joined, number, when } from "./format.js";
+import { count, duration, joined, number, when } from "./format.js";
 import { graph } from "./graph.js";
 import { badge, block, complainIn, diff, findingRow, fold, prose, rows, section } from "./parts.js";
 import { stepView } from "./step.js";
@@ -17,6 +17,7 @@ const LEVELS = ["error", "warning", "note"];
 export function runView(id, signal) {
   const [head, fault, asking, panel] = [h("header", "stack"), h("div"), h("div", "stack"), h("div")];
   const [drawing, findings, writes, values] = [h("div", "card graph"), h("div"), h("div"), h("div", "stack")];
+  const refusals = h("div");
   /** @type {Run | null} */
   let run = null;
   /** @type {string[]} */
@@ -54,9 +55,19 @@ export function runView(id, signal) {
     fill(panel, open?.id, () => open?.view.element ?? h("p", "muted small", "Choose a step to see its items, transcript and diffs."));
     if (step) open?.view.show(step, wanted[1], shown.status === "running");
     const byLevel = (/** @type {Finding} */ one) => LEVELS.indexOf(one.level);
-    fill(findings, shown.findings.length, () =>
-      shown.findings.length > 0 &&
-      section("Findings", shown.finding_count, rows(shown.findings.toSorted((a, b) => byLevel(a) - byLevel(b)), findingRow)),
+    const lost = shown.finding_count - shown.findings.length;
+    fill(findings, shown.finding_count, () =>
+      shown.finding_count > 0 &&
+      section(
+        "Findings",
+        shown.finding_count,
+        lost > 0 && h("div", "notice state warning", prose(`${count(lost, "finding")} did not fit in history; raise \`SPECLOOM_HISTORY\`.`)),
+        shown.findings.length > 0 && rows(shown.findings.toSorted((a, b) => byLevel(a) - byLevel(b)), findingRow),
+      ),
+    );
+    // A lone call's refusal is in its transcript, which is open already.
+    fill(refusals, shown.refusals.length, () =>
+      shown.kind === "workflow" && shown.refusals.length > 0 && section("Refusals", shown.refusals.length, rows(shown.refusals, refusalRow)),
     );
     fill(writes, shown.writes.length, () =>
       shown.writes.length > 0 &&
@@ -75,7 +86,7 @@ export function runView(id, signal) {
   on("sync", signal, refresh);
   refresh();
   return {
-    element: h("div", "page", head, fault, asking, h("div", "stack", drawing, panel), findings, writes, values),
+    element: h("div", "page", head, fault, asking, h("div", "stack", drawing, panel), refusals, findings, writes, values),
     show(parts) {
       if (parts.join("/") === wanted.join("/")) return;
       wanted = parts;
@@ -114,6 +125,11 @@ function heading(run, cancel) {
     ),
     h("dl", "facts", facts.map(([name, value]) => value && h("div", "", h("dt", "", name), h("dd", "", value)))),
   ];
+}
+
+/** @param {Run["refusals"][number]} refusal */
+function refusalRow({ path, tool, error }) {
+  return h("div", "stack tight", h("div", "row", h("strong", "mono", tool), h("span", "push muted small clip", path)), prose(error));
 }
 
 /**

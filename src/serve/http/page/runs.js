@@ -64,6 +64,7 @@ export function runsView(signal) {
   }
 
   on("run", signal, refresh);
+  on("approval", signal, refresh);
   on("sync", signal, refresh);
   refresh();
   return {
@@ -82,11 +83,12 @@ export function runsView(signal) {
 function row(run, isCurrent) {
   const tokens = run.usage.input_tokens + run.usage.output_tokens;
   const gist = run.finding_count > 0 ? count(run.finding_count, "finding") : tokens > 0 && count(tokens, "token");
+  const progress = run.awaits_approval ? "waiting for approval" : duration(run.elapsed_ms) || run.status;
   return choice(
     "choice",
     address("runs", run.id),
     isCurrent,
     h("div", "row", dot(run.status), h("h3", "clip", run.name), h("span", "push muted small", when(run.started_at))),
-    h("div", "under muted small clip", joined(`#${run.id}`, duration(run.elapsed_ms) || run.status, gist, run.preview && "preview")),
+    h("div", "under muted small clip", joined(`#${run.id}`, progress, gist, run.preview && "preview")),
   );
 }

@@ -55,7 +55,7 @@ function form({ name, description, error, input_schema: schema }) {
   const dryRun = checkbox("Dry run: write nothing, and ask no model");
   const send = async (/** @type {object} */ inputs) => {
     const { id } = await post("runs", { workflow: name, inputs, model: model.value.trim() || null, dry_run: dryRun.input.checked });
-    if (id === null) throw new Error("The run has started, but cannot be shown, as history is off or unusable. `specloom run` says why.");
+    if (id === null) throw new Error("The run has started, but cannot be shown, as history is unusable. `specloom run` says why.");
     location.hash = address("runs", id);
   };
   const extra = h("label", "field", h("h3", "", "Model"), model);

@@ -25,11 +25,20 @@ export function stepView(run, id) {
   /** @type {number | undefined} */
   let chosen;
   let [limit, appended] = [PAGE, 0];
+  // Whether the transcript shows the step's error already.
+  let isDetailTold = false;
+
+  /** @param {Step} step */
+  function drawHead(step) {
+    fill(head, [step, isDetailTold], () => heading(isDetailTold ? { ...step, detail: null } : step));
+  }
 
   const refresh = refresher(async () => {
     /** @type {Step & { items: Item[], transcript: Entry[] }} */
     const step = await get(route);
     items = step.items;
+    isDetailTold = step.transcript.some((one) => one.kind === "call" && one.result === step.detail);
+    drawHead(step);
     const first = items.find((one) => one.status === "failed") ?? items.find((one) => one.model_calls > 0) ?? items[0];
     // What is being read stays, whatever becomes of the other items.
     chosen = (items.find((one) => String(one.index) === wanted) ?? items.find((one) => one.index === chosen) ?? first)?.index;
@@ -88,7 +97,7 @@ export function stepView(run, id) {
      */
     show(step, item, isLive) {
       wanted = item;
-      fill(head, step, () => heading(step));
+      drawHead(step);
       const state = JSON.stringify([step, item, isLive]);
       if (state !== seen || step.status === "running") refresh();
       seen = state;

@@ -13,11 +13,13 @@ interface Summary {
   id: number; kind: "workflow" | "call"; name: string; via: string; preview: boolean; status: string;
   started_at: string; elapsed_ms: number | null; finding_count: number; write_count: number;
   usage: Spent & { saved_tokens: number; cost: number | null };
+  /** Only in a list of runs. */
+  awaits_approval?: boolean;
 }
 
 interface Run extends Summary {
   steps: Step[]; inputs: unknown; outputs: unknown; findings: Finding[];
-  writes: { path: string; diff: string }[];
+  writes: { path: string; diff: string }[]; refusals: { path: string; tool: string; error: string }[];
   cancellable: boolean; approvals: { id: number; question: string }[];
 }
 
@@ -45,7 +47,7 @@ type Entry = { path: string } & (
 );
 
 interface Schema {
-  type?: string | string[]; description?: string; default?: unknown; enum?: unknown[];
+  type?: string | string[]; description?: string; default?: unknown; enum?: unknown[]; minLength?: number;
   properties?: Record<string, Schema>; required?: string[]; anyOf?: Schema[]; oneOf?: Schema[];
 }
 
