@@ -40,6 +40,7 @@ pub use folders::{finder, searched};
 pub use lint::lint;
 pub use log::Log;
 pub use new::{Request, create};
+pub use record::status_unless_in_force;
 pub use status::Status;
 
 #[derive(Debug, thiserror::Error)]

@@ -29,6 +29,15 @@ pub struct Record {
     pub superseded_by: Vec<String>,
 }
 
+/// For a file that may be no record at all. Only its own name and text are consulted.
+pub fn status_unless_in_force(path: &str, text: impl FnOnce() -> Option<String>) -> Option<Status> {
+    let by_name = Record::parse(path, "");
+    let is_named_like_one =
+        name::split_ending(path::split(path).1).is_some() && by_name.name.has_id();
+    let record = Record::parse(path, &is_named_like_one.then(text)??);
+    record.status().filter(|_| !record.is_in_force())
+}
+
 impl Record {
     pub fn parse(path: &str, text: &str) -> Self {
         let (mut folder, file) = path::split(path);

@@ -51,13 +51,14 @@ pub async fn ask(
         call.emit(&Event::ModelAnswered { model: &model.to_string(), tokens, reused })
     };
     let asked = |miss| transcript::asked(request, model, answerer, key, miss, call);
-    let miss = match answers.get::<Record>(key)? {
-        Lookup::Found(Record { reply, tokens, .. }) if !passed_over => {
-            asked(None);
-            announce(tokens, true);
-            transcript::replied(&reply, tokens, Instant::now(), call);
-            return Ok(Answer { reply, key, recorded: true });
-        }
+    let reuse = |Record { reply, tokens, .. }| {
+        asked(None);
+        announce(tokens, true);
+        transcript::replied(&reply, tokens, Instant::now(), call);
+        Answer { reply, key, recorded: true }
+    };
+    let miss = match answers.get(key)? {
+        Lookup::Found(record) if !passed_over => return Ok(reuse(record)),
         Lookup::Damaged(message) => {
             call.emit(&Event::Warning { message: &message });
             Miss::Damaged
@@ -83,9 +84,22 @@ pub async fn ask(
             Answerer::Provider(client) => call.clock.queue_for(&client.in_flight).await,
             Answerer::Lent(_) => None,
         };
-        Ok::<_, Failure>((held, request, call.clock.queue_for(&call.toolbox.slots).await))
+        let slot = call.clock.queue_for(&call.toolbox.slots).await;
+        // Last, so that whoever holds a claim waits for nothing but the answer.
+        Ok::<_, Failure>((
+            held,
+            request,
+            slot,
+            call.clock.stopped_during(answers.claim(turn)).await,
+        ))
     };
     let _permits = pace.unless_superseded(admitted).await??;
+    // Another process may have paid in the meantime.
+    if let Lookup::Found(record) = answers.get(key)?
+        && !answers.is_passed_over(key)
+    {
+        return Ok(reuse(record));
+    }
     let retrying = |error: &str, wait| call.emit(&Event::Retrying { error, wait });
     let paid = |tokens: Tokens| {
         // A server that counts nothing must not make the budget endless.

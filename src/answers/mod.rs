@@ -1,5 +1,6 @@
 //! The store of what was paid for or cannot be done twice: one JSON file per hash.
 
+mod claim;
 mod inventory;
 
 use std::borrow::Cow;
@@ -19,6 +20,7 @@ use tokio::sync::{Mutex as AsyncMutex, OwnedMutexGuard};
 use crate::config::STATE_FOLDER;
 use crate::workspace::{Disk, lock};
 
+pub use claim::Claim;
 pub use inventory::{Invocation, Stored, Use};
 
 /// The version of the files. What goes into a hash is fixed with it.
@@ -137,6 +139,15 @@ impl Answers {
             turn
         };
         turn.lock_owned().await
+    }
+
+    /// Waits for any other process that is making the record, so look it up afterwards.
+    pub async fn claim(&self, key: Key) -> Option<Claim> {
+        let state = self.disk.root().join(STATE_FOLDER);
+        if self.folder.starts_with(&state) && !state.exists() {
+            self.disk.make_state_folder().ok()?;
+        }
+        Claim::take(&state.join("claims"), &key.to_string()).await
     }
 
     /// Whether this run made the record.

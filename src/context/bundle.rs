@@ -5,7 +5,9 @@ use std::sync::LazyLock;
 use regex::Regex;
 use schemars::JsonSchema;
 use serde::Serialize;
+use serde_json::json;
 
+use crate::adr::Status;
 use crate::text::tokens;
 
 /// What each piece is charged for its line numbers, whatever they are, so that lines added above
@@ -32,6 +34,8 @@ pub struct Piece {
     /// Null unless it is a part of a file.
     pub path: Option<String>,
     pub line: Option<usize>,
+    /// Null unless it is a part of a decision record that is not in force.
+    pub status: Option<Status>,
     pub text: String,
 }
 
@@ -68,7 +72,14 @@ impl Kind {
 
 impl Piece {
     pub fn new(kind: Kind, source: String, text: &str) -> Self {
-        Self { kind, source, path: None, line: None, text: text.trim_end().to_owned() }
+        Self {
+            kind,
+            source,
+            path: None,
+            line: None,
+            status: None,
+            text: text.trim_end().to_owned(),
+        }
     }
 
     pub fn of_file(kind: Kind, path: &str, line: usize, text: &str) -> Self {
@@ -81,10 +92,10 @@ impl Piece {
         static TAG: LazyLock<Regex> =
             LazyLock::new(|| Regex::new(r"(?i)<(\s*/?\s*piece)").expect("a valid pattern"));
         let source = source.replace('"', "&quot;").replace('<', "&lt;");
-        format!(
-            "<piece source=\"{source}\">\n{}\n</piece>\n",
-            TAG.replace_all(&self.text, "&lt;$1")
-        )
+        let status =
+            self.status.map(|status| format!(" status={}", json!(status))).unwrap_or_default();
+        let text = TAG.replace_all(&self.text, "&lt;$1");
+        format!("<piece source=\"{source}\"{status}>\n{text}\n</piece>\n")
     }
 
     fn cost(&self) -> usize {

@@ -44,8 +44,12 @@ impl Acting<'_> {
         let mut _reserved = None;
         let mut kept = None;
         if let Some(once) = &once {
-            _reserved =
-                Some(call.clock.stopped_during(run.toolbox.answers.reserve(once.key)).await);
+            let answers = &run.toolbox.answers;
+            let turn = async {
+                let own = answers.reserve(once.key).await;
+                (if run.options.is_preview() { None } else { answers.claim(once.key).await }, own)
+            };
+            _reserved = Some(call.clock.stopped_during(turn).await);
             kept = once.earlier_result(run)?.map(|result| (result, "done in an earlier run"));
         }
         let generated = self.generated()?;

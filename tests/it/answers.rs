@@ -318,10 +318,35 @@ fn two_processes_go_on_from_the_first_answer_written() {
     });
     let yaml =
         "steps: { ask: { llm: { prompt: x } } }\noutputs: { said: '{{ steps.ask.output }}' }";
-    let project = Project::with(yaml).config(&provider.config());
+    // With this file in the way, neither can claim the question.
+    let project = Project::with(yaml).config(&provider.config()).file(".specloom/claims", "");
     let [first, second] =
         [project.spawn("run w"), project.spawn("run w")].map(|child| Output::of(child).exits(0));
     assert_eq!(first.stdout, second.stdout);
+}
+
+#[test]
+fn processes_that_ask_at_once_pay_once() {
+    let provider = Provider::new(|_| {
+        std::thread::sleep(std::time::Duration::from_millis(300));
+        Reply::text("fine")
+    });
+    let project = twenty_specs(&provider);
+    for child in [(); 3].map(|()| project.spawn("run w")) {
+        Output::of(child).exits(0);
+    }
+    assert_eq!(provider.count(), 20);
+    assert_eq!(std::fs::read_dir(project.path(".specloom/claims")).unwrap().count(), 0);
+}
+
+#[test]
+fn processes_that_meet_at_a_once_step_do_it_once() {
+    let yaml = "steps: { tell: { once: k, tool: shell.run, with: { command: [bash, -c, 'sleep 1; echo told >> log'] } } }";
+    let project = Project::with(yaml).config("permissions: { commands: [bash] }");
+    for child in [(); 2].map(|()| project.spawn("run w")) {
+        Output::of(child).exits(0);
+    }
+    assert_eq!(project.read("log"), "told\n");
 }
 
 #[test]

@@ -73,3 +73,17 @@ fn text_that_shares_no_word_with_the_query_changes_nothing() {
     project.write(loans, project.read(loans) + "\n## Aside\n" + &"quartz ".repeat(900));
     assert_eq!(bundles(), before);
 }
+
+#[test]
+fn a_decision_that_is_not_in_force_is_marked() {
+    let record =
+        |status| format!("# Notices\n\n## Status\n\n{status}\n\n## Decision\n\nSend pigeons.\n");
+    let project = Project::new()
+        .file("adr/0001-old.md", &record("Deprecated"))
+        .file("adr/0002-new.md", &record("Accepted"))
+        .file("guide.md", &record("Draft"));
+    let bundle = pack(&project, json!({"query": "pigeons", "tokens": 900}));
+    assert_eq!(field(&bundle["pieces"], "path").len(), 3);
+    assert_eq!(field(&bundle["pieces"], "status"), ["deprecated"]);
+    assert!(bundle["text"].as_str().unwrap().contains("0001-old.md:7-9\" status=\"deprecated\">"));
+}

@@ -68,6 +68,7 @@ impl Retrieval for Pack {
             let hits = found.passages(ranked, call);
             pieces.extend(hits.map(|hit| Piece::of_file(kind, &hit.path, hit.line, &hit.text)));
         }
+        sources::mark_decisions(&mut pieces, call);
         if let Some(recent) = recent {
             pieces.extend(recent.pieces(&pieces, call));
         }

@@ -3,10 +3,11 @@
 use std::collections::{BTreeSet, HashMap};
 
 use super::Found;
+use crate::adr;
 use crate::context::bundle::{Kind, Piece};
 use crate::context::memory::Memory;
 use crate::context::rank::Ranked;
-use crate::context::words;
+use crate::context::{text_of, words};
 use crate::text::tokens;
 use crate::tools::Call;
 
@@ -57,6 +58,17 @@ fn mentions(query: &str) -> BTreeSet<&str> {
     // Web frameworks put brackets in paths.
     let spaced = query.split_whitespace().map(|word| word.trim_end_matches([',', ';', '?', '!']));
     quoted.chain(query.split(|c| !is_in_path(c))).chain(in_ascii).chain(spaced).collect()
+}
+
+/// A record's "Decision" reads the same after it has been superseded.
+pub fn mark_decisions(pieces: &mut [Piece], call: Call) {
+    let mut known = HashMap::new();
+    for piece in pieces {
+        let Some(path) = &piece.path else { continue };
+        let text = || text_of(&call.view.scan(path).ok()??);
+        piece.status =
+            *known.entry(path.clone()).or_insert_with(|| adr::status_unless_in_force(path, text));
+    }
 }
 
 /// All of them, as a note such as "answer in French" shares no word with any question.
