@@ -17,6 +17,7 @@ mod context;
 mod docs;
 mod drafting;
 mod examples;
+mod faults;
 mod fence;
 mod fs_tools;
 mod git_tools;
