@@ -15,6 +15,8 @@ use crate::workspace::{Disk, Edit, lock};
 
 /// Often enough for a page to look live, and seldom enough for a fast run to be one batch.
 const BATCH: Duration = Duration::from_millis(100);
+/// So many notes are written at once, beside the run, or it would wait for them at its end.
+const BACKLOG: usize = 500;
 
 pub struct Recorder {
     shared: Arc<Shared>,
@@ -24,7 +26,7 @@ pub struct Recorder {
 struct Shared {
     began: Instant,
     queue: Mutex<Queue>,
-    has_ended: Condvar,
+    is_due: Condvar,
 }
 
 #[derive(Default)]
@@ -62,8 +64,8 @@ impl Recorder {
         numbered: impl FnOnce(i64) + Send + 'static,
     ) -> Result<Self, Error> {
         let (bound, root) = (prepare(disk)?, PathBuf::from(disk.root()));
-        let (began, queue, has_ended) = (Instant::now(), Mutex::default(), Condvar::new());
-        let shared = Arc::new(Shared { began, queue, has_ended });
+        let (began, queue, is_due) = (Instant::now(), Mutex::default(), Condvar::new());
+        let shared = Arc::new(Shared { began, queue, is_due });
         let theirs = shared.clone();
         let thread = std::thread::Builder::new().name("history".into()).spawn(move || {
             let writer = Writer::new(beginning, Secrets::new(secrets()), bound);
@@ -82,7 +84,7 @@ impl Recorder {
     /// Waits until all is written.
     pub fn finish(&self, conclusion: Conclusion) -> Result<(), Error> {
         lock(&self.shared.queue).conclusion = Some((conclusion, self.shared.began.elapsed()));
-        self.shared.has_ended.notify_one();
+        self.shared.is_due.notify_one();
         let Some(thread) = lock(&self.thread).take() else { return Ok(()) };
         thread.join().unwrap_or_else(|_| Err(Error::Unusable("its writer crashed".into())))
     }
@@ -91,6 +93,9 @@ impl Recorder {
         let mut queue = lock(&self.shared.queue);
         if !queue.is_abandoned {
             queue.notes.push((origin.clone(), self.shared.began.elapsed(), note));
+            if queue.notes.len() == BACKLOG {
+                self.shared.is_due.notify_one();
+            }
         }
     }
 }
@@ -113,9 +118,9 @@ impl Shared {
         let mut history = History::create(root)?;
         numbered(history.write(|database| writer.begin(database))?);
         loop {
-            let waited = self
-                .has_ended
-                .wait_timeout_while(lock(&self.queue), BATCH, |queue| queue.conclusion.is_none());
+            let waited = self.is_due.wait_timeout_while(lock(&self.queue), BATCH, |queue| {
+                queue.conclusion.is_none() && queue.notes.len() < BACKLOG
+            });
             let (queue, _) = waited.unwrap_or_else(PoisonError::into_inner);
             let (is_idle, is_last) = (queue.notes.is_empty(), queue.conclusion.is_some());
             drop(queue);

@@ -11,7 +11,7 @@ use super::poll::Poller;
 use crate::workspace::Record;
 
 /// One save is several events, which are over once there has been none for this long.
-const DEBOUNCE: Duration = Duration::from_millis(15);
+const DEBOUNCE: Duration = Duration::from_millis(10);
 /// A folder that is never quiet must not hold a run back for ever.
 const LONGEST_DEBOUNCE: Duration = Duration::from_millis(250);
 const POLL_INTERVAL: Duration = Duration::from_millis(300);

@@ -56,6 +56,18 @@ impl Fence {
         self.finder = Box::new(finder);
     }
 
+    /// For a record to keep. The finder holds the disk, which holds the record, so none would be freed.
+    pub(super) fn without_finder(&self) -> Self {
+        Self {
+            read: self.read.clone(),
+            write: self.write.clone(),
+            hidden: self.hidden.clone(),
+            trusted: self.trusted.clone(),
+            finder: Box::new(Vec::new),
+            found: Mutex::default(),
+        }
+    }
+
     /// Keeps one more file that decides what a run does from being rewritten.
     pub fn protect(&mut self, path: &str, what: &'static str) {
         self.trusted.push((path.to_lowercase(), what));

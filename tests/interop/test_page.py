@@ -62,8 +62,9 @@ def visit(browser, project):
 
 
 @pytest.fixture
-def model(project, serve):
+def model(project, serve, monkeypatch):
     """Gives the project a model that says `text`, once the event that is returned is set."""
+    monkeypatch.delenv("SPECLOOM_MODEL", raising=False)
     released = threading.Event()
 
     def start(text):

@@ -297,3 +297,21 @@ fn a_person_who_keeps_saving_during_a_command_is_not_taken_for_a_loop() {
     }
     watcher.until_output(json!("25"));
 }
+
+/// Each run opens the project's folder, so one that is never freed shows as an open file.
+#[cfg(target_os = "linux")]
+#[test]
+fn earlier_runs_are_freed() {
+    let project = gathering();
+    let mut watcher = Watcher::of(&project, "");
+    watcher.next();
+    for number in 0..30 {
+        project.save("docs/a.md", &number.to_string());
+        watcher.until_output(json!(number.to_string()));
+    }
+    let open = fs::read_dir(format!("/proc/{}/fd", watcher.child.id())).unwrap().flatten();
+    let root = project.path("");
+    let handles =
+        open.filter(|one| fs::read_link(one.path()).is_ok_and(|path| path == root)).count();
+    assert!((1..15).contains(&handles), "{handles}");
+}

@@ -184,7 +184,7 @@ impl View {
         }
         let (answer, outer_folders) = (answer(), query.outer_folders(&record.root));
         let mut state = lock(&record.state);
-        state.fence.get_or_insert_with(|| self.workspace.fence.clone());
+        state.fence.get_or_insert_with(|| Arc::new(self.workspace.fence.without_finder()));
         state.outer_folders.extend(outer_folders);
         state.queries.insert(identity, (query, answer));
     }
