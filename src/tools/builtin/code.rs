@@ -1,9 +1,9 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::context::{not_searched, say_too_large};
-use super::fs_find::{check_glob, globs, say_no_match};
+use super::selecting::{check_glob, not_searched, say_no_match, say_too_large, select};
 use super::{Builtin, Literal};
+use crate::context::index::Selection;
 use crate::context::symbols::{self, Kind, SOURCES, Symbol};
 use crate::context::{LARGEST_FILE, text_of};
 use crate::finding::Level;
@@ -43,7 +43,7 @@ impl Builtin for Symbols {
             return Err(Failure::refused(why));
         }
         let glob = self.glob.unwrap_or_else(|| OneOrMany::One(SOURCES.into()));
-        let (include, exclude) = globs(glob.as_slice(), self.exclude.as_ref())?;
+        let Selection { include, exclude } = select(&glob, self.exclude.as_ref())?;
         let (mut paths, sources) = (call.view.find(&include, &exclude)?, Globs::new([SOURCES])?);
         paths.retain(|path| sources.matches(path));
         if paths.is_empty() {

@@ -3,47 +3,14 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::fs_read::EntryType;
+use super::selecting::{check_glob, find, not_searched, or_all, select};
 use super::{Builtin, Literal};
-use crate::event::Event;
-use crate::finding::{Finding, Level};
+use crate::finding::Level;
 use crate::text::encoding::DecodeError;
-use crate::text::glob::Globs;
 use crate::text::schema::{OneOrMany, Schema};
 use crate::text::{markdown, pattern, yaml};
 use crate::tools::{Call, Failure};
 use crate::workspace::{Error, Kind, path};
-
-/// What to include, and what to exclude.
-pub(super) fn globs(
-    glob: &[String],
-    exclude: Option<&OneOrMany>,
-) -> Result<(Globs, Globs), Failure> {
-    let exclude = Globs::trees(exclude.map_or(&[][..], OneOrMany::as_slice));
-    Ok((Globs::new(glob).map_err(Failure::refused)?, exclude.map_err(Failure::refused)?))
-}
-
-fn find(call: Call, glob: &[String], exclude: Option<&OneOrMany>) -> Result<Vec<String>, Failure> {
-    let (include, exclude) = globs(glob, exclude)?;
-    let paths = call.view.find(&include, &exclude)?;
-    if paths.is_empty() {
-        say_no_match(call, glob);
-    }
-    Ok(paths)
-}
-
-/// Often nothing is wrong, so it is only a note; but notes are hidden, so it is said too.
-pub(super) fn say_no_match(call: Call, glob: &[String]) {
-    let message = format!("no file matches `{}`", glob.join("` or `"));
-    let note = Finding::new(Level::Note, "fs/no-match", message).about(&glob.join(" "));
-    for note in call.report(vec![note]) {
-        call.emit(&Event::Warning { message: &note.message });
-    }
-}
-
-pub(super) fn check_glob(Literal { argument, text, .. }: Literal) -> Result<(), String> {
-    let is_glob = matches!(argument, "glob" | "exclude" | "all_if");
-    if is_glob { Globs::new([text]).map(drop) } else { Ok(()) }
-}
 
 /// Find files by glob, sorted by path. Hidden folders are entered; what git ignores is left out.
 #[derive(Deserialize, JsonSchema)]
@@ -89,7 +56,7 @@ impl Builtin for Discover {
     type Output = Vec<Discovered>;
 
     fn run(self, call: Call) -> Result<Self::Output, Failure> {
-        let paths = find(call, self.glob.as_slice(), self.exclude.as_ref())?;
+        let paths = find(call, &self.glob, &select(&self.glob, self.exclude.as_ref())?)?;
         let describe = |path: String| {
             let document = self.content.then(|| Document::read(&path, call)).transpose()?;
             let (dir, name) = path::split(&path);
@@ -188,9 +155,9 @@ impl Builtin for Search {
         let written = if self.literal { regex::escape(&self.pattern) } else { self.pattern };
         let flags = if self.ignore_case { "(?i)" } else { "" };
         let regex = pattern::compile(&format!("{flags}{written}")).map_err(Failure::refused)?;
-        let glob = self.glob.unwrap_or_else(|| OneOrMany::One("**".into()));
+        let glob = or_all(self.glob.as_ref());
         let mut hits = Vec::new();
-        for path in find(call, glob.as_slice(), self.exclude.as_ref())? {
+        for path in find(call, &glob, &select(&glob, self.exclude.as_ref())?)? {
             let text = match call.view.peek_text(&path) {
                 Ok(text) => text,
                 Err(Error::NotText { cause: DecodeError::Binary, .. }) => continue,
@@ -202,12 +169,7 @@ impl Builtin for Search {
                 Err(error @ Error::Io { .. }) => return Err(error.into()),
                 // A repository may hold such files for good, so they are reported but fail nothing.
                 Err(error) => {
-                    let finding = Finding::new(
-                        Level::Warning,
-                        "fs/not-searched",
-                        format!("not searched: {error}"),
-                    );
-                    call.report(vec![finding.at(&path, None).hint("`exclude` leaves it out")]);
+                    not_searched(call, Level::Warning, &path, &error.to_string());
                     continue;
                 }
             };

@@ -1,7 +1,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::fs_find::{check_glob, globs, say_no_match};
+use super::selecting::{check_glob, find, or_all, select};
 use super::{Builtin, Literal};
 use crate::event::Event;
 use crate::text::diff;
@@ -11,10 +11,6 @@ use crate::text::schema::OneOrMany;
 use crate::tools::{Call, Failure};
 use crate::workspace::git::{self, Scope, Status};
 use crate::workspace::{Error, View, path};
-
-fn or_all(glob: Option<OneOrMany>) -> OneOrMany {
-    glob.unwrap_or_else(|| OneOrMany::One("**".into()))
-}
 
 /// List the files changed under `--staged` or `--since`, deleted ones included. With neither flag, list every match.
 #[derive(Deserialize, JsonSchema)]
@@ -42,19 +38,16 @@ impl Builtin for Changed {
     type Output = Vec<ChangedFile>;
 
     fn run(self, call: Call) -> Result<Self::Output, Failure> {
-        let (view, glob) = (call.view, or_all(self.glob));
-        let (include, exclude) = globs(glob.as_slice(), self.exclude.as_ref())?;
-        let matches = view.find(&include, &exclude)?;
-        if matches.is_empty() {
-            say_no_match(call, glob.as_slice());
-        }
+        let (view, glob) = (call.view, or_all(self.glob.as_ref()));
+        let selection = select(&glob, self.exclude.as_ref())?;
+        let matches = find(call, &glob, &selection)?;
         let unlisted = |path, status| ChangedFile { path, status, from: None };
         if !view.scope().is_narrow() {
             return Ok(matches.into_iter().map(|path| unlisted(path, None)).collect());
         }
         let folders = self.all_if.as_ref().map_or(&[][..], OneOrMany::as_slice);
         let all_if = Globs::trees(folders).map_err(Failure::refused)?;
-        let of_interest = Globs::new(include.patterns().iter().chain(all_if.patterns()))?;
+        let of_interest = Globs::new(selection.include.patterns().iter().chain(all_if.patterns()))?;
         let changes = view.compare(view.scope(), &of_interest)?.files;
         // A folder's name may look like a glob, as `[id]` does.
         let is_shared = |path: &&String| {
@@ -64,8 +57,7 @@ impl Builtin for Changed {
         };
         let mut paths = changes.iter().flat_map(|one| one.from.iter().chain([&one.path]));
         let shared = paths.find(is_shared);
-        let changed =
-            view.visible(&changes, |path| include.matches(path) && !exclude.matches(path));
+        let changed = view.visible(&changes, |path| selection.holds(path));
         let mut files: Vec<ChangedFile> = changed
             .into_iter()
             .map(|git::Changed { path, status, from }| ChangedFile {
@@ -130,11 +122,11 @@ impl Builtin for Diff {
 
     fn run(self, call: Call) -> Result<Self::Output, Failure> {
         let view = call.view;
-        let (include, exclude) = globs(or_all(self.glob).as_slice(), self.exclude.as_ref())?;
+        let selection = select(&or_all(self.glob.as_ref()), self.exclude.as_ref())?;
         let since = self.since.or_else(|| view.scope().since.clone());
-        let compared = view.compare(&Scope { since, ..view.scope().clone() }, &include)?;
-        let changed =
-            view.visible(&compared.files, |path| include.matches(path) && !exclude.matches(path));
+        let compared =
+            view.compare(&Scope { since, ..view.scope().clone() }, &selection.include)?;
+        let changed = view.visible(&compared.files, |path| selection.holds(path));
         let now = changed.iter().map(|one| match view.peek_bytes(&one.path) {
             _ if one.status == Status::Deleted => Ok(Some(String::new())),
             Ok(bytes) => Ok(as_text(bytes.as_deref())),

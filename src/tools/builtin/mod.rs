@@ -18,6 +18,7 @@ mod http;
 mod openspec_check;
 mod openspec_read;
 mod openspec_write;
+mod selecting;
 mod shell;
 
 use std::sync::{Arc, LazyLock, OnceLock};

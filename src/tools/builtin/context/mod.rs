@@ -13,21 +13,17 @@ use schemars::JsonSchema;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use super::fs_find::{check_glob, globs, say_no_match};
+use super::selecting::{ALL, check_glob, not_searched, say_no_match, say_too_large};
 use super::{Entry, describe};
-use crate::context::LARGEST_FILE;
 use crate::context::index::{self, Lookup, Selection};
 use crate::context::rank::{Query, Ranked};
 use crate::event::{Event, Reach};
-use crate::finding::{Finding, Level};
-use crate::text::schema::OneOrMany;
+use crate::finding::Level;
 use crate::text::words::count;
 use crate::tools::{Call, Failure};
 
 pub use pack::Pack;
 pub use search::Search;
-
-const ALL: &str = "**";
 
 pub trait Retrieval: DeserializeOwned + JsonSchema + Send + 'static {
     const NAME: &'static str;
@@ -52,12 +48,6 @@ pub fn entry<T: Retrieval>() -> Arc<Entry> {
         },
         check_literal: check_glob,
     })
-}
-
-fn select(glob: Option<&OneOrMany>, exclude: Option<&OneOrMany>) -> Result<Selection, Failure> {
-    let all = [ALL.to_owned()];
-    let (include, exclude) = globs(glob.map_or(&all, OneOrMany::as_slice), exclude)?;
-    Ok(Selection { include, exclude })
 }
 
 /// A query, looked up in the selected files.
@@ -107,14 +97,4 @@ impl Found {
             Some(search::Hit { path: document.path.clone(), line: span.line, score, text })
         })
     }
-}
-
-pub fn say_too_large(call: Call, path: &str) {
-    let why = format!("it is larger than {} MiB", LARGEST_FILE >> 20);
-    not_searched(call, Level::Note, path, &why);
-}
-
-pub fn not_searched(call: Call, level: Level, path: &str, why: &str) {
-    let finding = Finding::new(level, "fs/not-searched", format!("not searched: {why}"));
-    call.report(vec![finding.at(path, None).hint("`exclude` leaves it out")]);
 }

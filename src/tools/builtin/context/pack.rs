@@ -4,12 +4,13 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::recent::Recent;
-use super::{Found, Retrieval, captures, embedding, select, sources};
+use super::{Found, Retrieval, captures, embedding, sources};
 use crate::context::alongside;
 use crate::context::bundle::{Bundle, Kind, Piece};
 use crate::context::memory::Memory;
 use crate::context::rank::{self, Ranked};
 use crate::text::schema::OneOrMany;
+use crate::tools::builtin::selecting::{or_all, select};
 use crate::tools::{Call, Failure};
 
 /// A passage that scores under this share of the best one is no match, and only pads a prompt.
@@ -54,7 +55,7 @@ impl Retrieval for Pack {
         let Self { query, tokens, .. } = &self;
         let remembers = self.notes || self.threads;
         let memory = remembers.then(|| Memory::read(&call.toolbox.disk)).transpose()?;
-        let selection = select(self.glob.as_ref(), self.exclude.as_ref())?;
+        let selection = select(&or_all(self.glob.as_ref()), self.exclude.as_ref())?;
         let ask_git = || (self.git != Some(false)).then(|| Recent::read(call.view, &selection))?;
         let (recent, found) = alongside(ask_git, || Found::new(query, &selection, call));
         let found = found?;

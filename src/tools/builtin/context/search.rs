@@ -3,9 +3,10 @@ use std::num::NonZeroUsize;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Found, Retrieval, embedding, select};
+use super::{Found, Retrieval, embedding};
 use crate::context::rank;
 use crate::text::schema::OneOrMany;
+use crate::tools::builtin::selecting::{or_all, select};
 use crate::tools::{Call, Failure};
 
 const DEFAULT_LIMIT: usize = 10;
@@ -41,7 +42,7 @@ impl Retrieval for Search {
     type Output = Vec<Hit>;
 
     async fn run(self, call: Call<'_>) -> Result<Vec<Hit>, Failure> {
-        let selection = select(self.glob.as_ref(), self.exclude.as_ref())?;
+        let selection = select(&or_all(self.glob.as_ref()), self.exclude.as_ref())?;
         let found = Found::new(&self.query, &selection, call)?;
         let mut ranked = rank::by_words(&found.query, &found.lookup);
         if self.embeddings != Some(false)

@@ -1,0 +1,57 @@
+//! What the tools that take `glob` and `exclude` share: choosing files, and saying what was missed.
+
+use super::Literal;
+use crate::context::LARGEST_FILE;
+use crate::context::index::Selection;
+use crate::event::Event;
+use crate::finding::{Finding, Level};
+use crate::text::glob::Globs;
+use crate::text::schema::OneOrMany;
+use crate::tools::{Call, Failure};
+
+pub const ALL: &str = "**";
+
+pub fn or_all(glob: Option<&OneOrMany>) -> OneOrMany {
+    glob.cloned().unwrap_or_else(|| OneOrMany::One(ALL.into()))
+}
+
+pub fn select(glob: &OneOrMany, exclude: Option<&OneOrMany>) -> Result<Selection, Failure> {
+    let exclude = exclude.map_or(&[][..], OneOrMany::as_slice);
+    Ok(Selection {
+        include: Globs::new(glob.as_slice()).map_err(Failure::refused)?,
+        exclude: Globs::trees(exclude).map_err(Failure::refused)?,
+    })
+}
+
+/// The selected files. `glob` is what they were selected by, as it was written.
+pub fn find(call: Call, glob: &OneOrMany, selection: &Selection) -> Result<Vec<String>, Failure> {
+    let paths = call.view.find(&selection.include, &selection.exclude)?;
+    if paths.is_empty() {
+        say_no_match(call, glob.as_slice());
+    }
+    Ok(paths)
+}
+
+/// Often nothing is wrong, so it is only a note; but notes are hidden, so it is said too.
+pub fn say_no_match(call: Call, glob: &[String]) {
+    let message = format!("no file matches `{}`", glob.join("` or `"));
+    let note = Finding::new(Level::Note, "fs/no-match", message).about(&glob.join(" "));
+    for note in call.report(vec![note]) {
+        call.emit(&Event::Warning { message: &note.message });
+    }
+}
+
+pub fn check_glob(Literal { argument, text, .. }: Literal) -> Result<(), String> {
+    let is_glob = matches!(argument, "glob" | "exclude" | "all_if");
+    if is_glob { Globs::new([text]).map(drop) } else { Ok(()) }
+}
+
+pub fn say_too_large(call: Call, path: &str) {
+    let why = format!("it is larger than {} MiB", LARGEST_FILE >> 20);
+    not_searched(call, Level::Note, path, &why);
+}
+
+pub fn not_searched(call: Call, level: Level, path: &str, why: &str) {
+    let finding = Finding::new(level, "fs/not-searched", format!("not searched: {why}"));
+    call.report(vec![finding.at(path, None).hint("`exclude` leaves it out")]);
+}
