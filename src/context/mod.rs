@@ -22,7 +22,7 @@ pub fn alongside<A: Send, B>(aside: impl FnOnce() -> A + Send, main: impl FnOnce
     })
 }
 
-/// None for a binary file. In a legacy encoding the ASCII, at least, can be searched.
+/// None for a binary file. In a legacy encoding the ASCII, at least, can be read.
 pub fn text_of(bytes: &[u8]) -> Option<String> {
     match encoding::decode(bytes) {
         Err(DecodeError::Utf8 { .. }) => {

@@ -3,9 +3,9 @@ use serde::{Deserialize, Serialize};
 
 use super::selecting::{check_glob, find, or_all, select};
 use super::{Builtin, Literal};
+use crate::context::text_of;
 use crate::event::Event;
 use crate::text::diff;
-use crate::text::encoding::{self, DecodeError};
 use crate::text::glob::Globs;
 use crate::text::schema::OneOrMany;
 use crate::tools::{Call, Failure};
@@ -129,7 +129,7 @@ impl Builtin for Diff {
         let changed = view.visible(&compared.files, |path| selection.holds(path));
         let now = changed.iter().map(|one| match view.peek_bytes(&one.path) {
             _ if one.status == Status::Deleted => Ok(Some(String::new())),
-            Ok(bytes) => Ok(as_text(bytes.as_deref())),
+            Ok(bytes) => Ok(text_of(&bytes.unwrap_or_default())),
             Err(error @ Error::Io { .. }) => Err(error),
             Err(_) => Ok(None),
         });
@@ -180,16 +180,5 @@ pub(super) fn texts_in<'a>(
     let names = names.collect::<Result<Vec<_>, Error>>()?;
     let blobs = git::blobs(view.root(), &names);
     let blobs = blobs.ok_or_else(|| format!("git cannot read the files of {commit}"))?;
-    Ok(blobs.iter().map(|blob| as_text(blob.as_deref())).collect())
-}
-
-/// In a legacy encoding the ASCII, at least, can be compared.
-fn as_text(bytes: Option<&[u8]>) -> Option<String> {
-    let bytes = bytes.unwrap_or_default();
-    match encoding::decode(bytes) {
-        Err(DecodeError::Utf8 { .. }) => {
-            Some(encoding::with_lf(&String::from_utf8_lossy(bytes)).into_owned())
-        }
-        text => text.ok(),
-    }
+    Ok(blobs.iter().map(|blob| text_of(blob.as_deref().unwrap_or_default())).collect())
 }
