@@ -15,7 +15,7 @@ pub struct Commit {
     author: String,
     /// When it was written, in ISO 8601.
     date: String,
-    subject: String,
+    pub subject: String,
     body: String,
     /// The files of the project that it changed.
     pub paths: Vec<String>,

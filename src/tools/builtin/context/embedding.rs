@@ -34,9 +34,9 @@ pub async fn rank(
         return Ok(None);
     };
     let model = config.model_name(written).map_err(|(message, _)| message)?;
-    let lent = Lent::new(&call.toolbox.slots);
+    let freed = FreedSlot::new(&call.toolbox.slots);
     let likenesses = likenesses(tokens::head(query, MOST_QUERY_TOKENS), lookup, &model, call).await;
-    lent.take_back(call).await;
+    freed.take_back(call).await;
     let likenesses = likenesses?;
     let spans = lookup.documents.iter().flat_map(|document| &document.spans);
     let scores = spans.map(|span| likenesses.get(&span.key).copied().map_or(0.0, f64::from));
@@ -142,9 +142,9 @@ async fn buy(
 
 /// The call's `--jobs` slot, given up while it queues: a model step may hold the provider or the
 /// budget that this waits for, and itself be waiting for a slot.
-struct Lent<'a>(Option<&'a Semaphore>);
+struct FreedSlot<'a>(Option<&'a Semaphore>);
 
-impl<'a> Lent<'a> {
+impl<'a> FreedSlot<'a> {
     fn new(slots: &'a Semaphore) -> Self {
         slots.add_permits(1);
         Self(Some(slots))
@@ -158,7 +158,7 @@ impl<'a> Lent<'a> {
     }
 }
 
-impl Drop for Lent<'_> {
+impl Drop for FreedSlot<'_> {
     fn drop(&mut self) {
         if let Some(slots) = self.0 {
             slots.forget_permits(1);

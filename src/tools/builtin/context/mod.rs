@@ -1,6 +1,5 @@
 //! The `context` tools. They may wait for an embedding model, so they are not plain functions.
 
-mod captures;
 mod embedding;
 mod pack;
 mod recent;

@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::recent::Recent;
-use super::{Found, Retrieval, captures, embedding, sources};
+use super::{Found, Retrieval, embedding, sources};
 use crate::context::alongside;
 use crate::context::bundle::{Bundle, Kind, Piece};
 use crate::context::memory::Memory;
@@ -79,8 +79,7 @@ impl Retrieval for Pack {
             pieces.extend(turns.into_iter().flatten());
         }
         if self.captures {
-            let captured = captures::matching(query, call)?.into_iter();
-            pieces.extend(captured.map(|(source, text)| Piece::new(Kind::Capture, source, &text)));
+            pieces.extend(sources::captures(query, call)?);
         }
         Ok(Bundle::fit(pieces, tokens.get()))
     }

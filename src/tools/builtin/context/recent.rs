@@ -47,15 +47,13 @@ fn commits(view: &View, selection: &Selection) -> Vec<Piece> {
     let is_shown = |path: &&str| selection.holds(path) && view.check_read(path).is_ok();
     // It fails where nothing is committed yet.
     let commits = git::log(view.repository(), "HEAD", None, COMMITS).unwrap_or_default();
-    let pieces = commits.into_iter().filter_map(|mut commit| {
-        let all = std::mem::take(&mut commit.paths);
-        let shown = all.iter().map(String::as_str).filter(is_shown);
+    let pieces = commits.into_iter().filter_map(|commit| {
+        let shown = commit.paths.iter().map(String::as_str).filter(is_shown);
         let mut paths: Vec<&str> = shown.take(MOST_PATHS_OF_A_COMMIT + 1).collect();
         if let Some(more) = paths.get_mut(MOST_PATHS_OF_A_COMMIT) {
             *more = "and more";
         }
-        let text =
-            format!("{}\n{}", serde_json::json!(commit)["subject"].as_str()?, paths.join("\n"));
+        let text = format!("{}\n{}", commit.subject, paths.join("\n"));
         let source = format!("commit {:.8}", commit.commit);
         (!paths.is_empty()).then(|| Piece::new(Kind::Git, source, &text))
     });

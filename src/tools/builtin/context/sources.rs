@@ -8,12 +8,14 @@ use crate::context::bundle::{Kind, Piece};
 use crate::context::memory::Memory;
 use crate::context::rank::Ranked;
 use crate::context::{text_of, words};
+use crate::history;
 use crate::text::tokens;
-use crate::tools::Call;
+use crate::tools::{Call, Failure};
 
 /// Each name is tried against every file, so a whole log as the query would take minutes.
 const MOST_NAMING_TOKENS: usize = 4000;
 const MOST_TURNS: usize = 20;
+const MOST_CAPTURES: u32 = 20;
 
 /// Every passage of the files that the query names: by a path, or by an end of one that only one
 /// file has. That at a named line comes first, and then those that match.
@@ -95,6 +97,17 @@ pub fn turns(query: &str, memory: &Memory, call: Call) -> Vec<Piece> {
         }
     }
     likest_first(turns).into_iter().take(MOST_TURNS).collect()
+}
+
+/// A caller gets no result of a tool that it may not call itself.
+pub fn captures(query: &str, call: Call) -> Result<Vec<Piece>, Failure> {
+    let found = history::search_captures(call.toolbox.disk.root(), query, MOST_CAPTURES);
+    let mut found = found.map_err(|error| format!("cannot read the captures: {error}"))?;
+    found.retain(|one| call.toolbox.config.permit(&one.tool, call.agent).is_ok());
+    let pieces = found.into_iter().map(|one| {
+        Piece::new(Kind::Capture, format!("capture {} of {}", one.id, one.tool), &one.text)
+    });
+    Ok(pieces.collect())
 }
 
 fn likest_first(mut pieces: Vec<(f64, Piece)>) -> Vec<Piece> {
