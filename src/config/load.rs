@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::{Config, FILE_NAME, ProviderKind};
+use super::{Config, FILE_NAME};
 use crate::finding::Finding;
 use crate::text::glob::Globs;
 use crate::text::schema::{self, Schema};
@@ -39,49 +39,6 @@ impl Config {
         Err(problems.into_iter().map(|one| Finding::from_problem("config", source, one)).collect())
     }
 
-    fn check_providers(&self, root: &Node, problems: &mut Vec<Problem>) {
-        let provider = self.embeddings.as_ref().and_then(|written| written.split_once('/'));
-        if self.all_providers().any(|(name, one)| {
-            provider.is_some_and(|(wanted, _)| wanted == name)
-                && one.kind == ProviderKind::Anthropic
-        }) {
-            let (span, message) =
-                (root.span_at(&["embeddings"]), "Anthropic's API has no embeddings");
-            let hint =
-                "name a model of Ollama, OpenAI or Gemini, such as `ollama/nomic-embed-text`";
-            problems.push(Problem::new("model", span, message).hint(hint));
-        }
-        for (key, written) in [("model", &self.model), ("embeddings", &self.embeddings)] {
-            let Some(written) = written else { continue };
-            let Err((message, hint)) = self.model_name(written) else { continue };
-            // A provider with a mistake of its own is missing from `self`, and already reported.
-            let provider = written.split_once('/').map(|(provider, _)| provider);
-            if provider.and_then(|name| root.get("providers")?.get(name)).is_none() {
-                problems.push(Problem::new("model", root.span_at(&[key]), message).hint(hint));
-            }
-        }
-        for (name, provider) in &self.providers {
-            let mut wrong = |key: &str, message: &str, hint: &str| {
-                let span = root.span_at(&["providers", name, key]);
-                problems.push(Problem::new("wrong-value", span, message).hint(hint));
-            };
-            let example = "such as `base_url: http://127.0.0.1:8080/v1`";
-            match &provider.base_url {
-                Some(url) if !url.starts_with("http://") && !url.starts_with("https://") => {
-                    wrong("base_url", "`base_url` must start with http:// or https://", example);
-                }
-                None if provider.kind == ProviderKind::OpenaiChat => {
-                    wrong("kind", "an `openai-chat` provider needs a `base_url`", example);
-                }
-                _ => {}
-            }
-            if provider.api_key_env.as_deref().is_some_and(|name| !is_variable_name(name)) {
-                let hint = "put the key in the environment, and its variable's name here";
-                wrong("api_key_env", "`api_key_env` must be the name of a variable", hint);
-            }
-        }
-    }
-
     fn check_paths(&mut self, root: &Node, problems: &mut Vec<Problem>) {
         let Self { permissions, paths, .. } = self;
         for (key, patterns) in [("read", &permissions.read), ("write", &permissions.write)] {
@@ -99,10 +56,6 @@ impl Config {
             }
         }
     }
-}
-
-pub(super) fn is_variable_name(name: &str) -> bool {
-    !name.is_empty() && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
 }
 
 #[cfg(test)]

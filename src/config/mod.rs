@@ -1,10 +1,11 @@
 //! `specloom.yaml`. The comments on these types become the descriptions in its JSON Schema.
 
-mod agents;
-pub mod import;
+mod environment;
+mod import;
 mod load;
 mod openspec;
 mod permissions;
+mod policy;
 mod provider;
 mod rules;
 mod server;
@@ -14,8 +15,7 @@ use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use crate::text::glob::name_matches;
-
+pub use environment::{substitute, variable};
 pub use openspec::OpenSpecWords;
 pub use permissions::Permissions;
 pub use provider::{CLIENT_MODEL, ModelName, Provider, ProviderKind};
@@ -47,11 +47,11 @@ pub struct Config {
     #[serde(skip)]
     pub absent_imports: Vec<String>,
     /// Which tools the project offers at all.
-    pub tools: ToolPolicy,
+    pub tools: policy::ToolPolicy,
     /// Groups of agents, by name.
-    pub teams: IndexMap<String, agents::Team>,
+    pub teams: IndexMap<String, policy::Team>,
     /// Roles that a model step can take, by name.
-    pub agents: IndexMap<String, agents::Agent>,
+    pub agents: IndexMap<String, policy::Agent>,
     /// A hard stop for each run.
     pub budget: spending::Budget,
     /// What models cost, by PROVIDER/MODEL or a pattern with `*`. The summary then shows the cost.
@@ -70,15 +70,6 @@ pub struct Config {
 
 #[derive(Debug, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
-pub struct ToolPolicy {
-    /// Tool names, with `*` for any run of characters.
-    pub allow: Vec<String>,
-    /// Tool names to refuse even though `allow` matches them.
-    pub deny: Vec<String>,
-}
-
-#[derive(Debug, Deserialize, JsonSchema)]
-#[serde(default, deny_unknown_fields)]
 pub struct Paths {
     /// The folder of workflows.
     pub workflows: String,
@@ -86,50 +77,8 @@ pub struct Paths {
     pub templates: String,
 }
 
-impl Default for ToolPolicy {
-    fn default() -> Self {
-        Self { allow: vec!["*".into()], deny: Vec::new() }
-    }
-}
-
 impl Default for Paths {
     fn default() -> Self {
         Self { workflows: "workflows".into(), templates: "templates".into() }
     }
-}
-
-impl ToolPolicy {
-    /// A refusal names the setting that would allow the tool.
-    pub fn check(&self, tool: &str) -> Result<(), String> {
-        if let Some(pattern) = self.deny.iter().find(|pattern| name_matches(pattern, tool)) {
-            return Err(format!(
-                "`{tool}` is refused by `{pattern}` under `tools.deny` in {FILE_NAME}"
-            ));
-        }
-        if !self.allow.iter().any(|pattern| name_matches(pattern, tool)) {
-            return Err(format!("`{tool}` is not under `tools.allow` in {FILE_NAME}"));
-        }
-        Ok(())
-    }
-}
-
-/// An environment variable. An empty one counts as unset, as CI systems leave absent secrets so.
-pub fn variable(name: &str) -> Option<String> {
-    std::env::var(name).ok().filter(|value| !value.is_empty())
-}
-
-/// `text` with each `${INSIDE}` replaced by what `fill` makes of `INSIDE`.
-pub fn substitute(
-    mut text: &str,
-    mut fill: impl FnMut(&str) -> Result<String, String>,
-) -> Result<String, String> {
-    let mut filled = String::new();
-    while let Some((before, rest)) = text.split_once("${")
-        && let Some((inside, after)) = rest.split_once('}')
-    {
-        filled += before;
-        filled += &fill(inside)?;
-        text = after;
-    }
-    Ok(filled + text)
 }

@@ -22,9 +22,9 @@ pub struct Permissions {
     /// Programs that may start an MCP server, beyond npx, node, python, python3 and uvx.
     pub launchers: Vec<String>,
     /// What `shell.run` may run: a program, or the words that a command starts with, as in `cargo test`.
-    pub commands: Vec<String>,
+    commands: Vec<String>,
     /// Where `http.request` may send, as HOST or HOST:PORT, with `*` as a wildcard.
-    pub hosts: Vec<String>,
+    hosts: Vec<String>,
     /// Environment variables that templates may use as `env.NAME`.
     pub env: Vec<String>,
 }

@@ -3,8 +3,11 @@ use std::fmt;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
+use super::environment::is_variable_name;
 use super::{Config, FILE_NAME, variable};
+use crate::text::Problem;
 use crate::text::words::suggest;
+use crate::text::yaml::Node;
 
 /// The variables that hold the well-known providers' keys. No child process needs them unasked.
 const USUAL_KEY_VARIABLES: [&str; 6] = [
@@ -134,5 +137,48 @@ impl Config {
     pub fn key_variables(&self) -> impl Iterator<Item = &str> {
         let configured = self.providers.values().filter_map(|one| one.api_key_env.as_deref());
         configured.chain(USUAL_KEY_VARIABLES)
+    }
+
+    pub(super) fn check_providers(&self, root: &Node, problems: &mut Vec<Problem>) {
+        let provider = self.embeddings.as_ref().and_then(|written| written.split_once('/'));
+        if self.all_providers().any(|(name, one)| {
+            provider.is_some_and(|(wanted, _)| wanted == name)
+                && one.kind == ProviderKind::Anthropic
+        }) {
+            let (span, message) =
+                (root.span_at(&["embeddings"]), "Anthropic's API has no embeddings");
+            let hint =
+                "name a model of Ollama, OpenAI or Gemini, such as `ollama/nomic-embed-text`";
+            problems.push(Problem::new("model", span, message).hint(hint));
+        }
+        for (key, written) in [("model", &self.model), ("embeddings", &self.embeddings)] {
+            let Some(written) = written else { continue };
+            let Err((message, hint)) = self.model_name(written) else { continue };
+            // A provider with a mistake of its own is missing from `self`, and already reported.
+            let provider = written.split_once('/').map(|(provider, _)| provider);
+            if provider.and_then(|name| root.get("providers")?.get(name)).is_none() {
+                problems.push(Problem::new("model", root.span_at(&[key]), message).hint(hint));
+            }
+        }
+        for (name, provider) in &self.providers {
+            let mut wrong = |key: &str, message: &str, hint: &str| {
+                let span = root.span_at(&["providers", name, key]);
+                problems.push(Problem::new("wrong-value", span, message).hint(hint));
+            };
+            let example = "such as `base_url: http://127.0.0.1:8080/v1`";
+            match &provider.base_url {
+                Some(url) if !url.starts_with("http://") && !url.starts_with("https://") => {
+                    wrong("base_url", "`base_url` must start with http:// or https://", example);
+                }
+                None if provider.kind == ProviderKind::OpenaiChat => {
+                    wrong("kind", "an `openai-chat` provider needs a `base_url`", example);
+                }
+                _ => {}
+            }
+            if provider.api_key_env.as_deref().is_some_and(|name| !is_variable_name(name)) {
+                let hint = "put the key in the environment, and its variable's name here";
+                wrong("api_key_env", "`api_key_env` must be the name of a variable", hint);
+            }
+        }
     }
 }

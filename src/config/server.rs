@@ -5,12 +5,11 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::Config;
-use super::load::is_variable_name;
+use super::environment::is_variable_name;
 use crate::text::Problem;
 use crate::text::yaml::Node;
 
-/// Names that no MCP server may take. Some are held for built-in servers still to come, so that
-/// adding one never breaks a project.
+/// Names that no MCP server may take.
 pub const BUILT_IN_SERVERS: [&str; 10] =
     ["fs", "core", "workflow", "openspec", "adr", "git", "shell", "http", "code", "context"];
 /// What a name cannot hold, as it would not split from a tool's name, or would read as a pattern.

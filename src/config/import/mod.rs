@@ -14,7 +14,7 @@ use crate::text::Source;
 
 /// The servers in one file, under the names that they go by here. One that cannot be used is among
 /// them, with its obstacle. `root` is what `${workspaceFolder}` stands for.
-pub fn read(source: &Source, root: &Path) -> Result<IndexMap<String, Server>, Finding> {
+fn read(source: &Source, root: &Path) -> Result<IndexMap<String, Server>, Finding> {
     let wrong = |why: String, line| Finding::error("config/import", why).at(&source.path, line);
     let file: Value = jsonc_parser::parse_to_serde_value(&source.text, &Default::default())
         .map_err(|error| {

@@ -9,6 +9,15 @@ use crate::text::glob::name_matches;
 use crate::text::words::suggest;
 use crate::text::yaml::Node;
 
+#[derive(Debug, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct ToolPolicy {
+    /// Tool names, with `*` for any run of characters.
+    pub allow: Vec<String>,
+    /// Tool names to refuse even though `allow` matches them.
+    pub deny: Vec<String>,
+}
+
 #[derive(Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Team {
@@ -25,6 +34,27 @@ pub struct Agent {
     pub system: Option<String>,
     /// Tools that it may not call, with `*` as a wildcard.
     pub deny: Vec<String>,
+}
+
+impl Default for ToolPolicy {
+    fn default() -> Self {
+        Self { allow: vec!["*".into()], deny: Vec::new() }
+    }
+}
+
+impl ToolPolicy {
+    /// A refusal names the setting that would allow the tool.
+    pub fn check(&self, tool: &str) -> Result<(), String> {
+        if let Some(pattern) = self.deny.iter().find(|pattern| name_matches(pattern, tool)) {
+            return Err(format!(
+                "`{tool}` is refused by `{pattern}` under `tools.deny` in {FILE_NAME}"
+            ));
+        }
+        if !self.allow.iter().any(|pattern| name_matches(pattern, tool)) {
+            return Err(format!("`{tool}` is not under `tools.allow` in {FILE_NAME}"));
+        }
+        Ok(())
+    }
 }
 
 impl Config {

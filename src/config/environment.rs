@@ -1,0 +1,26 @@
+//! Environment variables, and the `${NAME}` by which a setting refers to one.
+
+/// An environment variable. An empty one counts as unset, as CI systems leave absent secrets so.
+pub fn variable(name: &str) -> Option<String> {
+    std::env::var(name).ok().filter(|value| !value.is_empty())
+}
+
+/// `text` with each `${INSIDE}` replaced by what `fill` makes of `INSIDE`.
+pub fn substitute(
+    mut text: &str,
+    mut fill: impl FnMut(&str) -> Result<String, String>,
+) -> Result<String, String> {
+    let mut filled = String::new();
+    while let Some((before, rest)) = text.split_once("${")
+        && let Some((inside, after)) = rest.split_once('}')
+    {
+        filled += before;
+        filled += &fill(inside)?;
+        text = after;
+    }
+    Ok(filled + text)
+}
+
+pub(super) fn is_variable_name(name: &str) -> bool {
+    !name.is_empty() && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
+}
