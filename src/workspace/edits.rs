@@ -1,8 +1,27 @@
-//! What a step or a run did to files, byte for byte, and putting that back.
+//! What a step or a run did to files, as diffs and byte for byte, and putting that back.
 
 use std::collections::BTreeSet;
 
-use super::{Content, Error, View, Workspace, hex, lock, unified_diff};
+use serde::Serialize;
+
+use super::{Content, Error, View, Workspace, hex, lock};
+use crate::text::{diff, encoding};
+
+/// A file that the run changed, or would change.
+#[derive(Debug, Clone, Serialize)]
+pub struct Write {
+    pub path: String,
+    pub diff: String,
+    #[serde(skip)]
+    pub kind: WriteKind,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum WriteKind {
+    Written,
+    Deleted,
+    Moved,
+}
 
 pub struct Edit {
     pub path: String,
@@ -24,7 +43,7 @@ pub struct Original {
 impl Edit {
     pub fn diff(&self) -> String {
         match &self.moved_from {
-            Some(old) => format!("rename from {old}\nrename to {}\n", self.path),
+            Some(old) => rename_diff(old, &self.path),
             None => unified_diff(&self.path, &self.before, &self.after),
         }
     }
@@ -35,7 +54,30 @@ impl Edit {
 }
 
 impl Workspace {
-    /// The net effect of the run. A move is a deletion and a new file.
+    /// The net effect of the run, by path.
+    pub fn writes(&self) -> Vec<Write> {
+        let ledger = lock(&self.ledger);
+        let source_of = |path: &String| {
+            let old =
+                ledger.moved_from.get(path).filter(|old| ledger.landed.get(*old) == Some(&None))?;
+            (ledger.originals.get(old) == ledger.landed.get(path)).then_some(old)
+        };
+        let sources: BTreeSet<&String> = ledger.landed.keys().filter_map(source_of).collect();
+        let pairs = ledger.originals.iter().zip(ledger.landed.values());
+        let writes = pairs
+            .filter(|((path, before), after)| before != after && !sources.contains(path))
+            .map(|((path, before), after)| {
+                let (diff, kind) = match (source_of(path), after) {
+                    (Some(old), _) => (rename_diff(old, path), WriteKind::Moved),
+                    (None, Some(_)) => (unified_diff(path, before, after), WriteKind::Written),
+                    (None, None) => (unified_diff(path, before, after), WriteKind::Deleted),
+                };
+                Write { path: path.clone(), diff, kind }
+            });
+        writes.collect()
+    }
+
+    /// Like [`Workspace::writes`], with the bytes. A move is a deletion and a new file.
     pub fn edits(&self) -> Vec<Edit> {
         let ledger = lock(&self.ledger);
         let pairs = ledger.originals.iter().zip(ledger.landed.values());
@@ -114,6 +156,26 @@ impl View {
             Err(format!("`{path}` was not kept, as it held a secret or was too large"))
         } else {
             Ok(self.stage(real, before).map(|()| true)?)
+        }
+    }
+}
+
+fn rename_diff(old: &str, new: &str) -> String {
+    format!("rename from {old}\nrename to {new}\n")
+}
+
+fn unified_diff(path: &str, before: &Content, after: &Content) -> String {
+    let side = |content: &Content, prefix: &str| match content {
+        Some(bytes) => (format!("{prefix}/{path}"), encoding::decode(bytes).ok()),
+        None => ("/dev/null".to_owned(), Some(String::new())),
+    };
+    match (side(before, "a"), side(after, "b")) {
+        ((old_name, Some(old)), (new_name, Some(new))) if old != new => {
+            diff::unified(&old, &new, Some((&old_name, &new_name)))
+        }
+        ((old_name, Some(_)), (new_name, Some(_))) => format!("--- {old_name}\n+++ {new_name}\n"),
+        ((old_name, _), (new_name, _)) => {
+            format!("Binary files {old_name} and {new_name} differ\n")
         }
     }
 }

@@ -28,15 +28,12 @@ use std::ops::RangeInclusive;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::SystemTime;
 
-use serde::Serialize;
-
-use crate::text::{diff, encoding};
 use ignores::Ignores;
 use journal::Journal;
 
 pub use bundled::{bundled, bundled_below, bundled_source};
 pub use disk::Disk;
-pub use edits::{Edit, Original};
+pub use edits::{Edit, Original, Write, WriteKind};
 pub use error::Error;
 pub use fence::Fence;
 pub use files::Kind;
@@ -91,22 +88,6 @@ struct Change {
     mode_of: String,
 }
 
-/// A file that the run changed, or would change.
-#[derive(Debug, Clone, Serialize)]
-pub struct Write {
-    pub path: String,
-    pub diff: String,
-    #[serde(skip)]
-    pub kind: WriteKind,
-}
-
-#[derive(Debug, Clone, Copy, PartialEq)]
-pub enum WriteKind {
-    Written,
-    Deleted,
-    Moved,
-}
-
 impl Workspace {
     pub fn new(disk: Arc<Disk>, fence: Arc<Fence>, landing: Landing) -> Arc<Self> {
         let ignores = Ignores::new(disk.clone());
@@ -120,31 +101,6 @@ impl Workspace {
             unfinished: Mutex::default(),
             memo: Mutex::default(),
         })
-    }
-
-    /// The net effect of the run, by path.
-    pub fn writes(&self) -> Vec<Write> {
-        let ledger = lock(&self.ledger);
-        let source_of = |path: &String| {
-            let old =
-                ledger.moved_from.get(path).filter(|old| ledger.landed.get(*old) == Some(&None))?;
-            (ledger.originals.get(old) == ledger.landed.get(path)).then_some(old)
-        };
-        let sources: BTreeSet<&String> = ledger.landed.keys().filter_map(source_of).collect();
-        let pairs = ledger.originals.iter().zip(ledger.landed.values());
-        let writes = pairs
-            .filter(|((path, before), after)| before != after && !sources.contains(path))
-            .map(|((path, before), after)| {
-                let (diff, kind) = match (source_of(path), after) {
-                    (Some(old), _) => {
-                        (format!("rename from {old}\nrename to {path}\n"), WriteKind::Moved)
-                    }
-                    (None, Some(_)) => (unified_diff(path, before, after), WriteKind::Written),
-                    (None, None) => (unified_diff(path, before, after), WriteKind::Deleted),
-                };
-                Write { path: path.clone(), diff, kind }
-            });
-        writes.collect()
     }
 
     fn current(&self, ledger: &Ledger, real: &str) -> Result<Content, Error> {
@@ -205,22 +161,6 @@ fn hash(content: &Content) -> Option<blake3::Hash> {
 
 fn hex(content: &Content) -> Option<String> {
     hash(content).map(|hash| hash.to_string())
-}
-
-fn unified_diff(path: &str, before: &Content, after: &Content) -> String {
-    let side = |content: &Content, prefix: &str| match content {
-        Some(bytes) => (format!("{prefix}/{path}"), encoding::decode(bytes).ok()),
-        None => ("/dev/null".to_owned(), Some(String::new())),
-    };
-    match (side(before, "a"), side(after, "b")) {
-        ((old_name, Some(old)), (new_name, Some(new))) if old != new => {
-            diff::unified(&old, &new, Some((&old_name, &new_name)))
-        }
-        ((old_name, Some(_)), (new_name, Some(_))) => format!("--- {old_name}\n+++ {new_name}\n"),
-        ((old_name, _), (new_name, _)) => {
-            format!("Binary files {old_name} and {new_name} differ\n")
-        }
-    }
 }
 
 /// No state is left half-changed under these locks, so a poisoned one is still good.
