@@ -1,17 +1,11 @@
 //! For tools that must match another program byte for byte, and so cannot go through text. They
 //! answer for what they replace themselves; the fence and the check for edits apply as ever.
 
-use std::path::Path;
 use std::time::SystemTime;
 
 use super::{Content, Error, Kind, View, lock, path};
 
 impl View {
-    /// Where git is asked.
-    pub fn root(&self) -> &Path {
-        self.workspace.disk.repository()
-    }
-
     pub fn peek_bytes(&self, path: &str) -> Result<Content, Error> {
         match self.readable(path) {
             // A file that is not there keeps no secret.

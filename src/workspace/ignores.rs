@@ -96,7 +96,7 @@ fn outer_rules(root: &Path) -> Vec<Arc<Rules>> {
         return Vec::new();
     };
     let rules_for = |folder: &Path, patterns: Gitignore| {
-        let prefix = root.strip_prefix(folder).unwrap_or(root).to_string_lossy().replace('\\', "/");
+        let prefix = path::from_system(root.strip_prefix(folder).unwrap_or(root));
         Arc::new(Rules { patterns, base: String::new(), prefix })
     };
     let file = |folder: &Path, name: &str| {

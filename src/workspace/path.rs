@@ -1,5 +1,7 @@
 //! Project paths: relative to the root, with `/` and no `.` or `..`. The root itself is empty.
 
+use std::path::Path;
+
 use super::Error;
 
 pub fn normalize(written: &str) -> Result<String, Error> {
@@ -23,6 +25,11 @@ pub fn normalize(written: &str) -> Result<String, Error> {
         }
     }
     Ok(segments.join("/"))
+}
+
+/// A path of the system, with `/` between its parts.
+pub fn from_system(path: &Path) -> String {
+    path.to_string_lossy().replace('\\', "/")
 }
 
 /// The folder and the name.

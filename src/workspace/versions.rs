@@ -34,6 +34,11 @@ impl View {
         compared
     }
 
+    /// Where git is asked. It is empty for a client's files, so it is no way to reach a file.
+    pub fn root(&self) -> &Path {
+        self.workspace.disk.repository()
+    }
+
     /// The root, for a question to git whose answer rests on where the branches are.
     pub fn repository(&self) -> &Path {
         self.note_query(|| Query::Branches, || Query::Branches.ask(self.root(), None));

@@ -23,7 +23,7 @@ pub fn top(root: &Path) -> Option<&Path> {
 /// The way from the top of the work tree down to `root`; empty at the top, or outside a repository.
 pub fn prefix(root: &Path) -> String {
     let below = top(root).and_then(|top| root.strip_prefix(top).ok());
-    below.map_or_else(String::new, |below| below.to_string_lossy().replace('\\', "/"))
+    below.map_or_else(String::new, super::path::from_system)
 }
 
 /// Where git keeps `name`, such as `hooks` or `HEAD`, for this work tree.

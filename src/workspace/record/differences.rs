@@ -40,8 +40,7 @@ impl Record {
         let mut state = lock(&self.state);
         let Some(look) = self.look(&state) else { return BTreeMap::new() };
         let inner = touched.iter().filter_map(|path| path.strip_prefix(&self.root).ok());
-        let inner: Vec<String> =
-            inner.map(|path| path.to_string_lossy().replace('\\', "/")).collect();
+        let inner: Vec<String> = inner.map(path::from_system).collect();
         let files = &look.disk.files;
         let mut found = BTreeMap::new();
         let mut compare = |path: &String, difference: Option<Difference>| {
