@@ -39,8 +39,7 @@ fn group(findings: &[&Finding], whole: bool) -> String {
         if first.level == Level::Error { MOST_LINES_OF_ERRORS } else { MOST_LINES_OF_OTHERS };
     let listed = if whole || rest.len() <= most + 1 { rest.len() } else { most };
     for finding in &rest[..listed] {
-        let place =
-            finding.place().map_or_else(String::new, |place| format!("{}: ", printable(&place)));
+        let place = printable(&finding.place_prefix()).into_owned();
         text += &format!("  {place}{}\n", finding.headline().replace('\n', " "));
         // A hint that differs from the first one's is about this finding, such as the name it meant.
         if let Some(hint) = finding.hint.as_ref().filter(|hint| Some(*hint) != first.hint.as_ref())

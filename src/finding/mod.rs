@@ -126,6 +126,11 @@ impl Finding {
         self.path.as_ref().map(|path| format!("{path}{line}"))
     }
 
+    /// `path:line: `, to put before a message; empty if it has no place.
+    pub fn place_prefix(&self) -> String {
+        self.place().map_or_else(String::new, |place| format!("{place}: "))
+    }
+
     /// For a message that must carry the finding, where nothing will render it.
     pub fn as_text(&self) -> String {
         let place = self.place().map_or_else(String::new, |place| format!("\n  at {place}"));

@@ -38,11 +38,10 @@ fn annotation(finding: &Finding) -> String {
     let line = finding.line.filter(|_| file.is_some()).map(|line| format!(",line={line}"));
     let place: String = file.into_iter().chain(line).collect();
     // The log shows only the message, so that says where too.
-    let at = finding.place().map_or_else(String::new, |place| format!("{place}: "));
     format!(
         "::{command} title={}{place}::{}\n",
         property(&finding.rule),
-        data(&(at + &full_text(finding)))
+        data(&(finding.place_prefix() + &full_text(finding)))
     )
 }
 

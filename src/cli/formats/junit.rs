@@ -51,8 +51,8 @@ fn case(finding: &Finding, occurrence: usize, element: Option<&str>) -> String {
     let file = finding.path.as_deref().map(|path| format!(" file=\"{}\"", escaped(path)));
     let line = finding.line.map(|line| format!(" line=\"{line}\""));
     let place: String = file.into_iter().chain(line).collect();
-    let at = finding.place().map_or_else(String::new, |place| format!("{place}: "));
-    let (level, text) = (finding.level.name(), escaped(&(at + &full_text(finding))));
+    let (level, text) =
+        (finding.level.name(), escaped(&(finding.place_prefix() + &full_text(finding))));
     let inner = match element {
         Some(name) => format!(
             "<{name} type=\"{level}\" message=\"{}\">{text}</{name}>",

@@ -51,9 +51,8 @@ impl<'a> Outcome<'a> {
             match inside.filter(|path| !path.is_empty() && !path.starts_with('<')) {
                 Some(inside) => Finding { path: Some(path::join(prefix, &inside)), ..finding },
                 None => {
-                    let place =
-                        finding.place().map_or_else(String::new, |place| format!("{place}: "));
-                    Finding { message: place + &finding.message, path: None, line: None, ..finding }
+                    let message = finding.place_prefix() + &finding.message;
+                    Finding { message, path: None, line: None, ..finding }
                 }
             }
         });

@@ -51,7 +51,7 @@ impl IntoResponse for ApiError {
 impl From<Vec<Finding>> for ApiError {
     fn from(findings: Vec<Finding>) -> Self {
         let lines = findings.iter().map(|finding| {
-            let place = finding.place().map_or_else(String::new, |place| format!("{place}: "));
+            let place = finding.place_prefix();
             let hint = finding.hint.as_ref().map_or_else(String::new, |hint| format!("; {hint}"));
             format!("{place}{}{hint}", finding.message)
         });
