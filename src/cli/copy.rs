@@ -1,5 +1,6 @@
 use std::fs;
-use std::io::Write;
+use std::io::{self, Write};
+use std::path::Path;
 
 use super::args::CopyArgs;
 use super::console::{self, plain};
@@ -15,31 +16,22 @@ use crate::workspace::{bundled, bundled_below};
 /// No step may write workflows or templates, so this cannot be a workflow itself.
 pub fn copy(session: &Session, arguments: &CopyArgs) -> Result<Exit, Invalid> {
     let (project, name) = (session.open(None, &[])?, &arguments.workflow);
+    let paths = &project.config.paths;
+    let template = |name: &str| {
+        Some((format!("{}/{name}", paths.templates), bundled(&format!("templates/{name}"))?))
+    };
     if name == PROPOSE {
         // Its steps come from the schema, so its prompt is what there is to change.
-        return write(
-            &project,
-            vec![(
-                format!("{}/{DRAFT}", project.config.paths.templates),
-                bundled(&format!("templates/{DRAFT}")).unwrap_or_default(),
-            )],
-            None,
-        );
+        return write(&project, Vec::from_iter(template(DRAFT)), None);
     }
     let Some(workflow) = bundled(&format!("workflows/{name}.yaml")) else {
         let finding =
             Finding::error("usage/unknown-workflow", format!("no workflow `{name}` is bundled"));
         return Err(finding.hint(suggest(name, bundled_names())).into());
     };
-    let paths = &project.config.paths;
     let included =
         bundled_below("templates").filter(|template| workflow.contains(&format!("'{template}'")));
-    let templates = included.filter_map(|template| {
-        Some((
-            format!("{}/{template}", paths.templates),
-            bundled(&format!("templates/{template}"))?,
-        ))
-    });
+    let templates = included.filter_map(|name| template(&name));
     let files: Vec<_> = [(format!("{}/{name}.yaml", paths.workflows), workflow)]
         .into_iter()
         .chain(templates)
@@ -63,15 +55,17 @@ fn write(
         .into());
     }
     for (path, text) in files {
-        let target = root.join(&path);
-        let made = target.parent().map_or(Ok(()), fs::create_dir_all);
-        if let Err(cause) =
-            made.and_then(|()| fs::File::create_new(&target)?.write_all(text.as_bytes()))
-        {
+        if let Err(cause) = create(&root.join(&path), text) {
             console::error(&format!("cannot write `{path}`: {cause}"));
             return Ok(Exit::Failed);
         }
         console::out(&plain(format!("{path}\n")));
     }
     Ok(Exit::Clean)
+}
+
+/// Makes its folders too, and never replaces a file.
+pub fn create(file: &Path, text: &str) -> io::Result<()> {
+    file.parent().map_or(Ok(()), fs::create_dir_all)?;
+    fs::File::create_new(file)?.write_all(text.as_bytes())
 }

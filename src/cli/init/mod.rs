@@ -1,12 +1,10 @@
-use std::fs;
-use std::io::Write;
 use std::time::Duration;
 
 use serde_json::{Value, json};
 
 use super::console::{self, BOLD, DIM, paint, plain};
 use super::session::Session;
-use super::{Exit, Invalid};
+use super::{Exit, Invalid, copy};
 use crate::config::{self, FILE_NAME};
 use crate::engine::{Options, Project, Run};
 use crate::text::words::{count, quoted_list};
@@ -50,10 +48,7 @@ pub async fn init(session: &Session) -> Result<Exit, Invalid> {
             console::out(&format!("{} {kept}\n", paint(BOLD, "  kept")));
             continue;
         };
-        let made = target.parent().map_or(Ok(()), fs::create_dir_all);
-        if let Err(cause) =
-            made.and_then(|()| fs::File::create_new(&target)?.write_all(text.as_bytes()))
-        {
+        if let Err(cause) = copy::create(&target, &text) {
             console::error(&format!("cannot write `{path}`: {cause}"));
             return Ok(Exit::Failed);
         }
