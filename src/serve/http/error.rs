@@ -1,12 +1,8 @@
-//! Refusals, and extractors that give every refusal the same form.
+//! The one form of every refusal.
 
 use axum::Json;
-use axum::body::Bytes;
-use axum::extract::{self, FromRequest, FromRequestParts, Request};
 use axum::http::StatusCode;
-use axum::http::request::Parts;
 use axum::response::{IntoResponse, Response};
-use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
 use crate::finding::Finding;
@@ -68,40 +64,5 @@ impl From<Finding> for ApiError {
 impl From<history::Error> for ApiError {
     fn from(error: history::Error) -> Self {
         Self::new(StatusCode::SERVICE_UNAVAILABLE, error.to_string())
-    }
-}
-
-/// JSON, whatever its `Content-Type` says. An empty body is an empty object.
-pub struct Body<T>(pub T);
-pub struct Query<T>(pub T);
-pub struct Path<T>(pub T);
-
-impl<T: DeserializeOwned, S: Send + Sync> FromRequest<S> for Body<T> {
-    type Rejection = ApiError;
-
-    async fn from_request(request: Request, state: &S) -> Result<Self, ApiError> {
-        let bytes = Bytes::from_request(request, state).await;
-        let bytes = bytes.map_err(|why| ApiError::new(why.status(), why.body_text()))?;
-        serde_json::from_slice(if bytes.is_empty() { b"{}" } else { &bytes })
-            .map(Self)
-            .map_err(|why| ApiError::bad_request(format!("the body is not the JSON wanted: {why}")))
-    }
-}
-
-impl<T: DeserializeOwned, S: Send + Sync> FromRequestParts<S> for Query<T> {
-    type Rejection = ApiError;
-
-    async fn from_request_parts(parts: &mut Parts, _: &S) -> Result<Self, ApiError> {
-        let query = extract::Query::try_from_uri(&parts.uri);
-        query.map(|query| Self(query.0)).map_err(|why| ApiError::bad_request(why.body_text()))
-    }
-}
-
-impl<T: DeserializeOwned + Send, S: Send + Sync> FromRequestParts<S> for Path<T> {
-    type Rejection = ApiError;
-
-    async fn from_request_parts(parts: &mut Parts, state: &S) -> Result<Self, ApiError> {
-        let path = extract::Path::from_request_parts(parts, state).await;
-        path.map(|path| Self(path.0)).map_err(|why| ApiError::bad_request(why.body_text()))
     }
 }

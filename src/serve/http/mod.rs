@@ -3,6 +3,7 @@
 mod api;
 mod app;
 mod error;
+mod extract;
 mod feed;
 mod guard;
 mod live;

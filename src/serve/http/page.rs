@@ -11,7 +11,8 @@ use serde_json::{Value, json};
 
 use super::api::Shared;
 use super::app::{self, App};
-use super::error::{Answer, ApiError, Query};
+use super::error::{Answer, ApiError};
+use super::extract::Query;
 use crate::engine::Options;
 
 macro_rules! embedded {

@@ -5,7 +5,8 @@ use serde_json::json;
 
 use super::{Shared, limit};
 use crate::history::search_captures_loosely;
-use crate::serve::http::error::{Answer, ApiError, Query};
+use crate::serve::http::error::{Answer, ApiError};
+use crate::serve::http::extract::Query;
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]

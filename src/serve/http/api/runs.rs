@@ -7,7 +7,8 @@ use serde_json::json;
 
 use super::{Shared, limit};
 use crate::history::{Filter, History, Summary};
-use crate::serve::http::error::{Answer, ApiError, Path, Query};
+use crate::serve::http::error::{Answer, ApiError};
+use crate::serve::http::extract::{Path, Query};
 use crate::text::words::suggest;
 use crate::workspace::lock;
 

@@ -4,7 +4,8 @@ use axum::http::StatusCode;
 use serde_json::{Value, json};
 
 use super::Shared;
-use crate::serve::http::error::{Answer, ApiError, Path};
+use crate::serve::http::error::{Answer, ApiError};
+use crate::serve::http::extract::Path;
 use crate::text::words::suggest;
 use crate::tools::mcp::{Server, Servers, Status};
 

@@ -14,7 +14,8 @@ use crate::config::BUILT_IN_SERVERS;
 use crate::engine::{Project, Run, Target};
 use crate::event::{Event, Listener, Origin};
 use crate::serve::http::app::{self, App};
-use crate::serve::http::error::{Answer, ApiError, Body, Path, Query};
+use crate::serve::http::error::{Answer, ApiError};
+use crate::serve::http::extract::{Body, Path, Query};
 use crate::tools::mcp::Status;
 use crate::tools::{Failure, FailureKind};
 
