@@ -13,7 +13,7 @@ use super::error::ApiError;
 use super::feed::News;
 use super::live::Live;
 use crate::engine::{Approver, Opener, Options, Overrides, Project, Run};
-use crate::event::{Event, Listener, Origin};
+use crate::event::Unheard;
 use crate::finding::Finding;
 use crate::history::History;
 use crate::tools::mcp::Servers;
@@ -35,13 +35,6 @@ pub struct App {
     opener: Arc<Opener>,
     /// All work shares this, so that the end can wait until each run has undone its writes.
     busy: Arc<RwLock<()>>,
-}
-
-/// History hears a run for the API's clients.
-struct Unheard;
-
-impl Listener for Unheard {
-    fn hear(&self, _: &Origin, _: &Event) {}
 }
 
 impl App {
@@ -67,7 +60,6 @@ impl App {
         T: Send + 'static,
         W: AsyncFnOnce(&Self) -> Result<T, ApiError> + Send + 'static,
     {
-        let ending = || ApiError::new(StatusCode::SERVICE_UNAVAILABLE, "the server is ending");
         let busy = self.busy.clone().try_read_owned().ok().filter(|_| !self.stop.is_cancelled());
         let task = tokio::task::spawn_blocking(move || {
             let _busy = busy.ok_or_else(ending)?;
@@ -80,7 +72,7 @@ impl App {
     /// For what waits on another program.
     pub async fn until_stopped<T>(&self, work: impl Future<Output = T>) -> Result<T, ApiError> {
         let done = self.stop.run_until_cancelled(work).await;
-        done.ok_or_else(|| ApiError::new(StatusCode::SERVICE_UNAVAILABLE, "the server is ending"))
+        done.ok_or_else(ending)
     }
 
     pub async fn wait_until_idle(&self) {
@@ -106,6 +98,10 @@ impl App {
     }
 }
 
+fn ending() -> ApiError {
+    ApiError::new(StatusCode::SERVICE_UNAVAILABLE, "the server is ending")
+}
+
 pub fn options() -> Options {
     Options { jobs: JOBS, recorded_as: Some("api"), ..Options::default() }
 }
@@ -118,6 +114,7 @@ pub fn new_run(
     approver: Option<Arc<dyn Approver>>,
 ) -> Result<Arc<Run>, ApiError> {
     recover(project)?;
+    // The API's clients follow a run through history.
     Ok(Run::new(project.clone(), program, options, Arc::new(Unheard), approver))
 }
 

@@ -45,8 +45,13 @@ fn patterns(shared: &Shared, project: &Project) -> Result<Vec<String>, Finding> 
 }
 
 pub fn is_offered(shared: &Shared, project: &Project, name: &str) -> Result<bool, Finding> {
-    let is_chosen = patterns(shared, project)?.iter().any(|pattern| name_matches(pattern, name));
-    Ok(is_chosen && project.config.tools.check(name).is_ok())
+    Ok(is_among(&patterns(shared, project)?, project, name))
+}
+
+/// A tool that the project refuses is among none.
+fn is_among(patterns: &[String], project: &Project, name: &str) -> bool {
+    patterns.iter().any(|pattern| name_matches(pattern, name))
+        && project.config.tools.check(name).is_ok()
 }
 
 /// A misspelt pattern would offer nothing, and nobody would see why.
@@ -68,7 +73,8 @@ pub fn check_patterns(shared: &Shared) -> Result<(), Vec<Finding>> {
         )
         .hint(unknown_tool(&pattern, &known, &project.config).1)
     });
-    Some(findings.collect::<Vec<_>>()).filter(|findings| !findings.is_empty()).map_or(Ok(()), Err)
+    let findings: Vec<Finding> = findings.collect();
+    if findings.is_empty() { Ok(()) } else { Err(findings) }
 }
 
 /// A run for the server's own questions, which no person asked for.
@@ -86,10 +92,7 @@ pub fn quiet_run(project: Arc<Project>, program: Program) -> Arc<Run> {
 pub async fn tools(shared: &Shared) -> Result<Vec<Value>, Vec<Finding>> {
     let project = shared.project()?;
     let patterns = patterns(shared, &project).map_err(|finding| vec![finding])?;
-    let is_offered = |name: &str| {
-        patterns.iter().any(|pattern| name_matches(pattern, name))
-            && project.config.tools.check(name).is_ok()
-    };
+    let is_offered = |name: &str| is_among(&patterns, &project, name);
     let mut workflows = project.all_workflows().map_err(|finding| vec![finding])?;
     workflows.retain(|target| is_offered(&format!("workflow.{}", target.name())));
     let program = project.compile(&workflows).program;
