@@ -20,6 +20,8 @@ const FOLDER: &str = ".specloom/journal";
 const MANIFEST: &str = ".specloom/journal/landing.json";
 /// Where recovery puts what it will neither land nor throw away.
 const KEPT: &str = ".specloom/kept";
+/// The one note of a recovery that gives nobody a file to look at.
+pub const ALL_IS_WELL: &str = "finished writing the files of an earlier run that was cut short";
 
 #[derive(Serialize, Deserialize)]
 struct Manifest {
@@ -211,8 +213,7 @@ impl<'a> Journal<'a> {
                  be written and others not; check `git status` (the journal is kept in `{kept}`)"
             )]);
         };
-        let mut notes =
-            vec!["finished writing the files of an earlier run that was cut short".into()];
+        let mut notes = vec![ALL_IS_WELL.into()];
         for (index, Entry { path, before, delete }) in manifest.files.iter().enumerate() {
             let staged = staged(index);
             if !self.disk.dir.exists(if *delete { path } else { &staged }) {

@@ -37,7 +37,7 @@ pub use edits::{Edit, Original, Write, WriteKind};
 pub use error::Error;
 pub use fence::Fence;
 pub use files::Kind;
-pub use journal::recover;
+pub use journal::{ALL_IS_WELL, recover};
 pub use pushed::{Batch, Cache, Needs, Pushed, Reachable};
 pub use record::{Difference, Record};
 pub use view::{Author, Claim, View};

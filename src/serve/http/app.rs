@@ -18,7 +18,7 @@ use crate::finding::Finding;
 use crate::history::History;
 use crate::tools::mcp::Servers;
 use crate::workflow::Program;
-use crate::workspace::{Disk, lock};
+use crate::workspace::{ALL_IS_WELL, Disk, lock};
 
 const JOBS: usize = 16;
 /// How many events a slow client may fall behind before it is told to start over.
@@ -120,9 +120,30 @@ pub fn new_run(
 
 pub fn recover(project: &Project) -> Result<(), ApiError> {
     let notes = project.recover()?;
-    // One says only that all is well again. More are about files that someone must look at.
-    if notes.len() > 1 || notes.iter().any(|note| note.contains("damaged")) {
+    // A note is given only once, and a refusal is the API's only way to pass it on.
+    if notes.iter().any(|note| note != ALL_IS_WELL) {
         return Err(ApiError::conflict(format!("{}\nnothing ran; ask again", notes.join("\n"))));
     }
     Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use std::fs;
+
+    use super::*;
+
+    #[test]
+    fn a_lone_note_about_a_killed_step_is_told_once() {
+        let root = tempfile::tempdir().unwrap();
+        let note = r#"{"version": 1, "files": {"a": {"before": null, "written": []}}}"#;
+        fs::create_dir_all(root.path().join(".specloom/unfinished")).unwrap();
+        fs::write(root.path().join(".specloom/unfinished/1.json"), note).unwrap();
+        fs::write(root.path().join("a"), "edited since").unwrap();
+        let app = App::new(root.path(), Arc::default(), CancellationToken::new());
+        let project = app.open().map_err(ApiError::message).unwrap();
+        let told = || recover(&project).map_err(ApiError::message);
+        assert!(told().unwrap_err().starts_with("`a` holds the work of a step"));
+        assert_eq!(told(), Ok(()));
+    }
 }
