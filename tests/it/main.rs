@@ -6,6 +6,7 @@ mod adr;
 mod agents;
 mod answers;
 mod apply;
+mod architecture;
 mod archive;
 mod ask;
 mod baseline;
