@@ -1,6 +1,9 @@
 //! The `specloom` program. Its interface is the command line and the workflow language; the only
 //! Rust item is the entry point. `docs/architecture.md` maps the modules.
 
+// The fuzzers go without `main`, so that only the parsers are compiled and counted as coverage.
+#![cfg_attr(fuzzing, allow(unused))]
+
 mod adr;
 mod agent;
 mod answers;
@@ -10,6 +13,8 @@ mod context;
 mod engine;
 mod event;
 mod finding;
+#[cfg(any(test, fuzzing))]
+mod fuzz;
 mod history;
 mod llm;
 mod openspec;
@@ -21,7 +26,11 @@ mod watch;
 mod workflow;
 mod workspace;
 
+#[cfg(fuzzing)]
+pub use fuzz::TARGETS;
+
 /// Runs the command line of this process and returns its exit status.
+#[cfg(not(fuzzing))]
 pub fn main() -> std::process::ExitCode {
     tools::process::helper().unwrap_or_else(cli::main)
 }

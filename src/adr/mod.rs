@@ -20,6 +20,8 @@ mod draft;
 mod edit;
 mod fields;
 mod folders;
+#[cfg(any(test, fuzzing))]
+pub mod fuzz;
 mod links;
 mod lint;
 mod log;

@@ -4,6 +4,8 @@ mod action_input;
 mod ask;
 mod calls;
 mod findings;
+#[cfg(any(test, fuzzing))]
+pub mod fuzz;
 mod output;
 mod react;
 mod transcript;

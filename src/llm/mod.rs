@@ -4,6 +4,8 @@ mod anthropic;
 mod client;
 mod embed;
 mod error;
+#[cfg(any(test, fuzzing))]
+pub mod fuzz;
 mod gemini;
 pub mod http;
 mod lent;

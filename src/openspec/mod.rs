@@ -5,6 +5,8 @@ pub mod archive;
 pub mod artifacts;
 pub mod audit;
 mod change;
+#[cfg(any(test, fuzzing))]
+pub mod fuzz;
 mod parse;
 mod schema;
 mod settings;

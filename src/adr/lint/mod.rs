@@ -1,9 +1,9 @@
 //! Checks on a project's records. Every rule is run; those that are off are dropped when reported.
 
-mod content;
+pub(super) mod content;
 mod folder;
 mod links;
-mod style;
+pub(super) mod style;
 
 use super::change::succeeds;
 use super::log::Log;

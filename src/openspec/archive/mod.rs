@@ -5,10 +5,10 @@ pub(super) mod base;
 mod draft;
 mod history;
 pub(super) mod merge;
-mod retire;
+pub(super) mod retire;
 pub(super) mod taken_in;
 pub(super) mod trial;
-mod verdict;
+pub(super) mod verdict;
 
 use std::rc::Rc;
 

@@ -1,7 +1,7 @@
 //! The OpenSpec CLI's verdicts, each with a rule, a file and a line.
 
 mod change;
-mod delta;
+pub(super) mod delta;
 mod spec;
 mod tasks;
 
