@@ -24,11 +24,8 @@ pub fn set_status(
     let Some(by) = by else {
         let revives =
             !record.is_in_force() && matches!(Status::of(status), Status::Accepted | Status::Other);
-        let claims_it = |other: &&Record| {
-            log.named_by(other, Role::Supersedes).iter().any(|old| old.path == record.path)
-        };
         if let Some(successor) =
-            log.records().filter(|other| revives && other.is_in_force()).find(claims_it)
+            log.records().find(|other| revives && other.is_in_force() && log.claims(other, record))
         {
             return Err(Error::Refused(format!(
                 "`{}` is in force and says that it supersedes this record; change that one first",
@@ -45,14 +42,14 @@ pub fn set_status(
         )));
     }
     let successor = log.select(by)?;
-    if successor.path == record.path || succeeds(log, record, successor) {
+    if successor.path == record.path || log.succeeds(record, successor) {
         return Err(Error::Refused(format!(
             "`{}` would come to supersede itself; check which record is `adr` and which is `by`",
             record.path
         )));
     }
     let mut changed = Vec::from_iter(mark_superseded(view, log, record, successor)?);
-    if !log.named_by(successor, Role::Supersedes).iter().any(|old| old.path == record.path) {
+    if !log.claims(successor, record) {
         changed.extend(rewrite(view, successor, |successor| superseding(successor, record))?);
     }
     changed.sort();
@@ -194,22 +191,6 @@ fn link(from: &Record, to: &Record) -> String {
 fn names(record: &Record, role: Role, other: &Record) -> bool {
     let mut targets = record.named(role).filter_map(|reference| reference.target.as_deref());
     targets.any(|target| links::resolve(&record.path, target).as_ref() == Some(&other.path))
-}
-
-/// Whether `later` replaces `earlier`, directly or through others.
-pub(super) fn succeeds(log: &Log, later: &Record, earlier: &Record) -> bool {
-    let mut reached: Vec<&String> = earlier.superseded_by.iter().collect();
-    let mut next = 0;
-    while let Some(record) = reached.get(next).and_then(|path| log.at(path)) {
-        if record.path == later.path {
-            return true;
-        }
-        let unseen: Vec<_> =
-            record.superseded_by.iter().filter(|path| !reached.contains(path)).collect();
-        reached.extend(unseen);
-        next += 1;
-    }
-    false
 }
 
 fn by_hand(record: &Record) -> Error {

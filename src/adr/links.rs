@@ -1,6 +1,6 @@
 //! Markdown links, and the project paths that they lead to.
 
-use regex::Regex;
+use regex::{Captures, Regex};
 
 use crate::workspace::path;
 
@@ -16,6 +16,11 @@ pub fn definition() -> &'static Regex {
     regex!(r#"(?m)^ {0,3}\[(?<text>[^\^\[\]][^\[\]]*)\]: *(?<target>\S+)(?: +["'(].*)? *$"#)
 }
 
+/// The inline links, and then the definitions.
+pub fn all(prose: &str) -> impl Iterator<Item = Captures<'_>> {
+    inline().captures_iter(prose).chain(definition().captures_iter(prose))
+}
+
 /// `text` with each link as a reader sees it.
 pub fn as_text(text: &str) -> String {
     inline().replace_all(text, "$text").into_owned()
@@ -28,7 +33,7 @@ pub fn without_links(text: &str) -> String {
 /// `prose` with its code spans blanked, so that offsets are the same.
 pub fn without_code(prose: &str) -> String {
     let code = regex!(r"``[^\n]*?``|`[^`\n]*(?:\n[^`\n]+)?`");
-    code.replace_all(prose, |found: &regex::Captures| " ".repeat(found[0].len())).into_owned()
+    code.replace_all(prose, |found: &Captures| " ".repeat(found[0].len())).into_owned()
 }
 
 pub fn is_external(target: &str) -> bool {

@@ -129,6 +129,27 @@ impl Log {
         record.named(role).filter_map(only).collect()
     }
 
+    /// Whether `new` itself says that it supersedes `old`.
+    pub(super) fn claims(&self, new: &Record, old: &Record) -> bool {
+        self.named_by(new, Role::Supersedes).iter().any(|named| named.path == old.path)
+    }
+
+    /// Whether `later` replaces `earlier`, directly or through others.
+    pub(super) fn succeeds(&self, later: &Record, earlier: &Record) -> bool {
+        let mut reached: Vec<&String> = earlier.superseded_by.iter().collect();
+        let mut next = 0;
+        while let Some(record) = reached.get(next).and_then(|path| self.at(path)) {
+            if record.path == later.path {
+                return true;
+            }
+            let unseen: Vec<_> =
+                record.superseded_by.iter().filter(|path| !reached.contains(path)).collect();
+            reached.extend(unseen);
+            next += 1;
+        }
+        false
+    }
+
     fn settle_dates(&mut self) {
         let mut written: HashMap<String, Vec<&str>> = HashMap::new();
         for record in &self.found.records {

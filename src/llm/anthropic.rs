@@ -133,7 +133,7 @@ struct Turn {
 
 impl Decoder for Turn {
     fn take(&mut self, event: Value) -> Result<(), Error> {
-        Error::in_event(&event).map_or(Ok(()), Err)?;
+        Error::check(&event)?;
         let index = event["index"].as_u64().unwrap_or(0);
         match event["type"].as_str() {
             None => return Err(Error::Malformed("it has no `type`".into())),

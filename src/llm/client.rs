@@ -7,9 +7,9 @@ use std::time::Duration;
 use tokio::sync::{Semaphore, SemaphorePermit};
 
 use super::anthropic::Anthropic;
+use super::endpoint::Endpoint;
 use super::error::Cause;
 use super::gemini::Gemini;
-use super::http::Endpoint;
 use super::ollama::{self, Ollama};
 use super::openai_chat::OpenaiChat;
 use super::openai_responses::OpenaiResponses;
@@ -210,9 +210,9 @@ impl Client {
         let mut decoder = format.decoder(request);
         let mut relay = Relay::new(heard, self.real_key());
         let pass = |piece: &str| relay.pass(piece);
-        let posted = endpoint.post(&path, headers, &body, decoder.as_mut(), pass).await;
+        let streamed = endpoint.stream(&path, headers, &body, decoder.as_mut(), pass).await;
         let tokens = decoder.tokens();
-        let reply = posted.and_then(|()| decoder.finish());
+        let reply = streamed.and_then(|()| decoder.finish());
         if reply.is_ok() {
             relay.finish()
         } else {

@@ -50,7 +50,7 @@ impl Client {
             .ok_or_else(|| Error::Unreachable("this provider has no embeddings".into()))?;
         let headers = self.format.headers(&Request::default(), self.endpoint.key());
         let can_shrink = texts.len() > 1 || tokens::estimate(&texts.concat()) > FEWEST_TOKENS;
-        match self.endpoint.fetch(&path, headers, &body).await {
+        match self.endpoint.post(&path, headers, &body).await {
             Err(error) if error.cause() == Cause::Overflow && can_shrink => Ok(None),
             reply => read(self.kind(), &reply?, texts.len()).map(Some),
         }
@@ -76,7 +76,7 @@ fn request(kind: ProviderKind, model: &str, texts: &[&str]) -> Option<(String, V
 }
 
 fn read(kind: ProviderKind, reply: &Value, wanted: usize) -> Result<Embedded, Error> {
-    Error::in_event(reply).map_or(Ok(()), Err)?;
+    Error::check(reply)?;
     let (lists, tokens): (Vec<&Value>, _) = match kind {
         ProviderKind::Ollama => {
             (items(&reply["embeddings"]).collect(), &reply["prompt_eval_count"])

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use serde_json::Value;
 
-use super::{http, items, text_of};
+use super::{endpoint, items, text_of};
 
 /// None of these is an answer, so none is recorded.
 #[derive(Debug, thiserror::Error)]
@@ -23,7 +23,7 @@ pub enum Error {
     Truncated,
     #[error("the model refused: {0}")]
     Refused(String),
-    #[error("the reply is larger than the limit of {} MiB", http::MAX_REPLY_SIZE >> 20)]
+    #[error("the reply is larger than the limit of {} MiB", endpoint::MAX_REPLY_SIZE >> 20)]
     TooLarge,
 }
 
@@ -54,9 +54,9 @@ impl Error {
         Self::Status { status, cause: Cause::of(status, &message, error), message, wait }
     }
 
-    /// The error that an event holds, although its response began well.
-    pub fn in_event(event: &Value) -> Option<Self> {
-        error_in(event).map(Self::reported)
+    /// An event may hold an error, although its response began well.
+    pub fn check(event: &Value) -> Result<(), Self> {
+        error_in(event).map(Self::reported).map_or(Ok(()), Err)
     }
 
     pub fn reported(error: &Value) -> Self {

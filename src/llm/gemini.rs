@@ -114,7 +114,7 @@ struct Turn {
 
 impl Decoder for Turn {
     fn take(&mut self, event: Value) -> Result<(), Error> {
-        Error::in_event(&event).map_or(Ok(()), Err)?;
+        Error::check(&event)?;
         let known = ["candidates", "usageMetadata", "promptFeedback", "responseId"];
         if known.iter().all(|field| event.get(field).is_none()) {
             return Err(Error::Malformed("it has no `candidates`".into()));

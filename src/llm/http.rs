@@ -1,142 +1,12 @@
-//! One HTTP exchange with a provider.
+//! What HTTP clients have in common, be they for providers, MCP servers or the web.
 
 use std::error::Error as _;
-use std::sync::OnceLock;
 use std::time::Duration;
 
-use reqwest::header::{CONTENT_TYPE, HeaderMap};
+use reqwest::header::HeaderMap;
 use reqwest::redirect::Policy;
-use reqwest::{RequestBuilder, Response};
-use serde_json::Value;
 
-use super::lines::Events;
-use super::{Decoder, Error, Headers, error};
-use crate::text::words::{mask, shorten};
-
-pub const MAX_REPLY_SIZE: usize = 64 << 20;
-const MAX_ERROR_SIZE: usize = 64 << 10;
-/// Usage may follow the end of a reply, but a proxy may also hold the connection open.
-const LINGER: Duration = Duration::from_secs(2);
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(15);
-
-pub struct Endpoint {
-    base_url: String,
-    key: Option<String>,
-    /// Built on the first real request, as loading certificates takes longer than a whole run.
-    client: OnceLock<Result<reqwest::Client, String>>,
-}
-
-impl Endpoint {
-    pub fn new(base_url: &str, key: Option<String>) -> Self {
-        let base_url = base_url.trim().trim_end_matches('/').to_owned();
-        Self { base_url, key, client: OnceLock::new() }
-    }
-
-    pub fn key(&self) -> Option<&str> {
-        self.key.as_deref()
-    }
-
-    pub(super) async fn post(
-        &self,
-        path: &str,
-        headers: Headers,
-        body: &Value,
-        decoder: &mut dyn Decoder,
-        mut heard: impl FnMut(&str),
-    ) -> Result<(), Error> {
-        let mut response = self.send_json(path, headers, body).await?;
-        let mut take = |decoder: &mut dyn Decoder, event: Value| {
-            heard(&decoder.piece(&event));
-            decoder.take(event)
-        };
-        let mut events = Events::default();
-        let mut size = 0;
-        loop {
-            let chunk = if decoder.has_ended() {
-                tokio::time::timeout(LINGER, response.chunk()).await.unwrap_or(Ok(None))
-            } else {
-                response.chunk().await
-            };
-            let Some(bytes) = chunk.map_err(|_| Error::Cut)? else { break };
-            size += bytes.len();
-            if size > MAX_REPLY_SIZE {
-                return Err(Error::TooLarge);
-            }
-            events.feed(&bytes).into_iter().try_for_each(|event| take(decoder, event))?;
-        }
-        events.finish(self.key())?.into_iter().try_for_each(|event| take(decoder, event))
-    }
-
-    /// For a reply that is one JSON document.
-    pub async fn fetch(&self, path: &str, headers: Headers, body: &Value) -> Result<Value, Error> {
-        let body = body_of(self.send_json(path, headers, body).await?, MAX_REPLY_SIZE).await;
-        serde_json::from_slice(&body).map_err(|error| match error.is_eof() {
-            _ if body.len() >= MAX_REPLY_SIZE => Error::TooLarge,
-            true => Error::Cut,
-            false => Error::Malformed("it is not JSON".into()),
-        })
-    }
-
-    async fn send_json(
-        &self,
-        path: &str,
-        headers: Headers,
-        body: &Value,
-    ) -> Result<Response, Error> {
-        let request = self.client()?.post(self.url(path)).header(CONTENT_TYPE, "application/json");
-        self.send(request.body(body.to_string()), headers).await
-    }
-
-    pub async fn get(
-        &self,
-        path: &str,
-        headers: Headers,
-        patience: Duration,
-    ) -> Result<Value, Error> {
-        let request = self.client()?.get(self.url(path)).timeout(patience);
-        let body = body_of(self.send(request, headers).await?, MAX_REPLY_SIZE).await;
-        serde_json::from_slice(&body).map_err(|_| Error::Malformed("it is not JSON".into()))
-    }
-
-    fn client(&self) -> Result<&reqwest::Client, Error> {
-        let client = self.client.get_or_init(|| self.build_client());
-        client.as_ref().map_err(|message| Error::Unreachable(message.clone()))
-    }
-
-    async fn send(&self, request: RequestBuilder, headers: Headers) -> Result<Response, Error> {
-        let request =
-            headers.into_iter().fold(request, |request, (name, value)| request.header(name, value));
-        match request.send().await.map_err(|error| self.unsent(&error))? {
-            response if response.status().is_success() => Ok(response),
-            response => Err(refusal(response, self.key()).await),
-        }
-    }
-
-    /// Vendors differ on whether the version is part of a base URL, so it may be in either.
-    fn url(&self, path: &str) -> String {
-        let version =
-            ["/v1", "/v1beta"].into_iter().find(|version| self.base_url.ends_with(version));
-        let rest = version.and_then(|version| path.strip_prefix(version));
-        format!("{}{}", self.base_url, rest.filter(|rest| rest.starts_with('/')).unwrap_or(path))
-    }
-
-    fn build_client(&self) -> Result<reqwest::Client, String> {
-        let url = reqwest::Url::parse(&self.base_url);
-        let url = url.map_err(|error| format!("its URL is invalid: {error}"))?;
-        // A redirect would send the project's text somewhere that nobody configured.
-        client_for(&url, Policy::none())
-    }
-
-    fn unsent(&self, error: &reqwest::Error) -> Error {
-        if !error.is_connect() && !error.is_builder() && !error.is_timeout() {
-            return Error::Cut;
-        }
-        // The origin alone, as the rest of a URL may hold a secret.
-        let origin = error.url().map(|url| url.origin().ascii_serialization()).unwrap_or_default();
-        let cause = root_cause(error);
-        Error::Unreachable(format!("cannot reach {origin}: {cause}; is the server running there?"))
-    }
-}
 
 pub fn is_loopback(url: &reqwest::Url) -> bool {
     matches!(url.host_str(), Some("localhost" | "127.0.0.1" | "[::1]"))
@@ -159,28 +29,6 @@ pub fn client_for(url: &reqwest::Url, redirects: Policy) -> Result<reqwest::Clie
 pub fn root_cause(error: &reqwest::Error) -> String {
     let causes = std::iter::successors(error.source(), |cause| (*cause).source());
     causes.last().map_or_else(|| error.to_string(), ToString::to_string)
-}
-
-async fn body_of(mut response: Response, limit: usize) -> Vec<u8> {
-    let mut body = Vec::new();
-    while let (true, Ok(Some(bytes))) = (body.len() < limit, response.chunk().await) {
-        body.extend_from_slice(&bytes);
-    }
-    body
-}
-
-async fn refusal(response: Response, key: Option<&str>) -> Error {
-    let (status, wait) = (response.status(), wait_hint(response.headers()));
-    let body = body_of(response, MAX_ERROR_SIZE).await;
-    let json = serde_json::from_slice(&body).unwrap_or_default();
-    let text =
-        error::message_in(&json).unwrap_or_else(|| String::from_utf8_lossy(&body).into_owned());
-    let message = match text.trim() {
-        "" => status.canonical_reason().unwrap_or("no reason given").to_owned(),
-        // Masked first, as half a key would not be recognised later.
-        text => shorten(&mask(text, key), 500).into_owned(),
-    };
-    Error::status(status.as_u16(), message, &json, wait)
 }
 
 pub fn wait_hint(headers: &HeaderMap) -> Option<Duration> {

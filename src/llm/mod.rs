@@ -3,6 +3,7 @@
 mod anthropic;
 mod client;
 mod embed;
+mod endpoint;
 mod error;
 #[cfg(any(test, fuzzing))]
 pub mod fuzz;

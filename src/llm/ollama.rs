@@ -6,8 +6,8 @@ use serde_json::{Value, json};
 
 use super::request::set_fields;
 use super::{
-    Decoder, Effort, Error, Format, Message, Reply, Request, Shape, ToolCall, ToolNames,
-    tool_schema,
+    Decoder, Effort, Error, Format, Message, Reply, Request, Shape, ToolCall, ToolNames, items,
+    text_of, tool_schema,
 };
 use crate::config;
 use crate::event::Tokens;
@@ -114,14 +114,14 @@ struct Turn {
 
 impl Decoder for Turn {
     fn take(&mut self, event: Value) -> Result<(), Error> {
-        Error::in_event(&event).map_or(Ok(()), Err)?;
+        Error::check(&event)?;
         let Some(done) = event["done"].as_bool() else {
             return Err(Error::Malformed("it has no `done`".into()));
         };
         let message = &event["message"];
-        self.text.push_str(message["content"].as_str().unwrap_or_default());
-        self.thinking.push_str(message["thinking"].as_str().unwrap_or_default());
-        self.calls.extend(message["tool_calls"].as_array().into_iter().flatten().cloned());
+        self.text.push_str(text_of(&message["content"]));
+        self.thinking.push_str(text_of(&message["thinking"]));
+        self.calls.extend(items(&message["tool_calls"]).cloned());
         if done {
             self.last = Some(event);
         }
@@ -129,7 +129,7 @@ impl Decoder for Turn {
     }
 
     fn piece(&self, event: &Value) -> String {
-        event["message"]["content"].as_str().unwrap_or_default().to_owned()
+        text_of(&event["message"]["content"]).to_owned()
     }
 
     fn has_ended(&self) -> bool {

@@ -5,7 +5,8 @@ use serde_json::{Map, Value, json};
 use super::error::Cause;
 use super::request::set_fields;
 use super::{
-    Decoder, Error, Format, Message, Reply, Request, Shape, ToolCall, ToolNames, tool_schema,
+    Decoder, Error, Format, Message, Reply, Request, Shape, ToolCall, ToolNames, text_of,
+    tool_schema,
 };
 use crate::event::Tokens;
 
@@ -71,7 +72,7 @@ struct Turn {
 
 impl Decoder for Turn {
     fn take(&mut self, event: Value) -> Result<(), Error> {
-        Error::in_event(&event).map_or(Ok(()), Err)?;
+        Error::check(&event)?;
         if event.get("choices").is_none() && event.get("usage").is_none() {
             return Err(Error::Malformed("it has no `choices`".into()));
         }
@@ -98,7 +99,7 @@ impl Decoder for Turn {
     }
 
     fn piece(&self, event: &Value) -> String {
-        event["choices"][0]["delta"]["content"].as_str().unwrap_or_default().to_owned()
+        text_of(&event["choices"][0]["delta"]["content"]).to_owned()
     }
 
     fn has_ended(&self) -> bool {

@@ -105,7 +105,7 @@ struct Turn {
 
 impl Decoder for Turn {
     fn take(&mut self, event: Value) -> Result<(), Error> {
-        Error::in_event(&event).map_or(Ok(()), Err)?;
+        Error::check(&event)?;
         match event["type"].as_str() {
             Some("error") => return Err(Error::reported(&event)),
             Some("response.output_item.done") => self.output.push(event["item"].clone()),
@@ -141,7 +141,7 @@ impl Decoder for Turn {
         let spent = self.tokens().map(|tokens| tokens.output);
         let Self { turn, limit, mut output, response } = *self;
         let response = response.ok_or(Error::Cut)?;
-        Error::in_event(&response).map_or(Ok(()), Err)?;
+        Error::check(&response)?;
         match (text_of(&response["status"]), response["incomplete_details"]["reason"].as_str()) {
             (_, Some("max_output_tokens")) => return Err(Error::Truncated),
             (_, Some("content_filter")) => return Err(Error::Refused("its content filter".into())),

@@ -4,9 +4,9 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::change::METADATA;
+use super::metadata::is_kebab_case;
 use super::parse::TaskFile;
 use super::schema::{self, Artifact, Schema};
-use super::settings::is_kebab_case;
 use super::tree::CHANGES;
 use super::{Change, Tree};
 use crate::text::date;

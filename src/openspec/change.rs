@@ -3,9 +3,9 @@
 use std::rc::Rc;
 
 use super::Tree;
+use super::metadata::Metadata;
 use super::parse::{Delta, Page, Task, TaskFile};
 use super::schema::{self, Schema};
-use super::settings::Metadata;
 use super::tree::CHANGES;
 use crate::workspace::Error;
 

@@ -3,9 +3,9 @@
 use std::rc::Rc;
 use std::sync::LazyLock;
 
+use super::archive::hazards::spec_hazards;
 use super::archive::merge::merge;
 use super::archive::retire::first_other_content;
-use super::archive::trial::spec_hazards;
 use super::archive::verdict::examine;
 use super::parse::{Delta, Page, Spec, TaskFile, Words};
 use super::validate;

@@ -7,6 +7,7 @@ pub mod audit;
 mod change;
 #[cfg(any(test, fuzzing))]
 pub mod fuzz;
+mod metadata;
 mod parse;
 mod schema;
 mod settings;

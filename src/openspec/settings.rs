@@ -1,5 +1,4 @@
-//! `openspec/config.yaml` and a change's `.openspec.yaml`. Both belong to the OpenSpec CLI, so keys
-//! that it does not know are no mistake.
+//! `openspec/config.yaml`. It belongs to the OpenSpec CLI, so unknown keys are no mistake.
 
 use serde_json::Value;
 
@@ -7,7 +6,7 @@ use super::schema;
 use crate::finding::Finding;
 use crate::finding::rules::audit;
 use crate::text::schema::Schema;
-use crate::text::{date, line_of, yaml};
+use crate::text::{line_of, yaml};
 
 const MAX_CONTEXT_BYTES: usize = 51_200;
 
@@ -24,13 +23,13 @@ pub struct Settings {
 impl Settings {
     pub fn parse(path: &str, text: &str) -> Self {
         let (root, problems) = yaml::parse(text);
-        let drop = |key: &str, offset: usize, message: String| {
+        let ignored = |key: &str, offset: usize, message: String| {
             audit::IGNORED_SETTING.finding(message).at(path, Some(line_of(text, offset))).about(key)
         };
         if let Some(problem) = problems.first() {
             let message = format!("this whole file is ignored: {}", problem.message);
             let dropped =
-                Finding { hint: problem.hint.clone(), ..drop("", problem.span.start, message) };
+                Finding { hint: problem.hint.clone(), ..ignored("", problem.span.start, message) };
             return Self { dropped: vec![dropped], ..Self::default() };
         }
         let value = root.to_json(Schema::ANY);
@@ -72,7 +71,7 @@ impl Settings {
                 let (last, above) = keys.split_last()?;
                 let entry = above.iter().try_fold(&root, |node, key| node.get(key))?.entry(last)?;
                 let key = keys.join(".");
-                let finding = drop(&key, entry.key_span.start, format!("`{key}` is ignored"));
+                let finding = ignored(&key, entry.key_span.start, format!("`{key}` is ignored"));
                 (!entry.value.is_null()).then(|| finding.hint(format!("make it {wanted}")))
             },
         );
@@ -95,80 +94,4 @@ impl Settings {
 fn texts(value: &Value) -> Option<Vec<String>> {
     let texts: Vec<&str> = value.as_array()?.iter().map(Value::as_str).collect::<Option<_>>()?;
     Some(texts.into_iter().filter(|text| !text.is_empty()).map(str::to_owned).collect())
-}
-
-#[derive(Default)]
-pub struct Metadata {
-    pub schema: Option<String>,
-    pub created: Option<String>,
-    /// Whether `skip_specs` is there and is not false. It takes effect only in a sound file.
-    pub asks_to_skip_specs: bool,
-    pub asks_to_retire: bool,
-    pub error: Option<String>,
-}
-
-impl Metadata {
-    pub fn parse(text: &str) -> Self {
-        let value = match yaml::to_json(text, Schema::ANY) {
-            Ok(value) => value,
-            Err(problem) => {
-                let key = |line: &str| {
-                    line.trim_start().trim_start_matches(['"', '\'']).starts_with("skip_specs")
-                };
-                let asks_to_skip_specs = text.lines().any(key);
-                return Self {
-                    asks_to_skip_specs,
-                    error: Some(problem.on_line(text)),
-                    ..Self::default()
-                };
-            }
-        };
-        let is_text = |value: &Value| value.as_str().is_some_and(|text| !text.is_empty());
-        let is_id = |value: &Value| value.as_str().is_some_and(is_kebab_case);
-        type Check<'a> = (&'a str, &'a dyn Fn(&Value) -> bool, &'a str);
-        let checks: [Check; 7] = [
-            ("schema", &is_text, "a schema's name"),
-            (
-                "created",
-                &|value| value.as_str().is_some_and(date::is_shaped_like_one),
-                "a date, as YYYY-MM-DD",
-            ),
-            ("goal", &is_text, "text"),
-            (
-                "affected_areas",
-                &|value| value.as_array().is_some_and(|all| all.iter().all(is_text)),
-                "a list of texts",
-            ),
-            (
-                "initiative",
-                &|value| {
-                    value.as_object().is_some_and(|map| map.len() == 2)
-                        && is_id(&value["store"])
-                        && is_id(&value["id"])
-                },
-                "a `store` and an `id` in kebab case",
-            ),
-            ("skip_specs", &Value::is_boolean, "true or false"),
-            ("retire_capabilities", &Value::is_boolean, "true or false"),
-        ];
-        let broken = checks
-            .into_iter()
-            .find(|(key, holds, _)| value.get(key).map_or(*key == "schema", |one| !holds(one)));
-        Self {
-            schema: value["schema"].as_str().map(str::to_owned),
-            created: value["created"]
-                .as_str()
-                .filter(|text| date::is_shaped_like_one(text))
-                .map(str::to_owned),
-            asks_to_skip_specs: value.get("skip_specs").is_some_and(|skip| skip != false),
-            asks_to_retire: value["retire_capabilities"] == true,
-            error: broken.map(|(key, _, wanted)| format!("`{key}` must be {wanted}")),
-        }
-    }
-}
-
-pub fn is_kebab_case(name: &str) -> bool {
-    name.split('-').all(|word| {
-        !word.is_empty() && word.bytes().all(|byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9'))
-    })
 }

@@ -7,6 +7,7 @@ use fastrand::Rng;
 
 use super::archive::merge::merge;
 use super::archive::{self, Allow};
+use super::fuzz::errors;
 use super::parse::{Delta, Page, Spec, Words};
 use super::{Tree, artifacts, audit, validate};
 use crate::config::{Config, OpenSpecWords};
@@ -156,13 +157,6 @@ fn a_merge_leaves_untouched_requirements_as_they_were() {
 fn an_abridged_merge_has_the_errors_of_the_whole() {
     let words = OpenSpecWords::default();
     let words = Words(&words);
-    let errors = |spec: &Spec| -> Vec<_> {
-        let findings = validate::parsed_spec(spec, words).into_iter();
-        let errors = findings.filter(|finding| finding.level == Level::Error);
-        errors
-            .map(|error| (error.message, spec.page.line(error.line.unwrap() - 1).to_owned()))
-            .collect()
-    };
     let mut shortened_with_errors = 0;
     for seed in 0..5000 {
         let mut random = Rng::with_seed(seed);
@@ -192,9 +186,9 @@ fn an_abridged_merge_has_the_errors_of_the_whole() {
         let delta = Delta::parse("x", Page::new("", &texts[1]), words);
         let draft = merge("c", &delta, Some(Rc::new(spec)), words).draft;
         let (abridged, whole) = (draft.abridged(words), draft.whole(words));
-        assert_eq!(errors(&abridged), errors(&whole), "seed {seed}");
+        assert_eq!(errors(&abridged, words), errors(&whole, words), "seed {seed}");
         let is_shorter = abridged.blocks.len() < whole.blocks.len();
-        shortened_with_errors += usize::from(is_shorter && !errors(&whole).is_empty());
+        shortened_with_errors += usize::from(is_shorter && !errors(&whole, words).is_empty());
     }
     assert!(shortened_with_errors > 100, "only {shortened_with_errors} put it to the test");
 }

@@ -83,10 +83,8 @@ fn unindexed(log: &Log, folder: &str, records: &[&Record]) -> Vec<Finding> {
         log.found.indexes.iter().filter(|index| path::within(path::split(&index.path).0, folder));
     let mut findings = Vec::new();
     for index in above {
-        let prose = &index.document.prose;
-        let all =
-            links::inline().captures_iter(prose).chain(links::definition().captures_iter(prose));
-        let targets: Vec<String> = all.map(|link| links::file_of(&link["target"])).collect();
+        let links = links::all(&index.document.prose);
+        let targets: Vec<String> = links.map(|link| links::file_of(&link["target"])).collect();
         let is_linked = |record: &&Record| {
             let stem = &record.name.stem;
             let names_it = |part: &str| {

@@ -10,9 +10,7 @@ use crate::workspace::{Error, View, path};
 /// One finding for all of a record's dead links, as they tend to share a cause.
 pub fn check(view: &View, record: &Record) -> Option<Finding> {
     let prose = links::without_code(&record.document.prose);
-    let all =
-        links::inline().captures_iter(&prose).chain(links::definition().captures_iter(&prose));
-    let mut targets: Vec<_> = all.filter_map(|link| link.name("target")).collect();
+    let mut targets: Vec<_> = links::all(&prose).filter_map(|link| link.name("target")).collect();
     targets.sort_by_key(regex::Match::start);
     // `/x` may be a route of the site that records are published on, and `@x` names a person.
     targets.retain(|target| !target.as_str().starts_with(['/', '@']));

@@ -4,7 +4,7 @@
 use std::cell::OnceCell;
 use std::collections::HashMap;
 
-use super::base::{RECORD, Record};
+use super::record::{RECORD, Record};
 use super::taken_in::has_none_of;
 use crate::openspec::parse::{Block, Delta, Page, Spec};
 use crate::openspec::tree::{ARCHIVE, spec_path};

@@ -3,8 +3,10 @@
 mod archived;
 pub(super) mod base;
 mod draft;
+pub(super) mod hazards;
 mod history;
 pub(super) mod merge;
+mod record;
 pub(super) mod retire;
 pub(super) mod taken_in;
 pub(super) mod trial;
@@ -23,8 +25,9 @@ use crate::finding::rules::audit;
 use crate::finding::{self, Finding, Level};
 use crate::text::words::count;
 use crate::workspace::{Error, path};
-use base::{Bases, Record, claims};
+use base::{Bases, claims};
 use merge::Counts;
+use record::Record;
 use trial::{Assumed, Outcome, Trial, destination, rehearse};
 
 pub struct Allow {

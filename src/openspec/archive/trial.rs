@@ -4,13 +4,15 @@
 use std::collections::HashMap;
 use std::rc::Rc;
 
-use super::base::{Bases, Record};
+use super::base::Bases;
 use super::draft::Draft;
+use super::hazards::{hazards, spec_hazards};
 use super::merge::{Counts, merge};
+use super::record::Record;
 use super::verdict::{Attempt, examine, judge};
 use crate::finding::rules::audit;
 use crate::finding::{Finding, Level};
-use crate::openspec::parse::{Page, Spec, Words};
+use crate::openspec::parse::{Spec, Words};
 use crate::openspec::tree::{ARCHIVE, CLI_LOCK, spec_path};
 use crate::openspec::{Change, Tree, validate};
 use crate::text::date;
@@ -125,49 +127,6 @@ fn obstacles(tree: &Tree, change: &Change) -> Vec<Finding> {
         let finding = audit::UNMOVABLE
             .finding(format!("`{}` cannot be archived, as `{path}` exists", change.id));
         findings.push(finding.at(&change.front_page(), Some(1)).hint(hint));
-    }
-    findings
-}
-
-pub fn spec_hazards<'a>(spec: &'a Spec, words: Words) -> &'a [Finding] {
-    spec.verdicts.hazards.get_or_init(|| hazards(&spec.page, words))
-}
-
-/// What makes the lines of a spec or a delta mean other than they seem to.
-fn hazards(page: &Page, words: Words) -> Vec<Finding> {
-    let mut findings = Vec::new();
-    if let Some(line) = page.unclosed_fence {
-        let finding = page.finding(
-            &audit::UNCLOSED_FENCE,
-            line,
-            "this code fence is never closed, so all that follows counts as code",
-        );
-        findings.push(finding.hint("close it with a line of as many backticks or tildes"));
-    }
-    if page.text(page.all()).contains("<!--") {
-        let commented = page.commented();
-        for (line, text) in page.unfenced(page.all()).filter(|(line, _)| commented[*line]) {
-            if let Some(name) = words.header_name(text) {
-                let message = format!(
-                    "\"{name}\" is inside a comment, but OpenSpec counts it as a requirement"
-                );
-                findings.push(
-                    page.finding(&audit::COMMENTED_REQUIREMENT, line, message)
-                        .about(name)
-                        .hint("delete it, or put it in a code fence"),
-                );
-            }
-        }
-    }
-    if let Some(line) =
-        page.all().find(|&line| page.is_damaged && page.line(line).contains('\u{fffd}'))
-    {
-        let finding = page.finding(
-            &audit::ENCODING,
-            line,
-            "this line is not UTF-8, so a merge would garble it",
-        );
-        findings.push(finding.hint("save the file as UTF-8"));
     }
     findings
 }

@@ -93,7 +93,7 @@ pub fn judge(change: &Change, attempt: &Attempt, words: Words, found: &mut Vec<F
             .page
             .finding(
                 &audit::LAST_REQUIREMENT,
-                first_heading(delta),
+                delta.first_heading().unwrap_or(0),
                 format!("this leaves the spec `{spec}` with no requirement"),
             )
             .hint(hint)
@@ -117,16 +117,13 @@ fn is_error(finding: &Finding) -> bool {
     finding.level == Level::Error
 }
 
-fn first_heading(delta: &Delta) -> usize {
-    delta.sections.first().map_or(0, |(_, lines)| lines.start - 1)
-}
-
 fn invalid(delta: &Delta, error: &Finding) -> Finding {
     let message = format!(
         "the spec `{}` would be invalid with this merged: {} ({})",
         delta.spec, error.message, error.rule
     );
-    let finding = delta.page.finding(&audit::INVALID_SPEC, first_heading(delta), message);
+    let finding =
+        delta.page.finding(&audit::INVALID_SPEC, delta.first_heading().unwrap_or(0), message);
     finding.hint(format!("mend {}", spec_path(&delta.spec)))
 }
 

@@ -9,7 +9,8 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::archive::base::Bases;
-use super::archive::trial::{rehearse, spec_hazards};
+use super::archive::hazards::spec_hazards;
+use super::archive::trial::rehearse;
 use super::{Change, Tree, validate};
 use crate::finding::rules::{audit, openspec};
 use crate::finding::{self, Finding, Level};

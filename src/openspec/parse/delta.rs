@@ -100,6 +100,11 @@ impl Delta {
             && self.renamed.is_empty()
     }
 
+    /// The line of the first delta heading.
+    pub fn first_heading(&self) -> Option<usize> {
+        self.sections.first().map(|(_, lines)| lines.start - 1)
+    }
+
     pub fn blocks(&self) -> impl Iterator<Item = (Operation, &Block)> {
         let added = self.added.iter().map(|block| (Operation::Added, &**block));
         added.chain(self.modified.iter().map(|block| (Operation::Modified, &**block)))

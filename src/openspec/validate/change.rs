@@ -87,8 +87,7 @@ fn misplaced_deltas(tree: &Tree, change: &Change) -> Vec<Finding> {
             Ok(page) => Delta::parse("", page?, tree.words),
             Err(error) => return Some(unreadable(&path, &error)),
         };
-        let heading = delta.sections.first().map(|(_, lines)| lines.start - 1);
-        let line = heading.or((file == "specs/spec.md").then_some(0))?;
+        let line = delta.first_heading().or((file == "specs/spec.md").then_some(0))?;
         let finding = delta.page.finding(
             &rule::MISPLACED_DELTA,
             line,

@@ -15,14 +15,11 @@ pub fn delta(delta: &Delta, words: Words) -> Vec<Finding> {
         return vec![finding];
     }
     let mut findings = Vec::new();
-    if let Some((_, lines)) =
-        delta.sections.first().filter(|_| delta.is_empty() && delta.unpaired.is_empty())
+    if let Some(line) =
+        delta.first_heading().filter(|_| delta.is_empty() && delta.unpaired.is_empty())
     {
-        let finding = page.finding(
-            &rule::EMPTY_DELTA,
-            lines.start - 1,
-            "no section of this delta names a requirement",
-        );
+        let finding =
+            page.finding(&rule::EMPTY_DELTA, line, "no section of this delta names a requirement");
         findings.push(finding.hint("start each with `### Requirement: NAME`"));
     }
     if delta.sections.is_empty() {
