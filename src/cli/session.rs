@@ -22,7 +22,7 @@ use crate::openspec::Schema;
 use crate::text::{Source, encoding, yaml};
 use crate::workflow::{Program, from_schema};
 use crate::workspace::git::Scope;
-use crate::workspace::{Disk, Record};
+use crate::workspace::{Disk, Record, read_outer_file};
 
 pub struct Session {
     pub root: PathBuf,
@@ -145,8 +145,7 @@ impl Session {
         let name =
             Path::new(written).file_stem().unwrap_or_default().to_string_lossy().into_owned();
         let source = self.read(Path::new(written))?;
-        let (root, _) = yaml::parse(&source.text);
-        if root.get("artifacts").is_none() || root.get("steps").is_some() {
+        if !is_openspec_schema(&source.text) {
             return Ok(Target::File { name, source });
         }
         // An OpenSpec schema goes by its folder's name.
@@ -176,7 +175,7 @@ impl Session {
             let source = source.map_err(|error| unreadable(error.to_string()))?;
             return Ok(source.ok_or_else(|| unreadable(absent.into()))?);
         }
-        let bytes = std::fs::read(self.path(written));
+        let bytes = read_outer_file(&self.path(written));
         self.record.borrow().iter().for_each(|record| record.note_outer_file(&path, &bytes));
         let bytes = bytes.map_err(|cause| unreadable(cause.to_string()))?;
         let text = encoding::decode(&bytes).map_err(|cause| unreadable(cause.to_string()))?;
@@ -205,6 +204,14 @@ impl Session {
         let approver =
             can_ask.then(|| Arc::new(TerminalApprover::new(progress.clone())) as Arc<dyn Approver>);
         Ok(Run::new(project, program, options, progress, approver))
+    }
+}
+
+fn is_openspec_schema(text: &str) -> bool {
+    // The first test spares a workflow from being parsed twice.
+    text.contains("artifacts") && {
+        let (root, _) = yaml::parse(text);
+        root.get("artifacts").is_some() && root.get("steps").is_none()
     }
 }
 

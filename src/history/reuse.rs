@@ -56,7 +56,8 @@ impl Place<'_> {
         fingerprint: &Fingerprint,
     ) -> Result<(), Error> {
         let row = params![self.name, self.path, self.turn as i64, entry, to_json(fingerprint)];
-        Ok(database.execute("REPLACE INTO turns VALUES (?, ?, ?, ?, ?)", row).map(drop)?)
+        let mut replace = database.prepare_cached("REPLACE INTO turns VALUES (?, ?, ?, ?, ?)")?;
+        Ok(replace.execute(row).map(drop)?)
     }
 
     /// The reason, and a diff where it is that a text has changed.
@@ -77,10 +78,10 @@ impl Place<'_> {
         }
         let query = "SELECT run, data, fingerprint FROM turns JOIN entries ON id = entry
                      WHERE name = ? AND path = ? AND turn = ?";
-        let last =
-            database.query_row(query, params![self.name, self.path, self.turn as i64], |row| {
-                Ok((row.get::<_, i64>(0)?, row.get::<_, String>(1)?, row.get::<_, String>(2)?))
-            });
+        let place = params![self.name, self.path, self.turn as i64];
+        let last = database.prepare_cached(query)?.query_row(place, |row| {
+            Ok((row.get::<_, i64>(0)?, row.get::<_, String>(1)?, row.get::<_, String>(2)?))
+        });
         let first = "history has no earlier request from here";
         let Some((run, entry, old)) = last.optional()? else { return plainly(first) };
         let Happening::Request { model, messages, .. } = from_json::<Entry>(&entry)?.what else {

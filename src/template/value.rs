@@ -63,7 +63,13 @@ pub const NONE_PRINTED: &str = "none cannot be printed; add `| default(...)`, or
 pub fn items_of(value: &Value) -> Result<Vec<Value>, String> {
     let found = match value.kind() {
         ValueKind::Seq | ValueKind::Iterable => {
-            return Ok(value.try_iter().map_err(|error| error.to_string())?.collect());
+            // A list can be lazy, so its size costs nothing until it is collected.
+            let items = value.try_iter().map_err(|error| error.to_string())?;
+            let items: Vec<Value> = items.take(MAX_VALUES + 1).collect();
+            return match items.len() {
+                0..=MAX_VALUES => Ok(items),
+                _ => Err(format!("the list is past the limit of {MAX_VALUES} values")),
+            };
         }
         ValueKind::None => "none; `| default([])` makes it an empty list",
         ValueKind::String => "text; `| lines`, `| split` or `| from_json` makes a list of it",

@@ -2,6 +2,7 @@
 //! no path or link given to it can leave the root.
 
 use std::io::{self, ErrorKind, Read};
+use std::path::Path;
 use std::time::SystemTime;
 
 use cap_std::fs::{Dir, OpenOptions};
@@ -10,6 +11,17 @@ use super::{Error, path};
 
 pub const MAX_FILE_SIZE: u64 = 64 << 20;
 const SEPARATOR: char = std::path::MAIN_SEPARATOR;
+
+/// A file that the user has named, which may lie anywhere or be a pipe.
+pub fn read_outer_file(path: &Path) -> io::Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    std::fs::File::open(path)?.take(MAX_FILE_SIZE + 1).read_to_end(&mut bytes)?;
+    if bytes.len() as u64 > MAX_FILE_SIZE {
+        let limit = MAX_FILE_SIZE >> 20;
+        return Err(io::Error::other(format!("it is larger than the limit of {limit} MiB")));
+    }
+    Ok(bytes)
+}
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Kind {

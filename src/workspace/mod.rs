@@ -36,7 +36,7 @@ pub use disk::Disk;
 pub use edits::{Edit, Original, Write, WriteKind};
 pub use error::Error;
 pub use fence::Fence;
-pub use files::Kind;
+pub use files::{Kind, read_outer_file};
 pub use journal::{ALL_IS_WELL, recover};
 pub use pushed::{Batch, Cache, Needs, Pushed, Reachable};
 pub use record::{Difference, Record};

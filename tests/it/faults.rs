@@ -1,10 +1,12 @@
-//! What a kill, a full disk or a crowd leaves behind.
+//! What a kill, a full disk, damage or a crowd leaves behind. `providers/faults.rs`, `mcp.rs` and
+//! `history/faults.rs` have the faults of providers, servers and history.
 
+use std::os::unix::process::CommandExt;
 use std::time::Duration;
 
 use serde_json::json;
 
-use crate::support::{Output, Project, Watcher};
+use crate::support::{Output, Project, Provider, Watcher};
 
 const KILLS: usize = 100;
 const REWRITE: &str = r#"
@@ -65,13 +67,7 @@ fn a_full_disk_changes_no_file_and_the_next_run_works() {
     let project = twelve_files();
     project.edit("workflows/rewrite.yaml", "new {{ item }}", "{{ 'x' * 1000 * item }}");
     let old = project.snapshot();
-    let mut limited = project.program("bash");
-    limited.args([
-        "-c",
-        "trap '' XFSZ; ulimit -f 8; exec \"$0\" run w",
-        env!("CARGO_BIN_EXE_specloom"),
-    ]);
-    Output::of(limited.spawn().unwrap()).exits(3).says("File too large");
+    project.run_after("trap '' XFSZ; ulimit -f 8", "run w").exits(3).says("File too large");
     assert_eq!(project.snapshot(), old);
     project.run("run w").exits(0);
     assert_eq!(project.read("docs/11").len(), 11_000);
@@ -88,6 +84,64 @@ fn a_project_that_can_keep_no_state_is_still_checked_and_is_not_half_written() {
     let old = project.snapshot();
     project.run("run w").exits(3).says(".specloom");
     assert_eq!(project.snapshot(), old);
+}
+
+#[test]
+fn a_read_only_project_is_checked_and_replayed_and_pays_for_nothing() {
+    let provider = Provider::echo();
+    let project = Project::example().config(&provider.config());
+    project.run("run overview").exits(0);
+    project.remove("docs/spec-index.md");
+    let (old, program) = (project.snapshot(), project.path("../specloom"));
+    provider.take();
+    // Root ignores modes, and the user who stands in for it may not reach the build folder.
+    std::fs::copy(env!("CARGO_BIN_EXE_specloom"), &program).unwrap();
+    let chmod =
+        |mode| Output::of(project.program("chmod").args(["-R", mode, ".."]).spawn().unwrap());
+    chmod("a+rX,a-w").exits(0);
+    let run = |line: &str| {
+        let mut command = project.program(program.to_str().unwrap());
+        if rustix::process::geteuid().is_root() {
+            command.uid(65534).gid(65534);
+        }
+        Output::of(command.args(line.split(' ')).spawn().unwrap())
+    };
+    run("run").exits(0).prints("audit/overlap").says("this run is not recorded");
+    run("run overview --check").exits(1).prints("docs/spec-index.md");
+    run("run index").exits(3).says("Permission denied");
+    run("run overview --check --refresh").exits(3).says("cannot record answers");
+    run("tools call context.search query=loan").exits(0).prints("loans/spec.md");
+    run("runs").exits(0).prints("overview");
+    chmod("u+w").exits(0);
+    assert_eq!((project.snapshot(), provider.count()), (old, 0));
+}
+
+#[test]
+fn a_damaged_receipt_or_once_record_costs_no_edit_and_repeats_nothing() {
+    let write = "tool: fs.write_file, with: { path: docs/a, content: made }";
+    for (key, code) in [("generates: docs/a", 0), ("once: k", 3)] {
+        for damage in ["", "{\"version\": 1, \"ha", "[]", "\0\0\0"] {
+            let project = Project::with(&format!("steps: {{ a: {{ {key}, {write} }} }}"));
+            project.run("run w").exits(0);
+            project.write("docs/a", "edited");
+            std::fs::write(&project.answers()[0], damage).unwrap();
+            project.run("run w").exits(code).says("is damaged");
+            assert_eq!(project.read("docs/a"), "edited");
+        }
+    }
+}
+
+#[test]
+fn a_damaged_journal_is_reported_and_kept() {
+    let outside = r#"{"version": 1, "files": [{"path": "../x", "before": null, "delete": false}]}"#;
+    for damage in ["", "{\"version\": 1, \"fi", outside] {
+        let project = twelve_files()
+            .file(".specloom/journal/0", "unlanded")
+            .file(".specloom/journal/landing.json", damage);
+        project.run("run w").exits(0).says("its journal is damaged");
+        assert_eq!(project.read(".specloom/kept/1-journal/0"), "unlanded");
+        assert_eq!((project.read("docs/0").as_str(), project.has("../x")), ("new 0", false));
+    }
 }
 
 #[test]

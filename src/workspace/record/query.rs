@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use crate::text::glob::Globs;
 use crate::workspace::git::{self, Comparison, Scope};
-use crate::workspace::{Error, Kind, View, path};
+use crate::workspace::{Error, Kind, View, path, read_outer_file};
 
 /// For each path in an answer, what was said of it.
 pub type Answer = BTreeMap<String, String>;
@@ -81,7 +81,7 @@ impl Query {
                 let branches = serde_json::json!(git::branches(root, true).ok());
                 [("git".into(), format!("{:?} {branches}", git::commit_of(root, "HEAD")))].into()
             }
-            (Self::OuterFile(file), _) => Self::of_outer_file(file, &std::fs::read(file)),
+            (Self::OuterFile(file), _) => Self::of_outer_file(file, &read_outer_file(file)),
         }
     }
 

@@ -174,6 +174,12 @@ impl Project {
         Output::of(self.spawn(line))
     }
 
+    /// Runs `line` in the shell that has run `set_up`, such as `ulimit`.
+    pub fn run_after(&self, set_up: &str, line: &str) -> Output {
+        let (mut shell, script) = (self.program("bash"), format!("{set_up} && exec \"$0\" {line}"));
+        Output::of(shell.args(["-c", &script, env!("CARGO_BIN_EXE_specloom")]).spawn().unwrap())
+    }
+
     pub fn run_words(&self, words: &[&str]) -> Output {
         Output::of(self.command(words).spawn().unwrap())
     }
