@@ -3,6 +3,8 @@
 pub mod date;
 pub mod diff;
 pub mod encoding;
+#[cfg(test)]
+pub mod generated;
 pub mod glob;
 pub mod likeness;
 pub mod markdown;

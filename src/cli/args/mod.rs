@@ -2,6 +2,8 @@
 
 pub mod asking;
 pub mod observing;
+#[cfg(test)]
+mod reference;
 mod running;
 
 use std::path::PathBuf;
@@ -139,6 +141,7 @@ pub struct DoctorArgs {
 
 #[derive(Args)]
 pub struct CompletionsArgs {
+    /// The shell to complete in
     pub shell: clap_complete::Shell,
 }
 

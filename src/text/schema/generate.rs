@@ -53,17 +53,11 @@ fn drop_null(schema: &mut Schema) {
     }
 }
 
-/// Compares a schema with its file in `schemas/`, after rewriting that if UPDATE_SCHEMAS is set.
+/// Compares a schema with its file in `schemas/`.
 #[cfg(test)]
 pub fn assert_published(name: &str, mut schema: Value) {
     let dialect = "https://json-schema.org/draft/2020-12/schema";
     schema.as_object_mut().unwrap().shift_insert(0, "$schema".into(), dialect.into());
     assert!(jsonschema::meta::is_valid(&schema));
-    let path = std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join("schemas").join(name);
-    let generated = format!("{schema:#}\n");
-    if std::env::var_os("UPDATE_SCHEMAS").is_some() {
-        std::fs::write(&path, &generated).unwrap();
-    }
-    let published = std::fs::read_to_string(&path).unwrap();
-    assert!(published == generated, "{name} is out of date; run `UPDATE_SCHEMAS=1 cargo test`");
+    crate::text::generated::assert_current(&format!("schemas/{name}"), &format!("{schema:#}\n"));
 }

@@ -18,6 +18,8 @@ mod http;
 mod openspec_check;
 mod openspec_read;
 mod openspec_write;
+#[cfg(test)]
+mod reference;
 mod selecting;
 mod shell;
 
