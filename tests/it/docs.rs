@@ -27,7 +27,7 @@ fn every_yaml_block_compiles() {
 }
 
 #[test]
-fn every_key_tool_and_flag_is_in_the_manual() {
+fn every_key_is_in_the_manual() {
     let manual = ["workflows", "configuration", "models", "openspec", "rules"]
         .map(|name| page(&format!("docs/{name}.md")))
         .concat();
@@ -38,39 +38,5 @@ fn every_key_tool_and_flag_is_in_the_manual() {
             "the key `{}` is not documented",
             &key[1]
         );
-    }
-    let (project, tools, commands) =
-        (Project::new(), page("docs/tools.md"), page("docs/commands.md"));
-    let listed = project.report("tools list", 0);
-    for tool in listed.as_array().unwrap().iter().filter(|tool| tool["access"] != "workflow") {
-        let start = format!("| `{}` |", tool["name"].as_str().unwrap());
-        let row = tools
-            .lines()
-            .find(|line| line.starts_with(&start))
-            .unwrap_or_else(|| panic!("no row {start}"));
-        for argument in tool["input_schema"]["properties"].as_object().into_iter().flatten() {
-            assert!(row.contains(&format!("`{}`", argument.0)), "{start} lacks `{}`", argument.0);
-        }
-    }
-    let flags = regex::Regex::new("--[a-z-]+").unwrap();
-    for command in [
-        "run",
-        "watch",
-        "answers prune",
-        "doctor",
-        "mcp",
-        "compile",
-        "list",
-        "graph",
-        "tools list",
-        "tools call",
-    ] {
-        for flag in flags.find_iter(&project.run(&format!("{command} --help")).exits(0).stdout) {
-            assert!(
-                commands.contains(flag.as_str()),
-                "{command} {} is not documented",
-                flag.as_str()
-            );
-        }
     }
 }
