@@ -6,7 +6,10 @@ use serde_json::{Map, Number, Value as Json};
 
 const MAX_DEPTH: usize = 128;
 /// Lists can share their parts, so a small value can stand for an enormous one.
-const MAX_VALUES: usize = 10_000_000;
+const MAX_MIB: usize = 512;
+/// About what a list or a mapping allocates at the least.
+const CONTAINER_BYTES: usize = 320;
+const MAX_ITEMS: usize = 10_000_000;
 
 pub fn from_json(json: &Json) -> Value {
     Value::from(Serde(json))
@@ -16,10 +19,14 @@ pub fn to_json(value: &Value) -> Result<Json, String> {
     convert(value, 0, &mut 0)
 }
 
-fn convert(value: &Value, depth: usize, count: &mut usize) -> Result<Json, String> {
-    *count += 1 + value.as_str().map_or(0, |text| text.len() / 64);
-    if depth > MAX_DEPTH || *count > MAX_VALUES {
-        return Err(format!("it is past the limit of {MAX_DEPTH} levels or {MAX_VALUES} values"));
+fn convert(value: &Value, depth: usize, bytes: &mut usize) -> Result<Json, String> {
+    *bytes += size_of::<Json>()
+        + match value.as_object() {
+            Some(_) => CONTAINER_BYTES,
+            None => value.as_str().map_or(0, str::len),
+        };
+    if depth > MAX_DEPTH || *bytes > MAX_MIB << 20 {
+        return Err(format!("it is past the limit of {MAX_DEPTH} levels or {MAX_MIB} MiB"));
     }
     let parts = || value.try_iter().map_err(|error| error.to_string());
     match value.kind() {
@@ -35,12 +42,14 @@ fn convert(value: &Value, depth: usize, count: &mut usize) -> Result<Json, Strin
         }
         ValueKind::String => Ok(value.as_str().unwrap_or_default().into()),
         ValueKind::Seq | ValueKind::Iterable => {
-            parts()?.map(|item| convert(&item, depth + 1, count)).collect()
+            parts()?.map(|item| convert(&item, depth + 1, bytes)).collect()
         }
         ValueKind::Map => {
             let entries = parts()?.map(|key| {
                 let item = value.get_item(&key).unwrap_or_default();
-                Ok((to_text(&key)?, convert(&item, depth + 1, count)?))
+                let key = to_text(&key)?;
+                *bytes += size_of::<String>() + key.len();
+                Ok((key, convert(&item, depth + 1, bytes)?))
             });
             entries.collect::<Result<Map<_, _>, String>>().map(Json::Object)
         }
@@ -65,10 +74,10 @@ pub fn items_of(value: &Value) -> Result<Vec<Value>, String> {
         ValueKind::Seq | ValueKind::Iterable => {
             // A list can be lazy, so its size costs nothing until it is collected.
             let items = value.try_iter().map_err(|error| error.to_string())?;
-            let items: Vec<Value> = items.take(MAX_VALUES + 1).collect();
+            let items: Vec<Value> = items.take(MAX_ITEMS + 1).collect();
             return match items.len() {
-                0..=MAX_VALUES => Ok(items),
-                _ => Err(format!("the list is past the limit of {MAX_VALUES} values")),
+                0..=MAX_ITEMS => Ok(items),
+                _ => Err(format!("the list is past the limit of {MAX_ITEMS} items")),
             };
         }
         ValueKind::None => "none; `| default([])` makes it an empty list",

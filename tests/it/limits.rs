@@ -72,6 +72,8 @@ fn a_template_can_neither_spin_nor_swell() {
         "{{ ['x' * 1000000] * 99999 }}".into(),
         doubled("'x'", "n.v ~ n.v"),
         doubled("[1]", "[n.v, n.v]"),
+        doubled("1", "{'a': n.v, 'b': n.v}"),
+        "{{ [{'x' * 1000000: 1}] * 99999 }}".into(),
     ] {
         let refused = capped(&value_of(&template), "run w");
         assert_eq!(refused.code, Some(3), "{template}: {}", refused.stderr);

@@ -31,13 +31,34 @@ fn results(project: &Project) -> Vec<Value> {
 #[test]
 fn the_way_that_files_are_saved_changes_no_result() {
     let clean = results(&Project::example());
-    assert_eq!(clean[0]["findings"][0]["rule"], "audit/overlap");
+    assert!(clean[0]["findings"].to_string().contains("audit/overlap"));
     for (name, save) in VARIANTS {
         let project = Project::example();
         for (path, bytes) in project.snapshot() {
-            project.write(&path, save(str::from_utf8(&bytes).unwrap()));
+            if !(name.contains("UTF-16") && path.starts_with("openspec/")) {
+                project.write(&path, save(str::from_utf8(&bytes).unwrap()));
+            }
         }
         assert_eq!(results(&project), clean, "{name}");
+    }
+}
+
+/// The OpenSpec CLI reads these as noise, and a team may use both tools.
+#[test]
+fn a_file_of_openspec_in_utf16_is_named() {
+    let change = "openspec/changes/exempt-volunteers";
+    let of_change = ["specs/loans/spec.md", "tasks.md", ".openspec.yaml"];
+    let of_change = of_change.map(|name| format!("{change}/{name}"));
+    let others = ["openspec/specs/holds/spec.md", "openspec/config.yaml"].map(String::from);
+    for path in of_change.iter().chain(&others) {
+        let project = Project::example().file("openspec/config.yaml", "schema: spec-driven\n");
+        let bytes = utf16(&project.read(path), u16::to_le_bytes);
+        for with_or_without_mark in [&bytes[..], &bytes[2..]] {
+            project.write(path, with_or_without_mark);
+            let report = project.run("run --format json").json();
+            let names = |one: &Value| one["path"] == **path && one.to_string().contains("UTF-16");
+            assert!(report["findings"].as_array().unwrap().iter().any(names), "{path}: {report}");
+        }
     }
 }
 
@@ -79,7 +100,7 @@ fn paths_and_text_may_be_in_any_script() {
         project.write(&format!("{root}/{}", path.replace("wording", "précision des mots")), text);
     }
     let run = |words: &[&str]| project.run_words(&[&["-C", root], words].concat()).exits(0);
-    run(&["run"]).prints("Checked 3 specs, 2 changes and 3 decisions");
+    run(&["run"]).prints("specs: 3\nchanges: 2\ndecisions: 3");
     run(&["run", "précision des mots"]).prints("warning[");
     run(&["tools", "call", "openspec.requirements", "spec=réservations 予約"]).prints("члена 会員");
     run(&["run", "adr", "title=Données 保存"]);

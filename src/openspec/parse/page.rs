@@ -125,7 +125,8 @@ impl Page {
     }
 
     pub fn is_utf16(&self) -> bool {
-        self.is_damaged && self.text.starts_with("\u{fffd}\u{fffd}") && self.text.contains('\0')
+        let has_mark = self.is_damaged && self.text.starts_with("\u{fffd}\u{fffd}");
+        (has_mark && self.text.contains('\0')) || self.text.chars().take(2).any(|one| one == '\0')
     }
 
     pub fn all(&self) -> Range<usize> {

@@ -1,6 +1,6 @@
 //! The rules for a change as a whole.
 
-use super::{delta, tasks, unreadable};
+use super::{delta, tasks, unreadable, utf16};
 use crate::finding::Finding;
 use crate::finding::rules::{Rule, openspec as rule};
 use crate::openspec::change::METADATA;
@@ -46,6 +46,8 @@ pub fn structure(tree: &Tree, change: &Change) -> Vec<Finding> {
     }
     let mut findings: Vec<Finding> =
         change.unreadable.iter().map(|(path, error)| unreadable(path, error)).collect();
+    // Such a file would seem to have no open task.
+    findings.extend(change.task_files.iter().filter_map(|file| utf16(&file.page)));
     findings.extend(misplaced_deltas(tree, change));
     findings.extend(change.deltas.iter().flat_map(|one| delta::delta(one, tree.words)));
     let metadata =

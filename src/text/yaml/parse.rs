@@ -4,7 +4,7 @@
 use std::borrow::Cow;
 use std::collections::{HashMap, HashSet};
 
-use serde_saphyr::granit_parser::{Event, Parser, ScalarStyle, ScanError, Tag};
+use serde_saphyr::granit_parser::{ErrorKind, Event, Parser, ScalarStyle, ScanError, Tag};
 
 use super::{Entry, Kind, Node};
 use crate::text::{Problem, Span};
@@ -212,6 +212,14 @@ fn too_deep(span: Span) -> Stop {
 /// The parser looks ahead, so an unquoted template lies between the last event and the error.
 fn syntax_error(text: &str, read_to: usize, error: &ScanError) -> Stop {
     let at = text.floor_char_boundary(error.marker().byte_offset().unwrap_or(read_to));
+    let span = at..text.ceil_char_boundary(at + 1);
+    if matches!(error.kind(), ErrorKind::RecursionLimitExceeded) {
+        return too_deep(span);
+    }
+    if text.contains('\0') {
+        let message = "it has NUL characters, as UTF-16 does when it is read as UTF-8";
+        return Stop::Fatal(Problem::new("yaml", span, message).hint("save it as UTF-8"));
+    }
     let line_start = text[..at].rfind('\n').map_or(0, |end| end + 1);
     let line_end = text[at..].find('\n').map_or(text.len(), |end| at + end);
     let from = text.floor_char_boundary(read_to.min(at).saturating_sub(1));
@@ -235,7 +243,6 @@ fn syntax_error(text: &str, read_to: usize, error: &ScanError) -> Stop {
     } else {
         "check the indentation, quotes and brackets here and on the line before"
     };
-    let span = at..text.ceil_char_boundary(at + 1);
     Stop::Fatal(Problem::new("yaml", span, format!("invalid YAML: {}", error.info())).hint(hint))
 }
 

@@ -82,7 +82,7 @@ impl Builtin for Validate {
     }
 }
 
-/// Find what validation misses: changes that cannot be archived, that overlap, or that would erase newer text.
+/// Find what validation misses: changes that cannot be archived, that overlap, or that would erase newer text. Changes come in archive order.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct AuditChanges {

@@ -194,7 +194,7 @@ impl Builtin for Requirements {
     }
 }
 
-/// List the tasks of the active changes.
+/// List the tasks of the active changes. A task's `key` survives renumbering.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Tasks {

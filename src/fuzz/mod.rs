@@ -1,6 +1,9 @@
 //! The targets of `scripts/fuzz`. Each takes any bytes, and panics if a parser breaks a promise.
 
-use crate::{adr, agent, llm, openspec};
+use crate::adr;
+use crate::agent;
+use crate::llm;
+use crate::openspec;
 
 type Target = fn(&[u8]);
 
