@@ -1,5 +1,7 @@
 //! The manual against the program.
 
+mod commands;
+
 use std::fs;
 
 use crate::support::{Project, repository};
@@ -8,22 +10,40 @@ fn page(path: &str) -> String {
     fs::read_to_string(repository().join(path)).unwrap()
 }
 
+/// Those that are written by hand.
+fn pages() -> Vec<String> {
+    let entries = fs::read_dir(repository().join("docs")).unwrap();
+    let paths = entries.map(|entry| format!("docs/{}", entry.unwrap().file_name().display()));
+    let readmes = ["README.md", "examples/README.md"].map(String::from);
+    paths.filter(|path| path.ends_with(".md")).chain(readmes).collect()
+}
+
+fn blocks<'a>(text: &'a str, language: &'a str) -> impl Iterator<Item = &'a str> {
+    let fenced = text.split("```").skip(1).step_by(2);
+    fenced.filter_map(move |block| block.strip_prefix(language)?.strip_prefix('\n'))
+}
+
 /// A block that starts with a comment naming a file is that file.
 #[test]
 fn every_yaml_block_compiles() {
-    let pages = fs::read_dir(repository().join("docs")).unwrap().map(|entry| entry.unwrap().path());
-    let pages = pages.filter(|path| path.extension().is_some_and(|ending| ending == "md"));
-    for path in pages.chain([repository().join("README.md")]) {
-        let (text, project) = (fs::read_to_string(&path).unwrap(), Project::new());
-        for block in text.split("```yaml\n").skip(1).filter_map(|rest| rest.split("```").next()) {
+    for path in pages() {
+        let (text, project) = (page(&path), Project::new());
+        for block in blocks(&text, "yaml") {
             let name = block.lines().next().and_then(|line| line.strip_prefix("# "));
-            project.write(
-                name.unwrap_or_else(|| panic!("{}: a block names no file", path.display())),
-                block,
-            );
+            project.write(name.unwrap_or_else(|| panic!("{path}: a block names no file")), block);
         }
         project.run(if project.has("workflows") { "compile" } else { "list" }).exits(0);
     }
+}
+
+#[test]
+fn the_readme_shows_what_is_printed() {
+    let (readme, project) = (page("README.md"), Project::example());
+    let [overview, typo] = blocks(&readme, "text").collect::<Vec<_>>()[..] else { panic!() };
+    assert_eq!(project.run("run overview").exits(0).stdout, overview);
+    project.write("workflows/critique.yaml", blocks(&readme, "yaml").next().unwrap());
+    project.edit("workflows/critique.yaml", "item.path", "item.pth");
+    project.run("run critique").exits(2).says(typo);
 }
 
 #[test]

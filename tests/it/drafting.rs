@@ -17,7 +17,7 @@ fn artifact(asked: &Asked) -> &str {
 }
 
 /// Its first delta has no scenario. Each text holds a hash of the prompt, so it follows its sources.
-fn drafter(asked: &Asked) -> Reply {
+pub fn drafter(asked: &Asked) -> Reply {
     let mark = &blake3::hash(asked.prompt().as_bytes()).to_hex()[..8];
     let (file, content) = match (artifact(asked), asked.turn()) {
         ("specs", 1) => ("specs/loans/spec.md".into(), DELTA.replace("#### ", "")),
