@@ -41,7 +41,7 @@ def layers(root: Path, count: int) -> Contest:
     steps = {name: {"tool": "core.value", "with": {"value": 1}, "needs": on} for name, on in needs.items()}
     tasks = {name: {"cmds": ["true"], "deps": on} for name, on in needs.items()}
     write(root, {}, steps, {**tasks, "default": {"deps": list(needs)[-width:]}})
-    return Contest(f"{count} trivial steps", RUN, "go-task", TASK)
+    return Contest(f"{count} trivial steps" if count > 1 else "one step", RUN, "go-task", TASK)
 
 
 def rerun(root: Path, count: int, provider: Provider) -> Contest:

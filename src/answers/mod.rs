@@ -171,11 +171,17 @@ impl Answers {
             Err(cause) if cause.kind() == ErrorKind::NotFound => return Ok(Lookup::Missing),
             Err(cause) => return Err(format!("cannot read `{}`: {cause}", self.shown(&path))),
         };
-        let value: Value = serde_json::from_slice(&bytes).unwrap_or_default();
-        if value["version"].as_u64().is_some_and(|version| version > VERSION) {
+        let envelope = serde_json::from_slice::<Envelope<T>>(&bytes);
+        let version = match &envelope {
+            Ok(envelope) => Some(envelope.version),
+            Err(_) => {
+                serde_json::from_slice::<Value>(&bytes).unwrap_or_default()["version"].as_u64()
+            }
+        };
+        if version.is_some_and(|version| version > VERSION) {
             return Err(format!("`{}` is from a newer specloom; upgrade", self.shown(&path)));
         }
-        Ok(match serde_json::from_value::<Envelope<T>>(value) {
+        Ok(match envelope {
             Ok(envelope) if envelope.hash == key.to_string() => Lookup::Found(envelope.record),
             _ => {
                 Lookup::Damaged(format!("`{}` is damaged and counts as missing", self.shown(&path)))

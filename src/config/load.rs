@@ -1,7 +1,5 @@
 //! Reads `specloom.yaml`, reporting every mistake in it at once.
 
-use serde_json::Value;
-
 use super::{Config, FILE_NAME};
 use crate::finding::Finding;
 use crate::text::glob::Globs;
@@ -10,13 +8,9 @@ use crate::text::yaml::{self, Conform, Node};
 use crate::text::{Problem, Source};
 
 impl Config {
-    fn schema() -> Value {
-        schema::for_input::<Self>()
-    }
-
     pub fn parse(source: &Source) -> Result<Self, Vec<Finding>> {
         let (root, mut problems) = yaml::parse(&source.text);
-        let schema = Self::schema();
+        let schema = schema::published(include_str!("../../schemas/config.json"));
         let value =
             Conform::file(&mut problems).check(&root, Schema::new(&schema), FILE_NAME, &(0..0));
         let mut config = match value.map(serde_json::from_value::<Self>) {
@@ -62,6 +56,6 @@ impl Config {
 mod tests {
     #[test]
     fn the_published_schema_is_current() {
-        crate::text::schema::assert_published("config.json", super::Config::schema());
+        crate::text::schema::assert_published::<super::Config>("config.json");
     }
 }

@@ -1,6 +1,7 @@
 //! One try at a step or an item: timed, and with its writes landing only if it succeeds.
 
 use std::mem;
+use std::pin::Pin;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
@@ -29,11 +30,12 @@ impl<'a> Attempt<'a> {
         Call { toolbox: &run.toolbox, view, origin, clock, agent, replay, findings }
     }
 
-    /// Waits for `work` within `limit`, and commits if it succeeds.
+    /// Waits for `work` within `limit`, and commits if it succeeds. Borrowed, as a future that is
+    /// moved into another is stored, and copied, once more.
     pub async fn settle<T>(
         &self,
         limit: Option<Duration>,
-        work: impl Future<Output = Result<T, Failure>>,
+        work: Pin<&mut impl Future<Output = Result<T, Failure>>>,
     ) -> Result<T, Failure> {
         let output = match limit {
             None => work.await?,

@@ -1,5 +1,6 @@
 //! The work of a step, or of one of its items: its `if`, its approval, and its attempts.
 
+use std::pin::pin;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
@@ -250,7 +251,7 @@ impl<'a> Work<'a> {
             context: &context,
             call,
         };
-        let result = attempt.settle(self.step.timeout, acting.act()).await;
+        let result = attempt.settle(self.step.timeout, pin!(acting.act())).await;
         // A text that was cut is shown even where the step's own findings are only data.
         let mut findings = context.take_findings();
         let is_withheld =

@@ -267,7 +267,7 @@ impl Run {
             Attempt::new(self, &origin, View::new(&self.workspace, None, Author::Workflow, None));
         let limit = (!self.toolbox.workflows.contains_key(&spec.name)).then_some(DEFAULT_TIMEOUT);
         let calling = self.toolbox.call(tool, arguments, attempt.call(None, None));
-        let result = attempt.settle(limit, calling).await;
+        let result = attempt.settle(limit, pin!(calling)).await;
         // What a failure rolls back is not among the call's writes.
         drop(attempt);
         recording.end_call(&origin, result.as_ref());

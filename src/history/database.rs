@@ -98,6 +98,8 @@ impl History {
         connection.busy_timeout(PATIENCE)?;
         // No run should wait for the disk to keep what is only a record.
         connection.execute_batch("PRAGMA synchronous = OFF; PRAGMA foreign_keys = ON")?;
+        // A short log is emptied beside the run, and not at its end, while the user waits.
+        connection.pragma_update(None, "wal_autocheckpoint", 100)?;
         Ok(Self(connection))
     }
 

@@ -21,8 +21,10 @@ pub fn prune(database: &Connection, bound: usize, newest: i64) -> Result<(), Err
     )?;
     // To below the bound, so that the next runs need not prune.
     while used()? > bound / 10 * 9 && drop_oldest.execute([newest, presumed_dead_before()])? > 0 {}
-    // Each row of this answer is one page given back.
-    let mut vacuum = database.prepare("PRAGMA incremental_vacuum")?;
+    // Giving a page back means moving another, so those within the bound stay for the next runs.
+    let excess = number("PRAGMA page_count")? - bound as i64 / page;
+    let mut vacuum = database.prepare(&format!("PRAGMA incremental_vacuum({excess})"))?;
+    // Each row of the answer is one page.
     let mut pages = vacuum.query([])?;
     while pages.next()?.is_some() {}
     Ok(())

@@ -116,8 +116,12 @@ impl Shared {
         numbered: impl FnOnce(i64),
     ) -> Result<(), Error> {
         let mut history = History::create(root)?;
-        numbered(history.write(|database| writer.begin(database))?);
-        loop {
+        // A short run has ended by now, and is written at once.
+        let (id, mut has_ended) = history.write(|database| {
+            Ok((writer.begin(database)?, writer.write(database, self.take_batch())?))
+        })?;
+        numbered(id);
+        while !has_ended {
             let waited = self.is_due.wait_timeout_while(lock(&self.queue), BATCH, |queue| {
                 queue.conclusion.is_none() && queue.notes.len() < BACKLOG
             });
@@ -127,17 +131,17 @@ impl Shared {
             if is_idle && !is_last && !writer.must_show_life() {
                 continue;
             }
-            let written = history.write(|database| {
-                let batch = std::mem::take(&mut *lock(&self.queue));
-                writer.write(database, batch)
-            });
-            match written {
-                Ok(true) => return Ok(()),
-                Ok(false) => {}
+            match history.write(|database| writer.write(database, self.take_batch())) {
+                Ok(was_last) => has_ended = was_last,
                 // The notes are still queued, and the lock may be gone before the run is.
                 Err(Error::Locked) if !is_last => {}
                 Err(error) => return Err(error),
             }
         }
+        Ok(())
+    }
+
+    fn take_batch(&self) -> Queue {
+        std::mem::take(&mut lock(&self.queue))
     }
 }

@@ -18,7 +18,9 @@ pub fn nearest<'a>(name: &str, candidates: impl IntoIterator<Item = &'a str>) ->
         .filter_map(|candidate| {
             let folded = candidate.to_lowercase();
             let shortened = length >= 4 && folded.starts_with(&name);
-            if !shortened && fewest_edits(&name, &folded) > limit {
+            let is_far = length.abs_diff(folded.chars().count()) > limit
+                || fewest_edits(&name, &folded) > limit;
+            if is_far && !shortened {
                 return None;
             }
             let distance = strsim::osa_distance(&name, &folded);

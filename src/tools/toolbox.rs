@@ -1,6 +1,7 @@
 //! Finds a tool by name, and takes every call through the same checks in the same order.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::pin::pin;
 use std::sync::Arc;
 use std::time::{Instant, SystemTime};
 
@@ -208,7 +209,7 @@ impl Toolbox {
             Some(Replay { asker: Asker::OnceItself, key }) => Some(key),
             _ => Some(Key::of(&format!("{name}\n{arguments}"))),
         };
-        let send = async {
+        let send = pin!(async {
             if reach == Reach::Effects {
                 self.effects.refuse_in_preview(name)?;
             }
@@ -239,7 +240,7 @@ impl Toolbox {
             }
             call.view.note_call(start);
             result
-        };
+        });
         match identity {
             Some(identity) => self.effects.once_per_asker(name, identity, call, send).await,
             None => send.await,

@@ -117,8 +117,8 @@ pub fn arguments(
     let with = call.get("with").filter(|with| !with.is_null()).unwrap_or(&empty);
     let arguments = unit.data(with, scope);
     // A `with` that is misspelt or malformed has been reported, and is not missing too.
-    let is_attempted = call.entries().iter().any(|one| nearest(&one.key, ["with"]).is_some());
-    if let Some(spec) = spec.filter(|_| is_well_formed || !is_attempted) {
+    let is_attempted = || call.entries().iter().any(|one| nearest(&one.key, ["with"]).is_some());
+    if let Some(spec) = spec.filter(|_| is_well_formed || !is_attempted()) {
         check_arguments(unit, spec, with, &arguments, &empty.span);
     }
     arguments

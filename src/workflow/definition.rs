@@ -10,11 +10,7 @@ use serde_json::{Map, Value};
 
 use crate::agent::ToolMode;
 use crate::llm::Effort;
-use crate::text::schema::{self, OneOrMany};
-
-pub fn schema() -> Value {
-    schema::for_input::<WorkflowFile>()
-}
+use crate::text::schema::OneOrMany;
 
 /// A specloom workflow.
 #[derive(Default, Deserialize, JsonSchema)]
@@ -145,6 +141,6 @@ pub struct CheckFile {
 mod tests {
     #[test]
     fn the_published_schema_is_current() {
-        crate::text::schema::assert_published("workflow.json", super::schema());
+        crate::text::schema::assert_published::<super::WorkflowFile>("workflow.json");
     }
 }

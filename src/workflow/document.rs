@@ -5,17 +5,18 @@ use std::sync::{Arc, LazyLock};
 use serde_json::{Value, json};
 
 use super::Inputs;
-use super::definition::{self, WorkflowFile};
+use super::definition::WorkflowFile;
 use crate::event::{Reach, ToolSpec};
 use crate::finding::Finding;
-use crate::text::schema::Schema;
+use crate::text::schema::{self, Schema};
 use crate::text::yaml::{self, Conform, Entry, Kind, Node};
 use crate::text::{Problem, Source};
 
 const LANGUAGE_VERSION: u64 = 1;
 const MAX_STEPS: usize = 100_000;
 
-static SCHEMA: LazyLock<Value> = LazyLock::new(definition::schema);
+static SCHEMA: LazyLock<Value> =
+    LazyLock::new(|| schema::published(include_str!("../../schemas/workflow.json")));
 
 pub struct Document {
     pub name: String,

@@ -124,6 +124,16 @@ impl Files for Folder {
         stamp.as_flattened().try_into().ok().filter(|_| is_plain && is_settled)
     }
 
+    /// One system call for a plain file that a walk has found, where `kind` takes three.
+    #[cfg(unix)]
+    fn size(&self, real: &str) -> u64 {
+        use rustix::fs::{AtFlags, FileType, statat};
+        match statat(&self.0, real, AtFlags::SYMLINK_NOFOLLOW) {
+            Ok(found) if FileType::from_raw_mode(found.st_mode).is_file() => found.st_size as u64,
+            _ => self.kind(real).ok().flatten().map_or(0, |(_, size)| size),
+        }
+    }
+
     fn holds(&self, path: &str) -> bool {
         self.0.symlink_metadata(path).is_ok()
     }

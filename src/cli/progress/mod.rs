@@ -7,11 +7,11 @@ mod wording;
 use std::collections::HashMap;
 use std::sync::Mutex;
 
-use super::console::{self, DIM, YELLOW, paint, plain};
+use super::console;
 use crate::event::{Event, Listener, Origin, Status};
 use crate::workspace::lock;
 use live::Live;
-use wording::{Tally, status_word};
+use wording::Tally;
 
 pub use wording::{duration, grouped, spending};
 
@@ -62,83 +62,27 @@ impl Progress {
         state.live.iter().for_each(Live::show);
     }
 
-    /// The line for an event, and the least detail that shows it.
-    fn line(
-        &self,
-        origin: &Origin,
-        event: &Event,
-        tally: &Tally,
-        is_live: bool,
-    ) -> Option<(Detail, String)> {
-        let aside = |word: &str, text: String| {
-            format!("{} {}", paint(DIM, format!("{word:>7}")), paint(DIM, text))
-        };
-        let warning = |word: &str, text: String| {
-            format!("{} {}", paint(YELLOW, format!("{word:>7}")), plain(text))
-        };
-        let Origin { path, depth, .. } = origin;
-        let inner = if *depth == 0 { Detail::Normal } else { Detail::Verbose };
-        Some(match *event {
-            Event::StepStarted { .. } => (Detail::Verbose, aside("start", path.clone())),
-            // In a log, this is the only sign of life until a long list is done.
-            Event::ItemsFound { count } if count > 1 && !is_live => {
-                (inner, aside("start", format!("{path}: {count} items")))
-            }
-            Event::ItemsFound { .. }
-            | Event::ItemStarted
-            | Event::ModelAsked(_)
-            | Event::ModelReplied { .. }
-            | Event::Narrowed
-            | Event::ModelText { .. }
-            | Event::ModelUnanswered
-            | Event::NotRun { .. } => {
-                return None;
-            }
-            Event::ItemFinished { status, error } => {
-                let is_news = *depth == 0
-                    && error.is_some()
-                    && !tally.is_repeating
-                    && tally.failed <= MOST_FAILED_ITEMS;
-                let text = error.map_or_else(|| path.clone(), |error| format!("{path}: {error}"));
-                (
-                    if is_news { Detail::Quiet } else { Detail::Verbose },
-                    format!("{} {}", status_word(status), plain(text)),
-                )
-            }
-            Event::StepFinished { status, detail, is_left_out, elapsed } => {
-                let tally = Some(tally).filter(|_| *depth == 0);
-                let least = if *depth == 0 && (status == Status::Failed || is_left_out) {
-                    Detail::Quiet
-                } else {
-                    inner
-                };
-                (least, wording::finished(path, status, detail, elapsed, tally))
-            }
-            Event::Retrying { error, wait } => {
-                (Detail::Normal, warning("retry", format!("{path} in {}: {error}", duration(wait))))
-            }
-            Event::ModelAnswered { model, tokens, reused } => {
-                let (word, tokens) = (
-                    if reused { "reused" } else { "paid" },
-                    format!("{} in, {} out", tokens.input, tokens.output),
-                );
-                (Detail::Verbose, aside(word, format!("{path}: {model}, tokens {tokens}")))
-            }
-            Event::ToolCalled { tool, error, .. } => {
-                let outcome = error.map_or_else(String::new, |error| format!(": {error}"));
-                (Detail::Verbose, aside("call", format!("{path}: {tool}{outcome}")))
-            }
-            Event::Progress { done, total, message } => {
-                let words = wording::progress(done, total, message);
-                (Detail::Verbose, aside("working", format!("{path}: {words}")))
-            }
-            Event::ServerStarting { server } => {
-                (Detail::Normal, aside("start", format!("server `{server}`")))
-            }
-            Event::Warning { message } => {
-                (Detail::Quiet, warning("warning", format!("{path}: {message}")))
-            }
-        })
+    /// The line for an event, if this much detail shows it.
+    fn line(&self, origin: &Origin, event: &Event, tally: &Tally, is_live: bool) -> Option<String> {
+        let is_shown = self.detail >= least_detail(origin, event, tally);
+        // In a log, a list's length is the only sign of life until it is done.
+        let is_on_live_line = is_live && matches!(event, Event::ItemsFound { .. });
+        (is_shown && !is_on_live_line).then(|| wording::line(origin, event, tally))?
+    }
+}
+
+fn least_detail(origin: &Origin, event: &Event, tally: &Tally) -> Detail {
+    let is_outermost = origin.depth == 0;
+    let is_news = !tally.is_repeating && tally.failed <= MOST_FAILED_ITEMS;
+    match *event {
+        Event::Warning { .. } => Detail::Quiet,
+        Event::Retrying { .. } | Event::ServerStarting { .. } => Detail::Normal,
+        _ if !is_outermost => Detail::Verbose,
+        Event::ItemFinished { error: Some(_), .. } if is_news => Detail::Quiet,
+        Event::StepFinished { status: Status::Failed, .. }
+        | Event::StepFinished { is_left_out: true, .. } => Detail::Quiet,
+        Event::StepFinished { .. } | Event::ItemsFound { .. } => Detail::Normal,
+        _ => Detail::Verbose,
     }
 }
 
@@ -161,7 +105,7 @@ impl Listener for Progress {
         if matches!(event, Event::StepFinished { .. }) && origin.depth == 0 {
             tallies.remove(&origin.step);
         }
-        let Some((_, line)) = line.filter(|(least, _)| self.detail >= *least) else { return };
+        let Some(line) = line else { return };
         let line = line.trim_end().replace('\n', "\n        ");
         match (held, live) {
             (Some(held), _) => held.push(line),

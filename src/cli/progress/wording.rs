@@ -72,7 +72,57 @@ impl Tally {
     }
 }
 
-pub fn progress(done: f64, total: Option<f64>, message: Option<&str>) -> String {
+pub fn line(origin: &Origin, event: &Event, tally: &Tally) -> Option<String> {
+    let aside = |word: &str, text: String| {
+        format!("{} {}", paint(DIM, format!("{word:>7}")), paint(DIM, text))
+    };
+    let warning = |word: &str, text: String| {
+        format!("{} {}", paint(YELLOW, format!("{word:>7}")), plain(text))
+    };
+    let path = &origin.path;
+    Some(match *event {
+        Event::StepStarted { .. } => aside("start", path.clone()),
+        Event::ItemsFound { count } if count > 1 => {
+            aside("start", format!("{path}: {count} items"))
+        }
+        Event::ItemsFound { .. }
+        | Event::ItemStarted
+        | Event::ModelAsked(_)
+        | Event::ModelReplied { .. }
+        | Event::Narrowed
+        | Event::ModelText { .. }
+        | Event::ModelUnanswered
+        | Event::NotRun { .. } => return None,
+        Event::ItemFinished { status, error } => {
+            let text = error.map_or_else(|| path.clone(), |error| format!("{path}: {error}"));
+            format!("{} {}", status_word(status), plain(text))
+        }
+        Event::StepFinished { status, detail, elapsed, .. } => {
+            finished(path, status, detail, elapsed, Some(tally).filter(|_| origin.depth == 0))
+        }
+        Event::Retrying { error, wait } => {
+            warning("retry", format!("{path} in {}: {error}", duration(wait)))
+        }
+        Event::ModelAnswered { model, tokens, reused } => {
+            let tokens = format!("{} in, {} out", tokens.input, tokens.output);
+            aside(
+                if reused { "reused" } else { "paid" },
+                format!("{path}: {model}, tokens {tokens}"),
+            )
+        }
+        Event::ToolCalled { tool, error, .. } => {
+            let outcome = error.map_or_else(String::new, |error| format!(": {error}"));
+            aside("call", format!("{path}: {tool}{outcome}"))
+        }
+        Event::Progress { done, total, message } => {
+            aside("working", format!("{path}: {}", progress(done, total, message)))
+        }
+        Event::ServerStarting { server } => aside("start", format!("server `{server}`")),
+        Event::Warning { message } => warning("warning", format!("{path}: {message}")),
+    })
+}
+
+fn progress(done: f64, total: Option<f64>, message: Option<&str>) -> String {
     let amount = match total.filter(|total| *total > 0.0) {
         Some(total) => format!("{:.0}%", 100.0 * done / total),
         None => done.to_string(),
@@ -81,7 +131,7 @@ pub fn progress(done: f64, total: Option<f64>, message: Option<&str>) -> String 
     format!("{amount} {}", shorten(message, 200)).trim_end().to_owned()
 }
 
-pub fn status_word(status: Status) -> String {
+fn status_word(status: Status) -> String {
     let colour = match status {
         Status::Ok => GREEN,
         Status::Failed => RED,
@@ -90,7 +140,7 @@ pub fn status_word(status: Status) -> String {
     paint(colour.bold(), format!("{:>7}", status.name()))
 }
 
-pub fn finished(
+fn finished(
     path: &str,
     status: Status,
     detail: Option<&str>,

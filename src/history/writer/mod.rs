@@ -66,12 +66,12 @@ impl Writer {
         }
     }
 
+    /// Returns the run's id. A `write` must follow before anyone reads it.
     pub fn begin(&mut self, database: &Connection) -> Result<i64, Error> {
         let insert = "INSERT INTO runs (name, revision, data) VALUES (?, 0, '')";
         database.execute(insert, [&self.summary.name])?;
         self.summary.id = database.last_insert_rowid();
         self.write_results(database)?;
-        self.write(database, Queue::default())?;
         Ok(self.summary.id)
     }
 

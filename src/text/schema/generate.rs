@@ -53,9 +53,15 @@ fn drop_null(schema: &mut Schema) {
     }
 }
 
-/// Compares a schema with its file in `schemas/`.
+/// A file of `schemas/`. Reading one is quicker than making it, and a test keeps it current.
+pub fn published(text: &str) -> Value {
+    serde_json::from_str(text).unwrap_or_default()
+}
+
+/// Compares a type's schema with its file in `schemas/`.
 #[cfg(test)]
-pub fn assert_published(name: &str, mut schema: Value) {
+pub fn assert_published<T: JsonSchema>(name: &str) {
+    let mut schema = for_input::<T>();
     let dialect = "https://json-schema.org/draft/2020-12/schema";
     schema.as_object_mut().unwrap().shift_insert(0, "$schema".into(), dialect.into());
     assert!(jsonschema::meta::is_valid(&schema));

@@ -8,7 +8,7 @@ use serde_json::Value;
 
 #[cfg(test)]
 pub use generate::assert_published;
-pub use generate::{for_input, for_output};
+pub use generate::{for_input, for_output, published};
 pub use validate::Validator;
 
 /// Bounds the work on schemas whose `$ref`s or alternatives lead in a circle.
@@ -34,14 +34,16 @@ impl<'a> Schema<'a> {
 
     /// The alternatives that this schema allows, with local `$ref`s followed.
     fn branches(self) -> Vec<&'a Value> {
-        let mut branches = Vec::new();
-        let mut waiting = vec![self.node];
+        let (mut branches, mut waiting, mut next) = (Vec::new(), Vec::new(), Some(self.node));
         for _ in 0..MAX_HOPS {
-            let Some(node) = waiting.pop() else { return branches };
-            let alternatives = node.get("anyOf").or_else(|| node.get("oneOf"));
-            if let Some(pointer) = node["$ref"].as_str().and_then(|to| to.strip_prefix('#')) {
-                waiting.push(self.root.pointer(pointer).unwrap_or(&Value::Null));
-            } else if let (Some(Value::Array(list)), None) = (alternatives, node.get("type")) {
+            let Some(node) = next.take().or_else(|| waiting.pop()) else { return branches };
+            let target = field(node, "$ref").as_str().and_then(|to| to.strip_prefix('#'));
+            let alternatives = find(node, "anyOf").or_else(|| find(node, "oneOf"));
+            if let Some(pointer) = target {
+                next = Some(self.root.pointer(pointer).unwrap_or(&Value::Null));
+            } else if let Some(Value::Array(list)) = alternatives
+                && find(node, "type").is_none()
+            {
                 waiting.extend(list.iter().rev());
             } else {
                 branches.push(node);
@@ -95,46 +97,49 @@ impl<'a> Schema<'a> {
     /// The scalars to choose from, if the schema lists them all.
     pub fn choices(self) -> Option<Vec<&'a Value>> {
         let mut scalars = self.branches();
-        scalars.retain(|branch| !matches!(branch["type"].as_str(), Some("object" | "array")));
+        scalars
+            .retain(|branch| !matches!(field(branch, "type").as_str(), Some("object" | "array")));
         let listed = scalars.into_iter().map(choices_of).collect::<Option<Vec<_>>>()?;
         Some(listed.concat()).filter(|choices| !choices.is_empty())
     }
 
     pub fn keyword(self, name: &str) -> Option<&'a Value> {
-        self.node.get(name)
+        find(self.node, name)
     }
 
     pub fn description(self) -> Option<&'a str> {
-        self.node["description"].as_str()
+        field(self.node, "description").as_str()
     }
 
     pub fn items(self) -> Self {
-        let list = self.only("array").filter(|list| list.get("prefixItems").is_none());
-        self.at(list.and_then(|list| list.get("items")))
+        let list = self.only("array").filter(|list| find(list, "prefixItems").is_none());
+        self.at(list.and_then(|list| find(list, "items")))
     }
 
     pub fn property(self, name: &str) -> Self {
         self.at(self.only("object").and_then(|object| {
-            let others = object.get("additionalProperties");
-            let others = others.filter(|_| object.get("patternProperties").is_none());
-            object["properties"].get(name).or(others)
+            let others = find(object, "additionalProperties");
+            let others = others.filter(|_| find(object, "patternProperties").is_none());
+            find(field(object, "properties"), name).or(others)
         }))
     }
 
     pub fn property_names(self) -> Vec<&'a str> {
-        let properties = self.only("object").and_then(|object| object["properties"].as_object());
+        let properties =
+            self.only("object").and_then(|object| field(object, "properties").as_object());
         properties.into_iter().flat_map(|map| map.keys()).map(String::as_str).collect()
     }
 
     pub fn required(self) -> Vec<&'a str> {
-        let required = self.only("object").and_then(|object| object["required"].as_array());
+        let required = self.only("object").and_then(|object| field(object, "required").as_array());
         required.into_iter().flatten().filter_map(Value::as_str).collect()
     }
 
     /// Whether keys other than the listed properties are refused.
     pub fn is_closed(self) -> bool {
         self.only("object").is_some_and(|object| {
-            object["additionalProperties"] == false && object.get("patternProperties").is_none()
+            field(object, "additionalProperties") == false
+                && find(object, "patternProperties").is_none()
         })
     }
 
@@ -142,20 +147,32 @@ impl<'a> Schema<'a> {
     pub fn lists_all_properties(self) -> bool {
         let widening = ["patternProperties", "allOf", "anyOf", "oneOf", "if", "dependentSchemas"];
         self.only("object").is_some_and(|object| {
-            object["properties"].is_object()
-                && object.get("additionalProperties").is_none_or(|others| others == false)
-                && widening.iter().all(|keyword| object.get(keyword).is_none())
+            field(object, "properties").is_object()
+                && find(object, "additionalProperties").is_none_or(|others| others == false)
+                && widening.iter().all(|keyword| find(object, keyword).is_none())
         })
     }
 }
 
+/// A schema has few keywords, and comparing them all costs less than hashing one.
+fn find<'a>(node: &'a Value, key: &str) -> Option<&'a Value> {
+    match node.as_object()? {
+        few if few.len() <= 24 => few.iter().find(|(name, _)| *name == key).map(|(_, value)| value),
+        many => many.get(key),
+    }
+}
+
+fn field<'a>(node: &'a Value, key: &str) -> &'a Value {
+    find(node, key).unwrap_or(&Value::Null)
+}
+
 fn choices_of(branch: &Value) -> Option<Vec<&Value>> {
-    let listed = branch["enum"].as_array().map(|values| values.iter().collect());
-    listed.or_else(|| branch.get("const").map(|value| vec![value]))
+    let listed = field(branch, "enum").as_array().map(|values| values.iter().collect());
+    listed.or_else(|| find(branch, "const").map(|value| vec![value]))
 }
 
 fn types_of(branch: &Value) -> Vec<&str> {
-    match &branch["type"] {
+    match field(branch, "type") {
         Value::String(name) => vec![name],
         Value::Array(names) => names.iter().filter_map(Value::as_str).collect(),
         _ => choices_of(branch).unwrap_or_default().into_iter().map(type_of).collect(),
