@@ -36,13 +36,13 @@ impl Draft<'_> {
             (Role::Supersedes | Role::SupersededBy, _) if !vocabulary::is_nothing(&field.value) => {
                 Some(String::new())
             }
-            (_, "title" | "name") if field.place == Place::FrontMatter => {
-                Some(self.title.to_owned())
-            }
+            (_, "title") => Some(self.title.to_owned()),
+            (_, "name") if field.place == Place::FrontMatter => Some(self.title.to_owned()),
             _ if self.template.is_some() => None,
             _ => model.and_then(|model| renumbered(&field.value, &model.name, &record.name)),
         });
-        let has_title_field = record.fields.iter().any(|field| field.key == "title");
+        let has_title_field =
+            record.fields.iter().any(|field| field.key == "title" && field.value == self.title);
         match record.document.title() {
             Some(title) => record.spliced(title.text.clone(), &heading),
             None if has_title_field => record,

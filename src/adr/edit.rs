@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::fields::{Field, Place};
+use super::fields::{Field, Place, front_matter};
 use super::record::Record;
 use super::status::{self, Status};
 use super::vocabulary::{self, Role};
@@ -79,7 +79,11 @@ impl Record {
     fn with_new_status(&self, status: &str) -> Self {
         if let Some(front) = &self.document.front {
             let line = format!("status: {}\n", yaml_scalar(status, ""));
-            return self.spliced(front.span.end..front.span.end, &line);
+            let added = self.spliced(front.span.end..front.span.end, &line);
+            // Front matter that is a text or a list can take no key.
+            if front_matter(&added.document).is_ok() || front_matter(&self.document).is_err() {
+                return added;
+            }
         }
         let status = with_case_of("Status", status);
         let date = self.fields.iter().find(|field| field.role == Role::Date);

@@ -218,3 +218,23 @@ fn no_text_causes_a_panic_and_an_edit_that_succeeds_reads_back() {
         }
     }
 }
+
+#[test]
+fn a_draft_has_its_own_title_wherever_the_template_keeps_one() {
+    for text in ["Title: Old\nStatus: Proposed\n", "---\ntitle: \"Old"] {
+        let model = Record::parse(PATH, text);
+        let template = Some(&model);
+        let draft = Draft { path: PATH, title: "New", date: "2024-01-02", template, newest: &[] };
+        let written = draft.write().document.text;
+        assert!(written.contains("New") && !written.contains("Old"), "{written:?}");
+    }
+}
+
+#[test]
+fn front_matter_that_is_no_mapping_is_given_no_key() {
+    let front = "---\nowner:me\n---\n";
+    let record = Record::parse(PATH, &format!("{front}\n# T\n"));
+    let edited = restated(record, "rejected", "rejected").ok().unwrap();
+    assert_eq!(edited.status(), Some(Status::Rejected));
+    assert!(edited.document.text.starts_with(front), "{:?}", edited.document.text);
+}

@@ -28,6 +28,7 @@ impl Claim {
             // Opened anew each time, as a holder deletes it.
             let file = File::options().create(true).append(true).open(&path).ok()?;
             match file.try_lock() {
+                Ok(()) if is_deleted(&file) => {}
                 Ok(()) => return Some(Self { path, _file: file, _room: room }),
                 Err(TryLockError::WouldBlock) => tokio::time::sleep(PAUSE).await,
                 Err(TryLockError::Error(_)) => break,
@@ -35,6 +36,17 @@ impl Claim {
         }
         None
     }
+}
+
+/// By a holder that let go between our opening and our locking it.
+#[cfg(unix)]
+fn is_deleted(file: &File) -> bool {
+    file.metadata().is_ok_and(|found| std::os::unix::fs::MetadataExt::nlink(&found) == 0)
+}
+
+#[cfg(not(unix))]
+fn is_deleted(_: &File) -> bool {
+    false
 }
 
 impl Drop for Claim {

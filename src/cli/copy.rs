@@ -54,18 +54,21 @@ fn write(
         )
         .into());
     }
-    for (path, text) in files {
-        if let Err(cause) = create(&root.join(&path), text) {
+    for (position, (path, text)) in files.iter().enumerate() {
+        if let Err(cause) = create(&root.join(path), text) {
+            // They would stand in the way of the next try.
+            files[..position].iter().for_each(|(path, _)| drop(fs::remove_file(root.join(path))));
             console::error(&format!("cannot write `{path}`: {cause}"));
             return Ok(Exit::Failed);
         }
-        console::out(&plain(format!("{path}\n")));
     }
+    files.iter().for_each(|(path, _)| console::out(&plain(format!("{path}\n"))));
     Ok(Exit::Clean)
 }
 
-/// Makes its folders too, and never replaces a file.
+/// Makes its folders too, never replaces a file, and leaves none half written.
 pub fn create(file: &Path, text: &str) -> io::Result<()> {
     file.parent().map_or(Ok(()), fs::create_dir_all)?;
-    fs::File::create_new(file)?.write_all(text.as_bytes())
+    let written = fs::File::create_new(file)?.write_all(text.as_bytes());
+    written.inspect_err(|_| drop(fs::remove_file(file)))
 }

@@ -9,6 +9,7 @@ use crate::answers::OnMiss;
 use crate::config::{FILE_NAME, ProviderKind, STATE_FOLDER};
 use crate::engine::{Overrides, Project};
 use crate::finding::{self, Finding};
+use crate::history::{self, History};
 use crate::text::words::{count, suggest};
 use crate::tools::mcp;
 use crate::workspace::git;
@@ -90,6 +91,7 @@ async fn examine(project: &Arc<Project>, chart: &mut Chart) {
     };
     chart.enter("config", config);
     chart.enter("answers", answers(project));
+    chart.enter("history", history(project));
     chart.enter("model", model(project).await);
     let listings =
         project.servers.iter().map(|server| async { (server.name(), server.tools().await) });
@@ -115,6 +117,14 @@ async fn examine(project: &Arc<Project>, chart: &mut Chart) {
             Verdict::Ok(format!("{workflows} of the project's own, and the bundled ones")),
         ),
         false => chart.enter_findings("workflows", &findings),
+    }
+}
+
+fn history(project: &Project) -> Verdict {
+    match History::read(project.disk.root()) {
+        _ if history::is_off() => Verdict::Off(history::Error::Off.to_string()),
+        Ok(_) => Verdict::Ok("it can be read".into()),
+        Err(error) => Verdict::Wrong(error.to_string()),
     }
 }
 

@@ -42,14 +42,15 @@ impl History {
         Ok(self.summaries("id = ?", [id])?.pop().map(|(summary, _)| summary))
     }
 
-    /// The newest that changed a file on the disk. One that has not ended counts once it has
-    /// written, or an undo would pass over it to an older one.
-    pub fn last_to_write(&self) -> Result<Option<Summary>, Error> {
+    /// The newest that changed a file on the disk, or that has not ended and has a step that is none
+    /// of the tools in `readers`. Its record lags behind its writes, and an undo must not pass over it.
+    pub fn last_to_write(&self, readers: &[&str]) -> Result<Option<Summary>, Error> {
         let which = "id IN (SELECT run FROM files WHERE before_hash IS NOT after_hash)
             OR (alive_at IS NOT NULL AND NOT data ->> 'preview' AND EXISTS (
-              SELECT 1 FROM entries WHERE run = runs.id AND entries.data ->> 'kind' = 'write'))
+              SELECT 1 FROM steps WHERE run = runs.id
+              AND ifnull(steps.data ->> 'tool', '') NOT IN (SELECT value FROM json_each(?))))
             ORDER BY id DESC LIMIT 1";
-        Ok(self.summaries(which, [])?.pop().map(|(summary, _)| summary))
+        Ok(self.summaries(which, [to_json(&readers)])?.pop().map(|(summary, _)| summary))
     }
 
     /// The runs after `newest`, and those that are `followed`, each with its revision.

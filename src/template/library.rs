@@ -30,6 +30,16 @@ pub(super) fn out_of_fuel() -> String {
     format!("the template is past the limit of {FUEL} operations; split the work with `for_each`")
 }
 
+/// Adds the figure where `refusal` is about one of MiniJinja's own limits.
+pub(super) fn with_limit(refusal: &str) -> String {
+    let limit = match refusal {
+        "range has too many elements" => 100_000,
+        "repeated string is too large" | "repeated sequence is too large" => 100_000_000,
+        _ => return refusal.to_owned(),
+    };
+    format!("{refusal}; it is past the limit of {limit}")
+}
+
 impl Templates {
     pub fn new(disk: Arc<Disk>, folder: &str) -> Self {
         let mut environment = Environment::new();

@@ -141,7 +141,7 @@ impl Template {
         let placed = chain.filter(|error| error.line().is_some()).last().unwrap_or(error);
         let message = match (cause.kind(), cause.detail()) {
             (ErrorKind::OutOfFuel, _) => library::out_of_fuel(),
-            (ErrorKind::InvalidOperation, Some(detail)) => detail.to_owned(),
+            (ErrorKind::InvalidOperation, Some(detail)) => library::with_limit(detail),
             (ErrorKind::UndefinedError, detail) => format!(
                 "{}; check the names, or use `default` or `is defined`",
                 detail.unwrap_or("a value is undefined")

@@ -22,24 +22,26 @@ pub fn install(environment: &mut Environment) {
     environment.add_filter("string", |value: &Value| text(value));
     environment.add_filter("join", join);
     environment.add_filter("tojson", tojson);
-    let mut guard = |name, filter: Value, check: fn(&[Value]) -> Result<(), Error>| {
+    let mut guard = |name, filter: Value, check: fn(&State, &[Value]) -> Result<(), Error>| {
         environment.add_filter(name, move |state: &mut State, arguments: Rest<ValueOrKwargs>| {
             let arguments = arguments.into_values();
-            check(&arguments)?;
+            check(state, &arguments)?;
             filter.call(state, &arguments)
         });
     };
-    guard("lower", Value::from_function(filters::lower), no_none);
-    guard("upper", Value::from_function(filters::upper), no_none);
-    guard("title", Value::from_function(filters::title), no_none);
-    guard("capitalize", Value::from_function(filters::capitalize), no_none);
-    guard("trim", Value::from_function(filters::trim), no_none);
-    guard("replace", Value::from_function(filters::replace), no_none);
-    guard("indent", Value::from_function(filters::indent), no_none);
-    guard("format", Value::from_function(filters::format), no_none);
-    guard("safe", Value::from_function(filters::safe), no_none);
-    guard("escape", Value::from_function(filters::escape), no_none);
-    guard("e", Value::from_function(filters::escape), no_none);
+    guard("lower", Value::from_function(filters::lower), printable);
+    guard("upper", Value::from_function(filters::upper), printable);
+    guard("title", Value::from_function(filters::title), printable);
+    guard("capitalize", Value::from_function(filters::capitalize), printable);
+    guard("trim", Value::from_function(filters::trim), printable);
+    guard("replace", Value::from_function(filters::replace), printable);
+    guard("indent", Value::from_function(filters::indent), affordable_indent);
+    guard("format", Value::from_function(filters::format), printable);
+    guard("safe", Value::from_function(filters::safe), printable);
+    guard("escape", Value::from_function(filters::escape), printable);
+    guard("e", Value::from_function(filters::escape), printable);
+    guard("pprint", Value::from_function(filters::pprint), bounded);
+    guard("urlencode", Value::from_function(filters::urlencode), bounded);
     guard("selectattr", Value::from_function(filters::selectattr), attribute_exists);
     guard("rejectattr", Value::from_function(filters::rejectattr), attribute_exists);
 }
@@ -95,12 +97,29 @@ fn tojson(value: &Value, indent: Option<usize>, options: Kwargs) -> Result<Strin
     Ok(String::from_utf8_lossy(&bytes).into_owned())
 }
 
-fn no_none(arguments: &[Value]) -> Result<(), Error> {
-    if arguments.iter().any(Value::is_none) { Err(invalid(NONE_PRINTED)) } else { Ok(()) }
+fn printable(state: &State, arguments: &[Value]) -> Result<(), Error> {
+    if arguments.iter().any(Value::is_none) {
+        return Err(invalid(NONE_PRINTED));
+    }
+    bounded(state, arguments)
+}
+
+/// MiniJinja makes text of a list before it counts the cost, and a list can stand for gigabytes.
+fn bounded(_: &State, arguments: &[Value]) -> Result<(), Error> {
+    let mut collections = arguments.iter().filter(|argument| argument.as_object().is_some());
+    collections.try_for_each(|collection| to_json(collection).map(drop).map_err(invalid))
+}
+
+fn affordable_indent(state: &State, arguments: &[Value]) -> Result<(), Error> {
+    printable(state, arguments)?;
+    let [value, options @ ..] = arguments else { return Ok(()) };
+    let width = |one: &Value| one.as_usize().or_else(|| one.get_attr("width").ok()?.as_usize());
+    let (width, lines) = (options.iter().find_map(width), text(value)?.lines().count() + 1);
+    state.consume_fuel((width.unwrap_or(4).saturating_mul(lines) / 64) as u64)
 }
 
 /// A misspelt attribute would select nothing, and a check of nothing would pass.
-fn attribute_exists(arguments: &[Value]) -> Result<(), Error> {
+fn attribute_exists(_: &State, arguments: &[Value]) -> Result<(), Error> {
     let [list, attribute, rest @ ..] = arguments else { return Ok(()) };
     let asks_presence =
         rest.first().and_then(Value::as_str).is_some_and(|t| t.ends_with("defined"));

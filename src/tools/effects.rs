@@ -56,7 +56,7 @@ enum Outcome {
 }
 
 pub struct Effects {
-    preview: bool,
+    pub(super) preview: bool,
     /// `--yes`: send a call again although it may have been done.
     resend: bool,
     /// This run's calls by their journal key.

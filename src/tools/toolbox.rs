@@ -21,7 +21,7 @@ use crate::text::schema::{Schema, kind_of};
 use crate::text::words::{nearest, quoted_list, suggest};
 use crate::workspace::{Author, Disk, Fence};
 
-/// A server's runs take turns to look and then write, or two new records would get one number.
+/// A server's runs queue here, and processes for a claim.
 static WRITING: tokio::sync::Mutex<()> = tokio::sync::Mutex::const_new(());
 
 /// The tools of one run, and what their calls share.
@@ -191,6 +191,14 @@ impl Toolbox {
         tool.admit(arguments, &self.config.permissions)
     }
 
+    /// Runs take turns to look and then write, or two new records would get one number.
+    async fn turn_to_write(&self) -> Box<dyn Send> {
+        let own = WRITING.lock().await;
+        let claim =
+            if self.effects.preview { None } else { self.answers.claim(Key::of("writing")).await };
+        Box::new((claim, own))
+    }
+
     async fn checked_call(
         &self,
         tool: &dyn Tool,
@@ -220,7 +228,7 @@ impl Toolbox {
                 self.pace.check()?;
                 let _slot = call.clock.queue_for(&self.slots).await;
                 if reach == Reach::Writes && call.view.author == Author::Workflow {
-                    call.view.hold(Box::new(WRITING.lock().await));
+                    call.view.hold(call.clock.stopped_during(self.turn_to_write()).await);
                 }
                 return tool.call(arguments, call).await;
             }

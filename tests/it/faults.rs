@@ -67,7 +67,7 @@ fn a_full_disk_changes_no_file_and_the_next_run_works() {
     let project = twelve_files();
     project.edit("workflows/rewrite.yaml", "new {{ item }}", "{{ 'x' * 1000 * item }}");
     let old = project.snapshot();
-    project.run_after("trap '' XFSZ; ulimit -f 8", "run w").exits(3).says("File too large");
+    project.run_after("ulimit -f 8", "run w").exits(3).says("File too large");
     assert_eq!(project.snapshot(), old);
     project.run("run w").exits(0);
     assert_eq!(project.read("docs/11").len(), 11_000);
@@ -166,4 +166,33 @@ fn two_runs_and_a_watcher_end_on_one_whole_result() {
     crate::support::wait_until("every file has the last text", || {
         (0..12).all(|number| project.read(&format!("docs/{number}")) == "5")
     });
+}
+
+#[test]
+fn a_full_disk_leaves_no_file_in_the_way_of_setting_up() {
+    let project = Project::new();
+    project.remove("specloom.yaml");
+    let project = project.env("OLLAMA_HOST", &Provider::echo().address);
+    for line in ["init", "copy index"] {
+        let old = project.snapshot();
+        project.run_after("ulimit -f 0", line).exits(3).says("File too large");
+        assert_eq!(project.snapshot(), old);
+        project.run(line).exits(0);
+    }
+}
+
+#[test]
+fn records_that_are_started_at_once_get_numbers_of_their_own() {
+    let project = Project::example();
+    let runs: Vec<_> = (0..6).map(|one| project.spawn(&format!("run adr title=t{one}"))).collect();
+    let paths = runs.into_iter().map(|run| Output::of(run).exits(0).stdout);
+    let mut numbers: Vec<_> = paths.map(|path| path["docs/adr/".len()..][..4].to_owned()).collect();
+    numbers.sort();
+    assert_eq!(numbers, ["0004", "0005", "0006", "0007", "0008", "0009"]);
+}
+
+#[test]
+fn doctor_names_a_damaged_history() {
+    let project = Project::new().file(".specloom/history.db", &"junk".repeat(100));
+    project.run("doctor").exits(1).prints("history.db` is damaged");
 }

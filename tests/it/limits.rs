@@ -74,6 +74,13 @@ fn a_template_can_neither_spin_nor_swell() {
         doubled("[1]", "[n.v, n.v]"),
         doubled("1", "{'a': n.v, 'b': n.v}"),
         "{{ [{'x' * 1000000: 1}] * 99999 }}".into(),
+        "{{ 'a' | indent(width=9000000000) }}".into(),
+        "{{ ('a\\n' * 100000) | indent(100000) }}".into(),
+        "{{ (['x' * 1000000] * 9000) | pprint }}".into(),
+        "{{ (['x' * 1000000] * 9000) | upper }}".into(),
+        "{{ {'a': ['x' * 1000000] * 9000} | urlencode }}".into(),
+        "{{ range(100001) }}".into(),
+        "{{ [1] * 4000000000 }}".into(),
     ] {
         let refused = capped(&value_of(&template), "run w");
         assert_eq!(refused.code, Some(3), "{template}: {}", refused.stderr);

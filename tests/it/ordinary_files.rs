@@ -58,6 +58,16 @@ fn a_file_of_openspec_in_utf16_is_named() {
             let report = project.run("run --format json").json();
             let names = |one: &Value| one["path"] == **path && one.to_string().contains("UTF-16");
             assert!(report["findings"].as_array().unwrap().iter().any(names), "{path}: {report}");
+            if path.ends_with(".md") {
+                let reader = match path.as_str() {
+                    _ if path.ends_with("tasks.md") => "tasks",
+                    _ if path.starts_with(change) => "requirements change=exempt-volunteers",
+                    _ => "requirements",
+                };
+                for call in ["list", reader].map(|tool| format!("tools call openspec.{tool}")) {
+                    project.run(&call).exits(3).says(&format!("`{path}` is UTF-16"));
+                }
+            }
         }
     }
 }

@@ -10,7 +10,8 @@ use crate::cli::progress::{grouped, spending};
 use crate::history::{Error, Filter, History, Stats, Summary};
 use crate::text::words::count;
 
-const NONE: &str = "no such run is recorded; `specloom run` makes one";
+const NONE: &str = "no such run is recorded; `specloom run` makes one, in a folder that has `.git`, `openspec` \
+    or specloom.yaml, unless SPECLOOM_HISTORY is `off`";
 
 pub fn list(history: &History, arguments: &RunsArgs) -> Result<(), Error> {
     let (name, limit) = (arguments.name.as_deref(), arguments.limit);

@@ -32,7 +32,8 @@ fn runs(session: &Session, arguments: &RunsArgs) -> Result<Exit, Invalid> {
             show::step(&history, &find(&history, id)?, step, format, session.detail)?
         }
         Some(RunsCommand::Undo { id, dry_run }) => {
-            let run = if id == "last" { undo::last(&history)? } else { find(&history, id)? };
+            let run =
+                if id == "last" { undo::last(session, &history)? } else { find(&history, id)? };
             return undo::undo(session, &history, &run, *dry_run, format);
         }
     }

@@ -7,19 +7,34 @@ use crate::cli::args::Format;
 use crate::cli::console::{self, plain};
 use crate::cli::session::Session;
 use crate::cli::{Exit, Invalid};
+use crate::event::Reach;
 use crate::finding::Finding;
 use crate::history::{self, History, Summary};
+use crate::tools::{Tool, builtin};
 use crate::workspace::{Landing, Original};
 
 /// The run that `undo last` means. Checks and lone reads come after it all the time.
-pub fn last(history: &History) -> Result<Summary, Invalid> {
+pub fn last(session: &Session, history: &History) -> Result<Summary, Invalid> {
+    let unrecorded = |why: &str| {
+        let finding =
+            Finding::error("usage/run", format!("{why}, so the last run may not be recorded"));
+        Err(finding
+            .hint("give the run's number; `specloom runs` lists those that are recorded")
+            .into())
+    };
     if history::is_off() {
-        let message = "SPECLOOM_HISTORY turns history off, so the last run may not be recorded";
-        let hint = "give the run's number; `specloom runs` lists those that are recorded";
-        return Err(Finding::error("usage/run", message).hint(hint).into());
+        return unrecorded("SPECLOOM_HISTORY turns history off");
+    }
+    let recovered = session.open(None, &[])?.recover()?;
+    recovered.iter().for_each(|note| console::warn(note));
+    if !recovered.is_empty() {
+        return unrecorded("a run was killed while it wrote");
     }
     let missing = Finding::error("usage/run", "no run in history wrote a file");
-    Ok(history.last_to_write()?.ok_or(missing.hint("`specloom runs` lists them"))?)
+    let reads =
+        |name: &&str| builtin::find(name).is_some_and(|one| one.spec().reach == Reach::Reads);
+    let readers: Vec<&str> = builtin::names().filter(reads).collect();
+    Ok(history.last_to_write(&readers)?.ok_or(missing.hint("`specloom runs` lists them"))?)
 }
 
 pub fn undo(
@@ -32,7 +47,9 @@ pub fn undo(
     let id = run.id;
     if run.elapsed_ms.is_none() {
         let message = format!("run {id} has not ended, or was killed, so its writes are not known");
-        let hint = format!("`specloom runs show {id} STEP` shows what each step wrote");
+        let hint = format!(
+            "`specloom runs show {id} STEP` shows what is recorded; an older run is undone by its number"
+        );
         return Err(Finding::error("usage/run", message).hint(hint).into());
     }
     let (originals, project) = (history.originals(id)?, session.open(None, &[])?);

@@ -129,6 +129,17 @@ impl Page {
         (has_mark && self.text.contains('\0')) || self.text.chars().take(2).any(|one| one == '\0')
     }
 
+    /// For a result that would silently lack what this file says.
+    pub fn refuse_utf16(&self) -> Result<(), String> {
+        let path = &self.path;
+        match self.is_utf16() {
+            true => {
+                Err(format!("`{path}` is UTF-16, which OpenSpec cannot read; save it as UTF-8"))
+            }
+            false => Ok(()),
+        }
+    }
+
     pub fn all(&self) -> Range<usize> {
         0..self.fenced.len()
     }

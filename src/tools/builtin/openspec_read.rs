@@ -12,6 +12,8 @@ use crate::tools::{Call, Failure};
 /// Where a result would silently lack a file, the call fails.
 fn whole(change: Change) -> Result<Change, Failure> {
     change.unreadable.first().map_or(Ok(()), |(_, error)| Err(error.to_string()))?;
+    change.deltas.iter().try_for_each(|delta| delta.page.refuse_utf16())?;
+    change.task_files.iter().try_for_each(|file| file.page.refuse_utf16())?;
     Ok(change)
 }
 
@@ -65,6 +67,7 @@ impl Builtin for List {
         let mut listing = Listing { specs: Vec::new(), changes: Vec::new() };
         for id in tree.spec_ids()? {
             let Some(spec) = tree.spec(&id)? else { continue };
+            spec.page.refuse_utf16()?;
             let purpose = spec.purpose.as_ref().map(|purpose| purpose.text.clone());
             listing.specs.push(ListedSpec {
                 id,
@@ -164,6 +167,7 @@ impl Builtin for Requirements {
         let Some(id) = &self.change else {
             for id in tree.chosen_spec_ids(self.spec.as_deref())? {
                 let Some(spec) = tree.spec(&id)? else { continue };
+                spec.page.refuse_utf16()?;
                 listed.extend(
                     spec.listed(tree.words)
                         .iter()

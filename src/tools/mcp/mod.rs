@@ -10,6 +10,7 @@ mod process;
 mod remote;
 mod server;
 mod session;
+mod stray;
 mod tool;
 
 use std::path::Path;

@@ -8,6 +8,7 @@ use tokio::process::{ChildStderr, ChildStdin, ChildStdout};
 use tokio::time::timeout;
 use tokio_util::sync::CancellationToken;
 
+use super::stray::WithoutStrayText;
 use crate::tools::process::{Child, Pipes, Program};
 use crate::workspace::lock;
 
@@ -29,11 +30,16 @@ struct Tail {
 }
 
 impl Process {
-    pub fn spawn(program: &Program) -> Result<(Self, (ChildStdout, ChildStdin)), String> {
+    pub fn spawn(
+        program: &Program,
+    ) -> Result<(Self, (WithoutStrayText<ChildStdout>, ChildStdin)), String> {
         let (child, Pipes { stdin, stdout, stderr }) = Child::spawn(program)?;
         let tail = Arc::new(Tail::default());
         tokio::spawn(tail.clone().follow(stderr));
-        Ok((Self { child: Mutex::new(Some(child)), stderr: tail }, (stdout, stdin)))
+        Ok((
+            Self { child: Mutex::new(Some(child)), stderr: tail },
+            (WithoutStrayText::new(stdout), stdin),
+        ))
     }
 
     /// The end of what it wrote to stderr.

@@ -72,10 +72,21 @@ fn last_does_not_pass_over_a_run_that_wrote_and_was_killed() {
     let project = written();
     project.run("run w").exits(0);
     project.run("tools call fs.write_file path=docs/d.md content=x").exits(0);
-    let kill = "DELETE FROM files WHERE run = 2;
-        UPDATE runs SET alive_at = 1, data = json_set(data, '$.elapsed_ms', null) WHERE id = 2";
+    project.run("tools call fs.read_file path=docs/d.md").exits(0);
+    // Both are killed before anything but their steps is recorded.
+    let kill = "DELETE FROM files WHERE run > 1; DELETE FROM entries WHERE run > 1;
+        UPDATE runs SET alive_at = 1, data = json_set(data, '$.elapsed_ms', null) WHERE id > 1";
     database(&project).execute_batch(kill).unwrap();
     project.run("runs undo last").exits(2).says("run 2 has not ended, or was killed");
+}
+
+#[test]
+fn last_is_unknown_after_a_landing_that_was_cut_short() {
+    let project = written();
+    project.run("run w").exits(0);
+    project.write(".specloom/journal/landing.json", "");
+    project.run("runs undo last").exits(2).says("was killed while it wrote");
+    assert_eq!(project.read("docs/a.md"), "\u{feff}new");
 }
 
 #[test]

@@ -13,6 +13,7 @@ const RELAY: &str = r#"
 exec 3<>"/dev/tcp/127.0.0.1/$1"
 echo "relay starting with token $TEST_TOKEN" >&2
 echo "this line is not JSON"
+printf "and this one has no end"
 { trap '' TERM; exec sleep 300; } >/dev/null 2>&1 3>&- &
 echo "pids $$ $!" >&3
 env | sed 's/^/env /' >&3
