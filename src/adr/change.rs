@@ -119,7 +119,7 @@ fn rewrite(
 }
 
 pub(super) fn restated(mut record: Record, status: &str, wording: &str) -> Result<Record, Error> {
-    let wanted = Status::of(status);
+    let (wanted, was_yaml) = (Status::of(status), is_yaml(&record));
     let says_so = match Status::named(status) {
         Some(_) => {
             record.field(Role::Status).is_some_and(|field| Status::of(&field.value) == wanted)
@@ -139,7 +139,7 @@ pub(super) fn restated(mut record: Record, status: &str, wording: &str) -> Resul
         record = record.with_value(field, "");
     }
     if record.status() == Some(wanted) {
-        return Ok(record);
+        return unbroken(record, was_yaml);
     }
     let Some(stale) = record.named(Role::SupersededBy).next() else { return Err(by_hand(&record)) };
     Err(Error::Refused(format!(
@@ -157,6 +157,7 @@ pub(super) fn superseded(
         successors.iter().map(|successor| link(&record, successor)).collect::<Vec<_>>().join(", ");
     let is_named =
         |record: &Record| successors.iter().all(|new| names(record, Role::SupersededBy, new));
+    let was_yaml = is_yaml(&record);
     let own_field = record.fields.iter().find(|field| field.role == Role::SupersededBy);
     let mut record = match own_field {
         Some(_) => successors.iter().fold(record.with_status(wording, false), |record, new| {
@@ -171,7 +172,7 @@ pub(super) fn superseded(
         record = record.with_statement("Superseded by", &all);
     }
     if is_named(&record) && record.status() == Some(Status::Superseded) {
-        Ok(record)
+        unbroken(record, was_yaml)
     } else {
         Err(by_hand(&record))
     }
@@ -181,7 +182,20 @@ pub(super) fn superseding(record: Record, old: &Record) -> Result<Record, Error>
     let link = link(&record, old);
     let new = record.with_link_in(Role::Supersedes, &link);
     let new = new.unwrap_or_else(|| record.with_statement("Supersedes", &link));
-    if names(&new, Role::Supersedes, old) { Ok(new) } else { Err(by_hand(&record)) }
+    if names(&new, Role::Supersedes, old) {
+        unbroken(new, is_yaml(&record))
+    } else {
+        Err(by_hand(&record))
+    }
+}
+
+pub(super) fn is_yaml(record: &Record) -> bool {
+    super::fields::front_matter(&record.document).is_ok()
+}
+
+/// Front matter is edited line by line, which can break YAML that is not a plain mapping.
+fn unbroken(edited: Record, was_yaml: bool) -> Result<Record, Error> {
+    if was_yaml && !is_yaml(&edited) { Err(by_hand(&edited)) } else { Ok(edited) }
 }
 
 fn link(from: &Record, to: &Record) -> String {

@@ -1,6 +1,6 @@
 //! What must hold for any record, and for any edit of one that is not refused.
 
-use super::change::{restated, superseded, superseding};
+use super::change::{is_yaml, restated, superseded, superseding};
 use super::draft::Draft;
 use super::folders::Found;
 use super::lint::{content, style};
@@ -57,7 +57,6 @@ fn edit(record: &Record) {
         superseded(copy(record), "superseded", &[&other]),
         superseding(copy(record), &other),
     ];
-    let is_yaml = |record: &Record| fields::front_matter(&record.document).is_ok();
     let was_yaml = is_yaml(record);
     for Record { document, .. } in edits.iter().flatten() {
         assert!(!was_yaml || fields::front_matter(document).is_ok(), "YAML: {:?}", document.text);

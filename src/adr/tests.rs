@@ -238,3 +238,11 @@ fn front_matter_that_is_no_mapping_is_given_no_key() {
     assert_eq!(edited.status(), Some(Status::Rejected));
     assert!(edited.document.text.starts_with(front), "{:?}", edited.document.text);
 }
+
+#[test]
+fn an_edit_that_would_break_the_front_matter_is_refused() {
+    let record = Record::parse(PATH, "---\nsome text\nstatus:accepted\n---\n\n# T\n");
+    assert!(super::change::is_yaml(&record));
+    let edited = restated(record, "on hold: see 4", "on hold: see 4");
+    assert!(matches!(edited, Err(super::Error::Refused(why)) if why.contains("by hand")));
+}
