@@ -121,8 +121,10 @@ async fn examine(project: &Arc<Project>, chart: &mut Chart) {
 }
 
 fn history(project: &Project) -> Verdict {
+    if history::is_off() {
+        return Verdict::Off(history::Error::Off.to_string());
+    }
     match History::read(project.disk.root()) {
-        _ if history::is_off() => Verdict::Off(history::Error::Off.to_string()),
         Ok(_) => Verdict::Ok("it can be read".into()),
         Err(error) => Verdict::Wrong(error.to_string()),
     }

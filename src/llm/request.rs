@@ -99,7 +99,7 @@ impl Request {
         let tools = self.tools.iter();
         let tools =
             tools.map(|tool| json!([tool.name, portable(&tool.description), tool.input_schema]));
-        let identity = json!({
+        json!({
             "kind": kind,
             "model": self.model,
             "settings": set_fields([
@@ -112,8 +112,8 @@ impl Request {
             "tools": tools.collect::<Value>(),
             "may_call_tools": self.offers_tools(),
             "output": self.output,
-        });
-        serde_json::to_string(&identity).unwrap_or_default()
+        })
+        .to_string()
     }
 }
 

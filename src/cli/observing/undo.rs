@@ -7,10 +7,9 @@ use crate::cli::args::Format;
 use crate::cli::console::{self, plain};
 use crate::cli::session::Session;
 use crate::cli::{Exit, Invalid};
-use crate::event::Reach;
 use crate::finding::Finding;
 use crate::history::{self, History, Summary};
-use crate::tools::{Tool, builtin};
+use crate::tools::builtin;
 use crate::workspace::{Landing, Original};
 
 /// The run that `undo last` means. Checks and lone reads come after it all the time.
@@ -31,9 +30,7 @@ pub fn last(session: &Session, history: &History) -> Result<Summary, Invalid> {
         return unrecorded("a run was killed while it wrote");
     }
     let missing = Finding::error("usage/run", "no run in history wrote a file");
-    let reads =
-        |name: &&str| builtin::find(name).is_some_and(|one| one.spec().reach == Reach::Reads);
-    let readers: Vec<&str> = builtin::names().filter(reads).collect();
+    let readers: Vec<&str> = builtin::names().filter(|name| builtin::only_reads(name)).collect();
     Ok(history.last_to_write(&readers)?.ok_or(missing.hint("`specloom runs` lists them"))?)
 }
 

@@ -9,7 +9,7 @@ use crate::engine::{Options, Project, Run};
 use crate::event::{Reach, ToolSpec, Unheard};
 use crate::finding::Finding;
 use crate::text::glob::name_matches;
-use crate::tools::{Tool, builtin, mcp, unknown_tool, whole_server};
+use crate::tools::{builtin, mcp, unknown_tool, whole_server};
 use crate::workflow::{Action, Plan, Program};
 
 /// Beside the project's own workflows. Each costs the client context, so they are few.
@@ -119,9 +119,7 @@ pub async fn tools(shared: &Shared) -> Result<Vec<Value>, Vec<Finding>> {
 
 fn only_reads(plan: &Plan) -> bool {
     plan.graph.node_weights().all(|step| match &step.action {
-        Action::Tool { name, .. } => {
-            builtin::find(name).is_some_and(|tool| tool.spec().reach == Reach::Reads)
-        }
+        Action::Tool { name, .. } => builtin::only_reads(name),
         Action::Model(_) => false,
     })
 }

@@ -86,6 +86,11 @@ pub fn find(name: &str) -> Option<Arc<Entry>> {
     ALL.iter().find(|entry| entry.name == name).cloned()
 }
 
+/// False for any name that is not a built-in tool's.
+pub fn only_reads(name: &str) -> bool {
+    find(name).is_some_and(|tool| tool.spec().reach == Reach::Reads)
+}
+
 trait Builtin: DeserializeOwned + JsonSchema {
     const NAME: &'static str;
     const REACH: Reach = Reach::Reads;
