@@ -1,5 +1,7 @@
 //! A project as version 1 of each format left it. Its files never change: a new format gets a new folder.
 
+mod recorded;
+
 use serde_json::Value;
 
 use crate::support::{Project, repository};
@@ -51,7 +53,7 @@ fn records_from_a_newer_version_are_refused_untouched() {
             assert!(error.contains("from a newer specloom"), "{error}");
         }
     }
-    project.run("answers prune --yes");
+    project.run("answers prune --yes").exits(3).says("from a newer specloom");
     project.edit("workflows/days.yaml", "inputs:", "version: 2\ninputs:");
     project.run("run days").exits(2).says("upgrade specloom");
     project.edit("workflows/days.yaml", "version: 2\n", "");
