@@ -19,6 +19,7 @@ mod history;
 mod llm;
 mod openspec;
 mod serve;
+mod storage;
 mod template;
 mod text;
 mod tools;

@@ -2,11 +2,11 @@
 
 use std::time::Instant;
 
-use serde::{Deserialize, Serialize};
 use tokio_util::sync::CancellationToken;
 
+use super::recorded::{AnswerRecord, Question};
 use super::transcript;
-use crate::answers::{Existing, Invocation, Key, Lookup, OnMiss};
+use crate::answers::{Existing, Key, Lookup, OnMiss};
 use crate::config::ModelName;
 use crate::event::{Event, Miss, Tokens};
 use crate::llm::{self, Answerer, Message, Reply, Request, Unanswered};
@@ -15,21 +15,12 @@ use crate::tools::{Call, Failure, FailureKind, Pace};
 
 /// What the budget sets aside for a reply whose length is not limited.
 const ASSUMED_REPLY_TOKENS: u32 = 4096;
+const ASKING: &str = "is asking the model the same question";
 
 pub struct Answer {
     pub reply: Reply,
     pub key: Key,
     pub recorded: bool,
-}
-
-/// A recorded answer's file. It never holds the prompt.
-#[derive(Serialize, Deserialize)]
-struct Record {
-    model: String,
-    reply: Reply,
-    tokens: Tokens,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    run: Option<Invocation>,
 }
 
 pub async fn ask(
@@ -40,25 +31,33 @@ pub async fn ask(
 ) -> Result<Answer, Failure> {
     let (answers, pace) = (&call.toolbox.answers, &call.toolbox.pace);
     let identity = request.identity(answerer.kind(), &answers.project_root());
-    let key = Key::of(&identity);
-    // A client may never answer another run's question, so only those of this run are waited for.
-    let turn = if model.is_lent() { key.then(&format!("{:p}", call.toolbox)) } else { key };
-    let _reserved =
-        pace.unless_superseded(call.clock.stopped_during(answers.reserve(turn))).await?;
+    let question =
+        Question { answers, config: &call.toolbox.config, model, hash: Key::of(&identity) };
+    let reserving = async {
+        let in_this_run = answers.reserve(question.own_key()).await;
+        // A client may never answer another run's question, so only this run's are waited for.
+        if model.is_lent() {
+            return (in_this_run, None);
+        }
+        let among_runs = answers.reserve_among_runs(question.own_key());
+        (in_this_run, Some(call.toolbox.announcing(call.origin, ASKING, among_runs).await))
+    };
+    let _reserved = pace.unless_superseded(call.clock.stopped_during(reserving)).await?;
+    let (key, found) = question.look_up()?;
     answers.note_use(key);
     let passed_over = answers.is_passed_over(key);
     let announce = |tokens, reused| {
         call.emit(&Event::ModelAnswered { model: &model.to_string(), tokens, reused })
     };
     let asked = |miss| transcript::asked(request, model, answerer, key, miss, call);
-    let reuse = |Record { reply, tokens, .. }| {
+    let reuse = |key, AnswerRecord { reply, tokens, .. }| {
         asked(None);
         announce(tokens, true);
         transcript::replied(&reply, tokens, Instant::now(), call);
         Answer { reply, key, recorded: true }
     };
-    let miss = match answers.get(key)? {
-        Lookup::Found(record) if !passed_over => return Ok(reuse(record)),
+    let miss = match found {
+        Lookup::Found(record) if !passed_over => return Ok(reuse(key, record)),
         Lookup::Damaged(message) => {
             call.emit(&Event::Warning { message: &message });
             Miss::Damaged
@@ -68,7 +67,8 @@ pub async fn ask(
     };
     asked(Some(miss));
     if let Some(failure) = unanswerable(answers.on_miss, request) {
-        if call.toolbox.allowance.leave_unasked(key) {
+        answers.note_missing(key);
+        if call.toolbox.allowance.leave_unasked(question.own_key()) {
             call.emit(&Event::ModelUnanswered);
         }
         return Err(failure);
@@ -85,20 +85,20 @@ pub async fn ask(
             Answerer::Lent(_) => None,
         };
         let slot = call.clock.queue_for(&call.toolbox.slots).await;
-        // Last, so that whoever holds a claim waits for nothing but the answer.
-        Ok::<_, Failure>((
-            held,
-            request,
-            slot,
-            call.clock.stopped_during(answers.claim(turn)).await,
-        ))
+        // Last, so that whoever holds the lock waits for nothing but the answer.
+        let locked = match answerer {
+            Answerer::Provider(_) => Some(call.lock_record(question.own_key(), ASKING).await?),
+            Answerer::Lent(_) => None,
+        };
+        Ok::<_, Failure>((held, request, slot, locked))
     };
     let _permits = pace.unless_superseded(admitted).await??;
     // Another process may have paid in the meantime.
-    if let Lookup::Found(record) = answers.get(key)?
+    let (key, found) = question.look_up()?;
+    if let Lookup::Found(record) = found
         && !answers.is_passed_over(key)
     {
-        return Ok(reuse(record));
+        return Ok(reuse(key, record));
     }
     let retrying = |error: &str, wait| call.emit(&Event::Retrying { error, wait });
     let paid = |tokens: Tokens| {
@@ -134,10 +134,8 @@ pub async fn ask(
         let calls = reply.tool_calls.iter().map(|one| tokens::estimate(&one.arguments.to_string()));
         allowance.spend((tokens::estimate(&reply.text) + calls.sum::<usize>()) as u64);
     }
-    let run = answers.invocation.get().cloned();
-    let record = Record { model: request.model.clone(), reply, tokens, run };
     let existing = if passed_over { Existing::Replace } else { Existing::Adopt };
-    let reply = answers.put(key, record, existing)?.reply;
+    let (key, reply) = question.record(key, reply, tokens, existing)?;
     transcript::replied(&reply, tokens, started, call);
     Ok(Answer { reply, key, recorded: false })
 }

@@ -8,6 +8,7 @@ mod findings;
 pub mod fuzz;
 mod output;
 mod react;
+mod recorded;
 mod transcript;
 
 use futures_util::future::BoxFuture;

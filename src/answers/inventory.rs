@@ -1,8 +1,8 @@
-//! What the store holds and what a run used of it, for `answers prune`.
+//! What the store holds, and what a run used of it.
 
 use std::collections::HashSet;
 use std::fs;
-use std::io::ErrorKind;
+use std::io::{ErrorKind, Read};
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -56,27 +56,54 @@ impl Answers {
     }
 
     pub fn inventory(&self) -> Result<Vec<Stored>, String> {
+        let mut stored = Vec::new();
+        for key in self.keys()? {
+            if let Lookup::Found(record) = self.get::<Value>(key)?
+                && record.get("reply").is_some()
+            {
+                let run = Invocation::deserialize(&record["run"]).ok();
+                let bytes = fs::metadata(self.path(key)).map_or(0, |file| file.len());
+                stored.push(Stored { key, run, bytes });
+            }
+        }
+        Ok(stored)
+    }
+
+    /// The name of each `generates` step that has a receipt.
+    pub fn receipt_names(&self) -> Result<Vec<String>, String> {
+        /// The name is the first field after the version and the hash.
+        const HEAD_BYTES: u64 = 128;
+        let mut names = Vec::new();
+        for key in self.keys()? {
+            let mut head = Vec::new();
+            // Most records are answers, which may be long, so only a receipt is read whole.
+            let read = fs::File::open(self.path(key))
+                .and_then(|file| file.take(HEAD_BYTES).read_to_end(&mut head));
+            if (read.is_err() || String::from_utf8_lossy(&head).contains("\"receipt\""))
+                && let Lookup::Found(record) = self.get::<Value>(key)?
+            {
+                names.extend(record["receipt"].as_str().map(str::to_owned));
+            }
+        }
+        Ok(names)
+    }
+
+    /// In order.
+    fn keys(&self) -> Result<Vec<Key>, String> {
         let unlisted = |cause| format!("cannot list `{}`: {cause}", self.shown(&self.folder));
         let entries = match fs::read_dir(&self.folder) {
             Err(cause) if cause.kind() == ErrorKind::NotFound => return Ok(Vec::new()),
             entries => entries.map_err(unlisted)?,
         };
-        let mut stored = Vec::new();
+        let mut keys = Vec::new();
         for entry in entries {
-            let entry = entry.map_err(unlisted)?;
-            let name = entry.file_name().to_string_lossy().into_owned();
+            let name = entry.map_err(unlisted)?.file_name().to_string_lossy().into_owned();
             let hash =
                 name.strip_suffix(".json").and_then(|hex| u128::from_str_radix(hex, 16).ok());
-            let Some(key) = hash.map(|hash| Key(hash.to_be_bytes())) else { continue };
-            if let Lookup::Found(record) = self.get::<Value>(key)?
-                && record.get("reply").is_some()
-                && name == format!("{key}.json")
-            {
-                let run = Invocation::deserialize(&record["run"]).ok();
-                stored.push(Stored { key, run, bytes: entry.metadata().map_err(unlisted)?.len() });
-            }
+            let key = hash.map(|hash| Key(hash.to_be_bytes()));
+            keys.extend(key.filter(|key| name == format!("{key}.json")));
         }
-        stored.sort_by_key(|one| one.key.0);
-        Ok(stored)
+        keys.sort_by_key(|key| key.0);
+        Ok(keys)
     }
 }

@@ -1,27 +1,32 @@
 //! The store of what was paid for or cannot be done twice: one JSON file per hash.
 
-mod claim;
 mod inventory;
+mod keyed_mutex;
 
 use std::borrow::Cow;
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
 use std::fmt;
-use std::fs::{self, File};
-use std::io::{self, ErrorKind, Write};
+use std::fs;
+use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, OnceLock, Weak};
+use std::sync::{Arc, Mutex, OnceLock};
 use std::time::SystemTime;
 
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
-use tokio::sync::{Mutex as AsyncMutex, OwnedMutexGuard};
+use tokio::sync::OwnedMutexGuard;
 
 use crate::config::STATE_FOLDER;
-use crate::workspace::{Disk, lock};
+use crate::storage::{self, Draft, LockFolder, NamedLock, lock};
+use crate::workspace::{Disk, StoreFile};
 
-pub use claim::Claim;
 pub use inventory::{Invocation, Stored, Use};
+pub use keyed_mutex::KeyedMutex;
+
+/// Within the store, so that they hold for everyone who shares it. Git ignores both.
+const LOCKS: &str = ".locks";
+const UNCOMMITTED: &str = ".local";
 
 /// The version of the files. What goes into a hash is fixed with it.
 const VERSION: u64 = 1;
@@ -80,11 +85,6 @@ pub enum OnMiss {
     Skip,
 }
 
-/// Whose turn it is for each key. A watcher's runs share one, so that a new run waits for an answer
-/// that is on its way to the run before it.
-#[derive(Clone, Default)]
-pub struct Turns(Arc<Mutex<HashMap<Key, Weak<AsyncMutex<()>>>>>);
-
 pub struct Answers {
     /// Unless this is `Ask`, the run changes no record.
     pub on_miss: OnMiss,
@@ -92,7 +92,13 @@ pub struct Answers {
     refresh: Option<SystemTime>,
     disk: Arc<Disk>,
     folder: PathBuf,
-    turns: Turns,
+    in_this_run: KeyedMutex,
+    /// A watcher's runs share it, so that a new run waits for an answer that is on its way to the
+    /// run before it.
+    in_this_process: KeyedMutex,
+    locks: LockFolder,
+    /// When the store was found writable, by its own file system's clock.
+    prepared_at: OnceLock<SystemTime>,
     written: Mutex<HashSet<Key>>,
     /// Stored with each new answer.
     pub invocation: OnceLock<Invocation>,
@@ -103,7 +109,7 @@ impl Answers {
     pub fn new(
         disk: Arc<Disk>,
         folder: PathBuf,
-        turns: Turns,
+        in_this_process: KeyedMutex,
         on_miss: OnMiss,
         refresh: Option<SystemTime>,
     ) -> Self {
@@ -111,8 +117,11 @@ impl Answers {
             on_miss,
             refresh,
             disk,
+            locks: LockFolder::new(folder.join(LOCKS)),
             folder,
-            turns,
+            in_this_run: KeyedMutex::default(),
+            in_this_process,
+            prepared_at: OnceLock::new(),
             invocation: OnceLock::new(),
             used: Mutex::default(),
             written: Mutex::default(),
@@ -124,35 +133,26 @@ impl Answers {
         self.disk.root().to_string_lossy()
     }
 
-    /// Held while a record is looked up and made, so that one question is asked once at a time.
+    /// Keeps the rest of this run from looking up and making the same record meanwhile.
     pub async fn reserve(&self, key: Key) -> OwnedMutexGuard<()> {
-        let turn = {
-            let mut in_flight = lock(&self.turns.0);
-            // Before the map would grow, as it lasts as long as a watcher does.
-            if in_flight.len() == in_flight.capacity() {
-                in_flight.retain(|_, turn| turn.strong_count() > 0);
-                let live = in_flight.len();
-                in_flight.reserve(live);
-            }
-            let turn = in_flight.get(&key).and_then(Weak::upgrade).unwrap_or_default();
-            in_flight.insert(key, Arc::downgrade(&turn));
-            turn
-        };
-        turn.lock_owned().await
+        self.in_this_run.lock(key).await
     }
 
-    /// Waits for any other process that is making the record, so look it up afterwards.
-    pub async fn claim(&self, key: Key) -> Option<Claim> {
-        let state = self.disk.root().join(STATE_FOLDER);
-        if self.folder.starts_with(&state) && !state.exists() {
-            self.disk.make_state_folder().ok()?;
-        }
-        Claim::take(&state.join("claims"), &key.to_string()).await
+    /// Like [`Answers::reserve`], for the other runs of this process.
+    pub async fn reserve_among_runs(&self, key: Key) -> OwnedMutexGuard<()> {
+        self.in_this_process.lock(key).await
     }
 
-    /// Whether this run made the record.
-    pub fn is_fresh(&self, key: Key) -> bool {
-        lock(&self.written).contains(&key)
+    /// The lock on making a record, among all who share the store. None if it is held.
+    pub fn try_lock(&self, key: Key) -> Result<Option<NamedLock>, String> {
+        self.prepare()?;
+        self.locks.try_lock(&key.to_string()).map_err(|cause| self.cannot_record(&cause))
+    }
+
+    /// Whether the record was written since this run began to record, by it or by another.
+    pub fn is_new(&self, key: Key) -> bool {
+        let written = fs::metadata(self.path(key)).and_then(|file| file.modified());
+        written.is_ok_and(|written| self.prepared_at.get().is_some_and(|began| written >= *began))
     }
 
     pub fn is_passed_over(&self, key: Key) -> bool {
@@ -161,11 +161,24 @@ impl Answers {
             let written = fs::metadata(self.path(key)).and_then(|file| file.modified());
             written.is_ok_and(|time| (began..=SystemTime::now()).contains(&time))
         };
-        self.refresh.is_some_and(|began| !self.is_fresh(key) && !is_recent(began))
+        self.refresh.is_some_and(|began| !lock(&self.written).contains(&key) && !is_recent(began))
     }
 
     pub fn get<T: DeserializeOwned>(&self, key: Key) -> Result<Lookup<T>, String> {
-        let path = self.path(key);
+        self.read(key, self.path(key))
+    }
+
+    /// Reads a record of those that stay with the store and out of git.
+    pub fn get_uncommitted<T: DeserializeOwned>(&self, key: Key) -> Result<Lookup<T>, String> {
+        self.read(key, self.folder.join(UNCOMMITTED).join(format!("{key}.json")))
+    }
+
+    /// Has a watcher run again when the record appears, as it does when answers are pulled.
+    pub fn note_missing(&self, key: Key) {
+        self.disk.note_outer_file(&self.path(key));
+    }
+
+    fn read<T: DeserializeOwned>(&self, key: Key, path: PathBuf) -> Result<Lookup<T>, String> {
         let bytes = match fs::read(&path) {
             Ok(bytes) => bytes,
             Err(cause) if cause.kind() == ErrorKind::NotFound => return Ok(Lookup::Missing),
@@ -191,65 +204,92 @@ impl Answers {
 
     /// Finds out that a record could not be kept before it is paid for.
     pub fn prepare(&self) -> Result<(), String> {
-        if !lock(&self.written).is_empty() {
+        if self.prepared_at.get().is_some() {
             return Ok(());
         }
         if self.folder.starts_with(self.disk.root().join(STATE_FOLDER)) {
             self.disk.make_state_folder().map_err(|error| error.to_string())?;
         }
-        let probe = self.draft();
-        fs::create_dir_all(&self.folder)
-            .and_then(|()| fs::write(&probe, "\n"))
-            .and_then(|()| fs::remove_file(&probe))
-            .map_err(|cause| self.cannot_record(&cause))
+        let probe = || {
+            fs::create_dir_all(&self.folder)?;
+            Draft::new(&self.folder.join("probe"), b"\n")?.file().metadata()?.modified()
+        };
+        let now = probe().map_err(|cause| self.cannot_record(&cause))?;
+        self.prepared_at.get_or_init(|| now);
+        Ok(())
     }
 
-    /// Returns the record that now stands under `key`.
+    /// Returns the record that now stands under `key`. It is not synced, as an answer that a power
+    /// cut empties is only a miss.
     pub fn put<T>(&self, key: Key, record: T, existing: Existing) -> Result<T, String>
     where
         T: Serialize + DeserializeOwned,
     {
-        let envelope = Envelope { version: VERSION, hash: key.to_string(), record };
-        let (draft, path) = (self.draft(), self.path(key));
-        let write = || -> io::Result<Option<T>> {
-            let mut bytes = serde_json::to_vec_pretty(&envelope)?;
-            bytes.push(b'\n');
-            // Not synced: a file that a power cut empties is a miss, like one never written.
-            File::create_new(&draft)?.write_all(&bytes)?;
-            if existing == Existing::Adopt {
-                // Unlike a rename, a link fails if the name is taken.
-                match (fs::hard_link(&draft, &path), self.get(key)) {
-                    (Ok(()), _) => return Ok(None),
-                    (Err(_), Ok(Lookup::Found(first))) => return Ok(Some(first)),
-                    (Err(_), Err(message)) => return Err(io::Error::other(message)),
-                    (Err(_), Ok(_)) => {}
-                }
+        let is_written = existing == Existing::Adopt && self.create(key, &record, false)?;
+        if !is_written {
+            if existing == Existing::Adopt
+                && let Lookup::Found(first) = self.get(key)?
+            {
+                return Ok(first);
             }
-            fs::rename(&draft, &path).map(|()| None)
-        };
-        let adopted = write();
-        let _ = fs::remove_file(&draft);
-        let adopted = adopted.map_err(|cause| self.cannot_record(&cause))?;
+            let written = self.draft(key, &record).and_then(Draft::replace);
+            written.map_err(|cause| self.cannot_record(&cause))?;
+        }
         lock(&self.written).insert(key);
-        Ok(adopted.unwrap_or(envelope.record))
+        Ok(record)
+    }
+
+    /// For the record of an effect, which must outlast a power cut.
+    pub fn put_durably(&self, key: Key, record: impl Serialize) -> Result<(), String> {
+        let written = self.draft(key, record).and_then(Draft::synced).and_then(Draft::replace);
+        written.map(drop).map_err(|cause| self.cannot_record(&cause))
+    }
+
+    /// Writes a record unless there is one. Returns whether it did.
+    pub fn create(
+        &self,
+        key: Key,
+        record: impl Serialize,
+        is_durable: bool,
+    ) -> Result<bool, String> {
+        let create = || {
+            let draft = self.draft(key, record)?;
+            if is_durable { draft.synced()?.create() } else { draft.create() }
+        };
+        create().map_err(|cause| self.cannot_record(&cause))
+    }
+
+    /// A record as a file, for a commit to write together with a step's files.
+    pub fn file(&self, key: Key, record: impl Serialize) -> StoreFile {
+        self.file_in(&self.folder, key, record)
+    }
+
+    pub fn uncommitted_file(&self, key: Key, record: impl Serialize) -> Result<StoreFile, String> {
+        self.prepare()?;
+        let folder = self.folder.join(UNCOMMITTED);
+        storage::create_ignored_folder(&folder).map_err(|cause| self.cannot_record(&cause))?;
+        Ok(self.file_in(&folder, key, record))
     }
 
     pub fn remove(&self, key: Key) -> Result<(), String> {
         let path = self.path(key);
-        match fs::remove_file(&path) {
-            Err(cause) if cause.kind() != ErrorKind::NotFound => {
-                Err(format!("cannot remove `{}`: {cause}", self.shown(&path)))
-            }
-            _ => Ok(()),
-        }
+        storage::remove_file(&path)
+            .map_err(|cause| format!("cannot remove `{}`: {cause}", self.shown(&path)))
     }
 
     fn path(&self, key: Key) -> PathBuf {
         self.folder.join(format!("{key}.json"))
     }
 
-    fn draft(&self) -> PathBuf {
-        self.folder.join(format!(".{}-{:016x}.tmp", std::process::id(), fastrand::u64(..)))
+    fn file_in(&self, folder: &Path, key: Key, record: impl Serialize) -> StoreFile {
+        let folder = folder.strip_prefix(self.disk.root()).unwrap_or(folder);
+        StoreFile { path: folder.join(format!("{key}.json")), text: text_of(key, record) }
+    }
+
+    /// The folder is made anew if need be, as git removes it with a branch's last answer.
+    fn draft(&self, key: Key, record: impl Serialize) -> io::Result<Draft> {
+        fs::create_dir_all(&self.folder)?;
+        Draft::new(&self.path(key), text_of(key, record).as_bytes())
     }
 
     fn shown<'a>(&self, path: &'a Path) -> std::path::Display<'a> {
@@ -262,4 +302,9 @@ impl Answers {
             "cannot record answers in `{folder}`: {cause}; `--answers DIR` names another folder"
         )
     }
+}
+
+fn text_of(key: Key, record: impl Serialize) -> String {
+    let envelope = Envelope { version: VERSION, hash: key.to_string(), record };
+    format!("{:#}\n", serde_json::json!(envelope))
 }

@@ -2,14 +2,15 @@
 //! be read is never replaced.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::fs::{self, File};
-use std::io::{self, ErrorKind, Write};
+use std::fs;
+use std::io::{self, ErrorKind};
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::words;
 use crate::config::STATE_FOLDER;
+use crate::storage::{Draft, FileLock};
 use crate::text::tokens;
 use crate::workspace::Disk;
 
@@ -64,7 +65,9 @@ pub struct Note {
 impl Memory {
     pub fn read(disk: &Disk) -> Result<Self, String> {
         let shown = format!("`{STATE_FOLDER}/{FILE}`");
-        let bytes = match fs::read(disk.root().join(STATE_FOLDER).join(FILE)) {
+        let file = disk.root().join(STATE_FOLDER).join(FILE);
+        disk.note_outer_file(&file);
+        let bytes = match fs::read(file) {
             Ok(bytes) => bytes,
             Err(cause)
                 if matches!(cause.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) =>
@@ -90,17 +93,14 @@ impl Memory {
             |cause: io::Error| format!("cannot write `{STATE_FOLDER}/{FILE}`: {cause}");
         disk.make_state_folder()?;
         let folder = disk.root().join(STATE_FOLDER);
-        let turn = File::options().create(true).append(true).open(folder.join("threads.lock"));
-        let _held = turn.and_then(|file| file.lock().map(|()| file)).map_err(unwritable)?;
+        let _lock = FileLock::acquire(&folder.join("threads.lock")).map_err(unwritable)?;
         let mut memory = Self { version: VERSION, ..Self::read(disk)? };
         let result = edit(&mut memory)?;
         let write = || {
-            let mut draft = tempfile::NamedTempFile::new_in(&folder)?;
-            draft.write_all(&serde_json::to_vec_pretty(&memory)?)?;
-            draft.as_file().sync_all()?;
-            draft.persist(folder.join(FILE)).map(drop).map_err(io::Error::from)
+            let bytes = serde_json::to_vec_pretty(&memory)?;
+            Draft::with_mode(&folder.join(FILE), &bytes, 0o600)?.synced()?.replace()
         };
-        write().map(|()| result).map_err(unwritable)
+        write().map(|_| result).map_err(unwritable)
     }
 
     pub fn thread(&self, name: &str) -> Option<&Thread> {

@@ -3,10 +3,11 @@
 use std::sync::Mutex;
 
 use futures_util::future::BoxFuture;
+use petgraph::graph::NodeIndex;
 use serde_json::{Value as Json, json};
 
+use super::generates::{Generated, InputLog, Verdict};
 use super::once::{Once, Remembered};
-use super::receipts::{Generated, Verdict};
 use super::{Run, preflight};
 use crate::agent::{self, Judge, Task};
 use crate::answers::Key;
@@ -14,13 +15,15 @@ use crate::event::{Event, Reach};
 use crate::finding::{Finding, Level};
 use crate::template::{self, Context};
 use crate::text::schema::{OneOrMany, Schema};
-use crate::tools::{Asker, Call, Failure, FailureKind, Replay, Tool, builtin};
+use crate::tools::{Asker, Call, Failure, FailureKind, Observer, OnceScope, Replay, Tool, builtin};
 use crate::workflow::{Action, Check, ModelStep, Plan, Step};
 use crate::workspace::lock;
 
+#[derive(Clone, Copy)]
 pub struct Acting<'a> {
     pub run: &'a Run,
     pub plan: &'a Plan,
+    pub index: NodeIndex,
     pub step: &'a Step,
     pub context: &'a Context<'a>,
     pub call: Call<'a>,
@@ -33,61 +36,72 @@ pub struct Done {
     pub files: Vec<String>,
 }
 
-impl Acting<'_> {
+impl<'a> Acting<'a> {
     pub async fn act(&self) -> Result<Done, Failure> {
-        let Self { run, plan, step, context, call } = *self;
-        let once = step
-            .once
-            .as_ref()
-            .map(|key| Once::new(&plan.name, &step.id, &key.text(context)?))
-            .transpose()?;
-        let mut _reserved = None;
-        let mut kept = None;
-        if let Some(once) = &once {
-            let answers = &run.toolbox.answers;
-            let turn = async {
-                let own = answers.reserve(once.key).await;
-                (if run.options.is_preview() { None } else { answers.claim(once.key).await }, own)
-            };
-            _reserved = Some(call.clock.stopped_during(turn).await);
-            kept = once.earlier_result(run)?.map(|result| (result, "done in an earlier run"));
-        }
-        let generated = self.generated()?;
-        if let Some(generated) = generated.as_ref().filter(|_| kept.is_none())
-            && let Verdict::Keep(result, why) = generated.judge(run, self.definition()?, call)?
-        {
-            kept = Some((result, why));
-        }
-        let output = match kept {
-            Some((Remembered { output, findings }, why)) => {
-                call.emit(&Event::NotRun { why });
-                if self.step.may_ask() {
-                    run.toolbox.answers.note_unexplored();
-                }
-                call.report(findings);
-                output
-            }
-            None => {
-                let output = self.perform(once.as_ref(), generated.as_ref()).await?;
-                if once.is_none() && generated.is_none() {
-                    return Ok(Done { output, files: Vec::new() });
-                }
-                let result = Remembered { output, findings: lock(call.findings).clone() };
-                // Rendered anew, in case the step's templates read what it has just written.
-                generated
-                    .iter()
-                    .try_for_each(|one| one.record(run, call.view, self.definition()?, &result))?;
-                once.iter().try_for_each(|once| once.remember(run, call.view, &result))?;
-                result.output
-            }
+        let Self { plan, step, context, call, .. } = *self;
+        call.isolate().await?;
+        let once = match &step.once {
+            Some(key) => Some(Once::new(&plan.name, &step.id, &key.text(context)?)?),
+            None => None,
         };
-        Ok(Done {
-            output,
-            files: generated.map(|one| one.files(call.view)).transpose()?.unwrap_or_default(),
-        })
+        let generated = self.generated()?;
+        if once.is_none() && generated.is_none() {
+            return Ok(Done { output: self.perform(None, None).await?, files: Vec::new() });
+        }
+        let output = Box::pin(self.unless_done(once.as_ref(), generated.as_ref())).await?;
+        let files = generated.map(|one| one.files(call.view)).transpose()?.unwrap_or_default();
+        Ok(Done { output, files })
     }
 
-    fn generated(&self) -> Result<Option<Generated>, Failure> {
+    /// Performs the action and records that, unless `once` or `generates` has a result for it.
+    async fn unless_done(
+        &self,
+        once: Option<&Once>,
+        generated: Option<&Generated<'_>>,
+    ) -> Result<Json, Failure> {
+        let Self { run, call, .. } = *self;
+        if let Some(once) = once
+            && let Some(result) = once.claim(run, call).await?
+        {
+            return Ok(self.reuse(result, "done in an earlier run"));
+        }
+        let log = generated.map(|generated| InputLog::new(run, generated, call.observer));
+        if let (Some(generated), Some(log)) = (generated, &log) {
+            if let Verdict::Keep(result, why) =
+                generated.judge(log, self.definition()?, call).await?
+            {
+                return Ok(self.reuse(result, why));
+            }
+            // The receipt is written with the files, and a full disk should stop the step before it pays.
+            if !run.options.is_preview() {
+                run.toolbox.answers.prepare()?;
+            }
+        }
+        let scope = once.map(|once| OnceScope::new(once.key));
+        let observer = log.as_ref().map(|log| log as &dyn Observer).or(call.observer);
+        let call = Call { once: scope.as_ref().or(call.once), observer, ..call };
+        let output = Acting { call, ..*self }.perform(once, generated).await?;
+        let result = Remembered { output, findings: lock(call.findings).clone() };
+        if let (Some(generated), Some(log)) = (generated, &log) {
+            // Rendered anew, in case the step's templates read what it has just written.
+            generated.record(log, call.view, self.definition()?, &result)?;
+        }
+        if let Some(once) = once {
+            once.remember(call, &result)?;
+        }
+        Ok(result.output)
+    }
+
+    fn reuse(&self, Remembered { output, findings }: Remembered, why: &'static str) -> Json {
+        self.call.emit(&Event::NotRun { why });
+        if self.step.may_ask() {
+            self.run.toolbox.answers.note_unexplored();
+        }
+        self.call.report(findings);
+        output
+    }
+
+    fn generated(&self) -> Result<Option<Generated<'a>>, Failure> {
         let Some(patterns) = &self.step.generates else { return Ok(None) };
         let texts = json!({"type": ["string", "array"], "items": {"type": "string"}});
         let patterns = serde_json::from_value::<OneOrMany>(
@@ -95,7 +109,7 @@ impl Acting<'_> {
         );
         let patterns = patterns
             .map_err(|_| Failure::refused("`generates` must give a glob, or a list of globs"))?;
-        Generated::new(&self.plan.name, &self.step.id, patterns.as_slice().to_vec()).map(Some)
+        Generated::new(self.run, self.plan, self.index, patterns.as_slice().to_vec()).map(Some)
     }
 
     /// What the step asks for. Which model answers is no part of it: a new one makes no file stale.
@@ -122,12 +136,16 @@ impl Acting<'_> {
     async fn perform(
         &self,
         once: Option<&Once>,
-        generated: Option<&Generated>,
+        generated: Option<&Generated<'_>>,
     ) -> Result<Json, Failure> {
         let Self { run, context, call, .. } = *self;
         match &self.step.action {
             Action::Tool { name, arguments } => {
                 let tool = run.toolbox.find(name).await?;
+                // Before the arguments are rendered, as they may read the file that they update.
+                if tool.spec().reach == Reach::Writes {
+                    call.take_turn_to_write().await?;
+                }
                 let arguments =
                     arguments.render(context, Schema::new(&tool.spec().input_schema))?;
                 // A workflow may be cut short between its effects.
@@ -148,7 +166,7 @@ impl Acting<'_> {
     async fn converse(
         &self,
         llm: &ModelStep,
-        generated: Option<&Generated>,
+        generated: Option<&Generated<'_>>,
     ) -> Result<Json, Failure> {
         let Self { run, context, call, .. } = *self;
         if let (Some(caller), Some(wanted)) = (call.agent, &llm.agent)
@@ -178,6 +196,9 @@ impl Acting<'_> {
             rules: &llm.rules,
             judge: &judge,
         };
+        if let (Some(observer), Some(agent)) = (call.observer, &llm.agent) {
+            observer.on_use(&format!("agent.{agent}"));
+        }
         generated.iter().for_each(|generated| call.view.confine_to(generated.globs.clone()));
         agent::converse(task, answerer, Call { agent: llm.agent.as_deref().or(call.agent), ..call })
             .await
@@ -187,7 +208,7 @@ impl Acting<'_> {
 struct Checker<'a> {
     acting: &'a Acting<'a>,
     check: Option<&'a Check>,
-    generated: Option<&'a Generated>,
+    generated: Option<&'a Generated<'a>>,
 }
 
 impl Judge for Checker<'_> {
@@ -205,7 +226,12 @@ impl Judge for Checker<'_> {
             let context = context.with("output", template::from_json(output));
             let arguments = arguments.render(&context, Schema::new(&tool.spec().input_schema))?;
             let found = Mutex::default();
-            let checking = Call { replay: Some(Replay::for_check()), findings: &found, ..call };
+            let checking = Call {
+                replay: Some(Replay::for_check()),
+                observer: None,
+                findings: &found,
+                ..call
+            };
             let result = run.toolbox.call(&*tool, arguments, checking).await;
             let found = lock(&found);
             let mut objections: Vec<String> = found

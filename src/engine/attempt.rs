@@ -25,9 +25,21 @@ impl<'a> Attempt<'a> {
         Self { run, origin, view, clock: Clock::start(), findings: Mutex::default() }
     }
 
-    pub fn call<'c>(&'c self, agent: Option<&'c str>, replay: Option<Replay>) -> Call<'c> {
+    /// `caller` is the call of the workflow that the step is in, whose limits and records it shares.
+    pub fn call<'c>(&'c self, caller: Option<Call<'c>>, replay: Option<Replay>) -> Call<'c> {
         let Self { run, origin, view, clock, findings } = self;
-        Call { toolbox: &run.toolbox, view, origin, clock, agent, replay, findings }
+        Call {
+            toolbox: &run.toolbox,
+            view,
+            origin,
+            clock,
+            agent: caller.and_then(|caller| caller.agent),
+            replay,
+            once: caller.and_then(|caller| caller.once),
+            observer: caller.and_then(|caller| caller.observer),
+            listener: &*run.toolbox.listener,
+            findings,
+        }
     }
 
     /// Waits for `work` within `limit`, and commits if it succeeds. Borrowed, as a future that is
@@ -48,6 +60,9 @@ impl<'a> Attempt<'a> {
                 }
             },
         };
+        if self.view.has_writes() {
+            self.call(None, None).wait_to_commit().await?;
+        }
         self.run.toolbox.pace.check()?;
         let recorder = lock(&self.run.meter.recorder).clone();
         let written = recorder.map(|recorder| (recorder, self.view.edits()));

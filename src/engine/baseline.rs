@@ -88,21 +88,24 @@ impl Baseline {
         least: Level,
         is_whole: bool,
     ) -> Result<(), Box<Finding>> {
-        // Read again, as another workflow's section may have been updated during this run.
-        self.file = File::read(disk)?;
         let findings: Vec<Finding> =
             findings.iter().filter(|one| one.level >= least).cloned().collect();
-        let mut entries: Vec<Known> = findings.iter().map(Known::from).collect();
-        if let Some(earlier) = self.file.workflows.get(&self.section).filter(|_| !is_whole) {
-            let gone = match_up(earlier, &findings).gone;
-            entries.extend(gone.into_iter().map(|index| earlier[index].clone()));
-        }
-        entries.sort();
-        self.file.workflows.insert(self.section.clone(), entries);
-        let text = serde_json::to_string_pretty(&self.file).unwrap_or_default() + "\n";
-        let written = disk.write_source(BASELINE_FILE, &text);
+        let updated = disk.update_source(BASELINE_FILE, || {
+            // Read again under the lock, as another run may have updated its section meanwhile.
+            self.file = File::read(disk)?;
+            let mut entries: Vec<Known> = findings.iter().map(Known::from).collect();
+            if let Some(earlier) = self.file.workflows.get(&self.section).filter(|_| !is_whole) {
+                let gone = match_up(earlier, &findings).gone;
+                entries.extend(gone.into_iter().map(|index| earlier[index].clone()));
+            }
+            entries.sort();
+            self.file.workflows.insert(self.section.clone(), entries);
+            Ok::<_, Box<Finding>>(
+                serde_json::to_string_pretty(&self.file).unwrap_or_default() + "\n",
+            )
+        });
         self.was_updated =
-            written.map_err(|error| refusal(error.to_string(), "the baseline is as it was"))?;
+            updated.map_err(|error| refusal(error.to_string(), "the baseline is as it was"))??;
         Ok(())
     }
 

@@ -81,7 +81,7 @@ impl<'a> Foreseen<'a> {
         let view = frame.view(Author::Workflow, None);
         let rendered = render(&frame.context(view.clone(), &Value::from(()), item));
         // An earlier step may write what it read.
-        rendered.ok().filter(|_| view.files_read().is_empty())
+        rendered.ok().filter(|_| view.inputs().contents.is_empty())
     }
 
     /// None if it is surely skipped.

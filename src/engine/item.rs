@@ -130,6 +130,16 @@ impl<'a> Work<'a> {
         }
     }
 
+    /// Waits out another run's unfinished writes, which the condition and the list might read.
+    pub async fn isolate(&self) -> Result<(), Ending> {
+        let run = self.frame.run;
+        let isolating = run.toolbox.isolate(self.origin, &run.workspace);
+        match self.frame.stop.run_until_cancelled(isolating).await {
+            Some(isolated) => isolated.map_err(|failure| self.fail(failure)),
+            None => Err(self.frame.stopped()),
+        }
+    }
+
     pub fn judge_condition(&self) -> Result<(), Ending> {
         let Some(condition) =
             self.step.condition.as_ref().filter(|one| self.is_judged_here(Some(one)))
@@ -243,10 +253,11 @@ impl<'a> Work<'a> {
         let replay = self.frame.caller.and_then(|caller| caller.replay);
         let replay =
             replay.map(|replay| replay.then(&format!("{} {:?}", self.step.id, writer.item)));
-        let call = attempt.call(self.frame.caller.and_then(|caller| caller.agent), replay);
+        let call = attempt.call(self.frame.caller, replay);
         let acting = Acting {
             run: self.frame.run,
             plan: self.frame.plan,
+            index: self.index,
             step: self.step,
             context: &context,
             call,

@@ -8,7 +8,10 @@ mod attempt;
 mod baseline;
 mod claims;
 mod ending;
+#[cfg(test)]
+mod fault_tests;
 mod foresight;
+mod generates;
 mod item;
 mod job;
 mod meter;
@@ -18,7 +21,6 @@ mod options;
 mod preflight;
 mod project;
 pub mod prune;
-mod receipts;
 mod recording;
 mod rehearsal;
 mod report;

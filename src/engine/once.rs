@@ -4,10 +4,10 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::Run;
-use crate::answers::{Existing, Key, Lookup};
+use crate::answers::{Key, Lookup};
+use crate::event::Event;
 use crate::finding::Finding;
-use crate::tools::{Failure, FailureKind};
-use crate::workspace::View;
+use crate::tools::{Call, Failure, FailureKind};
 
 #[derive(Serialize, Deserialize)]
 struct Record {
@@ -43,28 +43,47 @@ impl Once {
         matches!(run.toolbox.answers.get::<Record>(self.key), Ok(Lookup::Found(_)))
     }
 
-    pub fn earlier_result(&self, run: &Run) -> Result<Option<Remembered>, Failure> {
+    /// The step's result if it has been done. If not, no other step or run can do it until this
+    /// attempt has ended.
+    pub async fn claim(&self, run: &Run, call: Call<'_>) -> Result<Option<Remembered>, Failure> {
+        let reserved = call.clock.stopped_during(run.toolbox.answers.reserve(self.key)).await;
+        let earlier = self.earlier_result(run)?;
+        if earlier.is_some() || run.options.is_preview() {
+            return Ok(earlier);
+        }
+        let locked = call.lock_record(self.key, "is doing this `once` step").await?;
+        call.view.hold(Box::new((locked, reserved)));
+        // This completes the commit of a holder that was killed, and with it that run's record.
+        call.isolate().await?;
+        self.earlier_result(run)
+    }
+
+    fn earlier_result(&self, run: &Run) -> Result<Option<Remembered>, Failure> {
         match run.toolbox.answers.get::<Record>(self.key)? {
             Lookup::Found(record) => Ok(Some(record.result)),
             Lookup::Damaged(message) if !run.options.yes => Err(Failure::new(
                 FailureKind::Fatal,
                 format!("{message}, but this was done once; `--yes` does it again"),
             )),
-            // Or it would be done and then forgotten.
-            _ if !run.options.is_preview() => Ok(run.toolbox.answers.prepare().map(|()| None)?),
             _ => Ok(None),
         }
     }
 
-    /// It is done when its writes have landed, or at once if it reached outside, as that cannot be undone.
-    pub fn remember(&self, run: &Run, view: &View, result: &Remembered) -> Result<(), String> {
-        let (answers, key) = (run.toolbox.answers.clone(), self.key);
+    /// The step is done when its writes are committed. If it reached outside and has no writes, it
+    /// is done at once, as that cannot be undone whatever becomes of its caller.
+    pub fn remember(&self, call: Call, result: &Remembered) -> Result<(), Failure> {
+        let answers = &call.toolbox.answers;
         let record = Record { once: self.name.clone(), result: result.clone() };
-        let store = move || answers.put(key, record, Existing::Replace).map(drop);
-        if view.has_gone_outside() {
-            return store();
+        if !call.view.has_gone_outside() || call.view.has_writes() {
+            call.view.record_on_commit(answers.file(self.key, record));
+            return Ok(());
         }
-        view.after_landing(store);
+        answers.put_durably(self.key, record).map_err(|why| {
+            Failure::new(FailureKind::Unsettled, format!("the step was done, but {why}"))
+        })?;
+        if let Err(message) = call.toolbox.effects.marks.settle_once(self.key, answers) {
+            call.emit(&Event::Warning { message: &message });
+        }
         Ok(())
     }
 }

@@ -8,7 +8,7 @@ use std::time::SystemTime;
 use futures_util::future::join_all;
 
 use crate::adr;
-use crate::answers::{Answers, OnMiss, Turns};
+use crate::answers::{Answers, KeyedMutex, OnMiss};
 use crate::config::{self, Config, ModelName, STATE_FOLDER};
 use crate::finding::Finding;
 use crate::llm::{Clients, Lender};
@@ -26,7 +26,7 @@ pub struct Project {
     pub servers: Arc<Servers>,
     pub fence: Arc<Fence>,
     pub answers: PathBuf,
-    turns: Turns,
+    questions: KeyedMutex,
     pub model: Option<ModelName>,
     pub clients: Arc<Clients>,
     pub(super) lender: Option<Arc<dyn Lender>>,
@@ -120,7 +120,7 @@ impl Project {
             fence: Arc::new(fence),
             config,
             answers,
-            turns: Turns::default(),
+            questions: KeyedMutex::default(),
             model,
             change: overrides.change,
             lender: overrides.lender,
@@ -130,7 +130,7 @@ impl Project {
     /// Takes over what should outlast a run: the answers on their way, and the running servers.
     /// Returns the earlier servers if they must be ended instead, as their settings have changed.
     pub(super) fn succeed(&mut self, earlier: &Self) -> Option<Arc<Servers>> {
-        self.turns = earlier.turns.clone();
+        self.questions = earlier.questions.clone();
         let settings = |config: &Config| {
             let keys: Vec<&str> = config.key_variables().collect();
             format!("{:?}", (&config.servers, &config.permissions.launchers, keys))
@@ -152,7 +152,13 @@ impl Project {
     }
 
     pub fn answers(&self, on_miss: OnMiss, refresh: Option<SystemTime>) -> Answers {
-        Answers::new(self.disk.clone(), self.answers.clone(), self.turns.clone(), on_miss, refresh)
+        Answers::new(
+            self.disk.clone(),
+            self.answers.clone(),
+            self.questions.clone(),
+            on_miss,
+            refresh,
+        )
     }
 
     /// For what is read outside any run.

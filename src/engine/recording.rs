@@ -18,6 +18,8 @@ pub(super) struct Recording<'a> {
     run: &'a Run,
     recorder: Option<Arc<Recorder>>,
     began: Instant,
+    /// Whether history holds the run's files.
+    is_recorded: bool,
 }
 
 impl<'a> Recording<'a> {
@@ -72,7 +74,8 @@ impl<'a> Recording<'a> {
         };
         drop(slot);
         fault.iter().for_each(|fault| warn(run, fault));
-        Self { run, recorder, began: Instant::now() }
+        run.workspace.mark_commits();
+        Self { run, recorder, began: Instant::now(), is_recorded: false }
     }
 
     pub fn end_workflow(mut self, report: &Report, is_interrupted: bool) {
@@ -109,7 +112,10 @@ impl<'a> Recording<'a> {
         let edits = if run.options.is_preview() { Vec::new() } else { run.workspace.edits() };
         let usage = run.meter.totals().usage;
         let conclusion = Conclusion { status, outputs, findings, writes, edits, usage };
-        recorder.finish(conclusion).unwrap_or_else(|fault| warn(run, &fault));
+        match recorder.finish(conclusion) {
+            Ok(()) => self.is_recorded = true,
+            Err(fault) => warn(run, &fault),
+        }
     }
 }
 
@@ -118,6 +124,7 @@ impl Drop for Recording<'_> {
         if self.recorder.is_some() {
             self.end(State::Interrupted, Value::Null, Vec::new(), self.run.writes());
         }
+        self.run.workspace.settle_marks(self.is_recorded);
     }
 }
 

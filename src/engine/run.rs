@@ -1,7 +1,8 @@
 //! One run: what all of its steps share, and the two ways to start it.
 
 use std::future::poll_fn;
-use std::pin::pin;
+use std::pin::{Pin, pin};
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
 
 use futures_util::future::BoxFuture;
@@ -12,6 +13,7 @@ use tokio_util::sync::CancellationToken;
 use super::attempt::Attempt;
 use super::baseline::Baseline;
 use super::ending::Ending;
+use super::generates::Owners;
 use super::meter::Meter;
 use super::recording::Recording;
 use super::report::{Report, RunStatus, StepReport};
@@ -20,9 +22,10 @@ use super::step::Finished;
 use super::workflow_tool::WorkflowTool;
 use super::{BaselineUse, Options, Project, foresight, preflight, rehearsal};
 use crate::answers::{Invocation, Key, OnMiss};
-use crate::config;
-use crate::event::{Event, Listener, Origin, Status};
+use crate::config::{self, STATE_FOLDER};
+use crate::event::{Event, Listener, Origin, Reach, Status};
 use crate::finding::{self, Excerpt, Finding, Level};
+use crate::storage::LockFolder;
 use crate::template::{self, Value as TemplateValue};
 use crate::tools::{Allowance, Effects, Failure, Tool, Toolbox};
 use crate::workflow::{DEFAULT_TIMEOUT, Plan, Program, Step};
@@ -47,6 +50,7 @@ pub struct Run {
     pub(super) globals: [(&'static str, TemplateValue); 2],
     pub(super) meter: Arc<Meter>,
     pub(super) numbered: Mutex<Option<Numbered>>,
+    pub(super) owners: Mutex<Owners>,
     /// By the outermost steps that have ended.
     found: Mutex<Vec<Finding>>,
 }
@@ -93,6 +97,11 @@ impl Run {
                     clients: project.clients.clone(),
                     slots: Semaphore::new(options.jobs),
                     listener: meter.clone(),
+                    project_locks: LockFolder::new(
+                        project.disk.root().join(STATE_FOLDER).join("claims"),
+                    ),
+                    may_write: AtomicBool::new(false),
+                    announced_waits: Mutex::default(),
                 },
                 workspace: Workspace::new(project.disk.clone(), project.fence.clone(), landing),
                 globals: [("model", model.into()), ("env", TemplateValue::from_pairs(env))],
@@ -102,6 +111,7 @@ impl Run {
                 approver,
                 meter,
                 numbered: Mutex::default(),
+                owners: Mutex::default(),
                 found: Mutex::default(),
             }
         })
@@ -141,6 +151,7 @@ impl Run {
             Err(finding) => return Report::invalid(&plan.name, vec![*finding]),
         };
         self.sign_answers(plan, &chosen);
+        self.toolbox.may_write.store(self.may_write(plan), Relaxed);
         let inputs = template::from_json(&inputs);
         let frame = Frame::new(self, plan, inputs.clone(), None, interrupt.child_token());
         let mut obstacles = preflight::check(&frame);
@@ -157,9 +168,7 @@ impl Run {
         if !obstacles.is_empty() {
             return Report::invalid(&plan.name, obstacles);
         }
-        let mut running = pin!(frame.run());
-        let outcome =
-            poll_fn(|waker| self.workspace.reading_once(|| running.as_mut().poll(waker))).await;
+        let outcome = self.drive(pin!(frame.run())).await;
         let mut findings = outcome.findings;
         // Tools have applied them already, but templates have not.
         self.project.config.rules.apply(&mut findings);
@@ -208,6 +217,16 @@ impl Run {
             usage: self.meter.totals().usage,
             baseline,
         }
+    }
+
+    /// Awaits the run's work. Each stretch between two waits sees one state of the files.
+    async fn drive<T>(&self, mut work: Pin<&mut impl Future<Output = T>>) -> T {
+        poll_fn(|waker| self.workspace.reading_once(|| work.as_mut().poll(waker))).await
+    }
+
+    /// Whether `plan`, or a workflow that it calls, can write or have effects.
+    fn may_write(&self, plan: &Plan) -> bool {
+        plan.may_write() || self.program.plans.values().any(|called| called.may_write())
     }
 
     /// What the steps that have ended found, less what the baseline hides.
@@ -266,8 +285,9 @@ impl Run {
         let attempt =
             Attempt::new(self, &origin, View::new(&self.workspace, None, Author::Workflow, None));
         let limit = (!self.toolbox.workflows.contains_key(&spec.name)).then_some(DEFAULT_TIMEOUT);
+        self.toolbox.may_write.store(spec.reach != Reach::Reads, Relaxed);
         let calling = self.toolbox.call(tool, arguments, attempt.call(None, None));
-        let result = attempt.settle(limit, pin!(calling)).await;
+        let result = self.drive(pin!(attempt.settle(limit, pin!(calling)))).await;
         // What a failure rolls back is not among the call's writes.
         drop(attempt);
         recording.end_call(&origin, result.as_ref());

@@ -64,6 +64,7 @@ pub async fn run(frame: &Frame<'_>, index: NodeIndex, steps: Value, origin: &Ori
     let work = Work::new(frame, index, &steps, None, origin);
     // The list is not worked out for a step that is skipped, as it may not exist then.
     let admitted = async {
+        work.isolate().await?;
         work.judge_condition()?;
         let items = step
             .each
@@ -150,6 +151,7 @@ async fn run_item(step: &Work<'_>, item: &Item) -> (usize, Performed, Vec<Findin
     step.frame.run.emit(&origin, &Event::ItemStarted);
     let work = step.for_item(item, &origin);
     let admitted = async {
+        work.isolate().await?;
         work.judge_condition()?;
         work.seek_approval(None).await
     };

@@ -9,6 +9,8 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use super::VARIABLE;
+use crate::config::STATE_FOLDER;
+use crate::storage::is_on_network;
 use crate::text::words::percent_encoded;
 use crate::workspace::lock;
 
@@ -81,7 +83,7 @@ impl History {
         let flags = OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_CREATE;
         let started = Instant::now();
         loop {
-            match Self::connect(&root.join(FILE), flags).and_then(Self::set_up) {
+            match Self::connect(&root.join(FILE), flags).and_then(|new| new.set_up(root)) {
                 // SQLite does not wait for a rival that is making the same database.
                 Err(Error::Locked) if started.elapsed() < PATIENCE => {
                     std::thread::sleep(Duration::from_millis(fastrand::u64(1..10)));
@@ -109,9 +111,18 @@ impl History {
         Self::connect(uri.as_ref(), OpenFlags::SQLITE_OPEN_READ_ONLY | OpenFlags::SQLITE_OPEN_URI)
     }
 
-    fn set_up(mut self) -> Result<Self, Error> {
-        if version(&self.0)? < VERSION {
-            self.0.execute_batch("PRAGMA auto_vacuum = INCREMENTAL; PRAGMA journal_mode = WAL")?;
+    fn set_up(mut self, root: &Path) -> Result<Self, Error> {
+        let is_new = version(&self.0)? < VERSION;
+        if is_new {
+            self.0.execute_batch("PRAGMA auto_vacuum = INCREMENTAL")?;
+        }
+        // A write-ahead log needs memory that all users of the file share, which machines cannot.
+        if is_on_network(&root.join(STATE_FOLDER)) {
+            self.0.execute_batch("PRAGMA journal_mode = DELETE")?;
+        } else if is_new {
+            self.0.execute_batch("PRAGMA journal_mode = WAL")?;
+        }
+        if is_new {
             self.write(|database| match version(database)? {
                 VERSION => Ok(()),
                 _ => Ok(database.execute_batch(include_str!("schema.sql"))?),

@@ -13,7 +13,7 @@ use super::value::{from_json, invalid, items_of, to_json};
 use crate::text::schema::Schema;
 use crate::text::words::{shorten, slug};
 use crate::text::{diff, pattern, tokens, yaml};
-use crate::workspace::{Kind, lock, path};
+use crate::workspace::{lock, path};
 
 #[rustfmt::skip]
 pub const FILTERS: [&str; 66] = [
@@ -236,8 +236,7 @@ fn pack(list: &Value, limit: usize) -> Result<Vec<Value>, Error> {
 }
 
 fn is_file(state: &State, path: &str) -> Result<bool, Error> {
-    let found = Host::of(state)?.view.info(path).map_err(|error| invalid(error.to_string()))?;
-    Ok(matches!(found, Some((Kind::File, _))))
+    Host::of(state)?.view.is_file(path).map_err(|error| invalid(error.to_string()))
 }
 
 fn fit(state: &State, text: &str, limit: usize) -> Result<String, Error> {

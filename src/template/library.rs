@@ -153,6 +153,12 @@ impl Templates {
         Ok(source)
     }
 
+    /// The text of a template that has been loaded, unless it is a bundled one.
+    pub fn own_text(&self, name: &str) -> Option<&str> {
+        let source = self.files.get(name).filter(|source| !source.path.starts_with('<'))?;
+        Some(&source.text)
+    }
+
     /// The hint for a name that `load` did not find.
     pub(super) fn suggest(&self, name: &str) -> String {
         let names = self.disk.files_below(&self.folder).unwrap_or_default();

@@ -53,6 +53,10 @@ pub struct Uses {
     /// `item`, under whatever name, or `index`.
     pub item: bool,
     pub model: bool,
+    /// The names of the template files.
+    pub templates: BTreeSet<String>,
+    /// The names under `env`.
+    pub variables: BTreeSet<String>,
 }
 
 impl Uses {
@@ -60,6 +64,8 @@ impl Uses {
         self.steps.extend(other.steps.iter().cloned());
         self.item |= other.item;
         self.model |= other.model;
+        self.templates.extend(other.templates.iter().cloned());
+        self.variables.extend(other.variables.iter().cloned());
     }
 }
 

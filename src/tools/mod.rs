@@ -10,6 +10,7 @@ mod pace;
 pub mod process;
 mod secrets;
 mod toolbox;
+mod waiting;
 mod web;
 
 use std::sync::{Arc, Mutex};
@@ -18,13 +19,13 @@ use futures_util::future::BoxFuture;
 use serde_json::Value;
 
 use crate::config::Permissions;
-use crate::event::{Event, Origin, Reach, ToolSpec};
+use crate::event::{Event, Listener, Origin, Reach, ToolSpec};
 use crate::finding::Finding;
 use crate::workspace::{View, lock};
 
 pub use allowance::Allowance;
 pub use clock::Clock;
-pub use effects::{Asker, Effects, Replay};
+pub use effects::{Asker, Effects, OnceScope, Replay};
 pub use failure::{Failure, FailureKind};
 pub use pace::Pace;
 pub use toolbox::{Toolbox, split_name, unknown_tool, whole_server};
@@ -43,11 +44,31 @@ pub trait Tool: Send + Sync {
         Ok(self.spec().reach)
     }
 
+    /// The part of admitted arguments that leaves the process, with its defaults filled in. Two
+    /// calls that agree in this have the same effect.
+    fn what_is_sent(&self, arguments: &Value) -> Value {
+        arguments.clone()
+    }
+
     fn call<'a>(
         &'a self,
         arguments: Value,
         call: Call<'a>,
     ) -> BoxFuture<'a, Result<Value, Failure>>;
+}
+
+/// Is told of what a step's result depends on, beside the files that its view notes.
+pub trait Observer: Sync {
+    /// A built-in tool that only reads is about to be called.
+    fn before_read<'a>(
+        &'a self,
+        tool: &'a dyn Tool,
+        arguments: &'a Value,
+        call: Call<'a>,
+    ) -> BoxFuture<'a, Result<(), Failure>>;
+
+    /// `name` is `workflow.NAME` or `agent.NAME`.
+    fn on_use(&self, name: &str);
 }
 
 /// All that a tool is given beside its arguments.
@@ -61,13 +82,18 @@ pub struct Call<'a> {
     pub agent: Option<&'a str>,
     /// Set when a model's turn, a `check`, or a workflow under `once` asked for the call.
     pub replay: Option<Replay>,
+    /// Set anywhere below a step with `once`.
+    pub once: Option<&'a OnceScope>,
+    /// Set anywhere below a step with `generates`, but for its `check`.
+    pub observer: Option<&'a dyn Observer>,
+    pub listener: &'a dyn Listener,
     /// What the call finds. Its caller decides whether that is reported.
     pub findings: &'a Mutex<Vec<Finding>>,
 }
 
 impl Call<'_> {
     pub fn emit(&self, event: &Event) {
-        self.toolbox.listener.hear(self.origin, event);
+        self.listener.hear(self.origin, event);
     }
 
     /// Returns the findings as they are reported: at the project's levels, for the tool's output.

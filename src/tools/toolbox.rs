@@ -1,28 +1,25 @@
 //! Finds a tool by name, and takes every call through the same checks in the same order.
 
-use std::collections::{BTreeMap, BTreeSet};
-use std::pin::pin;
-use std::sync::Arc;
+use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::sync::atomic::AtomicBool;
+use std::sync::{Arc, Mutex};
 use std::time::{Instant, SystemTime};
 
 use futures_util::future::join_all;
 use serde_json::Value;
 use tokio::sync::Semaphore;
 
-use super::{
-    Allowance, Asker, Call, Effects, Failure, FailureKind, Pace, Replay, Tool, builtin, mcp,
-};
-use crate::answers::{Answers, Key};
+use super::effects::{Effect, Identity};
+use super::{Allowance, Asker, Call, Effects, Failure, FailureKind, Pace, Tool, builtin, mcp};
+use crate::answers::Answers;
 use crate::config::{self, Config, FILE_NAME};
 use crate::event::{Called, Caller, Event, Listener, Reach, ToolSpec};
 use crate::llm::Clients;
+use crate::storage::LockFolder;
 use crate::text::glob::name_matches;
 use crate::text::schema::{Schema, kind_of};
 use crate::text::words::{nearest, quoted_list, suggest};
 use crate::workspace::{Author, Disk, Fence};
-
-/// A server's runs queue here, and processes for a claim.
-static WRITING: tokio::sync::Mutex<()> = tokio::sync::Mutex::const_new(());
 
 /// The tools of one run, and what their calls share.
 pub struct Toolbox {
@@ -42,6 +39,11 @@ pub struct Toolbox {
     /// `--jobs`. Only calls that wait for no other call hold one, so nesting cannot deadlock.
     pub slots: Semaphore,
     pub listener: Arc<dyn Listener>,
+    pub project_locks: LockFolder,
+    /// Whether the run can write or have effects, and so must be isolated from others that do.
+    pub may_write: AtomicBool,
+    /// Each step that has said that it waits, with what for.
+    pub announced_waits: Mutex<HashSet<(String, &'static str)>>,
 }
 
 /// A name splits at its first dot.
@@ -191,14 +193,6 @@ impl Toolbox {
         tool.admit(arguments, &self.config.permissions)
     }
 
-    /// Runs take turns to look and then write, or two new records would get one number.
-    async fn turn_to_write(&self) -> Box<dyn Send> {
-        let own = WRITING.lock().await;
-        let claim =
-            if self.effects.preview { None } else { self.answers.claim(Key::of("writing")).await };
-        Box::new((claim, own))
-    }
-
     async fn checked_call(
         &self,
         tool: &dyn Tool,
@@ -209,50 +203,69 @@ impl Toolbox {
         self.config.permit(name, call.agent).map_err(Failure::refused)?;
         let reach = self.admit(tool, &mut arguments).map_err(Failure::refused)?;
         if reach == Reach::Workflow {
+            if let Some(observer) = call.observer {
+                observer.on_use(name);
+            }
             return tool.call(arguments, call).await;
         }
-        let identity = match call.replay {
-            _ if reach != Reach::Effects => None,
-            Some(Replay { asker: Asker::Check, .. }) => None,
-            Some(Replay { asker: Asker::OnceItself, key }) => Some(key),
-            _ => Some(Key::of(&format!("{name}\n{arguments}"))),
-        };
-        let send = pin!(async {
-            if reach == Reach::Effects {
-                self.effects.refuse_in_preview(name)?;
-            }
-            identity
-                .iter()
-                .try_for_each(|identity| self.effects.may_send(name, *identity, &self.answers))?;
-            if !reach.is_external() {
-                self.pace.check()?;
-                let _slot = call.clock.queue_for(&self.slots).await;
-                if reach == Reach::Writes && call.view.author == Author::Workflow {
-                    call.view.hold(call.clock.stopped_during(self.turn_to_write()).await);
-                }
-                return tool.call(arguments, call).await;
-            }
-            let _slot = self.pace.unless_superseded(call.clock.queue_for(&self.slots)).await?;
-            if call.view.land_early()? {
-                self.pace.note_trace();
-            }
-            let _under_way = (reach == Reach::Effects).then(|| self.pace.start_effect());
-            let (start, sending) = (SystemTime::now(), tool.call(arguments, call));
-            let result = match identity {
-                Some(identity) => self.effects.track(name, identity, &self.answers, sending).await,
-                None if reach == Reach::Effects => sending.await.map_err(repeatable),
-                None => self.pace.unless_superseded(sending).await?.map_err(repeatable),
-            };
-            if reach == Reach::Effects {
-                call.view.note_effect(start);
-            }
-            call.view.note_call(start);
-            result
-        });
-        match identity {
-            Some(identity) => self.effects.once_per_asker(name, identity, call, send).await,
-            None => send.await,
+        if reach.is_external() {
+            return Box::pin(self.external_call(tool, arguments, reach, call)).await;
         }
+        self.pace.check()?;
+        if reach == Reach::Writes && call.view.author == Author::Workflow {
+            if !call.view.has_turn() {
+                call.take_turn_to_write().await?;
+            }
+            return tool.call(arguments, call).await;
+        }
+        let _slot = call.clock.queue_for(&self.slots).await;
+        call.isolate().await?;
+        if let Some(observer) = call.observer.filter(|_| reach == Reach::Reads) {
+            observer.before_read(tool, &arguments, call).await?;
+        }
+        tool.call(arguments, call).await
+    }
+
+    /// Calls a command, a web server or an MCP server, which sees only what is on the disk.
+    async fn external_call(
+        &self,
+        tool: &dyn Tool,
+        arguments: Value,
+        reach: Reach,
+        call: Call<'_>,
+    ) -> Result<Value, Failure> {
+        let name = &tool.spec().name;
+        let has_effects = reach == Reach::Effects;
+        let is_check = call.replay.is_some_and(|replay| replay.asker == Asker::Check);
+        // Before the effect's lock is taken, as the run that is waited for may need that.
+        call.isolate().await?;
+        let mut effect = None;
+        if has_effects && !is_check {
+            let mut new = Effect::new(name, Identity::of(tool, &arguments), call).await;
+            if let Some(result) = new.recorded().await? {
+                return result;
+            }
+            effect = Some(new);
+        } else if has_effects {
+            self.effects.refuse_in_preview(name)?;
+        }
+        let _slot = self.pace.unless_superseded(call.clock.queue_for(&self.slots)).await?;
+        call.isolate_for_early_writes().await?;
+        if call.view.land_early()? {
+            self.pace.note_trace();
+        }
+        let _under_way = has_effects.then(|| self.pace.start_effect());
+        let (start, sending) = (SystemTime::now(), tool.call(arguments, call));
+        let result = match effect {
+            Some(effect) => effect.send(sending).await,
+            None if has_effects => sending.await.map_err(repeatable),
+            None => self.pace.unless_superseded(sending).await?.map_err(repeatable),
+        };
+        if has_effects {
+            call.view.note_effect(start);
+        }
+        call.view.note_call(start);
+        result
     }
 }
 

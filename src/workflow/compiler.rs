@@ -203,6 +203,7 @@ impl<'a> Compiler<'a> {
             Arc::new(Plan {
                 name: document.name.clone(),
                 path: document.source.path.clone(),
+                source: document.source.clone(),
                 description: document.file.description.clone(),
                 inputs: document.inputs.clone(),
                 graph,

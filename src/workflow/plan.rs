@@ -11,10 +11,13 @@ use super::{Inputs, OnError};
 use crate::agent::Rules;
 use crate::event::ToolSpec;
 use crate::template::{Data, Template, Uses};
+use crate::text::Source;
+use crate::tools::builtin;
 
 pub struct Plan {
     pub name: String,
     pub path: String,
+    pub source: Arc<Source>,
     pub description: Option<String>,
     pub inputs: Arc<Inputs>,
     /// Nodes are in the file's order, and an edge leads from a step to one that waits for it.
@@ -92,6 +95,30 @@ impl Plan {
 
     pub fn has_model_steps(&self) -> bool {
         self.graph.node_weights().any(|step| matches!(step.action, Action::Model(_)))
+    }
+
+    /// What the templates of its steps and outputs refer to, all together.
+    pub fn uses(&self) -> Uses {
+        let mut uses = Uses::default();
+        self.graph.node_weights().for_each(|step| uses.add(&step.uses()));
+        self.outputs.iter().for_each(|(_, data)| uses.add(&data.uses()));
+        uses
+    }
+
+    /// Whether a step of its own can write, have effects, or record that it was done.
+    pub fn may_write(&self) -> bool {
+        // A called workflow answers for itself.
+        let only_reads = |name: &str| name.starts_with("workflow.") || builtin::only_reads(name);
+        let may_write = |step: &Step| match &step.action {
+            _ if step.once.is_some() || step.generates.is_some() => true,
+            Action::Tool { name, .. } => !only_reads(name),
+            Action::Model(llm) => {
+                let Some(offered) = &llm.rules.tools else { return true };
+                let check = llm.check.iter().map(|check| &check.tool);
+                !offered.iter().chain(check).all(|name| only_reads(name))
+            }
+        };
+        self.graph.node_weights().any(may_write)
     }
 
     /// The steps that `step` waits for, in the file's order.

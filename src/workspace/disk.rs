@@ -10,7 +10,7 @@ use cap_std::fs::Dir;
 
 use super::files::{Files, Folder, Kind};
 use super::git::{Index, Scope};
-use super::journal::Journal;
+use super::journal::{Epilogue, Journal};
 use super::{Change, Error, Pushed, Record, lock, path};
 use crate::config::STATE_FOLDER;
 use crate::text::{Source, encoding};
@@ -99,16 +99,25 @@ impl Disk {
         lock(&self.sources).contains(path)
     }
 
-    /// Replaces one of the project's own files, keeping its line ends. Returns whether it changed.
-    pub fn write_source(&self, path: &str, text: &str) -> Result<bool, Error> {
+    /// Replaces one of the project's own files with what `update` gives, keeping its line ends.
+    /// No other run commits meanwhile, so `update` may read the file. Returns whether it changed.
+    pub fn update_source<E>(
+        &self,
+        path: &str,
+        update: impl FnOnce() -> Result<String, E>,
+    ) -> Result<Result<bool, E>, Error> {
         let (journal, real) = (Journal::open(self)?, self.resolve(path)?);
         let before = self.read(&real)?.map(Arc::from);
-        let after = Some(encoding::encode_like(text, before.as_deref()).into());
+        let after = match update() {
+            Ok(text) => Some(encoding::encode_like(&text, before.as_deref()).into()),
+            Err(refusal) => return Ok(Err(refusal)),
+        };
         if before == after {
-            return Ok(false);
+            return Ok(Ok(false));
         }
         let change = Change { path: real.clone(), before, after, mode_of: real };
-        journal.land(&[change], &mut BTreeSet::new()).map(|()| true)
+        journal.commit(&[change], &mut BTreeSet::new(), &Epilogue::default(), || Ok(()))?;
+        Ok(Ok(true))
     }
 
     /// The files at any depth below one of the project's own folders, relative to it and sorted.
@@ -127,6 +136,13 @@ impl Disk {
         }
         files.sort();
         Ok(files)
+    }
+
+    /// Tells a watcher that the run's result hangs on a file which is not read through the disk.
+    pub fn note_outer_file(&self, file: &Path) {
+        if let Some(record) = &self.record {
+            record.note_outer_file(file, &super::read_outer_file(file));
+        }
     }
 
     /// Makes the state folder on first need, so that a run with nothing to keep leaves no trace.

@@ -35,8 +35,20 @@ pub enum Error {
     Unread(String),
     #[error("`{0}` is not among the files that this step `generates`")]
     NotOwned(String),
-    #[error("the step's files were written, but {0}")]
-    Unrecorded(String),
+    #[error("the step's files were written, but {0}; the next run records that it was done")]
+    Unrecorded(Box<Error>),
+    #[error("{0}, so some of the step's files are written; the next run completes or undoes them")]
+    HalfCommitted(Box<Error>),
+    #[error(
+        "nothing was written, as an earlier write of this run could not be finished; run again"
+    )]
+    AfterFailedCommit,
+    #[error("{cause}. Also, {kept}")]
+    PartlyKept { cause: Box<Error>, kept: String },
+    #[error("nothing was written, as {0}; run again")]
+    Recovered(String),
+    #[error("another run has held `{0}` for too long, and may be suspended; resume or end it")]
+    Busy(&'static str),
     #[error("`{path}` is also written by {rival}")]
     Contested { path: String, rival: String },
     #[error("`{0}` was left by a newer specloom; run that version once to finish its work")]

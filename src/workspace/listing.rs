@@ -167,7 +167,8 @@ impl View {
 
     /// Whether a folder will be gone when the writes have landed.
     fn is_pruned(&self, real: &str) -> bool {
-        let is_prunable = lock(&self.workspace.ledger).prunable.contains(real);
+        let is_prunable =
+            self.is_hidden(real) || lock(&self.workspace.ledger).prunable.contains(real);
         is_prunable && self.unfenced_entries(real).is_ok_and(|names| names.is_empty())
     }
 

@@ -16,11 +16,13 @@ pub(super) struct Memo {
 }
 
 impl Workspace {
-    /// Within `work`, which must not wait, nothing is read twice unless writes have landed.
+    /// Within `work`, which must not wait, nothing is read twice unless writes have landed. The
+    /// isolation from other runs that `work` takes ends with it.
     pub fn reading_once<T>(&self, work: impl FnOnce() -> T) -> T {
         *lock(&self.memo) = Some(Memo::default());
         let result = work();
         *lock(&self.memo) = None;
+        self.end_isolation();
         result
     }
 

@@ -12,34 +12,42 @@ mod fence;
 mod files;
 pub mod git;
 mod ignores;
+mod inputs;
+mod isolation;
 mod journal;
 mod listing;
 mod memo;
 pub mod path;
 mod pushed;
+mod read_set;
 mod record;
 mod sight;
 mod unfinished;
+mod unrecorded;
 mod versions;
 mod view;
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::ops::RangeInclusive;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex};
 use std::time::SystemTime;
 
 use ignores::Ignores;
-use journal::Journal;
+use journal::{Epilogue, Journal};
 
+pub use crate::storage::lock;
 pub use bundled::{bundled, bundled_below, bundled_source};
 pub use disk::Disk;
 pub use edits::{Edit, Original, Write, WriteKind};
 pub use error::Error;
 pub use fence::Fence;
 pub use files::{Kind, read_outer_file};
-pub use journal::{ALL_IS_WELL, recover};
+pub use isolation::{PARENT_VARIABLE, cannot_be_had};
+pub use journal::{ALL_IS_WELL, StoreFile, recover};
 pub use pushed::{Batch, Cache, Needs, Pushed, Reachable};
+pub use read_set::{ReadSet, Seen};
 pub use record::{Difference, Record};
+pub use unrecorded::has_unrecorded_writes;
 pub use view::{Author, Claim, View};
 
 /// A file's bytes, or none for a file that is absent or deleted.
@@ -61,14 +69,19 @@ pub struct Workspace {
     began: SystemTime,
     ledger: Mutex<Ledger>,
     unfinished: Mutex<unfinished::Unfinished>,
+    isolation: Mutex<isolation::Isolation>,
+    /// None if the commits are not a run's.
+    marks: Mutex<Option<unrecorded::Marks>>,
     memo: Mutex<Option<memo::Memo>>,
 }
 
 /// What the run has seen and done, by real path.
 #[derive(Default)]
 struct Ledger {
-    /// Each file as the run first saw it or last landed it.
-    seen: HashMap<String, Option<blake3::Hash>>,
+    /// Each file as the run saw it or last landed it.
+    seen: ReadSet,
+    /// The files whose text a workflow has used, and so may be writing an update of.
+    used: HashSet<String>,
     /// Each written file as it was before the run.
     originals: Writes,
     landed: Writes,
@@ -78,6 +91,9 @@ struct Ledger {
     effects: Vec<RangeInclusive<SystemTime>>,
     /// For each file that was moved, where from.
     moved_from: HashMap<String, String>,
+    /// Whether a commit was left for the next run to settle. Until then nothing may be written or
+    /// undone, as it is not known on top of what.
+    has_left_journal: bool,
 }
 
 struct Change {
@@ -99,6 +115,8 @@ impl Workspace {
             began: SystemTime::now(),
             ledger: Mutex::default(),
             unfinished: Mutex::default(),
+            isolation: Mutex::default(),
+            marks: Mutex::default(),
             memo: Mutex::default(),
         })
     }
@@ -110,41 +128,63 @@ impl Workspace {
         }
     }
 
-    /// Lands all of `writes` or none, and returns what they replaced.
-    fn land(&self, writes: &Writes) -> Result<Writes, Error> {
+    /// Lands all of `writes` or none, and returns what they replaced. The `epilogue` is done if they
+    /// reach the disk.
+    fn land(&self, writes: &Writes, epilogue: &Epilogue) -> Result<Writes, Error> {
         if !writes.is_empty() {
             self.forget_reads();
         }
         let mut ledger = lock(&self.ledger);
+        if ledger.has_left_journal && !writes.is_empty() {
+            return Err(Error::AfterFailedCommit);
+        }
         let mut changes = self.changes(&ledger, writes)?;
-        // A run that changes nothing takes no lock, so it works in a read-only project.
-        if self.landing == Landing::OnDisk && !changes.is_empty() {
+        let mut outcome = Ok(());
+        if self.landing == Landing::OnDisk && changes.is_empty() && epilogue.finishes.is_none() {
+            // A run that changes nothing takes no lock, so it works in a read-only project.
+            epilogue.write_records(&self.disk)?;
+        } else if self.landing == Landing::OnDisk {
             let journal = Journal::open(&self.disk)?;
             // Another run may have landed while this one waited for the lock.
             changes = self.changes(&ledger, writes)?;
-            journal.land(&changes, &mut ledger.prunable)?;
+            self.mark_commit()?;
+            let finish = || self.note_finished(epilogue.finishes.as_ref());
+            let committed = journal.commit(&changes, &mut ledger.prunable, epilogue, finish);
+            ledger.has_left_journal =
+                matches!(committed, Err(Error::Unrecorded(_) | Error::HalfCommitted(_)));
+            match committed {
+                Err(error @ Error::Unrecorded(_)) => outcome = Err(error),
+                committed => committed?,
+            }
             if let Some(record) = &self.disk.record {
                 record.note_landing(&changes, &ledger.prunable);
             }
         }
-        ledger.seen.extend(writes.iter().map(|(path, after)| (path.clone(), hash(after))));
+        for (path, after) in writes {
+            ledger.seen.set_content(path, Seen::of_content(after));
+            ledger.used.remove(path);
+        }
         let mut replaced = Writes::new();
         for Change { path, before, after, .. } in changes {
             ledger.originals.entry(path.clone()).or_insert_with(|| before.clone());
             ledger.landed.insert(path.clone(), after);
             replaced.insert(path, before);
         }
-        Ok(replaced)
+        outcome.map(|()| replaced)
     }
 
     fn changes(&self, ledger: &Ledger, writes: &Writes) -> Result<Vec<Change>, Error> {
         let mut changes = Vec::new();
         for (path, after) in writes {
             let before = self.current(ledger, path)?;
-            if before == *after {
+            let is_as_seen = ledger.seen.contents.get(path) == Some(&Seen::of_content(&before));
+            // Two runs that each add one to a number write the same text, and one update is lost.
+            let is_update =
+                || ledger.used.contains(path) && !self.was_changed_by_an_effect(ledger, path);
+            if before == *after && (is_as_seen || !is_update()) {
                 continue;
             }
-            if ledger.seen.get(path) != Some(&hash(&before)) {
+            if !is_as_seen {
                 return Err(Error::ChangedMeanwhile(path.clone()));
             }
             let mode_of =
@@ -155,15 +195,6 @@ impl Workspace {
     }
 }
 
-fn hash(content: &Content) -> Option<blake3::Hash> {
-    content.as_deref().map(blake3::hash)
-}
-
 fn hex(content: &Content) -> Option<String> {
-    hash(content).map(|hash| hash.to_string())
-}
-
-/// No state is left half-changed under these locks, so a poisoned one is still good.
-pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+    content.as_deref().map(|bytes| blake3::hash(bytes).to_string())
 }

@@ -46,6 +46,11 @@ pub fn below<'a>(folder: &str, path: &'a str) -> Option<&'a str> {
     if folder.is_empty() { Some(path) } else { path.strip_prefix(folder)?.strip_prefix('/') }
 }
 
+/// The path itself, and each folder above it up to the root.
+pub fn upwards(path: &str) -> impl Iterator<Item = &str> {
+    std::iter::successors(Some(path), |path| (!path.is_empty()).then(|| split(path).0))
+}
+
 /// Whether `path` is `tree` or lies below it.
 pub fn within(tree: &str, path: &str) -> bool {
     path == tree || below(tree, path).is_some()

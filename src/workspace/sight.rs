@@ -3,7 +3,7 @@
 use std::ops::RangeInclusive;
 use std::time::{Duration, SystemTime};
 
-use super::{Content, Error, Ledger, View, Workspace, hash, lock};
+use super::{Content, Error, Ledger, Seen, View, Workspace, lock};
 
 /// File times come from a coarser clock than ours, which can lag it by this much.
 const CLOCK_LAG: Duration = Duration::from_millis(20);
@@ -12,8 +12,10 @@ impl Workspace {
     pub(super) fn content_in_sight(&self, real: &str) -> Result<Content, Error> {
         let mut ledger = lock(&self.ledger);
         let content = self.current(&ledger, real)?;
-        if !ledger.seen.contains_key(real) || self.was_changed_by_an_effect(&ledger, real) {
-            ledger.seen.insert(real.to_owned(), hash(&content));
+        if self.was_changed_by_an_effect(&ledger, real) {
+            ledger.seen.set_content(real, Seen::of_content(&content));
+        } else {
+            ledger.seen.note_content(real, Seen::of_content(&content));
         }
         Ok(content)
     }
@@ -25,13 +27,13 @@ impl Workspace {
         let content = self.current(&ledger, real)?;
         // A time in the future comes from another machine's clock, not from an edit.
         let during_the_run = self.began..=SystemTime::now() + CLOCK_LAG;
-        if !ledger.seen.contains_key(real) && !self.was_modified(real, &during_the_run) {
-            ledger.seen.insert(real.to_owned(), hash(&content));
+        if !ledger.seen.contents.contains_key(real) && !self.was_modified(real, &during_the_run) {
+            ledger.seen.set_content(real, Seen::of_content(&content));
         }
         Ok(content)
     }
 
-    fn was_changed_by_an_effect(&self, ledger: &Ledger, real: &str) -> bool {
+    pub(super) fn was_changed_by_an_effect(&self, ledger: &Ledger, real: &str) -> bool {
         let modified = (!ledger.effects.is_empty()).then(|| self.disk.modified(real)).flatten();
         modified.is_some_and(|time| ledger.effects.iter().any(|span| span.contains(&time)))
     }

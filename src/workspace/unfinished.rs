@@ -1,18 +1,18 @@
-//! Writes that landed before their step had succeeded, for another program to see. A note of what
-//! they replaced is on the disk first, so that the next run can undo them after a crash.
+//! Writes that went to the disk before their step had succeeded, for another program to see. An undo
+//! log of what they replaced is on the disk first, so that the next run can undo them after a crash.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::fs::File;
-use std::io::{self, Write};
+use std::io;
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
-use cap_std::fs::OpenOptions;
 use serde::{Deserialize, Serialize};
 
 use super::fence::is_git_data;
-use super::journal::Journal;
+use super::files::is_absent;
+use super::journal::{Epilogue, FinishedWrites, Journal};
 use super::{Change, Content, Disk, Error, Workspace, Writes, hex, lock};
+use crate::storage::{self, Draft, FileLock};
 
 const VERSION: u64 = 1;
 const FOLDER: &str = ".specloom/unfinished";
@@ -20,12 +20,12 @@ const FOLDER: &str = ".specloom/unfinished";
 #[derive(Default)]
 pub(super) struct Unfinished {
     files: BTreeMap<String, Entry>,
-    /// The note's path. Its run holds a lock on it, which is how a crash is told from a live run.
-    note: Option<(String, File)>,
+    /// The log's name. Its run holds a lock on it, which is how a crash is told from a live run.
+    log: Option<(String, FileLock)>,
 }
 
 #[derive(Serialize, Deserialize)]
-struct Note {
+struct Log {
     version: u64,
     files: BTreeMap<String, Entry>,
 }
@@ -50,85 +50,142 @@ impl Workspace {
         if changes.is_empty() { Ok(()) } else { unfinished.store(&self.disk) }
     }
 
-    /// These paths are to stay as they are, or have been put back.
-    pub(super) fn note_finished(&self, replaced: &Writes) -> Result<(), Error> {
+    /// What a commit that ends a step must strike off the log, if anything.
+    pub(super) fn finished_writes(&self, replaced: &Writes) -> Option<FinishedWrites> {
         if replaced.is_empty() {
-            return Ok(());
+            return None;
         }
+        let log = lock(&self.unfinished).log.as_ref()?.0.clone();
+        Some(FinishedWrites { log, paths: replaced.keys().cloned().collect() })
+    }
+
+    /// These paths are to stay as they are, or have been put back.
+    pub(super) fn note_finished(&self, finished: Option<&FinishedWrites>) -> Result<(), Error> {
+        let Some(finished) = finished else { return Ok(()) };
         let mut unfinished = lock(&self.unfinished);
-        unfinished.files.retain(|path, _| !replaced.contains_key(path));
+        unfinished.files.retain(|path, _| !finished.paths.contains(path));
         unfinished.store(&self.disk)
     }
 }
 
 impl Unfinished {
-    /// The new note is whole and locked before it takes the old one's place.
+    pub fn is_empty(&self) -> bool {
+        self.files.is_empty()
+    }
+
+    /// The new log is whole and locked before it takes the old one's place.
     fn store(&mut self, disk: &Disk) -> Result<(), Error> {
-        let fresh = || format!("{FOLDER}/{:016x}.json", fastrand::u64(..));
-        let path = self.note.as_ref().map_or_else(fresh, |(path, _)| path.clone());
+        let name = match &self.log {
+            Some((name, _)) => name.clone(),
+            None => format!("{:016x}.json", fastrand::u64(..)),
+        };
+        let path = format!("{FOLDER}/{name}");
+        let file = disk.root().join(&path);
         if self.files.is_empty() {
-            let removed = self.note.take().map_or(Ok(()), |_held| disk.dir.remove_file(&path));
-            return removed.map_err(Error::io("remove", &path));
+            let _held = self.log.take();
+            return storage::remove_file(&file).map_err(Error::io("remove", &path));
         }
         disk.make_state_folder()?;
-        let write = || -> io::Result<File> {
+        let write = || -> io::Result<FileLock> {
             disk.dir.create_dir_all(FOLDER)?;
-            let draft = format!("{path}.new");
-            let mut file = disk
-                .dir
-                .open_with(&draft, OpenOptions::new().create(true).truncate(true).write(true))?
-                .into_std();
-            file.lock()?;
-            file.write_all(&serde_json::to_vec(&Note {
-                version: VERSION,
-                files: self.files.clone(),
-            })?)?;
-            file.sync_data()?;
-            disk.dir.rename(&draft, &disk.dir, &path).map(|()| file)
+            let log = Log { version: VERSION, files: self.files.clone() };
+            let draft = Draft::new(&file, &serde_json::to_vec(&log)?)?.synced()?;
+            let held = FileLock::try_on(draft.file().try_clone()?)?;
+            draft.replace()?;
+            held.ok_or_else(|| io::ErrorKind::WouldBlock.into())
         };
-        self.note = Some((path.clone(), write().map_err(Error::io("write", &path))?));
+        self.log = Some((name, write().map_err(Error::io("write", &path))?));
         Ok(())
     }
+}
+
+/// A log whose run has died, locked so that only one run deals with it.
+struct Abandoned {
+    lock: FileLock,
+    /// None if it is damaged.
+    log: Option<Log>,
+}
+
+impl Abandoned {
+    fn open(disk: &Disk, name: &str) -> Result<Option<Self>, Error> {
+        let path = format!("{FOLDER}/{name}");
+        let file = disk.root().join(&path);
+        let lock = match FileLock::try_existing(&file) {
+            // A live run may have replaced or removed it since it was opened.
+            Ok(Some(lock)) if lock.is_at(&file) => lock,
+            Ok(_) => return Ok(None),
+            Err(cause) if is_absent(&cause) => return Ok(None),
+            Err(cause) => return Err(Error::io("lock", &path)(cause)),
+        };
+        let value: serde_json::Value =
+            serde_json::from_reader(io::BufReader::new(lock.file())).unwrap_or_default();
+        if value["version"].as_u64().is_some_and(|version| version > VERSION) {
+            return Err(Error::NewerJournal(path));
+        }
+        Ok(Some(Self { lock, log: serde_json::from_value(value).ok() }))
+    }
+}
+
+/// Whether the run that keeps the log is still going.
+pub(super) fn is_live(disk: &Disk, finished: &FinishedWrites) -> bool {
+    matches!(FileLock::try_existing(&disk.root().join(FOLDER).join(&finished.log)), Ok(None))
+}
+
+/// Takes the writes of a step that did end off the log of a run that then crashed.
+pub(super) fn strike_off(disk: &Disk, finished: &FinishedWrites) -> Result<(), Error> {
+    if !log_names(disk)?.contains(&finished.log) {
+        return Ok(());
+    }
+    if let Some(Abandoned { lock, log: Some(mut log) }) = Abandoned::open(disk, &finished.log)? {
+        log.files.retain(|path, _| !finished.paths.contains(path));
+        Unfinished { files: log.files, log: Some((finished.log.clone(), lock)) }.store(disk)?;
+    }
+    Ok(())
 }
 
 /// Undoes what crashed runs left. Returns what the user should be told.
 pub(super) fn undo_abandoned(disk: &Disk) -> Result<Vec<String>, Error> {
     let mut told = Vec::new();
-    for (name, _) in
-        disk.files.entries(FOLDER)?.into_iter().filter(|(name, _)| name.ends_with(".json"))
-    {
+    for name in log_names(disk)? {
+        match Abandoned::open(disk, &name) {
+            Ok(Some(_)) => {}
+            Ok(None) => continue,
+            Err(error @ Error::Io { .. }) => {
+                told.push(format!(
+                    "{error}, so a step that was cut short may have left writes; check `git status`"
+                ));
+                continue;
+            }
+            Err(error) => return Err(error),
+        }
+        // The journal comes first, as a commit that it completes strikes writes off the log.
+        let journal = Journal::open(disk)?;
+        let Some(Abandoned { lock: _held, log }) = Abandoned::open(disk, &name)? else { continue };
+        match log {
+            Some(log) => told.extend(undo(disk, &journal, log)?),
+            None => told.push(
+                "a step of an earlier run was cut short, and may have left writes; check `git status`"
+                    .into(),
+            ),
+        }
         let path = format!("{FOLDER}/{name}");
-        let Ok(file) = disk.dir.open(&path).map(cap_std::fs::File::into_std) else { continue };
-        if file.try_lock().is_err() {
-            continue;
-        }
-        // A live run may have replaced or removed it since it was opened, and holds the new one.
-        let opened = io::read_to_string(&file).unwrap_or_default();
-        if disk.dir.read_to_string(&path).is_ok_and(|now| now != opened) || !disk.dir.exists(&path)
-        {
-            continue;
-        }
-        let value: serde_json::Value = serde_json::from_str(&opened).unwrap_or_default();
-        if value["version"].as_u64().is_some_and(|version| version > VERSION) {
-            return Err(Error::NewerJournal(path));
-        }
-        match serde_json::from_value::<Note>(value) {
-            Ok(note) => told.extend(undo(disk, note)?),
-            Err(_) => told.push("a step of an earlier run was cut short, and may have left writes; check `git status`".into()),
-        }
         disk.dir.remove_file(&path).map_err(Error::io("remove", &path))?;
     }
     Ok(told)
 }
 
-fn undo(disk: &Disk, note: Note) -> Result<Vec<String>, Error> {
-    let journal = Journal::open(disk)?;
+fn log_names(disk: &Disk) -> Result<Vec<String>, Error> {
+    let names = disk.files.entries(FOLDER)?.into_iter().map(|(name, _)| name);
+    Ok(names.filter(|name| name.ends_with(".json")).collect())
+}
+
+fn undo(disk: &Disk, journal: &Journal, log: Log) -> Result<Vec<String>, Error> {
     let (mut changes, mut told) = (Vec::new(), Vec::new());
     let is_sound = |path: &String| {
         disk.files.resolve(path).is_ok_and(|real| real == *path && !is_git_data(&real))
     };
     for (path, Entry { before, written }) in
-        note.files.into_iter().filter(|(path, _)| is_sound(path))
+        log.files.into_iter().filter(|(path, _)| is_sound(path))
     {
         let now: Content = disk.files.read(&path)?.map(Into::into);
         let original =
@@ -146,5 +203,6 @@ fn undo(disk: &Disk, note: Note) -> Result<Vec<String>, Error> {
             )),
         }
     }
-    journal.land(&changes, &mut BTreeSet::new()).map(|()| told)
+    journal.commit(&changes, &mut BTreeSet::new(), &Epilogue::default(), || Ok(()))?;
+    Ok(told)
 }

@@ -48,7 +48,8 @@ impl View {
     /// The changes to the files that are `wanted` and may be read. A file that was moved in from
     /// anywhere else is added, and one that was moved out is deleted.
     pub fn visible(&self, changes: &[Changed], wanted: impl Fn(&str) -> bool) -> Vec<Changed> {
-        let is_visible = |path: &str| wanted(path) && self.check_read(path).is_ok();
+        let is_visible =
+            |path: &str| wanted(path) && !self.is_hidden(path) && self.check_read(path).is_ok();
         let plain = |path: &str, status| Changed { path: path.to_owned(), status, from: None };
         let visible = changes.iter().filter_map(|changed| {
             match (

@@ -6,7 +6,8 @@ use std::sync::{Arc, Mutex};
 
 use super::disk::decode;
 use super::files::MAX_FILE_SIZE;
-use super::{Content, Error, Landing, Workspace, Writes, lock, path};
+use super::journal::Epilogue;
+use super::{Content, Error, Landing, ReadSet, Seen, StoreFile, Workspace, Writes, lock, path};
 use crate::text::encoding;
 use crate::text::glob::Globs;
 
@@ -39,13 +40,17 @@ pub(super) struct State {
     pub replaced: Writes,
     /// Files that a model has seen whole, or has written.
     known: HashSet<String>,
-    /// Files whose text the step, or a step of a workflow that it called, has used.
-    read: BTreeSet<String>,
+    /// What the step, or a step of a workflow that it called, has used, by the paths as named.
+    pub inputs: ReadSet,
+    /// Set in a view that leaves some files out: those, and the folders above them.
+    pub hidden: Option<BTreeSet<String>>,
     /// If set, a model may write these and nothing else.
     owned: Option<Globs>,
     has_gone_outside: bool,
-    turn: Option<Box<dyn Send>>,
-    after_landing: Vec<Box<dyn FnOnce() -> Result<(), String> + Send>>,
+    has_turn: bool,
+    locks: Vec<Box<dyn Send>>,
+    /// To be written with the commit.
+    records: Vec<StoreFile>,
 }
 
 impl View {
@@ -75,13 +80,19 @@ impl View {
         path: &str,
         shown_whole: impl FnOnce(&str) -> bool,
     ) -> Result<String, Error> {
-        let real = self.readable(path)?;
-        let text = self.text(&real)?;
-        let mut state = lock(&self.state);
-        if self.author == Author::Model && shown_whole(&text) {
-            state.known.insert(real.clone());
+        let named = path::normalize(path)?;
+        let read = self.readable(path).and_then(|real| Ok((self.text(&real)?, real)));
+        let seen = match &read {
+            Ok((text, _)) => Seen::Present(blake3::hash(text.as_bytes())),
+            Err(_) => self.text_hash(path),
+        };
+        self.note_input(|inputs| inputs.note_content(&named, seen.clone()));
+        let (text, real) = read?;
+        if self.author == Author::Workflow {
+            lock(&self.workspace.ledger).used.insert(real);
+        } else if shown_whole(&text) {
+            lock(&self.state).known.insert(real);
         }
-        state.read.insert(real);
         Ok(text)
     }
 
@@ -89,13 +100,13 @@ impl View {
         decode(real, &self.content(real)?.ok_or_else(|| Error::NotFound(real.to_owned()))?)
     }
 
-    pub fn files_read(&self) -> BTreeSet<String> {
-        lock(&self.state).read.clone()
-    }
-
     /// From now on a model may replace these files unread, and write no other.
     pub fn confine_to(&self, owned: Globs) {
         lock(&self.state).owned = Some(owned);
+    }
+
+    pub fn workspace(&self) -> &Workspace {
+        &self.workspace
     }
 
     /// Whether another program has been called, in a run that is no preview.
@@ -103,9 +114,16 @@ impl View {
         lock(&self.state).has_gone_outside
     }
 
-    /// Does `record` once the step's writes are on the disk for good, which in a preview is never.
-    pub fn after_landing(&self, record: impl FnOnce() -> Result<(), String> + Send + 'static) {
-        lock(&self.state).after_landing.push(Box::new(record));
+    /// Whether committing would make any write final.
+    pub fn has_writes(&self) -> bool {
+        let state = lock(&self.state);
+        !state.pending.is_empty() || !state.replaced.is_empty()
+    }
+
+    /// Writes `record` as a part of the commit that makes the step's writes final, which in a
+    /// preview is never.
+    pub fn record_on_commit(&self, record: StoreFile) {
+        lock(&self.state).records.push(record);
     }
 
     /// Returns whether the file changes.
@@ -145,21 +163,16 @@ impl View {
         if let Some(caller) = &self.caller {
             let mut caller = lock(&caller.state);
             caller.pending.extend(pending);
-            caller.read.append(&mut state.read);
-            caller.after_landing.append(&mut state.after_landing);
+            caller.records.append(&mut state.records);
             keep_oldest(&mut caller.replaced, mem::take(&mut state.replaced));
         } else {
-            // First, or a crash could undo one half of a step that has ended.
-            self.workspace.note_finished(&state.replaced)?;
-            self.workspace.land(&pending)?;
-            state.replaced.clear();
-            if self.workspace.landing == Landing::OnDisk {
-                state
-                    .after_landing
-                    .drain(..)
-                    .try_for_each(|record| record())
-                    .map_err(Error::Unrecorded)?;
+            let finishes = self.workspace.finished_writes(&state.replaced);
+            let epilogue = Epilogue { records: mem::take(&mut state.records), finishes };
+            let landed = self.workspace.land(&pending, &epilogue);
+            if matches!(landed, Ok(_) | Err(Error::Unrecorded(_) | Error::HalfCommitted(_))) {
+                state.replaced.clear();
             }
+            landed?;
         }
         Ok(())
     }
@@ -173,7 +186,7 @@ impl View {
         let by_caller = self.caller.as_ref().map_or(Ok(false), |caller| caller.land_early())?;
         let mut state = lock(&self.state);
         self.workspace.note_unfinished(&state.pending)?;
-        let replaced = self.workspace.land(&state.pending)?;
+        let replaced = self.workspace.land(&state.pending, &Epilogue::default())?;
         let has_changed = by_caller || !replaced.is_empty();
         state.pending.clear();
         state.has_gone_outside = true;
@@ -185,19 +198,34 @@ impl View {
     pub fn roll_back(&self) -> Vec<Error> {
         let State { replaced, .. } = mem::take(&mut *lock(&self.state));
         let mut errors = Vec::new();
-        if !replaced.is_empty() && self.workspace.land(&replaced).is_err() {
+        let put_back = |files: &Writes| self.workspace.land(files, &Epilogue::default());
+        if !replaced.is_empty() && put_back(&replaced).is_err() {
             // One file that was edited meanwhile must not hold back the others.
-            let each = replaced.clone().into_iter().map(|one| self.workspace.land(&[one].into()));
+            let each = replaced.clone().into_iter().map(|one| put_back(&[one].into()));
             errors.extend(each.filter_map(Result::err));
         }
-        errors.extend(self.workspace.note_finished(&replaced).err());
+        // What the disk refused stays in the undo log, for the next run to try.
+        if errors.iter().all(|error| matches!(error, Error::ChangedMeanwhile(_))) {
+            let finished = self.workspace.finished_writes(&replaced);
+            errors.extend(self.workspace.note_finished(finished.as_ref()).err());
+        }
         errors
     }
 
-    /// Keeps `turn` until the step's writes have landed or been dropped, and reads afresh under it.
-    pub fn hold(&self, turn: Box<dyn Send>) {
+    /// Keeps a lock until the step's writes have landed or been dropped, and reads afresh under it.
+    pub fn hold(&self, held: Box<dyn Send>) {
         self.workspace.forget_reads();
-        lock(&self.state).turn = Some(turn);
+        lock(&self.state).locks.push(held);
+    }
+
+    /// Like [`View::hold`], for the lock that gives the step its turn to write.
+    pub fn hold_turn(&self, turn: Box<dyn Send>) {
+        self.hold(turn);
+        lock(&self.state).has_turn = true;
+    }
+
+    pub fn has_turn(&self) -> bool {
+        lock(&self.state).has_turn
     }
 
     pub fn pending_paths(&self) -> Vec<String> {

@@ -1,5 +1,7 @@
 //! Never paying twice for one question, and never reusing the answer to another.
 
+mod sharing;
+
 use std::fs;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
@@ -258,7 +260,7 @@ fn an_answer_has_a_fixed_name_and_form_and_no_prompt() {
     let run = json!({"workflow": "w", "model": "lab/small"});
     assert_eq!(
         stored,
-        json!({"version": 1, "hash": hash, "model": "small", "reply": reply, "tokens": tokens, "run": run})
+        json!({"version": 1, "hash": hash, "model": "small", "provider": "lab", "reply": reply, "tokens": tokens, "run": run})
     );
     assert!(file.ends_with(format!("{hash}.json")));
     assert_eq!(project.read(".specloom/.gitignore"), "*\n");
@@ -309,20 +311,13 @@ fn a_damaged_answer_is_a_reported_miss_and_a_newer_one_is_left_alone() {
 }
 
 #[test]
-fn two_processes_go_on_from_the_first_answer_written() {
-    let arrived = AtomicUsize::new(0);
-    let provider = Provider::new(move |_| {
-        let number = arrived.fetch_add(1, SeqCst);
-        wait_until("both have asked", || arrived.load(SeqCst) == 2);
-        Reply::text(number)
-    });
-    let yaml =
-        "steps: { ask: { llm: { prompt: x } } }\noutputs: { said: '{{ steps.ask.output }}' }";
-    // With this file in the way, neither can claim the question.
-    let project = Project::with(yaml).config(&provider.config()).file(".specloom/claims", "");
-    let [first, second] =
-        [project.spawn("run w"), project.spawn("run w")].map(|child| Output::of(child).exits(0));
-    assert_eq!(first.stdout, second.stdout);
+fn no_question_is_asked_without_its_lock() {
+    let provider = Provider::echo();
+    let project = Project::with("steps: { ask: { llm: { prompt: x } } }")
+        .config(&provider.config())
+        .file(".specloom/answers/.locks", "in the way");
+    project.run("run w").exits(3).says("cannot record answers");
+    assert_eq!(provider.count(), 0);
 }
 
 #[test]
@@ -336,7 +331,7 @@ fn processes_that_ask_at_once_pay_once() {
         Output::of(child).exits(0);
     }
     assert_eq!(provider.count(), 20);
-    assert_eq!(std::fs::read_dir(project.path(".specloom/claims")).unwrap().count(), 0);
+    assert!(!project.has(".specloom/answers/.locks"));
 }
 
 #[test]

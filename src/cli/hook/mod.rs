@@ -12,6 +12,7 @@ use super::session::{Session, sound};
 use super::{Exit, Invalid, job};
 use crate::engine::real_path;
 use crate::finding::Finding;
+use crate::storage::Draft;
 use crate::workspace::git;
 use script::{Block, EARLIER};
 
@@ -191,15 +192,12 @@ impl Hook {
     /// By a rename, so that a full disk cannot cut someone's script short.
     fn write(&self, text: &str) -> io::Result<()> {
         let file = real_path(&self.file);
-        let draft = file.with_extension("specloom-new");
         file.parent().map_or(Ok(()), fs::create_dir_all)?;
-        let written = fs::write(&draft, text).and_then(|()| match file.metadata() {
-            Ok(old) => fs::set_permissions(&draft, old.permissions()),
-            Err(_) => make_executable(&draft),
-        });
-        written
-            .and_then(|()| fs::rename(&draft, &file))
-            .inspect_err(|_| drop(fs::remove_file(&draft)))
+        let draft = Draft::with_mode(&file, text.as_bytes(), 0o755)?;
+        if let Ok(old) = file.metadata() {
+            draft.file().set_permissions(old.permissions())?;
+        }
+        draft.replace().map(drop)
     }
 }
 

@@ -10,7 +10,7 @@ use crate::cli::{Exit, Invalid};
 use crate::finding::Finding;
 use crate::history::{self, History, Summary};
 use crate::tools::builtin;
-use crate::workspace::{Landing, Original};
+use crate::workspace::{Landing, Original, has_unrecorded_writes};
 
 /// The run that `undo last` means. Checks and lone reads come after it all the time.
 pub fn last(session: &Session, history: &History) -> Result<Summary, Invalid> {
@@ -24,14 +24,23 @@ pub fn last(session: &Session, history: &History) -> Result<Summary, Invalid> {
     if history::is_off() {
         return unrecorded("SPECLOOM_HISTORY turns history off");
     }
-    let recovered = session.open(None, &[])?.recover()?;
+    let project = session.open(None, &[])?;
+    let recovered = project.recover()?;
     recovered.iter().for_each(|note| console::warn(note));
     if !recovered.is_empty() {
         return unrecorded("a run was killed while it wrote");
     }
     let missing = Finding::error("usage/run", "no run in history wrote a file");
     let readers: Vec<&str> = builtin::names().filter(|name| builtin::only_reads(name)).collect();
-    Ok(history.last_to_write(&readers)?.ok_or(missing.hint("`specloom runs` lists them"))?)
+    let last = history.last_to_write(&readers)?;
+    // A run that has not ended is refused by name.
+    let is_unfinished = last.as_ref().is_some_and(|run| run.elapsed_ms.is_none());
+    let is_marked = has_unrecorded_writes(&project.disk)
+        .map_err(|error| Finding::error("run/history", error.to_string()))?;
+    if is_marked && !is_unfinished {
+        return unrecorded("a run has written files and is not in history");
+    }
+    Ok(last.ok_or(missing.hint("`specloom runs` lists them"))?)
 }
 
 pub fn undo(

@@ -197,6 +197,8 @@ impl Analysis<'_> {
                 if let Some(shape) = record.fields.get(name) {
                     if record.role == Role::Steps {
                         self.uses.steps.insert(name.to_owned());
+                    } else if owner_name == Some("env") {
+                        self.uses.variables.insert(name.to_owned());
                     }
                     return shape.clone();
                 }

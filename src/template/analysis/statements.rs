@@ -143,6 +143,7 @@ impl Analysis<'_> {
             }
             Err(message) => return self.report(problem("unknown-template", message)),
         };
+        self.uses.templates.insert(name.to_string());
         let outer = mem::replace(&mut self.unit, Unit::file(source.clone()));
         self.including.push(name.to_string());
         self.scoped(|this| {

@@ -24,6 +24,9 @@ pub trait External: DeserializeOwned + JsonSchema + Send + 'static {
     /// Refuses a call that could never be made, or says what this one can touch.
     fn admit(&self, permissions: &Permissions) -> Result<Reach, String>;
 
+    /// See [`crate::tools::Tool::what_is_sent`].
+    fn what_is_sent(&self) -> Value;
+
     fn run(self, call: Call<'_>) -> impl Future<Output = Result<Self::Output, Failure>> + Send;
 
     fn check_literal(literal: Literal) -> Result<(), String>;
@@ -37,6 +40,10 @@ pub fn entry<T: External>() -> Arc<Entry> {
         parse: |arguments| T::deserialize(arguments).map(drop),
         admit: |arguments, permissions| {
             T::deserialize(arguments).map_err(|error| error.to_string())?.admit(permissions)
+        },
+        what_is_sent: |arguments| match T::deserialize(arguments) {
+            Ok(tool) => tool.what_is_sent(),
+            Err(_) => arguments.clone(),
         },
         run: run::<T>,
         check_literal: T::check_literal,

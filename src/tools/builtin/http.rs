@@ -70,6 +70,10 @@ impl External for Request {
         Ok(if exchange.method.is_safe() { Reach::ExternalReads } else { Reach::Effects })
     }
 
+    fn what_is_sent(&self) -> Value {
+        self.exchange().map(|exchange| exchange.canonical()).unwrap_or_default()
+    }
+
     async fn run(self, call: Call<'_>) -> Result<Response, Failure> {
         let mut exchange = self.exchange()?;
         let (asked, method) = (exchange.to_string(), exchange.method.clone());

@@ -122,6 +122,7 @@ pub struct Entry {
     describe: fn() -> ToolSpec,
     parse: fn(&Value) -> Result<(), serde_json::Error>,
     admit: fn(&Value, &Permissions) -> Result<Reach, String>,
+    what_is_sent: fn(&Value) -> Value,
     run: for<'a> fn(Value, Call<'a>) -> BoxFuture<'a, Result<Value, Failure>>,
     pub check_literal: fn(Literal) -> Result<(), String>,
 }
@@ -133,6 +134,7 @@ fn entry<T: Builtin>() -> Arc<Entry> {
         describe: || describe::<T, T::Output>(T::NAME, T::REACH),
         parse: |arguments| T::deserialize(arguments).map(drop),
         admit: |_, _| Ok(T::REACH),
+        what_is_sent: Value::clone,
         run: |arguments, call| {
             Box::pin(async move {
                 let tool: T =
@@ -172,6 +174,10 @@ impl Tool for Entry {
 
     fn admit(&self, arguments: &Value, permissions: &Permissions) -> Result<Reach, String> {
         (self.admit)(arguments, permissions)
+    }
+
+    fn what_is_sent(&self, arguments: &Value) -> Value {
+        (self.what_is_sent)(arguments)
     }
 
     fn call<'a>(

@@ -67,6 +67,15 @@ impl External for Run {
         Ok(Reach::Effects)
     }
 
+    fn what_is_sent(&self) -> serde_json::Value {
+        let cwd = self.cwd.as_deref().unwrap_or_default();
+        serde_json::json!({
+            "command": self.command,
+            "stdin": self.stdin.as_deref().unwrap_or_default(),
+            "cwd": path::normalize(cwd).as_deref().unwrap_or(cwd),
+        })
+    }
+
     async fn run(self, call: Call<'_>) -> Result<Ran, Failure> {
         #[cfg_attr(not(target_os = "linux"), expect(unused_mut))]
         let mut program = self.program(call)?;

@@ -17,6 +17,7 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 
 use crate::config::{Config, TOKEN_VARIABLE};
+use crate::workspace::PARENT_VARIABLE;
 
 pub use capture::Capture;
 pub use child::{Child, Pipes};
@@ -72,7 +73,7 @@ impl Program {
                 .chain([TOKEN_VARIABLE])
                 .map(str::to_owned)
                 .collect(),
-            variables: Vec::new(),
+            variables: vec![(PARENT_VARIABLE.to_owned(), root.to_string_lossy().into_owned())],
             folder: root.to_owned(),
             limits: Limits::default(),
         }

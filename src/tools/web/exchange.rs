@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use reqwest::header::{CONTENT_TYPE, HeaderMap, LOCATION};
 use reqwest::{Method, StatusCode, Url};
+use serde_json::{Value, json};
 
 use super::MOST_REDIRECTS;
 use crate::event::Event;
@@ -35,6 +36,25 @@ impl fmt::Display for Exchange {
 }
 
 impl Exchange {
+    /// The request, whatever the order of its query and the spelling of its headers and its JSON.
+    pub fn canonical(&self) -> Value {
+        let mut query: Vec<_> = self.url.query_pairs().collect();
+        query.sort_by(|a, b| a.0.cmp(&b.0));
+        let mut address = self.url.clone();
+        address.set_query(None);
+        address.set_fragment(None);
+        let mut headers: Vec<_> = (self.headers.iter())
+            .map(|(name, value)| (name.as_str(), String::from_utf8_lossy(value.as_bytes())))
+            .collect();
+        headers.sort();
+        let body = self.body.as_deref().unwrap_or_default();
+        let body = match serde_json::from_str::<Value>(body) {
+            Ok(value) => json!({"json": value}),
+            Err(_) => json!({"text": body}),
+        };
+        json!([self.method.as_str(), address.as_str(), query, headers, body])
+    }
+
     pub async fn complete(&mut self, call: Call<'_>) -> Result<Received, Failure> {
         let has_effects = !self.method.is_safe();
         for hop in 0..=MOST_REDIRECTS {
@@ -66,7 +86,10 @@ impl Exchange {
             _ if sent.is_safe() => None,
             _ if self.method != *sent => Some(" was taken, and the page that it led to"),
             502 | 504 => Some(" may have got through a gateway, which"),
-            _ => None,
+            // Only these say that the server turned the request down before acting on it.
+            400..=499 | 501 | 505 | 511 => None,
+            500.. => Some(" may have been done in part, and"),
+            _ => Some(" was taken, and"),
         }
     }
 

@@ -49,12 +49,12 @@ impl Record {
             });
         };
         let mut new_links = Vec::new();
-        for (path, seen) in at_or_below(&state.contents, &inner) {
+        for (path, seen) in at_or_below(&state.reads.contents, &inner) {
             let real = files.resolve(path).ok().filter(|real| real != path);
             new_links.extend(real.map(|real| (path.clone(), real, seen.clone())));
             compare(path, Difference::between(seen, &content_of(&files.read(path))));
         }
-        for (path, seen) in at_or_below(&state.kinds, &inner) {
+        for (path, seen) in at_or_below(&state.reads.kinds, &inner) {
             let is_own = state.own.contains(path);
             compare(
                 path,
@@ -84,7 +84,7 @@ impl Record {
             new_links.into_iter().filter(|(path, ..)| !found.contains_key(path))
         {
             state.links.insert(path, Seen::Present(real.clone()));
-            state.contents.entry(real).or_insert(seen);
+            state.reads.contents.entry(real).or_insert(seen);
         }
         found
     }
@@ -102,14 +102,17 @@ impl Record {
     pub fn take_in_all(&self) {
         self.take_in(&mut lock(&self.state), |_| true);
         let Ok(disk) = Disk::open(&self.root) else { return };
-        let State { contents, links, .. } = &mut *lock(&self.state);
-        contents.iter_mut().for_each(|(path, seen)| *seen = content_of(&disk.files.read(path)));
+        let State { reads, links, .. } = &mut *lock(&self.state);
+        reads
+            .contents
+            .iter_mut()
+            .for_each(|(path, seen)| *seen = content_of(&disk.files.read(path)));
         links.iter_mut().for_each(|(path, seen)| *seen = link_of(&disk.files.resolve(path)));
     }
 
     fn take_in(&self, state: &mut State, is_taken: impl Fn(&String) -> bool) {
         let Some(look) = self.look(state) else { return };
-        for (path, seen) in state.kinds.iter_mut().filter(|(path, _)| is_taken(path)) {
+        for (path, seen) in state.reads.kinds.iter_mut().filter(|(path, _)| is_taken(path)) {
             *seen = kind_of(&look.disk.files.kind(path));
         }
         for (query, answer) in state.queries.values_mut() {

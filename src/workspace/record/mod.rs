@@ -9,7 +9,8 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 use std::time::SystemTime;
 
-use super::{Change, Error, Fence, Kind, View, hash, lock, path};
+use super::path::{self, upwards};
+use super::{Change, Error, Fence, Kind, ReadSet, Seen, View, lock};
 use crate::config::STATE_FOLDER;
 
 pub use differences::Difference;
@@ -23,8 +24,7 @@ pub struct Record {
 #[derive(Default)]
 struct State {
     /// By real path, as first read or last landed.
-    contents: BTreeMap<String, Seen<blake3::Hash>>,
-    kinds: BTreeMap<String, Seen<Kind>>,
+    reads: ReadSet,
     /// Only the paths that lead elsewhere, or nowhere.
     links: BTreeMap<String, Seen<String>>,
     /// By identity, each with its first answer.
@@ -42,25 +42,6 @@ struct State {
     calls: Vec<RangeInclusive<SystemTime>>,
 }
 
-#[derive(Debug, Clone, PartialEq)]
-enum Seen<T> {
-    Present(T),
-    Absent,
-    Unreadable,
-    /// It changed between two looks, so the run saw no one state of it.
-    Torn,
-}
-
-impl<T> Seen<T> {
-    fn of<R>(result: &Result<Option<R>, Error>, value: impl FnOnce(&R) -> T) -> Self {
-        match result {
-            Ok(Some(found)) => Self::Present(value(found)),
-            Ok(None) => Self::Absent,
-            Err(_) => Self::Unreadable,
-        }
-    }
-}
-
 fn content_of(read: &Result<Option<Vec<u8>>, Error>) -> Seen<blake3::Hash> {
     Seen::of(read, |bytes| blake3::hash(bytes))
 }
@@ -71,11 +52,6 @@ fn kind_of(found: &Result<Option<(Kind, u64)>, Error>) -> Seen<Kind> {
 
 fn link_of(real: &Result<String, Error>) -> Seen<String> {
     real.as_ref().map_or(Seen::Unreadable, |real| Seen::Present(real.clone()))
-}
-
-/// The path itself, and each folder above it up to the root.
-fn upwards(path: &str) -> impl Iterator<Item = &str> {
-    std::iter::successors(Some(path), |path| (!path.is_empty()).then(|| path::split(path).0))
 }
 
 impl Record {
@@ -96,15 +72,11 @@ impl Record {
             return;
         }
         let now = content_of(read);
-        let mut state = lock(&self.state);
-        let first = state.contents.entry(real.to_owned()).or_insert_with(|| now.clone());
-        if *first != now {
-            *first = Seen::Torn;
-        }
+        lock(&self.state).reads.note_content(real, now);
     }
 
     pub(super) fn note_kind(&self, real: &str, found: &Result<Option<(Kind, u64)>, Error>) {
-        lock(&self.state).kinds.entry(real.to_owned()).or_insert_with(|| kind_of(found));
+        lock(&self.state).reads.note_kind(real, kind_of(found));
     }
 
     pub(super) fn note_link(&self, named: &str, real: &Result<String, Error>) {
@@ -125,7 +97,7 @@ impl Record {
         let mut state = lock(&self.state);
         state.own.extend(folders.iter().cloned());
         for Change { path, after, .. } in changes {
-            state.contents.insert(path.clone(), hash(after).map_or(Seen::Absent, Seen::Present));
+            state.reads.set_content(path, Seen::of_content(after));
             state.landed.insert(path.clone());
         }
     }
@@ -137,7 +109,8 @@ impl Record {
     /// The folders in which a change could matter. Some may not exist.
     pub fn folders(&self) -> BTreeSet<PathBuf> {
         let state = lock(&self.state);
-        let paths = state.contents.keys().chain(state.kinds.keys()).chain(state.links.keys());
+        let paths =
+            state.reads.contents.keys().chain(state.reads.kinds.keys()).chain(state.links.keys());
         let holding = paths.map(|path| path::split(path).0);
         let mut folders = BTreeSet::from([""]);
         for folder in holding.chain(state.folders.iter().map(String::as_str)) {
@@ -148,12 +121,12 @@ impl Record {
     }
 
     pub fn files(&self) -> Vec<PathBuf> {
-        lock(&self.state).contents.keys().map(|file| self.root.join(file)).collect()
+        lock(&self.state).reads.contents.keys().map(|file| self.root.join(file)).collect()
     }
 
     /// How many of those exist.
     pub fn file_count(&self) -> usize {
-        lock(&self.state).contents.values().filter(|seen| **seen != Seen::Absent).count()
+        lock(&self.state).reads.contents.values().filter(|seen| **seen != Seen::Absent).count()
     }
 
     /// Whether the run itself has landed `path`.

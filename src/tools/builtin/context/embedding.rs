@@ -58,18 +58,25 @@ async fn likenesses(
     let _turn = toolbox.pace.unless_superseded(turn).await?;
     let (vectors, key) = (Vectors::new(&toolbox.disk, name), Span::key_of(query));
     let compare = || vectors.likenesses(&vectors.get(&key)?.unwrap_or_default());
-    let known = compare().or_else(|fault| {
-        call.emit(&Event::Warning { message: &vectors.set_aside_if_damaged().ok_or(fault)? });
-        compare()
-    })?;
-    let mut missing = missing(lookup, &known, call);
-    if !known.contains_key(&key) && missing.iter().all(|(other, _)| *other != key) {
-        missing.push((key, query.to_owned()));
-    }
+    let look_up = || {
+        let known = compare().or_else(|fault| {
+            call.emit(&Event::Warning { message: &vectors.set_aside_if_damaged().ok_or(fault)? });
+            compare()
+        })?;
+        let mut missing = missing(lookup, &known, call);
+        if !known.contains_key(&key) && missing.iter().all(|(other, _)| *other != key) {
+            missing.push((key, query.to_owned()));
+        }
+        Ok::<_, Failure>((known, missing))
+    };
+    let (known, missing) = look_up()?;
     if missing.is_empty() {
         return Ok(known);
     }
     refuse_unless_paying(&missing, call)?;
+    let _lock = call.lock_project("embeddings", "is paying for embeddings").await?;
+    // Another run may have paid in the meantime.
+    let (_, missing) = look_up()?;
     vectors.put(&[])?;
     for (number, batch) in missing.chunks(BATCH).enumerate() {
         let (done, total) = ((number * BATCH) as f64, Some(missing.len() as f64));

@@ -38,6 +38,7 @@ pub fn entry<T: Retrieval>() -> Arc<Entry> {
         describe: || describe::<T, T::Output>(T::NAME, Reach::Reads),
         parse: |arguments| T::deserialize(arguments).map(drop),
         admit: |_, _| Ok(Reach::Reads),
+        what_is_sent: serde_json::Value::clone,
         run: |arguments, call| {
             Box::pin(async move {
                 let tool = T::deserialize(arguments).map_err(|error| error.to_string())?;

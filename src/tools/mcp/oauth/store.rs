@@ -1,7 +1,7 @@
 //! One server's tokens: a file in the user's own state folder, outside every project.
 
-use std::fs::{self, DirBuilder, File};
-use std::io::{self, ErrorKind, Write};
+use std::fs::{self, DirBuilder};
+use std::io::{self, ErrorKind};
 use std::path::PathBuf;
 
 use async_trait::async_trait;
@@ -13,6 +13,7 @@ use serde_json::{Value, json};
 
 use crate::answers::Key;
 use crate::config;
+use crate::storage::{Draft, FileLock};
 
 const VERSION: u64 = 1;
 
@@ -100,11 +101,7 @@ impl Store {
             #[cfg(unix)]
             std::os::unix::fs::DirBuilderExt::mode(&mut folder, 0o700);
             folder.recursive(true).create(&self.folder)?;
-            // It is made for its owner alone.
-            let mut draft = tempfile::NamedTempFile::new_in(&self.folder)?;
-            draft.write_all(bytes)?;
-            draft.as_file().sync_all()?;
-            Ok(draft.persist(self.path(ending)).map(drop)?)
+            Draft::with_mode(&self.path(ending), bytes, 0o600)?.synced()?.replace().map(drop)
         };
         write().map_err(|cause| format!("cannot write in `{}`: {cause}", self.folder.display()))
     }
@@ -128,10 +125,7 @@ impl CredentialStore for Store {
     /// A refresh token may be good only once, so two runs must not spend it together.
     async fn acquire_refresh_guard(&self) -> Result<Option<CredentialRefreshGuard>, AuthError> {
         let path = self.path("lock");
-        let locking = tokio::task::spawn_blocking(|| {
-            let file = File::create(path)?;
-            file.lock().map(|()| file)
-        });
+        let locking = tokio::task::spawn_blocking(move || FileLock::acquire(&path));
         let locked = locking.await.unwrap_or_else(|error| Err(error.into()));
         let file = locked.map_err(|cause| AuthError::CredentialStoreError(cause.to_string()))?;
         Ok(Some(CredentialRefreshGuard::new(file)))

@@ -1,0 +1,200 @@
+//! `generates`: a step that owns files runs only when they are missing or out of date, and never
+//! over a person's edit.
+
+mod downstream;
+mod inputs;
+mod receipt;
+
+use petgraph::graph::NodeIndex;
+
+use super::Run;
+use super::once::Remembered;
+use crate::answers::Key;
+use crate::event::Event;
+use crate::finding::{Finding, Level};
+use crate::storage::lock;
+use crate::text::glob::Globs;
+use crate::text::words::quoted_list;
+use crate::tools::{Call, Failure};
+use crate::workflow::Plan;
+use crate::workspace::View;
+use inputs::{Hashes, Inputs, hashes};
+use receipt::{Receipt, Receipts};
+
+pub use downstream::Owners;
+pub use inputs::InputLog;
+
+pub struct Generated<'a> {
+    run: &'a Run,
+    plan: &'a Plan,
+    step: NodeIndex,
+    name: String,
+    patterns: Vec<String>,
+    pub globs: Globs,
+}
+
+pub enum Verdict {
+    Run,
+    /// What to give in its place, and why.
+    Keep(Remembered, &'static str),
+}
+
+impl<'a> Generated<'a> {
+    pub fn new(
+        run: &'a Run,
+        plan: &'a Plan,
+        step: NodeIndex,
+        patterns: Vec<String>,
+    ) -> Result<Self, Failure> {
+        let globs = Globs::new(&patterns).map_err(Failure::refused)?;
+        let name = format!("{}/{}/{}", plan.name, plan.graph[step].id, patterns.join(" "));
+        lock(&run.owners).add(name.clone());
+        Ok(Self { run, plan, step, name, patterns, globs })
+    }
+
+    pub fn files(&self, view: &View) -> Result<Vec<String>, Failure> {
+        Ok(view.find(&self.globs, &Globs::default())?)
+    }
+
+    /// What to say if the step has left no file.
+    pub fn absence(&self, files: &[String]) -> Option<String> {
+        files
+            .is_empty()
+            .then(|| format!("no file matching {} has been written", quoted_list(&self.patterns)))
+    }
+
+    pub async fn judge(
+        &self,
+        log: &InputLog<'_>,
+        definition: Key,
+        call: Call<'_>,
+    ) -> Result<Verdict, Failure> {
+        let (view, options) = (call.view, &self.run.options);
+        let files = hashes(view, self.files(view)?);
+        if files.is_empty() {
+            return Ok(Verdict::Run);
+        }
+        let receipts = Receipts::read(&self.run.toolbox.answers, &self.name)?;
+        let Some((mut receipt, now)) = applicable(&receipts, &files, log, definition, call).await?
+        else {
+            if options.overwrite {
+                return Ok(Verdict::Run);
+            }
+            if let Some(message) = &receipts.damage {
+                call.emit(&Event::Warning { message });
+            }
+            let adopted = self.receipt(log.inputs(view, definition), None, Remembered::default());
+            self.store(receipts, view, &files, adopted)?;
+            return Ok(Verdict::Keep(Remembered::default(), "adopted as written by hand"));
+        };
+        let is_edited =
+            |path: &String| files.get(path).is_some_and(|hash| !receipts.has_written(path, hash));
+        let edited = files.keys().find(|path| is_edited(path));
+        // An edit that follows the warning, with no other change, has brought the files up to date.
+        let answers_warning = edited.is_some()
+            && receipt.stale.as_ref().is_some_and(|stale| *stale != files)
+            && receipt.stale_for.as_ref().is_none_or(|inputs| *inputs == now.hash());
+        let mut is_current = receipt.inputs == now;
+        if answers_warning && !options.overwrite {
+            let inputs = now.clone().with_files_of(log.inputs(view, definition));
+            let result = Remembered { findings: Vec::new(), ..receipt.result };
+            (receipt, is_current) = (self.receipt(inputs, None, result), true);
+        }
+        let missing = match &receipt.wrote {
+            Some(wrote) => wrote.keys().find(|path| !files.contains_key(*path)).cloned(),
+            None => self.globs.plain_paths().find(|path| !files.contains_key(path)),
+        };
+        // Files of several generations, as a partial checkout leaves them, are not up to date.
+        let is_mixed = edited.is_none() && receipt.wrote.as_ref() != Some(&files);
+        let mut result = receipt.result.clone();
+        result.findings.retain(|finding| !finding.path.as_ref().is_some_and(is_edited));
+        let why = match (is_current && missing.is_none(), edited) {
+            (true, None) if options.refresh.is_some() || is_mixed => return Ok(Verdict::Run),
+            (true, _) => "up to date",
+            (false, Some(edited)) if !options.overwrite => {
+                result.findings.push(stale(edited, missing));
+                "kept, with hand edits"
+            }
+            (false, _) => return Ok(Verdict::Run),
+        };
+        receipt.stale = (!is_current).then(|| files.clone());
+        receipt.stale_for = (!is_current).then(|| now.hash());
+        log.pass_on(&now, call).await?;
+        self.store(receipts, view, &files, receipt)?;
+        Ok(Verdict::Keep(result, why))
+    }
+
+    /// For a step that has run. The view holds what is about to be committed.
+    pub fn record(
+        &self,
+        log: &InputLog,
+        view: &View,
+        definition: Key,
+        result: &Remembered,
+    ) -> Result<(), Failure> {
+        let files = self.files(view)?;
+        self.absence(&files).map_or(Ok(()), Err)?;
+        let wrote = hashes(view, files);
+        let receipt =
+            self.receipt(log.inputs(view, definition), Some(wrote.clone()), result.clone());
+        self.store(Receipts::read(&self.run.toolbox.answers, &self.name)?, view, &wrote, receipt)
+    }
+
+    fn receipt(&self, inputs: Inputs, wrote: Option<Hashes>, result: Remembered) -> Receipt {
+        Receipt { receipt: self.name.clone(), inputs, wrote, stale: None, stale_for: None, result }
+    }
+
+    fn store(
+        &self,
+        receipts: Receipts,
+        view: &View,
+        files: &Hashes,
+        receipt: Receipt,
+    ) -> Result<(), Failure> {
+        if self.run.options.is_preview() {
+            return Ok(());
+        }
+        Ok(receipts.store(view, files, receipt)?)
+    }
+}
+
+/// The receipt to judge `files` by, with its inputs as they are now. That is one which has applied
+/// to these very files, and if possible is up to date, or else the latest.
+async fn applicable(
+    receipts: &Receipts<'_>,
+    files: &Hashes,
+    log: &InputLog<'_>,
+    definition: Key,
+    call: Call<'_>,
+) -> Result<Option<(Receipt, Inputs)>, Failure> {
+    // Deleting the receipt is how a person has the files adopted.
+    let Some(latest) = &receipts.latest else { return Ok(None) };
+    let mut candidates = receipts.of_files(files);
+    if candidates.is_empty() {
+        candidates.push(latest);
+    }
+    let mut first = None;
+    for receipt in candidates {
+        let now = log.look_again(&receipt.inputs, definition, call).await?;
+        if now == receipt.inputs {
+            return Ok(Some((receipt.clone(), now)));
+        }
+        first.get_or_insert((receipt.clone(), now));
+    }
+    Ok(first)
+}
+
+fn stale(edited: &str, missing: Option<String>) -> Finding {
+    let (cause, remedy) = match missing {
+        Some(missing) => {
+            (format!("so the missing `{missing}` was not made"), "write that yourself")
+        }
+        None => (
+            "and what it was made from has changed".into(),
+            "bring it up to date yourself: its next edit ends this warning",
+        ),
+    };
+    Finding::new(Level::Warning, "generates/stale", format!("this was edited by hand, {cause}"))
+        .at(edited, None)
+        .hint(format!("{remedy}; or `--overwrite` makes all anew, without your edits"))
+}

@@ -1,0 +1,237 @@
+//! Calls that change the outside world: never made in a preview, and never made twice by accident.
+//!
+//! A call is marked as sent before it goes, and the mark is removed only when its result is safely
+//! stored. A mark that is left therefore means "perhaps done", which only a person can settle.
+
+mod identity;
+mod marks;
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use tokio::sync::OwnedMutexGuard;
+
+use super::{Call, Failure, FailureKind};
+use crate::answers::{Key, Lookup, OnMiss};
+use crate::event::Event;
+use crate::storage::NamedLock;
+use marks::{Mark, Marks};
+
+pub use identity::{Asker, Identity, OnceScope, Replay};
+
+/// Stored beside the answers.
+#[derive(Serialize, Deserialize)]
+struct EffectRecord {
+    tool: String,
+    result: EffectResult,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+enum EffectResult {
+    Output(Value),
+    Error(String),
+}
+
+pub struct Effects {
+    pub(super) preview: bool,
+    pub marks: Marks,
+}
+
+/// One call with effects, from looking for its result to storing it.
+pub(super) struct Effect<'a> {
+    tool: &'a str,
+    identity: Identity,
+    call: Call<'a>,
+    /// What asked for the call, if its result is to be recorded.
+    replay: Option<Replay>,
+    /// Where the result goes under `once`.
+    once_key: Option<Key>,
+    _in_this_run: Option<OwnedMutexGuard<()>>,
+    _among_runs: Option<NamedLock>,
+}
+
+impl Effects {
+    /// With `resend`, a call is sent again although it may have been done.
+    pub fn new(preview: bool, resend: bool) -> Self {
+        Self { preview, marks: Marks::new(resend) }
+    }
+
+    pub(super) fn refuse_in_preview(&self, tool: &str) -> Result<(), Failure> {
+        if self.preview {
+            let message = format!("`{tool}` may have effects, which a preview leaves out");
+            return Err(Failure::new(FailureKind::Withheld, message));
+        }
+        Ok(())
+    }
+}
+
+impl<'a> Effect<'a> {
+    /// Waits for any call of this run whose result would be stored in the same place.
+    pub async fn new(tool: &'a str, identity: Identity, call: Call<'a>) -> Self {
+        let replay = call.replay.filter(|replay| replay.asker != Asker::OnceItself);
+        let mut effect = Self {
+            tool,
+            identity,
+            call,
+            replay,
+            once_key: None,
+            _in_this_run: None,
+            _among_runs: None,
+        };
+        if let Some(replay) = replay {
+            let owner = call.once.map_or(replay.key, |once| once.key);
+            let reserving = call.toolbox.answers.reserve(identity.within(owner));
+            effect._in_this_run = Some(call.clock.stopped_during(reserving).await);
+            effect.once_key = call.once.map(|once| once.key_for(identity, replay.key));
+        }
+        effect
+    }
+
+    /// The result of the call if it has been made already. None means that it may be sent.
+    pub async fn recorded(&mut self) -> Result<Option<Result<Value, Failure>>, Failure> {
+        let (call, toolbox) = (self.call, self.call.toolbox);
+        if let Some(replay) = self.replay {
+            if let Some(result) = self.look_up(replay)? {
+                return Ok(Some(result));
+            }
+            let unrecorded =
+                |kind| Failure::new(kind, format!("no result is recorded for `{}`", self.tool));
+            match toolbox.answers.on_miss {
+                _ if replay.asker == Asker::Once => {}
+                OnMiss::Ask => {}
+                OnMiss::Fail => return Err(unrecorded(FailureKind::Fatal)),
+                OnMiss::Skip => return Err(unrecorded(FailureKind::Withheld)),
+            }
+            // Under `once`, the step's own lock keeps other runs away.
+            if call.once.is_none() && !toolbox.effects.preview {
+                let key = self.identity.within(replay.key);
+                self._among_runs = Some(call.lock_record(key, "is making the same call").await?);
+                if let Some(result) = self.look_up(replay)? {
+                    return Ok(Some(result));
+                }
+            }
+        }
+        toolbox.effects.refuse_in_preview(self.tool)?;
+        toolbox.effects.marks.check(self.tool, &self.mark(), &toolbox.answers)?;
+        Ok(None)
+    }
+
+    /// Marks the call as sent, awaits `sending`, and stores the result.
+    pub async fn send(
+        self,
+        sending: impl Future<Output = Result<Value, Failure>>,
+    ) -> Result<Value, Failure> {
+        let (call, toolbox, mark) = (self.call, self.call.toolbox, self.mark());
+        let in_flight = toolbox.effects.marks.set(self.tool, &mark, &toolbox.answers)?;
+        let result = sending.await;
+        match &result {
+            Err(Failure { kind: FailureKind::Lost, .. }) => return result,
+            // The step stores this result as its `once` record, and then removes the mark.
+            Ok(_) if self.own_once_key().is_some() => return result,
+            _ => {}
+        }
+        if let Err(why) = self.store(&result) {
+            let message = format!("`{}` was sent and has answered, but {why}", self.tool);
+            return Err(Failure::new(FailureKind::Unsettled, message));
+        }
+        if let Err(message) = in_flight.settle(&toolbox.answers) {
+            call.emit(&Event::Warning { message: &message });
+        }
+        result
+    }
+
+    fn look_up(&self, replay: Replay) -> Result<Option<Result<Value, Failure>>, Failure> {
+        let answers = &self.call.toolbox.answers;
+        let mut found = None;
+        for key in [self.identity.within(replay.key), self.identity.in_release(replay.key)] {
+            // A turn that was just paid for has had no effects, unless a rival run got to them first.
+            if found.is_none() && (replay.asker != Asker::NewTurn || answers.is_new(key)) {
+                found = self.read(key)?;
+            }
+        }
+        match (found, self.once_key) {
+            (Some(EffectResult::Error(message)), _) => Ok(Some(Err(message.into()))),
+            (Some(EffectResult::Output(output)), None) => Ok(Some(Ok(output))),
+            // Recorded by its place, which the next run may not find again.
+            (Some(EffectResult::Output(output)), Some(key)) => {
+                let may_record =
+                    answers.on_miss == OnMiss::Ask && !self.call.toolbox.effects.preview;
+                if may_record && self.read(key)?.is_none() {
+                    self.write(key, EffectResult::Output(output.clone()))?;
+                }
+                self.count_as_done();
+                Ok(Some(Ok(output)))
+            }
+            (None, Some(key)) => match self.read(key)? {
+                Some(EffectResult::Output(output)) => {
+                    self.count_as_done();
+                    Ok(Some(Ok(output)))
+                }
+                _ => Ok(None),
+            },
+            (None, None) => Ok(None),
+        }
+    }
+
+    fn read(&self, key: Key) -> Result<Option<EffectResult>, Failure> {
+        match self.call.toolbox.answers.get::<EffectRecord>(key)? {
+            Lookup::Found(record) => Ok(Some(record.result)),
+            Lookup::Missing => Ok(None),
+            Lookup::Damaged(_) if self.call.toolbox.effects.marks.resend => Ok(None),
+            Lookup::Damaged(message) => Err(Failure::new(
+                FailureKind::Fatal,
+                format!("{message}, but `{}` was called; `--yes` calls it again", self.tool),
+            )),
+        }
+    }
+
+    fn store(&self, result: &Result<Value, Failure>) -> Result<(), String> {
+        let Some(replay) = self.replay else { return Ok(()) };
+        let by_place = self.identity.within(replay.key);
+        match result {
+            Ok(output) => {
+                self.write(
+                    self.once_key.unwrap_or(by_place),
+                    EffectResult::Output(output.clone()),
+                )?;
+                self.count_as_done();
+                // An error that an earlier answer to this turn met must not stand for this call.
+                if self.once_key.is_some() {
+                    self.call.toolbox.answers.remove(by_place)
+                } else {
+                    Ok(())
+                }
+            }
+            // A model's next turn rests on the error. Anything else should try again.
+            Err(Failure { kind: FailureKind::Error, message }) if replay.asker != Asker::Once => {
+                self.write(by_place, EffectResult::Error(message.clone()))
+            }
+            Err(_) => Ok(()),
+        }
+    }
+
+    fn write(&self, key: Key, result: EffectResult) -> Result<(), String> {
+        let record = EffectRecord { tool: self.tool.to_owned(), result };
+        self.call.toolbox.answers.put_durably(key, record)
+    }
+
+    fn count_as_done(&self) {
+        if let (Some(once), Some(replay)) = (self.call.once, self.replay) {
+            once.count(self.identity, replay.key);
+        }
+    }
+
+    /// The key of the `once` step, if this call is all that the step does.
+    fn own_once_key(&self) -> Option<Key> {
+        self.call.replay.filter(|replay| replay.asker == Asker::OnceItself).map(|replay| replay.key)
+    }
+
+    fn mark(&self) -> Mark {
+        let Identity { canonical, as_written } = self.identity;
+        match (self.own_once_key(), self.once_key) {
+            (Some(key), _) => Mark::under_once(key, &[]),
+            (None, Some(key)) => Mark::under_once(key, &[canonical, as_written]),
+            (None, None) => Mark::new(canonical, &[as_written]),
+        }
+    }
+}

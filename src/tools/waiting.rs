@@ -1,0 +1,158 @@
+//! Waiting for other runs, and saying so.
+
+use std::pin::pin;
+use std::sync::atomic::Ordering::Relaxed;
+use std::time::Duration;
+
+use super::{Call, Failure, FailureKind, Toolbox};
+use crate::answers::Key;
+use crate::config::STATE_FOLDER;
+use crate::event::{Event, Origin};
+use crate::storage::{NamedLock, lock};
+use crate::workspace::{self, Workspace, cannot_be_had};
+
+/// A wait that is shorter than this is not announced.
+const NOTICEABLE: Duration = Duration::from_secs(1);
+const POLL_MILLISECONDS: std::ops::Range<u64> = 10..30;
+const UNFINISHED_WRITES: &str = "has files half written, which it may yet undo";
+
+/// A server's runs queue here for their turn to write, so that they need not poll for the file lock.
+static WRITING: tokio::sync::Mutex<()> = tokio::sync::Mutex::const_new(());
+
+impl Toolbox {
+    /// Awaits `wait`, and tells the user if that takes long. `activity` is what the other run does.
+    pub async fn announcing<T>(
+        &self,
+        origin: &Origin,
+        activity: &'static str,
+        wait: impl Future<Output = T>,
+    ) -> T {
+        let mut wait = pin!(wait);
+        if let Ok(result) = tokio::time::timeout(NOTICEABLE, &mut wait).await {
+            return result;
+        }
+        // Once for a step, however many of its items wait.
+        if lock(&self.announced_waits).insert((origin.step.clone(), activity)) {
+            let message = format!("waiting for another run, which {activity}");
+            self.listener.hear(origin, &Event::Warning { message: &message });
+        }
+        wait.await
+    }
+
+    /// Tries until `attempt` gives something.
+    async fn poll<T>(
+        &self,
+        origin: &Origin,
+        activity: &'static str,
+        mut attempt: impl FnMut() -> Result<Option<T>, Failure>,
+    ) -> Result<T, Failure> {
+        if let Some(result) = attempt()? {
+            return Ok(result);
+        }
+        let retrying = async {
+            loop {
+                tokio::time::sleep(Duration::from_millis(fastrand::u64(POLL_MILLISECONDS))).await;
+                if let Some(result) = attempt()? {
+                    return Ok(result);
+                }
+            }
+        };
+        Box::pin(self.pace.unless_superseded(self.announcing(origin, activity, retrying))).await?
+    }
+
+    /// Waits until no other run has unfinished writes. A run that only reads never waits.
+    pub async fn isolate(&self, origin: &Origin, workspace: &Workspace) -> Result<(), Failure> {
+        if !self.may_write.load(Relaxed) {
+            return Ok(());
+        }
+        self.isolate_by(origin, || workspace.try_isolate()).await
+    }
+
+    async fn isolate_by(
+        &self,
+        origin: &Origin,
+        attempt: impl Fn() -> Result<Option<Vec<String>>, workspace::Error>,
+    ) -> Result<(), Failure> {
+        for message in self.poll(origin, UNFINISHED_WRITES, || Ok(attempt()?)).await? {
+            self.listener.hear(origin, &Event::Warning { message: &message });
+        }
+        Ok(())
+    }
+}
+
+impl Call<'_> {
+    /// Takes the store's lock on a record, for which every process that shares the store waits.
+    /// Look the record up afterwards, as the last holder may have made it.
+    pub async fn lock_record(
+        &self,
+        key: Key,
+        activity: &'static str,
+    ) -> Result<NamedLock, Failure> {
+        let attempt = || self.toolbox.answers.try_lock(key).map_err(Failure::refused);
+        self.clock.stopped_during(self.toolbox.poll(self.origin, activity, attempt)).await
+    }
+
+    /// Takes one of the project's locks. None if nothing can be stored in the project at all, in
+    /// which case the work that the lock guards fails by itself if it has anything to store.
+    pub async fn lock_project(
+        &self,
+        name: &str,
+        activity: &'static str,
+    ) -> Result<Option<NamedLock>, Failure> {
+        let toolbox = self.toolbox;
+        if toolbox.disk.make_state_folder().is_err() {
+            return Ok(None);
+        }
+        let attempt = || match toolbox.project_locks.try_lock(name) {
+            Ok(lock) => Ok(lock.map(Some)),
+            Err(cause) if cannot_be_had(&cause) => Ok(Some(None)),
+            Err(cause) => Err(Failure::new(
+                FailureKind::Error,
+                format!("cannot take a lock in `{STATE_FOLDER}`: {cause}"),
+            )),
+        };
+        self.clock.stopped_during(toolbox.poll(self.origin, activity, attempt)).await
+    }
+
+    pub async fn isolate(&self) -> Result<(), Failure> {
+        self.clock.stopped_during(self.toolbox.isolate(self.origin, self.view.workspace())).await
+    }
+
+    /// Waits until the step's writes may be put on the disk for another program to see.
+    pub(super) async fn isolate_for_early_writes(&self) -> Result<(), Failure> {
+        if !self.toolbox.may_write.load(Relaxed) {
+            return Ok(());
+        }
+        let attempt = || self.view.try_isolate_for_early_writes();
+        self.clock.stopped_during(self.toolbox.isolate_by(self.origin, attempt)).await
+    }
+
+    /// Waits for a commit that another run is making, as the commit itself can only block.
+    pub async fn wait_to_commit(&self) -> Result<(), Failure> {
+        let is_free = || Ok((!self.view.workspace().is_another_run_committing()).then_some(()));
+        self.toolbox.poll(self.origin, "is writing its files", is_free).await
+    }
+
+    /// Runs take turns to read and then write, or two new records would get one number and two
+    /// updates of one file would start from the same text. The turn lasts until the step ends.
+    pub async fn take_turn_to_write(&self) -> Result<(), Failure> {
+        const ACTIVITY: &str = "is writing its files";
+        let toolbox = self.toolbox;
+        let _slot = self.clock.queue_for(&toolbox.slots).await;
+        loop {
+            self.isolate().await?;
+            let queueing = toolbox.announcing(self.origin, ACTIVITY, WRITING.lock());
+            let in_process = self.clock.stopped_during(queueing).await;
+            let among_processes = match toolbox.effects.preview {
+                true => None,
+                false => self.lock_project("writing", ACTIVITY).await?,
+            };
+            // The turn is not held while waiting for unfinished writes, whose run may need it.
+            if let Some(notes) = self.view.workspace().try_isolate()? {
+                notes.iter().for_each(|message| self.emit(&Event::Warning { message }));
+                self.view.hold_turn(Box::new((among_processes, in_process)));
+                return Ok(());
+            }
+        }
+    }
+}

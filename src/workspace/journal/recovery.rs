@@ -1,0 +1,138 @@
+//! What to do about a commit that a crash cut short. It is completed only if the files are as the
+//! crash left them. Otherwise it is dropped whole, and never applied in part.
+
+use std::time::Duration;
+
+use serde_json::Value;
+
+use super::manifest::{Entry, Manifest, VERSION};
+use super::{FOLDER, Journal, KEPT, MANIFEST, Slot};
+use crate::workspace::{Disk, Error, unfinished};
+
+/// The one note of a recovery that gives nobody a file to look at.
+pub const ALL_IS_WELL: &str = "finished writing the files of an earlier run that was cut short";
+const DROPPED: &str = "an earlier run was cut short while it wrote, and its files have been changed \
+                       or put back since, so its writes were dropped";
+const NOT_BEGUN: &str =
+    "an earlier run was cut short before it had replaced any file, so its writes were dropped";
+const UNDER_WAY: &str = "another run is in the middle of writing its files";
+/// How long a run that is starting waits for another's commit to end.
+const COMMIT_TIMEOUT: Duration = Duration::from_secs(2);
+
+/// Settles a commit that a crash cut short, and undoes the writes of steps that never ended.
+/// Returns what the user should be told.
+pub fn recover(disk: &Disk) -> Result<Vec<String>, Error> {
+    let mut notes = Vec::new();
+    if disk.dir.exists(MANIFEST) {
+        match Journal::lock(disk, COMMIT_TIMEOUT)? {
+            Some(journal) => notes = journal.recover()?,
+            None => return Ok(vec![UNDER_WAY.into()]),
+        }
+    }
+    notes.extend(unfinished::undo_abandoned(disk)?);
+    Ok(notes)
+}
+
+impl Journal<'_> {
+    pub(super) fn recover(&self) -> Result<Vec<String>, Error> {
+        let Some(bytes) = self.disk.files.read(MANIFEST)? else {
+            return self.clear(&[]).map(|()| Vec::new());
+        };
+        let value: Value = serde_json::from_slice(&bytes).unwrap_or_default();
+        if value["version"].as_u64().is_some_and(|version| version > VERSION) {
+            return Err(Error::NewerJournal(MANIFEST.to_owned()));
+        }
+        match serde_json::from_value::<Manifest>(value) {
+            Ok(manifest) if manifest.is_sound(self.disk) && manifest.version == 1 => {
+                self.recover_version_1(manifest)
+            }
+            Ok(manifest) if manifest.is_sound(self.disk) => self.recover_from(&manifest),
+            _ => self.set_aside("its journal is damaged"),
+        }
+    }
+
+    fn recover_from(&self, manifest: &Manifest) -> Result<Vec<String>, Error> {
+        // Its run has failed to finish it, but has not ended yet.
+        if let Some(finished) = &manifest.epilogue.finishes
+            && unfinished::is_live(self.disk, finished)
+        {
+            return Ok(vec![UNDER_WAY.into()]);
+        }
+        let slots = manifest.slots(self.disk);
+        for slot in &slots {
+            slot.finish_swap().map_err(Error::io("restore", &slot.entry.path))?;
+        }
+        let (swapped, waiting): (Vec<&Slot>, Vec<&Slot>) =
+            slots.iter().partition(|slot| slot.is_swapped());
+        let is_old = |slot: &&Slot| slot.target_content() == slot.entry.before;
+        let is_new = |slot: &&Slot| slot.target_content() == slot.entry.after;
+        let displaced_no_edit = swapped.iter().all(|slot| slot.content() == slot.entry.before);
+        let is_as_left =
+            displaced_no_edit && swapped.iter().all(is_new) && waiting.iter().all(is_old);
+        // `git reset --hard` leaves new files, so with only those written it would leave no sign.
+        let has_begun = swapped.iter().any(|slot| slot.entry.before.is_some());
+        let is_complete = if waiting.is_empty() {
+            // Later edits do not matter, as they were made to the finished commit.
+            displaced_no_edit && !swapped.iter().any(is_old)
+        } else {
+            is_as_left && has_begun && self.swap_in(&waiting).is_ok()
+        };
+        if is_complete {
+            if let Some(finished) = &manifest.epilogue.finishes {
+                unfinished::strike_off(self.disk, finished)?;
+            }
+            manifest.epilogue.write_records(self.disk)?;
+            self.close(manifest, true)?;
+            return Ok(vec![ALL_IS_WELL.into()]);
+        }
+        // If what the run wrote has been cleared away, the tree may be another branch's by now, and
+        // the files that the run deleted may not belong in it.
+        let written = || swapped.iter().filter(|slot| slot.entry.after.is_some());
+        let is_cleared = written().any(is_old) && !written().any(is_new);
+        let kept = if is_cleared { self.keep(swapped)? } else { self.roll_back(&slots)? };
+        self.close(manifest, true)?;
+        let note = if is_as_left && !has_begun { NOT_BEGUN } else { DROPPED };
+        Ok([note.to_owned()].into_iter().chain(kept).collect())
+    }
+
+    /// Version 1 renamed each slot over its file, in order. So it can be completed, but not undone.
+    fn recover_version_1(&self, mut manifest: Manifest) -> Result<Vec<String>, Error> {
+        let staged: Vec<_> = manifest.slots(self.disk).iter().map(Slot::content).collect();
+        for (entry, staged) in manifest.files.iter_mut().zip(staged) {
+            entry.after = staged;
+        }
+        let slots = manifest.slots(self.disk);
+        let is_old = |slot: &Slot| slot.target_content() == slot.entry.before;
+        let is_placed = |slot: &Slot| match slot.entry {
+            Entry { delete: true, .. } => slot.target_content().is_none(),
+            Entry { after, .. } => after.is_none(),
+        };
+        let (placed, waiting) =
+            slots.split_at(slots.iter().take_while(|slot| is_placed(slot)).count());
+        let is_as_left = !placed.iter().any(is_old)
+            && waiting.iter().all(|slot| is_old(slot) && !is_placed(slot))
+            // A deletion that has been put back looks like one that was never made.
+            && slots.first().is_some_and(|first| !first.entry.delete || is_placed(first));
+        let waiting: Vec<&Slot> = waiting.iter().collect();
+        if is_as_left && self.swap_in(&waiting).is_ok() {
+            self.close(&manifest, true)?;
+            return Ok(vec![ALL_IS_WELL.into()]);
+        }
+        if slots.iter().all(is_old) {
+            self.close(&manifest, true)?;
+            return Ok(vec![DROPPED.into()]);
+        }
+        self.set_aside("its files have been changed since")
+    }
+
+    /// Leaves the project as it is, and keeps the whole journal for a person to look at.
+    fn set_aside(&self, why: &str) -> Result<Vec<String>, Error> {
+        let (dir, kept) = (&self.disk.dir, self.free_name_in_kept("journal"));
+        let moved = dir.create_dir_all(KEPT).and_then(|()| dir.rename(FOLDER, dir, &kept));
+        moved.map_err(Error::io("move", FOLDER))?;
+        Ok(vec![format!(
+            "an earlier run was cut short and {why}, so some of its files may be written and \
+             others not; check `git status` (the journal is kept in `{kept}`)"
+        )])
+    }
+}
