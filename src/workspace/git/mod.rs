@@ -2,7 +2,7 @@
 //! below the repository's.
 
 mod changes;
-mod history;
+pub mod history;
 mod index;
 
 use std::collections::BTreeSet;
