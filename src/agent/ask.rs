@@ -81,7 +81,9 @@ pub async fn ask(
         let held = call.clock.stopped_during(allowance.hold(estimate, longest.into())).await?;
         // The provider's limit first, so that a queue for one provider holds no `--jobs` slot.
         let request = match answerer {
-            Answerer::Provider(client) => call.clock.queue_for(&client.in_flight).await,
+            Answerer::Provider(client) => {
+                Some(call.clock.stopped_during(client.in_flight.acquire()).await)
+            }
             Answerer::Lent(_) => None,
         };
         let slot = call.clock.queue_for(&call.toolbox.slots).await;

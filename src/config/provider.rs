@@ -28,7 +28,7 @@ pub struct Provider {
     pub base_url: Option<String>,
     /// The environment variable that holds the key. Without it, no key is sent.
     pub api_key_env: Option<String>,
-    /// How many requests may be in flight at once. The default is 2 for `ollama`, else `--jobs`.
+    /// How many requests may be in flight at once, over all the runs of one process. The default is 2 for `ollama`, else `--jobs`.
     #[schemars(range(min = 1, max = 100_000))]
     pub concurrency: Option<usize>,
 }

@@ -17,6 +17,8 @@ const VERSION: &str = "2026-10-21";
 const VERSION_WITH_TEMPERATURE: &str = "2023-06-01";
 /// The API demands a limit, and thinking counts toward it.
 const DEFAULT_MAX_TOKENS: u32 = 32_000;
+/// The values of `stop_reason` that leave a reply whole.
+const COMPLETE: [&str; 3] = ["end_turn", "tool_use", "stop_sequence"];
 
 pub struct Anthropic {
     /// Gateways take a token where Anthropic takes a key.
@@ -142,7 +144,13 @@ impl Decoder for Turn {
             Some("content_block_delta") => self.extend(index, &event["delta"])?,
             Some("message_delta") => {
                 self.count(&event["usage"]);
-                self.end = event["delta"].clone();
+                // A later reason does not make whole what was cut off.
+                let earlier = self.end["stop_reason"].as_str();
+                if earlier.is_none_or(|reason| COMPLETE.contains(&reason))
+                    && !event["delta"]["stop_reason"].is_null()
+                {
+                    self.end = event["delta"].clone();
+                }
             }
             // A server that does not stream.
             Some("message") => {
@@ -172,7 +180,7 @@ impl Decoder for Turn {
 
     fn finish(self: Box<Self>) -> Result<Reply, Error> {
         match self.end["stop_reason"].as_str().ok_or(Error::Cut)? {
-            "end_turn" | "tool_use" | "stop_sequence" => {}
+            reason if COMPLETE.contains(&reason) => {}
             "max_tokens" => return Err(Error::Truncated),
             "refusal" => {
                 let why = self.end["stop_details"]["explanation"].as_str();

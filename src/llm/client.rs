@@ -1,12 +1,13 @@
 //! A configured provider: its format, its key, its limit on requests, and when to try again.
 
 use std::collections::HashMap;
-use std::sync::Mutex;
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use tokio::sync::{Semaphore, SemaphorePermit};
 
 use super::anthropic::Anthropic;
+use super::concurrency::ConcurrencyLimit;
 use super::endpoint::Endpoint;
 use super::error::Cause;
 use super::gemini::Gemini;
@@ -37,7 +38,7 @@ pub struct Client {
     provider: Provider,
     pub(super) format: Box<dyn Format>,
     pub(super) endpoint: Endpoint,
-    pub in_flight: Semaphore,
+    pub in_flight: Arc<ConcurrencyLimit>,
     throttle: Throttle,
     /// Why no more is sent for a model, or under `None` for any.
     stopped: Mutex<HashMap<Option<String>, &'static str>>,
@@ -76,14 +77,14 @@ impl Client {
         };
         let concurrency = match provider.kind {
             ProviderKind::Ollama => OLLAMA_CONCURRENCY,
-            _ => Semaphore::MAX_PERMITS,
+            _ => usize::MAX,
         };
         let key = key_variable.and_then(config::variable);
         Self {
             name: name.to_owned(),
             format,
             endpoint: Endpoint::new(&base_url, key.map(|key| key.trim().to_owned())),
-            in_flight: Semaphore::new(provider.concurrency.unwrap_or(concurrency)),
+            in_flight: ConcurrencyLimit::shared(name, provider.concurrency.unwrap_or(concurrency)),
             throttle: Throttle::new(),
             stopped: Mutex::default(),
             provider,

@@ -79,7 +79,9 @@ impl Error {
 
     /// A reply that ended for a reason that is not known to leave it whole.
     pub fn stopped(reason: &str, cause: Cause) -> Self {
-        Self::Reported { message: format!("the reply ended with `{reason}`"), cause, wait: None }
+        let message =
+            format!("the reply ended with `{reason}`, which is not known to mean complete");
+        Self::Reported { message, cause, wait: None }
     }
 
     pub fn cause(&self) -> Cause {

@@ -4,7 +4,7 @@
 use futures_util::future::BoxFuture;
 use serde_json::{Value, json};
 
-use super::{Client, Error, Message, Reply, Request};
+use super::{Client, Error, FinishReason, Message, Reply, Request, content};
 use crate::config::CLIENT_MODEL;
 use crate::event::Tokens;
 use crate::text::tokens;
@@ -70,15 +70,14 @@ pub async fn borrow(
     ]);
     let input = tokens::estimate(&parameters.to_string()) as u64;
     let result = lender.ok_or_else(no_lender)?.sample(parameters).await?;
-    let content = &result["content"];
-    let blocks = content.as_array().map_or(std::slice::from_ref(content), Vec::as_slice);
-    let text: String = blocks.iter().filter_map(|block| block["text"].as_str()).collect();
-    match result["stopReason"].as_str() {
-        Some("maxTokens" | "max_tokens") => Err(Error::Truncated.to_string()),
-        Some("refusal") => Err(Error::Refused(text).to_string()),
-        _ => {
-            let tokens = Tokens { input, output: tokens::estimate(&text) as u64 };
-            Ok((Reply { text, tool_calls: Vec::new(), raw: None }, tokens))
-        }
+    let text = content::text(&result["content"]);
+    if result["stopReason"] == "refusal" {
+        return Err(Error::Refused(text).to_string());
     }
+    // The protocol lets a client give no reason, and VS Code never gives one.
+    if let Some(reason) = FinishReason::read(&result["stopReason"]) {
+        reason.check(false).map_err(|error| error.to_string())?;
+    }
+    let tokens = Tokens { input, output: tokens::estimate(&text) as u64 };
+    Ok((Reply { text, tool_calls: Vec::new(), raw: None }, tokens))
 }

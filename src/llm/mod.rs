@@ -2,9 +2,12 @@
 
 mod anthropic;
 mod client;
+mod concurrency;
+mod content;
 mod embed;
 mod endpoint;
 mod error;
+mod finish_reason;
 #[cfg(any(test, fuzzing))]
 pub mod fuzz;
 mod gemini;
@@ -26,6 +29,7 @@ use serde_json::Value;
 
 use crate::event::Tokens;
 use error::Error;
+use finish_reason::FinishReason;
 use shape::Shape;
 use tool_names::ToolNames;
 

@@ -6,8 +6,8 @@ use serde_json::{Value, json};
 
 use super::request::set_fields;
 use super::{
-    Decoder, Effort, Error, Format, Message, Reply, Request, Shape, ToolCall, ToolNames, items,
-    text_of, tool_schema,
+    Decoder, Effort, Error, FinishReason, Format, Message, Reply, Request, Shape, ToolCall,
+    ToolNames, content, items, text_of, tool_schema,
 };
 use crate::config;
 use crate::event::Tokens;
@@ -119,17 +119,19 @@ impl Decoder for Turn {
             return Err(Error::Malformed("it has no `done`".into()));
         };
         let message = &event["message"];
-        self.text.push_str(text_of(&message["content"]));
+        self.text.push_str(&content::text(&message["content"]));
         self.thinking.push_str(text_of(&message["thinking"]));
         self.calls.extend(items(&message["tool_calls"]).cloned());
-        if done {
+        // A later `stop` does not make whole what was cut off.
+        let earlier = self.last.as_ref().and_then(|last| FinishReason::read(&last["done_reason"]));
+        if done && earlier.is_none_or(|reason| reason.is_complete()) {
             self.last = Some(event);
         }
         Ok(())
     }
 
     fn piece(&self, event: &Value) -> String {
-        text_of(&event["message"]["content"]).to_owned()
+        content::text(&event["message"]["content"])
     }
 
     fn has_ended(&self) -> bool {
@@ -145,8 +147,9 @@ impl Decoder for Turn {
     fn finish(self: Box<Self>) -> Result<Reply, Error> {
         let Self { turn, text, thinking, mut calls, last } = *self;
         let last = last.ok_or(Error::Cut)?;
-        if last["done_reason"] == "length" {
-            return Err(Error::Truncated);
+        // Older servers have no `done_reason`, and say with `done` alone that a reply is whole.
+        if !last["done_reason"].is_null() {
+            FinishReason::read(&last["done_reason"]).ok_or(Error::Cut)?.check(!calls.is_empty())?;
         }
         let tool_calls = calls.iter_mut().enumerate().map(|(position, sent)| {
             let (id, function) = (&sent["id"], &sent["function"]);

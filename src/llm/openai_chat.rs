@@ -2,11 +2,10 @@
 
 use serde_json::{Map, Value, json};
 
-use super::error::Cause;
 use super::request::set_fields;
 use super::{
-    Decoder, Error, Format, Message, Reply, Request, Shape, ToolCall, ToolNames, text_of,
-    tool_schema,
+    Decoder, Error, FinishReason, Format, Message, Reply, Request, Shape, ToolCall, ToolNames,
+    content, tool_schema,
 };
 use crate::event::Tokens;
 
@@ -66,7 +65,8 @@ struct Turn {
     message: Map<String, Value>,
     /// Each call with the index that its fragments carry.
     calls: Vec<(Option<u64>, Map<String, Value>)>,
-    finish_reason: Option<String>,
+    /// Some servers send several. A later `stop` does not make whole what was cut off.
+    finish_reasons: Vec<FinishReason>,
     tokens: Option<Tokens>,
 }
 
@@ -81,17 +81,16 @@ impl Decoder for Turn {
             self.tokens = Some(Tokens { input, output });
         }
         let choice = &event["choices"][0];
-        if let Some(reason) = choice["finish_reason"].as_str().filter(|reason| !reason.is_empty())
-            && self.finish_reason.as_deref().is_none_or(|earlier| earlier == "stop")
-        {
-            self.finish_reason = Some(reason.to_owned());
-        }
+        self.finish_reasons.extend(FinishReason::read(&choice["finish_reason"]));
         // A server that does not stream sends the whole message in the place of a delta.
         let delta = choice["delta"].as_object().or_else(|| choice["message"].as_object());
         for (field, value) in delta.into_iter().flatten() {
             match (field.as_str(), value) {
                 ("tool_calls", Value::Array(calls)) => calls.iter().for_each(|c| self.fragment(c)),
                 ("role" | "tool_calls", _) => {}
+                ("content", more) if !more.is_null() && more != "" => {
+                    content::append(self.message.entry(field).or_insert(Value::Null), more);
+                }
                 _ => append(&mut self.message, field, value),
             }
         }
@@ -99,11 +98,11 @@ impl Decoder for Turn {
     }
 
     fn piece(&self, event: &Value) -> String {
-        text_of(&event["choices"][0]["delta"]["content"]).to_owned()
+        content::text(&event["choices"][0]["delta"]["content"])
     }
 
     fn has_ended(&self) -> bool {
-        self.finish_reason.is_some()
+        !self.finish_reasons.is_empty()
     }
 
     fn tokens(&self) -> Option<Tokens> {
@@ -111,19 +110,28 @@ impl Decoder for Turn {
     }
 
     fn finish(self: Box<Self>) -> Result<Reply, Error> {
-        let Self { turn, mut message, calls, finish_reason, .. } = *self;
+        let Self { turn, mut message, mut calls, finish_reasons, .. } = *self;
         if let Some(refusal) = message.get("refusal").and_then(Value::as_str) {
             return Err(Error::Refused(refusal.to_owned()));
         }
-        match finish_reason.as_deref() {
-            None => return Err(Error::Cut),
-            Some("tool_calls") if calls.is_empty() => return Err(Error::Cut),
-            Some("length") => return Err(Error::Truncated),
-            Some("content_filter") => return Err(Error::Refused("its content filter".into())),
-            Some(reason @ ("error" | "abort")) => return Err(Error::stopped(reason, Cause::Other)),
-            Some(_) => {}
+        let said = message.get("content").unwrap_or(&Value::Null);
+        if let Some(refusal) = content::refusal(said) {
+            return Err(Error::Refused(refusal));
         }
-        let text = message.get("content").and_then(Value::as_str).unwrap_or_default().to_owned();
+        let text = content::text(said);
+        // Older servers send a call under `function_call`.
+        if let Some(function) = message.shift_remove("function_call")
+            && function["name"].as_str().is_some_and(|name| !name.is_empty())
+            && calls.is_empty()
+        {
+            calls.push((None, Map::from_iter([("function".to_owned(), function)])));
+        }
+        if finish_reasons.is_empty() {
+            return Err(Error::Cut);
+        }
+        for reason in finish_reasons {
+            reason.check(!calls.is_empty())?;
+        }
         let mut tool_calls = Vec::new();
         let mut sent_calls = Vec::new();
         for (position, (_, mut call)) in calls.into_iter().enumerate() {
@@ -221,6 +229,17 @@ mod tests {
         ]);
         assert_eq!(json!(reply.tool_calls), expected);
         assert_eq!(reply.raw.unwrap()["tool_calls"][1]["extra"], "sig");
+    }
+
+    #[test]
+    fn a_call_in_the_older_form_is_a_call() {
+        let deltas = [
+            json!({"content": "I will look.", "function_call": {"name": "fs__x", "arguments": "{"}}),
+            json!({"function_call": {"arguments": "}"}}),
+        ];
+        let reply = decode(&deltas, Some("function_call")).unwrap();
+        assert_eq!(reply.tool_calls[0].name, "fs__x");
+        assert_eq!(reply.raw.unwrap()["tool_calls"][0]["function"]["arguments"], "{}");
     }
 
     #[test]

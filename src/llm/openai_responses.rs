@@ -6,7 +6,7 @@ use super::error::Cause;
 use super::request::{flagged, set_fields};
 use super::{
     Decoder, Error, Format, Headers, Message, Reply, Request, Shape, ToolCall, ToolNames, bearer,
-    items, sum, text_of, tool_schema,
+    content, items, sum, text_of, tool_schema,
 };
 use crate::config;
 use crate::event::Tokens;
@@ -101,6 +101,8 @@ struct Turn {
     /// Each item as it was when done. Only then is its encrypted reasoning whole.
     output: Vec<Value>,
     response: Option<Value>,
+    /// Whether an event has said so, whatever `status` its response has.
+    is_unfinished: bool,
 }
 
 impl Decoder for Turn {
@@ -109,7 +111,10 @@ impl Decoder for Turn {
         match event["type"].as_str() {
             Some("error") => return Err(Error::reported(&event)),
             Some("response.output_item.done") => self.output.push(event["item"].clone()),
-            Some("response.completed" | "response.incomplete" | "response.failed") => {
+            // A later `response.completed` does not make whole what was cut off.
+            Some("response.completed") if self.is_unfinished => {}
+            Some(end @ ("response.completed" | "response.incomplete" | "response.failed")) => {
+                self.is_unfinished = end != "response.completed";
                 self.response = Some(event["response"].clone());
             }
             Some(_) => {}
@@ -139,7 +144,7 @@ impl Decoder for Turn {
 
     fn finish(self: Box<Self>) -> Result<Reply, Error> {
         let spent = self.tokens().map(|tokens| tokens.output);
-        let Self { turn, limit, mut output, response } = *self;
+        let Self { turn, limit, mut output, response, is_unfinished } = *self;
         let response = response.ok_or(Error::Cut)?;
         Error::check(&response)?;
         match (text_of(&response["status"]), response["incomplete_details"]["reason"].as_str()) {
@@ -147,7 +152,8 @@ impl Decoder for Turn {
             (_, Some("content_filter")) => return Err(Error::Refused("its content filter".into())),
             // Ollama calls a reply completed even when it stopped at the limit.
             ("completed", _) if limit.is_some() && spent >= limit => return Err(Error::Truncated),
-            ("completed", _) => {}
+            ("completed", None | Some("")) if !is_unfinished => {}
+            ("completed" | "", None | Some("")) => return Err(Error::Cut),
             (status, reason) => return Err(Error::stopped(reason.unwrap_or(status), Cause::Other)),
         }
         if output.len() < items(&response["output"]).count() {
@@ -164,14 +170,12 @@ impl Decoder for Turn {
                 item["call_id"] = call.id.as_str().into();
                 tool_calls.push(call);
             } else if item["type"] == "message" {
-                for part in items(&item["content"]) {
-                    if part["type"] == "refusal" {
-                        return Err(Error::Refused(text_of(&part["refusal"]).into()));
-                    }
-                    // Commentary is what the model says on its way to the answer.
-                    if item["phase"] != "commentary" {
-                        text.push_str(text_of(&part["text"]));
-                    }
+                if let Some(refusal) = content::refusal(&item["content"]) {
+                    return Err(Error::Refused(refusal));
+                }
+                // Commentary is what the model says on its way to the answer.
+                if item["phase"] != "commentary" {
+                    text.push_str(&content::text(&item["content"]));
                 }
             }
         }

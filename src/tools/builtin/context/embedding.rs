@@ -127,7 +127,7 @@ async fn buy(
     let admitted = async {
         clock.stopped_during(toolbox.pace.wait_for_quiet()).await;
         let held = clock.stopped_during(toolbox.allowance.hold(|| estimate, 0)).await?;
-        let request = clock.queue_for(&client.in_flight).await;
+        let request = clock.stopped_during(client.in_flight.acquire()).await;
         Ok::<_, Failure>((held, request, clock.queue_for(&toolbox.slots).await))
     };
     let _permits = toolbox.pace.unless_superseded(admitted).await??;
