@@ -6,6 +6,7 @@ use serde_json::{Value, json};
 
 use super::action_input::parse;
 use super::react::{Move, read};
+use crate::llm::reasoning;
 use crate::text::schema::Schema;
 
 /// Tools with one required parameter, with two, and with no parameter.
@@ -26,9 +27,15 @@ static SCHEMAS: LazyLock<[Value; 3]> = LazyLock::new(|| {
 });
 
 pub fn react(input: &[u8]) {
-    let text = String::from_utf8_lossy(input);
-    match read(&text) {
+    let reply = String::from_utf8_lossy(input);
+    reasoning::strip_partial(&reply);
+    let stripped = reasoning::strip(&reply);
+    let text = &stripped.text;
+    match read(text) {
         Move::Action { tool, input, said } => {
+            // The conversation keeps the reply up to the same place.
+            let kept = &reply[..stripped.length_in_reply(said.len())];
+            assert_eq!(kept.chars().next_back(), said.chars().next_back());
             assert!(!tool.is_empty() && text.starts_with(said));
             // `said` is the turn that the model is shown, and the result follows it.
             let turn = format!("{said}\nObservation: x");

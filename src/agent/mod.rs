@@ -17,11 +17,13 @@ use serde_json::Value;
 
 use crate::answers::{Key, OnMiss};
 use crate::config::ModelName;
-use crate::llm::{Answerer, Message, Reply, Request, Settings, ToolCall};
+use crate::llm::reasoning::Stripped;
+use crate::llm::{Answerer, Message, Reply, Request, Settings, ToolCall, reasoning, text_calls};
 use crate::text::words::{count, shorten};
 use crate::tools::{Asker, Call, Failure, Replay};
 use ask::{Answer, ask};
 use calls::Calls;
+use output::Accepted;
 use react::Move;
 
 pub use output::Output;
@@ -89,11 +91,13 @@ pub async fn converse(
         let Answer { reply, key, recorded } =
             ask(&conversation.request, model, answerer, call).await?;
         let asker = if recorded { Asker::RecordedTurn } else { Asker::NewTurn };
-        let Some(text) = conversation.take_turn(&reply, Replay { key, asker }, call).await? else {
+        let said = reasoning::strip(&reply.text);
+        let turn = Replay { key, asker };
+        let Some(text) = conversation.take_turn(&reply, &said, turn, call).await? else {
             continue;
         };
         attempts_left = attempts_left.saturating_sub(1);
-        let read = match text.and_then(|text| rules.output.read(text, call)) {
+        let read = match text.and_then(|text| conversation.read_answer(text, &said, call)) {
             Err(rejection) if attempts_left == 0 => misquoted.take().ok_or(rejection),
             read => read,
         };
@@ -112,7 +116,7 @@ pub async fn converse(
         };
         if attempts_left == 0 {
             forget(key, call)?;
-            let last = match reply.text.trim() {
+            let last = match said.text.trim() {
                 "" => String::new(),
                 text => format!("; the last was: {}", shorten(text, 200)),
             };
@@ -173,16 +177,18 @@ impl<'a> Conversation<'a> {
     }
 
     /// Makes the reply's tool calls and gives none, or gives the reply as an attempt at an answer.
+    /// `said` is its text without the reasoning, which is never acted on.
     async fn take_turn<'r>(
         &mut self,
         reply: &'r Reply,
+        said: &'r Stripped,
         turn: Replay,
         call: Call<'_>,
     ) -> Result<Option<Result<&'r str, Rejection>>, Failure> {
         let rejected = |why: String, needs_tools| Ok(Some(Err(Rejection { why, needs_tools })));
-        let may_call = self.request.may_call_tools && !self.calls.offered.is_empty();
-        match self.is_react.then(|| react::read(&reply.text)) {
-            Some(Move::Action { tool, input, said }) if may_call => {
+        let may_call = self.may_call_tools();
+        match self.is_react.then(|| react::read(&said.text)) {
+            Some(Move::Action { tool, input, said: up_to_input }) if may_call => {
                 let wanted =
                     ToolCall { id: String::new(), name: tool.to_owned(), arguments: input.into() };
                 let observations =
@@ -192,10 +198,12 @@ impl<'a> Conversation<'a> {
                             result.unwrap_or_else(|error| format!("Error: {error}"))
                         ))
                     });
-                let said = Reply { text: said.to_owned(), tool_calls: Vec::new(), raw: None };
+                // The reasoning stays in the conversation, as recorded answers are found by it.
+                let text = reply.text[..said.length_in_reply(up_to_input.len())].to_owned();
+                let shown = Reply { text, tool_calls: Vec::new(), raw: None };
                 self.request
                     .messages
-                    .extend([Message::Assistant(said)].into_iter().chain(observations));
+                    .extend([Message::Assistant(shown)].into_iter().chain(observations));
             }
             None if may_call && !reply.tool_calls.is_empty() => {
                 let results = self.calls.make(&reply.tool_calls, turn, call).await?;
@@ -204,6 +212,12 @@ impl<'a> Conversation<'a> {
             Some(Move::Answer(text)) => return Ok(Some(Ok(text))),
             Some(Move::Malformed(why)) if may_call => {
                 return rejected(format!("{why}.\n\n{}\n", react::FORMAT), true);
+            }
+            // As text, the whole reply would be the answer, with the thought in it.
+            Some(Move::Malformed(_))
+                if matches!(self.rules.output, Output::Text) && react::has_thought(&said.text) =>
+            {
+                return rejected("it has a `Thought:` but no `Final Answer:`".into(), false);
             }
             Some(Move::Malformed(_)) | None if reply.tool_calls.is_empty() => {
                 return Ok(Some(Ok(&reply.text)));
@@ -215,6 +229,30 @@ impl<'a> Conversation<'a> {
             self.allow_tools(false);
         }
         Ok(None)
+    }
+
+    fn may_call_tools(&self) -> bool {
+        self.request.may_call_tools && !self.calls.offered.is_empty()
+    }
+
+    /// Reads `text`, the answer in a reply that has `said` so much, unless it writes out a call.
+    fn read_answer(&self, text: &str, said: &Stripped, call: Call) -> Result<Accepted, Rejection> {
+        // The form is judged first, because recorded conversations go on from that rejection.
+        let accepted = self.rules.output.read(text, call)?;
+        let called = |text| text_calls::find(text, &self.calls.offered, self.rules.output.schema());
+        let answer = reasoning::strip(text).text;
+        let Some(tool) = called(&answer).or_else(|| called(&said.text)) else {
+            return Ok(accepted);
+        };
+        let needs_tools = self.may_call_tools();
+        let remedy = match (needs_tools, self.is_react) {
+            (false, _) => "no tool can be called now",
+            (true, true) => "write `Action:` and `Action Input:` lines, with no `Final Answer:`",
+            (true, false) => "make it as a real tool call",
+        };
+        let why =
+            format!("it has a call to `{tool}` written as text, which was not made; {remedy}");
+        Err(Rejection { why, needs_tools })
     }
 
     fn send_back(&mut self, reply: Reply, Rejection { why, needs_tools }: Rejection) {

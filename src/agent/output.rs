@@ -4,6 +4,7 @@ use serde_json::{Value, json};
 
 use super::{Rejection, findings};
 use crate::finding::{Finding, Findings};
+use crate::llm::reasoning;
 use crate::text::schema::{self, Validator};
 use crate::tools::Call;
 
@@ -43,17 +44,19 @@ impl Output {
         ))
     }
 
-    /// A rejection goes back to the model.
+    /// The answer in `text`, less any reasoning. A rejection goes back to the model.
     pub(super) fn read(&self, text: &str, call: Call) -> Result<Accepted, Rejection> {
+        let answer = reasoning::strip(text).text;
         let malformed = |why: String| Rejection { why, needs_tools: false };
         let data = |value| Accepted { value, findings: None, misquoted: Vec::new() };
         let (Self::Findings(validator) | Self::Json(validator)) = self else {
-            return match text.trim() {
-                "" => Err(malformed("it is empty".into())),
-                _ => Ok(data(text.into())),
+            return match (text.trim(), answer.trim()) {
+                ("", _) => Err(malformed("it is empty".into())),
+                (_, "") => Err(malformed("it has only reasoning, and no answer after it".into())),
+                _ => Ok(data(answer.into())),
             };
         };
-        let value = json_in(text).map_err(malformed)?;
+        let value = json_in(text, &answer).map_err(malformed)?;
         validator.validate(&value).map_err(malformed)?;
         if let Self::Json(_) = self {
             return Ok(data(value));
@@ -61,7 +64,7 @@ impl Output {
         let (findings, misquoted) =
             findings::complete(value, call.view, &call.origin.path).map_err(malformed)?;
         // The words may say that nothing could be checked, which must not pass for all being well.
-        if findings.is_empty() && has_prose(text) {
+        if findings.is_empty() && has_prose(&answer) {
             return Err(malformed("it has words beside an empty list; send the JSON alone, and only if you have checked and found nothing".into()));
         }
         Ok(Accepted { value: json!({"findings": findings}), findings: Some(findings), misquoted })
@@ -88,19 +91,15 @@ impl Accepted {
     }
 }
 
-fn after_thinking(text: &str) -> &str {
-    text.split_once("</think>").map_or(text, |(_, answer)| answer)
-}
-
-fn has_prose(text: &str) -> bool {
-    let bare = after_thinking(text).trim().trim_matches('`').trim_start_matches("json").trim();
+fn has_prose(answer: &str) -> bool {
+    let bare = answer.trim().trim_matches('`').trim_start_matches("json").trim();
     !(bare.starts_with('{') && bare.ends_with('}'))
 }
 
-/// The one JSON value in a reply, which may have a code fence or a few words around it.
-fn json_in(text: &str) -> Result<Value, String> {
+/// The one JSON value in `answer`, which may have a code fence or a few words around it. The error
+/// is about the whole `text`, reasoning included, because recorded conversations hold those words.
+fn json_in(text: &str, answer: &str) -> Result<Value, String> {
     let whole = serde_json::from_str(text);
-    let answer = after_thinking(text);
     let between = |opener, closer| answer.get(answer.find(opener)?..=answer.rfind(closer)?);
     let fenced = || answer.split("```").nth(1).filter(|_| answer.matches("```").count() == 2);
     let fenced = fenced().map(|block| block.trim_start_matches("json"));
@@ -128,14 +127,18 @@ mod tests {
             "Here: {\"a\": [1]}. Done.",
             "<think>{ maybe }</think>{\"a\": [1]}",
         ] {
-            assert_eq!(json_in(text), Ok(json!({"a": [1]})), "{text}");
+            assert_eq!(
+                json_in(text, &reasoning::strip(text).text),
+                Ok(json!({"a": [1]})),
+                "{text}"
+            );
         }
     }
 
     #[test]
     fn a_part_of_broken_json_is_not_taken() {
         for text in ["{\"findings\": [], \"more\": ", "{\"a\": 1} or {\"a\": 2}", "fine", ""] {
-            assert!(json_in(text).is_err(), "{text}");
+            assert!(json_in(text, text).is_err(), "{text}");
         }
     }
 }

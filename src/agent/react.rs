@@ -80,6 +80,10 @@ pub fn read(text: &str) -> Move<'_> {
     }
 }
 
+pub fn has_thought(text: &str) -> bool {
+    headers(text).iter().any(|(header, ..)| *header == Header::Thought)
+}
+
 /// Each header, where it starts, and where its content does. One stands at the start of a line, or
 /// after the end of a sentence. Within an input only the first kind counts, as the input may quote one.
 fn headers(text: &str) -> Vec<(Header, usize, usize)> {

@@ -16,7 +16,7 @@ use super::openai_chat::OpenaiChat;
 use super::openai_responses::OpenaiResponses;
 use super::relay::Relay;
 use super::throttle::Throttle;
-use super::{Error, Format, Reply, Request, Shape, ToolNames, items};
+use super::{Error, Format, Reply, Request, Shape, ToolNames, items, reasoning};
 use crate::config::{self, Config, Provider, ProviderKind};
 use crate::event::Tokens;
 use crate::text::words::mask;
@@ -224,7 +224,9 @@ impl Client {
         }
         let mut reply = self.without_key(reply?)?;
         reply.tool_calls.iter_mut().for_each(|call| names.restore(call));
-        if let Some(answer) = shape.and_then(|shape| shape.unwrapped(&reply.text)) {
+        if let Some(answer) =
+            shape.and_then(|shape| shape.unwrapped(&reasoning::strip(&reply.text).text))
+        {
             reply.text = answer;
         }
         Ok((reply, tokens.unwrap_or_default()))

@@ -45,9 +45,15 @@ impl Endpoint {
         mut heard: impl FnMut(&str),
     ) -> Result<(), Error> {
         let mut response = self.send_json(path, headers, body).await?;
-        let mut take = |decoder: &mut dyn Decoder, event: Value| {
-            heard(&decoder.piece(&event));
-            decoder.take(event)
+        // What arrives together is passed on together, so a listener sees a tag with the text around it.
+        let mut take = |decoder: &mut dyn Decoder, events: Vec<Value>| {
+            let mut text = String::new();
+            let taken = events.into_iter().try_for_each(|event| {
+                text += &decoder.piece(&event);
+                decoder.take(event)
+            });
+            heard(&text);
+            taken
         };
         let mut events = Events::default();
         let mut size = 0;
@@ -62,9 +68,9 @@ impl Endpoint {
             if size > MAX_REPLY_SIZE {
                 return Err(Error::TooLarge);
             }
-            events.feed(&bytes).into_iter().try_for_each(|event| take(decoder, event))?;
+            take(decoder, events.feed(&bytes))?;
         }
-        events.finish(self.key())?.into_iter().try_for_each(|event| take(decoder, event))
+        take(decoder, Vec::from_iter(events.finish(self.key())?))
     }
 
     /// For a reply that is one JSON document.

@@ -5,6 +5,7 @@ use std::sync::Mutex;
 use crate::cli::console::{self, DIM, paint, plain};
 use crate::cli::progress::{Detail, Progress};
 use crate::event::{Event, Listener, Origin, Status};
+use crate::llm::reasoning;
 use crate::workspace::lock;
 
 /// The step of the workflow whose reply is the answer.
@@ -14,12 +15,13 @@ const LOOK_UP: &str = "files";
 
 pub struct Stream {
     progress: Progress,
-    /// The reply so far.
     shown: Mutex<Shown>,
 }
 
 #[derive(Default)]
 struct Shown {
+    reply: String,
+    /// What has been printed of it, which leaves out the model's reasoning.
     text: String,
     is_over: bool,
 }
@@ -46,17 +48,42 @@ impl Stream {
 impl Shown {
     fn add(&mut self, piece: &str) {
         if self.is_over {
-            console::warn("that reply was not accepted; another follows");
+            if !self.text.is_empty() {
+                console::warn("that reply was not accepted; another follows");
+            }
             *self = Self::default();
         }
-        console::out(&plain(piece));
-        self.text += piece;
+        self.reply += piece;
+        let answer = reasoning::strip_partial(&self.reply);
+        // What is held back for now may include a little that was printed.
+        if !self.text.starts_with(&answer) {
+            self.print(answer);
+        }
     }
 
     fn end(&mut self) {
-        if !self.is_over && !self.text.is_empty() {
+        if !self.is_over && !self.reply.is_empty() {
             self.is_over = true;
-            console::out(if self.text.ends_with('\n') { "" } else { "\n" });
+            self.print(reasoning::strip(&self.reply).text);
+            self.end_line();
+        }
+    }
+
+    /// Prints what `answer` adds to the text so far.
+    fn print(&mut self, answer: String) {
+        // Some models write only the tag that closes their reasoning.
+        if !answer.starts_with(&self.text) {
+            self.end_line();
+            console::warn("that was the model's reasoning; its answer follows");
+            self.text.clear();
+        }
+        console::out(&plain(&answer[self.text.len()..]));
+        self.text = answer;
+    }
+
+    fn end_line(&self) {
+        if !self.text.is_empty() && !self.text.ends_with('\n') {
+            console::out("\n");
         }
     }
 }

@@ -1,0 +1,219 @@
+//! Reasoning between tags such as `<think>` and `</think>`. An answer may also talk about those
+//! tags, so each is judged by where it stands and by the words around it.
+
+use std::collections::{HashMap, HashSet};
+use std::ops::Range;
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+use crate::llm::quoting::{Place, Quoting};
+
+/// Granite has sentences in the place of tags.
+const HEADING: &str = "here is my thought process:";
+
+/// The opening and closing tags that do not follow the pattern of [`TAG`], in lower case.
+const IRREGULAR: [(&str, &str); 6] = [
+    ("<|begin_of_thought|>", "<|end_of_thought|>"),
+    ("<|start_thinking|>", "<|end_thinking|>"),
+    ("<|inner_prefix|>", "<|inner_suffix|>"),
+    ("<|channel>thought", "<channel|>"),
+    ("<|open|>think<|sep|>", "<|close|>think<|sep|>"),
+    (HEADING, "here is my response:"),
+];
+
+/// `<think>`, `<seed:think>`, `<|think|>`, `[THINK]` or `◁think▷`, with a slash if it closes.
+static TAG: LazyLock<Regex> = LazyLock::new(|| {
+    let regular = r#"(?x:
+        (?: <\|? | \[ | (?u:◁) ) (?<slash> /? ) (?: [a-z]+ : )?
+        (?<name> think(?:ing)? | thoughts? | thought_process | reason(?:ing)? | reflection
+               | scratch_?pad | inner_monologue )
+        (?: \ [a-z_]+ = "[\ !\#-~]*" )* \ ? (?: \|?> | \] | (?u:▷) ) )"#;
+    let irregular = IRREGULAR.iter().flat_map(|(open, close)| [open, close]);
+    let irregular: Vec<String> = irregular.map(|tag| regex::escape(tag)).collect();
+    Regex::new(&format!("(?i-u){}|{regular}", irregular.join("|"))).expect("the pattern is valid")
+});
+
+/// A tag that one of these follows is the subject of a sentence, wherever it stands.
+const WORDS_ABOUT_A_TAG: [&str; 11] =
+    ["tag", "tags", "block", "blocks", "element", "token", "is", "and", "or", "opens", "marks"];
+/// How an answer in JSON or in ReAct starts.
+const ANSWER_STARTS: [&str; 7] =
+    ["{\"", "{\n", "[{", "```json", "Thought:", "Action:", "Final Answer:"];
+
+struct Tag<'a> {
+    span: Range<usize>,
+    /// What an opening tag and its closing tag have in common.
+    name: String,
+    is_closing: bool,
+    /// Ordinary answers hold it too, so it counts only around the very start of a reply.
+    is_ambiguous: bool,
+    before: &'a str,
+    after: &'a str,
+}
+
+/// The parts of `reply` that are not reasoning. `is_partial` says that more of it is to come.
+pub fn answer_in(reply: &str, is_partial: bool) -> Vec<Range<usize>> {
+    let tags = tags_in(reply);
+    let mut kept = Vec::new();
+    // Where the text after the last reasoning starts.
+    let mut start = 0;
+    let mut quoting = Quoting::new(reply, 0);
+    // The opening tags that the answer has mentioned, so that their closing tags are mentions too.
+    let mut mentioned = HashSet::new();
+    for (tag, closing) in tags.iter().zip(closing_tags(&tags)) {
+        if tag.span.start < start {
+            continue;
+        }
+        let since_reasoning = &reply[start..tag.span.start];
+        let is_quoted = quoting.place_of(tag.span.start) != Place::Prose;
+        if is_quoted && !(tag.is_closing && tag.before.ends_with("\n```")) {
+            continue;
+        }
+        let end = if tag.is_closing {
+            if !tag.ends_reasoning(mentioned.remove(&tag.name)) {
+                continue;
+            }
+            // The server's chat template wrote the opening tag, so all so far was reasoning.
+            kept.clear();
+            tag.span.end
+        } else {
+            let is_first = kept.is_empty() && is_blank(since_reasoning);
+            if !tag.starts_reasoning(since_reasoning, is_first, closing, is_partial) {
+                mentioned.insert(&tag.name);
+                continue;
+            }
+            if !is_blank(since_reasoning) {
+                kept.push(start..tag.span.start);
+            }
+            closing.map_or(reply.len(), |closing| closing.span.end)
+        };
+        let is_mid_line = kept.last().is_some_and(|part| !reply[part.clone()].ends_with('\n'));
+        start = if is_mid_line { end } else { reply.len() - reply[end..].trim_start().len() };
+        quoting = Quoting::new(reply, start);
+    }
+    kept.push(start..reply.len());
+    kept
+}
+
+/// Whether a reply that is still arriving may be the start of [`HEADING`].
+pub fn may_become_heading(reply: &str) -> bool {
+    let reply = reply.trim_start();
+    HEADING.get(..reply.len()).is_some_and(|start| start.eq_ignore_ascii_case(reply))
+}
+
+fn tags_in(reply: &str) -> Vec<Tag<'_>> {
+    let tags = TAG.captures_iter(reply).filter_map(|found| {
+        let span = found.get(0)?.range();
+        let written = found[0].to_lowercase();
+        let (name, is_closing) = match found.name("name") {
+            Some(name) => (name.as_str().to_lowercase(), !found["slash"].is_empty()),
+            None => {
+                let mut pairs = IRREGULAR.into_iter();
+                let (open, close) = pairs.find(|pair| written == pair.0 || written == pair.1)?;
+                (open.to_owned(), written == close)
+            }
+        };
+        let is_ambiguous = matches!(name.as_str(), "reason" | "reflection" | HEADING)
+            || (written.starts_with('[') && name != "think");
+        let (before, after) = (&reply[..span.start], &reply[span.end..]);
+        Some(Tag { span, name, is_closing, is_ambiguous, before, after })
+    });
+    tags.filter(|tag| !tag.is_in_quote_marks()).collect()
+}
+
+/// For each tag, the next closing tag with its name.
+fn closing_tags<'t>(tags: &'t [Tag<'t>]) -> Vec<Option<&'t Tag<'t>>> {
+    let (mut next, mut found) = (HashMap::new(), Vec::new());
+    for tag in tags.iter().rev() {
+        found.push(next.get(&tag.name).copied());
+        if tag.is_closing {
+            next.insert(&tag.name, tag);
+        }
+    }
+    found.reverse();
+    found
+}
+
+impl Tag<'_> {
+    /// For an opening tag. `is_first` says that no text of the answer comes before it.
+    fn starts_reasoning(
+        &self,
+        since_reasoning: &str,
+        is_first: bool,
+        closing: Option<&Tag>,
+        is_partial: bool,
+    ) -> bool {
+        let may_close = closing.is_some() || is_partial;
+        let next_word = self.after.strip_prefix(' ').unwrap_or_default();
+        let next_word = next_word.split(|c: char| !c.is_alphabetic()).next().unwrap_or_default();
+        let is_link = self.name == "think" && self.after.starts_with("(http");
+        if WORDS_ABOUT_A_TAG.contains(&next_word) || is_link {
+            return false;
+        }
+        if self.is_ambiguous {
+            return is_first && may_close;
+        }
+        if is_first {
+            return true;
+        }
+        let sentence_goes_on = next_word.starts_with(char::is_lowercase)
+            || self.after.starts_with(['.', ',', ';', ':', ')', '…']);
+        let previous = since_reasoning.trim_end_matches(' ');
+        if is_blank(since_reasoning) || self.starts_line() {
+            may_close || !sentence_goes_on
+        } else if ["Answer:", "Thought:"].iter().any(|header| previous.ends_with(header)) {
+            !sentence_goes_on || may_close
+        } else if ends_sentence(previous) || since_reasoning.ends_with(char::is_alphanumeric) {
+            may_close && !sentence_goes_on
+        } else {
+            // Within a sentence, only a block that has lines of its own is reasoning.
+            self.after.starts_with('\n') && closing.map_or(is_partial, Tag::starts_line)
+        }
+    }
+
+    /// For a closing tag that no block is open for.
+    fn ends_reasoning(&self, is_opening_mentioned: bool) -> bool {
+        let next = self.after.trim_start();
+        let previous = self.before.trim_end_matches(' ');
+        let sentence_goes_on = self.after.starts_with(['.', ',', ';', ':', ')'])
+            || (self.after.starts_with(' ') && next.starts_with(char::is_lowercase));
+        if self.is_ambiguous {
+            false
+        } else if ANSWER_STARTS.iter().any(|start| next.starts_with(start)) {
+            true
+        } else if self.starts_line() {
+            !(sentence_goes_on && is_opening_mentioned)
+        } else if is_opening_mentioned || sentence_goes_on || previous.ends_with('\n') {
+            false
+        } else if previous.len() == self.before.len() || ends_sentence(previous) {
+            true
+        } else {
+            // Within a sentence, it is the end of the reasoning only if a new sentence follows.
+            next.starts_with(char::is_uppercase) && !previous.ends_with([':', '-', '*'])
+        }
+    }
+
+    /// A tag that is indented by more than a space is in code, or in an XML document.
+    fn starts_line(&self) -> bool {
+        let before = self.before.strip_suffix(' ').unwrap_or(self.before);
+        before.is_empty() || before.ends_with('\n')
+    }
+
+    /// This holds within reasoning too, where other quote marks cannot be relied on to pair up.
+    fn is_in_quote_marks(&self) -> bool {
+        let pairs = [('`', '`'), ('"', '"'), ('\'', '\''), ('“', '”'), ('‘', '’'), ('(', ')')];
+        pairs
+            .iter()
+            .any(|&(open, close)| self.before.ends_with(open) && self.after.starts_with(close))
+    }
+}
+
+/// The end of a JSON value counts too.
+fn ends_sentence(text: &str) -> bool {
+    text.ends_with(['.', '!', '?', '。', '！', '？', '}', ']'])
+}
+
+fn is_blank(text: &str) -> bool {
+    text.trim_start_matches('\u{feff}').trim_start().is_empty()
+}
