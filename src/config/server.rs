@@ -7,6 +7,7 @@ use serde::Deserialize;
 use super::Config;
 use super::environment::is_variable_name;
 use crate::text::Problem;
+use crate::text::glob::name_matches;
 use crate::text::yaml::Node;
 
 /// Names that no MCP server may take.
@@ -65,11 +66,35 @@ pub struct Imported {
     pub file: String,
     /// A file of variables to set for it.
     pub env_file: Option<String>,
+    /// The variables that it must not inherit, which its `env` sets to null.
+    pub unset_variables: Vec<String>,
+    /// A tool is offered only if it passes each of these.
+    pub tool_lists: Vec<ToolList>,
     /// Why it cannot be used. That is an error only for what calls it.
     pub obstacle: Option<String>,
 }
 
+/// An allow list or a deny list of an imported server's tools.
+#[derive(Debug, Clone)]
+pub struct ToolList {
+    /// Its key in the file, for messages.
+    pub key: String,
+    pub allows: bool,
+    pub patterns: Vec<String>,
+}
+
 impl Server {
+    /// Refuses a tool, by the server's own name for it, that the imported file switches off.
+    pub fn check_tool(&self, tool: &str) -> Result<(), String> {
+        let Some(Imported { file, tool_lists, .. }) = &self.imported else { return Ok(()) };
+        for ToolList { key, allows, patterns } in tool_lists {
+            if patterns.iter().any(|pattern| name_matches(pattern, tool)) != *allows {
+                return Err(format!("the tool `{tool}` is switched off by `{key}` in `{file}`"));
+            }
+        }
+        Ok(())
+    }
+
     pub fn start_timeout(&self) -> Duration {
         let written = self.start_timeout.as_deref().map(parse_duration);
         written.and_then(Result::ok).unwrap_or(DEFAULT_START_TIMEOUT)

@@ -105,7 +105,10 @@ impl Toolbox {
             return Ok(tool);
         }
         let mut known = Vec::new();
-        if let Some(server) = split_name(name).and_then(|(server, _)| self.servers.get(server)) {
+        if let Some((server, own_name)) = split_name(name)
+            && let Some(server) = self.servers.get(server)
+        {
+            server.settings().check_tool(own_name).map_err(Failure::refused)?;
             let tools = server.tools().await?;
             if let Some(tool) = tools.iter().find(|tool| tool.spec().name == name) {
                 return Ok(tool.clone());

@@ -1,5 +1,7 @@
 //! ReAct, agents, checks and the budget.
 
+mod reasoning;
+
 use serde_json::json;
 
 use crate::support::{Project, Provider, Reply};

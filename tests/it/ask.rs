@@ -1,6 +1,7 @@
 //! `specloom ask`.
 
 mod memory;
+mod reasoning;
 
 use std::io::{Read, Write};
 use std::net::TcpListener;

@@ -1,5 +1,7 @@
 //! When MCP servers are started, and what becomes of a connection.
 
+mod bad_answers;
+
 use serde_json::json;
 
 use crate::support::{McpServer, McpTools, Project, wait_until};

@@ -1,5 +1,7 @@
 //! `import_servers`.
 
+mod restrictions;
+
 use serde_json::json;
 
 use crate::support::{McpServer, Project, Provider};

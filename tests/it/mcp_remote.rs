@@ -1,5 +1,7 @@
 //! MCP servers over HTTP, and logging in to them.
 
+mod bad_answers;
+
 use std::io::{BufRead, BufReader, Read, Write};
 use std::net::TcpStream;
 use std::os::unix::fs::PermissionsExt;

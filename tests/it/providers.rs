@@ -2,6 +2,7 @@
 
 mod faults;
 mod known_bugs;
+mod whole_replies;
 
 use serde_json::json;
 

@@ -74,6 +74,30 @@ fn a_superseded_run_sends_nothing_that_was_queued() {
 }
 
 #[test]
+fn a_superseded_run_s_request_counts_toward_the_provider_s_limit_even_when_that_is_edited() {
+    let (provider, released) = slow_provider();
+    let yaml = r#"
+        steps:
+          ask: { llm: { prompt: "{{ 'a' | read }}" } }
+        outputs: { out: "{{ steps.ask.output }}" }
+    "#;
+    let limited = |limit| provider.config_as("openai-chat", &format!("concurrency: {limit}"));
+    let project = Project::with(yaml).config(&limited(1)).file("a", "a1");
+    let mut watcher = Watcher::of(&project, "--model-delay 0s");
+    wait_until("the first is asked", || provider.count() == 1);
+    project.save("a", "a2");
+    watcher.wait_for("superseded", 1);
+    watcher.linger();
+    project.save("a", "a3");
+    watcher.wait_for("superseded", 2);
+    project.save("specloom.yaml", &limited(2));
+    wait_until("the raised limit lets one more through", || provider.count() >= 2);
+    released.store(true, SeqCst);
+    watcher.until_output(json!("a3"));
+    assert_eq!(prompts(&provider), ["a1", "a3"]);
+}
+
+#[test]
 fn autosave_pays_nothing_while_free_steps_and_recorded_answers_show_at_once() {
     let yaml = r#"
         steps:

@@ -1,16 +1,23 @@
-//! One server of another program's file, put into our terms. Keys that we do not know are passed over.
+//! One server of another program's file, put into our terms. Keys that we do not know are passed
+//! over, unless they look like restrictions.
 
 use std::path::Path;
 
 use indexmap::IndexMap;
 use serde_json::Value;
 
+use super::restrictions;
 use crate::config::server::{Imported, OAuth};
 use crate::config::{FILE_NAME, Server, substitute};
 
-pub fn read(entry: &Value, file: &str, root: &Path) -> Server {
+/// `listing` is the whole of `file`, which may restrict the server outside its `entry`.
+pub fn read(name: &str, entry: &Value, listing: &Value, file: &str, root: &Path) -> Server {
     let mut imported = Imported { file: file.to_owned(), ..Default::default() };
-    let server = Reader { root }.server(entry, &mut imported).unwrap_or_else(|obstacle| {
+    let server = restrictions::read(name, entry, listing).and_then(|tool_lists| {
+        imported.tool_lists = tool_lists;
+        Reader { root }.server(entry, &mut imported)
+    });
+    let server = server.unwrap_or_else(|obstacle| {
         imported.obstacle = Some(obstacle);
         Server::default()
     });
@@ -23,9 +30,6 @@ struct Reader<'a> {
 
 impl Reader<'_> {
     fn server(&self, entry: &Value, imported: &mut Imported) -> Result<Server, String> {
-        if entry["disabled"] == true || entry["enabled"] == false {
-            return Err("it is disabled there".into());
-        }
         let kind = entry["type"].as_str().or(entry["transport"].as_str()).unwrap_or_default();
         let url = ["url", "serverUrl", "httpUrl"].iter().find_map(|key| entry.get(key));
         let is_remote = match kind.to_lowercase().replace(['-', '_'], "").as_str() {
@@ -61,6 +65,11 @@ impl Reader<'_> {
             .filter(|_| !entry["command"].is_null())
             .ok_or("it has no `command` or `url`")?;
         imported.env_file = self.text(&entry["envFile"])?;
+        for (name, value) in entry["env"].as_object().into_iter().flatten() {
+            if value.is_null() {
+                imported.unset_variables.push(name.clone());
+            }
+        }
         // From the root, so that one entry under `permissions.launchers` serves every clone.
         let in_project = Path::new(command).strip_prefix(self.root);
         Ok(Server {

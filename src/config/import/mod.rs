@@ -1,6 +1,7 @@
 //! MCP servers from the files of other programs: Claude Code, VS Code, Cursor, and a list form.
 
 mod entry;
+mod restrictions;
 
 use std::path::Path;
 
@@ -39,7 +40,8 @@ fn read(source: &Source, root: &Path) -> Result<IndexMap<String, Server>, Findin
         }
     };
     let servers = entries.into_iter().filter(|(name, entry)| !name.is_empty() && entry.is_object());
-    Ok(servers.map(|(name, one)| (own_name(name), entry::read(one, &source.path, root))).collect())
+    let server = |name, entry| entry::read(name, entry, &file, &source.path, root);
+    Ok(servers.map(|(name, entry)| (own_name(name), server(name, entry))).collect())
 }
 
 fn own_name(written: &str) -> String {

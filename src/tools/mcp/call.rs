@@ -5,11 +5,13 @@ use std::time::Duration;
 
 use rmcp::model::{
     CallToolRequest, CallToolRequestParams, CallToolResult, CancelledNotificationParam,
-    ClientRequest, InputRequest, RequestId, ServerResult,
+    ClientRequest, ErrorCode, ErrorData, InputRequest, ProgressNotificationParam, RequestId,
+    ServerResult,
 };
 use rmcp::service::{PeerRequestOptions, ServiceError};
 use serde_json::json;
 
+use super::handler::PROGRESS_BACKLOG;
 use super::remote::Trouble;
 use super::session::Session;
 use crate::event::Event;
@@ -18,6 +20,16 @@ use crate::tools::{Call, Failure, FailureKind};
 const MOST_ROUNDS: u32 = 10;
 /// Between rounds in which the server asked for nothing, and so is waiting for something itself.
 const ROUND_WAIT: Duration = Duration::from_millis(100);
+/// The errors with which a server turns a call away before it runs the tool.
+const REJECTIONS: [ErrorCode; 7] = [
+    ErrorCode::PARSE_ERROR,
+    ErrorCode::INVALID_REQUEST,
+    ErrorCode::METHOD_NOT_FOUND,
+    ErrorCode::INVALID_PARAMS,
+    ErrorCode::HEADER_MISMATCH,
+    ErrorCode::MISSING_REQUIRED_CLIENT_CAPABILITY,
+    ErrorCode::UNSUPPORTED_PROTOCOL_VERSION,
+];
 
 pub struct Unanswered {
     pub failure: Failure,
@@ -25,9 +37,10 @@ pub struct Unanswered {
     pub is_unsent: bool,
 }
 
-impl From<String> for Unanswered {
-    fn from(message: String) -> Self {
-        Self { failure: message.into(), is_unsent: false }
+impl Unanswered {
+    /// Nothing proves that the server did not act on the call.
+    fn lost(message: impl Into<String>) -> Self {
+        Self { failure: Failure::new(FailureKind::Lost, message), is_unsent: false }
     }
 }
 
@@ -61,32 +74,37 @@ impl Session {
         call: Call<'_>,
     ) -> Result<CallToolResult, Unanswered> {
         for round in 0..MOST_ROUNDS {
-            let asked = match self.round(request.clone(), call).await? {
+            let result = match self.round(request.clone(), call).await {
+                // The server took the earlier rounds, and may have done a part of the work in them.
+                Err(later) if round > 0 => return Err(Unanswered::lost(later.failure.message)),
+                result => result?,
+            };
+            let asked = match result {
                 ServerResult::CallToolResult(result) => return Ok(result),
                 ServerResult::EmptyResult(_) => return Ok(CallToolResult::default()),
                 ServerResult::InputRequiredResult(asked) => asked,
-                _ => {
-                    let failure = Failure::new(
-                        FailureKind::Lost,
-                        "the server's answer is not a tool's result",
-                    );
-                    return Err(Unanswered { failure, is_unsent: false });
-                }
+                _ => return Err(Unanswered::lost("the server's answer is not a tool's result")),
             };
             let questions = asked.input_requests.unwrap_or_default();
-            if questions.is_empty() {
+            if questions.is_empty() && asked.request_state.is_none() {
+                // The next round would be the same call over again.
+                return Err(Unanswered::lost("the server asks for input, but does not say which"));
+            } else if questions.is_empty() {
                 tokio::time::sleep(ROUND_WAIT * round).await;
             }
             let answers = questions.into_iter().map(|(key, question)| match question {
                 InputRequest::Elicitation(_) => Ok((key, json!({"action": "decline"}))),
-                _ => Err("the server asks for a model or for roots, which specloom does not offer"
-                    .to_owned()),
+                _ => Err(Unanswered::lost(
+                    "the server asks for a model or for roots, which specloom does not offer",
+                )),
             });
             request.input_responses = Some(answers.collect::<Result<_, _>>()?);
             request.input_responses.take_if(|answers| answers.is_empty());
             request.request_state = asked.request_state;
         }
-        Err(format!("the server still asked for input after {MOST_ROUNDS} rounds").into())
+        Err(Unanswered::lost(format!(
+            "the server still asked for input after {MOST_ROUNDS} rounds"
+        )))
     }
 
     async fn round(
@@ -105,23 +123,40 @@ impl Session {
         let mut pending = Pending { session: self, id: Some(handle.id.clone()) };
         let token = handle.progress_token.clone();
         let mut answer = std::pin::pin!(handle.await_response());
-        let answer = loop {
-            tokio::select! {
-                biased;
-                heard = progress.recv() => if let Ok(heard) = heard && heard.progress_token == token {
-                    let message = heard.message.map(|message| self.link.mask(&message));
-                    call.emit(&Event::Progress { done: heard.progress, total: heard.total, message: message.as_deref() });
-                },
-                answer = &mut answer => break answer,
+        let report = |heard: ProgressNotificationParam| {
+            if heard.progress_token == token {
+                let message = heard.message.map(|message| self.link.mask(&message));
+                let (done, total) = (heard.progress, heard.total);
+                call.emit(&Event::Progress { done, total, message: message.as_deref() });
             }
         };
+        let answer = loop {
+            // The answer comes first, so that endless progress cannot keep it waiting.
+            tokio::select! {
+                biased;
+                answer = &mut answer => break answer,
+                heard = progress.recv() => if let Ok(heard) = heard {
+                    report(heard);
+                },
+            }
+        };
+        for _ in 0..progress.len().min(PROGRESS_BACKLOG) {
+            if let Ok(heard) = progress.try_recv() {
+                report(heard);
+            }
+        }
         pending.id = None;
         if matches!(answer, Ok(_) | Err(ServiceError::McpError(_))) {
             self.has_answered.store(true, Ordering::Relaxed);
         }
         match answer {
             Ok(result) => Ok(result),
-            Err(ServiceError::McpError(error)) => Err(self.link.mask(&error.message).into()),
+            Err(ServiceError::McpError(error)) => {
+                let kind =
+                    if is_rejection(&error) { FailureKind::Error } else { FailureKind::Lost };
+                let failure = Failure::new(kind, self.link.mask(&error.message));
+                Err(Unanswered { failure, is_unsent: false })
+            }
             Err(error) => Err(self.unanswered(&error).await),
         }
     }
@@ -140,17 +175,18 @@ impl Session {
                 let kind = if is_unsent { FailureKind::Error } else { FailureKind::Lost };
                 (Failure::new(kind, "the server ended before it answered"), is_unsent, true)
             }
-            (None, ServiceError::ResponseTooLarge { max_line_length }) => {
-                let message = format!(
-                    "the server's answer is over the limit of {} MiB",
-                    max_line_length >> 20
-                );
-                (Failure::new(FailureKind::Lost, message), false, false)
-            }
             (None, error) => (Failure::new(FailureKind::Lost, error.to_string()), false, false),
         };
         self.is_broken.fetch_or(is_broken, Ordering::Relaxed);
         let message = self.link.explain(&failure.message).await;
         Unanswered { failure: Failure::new(failure.kind, message), is_unsent }
     }
+}
+
+fn is_rejection(error: &ErrorData) -> bool {
+    // The TypeScript SDK also says "invalid params" of a result that fails the tool's own schema.
+    let message = error.message.to_lowercase();
+    let is_about_result =
+        ["output validation", "structured content"].iter().any(|words| message.contains(words));
+    REJECTIONS.contains(&error.code) && !is_about_result
 }

@@ -4,12 +4,11 @@ use std::time::Duration;
 
 use rmcp::model::{ProtocolVersion, Tool};
 use rmcp::service::{
-    ClientInitializeError as StartError, ClientLifecycleMode as Lifecycle, ClientServiceExt,
-    ServiceError,
+    ClientInitializeError as StartError, ClientLifecycleMode as Lifecycle, ServiceError,
 };
 use tokio::time::timeout;
 
-use super::handler::Handler;
+use super::flood_guard;
 use super::launch::{Launch, Way};
 use super::process::Process;
 use super::remote::{Remote, Trouble};
@@ -53,10 +52,10 @@ pub async fn open(launch: Launch, limit: Duration) -> Result<(Session, Vec<Tool>
 async fn over_stdio(program: &Program, process: &mut Option<Process>) -> Result<Service, Failure> {
     let mut attempt = async |lifecycle| {
         *process = None;
-        let (spawned, pipes) =
+        let (spawned, stdio) =
             Process::spawn(program).map_err(|why| Failure::new(FailureKind::Fatal, why))?;
         *process = Some(spawned);
-        Ok::<_, Failure>(Handler::new().serve_with_lifecycle(pipes, lifecycle).await)
+        Ok::<_, Failure>(flood_guard::serve(stdio, lifecycle).await)
     };
     let opened = match attempt(Lifecycle::Initialize).await? {
         Err(refusal @ StartError::JsonRpcError(_)) => {

@@ -5,6 +5,7 @@ use std::path::Path;
 use reqwest::Url;
 use reqwest::header::HeaderMap;
 
+use super::env_file;
 use super::remote::Remote;
 use crate::config::{self, Config, FILE_NAME, OAuth, Server};
 use crate::tools::process::Program;
@@ -89,8 +90,12 @@ impl Filler {
         if let Some(cwd) = &server.cwd {
             program.folder = root.join(self.fill(cwd)?);
         }
-        if let Some(file) = server.imported.as_ref().and_then(|one| one.env_file.as_ref()) {
-            program.variables = env_file(&root.join(self.fill(file)?))?;
+        if let Some(imported) = &server.imported {
+            if let Some(file) = &imported.env_file {
+                program.variables = env_file::read(&root.join(self.fill(file)?))?;
+            }
+            program.variables.retain(|(name, _)| !imported.unset_variables.contains(name));
+            program.withheld.extend(imported.unset_variables.iter().cloned());
         }
         for name in &server.env_keys {
             let value = config::variable(name).ok_or_else(|| unset(name))?;
@@ -146,15 +151,4 @@ impl Filler {
 
 fn unset(name: &str) -> String {
     format!("it needs the environment variable {name}, which is not set")
-}
-
-fn env_file(path: &Path) -> Result<Vec<(String, String)>, String> {
-    dotenvy::from_path_iter(path).and_then(Iterator::collect).map_err(|error| {
-        let why = match error {
-            dotenvy::Error::Io(cause) => cause.to_string(),
-            // Its own message would quote the line.
-            _ => "a line is not NAME=VALUE, with the value in quotes if it has a space".into(),
-        };
-        format!("cannot read its `envFile`, `{}`: {why}", path.display())
-    })
 }

@@ -2,15 +2,20 @@
 
 mod backoff;
 mod call;
+mod env_file;
+mod envelope;
+mod flood_guard;
 mod handler;
 mod handshake;
+mod http_client;
+mod incoming;
 mod launch;
 mod oauth;
 mod process;
 mod remote;
 mod server;
 mod session;
-mod stray;
+mod stdio;
 mod tool;
 
 use std::path::Path;

@@ -4,11 +4,11 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use tokio::io::AsyncReadExt;
-use tokio::process::{ChildStderr, ChildStdin, ChildStdout};
+use tokio::process::ChildStderr;
 use tokio::time::timeout;
 use tokio_util::sync::CancellationToken;
 
-use super::stray::WithoutStrayText;
+use super::stdio::Stdio;
 use crate::tools::process::{Child, Pipes, Program};
 use crate::workspace::lock;
 
@@ -30,16 +30,11 @@ struct Tail {
 }
 
 impl Process {
-    pub fn spawn(
-        program: &Program,
-    ) -> Result<(Self, (WithoutStrayText<ChildStdout>, ChildStdin)), String> {
+    pub fn spawn(program: &Program) -> Result<(Self, Stdio), String> {
         let (child, Pipes { stdin, stdout, stderr }) = Child::spawn(program)?;
         let tail = Arc::new(Tail::default());
         tokio::spawn(tail.clone().follow(stderr));
-        Ok((
-            Self { child: Mutex::new(Some(child)), stderr: tail },
-            (WithoutStrayText::new(stdout), stdin),
-        ))
+        Ok((Self { child: Mutex::new(Some(child)), stderr: tail }, Stdio::new(stdout, stdin)))
     }
 
     /// The end of what it wrote to stderr.

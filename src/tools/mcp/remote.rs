@@ -5,14 +5,16 @@ use std::time::Duration;
 
 use reqwest::Url;
 use reqwest::header::{AUTHORIZATION, HeaderMap};
-use rmcp::service::{ClientInitializeError, ClientLifecycleMode, ClientServiceExt, ServiceError};
+use rmcp::service::{ClientInitializeError, ClientLifecycleMode, ServiceError};
 use rmcp::transport::common::client_side_sse::ExponentialBackoff;
 use rmcp::transport::streamable_http_client::{
     StreamableHttpClientTransportConfig, StreamableHttpError,
 };
 use rmcp::transport::{AuthClient, DynamicTransportError, StreamableHttpClientTransport};
 
-use super::handler::Handler;
+use super::flood_guard;
+use super::http_client::HttpClient;
+use super::incoming;
 use super::oauth::{self, Store};
 use super::session::Service;
 use crate::config::OAuth;
@@ -25,6 +27,12 @@ const STREAM_RESUMES: usize = 3;
 const FIRST_RESUME: Duration = Duration::from_millis(250);
 /// `--jobs` is the real limit.
 const MOST_REQUESTS: usize = 1024;
+/// The statuses that say that a request was not acted on. Others, such as a proxy's 408 or a 303
+/// that points to the result, may follow one that was.
+const REJECTING_STATUSES: [&str; 19] = [
+    "301", "307", "308", "400", "402", "403", "404", "405", "406", "407", "410", "411", "413",
+    "414", "415", "421", "422", "426", "431",
+];
 
 pub struct Remote {
     pub name: String,
@@ -56,7 +64,7 @@ impl Remote {
             .max_concurrent_requests(MOST_REQUESTS)
             .custom_headers(self.headers.iter().map(|(a, b)| (a.clone(), b.clone())).collect());
         config.retry_config = std::sync::Arc::new(resumes);
-        let client = web::client_within(&self.url)?;
+        let client = HttpClient(web::client_within(&self.url)?);
         let login =
             if with_login && !self.has_own_key() { oauth::resume(self).await? } else { None };
         Ok(match login {
@@ -65,11 +73,11 @@ impl Remote {
                     AuthClient::new(client, login),
                     config,
                 );
-                Handler::new().serve_with_lifecycle(transport, lifecycle).await
+                flood_guard::serve(transport, lifecycle).await
             }
             None => {
                 let transport = StreamableHttpClientTransport::with_client(client, config);
-                Handler::new().serve_with_lifecycle(transport, lifecycle).await
+                flood_guard::serve(transport, lifecycle).await
             }
         })
     }
@@ -154,8 +162,15 @@ impl Trouble {
                 Self::Unauthorized(None)
             }
             StreamableHttpError::UnexpectedServerResponse(text) if text.starts_with("HTTP ") => {
-                Self::Rejected(shorten(text.trim_end_matches([':', ' ']), 2000).into())
+                let why = shorten(text.trim_end_matches([':', ' ']), 2000).into();
+                let status = text.split([' ', ':']).nth(1).unwrap_or_default();
+                if REJECTING_STATUSES.contains(&status) {
+                    Self::Rejected(why)
+                } else {
+                    Self::Broken(why)
+                }
             }
+            StreamableHttpError::ResponseBodyTooLarge { .. } => Self::Broken(incoming::too_large()),
             error => Self::Broken(error.to_string()),
         }
     }

@@ -111,7 +111,7 @@ impl Server {
         Ok(self.connection().await?.tools)
     }
 
-    pub(super) fn settings(&self) -> &config::Server {
+    pub fn settings(&self) -> &config::Server {
         &self.config.servers[&self.name]
     }
 
@@ -186,6 +186,8 @@ impl Server {
             || connection.listed.elapsed() > LISTING_LIFE
         {
             connection.listed = Instant::now();
+            // rmcp is given no notifications, so it does not know that its copy is stale.
+            session.peer.clear_response_cache().await;
             if let Ok(Ok(listed)) =
                 timeout(self.settings().start_timeout(), session.peer.list_all_tools()).await
             {
@@ -196,7 +198,9 @@ impl Server {
     }
 
     fn listing(&self, session: Arc<Session>, listed: Vec<rmcp::model::Tool>) -> Connection {
-        let tools = listed.into_iter().map(|one| tool::adapt(one, self, self.itself.clone()));
+        let allowed =
+            listed.into_iter().filter(|one| self.settings().check_tool(&one.name).is_ok());
+        let tools = allowed.map(|one| tool::adapt(one, self, self.itself.clone()));
         Connection { session, tools: tools.collect(), listed: Instant::now() }
     }
 

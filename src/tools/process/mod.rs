@@ -44,7 +44,8 @@ pub struct Program {
     pub name: String,
     path: PathBuf,
     arguments: Vec<String>,
-    withheld: Vec<String>,
+    /// The variables that it does not inherit.
+    pub withheld: Vec<String>,
     pub variables: Vec<(String, String)>,
     pub folder: PathBuf,
     pub limits: Limits,

@@ -27,7 +27,9 @@ pub fn client_within(url: &Url) -> Result<Client, String> {
     let within = Policy::custom(move |attempt| {
         let is_near =
             attempt.url().origin() == origin && attempt.previous().len() <= MOST_REDIRECTS;
-        if is_near { attempt.follow() } else { attempt.stop() }
+        // These turn a POST that may have been acted on into a GET, whose refusal would hide that.
+        let may_follow_action = matches!(attempt.status().as_u16(), 302 | 303);
+        if is_near && !may_follow_action { attempt.follow() } else { attempt.stop() }
     });
     http::client_for(url, within)
 }
