@@ -27,6 +27,7 @@ impl FinishReason {
         }
     }
 
+    /// Whether it says that the reply is whole, with or without calls.
     pub fn is_complete(&self) -> bool {
         self.is_among(&COMPLETE) || self.is_among(&COMPLETE_WITH_CALLS)
     }

@@ -94,6 +94,7 @@ mod tests {
             "SECRET. </think> Yes.",
             "so SECRET </think> Yes.",
             "SECRET\n```\ncode\n```</think>Yes.",
+            "SECRET\n```\ncode\n</think>\nYes.",
             "They use <think> tags. SECRET\n</think>\nYes.",
             "<think>a<think>b</think>SECRET\n</think>Yes.",
             "SECRET[/THINK]Yes.",

@@ -66,8 +66,12 @@ pub fn answer_in(reply: &str, is_partial: bool) -> Vec<Range<usize>> {
             continue;
         }
         let since_reasoning = &reply[start..tag.span.start];
-        let is_quoted = quoting.place_of(tag.span.start) != Place::Prose;
-        if is_quoted && !(tag.is_closing && tag.before.ends_with("\n```")) {
+        let is_quoted = match quoting.place_of(tag.span.start) {
+            Place::Prose => false,
+            Place::Inline => true,
+            Place::CodeBlock => !tag.ends_code_block(),
+        };
+        if is_quoted {
             continue;
         }
         let end = if tag.is_closing {
@@ -160,10 +164,10 @@ impl Tag<'_> {
         let sentence_goes_on = next_word.starts_with(char::is_lowercase)
             || self.after.starts_with(['.', ',', ';', ':', ')', '…']);
         let previous = since_reasoning.trim_end_matches(' ');
-        if is_blank(since_reasoning) || self.starts_line() {
+        let follows_header =
+            ["Answer:", "Thought:"].iter().any(|header| previous.ends_with(header));
+        if is_blank(since_reasoning) || self.starts_line() || follows_header {
             may_close || !sentence_goes_on
-        } else if ["Answer:", "Thought:"].iter().any(|header| previous.ends_with(header)) {
-            !sentence_goes_on || may_close
         } else if ends_sentence(previous) || since_reasoning.ends_with(char::is_alphanumeric) {
             may_close && !sentence_goes_on
         } else {
@@ -192,6 +196,13 @@ impl Tag<'_> {
             // Within a sentence, it is the end of the reasoning only if a new sentence follows.
             next.starts_with(char::is_uppercase) && !previous.ends_with([':', '-', '*'])
         }
+    }
+
+    /// Reasoning may end right at its last code fence, or leave that fence open.
+    fn ends_code_block(&self) -> bool {
+        let is_fence_left_open = || !self.after.contains("```") && !self.after.contains("~~~");
+        self.is_closing
+            && (self.before.ends_with("\n```") || (self.starts_line() && is_fence_left_open()))
     }
 
     /// A tag that is indented by more than a space is in code, or in an XML document.

@@ -1,7 +1,7 @@
 //! One call over a connection: its rounds, its progress, and cancelling it.
 
 use std::sync::atomic::Ordering;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use rmcp::model::{
     CallToolRequest, CallToolRequestParams, CallToolResult, CancelledNotificationParam,
@@ -15,11 +15,14 @@ use super::handler::PROGRESS_BACKLOG;
 use super::remote::Trouble;
 use super::session::Session;
 use crate::event::Event;
+use crate::text::words::shorten;
 use crate::tools::{Call, Failure, FailureKind};
 
 const MOST_ROUNDS: u32 = 10;
 /// Between rounds in which the server asked for nothing, and so is waiting for something itself.
 const ROUND_WAIT: Duration = Duration::from_millis(100);
+/// More is skipped, as a listener may queue what it is told for a client that is slow to read.
+const MAX_PROGRESS_PER_SECOND: usize = 100;
 /// The errors with which a server turns a call away before it runs the tool.
 const REJECTIONS: [ErrorCode; 7] = [
     ErrorCode::PARSE_ERROR,
@@ -83,7 +86,12 @@ impl Session {
                 ServerResult::CallToolResult(result) => return Ok(result),
                 ServerResult::EmptyResult(_) => return Ok(CallToolResult::default()),
                 ServerResult::InputRequiredResult(asked) => asked,
-                _ => return Err(Unanswered::lost("the server's answer is not a tool's result")),
+                other => {
+                    let sent = self.link.mask(&json!(other).to_string());
+                    let sent = shorten(&sent, 2000);
+                    let message = format!("the server's answer is not a tool's result: {sent}");
+                    return Err(Unanswered::lost(message));
+                }
             };
             let questions = asked.input_requests.unwrap_or_default();
             if questions.is_empty() && asked.request_state.is_none() {
@@ -123,8 +131,13 @@ impl Session {
         let mut pending = Pending { session: self, id: Some(handle.id.clone()) };
         let token = handle.progress_token.clone();
         let mut answer = std::pin::pin!(handle.await_response());
-        let report = |heard: ProgressNotificationParam| {
-            if heard.progress_token == token {
+        let (mut second_start, mut reported) = (Instant::now(), 0);
+        let mut report = |heard: ProgressNotificationParam| {
+            if second_start.elapsed() >= Duration::from_secs(1) {
+                (second_start, reported) = (Instant::now(), 0);
+            }
+            if heard.progress_token == token && reported < MAX_PROGRESS_PER_SECOND {
+                reported += 1;
                 let message = heard.message.map(|message| self.link.mask(&message));
                 let (done, total) = (heard.progress, heard.total);
                 call.emit(&Event::Progress { done, total, message: message.as_deref() });

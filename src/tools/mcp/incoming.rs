@@ -1,7 +1,11 @@
 //! What one line or event from a server is. rmcp skips whatever it cannot parse, which would leave
 //! a call waiting for an answer that has come already.
 
-use rmcp::model::{ErrorData, RequestId, ServerJsonRpcMessage};
+use rmcp::model::{
+    ErrorData, Notification, ProgressNotificationParam, RequestId, ServerJsonRpcMessage,
+    ServerNotification, ToolListChangedNotification,
+};
+use serde::Deserialize;
 use serde_json::Value;
 
 use super::envelope::Envelope;
@@ -10,9 +14,6 @@ use super::envelope::Envelope;
 pub const MAX_MESSAGE_SIZE: usize = 16 << 20;
 /// How many places in a line are tried as the start of a message. Each costs a parse of the line.
 const MAX_BRACES: usize = 16;
-/// Others are dropped before the costly parse into rmcp's types.
-const USED_NOTIFICATIONS: [&str; 2] =
-    ["notifications/progress", "notifications/tools/list_changed"];
 
 pub enum Incoming {
     Message(Box<ServerJsonRpcMessage>),
@@ -68,11 +69,12 @@ pub fn is_same_id(ours: &RequestId, answered: &RequestId) -> bool {
 }
 
 fn read_json(value: &Value, line: &[u8]) -> Incoming {
-    let method = value["method"].as_str();
     let has_outcome = value.get("result").is_some() || value.get("error").is_some();
-    let is_notification = value.get("id").is_none() && !has_outcome;
-    if is_notification && method.is_some_and(|method| !USED_NOTIFICATIONS.contains(&method)) {
-        return Incoming::Noise;
+    if value["method"].is_string() && value.get("id").is_none() && !has_outcome {
+        return match used_notification(value) {
+            Some(used) => Incoming::Message(Box::new(ServerJsonRpcMessage::notification(used))),
+            None => Incoming::Noise,
+        };
     }
     if value["jsonrpc"] == "2.0"
         && let Ok(message) = serde_json::from_slice(line)
@@ -80,7 +82,8 @@ fn read_json(value: &Value, line: &[u8]) -> Incoming {
         return Incoming::Message(message);
     }
     let envelope = Envelope::of(line);
-    if !envelope.is_answer() && !(has_outcome && value["jsonrpc"] == "2.0") {
+    let is_answer = envelope.is_answer() || (has_outcome && value["jsonrpc"] == "2.0");
+    if !is_answer {
         return Incoming::Noise;
     }
     let why = match value["error"].as_str().or(value["error"]["message"].as_str()) {
@@ -88,6 +91,20 @@ fn read_json(value: &Value, line: &[u8]) -> Incoming {
         None => "the server's answer is not in the form of JSON-RPC 2.0".into(),
     };
     Incoming::Unreadable { id: envelope.id, why }
+}
+
+/// rmcp's own parse tries every kind of message in turn, which is too slow for a flood.
+fn used_notification(value: &Value) -> Option<ServerNotification> {
+    match value["method"].as_str()? {
+        "notifications/progress" => {
+            let progress = ProgressNotificationParam::deserialize(&value["params"]).ok()?;
+            Some(ServerNotification::ProgressNotification(Notification::new(progress)))
+        }
+        "notifications/tools/list_changed" => Some(
+            ServerNotification::ToolListChangedNotification(ToolListChangedNotification::default()),
+        ),
+        _ => None,
+    }
 }
 
 fn unparsable(id: Option<RequestId>, error: &serde_json::Error) -> Incoming {

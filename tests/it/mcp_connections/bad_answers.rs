@@ -30,7 +30,7 @@ fn an_answer_that_proves_nothing_fails_with_its_cause_and_is_not_sent_again() {
         (r#"result '{"content":[],"structuredContent":{"mean":NaN}}'"#, "not valid JSON"),
         (r#"result $'{"content":[{"type":"text","text":"caf\xe9"}]}'"#, "not valid JSON"),
         (r#"echo "{\"jsonrpc\":\"2.0\",\"id\":$id}""#, "not in the form of JSON-RPC"),
-        (r#"result '{"content":"plain"}'"#, "not a tool's result"),
+        (r#"result '{"content":"plain"}'"#, r#"not a tool's result: {"content":"plain"}"#),
         ("result null", "not a tool's result"),
         (r#"printf '{"result":{"a":"'; tr '\0' x </dev/zero"#, "over the limit of 16 MiB"),
         ("error -32603 'the database went away'", "the database went away"),
