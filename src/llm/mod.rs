@@ -2,9 +2,12 @@
 
 mod anthropic;
 mod client;
+mod concurrency;
+mod content;
 mod embed;
 mod endpoint;
 mod error;
+mod finish_reason;
 #[cfg(any(test, fuzzing))]
 pub mod fuzz;
 mod gemini;
@@ -15,9 +18,12 @@ mod ollama;
 mod openai_chat;
 mod openai_responses;
 mod portable;
+mod quoting;
+pub mod reasoning;
 mod relay;
 mod request;
 mod shape;
+pub mod text_calls;
 mod throttle;
 mod tool_names;
 mod tool_schema;
@@ -26,6 +32,7 @@ use serde_json::Value;
 
 use crate::event::Tokens;
 use error::Error;
+use finish_reason::FinishReason;
 use shape::Shape;
 use tool_names::ToolNames;
 
