@@ -1,9 +1,12 @@
 //! Telling the findings that were known before from the new ones, although lines have moved.
 
 use std::collections::HashMap;
+use std::sync::LazyLock;
 
+use regex::Regex;
 use serde::{Deserialize, Serialize};
 
+use super::rules::IDENTIFIED_BY_MESSAGE;
 use super::{Finding, Level};
 
 /// What is kept of a finding. The baseline stores it, so its fields are a file format.
@@ -27,6 +30,19 @@ impl From<&Finding> for Known {
     }
 }
 
+impl Known {
+    /// Whether a finding with this one's key is about the same fault.
+    fn is_same_fault(&self, finding: &Finding) -> bool {
+        // Lines move, and the name of an archive's folder starts with today's date.
+        static INCIDENTAL: LazyLock<Regex> = LazyLock::new(|| {
+            Regex::new("line [0-9]+|archive/[0-9-]{10}").expect("the pattern is valid")
+        });
+        let essence = |message| INCIDENTAL.replace_all(message, "");
+        !IDENTIFIED_BY_MESSAGE.iter().any(|rule| rule.name == finding.rule)
+            || essence(&self.message) == essence(&finding.message)
+    }
+}
+
 /// Each known one accounts for one finding with its key, and for none of a graver level. Among
 /// several with one key, the wording shows which is which.
 pub fn match_up(known: &[Known], findings: &[Finding]) -> Matching {
@@ -40,7 +56,11 @@ pub fn match_up(known: &[Known], findings: &[Finding]) -> Matching {
         {
             let fits = |&index: &usize| {
                 let one = &known[index];
-                one.level >= finding.level && (!by_wording || one.message == finding.message)
+                let is_same = match by_wording {
+                    true => one.message == finding.message,
+                    false => one.is_same_fault(finding),
+                };
+                one.level >= finding.level && is_same
             };
             if let Some(candidates) = unmatched.get_mut(finding.key.as_str())
                 && let Some(at) = candidates.iter().position(fits)
@@ -52,7 +72,11 @@ pub fn match_up(known: &[Known], findings: &[Finding]) -> Matching {
     }
     // One that has become graver is new, but not fixed.
     for (finding, _) in findings.iter().zip(&is_known).filter(|(_, is_known)| !**is_known) {
-        unmatched.get_mut(finding.key.as_str()).and_then(Vec::pop);
+        if let Some(candidates) = unmatched.get_mut(finding.key.as_str())
+            && let Some(at) = candidates.iter().rposition(|&one| known[one].is_same_fault(finding))
+        {
+            candidates.remove(at);
+        }
     }
     let mut gone: Vec<usize> = unmatched.into_values().flatten().collect();
     gone.sort();

@@ -11,6 +11,10 @@ use crate::workspace::Error;
 
 pub const METADATA: &str = ".openspec.yaml";
 
+pub(super) fn invalid_metadata(why: &str) -> String {
+    format!("`{METADATA}` is invalid: {why}")
+}
+
 pub struct Change {
     pub id: String,
     pub folder: String,
@@ -41,8 +45,8 @@ impl Change {
         let metadata = page(METADATA).map(|page| Metadata::parse(page.text(page.all())));
         let named = metadata.as_ref().and_then(|metadata| metadata.schema.as_deref());
         let schema_name = named.unwrap_or(tree.settings.default_schema()).to_owned();
-        let schema = match metadata.as_ref().and_then(|metadata| metadata.error.as_ref()) {
-            Some(why) => Err(format!("`{METADATA}` is invalid: {why}")),
+        let schema = match metadata.as_ref().and_then(|metadata| metadata.errors.first()) {
+            Some(why) => Err(invalid_metadata(why)),
             None => tree.schema(&schema_name),
         };
         let deltas = files.iter().filter_map(|file| {

@@ -12,7 +12,8 @@ pub struct Metadata {
     /// Whether `skip_specs` is there and is not false. It takes effect only in a sound file.
     pub asks_to_skip_specs: bool,
     pub asks_to_retire: bool,
-    pub error: Option<String>,
+    /// What is wrong with the file. The CLI ignores all of it if anything is.
+    pub errors: Vec<String>,
 }
 
 impl Metadata {
@@ -26,7 +27,7 @@ impl Metadata {
                 let asks_to_skip_specs = text.lines().any(key);
                 return Self {
                     asks_to_skip_specs,
-                    error: Some(problem.on_line(text)),
+                    errors: vec![problem.on_line(text)],
                     ..Self::default()
                 };
             }
@@ -61,7 +62,7 @@ impl Metadata {
         ];
         let broken = checks
             .into_iter()
-            .find(|(key, holds, _)| value.get(key).map_or(*key == "schema", |one| !holds(one)));
+            .filter(|(key, holds, _)| value.get(key).map_or(*key == "schema", |one| !holds(one)));
         Self {
             schema: value["schema"].as_str().map(str::to_owned),
             created: value["created"]
@@ -70,7 +71,7 @@ impl Metadata {
                 .map(str::to_owned),
             asks_to_skip_specs: value.get("skip_specs").is_some_and(|skip| skip != false),
             asks_to_retire: value["retire_capabilities"] == true,
-            error: broken.map(|(key, _, wanted)| format!("`{key}` must be {wanted}")),
+            errors: broken.map(|(key, _, wanted)| format!("`{key}` must be {wanted}")).collect(),
         }
     }
 }

@@ -12,6 +12,7 @@ mod parse;
 mod schema;
 mod settings;
 mod tree;
+mod unread;
 pub mod validate;
 
 pub use change::Change;

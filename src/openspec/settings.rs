@@ -18,6 +18,8 @@ pub struct Settings {
     pub context: Option<String>,
     value: Value,
     pub dropped: Vec<Finding>,
+    /// Git's conflict markers in the file.
+    pub conflicts: Vec<Finding>,
 }
 
 impl Settings {
@@ -75,7 +77,8 @@ impl Settings {
                 (!entry.value.is_null()).then(|| finding.hint(format!("make it {wanted}")))
             },
         );
-        Self { path: path.to_owned(), dropped: dropped.collect(), schema, context, value }
+        let dropped = dropped.collect();
+        Self { path: path.to_owned(), dropped, conflicts: Vec::new(), schema, context, value }
     }
 
     pub fn default_schema(&self) -> &str {

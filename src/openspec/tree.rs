@@ -5,6 +5,7 @@ use std::collections::HashMap;
 use std::rc::Rc;
 
 use super::Change;
+use super::archive::hazards::conflicts;
 use super::parse::{Page, Spec, Words};
 use super::schema::Schema;
 use super::settings::Settings;
@@ -12,6 +13,7 @@ use crate::config::OpenSpecWords;
 use crate::text::words::suggest;
 use crate::workspace::{Error, Kind, View, path};
 
+pub const ROOT: &str = "openspec";
 pub const SPECS: &str = "openspec/specs";
 pub const CHANGES: &str = "openspec/changes";
 pub const ARCHIVE: &str = "openspec/changes/archive";
@@ -44,6 +46,7 @@ impl<'a> Tree<'a> {
         for path in ["openspec/config.yaml", "openspec/config.yml"] {
             if let Some(page) = tree.page(path)? {
                 tree.settings = Settings::parse(path, page.text(page.all()));
+                tree.settings.conflicts = conflicts(&page);
                 break;
             }
         }

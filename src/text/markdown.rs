@@ -1,5 +1,7 @@
 //! Markdown, read line by line.
 
+pub mod conflict;
+
 /// Splits a text into its YAML front matter, if it has any, and the rest.
 pub fn front_matter(text: &str) -> (Option<&str>, &str) {
     let mut lines = text.split_inclusive('\n');

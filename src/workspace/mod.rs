@@ -19,6 +19,7 @@ pub mod path;
 mod pushed;
 mod record;
 mod sight;
+mod unfenced;
 mod unfinished;
 mod versions;
 mod view;

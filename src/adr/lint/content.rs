@@ -8,21 +8,24 @@ use crate::finding::Finding;
 use crate::finding::rules::adr as rules;
 use crate::text::words::{quoted_list, shorten};
 
-pub fn front_matter(record: &Record) -> Option<Finding> {
+pub fn front_matter(record: &Record) -> Vec<Finding> {
     let document = &record.document;
-    let front = document.front.as_ref()?;
+    let Some(front) = &document.front else { return Vec::new() };
+    let mut findings = Vec::new();
     if !front.is_opened {
         let finding = rules::FRONT_MATTER.finding("the front matter has no opening `---`");
-        return Some(
+        findings.push(
             finding.at(&record.path, Some(1)).about("fence").hint("add `---` as the first line"),
         );
     }
-    let problem = fields::front_matter(document).err()?;
-    let line = document.line_of(front.span.start + problem.span.start);
-    let finding = rules::FRONT_MATTER
-        .finding(format!("the front matter is not valid YAML: {}", problem.message));
-    let hint = "put the value in quotes, and give each key once; it was read line by line";
-    Some(finding.at(&record.path, Some(line)).about("yaml").hint(hint))
+    if let Err(problem) = fields::front_matter(document) {
+        let line = document.line_of(front.span.start + problem.span.start);
+        let finding = rules::FRONT_MATTER
+            .finding(format!("the front matter is not valid YAML: {}", problem.message));
+        let hint = "put the value in quotes, and give each key once; it was read line by line";
+        findings.push(finding.at(&record.path, Some(line)).about("yaml").hint(hint));
+    }
+    findings
 }
 
 pub fn leftovers(log: &Log, record: &Record) -> Option<Finding> {

@@ -9,11 +9,18 @@ mod supersession;
 use super::log::Log;
 use crate::finding::Finding;
 use crate::finding::rules::adr as rules;
+use crate::text::markdown::conflict;
 use crate::workspace::View;
 
 pub fn lint(view: &View, log: &Log) -> Vec<Finding> {
     let files = log.found.records.iter().chain(&log.found.templates).chain(&log.found.indexes);
     let files = files.filter(|file| log.covers(&file.path));
+    let mut findings = Vec::new();
+    for file in files.clone() {
+        let conflicts = conflict::find(&file.document.text);
+        findings
+            .extend(conflicts.iter().map(|one| rules::CONFLICT_MARKER.conflict(&file.path, one)));
+    }
     let files = files.filter_map(|file| Some((&file.path, file.unreadable.as_ref()?)));
     let unreadable =
         files.chain(log.obstacles().map(|(path, cause)| (path, cause))).map(|(path, cause)| {
@@ -21,7 +28,7 @@ pub fn lint(view: &View, log: &Log) -> Vec<Finding> {
                 "nothing in it was checked; make it readable, with records as UTF-8 Markdown";
             rules::UNREADABLE.finding(cause).at(path, None).hint(hint)
         });
-    let mut findings: Vec<Finding> = unreadable.collect();
+    findings.extend(unreadable);
     findings.extend(folder::check(log));
     for record in log.records().filter(|record| record.unreadable.is_none()) {
         findings.extend(supersession::check(view, log, record));

@@ -1,5 +1,6 @@
 super::rules! {
     UNREADABLE = "adr/unreadable", Error;
+    CONFLICT_MARKER = "adr/conflict-marker", Error;
     DUPLICATE_NUMBER = "adr/duplicate-number", Error;
     TITLE_NUMBER = "adr/title-number", Error;
     MISSING_SUCCESSOR = "adr/missing-successor", Error;

@@ -11,8 +11,11 @@ super::rules! {
     UNCLOSED_FENCE = "audit/unclosed-fence", Error;
     COMMENTED_REQUIREMENT = "audit/commented-requirement", Error;
     ENCODING = "audit/encoding", Error;
+    CONFLICT_MARKER = "audit/conflict-marker", Error;
     UNMOVABLE = "audit/unmovable", Error;
     BROKEN_SCHEMA = "audit/broken-schema", Error;
+    UNKNOWN_BASE = "audit/unknown-base", Warning;
+    UNREAD_FILE = "audit/unread-file", Warning;
     OVERLAP = "audit/overlap", Warning;
     ARCHIVE_ORDER = "audit/archive-order", Warning;
     ALREADY_REMOVED = "audit/already-removed", Warning;

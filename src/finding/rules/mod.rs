@@ -5,6 +5,7 @@ pub mod audit;
 pub mod openspec;
 
 use super::{Finding, Level};
+use crate::text::markdown::conflict::Conflict;
 
 #[derive(Debug, PartialEq)]
 pub struct Rule {
@@ -18,7 +19,39 @@ impl Rule {
     pub fn finding(&self, message: impl Into<String>) -> Finding {
         Finding::new(self.default.unwrap_or(Level::Note), self.name, message)
     }
+
+    /// The finding for git's conflict markers, which every kind of document words alike.
+    pub fn conflict(&self, path: &str, conflict: &Conflict) -> Finding {
+        let hint =
+            "resolve the conflict and delete its markers; if they are only an example, indent them";
+        self.finding("git's conflict markers are still in this file")
+            .at(path, Some(conflict.line))
+            .about(&blake3::hash(conflict.text.as_bytes()).to_hex()[..12])
+            .hint(hint)
+    }
 }
+
+/// The rules that give one key to different faults, such as two broken settings in one file.
+/// Baselines hold those keys, so they cannot be made more exact, and the message has to tell the
+/// faults apart. Rewording one of these messages therefore makes its baselined findings new.
+pub const IDENTIFIED_BY_MESSAGE: [Rule; 16] = [
+    openspec::DUPLICATE_REQUIREMENT,
+    openspec::UNPAIRED_RENAME,
+    openspec::CONFLICTING_DELTAS,
+    openspec::SKIP_SPECS,
+    openspec::TASK_NUMBER,
+    audit::LOST_SECTION,
+    audit::INVALID_SPEC,
+    audit::UNMOVABLE,
+    audit::BROKEN_SCHEMA,
+    audit::IGNORED_SETTING,
+    adr::DUPLICATE_NUMBER,
+    adr::TITLE_NUMBER,
+    adr::SUPERSESSION_CYCLE,
+    adr::FRONT_MATTER,
+    adr::UNKNOWN_STATUS,
+    adr::DATE_FORMAT,
+];
 
 pub fn all() -> impl Iterator<Item = &'static Rule> {
     [openspec::ALL, audit::ALL, adr::ALL].into_iter().flatten()

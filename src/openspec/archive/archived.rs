@@ -5,7 +5,7 @@ use std::cell::OnceCell;
 use std::collections::HashMap;
 
 use super::record::{RECORD, Record};
-use super::taken_in::has_none_of;
+use super::taken_in::{has_none_of, same_words};
 use crate::openspec::parse::{Block, Delta, Page, Spec};
 use crate::openspec::tree::{ARCHIVE, spec_path};
 use crate::openspec::{Change, Tree};
@@ -57,6 +57,32 @@ impl<'a> Archives<'a> {
             base = Some(before.unwrap_or_default());
         }
         base
+    }
+
+    /// The texts that archives have given a requirement since it read `start`, oldest first. Each
+    /// archive's own base file says which text it replaced.
+    pub fn successors(&self, change: &Change, spec: &str, name: &str, start: &str) -> Vec<String> {
+        let created = change.metadata.as_ref().and_then(|metadata| metadata.created.as_deref());
+        let folders = self.folders.get_or_init(|| self.list()).get(spec).into_iter().flatten();
+        let mut replacements: Vec<(String, String)> = Vec::new();
+        for folder in folders.rev().filter(|folder| created <= Some(&folder[..10])) {
+            if let Ok(record) = Record::read(self.tree, &format!("{ARCHIVE}/{folder}/{RECORD}"))
+                && let Some(old) = record.get(spec, name)
+                && let Some(archived) = self.delta(folder, spec)
+                && let Some(new) = archived.modified.iter().find(|block| block.name == name)
+            {
+                replacements.push((old.to_owned(), new.content().to_owned()));
+            }
+        }
+        // Folders of one day are not in the order of archiving, so the chain is followed by text.
+        let mut texts: Vec<String> = Vec::new();
+        loop {
+            let latest = texts.last().map_or(start, String::as_str);
+            match replacements.iter().position(|(old, _)| same_words(old, latest)) {
+                Some(next) => texts.push(replacements.remove(next).1),
+                None => return texts,
+            }
+        }
     }
 
     /// What an archived delta replaced: by its own record, by git, or by the archive before it.

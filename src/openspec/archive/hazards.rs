@@ -1,15 +1,47 @@
 //! What makes the lines of a spec or a delta mean other than they seem to.
 
+use std::collections::BTreeSet;
+
 use crate::finding::Finding;
 use crate::finding::rules::audit;
+use crate::openspec::change::METADATA;
 use crate::openspec::parse::{Page, Spec, Words};
+use crate::openspec::{Change, Tree, schema};
+use crate::text::markdown::conflict;
 
 pub fn spec_hazards<'a>(spec: &'a Spec, words: Words) -> &'a [Finding] {
     spec.verdicts.hazards.get_or_init(|| hazards(&spec.page, words))
 }
 
+pub fn conflicts(page: &Page) -> Vec<Finding> {
+    let found = conflict::find(page.text(page.all()));
+    found.iter().map(|conflict| audit::CONFLICT_MARKER.conflict(&page.path, conflict)).collect()
+}
+
+/// Conflicts in the documents of a change other than its deltas, and in the settings that it is
+/// read by.
+pub fn change_conflicts(tree: &Tree, change: &Change) -> Vec<Finding> {
+    let artifacts = change.schema.iter().flat_map(|schema| &schema.artifacts);
+    let mut files: BTreeSet<&str> = BTreeSet::from([METADATA]);
+    for artifact in artifacts {
+        files.extend(
+            schema::matching(&artifact.generates, &change.files).into_iter().map(|file| &**file),
+        );
+    }
+    files.extend(change.files.iter().map(String::as_str).filter(|file| file.ends_with(".md")));
+    let mut findings = tree.settings.conflicts.clone();
+    for path in files.into_iter().map(|file| change.path(file)) {
+        if change.deltas.iter().all(|delta| delta.page.path != path)
+            && let Ok(Some(page)) = tree.page(&path)
+        {
+            findings.extend(conflicts(&page));
+        }
+    }
+    findings
+}
+
 pub fn hazards(page: &Page, words: Words) -> Vec<Finding> {
-    let mut findings = Vec::new();
+    let mut findings = conflicts(page);
     if let Some(line) = page.unclosed_fence {
         let finding = page.finding(
             &audit::UNCLOSED_FENCE,

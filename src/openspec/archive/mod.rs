@@ -4,9 +4,9 @@ mod archived;
 pub(super) mod base;
 mod draft;
 pub(super) mod hazards;
-mod history;
 pub(super) mod merge;
 mod record;
+mod recording;
 pub(super) mod retire;
 pub(super) mod taken_in;
 pub(super) mod trial;
@@ -18,17 +18,19 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::audit::Order;
-use super::parse::{Block, Spec, fold};
+use super::parse::Spec;
 use super::tree::{SPECS, spec_path};
-use super::{Change, Tree};
+use super::{Change, Tree, unread};
 use crate::finding::rules::audit;
 use crate::finding::{self, Finding, Level};
 use crate::text::words::count;
 use crate::workspace::{Error, path};
-use base::{Bases, claims};
+use base::{Bases, unchecked_finding};
 use merge::Counts;
-use record::Record;
+use recording::{record_bases, record_replaced};
 use trial::{Assumed, Outcome, Trial, destination, rehearse};
+
+pub use recording::rebase;
 
 pub struct Allow {
     pub open_tasks: bool,
@@ -76,8 +78,8 @@ struct Rewrite {
 pub fn archive(tree: &Tree, change: &Change, allow: &Allow) -> Result<Archived, String> {
     let changes = tree.changes()?;
     let is_touched =
-        |other: &&Change| other.deltas.iter().any(|delta| change.delta(&delta.spec).is_some());
-    Bases::with(tree, changes.iter().filter(is_touched), |bases| {
+        |other: &Change| other.deltas.iter().any(|delta| change.delta(&delta.spec).is_some());
+    Bases::with(tree, &changes, is_touched, |bases| {
         archive_among(tree, change, &changes, bases, allow)
     })
 }
@@ -89,11 +91,14 @@ fn archive_among(
     bases: &Bases,
     allow: &Allow,
 ) -> Result<Archived, String> {
-    let Trial { specs, mut findings } = rehearse(tree, change, &Assumed::new())
+    let Trial { specs, mut findings, unchecked } = rehearse(tree, change, &Assumed::new())
         .conclude(Some(bases).filter(|_| !allow.replace), tree.words);
+    let unread = unread::in_change(tree, change)?;
     // Merged too early, a removal would find nothing, and the requirement would come in after it.
-    let early = Order::of(tree, changes).finding(change);
-    findings.extend(early.map(|finding| Finding { level: Level::Error, ..finding }));
+    let early = Order::of(tree, changes).findings(change);
+    // `check` only warns of these, but an archive cannot go on past them.
+    let warnings = early.into_iter().chain(unchecked_finding(&unchecked)).chain(unread);
+    findings.extend(warnings.map(|finding| Finding { level: Level::Error, ..finding }));
     finding::sort(&mut findings);
     let mut reasons: Vec<String> =
         findings.iter().filter(|one| one.level == Level::Error).map(Finding::as_text).collect();
@@ -114,11 +119,10 @@ fn archive_among(
         counts,
     });
     let specs: Vec<Rewrite> = specs.collect();
-    // Archived with the change, this tells what a block on some other branch was written against.
-    rebase(tree, change)?;
     for other in changes.iter().filter(|other| other.id != change.id) {
         record_bases(tree, bases, change, &specs, other)?;
     }
+    record_replaced(tree, change)?;
     let merged = specs.into_iter().map(|spec| write(tree, spec)).collect::<Result<_, _>>()?;
     let path = destination(change);
     tree.view.move_folder(&change.folder, &path).map_err(|error| match error {
@@ -129,66 +133,6 @@ fn archive_among(
         other => other.to_string(),
     })?;
     Ok(Archived { change: change.id.clone(), path, specs: merged, findings })
-}
-
-/// Says that the change's entries are meant for the specs as they are now. Returns what they name.
-pub fn rebase(tree: &Tree, change: &Change) -> Result<Vec<(String, String)>, String> {
-    // Read first, so that a newer version's record is not overwritten.
-    Record::load(tree, change)?;
-    let mut record = Record::empty();
-    let mut rebased = Vec::new();
-    for delta in &change.deltas {
-        let Some(spec) = tree.spec(&delta.spec)? else { continue };
-        for current in claims(delta).filter_map(|claim| spec.block(claim.name)) {
-            record.set(&delta.spec, &current.name, current.content());
-            rebased.push((delta.spec.clone(), current.name.clone()));
-        }
-    }
-    if !rebased.is_empty() {
-        record.save(tree, change)?;
-    }
-    Ok(rebased)
-}
-
-/// Notes in `other` the text that it was written against, where this archive is about to alter it.
-fn record_bases(
-    tree: &Tree,
-    bases: &Bases,
-    change: &Change,
-    specs: &[Rewrite],
-    other: &Change,
-) -> Result<(), String> {
-    let mut record = None;
-    for Rewrite { id, before, after, .. } in specs {
-        let (Some(ours), Some(theirs), Some(after)) = (change.delta(id), other.delta(id), after)
-        else {
-            continue;
-        };
-        for new in &after.blocks {
-            let old = before.as_ref().and_then(|before| before.block(ours.former_name(&new.name)));
-            let claim = old.and_then(|old| claims(theirs).find(|claim| claim.name == old.name));
-            // A rival ADDED will have to become a MODIFIED, which has then seen none of this text.
-            let is_rival = old.is_none()
-                && theirs.added.iter().any(|block| fold(&block.name) == fold(&new.name));
-            if is_rival
-                || (claim.is_some() && old.is_some_and(|old| old.content() != new.content()))
-            {
-                let record = match &mut record {
-                    Some(record) => record,
-                    None => record.insert(Record::load(tree, other)?),
-                };
-                let earlier = claim
-                    .zip(old)
-                    .and_then(|(claim, old)| bases.outdated(other, record, theirs, &claim, old));
-                record.set(
-                    id,
-                    &new.name,
-                    earlier.as_deref().or(old.map(Block::content)).unwrap_or_default(),
-                );
-            }
-        }
-    }
-    record.map_or(Ok(()), |record| record.save(tree, other))
 }
 
 fn write(tree: &Tree, Rewrite { id, before, after, counts }: Rewrite) -> Result<MergedSpec, Error> {

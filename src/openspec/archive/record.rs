@@ -11,16 +11,34 @@ use crate::openspec::{Change, Tree};
 pub const RECORD: &str = ".specloom-base.json";
 const VERSION: u64 = 1;
 
-/// The text of requirements, by spec and by the name that they have there.
+/// By spec, and by the name that a requirement has there.
+type ByRequirement<T> = BTreeMap<String, BTreeMap<String, T>>;
+
+/// The last two fields are optional. A reader that ignores them still has only facts in `specs`.
 #[derive(Serialize, Deserialize)]
 pub struct Record {
     version: u64,
-    specs: BTreeMap<String, BTreeMap<String, String>>,
+    specs: ByRequirement<String>,
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    guessed: ByRequirement<String>,
+    /// Counts each `openspec.rebase` that had no new text to store, because the spec had gone back
+    /// to the stored one. Without it, that decision would leave no mark.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    confirmed: ByRequirement<u32>,
+}
+
+/// All that a base file says of one requirement.
+#[derive(PartialEq)]
+pub struct StoredBase {
+    pub text: String,
+    pub is_guess: bool,
+    pub confirmations: u32,
 }
 
 impl Record {
     pub fn empty() -> Self {
-        Self { version: VERSION, specs: BTreeMap::new() }
+        let (specs, guessed, confirmed) = Default::default();
+        Self { version: VERSION, specs, guessed, confirmed }
     }
 
     pub fn load(tree: &Tree, change: &Change) -> Result<Self, String> {
@@ -28,24 +46,73 @@ impl Record {
     }
 
     pub fn read(tree: &Tree, path: &str) -> Result<Self, String> {
-        let Some(text) = tree.view.peek_optional(path)? else { return Ok(Self::empty()) };
-        let value: Value = serde_json::from_str(&text).unwrap_or_default();
+        match tree.view.peek_optional(path)? {
+            Some(text) => Self::parse(path, &text),
+            None => Ok(Self::empty()),
+        }
+    }
+
+    pub fn parse(path: &str, text: &str) -> Result<Self, String> {
+        let value: Value = serde_json::from_str(text).unwrap_or_default();
         if value["version"].as_u64().is_some_and(|version| version > VERSION) {
             return Err(format!("`{path}` is from a newer specloom; upgrade"));
         }
         serde_json::from_value(value).map_err(|_| format!("`{path}` is damaged; restore it, or compare the change with the specs and delete it"))
     }
 
+    /// The recorded text, and never a guess.
     pub fn get(&self, spec: &str, name: &str) -> Option<&str> {
-        self.specs.get(spec)?.get(name).map(String::as_str)
+        lookup(&self.specs, spec, name).map(String::as_str)
+    }
+
+    /// What is stored under the first of `names` that has anything.
+    pub fn stored(&self, spec: &str, names: [&str; 2]) -> Option<StoredBase> {
+        names.into_iter().find_map(|name| {
+            let recorded = lookup(&self.specs, spec, name);
+            Some(StoredBase {
+                text: recorded.or(lookup(&self.guessed, spec, name))?.clone(),
+                is_guess: recorded.is_none(),
+                confirmations: lookup(&self.confirmed, spec, name).copied().unwrap_or(0),
+            })
+        })
     }
 
     pub fn set(&mut self, spec: &str, name: &str, text: &str) {
-        self.specs.entry(spec.to_owned()).or_default().insert(name.to_owned(), text.to_owned());
+        if self.get(spec, name) != Some(text) {
+            remove(&mut self.confirmed, spec, name);
+        }
+        remove(&mut self.guessed, spec, name);
+        insert(&mut self.specs, spec, name, text.to_owned());
+    }
+
+    /// A guess never takes the place of a recorded text.
+    pub fn set_guess(&mut self, spec: &str, name: &str, text: &str) {
+        if self.get(spec, name).is_none() {
+            insert(&mut self.guessed, spec, name, text.to_owned());
+        }
+    }
+
+    pub fn set_confirmations(&mut self, spec: &str, name: &str, confirmations: u32) {
+        insert(&mut self.confirmed, spec, name, confirmations);
     }
 
     pub fn save(&self, tree: &Tree, change: &Change) -> Result<(), String> {
         let text = serde_json::to_string_pretty(self).map_err(|error| error.to_string())?;
         Ok(tree.view.put_bytes(&change.path(RECORD), Some(format!("{text}\n").as_bytes()))?)
     }
+}
+
+fn lookup<'a, T>(table: &'a ByRequirement<T>, spec: &str, name: &str) -> Option<&'a T> {
+    table.get(spec)?.get(name)
+}
+
+fn insert<T>(table: &mut ByRequirement<T>, spec: &str, name: &str, value: T) {
+    table.entry(spec.to_owned()).or_default().insert(name.to_owned(), value);
+}
+
+fn remove<T>(table: &mut ByRequirement<T>, spec: &str, name: &str) {
+    if let Some(names) = table.get_mut(spec) {
+        names.remove(name);
+    }
+    table.retain(|_, names| !names.is_empty());
 }

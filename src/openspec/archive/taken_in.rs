@@ -44,6 +44,22 @@ pub fn has_none_of(base: &str, theirs: &str, ours: &str) -> bool {
             .all(|edit| !edit.is_in(&theirs, &ours) && reads_as_before(edit) && !is_echoed(edit))
 }
 
+/// Whether `ours` has an edit that turned `base` into `earlier`, and that `later` no longer has.
+pub fn keeps_withdrawn_edit(base: &str, earlier: &str, later: &str, ours: &str) -> bool {
+    let [base, earlier, later, ours] = [base, earlier, later, ours].map(words);
+    let edits = edits(&base, &earlier);
+    edits.iter().any(|edit| edit.is_in(&earlier, &ours) && !edit.is_in(&earlier, &later))
+}
+
+/// Whether the texts share at least half of their words, in order.
+pub fn is_mostly_same(a: &str, b: &str) -> bool {
+    let [a, b] = [a, b].map(|text| each_word(text).collect::<Vec<_>>());
+    let changes = capture_diff_slices(Algorithm::Myers, &a, &b);
+    let kept = changes.iter().filter(|change| matches!(change, DiffOp::Equal { .. }));
+    let shared: usize = kept.map(|change| change.old_range().len()).sum();
+    4 * shared >= a.len() + b.len()
+}
+
 pub fn same_words(a: &str, b: &str) -> bool {
     // No word runs over a line's end, so lines that both start with need not be split.
     let lines = a.split_inclusive('\n').zip(b.split_inclusive('\n'));

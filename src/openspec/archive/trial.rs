@@ -4,11 +4,11 @@
 use std::collections::HashMap;
 use std::rc::Rc;
 
-use super::base::Bases;
+use super::base::{Bases, Unchecked};
 use super::draft::Draft;
-use super::hazards::{hazards, spec_hazards};
+use super::hazards::{change_conflicts, hazards, spec_hazards};
 use super::merge::{Counts, merge};
-use super::record::Record;
+use super::record::{RECORD, Record};
 use super::verdict::{Attempt, examine, judge};
 use crate::finding::rules::audit;
 use crate::finding::{Finding, Level};
@@ -24,6 +24,8 @@ pub struct Trial {
     pub specs: Vec<Outcome>,
     /// Any error stops the archive.
     pub findings: Vec<Finding>,
+    /// The entries whose base git could not give. These stop the archive too.
+    pub unchecked: Vec<Unchecked>,
 }
 
 pub struct Outcome {
@@ -44,6 +46,7 @@ pub struct Rehearsal<'a> {
 
 pub fn rehearse<'a>(tree: &Tree, change: &'a Change, assumed: &Assumed) -> Rehearsal<'a> {
     let mut findings = obstacles(tree, change);
+    findings.extend(change_conflicts(tree, change));
     let mut attempts = Vec::new();
     for delta in &change.deltas {
         let before = match assumed
@@ -57,6 +60,7 @@ pub fn rehearse<'a>(tree: &Tree, change: &'a Change, assumed: &Assumed) -> Rehea
                         .finding(error.to_string())
                         .at(&spec_path(&delta.spec), None),
                 );
+                findings.extend(hazards(&delta.page, tree.words));
                 continue;
             }
         };
@@ -81,11 +85,19 @@ impl Rehearsal<'_> {
     /// Without `bases`, the change may replace text that is newer than itself.
     pub fn conclude(self, bases: Option<&Bases>, words: Words) -> Trial {
         let Self { change, record, attempts, mut findings } = self;
-        let mut specs = Vec::new();
+        let record = record.unwrap_or_else(|message| {
+            if bases.is_some() {
+                findings.push(audit::STALE_BASE.finding(message).at(&change.path(RECORD), Some(1)));
+            }
+            Record::empty()
+        });
+        let (mut specs, mut unchecked) = (Vec::new(), Vec::new());
         for mut attempt in attempts {
             let mut found = std::mem::take(&mut attempt.merged.findings);
             if let Some((bases, spec)) = bases.zip(attempt.before.as_ref()) {
-                found.extend(bases.stale(change, &record, attempt.delta, spec));
+                let (stale, unknown) = bases.check(change, &record, attempt.delta, spec);
+                found.extend(stale);
+                unchecked.extend(unknown);
             }
             let is_retired = judge(change, &attempt, words, &mut found);
             findings.extend(found);
@@ -93,7 +105,7 @@ impl Rehearsal<'_> {
             let after = (!is_retired).then_some(merged.draft);
             specs.push(Outcome { id: delta.spec.clone(), before, after, counts: merged.counts });
         }
-        Trial { specs, findings }
+        Trial { specs, findings, unchecked }
     }
 }
 

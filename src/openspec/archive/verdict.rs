@@ -33,43 +33,36 @@ pub fn examine(
         let first = || validate::spec_structure(before, words).into_iter().next();
         before.verdicts.structural_fault.get_or_init(first).as_ref()
     });
-    if let Some(error) = fault {
-        // Its requirements are not where merging looks, so to say that they are missing would mislead.
+    if let Some((before, error)) = before.zip(fault) {
+        // A misplaced requirement is not where merging looks, so to call it missing would mislead.
+        let page = &before.page;
+        let names: Vec<&str> =
+            page.unfenced(page.all()).filter_map(|(_, line)| words.header_name(line)).collect();
         found.retain(|finding| {
-            ![audit::MISSING_REQUIREMENT.name, audit::ALREADY_REMOVED.name]
-                .contains(&&*finding.rule)
+            let rules = [audit::MISSING_REQUIREMENT.name, audit::ALREADY_REMOVED.name];
+            let is_misplaced = |name: &&str| finding.key.ends_with(&format!(":{name}"));
+            !(rules.contains(&&*finding.rule) && names.iter().any(is_misplaced))
         });
         found.push(invalid(delta, error));
-        return Vec::new();
     }
-    // A new spec's Purpose is judged too, and may run on into its requirements.
-    let after = match before {
-        Some(_) => draft.abridged(words),
-        None => draft.whole(words),
+    // A new spec's Purpose is judged too, and may run on into its requirements. Only a sound spec
+    // can be abridged.
+    let after = match (before, fault) {
+        (Some(_), None) => draft.abridged(words),
+        _ => draft.whole(words),
     };
     let errors: Vec<Finding> =
         validate::parsed_spec(&after, words).into_iter().filter(is_error).collect();
-    if errors.is_empty() {
+    if before.is_none() && !after.blocks.is_empty() && validate::purpose_fault(&after).is_some() {
         let spec = &delta.spec;
-        if before.is_none() && validate::purpose_fault(&after).is_some() {
-            let message =
-                format!("the new spec `{spec}` would get a Purpose that strict validation rejects");
-            let hint = "add `## Purpose` to this file, with 50 characters or more of plain text";
-            found.push(
-                delta
-                    .page
-                    .finding(
-                        &audit::PLACEHOLDER_PURPOSE,
-                        delta.purpose.as_ref().map_or(0, |lines| lines.start - 1),
-                        message,
-                    )
-                    .hint(hint),
-            );
-        }
-        return errors;
+        let message =
+            format!("the new spec `{spec}` would get a Purpose that strict validation rejects");
+        let hint = "add `## Purpose` to this file, with 50 characters or more of plain text";
+        let line = delta.purpose.as_ref().map_or(0, |lines| lines.start - 1);
+        found.push(delta.page.finding(&audit::PLACEHOLDER_PURPOSE, line, message).hint(hint));
     }
     let strays = stray_headings(delta, &after, &errors, words);
-    if strays.is_empty() {
+    if strays.is_empty() && fault.is_none() {
         return errors;
     }
     found.extend(strays);
@@ -81,11 +74,18 @@ pub fn judge(change: &Change, attempt: &Attempt, words: Words, found: &mut Vec<F
     let Attempt { delta, before, merged, errors } = attempt;
     let (spec, Some(first)) = (&delta.spec, errors.first()) else { return false };
     // With an entry refused or malformed, what is left of the spec says nothing new.
-    if found.iter().any(is_error) || delta.is_empty() {
-        return false;
-    }
-    if errors.len() > 1 || first.rule != openspec::MISSING_REQUIREMENTS.name {
+    let is_refused =
+        |finding: &Finding| is_error(finding) && finding.rule != audit::STALE_BASE.name;
+    let is_explained = found.iter().any(is_refused) || delta.is_empty();
+    let is_empty = |error: &Finding| error.rule == openspec::MISSING_REQUIREMENTS.name;
+    let is_only_empty = errors.len() == 1 && is_empty(first);
+    if !is_explained && !is_only_empty {
         found.push(invalid(delta, first));
+    }
+    // Removing the last requirement is a fault of its own, whatever else is wrong.
+    let removes_last =
+        merged.counts.removed > 0 && delta.added.is_empty() && errors.iter().any(is_empty);
+    if !removes_last && (is_explained || !is_only_empty) {
         return false;
     }
     let last = |hint: String| {

@@ -8,10 +8,10 @@ use std::collections::BTreeSet;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::archive::base::Bases;
+use super::archive::base::{Bases, unchecked_finding};
 use super::archive::hazards::spec_hazards;
 use super::archive::trial::rehearse;
-use super::{Change, Tree, validate};
+use super::{Change, Tree, unread, validate};
 use crate::finding::rules::{audit, openspec};
 use crate::finding::{self, Finding, Level};
 
@@ -38,8 +38,10 @@ struct Standing {
 /// With `only`, what concerns that change. `after_validate` leaves out what validation reports too.
 pub fn audit(tree: &Tree, only: Option<&Change>, after_validate: bool) -> Result<Audit, String> {
     let changes = tree.changes()?;
-    let chosen = changes.iter().filter(|change| is_chosen(change, only));
-    Bases::with(tree, chosen, |bases| audit_among(tree, &changes, bases, only, after_validate))
+    let chosen = |change: &Change| is_chosen(change, only);
+    Bases::with(tree, &changes, chosen, |bases| {
+        audit_among(tree, &changes, bases, only, after_validate)
+    })
 }
 
 fn is_chosen(change: &Change, only: Option<&Change>) -> bool {
@@ -62,6 +64,7 @@ fn audit_among(
     let mut findings: Vec<Finding> = overlaps.map(|(_, finding)| finding.clone()).collect();
     if only.is_none() {
         findings.extend(setup::project(tree)?);
+        findings.extend(unread::in_project(tree, changes)?);
         let specs = tree.spec_ids()?.into_iter().filter_map(|id| tree.spec(&id).ok().flatten());
         let specs = specs.filter(|spec| !(after_validate && spec.page.is_utf16()));
         findings.extend(specs.flat_map(|spec| spec_hazards(&spec, tree.words).to_vec()));
@@ -72,12 +75,19 @@ fn audit_among(
         findings.extend(setup::change(tree, &changes[index]));
         rehearsals.push((index, rehearse(tree, &changes[index], &order.assumed(tree, index))));
     }
-    let mut standings = Vec::new();
+    let (mut standings, mut unchecked) = (Vec::new(), Vec::new());
     for (index, rehearsal) in rehearsals {
         let change = &changes[index];
-        let mut found = rehearsal.conclude(Some(bases), tree.words).findings;
+        let trial = rehearsal.conclude(Some(bases), tree.words);
+        let mut found = trial.findings;
+        let unread = unread::in_change(tree, change)?;
         let refusals = found.iter().filter(|finding| finding.level == Level::Error);
-        let mut refused_by: Vec<String> = refusals.map(|finding| finding.rule.clone()).collect();
+        let mut refused_by: Vec<String> =
+            refusals.chain(&unread).map(|finding| finding.rule.clone()).collect();
+        if !trial.unchecked.is_empty() {
+            refused_by.push(audit::UNKNOWN_BASE.name.to_owned());
+        }
+        unchecked.extend(trial.unchecked);
         refused_by.sort();
         refused_by.dedup();
         let needs: Vec<String> =
@@ -85,7 +95,7 @@ fn audit_among(
         if after_validate && !refused_by.is_empty() {
             drop_repeats(tree, change, &mut found);
         }
-        findings.extend(found.into_iter().chain(order.finding(change)));
+        findings.extend(found.into_iter().chain(unread).chain(order.findings(change)));
         findings.extend(finished(change, refused_by.is_empty() && needs.is_empty()));
         let rivals = order
             .overlaps
@@ -101,6 +111,7 @@ fn audit_among(
             refused_by,
         });
     }
+    findings.extend(unchecked_finding(&unchecked));
     finding::sort(&mut findings);
     Ok(Audit { changes: standings, findings })
 }
@@ -122,9 +133,9 @@ fn drop_repeats(tree: &Tree, change: &Change, found: &mut Vec<Finding>) {
             rule if rule == audit::INVALID_SPEC.name => {
                 in_file.all(|error| error.rule == openspec::DROPPED_SCENARIO.name)
             }
-            rule if rule == audit::LOST_SCENARIO.name => {
-                !in_file.any(|error| error.line == finding.line)
-            }
+            rule if rule == audit::LOST_SCENARIO.name => !in_file.any(|error| {
+                error.line == finding.line && error.rule == openspec::DROPPED_SCENARIO.name
+            }),
             _ => true,
         }
     });

@@ -250,9 +250,17 @@ impl<'a> Order<'a> {
         assumed
     }
 
-    pub fn finding(&self, change: &Change) -> Option<Finding> {
-        let index = self.changes.iter().position(|one| one.id == change.id)?;
-        let (&earlier, entry) = self.needs[index].first_key_value()?;
+    /// One for each change that `change` must wait for.
+    pub fn findings(&self, change: &Change) -> Vec<Finding> {
+        let Some(index) = self.changes.iter().position(|one| one.id == change.id) else {
+            return Vec::new();
+        };
+        let needs = self.needs[index].iter();
+        needs.map(|(&earlier, entry)| self.finding(index, earlier, entry)).collect()
+    }
+
+    fn finding(&self, index: usize, earlier: usize, entry: &Entry) -> Finding {
+        let change = &self.changes[index];
         let verb = if entry.provides { "takes away" } else { "brings in" };
         let message = format!(
             "`{}` must wait for `{}`, which {verb} \"{}\"",
@@ -267,7 +275,7 @@ impl<'a> Order<'a> {
             false => format!("archive them in this order: {}", self.ids(&order)),
         };
         let finding = entry.delta.page.finding(&audit::ARCHIVE_ORDER, entry.line, message);
-        Some(finding.about(&self.changes[earlier].id).about(entry.name).hint(hint))
+        finding.about(&self.changes[earlier].id).about(entry.name).hint(hint)
     }
 
     fn ids(&self, changes: &[usize]) -> String {

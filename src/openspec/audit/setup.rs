@@ -2,13 +2,16 @@
 
 use crate::finding::Finding;
 use crate::finding::rules::audit;
-use crate::openspec::change::METADATA;
+use crate::openspec::archive::hazards::conflicts;
+use crate::openspec::change::{METADATA, invalid_metadata};
 use crate::openspec::parse::{fold, trim};
 use crate::openspec::schema::{self, FOLDER};
+use crate::openspec::tree::SPECS;
 use crate::openspec::{Change, Tree};
 
 pub fn project(tree: &Tree) -> Result<Vec<Finding>, String> {
     let mut findings = tree.settings.dropped.clone();
+    findings.extend(conflicts_in_project(tree)?);
     let own = tree.folders_in(FOLDER)?;
     for name in &own {
         let path = format!("{FOLDER}/{name}/schema.yaml");
@@ -53,24 +56,9 @@ pub fn project(tree: &Tree) -> Result<Vec<Finding>, String> {
 
 pub fn change(tree: &Tree, change: &Change) -> Vec<Finding> {
     let mut findings = example_tasks(change);
-    let schema = match (&change.schema, &change.metadata) {
-        (Ok(schema), _) => schema,
-        // With `skip_specs` it is a validation error, and a schema's own faults are reported there.
-        (Err(why), Some(metadata))
-            if !metadata.asks_to_skip_specs
-                && (metadata.error.is_some()
-                    || !tree.view.exists(&format!("{FOLDER}/{}", change.schema_name))) =>
-        {
-            findings.push(
-                audit::IGNORED_SETTING
-                    .finding(why)
-                    .at(&change.path(METADATA), Some(1))
-                    .hint("until it is mended, the change has no status"),
-            );
-            return findings;
-        }
-        (Err(_), _) => return findings,
-    };
+    findings.extend(ignored_metadata(tree, change));
+    // With broken metadata, the artifacts are judged by the schema that it seems to name.
+    let Ok(schema) = tree.schema(&change.schema_name) else { return findings };
     for artifact in &schema.artifacts {
         let template = schema.template(tree.view, artifact).ok().flatten().unwrap_or_default();
         // A delta with nothing in it is a validation error already.
@@ -99,6 +87,41 @@ pub fn change(tree: &Tree, change: &Change) -> Vec<Finding> {
         }
     }
     findings
+}
+
+fn ignored_metadata(tree: &Tree, change: &Change) -> Vec<Finding> {
+    let Some(metadata) = &change.metadata else { return Vec::new() };
+    let mut faults: Vec<String> = metadata.errors.iter().map(|why| invalid_metadata(why)).collect();
+    // A schema that exists has its faults reported in its own file.
+    if let Err(why) = tree.schema(&change.schema_name)
+        && !tree.view.exists(&format!("{FOLDER}/{}", change.schema_name))
+    {
+        faults.push(why);
+    }
+    // With `skip_specs`, validation reports the first.
+    let faults = faults.into_iter().skip(usize::from(metadata.asks_to_skip_specs));
+    let findings = faults.map(|why| {
+        let finding = audit::IGNORED_SETTING.finding(why).at(&change.path(METADATA), Some(1));
+        finding.hint("until it is mended, the change has no status")
+    });
+    findings.collect()
+}
+
+/// Conflict markers in the settings, in the project's schemas, and in the notes beside its specs.
+fn conflicts_in_project(tree: &Tree) -> Result<Vec<Finding>, String> {
+    let mut findings = tree.settings.conflicts.clone();
+    for folder in [FOLDER, SPECS] {
+        for file in tree.files_below(folder)? {
+            let is_spec = folder == SPECS && file.ends_with("/spec.md");
+            if !is_spec
+                && (file.ends_with(".md") || file.ends_with("/schema.yaml"))
+                && let Ok(Some(page)) = tree.page(&format!("{folder}/{file}"))
+            {
+                findings.extend(conflicts(&page));
+            }
+        }
+    }
+    Ok(findings)
 }
 
 /// This tells an untouched template of the OpenSpec CLI's too, whose words we do not have.

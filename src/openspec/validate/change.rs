@@ -1,6 +1,6 @@
 //! The rules for a change as a whole.
 
-use super::{delta, tasks, unreadable, utf16};
+use super::{decoded, delta, tasks, unreadable, utf16};
 use crate::finding::Finding;
 use crate::finding::rules::{Rule, openspec as rule};
 use crate::openspec::change::METADATA;
@@ -21,6 +21,11 @@ pub fn change(tree: &Tree, change: &Change) -> Vec<Finding> {
                 spec.iter().flat_map(|spec| delta::dropped_scenarios(one, spec, tree.words)),
             ),
             Err(error) => findings.push(unreadable(&spec_path(&one.spec), &error)),
+        }
+    }
+    for one in &change.deltas {
+        if let Some(page) = decoded(tree, &one.page) {
+            findings.extend(delta::delta(&Delta::parse(&one.spec, page, tree.words), tree.words));
         }
     }
     findings.extend(tasks::tasks(change));
@@ -53,6 +58,9 @@ pub fn structure(tree: &Tree, change: &Change) -> Vec<Finding> {
     let metadata =
         |message: String| rule::SKIP_SPECS.finding(message).at(&change.path(METADATA), Some(1));
     let asks_to_skip = change.metadata.as_ref().is_some_and(|metadata| metadata.asks_to_skip_specs);
+    let specs = change.path("specs/");
+    let is_explained =
+        findings.iter().flat_map(|one| &one.path).any(|path| path.starts_with(&specs));
     match (&change.schema, change.files.iter().find(|file| file.starts_with("specs/"))) {
         (Err(why), _) if asks_to_skip => {
             findings.push(metadata(format!("`skip_specs` has no effect, as {why}")))
@@ -63,8 +71,8 @@ pub fn structure(tree: &Tree, change: &Change) -> Vec<Finding> {
                     .hint("remove one or the other"),
             );
         }
-        // Any error so far already says why there are none.
-        _ if !asks_to_skip && change.deltas.is_empty() && findings.is_empty() => {
+        // An error under `specs/` already says why there are none.
+        _ if !asks_to_skip && change.deltas.is_empty() && !is_explained => {
             let hint = format!(
                 "add specs/CAPABILITY/spec.md to it, or set `skip_specs: true` in its {METADATA}"
             );
@@ -77,7 +85,7 @@ pub fn structure(tree: &Tree, change: &Change) -> Vec<Finding> {
     findings
 }
 
-fn misplaced_deltas(tree: &Tree, change: &Change) -> Vec<Finding> {
+pub fn misplaced_deltas(tree: &Tree, change: &Change) -> Vec<Finding> {
     let candidates = change.files.iter().filter(|file| {
         file.starts_with("specs/")
             && file.to_lowercase().ends_with(".md")
@@ -101,7 +109,7 @@ fn misplaced_deltas(tree: &Tree, change: &Change) -> Vec<Finding> {
 }
 
 /// The changes inside a folder that has nothing of its own.
-fn wrapped_changes(tree: &Tree, change: &Change) -> Vec<String> {
+pub fn wrapped_changes(tree: &Tree, change: &Change) -> Vec<String> {
     let is_own = |file: &String| !file.contains('/') || file.starts_with("specs/");
     let mut artifacts = change.schema.iter().flat_map(|schema| &schema.artifacts);
     if change.metadata.is_some()

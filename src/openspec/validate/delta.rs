@@ -9,6 +9,8 @@ use crate::finding::rules::openspec as rule;
 use crate::openspec::parse::{Block, Delta, Rename, Spec, Words, fold};
 use crate::text::words::{count, quoted_list};
 
+pub const NO_DELTA_SECTION: &str = "this file has no delta section, so nothing in it is merged";
+
 pub fn delta(delta: &Delta, words: Words) -> Vec<Finding> {
     let page = &delta.page;
     if let Some(finding) = utf16(page) {
@@ -23,15 +25,10 @@ pub fn delta(delta: &Delta, words: Words) -> Vec<Finding> {
         findings.push(finding.hint("start each with `### Requirement: NAME`"));
     }
     if delta.sections.is_empty() {
-        // Each of its requirements is outside a section too, which would only repeat this.
-        let finding = page.finding(
-            &rule::EMPTY_DELTA,
-            0,
-            "this file has no delta section, so nothing in it is merged",
-        );
-        return vec![finding.hint(
+        let finding = page.finding(&rule::EMPTY_DELTA, 0, NO_DELTA_SECTION);
+        findings.push(finding.hint(
             "put its requirements under `## ADDED Requirements`, or MODIFIED, REMOVED or RENAMED",
-        )];
+        ));
     }
     for (label, named) in &delta.unpaired {
         let partner = if *label == "FROM" { "TO" } else { "FROM" };

@@ -10,10 +10,11 @@ use crate::finding::{Finding, Level};
 use crate::workspace::Error;
 
 use super::Tree;
-use super::parse::{Block, Page, Words};
+use super::parse::{Block, Page, Spec, Words};
 
 pub use change::change;
-pub(super) use change::structure;
+pub(super) use change::{misplaced_deltas, structure, wrapped_changes};
+pub use delta::NO_DELTA_SECTION;
 pub(super) use spec::{
     PLACEHOLDER, purpose_fault, spec as parsed_spec, structure as spec_structure,
 };
@@ -27,7 +28,14 @@ pub fn is_valid(findings: &[Finding], strict: bool) -> bool {
 
 pub fn spec(tree: &Tree, id: &str) -> Vec<Finding> {
     match tree.spec(id) {
-        Ok(spec) => spec.map(|spec| parsed_spec(&spec, tree.words)).unwrap_or_default(),
+        Ok(None) => Vec::new(),
+        Ok(Some(spec)) => {
+            let mut findings = parsed_spec(&spec, tree.words);
+            if let Some(page) = decoded(tree, &spec.page) {
+                findings.extend(parsed_spec(&Spec::parse(page, tree.words), tree.words));
+            }
+            findings
+        }
         Err(error) => vec![unreadable(&super::tree::spec_path(id), &error)],
     }
 }
@@ -51,6 +59,14 @@ fn utf16(page: &Page) -> Option<Finding> {
             page.finding(&rule::UNREADABLE, 0, "this file is UTF-16, which OpenSpec cannot read");
         finding.hint("save it as UTF-8")
     })
+}
+
+/// The real text of a UTF-16 file, so that baselining its encoding does not hide its other faults.
+fn decoded(tree: &Tree, page: &Page) -> Option<Page> {
+    if !page.is_utf16() {
+        return None;
+    }
+    Some(Page::new(&page.path, &tree.view.peek_text(&page.path).ok()?))
 }
 
 /// The rules that a block has in a spec and in a delta alike.

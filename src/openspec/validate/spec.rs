@@ -18,7 +18,11 @@ pub fn spec(spec: &Spec, words: Words) -> Vec<Finding> {
     if let Some(finding) = utf16(page) {
         return vec![finding];
     }
-    if spec.purpose.as_ref().is_none_or(|purpose| purpose.text.is_empty()) {
+    // The CLI stops at a missing section. Going on changes no verdict, and keeps a baselined
+    // finding from hiding the rest of the file.
+    let mut findings = Vec::new();
+    let has_purpose = spec.purpose.as_ref().is_some_and(|purpose| !purpose.text.is_empty());
+    if !has_purpose {
         let (line, message) = match &spec.purpose {
             Some(purpose) => (purpose.lines.start - 1, "the Purpose section is empty"),
             None => (0, "this spec has no Purpose section"),
@@ -29,23 +33,25 @@ pub fn spec(spec: &Spec, words: Words) -> Vec<Finding> {
                 .to_owned(),
             false => format!("say what this capability is for under `## Purpose`; {other_words}"),
         };
-        return vec![page.finding(&rule::MISSING_PURPOSE, line, message).hint(hint)];
+        findings.push(page.finding(&rule::MISSING_PURPOSE, line, message).hint(hint));
     }
-    let Some(heading) = spec.requirements else {
+    if spec.requirements.is_none() {
         let finding =
             page.finding(&rule::MISSING_REQUIREMENTS, 0, "this spec has no Requirements section");
-        return vec![
+        findings.push(
             finding.hint(format!("put its requirements under `## Requirements`; {other_words}")),
-        ];
-    };
-    let mut findings = structure(spec, words);
+        );
+    }
+    findings.extend(structure(spec, words));
     let requirements = spec.listed(words);
-    if requirements.is_empty() {
+    if let Some(heading) = spec.requirements.filter(|_| requirements.is_empty()) {
         let finding =
             page.finding(&rule::MISSING_REQUIREMENTS, heading, "this section has no requirement");
         findings.push(finding.hint("add `### Requirement: NAME`, or delete the spec"));
     }
-    findings.extend(purpose_fault(spec));
+    if has_purpose {
+        findings.extend(purpose_fault(spec));
+    }
     for requirement in requirements {
         let (name, line) = (requirement.name, requirement.line);
         if requirement.scenarios.is_empty() {

@@ -2,6 +2,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::Builtin;
+use crate::finding::rules::openspec::UNMERGED_REQUIREMENT;
 use crate::finding::{self, Finding, Level};
 use crate::openspec::audit::{self, Audit};
 use crate::openspec::{Change, Tree, validate};
@@ -71,6 +72,9 @@ impl Builtin for Validate {
             items.push(Item { id, r#type, valid: validate::is_valid(&found, self.strict) });
             findings.extend(found);
         }
+        if self.change.is_some() {
+            drop_consequences(&mut findings);
+        }
         // Or a strict run with invalid items would pass.
         for warning in
             findings.iter_mut().filter(|finding| self.strict && finding.level == Level::Warning)
@@ -80,6 +84,15 @@ impl Builtin for Validate {
         finding::sort(&mut findings);
         Ok(Verdicts { items, findings: call.report(findings) })
     }
+}
+
+/// In a file with no delta section, each requirement is outside one. A report on the whole project
+/// says so, for its baseline's sake. A report on one change, which is what a model gets for its
+/// draft, names only the cause.
+fn drop_consequences(findings: &mut Vec<Finding>) {
+    let is_cause = |one: &&Finding| one.message == validate::NO_DELTA_SECTION;
+    let files: Vec<_> = findings.iter().filter(is_cause).map(|one| one.path.clone()).collect();
+    findings.retain(|one| one.rule != UNMERGED_REQUIREMENT.name || !files.contains(&one.path));
 }
 
 /// Find what validation misses: changes that cannot be archived, that overlap, or that would erase newer text. Changes come in archive order.

@@ -1,12 +1,47 @@
 //! What git remembers: commits, the files in them, and branches.
 
+mod graph;
+mod objects;
+
 use std::collections::HashMap;
 use std::path::Path;
 
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::{line, run, text};
+use super::{line, prefix, run, text};
+use crate::workspace::path;
+
+pub use graph::{CommitId, Graph};
+pub use objects::ObjectReader;
+
+/// Why git cannot give a part of the history.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, thiserror::Error)]
+pub enum HistoryError {
+    /// Git did not start, or failed. The text is its own message.
+    #[error("{0}")]
+    Git(String),
+    #[error("git cannot read an earlier version of `{0}`")]
+    UnreadableObject(String),
+    #[error("this is a shallow clone")]
+    Shallow,
+}
+
+impl HistoryError {
+    pub fn fix(&self) -> &'static str {
+        match self {
+            Self::Git(_) => "make `git log` work in this folder",
+            Self::UnreadableObject(_) => {
+                "in a partial clone, make its remote reachable or clone without `--filter`; \
+                 otherwise run `git fsck`, and check the file's smudge filter"
+            }
+            Self::Shallow => {
+                "fetch the whole history: `fetch-depth: 0` for actions/checkout, `GIT_DEPTH: 0` \
+                 in GitLab, or `git fetch --unshallow`"
+            }
+        }
+    }
+}
 
 #[derive(Serialize, JsonSchema)]
 pub struct Commit {
@@ -113,22 +148,34 @@ pub fn commits_touching(root: &Path, paths: &[&str]) -> Option<HashMap<String, V
     Some(commits)
 }
 
-/// The content of each `COMMIT:PATH`, or none for one that does not exist.
+/// The content of each `COMMIT:./PATH` as a checkout would give it, or none for a file that the
+/// commit lacks. The whole result is none if git cannot read one of them.
 pub fn blobs(root: &Path, names: &[String]) -> Option<Vec<Option<Vec<u8>>>> {
-    if names.is_empty() {
-        return Some(Vec::new());
+    let prefix = prefix(root);
+    let mut objects = ObjectReader::new(root);
+    let mut trees = HashMap::new();
+    let mut contents = Vec::new();
+    for name in names {
+        let (commit, file) = name.split_once(":./")?;
+        if !trees.contains_key(commit) {
+            trees.insert(commit, blob_hashes(root, commit).ok()?);
+        }
+        contents.push(match trees[commit].get(file) {
+            Some(hash) => Some(objects.read(hash, &path::join(&prefix, file)).ok()?),
+            None => None,
+        });
     }
-    let output =
-        run(root, &["cat-file", "--batch=%(objectsize)"], &(names.join("\n") + "\n")).ok()?;
-    let mut rest = &output[..];
-    let blobs = names.iter().map(|_| {
-        let (header, after) = rest.split_at(rest.iter().position(|&byte| byte == b'\n')? + 1);
-        rest = after;
-        let Ok(size) = String::from_utf8_lossy(header).trim().parse::<usize>() else {
-            return Some(None);
-        };
-        rest = after.get(size + 1..)?;
-        Some(Some(after[..size].to_vec()))
+    Some(contents)
+}
+
+/// The hash of each file below `root` in a commit. Asking `cat-file` by name would not tell an
+/// absent file from a lost object.
+fn blob_hashes(root: &Path, commit: &str) -> Result<HashMap<String, String>, String> {
+    let listed = text(root, &["ls-tree", "-r", "-z", commit])?;
+    let files = listed.split_terminator('\0').filter_map(|row| {
+        let (head, file) = row.split_once('\t')?;
+        let (_, hash) = head.split_once(" blob ")?;
+        Some((file.to_owned(), hash.to_owned()))
     });
-    blobs.collect()
+    Ok(files.collect())
 }

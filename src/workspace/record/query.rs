@@ -13,6 +13,8 @@ pub type Answer = BTreeMap<String, String>;
 #[derive(Clone)]
 pub enum Query {
     List(String, fn(&str, Kind) -> bool),
+    /// A folder's entries, with those that the fence hides.
+    ListUnfenced(String),
     /// What to include, and what to exclude.
     Find(Globs, Globs),
     /// Which of the files that match have changed.
@@ -26,6 +28,7 @@ impl Query {
     pub fn identity(&self) -> String {
         match self {
             Self::List(folder, wanted) => format!("list {folder} {wanted:p}"),
+            Self::ListUnfenced(folder) => format!("list unfenced {folder}"),
             Self::Find(include, exclude) => {
                 format!("find {:?} {:?}", include.patterns(), exclude.patterns())
             }
@@ -37,13 +40,13 @@ impl Query {
 
     /// Whether a path that leaves or joins the answer is a file that was deleted or added.
     pub fn is_listing(&self) -> bool {
-        matches!(self, Self::List(..) | Self::Find(..))
+        matches!(self, Self::List(..) | Self::ListUnfenced(_) | Self::Find(..))
     }
 
     /// Whether something that happened at `touched` could alter the answer.
     pub fn is_about(&self, touched: &str, is_folder: bool) -> bool {
         match self {
-            Self::List(folder, _) => {
+            Self::List(folder, _) | Self::ListUnfenced(folder) => {
                 path::split(touched).0 == folder
                     || touched.is_empty()
                     || path::within(touched, folder)
@@ -70,10 +73,15 @@ impl Query {
             (Self::List(folder, wanted), Some(view)) => {
                 Self::of_listing(&view.list_unrecorded(folder.clone(), *wanted))
             }
+            (Self::ListUnfenced(folder), Some(view)) => {
+                Self::of_listing(&view.list_unfenced_unrecorded(folder))
+            }
             (Self::Find(include, exclude), Some(view)) => {
                 Self::of_files(&view.find_unrecorded(include, exclude))
             }
-            (Self::List(..) | Self::Find(..) | Self::Changes(..), None) => Answer::new(),
+            (Self::List(..) | Self::ListUnfenced(_) | Self::Find(..) | Self::Changes(..), None) => {
+                Answer::new()
+            }
             (Self::Changes(scope, globs), Some(view)) => {
                 Self::of_changes(&scope.compare(root), globs, view)
             }

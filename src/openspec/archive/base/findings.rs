@@ -1,0 +1,114 @@
+//! Reports the entries whose base is stale, and those whose base git could not give.
+
+use std::collections::BTreeSet;
+
+use super::{Base, Bases, Claim, Source, claims};
+use crate::finding::Finding;
+use crate::finding::rules::audit;
+use crate::openspec::Change;
+use crate::openspec::archive::record::{RECORD, Record};
+use crate::openspec::parse::{Delta, Spec};
+use crate::text::diff;
+use crate::text::words::{count, quoted_list};
+use crate::workspace::git::history::HistoryError;
+
+const MOST_DIFF_LINES: usize = 30;
+const MAX_CHANGES_NAMED: usize = 5;
+
+/// An entry that could not be checked.
+pub struct Unchecked {
+    change: String,
+    /// The requirement that it names.
+    name: String,
+    cause: HistoryError,
+}
+
+impl Bases<'_, '_> {
+    /// A finding for each entry that would undo what has come into the spec since it was written,
+    /// and the entries of which that cannot be told.
+    pub fn check(
+        &self,
+        change: &Change,
+        record: &Record,
+        delta: &Delta,
+        spec: &Spec,
+    ) -> (Vec<Finding>, Vec<Unchecked>) {
+        let (mut stale, mut unchecked) = (Vec::new(), Vec::new());
+        for claim in claims(delta) {
+            let Some(current) = claim.target(spec) else { continue };
+            if claim.changes_nothing(current) {
+                continue;
+            }
+            match self.find(change, record, delta, &claim, current) {
+                Ok(Some(base)) if base.is_stale(&claim, current) => {
+                    stale.push(stale_finding(change, delta, &claim, &base, current.content()));
+                }
+                Ok(_) => {}
+                Err(cause) => {
+                    let name = claim.name.to_owned();
+                    unchecked.push(Unchecked { change: change.id.clone(), name, cause });
+                }
+            }
+        }
+        (stale, unchecked)
+    }
+}
+
+/// One finding for all the entries, since one fix serves them all. It has no path, because no file
+/// is at fault.
+pub fn unchecked_finding(entries: &[Unchecked]) -> Option<Finding> {
+    let cause = entries.iter().map(|entry| &entry.cause).min()?;
+    let changes: BTreeSet<&str> = entries.iter().map(|entry| entry.change.as_str()).collect();
+    let changes = Vec::from_iter(changes);
+    let subject = match (entries, &changes[..]) {
+        ([entry], _) => format!("\"{}\" in `{}`", entry.name, entry.change),
+        (_, [change]) => format!("{} entries of `{change}`", entries.len()),
+        _ => format!("{} entries of {}", entries.len(), count(changes.len(), "change")),
+    };
+    let said = cause.to_string();
+    let (summary, details) = said.split_once('\n').unwrap_or((&said, ""));
+    let mut hint = vec![cause.fix().to_owned()];
+    hint.extend(details.lines().map(str::trim).filter(|line| !line.is_empty()).map(str::to_owned));
+    if (2..=MAX_CHANGES_NAMED).contains(&changes.len()) {
+        hint.push(format!("the changes are {}", quoted_list(&changes)));
+    }
+    hint.push("until then, archiving such an entry needs `replace=true`".to_owned());
+    let message = format!(
+        "cannot tell without git's history whether {subject} would erase newer text: {summary}"
+    );
+    Some(audit::UNKNOWN_BASE.finding(message).hint(hint.join("\n")))
+}
+
+fn stale_finding(
+    change: &Change,
+    delta: &Delta,
+    claim: &Claim,
+    base: &Base,
+    current: &str,
+) -> Finding {
+    let (name, id) = (claim.name, &change.id);
+    let (heading, old, new, fix) = match claim.wording() {
+        Some(wording) => {
+            ("archiving would do this", current, wording, "take the newer text into this block")
+        }
+        None => {
+            ("this is what changed", base.text.as_str(), current, "check that it should still go")
+        }
+    };
+    let source = match base.source {
+        Source::Recorded => format!("recorded in {RECORD}"),
+        Source::Git => "from git".to_owned(),
+        Source::Guessed(evidence) => format!("guessed from {evidence}"),
+    };
+    let diff = diff::unified(&format!("{old}\n"), &format!("{new}\n"), None);
+    let changed: Vec<&str> =
+        diff.lines().filter(|line| line.starts_with(['-', '+']) && line.trim().len() > 1).collect();
+    let more = if changed.len() > MOST_DIFF_LINES { "\n..." } else { "" };
+    let lost = changed[..changed.len().min(MOST_DIFF_LINES)].join("\n");
+    let hint = format!(
+        "its base is {source}; {heading}:\n{lost}{more}\n{fix}; to keep this entry as it is, run\n`specloom tools call openspec.rebase change={id}`"
+    );
+    let message =
+        format!("\"{name}\" has changed in the spec `{}` since `{id}` was written", delta.spec);
+    delta.page.finding(&audit::STALE_BASE, claim.line, message).about(name).hint(hint)
+}

@@ -1,0 +1,114 @@
+//! The base of an entry in the revision that first holds it.
+
+use std::rc::Rc;
+
+use super::Source;
+use super::snapshots::{Entry, Snapshots};
+use super::trace::{Revision, Trace};
+use crate::openspec::archive::taken_in::{has_none_of, same_words};
+use crate::workspace::git::history::HistoryError;
+
+impl Snapshots<'_> {
+    /// The requirement's text at `entry.revision`, unless there are signs that the entry is older.
+    pub fn first_base(&self, entry: &Entry) -> Result<Trace, HistoryError> {
+        let text = self.requirement(entry.revision, entry)?;
+        let guess = |text, evidence| Trace::new(text, Source::Guessed(evidence), entry.revision);
+        if let Revision::Commit(commit) = entry.revision
+            && self.graph.commit(commit).is_shallow_boundary
+        {
+            let mut trace = guess(text.unwrap_or_default(), "the oldest commit of a shallow clone");
+            trace.is_cut_short = true;
+            return Ok(trace);
+        }
+        let Some(text) = text else {
+            if entry.is_addition {
+                return Ok(Trace::new(Rc::default(), Source::Git, entry.revision));
+            }
+            return Ok(match self.proposed_text(entry)? {
+                Some(proposed) => guess(proposed, "the change that brought the requirement in"),
+                None => guess(Rc::default(), "the spec's lack of the requirement at the time"),
+            });
+        };
+        if let Some(older) = self.text_when_written(entry)?
+            && !same_words(&older, &text)
+        {
+            return Ok(guess(older, "the time at which the entry was written"));
+        }
+        // An edit of the spec in the same revision may have come before the entry, or after it.
+        let before = match self.parents(entry.revision).first() {
+            Some(&parent) => self.requirement(Revision::Commit(parent), entry)?,
+            None => None,
+        };
+        let Some(before) = before.filter(|before| !same_words(before, &text)) else {
+            return Ok(Trace::new(text, Source::Git, entry.revision));
+        };
+        let is_uncommitted = entry.revision == Revision::Uncommitted;
+        let seems_older = match &entry.wording {
+            Some(wording) => has_none_of(&before, &text, wording),
+            None => is_uncommitted,
+        };
+        Ok(if seems_older {
+            guess(before, "an edit of the spec that came with the entry, and is not in it")
+        } else if is_uncommitted {
+            guess(text, "the spec's uncommitted text")
+        } else {
+            Trace::new(text, Source::Git, entry.revision)
+        })
+    }
+
+    /// The text from before the edits that were made after the entry was written. A rebased commit
+    /// keeps that time as its author's time, and an uncommitted file as its own.
+    fn text_when_written(&self, entry: &Entry) -> Result<Option<Rc<str>>, HistoryError> {
+        let written = match entry.revision {
+            Revision::Uncommitted => self.saved_time(&entry.file),
+            Revision::Commit(commit) => {
+                let commit = self.graph.commit(commit);
+                (commit.author_time < commit.commit_time).then_some(commit.author_time)
+            }
+        };
+        let Some(written) = written else { return Ok(None) };
+        let mut older = None;
+        let mut next = self.parents(entry.revision).first().copied();
+        while let Some(version) =
+            next.and_then(|at| self.graph.version_at(at, &entry.file.spec_path))
+        {
+            let edit = self.graph.commit(version.commit);
+            let Some(&parent) = edit.parents.first().filter(|_| edit.author_time > written) else {
+                break;
+            };
+            let Some(text) = self.requirement(Revision::Commit(parent), entry)? else { break };
+            older = Some(text);
+            next = Some(parent);
+        }
+        Ok(older)
+    }
+
+    /// For a requirement that the spec lacks, its text in the change that adds or renames it.
+    fn proposed_text(&self, entry: &Entry) -> Result<Option<Rc<str>>, HistoryError> {
+        let name = &entry.names[0];
+        let files = self.files.values().filter(|file| file.spec == entry.file.spec);
+        // Active changes come first, and then the archive from its newest folder back.
+        let (archived, active): (Vec<_>, Vec<_>) =
+            files.partition(|file| file.archived_as.is_some());
+        for file in active.into_iter().chain(archived.into_iter().rev()) {
+            if file.path == entry.file.path {
+                continue;
+            }
+            let found = self.with_delta(entry.revision, file, |delta| {
+                let former_name = delta.former_name(name).to_owned();
+                let is_renamed = former_name != *name;
+                let modified = delta.modified.iter().filter(|_| is_renamed);
+                let block = delta.added.iter().chain(modified).find(|block| block.name == *name);
+                (block.map(|block| Rc::from(block.content())), former_name)
+            })?;
+            match found {
+                Some((Some(text), _)) => return Ok(Some(text)),
+                Some((None, former_name)) if former_name != *name => {
+                    return self.requirement_named(entry.revision, file, &former_name);
+                }
+                _ => {}
+            }
+        }
+        Ok(None)
+    }
+}

@@ -1,0 +1,220 @@
+//! Follows an entry's base along the commit graph, from the entry's first version to the present.
+
+use std::cell::RefCell;
+use std::collections::HashMap;
+use std::rc::Rc;
+
+use super::Source;
+use super::snapshots::{Entry, Snapshots};
+use super::trace::{Revision, Trace};
+use crate::openspec::archive::record::{Record, StoredBase};
+use crate::openspec::archive::taken_in::{has_taken_in, same_words};
+use crate::workspace::git::history::HistoryError;
+
+pub struct History<'a> {
+    pub snapshots: Snapshots<'a>,
+    /// The trace of each committed version of an entry that has been worked out.
+    traces: RefCell<HashMap<Key, Trace>>,
+}
+
+type Key = (Revision, String, String, Scope);
+
+/// Where to look for an entry's earlier versions.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Scope {
+    AllCommits,
+    /// For an original on another branch, which would otherwise find its own copy.
+    Ancestors,
+}
+
+fn key(entry: &Entry, scope: Scope) -> Key {
+    (entry.revision, entry.file.path.clone(), entry.names[0].clone(), scope)
+}
+
+/// An earlier version of an entry.
+struct Predecessor {
+    entry: Entry,
+    trace: Trace,
+    stored: Option<StoredBase>,
+}
+
+impl<'a> History<'a> {
+    pub fn new(snapshots: Snapshots<'a>) -> Self {
+        Self { snapshots, traces: RefCell::default() }
+    }
+
+    /// The trace of an uncommitted `entry`, whose change has the base file `record`. The caller has
+    /// yet to give it the requirement's present text.
+    pub fn trace(&self, entry: &Entry, record: &Record) -> Result<Trace, HistoryError> {
+        let earlier = self.snapshots.predecessors(entry)?;
+        self.step(entry, stored_base(record, entry), &earlier, Scope::AllCommits)
+    }
+
+    /// An entry may have thousands of versions, so this keeps its own stack and does not recurse.
+    fn committed_trace(&self, entry: &Entry, scope: Scope) -> Result<Trace, HistoryError> {
+        let is_known = |entry: &Entry| self.traces.borrow().contains_key(&key(entry, scope));
+        let mut stack = vec![(entry.clone(), None)];
+        while let Some((version, earlier)) = stack.pop() {
+            if is_known(&version) {
+                continue;
+            }
+            let Some(earlier): Option<Vec<Entry>> = earlier else {
+                let earlier = self.snapshots.predecessors(&version)?;
+                stack.push((version, Some(earlier.clone())));
+                stack.extend(earlier.into_iter().map(|one| (one, None)));
+                continue;
+            };
+            let mut trace = self.step(&version, self.committed_base(&version)?, &earlier, scope)?;
+            if let Some(text) = self.snapshots.requirement(version.revision, &version)? {
+                trace.spec_changed(version.revision, text);
+            }
+            trace.advance(version.wording.as_ref());
+            self.traces.borrow_mut().insert(key(&version, scope), trace);
+        }
+        Ok(self.traces.borrow()[&key(entry, scope)].clone())
+    }
+
+    fn committed_base(&self, entry: &Entry) -> Result<Option<StoredBase>, HistoryError> {
+        let Revision::Commit(commit) = entry.revision else { return Ok(None) };
+        Ok(stored_base(&*self.snapshots.record(commit, &entry.file)?, entry))
+    }
+
+    fn predecessor(&self, entry: &Entry, scope: Scope) -> Result<Predecessor, HistoryError> {
+        let trace = self.committed_trace(entry, scope)?;
+        Ok(Predecessor { entry: entry.clone(), trace, stored: self.committed_base(entry)? })
+    }
+
+    /// Carries the base from the `earlier` versions of an entry to this one.
+    fn step(
+        &self,
+        entry: &Entry,
+        stored: Option<StoredBase>,
+        earlier: &[Entry],
+        scope: Scope,
+    ) -> Result<Trace, HistoryError> {
+        let earlier = earlier.iter().map(|one| self.predecessor(one, scope));
+        let mut earlier = earlier.collect::<Result<Vec<_>, _>>()?;
+        if earlier.is_empty() && scope == Scope::AllCommits {
+            earlier = self.older_originals(entry)?;
+        }
+        // Of the sides of a merge, the one whose wording was kept says what its author saw.
+        earlier.sort_by_key(|one| (!one.entry.has_same_wording(entry), one.trace.since));
+        let Some((main, others)) = earlier.split_first() else {
+            let first = self.snapshots.first_base(entry)?;
+            return Ok(with_stored_base(first, stored.as_ref(), entry.revision));
+        };
+        let trace = self.carry(main, entry)?;
+        if stored == main.stored {
+            return Ok(trace);
+        }
+        // A base file that was merged in from another branch speaks of that branch's wording. It
+        // counts here only if it overruled an edit, as `openspec.rebase` does.
+        if let Some(side) = others.iter().find(|side| side.stored == stored) {
+            let has_overruled = match (&stored, &side.entry.wording) {
+                (Some(stored), Some(wording)) => !has_taken_in(&trace.text, &stored.text, wording),
+                _ => true,
+            };
+            if !has_overruled {
+                return Ok(trace);
+            }
+        }
+        Ok(with_stored_base(trace, stored.as_ref(), entry.revision))
+    }
+
+    /// The originals of a copied entry that were written without sight of the spec's version here.
+    fn older_originals(&self, entry: &Entry) -> Result<Vec<Predecessor>, HistoryError> {
+        let snapshots = &self.snapshots;
+        let parent = snapshots.parents(entry.revision).first();
+        let version = parent.and_then(|&at| snapshots.graph.version_at(at, &entry.file.spec_path));
+        let Some(version) = version else { return Ok(Vec::new()) };
+        let mut older = Vec::new();
+        for original in snapshots.originals(entry)? {
+            let original = self.predecessor(&original, Scope::Ancestors)?;
+            if !snapshots.ancestors(original.trace.since)[version.commit] {
+                older.push(original);
+            }
+        }
+        Ok(older)
+    }
+
+    /// Gives a trace the edits of the requirement between two versions of its entry.
+    fn carry(&self, old: &Predecessor, new: &Entry) -> Result<Trace, HistoryError> {
+        let snapshots = &self.snapshots;
+        let mut trace = old.trace.clone();
+        let is_renamed = old.entry.file.spec != new.file.spec || old.entry.names != new.names;
+        if is_renamed && trace.text.is_empty() && !old.entry.is_addition {
+            // The entry named the wrong spec or requirement at first, and meant this one.
+            let meant = snapshots.first_base(&Entry { revision: trace.since, ..new.clone() })?;
+            trace.text = meant.text;
+            trace.source = meant.source;
+        }
+        if self.undoes_archive(old, new)? {
+            let text = snapshots.requirement(new.revision, new)?.unwrap_or_default();
+            return Ok(Trace::new(text, Source::Git, new.revision));
+        }
+        let was_known = snapshots.ancestors(old.entry.revision);
+        let is_known = snapshots.ancestors(new.revision);
+        for version in snapshots.graph.versions(&old.entry.file.spec_path) {
+            let revision = Revision::Commit(version.commit);
+            if is_known[version.commit]
+                && !was_known[version.commit]
+                && let Some(text) = self.edit_in(revision, &old.entry)?
+            {
+                trace.spec_changed(revision, text);
+            }
+        }
+        trace.advance(old.entry.wording.as_ref());
+        Ok(trace)
+    }
+
+    /// The requirement's text at `revision`, if no parent has that text.
+    fn edit_in(&self, revision: Revision, entry: &Entry) -> Result<Option<Rc<str>>, HistoryError> {
+        let parents = self.snapshots.parents(revision);
+        let text = self.snapshots.requirement(revision, entry)?;
+        for &parent in parents {
+            if self.snapshots.requirement(Revision::Commit(parent), entry)? == text {
+                return Ok(None);
+            }
+        }
+        Ok(text.filter(|_| !parents.is_empty()))
+    }
+
+    /// Whether one revision takes a change out of the archive and puts its requirement back as it
+    /// was before, as `git revert` does. The entry is then where it stood before the archive.
+    fn undoes_archive(&self, old: &Predecessor, new: &Entry) -> Result<bool, HistoryError> {
+        let snapshots = &self.snapshots;
+        if old.entry.file.archived_as.is_none() || new.file.archived_as.is_some() {
+            return Ok(false);
+        }
+        let Some(&before_archive) = snapshots.parents(old.entry.revision).first() else {
+            return Ok(false);
+        };
+        let before = snapshots.requirement(Revision::Commit(before_archive), new)?;
+        let now = self.edit_in(new.revision, new)?;
+        Ok(before.zip(now).is_some_and(|(before, now)| same_words(&before, &now)))
+    }
+}
+
+/// The base file of an archived change says what the archive replaced, and not what its author saw.
+fn stored_base(record: &Record, entry: &Entry) -> Option<StoredBase> {
+    if entry.file.archived_as.is_some() {
+        return None;
+    }
+    record.stored(&entry.file.spec, entry.names.each_ref().map(String::as_str))
+}
+
+/// Restarts a trace from a base that has just been stored.
+fn with_stored_base(mut trace: Trace, stored: Option<&StoredBase>, revision: Revision) -> Trace {
+    let Some(stored) = stored else { return trace };
+    let mut restarted = Trace::from_stored(stored, revision);
+    if stored.is_guess {
+        restarted.is_cut_short = trace.is_cut_short;
+    } else if stored.confirmations == 0 && same_words(&trace.text, &stored.text) {
+        // The base file agrees with git, so the edits that the entry has missed still stand.
+        trace.source = Source::Recorded;
+        trace.is_recorded = true;
+        trace.is_cut_short = false;
+        return trace;
+    }
+    restarted
+}

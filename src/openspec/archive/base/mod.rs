@@ -1,0 +1,210 @@
+//! An entry's base: the text of its requirement that its author saw. OpenSpec records nothing of
+//! the kind, so an old MODIFIED or REMOVED entry silently overwrites newer text.
+
+mod findings;
+mod first_base;
+mod history;
+mod predecessors;
+mod snapshots;
+mod trace;
+
+use std::cell::LazyCell;
+use std::rc::Rc;
+use std::{panic, thread};
+
+use super::archived::Archives;
+use super::record::Record;
+use super::taken_in::{has_taken_in, same_words};
+use crate::openspec::parse::{Block, Delta, Spec};
+use crate::openspec::{Change, Tree};
+use crate::workspace::git::history::HistoryError;
+use history::History;
+use snapshots::{Entry, Location, Snapshots};
+use trace::{Revision, Trace};
+
+pub use findings::{Unchecked, unchecked_finding};
+
+/// The text of a requirement, without its header, that an entry was written against.
+pub struct Base {
+    /// Empty if the author saw none of the requirement.
+    pub text: String,
+    pub source: Source,
+}
+
+/// How a base is known.
+#[derive(Clone, PartialEq)]
+pub enum Source {
+    /// From the change's base file.
+    Recorded,
+    /// From the commits in which the entry was written, or took newer text in.
+    Git,
+    /// From indirect evidence, which the text names.
+    Guessed(&'static str),
+}
+
+impl Base {
+    /// Whether archiving the entry would undo an edit that its author has not seen.
+    pub fn is_stale(&self, claim: &Claim, current: &Block) -> bool {
+        let text = current.content();
+        !same_words(&self.text, text)
+            && claim.wording().is_none_or(|wording| !has_taken_in(&self.text, text, wording))
+    }
+}
+
+/// An entry that takes the place of a requirement's text.
+pub struct Claim<'a> {
+    /// The requirement's name in the spec, before the delta's renames.
+    pub name: &'a str,
+    pub line: usize,
+    /// None for a removal.
+    pub block: Option<&'a Block>,
+}
+
+impl<'a> Claim<'a> {
+    /// The requirement's name before and after the delta's renames.
+    pub fn names(&self) -> [&'a str; 2] {
+        [self.name, self.block.map_or(self.name, |block| &block.name)]
+    }
+
+    pub fn wording(&self) -> Option<&'a str> {
+        self.block.map(Block::content)
+    }
+
+    /// The requirement that it replaces, which has the new name if the rename was merged by hand.
+    pub fn target<'s>(&self, spec: &'s Spec) -> Option<&'s Block> {
+        self.names().into_iter().find_map(|name| spec.block(name))
+    }
+
+    pub fn changes_nothing(&self, current: &Block) -> bool {
+        self.wording().is_some_and(|wording| same_words(wording, current.content()))
+    }
+}
+
+pub fn claims(delta: &Delta) -> impl Iterator<Item = Claim<'_>> {
+    let modified =
+        delta.modified.iter().map(|block| (&block.name, block.lines.start, Some(&**block)));
+    let removed = delta.removed.iter().map(|named| (&named.name, named.line, None));
+    modified.chain(removed).map(|(name, line, block)| Claim {
+        name: delta.former_name(name),
+        line,
+        block,
+    })
+}
+
+/// None where there is no history to ask: outside a repository, or before its first commit.
+type Loaded<'a> = Result<Option<History<'a>>, HistoryError>;
+
+/// Finds the bases of the active changes' entries.
+pub struct Bases<'a, 'scope> {
+    history: LazyCell<Loaded<'a>, Box<dyn FnOnce() -> Loaded<'a> + 'scope>>,
+    archives: Archives<'a>,
+}
+
+impl<'a> Bases<'a, '_> {
+    /// Runs `work`. If an entry of the changes that `is_chosen` picks will need the commit graph,
+    /// git is asked for it meanwhile. `changes` are all the active ones.
+    pub fn with<T>(
+        tree: &'a Tree<'a>,
+        changes: &'a [Change],
+        is_chosen: impl Fn(&Change) -> bool,
+        work: impl FnOnce(&Bases) -> T,
+    ) -> T {
+        let needs_history = |delta: &Delta| {
+            let Ok(Some(spec)) = tree.spec(&delta.spec) else { return false };
+            claims(delta).any(|one| one.target(&spec).is_some_and(|now| !one.changes_nothing(now)))
+        };
+        let mut chosen = changes.iter().filter(|one| is_chosen(one)).flat_map(|one| &one.deltas);
+        let location = LazyCell::new(|| {
+            // Tells a watcher that the result depends on git's state.
+            tree.view.repository();
+            Location::find(tree, changes)
+        });
+        let early = if chosen.any(needs_history) { location.clone() } else { None };
+        thread::scope(|scope| {
+            let reading = early.and_then(|location| {
+                thread::Builder::new().spawn_scoped(scope, move || location.read_graph()).ok()
+            });
+            let location = &location;
+            let load = move || {
+                let Some(location) = &**location else { return Ok(None) };
+                let graph = match reading {
+                    Some(thread) => {
+                        thread.join().unwrap_or_else(|cause| panic::resume_unwind(cause))
+                    }
+                    None => location.read_graph(),
+                };
+                let snapshots = |graph| Snapshots::new(tree, changes, location.clone(), graph);
+                Ok(graph?.map(snapshots).map(History::new))
+            };
+            work(&Bases { history: LazyCell::new(Box::new(load)), archives: Archives::new(tree) })
+        })
+    }
+
+    /// The base of an entry that would replace `current`. It is none where no history exists and
+    /// nothing else suggests one, and an error where history exists and git cannot give it.
+    pub fn find(
+        &self,
+        change: &Change,
+        record: &Record,
+        delta: &Delta,
+        claim: &Claim,
+        current: &Block,
+    ) -> Result<Option<Base>, HistoryError> {
+        let stored = record.stored(&delta.spec, claim.names());
+        let from_record =
+            || stored.as_ref().map(|one| Trace::from_stored(one, Revision::Uncommitted));
+        let (mut trace, mut error) = match self.trace_in_git(record, delta, claim) {
+            Ok(trace) => (trace.or_else(from_record), None),
+            Err(error) => (from_record(), Some(error)),
+        };
+        if let Some(trace) = &mut trace {
+            // Archives that were never committed, or that a shallow clone lacks, changed it too.
+            if stored.as_ref().is_some_and(|stored| stored.confirmations == 0) {
+                for text in
+                    self.archives.successors(change, &delta.spec, &current.name, &trace.text)
+                {
+                    trace.spec_changed(Revision::Uncommitted, text.into());
+                }
+            }
+            trace.spec_changed(Revision::Uncommitted, current.content().into());
+            trace.advance(claim.wording().map(Rc::from).as_ref());
+            if trace.is_recorded {
+                return Ok(Some(trace.base()));
+            }
+            if trace.is_cut_short {
+                error = Some(HistoryError::Shallow);
+            }
+        }
+        let base = trace.map(|trace| trace.base());
+        let is_stale = |base: &Base| base.is_stale(claim, current);
+        if base.as_ref().is_some_and(is_stale) {
+            return Ok(base);
+        }
+        // A rebase, a squash or a late commit makes git show an entry as newer than it is.
+        let by_archive = self.archives.base(change, delta, claim.name, claim.block);
+        let source = Source::Guessed("the archived changes");
+        match (by_archive.map(|text| Base { text, source }).filter(is_stale), error) {
+            (Some(guess), _) => Ok(Some(guess)),
+            (None, Some(error)) => Err(error),
+            (None, None) => Ok(base),
+        }
+    }
+
+    fn trace_in_git(
+        &self,
+        record: &Record,
+        delta: &Delta,
+        claim: &Claim,
+    ) -> Result<Option<Trace>, HistoryError> {
+        let Some(history) = self.history.as_ref().map_err(Clone::clone)? else { return Ok(None) };
+        let Some(file) = history.snapshots.file_of(delta) else { return Ok(None) };
+        let entry = Entry {
+            revision: Revision::Uncommitted,
+            file: file.clone(),
+            names: claim.names().map(str::to_owned),
+            wording: claim.wording().map(Rc::from),
+            is_addition: false,
+        };
+        history.trace(&entry, record).map(Some)
+    }
+}

@@ -1,0 +1,193 @@
+//! Finds an entry's previous version, through edits, renames, moves, deletions and rebases.
+
+use std::rc::Rc;
+
+use super::snapshots::{DeltaFile, Entry, Snapshots};
+use super::trace::Revision;
+use crate::openspec::archive::taken_in::{is_mostly_same, same_words};
+use crate::openspec::parse::fold;
+use crate::workspace::git::history::{CommitId, HistoryError};
+
+impl Entry {
+    pub fn has_same_wording(&self, other: &Self) -> bool {
+        match (&self.wording, &other.wording) {
+            (Some(ours), Some(theirs)) => same_words(ours, theirs),
+            (ours, theirs) => ours == theirs,
+        }
+    }
+
+    fn has_same_name(&self, other: &Self) -> bool {
+        let is_shared = |ours: &String| other.names.iter().any(|theirs| fold(ours) == fold(theirs));
+        self.names.iter().any(is_shared)
+    }
+}
+
+impl Snapshots<'_> {
+    /// The versions that `entry` was made from: one for each parent that has it, or else the last
+    /// one before it was deleted. There are none for a new entry.
+    pub fn predecessors(&self, entry: &Entry) -> Result<Vec<Entry>, HistoryError> {
+        let mut in_place = Vec::new();
+        for &parent in self.parents(entry.revision) {
+            in_place.push((parent, self.namesake(Revision::Commit(parent), &entry.file, entry)?));
+        }
+        let is_unchanged =
+            in_place.iter().flat_map(|(_, found)| found).any(|old| old.has_same_wording(entry));
+        let mut found = Vec::new();
+        for (parent, old) in in_place {
+            let moved = if is_unchanged { None } else { self.moved_from(parent, entry)? };
+            found.extend(match (old, moved) {
+                // Another file was moved over this one.
+                (Some(_), Some(moved)) if moved.has_same_wording(entry) => Some(moved),
+                (old, moved) => old.or(moved),
+            });
+        }
+        if found.is_empty() {
+            found.extend(self.restored_from(entry)?);
+        }
+        Ok(found.into_iter().map(|old| self.at_last_change(old)).collect())
+    }
+
+    /// The same entry in commits that are no ancestors. A rebase, squash, cherry-pick or stash
+    /// copies an entry to a newer commit, and leaves such an original behind.
+    pub fn originals(&self, entry: &Entry) -> Result<Vec<Entry>, HistoryError> {
+        let ancestors = self.ancestors(entry.revision);
+        let mut originals = Vec::new();
+        for version in self.graph.versions(&entry.file.path) {
+            let candidate = Revision::Commit(version.commit);
+            let is_later = |own: CommitId| {
+                self.graph.commit(version.commit).commit_time > self.graph.commit(own).commit_time
+                    || self.ancestors(candidate)[own]
+            };
+            if ancestors[version.commit]
+                || matches!(entry.revision, Revision::Commit(own) if is_later(own))
+            {
+                continue;
+            }
+            let found = self.namesake(candidate, &entry.file, entry)?;
+            originals.extend(found.filter(|original| original.has_same_wording(entry)));
+        }
+        Ok(originals)
+    }
+
+    /// Skips the commits that changed neither the delta nor its base file.
+    fn at_last_change(&self, entry: Entry) -> Entry {
+        let Revision::Commit(commit) = entry.revision else { return entry };
+        let paths = [&entry.file.path, &entry.file.record_path].into_iter();
+        let changes = paths.filter_map(|path| self.graph.version_at(commit, path));
+        let last = changes.map(|version| version.commit).max().unwrap_or(commit);
+        Entry { revision: Revision::Commit(last), ..entry }
+    }
+
+    /// The entry that `file` has at `revision` for the requirement that `entry` names.
+    fn namesake(
+        &self,
+        revision: Revision,
+        file: &Rc<DeltaFile>,
+        entry: &Entry,
+    ) -> Result<Option<Entry>, HistoryError> {
+        let namesakes = self.entries(revision, file)?.into_iter();
+        let namesakes = namesakes.filter(|other| other.has_same_name(entry));
+        Ok(namesakes.min_by_key(|other| other.names != entry.names))
+    }
+
+    /// The entry of `parent` that left its place as `entry` appeared, and is most like it.
+    fn moved_from(&self, parent: CommitId, entry: &Entry) -> Result<Option<Entry>, HistoryError> {
+        let mut candidates = Vec::new();
+        for file in self.changed_files(parent, entry.revision) {
+            let remaining = self.entries(entry.revision, file)?;
+            for old in self.entries(Revision::Commit(parent), file)? {
+                let has_stayed = remaining.iter().any(|other| other.has_same_name(&old));
+                if !has_stayed && self.could_have_become(&old, entry)? {
+                    candidates.push(old);
+                }
+            }
+        }
+        Ok(candidates.into_iter().max_by_key(|old| {
+            let is_same_change = old.file.change == entry.file.change;
+            let is_same_spec = old.file.spec == entry.file.spec;
+            (old.has_same_name(entry), old.has_same_wording(entry), is_same_change, is_same_spec)
+        }))
+    }
+
+    /// The files of `parent` that may differ in `child`.
+    fn changed_files(&self, parent: CommitId, child: Revision) -> Vec<&Rc<DeltaFile>> {
+        if let Revision::Commit(commit) = child
+            && self.parents(child).first() == Some(&parent)
+        {
+            let changed = self.graph.commit(commit).changed.iter();
+            return changed.filter_map(|path| self.files.get(path)).collect();
+        }
+        let differs = |file: &&Rc<DeltaFile>| {
+            let Some(blob) = self.graph.blob_at(parent, &file.path) else { return false };
+            match child {
+                Revision::Commit(commit) => self.graph.blob_at(commit, &file.path) != Some(blob),
+                Revision::Uncommitted => file
+                    .archived_as
+                    .as_ref()
+                    .is_none_or(|folder| !self.archive(child).folders.contains(folder)),
+            }
+        };
+        self.files.values().filter(differs).collect()
+    }
+
+    /// Whether `old`, which is gone, is close enough to `new` to count as the same entry.
+    fn could_have_become(&self, old: &Entry, new: &Entry) -> Result<bool, HistoryError> {
+        let is_same_change = old.file.change == new.file.change;
+        let is_alike = || match (&old.wording, &new.wording) {
+            (Some(old), Some(new)) => is_mostly_same(old, new),
+            (old, new) => old == new,
+        };
+        if !old.has_same_name(new) {
+            // The header followed a rename in the spec, or had a mistake in it.
+            return Ok(is_same_change
+                && old.is_addition == new.is_addition
+                && is_alike()
+                && self.requirement(new.revision, old)?.is_none());
+        }
+        if is_same_change || old.has_same_wording(new) {
+            return Ok(true);
+        }
+        // An entry that left because its change was archived has not moved to another change.
+        let was_archived = || self.archive(new.revision).changes.contains(&old.file.change);
+        Ok((old.file.spec == new.file.spec || is_alike()) && !was_archived())
+    }
+
+    /// The last version of an entry that was deleted earlier and is now back, or that was copied
+    /// here and deleted from its old change afterwards. A copy whose source stays is a new entry.
+    fn restored_from(&self, entry: &Entry) -> Result<Option<Entry>, HistoryError> {
+        let ancestors = self.ancestors(entry.revision);
+        let archive_then = self.archive(entry.revision);
+        let archive_now = self.archive(Revision::Uncommitted);
+        let mut latest: Option<Entry> = None;
+        for file in self.files.values() {
+            let is_same_change = file.change == entry.file.change;
+            if !is_same_change && file.spec != entry.file.spec {
+                continue;
+            }
+            let is_in_archive = match &file.archived_as {
+                Some(folder) => archive_now.folders.contains(folder),
+                None => archive_then.changes.contains(&file.change),
+            };
+            let is_elsewhere = file.path != entry.file.path;
+            if is_in_archive
+                || (is_elsewhere && self.namesake(Revision::Uncommitted, file, entry)?.is_some())
+            {
+                continue;
+            }
+            for version in self.graph.versions(&file.path).iter().rev() {
+                let revision = Revision::Commit(version.commit);
+                if !ancestors[version.commit] || revision == entry.revision {
+                    continue;
+                }
+                let Some(old) = self.namesake(revision, file, entry)? else { continue };
+                if is_same_change || (old.wording.is_some() && old.has_same_wording(entry)) {
+                    if latest.as_ref().is_none_or(|latest| latest.revision < revision) {
+                        latest = Some(old);
+                    }
+                    break;
+                }
+            }
+        }
+        Ok(latest)
+    }
+}

@@ -1,0 +1,131 @@
+//! Writes base files: on `openspec.rebase`, and when an archive alters what other changes claim.
+
+use super::Rewrite;
+use super::base::{Base, Bases, Source, claims};
+use super::record::Record;
+use crate::openspec::parse::{Block, Delta, fold};
+use crate::openspec::{Change, Tree};
+
+/// Says that the change's entries are meant for the specs as they are now. Returns what they name.
+pub fn rebase(tree: &Tree, change: &Change) -> Result<Vec<(String, String)>, String> {
+    // Read first, so that a newer version's record is not overwritten.
+    let earlier = Record::load(tree, change)?;
+    let (mut record, rebased) = present_texts(tree, change)?;
+    if rebased.is_empty() {
+        return Ok(rebased);
+    }
+    let changes = tree.changes()?;
+    let confirm = |bases: &Bases| -> Result<(), String> {
+        for delta in &change.deltas {
+            let Some(spec) = tree.spec(&delta.spec)? else { continue };
+            for claim in claims(delta) {
+                let Some(current) = claim.target(&spec) else { continue };
+                let stored = earlier.stored(&delta.spec, claim.names());
+                let confirmations = stored.map_or(0, |stored| stored.confirmations);
+                if confirmations > 0 {
+                    record.set_confirmations(&delta.spec, &current.name, confirmations);
+                }
+                if let Ok(Some(base)) = bases.find(change, &record, delta, &claim, current)
+                    && base.is_stale(&claim, current)
+                {
+                    let next = confirmations.wrapping_add(1).max(1);
+                    record.set_confirmations(&delta.spec, &current.name, next);
+                }
+            }
+        }
+        Ok(())
+    };
+    Bases::with(tree, &changes, |other| other.id == change.id, confirm)?;
+    record.save(tree, change)?;
+    Ok(rebased)
+}
+
+/// Stores what an archive replaces. Archived with the change, this tells what a block on some
+/// other branch was written against.
+pub(super) fn record_replaced(tree: &Tree, change: &Change) -> Result<(), String> {
+    // Read first, so that a newer version's record is not overwritten.
+    Record::load(tree, change)?;
+    let (record, names) = present_texts(tree, change)?;
+    if names.is_empty() { Ok(()) } else { record.save(tree, change) }
+}
+
+/// A record of the requirements that the change claims, and their specs and names.
+fn present_texts(tree: &Tree, change: &Change) -> Result<(Record, Vec<(String, String)>), String> {
+    let mut record = Record::empty();
+    let mut names = Vec::new();
+    for delta in &change.deltas {
+        let Some(spec) = tree.spec(&delta.spec)? else { continue };
+        for current in claims(delta).filter_map(|claim| claim.target(&spec)) {
+            record.set(&delta.spec, &current.name, current.content());
+            names.push((delta.spec.clone(), current.name.clone()));
+        }
+    }
+    Ok((record, names))
+}
+
+/// Notes in `other` the text that it was written against, where this archive is about to alter it.
+pub(super) fn record_bases(
+    tree: &Tree,
+    bases: &Bases,
+    change: &Change,
+    specs: &[Rewrite],
+    other: &Change,
+) -> Result<(), String> {
+    let mut found: Vec<(&str, &str, Base)> = Vec::new();
+    for Rewrite { id, before, after, .. } in specs {
+        let (Some(ours), Some(theirs), Some(after)) = (change.delta(id), other.delta(id), after)
+        else {
+            continue;
+        };
+        for new in &after.blocks {
+            let old = before.as_ref().and_then(|before| before.block(ours.former_name(&new.name)));
+            if let Some(base) = base_to_store(tree, bases, other, theirs, old, new)? {
+                found.push((id, &new.name, base));
+            }
+        }
+    }
+    if found.is_empty() {
+        return Ok(());
+    }
+    let mut record = Record::load(tree, other)?;
+    for (spec, name, base) in found {
+        match base.source {
+            Source::Recorded | Source::Git => record.set(spec, name, &base.text),
+            Source::Guessed(_) => record.set_guess(spec, name, &base.text),
+        }
+    }
+    record.save(tree, other)
+}
+
+/// The base of `delta`'s entry for a requirement that is about to go from `old` to `new`.
+fn base_to_store(
+    tree: &Tree,
+    bases: &Bases,
+    change: &Change,
+    delta: &Delta,
+    old: Option<&Block>,
+    new: &Block,
+) -> Result<Option<Base>, String> {
+    let recorded = |text: &str| Base { text: text.to_owned(), source: Source::Recorded };
+    let Some(old) = old else {
+        // A rival ADDED will have to become a MODIFIED, which has then seen none of this text.
+        let is_rival = delta.added.iter().any(|block| fold(&block.name) == fold(&new.name));
+        return Ok(is_rival.then(|| recorded("")));
+    };
+    if old.content() == new.content() {
+        return Ok(None);
+    }
+    let Some(claim) = claims(delta).find(|claim| claim.names().contains(&&*old.name)) else {
+        return Ok(None);
+    };
+    if claim.changes_nothing(old) {
+        return Ok(Some(recorded(old.content())));
+    }
+    Ok(match bases.find(change, &Record::load(tree, change)?, delta, &claim, old) {
+        Ok(Some(base)) => Some(base),
+        // Where there is no history, an entry is first seen now, beside this text.
+        Ok(None) => Some(recorded(old.content())),
+        // Anything stored now would hide, in a full clone too, that the entry was never checked.
+        Err(_) => None,
+    })
+}
