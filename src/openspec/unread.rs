@@ -1,10 +1,13 @@
 //! Files that look like a spec or a delta, and that are not read as one.
 
+use std::collections::HashSet;
+
 use super::parse::{Delta, Page, Spec};
-use super::tree::{ARCHIVE, CHANGES, ROOT, SPECS};
+use super::tree::{ARCHIVE, CHANGES, ROOT, SPECS, spec_path};
 use super::{Change, Tree, schema, validate};
 use crate::finding::Finding;
 use crate::finding::rules::audit;
+use crate::text::encoding;
 use crate::workspace::{Error, Kind, path};
 
 /// Editors' backups, such as `spec.md~` and `spec.md.orig`, end in none of these.
@@ -22,7 +25,7 @@ pub fn in_project(tree: &Tree, changes: &[Change]) -> Result<Vec<Finding>, Error
             || path::below(ROOT, entry).is_some_and(|name| NOT_SEARCHED.contains(&name))
             || changes.iter().any(|change| change.folder == entry)
     };
-    let read = tree.spec_ids()?.iter().map(|id| super::tree::spec_path(id)).collect();
+    let read = tree.spec_ids()?.iter().map(|id| spec_path(id)).collect();
     Search { tree, read, change: None }.below(ROOT, None, &is_skipped)
 }
 
@@ -33,7 +36,7 @@ pub fn in_change(tree: &Tree, change: &Change) -> Result<Vec<Finding>, Error> {
         return Ok(Vec::new());
     }
     let deltas = change.deltas.iter().map(|delta| delta.page.path.clone());
-    let mut read: Vec<String> = deltas.collect();
+    let mut read: HashSet<String> = deltas.collect();
     read.extend(change.unreadable.iter().map(|(path, _)| path.clone()));
     read.extend(validate::misplaced_deltas(tree, change).into_iter().filter_map(|one| one.path));
     // A proposal or a design may draft requirements that the deltas then state.
@@ -49,7 +52,7 @@ pub fn in_change(tree: &Tree, change: &Change) -> Result<Vec<Finding>, Error> {
 struct Search<'a> {
     tree: &'a Tree<'a>,
     /// The paths that need no warning.
-    read: Vec<String>,
+    read: HashSet<String>,
     change: Option<&'a Change>,
 }
 
@@ -149,14 +152,14 @@ impl Search<'_> {
         // A link to another active change, or to an archived one, adds nothing to check.
         let is_other_change =
             self.change.is_none() && link.is_some() && path::within(CHANGES, real);
-        is_other_change || self.read.iter().any(|read| read == real)
+        is_other_change || self.read.contains(real)
     }
 
     /// Whether the text has the sections of a spec or a delta. Where one `is_expected`, a single
     /// requirement is enough. Fenced examples never count.
     fn has_requirements(&self, bytes: &[u8], is_expected: bool) -> bool {
         let words = self.tree.words;
-        let page = || match crate::text::encoding::decode(bytes) {
+        let page = || match encoding::decode(bytes) {
             Ok(text) => Page::new("", &text),
             Err(_) => Page::from_bytes("", bytes),
         };

@@ -1,5 +1,9 @@
 //! Archiving, and knowing what a change was written against.
 
+mod bases;
+mod missing_history;
+mod random_histories;
+
 use std::fs;
 use std::os::unix::fs::{MetadataExt, PermissionsExt};
 

@@ -1,5 +1,7 @@
 //! The baseline hides what it lists, and nothing else.
 
+mod documents;
+
 use serde_json::{Value, json};
 
 use crate::support::{Project, Provider, Reply};

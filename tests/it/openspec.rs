@@ -1,5 +1,8 @@
 //! Validating, auditing and reading OpenSpec projects.
 
+mod conflicts;
+mod unread;
+
 use serde_json::{Value, json};
 
 use crate::support::Project;

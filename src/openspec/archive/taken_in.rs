@@ -6,6 +6,10 @@ use similar::{Algorithm, DiffOp, capture_diff_slices};
 
 /// A run of this many words is known by itself. A shorter one is known only beside its neighbour.
 const DISTINCTIVE: usize = 5;
+/// In words, with its full stop, as in "It MUST beep."
+const SHORTEST_SENTENCE: usize = 4;
+/// The words that start a step of a scenario.
+const STEP_WORDS: [&str; 4] = ["GIVEN", "WHEN", "THEN", "AND"];
 
 /// One place where `theirs` differs from `base`. Each side has the word before it and the word after.
 struct Edit<'a> {
@@ -71,7 +75,14 @@ impl Edit<'_> {
     fn is_in(&self, theirs: &[&str], ours: &[&str]) -> bool {
         let has_new = inner(self.new).is_empty()
             || marks(self.new).iter().any(|mark| times(ours, mark) >= times(theirs, mark));
-        has_new && !self.is_undone_in(theirs, ours)
+        has_new && !self.is_undone_in(theirs, ours) && !self.is_partly_undone_in(theirs, ours)
+    }
+
+    /// Whether `ours` still has one of several sentences or steps that this edit took out together.
+    fn is_partly_undone_in(&self, theirs: &[&str], ours: &[&str]) -> bool {
+        let continues = |word: &&str, next: &&str| *word != "." && !STEP_WORDS.contains(next);
+        let mut sentences = inner(self.old).chunk_by(continues);
+        sentences.any(|run| run.len() >= SHORTEST_SENTENCE && times(ours, run) > times(theirs, run))
     }
 
     /// Counted, because the same words may rightly stand elsewhere in both.
@@ -170,6 +181,7 @@ mod tests {
             (shorter, &[("s. It", "s. It SHALL dim for 3 s. It")], false),
             (silent, &[silent, ("** on", "** on. It SHALL dim.")], true),
             (silent, &[("5", "1")], false),
+            (("It SHALL light for 5 s. It SHALL beep twice.", ""), &[silent], false),
             ((" twice", ""), &[("5", "1")], false),
             (LOGGED, &[LOGGED, ("** on", "** on\n- **AND** it buzzes")], true),
             (

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::rc::Rc;
 
-use super::{missing_scenario, statement, utf16};
+use super::{missing_scenario, sectionless_requirements, statement, utf16};
 use crate::finding::Finding;
 use crate::finding::rules::openspec as rule;
 use crate::openspec::parse::{Block, Delta, Rename, Spec, Words, fold};
@@ -29,6 +29,8 @@ pub fn delta(delta: &Delta, words: Words) -> Vec<Finding> {
         findings.push(finding.hint(
             "put its requirements under `## ADDED Requirements`, or MODIFIED, REMOVED or RENAMED",
         ));
+        findings.extend(sectionless_requirements(page, words));
+        return findings;
     }
     for (label, named) in &delta.unpaired {
         let partner = if *label == "FROM" { "TO" } else { "FROM" };

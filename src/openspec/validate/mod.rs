@@ -5,6 +5,9 @@ pub(super) mod delta;
 mod spec;
 mod tasks;
 
+use std::collections::HashSet;
+use std::rc::Rc;
+
 use crate::finding::rules::openspec as rule;
 use crate::finding::{Finding, Level};
 use crate::workspace::Error;
@@ -67,6 +70,26 @@ fn decoded(tree: &Tree, page: &Page) -> Option<Page> {
         return None;
     }
     Some(Page::new(&page.path, &tree.view.peek_text(&page.path).ok()?))
+}
+
+/// The faults that requirements have of their own, in a file that lacks the section for them. That
+/// each one is outside it would only repeat the finding about the section.
+fn sectionless_requirements(page: &Rc<Page>, words: Words) -> Vec<Finding> {
+    let mut findings = Vec::new();
+    let mut seen = HashSet::new();
+    for block in Block::all_in(page, page.all(), words) {
+        let (name, line) = (&block.name, block.lines.start);
+        findings.extend(statement(page, &block, words));
+        if !block.has_scenario() {
+            findings.push(missing_scenario(page, line, name));
+        }
+        if !seen.insert(name.clone()) {
+            let message = format!("\"{name}\" is also the name of an earlier requirement");
+            let finding = page.finding(&rule::DUPLICATE_REQUIREMENT, line, message);
+            findings.push(finding.about(name).hint("merge them, or rename one"));
+        }
+    }
+    findings
 }
 
 /// The rules that a block has in a spec and in a delta alike.

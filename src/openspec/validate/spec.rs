@@ -1,6 +1,6 @@
 use std::collections::HashMap;
 
-use super::{missing_scenario, statement, utf16};
+use super::{missing_scenario, sectionless_requirements, statement, utf16};
 use crate::finding::Finding;
 use crate::finding::rules::openspec as rule;
 use crate::openspec::parse::{Spec, Words, length, trim};
@@ -22,12 +22,12 @@ pub fn spec(spec: &Spec, words: Words) -> Vec<Finding> {
     // finding from hiding the rest of the file.
     let mut findings = Vec::new();
     let has_purpose = spec.purpose.as_ref().is_some_and(|purpose| !purpose.text.is_empty());
+    let is_delta = page.headings(page.all()).any(|heading| words.is_operation(heading.title));
     if !has_purpose {
         let (line, message) = match &spec.purpose {
             Some(purpose) => (purpose.lines.start - 1, "the Purpose section is empty"),
             None => (0, "this spec has no Purpose section"),
         };
-        let is_delta = page.headings(page.all()).any(|heading| words.is_operation(heading.title));
         let hint = match is_delta {
             true => "it is written as a delta; a main spec has `## Purpose` and `## Requirements`"
                 .to_owned(),
@@ -36,11 +36,17 @@ pub fn spec(spec: &Spec, words: Words) -> Vec<Finding> {
         findings.push(page.finding(&rule::MISSING_PURPOSE, line, message).hint(hint));
     }
     if spec.requirements.is_none() {
-        let finding =
-            page.finding(&rule::MISSING_REQUIREMENTS, 0, "this spec has no Requirements section");
-        findings.push(
-            finding.hint(format!("put its requirements under `## Requirements`; {other_words}")),
-        );
+        // The hint about the Purpose has named both sections of a spec that is written as a delta.
+        if has_purpose || !is_delta {
+            let message = "this spec has no Requirements section";
+            let hint = format!("put its requirements under `## Requirements`; {other_words}");
+            findings.push(page.finding(&rule::MISSING_REQUIREMENTS, 0, message).hint(hint));
+        }
+        if has_purpose {
+            findings.extend(purpose_fault(spec));
+        }
+        findings.extend(sectionless_requirements(page, words));
+        return findings;
     }
     findings.extend(structure(spec, words));
     let requirements = spec.listed(words);

@@ -2,7 +2,6 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::Builtin;
-use crate::finding::rules::openspec::UNMERGED_REQUIREMENT;
 use crate::finding::{self, Finding, Level};
 use crate::openspec::audit::{self, Audit};
 use crate::openspec::{Change, Tree, validate};
@@ -73,7 +72,7 @@ impl Builtin for Validate {
             findings.extend(found);
         }
         if self.change.is_some() {
-            drop_consequences(&mut findings);
+            keep_first_fault(&mut findings);
         }
         // Or a strict run with invalid items would pass.
         for warning in
@@ -86,13 +85,13 @@ impl Builtin for Validate {
     }
 }
 
-/// In a file with no delta section, each requirement is outside one. A report on the whole project
-/// says so, for its baseline's sake. A report on one change, which is what a model gets for its
-/// draft, names only the cause.
-fn drop_consequences(findings: &mut Vec<Finding>) {
-    let is_cause = |one: &&Finding| one.message == validate::NO_DELTA_SECTION;
-    let files: Vec<_> = findings.iter().filter(is_cause).map(|one| one.path.clone()).collect();
-    findings.retain(|one| one.rule != UNMERGED_REQUIREMENT.name || !files.contains(&one.path));
+/// Keeps only the first fault of a file with no delta section. A report on one change is what a
+/// model gets back for its draft, so adding to it would orphan recorded answers.
+fn keep_first_fault(findings: &mut Vec<Finding>) {
+    let is_first = |one: &Finding| one.message == validate::NO_DELTA_SECTION;
+    let first_faults = findings.iter().filter(|one| is_first(one));
+    let files: Vec<_> = first_faults.map(|one| one.path.clone()).collect();
+    findings.retain(|one| is_first(one) || !files.contains(&one.path));
 }
 
 /// Find what validation misses: changes that cannot be archived, that overlap, or that would erase newer text. Changes come in archive order.

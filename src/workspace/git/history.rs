@@ -1,5 +1,6 @@
 //! What git remembers: commits, the files in them, and branches.
 
+mod commits;
 mod graph;
 mod objects;
 

@@ -67,6 +67,13 @@ impl Snapshots<'_> {
             }
         };
         let Some(written) = written else { return Ok(None) };
+        // An edit that was made earlier may still have been pulled in later.
+        if entry.revision == Revision::Uncommitted
+            && let Some(head) = self.graph.head_at(written)?
+            && self.graph.heads.first() != Some(&head)
+        {
+            return self.requirement(Revision::Commit(head), entry);
+        }
         let mut older = None;
         let mut next = self.parents(entry.revision).first().copied();
         while let Some(version) =

@@ -101,7 +101,7 @@ impl<'a> History<'a> {
         earlier.sort_by_key(|one| (!one.entry.has_same_wording(entry), one.trace.since));
         let Some((main, others)) = earlier.split_first() else {
             let first = self.snapshots.first_base(entry)?;
-            return Ok(with_stored_base(first, stored.as_ref(), entry.revision));
+            return Ok(with_stored_base(first, stored.as_ref(), entry));
         };
         let trace = self.carry(main, entry)?;
         if stored == main.stored {
@@ -118,7 +118,7 @@ impl<'a> History<'a> {
                 return Ok(trace);
             }
         }
-        Ok(with_stored_base(trace, stored.as_ref(), entry.revision))
+        Ok(with_stored_base(trace, stored.as_ref(), entry))
     }
 
     /// The originals of a copied entry that were written without sight of the spec's version here.
@@ -195,18 +195,15 @@ impl<'a> History<'a> {
     }
 }
 
-/// The base file of an archived change says what the archive replaced, and not what its author saw.
 fn stored_base(record: &Record, entry: &Entry) -> Option<StoredBase> {
-    if entry.file.archived_as.is_some() {
-        return None;
-    }
     record.stored(&entry.file.spec, entry.names.each_ref().map(String::as_str))
 }
 
 /// Restarts a trace from a base that has just been stored.
-fn with_stored_base(mut trace: Trace, stored: Option<&StoredBase>, revision: Revision) -> Trace {
-    let Some(stored) = stored else { return trace };
-    let mut restarted = Trace::from_stored(stored, revision);
+fn with_stored_base(mut trace: Trace, stored: Option<&StoredBase>, entry: &Entry) -> Trace {
+    // An archived change's base file says what the archive replaced, not what the author saw.
+    let Some(stored) = stored.filter(|_| entry.file.archived_as.is_none()) else { return trace };
+    let mut restarted = Trace::from_stored(stored, entry.revision);
     if stored.is_guess {
         restarted.is_cut_short = trace.is_cut_short;
     } else if stored.confirmations == 0 && same_words(&trace.text, &stored.text) {

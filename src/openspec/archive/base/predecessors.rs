@@ -94,6 +94,9 @@ impl Snapshots<'_> {
     fn moved_from(&self, parent: CommitId, entry: &Entry) -> Result<Option<Entry>, HistoryError> {
         let mut candidates = Vec::new();
         for file in self.changed_files(parent, entry.revision) {
+            if self.graph.blob_at(parent, &file.path).is_none() {
+                continue;
+            }
             let remaining = self.entries(entry.revision, file)?;
             for old in self.entries(Revision::Commit(parent), file)? {
                 let has_stayed = remaining.iter().any(|other| other.has_same_name(&old));
@@ -149,7 +152,8 @@ impl Snapshots<'_> {
         }
         // An entry that left because its change was archived has not moved to another change.
         let was_archived = || self.archive(new.revision).changes.contains(&old.file.change);
-        Ok((old.file.spec == new.file.spec || is_alike()) && !was_archived())
+        let is_same_kind = old.wording.is_some() == new.wording.is_some();
+        Ok(is_same_kind && (old.file.spec == new.file.spec || is_alike()) && !was_archived())
     }
 
     /// The last version of an entry that was deleted earlier and is now back, or that was copied

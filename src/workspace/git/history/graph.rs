@@ -1,24 +1,27 @@
 //! The commit graph, with each version of the files in one folder. It is read with a fixed number
 //! of git processes, however long the history is.
 
+use std::cell::OnceCell;
 use std::collections::{BTreeMap, HashMap};
-use std::io::ErrorKind;
 use std::ops::Range;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
-use super::{HistoryError, ObjectReader};
-use crate::workspace::git::{line, run, text};
+use super::HistoryError;
+use super::commits::{mark_boundaries, number_first_parents, read_commits, read_heads};
+use crate::workspace::git::{run, text};
 use crate::workspace::path;
-
-/// The files in which git names the other commit of an unfinished merge, cherry-pick or rebase.
-const OPERATION_HEADS: [&str; 3] = ["MERGE_HEAD", "CHERRY_PICK_HEAD", "REBASE_HEAD"];
 
 /// A commit's position in a [`Graph`]. Parents have lower ones than their children.
 pub type CommitId = usize;
 
 /// Paths are relative to the top of the work tree.
 pub struct Graph {
+    top: PathBuf,
     commits: Vec<Node>,
+    /// By hash. The commit that holds a stash's untracked files has the id of that stash.
+    ids: HashMap<String, CommitId>,
+    /// When `HEAD` moved, and to where, newest first. It is read on first use.
+    reflog: OnceCell<Result<Vec<(i64, CommitId)>, HistoryError>>,
     /// The parents of the uncommitted files: `HEAD`, then the commits that are being merged in.
     pub heads: Vec<CommitId>,
     /// The folder that was asked for, then the earlier places from which it was moved.
@@ -37,7 +40,7 @@ pub struct Node {
     /// The tracked paths that differ from its first parent.
     pub changed: Vec<String>,
     /// Its place in a depth-first numbering along first parents, up to the end of its descendants.
-    first_parent_span: Range<usize>,
+    pub(super) first_parent_span: Range<usize>,
 }
 
 /// A file as one commit changed it.
@@ -64,14 +67,17 @@ impl Graph {
         number_first_parents(&mut commits.nodes);
         let heads = heads.iter().filter_map(|hash| commits.ids.get(hash).copied()).collect();
         let mut graph = Self {
+            top: top.to_owned(),
             commits: commits.nodes,
+            ids: commits.ids,
+            reflog: OnceCell::new(),
             heads,
             folders: vec![folder.to_owned()],
             versions: BTreeMap::new(),
         };
         loop {
-            graph.read_versions(top, other_files, &commits.ids)?;
-            match graph.earlier_folder(top)? {
+            graph.read_versions(other_files)?;
+            match graph.earlier_folder()? {
                 Some(earlier) if !graph.folders.contains(&earlier) => graph.folders.push(earlier),
                 _ => return Ok(Some(graph)),
             }
@@ -115,14 +121,25 @@ impl Graph {
         is_reached
     }
 
-    /// Compares each commit with its first parent. `ids` also maps the commit that holds a stash's
-    /// untracked files to that stash.
-    fn read_versions(
-        &mut self,
-        top: &Path,
-        other_files: &[String],
-        ids: &HashMap<String, CommitId>,
-    ) -> Result<(), HistoryError> {
+    /// The commit that was checked out at `time`, if the reflog goes back that far.
+    pub fn head_at(&self, time: i64) -> Result<Option<CommitId>, HistoryError> {
+        let reflog = self.reflog.get_or_init(|| {
+            let arguments =
+                ["log", "--walk-reflogs", "--date=unix", "--format=%H %gd", "HEAD", "--"];
+            let output = text(&self.top, &arguments).map_err(HistoryError::Git)?;
+            let moves = output.lines().filter_map(|row| {
+                let (hash, time) = row.strip_suffix('}')?.split_once(" HEAD@{")?;
+                Some((time.parse().ok()?, *self.ids.get(hash)?))
+            });
+            Ok(moves.collect())
+        });
+        let mut moves = reflog.as_ref().map_err(Clone::clone)?.iter();
+        Ok(moves.find(|(moved, _)| *moved <= time).map(|(_, commit)| *commit))
+    }
+
+    /// Compares each commit with its first parent.
+    fn read_versions(&mut self, other_files: &[String]) -> Result<(), HistoryError> {
+        let ids = &self.ids;
         let mut pairs = String::new();
         for (untracked, _) in ids.iter().filter(|(hash, id)| self.commits[**id].hash != **hash) {
             pairs += &format!("{untracked}\n");
@@ -137,7 +154,7 @@ impl Graph {
         arguments.extend(RAW_DIFF);
         arguments.push("--");
         arguments.extend(self.folders.iter().chain(other_files).map(|one| path::or_dot(one)));
-        let output = run(top, &arguments, &pairs).map_err(HistoryError::Git)?;
+        let output = run(&self.top, &arguments, &pairs).map_err(HistoryError::Git)?;
         let output = String::from_utf8_lossy(&output);
         self.versions.clear();
         self.commits.iter_mut().for_each(|commit| commit.changed.clear());
@@ -159,7 +176,7 @@ impl Graph {
     }
 
     /// Where the oldest known folder was before the commit that made it, if that commit moved it.
-    fn earlier_folder(&self, top: &Path) -> Result<Option<String>, HistoryError> {
+    fn earlier_folder(&self) -> Result<Option<String>, HistoryError> {
         let Some(folder) = self.folders.last() else { return Ok(None) };
         let touches_folder =
             |commit: &Node| commit.changed.iter().any(|file| path::within(folder, file));
@@ -168,7 +185,7 @@ impl Graph {
         let Some(&parent) = commit.parents.first() else { return Ok(None) };
         let compared = ["--diff-filter=D", &self.commits[parent].hash, &commit.hash];
         let arguments = [&["diff-tree"][..], &RAW_DIFF, &compared].concat();
-        let output = text(top, &arguments).map_err(HistoryError::Git)?;
+        let output = text(&self.top, &arguments).map_err(HistoryError::Git)?;
         let mut fields = output.split_terminator('\0');
         while let (Some(raw), Some(deleted)) = (fields.next(), fields.next()) {
             for (slash, _) in deleted.match_indices('/') {
@@ -189,117 +206,4 @@ fn raw_blobs(raw: &str) -> (Option<&str>, Option<&str>) {
     let is_present = |hash: &&str| hash.bytes().any(|digit| digit != b'0');
     let mut hashes = raw.split(' ').skip(2);
     (hashes.next().filter(is_present), hashes.next().filter(is_present))
-}
-
-/// The hashes for [`Graph::heads`], and whether the clone is shallow.
-fn read_heads(top: &Path) -> Result<Option<(Vec<String>, bool)>, HistoryError> {
-    let mut arguments = vec!["rev-parse", "--is-shallow-repository"];
-    arguments.extend(OPERATION_HEADS.iter().flat_map(|name| ["--git-path", name]));
-    arguments.extend(["--revs-only", "HEAD"]);
-    let output = text(top, &arguments).map_err(HistoryError::Git)?;
-    let mut lines = output.lines();
-    let is_shallow = lines.next() == Some("true");
-    let files: Vec<&str> = lines.by_ref().take(OPERATION_HEADS.len()).collect();
-    let Some(head) = lines.next() else {
-        // This succeeds for a branch with no commit yet, and fails for a damaged one.
-        line(top, &["symbolic-ref", "HEAD"]).map_err(HistoryError::Git)?;
-        return Ok(None);
-    };
-    let mut heads = vec![head.to_owned()];
-    for file in files {
-        // The file is read because `MERGE_HEAD` may name several commits, and git gives only one.
-        match std::fs::read_to_string(top.join(file)) {
-            Ok(hashes) => heads.extend(hashes.split_whitespace().map(str::to_owned)),
-            Err(cause) if cause.kind() == ErrorKind::NotFound => {}
-            Err(cause) => return Err(HistoryError::Git(format!("cannot read `{file}`: {cause}"))),
-        }
-    }
-    Ok(Some((heads, is_shallow)))
-}
-
-#[derive(Default)]
-struct Commits {
-    nodes: Vec<Node>,
-    ids: HashMap<String, CommitId>,
-}
-
-fn read_commits(top: &Path, heads: &[String]) -> Result<Commits, HistoryError> {
-    let list = |other_tips: &[&str]| {
-        let order = ["rev-list", "--date-order", "--reverse", "--encoding=UTF-8", "--stdin"];
-        let arguments = [&order[..], &["--format=%at %ct %P%x00%s"], other_tips].concat();
-        run(top, &arguments, &(heads.join("\n") + "\n"))
-    };
-    // Damage on another branch must not make this branch's own history unreadable.
-    let output = list(&["--branches", "--remotes", "--reflog"]).or_else(|_| list(&[]));
-    let output = output.map_err(HistoryError::Git)?;
-    let output = String::from_utf8_lossy(&output);
-    let mut commits = Commits::default();
-    let mut untracked_of_stashes = Vec::new();
-    let mut lines = output.split_terminator('\n');
-    while let (Some(header), Some(details)) = (lines.next(), lines.next()) {
-        let hash = header.trim_start_matches("commit ");
-        let (fields, subject) = details.split_once('\0').unwrap_or((details, ""));
-        let mut fields = fields.split(' ');
-        let mut time = || fields.next().and_then(|time| time.parse().ok()).unwrap_or_default();
-        let (author_time, commit_time) = (time(), time());
-        let parent_hashes: Vec<&str> = fields.filter(|hash| !hash.is_empty()).collect();
-        // `git stash -u` keeps new files in a commit without parents. They belong to the stash.
-        if parent_hashes.is_empty() && subject.starts_with("untracked files on ") {
-            untracked_of_stashes.push(hash);
-            continue;
-        }
-        let id = commits.nodes.len();
-        let mut parents = Vec::new();
-        for parent in parent_hashes {
-            if untracked_of_stashes.contains(&parent) {
-                commits.ids.insert(parent.to_owned(), id);
-            } else {
-                parents.extend(commits.ids.get(parent));
-            }
-        }
-        commits.ids.insert(hash.to_owned(), id);
-        commits.nodes.push(Node {
-            hash: hash.to_owned(),
-            parents,
-            author_time,
-            commit_time,
-            is_shallow_boundary: false,
-            changed: Vec::new(),
-            first_parent_span: 0..0,
-        });
-    }
-    Ok(commits)
-}
-
-/// Git lists a boundary as a first commit, but the stored object still names its parents.
-fn mark_boundaries(top: &Path, commits: &mut [Node]) -> Result<(), HistoryError> {
-    let mut objects = ObjectReader::new(top);
-    for commit in commits.iter_mut().filter(|commit| commit.parents.is_empty()) {
-        let object = objects.read(&commit.hash, &commit.hash)?;
-        let second_line = object.split(|&byte| byte == b'\n').nth(1);
-        commit.is_shallow_boundary = second_line.is_some_and(|line| line.starts_with(b"parent "));
-    }
-    Ok(())
-}
-
-/// Numbers the commits so that "is an ancestor along first parents" is a test of one range.
-fn number_first_parents(commits: &mut [Node]) {
-    let mut sizes = vec![1; commits.len()];
-    for id in (0..commits.len()).rev() {
-        if let Some(&parent) = commits[id].parents.first() {
-            sizes[parent] += sizes[id];
-        }
-    }
-    let mut next_for_child = vec![0; commits.len()];
-    let mut next_for_root = 0;
-    for (id, commit) in commits.iter_mut().enumerate() {
-        let next = match commit.parents.first() {
-            Some(&parent) => &mut next_for_child[parent],
-            None => &mut next_for_root,
-        };
-        let start = *next;
-        *next += sizes[id];
-        commit.first_parent_span = start..start + sizes[id];
-        next_for_child[id] = start + 1;
-    }
 }
