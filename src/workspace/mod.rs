@@ -22,6 +22,7 @@ mod pushed;
 mod read_set;
 mod record;
 mod sight;
+mod unfenced;
 mod unfinished;
 mod unrecorded;
 mod versions;

@@ -6,6 +6,10 @@ use similar::{Algorithm, DiffOp, capture_diff_slices};
 
 /// A run of this many words is known by itself. A shorter one is known only beside its neighbour.
 const DISTINCTIVE: usize = 5;
+/// In words, with its full stop, as in "It MUST beep."
+const SHORTEST_SENTENCE: usize = 4;
+/// The words that start a step of a scenario.
+const STEP_WORDS: [&str; 4] = ["GIVEN", "WHEN", "THEN", "AND"];
 
 /// One place where `theirs` differs from `base`. Each side has the word before it and the word after.
 struct Edit<'a> {
@@ -44,6 +48,22 @@ pub fn has_none_of(base: &str, theirs: &str, ours: &str) -> bool {
             .all(|edit| !edit.is_in(&theirs, &ours) && reads_as_before(edit) && !is_echoed(edit))
 }
 
+/// Whether `ours` has an edit that turned `base` into `earlier`, and that `later` no longer has.
+pub fn keeps_withdrawn_edit(base: &str, earlier: &str, later: &str, ours: &str) -> bool {
+    let [base, earlier, later, ours] = [base, earlier, later, ours].map(words);
+    let edits = edits(&base, &earlier);
+    edits.iter().any(|edit| edit.is_in(&earlier, &ours) && !edit.is_in(&earlier, &later))
+}
+
+/// Whether the texts share at least half of their words, in order.
+pub fn is_mostly_same(a: &str, b: &str) -> bool {
+    let [a, b] = [a, b].map(|text| each_word(text).collect::<Vec<_>>());
+    let changes = capture_diff_slices(Algorithm::Myers, &a, &b);
+    let kept = changes.iter().filter(|change| matches!(change, DiffOp::Equal { .. }));
+    let shared: usize = kept.map(|change| change.old_range().len()).sum();
+    4 * shared >= a.len() + b.len()
+}
+
 pub fn same_words(a: &str, b: &str) -> bool {
     // No word runs over a line's end, so lines that both start with need not be split.
     let lines = a.split_inclusive('\n').zip(b.split_inclusive('\n'));
@@ -55,7 +75,14 @@ impl Edit<'_> {
     fn is_in(&self, theirs: &[&str], ours: &[&str]) -> bool {
         let has_new = inner(self.new).is_empty()
             || marks(self.new).iter().any(|mark| times(ours, mark) >= times(theirs, mark));
-        has_new && !self.is_undone_in(theirs, ours)
+        has_new && !self.is_undone_in(theirs, ours) && !self.is_partly_undone_in(theirs, ours)
+    }
+
+    /// Whether `ours` still has one of several sentences or steps that this edit took out together.
+    fn is_partly_undone_in(&self, theirs: &[&str], ours: &[&str]) -> bool {
+        let continues = |word: &&str, next: &&str| *word != "." && !STEP_WORDS.contains(next);
+        let mut sentences = inner(self.old).chunk_by(continues);
+        sentences.any(|run| run.len() >= SHORTEST_SENTENCE && times(ours, run) > times(theirs, run))
     }
 
     /// Counted, because the same words may rightly stand elsewhere in both.
@@ -154,6 +181,7 @@ mod tests {
             (shorter, &[("s. It", "s. It SHALL dim for 3 s. It")], false),
             (silent, &[silent, ("** on", "** on. It SHALL dim.")], true),
             (silent, &[("5", "1")], false),
+            (("It SHALL light for 5 s. It SHALL beep twice.", ""), &[silent], false),
             ((" twice", ""), &[("5", "1")], false),
             (LOGGED, &[LOGGED, ("** on", "** on\n- **AND** it buzzes")], true),
             (

@@ -5,15 +5,19 @@ pub(super) mod delta;
 mod spec;
 mod tasks;
 
+use std::collections::HashSet;
+use std::rc::Rc;
+
 use crate::finding::rules::openspec as rule;
 use crate::finding::{Finding, Level};
 use crate::workspace::Error;
 
 use super::Tree;
-use super::parse::{Block, Page, Words};
+use super::parse::{Block, Page, Spec, Words};
 
 pub use change::change;
-pub(super) use change::structure;
+pub(super) use change::{misplaced_deltas, structure, wrapped_changes};
+pub use delta::NO_DELTA_SECTION;
 pub(super) use spec::{
     PLACEHOLDER, purpose_fault, spec as parsed_spec, structure as spec_structure,
 };
@@ -27,7 +31,14 @@ pub fn is_valid(findings: &[Finding], strict: bool) -> bool {
 
 pub fn spec(tree: &Tree, id: &str) -> Vec<Finding> {
     match tree.spec(id) {
-        Ok(spec) => spec.map(|spec| parsed_spec(&spec, tree.words)).unwrap_or_default(),
+        Ok(None) => Vec::new(),
+        Ok(Some(spec)) => {
+            let mut findings = parsed_spec(&spec, tree.words);
+            if let Some(page) = decoded(tree, &spec.page) {
+                findings.extend(parsed_spec(&Spec::parse(page, tree.words), tree.words));
+            }
+            findings
+        }
         Err(error) => vec![unreadable(&super::tree::spec_path(id), &error)],
     }
 }
@@ -51,6 +62,34 @@ fn utf16(page: &Page) -> Option<Finding> {
             page.finding(&rule::UNREADABLE, 0, "this file is UTF-16, which OpenSpec cannot read");
         finding.hint("save it as UTF-8")
     })
+}
+
+/// The real text of a UTF-16 file, so that baselining its encoding does not hide its other faults.
+fn decoded(tree: &Tree, page: &Page) -> Option<Page> {
+    if !page.is_utf16() {
+        return None;
+    }
+    Some(Page::new(&page.path, &tree.view.peek_text(&page.path).ok()?))
+}
+
+/// The faults that requirements have of their own, in a file that lacks the section for them. That
+/// each one is outside it would only repeat the finding about the section.
+fn sectionless_requirements(page: &Rc<Page>, words: Words) -> Vec<Finding> {
+    let mut findings = Vec::new();
+    let mut seen = HashSet::new();
+    for block in Block::all_in(page, page.all(), words) {
+        let (name, line) = (&block.name, block.lines.start);
+        findings.extend(statement(page, &block, words));
+        if !block.has_scenario() {
+            findings.push(missing_scenario(page, line, name));
+        }
+        if !seen.insert(name.clone()) {
+            let message = format!("\"{name}\" is also the name of an earlier requirement");
+            let finding = page.finding(&rule::DUPLICATE_REQUIREMENT, line, message);
+            findings.push(finding.about(name).hint("merge them, or rename one"));
+        }
+    }
+    findings
 }
 
 /// The rules that a block has in a spec and in a delta alike.

@@ -71,6 +71,9 @@ impl Builtin for Validate {
             items.push(Item { id, r#type, valid: validate::is_valid(&found, self.strict) });
             findings.extend(found);
         }
+        if self.change.is_some() {
+            keep_first_fault(&mut findings);
+        }
         // Or a strict run with invalid items would pass.
         for warning in
             findings.iter_mut().filter(|finding| self.strict && finding.level == Level::Warning)
@@ -80,6 +83,15 @@ impl Builtin for Validate {
         finding::sort(&mut findings);
         Ok(Verdicts { items, findings: call.report(findings) })
     }
+}
+
+/// Keeps only the first fault of a file with no delta section. A report on one change is what a
+/// model gets back for its draft, so adding to it would orphan recorded answers.
+fn keep_first_fault(findings: &mut Vec<Finding>) {
+    let is_first = |one: &Finding| one.message == validate::NO_DELTA_SECTION;
+    let first_faults = findings.iter().filter(|one| is_first(one));
+    let files: Vec<_> = first_faults.map(|one| one.path.clone()).collect();
+    findings.retain(|one| is_first(one) || !files.contains(&one.path));
 }
 
 /// Find what validation misses: changes that cannot be archived, that overlap, or that would erase newer text. Changes come in archive order.
