@@ -18,6 +18,7 @@ mod fuzz;
 mod history;
 mod llm;
 mod openspec;
+mod redact;
 mod serve;
 mod template;
 mod text;

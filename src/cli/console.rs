@@ -10,7 +10,8 @@ use anstyle::{AnsiColor, Style};
 use clap::ColorChoice;
 use serde::Serialize;
 
-use crate::text::words::printable;
+use crate::redact::Redactor;
+use crate::text::words::{is_unprintable, printable};
 
 pub const BOLD: Style = Style::new().bold();
 pub const DIM: Style = Style::new().dimmed();
@@ -63,10 +64,24 @@ pub fn plain(text: impl Display) -> String {
     paint(Style::new(), text)
 }
 
+/// Spells out every control character but those of colour codes, in case a caller has let one through.
+fn only_colors(text: &str) -> String {
+    let mut pieces = text.split('\u{1b}');
+    let mut safe = printable(pieces.next().unwrap_or_default()).into_owned();
+    for piece in pieces {
+        let parameter = |c: char| c.is_ascii_digit() || c == ';';
+        let after_parameters = piece.strip_prefix('[').map(|rest| rest.trim_start_matches(parameter));
+        let is_color = after_parameters.is_some_and(|rest| rest.starts_with('m'));
+        safe += if is_color { "\u{1b}" } else { "\\u{1b}" };
+        safe += &printable(piece);
+    }
+    safe
+}
+
 /// Writes to stdout, dropping colours unless they are wanted.
 pub fn out(text: &str) {
     let mut stdout = anstream::stdout().lock();
-    note_loss(stdout.write_all(defused(text).as_bytes()).and_then(|()| stdout.flush()));
+    note_loss(stdout.write_all(defused(&only_colors(text)).as_bytes()).and_then(|()| stdout.flush()));
 }
 
 /// Writes to stdout what has been escaped for its own format.
@@ -84,16 +99,21 @@ pub fn json_line(value: &impl Serialize) {
 }
 
 fn print_json(text: String) {
-    // JSON escapes most control characters, but not these.
-    let escaped = ('\u{7f}'..='\u{9f}').filter(|c| text.contains(*c)).collect::<Vec<_>>();
-    let text =
-        escaped.iter().fold(text, |text, c| text.replace(*c, &format!("\\u{:04x}", *c as u32)));
-    verbatim(&(text.replace("##[", "##\\u005b") + "\n"));
+    // JSON escapes the C0 controls, but not DEL, the C1 controls or those that reorder text.
+    let mut escaped = String::with_capacity(text.len());
+    for c in text.chars() {
+        if is_unprintable(c) {
+            escaped += &format!("\\u{:04x}", u32::from(c));
+        } else {
+            escaped.push(c);
+        }
+    }
+    verbatim(&(escaped.replace("##[", "##\\u005b") + "\n"));
 }
 
 /// Writes a line to stderr. There is nowhere to report it if that fails.
 pub fn say(line: &str) {
-    let _ = anstream::stderr().write_all(for_stderr(&defused(&format!("{line}\n"))).as_bytes());
+    let _ = anstream::stderr().write_all(for_stderr(&defused(&only_colors(&format!("{line}\n")))).as_bytes());
 }
 
 /// Strips colours if stderr does not want them. That keeps a line one write, however it is styled.
@@ -105,11 +125,15 @@ pub fn for_stderr(text: &str) -> String {
 }
 
 pub fn warn(message: &str) {
-    say(&format!("{}: {}", paint(YELLOW.bold(), "warning"), plain(message)));
+    say(&format!("{}: {}", paint(YELLOW.bold(), "warning"), plain(redacted(message))));
 }
 
 pub fn error(message: &str) {
-    say(&format!("{}: {}", paint(RED.bold(), "error"), plain(message)));
+    say(&format!("{}: {}", paint(RED.bold(), "error"), plain(redacted(message))));
+}
+
+fn redacted(message: &str) -> Cow<'_, str> {
+    Redactor::of_environment().redacted(message)
 }
 
 /// Whether a result could not be written, so that the run must not look clean.

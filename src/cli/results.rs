@@ -10,6 +10,7 @@ use crate::config::BASELINE_FILE;
 use crate::engine::{Baselined, Options, Report, RunStatus};
 use crate::event::Status;
 use crate::finding::{self, Finding, Level};
+use crate::redact::Redactor;
 use crate::text::words::{count, quoted_list, single_spaced};
 use crate::workspace::{Write, WriteKind};
 
@@ -18,7 +19,11 @@ const MOST_NAMED_FILES: usize = 3;
 
 /// What kept a command from starting.
 pub fn print_errors(findings: &[Finding]) {
-    console::say(&findings.iter().map(finding::render).collect::<Vec<_>>().join("\n\n"));
+    let rendered = findings.iter().cloned().map(|mut finding| {
+        Redactor::of_environment().redact_finding(&mut finding);
+        finding::render(&finding)
+    });
+    console::say(&rendered.collect::<Vec<_>>().join("\n\n"));
     if findings.len() > 1 {
         console::say(&format!(
             "\n{}",

@@ -64,14 +64,16 @@ impl Acting<'_> {
                 if self.step.may_ask() {
                     run.toolbox.answers.note_unexplored();
                 }
+                run.toolbox.placeholders.adopt(&output);
                 call.report(findings);
                 output
             }
             None => {
-                let output = self.perform(once.as_ref(), generated.as_ref()).await?;
+                let mut output = self.perform(once.as_ref(), generated.as_ref()).await?;
                 if once.is_none() && generated.is_none() {
                     return Ok(Done { output, files: Vec::new() });
                 }
+                run.toolbox.placeholders.escape_unissued(&mut output);
                 let result = Remembered { output, findings: lock(call.findings).clone() };
                 // Rendered anew, in case the step's templates read what it has just written.
                 generated

@@ -170,6 +170,7 @@ impl<'a> Work<'a> {
             self.origin.path,
             question.map_err(|why| self.fail(why.into()))?.trim()
         );
+        let question = run.toolbox.placeholders.redactor.redacted(&question);
         let answer = run.toolbox.pace.unless_superseded(approver.approves(&question));
         match self.frame.stop.run_until_cancelled(answer).await.and_then(Result::ok) {
             Some(true) => Ok(()),

@@ -9,7 +9,7 @@ use super::{Project, Report, Run, RunStatus};
 use crate::event::{Called, Caller, Event, Listener, Origin, Status};
 use crate::finding::{Finding, Level};
 use crate::history::{self, Beginning, Conclusion, History, Kind, Recorder, State, Step};
-use crate::tools::{Failure, FailureKind, Tool, Toolbox};
+use crate::tools::{Failure, FailureKind, Tool, redactor_for};
 use crate::workflow::{Action, Plan};
 use crate::workspace::{Author, Landing, Original, View, Workspace, Write, lock};
 
@@ -57,11 +57,10 @@ impl<'a> Recording<'a> {
         let started = run.options.recorded_as.filter(|_| slot.is_none()).map(|via| {
             let (name, preview) = (name.to_owned(), run.options.is_preview());
             let beginning = Beginning { kind, name, via, preview, inputs, steps: steps.collect() };
-            let project = run.project.clone();
             Recorder::start(
                 &run.project.disk,
                 beginning,
-                move || Toolbox::secrets(&project.config, &project.servers),
+                run.toolbox.placeholders.redactor.clone(),
                 move |id| numbered.into_iter().for_each(|numbered| numbered(id)),
             )
         });
@@ -152,8 +151,8 @@ impl Project {
         arguments: &Value,
         output: &Value,
     ) -> Result<i64, history::Error> {
-        let secrets = Toolbox::secrets(&self.config, &self.servers);
-        History::capture(&self.disk, tool, (arguments, output), secrets)
+        let redactor = redactor_for(&self.config, &self.servers);
+        History::capture(&self.disk, tool, (arguments, output), &redactor)
     }
 
     /// Puts files back as they were before a run, behind today's fence.

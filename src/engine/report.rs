@@ -8,6 +8,7 @@ use super::Baselined;
 use super::ending::Ending;
 use crate::event::{Status, Usage};
 use crate::finding::Finding;
+use crate::redact::Redactor;
 use crate::workspace::Write;
 
 #[derive(Serialize)]
@@ -53,6 +54,16 @@ impl Report {
             steps: IndexMap::new(),
             usage: Usage::default(),
             baseline: None,
+        }
+    }
+
+    /// Hides secrets in the messages. Outputs are the workflow's own data, and stay as they are.
+    pub(super) fn redact(&mut self, redactor: &Redactor) {
+        for finding in &mut self.findings {
+            redactor.redact_finding(finding);
+        }
+        for step in self.steps.values_mut() {
+            redactor.redact_all(step.error.iter_mut().chain(&mut step.reason));
         }
     }
 }

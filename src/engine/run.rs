@@ -23,8 +23,9 @@ use crate::answers::{Invocation, Key, OnMiss};
 use crate::config;
 use crate::event::{Event, Listener, Origin, Status};
 use crate::finding::{self, Excerpt, Finding, Level};
+use crate::redact::{Placeholders, RedactingListener};
 use crate::template::{self, Value as TemplateValue};
-use crate::tools::{Allowance, Effects, Failure, Tool, Toolbox};
+use crate::tools::{Allowance, Effects, Failure, Tool, Toolbox, redactor_for};
 use crate::workflow::{DEFAULT_TIMEOUT, Plan, Program, Step};
 use crate::workspace::{Author, Landing, View, Workspace, Write, lock, path};
 
@@ -66,6 +67,8 @@ impl Run {
         let allowed = project.config.permissions.env.iter();
         let env = allowed.filter_map(|name| Some((name.as_str(), config::variable(name)?)));
         let model = project.model.as_ref().map(ToString::to_string);
+        let redactor = Arc::new(redactor_for(&project.config, &project.servers));
+        let listener = Arc::new(RedactingListener { redactor: redactor.clone(), next: listener });
         let meter = Meter::new(project.config.clone(), options.pace.clone(), listener);
         Arc::new_cyclic(|run| {
             let workflows = program.plans.values().map(|plan| {
@@ -90,6 +93,7 @@ impl Run {
                     allowance: Allowance::new(project.config.budget.tokens),
                     effects: Effects::new(preview, options.yes),
                     pace: options.pace.clone(),
+                    placeholders: Placeholders::new(redactor),
                     clients: project.clients.clone(),
                     slots: Semaphore::new(options.jobs),
                     listener: meter.clone(),
@@ -115,7 +119,8 @@ impl Run {
         interrupt: &CancellationToken,
     ) -> Report {
         let recording = Recording::of_workflow(self, plan, given);
-        let report = self.run_plan(plan, given, interrupt).await;
+        let mut report = self.run_plan(plan, given, interrupt).await;
+        report.redact(&self.toolbox.placeholders.redactor);
         recording.end_workflow(&report, interrupt.is_cancelled());
         report
     }
@@ -218,6 +223,9 @@ impl Run {
         if let Ok(Some(baseline)) = Baseline::open(self, plan, &chosen) {
             baseline.apply(&mut findings, false);
         }
+        for finding in &mut findings {
+            self.toolbox.placeholders.redactor.redact_finding(finding);
+        }
         findings
     }
 
@@ -267,7 +275,10 @@ impl Run {
             Attempt::new(self, &origin, View::new(&self.workspace, None, Author::Workflow, None));
         let limit = (!self.toolbox.workflows.contains_key(&spec.name)).then_some(DEFAULT_TIMEOUT);
         let calling = self.toolbox.call(tool, arguments, attempt.call(None, None));
-        let result = attempt.settle(limit, pin!(calling)).await;
+        let mut result = attempt.settle(limit, pin!(calling)).await;
+        if let Err(failure) = &mut result {
+            self.toolbox.placeholders.redactor.redact(&mut failure.message);
+        }
         // What a failure rolls back is not among the call's writes.
         drop(attempt);
         recording.end_call(&origin, result.as_ref());
@@ -275,12 +286,20 @@ impl Run {
     }
 
     pub fn writes(&self) -> Vec<Write> {
-        self.workspace.writes()
+        let mut writes = self.workspace.writes();
+        // Diffs that are handed back are applied to the client's files, so they must be exact.
+        if !self.options.hands_back {
+            for write in &mut writes {
+                self.toolbox.placeholders.conceal_again(&mut write.diff);
+            }
+        }
+        writes
     }
 
     /// Gives each finding from the level `least` up its source line, where the fence lets that be read.
     pub fn add_excerpts(&self, findings: &mut [Finding], least: Level) {
         let view = View::new(&self.workspace, None, Author::Workflow, None);
+        let redactor = &self.toolbox.placeholders.redactor;
         let files = findings.chunk_by_mut(|a, b| a.path == b.path);
         for in_file in files.filter(|in_file| in_file.iter().any(|finding| finding.level >= least))
         {
@@ -290,7 +309,7 @@ impl Run {
             let lines: Vec<&str> = text.lines().collect();
             for finding in in_file.iter_mut().filter(|finding| finding.excerpt.is_none()) {
                 let line = finding.line.and_then(|line| lines.get(line.checked_sub(1)?));
-                finding.excerpt = line.map(|line| Excerpt::whole(line));
+                finding.excerpt = line.map(|line| Excerpt::whole(&redactor.redacted(line)));
             }
         }
     }

@@ -68,7 +68,7 @@ impl Origin {
     }
 }
 
-#[derive(Debug)]
+#[derive(Debug, Clone, Copy)]
 pub enum Event<'a> {
     StepStarted {
         description: Option<&'a str>,

@@ -14,9 +14,11 @@ pub fn render(finding: &Finding) -> String {
     let mut group = Group::with_title(title);
     match (finding.path.as_deref().map(printable), finding.line, &finding.excerpt) {
         (Some(path), Some(line), Some(excerpt)) => {
-            let [start, end] = [excerpt.span.start, excerpt.span.end]
-                .map(|offset| excerpt.line.floor_char_boundary(offset));
-            let snippet = Snippet::source(&excerpt.line).path(path).line_start(line);
+            // Spelling out a control character moves what follows it.
+            let [start, end] = [excerpt.span.start, excerpt.span.end].map(|offset| {
+                printable(&excerpt.line[..excerpt.line.floor_char_boundary(offset)]).len()
+            });
+            let snippet = Snippet::source(printable(&excerpt.line)).path(path).line_start(line);
             group = group.element(snippet.annotation(AnnotationKind::Primary.span(start..end)));
         }
         (Some(path), Some(line), None) => group = group.element(Origin::path(path).line(line)),

@@ -7,9 +7,9 @@ use serde::Serialize;
 use serde_json::Value;
 
 use super::database::{Error, History, to_json};
-use super::mask::Secrets;
 use super::notes::{LONGEST_TEXT, text_of};
 use super::{prune, recorder, timestamp};
+use crate::redact::Redactor;
 use crate::workspace::Disk;
 
 const LONGEST_CAPTURE: usize = 1_000_000;
@@ -69,12 +69,12 @@ impl History {
         disk: &Disk,
         tool: &str,
         (arguments, output): (&Value, &Value),
-        secrets: Vec<String>,
+        redactor: &Redactor,
     ) -> Result<i64, Error> {
         let bound = recorder::prepare(disk)?;
         let mut arguments = text_of(arguments, LONGEST_TEXT);
         let mut text = text_of(output, LONGEST_CAPTURE.min(bound / 8));
-        Secrets::new(secrets).texts([&mut arguments, &mut text]);
+        redactor.redact_all([&mut arguments, &mut text]);
         Self::create(disk.root())?.write(|database| {
             let row = params![tool, arguments, text, timestamp()];
             database.execute("INSERT INTO captures VALUES (?, ?, ?, ?)", row)?;

@@ -11,6 +11,7 @@ mod reading;
 mod recorder;
 mod records;
 mod reuse;
+mod sealed;
 mod stats;
 mod tally;
 mod writer;

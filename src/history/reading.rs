@@ -6,6 +6,7 @@ use serde_json::{Value, json};
 use super::database::{Error, History, from_json, to_json};
 use super::now;
 use super::records::{Entry, Item, Results, State, Step, Summary};
+use super::sealed::Keys;
 use super::writer::HEARTBEAT;
 use crate::workspace::Original;
 
@@ -131,12 +132,14 @@ impl History {
         let query =
             "SELECT path, before_hash, after_hash, before FROM files WHERE run = ? ORDER BY path";
         let mut statement = self.0.prepare(query)?;
+        let keys = Keys::of(&self.0);
         let rows = statement.query_map([run], |row| {
+            let (path, before): (String, Option<Vec<u8>>) = (row.get(0)?, row.get(3)?);
             Ok(Original {
-                path: row.get(0)?,
+                path: keys.open_text(&path).unwrap_or(path),
                 before_hash: row.get(1)?,
                 after_hash: row.get(2)?,
-                before: row.get(3)?,
+                before: before.map(|bytes| keys.open(&bytes).unwrap_or(bytes)),
             })
         })?;
         Ok(rows.collect::<Result<_, _>>()?)

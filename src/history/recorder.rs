@@ -6,11 +6,11 @@ use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
 
 use super::database::{Error, History};
-use super::mask::Secrets;
 use super::notes::{Beginning, Conclusion, Note};
 use super::writer::Writer;
 use crate::config::{FILE_NAME, STATE_FOLDER};
 use crate::event::{Event, Listener, Origin};
+use crate::redact::Redactor;
 use crate::workspace::{Disk, Edit, lock};
 
 /// Often enough for a page to look live, and seldom enough for a fast run to be one batch.
@@ -55,12 +55,11 @@ impl Recorder {
         History::read(disk.root()).map(drop)
     }
 
-    /// `secrets` and `numbered` are called on the writer's thread, the latter with the run's id once
-    /// readers can see the run.
+    /// `numbered` is called on the writer's thread with the run's id, once readers can see the run.
     pub fn start(
         disk: &Disk,
         beginning: Beginning,
-        secrets: impl FnOnce() -> Vec<String> + Send + 'static,
+        redactor: Arc<Redactor>,
         numbered: impl FnOnce(i64) + Send + 'static,
     ) -> Result<Self, Error> {
         let (bound, root) = (prepare(disk)?, PathBuf::from(disk.root()));
@@ -68,7 +67,7 @@ impl Recorder {
         let shared = Arc::new(Shared { began, queue, is_due });
         let theirs = shared.clone();
         let thread = std::thread::Builder::new().name("history".into()).spawn(move || {
-            let writer = Writer::new(beginning, Secrets::new(secrets()), bound);
+            let writer = Writer::new(beginning, redactor, bound);
             let written = theirs.write_all(&root, writer, numbered);
             *lock(&theirs.queue) = Queue { is_abandoned: true, ..Queue::default() };
             written

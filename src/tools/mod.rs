@@ -8,7 +8,7 @@ mod failure;
 pub mod mcp;
 mod pace;
 pub mod process;
-mod secrets;
+mod redaction;
 mod toolbox;
 mod web;
 
@@ -20,6 +20,7 @@ use serde_json::Value;
 use crate::config::Permissions;
 use crate::event::{Event, Origin, Reach, ToolSpec};
 use crate::finding::Finding;
+use crate::redact::credentials as secrets;
 use crate::workspace::{View, lock};
 
 pub use allowance::Allowance;
@@ -27,6 +28,7 @@ pub use clock::Clock;
 pub use effects::{Asker, Effects, Replay};
 pub use failure::{Failure, FailureKind};
 pub use pace::Pace;
+pub use redaction::redactor_for;
 pub use toolbox::{Toolbox, split_name, unknown_tool, whole_server};
 
 /// The most of one tool result that a model is shown.

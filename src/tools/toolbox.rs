@@ -10,12 +10,13 @@ use serde_json::Value;
 use tokio::sync::Semaphore;
 
 use super::{
-    Allowance, Asker, Call, Effects, Failure, FailureKind, Pace, Replay, Tool, builtin, mcp,
+    Allowance, Asker, Call, Effects, Failure, FailureKind, Pace, Replay, Tool, builtin, mcp, redaction,
 };
 use crate::answers::{Answers, Key};
-use crate::config::{self, Config, FILE_NAME};
+use crate::config::{Config, FILE_NAME};
 use crate::event::{Called, Caller, Event, Listener, Reach, ToolSpec};
 use crate::llm::Clients;
+use crate::redact::Placeholders;
 use crate::text::glob::name_matches;
 use crate::text::schema::{Schema, kind_of};
 use crate::text::words::{nearest, quoted_list, suggest};
@@ -39,6 +40,7 @@ pub struct Toolbox {
     pub clients: Arc<Clients>,
     pub effects: Effects,
     pub pace: Arc<Pace>,
+    pub placeholders: Placeholders,
     /// `--jobs`. Only calls that wait for no other call hold one, so nesting cannot deadlock.
     pub slots: Semaphore,
     pub listener: Arc<dyn Listener>,
@@ -88,15 +90,6 @@ pub fn unknown_tool(name: &str, known: &[String], config: &Config) -> (String, S
 }
 
 impl Toolbox {
-    /// Every value that must not be kept: keys, what servers are given, and `permissions.env`.
-    pub fn secrets(config: &Config, servers: &mcp::Servers) -> Vec<String> {
-        let asked_for = config.servers.values().flat_map(|server| &server.env_keys);
-        let names = asked_for.chain(&config.permissions.env).map(String::as_str);
-        let values = names.chain(config.key_variables()).filter_map(config::variable);
-        let given = servers.iter().flat_map(mcp::Server::secrets);
-        values.chain(given).chain(super::secrets::in_environment()).collect()
-    }
-
     /// Starts the tool's server if it is not running.
     pub async fn find(&self, name: &str) -> Result<Arc<dyn Tool>, Failure> {
         self.config.tools.check(name).map_err(Failure::refused)?;
@@ -154,6 +147,7 @@ impl Toolbox {
     ) -> Result<Value, Failure> {
         let mut under_way = UnderWay::new(&tool.spec().name, &arguments, call);
         let result = self.checked_call(tool, arguments, call).await;
+        redaction::adopt(tool, &result, &self.placeholders);
         let is_withheld =
             result.as_ref().is_err_and(|failure| failure.kind == FailureKind::Withheld);
         if is_withheld && call.view.author == Author::Model {
@@ -187,8 +181,10 @@ impl Toolbox {
                 || schema.property(key).admits(value)
                 || schema.required().contains(&key.as_str())
         });
-        tool.check(arguments).map_err(wrong)?;
-        tool.admit(arguments, &self.config.permissions)
+        redaction::judge(tool, arguments, &self.placeholders, |arguments| {
+            tool.check(arguments).map_err(wrong)?;
+            tool.admit(arguments, &self.config.permissions)
+        })
     }
 
     /// Runs take turns to look and then write, or two new records would get one number.
@@ -230,14 +226,14 @@ impl Toolbox {
                 if reach == Reach::Writes && call.view.author == Author::Workflow {
                     call.view.hold(call.clock.stopped_during(self.turn_to_write()).await);
                 }
-                return tool.call(arguments, call).await;
+                return redaction::call(tool, arguments, call).await;
             }
             let _slot = self.pace.unless_superseded(call.clock.queue_for(&self.slots)).await?;
             if call.view.land_early()? {
                 self.pace.note_trace();
             }
             let _under_way = (reach == Reach::Effects).then(|| self.pace.start_effect());
-            let (start, sending) = (SystemTime::now(), tool.call(arguments, call));
+            let (start, sending) = (SystemTime::now(), redaction::call(tool, arguments, call));
             let result = match identity {
                 Some(identity) => self.effects.track(name, identity, &self.answers, sending).await,
                 None if reach == Reach::Effects => sending.await.map_err(repeatable),

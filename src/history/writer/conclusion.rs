@@ -1,5 +1,6 @@
 //! The end of a run: its results, and what undoing it needs.
 
+use std::borrow::Cow;
 use std::time::Duration;
 
 use rusqlite::{Connection, params};
@@ -7,10 +8,12 @@ use serde_json::Value;
 
 use super::Writer;
 use crate::history::database::Error;
-use crate::history::mask::Secrets;
+use crate::history::mask;
 use crate::history::notes::{CUT, Conclusion, LONGEST_TEXT, cut, millis, text_of};
 use crate::history::prune::prune;
 use crate::history::records::Written;
+use crate::history::sealed::Keys;
+use crate::redact::Redactor;
 use crate::text::encoding;
 use crate::workspace::Edit;
 
@@ -26,10 +29,10 @@ impl Writer {
         (summary.status, summary.usage, summary.elapsed_ms) =
             (status, usage, Some(millis(elapsed)));
         (summary.finding_count, summary.write_count) = (findings.len(), writes.len());
-        self.results.outputs = kept(outputs, &self.secrets);
+        self.results.outputs = kept(outputs, &self.redactor);
         let mut room = self.bound / 8;
         for finding in findings {
-            let mut sourced = self.secrets.finding(finding);
+            let mut sourced = mask::finding(&self.redactor, finding);
             sourced.source = sourced.source.map(|line| cut(&line, 1000));
             let size =
                 sourced.finding.message.len() + sourced.source.as_ref().map_or(0, String::len);
@@ -40,7 +43,7 @@ impl Writer {
         for write in writes {
             let (mut path, mut diff) = (write.path, cut(&write.diff, LONGEST_TEXT.min(room)));
             room = room.saturating_sub(diff.len());
-            self.secrets.texts([&mut path, &mut diff]);
+            self.redactor.redact_all([&mut path, &mut diff]);
             self.results.writes.push(Written { path, diff });
         }
         self.write_results(database)?;
@@ -51,28 +54,37 @@ impl Writer {
     fn keep_originals(&self, database: &Connection, edits: Vec<Edit>) -> Result<(), Error> {
         let mut insert = database.prepare("REPLACE INTO files VALUES (?, ?, ?, ?, ?)")?;
         let mut room = self.bound / 4;
+        let keys = Keys::of(database);
         for edit in edits {
-            let (mut path, (before_hash, after_hash)) = (edit.path.clone(), edit.hashes());
-            self.secrets.text(&mut path);
-            let before = edit.before.as_deref().filter(|bytes| {
-                // Masked, it would restore another text than the one that was there.
-                let text = encoding::decode(bytes);
-                let text = text.unwrap_or_else(|_| String::from_utf8_lossy(bytes).into_owned());
-                !edit.is_secret && bytes.len() <= room && !self.secrets.are_in(&text)
-            });
-            room -= before.map_or(0, <[u8]>::len);
+            let (before_hash, after_hash) = edit.hashes();
+            let path = match self.redactor.redacted(&edit.path) {
+                Cow::Owned(masked) => keys.seal_text(&edit.path).unwrap_or(masked),
+                Cow::Borrowed(path) => path.to_owned(),
+            };
+            let before = match edit.before.as_deref() {
+                Some(bytes) if edit.is_secret || bytes.len() > room => None,
+                Some(bytes) if self.holds_secret(bytes) => keys.seal(bytes).map(Cow::Owned),
+                plain => plain.map(Cow::Borrowed),
+            };
+            room = room.saturating_sub(before.as_deref().map_or(0, <[u8]>::len));
             insert.execute(params![self.summary.id, path, before_hash, after_hash, before])?;
         }
         Ok(())
     }
+
+    fn holds_secret(&self, bytes: &[u8]) -> bool {
+        let text = encoding::decode(bytes);
+        let text = text.unwrap_or_else(|_| String::from_utf8_lossy(bytes).into_owned());
+        self.redactor.finds_secret_in(&text)
+    }
 }
 
 /// A value that is too large to keep becomes the start of its text.
-pub(super) fn kept(mut value: Value, secrets: &Secrets) -> Value {
+pub(super) fn kept(mut value: Value, redactor: &Redactor) -> Value {
     let text = text_of(&value, 2 * LONGEST_TEXT);
     if text.ends_with(CUT) {
         value = text.into();
     }
-    secrets.value(&mut value);
+    redactor.redact_value(&mut value);
     value
 }

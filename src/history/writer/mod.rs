@@ -3,19 +3,20 @@
 mod conclusion;
 
 use std::collections::HashSet;
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use rusqlite::{Connection, Statement, params};
 
 use super::database::{Error, to_json};
-use super::mask::Secrets;
 use super::notes::{Beginning, LONGEST_TEXT, Note, cut, millis};
 use super::recorder::Queue;
 use super::records::{Entry, Happening, Results, Spent, State, Summary};
 use super::reuse::{Place, Request};
 use super::tally::Tally;
-use super::{VARIABLE, now, timestamp};
+use super::{VARIABLE, mask, now, timestamp};
 use crate::event::{Origin, Usage};
+use crate::redact::Redactor;
 
 pub const HEARTBEAT: Duration = Duration::from_secs(5);
 
@@ -23,7 +24,7 @@ pub struct Writer {
     summary: Summary,
     results: Results,
     tally: Tally,
-    secrets: Secrets,
+    redactor: Arc<Redactor>,
     bound: usize,
     /// The bytes left for transcripts, so that one run cannot fill the database.
     room: usize,
@@ -36,9 +37,9 @@ pub struct Writer {
 }
 
 impl Writer {
-    pub fn new(beginning: Beginning, secrets: Secrets, bound: usize) -> Self {
+    pub fn new(beginning: Beginning, redactor: Arc<Redactor>, bound: usize) -> Self {
         let Beginning { kind, mut name, via, preview, inputs, steps } = beginning;
-        secrets.text(&mut name);
+        redactor.redact(&mut name);
         let summary = Summary {
             id: 0,
             kind,
@@ -54,9 +55,9 @@ impl Writer {
         };
         Self {
             summary,
-            results: Results { inputs: conclusion::kept(inputs, &secrets), ..Results::default() },
+            results: Results { inputs: conclusion::kept(inputs, &redactor), ..Results::default() },
             tally: Tally::new(steps),
-            secrets,
+            redactor,
             bound,
             room: bound / 4,
             item_room: bound / 8,
@@ -89,7 +90,7 @@ impl Writer {
         }
         let mut replace = database.prepare("REPLACE INTO items VALUES (?, ?, ?, ?)")?;
         self.tally.drain_items(|step, item| {
-            self.secrets.texts(item.detail.iter_mut().chain([&mut item.label]));
+            self.redactor.redact_all(item.detail.iter_mut().chain([&mut item.label]));
             let data = to_json(item);
             // One that was written as running must not stay so.
             if self.item_room == 0 {
@@ -102,7 +103,7 @@ impl Writer {
         let mut replace = database.prepare("REPLACE INTO steps VALUES (?, ?, ?)")?;
         for position in self.tally.take_changed_steps() {
             let step = &mut self.tally.steps[position];
-            self.secrets.texts(&mut step.detail);
+            self.redactor.redact_all(&mut step.detail);
             replace.execute(params![run, position as i64, to_json(step)])?;
         }
         let has_ended = batch.conclusion.is_some();
@@ -147,8 +148,8 @@ impl Writer {
             let text = format!("the rest is not kept, as the run is too large; raise {VARIABLE}");
             (what, origin.item) = (Happening::Note { text }, None);
         }
-        self.secrets.text(&mut origin.path);
-        self.secrets.happening(&mut what);
+        self.redactor.redact(&mut origin.path);
+        mask::happening(&self.redactor, &mut what);
         let mut remembered = None;
         if let (Happening::Request { model, turn, messages, why, diff, .. }, Some(asked)) =
             (&mut what, &asked)

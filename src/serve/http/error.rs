@@ -7,6 +7,7 @@ use serde_json::{Value, json};
 
 use crate::finding::Finding;
 use crate::history;
+use crate::redact::Redactor;
 
 pub type Answer = Result<Json<Value>, ApiError>;
 
@@ -39,7 +40,8 @@ impl ApiError {
 
 impl IntoResponse for ApiError {
     fn into_response(self) -> Response {
-        (self.status, Json(json!({"error": {"message": self.message}}))).into_response()
+        let message = Redactor::of_environment().redacted(&self.message);
+        (self.status, Json(json!({"error": {"message": message}}))).into_response()
     }
 }
 

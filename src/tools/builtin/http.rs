@@ -11,8 +11,8 @@ use super::Literal;
 use super::external::{External, size_limit};
 use crate::config::Permissions;
 use crate::event::Reach;
-use crate::text::words::{mask, shorten};
-use crate::tools::secrets::is_secret_name;
+use crate::redact::{Redactor, credentials, is_secret_name};
+use crate::text::words::shorten;
 use crate::tools::web::{self, Exchange};
 use crate::tools::{Call, Failure, FailureKind};
 
@@ -79,7 +79,10 @@ impl External for Request {
         if !self.ok_status.as_ref().map_or(status.is_success(), is_ok) {
             // A server may repeat the credential that it refuses.
             let sent = self.headers.iter().filter(|(name, _)| is_secret_name(name));
-            let said = mask(body.trim(), sent.filter_map(|(_, value)| value.rsplit(' ').next()));
+            let mut redactor = Redactor::clone(&call.toolbox.placeholders.redactor);
+            redactor.add("header", sent.filter_map(|(_, value)| value.rsplit(' ').next()));
+            redactor.add("url", credentials::in_words(std::slice::from_ref(&self.url)));
+            let said = redactor.redacted(body.trim()).into_owned();
             let said = if said.is_empty() { said } else { format!(": {}", shorten(&said, 500)) };
             let doubt = exchange.doubt(&method, status);
             let kind = if doubt.is_some() { FailureKind::Lost } else { FailureKind::Error };

@@ -9,10 +9,11 @@ use super::Literal;
 use super::external::{External, size_limit};
 use crate::config::{Permissions, parse_duration};
 use crate::event::{Event, Reach};
-use crate::text::words::{mask, shorten};
+use crate::redact::{Redactor, credentials};
+use crate::text::words::shorten;
 use crate::text::yaml::is_template;
 use crate::tools::process::{self, Capture, Child, Pipes, Program};
-use crate::tools::{Call, Failure, FailureKind, secrets};
+use crate::tools::{Call, Failure, FailureKind};
 use crate::workspace::{Kind, path};
 
 /// How much of each stream's end a failure shows.
@@ -76,10 +77,10 @@ impl External for Run {
             false => None,
         };
         let (exit_code, streams) = self.execute(&program).await?;
-        let line = mask(
-            &self.command.join(" "),
-            secrets::in_environment().chain(secrets::in_words(&self.command)),
-        );
+        let line = self.command.join(" ");
+        let mut redactor = Redactor::clone(&call.toolbox.placeholders.redactor);
+        redactor.add("command", credentials::in_words(&self.command));
+        let line = redactor.redacted(&line);
         let line = shorten(&line, 100);
         if streams.iter().any(|stream| stream.cut > 0) {
             let message = format!("the output of `{line}` was cut; `max_bytes` allows more");
@@ -160,7 +161,6 @@ impl Run {
 }
 
 fn end_of(stream: &str) -> String {
-    let stream = mask(stream, secrets::in_environment());
     let lines: Vec<&str> = stream.trim_end().lines().collect();
     let (earlier, last) = lines.split_at(lines.len().saturating_sub(SHOWN_LINES));
     let cut = (!earlier.is_empty()).then(|| format!("\n| [{} lines cut]", earlier.len()));

@@ -1,0 +1,195 @@
+//! Reversible redaction, for what commands, HTTP and MCP servers return.
+//!
+//! Such a result may hold a user's own text, which a later step writes back. So a secret in it becomes
+//! a placeholder such as `redacted***GITHUB_TOKEN***`, and becomes the secret again in the arguments
+//! of a tool that writes or sends. Only placeholders that came from a result of this run are restored.
+//! A model or a server therefore cannot obtain a secret by spelling its placeholder.
+
+use std::collections::BTreeMap;
+use std::sync::{Arc, LazyLock, Mutex, MutexGuard, PoisonError};
+
+use regex::{Captures, Regex};
+use serde_json::Value;
+
+use super::{Redactor, edit_texts};
+use crate::text::words::percent_encoded;
+
+/// It starts with a letter, so that output in YAML still parses.
+const PREFIX: &str = "redacted***";
+/// The name of the placeholder for `PREFIX` itself, where a result happens to hold that.
+const LITERAL: &str = "0";
+
+/// A placeholder, also after a template has changed its case or percent-encoded it.
+static PLACEHOLDER: LazyLock<Regex> = LazyLock::new(|| {
+    let pattern = r"(?:redacted|REDACTED)(?:\*\*\*|%2A%2A%2A)([A-Za-z0-9_.]+)(?:\*\*\*|%2A%2A%2A)";
+    Regex::new(pattern).expect("the pattern is valid")
+});
+
+/// The placeholders of one run.
+pub struct Placeholders {
+    pub redactor: Arc<Redactor>,
+    /// What each stands for. None if it is from a stored result, and its secret is not known now.
+    issued: Mutex<BTreeMap<String, Option<String>>>,
+}
+
+impl Placeholders {
+    pub fn new(redactor: Arc<Redactor>) -> Self {
+        Self { redactor, issued: Mutex::default() }
+    }
+
+    /// Replaces the secrets in a result that has just arrived.
+    pub fn conceal_value(&self, result: &mut Value) {
+        edit_texts(result, &mut |text| self.conceal(text));
+    }
+
+    pub fn conceal(&self, text: &mut String) {
+        let found = self.redactor.find(text);
+        if found.is_empty() && !text.contains(PREFIX) {
+            return;
+        }
+        let escaped_prefix = self.issue(LITERAL, Some(PREFIX));
+        let mut concealed = String::new();
+        let mut copied = 0;
+        for (range, spelling) in found {
+            concealed += &text[copied..range.start].replace(PREFIX, &escaped_prefix);
+            let secret = &text[range.clone()];
+            concealed += &match spelling.text.find(secret) {
+                Some(start) if secret != spelling.text => {
+                    let name = format!("{}.part_{start}_{}", spelling.name, start + secret.len());
+                    self.issue(&name, Some(secret))
+                }
+                _ => self.issue(&spelling.name, Some(secret)),
+            };
+            copied = range.end;
+        }
+        *text = concealed + &text[copied..].replace(PREFIX, &escaped_prefix);
+    }
+
+    /// Makes the placeholders in a stored result restorable, as if it had just arrived.
+    pub fn adopt(&self, stored: &Value) {
+        for name in names_in(stored) {
+            self.issue(&name, self.secret_named(&name));
+        }
+    }
+
+    /// Escapes the placeholders that no result gave, in a step's output that is about to be stored.
+    /// A model may have made them up, and a later run would adopt them.
+    pub fn escape_unissued(&self, output: &mut Value) {
+        edit_texts(output, &mut |text| {
+            if !text.contains(PREFIX) {
+                return;
+            }
+            let escaped_prefix = self.issue(LITERAL, Some(PREFIX));
+            let issued = self.issued();
+            let escaped = PLACEHOLDER.replace_all(text, |found: &Captures| {
+                if issued.contains_key(&found[0]) {
+                    found[0].to_owned()
+                } else {
+                    found[0].replace(PREFIX, &escaped_prefix)
+                }
+            });
+            *text = escaped.into_owned();
+        });
+    }
+
+    /// Puts the secrets back in a tool's arguments. Returns whether there were any.
+    pub fn restore(&self, arguments: &mut Value) -> Result<bool, String> {
+        let issued = self.issued();
+        if issued.is_empty() {
+            return Ok(false);
+        }
+        let mut has_restored = false;
+        let mut unknown = None;
+        edit_texts(arguments, &mut |text| {
+            let restored = PLACEHOLDER.replace_all(text, |found: &Captures| {
+                match issued.get(&found[0]) {
+                    Some(Some(secret)) => {
+                        has_restored = true;
+                        return secret.clone();
+                    }
+                    Some(None) => unknown = Some(found[1].to_owned()),
+                    None => {}
+                }
+                found[0].to_owned()
+            });
+            *text = restored.into_owned();
+        });
+        let Some(name) = unknown else { return Ok(has_restored) };
+        let source = name.split('.').next().unwrap_or_default();
+        Err(format!(
+            "a recorded result has a placeholder for the secret in `{source}`, which this run cannot \
+             put back, so nothing was written or sent; set `{source}` as it was then, or delete the \
+             record from the answers folder"
+        ))
+    }
+
+    /// Hides again the secrets that this run's results held, in a diff that is about to be shown.
+    pub fn conceal_again(&self, text: &mut String) {
+        let issued = self.issued();
+        if issued.is_empty() {
+            return;
+        }
+        // A diff shows a secret of several lines one line at a time.
+        let was_in_result = |part: &str| issued.values().flatten().any(|secret| secret.contains(part));
+        for (range, spelling) in self.redactor.find(text).into_iter().rev() {
+            if was_in_result(&text[range.clone()]) {
+                text.replace_range(range, &placeholder(&spelling.name));
+            }
+        }
+    }
+
+    fn secret_named(&self, name: &str) -> Option<&str> {
+        if name == LITERAL {
+            return Some(PREFIX);
+        }
+        let (name, part) = name.split_once(".part_").unwrap_or((name, ""));
+        let secret = &self.redactor.spellings.iter().find(|spelling| spelling.name == name)?.text;
+        match part.split_once('_') {
+            Some((start, end)) => secret.get(start.parse().ok()?..end.parse().ok()?),
+            None => Some(secret),
+        }
+    }
+
+    /// Returns the placeholder.
+    fn issue(&self, name: &str, secret: Option<&str>) -> String {
+        let placeholder = placeholder(name);
+        let mut issued = self.issued();
+        if issued.get(&placeholder).is_none_or(Option::is_none) {
+            // What the filters `lower`, `upper` and `urlencode` make of both.
+            let filters: [fn(&str) -> String; 4] =
+                [str::to_lowercase, str::to_uppercase, |text| percent_encoded(text, "/"), str::to_owned];
+            for filter in filters {
+                issued.insert(filter(&placeholder), secret.map(filter));
+            }
+        }
+        placeholder
+    }
+
+    fn issued(&self) -> MutexGuard<'_, BTreeMap<String, Option<String>>> {
+        self.issued.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+fn placeholder(name: &str) -> String {
+    format!("{PREFIX}{name}***")
+}
+
+fn names_in(value: &Value) -> Vec<String> {
+    match value {
+        Value::String(text) => names_in_text(text),
+        Value::Array(items) => items.iter().flat_map(names_in).collect(),
+        Value::Object(fields) => {
+            fields.iter().flat_map(|(key, field)| [names_in_text(key), names_in(field)].concat()).collect()
+        }
+        _ => Vec::new(),
+    }
+}
+
+/// Only the exact form counts, since that is the one which `conceal` escapes in a result.
+fn names_in_text(text: &str) -> Vec<String> {
+    if !text.contains(PREFIX) {
+        return Vec::new();
+    }
+    let found = PLACEHOLDER.captures_iter(text).filter(|found| found[0] == placeholder(&found[1]));
+    found.map(|found| found[1].to_owned()).collect()
+}

@@ -1,0 +1,72 @@
+//! Where secrets cross between a run and the outside. A run sees only placeholders for the secrets in
+//! what other programs return, while files and other programs get the real text.
+
+use serde_json::Value;
+
+use super::{Call, Failure, FailureKind, Tool, mcp};
+use crate::config::{self, Config};
+use crate::event::Reach;
+use crate::redact::{Placeholders, Redactor};
+
+/// Knows the credentials in the environment, and those that the config gives to MCP servers.
+pub fn redactor_for(config: &Config, servers: &mcp::Servers) -> Redactor {
+    let mut redactor = Redactor::new(config);
+    for server in servers.iter() {
+        // These are listed whatever they hold, and have been judged with the environment.
+        let names = &config.servers[server.name()].env_keys;
+        let judged: Vec<String> = names.iter().filter_map(|name| config::variable(name)).collect();
+        let given = server.secrets().into_iter().filter(|value| !judged.contains(value));
+        redactor.add(server.name(), given);
+    }
+    redactor
+}
+
+/// Has `check` judge the arguments as another program will get them, with their secrets restored.
+pub(super) fn judge(
+    tool: &dyn Tool,
+    arguments: &Value,
+    placeholders: &Placeholders,
+    check: impl FnOnce(&Value) -> Result<Reach, String>,
+) -> Result<Reach, String> {
+    if !tool.spec().reach.is_external() {
+        return check(arguments);
+    }
+    let mut real = arguments.clone();
+    // A secret that cannot be restored fails a call that is sent, but not one that is replayed.
+    let _ = placeholders.restore(&mut real);
+    check(&real).map_err(|refusal| placeholders.redactor.redacted(&refusal).into_owned())
+}
+
+/// Calls `tool` with the secrets restored in its arguments, and conceals those in what it returns.
+pub(super) async fn call(
+    tool: &dyn Tool,
+    mut arguments: Value,
+    call: Call<'_>,
+) -> Result<Value, Failure> {
+    let (reach, placeholders) = (tool.spec().reach, &call.toolbox.placeholders);
+    if reach == Reach::Reads {
+        return tool.call(arguments, call).await;
+    }
+    let has_restored = placeholders.restore(&mut arguments).map_err(Failure::refused)?;
+    let mut result = tool.call(arguments, call).await;
+    // A built-in tool returns the project's own text, which stays as it is unless it echoes a secret
+    // that was restored just now.
+    if reach.is_external() || has_restored {
+        match &mut result {
+            Ok(output) => placeholders.conceal_value(output),
+            Err(failure) => placeholders.conceal(&mut failure.message),
+        }
+    }
+    result
+}
+
+/// Makes the placeholders in another program's result restorable, as it may be a recorded one.
+pub(super) fn adopt(tool: &dyn Tool, result: &Result<Value, Failure>, placeholders: &Placeholders) {
+    match result {
+        _ if !tool.spec().reach.is_external() => {}
+        Ok(output) => placeholders.adopt(output),
+        // A refusal may quote arguments that a model wrote, and is never recorded.
+        Err(failure) if failure.kind != FailureKind::Error => {}
+        Err(failure) => placeholders.adopt(&failure.message.as_str().into()),
+    }
+}
