@@ -165,6 +165,7 @@ impl Run {
         let mut running = pin!(frame.run());
         let outcome =
             poll_fn(|waker| self.workspace.reading_once(|| running.as_mut().poll(waker))).await;
+        self.warn_of_unjudged_files();
         let mut findings = outcome.findings;
         // Tools have applied them already, but templates have not.
         self.project.config.rules.apply(&mut findings);
@@ -281,8 +282,16 @@ impl Run {
         }
         // What a failure rolls back is not among the call's writes.
         drop(attempt);
+        self.warn_of_unjudged_files();
         recording.end_call(&origin, result.as_ref());
         result
+    }
+
+    fn warn_of_unjudged_files(&self) {
+        if let Some(message) = self.workspace.ignore_warning() {
+            self.meter.note_gap();
+            self.emit(&Origin::outermost("git"), &Event::Warning { message: &message });
+        }
     }
 
     pub fn writes(&self) -> Vec<Write> {

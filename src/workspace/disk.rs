@@ -9,8 +9,9 @@ use std::time::SystemTime;
 use cap_std::fs::Dir;
 
 use super::files::{Files, Folder, Kind};
-use super::git::{Index, Scope};
+use super::git::{self, Index, Scope, Settings};
 use super::journal::Journal;
+use super::sparse::SparseCheckout;
 use super::{Change, Error, Pushed, Record, lock, path};
 use crate::config::STATE_FOLDER;
 use crate::text::{Source, encoding};
@@ -32,9 +33,15 @@ pub struct Disk {
 impl Disk {
     pub fn open(root: &Path) -> io::Result<Self> {
         let dir = Dir::open_ambient_dir(root, cap_std::ambient_authority())?;
+        let folder = Folder(dir.try_clone()?);
+        let files: Box<dyn Files> = if git::top(root).is_some_and(|top| Settings::read(top).is_sparse()) {
+            Box::new(SparseCheckout::new(root.to_owned(), folder))
+        } else {
+            Box::new(folder)
+        };
         Ok(Self {
             root: root.to_owned(),
-            files: Box::new(Folder(dir.try_clone()?)),
+            files,
             dir,
             scope: Scope::default(),
             record: None,
@@ -107,6 +114,7 @@ impl Disk {
         if before == after {
             return Ok(false);
         }
+        self.files.check_changeable(&real)?;
         let change = Change { path: real.clone(), before, after, mode_of: real };
         journal.land(&[change], &mut BTreeSet::new()).map(|()| true)
     }

@@ -11,6 +11,15 @@ pub enum Error {
     BadLink(String),
     #[error("`{0}` is a submodule, whose files are not in the index; run without `--staged`")]
     Submodule(String),
+    #[error(
+        "`{0}` is outside this sparse checkout, so it cannot be changed; add its folder with \
+         `git sparse-checkout add`, and run again"
+    )]
+    OutsideSparseCheckout(String),
+    #[error("this is a sparse checkout, and git cannot list the files that it leaves out: {0}")]
+    SparseUnknown(String),
+    #[error("`{path}` matches an ignore rule, and git cannot say whether it is tracked: {cause}")]
+    TrackingUnknown { path: String, cause: String },
     #[error("`{0}` does not exist")]
     NotFound(String),
     #[error("`{0}` is not a regular file")]

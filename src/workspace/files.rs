@@ -54,6 +54,10 @@ pub trait Files: Send + Sync {
     fn stamp(&self, _path: &str) -> Option<[u8; 32]> {
         None
     }
+    /// Refuses a file that can be read from here, but must not be replaced or removed.
+    fn check_changeable(&self, _real: &str) -> Result<(), Error> {
+        Ok(())
+    }
 }
 
 pub(super) struct Folder(pub Dir);

@@ -1,115 +1,238 @@
 //! Git's ignore rules, read as they are needed. They also apply outside a repository.
+//!
+//! Git is started only to learn what is tracked, once a rule has matched.
 
 use std::collections::{BTreeSet, HashMap};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, OnceLock};
 
-use ignore::Match;
-use ignore::gitignore::{Gitignore, GitignoreBuilder};
-
-use super::{Disk, git, lock, path};
+use super::git::{self, IgnoreFile, Settings};
+use super::{Disk, Error, Kind, lock, path, read_outer_file};
 
 pub struct Ignores {
     disk: Arc<Disk>,
-    folders: Mutex<HashMap<String, Arc<Folder>>>,
-    tracked: OnceLock<BTreeSet<String>>,
+    /// For each folder, the rules of each repository that it lies in, outermost first.
+    folders: Mutex<HashMap<String, Arc<Vec<Layer>>>>,
+    outer_files: Mutex<BTreeSet<PathBuf>>,
+    /// The first path that was left out of a listing only because git could not be asked, and why.
+    doubt: OnceLock<String>,
 }
 
-#[derive(Default)]
-struct Folder {
-    ignored: bool,
+/// The project's own repository, or one nested in the project.
+struct Repository {
+    /// Where git is asked, as a project path.
+    folder: String,
+    /// None for a project that is in no repository, where nothing is tracked.
+    settings: Option<Settings>,
+    tracked: OnceLock<Result<BTreeSet<String>, String>>,
+}
+
+/// What one repository says about one folder.
+#[derive(Clone)]
+struct Layer {
+    repository: Arc<Repository>,
+    /// Whether the folder is ignored, and with it all that it holds.
+    is_ignored: bool,
     /// The rules that apply inside it, weakest first.
     rules: Vec<Arc<Rules>>,
 }
 
 /// One ignore file. It sees a project path with `base` taken off and `prefix` put on.
 struct Rules {
-    patterns: Gitignore,
+    file: IgnoreFile,
     base: String,
     prefix: String,
 }
 
 impl Ignores {
     pub fn new(disk: Arc<Disk>) -> Self {
-        Self { disk, folders: Mutex::default(), tracked: OnceLock::new() }
+        Self { disk, folders: Mutex::default(), outer_files: Mutex::default(), doubt: OnceLock::new() }
     }
 
-    /// A tracked file is never ignored, and neither is a folder that holds one.
-    pub fn is_ignored(&self, path: &str, is_folder: bool) -> bool {
+    /// A tracked file is never ignored, and neither is a folder that holds one. Unless the caller
+    /// knows that `path` is a folder, the disk is asked when a rule depends on it.
+    pub fn is_ignored(&self, path: &str, is_known_folder: bool) -> Result<bool, Error> {
         // A client chooses for itself what it sends.
-        if path.is_empty()
-            || self.disk.is_a_clients()
-            || !self.folder(path::split(path).0).ignores(path, is_folder)
-        {
-            return false;
+        if path.is_empty() || self.disk.is_a_clients() {
+            return Ok(false);
         }
-        let tracked =
-            self.tracked.get_or_init(|| git::tracked_files(self.disk.root()).unwrap_or_default());
+        let is_folder = || {
+            let is_real_folder = || matches!(self.disk.files.kind(path), Ok(Some((Kind::Folder, _))));
+            // To git, a link to a folder is a file.
+            (is_known_folder || is_real_folder()) && !self.disk.is_link(path)
+        };
+        for layer in self.layers(path::split(path).0).iter() {
+            if layer.matches(path, &is_folder) && !self.is_tracked(&layer.repository, path)? {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+
+    /// Like [`Ignores::is_ignored`], for a listing. What git cannot judge is left out, and noted.
+    pub fn is_left_out(&self, path: &str, is_known_folder: bool) -> bool {
+        self.is_ignored(path, is_known_folder).map_err(|doubt| self.note(doubt)).unwrap_or(true)
+    }
+
+    /// Keeps an error of [`Ignores::is_ignored`] for a warning, since a listing passes over errors.
+    pub fn note(&self, doubt: Error) -> Error {
+        self.doubt.get_or_init(|| doubt.to_string());
+        doubt
+    }
+
+    /// What the user must be told if listings may lack tracked files.
+    pub fn doubt(&self) -> Option<String> {
+        self.doubt.get().map(|why| format!("files that may be tracked were left out: {why}"))
+    }
+
+    /// The files that the verdicts so far depend on, apart from the project's own `.gitignore` files:
+    /// git's configuration, the exclude files, `.gitignore` files above the project, and the index
+    /// once it has been read. The paths are absolute, and need not exist.
+    #[cfg_attr(not(test), expect(dead_code, reason = "it is for the watcher"))]
+    pub fn outer_files(&self) -> Vec<PathBuf> {
+        lock(&self.outer_files).iter().cloned().collect()
+    }
+
+    fn is_tracked(&self, repository: &Repository, path: &str) -> Result<bool, Error> {
+        let tracked = self.tracked(repository);
+        let tracked = tracked.map_err(|cause| Error::TrackingUnknown { path: path.into(), cause })?;
+        let path = path::below(&repository.folder, path).unwrap_or(path);
         let inside = format!("{path}/");
         let next = tracked.range(inside.clone()..).next();
-        !tracked.contains(path) && !next.is_some_and(|file| file.starts_with(&inside))
+        Ok(tracked.contains(path) || next.is_some_and(|file| file.starts_with(&inside)))
     }
 
-    fn folder(&self, path: &str) -> Arc<Folder> {
-        if let Some(known) = lock(&self.folders).get(path) {
+    fn tracked<'a>(&self, repository: &'a Repository) -> Result<&'a BTreeSet<String>, String> {
+        let tracked = repository.tracked.get_or_init(|| {
+            let Some(settings) = &repository.settings else { return Ok(BTreeSet::new()) };
+            lock(&self.outer_files).insert(settings.index_file());
+            git::list_tracked(&self.absolute(&repository.folder))
+        });
+        tracked.as_ref().map_err(String::clone)
+    }
+
+    fn layers(&self, folder: &str) -> Arc<Vec<Layer>> {
+        if let Some(known) = lock(&self.folders).get(folder) {
             return known.clone();
         }
-        let mut folder = if path.is_empty() {
-            Folder { ignored: false, rules: outer_rules(self.disk.root()) }
-        } else {
-            let parent = self.folder(path::split(path).0);
-            Folder { ignored: parent.ignores(path, true), rules: parent.rules.clone() }
-        };
-        if let Ok(Some(bytes)) = self.disk.read(&path::join(path, ".gitignore")) {
-            let rules = Rules { patterns: parse(&bytes), base: path.into(), prefix: String::new() };
-            folder.rules.push(Arc::new(rules));
+        let mut layers = if folder.is_empty() { vec![self.root_layer()] } else { self.inherited(folder) };
+        let file = path::join(folder, ".gitignore");
+        // Git passes over one that is a link or cannot be read, too.
+        if let Ok(Some(bytes)) = self.disk.read(&file)
+            && !self.disk.is_link(&file)
+        {
+            for layer in &mut layers {
+                layer.add_rules(&bytes, folder, "");
+            }
         }
-        lock(&self.folders).entry(path.to_owned()).or_insert(Arc::new(folder)).clone()
+        lock(&self.folders).entry(folder.to_owned()).or_insert(Arc::new(layers)).clone()
+    }
+
+    /// The layers of a folder below the root, without its own `.gitignore`.
+    fn inherited(&self, folder: &str) -> Vec<Layer> {
+        let mut layers = Vec::clone(&self.layers(path::split(folder).0));
+        for layer in &mut layers {
+            layer.is_ignored = layer.matches(folder, &|| true);
+        }
+        if self.disk.files.holds(&path::join(folder, ".git")) {
+            // A repository's rules stop at its submodules, but not at any other nested repository.
+            layers.retain(|Layer { repository, .. }| {
+                let relative = path::below(&repository.folder, folder).unwrap_or(folder);
+                !self.tracked(repository).is_ok_and(|tracked| tracked.contains(relative))
+            });
+            layers.push(self.repository_layer(&self.absolute(folder), folder, ""));
+        }
+        layers
+    }
+
+    fn root_layer(&self) -> Layer {
+        let root = self.disk.root();
+        let Some(top) = git::top(root) else { return Layer::new("", None) };
+        let way_down = git::prefix(root);
+        let mut layer = self.repository_layer(top, "", &way_down);
+        let mut above = String::new();
+        for name in way_down.split('/').filter(|name| !name.is_empty()) {
+            let prefix = path::below(&above, &way_down).unwrap_or_default();
+            self.add_outer_rules(&mut layer, top.join(&above).join(".gitignore"), "", prefix);
+            above = path::join(&above, name);
+            // A project that an outer repository ignores whole is no part of that repository.
+            let rest = &way_down[above.len()..];
+            let verdict = |rules: &Arc<Rules>| rules.file.verdict(rules.prefix.strip_suffix(rest)?, &|| true);
+            if layer.rules.iter().rev().find_map(verdict) == Some(true) {
+                layer.rules.clear();
+                break;
+            }
+        }
+        layer
+    }
+
+    /// The rules that the repository at `top` has apart from its `.gitignore` files.
+    fn repository_layer(&self, top: &Path, folder: &str, prefix: &str) -> Layer {
+        let settings = Settings::read(top);
+        lock(&self.outer_files).extend(settings.files.iter().cloned());
+        let files = settings.exclude_files();
+        let mut layer = Layer::new(folder, Some(settings));
+        for file in files {
+            self.add_outer_rules(&mut layer, file, folder, prefix);
+        }
+        layer
+    }
+
+    fn add_outer_rules(&self, layer: &mut Layer, file: PathBuf, base: &str, prefix: &str) {
+        if let Ok(bytes) = read_outer_file(&file) {
+            layer.add_rules(&bytes, base, prefix);
+        }
+        lock(&self.outer_files).insert(file);
+    }
+
+    fn absolute(&self, folder: &str) -> PathBuf {
+        self.disk.root().join(folder)
     }
 }
 
-impl Folder {
-    fn ignores(&self, path: &str, is_folder: bool) -> bool {
+impl Layer {
+    fn new(folder: &str, settings: Option<Settings>) -> Self {
+        let repository = Repository { folder: folder.to_owned(), settings, tracked: OnceLock::new() };
+        Self { repository: Arc::new(repository), is_ignored: false, rules: Vec::new() }
+    }
+
+    fn add_rules(&mut self, bytes: &[u8], base: &str, prefix: &str) {
+        let ignore_case = self.repository.settings.as_ref().is_some_and(Settings::ignores_case);
+        let file = IgnoreFile::parse(bytes, ignore_case);
+        self.rules.push(Arc::new(Rules { file, base: base.to_owned(), prefix: prefix.to_owned() }));
+    }
+
+    /// Whether the rules ignore `path`, which lies directly in this layer's folder.
+    fn matches(&self, path: &str, is_folder: &dyn Fn() -> bool) -> bool {
         let verdict = |rules: &Arc<Rules>| {
             let seen = path::join(&rules.prefix, path::below(&rules.base, path)?);
-            match rules.patterns.matched(seen, is_folder) {
-                Match::None => None,
-                matched => Some(matched.is_ignore()),
-            }
+            rules.file.verdict(&seen, is_folder)
         };
-        self.ignored || self.rules.iter().rev().find_map(verdict).unwrap_or(false)
+        self.is_ignored || self.rules.iter().rev().find_map(verdict).unwrap_or(false)
     }
 }
 
-fn parse(bytes: &[u8]) -> Gitignore {
-    let mut builder = GitignoreBuilder::new(".");
-    for line in String::from_utf8_lossy(bytes).trim_start_matches('\u{feff}').lines() {
-        // Git passes over a pattern that it cannot read, too.
-        let _ = builder.add_line(None, line);
-    }
-    builder.build().unwrap_or_else(|_| Gitignore::empty())
-}
+#[cfg(test)]
+mod tests {
+    use super::*;
 
-/// The user's own rules, the repository's, and those of the folders above the project.
-fn outer_rules(root: &Path) -> Vec<Arc<Rules>> {
-    let Some(top) = git::top(root) else {
-        return Vec::new();
-    };
-    let rules_for = |folder: &Path, patterns: Gitignore| {
-        let prefix = path::from_system(root.strip_prefix(folder).unwrap_or(root));
-        Arc::new(Rules { patterns, base: String::new(), prefix })
-    };
-    let file = |folder: &Path, name: &str| {
-        std::fs::read(folder.join(name)).ok().map(|bytes| rules_for(folder, parse(&bytes)))
-    };
-    let mut rules = vec![rules_for(top, GitignoreBuilder::new(".").build_global().0)];
-    rules.extend(file(top, ".git/info/exclude"));
-    let above: Vec<&Path> = root.ancestors().skip(1).filter(|up| up.starts_with(top)).collect();
-    rules.extend(above.into_iter().rev().filter_map(|folder| file(folder, ".gitignore")));
-    // A project that an outer repository ignores whole is no part of that repository.
-    let disowned = |rules: &Arc<Rules>| {
-        !rules.prefix.is_empty()
-            && rules.patterns.matched_path_or_any_parents(&rules.prefix, true).is_ignore()
-    };
-    if rules.iter().any(disowned) { Vec::new() } else { rules }
+    #[test]
+    fn every_outer_file_that_a_verdict_depends_on_is_listed() {
+        let folder = tempfile::tempdir().unwrap();
+        let top = folder.path().canonicalize().unwrap();
+        std::fs::create_dir_all(top.join(".git")).unwrap();
+        std::fs::create_dir_all(top.join("a/project")).unwrap();
+        std::fs::write(top.join(".git/config"), "[include]\npath = more").unwrap();
+        std::fs::write(top.join(".git/more"), "[core]\nexcludesFile = mine").unwrap();
+        std::fs::write(top.join("mine"), "*.log").unwrap();
+        let ignores = Ignores::new(Arc::new(Disk::open(&top.join("a/project")).unwrap()));
+
+        assert!(!ignores.is_left_out("a.md", false));
+        for file in [".git/config", ".git/more", ".git/info/exclude", "mine", ".gitignore", "a/.gitignore"] {
+            assert!(ignores.outer_files().contains(&top.join(file)), "{file}");
+        }
+        let has_index = || ignores.outer_files().contains(&top.join(".git/index"));
+        assert!(!has_index());
+        assert!(ignores.is_left_out("a.log", false) && has_index());
+    }
 }

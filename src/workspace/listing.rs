@@ -80,6 +80,7 @@ impl View {
     ) -> Result<Vec<(String, Kind)>, Error> {
         let real = self.workspace.resolve(&named)?;
         for folder in [&named, &real].into_iter().filter(|folder| !self.may_enter(folder)) {
+            self.check_read(folder)?;
             self.workspace.fence.check_read(folder, || true)?;
         }
         let entries = self.entries(&named, &real, wanted)?;
@@ -172,7 +173,7 @@ impl View {
     }
 
     fn may_enter(&self, folder: &str) -> bool {
-        self.workspace.fence.may_enter(folder, || self.workspace.ignores.is_ignored(folder, true))
+        self.workspace.fence.may_enter(folder, || self.workspace.ignores.is_left_out(folder, true))
     }
 
     fn unlanded(&self, real: &str) -> Option<super::Content> {

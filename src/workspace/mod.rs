@@ -19,6 +19,7 @@ pub mod path;
 mod pushed;
 mod record;
 mod sight;
+mod sparse;
 mod unfinished;
 mod versions;
 mod view;
@@ -103,6 +104,11 @@ impl Workspace {
         })
     }
 
+    /// A warning, if listings have left out files because git could not say whether it tracks them.
+    pub fn ignore_warning(&self) -> Option<String> {
+        self.ignores.doubt()
+    }
+
     fn current(&self, ledger: &Ledger, real: &str) -> Result<Content, Error> {
         match ledger.landed.get(real) {
             Some(content) if self.landing == Landing::InMemory => Ok(content.clone()),
@@ -144,6 +150,7 @@ impl Workspace {
             if before == *after {
                 continue;
             }
+            self.disk.files.check_changeable(path)?;
             if ledger.seen.get(path) != Some(&hash(&before)) {
                 return Err(Error::ChangedMeanwhile(path.clone()));
             }

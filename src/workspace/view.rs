@@ -211,8 +211,13 @@ impl View {
 
     pub fn check_read(&self, path: &str) -> Result<(), Error> {
         // What the run wrote itself is no secret to it, even in an ignored folder.
-        let ignored = || self.workspace.ignores.is_ignored(path, false) && !self.created(path);
-        self.workspace.fence.check_read(path, ignored)
+        let ignores = &self.workspace.ignores;
+        let mut verdict = Ok(false);
+        let fenced = self.workspace.fence.check_read(path, || {
+            verdict = ignores.is_ignored(path, false);
+            !matches!(verdict, Ok(false)) && !self.created(path)
+        });
+        fenced.map_err(|refusal| verdict.map_or_else(|doubt| ignores.note(doubt), |_| refusal))
     }
 
     pub(super) fn writable(&self, path: &str) -> Result<String, Error> {

@@ -4,14 +4,15 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 use std::io::{self, BufRead, BufReader, Read, Write};
 use std::path::{Path, PathBuf};
 use std::process::{Child, ChildStdin, ChildStdout, Stdio};
-use std::sync::Mutex;
+use std::sync::{Mutex, OnceLock};
 
-use super::{cannot_start, command, empty_tree, text};
+use super::{cannot_start, command, empty_tree, filters, text};
 use crate::workspace::files::{Files, Kind, MAX_FILE_SIZE};
 use crate::workspace::{Error, lock, path};
 
 /// How the empty blob's hash starts in SHA-1, and in SHA-256.
 const EMPTY_BLOBS: [&str; 2] = ["e69de29bb2d1d643", "473a0f4c3be8a936"];
+const SUBMODULE: &str = "160000";
 const MOST_LINKS: usize = 40;
 
 pub struct Index {
@@ -19,6 +20,8 @@ pub struct Index {
     entries: HashMap<String, Entry>,
     /// The names in each folder.
     folders: HashMap<String, BTreeSet<String>>,
+    /// The name of the clean and smudge filter of each file that has one.
+    filters: OnceLock<Result<HashMap<String, String>, String>>,
     sizes: Mutex<Option<Batch>>,
     contents: Mutex<Option<Batch>>,
 }
@@ -47,13 +50,7 @@ impl Index {
         let is_empty = |blob: &str| EMPTY_BLOBS.iter().any(|start| blob.starts_with(start));
         let has_empty = rows.clone().any(|(_, blob, ..)| is_empty(blob));
         let committable = if has_empty { committable(root)? } else { HashSet::new() };
-        let mut index = Self {
-            root: root.to_owned(),
-            entries: HashMap::new(),
-            folders: HashMap::from([Default::default()]),
-            sizes: Mutex::default(),
-            contents: Mutex::default(),
-        };
+        let mut index = Self::empty(root);
         for (mode, blob, stage, path) in rows {
             if stage != "0" {
                 return Err(format!("`{path}` has a merge conflict; resolve it, and `git add` it"));
@@ -65,10 +62,36 @@ impl Index {
         Ok(index)
     }
 
+    /// Only the files that a sparse checkout leaves off the disk.
+    pub fn read_skipped(root: &Path) -> Result<Self, String> {
+        let listed = text(root, &["ls-files", "--stage", "-t", "-z"])?;
+        let mut index = Self::empty(root);
+        for (head, path) in listed.split_terminator('\0').filter_map(|row| row.split_once('\t')) {
+            // A submodule that is not checked out has no files, sparse or not.
+            if let ["S", mode, blob, _] = head.split(' ').collect::<Vec<_>>()[..]
+                && mode != SUBMODULE
+            {
+                index.add(path, mode, blob);
+            }
+        }
+        Ok(index)
+    }
+
+    fn empty(root: &Path) -> Self {
+        Self {
+            root: root.to_owned(),
+            entries: HashMap::new(),
+            folders: HashMap::from([Default::default()]),
+            filters: OnceLock::new(),
+            sizes: Mutex::default(),
+            contents: Mutex::default(),
+        }
+    }
+
     fn add(&mut self, mut path: &str, mode: &str, blob: &str) {
         let entry = match mode {
             "120000" => Entry::Link(blob.to_owned()),
-            "160000" => Entry::Submodule,
+            SUBMODULE => Entry::Submodule,
             _ => Entry::File(blob.to_owned()),
         };
         self.entries.insert(path.to_owned(), entry);
@@ -88,6 +111,33 @@ impl Index {
     fn content(&self, blob: &str, path: &str) -> Result<Vec<u8>, Error> {
         let content = self.ask(&self.contents, "--batch", path, |batch| batch.content(blob))?;
         content.ok_or_else(|| Error::TooLarge { path: path.to_owned(), limit: MAX_FILE_SIZE })
+    }
+
+    fn filter_of(&self, real: &str) -> Result<Option<&str>, Error> {
+        match self.filters.get_or_init(|| filters::of_paths(&self.root, self.entries.keys())) {
+            Ok(filters) => Ok(filters.get(real).map(String::as_str)),
+            Err(cause) => Err(Error::io("read the staged", real)(io::Error::other(cause.clone()))),
+        }
+    }
+
+    /// A file's content as it would be checked out.
+    fn checked_out(&self, blob: &str, real: &str) -> Result<Vec<u8>, Error> {
+        if self.filter_of(real)?.is_none() {
+            return self.content(blob, real);
+        }
+        let smudged = filters::smudged(&self.root, blob, real).map_err(Error::io("read the staged", real))?;
+        smudged.ok_or_else(|| Error::TooLarge { path: real.to_owned(), limit: MAX_FILE_SIZE })
+    }
+
+    fn checked_out_size(&self, blob: &str, real: &str) -> Result<u64, Error> {
+        let Some(filter) = self.filter_of(real)? else { return self.size(blob, real) };
+        // Smudging a pointer could download its file.
+        if filter == "lfs"
+            && let Some(size) = filters::size_in_lfs_pointer(&self.content(blob, real)?)
+        {
+            return Ok(size);
+        }
+        Ok(self.checked_out(blob, real)?.len() as u64)
     }
 
     fn ask<T>(
@@ -153,7 +203,7 @@ impl Files for Index {
     fn kind(&self, path: &str) -> Result<Option<(Kind, u64)>, Error> {
         let real = self.resolve(path)?;
         match self.entries.get(&real) {
-            Some(Entry::File(blob)) => Ok(Some((Kind::File, self.size(blob, path)?))),
+            Some(Entry::File(blob)) => Ok(Some((Kind::File, self.checked_out_size(blob, &real)?))),
             _ => Ok(self.holds(&real).then_some((Kind::Folder, 0))),
         }
     }
@@ -161,7 +211,7 @@ impl Files for Index {
     fn read(&self, path: &str) -> Result<Option<Vec<u8>>, Error> {
         let real = self.resolve(path)?;
         match self.entries.get(&real) {
-            Some(Entry::File(blob)) => self.content(blob, path).map(Some),
+            Some(Entry::File(blob)) => self.checked_out(blob, &real).map(Some),
             _ if self.holds(&real) => Err(Error::NotAFile(path::or_dot(path).to_owned())),
             _ => Ok(None),
         }

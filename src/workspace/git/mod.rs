@@ -2,8 +2,13 @@
 //! below the repository's.
 
 mod changes;
+mod config_file;
+mod filters;
 pub mod history;
+mod ignore_file;
 mod index;
+mod settings;
+mod wildmatch;
 
 use std::collections::BTreeSet;
 use std::io::{ErrorKind, Write};
@@ -12,7 +17,10 @@ use std::process::{Command, Stdio};
 
 pub use changes::{Changed, Comparison, Scope, Status};
 pub use history::{Branch, Commit, blobs, branches, commit_of, commits_touching, is_file_in, log};
+pub(super) use ignore_file::IgnoreFile;
 pub(super) use index::Index;
+pub(super) use settings::Settings;
+use wildmatch::Wildmatch;
 
 /// The folder at or above `root` that is the top of its work tree.
 pub fn top(root: &Path) -> Option<&Path> {
@@ -42,8 +50,13 @@ pub fn is_ignored(root: &Path, path: &str) -> bool {
 }
 
 pub fn tracked_files(root: &Path) -> Option<BTreeSet<String>> {
-    let listed = text(root, &["ls-files", "-z"]).ok()?;
-    Some(listed.split_terminator('\0').map(str::to_owned).collect())
+    list_tracked(root).ok()
+}
+
+/// The error is what git said.
+pub fn list_tracked(root: &Path) -> Result<BTreeSet<String>, String> {
+    let listed = text(root, &["ls-files", "-z"])?;
+    Ok(listed.split_terminator('\0').map(str::to_owned).collect())
 }
 
 fn absolute(variable: &str) -> Option<PathBuf> {
