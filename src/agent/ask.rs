@@ -23,8 +23,10 @@ pub struct Answer {
     pub recorded: bool,
 }
 
+/// An answer that is recorded for `in_release`, an earlier form of the request, serves too.
 pub async fn ask(
     request: &Request,
+    in_release: Option<&Request>,
     model: &ModelName,
     answerer: Answerer<'_>,
     call: Call<'_>,
@@ -43,7 +45,14 @@ pub async fn ask(
         (in_this_run, Some(call.toolbox.announcing(call.origin, ASKING, among_runs).await))
     };
     let _reserved = pace.unless_superseded(call.clock.stopped_during(reserving)).await?;
-    let (key, found) = question.look_up()?;
+    let (mut key, mut found) = question.look_up()?;
+    if let (Lookup::Missing, Some(earlier)) = (&found, in_release) {
+        let hash = Key::of(&earlier.identity(answerer.kind(), &answers.project_root()));
+        let (earlier_key, earlier) = Question { hash, ..question }.look_up()?;
+        if matches!(earlier, Lookup::Found(_)) && !answers.is_passed_over(earlier_key) {
+            (key, found) = (earlier_key, earlier);
+        }
+    }
     answers.note_use(key);
     let passed_over = answers.is_passed_over(key);
     let announce = |tokens, reused| {

@@ -8,12 +8,14 @@ use serde_json::Value;
 use super::action_input;
 use crate::answers::Key;
 use crate::event::{Called, Caller, Event, ToolSpec};
-use crate::llm::ToolCall;
+use crate::llm::{Message, Request, ToolCall};
 use crate::text::glob::name_matches;
 use crate::text::schema::Schema;
 use crate::text::tokens;
 use crate::text::words::suggest;
-use crate::tools::{Call, Failure, FailureKind, MODEL_RESULT_TOKENS, Replay, split_name};
+use crate::tools::{
+    Call, Failure, FailureKind, MODEL_RESULT_TOKENS, Replay, ToolOutput, split_name,
+};
 
 const MOST_SAME_RESULTS: usize = 3;
 const MOST_FAILING_TURNS: usize = 4;
@@ -25,6 +27,8 @@ pub struct Calls {
     /// How often each call has given each result.
     seen: HashMap<Key, usize>,
     failing_turns: usize,
+    /// For each result whose text release 0.1.0 left out, what that showed in its place.
+    shown_in_release: HashMap<String, String>,
 }
 
 impl Calls {
@@ -75,7 +79,13 @@ impl Calls {
         if offered.is_empty() && patterns.is_some_and(|patterns| !patterns.is_empty()) {
             return Err(Failure::refused("every one of this step's `tools` is denied"));
         }
-        Ok(Self { offered, left: most, seen: HashMap::new(), failing_turns: 0 })
+        Ok(Self {
+            offered,
+            left: most,
+            seen: HashMap::new(),
+            failing_turns: 0,
+            shown_in_release: HashMap::new(),
+        })
     }
 
     /// Each result as the model is shown it. Calls run in the model's order, since a later one may
@@ -106,8 +116,7 @@ impl Calls {
                 }
                 // An effect that may or may not have been done is for a person to settle.
                 Err(stop) => return Err(stop),
-                Ok(Value::String(text)) => Ok(cut(text)),
-                Ok(data) => Ok(cut(data.to_string())),
+                Ok(output) => Ok(self.show(&output)),
             };
             *self
                 .seen
@@ -118,6 +127,40 @@ impl Calls {
         self.failing_turns =
             if results.iter().all(Result::is_err) { self.failing_turns + 1 } else { 0 };
         Ok(results)
+    }
+
+    fn show(&mut self, output: &ToolOutput) -> String {
+        let value = match &output.value {
+            Value::String(text) => text.clone(),
+            data => data.to_string(),
+        };
+        let Some(text) = output.extra_text() else { return cut(value) };
+        // Each is cut by itself, so that a long one does not push the other out.
+        let value = cut(value);
+        let shown = format!("{}\n\n{value}", cut(text.to_owned()));
+        self.shown_in_release.insert(shown.clone(), value);
+        shown
+    }
+
+    /// The request as release 0.1.0 would have made it, if that differs. Its answer still counts,
+    /// or the effects of later turns would be repeated.
+    pub fn as_in_release(&self, request: &Request) -> Option<Request> {
+        if self.shown_in_release.is_empty() {
+            return None;
+        }
+        let mut request = request.clone();
+        for message in &mut request.messages {
+            let (prefix, text) = match message {
+                Message::ToolResult { text, .. } => ("", text),
+                Message::User(text) => (super::react::OBSERVATION, text),
+                Message::Assistant(_) => continue,
+            };
+            let shown = text.strip_prefix(prefix);
+            if let Some(earlier) = shown.and_then(|shown| self.shown_in_release.get(shown)) {
+                *text = format!("{prefix}{earlier}");
+            }
+        }
+        Some(request)
     }
 
     /// Why the model must now answer, if it must.
@@ -137,7 +180,7 @@ impl Calls {
         self.left > 0
     }
 
-    async fn make_one(&self, tool_call: &ToolCall, call: Call<'_>) -> Result<Value, Failure> {
+    async fn make_one(&self, tool_call: &ToolCall, call: Call<'_>) -> Result<ToolOutput, Failure> {
         let name = &tool_call.name;
         let arguments = self.admit(tool_call, call).inspect_err(|refusal| {
             let details = &Called::refused(Caller::Model, call.agent, &tool_call.arguments);

@@ -89,8 +89,10 @@ pub async fn converse(
     // The last answer that was sent back only for its quotes.
     let mut misquoted = None;
     loop {
+        let request = &conversation.request;
+        let in_release = conversation.calls.as_in_release(request);
         let Answer { reply, key, recorded } =
-            ask(&conversation.request, model, answerer, call).await?;
+            ask(request, in_release.as_ref(), model, answerer, call).await?;
         let asker = if recorded { Asker::RecordedTurn } else { Asker::NewTurn };
         let said = reasoning::strip(&reply.text);
         let turn = Replay { key, asker };
@@ -195,7 +197,8 @@ impl<'a> Conversation<'a> {
                 let observations =
                     self.calls.make(&[wanted], turn, call).await?.into_iter().map(|result| {
                         Message::User(format!(
-                            "Observation: {}",
+                            "{}{}",
+                            react::OBSERVATION,
                             result.unwrap_or_else(|error| format!("Error: {error}"))
                         ))
                     });

@@ -15,6 +15,9 @@ When you have what you need, write:
 
 Final Answer: your answer";
 
+/// What a tool's result starts with.
+pub const OBSERVATION: &str = "Observation: ";
+
 #[derive(Debug, PartialEq)]
 pub enum Move<'a> {
     /// `said` is the reply up to the end of the input: what follows is made up.

@@ -121,7 +121,12 @@ async fn call(session: &Session, arguments: &ToolsCallArgs) -> Result<Exit, Inva
             .for_each(|line| console::say(&plain(line)));
     }
     match result {
-        Ok(output) => console::json(&output),
+        Ok(output) => {
+            if let Some(text) = output.extra_text() {
+                console::say(&plain(text));
+            }
+            console::json(&output.value)
+        }
         Err(Failure { kind: FailureKind::Withheld, message }) => {
             console::warn(&format!("skipped: {message}"));
             console::json(&Value::Null);

@@ -15,7 +15,9 @@ use crate::event::{Event, Reach};
 use crate::finding::{Finding, Level};
 use crate::template::{self, Context};
 use crate::text::schema::{OneOrMany, Schema};
-use crate::tools::{Asker, Call, Failure, FailureKind, Observer, OnceScope, Replay, Tool, builtin};
+use crate::tools::{
+    Asker, Call, Failure, FailureKind, Observer, OnceScope, Replay, Tool, ToolOutput, builtin,
+};
 use crate::workflow::{Action, Check, ModelStep, Plan, Step};
 use crate::workspace::lock;
 
@@ -31,7 +33,7 @@ pub struct Acting<'a> {
 
 #[derive(Default)]
 pub struct Done {
-    pub output: Json,
+    pub output: ToolOutput,
     /// The files that the step generates, as they are now.
     pub files: Vec<String>,
 }
@@ -58,7 +60,7 @@ impl<'a> Acting<'a> {
         &self,
         once: Option<&Once>,
         generated: Option<&Generated<'_>>,
-    ) -> Result<Json, Failure> {
+    ) -> Result<ToolOutput, Failure> {
         let Self { run, call, .. } = *self;
         if let Some(once) = once
             && let Some(result) = once.claim(run, call).await?
@@ -80,8 +82,10 @@ impl<'a> Acting<'a> {
         let scope = once.map(|once| OnceScope::new(once.key));
         let observer = log.as_ref().map(|log| log as &dyn Observer).or(call.observer);
         let call = Call { once: scope.as_ref().or(call.once), observer, ..call };
-        let output = Acting { call, ..*self }.perform(once, generated).await?;
-        let result = Remembered { output, findings: lock(call.findings).clone() };
+        let ToolOutput { value: mut output, text } =
+            Acting { call, ..*self }.perform(once, generated).await?;
+        run.toolbox.placeholders.escape_unissued(&mut output);
+        let result = Remembered { output, text, findings: lock(call.findings).clone() };
         if let (Some(generated), Some(log)) = (generated, &log) {
             // Rendered anew, in case the step's templates read what it has just written.
             generated.record(log, call.view, self.definition()?, &result)?;
@@ -89,15 +93,17 @@ impl<'a> Acting<'a> {
         if let Some(once) = once {
             once.remember(call, &result)?;
         }
-        Ok(result.output)
+        Ok(ToolOutput { value: result.output, text: result.text })
     }
 
-    fn reuse(&self, Remembered { output, findings }: Remembered, why: &'static str) -> Json {
+    fn reuse(&self, result: Remembered, why: &'static str) -> ToolOutput {
         self.call.emit(&Event::NotRun { why });
         if self.step.may_ask() {
             self.run.toolbox.answers.note_unexplored();
         }
-        self.call.report(findings);
+        let output = ToolOutput { value: result.output, text: result.text };
+        output.adopt_placeholders(&self.run.toolbox.placeholders);
+        self.call.report(result.findings);
         output
     }
 
@@ -137,7 +143,7 @@ impl<'a> Acting<'a> {
         &self,
         once: Option<&Once>,
         generated: Option<&Generated<'_>>,
-    ) -> Result<Json, Failure> {
+    ) -> Result<ToolOutput, Failure> {
         let Self { run, context, call, .. } = *self;
         match &self.step.action {
             Action::Tool { name, arguments } => {
@@ -159,7 +165,7 @@ impl<'a> Acting<'a> {
                     .call(&*tool, arguments, Call { replay: replay.or(call.replay), ..call })
                     .await
             }
-            Action::Model(llm) => Box::pin(self.converse(llm, generated)).await,
+            Action::Model(llm) => Ok(Box::pin(self.converse(llm, generated)).await?.into()),
         }
     }
 

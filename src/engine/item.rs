@@ -53,12 +53,14 @@ pub struct Performed {
     pub ending: Ending,
     /// None unless the work is done.
     pub output: Value,
+    /// What the tool gave as text: an MCP result's own, or else an output that is text.
+    pub text: Value,
     pub files: Vec<String>,
 }
 
 impl From<Ending> for Performed {
     fn from(ending: Ending) -> Self {
-        Self { ending, output: ().into(), files: Vec::new() }
+        Self { ending, output: ().into(), text: ().into(), files: Vec::new() }
     }
 }
 
@@ -180,6 +182,7 @@ impl<'a> Work<'a> {
             self.origin.path,
             question.map_err(|why| self.fail(why.into()))?.trim()
         );
+        let question = run.toolbox.placeholders.redactor.redacted(&question);
         let answer = run.toolbox.pace.unless_superseded(approver.approves(&question));
         match self.frame.stop.run_until_cancelled(answer).await.and_then(Result::ok) {
             Some(true) => Ok(()),
@@ -211,7 +214,13 @@ impl<'a> Work<'a> {
         // Boxed, so that a step which only waits for its items does not carry a conversation's size.
         match self.frame.stop.run_until_cancelled(Box::pin(self.with_retries())).await {
             Some(Ok(Done { output, files })) => {
-                Performed { ending: Ending::Done, output: template::from_json(&output), files }
+                let value = template::from_json(&output.value);
+                let text = match output.text {
+                    Some(text) => text.into(),
+                    None if output.value.is_string() => value.clone(),
+                    None => ().into(),
+                };
+                Performed { ending: Ending::Done, output: value, text, files }
             }
             Some(Err(failure)) => self.fail(failure).into(),
             None => self.frame.stopped().into(),

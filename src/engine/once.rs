@@ -21,6 +21,8 @@ struct Record {
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Remembered {
     pub output: Value,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub text: Option<String>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub findings: Vec<Finding>,
 }

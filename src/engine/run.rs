@@ -25,9 +25,10 @@ use crate::answers::{Invocation, Key, OnMiss};
 use crate::config::{self, STATE_FOLDER};
 use crate::event::{Event, Listener, Origin, Reach, Status};
 use crate::finding::{self, Excerpt, Finding, Level};
+use crate::redact::{Placeholders, RedactingListener};
 use crate::storage::LockFolder;
 use crate::template::{self, Value as TemplateValue};
-use crate::tools::{Allowance, Effects, Failure, Tool, Toolbox};
+use crate::tools::{Allowance, Effects, Failure, Tool, ToolOutput, Toolbox, redactor_for};
 use crate::workflow::{DEFAULT_TIMEOUT, Plan, Program, Step};
 use crate::workspace::{Author, Landing, View, Workspace, Write, lock, path};
 
@@ -70,6 +71,8 @@ impl Run {
         let allowed = project.config.permissions.env.iter();
         let env = allowed.filter_map(|name| Some((name.as_str(), config::variable(name)?)));
         let model = project.model.as_ref().map(ToString::to_string);
+        let redactor = Arc::new(redactor_for(&project.config, &project.servers));
+        let listener = Arc::new(RedactingListener { redactor: redactor.clone(), next: listener });
         let meter = Meter::new(project.config.clone(), options.pace.clone(), listener);
         Arc::new_cyclic(|run| {
             let workflows = program.plans.values().map(|plan| {
@@ -94,6 +97,7 @@ impl Run {
                     allowance: Allowance::new(project.config.budget.tokens),
                     effects: Effects::new(preview, options.yes),
                     pace: options.pace.clone(),
+                    placeholders: Placeholders::new(redactor),
                     clients: project.clients.clone(),
                     slots: Semaphore::new(options.jobs),
                     listener: meter.clone(),
@@ -125,7 +129,8 @@ impl Run {
         interrupt: &CancellationToken,
     ) -> Report {
         let recording = Recording::of_workflow(self, plan, given);
-        let report = self.run_plan(plan, given, interrupt).await;
+        let mut report = self.run_plan(plan, given, interrupt).await;
+        report.redact(&self.toolbox.placeholders.redactor);
         recording.end_workflow(&report, interrupt.is_cancelled());
         report
     }
@@ -169,6 +174,7 @@ impl Run {
             return Report::invalid(&plan.name, obstacles);
         }
         let outcome = self.drive(pin!(frame.run())).await;
+        self.warn_of_unjudged_files();
         let mut findings = outcome.findings;
         // Tools have applied them already, but templates have not.
         self.project.config.rules.apply(&mut findings);
@@ -237,6 +243,9 @@ impl Run {
         if let Ok(Some(baseline)) = Baseline::open(self, plan, &chosen) {
             baseline.apply(&mut findings, false);
         }
+        for finding in &mut findings {
+            self.toolbox.placeholders.redactor.redact_finding(finding);
+        }
         findings
     }
 
@@ -278,7 +287,7 @@ impl Run {
     }
 
     /// One call, guarded as a step's would be. Its findings are only part of its output.
-    pub async fn call(&self, tool: &dyn Tool, arguments: Value) -> Result<Value, Failure> {
+    pub async fn call(&self, tool: &dyn Tool, arguments: Value) -> Result<ToolOutput, Failure> {
         let spec = tool.spec();
         let origin = Origin::outermost(&spec.name);
         let recording = Recording::of_call(self, &spec.name, &arguments);
@@ -287,20 +296,39 @@ impl Run {
         let limit = (!self.toolbox.workflows.contains_key(&spec.name)).then_some(DEFAULT_TIMEOUT);
         self.toolbox.may_write.store(spec.reach != Reach::Reads, Relaxed);
         let calling = self.toolbox.call(tool, arguments, attempt.call(None, None));
-        let result = self.drive(pin!(attempt.settle(limit, pin!(calling)))).await;
+        let mut result = self.drive(pin!(attempt.settle(limit, pin!(calling)))).await;
+        if let Err(failure) = &mut result {
+            self.toolbox.placeholders.redactor.redact(&mut failure.message);
+        }
         // What a failure rolls back is not among the call's writes.
         drop(attempt);
-        recording.end_call(&origin, result.as_ref());
+        self.warn_of_unjudged_files();
+        recording.end_call(&origin, result.as_ref().map(|output| &output.value));
         result
     }
 
+    fn warn_of_unjudged_files(&self) {
+        if let Some(message) = self.workspace.ignore_warning() {
+            self.meter.note_gap();
+            self.emit(&Origin::outermost("git"), &Event::Warning { message: &message });
+        }
+    }
+
     pub fn writes(&self) -> Vec<Write> {
-        self.workspace.writes()
+        let mut writes = self.workspace.writes();
+        // Diffs that are handed back are applied to the client's files, so they must be exact.
+        if !self.options.hands_back {
+            for write in &mut writes {
+                self.toolbox.placeholders.conceal_again(&mut write.diff);
+            }
+        }
+        writes
     }
 
     /// Gives each finding from the level `least` up its source line, where the fence lets that be read.
     pub fn add_excerpts(&self, findings: &mut [Finding], least: Level) {
         let view = View::new(&self.workspace, None, Author::Workflow, None);
+        let redactor = &self.toolbox.placeholders.redactor;
         let files = findings.chunk_by_mut(|a, b| a.path == b.path);
         for in_file in files.filter(|in_file| in_file.iter().any(|finding| finding.level >= least))
         {
@@ -310,7 +338,7 @@ impl Run {
             let lines: Vec<&str> = text.lines().collect();
             for finding in in_file.iter_mut().filter(|finding| finding.excerpt.is_none()) {
                 let line = finding.line.and_then(|line| lines.get(line.checked_sub(1)?));
-                finding.excerpt = line.map(|line| Excerpt::whole(line));
+                finding.excerpt = line.map(|line| Excerpt::whole(&redactor.redacted(line)));
             }
         }
     }

@@ -1,7 +1,10 @@
 //! Runs one step: once, or once for each item of its list.
 
+use std::sync::Arc;
+
 use futures_util::StreamExt;
 use futures_util::stream::FuturesUnordered;
+use minijinja::value::{Enumerator, Object};
 use petgraph::graph::NodeIndex;
 
 use super::ending::{Ending, gravest};
@@ -34,7 +37,7 @@ impl Finished {
 
     fn of_one(step: &Step, performed: Performed) -> Self {
         Self {
-            value: Value::from_pairs(fields(step, &performed)),
+            value: with_text(Value::from_pairs(fields(step, &performed)), &performed),
             ending: performed.ending,
             findings: Vec::new(),
         }
@@ -42,20 +45,20 @@ impl Finished {
 
     fn of_list(step: &Step, ending: Ending, items: &[Item], results: &[Performed]) -> Self {
         let rows = items.iter().zip(results).map(|(item, result)| {
-            Value::from_pairs(
-                [("item", item.value.clone())].into_iter().chain(fields(step, result)),
-            )
+            let row = [("item", item.value.clone())].into_iter().chain(fields(step, result));
+            with_text(Value::from_pairs(row), result)
         });
         let output = results.iter().map(|result| result.output.clone()).collect::<Vec<_>>().into();
         let all = Performed {
             ending,
             output,
+            text: results.iter().map(|result| result.text.clone()).collect::<Vec<_>>().into(),
             files: results.iter().flat_map(|result| result.files.clone()).collect(),
         };
         let value = Value::from_pairs(
             fields(step, &all).chain([("results", rows.collect::<Vec<_>>().into())]),
         );
-        Self { ending: all.ending, value, findings: Vec::new() }
+        Self { value: with_text(value, &all), ending: all.ending, findings: Vec::new() }
     }
 }
 
@@ -193,9 +196,34 @@ fn overall(items: &[Item], results: &[Performed]) -> Ending {
     }
 }
 
+fn with_text(fields: Value, performed: &Performed) -> Value {
+    Value::from_object(StepValue { fields, text: performed.text.clone() })
+}
+
+/// `steps.ID`. Its `text` is there only when asked for by name, since a prompt may print the whole
+/// value, and recorded answers are found by their prompts.
+#[derive(Debug)]
+struct StepValue {
+    fields: Value,
+    text: Value,
+}
+
+impl Object for StepValue {
+    fn get_value(self: &Arc<Self>, key: &Value) -> Option<Value> {
+        match key.as_str() {
+            Some("text") => Some(self.text.clone()),
+            _ => self.fields.as_object()?.get_value(key),
+        }
+    }
+
+    fn enumerate(self: &Arc<Self>) -> Enumerator {
+        self.fields.as_object().map_or(Enumerator::Empty, |fields| fields.enumerate())
+    }
+}
+
 fn fields(
     step: &Step,
-    Performed { ending, output, files }: &Performed,
+    Performed { ending, output, files, .. }: &Performed,
 ) -> impl Iterator<Item = (&'static str, Value)> + use<> {
     let files = step.generates.as_ref().map(|_| {
         ("files", files.iter().map(|path| Value::from(path.as_str())).collect::<Vec<_>>().into())

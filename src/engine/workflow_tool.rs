@@ -11,7 +11,7 @@ use super::ending::{Ending, gravest};
 use super::schedule::Frame;
 use crate::event::{Event, ToolSpec};
 use crate::template;
-use crate::tools::{Call, Failure, FailureKind, Tool};
+use crate::tools::{Call, Failure, FailureKind, Tool, ToolOutput};
 use crate::workflow::Plan;
 
 const MAX_DEPTH: usize = 8;
@@ -34,7 +34,7 @@ impl Tool for WorkflowTool {
         &'a self,
         arguments: Value,
         call: Call<'a>,
-    ) -> BoxFuture<'a, Result<Value, Failure>> {
+    ) -> BoxFuture<'a, Result<ToolOutput, Failure>> {
         Box::pin(self.run(arguments, call))
     }
 }
@@ -47,7 +47,7 @@ impl WorkflowTool {
         })
     }
 
-    async fn run(&self, arguments: Value, call: Call<'_>) -> Result<Value, Failure> {
+    async fn run(&self, arguments: Value, call: Call<'_>) -> Result<ToolOutput, Failure> {
         if call.origin.depth == MAX_DEPTH {
             return Err(Failure::refused(format!("workflows nest more than {MAX_DEPTH} deep")));
         }
@@ -84,6 +84,6 @@ impl WorkflowTool {
             call.view.commit()?;
             return Err(Failure::new(FailureKind::Withheld, reason));
         }
-        Ok(outcome.outputs.into())
+        Ok(Value::from(outcome.outputs).into())
     }
 }

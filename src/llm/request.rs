@@ -9,7 +9,7 @@ use serde_json::{Map, Value, json};
 use crate::event::ToolSpec;
 use crate::text::encoding::with_lf;
 
-#[derive(Default)]
+#[derive(Default, Clone)]
 pub struct Request {
     /// The provider's own name for the model.
     pub model: String,
@@ -43,6 +43,7 @@ pub enum Effort {
     Max,
 }
 
+#[derive(Clone)]
 pub enum Message {
     User(String),
     Assistant(Reply),

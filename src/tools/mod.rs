@@ -6,9 +6,10 @@ mod clock;
 mod effects;
 mod failure;
 pub mod mcp;
+mod output;
 mod pace;
 pub mod process;
-mod secrets;
+mod redaction;
 mod toolbox;
 mod waiting;
 mod web;
@@ -21,13 +22,16 @@ use serde_json::Value;
 use crate::config::Permissions;
 use crate::event::{Event, Listener, Origin, Reach, ToolSpec};
 use crate::finding::Finding;
+use crate::redact::credentials as secrets;
 use crate::workspace::{View, lock};
 
 pub use allowance::Allowance;
 pub use clock::Clock;
 pub use effects::{Asker, Effects, OnceScope, Replay};
 pub use failure::{Failure, FailureKind};
+pub use output::ToolOutput;
 pub use pace::Pace;
+pub use redaction::redactor_for;
 pub use toolbox::{Toolbox, split_name, unknown_tool, whole_server};
 
 /// The most of one tool result that a model is shown.
@@ -54,7 +58,7 @@ pub trait Tool: Send + Sync {
         &'a self,
         arguments: Value,
         call: Call<'a>,
-    ) -> BoxFuture<'a, Result<Value, Failure>>;
+    ) -> BoxFuture<'a, Result<ToolOutput, Failure>>;
 }
 
 /// Is told of what a step's result depends on, beside the files that its view notes.

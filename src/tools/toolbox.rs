@@ -10,11 +10,15 @@ use serde_json::Value;
 use tokio::sync::Semaphore;
 
 use super::effects::{Effect, Identity};
-use super::{Allowance, Asker, Call, Effects, Failure, FailureKind, Pace, Tool, builtin, mcp};
+use super::{
+    Allowance, Asker, Call, Effects, Failure, FailureKind, Pace, Tool, ToolOutput, builtin, mcp,
+    redaction,
+};
 use crate::answers::Answers;
-use crate::config::{self, Config, FILE_NAME};
+use crate::config::{Config, FILE_NAME};
 use crate::event::{Called, Caller, Event, Listener, Reach, ToolSpec};
 use crate::llm::Clients;
+use crate::redact::Placeholders;
 use crate::storage::LockFolder;
 use crate::text::glob::name_matches;
 use crate::text::schema::{Schema, kind_of};
@@ -36,6 +40,7 @@ pub struct Toolbox {
     pub clients: Arc<Clients>,
     pub effects: Effects,
     pub pace: Arc<Pace>,
+    pub placeholders: Placeholders,
     /// `--jobs`. Only calls that wait for no other call hold one, so nesting cannot deadlock.
     pub slots: Semaphore,
     pub listener: Arc<dyn Listener>,
@@ -90,15 +95,6 @@ pub fn unknown_tool(name: &str, known: &[String], config: &Config) -> (String, S
 }
 
 impl Toolbox {
-    /// Every value that must not be kept: keys, what servers are given, and `permissions.env`.
-    pub fn secrets(config: &Config, servers: &mcp::Servers) -> Vec<String> {
-        let asked_for = config.servers.values().flat_map(|server| &server.env_keys);
-        let names = asked_for.chain(&config.permissions.env).map(String::as_str);
-        let values = names.chain(config.key_variables()).filter_map(config::variable);
-        let given = servers.iter().flat_map(mcp::Server::secrets);
-        values.chain(given).chain(super::secrets::in_environment()).collect()
-    }
-
     /// Starts the tool's server if it is not running.
     pub async fn find(&self, name: &str) -> Result<Arc<dyn Tool>, Failure> {
         self.config.tools.check(name).map_err(Failure::refused)?;
@@ -156,9 +152,10 @@ impl Toolbox {
         tool: &dyn Tool,
         arguments: Value,
         call: Call<'_>,
-    ) -> Result<Value, Failure> {
+    ) -> Result<ToolOutput, Failure> {
         let mut under_way = UnderWay::new(&tool.spec().name, &arguments, call);
         let result = self.checked_call(tool, arguments, call).await;
+        redaction::adopt(tool, &result, &self.placeholders);
         let is_withheld =
             result.as_ref().is_err_and(|failure| failure.kind == FailureKind::Withheld);
         if is_withheld && call.view.author == Author::Model {
@@ -192,8 +189,10 @@ impl Toolbox {
                 || schema.property(key).admits(value)
                 || schema.required().contains(&key.as_str())
         });
-        tool.check(arguments).map_err(wrong)?;
-        tool.admit(arguments, &self.config.permissions)
+        redaction::judge(tool, arguments, &self.placeholders, |arguments| {
+            tool.check(arguments).map_err(wrong)?;
+            tool.admit(arguments, &self.config.permissions)
+        })
     }
 
     async fn checked_call(
@@ -201,7 +200,7 @@ impl Toolbox {
         tool: &dyn Tool,
         mut arguments: Value,
         call: Call<'_>,
-    ) -> Result<Value, Failure> {
+    ) -> Result<ToolOutput, Failure> {
         let name = &tool.spec().name;
         self.config.permit(name, call.agent).map_err(Failure::refused)?;
         let reach = self.admit(tool, &mut arguments).map_err(Failure::refused)?;
@@ -219,14 +218,14 @@ impl Toolbox {
             if !call.view.has_turn() {
                 call.take_turn_to_write().await?;
             }
-            return tool.call(arguments, call).await;
+            return redaction::call(tool, arguments, call).await;
         }
         let _slot = call.clock.queue_for(&self.slots).await;
         call.isolate().await?;
         if let Some(observer) = call.observer.filter(|_| reach == Reach::Reads) {
             observer.before_read(tool, &arguments, call).await?;
         }
-        tool.call(arguments, call).await
+        redaction::call(tool, arguments, call).await
     }
 
     /// Calls a command, a web server or an MCP server, which sees only what is on the disk.
@@ -236,7 +235,7 @@ impl Toolbox {
         arguments: Value,
         reach: Reach,
         call: Call<'_>,
-    ) -> Result<Value, Failure> {
+    ) -> Result<ToolOutput, Failure> {
         let name = &tool.spec().name;
         let has_effects = reach == Reach::Effects;
         let is_check = call.replay.is_some_and(|replay| replay.asker == Asker::Check);
@@ -258,7 +257,7 @@ impl Toolbox {
             self.pace.note_trace();
         }
         let _under_way = has_effects.then(|| self.pace.start_effect());
-        let (start, sending) = (SystemTime::now(), tool.call(arguments, call));
+        let (start, sending) = (SystemTime::now(), redaction::call(tool, arguments, call));
         let result = match effect {
             Some(effect) => effect.send(sending).await,
             None if has_effects => sending.await.map_err(repeatable),
@@ -286,7 +285,7 @@ impl<'a> UnderWay<'a> {
         Self { tool, arguments: Some(arguments.clone()), call, started: Instant::now() }
     }
 
-    fn end(&mut self, result: &Result<Value, Failure>) {
+    fn end(&mut self, result: &Result<ToolOutput, Failure>) {
         let (call, Some(arguments)) = (self.call, self.arguments.take()) else { return };
         let details = &Called {
             caller: match call.replay.map(|replay| replay.asker) {
@@ -296,7 +295,7 @@ impl<'a> UnderWay<'a> {
             },
             agent: call.agent,
             arguments: &arguments,
-            output: result.as_ref().ok(),
+            output: result.as_ref().ok().map(|output| &output.value),
             is_refused: result.as_ref().is_err_and(is_refusal),
             elapsed: self.started.elapsed(),
         };

@@ -23,18 +23,24 @@ pub fn shape(step: &Entry, head: &Head) -> Shape {
     let status = Shape::Choice(
         [Status::Ok, Status::Failed, Status::Skipped].map(|one| one.name().to_owned()).into(),
     );
-    let ending = |output| {
+    let ending = |output, text| {
         let files = step.value.get("generates").map(|_| ("files", Shape::list(Shape::Text)));
-        [("output", output), ("status", status.clone()), ("error", Shape::Text)]
+        [("output", output), ("text", text), ("status", status.clone()), ("error", Shape::Text)]
             .into_iter()
             .chain(files)
     };
     if step.value.get("for_each").is_none() {
-        return Shape::record(Role::Data, ending(output));
+        return Shape::record(Role::Data, ending(output, Shape::Text));
     }
-    let result = Shape::record(Role::Data, ending(output.clone()).chain([("item", Shape::Any)]));
+    let result = Shape::record(
+        Role::Data,
+        ending(output.clone(), Shape::Text).chain([("item", Shape::Any)]),
+    );
     let results = ("results", Shape::list(result));
-    Shape::record(Role::Data, ending(Shape::list(output)).chain([results]))
+    Shape::record(
+        Role::Data,
+        ending(Shape::list(output), Shape::list(Shape::Text)).chain([results]),
+    )
 }
 
 pub fn compile(

@@ -9,8 +9,9 @@ use std::time::SystemTime;
 use cap_std::fs::Dir;
 
 use super::files::{Files, Folder, Kind};
-use super::git::{Index, Scope};
+use super::git::{self, Index, Scope, Settings};
 use super::journal::{Epilogue, Journal};
+use super::sparse::SparseCheckout;
 use super::{Change, Error, Pushed, Record, lock, path};
 use crate::config::STATE_FOLDER;
 use crate::text::{Source, encoding};
@@ -21,6 +22,8 @@ pub struct Disk {
     pub(super) dir: Dir,
     /// Where reads go: to the same folder, or to what stands in for it.
     pub(super) files: Box<dyn Files>,
+    /// Git's index, if this is a sparse checkout and so is partly read from that.
+    sparse_index: Option<PathBuf>,
     scope: Scope,
     /// Kept only for a watcher.
     pub(super) record: Option<Arc<Record>>,
@@ -32,10 +35,17 @@ pub struct Disk {
 impl Disk {
     pub fn open(root: &Path) -> io::Result<Self> {
         let dir = Dir::open_ambient_dir(root, cap_std::ambient_authority())?;
+        let folder = Folder(dir.try_clone()?);
+        let sparse = git::top(root).map(Settings::read).filter(Settings::is_sparse);
+        let files: Box<dyn Files> = match sparse {
+            Some(_) => Box::new(SparseCheckout::new(root.to_owned(), folder)),
+            None => Box::new(folder),
+        };
         Ok(Self {
             root: root.to_owned(),
-            files: Box::new(Folder(dir.try_clone()?)),
+            files,
             dir,
+            sparse_index: sparse.map(|settings| settings.index_file()),
             scope: Scope::default(),
             record: None,
             sources: Mutex::default(),
@@ -61,6 +71,9 @@ impl Disk {
     }
 
     pub fn recorded_in(self, record: Option<Arc<Record>>) -> Self {
+        if let (Some(record), Some(index)) = (&record, &self.sparse_index) {
+            record.note_sparse_checkout(index.clone());
+        }
         Self { record, ..self }
     }
 
@@ -115,6 +128,8 @@ impl Disk {
         if before == after {
             return Ok(Ok(false));
         }
+        self.files.check_changeable(&real)?;
+        self.files.check_changeable(&real)?;
         let change = Change { path: real.clone(), before, after, mode_of: real };
         journal.commit(&[change], &mut BTreeSet::new(), &Epilogue::default(), || Ok(()))?;
         Ok(Ok(true))

@@ -22,6 +22,7 @@ mod pushed;
 mod read_set;
 mod record;
 mod sight;
+mod sparse;
 mod unfenced;
 mod unfinished;
 mod unrecorded;
@@ -122,6 +123,11 @@ impl Workspace {
         })
     }
 
+    /// A warning, if listings have left out files because git could not say whether it tracks them.
+    pub fn ignore_warning(&self) -> Option<String> {
+        self.ignores.doubt()
+    }
+
     fn current(&self, ledger: &Ledger, real: &str) -> Result<Content, Error> {
         match ledger.landed.get(real) {
             Some(content) if self.landing == Landing::InMemory => Ok(content.clone()),
@@ -185,6 +191,7 @@ impl Workspace {
             if before == *after && (is_as_seen || !is_update()) {
                 continue;
             }
+            self.disk.files.check_changeable(path)?;
             if !is_as_seen {
                 return Err(Error::ChangedMeanwhile(path.clone()));
             }

@@ -39,9 +39,9 @@ impl View {
         self.workspace.disk.repository()
     }
 
-    /// The root, for a question to git whose answer rests on where the branches are.
+    /// The root, for a question to git whose answer rests on history.
     pub fn repository(&self) -> &Path {
-        self.note_query(|| Query::Branches, || Query::Branches.ask(self.root(), None));
+        self.note_query(|| Query::History, || Query::History.ask(self.root(), None));
         self.root()
     }
 

@@ -28,6 +28,7 @@ mod git_tools;
 mod history;
 mod hooks;
 mod http;
+mod incremental;
 mod isolation;
 mod language;
 mod limits;

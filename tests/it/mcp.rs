@@ -1,5 +1,7 @@
 //! MCP servers as tools.
 
+mod result_text;
+
 use serde_json::json;
 
 use crate::support::{McpServer, Output, Project, Provider, Reply, wait_until};

@@ -151,7 +151,11 @@ async fn show_passages(
     let mut passages = report.outputs.get("passages").cloned().unwrap_or_default();
     if passages.is_null() {
         let by_words = json!({"query": question, "tokens": budget, "embeddings": false, "git": false, "notes": true});
-        let packed = async { run.call(&*run.toolbox.find("context.pack").await?, by_words).await };
+        let packed = async {
+            run.call(&*run.toolbox.find("context.pack").await?, by_words)
+                .await
+                .map(|output| output.value)
+        };
         match packed.await {
             Ok(mut bundle) => passages = bundle["pieces"].take(),
             Err(failure) => console::error(&failure.message),

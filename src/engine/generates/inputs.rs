@@ -135,7 +135,7 @@ impl<'a> InputLog<'a> {
         let quiet =
             Call { view: &view, findings: &findings, listener: &Unheard, observer: None, ..call };
         let result = match tool.call(arguments.clone(), quiet).await {
-            Ok(output) => json!({"output": output}),
+            Ok(output) => json!({"output": output.value}),
             Err(Failure { kind: FailureKind::Error | FailureKind::Refused, message }) => {
                 json!({"error": message})
             }

@@ -82,6 +82,8 @@ async fn read(app: &App, tool: &str, arguments: Value) -> Result<Value, ApiError
     let project = app.open()?;
     let options = Options { recorded_as: None, dry_run: true, ..app::options() };
     let run = app::new_run(&project, project.compile(&[]).program, options, None)?;
-    let output = async { run.call(&*run.toolbox.find(tool).await?, arguments).await };
+    let output = async {
+        run.call(&*run.toolbox.find(tool).await?, arguments).await.map(|output| output.value)
+    };
     output.await.map_err(|failure| ApiError::not_found(failure.message))
 }

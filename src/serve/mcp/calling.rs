@@ -108,7 +108,7 @@ async fn call_tool(run: &Run, name: &str, arguments: &Map<String, Value>, line: 
     };
     match line.interrupt.run_until_cancelled(called).await {
         Some(Some(Ok(result))) => {
-            Outcome::Data(json!({"result": result, "writes": run.writes()}), false)
+            Outcome::Data(json!({"result": result.value, "writes": run.writes()}), false)
         }
         Some(Some(Err(failure))) => Outcome::Failure(failure.message),
         Some(None) => Outcome::NoSuchTool,

@@ -20,8 +20,10 @@ pub async fn list(shared: &Shared) -> Result<Vec<Value>, ErrorData> {
     for (tool, kind, title, about) in
         [("openspec.list", "Spec", "id", "purpose"), ("adr.list", "Decision", "title", "status")]
     {
-        let listed = match async { run.call(&*run.toolbox.find(tool).await?, json!({})).await }
-            .await
+        let listed = match async {
+            run.call(&*run.toolbox.find(tool).await?, json!({})).await.map(|output| output.value)
+        }
+        .await
         {
             Err(failure) if failure.kind == FailureKind::Refused => continue,
             listed => listed.map_err(|failure| ErrorData::internal_error(failure.message, None))?,

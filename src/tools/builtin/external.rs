@@ -24,8 +24,8 @@ pub trait External: DeserializeOwned + JsonSchema + Send + 'static {
     /// Refuses a call that could never be made, or says what this one can touch.
     fn admit(&self, permissions: &Permissions) -> Result<Reach, String>;
 
-    /// See [`crate::tools::Tool::what_is_sent`].
-    fn what_is_sent(&self) -> Value;
+    /// See [`crate::tools::Tool::what_is_sent`]. None if the arguments make no call.
+    fn what_is_sent(&self) -> Option<Value>;
 
     fn run(self, call: Call<'_>) -> impl Future<Output = Result<Self::Output, Failure>> + Send;
 
@@ -41,9 +41,9 @@ pub fn entry<T: External>() -> Arc<Entry> {
         admit: |arguments, permissions| {
             T::deserialize(arguments).map_err(|error| error.to_string())?.admit(permissions)
         },
-        what_is_sent: |arguments| match T::deserialize(arguments) {
-            Ok(tool) => tool.what_is_sent(),
-            Err(_) => arguments.clone(),
+        what_is_sent: |arguments| {
+            let sent = T::deserialize(arguments).ok().and_then(|tool| tool.what_is_sent());
+            sent.unwrap_or_else(|| arguments.clone())
         },
         run: run::<T>,
         check_literal: T::check_literal,

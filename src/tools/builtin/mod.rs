@@ -25,13 +25,14 @@ mod shell;
 
 use std::sync::{Arc, LazyLock, OnceLock};
 
+use futures_util::TryFutureExt;
 use futures_util::future::BoxFuture;
 use schemars::JsonSchema;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
-use super::{Call, Failure, Tool};
+use super::{Call, Failure, Tool, ToolOutput};
 use crate::config::Permissions;
 use crate::event::{Reach, ToolSpec};
 use crate::text::schema::{self, Validator};
@@ -184,7 +185,7 @@ impl Tool for Entry {
         &'a self,
         arguments: Value,
         call: Call<'a>,
-    ) -> BoxFuture<'a, Result<Value, Failure>> {
-        (self.run)(arguments, call)
+    ) -> BoxFuture<'a, Result<ToolOutput, Failure>> {
+        Box::pin((self.run)(arguments, call).map_ok(ToolOutput::from))
     }
 }

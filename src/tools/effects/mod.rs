@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use tokio::sync::OwnedMutexGuard;
 
-use super::{Call, Failure, FailureKind};
+use super::{Call, Failure, FailureKind, ToolOutput};
 use crate::answers::{Key, Lookup, OnMiss};
 use crate::event::Event;
 use crate::storage::NamedLock;
@@ -23,9 +23,12 @@ pub use identity::{Asker, Identity, OnceScope, Replay};
 struct EffectRecord {
     tool: String,
     result: EffectResult,
+    /// An MCP result's text, where the output is its structured content.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    text: Option<String>,
 }
 
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 enum EffectResult {
     Output(Value),
@@ -88,7 +91,7 @@ impl<'a> Effect<'a> {
     }
 
     /// The result of the call if it has been made already. None means that it may be sent.
-    pub async fn recorded(&mut self) -> Result<Option<Result<Value, Failure>>, Failure> {
+    pub async fn recorded(&mut self) -> Result<Option<Result<ToolOutput, Failure>>, Failure> {
         let (call, toolbox) = (self.call, self.call.toolbox);
         if let Some(replay) = self.replay {
             if let Some(result) = self.look_up(replay)? {
@@ -119,8 +122,8 @@ impl<'a> Effect<'a> {
     /// Marks the call as sent, awaits `sending`, and stores the result.
     pub async fn send(
         self,
-        sending: impl Future<Output = Result<Value, Failure>>,
-    ) -> Result<Value, Failure> {
+        sending: impl Future<Output = Result<ToolOutput, Failure>>,
+    ) -> Result<ToolOutput, Failure> {
         let (call, toolbox, mark) = (self.call, self.call.toolbox, self.mark());
         let in_flight = toolbox.effects.marks.set(self.tool, &mark, &toolbox.answers)?;
         let result = sending.await;
@@ -140,7 +143,7 @@ impl<'a> Effect<'a> {
         result
     }
 
-    fn look_up(&self, replay: Replay) -> Result<Option<Result<Value, Failure>>, Failure> {
+    fn look_up(&self, replay: Replay) -> Result<Option<Result<ToolOutput, Failure>>, Failure> {
         let answers = &self.call.toolbox.answers;
         let mut found = None;
         for key in [self.identity.within(replay.key), self.identity.in_release(replay.key)] {
@@ -150,20 +153,20 @@ impl<'a> Effect<'a> {
             }
         }
         match (found, self.once_key) {
-            (Some(EffectResult::Error(message)), _) => Ok(Some(Err(message.into()))),
-            (Some(EffectResult::Output(output)), None) => Ok(Some(Ok(output))),
+            (Some(Err(message)), _) => Ok(Some(Err(message.into()))),
+            (Some(Ok(output)), None) => Ok(Some(Ok(output))),
             // Recorded by its place, which the next run may not find again.
-            (Some(EffectResult::Output(output)), Some(key)) => {
+            (Some(Ok(output)), Some(key)) => {
                 let may_record =
                     answers.on_miss == OnMiss::Ask && !self.call.toolbox.effects.preview;
                 if may_record && self.read(key)?.is_none() {
-                    self.write(key, EffectResult::Output(output.clone()))?;
+                    self.write(key, Ok(&output))?;
                 }
                 self.count_as_done();
                 Ok(Some(Ok(output)))
             }
             (None, Some(key)) => match self.read(key)? {
-                Some(EffectResult::Output(output)) => {
+                Some(Ok(output)) => {
                     self.count_as_done();
                     Ok(Some(Ok(output)))
                 }
@@ -173,9 +176,12 @@ impl<'a> Effect<'a> {
         }
     }
 
-    fn read(&self, key: Key) -> Result<Option<EffectResult>, Failure> {
+    fn read(&self, key: Key) -> Result<Option<Result<ToolOutput, String>>, Failure> {
         match self.call.toolbox.answers.get::<EffectRecord>(key)? {
-            Lookup::Found(record) => Ok(Some(record.result)),
+            Lookup::Found(EffectRecord { result, text, .. }) => Ok(Some(match result {
+                EffectResult::Output(value) => Ok(ToolOutput { value, text }),
+                EffectResult::Error(message) => Err(message),
+            })),
             Lookup::Missing => Ok(None),
             Lookup::Damaged(_) if self.call.toolbox.effects.marks.resend => Ok(None),
             Lookup::Damaged(message) => Err(Failure::new(
@@ -185,15 +191,12 @@ impl<'a> Effect<'a> {
         }
     }
 
-    fn store(&self, result: &Result<Value, Failure>) -> Result<(), String> {
+    fn store(&self, result: &Result<ToolOutput, Failure>) -> Result<(), String> {
         let Some(replay) = self.replay else { return Ok(()) };
         let by_place = self.identity.within(replay.key);
         match result {
             Ok(output) => {
-                self.write(
-                    self.once_key.unwrap_or(by_place),
-                    EffectResult::Output(output.clone()),
-                )?;
+                self.write(self.once_key.unwrap_or(by_place), Ok(output))?;
                 self.count_as_done();
                 // An error that an earlier answer to this turn met must not stand for this call.
                 if self.once_key.is_some() {
@@ -204,14 +207,18 @@ impl<'a> Effect<'a> {
             }
             // A model's next turn rests on the error. Anything else should try again.
             Err(Failure { kind: FailureKind::Error, message }) if replay.asker != Asker::Once => {
-                self.write(by_place, EffectResult::Error(message.clone()))
+                self.write(by_place, Err(message))
             }
             Err(_) => Ok(()),
         }
     }
 
-    fn write(&self, key: Key, result: EffectResult) -> Result<(), String> {
-        let record = EffectRecord { tool: self.tool.to_owned(), result };
+    fn write(&self, key: Key, result: Result<&ToolOutput, &str>) -> Result<(), String> {
+        let (result, text) = match result {
+            Ok(output) => (EffectResult::Output(output.value.clone()), output.text.clone()),
+            Err(message) => (EffectResult::Error(message.to_owned()), None),
+        };
+        let record = EffectRecord { tool: self.tool.to_owned(), result, text };
         self.call.toolbox.answers.put_durably(key, record)
     }
 

@@ -13,7 +13,7 @@ use super::session::Session;
 use crate::event::{Event, Reach, ToolSpec};
 use crate::text::glob::name_matches;
 use crate::text::schema::Validator;
-use crate::tools::{Call, Failure, FailureKind, Tool};
+use crate::tools::{Call, Failure, FailureKind, Tool, ToolOutput};
 
 /// How often a call is sent again after its server was lost, where that is safe.
 const RESENDS: usize = 2;
@@ -85,7 +85,7 @@ impl Tool for McpTool {
         &'a self,
         arguments: Value,
         call: Call<'a>,
-    ) -> BoxFuture<'a, Result<Value, Failure>> {
+    ) -> BoxFuture<'a, Result<ToolOutput, Failure>> {
         Box::pin(async move {
             let (result, session) = self.send(arguments, call).await?;
             let text = || {
@@ -104,7 +104,10 @@ impl Tool for McpTool {
                 };
                 return Err(session.link.mask(&said).into());
             }
-            Ok(result.structured_content.clone().unwrap_or_else(|| text().into()))
+            Ok(match result.structured_content.clone() {
+                Some(value) => ToolOutput { value, text: Some(text()) },
+                None => Value::from(text()).into(),
+            })
         })
     }
 }

@@ -6,6 +6,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use super::{Answer, Record, Seen, State, content_of, kind_of, link_of};
+use crate::workspace::ignores::Ignores;
 use crate::workspace::{Author, Disk, Landing, View, Workspace, lock, path};
 
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -40,7 +41,17 @@ impl Record {
         let mut state = lock(&self.state);
         let Some(look) = self.look(&state) else { return BTreeMap::new() };
         let inner = touched.iter().filter_map(|path| path.strip_prefix(&self.root).ok());
-        let inner: Vec<String> = inner.map(path::from_system).collect();
+        let mut inner: Vec<String> = inner.map(path::from_system).collect();
+        let is_touched = |file: &PathBuf| {
+            let real = file.canonicalize().unwrap_or_else(|_| file.clone());
+            [file, &real].iter().any(|file| file.ancestors().any(|up| touched.contains(up)))
+        };
+        let is_in_git = |path: &PathBuf| state.git_folders.iter().any(|git| path.starts_with(git));
+        let is_outer_touched =
+            state.outer_files.iter().any(is_touched) || touched.iter().any(is_in_git);
+        if is_outer_touched && state.is_sparse {
+            inner.push(String::new());
+        }
         let files = &look.disk.files;
         let mut found = BTreeMap::new();
         let mut compare = |path: &String, difference: Option<Difference>| {
@@ -69,7 +80,7 @@ impl Record {
         let inner: Vec<_> = inner.iter().map(|path| (path, is_folder(path))).collect();
         for (query, before) in state.queries.values() {
             // Through a link, what is touched has another name than the one that was asked for.
-            let may_differ = !query.is_listing()
+            let may_differ = (!query.is_listing() && is_outer_touched)
                 || !state.links.is_empty()
                 || inner.iter().any(|(path, is_folder)| query.is_about(path, *is_folder));
             let now = may_differ.then(|| query.ask(&self.root, look.view.as_deref()));
@@ -78,7 +89,23 @@ impl Record {
                 compare(path, Some(difference).filter(|_| !state.own.contains(path)));
             }
         }
-        state.folders.append(&mut lock(&look.scratch.state).folders);
+        if is_outer_touched {
+            let ignores = Ignores::new(look.disk.clone());
+            for ((path, is_known_folder), before) in &state.ignored {
+                match ignores.is_ignored(path, *is_known_folder).ok() {
+                    now if now == *before => {}
+                    Some(false) => compare(path, Some(Difference::Added)),
+                    _ => compare(path, Some(Difference::Deleted)),
+                }
+            }
+            if state.queries.values().any(|(query, _)| query.asks_git()) {
+                state.follow_git(&self.root);
+            }
+        }
+        let mut learnt = lock(&look.scratch.state);
+        state.folders.append(&mut learnt.folders);
+        state.outer_files.append(&mut learnt.outer_files);
+        state.is_sparse |= learnt.is_sparse;
         // The content is as it was, but will now be edited somewhere else.
         for (path, real, seen) in
             new_links.into_iter().filter(|(path, ..)| !found.contains_key(path))
@@ -102,7 +129,12 @@ impl Record {
     pub fn take_in_all(&self) {
         self.take_in(&mut lock(&self.state), |_| true);
         let Ok(disk) = Disk::open(&self.root) else { return };
-        let State { reads, links, .. } = &mut *lock(&self.state);
+        let disk = Arc::new(disk);
+        let State { reads, links, ignored, .. } = &mut *lock(&self.state);
+        let ignores = Ignores::new(disk.clone());
+        for ((path, is_known_folder), verdict) in ignored {
+            *verdict = ignores.is_ignored(path, *is_known_folder).ok();
+        }
         reads
             .contents
             .iter_mut()

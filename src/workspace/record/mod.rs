@@ -1,6 +1,7 @@
 //! What a run has read, so that a watcher can tell whether running again could give another result.
 
 mod differences;
+mod git_state;
 mod query;
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
@@ -12,6 +13,7 @@ use std::time::SystemTime;
 use super::path::{self, upwards};
 use super::{Change, Error, Fence, Kind, ReadSet, Seen, View, lock};
 use crate::config::STATE_FOLDER;
+use git_state::GitState;
 
 pub use differences::Difference;
 pub(super) use query::{Answer, Query};
@@ -33,8 +35,15 @@ struct State {
     fence: Option<Arc<Fence>>,
     /// The folders that were listed.
     folders: BTreeSet<String>,
-    /// Folders beyond the fence in which a change may alter a query's answer.
-    outer_folders: BTreeSet<PathBuf>,
+    /// What git's rules said of each path, by the path and whether it was known to be a folder.
+    /// None if git could not say.
+    ignored: BTreeMap<(String, bool), Option<bool>>,
+    /// Files beyond the fence that a verdict or a query's answer hangs on.
+    outer_files: BTreeSet<PathBuf>,
+    /// Where git keeps its refs and its index, if it was asked.
+    git_folders: BTreeSet<PathBuf>,
+    /// Whether some of the project's files were read from git's index.
+    is_sparse: bool,
     /// The paths that the run wrote or meant to, and the folders above them.
     own: BTreeSet<String>,
     landed: BTreeSet<String>,
@@ -54,17 +63,40 @@ fn link_of(real: &Result<String, Error>) -> Seen<String> {
     real.as_ref().map_or(Seen::Unreadable, |real| Seen::Present(real.clone()))
 }
 
+impl State {
+    fn follow_git(&mut self, root: &Path) {
+        let GitState { files, folders } = GitState::of(root);
+        self.outer_files.extend(files);
+        self.git_folders.extend(folders);
+    }
+}
+
 impl Record {
     pub fn new(root: &Path) -> Arc<Self> {
         Arc::new(Self { root: root.to_owned(), state: Mutex::default() })
     }
 
-    /// A file that is named on the command line and lies outside the project.
+    /// A file that was read whole and not through the fence, such as one named on the command line.
     pub fn note_outer_file(&self, file: &Path, read: &std::io::Result<Vec<u8>>) {
         let mut state = lock(&self.state);
-        state.outer_folders.extend(file.parent().map(Path::to_owned));
+        state.outer_files.insert(file.to_owned());
         let query = Query::OuterFile(file.to_owned());
         state.queries.insert(query.identity(), (query, Query::of_outer_file(file, read)));
+    }
+
+    pub(super) fn note_ignored(&self, path: &str, is_known_folder: bool, verdict: Option<bool>) {
+        lock(&self.state).ignored.entry((path.to_owned(), is_known_folder)).or_insert(verdict);
+    }
+
+    /// A file of git's on which it depends what is ignored.
+    pub(super) fn note_ignore_source(&self, file: PathBuf) {
+        lock(&self.state).outer_files.insert(file);
+    }
+
+    pub(super) fn note_sparse_checkout(&self, index: PathBuf) {
+        let mut state = lock(&self.state);
+        state.is_sparse = true;
+        state.outer_files.insert(index);
     }
 
     pub(super) fn note_content(&self, real: &str, read: &Result<Option<Vec<u8>>, Error>) {
@@ -117,14 +149,20 @@ impl Record {
             upwards(folder).take_while(|folder| folders.insert(folder)).for_each(drop);
         }
         let inner = folders.into_iter().map(|folder| self.root.join(folder).components().collect());
-        inner.chain(state.outer_folders.iter().cloned()).collect()
+        // A folder that does not exist yet shows up in the nearest one that does.
+        let holding =
+            |file: &PathBuf| file.ancestors().skip(1).find_map(|up| up.canonicalize().ok());
+        let outer = state.outer_files.iter().filter_map(holding);
+        inner.chain(outer).chain(state.git_folders.iter().cloned()).collect()
     }
 
     pub fn files(&self) -> Vec<PathBuf> {
-        lock(&self.state).reads.contents.keys().map(|file| self.root.join(file)).collect()
+        let state = lock(&self.state);
+        let inner = state.reads.contents.keys().map(|file| self.root.join(file));
+        inner.chain(state.outer_files.iter().cloned()).collect()
     }
 
-    /// How many of those exist.
+    /// How many of the project's files were read.
     pub fn file_count(&self) -> usize {
         lock(&self.state).reads.contents.values().filter(|seen| **seen != Seen::Absent).count()
     }
@@ -155,10 +193,12 @@ impl View {
         if lock(&record.state).queries.contains_key(&identity) {
             return;
         }
-        let (answer, outer_folders) = (answer(), query.outer_folders(&record.root));
+        let answer = answer();
         let mut state = lock(&record.state);
         state.fence.get_or_insert_with(|| Arc::new(self.workspace.fence.without_finder()));
-        state.outer_folders.extend(outer_folders);
+        if query.asks_git() {
+            state.follow_git(&record.root);
+        }
         state.queries.insert(identity, (query, answer));
     }
 }

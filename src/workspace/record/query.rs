@@ -3,8 +3,9 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
+use super::git_state::GitState;
 use crate::text::glob::Globs;
-use crate::workspace::git::{self, Comparison, Scope};
+use crate::workspace::git::{Comparison, Scope};
 use crate::workspace::{Error, Kind, View, path, read_outer_file};
 
 /// For each path in an answer, what was said of it.
@@ -19,8 +20,8 @@ pub enum Query {
     Find(Globs, Globs),
     /// Which of the files that match have changed.
     Changes(Scope, Globs),
-    /// Where the branches are.
-    Branches,
+    /// Where the branches are, and all else that history hangs on.
+    History,
     OuterFile(PathBuf),
 }
 
@@ -33,7 +34,7 @@ impl Query {
                 format!("find {:?} {:?}", include.patterns(), exclude.patterns())
             }
             Self::Changes(scope, globs) => format!("changes {scope:?} {:?}", globs.patterns()),
-            Self::Branches => "branches".into(),
+            Self::History => "history".into(),
             Self::OuterFile(file) => format!("file {}", file.display()),
         }
     }
@@ -43,7 +44,7 @@ impl Query {
         matches!(self, Self::List(..) | Self::ListUnfenced(_) | Self::Find(..))
     }
 
-    /// Whether something that happened at `touched` could alter the answer.
+    /// Whether something that happened at `touched`, a path in the project, could alter the answer.
     pub fn is_about(&self, touched: &str, is_folder: bool) -> bool {
         match self {
             Self::List(folder, _) | Self::ListUnfenced(folder) => {
@@ -55,16 +56,13 @@ impl Query {
                 include.matches(touched)
                     || is_folder && (touched.is_empty() || include.may_match_below(touched))
             }
-            Self::Changes(..) | Self::Branches | Self::OuterFile(_) => true,
+            Self::Changes(..) => true,
+            Self::History | Self::OuterFile(_) => false,
         }
     }
 
-    pub fn outer_folders(&self, root: &Path) -> Vec<PathBuf> {
-        if !matches!(self, Self::Changes(..) | Self::Branches) {
-            return Vec::new();
-        }
-        let files = ["HEAD", "refs/heads/any"].map(|name| git::own_path(root, name).ok());
-        files.iter().flatten().filter_map(|file| file.parent()?.canonicalize().ok()).collect()
+    pub fn asks_git(&self) -> bool {
+        matches!(self, Self::Changes(..) | Self::History)
     }
 
     /// There is no view only where the run never got as far as asking through one.
@@ -85,10 +83,7 @@ impl Query {
             (Self::Changes(scope, globs), Some(view)) => {
                 Self::of_changes(&scope.compare(root), globs, view)
             }
-            (Self::Branches, _) => {
-                let branches = serde_json::json!(git::branches(root, true).ok());
-                [("git".into(), format!("{:?} {branches}", git::commit_of(root, "HEAD")))].into()
-            }
+            (Self::History, _) => [("git".into(), GitState::of(root).fingerprint(root))].into(),
             (Self::OuterFile(file), _) => Self::of_outer_file(file, &read_outer_file(file)),
         }
     }

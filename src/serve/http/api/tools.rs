@@ -17,7 +17,7 @@ use crate::serve::http::app::{self, App};
 use crate::serve::http::error::{Answer, ApiError};
 use crate::serve::http::extract::{Body, Path, Query};
 use crate::tools::mcp::Status;
-use crate::tools::{Failure, FailureKind};
+use crate::tools::{Failure, FailureKind, ToolOutput};
 
 const LONGEST_BATCH: usize = 100;
 
@@ -139,10 +139,13 @@ async fn make(
     Ok(match result {
         Err(why) if why.kind == FailureKind::Refused => outcome("refused", Err(why.message), id),
         Err(why) => outcome("failed", Err(why.message), id),
-        Ok(output) => {
+        Ok(ToolOutput { value: output, text }) => {
             // The call has been made, so its output is given even if it cannot be kept.
             let kept = capture.then(|| project.capture(&tool, &arguments, &output));
             let mut outcome = outcome("ok", Ok(output), id);
+            if let Some(text) = text {
+                outcome["text"] = text.into();
+            }
             match kept {
                 Some(Ok(capture)) => outcome["capture"] = capture.into(),
                 Some(Err(why)) => outcome["error"] = format!("not captured: {why}").into(),
