@@ -70,7 +70,8 @@ fn only_colors(text: &str) -> String {
     let mut safe = printable(pieces.next().unwrap_or_default()).into_owned();
     for piece in pieces {
         let parameter = |c: char| c.is_ascii_digit() || c == ';';
-        let after_parameters = piece.strip_prefix('[').map(|rest| rest.trim_start_matches(parameter));
+        let after_parameters =
+            piece.strip_prefix('[').map(|rest| rest.trim_start_matches(parameter));
         let is_color = after_parameters.is_some_and(|rest| rest.starts_with('m'));
         safe += if is_color { "\u{1b}" } else { "\\u{1b}" };
         safe += &printable(piece);
@@ -81,7 +82,9 @@ fn only_colors(text: &str) -> String {
 /// Writes to stdout, dropping colours unless they are wanted.
 pub fn out(text: &str) {
     let mut stdout = anstream::stdout().lock();
-    note_loss(stdout.write_all(defused(&only_colors(text)).as_bytes()).and_then(|()| stdout.flush()));
+    note_loss(
+        stdout.write_all(defused(&only_colors(text)).as_bytes()).and_then(|()| stdout.flush()),
+    );
 }
 
 /// Writes to stdout what has been escaped for its own format.
@@ -113,7 +116,8 @@ fn print_json(text: String) {
 
 /// Writes a line to stderr. There is nowhere to report it if that fails.
 pub fn say(line: &str) {
-    let _ = anstream::stderr().write_all(for_stderr(&defused(&only_colors(&format!("{line}\n")))).as_bytes());
+    let _ = anstream::stderr()
+        .write_all(for_stderr(&defused(&only_colors(&format!("{line}\n")))).as_bytes());
 }
 
 /// Strips colours if stderr does not want them. That keeps a line one write, however it is styled.

@@ -282,7 +282,9 @@ impl Run {
         }
         // What a failure rolls back is not among the call's writes.
         drop(attempt);
-        self.warn_of_unjudged_files();
+        if result.is_ok() {
+            self.warn_of_unjudged_files();
+        }
         recording.end_call(&origin, result.as_ref());
         result
     }

@@ -30,14 +30,19 @@ impl Keys {
         let state = state.filter(|folder| folder.is_absolute());
         let state = state.or_else(|| Some(std::env::home_dir()?.join(".local/state")));
         let beside = database.path().and_then(|file| Some(Path::new(file).parent()?.to_owned()));
-        Self { folders: state.map(|state| state.join("specloom")).into_iter().chain(beside).collect() }
+        Self {
+            folders: state.map(|state| state.join("specloom")).into_iter().chain(beside).collect(),
+        }
     }
 
     /// None if no key can be kept anywhere.
     pub fn seal(&self, plain: &[u8]) -> Option<Vec<u8>> {
         let key = self.folders.iter().find_map(|folder| read_or_create_key(folder).ok())?;
         let tag = tag_of(&key, plain);
-        Some([MARK.as_bytes(), tag.as_bytes(), &with_key_stream(&key, tag.as_bytes(), plain)].concat())
+        Some(
+            [MARK.as_bytes(), tag.as_bytes(), &with_key_stream(&key, tag.as_bytes(), plain)]
+                .concat(),
+        )
     }
 
     /// None if `sealed` is not a sealed value, or its key is gone.

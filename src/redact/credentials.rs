@@ -4,8 +4,8 @@ use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use serde_json::Value;
 
+use super::names::is_identifier_name;
 pub use super::names::is_secret_name;
-use super::names::is_setting_name;
 use super::ordinary::{is_number, is_ordinary, is_readable};
 use crate::text::words::percent_decoded;
 
@@ -36,7 +36,7 @@ impl Suspicion {
     pub fn of_variable(name: &str, is_in_config: bool) -> Self {
         if is_secret_name(name) {
             Self::Named
-        } else if is_in_config && !is_setting_name(name) {
+        } else if is_in_config && !is_identifier_name(name) {
             Self::IfRandom
         } else {
             Self::None
@@ -151,7 +151,8 @@ impl Found {
     fn scan_flags(&mut self, words: &[&str]) {
         for pair in words.windows(2) {
             let (flag, value) = (pair[0], pair[1]);
-            let takes_value = flag.starts_with('-') && !flag.contains('=') && !value.starts_with('-');
+            let takes_value =
+                flag.starts_with('-') && !flag.contains('=') && !value.starts_with('-');
             if takes_value && is_secret_name(flag) {
                 self.add(value.trim_matches(['"', '\'']));
             }
@@ -162,11 +163,13 @@ impl Found {
     fn scan_schemes(&mut self, words: &[&str], suspicion: Suspicion) {
         for pair in words.windows(2) {
             let label = pair[0].rsplit(['=', '"', '\'']).next().unwrap_or_default().to_lowercase();
-            let token = pair[1].split([',', ';']).next().unwrap_or_default().trim_matches(['"', '\'']);
+            let token =
+                pair[1].split([',', ';']).next().unwrap_or_default().trim_matches(['"', '\'']);
             let is_scheme = ["bearer", "basic", "token"].contains(&label.as_str());
             let is_header = label.ends_with(':') && is_secret_name(&label);
             // In prose, such as a commit message, ordinary words follow these labels.
-            let is_whole_value = words.len() == 2 && (label == "bearer" || suspicion == Suspicion::Named);
+            let is_whole_value =
+                words.len() == 2 && (label == "bearer" || suspicion == Suspicion::Named);
             if (is_scheme || is_header) && (is_whole_value || !is_readable(token)) {
                 self.add(token);
                 if label == "basic" {
@@ -188,9 +191,9 @@ impl Found {
     /// `NAME=X` in a connection string, a query, a list of options or a list of headers.
     fn scan_assignments(&mut self, text: &str) {
         for (offset, _) in text.match_indices('=') {
-            let mut names = text[..offset].trim_end().rsplit(|c: char| {
-                !c.is_ascii_alphanumeric() && !"_-.".contains(c)
-            });
+            let mut names = text[..offset]
+                .trim_end()
+                .rsplit(|c: char| !c.is_ascii_alphanumeric() && !"_-.".contains(c));
             let name = names.next().unwrap_or_default();
             // ODBC's `Pwd=` is a password, but the shell's `PWD=` holds a path, which is ordinary.
             if !is_secret_name(name) && !name.eq_ignore_ascii_case("pwd") {

@@ -87,7 +87,8 @@ impl Redactor {
             let number = if position == 0 { String::new() } else { format!(".{}", position + 1) };
             for (encoding, text) in echoes::spellings(secret) {
                 if self.known.insert(text.clone()) {
-                    self.spellings.push(Spelling { name: format!("{source}{number}{encoding}"), text });
+                    self.spellings
+                        .push(Spelling { name: format!("{source}{number}{encoding}"), text });
                 }
             }
         }
@@ -97,11 +98,11 @@ impl Redactor {
         !self.find(text).is_empty()
     }
 
-    /// `text` with each secret replaced by `***`.
+    /// `text` with each secret, and each placeholder for one, replaced by `***`.
     pub fn redacted<'a>(&self, text: &'a str) -> Cow<'a, str> {
         let found = self.find(text);
         if found.is_empty() {
-            return text.into();
+            return placeholders::masked(text);
         }
         let mut redacted = String::new();
         let mut copied = 0;
@@ -110,7 +111,8 @@ impl Redactor {
             redacted += MASK;
             copied = range.end;
         }
-        (redacted + &text[copied..]).into()
+        redacted += &text[copied..];
+        placeholders::masked(&redacted).into_owned().into()
     }
 
     pub fn redact(&self, text: &mut String) {
@@ -148,7 +150,9 @@ impl Redactor {
             let ranges = search::occurrences(text, &spelling.text, &cuts);
             found.extend(ranges.into_iter().map(|range| (range, spelling)));
         }
-        found.sort_by_key(|(range, spelling)| (range.start, Reverse(range.end), spelling.text.len()));
+        found.sort_by_key(|(range, spelling)| {
+            (range.start, Reverse(range.end), spelling.text.len())
+        });
         let mut covered = 0;
         found.retain_mut(|(range, _)| {
             range.start = range.start.max(covered);

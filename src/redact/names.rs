@@ -29,6 +29,12 @@ const SETTING_ENDINGS: &[&str] = &[
     "SCHEME", "SCOPE", "SCOPES", "SHA", "SOCK", "SOCKET", "SOURCE", "STORE", "TAG", "TIMEOUT",
     "TITLE", "TTL", "TYPE", "URI", "URL", "USER", "USERNAME", "VERSION",
 ];
+#[rustfmt::skip]
+const IDENTIFIER_ENDINGS: &[&str] = &[
+    "ARN", "BRANCH", "COMMIT", "DATE", "DIGEST", "DIR", "DOMAIN", "EMAIL", "FILE", "HASH", "HOME",
+    "HOST", "ID", "IMAGE", "MODEL", "NAME", "PATH", "REF", "REPO", "REPOSITORY", "REVISION", "SHA",
+    "SOCK", "TAG", "TIME", "TIMESTAMP", "TITLE", "USER", "USERNAME", "VERSION",
+];
 
 /// Whether a name says that its value is a credential. Only whole words count, so `PASSENGER_ENV`
 /// and `GIT_AUTHOR` do not.
@@ -53,9 +59,9 @@ pub fn is_secret_name(name: &str) -> bool {
     })
 }
 
-/// Whether a name says that its value is a setting, such as a path, a region or a commit.
-pub(super) fn is_setting_name(name: &str) -> bool {
-    words_of(name).last().is_some_and(|last| SETTING_ENDINGS.contains(&last.as_str()))
+/// Whether a name says that its value identifies something, and so may look random and be no secret.
+pub(super) fn is_identifier_name(name: &str) -> bool {
+    words_of(name).last().is_some_and(|last| IDENTIFIER_ENDINGS.contains(&last.as_str()))
 }
 
 /// The words of `API_KEY2`, `x-api-key` or `apiKey`, in upper case and without digits.

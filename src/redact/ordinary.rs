@@ -22,7 +22,8 @@ pub(super) fn is_readable(value: &str) -> bool {
     let is_readable_part = |part: &str| {
         let letters = part.trim_end_matches(|c: char| c.is_ascii_digit());
         let words = camel_case_parts(letters);
-        let are_words = words.iter().all(|word| is_word(word) && (words.len() == 1 || word.len() > 2));
+        let are_words =
+            words.iter().all(|word| is_word(word) && (words.len() == 1 || word.len() > 2));
         is_number(part) || (are_words && part.len() - letters.len() <= 2)
     };
     value.contains(' ') || value.split(|c: char| !c.is_alphanumeric()).all(is_readable_part)

@@ -2,16 +2,17 @@
 //!
 //! Such a result may hold a user's own text, which a later step writes back. So a secret in it becomes
 //! a placeholder such as `redacted***GITHUB_TOKEN***`, and becomes the secret again in the arguments
-//! of a tool that writes or sends. Only placeholders that came from a result of this run are restored.
+//! of a tool that writes or sends. Only placeholders that came from a result in this process are restored.
 //! A model or a server therefore cannot obtain a secret by spelling its placeholder.
 
+use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::sync::{Arc, LazyLock, Mutex, MutexGuard, PoisonError};
 
 use regex::{Captures, Regex};
 use serde_json::Value;
 
-use super::{Redactor, edit_texts};
+use super::{MASK, Redactor, edit_texts};
 use crate::text::words::percent_encoded;
 
 /// It starts with a letter, so that output in YAML still parses.
@@ -25,16 +26,25 @@ static PLACEHOLDER: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(pattern).expect("the pattern is valid")
 });
 
-/// The placeholders of one run.
+/// What each placeholder stands for. None if it is from a stored result, and its secret is not known.
+type Issued = BTreeMap<String, Option<String>>;
+
 pub struct Placeholders {
     pub redactor: Arc<Redactor>,
-    /// What each stands for. None if it is from a stored result, and its secret is not known now.
-    issued: Mutex<BTreeMap<String, Option<String>>>,
+    issued: Arc<Mutex<Issued>>,
 }
 
 impl Placeholders {
+    /// All runs of a process share their placeholders, since a server's client reads in one run and
+    /// writes in the next.
     pub fn new(redactor: Arc<Redactor>) -> Self {
-        Self { redactor, issued: Mutex::default() }
+        static ISSUED: LazyLock<Arc<Mutex<Issued>>> = LazyLock::new(Arc::default);
+        Self { redactor, issued: ISSUED.clone() }
+    }
+
+    #[cfg(test)]
+    pub(super) fn of_another_process(redactor: Arc<Redactor>) -> Self {
+        Self { redactor, issued: Arc::default() }
     }
 
     /// Replaces the secrets in a result that has just arrived.
@@ -95,12 +105,12 @@ impl Placeholders {
     /// Puts the secrets back in a tool's arguments. Returns whether there were any.
     pub fn restore(&self, arguments: &mut Value) -> Result<bool, String> {
         let issued = self.issued();
-        if issued.is_empty() {
-            return Ok(false);
-        }
         let mut has_restored = false;
         let mut unknown = None;
         edit_texts(arguments, &mut |text| {
+            if !text.contains("redacted") && !text.contains("REDACTED") {
+                return;
+            }
             let restored = PLACEHOLDER.replace_all(text, |found: &Captures| {
                 match issued.get(&found[0]) {
                     Some(Some(secret)) => {
@@ -108,6 +118,10 @@ impl Placeholders {
                         return secret.clone();
                     }
                     Some(None) => unknown = Some(found[1].to_owned()),
+                    // Copied from another process's output, or made up. It must not reach a file.
+                    None if &found[1] != LITERAL && self.secret_named(&found[1]).is_some() => {
+                        unknown = Some(found[1].to_owned());
+                    }
                     None => {}
                 }
                 found[0].to_owned()
@@ -117,20 +131,21 @@ impl Placeholders {
         let Some(name) = unknown else { return Ok(has_restored) };
         let source = name.split('.').next().unwrap_or_default();
         Err(format!(
-            "a recorded result has a placeholder for the secret in `{source}`, which this run cannot \
-             put back, so nothing was written or sent; set `{source}` as it was then, or delete the \
-             record from the answers folder"
+            "the arguments hold a placeholder for the secret in `{source}`, which cannot be put back, \
+             so nothing was written or sent; set `{source}` if the text is from a recorded result, or \
+             else read the text again"
         ))
     }
 
-    /// Hides again the secrets that this run's results held, in a diff that is about to be shown.
+    /// Hides again the secrets that results have held, in a diff that is about to be shown.
     pub fn conceal_again(&self, text: &mut String) {
         let issued = self.issued();
         if issued.is_empty() {
             return;
         }
         // A diff shows a secret of several lines one line at a time.
-        let was_in_result = |part: &str| issued.values().flatten().any(|secret| secret.contains(part));
+        let was_in_result =
+            |part: &str| issued.values().flatten().any(|secret| secret.contains(part));
         for (range, spelling) in self.redactor.find(text).into_iter().rev() {
             if was_in_result(&text[range.clone()]) {
                 text.replace_range(range, &placeholder(&spelling.name));
@@ -154,10 +169,17 @@ impl Placeholders {
     fn issue(&self, name: &str, secret: Option<&str>) -> String {
         let placeholder = placeholder(name);
         let mut issued = self.issued();
-        if issued.get(&placeholder).is_none_or(Option::is_none) {
+        if issued
+            .get(&placeholder)
+            .is_none_or(|known| secret.is_some() && known.as_deref() != secret)
+        {
             // What the filters `lower`, `upper` and `urlencode` make of both.
-            let filters: [fn(&str) -> String; 4] =
-                [str::to_lowercase, str::to_uppercase, |text| percent_encoded(text, "/"), str::to_owned];
+            let filters: [fn(&str) -> String; 4] = [
+                str::to_lowercase,
+                str::to_uppercase,
+                |text| percent_encoded(text, "/"),
+                str::to_owned,
+            ];
             for filter in filters {
                 issued.insert(filter(&placeholder), secret.map(filter));
             }
@@ -165,9 +187,18 @@ impl Placeholders {
         placeholder
     }
 
-    fn issued(&self) -> MutexGuard<'_, BTreeMap<String, Option<String>>> {
+    fn issued(&self) -> MutexGuard<'_, Issued> {
         self.issued.lock().unwrap_or_else(PoisonError::into_inner)
     }
+}
+
+/// `text` with its placeholders shortened to `***`, for a message that nothing will restore.
+pub(super) fn masked(text: &str) -> Cow<'_, str> {
+    if !text.contains(PREFIX) {
+        return text.into();
+    }
+    PLACEHOLDER
+        .replace_all(text, |found: &Captures| if &found[1] == LITERAL { PREFIX } else { MASK })
 }
 
 fn placeholder(name: &str) -> String {
@@ -178,9 +209,10 @@ fn names_in(value: &Value) -> Vec<String> {
     match value {
         Value::String(text) => names_in_text(text),
         Value::Array(items) => items.iter().flat_map(names_in).collect(),
-        Value::Object(fields) => {
-            fields.iter().flat_map(|(key, field)| [names_in_text(key), names_in(field)].concat()).collect()
-        }
+        Value::Object(fields) => fields
+            .iter()
+            .flat_map(|(key, field)| [names_in_text(key), names_in(field)].concat())
+            .collect(),
         _ => Vec::new(),
     }
 }

@@ -40,7 +40,9 @@ pub(super) fn occurrences(text: &str, secret: &str, cuts: &[Range<usize>]) -> Ve
         let tail = &secret[secret.floor_char_boundary(secret.len() - MIN_LOOSE_BYTES)..];
         for (start, _) in text.match_indices(tail) {
             let end = start + tail.len();
-            add_if_telling(end - shared_bytes(text[..end].chars().rev(), secret.chars().rev())..end);
+            add_if_telling(
+                end - shared_bytes(text[..end].chars().rev(), secret.chars().rev())..end,
+            );
         }
     }
     let edges = [
@@ -64,7 +66,8 @@ fn start_before(text: &str, end: usize, secret: &str, min_bytes: usize) -> Optio
     // A cut inside a character leaves a replacement character behind.
     let before = text[..end].trim_end_matches(char::REPLACEMENT_CHARACTER);
     let lengths = (min_bytes..secret.len().min(before.len() + 1)).rev();
-    let part = lengths.filter_map(|length| secret.get(..length)).find(|part| before.ends_with(part))?;
+    let part =
+        lengths.filter_map(|length| secret.get(..length)).find(|part| before.ends_with(part))?;
     Some(before.len() - part.len()..before.len())
 }
 

@@ -98,7 +98,8 @@ fn a_cut_anywhere_in_a_secret_leaves_at_most_three_bytes_of_each_half() {
     let redactor = knowing(TOKEN);
     for (cut, _) in TOKEN.char_indices() {
         let (start, end) = TOKEN.split_at(cut);
-        let [shown_start, shown_end] = [start, end].map(|half| if half.len() < 4 { half } else { "***" });
+        let [shown_start, shown_end] =
+            [start, end].map(|half| if half.len() < 4 { half } else { "***" });
         for mark in ["…", "\n[9 bytes cut]\n"] {
             let text = format!("a {start}{mark}{end} b");
             assert_eq!(redactor.redacted(&text), format!("a {shown_start}{mark}{shown_end} b"));
@@ -116,7 +117,7 @@ fn a_concealed_text_is_restored_exactly_in_this_run_and_in_a_later_one() {
     let mut random = fastrand::Rng::with_seed(1);
     for _ in 0..300 {
         let original: String = (0..6).map(|_| pieces[random.usize(..pieces.len())]).collect();
-        let [first, later] = [(); 2].map(|()| Placeholders::new(redactor.clone()));
+        let [first, later] = [(); 2].map(|()| Placeholders::of_another_process(redactor.clone()));
         let mut stored = json!([original]);
         first.conceal_value(&mut stored);
         assert!(!stored.to_string().contains(&TOKEN[..8]), "{stored}");
@@ -131,15 +132,14 @@ fn a_concealed_text_is_restored_exactly_in_this_run_and_in_a_later_one() {
 
 #[test]
 fn a_placeholder_that_no_result_gave_is_not_restored() {
-    let run = Placeholders::new(Arc::new(knowing(TOKEN)));
+    let run = Placeholders::of_another_process(Arc::new(knowing(TOKEN)));
     let forged = json!("redacted***TOKEN***");
     let mut from_server = forged.clone();
     run.conceal_value(&mut from_server);
     run.adopt(&from_server);
-    for mut arguments in [from_server, forged.clone()] {
-        run.restore(&mut arguments).unwrap();
-        assert_eq!(arguments, forged);
-    }
+    run.restore(&mut from_server).unwrap();
+    assert_eq!(from_server, forged);
+    assert!(run.restore(&mut forged.clone()).unwrap_err().contains("`TOKEN`"));
     let mut from_model = forged.clone();
     run.escape_unissued(&mut from_model);
     run.adopt(&from_model);

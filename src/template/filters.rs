@@ -3,23 +3,26 @@
 use std::collections::HashMap;
 use std::sync::{LazyLock, Mutex};
 
-use minijinja::value::{Rest, ValueKind};
+use minijinja::value::{Kwargs, Rest, ValueKind};
 use minijinja::{Environment, Error, State, Value};
-use regex::Regex;
+use regex::{Captures, Regex};
 
 use super::context::Host;
+use super::size::{self, LimitedText, add_bounded_filter, pay_for};
 use super::strict::text;
 use super::value::{from_json, invalid, items_of, to_json};
+use crate::text::encoding::with_lf;
+use crate::text::inert::{inert_link_text, inert_markdown};
 use crate::text::schema::Schema;
-use crate::text::words::{shorten, slug};
+use crate::text::words::{is_unprintable, shorten, slug};
 use crate::text::{diff, pattern, tokens, yaml};
 use crate::workspace::{Kind, lock, path};
 
 #[rustfmt::skip]
-pub const FILTERS: [&str; 66] = [
+pub const FILTERS: [&str; 67] = [
     "read", "diff", "flatten", "product", "from_json", "from_yaml", "to_yaml", "regex_match",
     "regex_find_all", "regex_replace", "regex_split", "relative_to", "slug", "md_cell", "chunks",
-    "pack", "fit",
+    "pack", "fit", "md_text",
     // MiniJinja's, which it has no way to list.
     "abs", "attr", "batch", "bool", "capitalize", "chain", "count", "d", "default", "dictsort", "e",
     "escape", "first", "float", "format", "groupby", "indent", "int", "items", "join", "last",
@@ -42,9 +45,9 @@ const MAX_FLATTEN_DEPTH: usize = 64;
 
 pub fn install(environment: &mut Environment) {
     environment.add_filter("read", read);
-    environment.add_filter("diff", |old: &str, new: &str| diff::unified(old, new, None));
+    environment.add_filter("diff", unified_diff);
     environment.add_filter("flatten", flatten);
-    environment.add_filter("product", product);
+    add_bounded_filter(environment, "product", Value::from_function(product));
     environment.add_filter("from_json", parse_json);
     environment.add_filter("from_yaml", parse_yaml);
     environment.add_filter("to_yaml", to_yaml);
@@ -54,10 +57,11 @@ pub fn install(environment: &mut Environment) {
     environment.add_filter("regex_split", regex_split);
     environment.add_filter("relative_to", relative_to);
     environment.add_function("fail", |message: &str| Err::<Value, _>(invalid(message)));
-    environment.add_filter("slug", |value: &Value| text(value).map(|text| slug(&text)));
+    environment.add_filter("slug", to_slug);
     environment.add_filter("md_cell", md_cell);
+    environment.add_filter("md_text", md_text);
     environment.add_filter("chunks", chunks);
-    environment.add_filter("pack", pack);
+    add_bounded_filter(environment, "pack", Value::from_function(pack));
     environment.add_filter("fit", fit);
     environment.add_test("file", is_file);
 }
@@ -70,6 +74,19 @@ fn read(state: &State, path: &Value) -> Result<String, Error> {
         )));
     };
     Host::of(state)?.view.read_text(path).map_err(|error| invalid(error.to_string()))
+}
+
+fn unified_diff(state: &State, old: &str, new: &str) -> Result<String, Error> {
+    size::check_text_length(old.len() + new.len())?;
+    // Comparing keeps several words of state for each line.
+    pay_for(state, 4 * (old.lines().count() + new.lines().count()), 0)?;
+    Ok(diff::unified(old, new, None))
+}
+
+fn to_slug(value: &Value) -> Result<String, Error> {
+    let text = text(value)?;
+    size::check_count(text.matches(|c: char| !c.is_alphanumeric()).count())?;
+    Ok(slug(&text))
 }
 
 fn flatten(state: &State, list: &Value, levels: Option<usize>) -> Result<Vec<Value>, Error> {
@@ -90,29 +107,50 @@ fn product(state: &State, lists: Rest<Value>) -> Result<Vec<Value>, Error> {
     let mut rows = vec![Vec::new()];
     for list in lists.iter() {
         let items = items_of(list).map_err(invalid)?;
-        state.consume_fuel(
-            rows.len().saturating_mul(items.len()).saturating_mul(lists.len()) as u64
-        )?;
+        let count = rows.len().saturating_mul(items.len());
+        pay_for(state, count.saturating_mul(lists.len()), count)?;
         let extend = |row: &Vec<Value>, item: &Value| [row, std::slice::from_ref(item)].concat();
         rows = rows.iter().flat_map(|row| items.iter().map(|item| extend(row, item))).collect();
     }
     Ok(rows.into_iter().map(Value::from).collect())
 }
 
-fn parse_json(text: &str) -> Result<Value, Error> {
+fn parse_json(state: &State, text: &str) -> Result<Value, Error> {
+    pay_for_json(state, text)?;
     let json = serde_json::from_str(text).map_err(|error| invalid(format!("not JSON: {error}")))?;
     Ok(from_json(&json))
 }
 
-fn parse_yaml(text: &str) -> Result<Value, Error> {
+/// Counts the values before they are made, as two bytes of JSON can take a hundred in memory.
+fn pay_for_json(state: &State, text: &str) -> Result<(), Error> {
+    let (mut values, mut containers) = (0, 0);
+    let (mut is_in_string, mut is_escaped) = (false, false);
+    for byte in text.bytes() {
+        match byte {
+            b'"' if !is_escaped => is_in_string = !is_in_string,
+            b',' | b':' if !is_in_string => values += 1,
+            b'[' | b'{' if !is_in_string => containers += 1,
+            _ => {}
+        }
+        is_escaped = byte == b'\\' && !is_escaped;
+    }
+    size::check_parts(values, containers)?;
+    pay_for(state, values, containers)
+}
+
+fn parse_yaml(state: &State, text: &str) -> Result<Value, Error> {
     let json =
         yaml::to_json(text, Schema::ANY).map_err(|problem| invalid(problem.on_line(text)))?;
+    // Aliases make much of little, and fuel would pay only for the outermost list or mapping.
+    pay_for_json(state, &json.to_string())?;
     Ok(from_json(&json))
 }
 
 fn to_yaml(value: &Value) -> Result<String, Error> {
-    serde_saphyr::to_string(&to_json(value).map_err(invalid)?)
-        .map_err(|error| invalid(error.to_string()))
+    let mut text = LimitedText::default();
+    let written = serde_saphyr::to_io_writer(&mut text, &to_json(value).map_err(invalid)?);
+    written.map_err(|error| invalid(error.to_string()))?;
+    Ok(text.into_string())
 }
 
 /// Compiled once, as a pattern is usually applied to every item of a list.
@@ -146,16 +184,23 @@ fn regex_match(text: &str, pattern: &str) -> Result<bool, Error> {
 }
 
 /// Each match; with one group, that group; with more, a list of them.
-fn regex_find_all(text: &str, pattern: &str) -> Result<Vec<Value>, Error> {
+fn regex_find_all(state: &State, text: &str, pattern: &str) -> Result<Vec<Value>, Error> {
     let regex = regex(pattern).map_err(invalid)?;
     let matches = regex.captures_iter(text).map(|found| {
+        pay_for_groups(state, &found)?;
         let group = |index| Value::from(found.get(index).map(|group| group.as_str()));
-        match found.len() {
+        Ok(match found.len() {
             count @ (1 | 2) => group(count - 1),
             count => (1..count).map(group).collect::<Vec<_>>().into(),
-        }
+        })
     });
-    Ok(matches.collect())
+    matches.collect()
+}
+
+/// Groups may nest, so together they can be many times as long as their match.
+fn pay_for_groups(state: &State, found: &Captures) -> Result<(), Error> {
+    let bytes: usize = found.iter().flatten().map(|group| group.len()).sum();
+    state.consume_fuel((2 * found.len() + bytes / 32) as u64)
 }
 
 fn regex_replace(
@@ -182,14 +227,19 @@ fn regex_replace(
         }
     }
     let growth = compiled.find_iter(text).count().saturating_mul(replacement.len());
+    // Each reference to a group can repeat the whole of what was matched.
+    let matched: usize = compiled.find_iter(text).map(|found| found.len()).sum();
+    let growth = growth.saturating_add(matched.saturating_mul(replacement.matches('$').count()));
+    size::check_text_length(growth)?;
     state.consume_fuel(growth as u64 / 64)?;
     Ok(compiled.replace_all(text, replacement).into_owned())
 }
 
 /// The pieces between matches, with the text of any groups between them.
-fn regex_split(text: &str, pattern: &str) -> Result<Vec<Value>, Error> {
+fn regex_split(state: &State, text: &str, pattern: &str) -> Result<Vec<Value>, Error> {
     let (mut pieces, mut start) = (Vec::new(), 0);
     for found in regex(pattern).map_err(invalid)?.captures_iter(text) {
+        pay_for_groups(state, &found)?;
         pieces.push(text[start..found.get_match().start()].into());
         pieces.extend(
             found.iter().skip(1).map(|group| Value::from(group.map(|group| group.as_str()))),
@@ -210,11 +260,25 @@ fn relative_to(path: &str, from: &str) -> Result<String, Error> {
 
 /// Text that cannot break out of its Markdown table cell.
 fn md_cell(value: &Value) -> Result<String, Error> {
-    let escaped = text(value)?.replace("\\|", "\\\\|").replace('|', "\\|");
+    let text = text(value)?;
+    size::check_text_length(text.len() + 3 * text.matches(['|', '\n', '\r']).count())?;
+    let escaped = text.replace("\\|", "\\\\|").replace('|', "\\|");
     Ok(escaped.trim().replace("\r\n", "\n").replace(['\n', '\r'], "<br>"))
 }
 
-fn chunks(text: &str, limit: usize) -> Result<Vec<Value>, Error> {
+/// Markdown in which HTML and control characters are only text. `link=true` escapes brackets too.
+fn md_text(value: &Value, options: Kwargs) -> Result<String, Error> {
+    let is_link = options.get::<Option<bool>>("link")?.unwrap_or(false);
+    options.assert_all_used()?;
+    let text = with_lf(&text(value)?).into_owned();
+    size::check_text_length(
+        text.len() + 5 * text.matches(|c| c == '<' || is_unprintable(c)).count(),
+    )?;
+    Ok(if is_link { inert_link_text(&text) } else { inert_markdown(&text) })
+}
+
+fn chunks(state: &State, text: &str, limit: usize) -> Result<Vec<Value>, Error> {
+    pay_for(state, tokens::estimate(text) / positive(limit)?, 0)?;
     Ok(tokens::chunks(text, positive(limit)?).into_iter().map(Value::from).collect())
 }
 

@@ -8,7 +8,7 @@ use minijinja::{AutoEscape, Environment, UndefinedBehavior};
 
 use super::analysis::{Analysis, Unit};
 use super::syntax::{parse, syntax};
-use super::{Data, Form, Scope, Shape, Template, Uses, filters, strict};
+use super::{Data, Form, Scope, Shape, Template, Uses, filters, size, strict};
 use crate::finding::Finding;
 use crate::text::Source;
 use crate::text::words::suggest;
@@ -51,6 +51,7 @@ impl Templates {
         environment.set_debug(true);
         environment.remove_global("debug");
         strict::install(&mut environment);
+        size::install(&mut environment);
         filters::install(&mut environment);
         Self { environment, files: HashMap::new(), disk, folder: folder.to_owned() }
     }

@@ -1,12 +1,13 @@
 //! MiniJinja, set up so that nothing is silently empty, escaped or read twice.
 
 mod analysis;
-mod concat;
 mod context;
 mod data;
 mod filters;
 mod library;
+mod rewrite;
 mod shape;
+mod size;
 mod strict;
 mod syntax;
 mod value;
@@ -84,7 +85,10 @@ impl Template {
             Form::Expression(code) => {
                 environment.compile_expression(code).and_then(|code| code.eval(context.root()))
             }
-            Form::Text(text) => environment.render_str(text, context.root()).map(Value::from),
+            Form::Text(text) => environment.render_str(text, context.root()).and_then(|text| {
+                size::check_text_length(text.len())?;
+                Ok(Value::from(text))
+            }),
         };
         context.report_cuts(|| (self.source.path.clone(), self.line(1)));
         match rendered {

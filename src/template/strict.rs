@@ -1,19 +1,25 @@
 //! Replaces the parts of MiniJinja that would let none or a typo pass as text.
 
+use std::fmt::Write;
+
 use minijinja::value::{Kwargs, Rest, ValueOrKwargs};
 use minijinja::{Environment, Error, State, Value, filters};
 use serde::Serialize;
 use serde_json::ser::PrettyFormatter;
 
+use super::size::{self, LimitedText, MAX_ITEMS};
 use super::value::{NONE_PRINTED, invalid, to_json, to_text};
 
 const MAX_INDENT: usize = 16;
 
 pub fn install(environment: &mut Environment) {
-    environment.set_formatter(|output, _, value| {
+    environment.set_formatter(|output, state, value| {
         // Only `{{ x if false }}` arrives here undefined; the others have failed already.
         if !value.is_undefined() {
-            output.write_str(&text(value)?)?;
+            let text = text(value)?;
+            // Output is copied as it grows and when it is captured, so it costs more than other text.
+            state.consume_fuel(text.len() as u64 / 32)?;
+            output.write_str(&text)?;
         }
         Ok(())
     });
@@ -22,6 +28,7 @@ pub fn install(environment: &mut Environment) {
     environment.add_filter("string", |value: &Value| text(value));
     environment.add_filter("join", join);
     environment.add_filter("tojson", tojson);
+    environment.add_filter("pprint", pprint);
     let mut guard = |name, filter: Value, check: fn(&State, &[Value]) -> Result<(), Error>| {
         environment.add_filter(name, move |state: &mut State, arguments: Rest<ValueOrKwargs>| {
             let arguments = arguments.into_values();
@@ -34,14 +41,16 @@ pub fn install(environment: &mut Environment) {
     guard("title", Value::from_function(filters::title), printable);
     guard("capitalize", Value::from_function(filters::capitalize), printable);
     guard("trim", Value::from_function(filters::trim), printable);
-    guard("replace", Value::from_function(filters::replace), printable);
+    guard("replace", Value::from_function(filters::replace), affordable_replace);
     guard("indent", Value::from_function(filters::indent), affordable_indent);
-    guard("format", Value::from_function(filters::format), printable);
+    guard("format", Value::from_function(filters::format), affordable_format);
     guard("safe", Value::from_function(filters::safe), printable);
-    guard("escape", Value::from_function(filters::escape), printable);
-    guard("e", Value::from_function(filters::escape), printable);
-    guard("pprint", Value::from_function(filters::pprint), bounded);
-    guard("urlencode", Value::from_function(filters::urlencode), bounded);
+    guard("escape", Value::from_function(filters::escape), affordable_escapes);
+    guard("e", Value::from_function(filters::escape), affordable_escapes);
+    guard("split", Value::from_function(filters::split), affordable_split);
+    guard("lines", Value::from_function(filters::lines), affordable_lines);
+    guard("sort", Value::from_function(filters::sort), affordable_sort);
+    guard("urlencode", Value::from_function(filters::urlencode), affordable_encoding);
     guard("selectattr", Value::from_function(filters::selectattr), attribute_exists);
     guard("rejectattr", Value::from_function(filters::rejectattr), attribute_exists);
 }
@@ -79,6 +88,7 @@ fn join(
         let before = joined.len();
         joined += joiner.filter(|_| position > 0).unwrap_or_default();
         joined += &text(&attribute.map_or(item.clone(), |path| at_path(&item, path)))?;
+        size::check_text_length(joined.len())?;
         state.consume_fuel(1 + (joined.len() - before) as u64 / 64)?;
     }
     Ok(joined)
@@ -89,23 +99,36 @@ fn tojson(value: &Value, indent: Option<usize>, options: Kwargs) -> Result<Strin
     let indent = indent.or(options.get("indent")?);
     options.assert_all_used()?;
     let json = to_json(value).map_err(invalid)?;
-    let Some(indent) = indent else { return Ok(json.to_string()) };
-    let (mut bytes, indent) = (Vec::new(), " ".repeat(indent.min(MAX_INDENT)));
-    let formatter = PrettyFormatter::with_indent(indent.as_bytes());
-    json.serialize(&mut serde_json::Serializer::with_formatter(&mut bytes, formatter))
-        .map_err(|error| invalid(error.to_string()))?;
-    Ok(String::from_utf8_lossy(&bytes).into_owned())
+    let mut text = LimitedText::default();
+    let written = match indent {
+        None => serde_json::to_writer(&mut text, &json),
+        Some(width) => {
+            let indent = " ".repeat(width.min(MAX_INDENT));
+            let formatter = PrettyFormatter::with_indent(indent.as_bytes());
+            json.serialize(&mut serde_json::Serializer::with_formatter(&mut text, formatter))
+        }
+    };
+    written.map_err(|error| invalid(error.to_string()))?;
+    Ok(text.into_string())
+}
+
+fn pprint(state: &State, value: &Value) -> Result<String, Error> {
+    is_data(state, std::slice::from_ref(value))?;
+    let mut text = LimitedText::default();
+    write!(text, "{value:#?}").map_err(|_| invalid(size::too_large()))?;
+    Ok(text.into_string())
 }
 
 fn printable(state: &State, arguments: &[Value]) -> Result<(), Error> {
     if arguments.iter().any(Value::is_none) {
         return Err(invalid(NONE_PRINTED));
     }
-    bounded(state, arguments)
+    is_data(state, arguments)
 }
 
-/// MiniJinja makes text of a list before it counts the cost, and a list can stand for gigabytes.
-fn bounded(_: &State, arguments: &[Value]) -> Result<(), Error> {
+/// MiniJinja would print an undefined value inside a list.
+fn is_data(_: &State, arguments: &[Value]) -> Result<(), Error> {
+    arguments.iter().try_for_each(size::check).map_err(invalid)?;
     let mut collections = arguments.iter().filter(|argument| argument.as_object().is_some());
     collections.try_for_each(|collection| to_json(collection).map(drop).map_err(invalid))
 }
@@ -115,7 +138,75 @@ fn affordable_indent(state: &State, arguments: &[Value]) -> Result<(), Error> {
     let [value, options @ ..] = arguments else { return Ok(()) };
     let width = |one: &Value| one.as_usize().or_else(|| one.get_attr("width").ok()?.as_usize());
     let (width, lines) = (options.iter().find_map(width), text(value)?.lines().count() + 1);
-    state.consume_fuel((width.unwrap_or(4).saturating_mul(lines) / 64) as u64)
+    let added = width.unwrap_or(4).saturating_mul(lines);
+    size::check_text_length(added)?;
+    state.consume_fuel(added as u64 / 64)
+}
+
+fn affordable_replace(state: &State, arguments: &[Value]) -> Result<(), Error> {
+    printable(state, arguments)?;
+    let [value, old, new] = arguments else { return Ok(()) };
+    let matches = text(value)?.matches(&text(old)?).count();
+    size::check_text_length(matches.saturating_mul(text(new)?.len()))
+}
+
+/// A mapping's value may be used by every `%(name)s`, and any other argument only once.
+fn affordable_format(state: &State, arguments: &[Value]) -> Result<(), Error> {
+    printable(state, arguments)?;
+    let [pattern, values @ ..] = arguments else { return Ok(()) };
+    let named_uses = pattern.as_str().unwrap_or_default().matches("%(").count();
+    let mut bytes = 0;
+    for value in values {
+        bytes += text(value).map_or(0, |text| text.len()).saturating_mul(named_uses.max(1));
+        size::check_text_length(bytes)?;
+    }
+    Ok(())
+}
+
+fn affordable_escapes(state: &State, arguments: &[Value]) -> Result<(), Error> {
+    printable(state, arguments)?;
+    affordable_encoding(state, arguments)
+}
+
+/// Escaping adds up to five bytes for each that is not a letter, a digit or a space.
+fn affordable_encoding(state: &State, arguments: &[Value]) -> Result<(), Error> {
+    is_data(state, arguments)?;
+    let Some(Ok(text)) = arguments.first().map(text) else { return Ok(()) };
+    let escaped =
+        text.bytes().filter(|byte| !byte.is_ascii_alphanumeric() && *byte != b' ').count();
+    size::check_text_length(text.len() + 5 * escaped)
+}
+
+fn affordable_split(_: &State, arguments: &[Value]) -> Result<(), Error> {
+    let [text, separator] = [0, 1].map(|position| arguments.get(position).and_then(Value::as_str));
+    let most = arguments.get(2).and_then(Value::as_usize).unwrap_or(MAX_ITEMS).min(MAX_ITEMS) + 1;
+    let pieces = match (text.unwrap_or_default(), separator) {
+        (text, Some(separator)) => text.split(separator).take(most).count(),
+        (text, None) => text.split_whitespace().take(most).count(),
+    };
+    size::check_count(pieces)
+}
+
+fn affordable_lines(_: &State, arguments: &[Value]) -> Result<(), Error> {
+    let text = arguments.first().and_then(Value::as_str).unwrap_or_default();
+    size::check_count(text.lines().take(MAX_ITEMS + 1).count())
+}
+
+/// Sorting by several attributes copies each of them, and one may be named many times.
+fn affordable_sort(_: &State, arguments: &[Value]) -> Result<(), Error> {
+    let [list, options] = arguments else { return Ok(()) };
+    let attributes = options.get_attr("attribute").unwrap_or_default();
+    let Some(paths) = attributes.as_str().filter(|paths| paths.contains(',')) else {
+        return Ok(());
+    };
+    let mut bytes = 0;
+    for item in list.try_iter()? {
+        for path in paths.split(',') {
+            bytes += size_of::<Value>() + at_path(&item, path.trim()).as_str().map_or(0, str::len);
+            size::check_text_length(bytes)?;
+        }
+    }
+    Ok(())
 }
 
 /// A misspelt attribute would select nothing, and a check of nothing would pass.

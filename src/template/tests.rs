@@ -46,6 +46,13 @@ fn values_and_text_come_out_as_written() {
         ("{{ x | join(', ', attribute='a') }}", json!([{"a": true}, {"a": 2}]), json!("true, 2")),
         ("{{ x | indent(2, first=true) }}", json!("a\nb"), json!("  a\n  b")),
         ("{% macro m() %}{{ y }}{% endmacro %}{% set y = x %}{{ m() }}", json!(1), json!("1")),
+        ("{{ x+x*x-x+(x+x)*x+-x }}", json!(3), json!(24)),
+        ("{{ [x]+[x~x]*2+[[x]][0] }}", json!(1), json!([1, "11", "11", 1])),
+        ("{{ x~x*x~x+x|string }}", json!(2), json!("2422")),
+        ("{{ {'a': {'b': x}} }}", json!(1), json!({"a": {"b": 1}})),
+        ("{{ x is in [x] and x not in[x+x]and(x, x)|length == 2 }}", json!(1), json!(true)),
+        ("{% set a, b = x, [x] -%} {{ a }}{{ b }}", json!(1), json!("1[1]")),
+        ("{% set n = namespace() %}{%set n.a=[x]+[x]-%} {{ n }}", json!(1), json!("{\"a\":[1,1]}")),
         (&format!("{{{{ x{} }}}}", " + x".repeat(450)), json!(1), json!(451)),
     ] {
         assert_eq!(render(text, x), Ok(expected), "{text}");
@@ -93,6 +100,10 @@ fn nothing_passes_as_empty_text() {
     for (text, x, expected) in [
         ("{{ x.typo }}", json!({}), "is undefined"),
         ("- {{ x.typo }}", json!({}), "`x.typo` is undefined"),
+        ("{{ x.a + x.typo }}", json!({"a": 1}), "undefined"),
+        ("{{ x.typo + x.a }}", json!({"a": 1}), "undefined"),
+        ("{{ x.typo | items }}", json!({}), "undefined"),
+        ("{{ x.typo | groupby('a') }}", json!({}), "undefined"),
         ("{{ [x.typo] }}", json!({}), "undefined"),
         ("{{ x | map(attribute='typo') | join }}", json!([{}]), "undefined"),
         (

@@ -4,30 +4,18 @@ use minijinja::value::{Serde, ValueKind};
 use minijinja::{Error, ErrorKind, Value};
 use serde_json::{Map, Number, Value as Json};
 
-const MAX_DEPTH: usize = 128;
-/// Lists can share their parts, so a small value can stand for an enormous one.
-const MAX_MIB: usize = 512;
-/// About what a list or a mapping allocates at the least.
-const CONTAINER_BYTES: usize = 320;
-const MAX_ITEMS: usize = 10_000_000;
+use super::size::{self, LimitedText, MAX_ITEMS};
 
 pub fn from_json(json: &Json) -> Value {
     Value::from(Serde(json))
 }
 
 pub fn to_json(value: &Value) -> Result<Json, String> {
-    convert(value, 0, &mut 0)
+    size::check(value)?;
+    convert(value)
 }
 
-fn convert(value: &Value, depth: usize, bytes: &mut usize) -> Result<Json, String> {
-    *bytes += size_of::<Json>()
-        + match value.as_object() {
-            Some(_) => CONTAINER_BYTES,
-            None => value.as_str().map_or(0, str::len),
-        };
-    if depth > MAX_DEPTH || *bytes > MAX_MIB << 20 {
-        return Err(format!("it is past the limit of {MAX_DEPTH} levels or {MAX_MIB} MiB"));
-    }
+fn convert(value: &Value) -> Result<Json, String> {
     let parts = || value.try_iter().map_err(|error| error.to_string());
     match value.kind() {
         ValueKind::Undefined => Err("a value in it is undefined; check the names".into()),
@@ -41,15 +29,12 @@ fn convert(value: &Value, depth: usize, bytes: &mut usize) -> Result<Json, Strin
             number.map(Json::Number).ok_or_else(|| format!("JSON cannot hold the number {value}"))
         }
         ValueKind::String => Ok(value.as_str().unwrap_or_default().into()),
-        ValueKind::Seq | ValueKind::Iterable => {
-            parts()?.map(|item| convert(&item, depth + 1, bytes)).collect()
-        }
+        ValueKind::Seq | ValueKind::Iterable => parts()?.map(|item| convert(&item)).collect(),
         ValueKind::Map => {
             let entries = parts()?.map(|key| {
                 let item = value.get_item(&key).unwrap_or_default();
                 let key = to_text(&key)?;
-                *bytes += size_of::<String>() + key.len();
-                Ok((key, convert(&item, depth + 1, bytes)?))
+                Ok((key, convert(&item)?))
             });
             entries.collect::<Result<Map<_, _>, String>>().map(Json::Object)
         }
@@ -60,9 +45,14 @@ fn convert(value: &Value, depth: usize, bytes: &mut usize) -> Result<Json, Strin
 /// How a value prints: text as it is, and anything else as JSON.
 pub fn to_text(value: &Value) -> Result<String, String> {
     match value.as_str() {
-        Some(text) => Ok(text.to_owned()),
+        Some(text) => size::check(value).map(|()| text.to_owned()),
         None if value.is_none() => Err(NONE_PRINTED.into()),
-        None => to_json(value).map(|json| json.to_string()),
+        None => {
+            let mut text = LimitedText::default();
+            serde_json::to_writer(&mut text, &to_json(value)?)
+                .map_err(|error| error.to_string())?;
+            Ok(text.into_string())
+        }
     }
 }
 

@@ -6,6 +6,7 @@ pub mod encoding;
 #[cfg(test)]
 pub mod generated;
 pub mod glob;
+pub mod inert;
 pub mod likeness;
 pub mod markdown;
 pub mod pattern;

@@ -10,7 +10,8 @@ use serde_json::Value;
 use tokio::sync::Semaphore;
 
 use super::{
-    Allowance, Asker, Call, Effects, Failure, FailureKind, Pace, Replay, Tool, builtin, mcp, redaction,
+    Allowance, Asker, Call, Effects, Failure, FailureKind, Pace, Replay, Tool, builtin, mcp,
+    redaction,
 };
 use crate::answers::{Answers, Key};
 use crate::config::{Config, FILE_NAME};

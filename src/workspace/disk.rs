@@ -34,11 +34,12 @@ impl Disk {
     pub fn open(root: &Path) -> io::Result<Self> {
         let dir = Dir::open_ambient_dir(root, cap_std::ambient_authority())?;
         let folder = Folder(dir.try_clone()?);
-        let files: Box<dyn Files> = if git::top(root).is_some_and(|top| Settings::read(top).is_sparse()) {
-            Box::new(SparseCheckout::new(root.to_owned(), folder))
-        } else {
-            Box::new(folder)
-        };
+        let files: Box<dyn Files> =
+            if git::top(root).is_some_and(|top| Settings::read(top).is_sparse()) {
+                Box::new(SparseCheckout::new(root.to_owned(), folder))
+            } else {
+                Box::new(folder)
+            };
         Ok(Self {
             root: root.to_owned(),
             files,

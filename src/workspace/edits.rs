@@ -153,7 +153,9 @@ impl View {
         } else if now != *after_hash {
             Err(format!("`{path}` has changed since"))
         } else if hex(&before) != *before_hash {
-            Err(format!("`{path}` was not kept, as it was too large, or held a secret whose key is gone"))
+            Err(format!(
+                "`{path}` was not kept, as it was too large, or held a secret whose key is gone"
+            ))
         } else {
             Ok(self.stage(real, before).map(|()| true)?)
         }

@@ -46,7 +46,12 @@ struct Rules {
 
 impl Ignores {
     pub fn new(disk: Arc<Disk>) -> Self {
-        Self { disk, folders: Mutex::default(), outer_files: Mutex::default(), doubt: OnceLock::new() }
+        Self {
+            disk,
+            folders: Mutex::default(),
+            outer_files: Mutex::default(),
+            doubt: OnceLock::new(),
+        }
     }
 
     /// A tracked file is never ignored, and neither is a folder that holds one. Unless the caller
@@ -57,7 +62,8 @@ impl Ignores {
             return Ok(false);
         }
         let is_folder = || {
-            let is_real_folder = || matches!(self.disk.files.kind(path), Ok(Some((Kind::Folder, _))));
+            let is_real_folder =
+                || matches!(self.disk.files.kind(path), Ok(Some((Kind::Folder, _))));
             // To git, a link to a folder is a file.
             (is_known_folder || is_real_folder()) && !self.disk.is_link(path)
         };
@@ -95,7 +101,8 @@ impl Ignores {
 
     fn is_tracked(&self, repository: &Repository, path: &str) -> Result<bool, Error> {
         let tracked = self.tracked(repository);
-        let tracked = tracked.map_err(|cause| Error::TrackingUnknown { path: path.into(), cause })?;
+        let tracked =
+            tracked.map_err(|cause| Error::TrackingUnknown { path: path.into(), cause })?;
         let path = path::below(&repository.folder, path).unwrap_or(path);
         let inside = format!("{path}/");
         let next = tracked.range(inside.clone()..).next();
@@ -115,7 +122,8 @@ impl Ignores {
         if let Some(known) = lock(&self.folders).get(folder) {
             return known.clone();
         }
-        let mut layers = if folder.is_empty() { vec![self.root_layer()] } else { self.inherited(folder) };
+        let mut layers =
+            if folder.is_empty() { vec![self.root_layer()] } else { self.inherited(folder) };
         let file = path::join(folder, ".gitignore");
         // Git passes over one that is a link or cannot be read, too.
         if let Ok(Some(bytes)) = self.disk.read(&file)
@@ -157,7 +165,8 @@ impl Ignores {
             above = path::join(&above, name);
             // A project that an outer repository ignores whole is no part of that repository.
             let rest = &way_down[above.len()..];
-            let verdict = |rules: &Arc<Rules>| rules.file.verdict(rules.prefix.strip_suffix(rest)?, &|| true);
+            let verdict =
+                |rules: &Arc<Rules>| rules.file.verdict(rules.prefix.strip_suffix(rest)?, &|| true);
             if layer.rules.iter().rev().find_map(verdict) == Some(true) {
                 layer.rules.clear();
                 break;
@@ -192,7 +201,8 @@ impl Ignores {
 
 impl Layer {
     fn new(folder: &str, settings: Option<Settings>) -> Self {
-        let repository = Repository { folder: folder.to_owned(), settings, tracked: OnceLock::new() };
+        let repository =
+            Repository { folder: folder.to_owned(), settings, tracked: OnceLock::new() };
         Self { repository: Arc::new(repository), is_ignored: false, rules: Vec::new() }
     }
 
@@ -228,7 +238,9 @@ mod tests {
         let ignores = Ignores::new(Arc::new(Disk::open(&top.join("a/project")).unwrap()));
 
         assert!(!ignores.is_left_out("a.md", false));
-        for file in [".git/config", ".git/more", ".git/info/exclude", "mine", ".gitignore", "a/.gitignore"] {
+        for file in
+            [".git/config", ".git/more", ".git/info/exclude", "mine", ".gitignore", "a/.gitignore"]
+        {
             assert!(ignores.outer_files().contains(&top.join(file)), "{file}");
         }
         let has_index = || ignores.outer_files().contains(&top.join(".git/index"));

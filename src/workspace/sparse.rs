@@ -28,7 +28,8 @@ impl SparseCheckout {
 
     /// Where `path` is read from. A file on the disk wins, as it does for git.
     fn source_of(&self, path: &str) -> Result<&dyn Files, Error> {
-        let is_left_out = !path.is_empty() && !self.disk.holds(path) && self.left_out()?.holds(path);
+        let is_left_out =
+            !path.is_empty() && !self.disk.holds(path) && self.left_out()?.holds(path);
         Ok(if is_left_out { self.left_out()? } else { &self.disk })
     }
 }
@@ -36,7 +37,11 @@ impl SparseCheckout {
 impl Files for SparseCheckout {
     fn resolve(&self, path: &str) -> Result<String, Error> {
         let real = self.disk.resolve(path)?;
-        if real.is_empty() || self.disk.holds(&real) { Ok(real) } else { self.left_out()?.resolve(&real) }
+        if real.is_empty() || self.disk.holds(&real) {
+            Ok(real)
+        } else {
+            self.left_out()?.resolve(&real)
+        }
     }
 
     fn holds(&self, path: &str) -> bool {

@@ -1,5 +1,7 @@
 //! The bundled workflows, and how their findings are shown.
 
+mod inert;
+
 use crate::support::{Project, repository};
 
 const INDEX: &str = "docs/spec-index.md";

@@ -1,5 +1,7 @@
 //! What tools and templates may read and write.
 
+mod like_git;
+
 use std::os::unix::fs::symlink;
 
 use serde_json::{Value, json};

@@ -175,7 +175,8 @@ fn no_secret_reaches_the_database() {
     project.run("runs show 1 ask").exits(0).prints("*** *** ***");
     let stored = std::fs::read(project.path(".specloom/history.db")).unwrap();
     assert!(!String::from_utf8_lossy(&stored).contains("hush-"));
-    project.run("runs undo 1").exits(3).says("`docs/a.md` was not kept, as it held a secret");
+    project.run("runs undo 1").exits(0);
+    assert_eq!(project.read("docs/a.md"), "hush-1st hush-2nd");
 }
 
 #[test]

@@ -1,5 +1,7 @@
 //! Past each stated limit, the refusal names it, and comes within a cap on memory and CPU time.
 
+mod templates;
+
 use serde_json::json;
 
 use crate::support::{McpServer, Output, Project, Provider, Reply};

@@ -1,5 +1,7 @@
 //! `shell.run`.
 
+mod secrets;
+
 use serde_json::{Value, json};
 
 use crate::support::{Output, Project, is_alive, wait_until};

@@ -1,5 +1,7 @@
 //! `--staged` reads the index, and only that.
 
+mod checkouts;
+
 use std::os::unix::fs::symlink;
 
 use serde_json::{Value, json};

@@ -2,7 +2,7 @@ use std::mem;
 
 use minijinja::machinery::ast::{BinOpKind, Call, CallArg, Expr};
 
-use super::{Analysis, ending, range};
+use super::{Analysis, constant, ending, range};
 use crate::config::FILE_NAME;
 use crate::template::{Role, Shape};
 use crate::text::words::suggest;
@@ -53,7 +53,7 @@ impl Analysis<'_> {
             }
             Expr::GetItem(index) => {
                 let key = &index.subscript_expr;
-                let Some(name) = key.as_const().and_then(|key| key.to_str()) else {
+                let Some(name) = constant(key).and_then(|key| key.to_str()) else {
                     self.value(key);
                     return self.value(&index.expr).item();
                 };
@@ -73,10 +73,7 @@ impl Analysis<'_> {
             Expr::Test(test) => self.test(test),
             Expr::Call(call) => self.call(call),
             Expr::BinOp(pair) => {
-                if matches!(pair.op, BinOpKind::Concat) {
-                    let Span { start, end } = range(pair.span());
-                    self.unit.chains.add(start, end);
-                }
+                self.unit.rewrites.note_operation(pair, range(pair.span()));
                 let (left, right) = (self.value(&pair.left), self.value(&pair.right));
                 if matches!(pair.op, BinOpKind::Eq | BinOpKind::Ne | BinOpKind::In) {
                     self.compare(&left, &pair.right);
@@ -93,12 +90,23 @@ impl Analysis<'_> {
                 self.values([&choice.test_expr, &choice.true_expr]);
                 self.values(&choice.false_expr);
             }
-            Expr::List(list) => self.values(&list.items),
-            Expr::Tuple(tuple) => self.values(&tuple.items),
-            Expr::Map(map) => self.values(map.keys.iter().chain(&map.values)),
+            Expr::List(list) => self.literal(list.items.iter(), range(list.span())),
+            Expr::Tuple(tuple) => self.literal(tuple.items.iter(), range(tuple.span())),
+            Expr::Map(map) => self.literal(map.keys.iter().chain(&map.values), range(map.span())),
             Expr::Const(_) => {}
         }
         Shape::Any
+    }
+
+    fn literal<'e, 's: 'e>(
+        &mut self,
+        parts: impl Iterator<Item = &'e Expr<'s>> + Clone,
+        span: Span,
+    ) {
+        if !parts.clone().all(|part| matches!(part, Expr::Const(_))) {
+            self.unit.rewrites.note_literal(span);
+        }
+        self.values(parts);
     }
 
     /// A comparison with a misspelt choice would be false for ever, and its step never run.
@@ -110,8 +118,7 @@ impl Analysis<'_> {
             std::slice::from_ref(other)
         };
         for literal in literals {
-            if let Some(text) = literal
-                .as_const()
+            if let Some(text) = constant(literal)
                 .and_then(|value| value.to_str())
                 .filter(|text| !choices.iter().any(|one| **one == **text))
             {
@@ -236,7 +243,7 @@ pub(super) fn dotted(expression: &Expr) -> Option<String> {
         Expr::Var(name) => Some(name.id.to_owned()),
         Expr::GetAttr(field) => Some(format!("{}.{}", dotted(&field.expr)?, field.name)),
         Expr::GetItem(index) => {
-            let (owner, key) = (dotted(&index.expr)?, index.subscript_expr.as_const()?);
+            let (owner, key) = (dotted(&index.expr)?, constant(&index.subscript_expr)?);
             Some(
                 key.as_str()
                     .map_or_else(|| format!("{owner}[{key}]"), |key| format!("{owner}.{key}")),

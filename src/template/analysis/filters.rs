@@ -5,7 +5,7 @@ use std::sync::Arc;
 use minijinja::machinery::ast::{CallArg, Expr, Filter, Spanned, Test};
 
 use super::expressions::dotted;
-use super::{Analysis, range, starting};
+use super::{Analysis, constant, range, starting};
 use crate::template::Shape;
 use crate::template::filters::{FILTERS, TESTS, regex};
 use crate::text::words::nearest;
@@ -133,7 +133,7 @@ impl Analysis<'_> {
 }
 
 fn literal(expression: &Expr) -> Option<Literal> {
-    Some((expression.as_const()?.to_str()?, range(expression.span())))
+    Some((constant(expression)?.to_str()?, range(expression.span())))
 }
 
 fn positional(arguments: &[CallArg], position: usize) -> Option<Literal> {

@@ -9,9 +9,11 @@ mod statements;
 use std::collections::HashSet;
 use std::sync::Arc;
 
+use minijinja::Value;
 use minijinja::machinery;
+use minijinja::machinery::ast::{BinOpKind, Expr};
 
-use super::concat::Chains;
+use super::rewrite::Rewrites;
 use super::syntax::{parse, parse_expression};
 use super::{Scope, Shape, Templates, Uses};
 use crate::finding::Finding;
@@ -40,16 +42,16 @@ pub struct Unit {
     source: Arc<Source>,
     /// The YAML scalar that holds the text, and the text's offset in it.
     inline: Option<(Node, usize)>,
-    chains: Chains,
+    rewrites: Rewrites,
 }
 
 impl Unit {
     pub fn inline(source: Arc<Source>, node: Node, offset: usize) -> Self {
-        Self { source, inline: Some((node, offset)), chains: Chains::default() }
+        Self { source, inline: Some((node, offset)), rewrites: Rewrites::default() }
     }
 
     fn file(source: Arc<Source>) -> Self {
-        Self { source, inline: None, chains: Chains::default() }
+        Self { source, inline: None, rewrites: Rewrites::default() }
     }
 }
 
@@ -84,7 +86,7 @@ impl<'a> Analysis<'a> {
                 Shape::Any
             }
         };
-        (self.unit.chains.rewrite(code, true), shape)
+        (self.unit.rewrites.apply(code, true), shape)
     }
 
     /// Returns the text to render.
@@ -96,7 +98,7 @@ impl<'a> Analysis<'a> {
                 self.syntax_error(&error, text, Some(raw));
             }
         }
-        self.unit.chains.rewrite(text, false)
+        self.unit.rewrites.apply(text, false)
     }
 
     fn syntax_error(&mut self, error: &minijinja::Error, text: &str, hint: Option<&str>) {
@@ -122,6 +124,22 @@ impl<'a> Analysis<'a> {
         }
         self.findings.push(Finding::from_problem("workflow", &self.unit.source, problem));
     }
+}
+
+/// The value of an expression that is written out. MiniJinja's `as_const` would also work out a
+/// repeated list, at any cost.
+fn constant(expression: &Expr) -> Option<Value> {
+    fn is_cheap(expression: &Expr) -> bool {
+        match expression {
+            Expr::BinOp(pair) => {
+                !matches!(pair.op, BinOpKind::Mul) && is_cheap(&pair.left) && is_cheap(&pair.right)
+            }
+            Expr::UnaryOp(unary) => is_cheap(&unary.expr),
+            Expr::Compare(_) => false,
+            _ => true,
+        }
+    }
+    if is_cheap(expression) { expression.as_const() } else { None }
 }
 
 fn range(span: machinery::Span) -> Span {

@@ -1,9 +1,10 @@
 use std::mem;
 
-use minijinja::machinery::ast::{Expr, Macro, Stmt};
+use minijinja::machinery::ast::{Expr, Macro, Set, Spanned, Stmt};
 
-use super::{Analysis, Unit, range};
+use super::{Analysis, Unit, constant, range};
 use crate::template::Shape;
+use crate::template::rewrite::is_scalar;
 use crate::text::Problem;
 
 /// Includes that each include twice multiply, so their number is bounded as well as their depth.
@@ -38,7 +39,7 @@ impl Analysis<'_> {
                 this.body(&with.body);
             }),
             Stmt::Set(set) => {
-                let shape = self.value(&set.expr);
+                let shape = self.assigned_value(set);
                 // Set again, perhaps in one branch only, it may hold either value.
                 let again = matches!(&set.target, Expr::Var(name) if self.local(name.id).is_some());
                 self.bind(&set.target, if again { Shape::Any } else { shape });
@@ -83,6 +84,21 @@ impl Analysis<'_> {
         }
     }
 
+    fn assigned_value(&mut self, set: &Spanned<Set>) -> Shape {
+        let start = range(set.span()).start;
+        let field = last_field(&set.target);
+        // A tuple here may lack its parentheses, and its span is then wrong.
+        if let Expr::Tuple(tuple) = &set.expr {
+            self.unit.rewrites.note_assignment(start, field);
+            self.values(&tuple.items);
+            return Shape::Any;
+        }
+        if field.is_some() && !is_scalar(&set.expr) {
+            self.unit.rewrites.note_assignment(start, field);
+        }
+        self.value(&set.expr)
+    }
+
     /// Macros and parents run after the rest, so they see names that are set further down.
     fn body(&mut self, statements: &[Stmt]) {
         for statement in statements {
@@ -122,7 +138,7 @@ impl Analysis<'_> {
 
     fn include(&mut self, name: &Expr, may_be_missing: bool) {
         let problem = |code, message: String| Problem::new(code, range(name.span()), message);
-        let Some(name) = name.as_const().and_then(|name| name.to_str()) else {
+        let Some(name) = constant(name).and_then(|name| name.to_str()) else {
             let problem = problem("computed-name", "a template's name must be written out".into());
             return self.report(problem.hint("choose between includes with {% if %}"));
         };
@@ -155,5 +171,15 @@ impl Analysis<'_> {
         });
         self.including.pop();
         self.unit = outer;
+    }
+}
+
+/// The last field of a namespace among the targets of a `set`.
+fn last_field<'a>(target: &Expr<'a>) -> Option<&'a str> {
+    match target {
+        Expr::GetAttr(field) => Some(field.name),
+        Expr::List(list) => list.items.iter().rev().find_map(last_field),
+        Expr::Tuple(tuple) => tuple.items.iter().rev().find_map(last_field),
+        _ => None,
     }
 }

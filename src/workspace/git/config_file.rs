@@ -28,7 +28,11 @@ pub fn parse(text: &str) -> Vec<Entry> {
                 }
                 while chars.next_if(|c| matches!(c, ' ' | '\t')).is_some() {}
                 // A name alone means true.
-                let value = if chars.next_if_eq(&'=').is_some() { value(&mut chars) } else { "true".into() };
+                let value = if chars.next_if_eq(&'=').is_some() {
+                    value(&mut chars)
+                } else {
+                    "true".into()
+                };
                 entries.push(Entry { key: format!("{section}.{}", name.to_lowercase()), value });
             }
             _ => {}
@@ -100,7 +104,10 @@ pub fn from_environment() -> Vec<Entry> {
     let count = variable("GIT_CONFIG_COUNT").and_then(|count| count.parse().ok()).unwrap_or(0);
     let numbered = (0..count).map_while(|number: usize| {
         let key = variable(&format!("GIT_CONFIG_KEY_{number}"))?.to_lowercase();
-        Some(Entry { key, value: variable(&format!("GIT_CONFIG_VALUE_{number}")).unwrap_or_default() })
+        Some(Entry {
+            key,
+            value: variable(&format!("GIT_CONFIG_VALUE_{number}")).unwrap_or_default(),
+        })
     });
     numbered.chain(parameters(&variable("GIT_CONFIG_PARAMETERS").unwrap_or_default())).collect()
 }

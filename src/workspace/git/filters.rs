@@ -43,7 +43,9 @@ pub(super) fn smudged(root: &Path, blob: &str, path: &str) -> io::Result<Option<
     } else if has_succeeded {
         Ok(Some(bytes))
     } else {
-        Err(io::Error::other(format!("its smudge filter failed; `git cat-file --filters :{path}` shows why")))
+        Err(io::Error::other(format!(
+            "its smudge filter failed; `git cat-file --filters :{path}` shows why"
+        )))
     }
 }
 

@@ -125,7 +125,8 @@ impl Index {
         if self.filter_of(real)?.is_none() {
             return self.content(blob, real);
         }
-        let smudged = filters::smudged(&self.root, blob, real).map_err(Error::io("read the staged", real))?;
+        let smudged =
+            filters::smudged(&self.root, blob, real).map_err(Error::io("read the staged", real))?;
         smudged.ok_or_else(|| Error::TooLarge { path: real.to_owned(), limit: MAX_FILE_SIZE })
     }
 

@@ -55,7 +55,11 @@ pub fn tracked_files(root: &Path) -> Option<BTreeSet<String>> {
 
 /// The error is what git said.
 pub fn list_tracked(root: &Path) -> Result<BTreeSet<String>, String> {
-    let listed = text(root, &["ls-files", "-z"])?;
+    let listed = match text(root, &["ls-files", "-z"]) {
+        // A folder named `.git` need not be a repository, and then nothing is tracked.
+        Err(said) if said.starts_with("git: not a git repository (or any") => String::new(),
+        listed => listed?,
+    };
     Ok(listed.split_terminator('\0').map(str::to_owned).collect())
 }
 

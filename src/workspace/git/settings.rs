@@ -32,10 +32,16 @@ impl Settings {
     /// `top` is the top of a work tree.
     pub fn read(top: &Path) -> Self {
         let declared = super::absolute("GIT_DIR").filter(|_| super::declared_top(top) == Some(top));
-        let own_folder = declared.unwrap_or_else(|| follow(top, ".git", "gitdir: ").unwrap_or(top.join(".git")));
+        let own_folder =
+            declared.unwrap_or_else(|| follow(top, ".git", "gitdir: ").unwrap_or(top.join(".git")));
         let common_folder = follow(&own_folder, "commondir", "").unwrap_or(own_folder.clone());
-        let mut settings =
-            Self { top: top.to_owned(), own_folder, common_folder, entries: Vec::new(), files: Vec::new() };
+        let mut settings = Self {
+            top: top.to_owned(),
+            own_folder,
+            common_folder,
+            entries: Vec::new(),
+            files: Vec::new(),
+        };
         for file in shared_files().into_iter().chain([settings.common_folder.join("config")]) {
             settings.load(&file, 0);
         }
@@ -83,7 +89,8 @@ impl Settings {
 
     fn is_on(&self, key: &str) -> bool {
         let value = self.value(key).unwrap_or_default().to_lowercase();
-        matches!(&*value, "true" | "yes" | "on") || value.parse::<i64>().is_ok_and(|number| number != 0)
+        matches!(&*value, "true" | "yes" | "on")
+            || value.parse::<i64>().is_ok_and(|number| number != 0)
     }
 
     fn load(&mut self, file: &Path, depth: usize) {
@@ -92,7 +99,8 @@ impl Settings {
         let Ok(bytes) = read_outer_file(file) else { return };
         let folder = file.parent().unwrap_or(file);
         for entry in config_file::parse(&String::from_utf8_lossy(&bytes)) {
-            let condition = entry.key.strip_prefix("includeif.").and_then(|key| key.strip_suffix(".path"));
+            let condition =
+                entry.key.strip_prefix("includeif.").and_then(|key| key.strip_suffix(".path"));
             let is_included =
                 entry.key == "include.path" || condition.is_some_and(|one| self.holds(one, folder));
             if is_included && depth < MAX_INCLUDE_DEPTH {
@@ -123,13 +131,19 @@ impl Settings {
             }
             "onbranch" => {
                 self.files.push(self.own_folder.join("HEAD"));
-                let head = std::fs::read_to_string(self.own_folder.join("HEAD")).unwrap_or_default();
-                head.trim().strip_prefix("ref: refs/heads/").is_some_and(|name| matches(pattern, name))
+                let head =
+                    std::fs::read_to_string(self.own_folder.join("HEAD")).unwrap_or_default();
+                head.trim()
+                    .strip_prefix("ref: refs/heads/")
+                    .is_some_and(|name| matches(pattern, name))
             }
             "hasconfig" => pattern.strip_prefix("remote.*.url:").is_some_and(|pattern| {
-                let own = std::fs::read_to_string(self.common_folder.join("config")).unwrap_or_default();
+                let own =
+                    std::fs::read_to_string(self.common_folder.join("config")).unwrap_or_default();
                 let is_url = |key: &str| key.starts_with("remote.") && key.ends_with(".url");
-                config_file::parse(&own).iter().any(|one| is_url(&one.key) && matches(pattern, &one.value))
+                config_file::parse(&own)
+                    .iter()
+                    .any(|one| is_url(&one.key) && matches(pattern, &one.value))
             }),
             _ => false,
         }
@@ -144,7 +158,8 @@ fn follow(folder: &Path, name: &str, label: &str) -> Option<PathBuf> {
 
 /// The system's files and the user's, weakest first.
 fn shared_files() -> Vec<PathBuf> {
-    let skips_system = variable("GIT_CONFIG_NOSYSTEM").is_some_and(|value| value != "0" && value != "false");
+    let skips_system =
+        variable("GIT_CONFIG_NOSYSTEM").is_some_and(|value| value != "0" && value != "false");
     let mut files: Vec<PathBuf> = match std::env::var_os("GIT_CONFIG_SYSTEM") {
         _ if skips_system => Vec::new(),
         Some(file) => vec![file.into()],

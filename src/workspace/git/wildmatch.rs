@@ -112,14 +112,17 @@ fn class(rest: &mut &[u8], ignore_case: bool) -> Option<Token> {
     let mut members = [false; 256];
     let mut add = |is_member: &dyn Fn(u8) -> bool, folds: bool| {
         for byte in 0..=u8::MAX {
-            members[usize::from(byte)] |= is_member(byte) || (folds && is_member(byte.to_ascii_uppercase()));
+            members[usize::from(byte)] |=
+                is_member(byte) || (folds && is_member(byte.to_ascii_uppercase()));
         }
     };
     let mut range_start = None;
     // The first byte is a member even if it is `]`.
     loop {
         let byte = *rest.split_off_first()?;
-        if let (b'-', Some(low), Some(false)) = (byte, range_start, rest.first().map(|b| *b == b']')) {
+        if let (b'-', Some(low), Some(false)) =
+            (byte, range_start, rest.first().map(|b| *b == b']'))
+        {
             let high = *rest.split_off_first()?;
             let high = if high == b'\\' { *rest.split_off_first()? } else { high };
             add(&|byte| (low..=high).contains(&byte), ignore_case);
