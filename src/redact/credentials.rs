@@ -4,8 +4,8 @@ use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use serde_json::Value;
 
+use super::names::is_identifier_name;
 pub use super::names::is_secret_name;
-use super::names::is_setting_name;
 use super::ordinary::{is_number, is_ordinary, is_readable};
 use crate::text::words::percent_decoded;
 
@@ -36,7 +36,7 @@ impl Suspicion {
     pub fn of_variable(name: &str, is_in_config: bool) -> Self {
         if is_secret_name(name) {
             Self::Named
-        } else if is_in_config && !is_setting_name(name) {
+        } else if is_in_config && !is_identifier_name(name) {
             Self::IfRandom
         } else {
             Self::None

@@ -98,11 +98,11 @@ impl Redactor {
         !self.find(text).is_empty()
     }
 
-    /// `text` with each secret replaced by `***`.
+    /// `text` with each secret, and each placeholder for one, replaced by `***`.
     pub fn redacted<'a>(&self, text: &'a str) -> Cow<'a, str> {
         let found = self.find(text);
         if found.is_empty() {
-            return text.into();
+            return placeholders::masked(text);
         }
         let mut redacted = String::new();
         let mut copied = 0;
@@ -111,7 +111,8 @@ impl Redactor {
             redacted += MASK;
             copied = range.end;
         }
-        (redacted + &text[copied..]).into()
+        redacted += &text[copied..];
+        placeholders::masked(&redacted).into_owned().into()
     }
 
     pub fn redact(&self, text: &mut String) {
