@@ -21,7 +21,7 @@ outputs:
 const SUMMARY: &str = "
 steps:
   found: { tool: fs.discover, with: { glob: 'notes/**' } }
-  hits: { tool: fs.search, with: { pattern: SHALL, exclude: workflows } }
+  hits: { tool: fs.search, with: { pattern: SHALL, exclude: [workflows, docs] } }
   write:
     tool: fs.write_file
     with: { path: docs/summary, content: \"EDITION {% include 'summary' %}\" }
