@@ -75,7 +75,11 @@ pub fn add_bounded_filter(environment: &mut Environment, name: &'static str, fil
             check_count(items)?;
             pay_for(state, 0, lists)?;
         }
-        let result = filter.call(state, &arguments)?;
+        let mut result = filter.call(state, &arguments)?;
+        // Chained mappings refer to each other, and a long chain would overflow the stack.
+        if name == "chain" && result.kind() == ValueKind::Map {
+            result = copy_of_map(&result);
+        }
         bounded(state, result)
     });
 }
@@ -261,11 +265,12 @@ fn defined(value: Value) -> Result<Value, Error> {
 
 /// A copy of a namespace, for a filter whose result would otherwise follow its later changes.
 fn frozen(value: Value) -> Value {
-    if !is_mutable(&value) {
-        return value;
-    }
-    let keys = value.try_iter().into_iter().flatten();
-    Value::from_pairs(keys.map(|key| (key.clone(), value.get_item(&key).unwrap_or_default())))
+    if is_mutable(&value) { copy_of_map(&value) } else { value }
+}
+
+fn copy_of_map(map: &Value) -> Value {
+    let keys = map.try_iter().into_iter().flatten();
+    Value::from_pairs(keys.map(|key| (key.clone(), map.get_item(&key).unwrap_or_default())))
 }
 
 /// MiniJinja does not export these two types.

@@ -154,13 +154,25 @@ fn affordable_replace(state: &State, arguments: &[Value]) -> Result<(), Error> {
 fn affordable_format(state: &State, arguments: &[Value]) -> Result<(), Error> {
     printable(state, arguments)?;
     let [pattern, values @ ..] = arguments else { return Ok(()) };
-    let named_uses = pattern.as_str().unwrap_or_default().matches("%(").count();
-    let mut bytes = 0;
+    let pattern = pattern.as_str().unwrap_or_default();
+    let named_uses = pattern.matches("%(").count();
+    let mut bytes = pattern.split('%').skip(1).map(padding).fold(0, usize::saturating_add);
+    size::check_text_length(bytes)?;
     for value in values {
         bytes += text(value).map_or(0, |text| text.len()).saturating_mul(named_uses.max(1));
         size::check_text_length(bytes)?;
     }
     Ok(())
+}
+
+/// The width and precision of the conversion that `after_percent` starts with, added up.
+fn padding(after_percent: &str) -> usize {
+    let named = after_percent.strip_prefix('(').and_then(|rest| rest.split_once(')'));
+    let conversion = named.map_or(after_percent, |(_, rest)| rest);
+    let options = conversion.split(char::is_alphabetic).next().unwrap_or_default();
+    let numbers =
+        options.split(|c: char| !c.is_ascii_digit()).filter_map(|digits| digits.parse().ok());
+    numbers.fold(0, usize::saturating_add)
 }
 
 fn affordable_escapes(state: &State, arguments: &[Value]) -> Result<(), Error> {

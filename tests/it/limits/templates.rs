@@ -43,7 +43,7 @@ fn no_other_route_makes_a_huge_value() {
         "{% macro m(v) %}{{ m([v, v]) }}{% endmacro %}{{ m('x' * 1000000) }}",
         "{% set n = namespace(v=1) %}{% for _ in range(99999) %}{% set n.v = [n.v] %}{% endfor %}",
         "{{ ('%(a)s' * 20000) | format({'a': 'x' * 1000000}) }}",
-        "{{ '%9000000000s' | format('x') }}",
+        "{{ '%500000000s' | format('x') }}",
         "{{ ('x' * 1000000) | regex_replace('.+', '$0' * 20000) }}",
         "{{ (',' * 90000000) | split(',') }}",
         "{{ ('\\n' * 90000000) | lines }}",
@@ -66,6 +66,14 @@ fn a_namespace_cannot_grow_inside_another_value() {
             "copy it with `dict(...)`",
         );
     }
+}
+
+#[test]
+fn a_mapping_can_be_chained_many_times() {
+    let template = "{% set n = namespace(v={'a': 0}) %}\
+        {% for i in range(9000) %}{% set n.v = n.v | chain({'a': i}) %}{% endfor %}\
+        {% if n.v != {'a': 8999} %}{{ fail('wrong') }}{% endif %}";
+    capped(&value_of(template), "run w").exits(0);
 }
 
 #[test]
