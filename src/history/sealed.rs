@@ -1,22 +1,23 @@
 //! Encrypts what undo needs of a file that holds a secret. A masked copy could not be restored, and
 //! a plain one would put the secret in the database.
 //!
-//! A sealed value is `MARK`, a tag and the ciphertext. The tag is the keyed BLAKE3 hash of the text.
-//! It authenticates the text, and is the nonce from which BLAKE3 derives the key stream.
+//! A sealed value is `MARK`, a random nonce, and the text under AES-256-GCM.
 
-use std::io::{self, ErrorKind, Write};
+use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 
+use aws_lc_rs::aead::{AES_256_GCM, Aad, NONCE_LEN, Nonce, RandomizedNonceKey};
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
-use blake3::{Hasher, KEY_LEN, OUT_LEN};
 use rusqlite::Connection;
 
 use crate::config;
+use crate::storage::Draft;
 
 /// Starts a sealed value, and gives the format's version.
 const MARK: &str = "specloom-sealed-1:";
 const KEY_FILE: &str = "undo.key";
+const KEY_BYTES: usize = 32;
 
 pub struct Keys {
     /// The key is kept in the user's state folder, so that a copy of the project does not hold it.
@@ -38,20 +39,18 @@ impl Keys {
     /// None if no key can be kept anywhere.
     pub fn seal(&self, plain: &[u8]) -> Option<Vec<u8>> {
         let key = self.folders.iter().find_map(|folder| read_or_create_key(folder).ok())?;
-        let tag = tag_of(&key, plain);
-        Some(
-            [MARK.as_bytes(), tag.as_bytes(), &with_key_stream(&key, tag.as_bytes(), plain)]
-                .concat(),
-        )
+        let mut ciphertext = plain.to_vec();
+        let nonce = key.seal_in_place_append_tag(Aad::empty(), &mut ciphertext).ok()?;
+        Some([MARK.as_bytes(), nonce.as_ref(), &ciphertext].concat())
     }
 
     /// None if `sealed` is not a sealed value, or its key is gone.
     pub fn open(&self, sealed: &[u8]) -> Option<Vec<u8>> {
-        let (tag, ciphertext) = sealed.strip_prefix(MARK.as_bytes())?.split_first_chunk()?;
+        let (nonce, ciphertext) =
+            sealed.strip_prefix(MARK.as_bytes())?.split_first_chunk::<NONCE_LEN>()?;
         self.folders.iter().find_map(|folder| {
-            let key = read_key(folder).ok()?;
-            let plain = with_key_stream(&key, tag, ciphertext);
-            (tag_of(&key, &plain) == *tag).then_some(plain)
+            let (key, mut buffer) = (read_key(folder).ok()?, ciphertext.to_vec());
+            Some(key.open_in_place(Nonce::from(nonce), Aad::empty(), &mut buffer).ok()?.to_vec())
         })
     }
 
@@ -66,32 +65,19 @@ impl Keys {
     }
 }
 
-fn tag_of(key: &[u8; KEY_LEN], plain: &[u8]) -> blake3::Hash {
-    blake3::keyed_hash(&blake3::derive_key("specloom undo tag 1", key), plain)
+fn read_key(folder: &Path) -> io::Result<RandomizedNonceKey> {
+    let bytes = std::fs::read(folder.join(KEY_FILE))?;
+    RandomizedNonceKey::new(&AES_256_GCM, &bytes).map_err(|_| ErrorKind::InvalidData.into())
 }
 
-/// Encrypts or decrypts.
-fn with_key_stream(key: &[u8; KEY_LEN], tag: &[u8; OUT_LEN], bytes: &[u8]) -> Vec<u8> {
-    let mut stream = vec![0; bytes.len()];
-    let mut hasher = Hasher::new_keyed(&blake3::derive_key("specloom undo stream 1", key));
-    hasher.update(tag).finalize_xof().fill(&mut stream);
-    stream.iter().zip(bytes).map(|(a, b)| a ^ b).collect()
-}
-
-fn read_key(folder: &Path) -> io::Result<[u8; KEY_LEN]> {
-    std::fs::read(folder.join(KEY_FILE))?.try_into().map_err(|_| ErrorKind::InvalidData.into())
-}
-
-fn read_or_create_key(folder: &Path) -> io::Result<[u8; KEY_LEN]> {
-    if !folder.join(KEY_FILE).exists() {
-        let mut key = [0; KEY_LEN];
+fn read_or_create_key(folder: &Path) -> io::Result<RandomizedNonceKey> {
+    let file = folder.join(KEY_FILE);
+    if !file.exists() {
+        let mut key = [0; KEY_BYTES];
         getrandom::fill(&mut key).map_err(|error| io::Error::other(error.to_string()))?;
         std::fs::create_dir_all(folder)?;
-        // A temporary file can be read only by its owner.
-        let mut draft = tempfile::NamedTempFile::new_in(folder)?;
-        draft.write_all(&key)?;
         // If another process was first, its key is the one that is read below.
-        let _ = draft.persist_noclobber(folder.join(KEY_FILE));
+        Draft::with_mode(&file, &key, 0o600)?.synced()?.create()?;
     }
     read_key(folder)
 }

@@ -19,7 +19,7 @@ use super::throttle::Throttle;
 use super::{Error, Format, Reply, Request, Shape, ToolNames, items, reasoning};
 use crate::config::{self, Config, Provider, ProviderKind};
 use crate::event::Tokens;
-use crate::text::words::mask;
+use crate::redact::mask;
 use crate::workspace::lock;
 
 /// Ollama queues what it cannot run at once, and that wait would count against `timeout`.
@@ -222,7 +222,7 @@ impl Client {
         if reply.is_ok() || tokens.is_some() {
             paid(tokens.unwrap_or_default());
         }
-        let mut reply = self.without_key(reply?)?;
+        let mut reply = self.without_key(reply?, request)?;
         reply.tool_calls.iter_mut().for_each(|call| names.restore(call));
         if let Some(answer) =
             shape.and_then(|shape| shape.unwrapped(&reasoning::strip(&reply.text).text))
@@ -239,9 +239,13 @@ impl Client {
         })
     }
 
-    /// Replies are recorded and may be committed, so one that repeats the key loses it.
-    fn without_key(&self, mut reply: Reply) -> Result<Reply, Error> {
+    /// Replies are recorded and may be committed, so one that repeats the key loses it. A key that
+    /// the model was shown is the project's own text, which it may be writing back to a file.
+    fn without_key(&self, mut reply: Reply, request: &Request) -> Result<Reply, Error> {
         let Some(key) = self.real_key() else { return Ok(reply) };
+        if !reply.tool_calls.is_empty() && request.identity("", "/").contains(key) {
+            return Ok(reply);
+        }
         // The provider's own form may hold it in pieces.
         reply.raw.take_if(|_| reply.text.contains(key));
         match serde_json::to_string(&reply) {

@@ -11,7 +11,8 @@ use serde_json::Value;
 use super::http::{client_for, root_cause, wait_hint};
 use super::lines::Events;
 use super::{Decoder, Error, Headers, error};
-use crate::text::words::{mask, shorten};
+use crate::redact::mask;
+use crate::text::words::shorten;
 
 pub const MAX_REPLY_SIZE: usize = 64 << 20;
 const MAX_ERROR_SIZE: usize = 64 << 10;

@@ -3,7 +3,8 @@
 use serde_json::Value;
 
 use super::Error;
-use crate::text::words::{mask, shorten};
+use crate::redact::mask;
+use crate::text::words::shorten;
 
 #[derive(Default)]
 pub struct Events {

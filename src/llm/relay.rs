@@ -1,6 +1,6 @@
 //! Passes a reply's text on as it arrives, without the key.
 
-use crate::text::words::mask;
+use crate::redact::mask;
 
 pub struct Relay<'a, Heard> {
     heard: &'a Heard,
@@ -16,8 +16,11 @@ impl<'a, Heard: Fn(&str)> Relay<'a, Heard> {
     }
 
     pub fn pass(&mut self, piece: &str) {
-        let mut text = mask(&(std::mem::take(&mut self.held) + piece), self.key);
+        let mut text = std::mem::take(&mut self.held) + piece;
         if let Some(key) = self.key {
+            if text.contains(key) {
+                text = mask(&text, [key]);
+            }
             let mut starts = text.char_indices().map(|(at, _)| at);
             let doubtful = starts.find(|at| key.starts_with(&text[*at..]));
             self.held = text.split_off(doubtful.unwrap_or(text.len()));
@@ -58,7 +61,7 @@ mod tests {
             relay.pass(&text[..cut]);
             relay.pass(&text[cut..]);
             relay.finish();
-            assert_eq!(all.take(), mask(text, ["sk-12é34"]));
+            assert_eq!(all.take(), "a *** b sk-1");
         }
     }
 }

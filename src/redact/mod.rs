@@ -100,9 +100,16 @@ impl Redactor {
 
     /// `text` with each secret, and each placeholder for one, replaced by `***`.
     pub fn redacted<'a>(&self, text: &'a str) -> Cow<'a, str> {
+        match self.without_secrets(text) {
+            Cow::Borrowed(text) => placeholders::masked(text),
+            Cow::Owned(text) => placeholders::masked(&text).into_owned().into(),
+        }
+    }
+
+    fn without_secrets<'a>(&self, text: &'a str) -> Cow<'a, str> {
         let found = self.find(text);
         if found.is_empty() {
-            return placeholders::masked(text);
+            return text.into();
         }
         let mut redacted = String::new();
         let mut copied = 0;
@@ -112,7 +119,7 @@ impl Redactor {
             copied = range.end;
         }
         redacted += &text[copied..];
-        placeholders::masked(&redacted).into_owned().into()
+        redacted.into()
     }
 
     pub fn redact(&self, text: &mut String) {
@@ -160,6 +167,20 @@ impl Redactor {
             range.start < range.end
         });
         found
+    }
+}
+
+/// Hides some known credentials in a text that is about to be cut or stored, for code below a run.
+pub fn mask(text: &str, credentials: impl IntoIterator<Item = impl AsRef<str>>) -> String {
+    let mut redactor = Redactor::default();
+    redactor.add("credential", credentials);
+    redactor.without_secrets(text).into_owned()
+}
+
+/// Like [`mask`], for each text in a value.
+pub fn mask_value(value: &mut Value, credentials: &[String]) {
+    if !credentials.is_empty() {
+        edit_texts(value, &mut |text| *text = mask(text, credentials));
     }
 }
 

@@ -107,10 +107,12 @@ impl Placeholders {
         let issued = self.issued();
         let mut has_restored = false;
         let mut unknown = None;
+        let mut is_cut = false;
         edit_texts(arguments, &mut |text| {
             if !text.contains("redacted") && !text.contains("REDACTED") {
                 return;
             }
+            is_cut |= !issued.is_empty() && PLACEHOLDER.replace_all(text, "").contains("redacted*");
             let restored = PLACEHOLDER.replace_all(text, |found: &Captures| {
                 match issued.get(&found[0]) {
                     Some(Some(secret)) => {
@@ -128,6 +130,13 @@ impl Placeholders {
             });
             *text = restored.into_owned();
         });
+        if is_cut {
+            return Err(
+                "the arguments hold a part of a secret's placeholder, which cannot be put \
+                        back, so nothing was written or sent; pass on the whole text"
+                    .into(),
+            );
+        }
         let Some(name) = unknown else { return Ok(has_restored) };
         let source = name.split('.').next().unwrap_or_default();
         Err(format!(

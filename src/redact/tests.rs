@@ -146,3 +146,11 @@ fn a_placeholder_that_no_result_gave_is_not_restored() {
     run.restore(&mut from_model).unwrap();
     assert_eq!(from_model, forged);
 }
+
+#[test]
+fn a_placeholder_that_has_been_cut_is_refused() {
+    let run = Placeholders::of_another_process(Arc::new(knowing(TOKEN)));
+    let mut text = TOKEN.to_owned();
+    run.conceal(&mut text);
+    assert!(run.restore(&mut json!(text[..14])).unwrap_err().contains("a part of"));
+}

@@ -93,14 +93,6 @@ pub fn slug(text: &str) -> String {
     words.collect::<Vec<_>>().join("-")
 }
 
-/// Hides each secret. Very short values are left, as masking them would shred the message.
-pub fn mask<S: AsRef<str>>(text: &str, secrets: impl IntoIterator<Item = S>) -> String {
-    secrets
-        .into_iter()
-        .filter(|secret| secret.as_ref().len() >= 6)
-        .fold(text.to_owned(), |text, secret| text.replace(secret.as_ref(), "***"))
-}
-
 /// For a URL. Only unreserved characters, and those in `kept`, stay as they are.
 pub fn percent_encoded(text: &str, kept: &str) -> String {
     let encoded = text.bytes().map(|byte| match char::from(byte) {

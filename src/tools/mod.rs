@@ -22,7 +22,6 @@ use serde_json::Value;
 use crate::config::Permissions;
 use crate::event::{Event, Listener, Origin, Reach, ToolSpec};
 use crate::finding::Finding;
-use crate::redact::credentials as secrets;
 use crate::workspace::{View, lock};
 
 pub use allowance::Allowance;

@@ -8,8 +8,8 @@ use reqwest::header::HeaderMap;
 use super::env_file;
 use super::remote::Remote;
 use crate::config::{self, Config, FILE_NAME, OAuth, Server};
+use crate::redact::{credentials, is_secret_name};
 use crate::tools::process::Program;
-use crate::tools::secrets::{self, is_secret_name};
 use crate::tools::web;
 
 pub struct Launch {
@@ -64,8 +64,6 @@ impl Launch {
             Some(url) => Way::Remote(filler.remote(name, url, server)?),
             None => Way::Program(filler.program(server, config, root)?),
         };
-        // The longest first, or masking a part of one would leave the rest to be seen.
-        filler.secrets.sort_by_key(|secret| std::cmp::Reverse(secret.len()));
         Ok(Self { way, secrets: filler.secrets })
     }
 }
@@ -85,7 +83,7 @@ impl Filler {
         let command = self.fill(server.command.as_deref().unwrap_or_default())?;
         let arguments = server.args.iter().map(|argument| self.fill(argument));
         let arguments = arguments.collect::<Result<Vec<_>, _>>()?;
-        self.secrets.extend(secrets::in_words(&arguments));
+        self.secrets.extend(credentials::in_words(&arguments));
         let mut program = Program::new(&command, arguments, config, root);
         if let Some(cwd) = &server.cwd {
             program.folder = root.join(self.fill(cwd)?);
@@ -108,7 +106,8 @@ impl Filler {
         let secret = program.variables.iter().filter(|(name, _)| is_secret_name(name));
         self.secrets.extend(secret.map(|(_, value)| value.clone()));
         let values = program.variables.iter().map(|(_, value)| std::slice::from_ref(value));
-        self.secrets.extend(values.flat_map(secrets::in_words).chain(secrets::in_environment()));
+        self.secrets
+            .extend(values.flat_map(credentials::in_words).chain(credentials::in_environment()));
         Ok(program)
     }
 

@@ -12,7 +12,8 @@ use super::handler::Handler;
 use super::oauth::Store;
 use super::process::{GRACE, Process};
 use super::remote::Remote;
-use crate::text::words::{mask, shorten};
+use crate::redact::mask;
+use crate::text::words::shorten;
 
 const SHOWN_LINES: usize = 12;
 
@@ -40,8 +41,13 @@ pub struct Session {
 
 impl Link {
     pub fn mask(&self, text: &str) -> String {
+        mask(text, self.login_tokens().iter().chain(&self.secrets))
+    }
+
+    /// They are read anew each time, as a refresh replaces them.
+    pub fn login_tokens(&self) -> Vec<String> {
         let store = self.remote.as_ref().and_then(|remote| Store::of(&remote.url).ok());
-        mask(&mask(text, store.map(|store| store.secrets()).unwrap_or_default()), &self.secrets)
+        store.map(|store| store.secrets()).unwrap_or_default()
     }
 
     /// `message`, followed by the end of what the server wrote to stderr.

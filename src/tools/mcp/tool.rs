@@ -11,6 +11,7 @@ use super::Server;
 use super::call::Unanswered;
 use super::session::Session;
 use crate::event::{Event, Reach, ToolSpec};
+use crate::redact::{mask, mask_value};
 use crate::text::glob::name_matches;
 use crate::text::schema::Validator;
 use crate::tools::{Call, Failure, FailureKind, Tool, ToolOutput};
@@ -88,25 +89,24 @@ impl Tool for McpTool {
     ) -> BoxFuture<'a, Result<ToolOutput, Failure>> {
         Box::pin(async move {
             let (result, session) = self.send(arguments, call).await?;
-            let text = || {
-                result
-                    .content
-                    .iter()
-                    .map(|block| text_of(&json!(block)))
-                    .collect::<Vec<_>>()
-                    .join("\n")
-            };
-            if result.is_error == Some(true) {
-                let said = match (text(), &result.structured_content) {
-                    (text, _) if !text.is_empty() => text,
-                    (_, Some(structured)) => structured.to_string(),
-                    _ => format!("`{}` failed and did not say why", self.spec.name),
-                };
-                return Err(session.link.mask(&said).into());
+            let texts: Vec<_> = result.content.iter().map(|block| text_of(&json!(block))).collect();
+            // The run's redactor knows every other secret of the server.
+            let tokens = session.link.login_tokens();
+            let (text, mut structured) =
+                (mask(&texts.join("\n"), &tokens), result.structured_content);
+            if let Some(value) = &mut structured {
+                mask_value(value, &tokens);
             }
-            Ok(match result.structured_content.clone() {
-                Some(value) => ToolOutput { value, text: Some(text()) },
-                None => Value::from(text()).into(),
+            if result.is_error == Some(true) {
+                return Err(Failure::from(match structured {
+                    _ if !text.is_empty() => text,
+                    Some(structured) => structured.to_string(),
+                    None => format!("`{}` failed and did not say why", self.spec.name),
+                }));
+            }
+            Ok(match structured {
+                Some(value) => ToolOutput { value, text: Some(text) },
+                None => Value::from(text).into(),
             })
         })
     }

@@ -10,7 +10,7 @@ use tokio::time::timeout;
 use super::callback::{Callback, parameter};
 use super::{Store, manager};
 use crate::llm::http::is_loopback;
-use crate::text::words::mask;
+use crate::redact::mask;
 use crate::tools::mcp::remote::{Remote, Trouble};
 use crate::tools::mcp::{Server, handshake};
 
