@@ -1,4 +1,4 @@
-//! Random edits, branches, merges and archives, against one rule: no archive removes or restores
+//! Random edits, branches, merges, rebases and archives, against one rule: no archive removes or restores
 //! words that the entry's author never saw changed.
 //!
 //! A requirement is one line of numbered sentences. Each wording of an entry ends in a new sentence,
@@ -57,7 +57,9 @@ fn delta_path(change: &str) -> String {
 impl World {
     fn new(seed: u64) -> Self {
         let requirements = block(NAMES[0], &[1, 2]) + &block(NAMES[1], &[3, 4]);
-        let project = Project::new().file(SPEC, &spec(&requirements)).committed();
+        let start = "@1600000000 +0000";
+        let project = Project::new().env("GIT_AUTHOR_DATE", start).env("GIT_COMMITTER_DATE", start);
+        let project = project.file(SPEC, &spec(&requirements)).committed();
         for branch in &BRANCHES[1..] {
             project.git(&format!("branch {branch}"));
         }
@@ -175,10 +177,15 @@ impl World {
     fn merge(&mut self) {
         let branch = self.random.choice(BRANCHES).unwrap();
         let side = self.random.choice(["ours", "theirs"]).unwrap();
-        let merge = self.project.try_git(&format!("merge --no-commit --no-ff -X {side} {branch}"));
-        if merge.code == Some(0) {
-            self.log.push(format!("merged {branch}, preferring {side}"));
+        let way = match self.random.usize(..6) {
+            0 => "merge --squash",
+            1 => "rebase",
+            _ => "merge --no-commit --no-ff",
+        };
+        if self.project.try_git(&format!("{way} -X {side} {branch}")).code == Some(0) {
+            self.log.push(format!("{way} {branch}, preferring {side}"));
         } else {
+            self.project.try_git("rebase --abort");
             self.project.git("reset -q --hard");
         }
     }
@@ -263,7 +270,11 @@ fn no_archive_undoes_an_edit_that_the_author_never_saw() {
     let (mut passed, mut refused) = (0, 0);
     for seed in first.parse().unwrap()..end.parse().unwrap() {
         let mut world = World::new(seed);
-        for _ in 0..STEPS {
+        for step in 0..STEPS {
+            // Some commits share a second and some do not, and the real clock has no say in which.
+            let time = format!("@{} +0000", 1_600_000_000 + step / 3);
+            world.project =
+                world.project.env("GIT_AUTHOR_DATE", &time).env("GIT_COMMITTER_DATE", &time);
             world.step();
         }
         passed += world.passed;

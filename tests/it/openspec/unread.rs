@@ -4,7 +4,7 @@ use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::symlink;
 
-use crate::support::Project;
+use crate::support::{Project, Watcher};
 
 const BLOCK: &str = "### Requirement: Hum\nIt SHALL hum.\n\n#### Scenario: On\n- it hums\n";
 
@@ -100,4 +100,13 @@ fn notes_examples_backups_and_second_names_raise_no_alarm() {
     symlink("lamp", project.path("openspec/specs/light")).unwrap();
     assert_eq!(warnings(&project), [""; 0]);
     project.run("run archive change=a").exits(0);
+}
+
+#[test]
+fn a_watcher_notices_one_that_appears_in_an_ignored_folder() {
+    let project = project().file("openspec/specs/logs/run.log", "x").committed();
+    let mut watcher = Watcher::start(&project, "watch --format json");
+    assert!(!watcher.next().to_string().contains("audit/unread-file"));
+    project.save("openspec/specs/logs/spec.md", &spec());
+    watcher.wait_for("audit/unread-file", 1);
 }

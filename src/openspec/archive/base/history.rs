@@ -95,7 +95,7 @@ impl<'a> History<'a> {
         let earlier = earlier.iter().map(|one| self.predecessor(one, scope));
         let mut earlier = earlier.collect::<Result<Vec<_>, _>>()?;
         if earlier.is_empty() && scope == Scope::AllCommits {
-            earlier = self.older_originals(entry)?;
+            earlier = self.originals(entry)?;
         }
         // Of the sides of a merge, the one whose wording was kept says what its author saw.
         earlier.sort_by_key(|one| (!one.entry.has_same_wording(entry), one.trace.since));
@@ -121,20 +121,35 @@ impl<'a> History<'a> {
         Ok(with_stored_base(trace, stored.as_ref(), entry))
     }
 
-    /// The originals of a copied entry that were written without sight of the spec's version here.
-    fn older_originals(&self, entry: &Entry) -> Result<Vec<Predecessor>, HistoryError> {
-        let snapshots = &self.snapshots;
-        let parent = snapshots.parents(entry.revision).first();
-        let version = parent.and_then(|&at| snapshots.graph.version_at(at, &entry.file.spec_path));
-        let Some(version) = version else { return Ok(Vec::new()) };
-        let mut older = Vec::new();
-        for original in snapshots.originals(entry)? {
+    /// The originals of an entry that was copied from another branch.
+    fn originals(&self, entry: &Entry) -> Result<Vec<Predecessor>, HistoryError> {
+        let mut originals = Vec::new();
+        for original in self.snapshots.originals(entry)? {
             let original = self.predecessor(&original, Scope::Ancestors)?;
-            if !snapshots.ancestors(original.trace.since)[version.commit] {
-                older.push(original);
+            if !self.may_be_later_copy(&original, entry)? {
+                originals.push(original);
             }
         }
-        Ok(older)
+        Ok(originals)
+    }
+
+    /// Of two commits from the same second, either may be the copy. The other one is taken for it
+    /// if its author had seen all that this entry's spec holds.
+    fn may_be_later_copy(&self, other: &Predecessor, entry: &Entry) -> Result<bool, HistoryError> {
+        let graph = &self.snapshots.graph;
+        let (Revision::Commit(theirs), Revision::Commit(ours)) =
+            (other.entry.revision, entry.revision)
+        else {
+            return Ok(false);
+        };
+        if graph.commit(theirs).commit_time < graph.commit(ours).commit_time {
+            return Ok(false);
+        }
+        let parent = graph.commit(ours).parents.first();
+        let version = parent.and_then(|&parent| graph.version_at(parent, &entry.file.spec_path));
+        let was_seen = self.snapshots.ancestors(other.trace.since);
+        Ok(version.is_none_or(|version| was_seen[version.commit])
+            && self.edit_in(entry.revision, entry)?.is_none())
     }
 
     /// Gives a trace the edits of the requirement between two versions of its entry.

@@ -172,10 +172,13 @@ impl Snapshots<'_> {
                 Some(folder) => archive_now.folders.contains(folder),
                 None => archive_then.changes.contains(&file.change),
             };
-            let is_elsewhere = file.path != entry.file.path;
-            if is_in_archive
-                || (is_elsewhere && self.namesake(Revision::Uncommitted, file, entry)?.is_some())
-            {
+            if is_in_archive {
+                continue;
+            }
+            let has_stayed = file.path != entry.file.path
+                && self.namesake(Revision::Uncommitted, file, entry)?.is_some()
+                && self.namesake(entry.revision, file, entry)?.is_some();
+            if has_stayed {
                 continue;
             }
             for version in self.graph.versions(&file.path).iter().rev() {
