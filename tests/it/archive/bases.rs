@@ -65,7 +65,8 @@ fn move_file(project: &Project, from: &str, to: &str) {
 #[test]
 fn a_base_survives_what_is_done_to_the_files_before_and_after_it_is_committed() {
     const MOVED: &str = "openspec/changes/z/specs/kettle/spec.md";
-    let cases: [(&str, fn(&Project)); 8] = [
+    type Rearrange = fn(&Project);
+    let cases: [(&str, Rearrange); 8] = [
         ("z", |project| project.rename("openspec/changes/x", "openspec/changes/z")),
         ("z", |project| {
             move_file(project, DELTA, MOVED);
@@ -159,6 +160,34 @@ fn an_entry_from_a_branch_is_stale_however_the_branch_comes_in() {
         project.run("run --staged").exits(1).prints("audit/stale-base");
         project.edit(DELTA, OURS, &format!("{OURS}{NEWER}"));
         assert_archives(&project, "x");
+    }
+}
+
+#[test]
+fn a_merge_of_two_edits_to_the_delta_advances_its_base_only_if_one_side_did() {
+    for (rebases, takes_in) in [(false, false), (true, false), (false, true)] {
+        let project = written();
+        project.git("checkout -q -b topic");
+        project.edit(DELTA, "it heats", "it warms");
+        project.commit();
+        project.git("checkout -q main");
+        edit_spec(&project);
+        project.edit(
+            DELTA,
+            "95 degrees.",
+            &format!("90 degrees.{}", if takes_in { NEWER } else { "" }),
+        );
+        if rebases {
+            project.run("tools call openspec.rebase change=x").exits(0);
+        }
+        project.commit();
+        project.git("checkout -q topic");
+        project.git("merge -q --no-edit main");
+        if rebases || takes_in {
+            assert_archives(&project, "x")
+        } else {
+            assert_stale(&project, "x", "from git")
+        }
     }
 }
 

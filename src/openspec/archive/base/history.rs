@@ -107,16 +107,11 @@ impl<'a> History<'a> {
         if stored == main.stored {
             return Ok(trace);
         }
-        // A base file that was merged in from another branch speaks of that branch's wording. It
-        // counts here only if it overruled an edit, as `openspec.rebase` does.
-        if let Some(side) = others.iter().find(|side| side.stored == stored) {
-            let has_overruled = match (&stored, &side.entry.wording) {
-                (Some(stored), Some(wording)) => !has_taken_in(&trace.text, &stored.text, wording),
-                _ => true,
-            };
-            if !has_overruled {
-                return Ok(trace);
-            }
+        if let Some(side) = others.iter().find(|side| side.stored == stored)
+            && let Some(stored) = &stored
+            && !applies_after_merge(stored, &side.entry, &trace)
+        {
+            return Ok(trace);
         }
         Ok(with_stored_base(trace, stored.as_ref(), entry))
     }
@@ -212,6 +207,15 @@ impl<'a> History<'a> {
 
 fn stored_base(record: &Record, entry: &Entry) -> Option<StoredBase> {
     record.stored(&entry.file.spec, entry.names.each_ref().map(String::as_str))
+}
+
+/// A base file that was merged in from another branch speaks of that `side`'s wording. It applies
+/// to the merged wording only if it adds to `trace`: by overruling an edit that both have missed,
+/// as `openspec.rebase` does, or by vouching for a base that a shallow clone cannot give.
+fn applies_after_merge(stored: &StoredBase, side: &Entry, trace: &Trace) -> bool {
+    let side_has_missed =
+        side.wording.as_ref().is_none_or(|ours| !has_taken_in(&trace.text, &stored.text, ours));
+    trace.is_cut_short || (trace.has_missed(&stored.text) && side_has_missed)
 }
 
 /// Restarts a trace from a base that has just been stored.

@@ -58,6 +58,11 @@ impl Trace {
         Base { text: self.text.to_string(), source: self.source.clone() }
     }
 
+    /// Whether the requirement has had `text` since the base, without the entry taking it in.
+    pub fn has_missed(&self, text: &str) -> bool {
+        self.unseen.iter().any(|(_, unseen)| same_words(unseen, text))
+    }
+
     /// Notes that the requirement had `text` at `revision`.
     pub fn spec_changed(&mut self, revision: Revision, text: Rc<str>) {
         let latest = self.unseen.last().map_or(&self.text, |(_, text)| text);
