@@ -5,8 +5,8 @@ use serde_json::{Map, Value};
 use super::document::{Document, lines, trimmed};
 use super::status;
 use super::vocabulary::{self, Role};
+use crate::text::format::single_spaced;
 use crate::text::schema::Schema;
-use crate::text::words::single_spaced;
 use crate::text::{Problem, Span, yaml};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

@@ -8,7 +8,7 @@ use super::record::Record;
 use super::supersession::Reference;
 use super::vocabulary::Role;
 use super::{Error, date, links};
-use crate::text::words::quoted_list;
+use crate::text::format::quoted_list;
 use crate::workspace::{self, Kind, View, path};
 
 pub struct Log {

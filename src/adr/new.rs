@@ -7,7 +7,7 @@ use super::record::Record;
 use super::vocabulary::Role;
 use super::{Error, change, commonest, date};
 use crate::text::date::today;
-use crate::text::words::{quoted_list, slug};
+use crate::text::format::{quoted_list, slug};
 use crate::workspace::{View, path};
 
 const FIRST_FOLDER: &str = "docs/adr";

@@ -5,7 +5,7 @@ use serde::Serialize;
 
 use super::{links, vocabulary};
 use crate::text::Span;
-use crate::text::words::nearest;
+use crate::text::format::nearest;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]

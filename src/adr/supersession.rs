@@ -4,7 +4,7 @@ use super::document::{Document, lines};
 use super::fields::Field;
 use super::vocabulary::{self, Role};
 use super::{links, status};
-use crate::text::words::single_spaced;
+use crate::text::format::single_spaced;
 
 /// Another record, as this one names it.
 #[derive(Debug, Clone, PartialEq)]

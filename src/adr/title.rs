@@ -2,7 +2,7 @@
 
 use super::links;
 use super::name::Name;
-use crate::text::words::single_spaced;
+use crate::text::format::single_spaced;
 
 #[derive(Debug, PartialEq)]
 pub struct Title {

@@ -4,8 +4,8 @@
 
 use serde_json::{Map, Value};
 
+use crate::text::format::{quoted_list, shorten};
 use crate::text::schema::Schema;
-use crate::text::words::{quoted_list, shorten};
 use crate::text::yaml::{self, Kind};
 
 type Arguments = Map<String, Value>;

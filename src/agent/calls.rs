@@ -9,10 +9,10 @@ use super::action_input;
 use crate::answers::Key;
 use crate::event::{Called, Caller, Event, ToolSpec};
 use crate::llm::{Message, Request, ToolCall};
+use crate::text::format::suggest;
 use crate::text::glob::name_matches;
 use crate::text::schema::Schema;
 use crate::text::tokens;
-use crate::text::words::suggest;
 use crate::tools::{
     Call, Failure, FailureKind, MODEL_RESULT_TOKENS, Replay, ToolOutput, split_name,
 };

@@ -4,8 +4,8 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use crate::finding::{Finding, Level};
+use crate::text::format::{shorten, single_spaced};
 use crate::text::line_of;
-use crate::text::words::{shorten, single_spaced};
 use crate::workspace::{View, path};
 
 #[derive(Deserialize)]

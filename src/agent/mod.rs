@@ -20,7 +20,7 @@ use crate::answers::{Key, OnMiss};
 use crate::config::ModelName;
 use crate::llm::reasoning::Stripped;
 use crate::llm::{Answerer, Message, Reply, Request, Settings, ToolCall, reasoning, text_calls};
-use crate::text::words::{count, shorten};
+use crate::text::format::{count, shorten};
 use crate::tools::{Asker, Call, Failure, Replay};
 use ask::{Answer, ask};
 use calls::Calls;

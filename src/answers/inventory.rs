@@ -8,8 +8,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::{Answers, Key, Lookup};
+use crate::storage::lock;
 use crate::workspace::git::Scope;
-use crate::workspace::lock;
 
 /// The run that first asked a question, in enough detail to replay it.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]

@@ -13,7 +13,7 @@ use crate::answers::{Answers, Invocation, OnMiss, Stored, Use};
 use crate::engine::prune::{Fate, Judge, Replayed};
 use crate::engine::{BaselineUse, Compiled, Options, Overrides, Run, RunStatus, Target};
 use crate::event::Unheard;
-use crate::text::words::count;
+use crate::text::format::count;
 use crate::workspace::git::{self, Scope, Status};
 use crate::workspace::path;
 

@@ -9,7 +9,7 @@ use super::session::Session;
 use super::{Exit, Invalid, results};
 use crate::engine::RunStatus;
 use crate::finding::Finding;
-use crate::text::words::{count, quoted_list};
+use crate::text::format::{count, quoted_list};
 use crate::workflow::Plan;
 
 pub async fn compile(session: &Session, arguments: &CompileArgs) -> Result<Exit, Invalid> {

@@ -11,7 +11,7 @@ use clap::ColorChoice;
 use serde::Serialize;
 
 use crate::redact::Redactor;
-use crate::text::words::{is_unprintable, printable};
+use crate::text::format::{is_unprintable, printable};
 
 pub const BOLD: Style = Style::new().bold();
 pub const DIM: Style = Style::new().dimmed();

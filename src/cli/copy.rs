@@ -8,7 +8,7 @@ use super::session::Session;
 use super::{Exit, Invalid};
 use crate::engine::Project;
 use crate::finding::Finding;
-use crate::text::words::suggest;
+use crate::text::format::suggest;
 use crate::workflow::bundled_names;
 use crate::workflow::from_schema::{DRAFT, PROPOSE};
 use crate::workspace::{bundled, bundled_below};

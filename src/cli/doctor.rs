@@ -10,7 +10,7 @@ use crate::config::{FILE_NAME, ProviderKind, STATE_FOLDER};
 use crate::engine::{Overrides, Project};
 use crate::finding::{self, Finding};
 use crate::history::{self, History};
-use crate::text::words::{count, suggest};
+use crate::text::format::{count, suggest};
 use crate::tools::mcp;
 use crate::workspace::git;
 

@@ -10,7 +10,7 @@ use super::{Exit, Invalid};
 use crate::config;
 use crate::engine::Project;
 use crate::finding::Finding;
-use crate::text::words::suggest;
+use crate::text::format::suggest;
 use crate::tools::mcp::{Login, Server};
 
 pub async fn login(

@@ -3,7 +3,7 @@
 mod answers;
 mod approve;
 mod args;
-mod asking;
+mod ask;
 mod compile;
 mod completions;
 mod console;
@@ -17,10 +17,11 @@ mod job;
 mod list;
 mod login;
 mod mcp;
-mod observing;
 mod progress;
 mod results;
 mod run;
+mod runs;
+mod serve;
 mod session;
 mod signals;
 mod tools;
@@ -98,8 +99,9 @@ fn execute(cli: &Cli) -> Exit {
                     answers::prune(&session, arguments).await
                 }
                 Command::Mcp(arguments) => mcp::mcp(&session, arguments).await,
-                Command::Observing(command) => observing::execute(&session, command).await,
-                Command::Asking(command) => asking::execute(&session, command).await,
+                Command::Runs(arguments) => runs::runs(&session, arguments),
+                Command::Serve(arguments) => serve::serve(&session, arguments).await,
+                Command::Ask(arguments) => ask::ask(&session, arguments).await,
                 Command::Init => init::init(&session).await,
                 Command::Hook(command) => hook::hook(&session, command),
                 Command::Doctor(arguments) => doctor::doctor(&session, arguments).await,

@@ -11,7 +11,7 @@ use crate::engine::{Baselined, Options, Report, RunStatus};
 use crate::event::Status;
 use crate::finding::{self, Finding, Level};
 use crate::redact::Redactor;
-use crate::text::words::{count, quoted_list, single_spaced};
+use crate::text::format::{count, quoted_list, single_spaced};
 use crate::workspace::{Write, WriteKind};
 
 /// How many written files the summary names before it only counts them.

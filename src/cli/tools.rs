@@ -11,8 +11,8 @@ use super::{Exit, Invalid, login, results, values};
 use crate::engine::{Options, Target};
 use crate::event::ToolSpec;
 use crate::finding::Finding;
+use crate::text::format::{quoted_list, shorten};
 use crate::text::schema::Schema;
-use crate::text::words::{quoted_list, shorten};
 use crate::tools::mcp::{self, Server, Status};
 use crate::tools::{Failure, FailureKind, whole_server};
 

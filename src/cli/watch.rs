@@ -13,7 +13,7 @@ use super::session::Session;
 use super::{Exit, Invalid, job, results};
 use crate::engine::{Job, Options, Report, RunStatus};
 use crate::finding::{self, Finding, Known, Level, match_up};
-use crate::text::words::{count, single_spaced};
+use crate::text::format::{count, single_spaced};
 use crate::tools::Pace;
 use crate::watch::{self, Changes, Host, MOST_SELF_TRIGGERED, Notice, Settings};
 use crate::workspace::{Difference, Record};

@@ -6,8 +6,8 @@ use serde::Deserialize;
 
 use super::FILE_NAME;
 use crate::text::Problem;
+use crate::text::format::shorten;
 use crate::text::glob::name_matches;
-use crate::text::words::shorten;
 use crate::text::yaml::Node;
 
 const DEFAULT_LAUNCHERS: [&str; 5] = ["npx", "node", "python", "python3", "uvx"];

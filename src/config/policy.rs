@@ -5,8 +5,8 @@ use serde::Deserialize;
 
 use super::{Config, FILE_NAME};
 use crate::text::Problem;
+use crate::text::format::suggest;
 use crate::text::glob::name_matches;
-use crate::text::words::suggest;
 use crate::text::yaml::Node;
 
 #[derive(Debug, Deserialize, JsonSchema)]

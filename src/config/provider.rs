@@ -6,7 +6,7 @@ use serde::Deserialize;
 use super::environment::is_variable_name;
 use super::{Config, FILE_NAME, variable};
 use crate::text::Problem;
-use crate::text::words::suggest;
+use crate::text::format::suggest;
 use crate::text::yaml::Node;
 
 /// The variables that hold the well-known providers' keys. No child process needs them unasked.

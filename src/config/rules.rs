@@ -6,8 +6,8 @@ use serde::Deserialize;
 
 use crate::finding::{Finding, Level, rules};
 use crate::text::Problem;
+use crate::text::format::suggest;
 use crate::text::glob::{Globs, name_matches};
-use crate::text::words::suggest;
 use crate::text::yaml::Node;
 
 #[derive(Debug, Default, Deserialize, JsonSchema)]

@@ -13,13 +13,13 @@ use crate::agent::{self, Judge, Task};
 use crate::answers::Key;
 use crate::event::{Event, Reach};
 use crate::finding::{Finding, Level};
+use crate::storage::lock;
 use crate::template::{self, Context};
 use crate::text::schema::{OneOrMany, Schema};
 use crate::tools::{
     Asker, Call, Failure, FailureKind, Observer, OnceScope, Replay, Tool, ToolOutput, builtin,
 };
 use crate::workflow::{Action, Check, ModelStep, Plan, Step};
-use crate::workspace::lock;
 
 #[derive(Clone, Copy)]
 pub struct Acting<'a> {

@@ -8,15 +8,15 @@ use petgraph::graph::NodeIndex;
 
 use super::action::{Acting, Done};
 use super::attempt::Attempt;
-use super::claims::Writer;
-use super::ending::Ending;
 use super::preflight;
 use super::schedule::Frame;
+use super::step_state::Ending;
+use super::write_conflicts::Writer;
 use crate::event::{Event, Origin};
 use crate::finding::Finding;
 use crate::template::{self, Context, Template, Value};
+use crate::text::format::{count, shorten};
 use crate::text::schema::Schema;
-use crate::text::words::{count, shorten};
 use crate::tools::{Failure, FailureKind};
 use crate::workflow::{Action, OnError, Step};
 use crate::workspace::{Author, View, lock};

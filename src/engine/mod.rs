@@ -6,15 +6,11 @@
 mod action;
 mod attempt;
 mod baseline;
-mod claims;
-mod ending;
 #[cfg(test)]
 mod fault_tests;
-mod foresight;
 mod generates;
 mod item;
 mod job;
-mod meter;
 mod once;
 mod opener;
 mod options;
@@ -22,12 +18,14 @@ mod preflight;
 mod project;
 pub mod prune;
 mod recording;
-mod rehearsal;
 mod report;
 mod run;
 mod schedule;
 mod step;
+mod step_state;
+mod usage;
 mod workflow_tool;
+mod write_conflicts;
 
 pub use baseline::Baselined;
 pub use job::Job;

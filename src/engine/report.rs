@@ -5,7 +5,7 @@ use serde::Serialize;
 use serde_json::{Map, Value};
 
 use super::Baselined;
-use super::ending::Ending;
+use super::step_state::Ending;
 use crate::event::{Status, Usage};
 use crate::finding::Finding;
 use crate::redact::Redactor;

@@ -12,15 +12,15 @@ use tokio_util::sync::CancellationToken;
 
 use super::attempt::Attempt;
 use super::baseline::Baseline;
-use super::ending::Ending;
 use super::generates::Owners;
-use super::meter::Meter;
 use super::recording::Recording;
 use super::report::{Report, RunStatus, StepReport};
 use super::schedule::Frame;
 use super::step::Finished;
+use super::step_state::Ending;
+use super::usage::Meter;
 use super::workflow_tool::WorkflowTool;
-use super::{BaselineUse, Options, Project, foresight, preflight, rehearsal};
+use super::{BaselineUse, Options, Project, preflight};
 use crate::answers::{Invocation, Key, OnMiss};
 use crate::config::{self, STATE_FOLDER};
 use crate::event::{Event, Listener, Origin, Reach, Status};
@@ -161,11 +161,12 @@ impl Run {
         let frame = Frame::new(self, plan, inputs.clone(), None, interrupt.child_token());
         let mut obstacles = preflight::check(&frame);
         if obstacles.is_empty() {
-            let steps = foresight::steps(self, plan, inputs);
+            let steps = preflight::reachability::steps(self, plan, inputs);
             // After an interrupt the steps are still visited, to be reported as stopped.
-            let rehearsed = self.toolbox.pace.unless_superseded(rehearsal::check(self, &steps));
+            let checked =
+                self.toolbox.pace.unless_superseded(preflight::external_calls::check(self, &steps));
             obstacles = interrupt
-                .run_until_cancelled(rehearsed)
+                .run_until_cancelled(checked)
                 .await
                 .and_then(Result::ok)
                 .unwrap_or_default();

@@ -11,9 +11,9 @@ use serde_json::{Map, Value as Json};
 use tokio_util::sync::CancellationToken;
 
 use super::Run;
-use super::claims::Claims;
-use super::ending::Ending;
 use super::step::{self, Finished};
+use super::step_state::Ending;
+use super::write_conflicts::Claims;
 use crate::event::{Event, Origin};
 use crate::finding::Finding;
 use crate::template::{Context, Value};

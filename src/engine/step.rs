@@ -7,14 +7,14 @@ use futures_util::stream::FuturesUnordered;
 use minijinja::value::{Enumerator, Object};
 use petgraph::graph::NodeIndex;
 
-use super::ending::{Ending, gravest};
 use super::item::{Item, Performed, Work};
 use super::schedule::Frame;
+use super::step_state::{Ending, gravest};
 use crate::event::{Event, Origin, Status};
 use crate::finding::Finding;
 use crate::template::{self, Value};
+use crate::text::format::count;
 use crate::text::schema::Schema;
-use crate::text::words::count;
 use crate::tools::Failure;
 use crate::workflow::{Each, ItemList, Step};
 

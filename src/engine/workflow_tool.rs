@@ -7,8 +7,8 @@ use serde_json::Value;
 use tokio_util::sync::CancellationToken;
 
 use super::Run;
-use super::ending::{Ending, gravest};
 use super::schedule::Frame;
+use super::step_state::{Ending, gravest};
 use crate::event::{Event, ToolSpec};
 use crate::template;
 use crate::tools::{Call, Failure, FailureKind, Tool, ToolOutput};

@@ -3,7 +3,7 @@
 use anstyle::Style;
 
 use super::{Finding, Level, render};
-use crate::text::words::{count, printable, shorten};
+use crate::text::format::{count, printable, shorten};
 
 /// Up to this many are each shown in full.
 const MOST_IN_FULL: usize = 10;

@@ -8,7 +8,7 @@ pub mod rules;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::text::words::printable;
+use crate::text::format::printable;
 use crate::text::{Problem, Source, Span};
 
 pub use known::{Known, Matching, match_up};

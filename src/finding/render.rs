@@ -1,7 +1,7 @@
 use annotate_snippets::{AnnotationKind, Group, Origin, Renderer, Snippet};
 
 use super::{Finding, Level};
-use crate::text::words::printable;
+use crate::text::format::printable;
 
 /// A finding as a compiler would print it, with colour codes for the printer to keep or strip.
 pub fn render(finding: &Finding) -> String {

@@ -7,7 +7,7 @@ use serde::Serialize;
 use serde_json::Value;
 
 use super::database::{Error, History, to_json};
-use super::notes::{LONGEST_TEXT, text_of};
+use super::pending_events::{LONGEST_TEXT, text_of};
 use super::{prune, recorder, timestamp};
 use crate::redact::Redactor;
 use crate::workspace::Disk;

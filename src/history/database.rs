@@ -11,8 +11,8 @@ use serde::de::DeserializeOwned;
 use super::VARIABLE;
 use crate::config::STATE_FOLDER;
 use crate::storage::is_on_network;
-use crate::text::words::percent_encoded;
-use crate::workspace::lock;
+use crate::storage::lock;
+use crate::text::format::percent_encoded;
 
 const FILE: &str = ".specloom/history.db";
 const VERSION: i64 = 1;

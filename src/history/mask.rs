@@ -29,7 +29,7 @@ pub fn happening(redactor: &Redactor, what: &mut Happening) {
 mod tests {
     use serde_json::json;
 
-    use super::super::notes::{CUT, cut, text_of};
+    use super::super::pending_events::{CUT, cut, text_of};
     use super::*;
 
     fn masked(secret: &str, text: &str) -> String {

@@ -4,13 +4,13 @@
 
 mod captures;
 mod database;
+mod explain_miss;
 mod mask;
-mod notes;
+mod pending_events;
 mod prune;
 mod reading;
 mod recorder;
 mod records;
-mod reuse;
 mod sealed;
 mod stats;
 mod tally;
@@ -18,7 +18,7 @@ mod writer;
 
 pub use captures::{search_captures, search_captures_loosely};
 pub use database::{Error, History};
-pub use notes::{Beginning, Conclusion};
+pub use pending_events::{Beginning, Conclusion};
 pub use reading::Filter;
 pub use recorder::Recorder;
 pub use records::{Entry, Happening, Item, Kind, Outcome, State, Step, Summary};

@@ -6,7 +6,7 @@ use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
 
 use super::database::{Error, History};
-use super::notes::{Beginning, Conclusion, Note};
+use super::pending_events::{Beginning, Conclusion, Note};
 use super::writer::Writer;
 use crate::config::{FILE_NAME, STATE_FOLDER};
 use crate::event::{Event, Listener, Origin};

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::time::Duration;
 
-use super::notes::{Note, millis};
+use super::pending_events::{Note, millis};
 use super::records::{Item, Spent, State, Step};
 use crate::event::{Origin, Usage};
 

@@ -14,13 +14,13 @@ use super::gemini::Gemini;
 use super::ollama::{self, Ollama};
 use super::openai_chat::OpenaiChat;
 use super::openai_responses::OpenaiResponses;
-use super::relay::Relay;
+use super::stream_redactor::Relay;
 use super::throttle::Throttle;
 use super::{Error, Format, Reply, Request, Shape, ToolNames, items, reasoning};
 use crate::config::{self, Config, Provider, ProviderKind};
 use crate::event::Tokens;
 use crate::redact::mask;
-use crate::workspace::lock;
+use crate::storage::lock;
 
 /// Ollama queues what it cannot run at once, and that wait would count against `timeout`.
 const OLLAMA_CONCURRENCY: usize = 2;

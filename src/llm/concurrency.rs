@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex};
 
 use tokio::sync::watch;
 
-use crate::workspace::lock;
+use crate::storage::lock;
 
 /// By the provider's name.
 static LIMITS: Mutex<BTreeMap<String, Arc<ConcurrencyLimit>>> = Mutex::new(BTreeMap::new());

@@ -9,10 +9,10 @@ use reqwest::{RequestBuilder, Response};
 use serde_json::Value;
 
 use super::http::{client_for, root_cause, wait_hint};
-use super::lines::Events;
+use super::sse::Events;
 use super::{Decoder, Error, Headers, error};
 use crate::redact::mask;
-use crate::text::words::shorten;
+use crate::text::format::shorten;
 
 pub const MAX_REPLY_SIZE: usize = 64 << 20;
 const MAX_ERROR_SIZE: usize = 64 << 10;

@@ -4,10 +4,10 @@ use serde_json::Value;
 
 use super::anthropic::Anthropic;
 use super::gemini::Gemini;
-use super::lines::Events;
 use super::ollama::Ollama;
 use super::openai_chat::OpenaiChat;
 use super::openai_responses::OpenaiResponses;
+use super::sse::Events;
 use super::{Error, Format, Message, Reply, Request, ToolNames};
 
 pub fn stream(body: &[u8]) {

@@ -9,7 +9,7 @@ use super::{
     items, sum, text_of, tool_schema,
 };
 use crate::event::Tokens;
-use crate::text::words::percent_encoded;
+use crate::text::format::percent_encoded;
 
 pub struct Gemini;
 

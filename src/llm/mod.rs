@@ -12,17 +12,17 @@ mod finish_reason;
 pub mod fuzz;
 mod gemini;
 pub mod http;
-mod lent;
-mod lines;
 mod ollama;
 mod openai_chat;
 mod openai_responses;
+mod output_schema;
 mod portable;
 mod quoting;
 pub mod reasoning;
-mod relay;
 mod request;
-mod shape;
+mod sampling;
+mod sse;
+mod stream_redactor;
 pub mod text_calls;
 mod throttle;
 mod tool_names;
@@ -33,12 +33,12 @@ use serde_json::Value;
 use crate::event::Tokens;
 use error::Error;
 use finish_reason::FinishReason;
-use shape::Shape;
+use output_schema::Shape;
 use tool_names::ToolNames;
 
 pub use client::{Client, Clients, Unanswered};
-pub use lent::{Answerer, Lender, borrow};
 pub use request::{Effort, Message, Reply, Request, Settings, ToolCall};
+pub use sampling::{Answerer, Lender, borrow};
 
 type Headers = Vec<(&'static str, String)>;
 

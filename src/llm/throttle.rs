@@ -4,7 +4,7 @@ use std::sync::Mutex;
 
 use tokio::sync::{Semaphore, SemaphorePermit};
 
-use crate::workspace::lock;
+use crate::storage::lock;
 
 const UNLIMITED: usize = Semaphore::MAX_PERMITS / 2;
 const ANSWERS_PER_RAISE: u32 = 10;

@@ -10,7 +10,7 @@ use super::schema::{self, Artifact, Schema};
 use super::tree::CHANGES;
 use super::{Change, Tree};
 use crate::text::date;
-use crate::text::words::{slug, suggest};
+use crate::text::format::{slug, suggest};
 
 const LONGEST_ID: usize = 200;
 

@@ -5,9 +5,9 @@ use std::path::PathBuf;
 use serde::Deserialize;
 
 use crate::config;
+use crate::text::format::suggest;
 use crate::text::glob::Globs;
 use crate::text::schema::Schema as JsonSchema;
-use crate::text::words::suggest;
 use crate::text::yaml;
 use crate::workspace::{Disk, View, bundled};
 

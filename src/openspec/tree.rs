@@ -10,7 +10,7 @@ use super::parse::{Page, Spec, Words};
 use super::schema::Schema;
 use super::settings::Settings;
 use crate::config::OpenSpecWords;
-use crate::text::words::suggest;
+use crate::text::format::suggest;
 use crate::workspace::{Error, Kind, View, path};
 
 pub const ROOT: &str = "openspec";

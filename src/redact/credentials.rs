@@ -7,7 +7,7 @@ use serde_json::Value;
 use super::names::is_identifier_name;
 pub use super::names::is_secret_name;
 use super::ordinary::{is_number, is_ordinary, is_readable};
-use crate::text::words::percent_decoded;
+use crate::text::format::percent_decoded;
 
 /// How the tokens of well-known services start.
 #[rustfmt::skip]

@@ -4,7 +4,7 @@ use base64::Engine;
 use base64::prelude::{BASE64_STANDARD, BASE64_STANDARD_NO_PAD};
 use serde_json::Value;
 
-use crate::text::words::percent_encoded;
+use crate::text::format::percent_encoded;
 
 /// Each spelling of `secret` with a label, the secret itself first. Stored placeholders hold these
 /// labels, so a label must keep its meaning.

@@ -13,7 +13,7 @@ use regex::{Captures, Regex};
 use serde_json::Value;
 
 use super::{MASK, Redactor, edit_texts};
-use crate::text::words::percent_encoded;
+use crate::text::format::percent_encoded;
 
 /// It starts with a letter, so that output in YAML still parses.
 const PREFIX: &str = "redacted***";

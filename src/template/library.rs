@@ -11,7 +11,7 @@ use super::syntax::{parse, syntax};
 use super::{Data, Form, Scope, Shape, Template, Uses, filters, size, strict};
 use crate::finding::Finding;
 use crate::text::Source;
-use crate::text::words::suggest;
+use crate::text::format::suggest;
 use crate::text::yaml::{Kind, Node, is_template};
 use crate::workspace::{Disk, bundled_source, path};
 

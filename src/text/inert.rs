@@ -1,7 +1,7 @@
 //! Makes a user's words safe to place in generated Markdown. Emphasis, code spans and links stay as
 //! they were written; HTML and control characters become text.
 
-use super::words::printable;
+use super::format::printable;
 
 pub fn inert_markdown(text: &str) -> String {
     escape(text, false)

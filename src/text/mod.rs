@@ -3,17 +3,17 @@
 pub mod date;
 pub mod diff;
 pub mod encoding;
+pub mod format;
 #[cfg(test)]
 pub mod generated;
 pub mod glob;
 pub mod inert;
-pub mod likeness;
 pub mod markdown;
 pub mod pattern;
 pub mod schema;
+pub mod similarity;
 mod source;
 pub mod tokens;
-pub mod words;
 pub mod yaml;
 
 pub use source::{Problem, Source, Span, line_of};

@@ -1,15 +1,15 @@
 //! Tools. A step, a model and the command line all call them through one [`Toolbox`].
 
-mod allowance;
+mod budget;
 pub mod builtin;
-mod clock;
 mod effects;
 mod failure;
 pub mod mcp;
 mod output;
-mod pace;
 pub mod process;
 mod redaction;
+mod run_control;
+mod timer;
 mod toolbox;
 mod waiting;
 mod web;
@@ -24,13 +24,13 @@ use crate::event::{Event, Listener, Origin, Reach, ToolSpec};
 use crate::finding::Finding;
 use crate::workspace::{View, lock};
 
-pub use allowance::Allowance;
-pub use clock::Clock;
+pub use budget::Allowance;
 pub use effects::{Asker, Effects, OnceScope, Replay};
 pub use failure::{Failure, FailureKind};
 pub use output::ToolOutput;
-pub use pace::Pace;
 pub use redaction::redactor_for;
+pub use run_control::Pace;
+pub use timer::Clock;
 pub use toolbox::{Toolbox, split_name, unknown_tool, whole_server};
 
 /// The most of one tool result that a model is shown.

@@ -20,9 +20,9 @@ use crate::event::{Called, Caller, Event, Listener, Reach, ToolSpec};
 use crate::llm::Clients;
 use crate::redact::Placeholders;
 use crate::storage::LockFolder;
+use crate::text::format::{nearest, quoted_list, suggest};
 use crate::text::glob::name_matches;
 use crate::text::schema::{Schema, kind_of};
-use crate::text::words::{nearest, quoted_list, suggest};
 use crate::workspace::{Author, Disk, Fence};
 
 /// The tools of one run, and what their calls share.

@@ -1,8 +1,8 @@
 //! Turns the record of what a run read into the next run.
 
+mod debounce;
 mod events;
 mod poll;
-mod sensor;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
@@ -20,7 +20,7 @@ use crate::event::Usage;
 use crate::finding::Finding;
 use crate::tools::Pace;
 use crate::workspace::{Difference, Record};
-use sensor::Sensor;
+use debounce::Sensor;
 
 /// How often the folders that a run in progress has come to read are listened to.
 const CATCH_UP: Duration = Duration::from_millis(200);

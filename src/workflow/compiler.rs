@@ -11,7 +11,7 @@ use crate::config::Config;
 use crate::event::ToolSpec;
 use crate::finding::{self, Finding};
 use crate::template::{Data, Role, Scope, Shape, Template, Templates};
-use crate::text::words::suggest;
+use crate::text::format::suggest;
 use crate::text::yaml::Node;
 use crate::text::{Problem, Source};
 use crate::workspace::{Disk, Fence, bundled_below, bundled_source};

@@ -6,7 +6,7 @@ use petgraph::algo::toposort;
 use petgraph::graph::NodeIndex;
 
 use super::{Action, Edge, Plan, Step};
-use crate::text::words::single_spaced;
+use crate::text::format::single_spaced;
 
 /// Steps by stage. Those of one stage wait only for earlier stages.
 pub fn text(plan: &Plan) -> String {

@@ -9,7 +9,7 @@ use super::compiler::Unit;
 use super::{Action, Edge, Step};
 use crate::event::Reach;
 use crate::text::Problem;
-use crate::text::words::suggest;
+use crate::text::format::suggest;
 use crate::text::yaml::{Entry, Node};
 use crate::tools::{Tool, builtin};
 use crate::workspace::path;

@@ -6,8 +6,8 @@ use serde_json::{Map, Value, json};
 use super::user_schema;
 use crate::template::{Role, Shape};
 use crate::text::Problem;
+use crate::text::format::suggest;
 use crate::text::schema::{Schema, Validator};
-use crate::text::words::suggest;
 use crate::text::yaml::{Entry, Node};
 
 /// An input's validator is none only in a workflow that has errors.

@@ -10,9 +10,9 @@ use super::{Approval, Each, ItemList, Step};
 use crate::event::Status;
 use crate::template::{Data, Role, Scope, Shape, Template};
 use crate::text::Problem;
+use crate::text::format::nearest;
 use crate::text::glob::Globs;
 use crate::text::schema::kind_of;
-use crate::text::words::nearest;
 use crate::text::yaml::{Entry, Kind, Node, is_template};
 
 pub const DEFAULT_TIMEOUT: Duration = Duration::from_secs(10 * 60);

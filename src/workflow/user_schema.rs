@@ -3,8 +3,8 @@
 use serde_json::{Map, Value, json};
 
 use crate::text::Problem;
+use crate::text::format::{nearest, suggest};
 use crate::text::schema::{Schema, Validator};
-use crate::text::words::{nearest, suggest};
 use crate::text::yaml::{Kind, Node};
 
 const TYPES: [&str; 7] = ["string", "integer", "number", "boolean", "array", "object", "null"];

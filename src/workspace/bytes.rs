@@ -16,7 +16,7 @@ impl View {
 
     /// Like [`View::peek_text`], for a file that need not exist.
     pub fn peek_optional(&self, path: &str) -> Result<Option<String>, Error> {
-        self.peek_bytes(path)?.map(|bytes| super::disk::decode(path, &bytes)).transpose()
+        self.peek_bytes(path)?.map(|bytes| super::project_fs::decode(path, &bytes)).transpose()
     }
 
     /// Whether anything is at `path`, even something that the fence hides.
@@ -55,7 +55,7 @@ impl View {
             for (name, kind) in self.unfenced_entries(&folder)? {
                 let path = path::join(&folder, &name);
                 match kind {
-                    Kind::Folder if !super::fence::is_git_data(&name) => folders.push(path),
+                    Kind::Folder if !super::path_policy::is_git_data(&name) => folders.push(path),
                     Kind::File if !self.workspace.disk.is_link(&path) => {
                         files.push((self.content(&path)?, path))
                     }

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::ops::Bound;
 
-use super::record::Query;
+use super::watch_set::Query;
 use super::{Error, Kind, Landing, View, Writes, lock, path};
 use crate::text::glob::Globs;
 

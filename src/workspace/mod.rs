@@ -5,29 +5,29 @@
 
 mod bundled;
 mod bytes;
-mod disk;
+mod client_files;
+mod concurrent_edits;
 mod edits;
 mod error;
-mod fence;
 mod files;
 pub mod git;
+mod git_view;
 mod ignores;
 mod inputs;
 mod isolation;
 mod journal;
 mod listing;
-mod memo;
 pub mod path;
-mod pushed;
+mod path_policy;
+mod project_fs;
+mod read_cache;
 mod read_set;
-mod record;
-mod sight;
 mod sparse;
+mod undo_log;
 mod unfenced;
-mod unfinished;
 mod unrecorded;
-mod versions;
 mod view;
+mod watch_set;
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::ops::RangeInclusive;
@@ -39,18 +39,18 @@ use journal::{Epilogue, Journal};
 
 pub use crate::storage::lock;
 pub use bundled::{bundled, bundled_below, bundled_source};
-pub use disk::Disk;
+pub use client_files::{Batch, Cache, Needs, Pushed, Reachable};
 pub use edits::{Edit, Original, Write, WriteKind};
 pub use error::Error;
-pub use fence::Fence;
 pub use files::{Kind, read_outer_file};
 pub use isolation::{PARENT_VARIABLE, cannot_be_had};
 pub use journal::{ALL_IS_WELL, StoreFile, recover};
-pub use pushed::{Batch, Cache, Needs, Pushed, Reachable};
+pub use path_policy::Fence;
+pub use project_fs::Disk;
 pub use read_set::{ReadSet, Seen};
-pub use record::{Difference, Record};
 pub use unrecorded::has_unrecorded_writes;
 pub use view::{Author, Claim, View};
+pub use watch_set::{Difference, Record};
 
 /// A file's bytes, or none for a file that is absent or deleted.
 type Content = Option<Arc<[u8]>>;
@@ -70,11 +70,11 @@ pub struct Workspace {
     landing: Landing,
     began: SystemTime,
     ledger: Mutex<Ledger>,
-    unfinished: Mutex<unfinished::Unfinished>,
+    unfinished: Mutex<undo_log::Unfinished>,
     isolation: Mutex<isolation::Isolation>,
     /// None if the commits are not a run's.
     marks: Mutex<Option<unrecorded::Marks>>,
-    memo: Mutex<Option<memo::Memo>>,
+    memo: Mutex<Option<read_cache::Memo>>,
 }
 
 /// What the run has seen and done, by real path.

@@ -1,6 +1,6 @@
 //! Listing what the fence hides, so that a check can say what it did not read. Only names are given.
 
-use super::record::Query;
+use super::watch_set::Query;
 use super::{Error, Kind, View, path};
 
 impl View {

@@ -4,9 +4,9 @@ use std::collections::{BTreeSet, HashSet};
 use std::mem;
 use std::sync::{Arc, Mutex};
 
-use super::disk::decode;
 use super::files::MAX_FILE_SIZE;
 use super::journal::Epilogue;
+use super::project_fs::decode;
 use super::{Content, Error, Landing, ReadSet, Seen, StoreFile, Workspace, Writes, lock, path};
 use crate::text::encoding;
 use crate::text::glob::Globs;

@@ -6,7 +6,7 @@ use crate::adr::vocabulary::Role;
 use crate::adr::{fields, links, status};
 use crate::finding::Finding;
 use crate::finding::rules::adr as rules;
-use crate::text::words::{quoted_list, shorten};
+use crate::text::format::{quoted_list, shorten};
 
 pub fn front_matter(record: &Record) -> Vec<Finding> {
     let document = &record.document;
@@ -66,7 +66,7 @@ fn has_a_templates_title(log: &Log, record: &Record) -> bool {
         r"(?i)^(?:[\[{]short title.*|[\[{<]?(?:adr )?title[\]}>]?|.*decision record template)$"
     );
     let is_its_own =
-        crate::text::words::slug(&title) == crate::text::words::slug(&record.name.slug);
+        crate::text::format::slug(&title) == crate::text::format::slug(&record.name.slug);
     let is_copied = |template: &Record| template.heading.is_some() && template.title() == title;
     !is_its_own && (is_prompt.is_match(&title) || log.found.templates.iter().any(is_copied))
 }

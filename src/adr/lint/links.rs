@@ -4,7 +4,7 @@ use crate::adr::links;
 use crate::adr::record::Record;
 use crate::finding::Finding;
 use crate::finding::rules::adr as rules;
-use crate::text::words::quoted_list;
+use crate::text::format::quoted_list;
 use crate::workspace::{Error, View, path};
 
 /// One finding for all of a record's dead links, as they tend to share a cause.

@@ -6,7 +6,7 @@ use crate::adr::vocabulary::Role;
 use crate::finding::Finding;
 use crate::finding::rules::{Rule, adr as rules};
 use crate::text::date::is_shaped_like_one;
-use crate::text::words::shorten;
+use crate::text::format::shorten;
 
 pub fn check(record: &Record) -> Vec<Finding> {
     let finding = |rule: &Rule, line, message: &str, hint: &str| {

@@ -6,7 +6,7 @@ use crate::adr::record::Record;
 use crate::adr::vocabulary::Role;
 use crate::finding::Finding;
 use crate::finding::rules::adr as rules;
-use crate::text::words::quoted_list;
+use crate::text::format::quoted_list;
 use crate::workspace::View;
 
 pub fn check(view: &View, log: &Log, record: &Record) -> Vec<Finding> {

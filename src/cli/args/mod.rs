@@ -1,16 +1,16 @@
 //! The commands and their flags. The comments here are the help text.
 
-pub mod asking;
-pub mod observing;
+pub mod ask;
 #[cfg(test)]
 mod reference;
-mod running;
+mod run;
+pub mod runs;
 
 use std::path::PathBuf;
 
 use clap::{Args, ColorChoice, Parser, Subcommand, ValueEnum};
 
-pub use running::{
+pub use run::{
     DEFAULT_JOBS, JobArgs, McpArgs, ReportFormat, RunArgs, RunFlags, SharedFlags, WatchArgs,
     WorkflowArgs, is_path,
 };
@@ -68,10 +68,12 @@ pub enum Command {
     /// List tools, or call one
     #[command(subcommand)]
     Tools(ToolsCommand),
-    #[command(flatten)]
-    Observing(observing::Observing),
-    #[command(flatten)]
-    Asking(asking::Asking),
+    /// List past runs, show what one did and why it paid, or undo its writes
+    Runs(runs::RunsArgs),
+    /// Serve a live web page and an HTTP API on this machine
+    Serve(runs::ServeArgs),
+    /// Ask a question about the project, in a thread that can be continued
+    Ask(ask::AskArgs),
     /// Manage recorded answers
     #[command(subcommand)]
     Answers(AnswersCommand),
@@ -90,7 +92,7 @@ pub enum Command {
 
 impl Command {
     pub fn is_server(&self) -> bool {
-        matches!(self, Self::Mcp(_) | Self::Observing(observing::Observing::Serve(_)))
+        matches!(self, Self::Mcp(_) | Self::Serve(_))
     }
 }
 

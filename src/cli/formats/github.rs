@@ -9,7 +9,7 @@ use crate::cli::{console, progress, results};
 use crate::config;
 use crate::engine::RunStatus;
 use crate::finding::{Finding, Level};
-use crate::text::words::{count, printable, shorten, single_spaced};
+use crate::text::format::{count, printable, shorten, single_spaced};
 
 /// GitHub drops a summary that is larger than 1 MiB.
 const MOST_ROWS: usize = 200;

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use super::{Outcome, full_text};
 use crate::event::Status;
 use crate::finding::Finding;
-use crate::text::words::printable;
+use crate::text::format::printable;
 
 pub(super) fn document(outcome: &Outcome) -> String {
     let workflow = escaped(&outcome.report.workflow);

@@ -81,5 +81,5 @@ impl<'a> Outcome<'a> {
 /// The message, and the hint below it.
 fn full_text(finding: &Finding) -> String {
     let hint = finding.hint.as_ref().map_or_else(String::new, |hint| format!("\nhelp: {hint}"));
-    crate::text::words::printable(&(finding.headline() + &hint)).into_owned()
+    crate::text::format::printable(&(finding.headline() + &hint)).into_owned()
 }

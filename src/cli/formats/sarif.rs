@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use super::{Outcome, full_text};
 use crate::answers::Key;
 use crate::finding::Finding;
-use crate::text::words::percent_encoded;
+use crate::text::format::percent_encoded;
 
 const SCHEMA: &str =
     "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json";

@@ -7,7 +7,7 @@ use super::session::Session;
 use super::{Exit, Invalid, copy};
 use crate::config::{self, FILE_NAME};
 use crate::engine::{Options, Project, Run};
-use crate::text::words::{count, quoted_list};
+use crate::text::format::{count, quoted_list};
 
 const FIRST_WORKFLOW: &str = "house";
 const MCP_FILES: [&str; 3] = [".mcp.json", ".vscode/mcp.json", ".cursor/mcp.json"];

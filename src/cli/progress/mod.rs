@@ -9,7 +9,7 @@ use std::sync::Mutex;
 
 use super::console;
 use crate::event::{Event, Listener, Origin, Status};
-use crate::workspace::lock;
+use crate::storage::lock;
 use live::Live;
 use wording::Tally;
 

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use crate::cli::console::{BOLD, DIM, GREEN, RED, YELLOW, paint, plain};
 use crate::event::{Event, Origin, Status, Usage};
-use crate::text::words::{count, shorten};
+use crate::text::format::{count, shorten};
 
 /// What an outermost step has done so far, with all that it called.
 #[derive(Default)]

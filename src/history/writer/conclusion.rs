@@ -9,7 +9,7 @@ use serde_json::Value;
 use super::Writer;
 use crate::history::database::Error;
 use crate::history::mask;
-use crate::history::notes::{CUT, Conclusion, LONGEST_TEXT, cut, millis, text_of};
+use crate::history::pending_events::{CUT, Conclusion, LONGEST_TEXT, cut, millis, text_of};
 use crate::history::prune::prune;
 use crate::history::records::Written;
 use crate::history::sealed::Keys;

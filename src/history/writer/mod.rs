@@ -9,10 +9,10 @@ use std::time::{Duration, Instant};
 use rusqlite::{Connection, Statement, params};
 
 use super::database::{Error, to_json};
-use super::notes::{Beginning, LONGEST_TEXT, Note, cut, millis};
+use super::explain_miss::{Place, Request};
+use super::pending_events::{Beginning, LONGEST_TEXT, Note, cut, millis};
 use super::recorder::Queue;
 use super::records::{Entry, Happening, Results, Spent, State, Summary};
-use super::reuse::{Place, Request};
 use super::tally::Tally;
 use super::{VARIABLE, mask, now, timestamp};
 use crate::event::{Origin, Usage};

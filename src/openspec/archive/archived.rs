@@ -4,8 +4,8 @@
 use std::cell::OnceCell;
 use std::collections::HashMap;
 
-use super::record::{RECORD, Record};
-use super::taken_in::{has_none_of, same_words};
+use super::base_file::{RECORD, Record};
+use super::word_diff::{has_none_of, same_words};
 use crate::openspec::parse::{Block, Delta, Page, Spec};
 use crate::openspec::tree::{ARCHIVE, spec_path};
 use crate::openspec::{Change, Tree};

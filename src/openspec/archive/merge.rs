@@ -11,8 +11,8 @@ use crate::finding::rules::{Rule, audit};
 use crate::openspec::parse::{Block, Delta, Operation, Page, Spec, Words, fold, trim};
 use crate::openspec::tree::spec_path;
 use crate::openspec::validate::{self, PLACEHOLDER};
-use crate::text::likeness::likeness_to;
-use crate::text::words::{count, nearest, quoted_list};
+use crate::text::format::{count, nearest, quoted_list};
+use crate::text::similarity::likeness_to;
 
 /// The share of letter pairs that two names must have in common for one to be worth suggesting.
 const LEAST_LIKENESS: f64 = 0.45;

@@ -2,15 +2,15 @@
 
 mod archived;
 pub(super) mod base;
+mod base_file;
 mod draft;
+pub(super) mod dry_run;
 pub(super) mod hazards;
 pub(super) mod merge;
-mod record;
 mod recording;
 pub(super) mod retire;
-pub(super) mod taken_in;
-pub(super) mod trial;
 pub(super) mod verdict;
+pub(super) mod word_diff;
 
 use std::rc::Rc;
 
@@ -23,12 +23,12 @@ use super::tree::{SPECS, spec_path};
 use super::{Change, Tree, unread};
 use crate::finding::rules::audit;
 use crate::finding::{self, Finding, Level};
-use crate::text::words::count;
+use crate::text::format::count;
 use crate::workspace::{Error, path};
 use base::{Bases, unchecked_finding};
+use dry_run::{Assumed, Outcome, Trial, destination, rehearse};
 use merge::Counts;
 use recording::{record_bases, record_replaced};
-use trial::{Assumed, Outcome, Trial, destination, rehearse};
 
 pub use recording::rebase;
 

@@ -2,7 +2,7 @@
 
 use super::Rewrite;
 use super::base::{Base, Bases, Source, claims};
-use super::record::Record;
+use super::base_file::Record;
 use crate::openspec::parse::{Block, Delta, fold};
 use crate::openspec::{Change, Tree};
 

@@ -9,8 +9,8 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::archive::base::{Bases, unchecked_finding};
+use super::archive::dry_run::rehearse;
 use super::archive::hazards::spec_hazards;
-use super::archive::trial::rehearse;
 use super::{Change, Tree, unread, validate};
 use crate::finding::rules::{audit, openspec};
 use crate::finding::{self, Finding, Level};

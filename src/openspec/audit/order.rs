@@ -5,12 +5,12 @@ use std::rc::Rc;
 
 use crate::finding::Finding;
 use crate::finding::rules::audit;
+use crate::openspec::archive::dry_run::Assumed;
 use crate::openspec::archive::merge::merge;
-use crate::openspec::archive::taken_in::{has_taken_in, same_words};
-use crate::openspec::archive::trial::Assumed;
+use crate::openspec::archive::word_diff::{has_taken_in, same_words};
 use crate::openspec::parse::{Block, Delta, fold};
 use crate::openspec::{Change, Operation, Tree};
-use crate::text::words::quoted_list;
+use crate::text::format::quoted_list;
 
 /// Changes are known here by their place in the list given.
 pub struct Order<'a> {

@@ -6,7 +6,7 @@ use std::ops::Range;
 use std::rc::Rc;
 
 use super::Words;
-use super::page::{Heading, Page, fold, trim, trim_end};
+use super::markdown_file::{Heading, Page, fold, trim, trim_end};
 
 /// What is merged: from a requirement's header to the next one, or to the section's end.
 pub struct Block {

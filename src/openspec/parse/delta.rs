@@ -6,7 +6,7 @@ use std::rc::Rc;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::page::{Page, is_space, trim};
+use super::markdown_file::{Page, is_space, trim};
 use super::{Block, Words};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, JsonSchema)]

@@ -3,14 +3,14 @@
 
 mod block;
 mod delta;
-mod page;
+mod keywords;
+mod markdown_file;
 mod spec;
 mod tasks;
-mod words;
 
 pub use block::{Block, Requirement};
 pub use delta::{Delta, Operation, Rename};
-pub use page::{Page, fold, length, trim, trim_end};
+pub use keywords::Words;
+pub use markdown_file::{Page, fold, length, trim, trim_end};
 pub use spec::Spec;
 pub use tasks::{Task, TaskFile};
-pub use words::Words;

@@ -2,7 +2,7 @@ use std::cell::OnceCell;
 use std::ops::Range;
 use std::rc::Rc;
 
-use super::page::{Page, trim};
+use super::markdown_file::{Page, trim};
 use super::{Block, Requirement, Words};
 use crate::finding::Finding;
 

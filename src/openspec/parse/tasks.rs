@@ -1,6 +1,6 @@
 //! Checkboxes. Nested, fenced and commented ones all count, as they do for the OpenSpec CLI.
 
-use super::page::{Page, is_space, length, trim};
+use super::markdown_file::{Page, is_space, length, trim};
 use crate::text::markdown::Fences;
 
 pub struct TaskFile {

@@ -7,7 +7,7 @@ use crate::openspec::change::METADATA;
 use crate::openspec::parse::Delta;
 use crate::openspec::tree::spec_path;
 use crate::openspec::{Change, Tree, schema};
-use crate::text::words::quoted_list;
+use crate::text::format::quoted_list;
 use crate::workspace::Kind;
 
 /// How far down a folder is searched for changes that it only wraps.

@@ -7,7 +7,7 @@ use super::{missing_scenario, sectionless_requirements, statement, utf16};
 use crate::finding::Finding;
 use crate::finding::rules::openspec as rule;
 use crate::openspec::parse::{Block, Delta, Rename, Spec, Words, fold};
-use crate::text::words::{count, quoted_list};
+use crate::text::format::{count, quoted_list};
 
 pub const NO_DELTA_SECTION: &str = "this file has no delta section, so nothing in it is merged";
 

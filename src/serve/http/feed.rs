@@ -11,7 +11,7 @@ use serde_json::Value;
 use super::api::servers;
 use super::app::App;
 use crate::history::{self, Filter, History, State};
-use crate::workspace::lock;
+use crate::storage::lock;
 
 const TICK: Duration = Duration::from_millis(100);
 /// A run whose process was killed changes no file.

@@ -11,7 +11,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::feed::News;
 use crate::engine::Approver;
-use crate::workspace::lock;
+use crate::storage::lock;
 
 pub struct Live {
     pub interrupt: CancellationToken,

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use serde_json::{Map, Value, json};
 
-use super::line::Line;
+use super::channel::Line;
 use super::{Shared, as_text, catalog, client_files};
 use crate::engine::{Approver, Options, Overrides, Report, Run, RunStatus, Target};
 use crate::finding::{Finding, Level};

@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex};
 use serde_json::{Value, json};
 
 use super::calling::Outcome;
-use super::line::Line;
+use super::channel::Line;
 use super::{Shared, unreadable};
 use crate::engine::Project;
 use crate::finding::Finding;

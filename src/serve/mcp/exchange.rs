@@ -20,9 +20,9 @@ use tokio::time::sleep;
 use tokio_util::sync::{CancellationToken, DropGuard};
 
 use super::calling::Outcome;
-use super::line::{Happening, Line, Question, SAMPLING};
+use super::channel::{Happening, Line, Question, SAMPLING};
 use super::typed;
-use crate::workspace::lock;
+use crate::storage::lock;
 
 /// Questions that arise this close together go to the client in one round.
 const GATHERING: Duration = Duration::from_millis(20);

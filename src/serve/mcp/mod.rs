@@ -2,9 +2,9 @@
 
 mod calling;
 mod catalog;
+mod channel;
 mod client_files;
 mod exchange;
-mod line;
 mod resources;
 
 use std::path::PathBuf;

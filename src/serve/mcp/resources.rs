@@ -4,7 +4,7 @@ use rmcp::ErrorData;
 use serde_json::{Value, json};
 
 use super::{Shared, catalog, fault};
-use crate::text::words::{percent_encoded, shorten, single_spaced};
+use crate::text::format::{percent_encoded, shorten, single_spaced};
 use crate::tools::FailureKind;
 
 const MARKDOWN: &str = "text/markdown";

@@ -5,7 +5,7 @@ use minijinja::machinery::ast::{BinOpKind, Call, CallArg, Expr};
 use super::{Analysis, constant, ending, range};
 use crate::config::FILE_NAME;
 use crate::template::{Role, Shape};
-use crate::text::words::suggest;
+use crate::text::format::suggest;
 use crate::text::{Problem, Span};
 
 const FUNCTIONS: [&str; 4] = ["range", "dict", "namespace", "fail"];

@@ -8,7 +8,7 @@ use super::expressions::dotted;
 use super::{Analysis, constant, range, starting};
 use crate::template::Shape;
 use crate::template::filters::{FILTERS, TESTS, regex};
-use crate::text::words::nearest;
+use crate::text::format::nearest;
 use crate::text::{Problem, Span};
 
 /// A string literal among the arguments.

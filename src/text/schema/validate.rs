@@ -3,7 +3,7 @@ use jsonschema::error::ValidationErrorKind;
 use serde_json::Value;
 
 use super::{Schema, kind_of};
-use crate::text::words::{shorten, suggest};
+use crate::text::format::{shorten, suggest};
 
 const MOST_REPORTED: usize = 10;
 

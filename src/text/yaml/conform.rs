@@ -3,8 +3,8 @@
 use serde_json::{Map, Value};
 
 use super::{Kind, Node, plain_value};
+use crate::text::format::{nearest, suggest};
 use crate::text::schema::{Schema, kind_of};
-use crate::text::words::{nearest, suggest};
 use crate::text::{Problem, Span};
 
 pub fn is_template(text: &str) -> bool {

@@ -4,8 +4,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::Builtin;
+use crate::text::format::count;
 use crate::text::tokens;
-use crate::text::words::count;
 use crate::tools::{Call, Failure, MODEL_RESULT_TOKENS};
 use crate::workspace::{self, Kind, path};
 

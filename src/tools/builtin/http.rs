@@ -12,7 +12,7 @@ use super::external::{External, size_limit};
 use crate::config::Permissions;
 use crate::event::Reach;
 use crate::redact::{Redactor, credentials, is_secret_name};
-use crate::text::words::shorten;
+use crate::text::format::shorten;
 use crate::tools::web::{self, Exchange};
 use crate::tools::{Call, Failure, FailureKind};
 

@@ -10,7 +10,7 @@ use super::external::{External, size_limit};
 use crate::config::{Permissions, parse_duration};
 use crate::event::{Event, Reach};
 use crate::redact::{Redactor, credentials};
-use crate::text::words::shorten;
+use crate::text::format::shorten;
 use crate::text::yaml::is_template;
 use crate::tools::process::{self, Capture, Child, Pipes, Program};
 use crate::tools::{Call, Failure, FailureKind};

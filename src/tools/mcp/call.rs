@@ -15,7 +15,7 @@ use super::handler::PROGRESS_BACKLOG;
 use super::remote::Trouble;
 use super::session::Session;
 use crate::event::Event;
-use crate::text::words::shorten;
+use crate::text::format::shorten;
 use crate::tools::{Call, Failure, FailureKind};
 
 const MOST_ROUNDS: u32 = 10;

@@ -11,7 +11,7 @@ use rmcp::transport::Transport;
 
 use super::handler::Handler;
 use super::session::Service;
-use crate::workspace::lock;
+use crate::storage::lock;
 
 /// A server's requests are dropped while this many wait for it to take our answers.
 const MAX_OPEN_REQUESTS: usize = 256;

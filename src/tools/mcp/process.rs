@@ -9,8 +9,8 @@ use tokio::time::timeout;
 use tokio_util::sync::CancellationToken;
 
 use super::stdio::Stdio;
+use crate::storage::lock;
 use crate::tools::process::{Child, Pipes, Program};
-use crate::workspace::lock;
 
 const KEPT_BYTES: usize = 16 << 10;
 /// How long a failing server gets to finish saying why.

@@ -19,7 +19,7 @@ use super::oauth::{self, Store};
 use super::session::Service;
 use crate::config::OAuth;
 use crate::llm::http::root_cause;
-use crate::text::words::shorten;
+use crate::text::format::shorten;
 use crate::tools::{Failure, FailureKind, web};
 
 /// rmcp would try for ever to resume a stream, and so keep a call to a dead server waiting.

@@ -15,8 +15,8 @@ use super::remote::Remote;
 use super::session::Session;
 use super::{handshake, tool};
 use crate::config::{self, Config};
+use crate::storage::lock;
 use crate::tools::{Failure, FailureKind, Tool};
-use crate::workspace::lock;
 
 /// Servers of the newest revision do not say when their tools change.
 const LISTING_LIFE: Duration = Duration::from_secs(300);

@@ -13,7 +13,7 @@ use super::oauth::Store;
 use super::process::{GRACE, Process};
 use super::remote::Remote;
 use crate::redact::mask;
-use crate::text::words::shorten;
+use crate::text::format::shorten;
 
 const SHOWN_LINES: usize = 12;
 

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{MANIFEST, Slot};
 use crate::storage::Draft;
-use crate::workspace::fence::is_git_data;
+use crate::workspace::path_policy::is_git_data;
 use crate::workspace::{Disk, Error};
 
 /// Version 1 had no `after` and no epilogue, and its slots did not keep what they displaced.

@@ -13,11 +13,11 @@ mod tests;
 use std::collections::BTreeSet;
 use std::time::{Duration, Instant};
 
-use super::fence::is_git_data;
 use super::files::is_absent;
+use super::path_policy::is_git_data;
 use super::{Change, Disk, Error, hex};
 use crate::storage::{FileLock, faults};
-use crate::text::words::quoted_list;
+use crate::text::format::quoted_list;
 use manifest::{Entry, Manifest};
 use slot::Slot;
 

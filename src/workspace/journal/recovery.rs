@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use super::manifest::{Entry, Manifest, VERSION};
 use super::{FOLDER, Journal, KEPT, MANIFEST, Slot};
-use crate::workspace::{Disk, Error, unfinished};
+use crate::workspace::{Disk, Error, undo_log};
 
 /// The one note of a recovery that gives nobody a file to look at.
 pub const ALL_IS_WELL: &str = "finished writing the files of an earlier run that was cut short";
@@ -29,7 +29,7 @@ pub fn recover(disk: &Disk) -> Result<Vec<String>, Error> {
             None => return Ok(vec![UNDER_WAY.into()]),
         }
     }
-    notes.extend(unfinished::undo_abandoned(disk)?);
+    notes.extend(undo_log::undo_abandoned(disk)?);
     Ok(notes)
 }
 
@@ -54,7 +54,7 @@ impl Journal<'_> {
     fn recover_from(&self, manifest: &Manifest) -> Result<Vec<String>, Error> {
         // Its run has failed to finish it, but has not ended yet.
         if let Some(finished) = &manifest.epilogue.finishes
-            && unfinished::is_live(self.disk, finished)
+            && undo_log::is_live(self.disk, finished)
         {
             return Ok(vec![UNDER_WAY.into()]);
         }
@@ -79,7 +79,7 @@ impl Journal<'_> {
         };
         if is_complete {
             if let Some(finished) = &manifest.epilogue.finishes {
-                unfinished::strike_off(self.disk, finished)?;
+                undo_log::strike_off(self.disk, finished)?;
             }
             manifest.epilogue.write_records(self.disk)?;
             self.close(manifest, true)?;

@@ -6,10 +6,10 @@ use super::{Base, Bases, Claim, Source, claims};
 use crate::finding::Finding;
 use crate::finding::rules::audit;
 use crate::openspec::Change;
-use crate::openspec::archive::record::{RECORD, Record};
+use crate::openspec::archive::base_file::{RECORD, Record};
 use crate::openspec::parse::{Delta, Spec};
 use crate::text::diff;
-use crate::text::words::{count, quoted_list};
+use crate::text::format::{count, quoted_list};
 use crate::workspace::git::history::HistoryError;
 
 const MOST_DIFF_LINES: usize = 30;

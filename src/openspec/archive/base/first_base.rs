@@ -5,7 +5,7 @@ use std::rc::Rc;
 use super::Source;
 use super::snapshots::{Entry, Snapshots};
 use super::trace::{Revision, Trace};
-use crate::openspec::archive::taken_in::{has_none_of, same_words};
+use crate::openspec::archive::word_diff::{has_none_of, same_words};
 use crate::workspace::git::history::HistoryError;
 
 impl Snapshots<'_> {

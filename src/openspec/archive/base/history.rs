@@ -7,8 +7,8 @@ use std::rc::Rc;
 use super::Source;
 use super::snapshots::{Entry, Snapshots};
 use super::trace::{Revision, Trace};
-use crate::openspec::archive::record::{Record, StoredBase};
-use crate::openspec::archive::taken_in::{has_taken_in, same_words};
+use crate::openspec::archive::base_file::{Record, StoredBase};
+use crate::openspec::archive::word_diff::{has_taken_in, same_words};
 use crate::workspace::git::history::HistoryError;
 
 pub struct History<'a> {

@@ -13,8 +13,8 @@ use std::rc::Rc;
 use std::{panic, thread};
 
 use super::archived::Archives;
-use super::record::Record;
-use super::taken_in::{has_taken_in, same_words};
+use super::base_file::Record;
+use super::word_diff::{has_taken_in, same_words};
 use crate::openspec::parse::{Block, Delta, Spec};
 use crate::openspec::{Change, Tree};
 use crate::workspace::git::history::HistoryError;

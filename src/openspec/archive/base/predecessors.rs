@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use super::snapshots::{DeltaFile, Entry, Snapshots};
 use super::trace::Revision;
-use crate::openspec::archive::taken_in::{is_mostly_same, same_words};
+use crate::openspec::archive::word_diff::{is_mostly_same, same_words};
 use crate::openspec::parse::fold;
 use crate::workspace::git::history::{CommitId, HistoryError};
 

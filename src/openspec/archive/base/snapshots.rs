@@ -7,7 +7,7 @@ use std::rc::Rc;
 
 use super::claims;
 use super::trace::Revision;
-use crate::openspec::archive::record::{RECORD, Record};
+use crate::openspec::archive::base_file::{RECORD, Record};
 use crate::openspec::parse::{Delta, Page, Spec};
 use crate::openspec::tree::{ARCHIVE, ROOT, spec_path};
 use crate::openspec::{Change, Tree};

@@ -3,8 +3,8 @@
 use std::rc::Rc;
 
 use super::{Base, Source};
-use crate::openspec::archive::record::StoredBase;
-use crate::openspec::archive::taken_in::{has_taken_in, keeps_withdrawn_edit, same_words};
+use crate::openspec::archive::base_file::StoredBase;
+use crate::openspec::archive::word_diff::{has_taken_in, keeps_withdrawn_edit, same_words};
 use crate::workspace::git::history::CommitId;
 
 /// A state of the project. The uncommitted files sort after every commit.

@@ -17,8 +17,8 @@ use crate::serve::http::app::{self, App};
 use crate::serve::http::error::{Answer, ApiError};
 use crate::serve::http::extract::{Body, Path};
 use crate::serve::http::live::Live;
-use crate::text::words::suggest;
-use crate::workspace::lock;
+use crate::storage::lock;
+use crate::text::format::suggest;
 
 /// Each holds a thread, and enough must be left to answer the requests that end them.
 const MOST_RUNS: usize = 128;

@@ -9,8 +9,8 @@ use super::{Shared, limit};
 use crate::history::{Filter, History, Summary};
 use crate::serve::http::error::{Answer, ApiError};
 use crate::serve::http::extract::{Path, Query};
-use crate::text::words::suggest;
-use crate::workspace::lock;
+use crate::storage::lock;
+use crate::text::format::suggest;
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use super::Shared;
 use crate::serve::http::error::{Answer, ApiError};
 use crate::serve::http::extract::Path;
-use crate::text::words::suggest;
+use crate::text::format::suggest;
 use crate::tools::mcp::{Server, Servers, Status};
 
 pub async fn list(State(app): Shared) -> Answer {

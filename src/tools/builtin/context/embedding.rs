@@ -11,8 +11,8 @@ use crate::context::passages;
 use crate::context::rank::{self, Ranked};
 use crate::context::vectors::Vectors;
 use crate::event::{Event, Tokens};
+use crate::text::format::count;
 use crate::text::tokens;
-use crate::text::words::count;
 use crate::tools::{Call, Failure, FailureKind};
 
 /// Within every provider's limit, and little to lose if a run is stopped.

@@ -18,7 +18,7 @@ use crate::context::index::{self, Lookup, Selection};
 use crate::context::rank::{Query, Ranked};
 use crate::event::{Event, Reach};
 use crate::finding::Level;
-use crate::text::words::count;
+use crate::text::format::count;
 use crate::tools::{Call, Failure};
 
 pub use pack::Pack;

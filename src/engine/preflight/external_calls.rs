@@ -6,8 +6,8 @@ use std::time::Duration;
 
 use futures_util::future::join_all;
 
-use super::Run;
-use super::foresight::{Foreseen, Need};
+use super::reachability::{Foreseen, Need};
+use crate::engine::Run;
 use crate::event::{Event, Origin};
 use crate::finding::Finding;
 use crate::template::Data;

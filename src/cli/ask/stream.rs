@@ -6,7 +6,7 @@ use crate::cli::console::{self, DIM, paint, plain};
 use crate::cli::progress::{Detail, Progress};
 use crate::event::{Event, Listener, Origin, Status};
 use crate::llm::reasoning;
-use crate::workspace::lock;
+use crate::storage::lock;
 
 /// The step of the workflow whose reply is the answer.
 const ANSWER: &str = "answer";

@@ -6,9 +6,9 @@ use std::sync::Arc;
 use serde_json::Value as Json;
 use tokio_util::sync::CancellationToken;
 
-use super::Run;
-use super::once::Once;
-use super::schedule::Frame;
+use crate::engine::Run;
+use crate::engine::once::Once;
+use crate::engine::schedule::Frame;
 use crate::template::{self, Context, Data, Uses, Value};
 use crate::text::glob::name_matches;
 use crate::text::schema::Schema;

@@ -1,7 +1,7 @@
 //! The words that OpenSpec's structure is written in: English, and any that the config adds.
 
 use super::Operation;
-use super::page::{fold, is_space, trim};
+use super::markdown_file::{fold, is_space, trim};
 use crate::config::OpenSpecWords;
 use crate::text::schema::OneOrMany;
 

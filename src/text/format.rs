@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::fmt::{Display, Write};
 
-use super::likeness::fewest_edits;
+use super::similarity::fewest_edits;
 
 /// Lists longer than this stop helping the reader.
 const MOST_LISTED: usize = 20;

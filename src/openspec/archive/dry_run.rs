@@ -5,10 +5,10 @@ use std::collections::HashMap;
 use std::rc::Rc;
 
 use super::base::{Bases, Unchecked};
+use super::base_file::{RECORD, Record};
 use super::draft::Draft;
 use super::hazards::{change_conflicts, hazards, spec_hazards};
 use super::merge::{Counts, merge};
-use super::record::{RECORD, Record};
 use super::verdict::{Attempt, examine, judge};
 use crate::finding::rules::audit;
 use crate::finding::{Finding, Level};

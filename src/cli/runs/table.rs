@@ -7,7 +7,7 @@ use anstyle::Style;
 use crate::cli::console::{CYAN, DIM, GREEN, RED, YELLOW, paint};
 use crate::cli::progress::duration;
 use crate::history::State;
-use crate::text::words::{printable, single_spaced};
+use crate::text::format::{printable, single_spaced};
 
 pub struct Cell(pub Style, pub String);
 

@@ -1,6 +1,6 @@
 use clap::Parser;
 
-use crate::cli::args::observing::ServeArgs;
+use crate::cli::args::runs::ServeArgs;
 use crate::cli::args::{Cli, Command, DEFAULT_JOBS, WatchArgs};
 use crate::cli::progress::Detail;
 use crate::cli::session::{Session, sound};

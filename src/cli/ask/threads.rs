@@ -2,12 +2,12 @@
 
 use super::refusal;
 use crate::cli::Invalid;
-use crate::cli::args::asking::Keeping;
+use crate::cli::args::ask::Keeping;
 use crate::cli::console::{self, BOLD, DIM, paint, plain};
 use crate::cli::session::Session;
 use crate::context::memory::{Memory, Note, Rating};
 use crate::text::date;
-use crate::text::words::{count, quoted_list, shorten, single_spaced};
+use crate::text::format::{count, quoted_list, shorten, single_spaced};
 
 /// Returns whether the flags asked for any of this.
 pub fn keep(

@@ -1,14 +1,14 @@
 //! `ask`: takes questions, and hands each to the `ask` workflow with its thread.
 
-mod keeping;
 mod stream;
+mod threads;
 mod turn;
 
 use std::io::{IsTerminal, Read, Write};
 use std::pin::pin;
 use std::time::Duration;
 
-use super::args::asking::{AskArgs, Asking};
+use super::args::ask::AskArgs;
 use super::console::{self, BOLD, DIM, paint};
 use super::session::Session;
 use super::{Exit, Invalid};
@@ -19,7 +19,7 @@ use crate::finding::Finding;
 const MOST_PIPED: u64 = 16 << 20;
 const PIPE_PATIENCE: Duration = Duration::from_secs(2);
 
-pub async fn execute(session: &Session, Asking::Ask(arguments): &Asking) -> Result<Exit, Invalid> {
+pub async fn ask(session: &Session, arguments: &AskArgs) -> Result<Exit, Invalid> {
     let memory = Memory::read(&*session.disk()?).map_err(refusal)?;
     let latest = || memory.threads.last().map(|thread| thread.name.clone());
     let mut thread = match arguments.resume {
@@ -28,7 +28,7 @@ pub async fn execute(session: &Session, Asking::Ask(arguments): &Asking) -> Resu
         ),
         false => arguments.thread.clone(),
     };
-    if keeping::keep(session, &arguments.keeping, &memory, thread.as_deref())? {
+    if threads::keep(session, &arguments.keeping, &memory, thread.as_deref())? {
         return Ok(Exit::Clean);
     }
     let (words, is_typed) = (arguments.question.join(" "), std::io::stdin().is_terminal());

@@ -5,8 +5,8 @@ use std::sync::{Arc, Mutex};
 use crate::config::Config;
 use crate::event::{Event, Listener, Origin, Status, Usage};
 use crate::history::Recorder;
+use crate::storage::lock;
 use crate::tools::Pace;
-use crate::workspace::lock;
 
 pub struct Meter {
     totals: Mutex<Totals>,

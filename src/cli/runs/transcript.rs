@@ -6,7 +6,7 @@ use super::table::{Cell, state, time};
 use crate::cli::console::{BOLD, CYAN, DIM, GREEN, RED, YELLOW, paint, plain};
 use crate::event::{Caller, Role};
 use crate::history::{Entry, Happening, Outcome};
-use crate::text::words::{count, shorten};
+use crate::text::format::{count, shorten};
 
 const MOST_LINES: usize = 20;
 const LONGEST_LINE: usize = 400;

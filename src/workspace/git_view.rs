@@ -4,7 +4,7 @@ use std::path::Path;
 
 use super::View;
 use super::git::{Changed, Comparison, Scope, Status};
-use super::record::Query;
+use super::watch_set::Query;
 use crate::text::glob::Globs;
 
 impl View {

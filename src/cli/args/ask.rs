@@ -3,12 +3,6 @@
 use clap::builder::NonEmptyStringValueParser;
 use clap::{Args, Subcommand};
 
-#[derive(Subcommand)]
-pub enum Asking {
-    /// Ask a question about the project, in a thread that can be continued
-    Ask(AskArgs),
-}
-
 #[derive(Args)]
 pub struct AskArgs {
     /// What to ask. Without it, piped input is the question, and a terminal gets a prompt

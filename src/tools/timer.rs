@@ -4,7 +4,7 @@ use std::time::Duration;
 use tokio::sync::{Semaphore, SemaphorePermit};
 use tokio::time::{Instant, sleep};
 
-use crate::workspace::lock;
+use crate::storage::lock;
 
 /// How often a stopped clock is looked at, at the least.
 const STOPPED_POLL: Duration = Duration::from_millis(50);

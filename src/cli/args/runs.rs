@@ -4,14 +4,6 @@ use clap::{Args, Subcommand};
 
 use super::Format;
 
-#[derive(Subcommand)]
-pub enum Observing {
-    /// List past runs, show what one did and why it paid, or undo its writes
-    Runs(RunsArgs),
-    /// Serve a live web page and an HTTP API on this machine
-    Serve(ServeArgs),
-}
-
 #[derive(Args)]
 pub struct RunsArgs {
     #[command(subcommand)]

@@ -12,7 +12,7 @@ use super::calling::Outcome;
 use crate::engine::Approver;
 use crate::event::{Event, Listener, Origin};
 use crate::llm::Lender;
-use crate::workspace::lock;
+use crate::storage::lock;
 
 pub const SAMPLING: &str = "sampling/createMessage";
 const MOST_WARNINGS: usize = 20;

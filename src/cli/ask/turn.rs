@@ -8,7 +8,7 @@ use serde_json::{Map, Value, json};
 
 use super::refusal;
 use super::stream::Stream;
-use crate::cli::args::asking::AskArgs;
+use crate::cli::args::ask::AskArgs;
 use crate::cli::console::{self, BOLD, DIM, paint, plain};
 use crate::cli::progress::{Detail, spending};
 use crate::cli::session::{Session, sound};

@@ -5,8 +5,8 @@ use std::time::Duration;
 
 use serde_json::Value;
 
+use super::explain_miss::Fingerprint;
 use super::records::{Happening, Kind, Outcome, State, Step};
-use super::reuse::Fingerprint;
 use crate::event::{Event, Message, Miss, Usage};
 use crate::finding::Finding;
 use crate::workspace::{Edit, Write};

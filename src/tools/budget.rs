@@ -8,7 +8,7 @@ use tokio::sync::Notify;
 use super::{Failure, FailureKind};
 use crate::answers::Key;
 use crate::config::FILE_NAME;
-use crate::workspace::lock;
+use crate::storage::lock;
 
 pub struct Allowance {
     limit: Option<u64>,

@@ -10,7 +10,7 @@ use crate::cli::console::{self, BOLD, DIM, YELLOW, paint, plain};
 use crate::cli::progress::{Detail, grouped};
 use crate::finding::{self, Excerpt, Finding, Level};
 use crate::history::{Entry, Error, Happening, History, Item, Outcome, Step, Summary};
-use crate::text::words::{count, suggest};
+use crate::text::format::{count, suggest};
 
 const MOST_REMARKS: usize = 20;
 

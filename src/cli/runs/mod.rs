@@ -1,24 +1,16 @@
 mod list;
-mod serve;
 mod show;
 mod table;
 mod transcript;
 mod undo;
 
-use super::args::observing::{Observing, RunsArgs, RunsCommand};
+use super::args::runs::{RunsArgs, RunsCommand};
 use super::session::Session;
 use super::{Exit, Invalid};
 use crate::finding::Finding;
 use crate::history::{self, Filter, History, Summary};
 
-pub async fn execute(session: &Session, command: &Observing) -> Result<Exit, Invalid> {
-    match command {
-        Observing::Serve(arguments) => serve::serve(session, arguments).await,
-        Observing::Runs(arguments) => runs(session, arguments),
-    }
-}
-
-fn runs(session: &Session, arguments: &RunsArgs) -> Result<Exit, Invalid> {
+pub fn runs(session: &Session, arguments: &RunsArgs) -> Result<Exit, Invalid> {
     let (history, format) = (History::read(&session.root)?.frozen()?, arguments.format);
     match &arguments.command {
         None => list::list(&history, arguments)?,

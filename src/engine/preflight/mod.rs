@@ -1,12 +1,15 @@
 //! What would stop a step later and can be known before any step runs.
 
+pub mod external_calls;
+pub mod reachability;
+
 use std::collections::HashSet;
 
-use super::Run;
-use super::item::needs_approval;
-use super::schedule::Frame;
 use crate::answers::OnMiss;
 use crate::config::{FILE_NAME, ModelName};
+use crate::engine::Run;
+use crate::engine::item::needs_approval;
+use crate::engine::schedule::Frame;
 use crate::finding::Finding;
 use crate::llm::Answerer;
 use crate::template::{Template, Value};

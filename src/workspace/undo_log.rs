@@ -8,9 +8,9 @@ use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use serde::{Deserialize, Serialize};
 
-use super::fence::is_git_data;
 use super::files::is_absent;
 use super::journal::{Epilogue, FinishedWrites, Journal};
+use super::path_policy::is_git_data;
 use super::{Change, Content, Disk, Error, Workspace, Writes, hex, lock};
 use crate::storage::{self, Draft, FileLock};
 

@@ -4,11 +4,11 @@ use anstyle::Style;
 
 use super::table::{Cell, state, table, text, time};
 use crate::cli::args::Format;
-use crate::cli::args::observing::RunsArgs;
+use crate::cli::args::runs::RunsArgs;
 use crate::cli::console::{self, BOLD};
 use crate::cli::progress::{grouped, spending};
 use crate::history::{Error, Filter, History, Stats, Summary};
-use crate::text::words::count;
+use crate::text::format::count;
 
 const NONE: &str = "no such run is recorded; `specloom run` makes one, in a folder that has `.git`, `openspec` \
     or specloom.yaml, unless SPECLOOM_HISTORY is `off`";

@@ -4,7 +4,7 @@ use rusqlite::{Connection, OptionalExtension, params};
 use serde::{Deserialize, Serialize};
 
 use super::database::{Error, from_json, to_json};
-use super::notes::CUT;
+use super::pending_events::CUT;
 use super::records::{Entry, Happening};
 use crate::event::{Asked, Message, Miss, Role};
 use crate::text::diff;

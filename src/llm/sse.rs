@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use super::Error;
 use crate::redact::mask;
-use crate::text::words::shorten;
+use crate::text::format::shorten;
 
 #[derive(Default)]
 pub struct Events {
