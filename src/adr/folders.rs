@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::name::{self, Name};
 use super::pointers;
 use super::record::Record;
-use crate::workspace::{Author, Disk, Fence, Kind, Landing, View, Workspace, path};
+use crate::workspace::{Author, Kind, PathPolicy, ProjectFs, View, Workspace, WriteTarget, path};
 
 const NAMES: [&str; 11] = [
     "adr",
@@ -39,10 +39,10 @@ pub fn searched() -> Vec<String> {
 }
 
 /// Gives the folders on the disk, for the fence. `fence` limits the search and has no finder itself.
-pub fn finder(disk: Arc<Disk>, fence: Fence) -> impl Fn() -> Vec<String> + Send + Sync {
+pub fn finder(disk: Arc<ProjectFs>, fence: PathPolicy) -> impl Fn() -> Vec<String> + Send + Sync {
     let fence = Arc::new(fence);
     move || {
-        let workspace = Workspace::new(disk.clone(), fence.clone(), Landing::InMemory);
+        let workspace = Workspace::new(disk.clone(), fence.clone(), WriteTarget::InMemory);
         let view = View::new(&workspace, None, Author::Workflow, None);
         let Found { mut folders, main, .. } = Found::search(&view);
         folders.extend(main);

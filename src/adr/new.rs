@@ -14,7 +14,7 @@ const FIRST_FOLDER: &str = "docs/adr";
 /// How many of the newest records show a folder's style. One alone may be the odd one out.
 const SAMPLE: usize = 5;
 /// In bytes, well within what file systems allow.
-const LONGEST_SLUG: usize = 100;
+const MAX_SLUG_LENGTH: usize = 100;
 
 pub struct Request<'a> {
     pub title: &'a str,
@@ -134,7 +134,7 @@ fn file_name(
     let is_usual =
         |has: fn(&Name) -> bool| 2 * recent.iter().filter(|name| has(name)).count() > recent.len();
     let mut words = slug(title);
-    words.truncate(words.floor_char_boundary(LONGEST_SLUG));
+    words.truncate(words.floor_char_boundary(MAX_SLUG_LENGTH));
     let mut words = words.trim_end_matches('-').to_owned();
     if is_usual(|name| name.slug.contains('_') && !name.slug.contains('-')) {
         words = words.replace('-', "_");

@@ -9,9 +9,9 @@ use super::transcript;
 use crate::answers::{Existing, Key, Lookup, OnMiss};
 use crate::config::ModelName;
 use crate::event::{Event, Miss, Tokens};
-use crate::llm::{self, Answerer, Message, Reply, Request, Unanswered};
+use crate::llm::{self, Message, ModelBackend, Reply, Request, Unanswered};
 use crate::text::tokens;
-use crate::tools::{Call, Failure, FailureKind, Pace};
+use crate::tools::{Failure, FailureKind, RunControl, ToolContext};
 
 /// What the budget sets aside for a reply whose length is not limited.
 const ASSUMED_REPLY_TOKENS: u32 = 4096;
@@ -28,26 +28,26 @@ pub async fn ask(
     request: &Request,
     in_release: Option<&Request>,
     model: &ModelName,
-    answerer: Answerer<'_>,
-    call: Call<'_>,
+    backend: ModelBackend<'_>,
+    call: ToolContext<'_>,
 ) -> Result<Answer, Failure> {
-    let (answers, pace) = (&call.toolbox.answers, &call.toolbox.pace);
-    let identity = request.identity(answerer.kind(), &answers.project_root());
+    let (answers, control) = (&call.toolbox.answers, &call.toolbox.control);
+    let identity = request.identity(backend.kind(), &answers.project_root());
     let question =
         Question { answers, config: &call.toolbox.config, model, hash: Key::of(&identity) };
     let reserving = async {
         let in_this_run = answers.reserve(question.own_key()).await;
         // A client may never answer another run's question, so only this run's are waited for.
-        if model.is_lent() {
+        if model.is_sampled() {
             return (in_this_run, None);
         }
         let among_runs = answers.reserve_among_runs(question.own_key());
         (in_this_run, Some(call.toolbox.announcing(call.origin, ASKING, among_runs).await))
     };
-    let _reserved = pace.unless_superseded(call.clock.stopped_during(reserving)).await?;
+    let _reserved = control.unless_superseded(call.timer.stopped_during(reserving)).await?;
     let (mut key, mut found) = question.look_up()?;
     if let (Lookup::Missing, Some(earlier)) = (&found, in_release) {
-        let hash = Key::of(&earlier.identity(answerer.kind(), &answers.project_root()));
+        let hash = Key::of(&earlier.identity(backend.kind(), &answers.project_root()));
         let (earlier_key, earlier) = Question { hash, ..question }.look_up()?;
         if matches!(earlier, Lookup::Found(_)) && !answers.is_passed_over(earlier_key) {
             (key, found) = (earlier_key, earlier);
@@ -58,7 +58,7 @@ pub async fn ask(
     let announce = |tokens, reused| {
         call.emit(&Event::ModelAnswered { model: &model.to_string(), tokens, reused })
     };
-    let asked = |miss| transcript::asked(request, model, answerer, key, miss, call);
+    let asked = |miss| transcript::asked(request, model, backend, key, miss, call);
     let reuse = |key, AnswerRecord { reply, tokens, .. }| {
         asked(None);
         announce(tokens, true);
@@ -77,33 +77,33 @@ pub async fn ask(
     asked(Some(miss));
     if let Some(failure) = unanswerable(answers.on_miss, request) {
         answers.note_missing(key);
-        if call.toolbox.allowance.leave_unasked(question.own_key()) {
+        if call.toolbox.budget.leave_unasked(question.own_key()) {
             call.emit(&Event::ModelUnanswered);
         }
         return Err(failure);
     }
     answers.prepare()?;
-    let (allowance, estimate) = (&call.toolbox.allowance, || tokens::estimate(&identity) as u64);
+    let (budget, estimate) = (&call.toolbox.budget, || tokens::estimate(&identity) as u64);
     let longest = request.settings.max_tokens.unwrap_or(ASSUMED_REPLY_TOKENS);
     let admitted = async {
-        call.clock.stopped_during(pace.wait_for_quiet()).await;
-        let held = call.clock.stopped_during(allowance.hold(estimate, longest.into())).await?;
+        call.timer.stopped_during(control.wait_for_quiet()).await;
+        let held = call.timer.stopped_during(budget.hold(estimate, longest.into())).await?;
         // The provider's limit first, so that a queue for one provider holds no `--jobs` slot.
-        let request = match answerer {
-            Answerer::Provider(client) => {
-                Some(call.clock.stopped_during(client.in_flight.acquire()).await)
+        let request = match backend {
+            ModelBackend::Provider(client) => {
+                Some(call.timer.stopped_during(client.in_flight.acquire()).await)
             }
-            Answerer::Lent(_) => None,
+            ModelBackend::Sampling(_) => None,
         };
-        let slot = call.clock.queue_for(&call.toolbox.slots).await;
+        let slot = call.timer.queue_for(&call.toolbox.slots).await;
         // Last, so that whoever holds the lock waits for nothing but the answer.
-        let locked = match answerer {
-            Answerer::Provider(_) => Some(call.lock_record(question.own_key(), ASKING).await?),
-            Answerer::Lent(_) => None,
+        let locked = match backend {
+            ModelBackend::Provider(_) => Some(call.lock_record(question.own_key(), ASKING).await?),
+            ModelBackend::Sampling(_) => None,
         };
         Ok::<_, Failure>((held, request, slot, locked))
     };
-    let _permits = pace.unless_superseded(admitted).await??;
+    let _permits = control.unless_superseded(admitted).await??;
     // Another process may have paid in the meantime.
     let (key, found) = question.look_up()?;
     if let Lookup::Found(record) = found
@@ -114,7 +114,7 @@ pub async fn ask(
     let retrying = |error: &str, wait| call.emit(&Event::Retrying { error, wait });
     let paid = |tokens: Tokens| {
         // A server that counts nothing must not make the budget endless.
-        allowance.spend(
+        budget.spend(
             Some(tokens.input.saturating_add(tokens.output))
                 .filter(|&counted| counted > 0)
                 .unwrap_or_else(estimate),
@@ -125,25 +125,25 @@ pub async fn ask(
     // A superseded run waits for a request that it has sent, but sends none and retries none.
     let abandoned = &CancellationToken::new();
     let queue = |permits| async move {
-        let Ok(permit) = pace.unless_superseded(call.clock.queue_for(permits)).await else {
+        let Ok(permit) = control.unless_superseded(call.timer.queue_for(permits)).await else {
             abandoned.cancel();
             return std::future::pending().await;
         };
         permit
     };
     let started = Instant::now();
-    let (reply, tokens) = match answerer {
-        Answerer::Provider(client) => {
+    let (reply, tokens) = match backend {
+        ModelBackend::Provider(client) => {
             let sending = client.send(request, queue, retrying, paid, heard);
-            abandoned.run_until_cancelled(sending).await.ok_or_else(Pace::stopped)??
+            abandoned.run_until_cancelled(sending).await.ok_or_else(RunControl::stopped)??
         }
-        Answerer::Lent(lender) => {
-            llm::borrow(lender, request).await.inspect(|(_, tokens)| paid(*tokens))?
+        ModelBackend::Sampling(sampler) => {
+            llm::sample(sampler, request).await.inspect(|(_, tokens)| paid(*tokens))?
         }
     };
     if tokens.output == 0 {
         let calls = reply.tool_calls.iter().map(|one| tokens::estimate(&one.arguments.to_string()));
-        allowance.spend((tokens::estimate(&reply.text) + calls.sum::<usize>()) as u64);
+        budget.spend((tokens::estimate(&reply.text) + calls.sum::<usize>()) as u64);
     }
     let existing = if passed_over { Existing::Replace } else { Existing::Adopt };
     let (key, reply) = question.record(key, reply, tokens, existing)?;
@@ -162,7 +162,7 @@ fn unanswerable(on_miss: OnMiss, request: &Request) -> Option<Failure> {
     let missing = format!("no answer is recorded for turn {}", replies.count() + 1);
     match on_miss {
         OnMiss::Ask => None,
-        OnMiss::Skip => Some(Failure::new(FailureKind::Withheld, missing)),
+        OnMiss::Skip => Some(Failure::new(FailureKind::SkippedByMode, missing)),
         OnMiss::Fail => {
             let message = format!("{missing}; run once without `--frozen` to record it");
             Some(Failure::new(FailureKind::Fatal, message))

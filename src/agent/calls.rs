@@ -14,11 +14,11 @@ use crate::text::glob::name_matches;
 use crate::text::schema::Schema;
 use crate::text::tokens;
 use crate::tools::{
-    Call, Failure, FailureKind, MODEL_RESULT_TOKENS, Replay, ToolOutput, split_name,
+    Failure, FailureKind, IdempotencyKey, MODEL_RESULT_TOKENS, ToolContext, ToolOutput, split_name,
 };
 
-const MOST_SAME_RESULTS: usize = 3;
-const MOST_FAILING_TURNS: usize = 4;
+const MAX_SAME_RESULTS: usize = 3;
+const MAX_FAILING_TURNS: usize = 4;
 const SPENT: &str = "You have used all the tool calls that this task allows.";
 
 pub struct Calls {
@@ -36,7 +36,7 @@ impl Calls {
     pub async fn offer(
         patterns: Option<&[String]>,
         most: u32,
-        call: Call<'_>,
+        call: ToolContext<'_>,
     ) -> Result<Self, Failure> {
         let all = ["*".to_owned()];
         let (mut offered, failures) = call.toolbox.matching(patterns.unwrap_or(&all)).await;
@@ -93,8 +93,8 @@ impl Calls {
     pub async fn make(
         &mut self,
         wanted: &[ToolCall],
-        turn: Replay,
-        call: Call<'_>,
+        turn: IdempotencyKey,
+        call: ToolContext<'_>,
     ) -> Result<Vec<Result<String, String>>, Failure> {
         let mut results = Vec::new();
         for (position, tool_call) in wanted.iter().enumerate() {
@@ -105,8 +105,8 @@ impl Calls {
             self.left = left;
             // What a model's own calls find is for the model; it reports nothing.
             let unreported = Mutex::default();
-            let call = Call {
-                replay: Some(turn.then(&position.to_string())),
+            let call = ToolContext {
+                idempotency: Some(turn.then(&position.to_string())),
                 findings: &unreported,
                 ..call
             };
@@ -167,10 +167,10 @@ impl Calls {
     pub fn why_stop(&self) -> Option<&'static str> {
         if self.left == 0 {
             Some(SPENT)
-        } else if self.seen.values().any(|&times| times >= MOST_SAME_RESULTS) {
+        } else if self.seen.values().any(|&times| times >= MAX_SAME_RESULTS) {
             Some("You keep making the same call and getting the same result.")
         } else {
-            (self.failing_turns >= MOST_FAILING_TURNS).then_some("Your tool calls keep failing.")
+            (self.failing_turns >= MAX_FAILING_TURNS).then_some("Your tool calls keep failing.")
         }
     }
 
@@ -180,7 +180,11 @@ impl Calls {
         self.left > 0
     }
 
-    async fn make_one(&self, tool_call: &ToolCall, call: Call<'_>) -> Result<ToolOutput, Failure> {
+    async fn make_one(
+        &self,
+        tool_call: &ToolCall,
+        call: ToolContext<'_>,
+    ) -> Result<ToolOutput, Failure> {
         let name = &tool_call.name;
         let arguments = self.admit(tool_call, call).inspect_err(|refusal| {
             let details = &Called::refused(Caller::Model, call.agent, &tool_call.arguments);
@@ -194,7 +198,7 @@ impl Calls {
     fn admit(
         &self,
         ToolCall { name, arguments, .. }: &ToolCall,
-        call: Call,
+        call: ToolContext,
     ) -> Result<Value, String> {
         let hint = || suggest(name, self.offered.iter().map(|tool| &tool.name));
         if split_name(name).is_none() || name.contains(char::is_whitespace) {

@@ -9,12 +9,12 @@ use crate::text::line_of;
 use crate::workspace::{View, path};
 
 #[derive(Deserialize)]
-struct Answer {
-    findings: Vec<Draft>,
+struct ModelFindings {
+    findings: Vec<ModelFinding>,
 }
 
 #[derive(Deserialize)]
-struct Draft {
+struct ModelFinding {
     rule: Option<String>,
     level: Level,
     message: String,
@@ -48,7 +48,8 @@ pub fn complete(
     view: &View,
     origin: &str,
 ) -> Result<(Vec<Finding>, Vec<String>), String> {
-    let Answer { findings } = serde_json::from_value(answer).map_err(|error| error.to_string())?;
+    let ModelFindings { findings } =
+        serde_json::from_value(answer).map_err(|error| error.to_string())?;
     let mut misquoted = Vec::new();
     let findings = findings.into_iter().map(|draft| {
         let quote = shorten(draft.quote.as_deref().unwrap_or_default(), 80).into_owned();
@@ -66,7 +67,7 @@ pub fn complete(
     Ok((findings.collect(), misquoted))
 }
 
-impl Draft {
+impl ModelFinding {
     /// With whether the quote stands on several lines.
     fn complete(self, view: &View, origin: &str) -> (Finding, bool) {
         let given = |field: Option<String>| field.filter(|text| !text.trim().is_empty());

@@ -19,9 +19,11 @@ use serde_json::Value;
 use crate::answers::{Key, OnMiss};
 use crate::config::ModelName;
 use crate::llm::reasoning::Stripped;
-use crate::llm::{Answerer, Message, Reply, Request, Settings, ToolCall, reasoning, text_calls};
+use crate::llm::{
+    Message, ModelBackend, Reply, Request, Settings, ToolCall, reasoning, text_calls,
+};
 use crate::text::format::{count, shorten};
-use crate::tools::{Asker, Call, Failure, Replay};
+use crate::tools::{CallSource, Failure, IdempotencyKey, ToolContext};
 use ask::{Answer, ask};
 use calls::Calls;
 use output::Accepted;
@@ -34,12 +36,12 @@ pub struct Task<'a> {
     pub model: &'a ModelName,
     pub system: Option<String>,
     pub prompt: String,
-    pub rules: &'a Rules,
+    pub rules: &'a ModelRules,
     pub judge: &'a dyn Judge,
 }
 
 /// The parts of a model step that are fixed before the run.
-pub struct Rules {
+pub struct ModelRules {
     /// Names and patterns of the tools on offer; none for all that the step's agent may use.
     pub tools: Option<Vec<String>>,
     pub tool_mode: ToolMode,
@@ -74,14 +76,14 @@ struct Rejection {
 struct Conversation<'a> {
     request: Request,
     calls: Calls,
-    rules: &'a Rules,
+    rules: &'a ModelRules,
     is_react: bool,
 }
 
 pub async fn converse(
     task: Task<'_>,
-    answerer: Answerer<'_>,
-    call: Call<'_>,
+    backend: ModelBackend<'_>,
+    call: ToolContext<'_>,
 ) -> Result<Value, Failure> {
     let Task { model, rules, judge, .. } = task;
     let mut conversation = Conversation::start(task, call).await?;
@@ -92,10 +94,10 @@ pub async fn converse(
         let request = &conversation.request;
         let in_release = conversation.calls.as_in_release(request);
         let Answer { reply, key, recorded } =
-            ask(request, in_release.as_ref(), model, answerer, call).await?;
-        let asker = if recorded { Asker::RecordedTurn } else { Asker::NewTurn };
+            ask(request, in_release.as_ref(), model, backend, call).await?;
+        let source = if recorded { CallSource::RecordedTurn } else { CallSource::NewTurn };
         let said = reasoning::strip(&reply.text);
-        let turn = Replay { key, asker };
+        let turn = IdempotencyKey { key, source };
         let Some(text) = conversation.take_turn(&reply, &said, turn, call).await? else {
             continue;
         };
@@ -133,20 +135,20 @@ pub async fn converse(
 }
 
 /// A failed conversation drops its last reply, so that the next run asks again.
-fn forget(key: Key, call: Call) -> Result<(), String> {
+fn forget(key: Key, call: ToolContext) -> Result<(), String> {
     let answers = &call.toolbox.answers;
     if answers.on_miss == OnMiss::Ask { answers.remove(key) } else { Ok(()) }
 }
 
 impl<'a> Conversation<'a> {
-    async fn start(task: Task<'a>, call: Call<'_>) -> Result<Self, Failure> {
+    async fn start(task: Task<'a>, call: ToolContext<'_>) -> Result<Self, Failure> {
         let Task { model, system, prompt, rules, .. } = task;
         if prompt.trim().is_empty() {
             return Err(Failure::refused("the prompt is empty"));
         }
         let calls = Calls::offer(rules.tools.as_deref(), rules.max_tool_calls, call).await?;
         let is_react =
-            (rules.tool_mode == ToolMode::React || model.is_lent()) && !calls.offered.is_empty();
+            (rules.tool_mode == ToolMode::React || model.is_sampled()) && !calls.offered.is_empty();
         let role =
             call.agent.and_then(|agent| call.toolbox.config.agents.get(agent)?.system.clone());
         let system = [
@@ -185,8 +187,8 @@ impl<'a> Conversation<'a> {
         &mut self,
         reply: &'r Reply,
         said: &'r Stripped,
-        turn: Replay,
-        call: Call<'_>,
+        turn: IdempotencyKey,
+        call: ToolContext<'_>,
     ) -> Result<Option<Result<&'r str, Rejection>>, Failure> {
         let rejected = |why: String, needs_tools| Ok(Some(Err(Rejection { why, needs_tools })));
         let may_call = self.may_call_tools();
@@ -240,7 +242,12 @@ impl<'a> Conversation<'a> {
     }
 
     /// Reads `text`, the answer in a reply that has `said` so much, unless it writes out a call.
-    fn read_answer(&self, text: &str, said: &Stripped, call: Call) -> Result<Accepted, Rejection> {
+    fn read_answer(
+        &self,
+        text: &str,
+        said: &Stripped,
+        call: ToolContext,
+    ) -> Result<Accepted, Rejection> {
         // The form is judged first, because recorded conversations go on from that rejection.
         let accepted = self.rules.output.read(text, call)?;
         let called = |text| text_calls::find(text, &self.calls.offered, self.rules.output.schema());

@@ -6,7 +6,7 @@ use super::{Rejection, findings};
 use crate::finding::{Finding, Findings};
 use crate::llm::reasoning;
 use crate::text::schema::{self, Validator};
-use crate::tools::Call;
+use crate::tools::ToolContext;
 
 pub enum Output {
     Text,
@@ -45,7 +45,7 @@ impl Output {
     }
 
     /// The answer in `text`, less any reasoning. A rejection goes back to the model.
-    pub(super) fn read(&self, text: &str, call: Call) -> Result<Accepted, Rejection> {
+    pub(super) fn read(&self, text: &str, call: ToolContext) -> Result<Accepted, Rejection> {
         let answer = reasoning::strip(text).text;
         let malformed = |why: String| Rejection { why, needs_tools: false };
         let data = |value| Accepted { value, findings: None, misquoted: Vec::new() };
@@ -85,7 +85,7 @@ impl Accepted {
         (!self.misquoted.is_empty()).then(|| format!("{}; {remedy}", self.misquoted.join("; ")))
     }
 
-    pub fn report(self, call: Call) -> Value {
+    pub fn report(self, call: ToolContext) -> Value {
         self.findings
             .map_or(self.value, |findings| json!(Findings { findings: call.report(findings) }))
     }

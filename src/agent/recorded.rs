@@ -65,7 +65,7 @@ impl Question<'_> {
     ) -> Result<(Key, Reply), String> {
         let record = AnswerRecord {
             model: self.model.model.clone(),
-            provider: (!self.model.is_lent()).then(|| self.model.provider.clone()),
+            provider: (!self.model.is_sampled()).then(|| self.model.provider.clone()),
             reply,
             tokens,
             run: self.answers.invocation.get().cloned(),

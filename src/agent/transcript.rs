@@ -7,16 +7,16 @@ use serde_json::{Value, json};
 use crate::answers::{Key, OnMiss};
 use crate::config::ModelName;
 use crate::event::{Asked, Event, Miss, Role, Tokens};
-use crate::llm::{Answerer, Message, Reply, Request};
-use crate::tools::Call;
+use crate::llm::{Message, ModelBackend, Reply, Request};
+use crate::tools::ToolContext;
 
 pub fn asked(
     request: &Request,
     model: &ModelName,
-    answerer: Answerer,
+    backend: ModelBackend,
     key: Key,
     miss: Option<Miss>,
-    call: Call,
+    call: ToolContext,
 ) {
     let (mut turn, mut messages) = (1, Vec::new());
     messages.extend(request.system.as_deref().map(|text| (Role::System, text)));
@@ -36,13 +36,13 @@ pub fn asked(
         miss,
         may_send: call.toolbox.answers.on_miss == OnMiss::Ask,
         key: &key.to_string(),
-        settings: &format!("{} {:?}", answerer.kind(), request.settings),
+        settings: &format!("{} {:?}", backend.kind(), request.settings),
         tools: &json!([request.offers_tools(), tools.collect::<Value>()]).to_string(),
         output: &json!(request.output).to_string(),
     }));
 }
 
-pub fn replied(reply: &Reply, tokens: Tokens, asked_at: Instant, call: Call) {
+pub fn replied(reply: &Reply, tokens: Tokens, asked_at: Instant, call: ToolContext) {
     let tools: Vec<&str> = reply.tool_calls.iter().map(|one| one.name.as_str()).collect();
     let elapsed = asked_at.elapsed();
     call.emit(&Event::ModelReplied { text: &reply.text, tools: &tools, tokens, elapsed });

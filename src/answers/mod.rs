@@ -19,7 +19,7 @@ use tokio::sync::OwnedMutexGuard;
 
 use crate::config::STATE_FOLDER;
 use crate::storage::{self, Draft, LockFolder, NamedLock, lock};
-use crate::workspace::{Disk, StoreFile};
+use crate::workspace::{ProjectFs, StoreFile};
 
 pub use inventory::{Invocation, Stored, Use};
 pub use keyed_mutex::KeyedMutex;
@@ -90,7 +90,7 @@ pub struct Answers {
     pub on_miss: OnMiss,
     /// Answers from before this time are passed over. A watcher keeps it when a run is superseded.
     refresh: Option<SystemTime>,
-    disk: Arc<Disk>,
+    disk: Arc<ProjectFs>,
     folder: PathBuf,
     in_this_run: KeyedMutex,
     /// A watcher's runs share it, so that a new run waits for an answer that is on its way to the
@@ -107,7 +107,7 @@ pub struct Answers {
 
 impl Answers {
     pub fn new(
-        disk: Arc<Disk>,
+        disk: Arc<ProjectFs>,
         folder: PathBuf,
         in_this_process: KeyedMutex,
         on_miss: OnMiss,

@@ -10,9 +10,9 @@ use super::progress::Detail;
 use super::session::{Session, sound};
 use super::{Exit, Invalid, job};
 use crate::answers::{Answers, Invocation, OnMiss, Stored, Use};
-use crate::engine::prune::{Fate, Judge, Replayed};
+use crate::engine::prune::{Fate, Pruner, Replayed};
 use crate::engine::{BaselineUse, Compiled, Options, Overrides, Run, RunStatus, Target};
-use crate::event::Unheard;
+use crate::event::NullListener;
 use crate::text::format::count;
 use crate::workspace::git::{self, Scope, Status};
 use crate::workspace::path;
@@ -69,9 +69,9 @@ pub async fn prune(session: &Session, arguments: &PruneArgs) -> Result<Exit, Inv
     if session.interrupt.is_cancelled() {
         return Ok(Exit::Interrupted);
     }
-    let judge = Judge::new(&replays, committed_if_edited(&session.root, &project.answers));
+    let pruner = Pruner::new(&replays, committed_if_edited(&session.root, &project.answers));
     let mut fates: BTreeMap<Fate, Vec<&Stored>> = BTreeMap::new();
-    stored.iter().for_each(|answer| fates.entry(judge.fate(answer)).or_default().push(answer));
+    stored.iter().for_each(|answer| fates.entry(pruner.fate(answer)).or_default().push(answer));
     let unused = fates.remove(&Fate::Unused).unwrap_or_default();
     fates.iter().for_each(|(fate, kept)| {
         console::out(&plain(format!("kept {}: {}\n", kept.len(), why_kept(fate))))
@@ -114,10 +114,10 @@ async fn replay(
             dry_run: true,
             jobs: DEFAULT_JOBS as usize,
             baseline: BaselineUse::Ignore,
-            recorded_as: None,
+            trigger: None,
             ..Options::default()
         };
-        let replay = Run::new(project, program, options, Arc::new(Unheard), None);
+        let replay = Run::new(project, program, options, Arc::new(NullListener), None);
         let report = replay.execute(plan, &inputs, &session.interrupt).await;
         if report.status == RunStatus::Invalid && also.is_some() && run.model.is_some() {
             return Err(report.findings.into());

@@ -14,7 +14,7 @@ use crate::text::format::{count, suggest};
 use crate::tools::mcp;
 use crate::workspace::git;
 
-const PATIENCE: Duration = Duration::from_secs(10);
+const CHECK_TIMEOUT: Duration = Duration::from_secs(10);
 
 enum Verdict {
     Ok(String),
@@ -156,13 +156,13 @@ async fn model(project: &Project) -> Verdict {
             "none is set, which only model steps need; add `model: PROVIDER/MODEL` to {FILE_NAME}"
         ));
     };
-    if model.is_lent() {
+    if model.is_sampled() {
         return Verdict::Off(
             "it is an MCP client's, so model steps run only under `specloom mcp`".into(),
         );
     }
     let listed = match project.clients.get(&model.provider) {
-        Ok(client) => client.models(PATIENCE).await.map(|names| (client.kind(), names)),
+        Ok(client) => client.models(CHECK_TIMEOUT).await.map(|names| (client.kind(), names)),
         Err(message) => Err(message),
     };
     // Lists spell out Ollama's default tag, and the date that a vendor's alias leaves out.

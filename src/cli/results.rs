@@ -15,7 +15,7 @@ use crate::text::format::{count, quoted_list, single_spaced};
 use crate::workspace::{Write, WriteKind};
 
 /// How many written files the summary names before it only counts them.
-const MOST_NAMED_FILES: usize = 3;
+const MAX_NAMED_FILES: usize = 3;
 
 /// What kept a command from starting.
 pub fn print_errors(findings: &[Finding]) {
@@ -160,7 +160,7 @@ pub fn written(writes: &[Write], is_preview: bool) -> Vec<String> {
             writes.iter().filter(|one| one.kind == kind).map(|one| &*one.path).collect();
         match paths.len() {
             0 => None,
-            1..=MOST_NAMED_FILES if kind != WriteKind::Moved => {
+            1..=MAX_NAMED_FILES if kind != WriteKind::Moved => {
                 Some(format!("{verb} {}", quoted_list(&paths)))
             }
             many => Some(format!("{verb} {}", count(many, "file"))),

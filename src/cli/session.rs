@@ -22,7 +22,7 @@ use crate::openspec::Schema;
 use crate::text::{Source, encoding, yaml};
 use crate::workflow::{Program, from_schema};
 use crate::workspace::git::Scope;
-use crate::workspace::{Disk, Record, read_outer_file};
+use crate::workspace::{ProjectFs, WatchSet, read_outer_file};
 
 pub struct Session {
     pub root: PathBuf,
@@ -31,8 +31,8 @@ pub struct Session {
     pub detail: Detail,
     pub interrupt: CancellationToken,
     /// Those of the latest run, for the commands that make several.
-    disk: RefCell<Option<Arc<Disk>>>,
-    record: RefCell<Option<Arc<Record>>>,
+    disk: RefCell<Option<Arc<ProjectFs>>>,
+    watch_set: RefCell<Option<Arc<WatchSet>>>,
     pub opener: Arc<Opener>,
 }
 
@@ -60,7 +60,7 @@ impl Session {
             detail,
             interrupt: CancellationToken::new(),
             disk: RefCell::default(),
-            record: RefCell::default(),
+            watch_set: RefCell::default(),
             opener: Arc::default(),
         })
     }
@@ -85,21 +85,25 @@ impl Session {
     }
 
     /// Chooses where files come from, from now on.
-    pub fn begin(&self, scope: &Scope, record: Option<Arc<Record>>) -> Result<Arc<Disk>, Invalid> {
-        let disk = Disk::open(&self.root).map_err(|cause| {
+    pub fn begin(
+        &self,
+        scope: &Scope,
+        watch_set: Option<Arc<WatchSet>>,
+    ) -> Result<Arc<ProjectFs>, Invalid> {
+        let disk = ProjectFs::open(&self.root).map_err(|cause| {
             Finding::error(
                 "config/unreadable",
                 format!("cannot open `{}`: {cause}", self.root.display()),
             )
         })?;
-        let disk = disk.recorded_in(record.clone()).within(scope);
+        let disk = disk.watched_by(watch_set.clone()).within(scope);
         let disk = Arc::new(disk.map_err(|message| Finding::error("usage/git", message))?);
-        self.record.replace(record);
+        self.watch_set.replace(watch_set);
         self.disk.replace(Some(disk.clone()));
         Ok(disk)
     }
 
-    pub fn disk(&self) -> Result<Arc<Disk>, Invalid> {
+    pub fn disk(&self) -> Result<Arc<ProjectFs>, Invalid> {
         let begun = self.disk.borrow().clone();
         begun.map_or_else(|| self.begin(&Scope::default(), None), Ok)
     }
@@ -176,7 +180,10 @@ impl Session {
             return Ok(source.ok_or_else(|| unreadable(absent.into()))?);
         }
         let bytes = read_outer_file(&self.path(written));
-        self.record.borrow().iter().for_each(|record| record.note_outer_file(&path, &bytes));
+        self.watch_set
+            .borrow()
+            .iter()
+            .for_each(|watch_set| watch_set.note_outer_file(&path, &bytes));
         let bytes = bytes.map_err(|cause| unreadable(cause.to_string()))?;
         let text = encoding::decode(&bytes).map_err(|cause| unreadable(cause.to_string()))?;
         Ok(Source::new(written.to_string_lossy().replace('\\', "/"), text))

@@ -40,7 +40,7 @@ async fn list(session: &Session, arguments: &ToolsListArgs) -> Result<Exit, Inva
     if patterns.is_empty() {
         patterns.push("*".into());
     }
-    let options = Options { recorded_as: None, ..Options::default() };
+    let options = Options { trigger: None, ..Options::default() };
     let run = session.start(project, compiled.program, options)?;
     let (specs, failures) = run.toolbox.matching(&patterns).await;
     if specs.is_empty() && failures.is_empty() {
@@ -79,12 +79,12 @@ fn as_text(specs: &[Arc<ToolSpec>], with_arguments: bool) -> String {
     let width = specs.iter().map(|spec| spec.name.chars().count()).max().unwrap_or(0);
     let lines = specs.iter().map(|spec| {
         let name = paint(BOLD, format!("{:width$}", spec.name));
-        let reach = paint(DIM, format!("{:8}", spec.reach.name()));
+        let access = paint(DIM, format!("{:8}", spec.access.name()));
         let about =
             plain(shorten(first_line(&spec.description), if with_arguments { 400 } else { 100 }));
         let arguments =
             if with_arguments { parameters(&spec.input_schema, 4) } else { String::new() };
-        format!("{name}  {reach}  {about}{arguments}\n")
+        format!("{name}  {access}  {about}{arguments}\n")
     });
     lines.collect()
 }
@@ -127,7 +127,7 @@ async fn call(session: &Session, arguments: &ToolsCallArgs) -> Result<Exit, Inva
             }
             console::json(&output.value)
         }
-        Err(Failure { kind: FailureKind::Withheld, message }) => {
+        Err(Failure { kind: FailureKind::SkippedByMode, message }) => {
             console::warn(&format!("skipped: {message}"));
             console::json(&Value::Null);
         }

@@ -14,12 +14,12 @@ use super::{Exit, Invalid, job, results};
 use crate::engine::{Job, Options, Report, RunStatus};
 use crate::finding::{self, Finding, Known, Level, match_up};
 use crate::text::format::{count, single_spaced};
-use crate::tools::Pace;
-use crate::watch::{self, Changes, Host, MOST_SELF_TRIGGERED, Notice, Settings};
-use crate::workspace::{Difference, Record};
+use crate::tools::RunControl;
+use crate::watch::{self, Changes, Host, MAX_SELF_TRIGGERED, Notice, Settings};
+use crate::workspace::{Difference, WatchSet};
 
-const MOST_NAMED_CHANGES: usize = 3;
-const MOST_BRIEF_LINES: usize = 6;
+const MAX_NAMED_CHANGES: usize = 3;
+const MAX_BRIEF_LINES: usize = 6;
 const CLEAR: &str = "\x1b[H\x1b[2J";
 
 struct Screen<'a> {
@@ -73,8 +73,8 @@ impl Host for Screen<'_> {
     fn prepare(
         &mut self,
         cause: &Changes,
-        record: &Arc<Record>,
-        pace: &Arc<Pace>,
+        watch_set: &Arc<WatchSet>,
+        control: &Arc<RunControl>,
     ) -> Result<Job, Box<Report>> {
         let (session, arguments) = (self.session, &self.arguments.job);
         (self.cause, self.started, self.news) = (cause.clone(), Instant::now(), (0, 0));
@@ -85,19 +85,19 @@ impl Host for Screen<'_> {
         let what = if cause.is_empty() { "starting".to_owned() } else { described(cause) };
         console::say(&format!("{time} {}", paint(BOLD, what)));
         let options = Options {
-            recorded_as: Some("watch"),
+            trigger: Some("watch"),
             refresh: self.refresh,
-            pace: pace.clone(),
+            control: control.clone(),
             ..arguments.options()
         };
         let progress = self.progress.insert(Arc::new(Progress::new(session.detail))).clone();
-        let begun = session.begin(&arguments.flags.scope(false), Some(record.clone()));
+        let begun = session.begin(&arguments.flags.scope(false), Some(watch_set.clone()));
         begun.and_then(|_| job::prepare(session, arguments, options, progress)).map_err(
             |Invalid(findings)| Box::new(Report::invalid(&arguments.workflow.name(), findings)),
         )
     }
 
-    fn hear(&mut self, notice: Notice) {
+    fn on_event(&mut self, notice: Notice) {
         let aside = |text: String| console::say(&paint(DIM, text));
         match notice {
             Notice::Finished(job, report) => self.finished(job, *report),
@@ -123,7 +123,7 @@ impl Host for Screen<'_> {
                 aside(format!("watching {}; Ctrl-C ends", count(files, "file")));
             }
             Notice::Paused(changes) => console::warn(&format!(
-                "paused, as {MOST_SELF_TRIGGERED} runs in a row were each caused by the one before: {}.\n\
+                "paused, as {MAX_SELF_TRIGGERED} runs in a row were each caused by the one before: {}.\n\
                  A command, a server or a formatter keeps changing what the workflow reads. \
                  Have it write elsewhere, or to a file that git ignores.\n\
                  The result above is from before that change. The next edit starts a run",
@@ -224,7 +224,7 @@ impl Screen<'_> {
     fn print_brief<'f>(&self, label: &str, findings: impl Iterator<Item = &'f Finding>) {
         let mut findings: Vec<&Finding> = findings.collect();
         findings.sort_by_key(|finding| std::cmp::Reverse(finding.level));
-        let most = if self.is_cleared { MOST_BRIEF_LINES } else { usize::MAX };
+        let most = if self.is_cleared { MAX_BRIEF_LINES } else { usize::MAX };
         let width = ::console::Term::stdout().size_checked().filter(|_| self.is_cleared);
         let room =
             width.map_or(usize::MAX, |(_, columns)| usize::from(columns).max(20) - "still ".len());
@@ -250,12 +250,11 @@ impl Screen<'_> {
 }
 
 fn described(changes: &Changes) -> String {
-    let named =
-        changes.iter().take(MOST_NAMED_CHANGES).map(|(path, difference)| match difference {
-            Difference::Added => format!("added {path}"),
-            Difference::Changed => format!("changed {path}"),
-            Difference::Deleted => format!("deleted {path}"),
-        });
-    let more = changes.len().checked_sub(MOST_NAMED_CHANGES).filter(|more| *more > 0);
+    let named = changes.iter().take(MAX_NAMED_CHANGES).map(|(path, difference)| match difference {
+        Difference::Added => format!("added {path}"),
+        Difference::Changed => format!("changed {path}"),
+        Difference::Deleted => format!("deleted {path}"),
+    });
+    let more = changes.len().checked_sub(MAX_NAMED_CHANGES).filter(|more| *more > 0);
     named.chain(more.map(|more| format!("and {more} more"))).collect::<Vec<_>>().join(", ")
 }

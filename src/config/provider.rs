@@ -77,14 +77,14 @@ pub struct ModelName {
 }
 
 impl ModelName {
-    pub fn is_lent(&self) -> bool {
+    pub fn is_sampled(&self) -> bool {
         self.provider.is_empty()
     }
 }
 
 impl fmt::Display for ModelName {
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
-        let slash = if self.is_lent() { "" } else { "/" };
+        let slash = if self.is_sampled() { "" } else { "/" };
         write!(formatter, "{}{slash}{}", self.provider, self.model)
     }
 }

@@ -12,7 +12,7 @@ use super::words;
 use crate::config::STATE_FOLDER;
 use crate::storage::{Draft, FileLock};
 use crate::text::tokens;
-use crate::workspace::Disk;
+use crate::workspace::ProjectFs;
 
 const VERSION: u64 = 1;
 const FILE: &str = "threads.json";
@@ -63,7 +63,7 @@ pub struct Note {
 }
 
 impl Memory {
-    pub fn read(disk: &Disk) -> Result<Self, String> {
+    pub fn read(disk: &ProjectFs) -> Result<Self, String> {
         let shown = format!("`{STATE_FOLDER}/{FILE}`");
         let file = disk.root().join(STATE_FOLDER).join(FILE);
         disk.note_outer_file(&file);
@@ -86,7 +86,7 @@ impl Memory {
 
     /// Reads, edits and writes under a lock, so that two processes lose nothing of each other's.
     pub fn change<T>(
-        disk: &Disk,
+        disk: &ProjectFs,
         edit: impl FnOnce(&mut Self) -> Result<T, String>,
     ) -> Result<T, String> {
         let unwritable =

@@ -5,11 +5,11 @@ use std::ops::Range;
 use super::symbols;
 use crate::text::{markdown, tokens};
 
-const MOST_TOKENS: usize = 400;
+const MAX_TOKENS: usize = 400;
 /// Where nothing else divides a text, a passage ends at the first paragraph end past this. Short
 /// ones fall back into step soon after an edit, so the rest of the file keeps its passages.
 const ENOUGH_TOKENS: usize = 100;
-const MOST_TITLE_TOKENS: usize = 50;
+const MAX_TITLE_TOKENS: usize = 50;
 
 #[derive(Debug, PartialEq)]
 pub struct Passage {
@@ -42,7 +42,7 @@ pub fn of(path: &str, text: &str) -> Vec<Passage> {
     let is_markdown = [".md", ".mdx", ".markdown"].iter().any(|ending| lower.ends_with(ending));
     let mut cuts =
         if is_markdown { headings(text, &lines) } else { definitions(path, text, &lines) };
-    let enough = if cuts.is_empty() { ENOUGH_TOKENS } else { MOST_TOKENS };
+    let enough = if cuts.is_empty() { ENOUGH_TOKENS } else { MAX_TOKENS };
     cuts.insert(0, (0, String::new()));
     let ends = cuts.iter().skip(1).map(|(line, _)| *line).chain([lines.len()]);
     let (mut passages, mut byte, mut line) = (Vec::new(), 0, 1);
@@ -54,7 +54,7 @@ pub fn of(path: &str, text: &str) -> Vec<Passage> {
                 passages.push(Passage {
                     line: line + blank,
                     bytes: byte + blank..byte + piece.trim_end().len(),
-                    title: tokens::head(title, MOST_TITLE_TOKENS).to_owned(),
+                    title: tokens::head(title, MAX_TITLE_TOKENS).to_owned(),
                 });
             }
             byte += piece.len();
@@ -68,9 +68,9 @@ pub fn of(path: &str, text: &str) -> Vec<Passage> {
 fn pieces(section: &str, enough: usize) -> Vec<&str> {
     let (mut pieces, mut start, mut end, mut size) = (Vec::new(), 0, 0, 0);
     let paragraphs = section.split_inclusive("\n\n");
-    for paragraph in paragraphs.flat_map(|one| tokens::chunks(one, MOST_TOKENS)) {
+    for paragraph in paragraphs.flat_map(|one| tokens::chunks(one, MAX_TOKENS)) {
         let more = tokens::estimate(paragraph);
-        if size >= enough || size + more > MOST_TOKENS {
+        if size >= enough || size + more > MAX_TOKENS {
             pieces.push(&section[start..end]);
             (start, size) = (end, 0);
         }
@@ -158,7 +158,7 @@ mod tests {
             );
             for Passage { line, bytes, .. } in passages {
                 assert_eq!(line, text[..bytes.start].matches('\n').count() + 1);
-                assert!(tokens::estimate(&text[bytes]) <= MOST_TOKENS);
+                assert!(tokens::estimate(&text[bytes]) <= MAX_TOKENS);
             }
         }
     }

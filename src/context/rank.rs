@@ -15,7 +15,7 @@ const B: f64 = 0.75;
 const PAIR_WEIGHT: f64 = 0.15 / 0.85;
 /// Reciprocal rank fusion's usual constant.
 const FUSION_K: f64 = 60.0;
-const MOST_WORDS: usize = 256;
+const MAX_WORDS: usize = 256;
 /// Stands in for the mean length of a passage, which any edit would change.
 const USUAL_PASSAGE_WORDS: f64 = 100.0;
 
@@ -41,8 +41,8 @@ impl Query {
     pub fn new(text: &str) -> Self {
         let mut known: IndexMap<String, ()> = IndexMap::new();
         let sequence = words::of_query(text).into_iter().map(|word| known.insert_full(word, ()).0);
-        let sequence = sequence.filter(|index| *index < MOST_WORDS).collect();
-        Self { words: known.into_keys().take(MOST_WORDS).collect(), sequence }
+        let sequence = sequence.filter(|index| *index < MAX_WORDS).collect();
+        Self { words: known.into_keys().take(MAX_WORDS).collect(), sequence }
     }
 
     fn terms(&self, lookup: &Lookup) -> Vec<Term> {

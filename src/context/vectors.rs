@@ -9,11 +9,11 @@ use rusqlite::{Connection, ErrorCode, params};
 
 use super::index::ContentKey;
 use crate::config::STATE_FOLDER;
-use crate::workspace::Disk;
+use crate::workspace::ProjectFs;
 
 const FILE: &str = "embeddings.sqlite";
 const VERSION: i32 = 1;
-const PATIENCE: Duration = Duration::from_secs(30);
+const BUSY_TIMEOUT: Duration = Duration::from_secs(30);
 const TABLE: &str = "
     CREATE TABLE IF NOT EXISTS vectors (
         model TEXT NOT NULL, hash BLOB NOT NULL, vector BLOB NOT NULL, UNIQUE (model, hash)
@@ -21,12 +21,12 @@ const TABLE: &str = "
 ";
 
 pub struct Vectors<'a> {
-    disk: &'a Disk,
+    disk: &'a ProjectFs,
     model: String,
 }
 
 impl<'a> Vectors<'a> {
-    pub fn new(disk: &'a Disk, model: String) -> Self {
+    pub fn new(disk: &'a ProjectFs, model: String) -> Self {
         Self { disk, model }
     }
 
@@ -115,7 +115,7 @@ impl<'a> Vectors<'a> {
 
     fn open(&self) -> rusqlite::Result<Connection> {
         let connection = Connection::open(self.file())?;
-        connection.busy_timeout(PATIENCE).map(|()| connection)
+        connection.busy_timeout(BUSY_TIMEOUT).map(|()| connection)
     }
 
     fn file(&self) -> PathBuf {

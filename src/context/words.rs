@@ -7,7 +7,7 @@ use unicode_normalization::UnicodeNormalization;
 use unicode_normalization::char::is_combining_mark;
 
 /// In bytes. Anything longer is a hash or encoded data.
-const LONGEST_WORD: usize = 64;
+const MAX_WORD_LENGTH: usize = 64;
 
 /// English function words, sorted. They say nothing of a subject, and are the slowest to look up.
 const FUNCTION_WORDS: [&str; 72] = [
@@ -64,7 +64,7 @@ fn stem(letters: &[char], stemmer: &Stemmer) -> Option<String> {
     if !word.is_ascii() {
         word = word.nfd().filter(|c| !('\u{300}'..='\u{36f}').contains(c)).collect();
     }
-    let counts = (1..=LONGEST_WORD).contains(&word.len())
+    let counts = (1..=MAX_WORD_LENGTH).contains(&word.len())
         && FUNCTION_WORDS.binary_search(&word.as_str()).is_err();
     counts.then(|| stemmer.stem(&word).into_owned())
 }

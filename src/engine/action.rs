@@ -7,39 +7,40 @@ use petgraph::graph::NodeIndex;
 use serde_json::{Value as Json, json};
 
 use super::generates::{Generated, InputLog, Verdict};
-use super::once::{Once, Remembered};
+use super::once::{CachedResult, Once};
 use super::{Run, preflight};
 use crate::agent::{self, Judge, Task};
 use crate::answers::Key;
-use crate::event::{Event, Reach};
+use crate::event::{Access, Event};
 use crate::finding::{Finding, Level};
 use crate::storage::lock;
 use crate::template::{self, Context};
 use crate::text::schema::{OneOrMany, Schema};
 use crate::tools::{
-    Asker, Call, Failure, FailureKind, Observer, OnceScope, Replay, Tool, ToolOutput, builtin,
+    CallSource, Failure, FailureKind, IdempotencyKey, Observer, OnceScope, Tool, ToolContext,
+    ToolOutput, builtin,
 };
 use crate::workflow::{Action, Check, ModelStep, Plan, Step};
 
 #[derive(Clone, Copy)]
-pub struct Acting<'a> {
+pub struct ActionRunner<'a> {
     pub run: &'a Run,
     pub plan: &'a Plan,
     pub index: NodeIndex,
     pub step: &'a Step,
     pub context: &'a Context<'a>,
-    pub call: Call<'a>,
+    pub call: ToolContext<'a>,
 }
 
 #[derive(Default)]
-pub struct Done {
+pub struct ActionOutput {
     pub output: ToolOutput,
     /// The files that the step generates, as they are now.
     pub files: Vec<String>,
 }
 
-impl<'a> Acting<'a> {
-    pub async fn act(&self) -> Result<Done, Failure> {
+impl<'a> ActionRunner<'a> {
+    pub async fn act(&self) -> Result<ActionOutput, Failure> {
         let Self { plan, step, context, call, .. } = *self;
         call.isolate().await?;
         let once = match &step.once {
@@ -48,11 +49,11 @@ impl<'a> Acting<'a> {
         };
         let generated = self.generated()?;
         if once.is_none() && generated.is_none() {
-            return Ok(Done { output: self.perform(None, None).await?, files: Vec::new() });
+            return Ok(ActionOutput { output: self.perform(None, None).await?, files: Vec::new() });
         }
         let output = Box::pin(self.unless_done(once.as_ref(), generated.as_ref())).await?;
         let files = generated.map(|one| one.files(call.view)).transpose()?.unwrap_or_default();
-        Ok(Done { output, files })
+        Ok(ActionOutput { output, files })
     }
 
     /// Performs the action and records that, unless `once` or `generates` has a result for it.
@@ -63,7 +64,7 @@ impl<'a> Acting<'a> {
     ) -> Result<ToolOutput, Failure> {
         let Self { run, call, .. } = *self;
         if let Some(once) = once
-            && let Some(result) = once.claim(run, call).await?
+            && let Some(result) = once.result_or_lock(run, call).await?
         {
             return Ok(self.reuse(result, "done in an earlier run"));
         }
@@ -81,11 +82,11 @@ impl<'a> Acting<'a> {
         }
         let scope = once.map(|once| OnceScope::new(once.key));
         let observer = log.as_ref().map(|log| log as &dyn Observer).or(call.observer);
-        let call = Call { once: scope.as_ref().or(call.once), observer, ..call };
+        let call = ToolContext { once: scope.as_ref().or(call.once), observer, ..call };
         let ToolOutput { value: mut output, text } =
-            Acting { call, ..*self }.perform(once, generated).await?;
+            ActionRunner { call, ..*self }.perform(once, generated).await?;
         run.toolbox.placeholders.escape_unissued(&mut output);
-        let result = Remembered { output, text, findings: lock(call.findings).clone() };
+        let result = CachedResult { output, text, findings: lock(call.findings).clone() };
         if let (Some(generated), Some(log)) = (generated, &log) {
             // Rendered anew, in case the step's templates read what it has just written.
             generated.record(log, call.view, self.definition()?, &result)?;
@@ -96,7 +97,7 @@ impl<'a> Acting<'a> {
         Ok(ToolOutput { value: result.output, text: result.text })
     }
 
-    fn reuse(&self, result: Remembered, why: &'static str) -> ToolOutput {
+    fn reuse(&self, result: CachedResult, why: &'static str) -> ToolOutput {
         self.call.emit(&Event::NotRun { why });
         if self.step.may_ask() {
             self.run.toolbox.answers.note_unexplored();
@@ -149,20 +150,24 @@ impl<'a> Acting<'a> {
             Action::Tool { name, arguments } => {
                 let tool = run.toolbox.find(name).await?;
                 // Before the arguments are rendered, as they may read the file that they update.
-                if tool.spec().reach == Reach::Writes {
+                if tool.spec().access == Access::Writes {
                     call.take_turn_to_write().await?;
                 }
                 let arguments =
                     arguments.render(context, Schema::new(&tool.spec().input_schema))?;
                 // A workflow may be cut short between its effects.
-                let asker = if tool.spec().reach == Reach::Workflow {
-                    Asker::Once
+                let source = if tool.spec().access == Access::Workflow {
+                    CallSource::Once
                 } else {
-                    Asker::OnceItself
+                    CallSource::OnceStep
                 };
-                let replay = once.map(|once| Replay { key: once.key, asker });
+                let idempotency = once.map(|once| IdempotencyKey { key: once.key, source });
                 run.toolbox
-                    .call(&*tool, arguments, Call { replay: replay.or(call.replay), ..call })
+                    .call(
+                        &*tool,
+                        arguments,
+                        ToolContext { idempotency: idempotency.or(call.idempotency), ..call },
+                    )
                     .await
             }
             Action::Model(llm) => Ok(Box::pin(self.converse(llm, generated)).await?.into()),
@@ -183,7 +188,7 @@ impl<'a> Acting<'a> {
             )));
         }
         let written = llm.model.as_ref().map(|model| model.text(context)).transpose()?;
-        let (model, answerer) =
+        let (model, backend) =
             preflight::choose_model(run, written.as_deref()).map_err(Failure::refused)?;
         let system = llm.system.as_ref().map(|system| system.text(context)).transpose()?;
         // A check that will be refused should be so before the answer is paid for.
@@ -194,7 +199,7 @@ impl<'a> Acting<'a> {
         {
             tool.admit(&arguments, &run.project.config.permissions).map_err(Failure::refused)?;
         }
-        let judge = Checker { acting: self, check: llm.check.as_ref(), generated };
+        let judge = Checker { runner: self, check: llm.check.as_ref(), generated };
         let task = Task {
             model: &model,
             system,
@@ -206,13 +211,17 @@ impl<'a> Acting<'a> {
             observer.on_use(&format!("agent.{agent}"));
         }
         generated.iter().for_each(|generated| call.view.confine_to(generated.globs.clone()));
-        agent::converse(task, answerer, Call { agent: llm.agent.as_deref().or(call.agent), ..call })
-            .await
+        agent::converse(
+            task,
+            backend,
+            ToolContext { agent: llm.agent.as_deref().or(call.agent), ..call },
+        )
+        .await
     }
 }
 
 struct Checker<'a> {
-    acting: &'a Acting<'a>,
+    runner: &'a ActionRunner<'a>,
     check: Option<&'a Check>,
     generated: Option<&'a Generated<'a>>,
 }
@@ -220,7 +229,7 @@ struct Checker<'a> {
 impl Judge for Checker<'_> {
     fn objection<'a>(&'a self, output: &'a Json) -> BoxFuture<'a, Result<Option<String>, Failure>> {
         Box::pin(async move {
-            let Acting { run, context, call, .. } = *self.acting;
+            let ActionRunner { run, context, call, .. } = *self.runner;
             let absence = match self.generated {
                 Some(generated) => generated.absence(&generated.files(call.view)?),
                 None => None,
@@ -232,8 +241,8 @@ impl Judge for Checker<'_> {
             let context = context.with("output", template::from_json(output));
             let arguments = arguments.render(&context, Schema::new(&tool.spec().input_schema))?;
             let found = Mutex::default();
-            let checking = Call {
-                replay: Some(Replay::for_check()),
+            let checking = ToolContext {
+                idempotency: Some(IdempotencyKey::for_check()),
                 observer: None,
                 findings: &found,
                 ..call

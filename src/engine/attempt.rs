@@ -8,7 +8,7 @@ use std::time::Duration;
 use super::Run;
 use crate::event::{Event, Origin};
 use crate::finding::Finding;
-use crate::tools::{Call, Clock, Failure, Replay};
+use crate::tools::{AttemptTimer, Failure, IdempotencyKey, ToolContext};
 use crate::workspace::{View, lock};
 
 /// Dropping it, however that comes about, undoes whatever it has not committed.
@@ -16,25 +16,29 @@ pub struct Attempt<'a> {
     run: &'a Run,
     origin: &'a Origin,
     pub view: Arc<View>,
-    clock: Clock,
+    timer: AttemptTimer,
     findings: Mutex<Vec<Finding>>,
 }
 
 impl<'a> Attempt<'a> {
     pub fn new(run: &'a Run, origin: &'a Origin, view: Arc<View>) -> Self {
-        Self { run, origin, view, clock: Clock::start(), findings: Mutex::default() }
+        Self { run, origin, view, timer: AttemptTimer::start(), findings: Mutex::default() }
     }
 
     /// `caller` is the call of the workflow that the step is in, whose limits and records it shares.
-    pub fn call<'c>(&'c self, caller: Option<Call<'c>>, replay: Option<Replay>) -> Call<'c> {
-        let Self { run, origin, view, clock, findings } = self;
-        Call {
+    pub fn call<'c>(
+        &'c self,
+        caller: Option<ToolContext<'c>>,
+        idempotency: Option<IdempotencyKey>,
+    ) -> ToolContext<'c> {
+        let Self { run, origin, view, timer, findings } = self;
+        ToolContext {
             toolbox: &run.toolbox,
             view,
             origin,
-            clock,
+            timer,
             agent: caller.and_then(|caller| caller.agent),
-            replay,
+            idempotency,
             once: caller.and_then(|caller| caller.once),
             observer: caller.and_then(|caller| caller.observer),
             listener: &*run.toolbox.listener,
@@ -54,7 +58,7 @@ impl<'a> Attempt<'a> {
             Some(limit) => tokio::select! {
                 biased;
                 result = work => result?,
-                () = self.clock.reaches(limit) => {
+                () = self.timer.reaches(limit) => {
                     let limit = humantime::format_duration(limit);
                     return Err(format!("timed out after {limit}; `timeout` on the step allows more").into());
                 }
@@ -63,8 +67,8 @@ impl<'a> Attempt<'a> {
         if self.view.has_writes() {
             self.call(None, None).wait_to_commit().await?;
         }
-        self.run.toolbox.pace.check()?;
-        let recorder = lock(&self.run.meter.recorder).clone();
+        self.run.toolbox.control.check()?;
+        let recorder = lock(&self.run.usage.recorder).clone();
         let written = recorder.map(|recorder| (recorder, self.view.edits()));
         self.view.commit()?;
         if let Some((recorder, edits)) = written {

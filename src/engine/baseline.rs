@@ -9,7 +9,7 @@ use super::{BaselineUse, Run};
 use crate::config::BASELINE_FILE;
 use crate::finding::{Finding, Known, Level, Matching, match_up};
 use crate::workflow::Plan;
-use crate::workspace::Disk;
+use crate::workspace::ProjectFs;
 
 const VERSION: u64 = 1;
 
@@ -42,7 +42,7 @@ fn refusal(message: String, hint: &str) -> Box<Finding> {
 }
 
 impl File {
-    fn read(disk: &Disk) -> Result<Self, Box<Finding>> {
+    fn read(disk: &ProjectFs) -> Result<Self, Box<Finding>> {
         let mend = "restore it from git, or delete it and run with `--update-baseline`";
         let source =
             disk.source(BASELINE_FILE).map_err(|error| refusal(error.to_string(), mend))?;
@@ -83,7 +83,7 @@ impl Baseline {
     /// A run that is not whole only adds, since what it did not look at may still be there.
     pub fn update(
         &mut self,
-        disk: &Disk,
+        disk: &ProjectFs,
         findings: &[Finding],
         least: Level,
         is_whole: bool,

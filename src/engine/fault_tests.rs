@@ -14,9 +14,9 @@ use tempfile::TempDir;
 use tokio_util::sync::CancellationToken;
 
 use super::{Options, Overrides, Project, Report, Run, RunStatus, Target};
-use crate::event::Unheard;
+use crate::event::NullListener;
 use crate::storage::faults;
-use crate::workspace::Disk;
+use crate::workspace::ProjectFs;
 
 type Files = BTreeMap<String, String>;
 
@@ -114,12 +114,12 @@ fn files_below(root: &Path, folder: &str) -> Files {
 }
 
 fn run(root: &Path) -> Report {
-    let disk = Arc::new(Disk::open(&root.canonicalize().unwrap()).unwrap());
+    let disk = Arc::new(ProjectFs::open(&root.canonicalize().unwrap()).unwrap());
     let project = Arc::new(Project::open(disk, Overrides::default()).unwrap());
     project.recover().unwrap();
     let compiled = project.compile(&[Target::Named("w".into())]);
-    let options = Options { recorded_as: None, ..Options::default() };
-    let run = Run::new(project, compiled.program, options, Arc::new(Unheard), None);
+    let options = Options { trigger: None, ..Options::default() };
+    let run = Run::new(project, compiled.program, options, Arc::new(NullListener), None);
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
     let (inputs, interrupt) = (serde_json::Map::new(), CancellationToken::new());
     runtime.block_on(run.execute(&compiled.plans[0], &inputs, &interrupt))

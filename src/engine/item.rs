@@ -6,12 +6,12 @@ use std::time::Duration;
 
 use petgraph::graph::NodeIndex;
 
-use super::action::{Acting, Done};
+use super::action::{ActionOutput, ActionRunner};
 use super::attempt::Attempt;
 use super::preflight;
-use super::schedule::Frame;
-use super::step_state::Ending;
-use super::write_conflicts::Writer;
+use super::schedule::WorkflowRun;
+use super::step_state::StepState;
+use super::write_conflicts::PathOwner;
 use crate::event::{Event, Origin};
 use crate::finding::Finding;
 use crate::template::{self, Context, Template, Value};
@@ -22,7 +22,7 @@ use crate::workflow::{Action, OnError, Step};
 use crate::workspace::{Author, View, lock};
 
 const FIRST_WAIT: Duration = Duration::from_millis(200);
-const LONGEST_WAIT: Duration = Duration::from_secs(30);
+const MAX_WAIT: Duration = Duration::from_secs(30);
 
 pub struct Item {
     pub index: usize,
@@ -49,8 +49,8 @@ impl Item {
 
 /// How a step or an item ended, and what it gave.
 #[derive(Clone)]
-pub struct Performed {
-    pub ending: Ending,
+pub struct ItemResult {
+    pub state: StepState,
     /// None unless the work is done.
     pub output: Value,
     /// What the tool gave as text: an MCP result's own, or else an output that is text.
@@ -58,14 +58,14 @@ pub struct Performed {
     pub files: Vec<String>,
 }
 
-impl From<Ending> for Performed {
-    fn from(ending: Ending) -> Self {
-        Self { ending, output: ().into(), text: ().into(), files: Vec::new() }
+impl From<StepState> for ItemResult {
+    fn from(state: StepState) -> Self {
+        Self { state, output: ().into(), text: ().into(), files: Vec::new() }
     }
 }
 
-pub struct Work<'a> {
-    pub frame: &'a Frame<'a>,
+pub struct StepRun<'a> {
+    pub workflow: &'a WorkflowRun<'a>,
     pub origin: &'a Origin,
     index: NodeIndex,
     pub step: &'a Step,
@@ -74,27 +74,27 @@ pub struct Work<'a> {
     findings: Mutex<Vec<Finding>>,
 }
 
-impl<'a> Work<'a> {
+impl<'a> StepRun<'a> {
     pub fn new(
-        frame: &'a Frame<'a>,
+        workflow: &'a WorkflowRun<'a>,
         index: NodeIndex,
         steps: &'a Value,
         item: Option<&'a Item>,
         origin: &'a Origin,
     ) -> Self {
         Self {
-            frame,
+            workflow,
             origin,
             index,
-            step: &frame.plan.graph[index],
+            step: &workflow.plan.graph[index],
             steps,
             item,
             findings: Mutex::default(),
         }
     }
 
-    pub fn for_item<'b>(&'b self, item: &'b Item, origin: &'b Origin) -> Work<'b> {
-        Work::new(self.frame, self.index, self.steps, Some(item), origin)
+    pub fn for_item<'b>(&'b self, item: &'b Item, origin: &'b Origin) -> StepRun<'b> {
+        StepRun::new(self.workflow, self.index, self.steps, Some(item), origin)
     }
 
     pub fn into_findings(self) -> Vec<Finding> {
@@ -103,7 +103,7 @@ impl<'a> Work<'a> {
 
     /// Renders outside any attempt.
     pub fn render<T>(&self, render: impl FnOnce(&Context) -> T) -> T {
-        let context = self.context(self.frame.view(Author::Workflow, None));
+        let context = self.context(self.workflow.view(Author::Workflow, None));
         let rendered = render(&context);
         lock(&self.findings).extend(context.take_findings());
         rendered
@@ -111,7 +111,7 @@ impl<'a> Work<'a> {
 
     fn context(&self, view: Arc<View>) -> Context<'a> {
         let item = self.step.each.as_ref().zip(self.item);
-        self.frame.context(
+        self.workflow.context(
             view,
             self.steps,
             item.map(|(each, item)| (each.name.as_str(), &item.value, item.index)),
@@ -123,26 +123,28 @@ impl<'a> Work<'a> {
         template.is_some_and(|template| template.uses.item) == self.item.is_some()
     }
 
-    pub fn fail(&self, failure: Failure) -> Ending {
-        match (Ending::from(failure), self.step.on_error) {
-            (Ending::Failed(failure), OnError::Continue) if failure.kind != FailureKind::Fatal => {
-                Ending::Tolerated(failure.message)
+    pub fn fail(&self, failure: Failure) -> StepState {
+        match (StepState::from(failure), self.step.on_error) {
+            (StepState::Failed(failure), OnError::Continue)
+                if failure.kind != FailureKind::Fatal =>
+            {
+                StepState::FailureIgnored(failure.message)
             }
-            (ending, _) => ending,
+            (state, _) => state,
         }
     }
 
     /// Waits out another run's unfinished writes, which the condition and the list might read.
-    pub async fn isolate(&self) -> Result<(), Ending> {
-        let run = self.frame.run;
+    pub async fn isolate(&self) -> Result<(), StepState> {
+        let run = self.workflow.run;
         let isolating = run.toolbox.isolate(self.origin, &run.workspace);
-        match self.frame.stop.run_until_cancelled(isolating).await {
+        match self.workflow.stop.run_until_cancelled(isolating).await {
             Some(isolated) => isolated.map_err(|failure| self.fail(failure)),
-            None => Err(self.frame.stopped()),
+            None => Err(self.workflow.stopped()),
         }
     }
 
-    pub fn judge_condition(&self) -> Result<(), Ending> {
+    pub fn judge_condition(&self) -> Result<(), StepState> {
         let Some(condition) =
             self.step.condition.as_ref().filter(|one| self.is_judged_here(Some(one)))
         else {
@@ -150,21 +152,21 @@ impl<'a> Work<'a> {
         };
         match self.render(|context| condition.truth(context)) {
             Ok(true) => Ok(()),
-            Ok(false) if condition.uses.model && self.frame.run.project.model.is_none() => {
-                Err(Ending::NoModel)
+            Ok(false) if condition.uses.model && self.workflow.run.project.model.is_none() => {
+                Err(StepState::NoModel)
             }
             Ok(false) => {
-                Err(Ending::Skipped(format!("`{}` is false", shorten(condition.written(), 80))))
+                Err(StepState::Skipped(format!("`{}` is false", shorten(condition.written(), 80))))
             }
             Err(message) => Err(self.fail(message.into())),
         }
     }
 
     /// `items` is how many the answer will cover.
-    pub async fn seek_approval(&self, items: Option<usize>) -> Result<(), Ending> {
-        let run = self.frame.run;
+    pub async fn seek_approval(&self, items: Option<usize>) -> Result<(), StepState> {
+        let run = self.workflow.run;
         let approval =
-            self.step.approval.as_ref().filter(|_| needs_approval(self.step, self.frame));
+            self.step.approval.as_ref().filter(|_| needs_approval(self.step, self.workflow));
         let Some(approval) = approval.filter(|one| self.is_judged_here(one.question.as_ref()))
         else {
             return Ok(());
@@ -183,12 +185,12 @@ impl<'a> Work<'a> {
             question.map_err(|why| self.fail(why.into()))?.trim()
         );
         let question = run.toolbox.placeholders.redactor.redacted(&question);
-        let answer = run.toolbox.pace.unless_superseded(approver.approves(&question));
-        match self.frame.stop.run_until_cancelled(answer).await.and_then(Result::ok) {
+        let answer = run.toolbox.control.unless_superseded(approver.approves(&question));
+        match self.workflow.stop.run_until_cancelled(answer).await.and_then(Result::ok) {
             Some(true) => Ok(()),
             // Not skipped: its dependants would then run as if it had been done.
             Some(false) => Err(self.fail("it was not approved".to_owned().into())),
-            None => Err(self.frame.stopped()),
+            None => Err(self.workflow.stopped()),
         }
     }
 
@@ -210,34 +212,35 @@ impl<'a> Work<'a> {
         Ok(description.chain([action, "?".into()]).collect())
     }
 
-    pub async fn perform(&self) -> Performed {
+    pub async fn perform(&self) -> ItemResult {
         // Boxed, so that a step which only waits for its items does not carry a conversation's size.
-        match self.frame.stop.run_until_cancelled(Box::pin(self.with_retries())).await {
-            Some(Ok(Done { output, files })) => {
+        match self.workflow.stop.run_until_cancelled(Box::pin(self.with_retries())).await {
+            Some(Ok(ActionOutput { output, files })) => {
                 let value = template::from_json(&output.value);
                 let text = match output.text {
                     Some(text) => text.into(),
                     None if output.value.is_string() => value.clone(),
                     None => ().into(),
                 };
-                Performed { ending: Ending::Done, output: value, text, files }
+                ItemResult { state: StepState::Done, output: value, text, files }
             }
             Some(Err(failure)) => self.fail(failure).into(),
-            None => self.frame.stopped().into(),
+            None => self.workflow.stopped().into(),
         }
     }
 
-    async fn with_retries(&self) -> Result<Done, Failure> {
+    async fn with_retries(&self) -> Result<ActionOutput, Failure> {
         let mut retries = 0;
         loop {
             let (result, findings) = self.attempt().await;
             match result {
-                Err(Failure { kind: FailureKind::Error | FailureKind::Lost, message })
-                    if retries < self.step.retry =>
-                {
-                    let wait = FIRST_WAIT.saturating_mul(1 << retries.min(16)).min(LONGEST_WAIT);
+                Err(Failure {
+                    kind: FailureKind::Error | FailureKind::OutcomeUnknown,
+                    message,
+                }) if retries < self.step.retry => {
+                    let wait = FIRST_WAIT.saturating_mul(1 << retries.min(16)).min(MAX_WAIT);
                     let wait = wait.mul_f64(0.5 + fastrand::f64() / 2.0);
-                    self.frame.run.emit(self.origin, &Event::Retrying { error: &message, wait });
+                    self.workflow.run.emit(self.origin, &Event::Retrying { error: &message, wait });
                     tokio::time::sleep(wait).await;
                     retries += 1;
                 }
@@ -249,34 +252,34 @@ impl<'a> Work<'a> {
         }
     }
 
-    async fn attempt(&self) -> (Result<Done, Failure>, Vec<Finding>) {
+    async fn attempt(&self) -> (Result<ActionOutput, Failure>, Vec<Finding>) {
         let author = if matches!(self.step.action, Action::Model(_)) {
             Author::Model
         } else {
             Author::Workflow
         };
-        let writer = Writer { step: self.index, item: self.item.map(|item| item.index) };
-        let view = self.frame.view(author, Some(self.frame.claims.claimant(writer)));
-        let attempt = Attempt::new(self.frame.run, self.origin, view);
+        let writer = PathOwner { step: self.index, item: self.item.map(|item| item.index) };
+        let view = self.workflow.view(author, Some(self.workflow.write_owners.check_for(writer)));
+        let attempt = Attempt::new(self.workflow.run, self.origin, view);
         let context = self.context(attempt.view.clone());
-        let replay = self.frame.caller.and_then(|caller| caller.replay);
-        let replay =
-            replay.map(|replay| replay.then(&format!("{} {:?}", self.step.id, writer.item)));
-        let call = attempt.call(self.frame.caller, replay);
-        let acting = Acting {
-            run: self.frame.run,
-            plan: self.frame.plan,
+        let idempotency = self.workflow.caller.and_then(|caller| caller.idempotency);
+        let idempotency = idempotency
+            .map(|idempotency| idempotency.then(&format!("{} {:?}", self.step.id, writer.item)));
+        let call = attempt.call(self.workflow.caller, idempotency);
+        let runner = ActionRunner {
+            run: self.workflow.run,
+            plan: self.workflow.plan,
             index: self.index,
             step: self.step,
             context: &context,
             call,
         };
-        let result = attempt.settle(self.step.timeout, pin!(acting.act())).await;
+        let result = attempt.settle(self.step.timeout, pin!(runner.act())).await;
         // A text that was cut is shown even where the step's own findings are only data.
         let mut findings = context.take_findings();
-        let is_withheld =
-            result.as_ref().is_err_and(|failure| failure.kind == FailureKind::Withheld);
-        if is_withheld && self.frame.run.options.check {
+        let is_skipped =
+            result.as_ref().is_err_and(|failure| failure.kind == FailureKind::SkippedByMode);
+        if is_skipped && self.workflow.run.options.check {
             let message = format!(
                 "step `{}` would write this, but cannot be previewed to its end",
                 self.step.id
@@ -294,8 +297,8 @@ impl<'a> Work<'a> {
 }
 
 /// A preview changes nothing, so it asks only before it spends.
-pub fn needs_approval(step: &Step, frame: &Frame) -> bool {
-    let options = &frame.run.options;
+pub fn needs_approval(step: &Step, workflow: &WorkflowRun) -> bool {
+    let options = &workflow.run.options;
     step.approval.is_some()
         && !options.yes
         && !options.dry_run

@@ -7,19 +7,19 @@ use super::Run;
 use crate::answers::{Key, Lookup};
 use crate::event::Event;
 use crate::finding::Finding;
-use crate::tools::{Call, Failure, FailureKind};
+use crate::tools::{Failure, FailureKind, ToolContext};
 
 #[derive(Serialize, Deserialize)]
-struct Record {
+struct OnceRecord {
     /// For people, as the file's name says nothing.
     once: String,
     #[serde(flatten)]
-    result: Remembered,
+    result: CachedResult,
 }
 
 /// What a step gave, for the runs that leave it out. Without its findings they would pass falsely.
 #[derive(Clone, Default, Serialize, Deserialize)]
-pub struct Remembered {
+pub struct CachedResult {
     pub output: Value,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub text: Option<String>,
@@ -42,13 +42,17 @@ impl Once {
     }
 
     pub fn is_done(&self, run: &Run) -> bool {
-        matches!(run.toolbox.answers.get::<Record>(self.key), Ok(Lookup::Found(_)))
+        matches!(run.toolbox.answers.get::<OnceRecord>(self.key), Ok(Lookup::Found(_)))
     }
 
     /// The step's result if it has been done. If not, no other step or run can do it until this
     /// attempt has ended.
-    pub async fn claim(&self, run: &Run, call: Call<'_>) -> Result<Option<Remembered>, Failure> {
-        let reserved = call.clock.stopped_during(run.toolbox.answers.reserve(self.key)).await;
+    pub async fn result_or_lock(
+        &self,
+        run: &Run,
+        call: ToolContext<'_>,
+    ) -> Result<Option<CachedResult>, Failure> {
+        let reserved = call.timer.stopped_during(run.toolbox.answers.reserve(self.key)).await;
         let earlier = self.earlier_result(run)?;
         if earlier.is_some() || run.options.is_preview() {
             return Ok(earlier);
@@ -60,8 +64,8 @@ impl Once {
         self.earlier_result(run)
     }
 
-    fn earlier_result(&self, run: &Run) -> Result<Option<Remembered>, Failure> {
-        match run.toolbox.answers.get::<Record>(self.key)? {
+    fn earlier_result(&self, run: &Run) -> Result<Option<CachedResult>, Failure> {
+        match run.toolbox.answers.get::<OnceRecord>(self.key)? {
             Lookup::Found(record) => Ok(Some(record.result)),
             Lookup::Damaged(message) if !run.options.yes => Err(Failure::new(
                 FailureKind::Fatal,
@@ -73,15 +77,15 @@ impl Once {
 
     /// The step is done when its writes are committed. If it reached outside and has no writes, it
     /// is done at once, as that cannot be undone whatever becomes of its caller.
-    pub fn remember(&self, call: Call, result: &Remembered) -> Result<(), Failure> {
+    pub fn remember(&self, call: ToolContext, result: &CachedResult) -> Result<(), Failure> {
         let answers = &call.toolbox.answers;
-        let record = Record { once: self.name.clone(), result: result.clone() };
+        let record = OnceRecord { once: self.name.clone(), result: result.clone() };
         if !call.view.has_gone_outside() || call.view.has_writes() {
             call.view.record_on_commit(answers.file(self.key, record));
             return Ok(());
         }
         answers.put_durably(self.key, record).map_err(|why| {
-            Failure::new(FailureKind::Unsettled, format!("the step was done, but {why}"))
+            Failure::new(FailureKind::NeedsConfirmation, format!("the step was done, but {why}"))
         })?;
         if let Err(message) = call.toolbox.effects.marks.settle_once(self.key, answers) {
             call.emit(&Event::Warning { message: &message });

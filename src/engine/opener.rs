@@ -7,7 +7,7 @@ use tokio::task::JoinSet;
 
 use super::{Overrides, Project};
 use crate::finding::Finding;
-use crate::workspace::{Disk, lock};
+use crate::workspace::{ProjectFs, lock};
 
 #[derive(Default)]
 pub struct Opener {
@@ -19,12 +19,12 @@ pub struct Opener {
 impl Opener {
     pub fn open(
         &self,
-        disk: Arc<Disk>,
+        disk: Arc<ProjectFs>,
         overrides: Overrides,
     ) -> Result<Arc<Project>, Vec<Finding>> {
         let mut project = Project::open(disk, overrides)?;
         let mut latest = lock(&self.latest);
-        if let Some(outdated) = latest.take().and_then(|earlier| project.succeed(&earlier)) {
+        if let Some(outdated) = latest.take().and_then(|earlier| project.reuse_from(&earlier)) {
             lock(&self.ending).spawn(async move { outdated.shut_down().await });
         }
         Ok(latest.insert(Arc::new(project)).clone())

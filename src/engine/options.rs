@@ -3,7 +3,7 @@ use std::time::SystemTime;
 
 use crate::answers::OnMiss;
 use crate::finding::Level;
-use crate::tools::Pace;
+use crate::tools::RunControl;
 
 #[derive(Clone)]
 pub struct Options {
@@ -24,9 +24,9 @@ pub struct Options {
     pub fail_fast: bool,
     pub yes: bool,
     pub baseline: BaselineUse,
-    pub pace: Arc<Pace>,
+    pub control: Arc<RunControl>,
     /// What history says started the run; none keeps it out of history.
-    pub recorded_as: Option<&'static str>,
+    pub trigger: Option<&'static str>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -50,8 +50,8 @@ impl Default for Options {
             fail_fast: false,
             yes: false,
             baseline: BaselineUse::Apply,
-            pace: Arc::default(),
-            recorded_as: Some("cli"),
+            control: Arc::default(),
+            trigger: Some("cli"),
         }
     }
 }

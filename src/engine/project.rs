@@ -11,25 +11,25 @@ use crate::adr;
 use crate::answers::{Answers, KeyedMutex, OnMiss};
 use crate::config::{self, Config, ModelName, STATE_FOLDER};
 use crate::finding::Finding;
-use crate::llm::{Clients, Lender};
+use crate::llm::{Clients, Sampler};
 use crate::openspec::Tree;
 use crate::text::Source;
 use crate::text::glob::name_matches;
 use crate::tools::mcp::{self, Servers};
 use crate::tools::{builtin, unknown_tool};
 use crate::workflow::{self, Compiler, Plan, Program, from_schema};
-use crate::workspace::{self, Author, Disk, Fence, Landing, View, Workspace};
+use crate::workspace::{self, Author, PathPolicy, ProjectFs, View, Workspace, WriteTarget};
 
 pub struct Project {
-    pub disk: Arc<Disk>,
+    pub disk: Arc<ProjectFs>,
     pub config: Arc<Config>,
     pub servers: Arc<Servers>,
-    pub fence: Arc<Fence>,
+    pub fence: Arc<PathPolicy>,
     pub answers: PathBuf,
     questions: KeyedMutex,
     pub model: Option<ModelName>,
     pub clients: Arc<Clients>,
-    pub(super) lender: Option<Arc<dyn Lender>>,
+    pub(super) sampler: Option<Arc<dyn Sampler>>,
     change: Option<String>,
 }
 
@@ -44,7 +44,7 @@ pub struct Overrides {
     /// The change whose schema `propose` is made from, if it is not to be the project's default.
     pub change: Option<String>,
     /// Whose model `client` is.
-    pub lender: Option<Arc<dyn Lender>>,
+    pub sampler: Option<Arc<dyn Sampler>>,
 }
 
 #[derive(Clone)]
@@ -68,7 +68,7 @@ pub struct Compiled {
 }
 
 impl Project {
-    pub(super) fn open(disk: Arc<Disk>, overrides: Overrides) -> Result<Self, Vec<Finding>> {
+    pub(super) fn open(disk: Arc<ProjectFs>, overrides: Overrides) -> Result<Self, Vec<Finding>> {
         let unreadable = |message: String| vec![Finding::error("config/unreadable", message)];
         let root = &disk.root().to_owned();
         let mut config =
@@ -104,13 +104,13 @@ impl Project {
                 "answers need a folder of their own, not the project's root".into(),
             ));
         }
-        let mut fence = Fence::new(&config, &inside).map_err(unreadable)?;
+        let mut fence = PathPolicy::new(&config, &inside).map_err(unreadable)?;
         overrides.workflow_files.iter().for_each(|path| fence.protect(path, "a workflow"));
         // They say which programs are started.
         let imports =
             config.import_servers.iter().flat_map(|path| workspace::path::normalize(path));
         imports.for_each(|path| fence.protect(&path, "a list of MCP servers"));
-        let search_fence = Fence::new(&config, &inside).map_err(unreadable)?;
+        let search_fence = PathPolicy::new(&config, &inside).map_err(unreadable)?;
         fence.allow_found(adr::finder(disk.clone(), search_fence));
         let config = Arc::new(config);
         Ok(Self {
@@ -123,13 +123,13 @@ impl Project {
             questions: KeyedMutex::default(),
             model,
             change: overrides.change,
-            lender: overrides.lender,
+            sampler: overrides.sampler,
         })
     }
 
     /// Takes over what should outlast a run: the answers on their way, and the running servers.
     /// Returns the earlier servers if they must be ended instead, as their settings have changed.
-    pub(super) fn succeed(&mut self, earlier: &Self) -> Option<Arc<Servers>> {
+    pub(super) fn reuse_from(&mut self, earlier: &Self) -> Option<Arc<Servers>> {
         self.questions = earlier.questions.clone();
         let settings = |config: &Config| {
             let keys: Vec<&str> = config.key_variables().collect();
@@ -144,7 +144,7 @@ impl Project {
 
     /// Completes the writes of a run that crashed. Returns what the user should be told.
     pub fn recover(&self) -> Result<Vec<String>, Finding> {
-        if self.disk.scope().staged || self.disk.is_a_clients() {
+        if self.disk.scope().staged || self.disk.is_remote() {
             return Ok(Vec::new());
         }
         workspace::recover(&self.disk)
@@ -163,7 +163,8 @@ impl Project {
 
     /// For what is read outside any run.
     pub fn view(&self) -> Arc<View> {
-        let workspace = Workspace::new(self.disk.clone(), self.fence.clone(), Landing::InMemory);
+        let workspace =
+            Workspace::new(self.disk.clone(), self.fence.clone(), WriteTarget::InMemory);
         View::new(&workspace, None, Author::Workflow, None)
     }
 

@@ -27,13 +27,13 @@ pub enum Fate {
     Unused,
 }
 
-pub struct Judge<'a> {
+pub struct Pruner<'a> {
     replays: &'a [Replayed],
     used: HashSet<Key>,
     committed: HashSet<String>,
 }
 
-impl<'a> Judge<'a> {
+impl<'a> Pruner<'a> {
     /// `committed` names the files that the last commit may need, although the work tree does not.
     pub fn new(replays: &'a [Replayed], committed: HashSet<String>) -> Self {
         let used = replays.iter().flat_map(|replay| &replay.used.keys).copied().collect();

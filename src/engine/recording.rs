@@ -11,7 +11,7 @@ use crate::finding::{Finding, Level};
 use crate::history::{self, Beginning, Conclusion, History, Kind, Recorder, State, Step};
 use crate::tools::{Failure, FailureKind, Tool, redactor_for};
 use crate::workflow::{Action, Plan};
-use crate::workspace::{Author, Landing, Original, View, Workspace, Write, lock};
+use crate::workspace::{Author, Original, View, Workspace, Write, WriteTarget, lock};
 
 /// Dropping it before its end records the run as interrupted.
 pub(super) struct Recording<'a> {
@@ -54,9 +54,9 @@ impl<'a> Recording<'a> {
         steps: impl Iterator<Item = Step>,
     ) -> Self {
         let numbered = lock(&run.numbered).take();
-        let mut slot = lock(&run.meter.recorder);
+        let mut slot = lock(&run.usage.recorder);
         // A call that is made while another is being recorded is a part of that one.
-        let started = run.options.recorded_as.filter(|_| slot.is_none()).map(|via| {
+        let started = run.options.trigger.filter(|_| slot.is_none()).map(|via| {
             let (name, preview) = (name.to_owned(), run.options.is_preview());
             let beginning = Beginning { kind, name, via, preview, inputs, steps: steps.collect() };
             Recorder::start(
@@ -82,7 +82,7 @@ impl<'a> Recording<'a> {
             return;
         }
         let status = match report.status {
-            _ if is_interrupted || self.run.toolbox.pace.is_superseded() => State::Interrupted,
+            _ if is_interrupted || self.run.toolbox.control.is_superseded() => State::Interrupted,
             RunStatus::Ok => State::Ok,
             RunStatus::Findings => State::Findings,
             RunStatus::Invalid => State::Invalid,
@@ -97,19 +97,20 @@ impl<'a> Recording<'a> {
         let Some(recorder) = &self.recorder else { return };
         let status = match result {
             Ok(_) => Status::Ok,
-            Err(failure) if failure.kind == FailureKind::Withheld => Status::Skipped,
+            Err(failure) if failure.kind == FailureKind::SkippedByMode => Status::Skipped,
             Err(_) => Status::Failed,
         };
         let (detail, elapsed) = (result.err().map(|one| &*one.message), self.began.elapsed());
-        recorder.hear(origin, &Event::StepFinished { status, detail, is_left_out: false, elapsed });
+        recorder
+            .on_event(origin, &Event::StepFinished { status, detail, is_left_out: false, elapsed });
         self.end(status.into(), Value::Null, Vec::new(), self.run.writes());
     }
 
     fn end(&mut self, status: State, outputs: Value, findings: Vec<Finding>, writes: Vec<Write>) {
         let (run, Some(recorder)) = (self.run, self.recorder.take()) else { return };
-        lock(&run.meter.recorder).take();
+        lock(&run.usage.recorder).take();
         let edits = if run.options.is_preview() { Vec::new() } else { run.workspace.edits() };
-        let usage = run.meter.totals().usage;
+        let usage = run.usage.totals().usage;
         let conclusion = Conclusion { status, outputs, findings, writes, edits, usage };
         match recorder.finish(conclusion) {
             Ok(()) => self.is_recorded = true,
@@ -166,9 +167,9 @@ impl Project {
     pub fn restore<'a>(
         &self,
         originals: &'a [Original],
-        landing: Landing,
+        target: WriteTarget,
     ) -> Result<Vec<&'a Original>, Vec<String>> {
-        let workspace = Workspace::new(self.disk.clone(), self.fence.clone(), landing);
+        let workspace = Workspace::new(self.disk.clone(), self.fence.clone(), target);
         View::new(&workspace, None, Author::Workflow, None).restore(originals)
     }
 }

@@ -5,7 +5,7 @@ use serde::Serialize;
 use serde_json::{Map, Value};
 
 use super::Baselined;
-use super::step_state::Ending;
+use super::step_state::StepState;
 use crate::event::{Status, Usage};
 use crate::finding::Finding;
 use crate::redact::Redactor;
@@ -69,9 +69,9 @@ impl Report {
 }
 
 impl StepReport {
-    pub(super) fn of(ending: &Ending) -> Self {
-        let error = ending.error().map(str::to_owned);
-        let reason = ending.detail().filter(|_| error.is_none()).map(str::to_owned);
-        Self { status: ending.status(), error, reason }
+    pub(super) fn of(state: &StepState) -> Self {
+        let error = state.error().map(str::to_owned);
+        let reason = state.detail().filter(|_| error.is_none()).map(str::to_owned);
+        Self { status: state.status(), error, reason }
     }
 }

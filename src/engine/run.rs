@@ -15,22 +15,22 @@ use super::baseline::Baseline;
 use super::generates::Owners;
 use super::recording::Recording;
 use super::report::{Report, RunStatus, StepReport};
-use super::schedule::Frame;
-use super::step::Finished;
-use super::step_state::Ending;
-use super::usage::Meter;
+use super::schedule::WorkflowRun;
+use super::step::StepResult;
+use super::step_state::StepState;
+use super::usage::UsageTracker;
 use super::workflow_tool::WorkflowTool;
 use super::{BaselineUse, Options, Project, preflight};
 use crate::answers::{Invocation, Key, OnMiss};
 use crate::config::{self, STATE_FOLDER};
-use crate::event::{Event, Listener, Origin, Reach, Status};
+use crate::event::{Access, Event, Listener, Origin, Status};
 use crate::finding::{self, Excerpt, Finding, Level};
 use crate::redact::{Placeholders, RedactingListener};
 use crate::storage::LockFolder;
 use crate::template::{self, Value as TemplateValue};
-use crate::tools::{Allowance, Effects, Failure, Tool, ToolOutput, Toolbox, redactor_for};
+use crate::tools::{Effects, Failure, TokenBudget, Tool, ToolOutput, Toolbox, redactor_for};
 use crate::workflow::{DEFAULT_TIMEOUT, Plan, Program, Step};
-use crate::workspace::{Author, Landing, View, Workspace, Write, lock, path};
+use crate::workspace::{Author, View, Workspace, Write, WriteTarget, lock, path};
 
 /// Puts a question to a person.
 pub trait Approver: Send + Sync {
@@ -49,7 +49,7 @@ pub struct Run {
     pub(super) approver: Option<Arc<dyn Approver>>,
     /// `model` and `env`, as templates see them.
     pub(super) globals: [(&'static str, TemplateValue); 2],
-    pub(super) meter: Arc<Meter>,
+    pub(super) usage: Arc<UsageTracker>,
     pub(super) numbered: Mutex<Option<Numbered>>,
     pub(super) owners: Mutex<Owners>,
     /// By the outermost steps that have ended.
@@ -67,13 +67,13 @@ impl Run {
         let preview = options.is_preview();
         let unfrozen = if options.dry_run { OnMiss::Skip } else { OnMiss::Ask };
         let on_miss = options.frozen.unwrap_or(unfrozen);
-        let landing = if preview { Landing::InMemory } else { Landing::OnDisk };
+        let target = if preview { WriteTarget::InMemory } else { WriteTarget::OnDisk };
         let allowed = project.config.permissions.env.iter();
         let env = allowed.filter_map(|name| Some((name.as_str(), config::variable(name)?)));
         let model = project.model.as_ref().map(ToString::to_string);
         let redactor = Arc::new(redactor_for(&project.config, &project.servers));
         let listener = Arc::new(RedactingListener { redactor: redactor.clone(), next: listener });
-        let meter = Meter::new(project.config.clone(), options.pace.clone(), listener);
+        let usage = UsageTracker::new(project.config.clone(), options.control.clone(), listener);
         Arc::new_cyclic(|run| {
             let workflows = program.plans.values().map(|plan| {
                 let tool: Arc<dyn Tool> =
@@ -94,26 +94,26 @@ impl Run {
                         .map(|plan| plan.spec.name.clone())
                         .collect(),
                     answers: Arc::new(project.answers(on_miss, options.refresh)),
-                    allowance: Allowance::new(project.config.budget.tokens),
+                    budget: TokenBudget::new(project.config.budget.tokens),
                     effects: Effects::new(preview, options.yes),
-                    pace: options.pace.clone(),
+                    control: options.control.clone(),
                     placeholders: Placeholders::new(redactor),
                     clients: project.clients.clone(),
                     slots: Semaphore::new(options.jobs),
-                    listener: meter.clone(),
+                    listener: usage.clone(),
                     project_locks: LockFolder::new(
                         project.disk.root().join(STATE_FOLDER).join("claims"),
                     ),
                     may_write: AtomicBool::new(false),
                     announced_waits: Mutex::default(),
                 },
-                workspace: Workspace::new(project.disk.clone(), project.fence.clone(), landing),
+                workspace: Workspace::new(project.disk.clone(), project.fence.clone(), target),
                 globals: [("model", model.into()), ("env", TemplateValue::from_pairs(env))],
                 project: project.clone(),
                 program,
                 options,
                 approver,
-                meter,
+                usage,
                 numbered: Mutex::default(),
                 owners: Mutex::default(),
                 found: Mutex::default(),
@@ -155,16 +155,18 @@ impl Run {
             Ok(baseline) => baseline,
             Err(finding) => return Report::invalid(&plan.name, vec![*finding]),
         };
-        self.sign_answers(plan, &chosen);
+        self.set_provenance(plan, &chosen);
         self.toolbox.may_write.store(self.may_write(plan), Relaxed);
         let inputs = template::from_json(&inputs);
-        let frame = Frame::new(self, plan, inputs.clone(), None, interrupt.child_token());
-        let mut obstacles = preflight::check(&frame);
+        let workflow = WorkflowRun::new(self, plan, inputs.clone(), None, interrupt.child_token());
+        let mut obstacles = preflight::check(&workflow);
         if obstacles.is_empty() {
             let steps = preflight::reachability::steps(self, plan, inputs);
             // After an interrupt the steps are still visited, to be reported as stopped.
-            let checked =
-                self.toolbox.pace.unless_superseded(preflight::external_calls::check(self, &steps));
+            let checked = self
+                .toolbox
+                .control
+                .unless_superseded(preflight::external_calls::check(self, &steps));
             obstacles = interrupt
                 .run_until_cancelled(checked)
                 .await
@@ -174,7 +176,7 @@ impl Run {
         if !obstacles.is_empty() {
             return Report::invalid(&plan.name, obstacles);
         }
-        let outcome = self.drive(pin!(frame.run())).await;
+        let outcome = self.drive(pin!(workflow.run())).await;
         self.warn_of_unjudged_files();
         let mut findings = outcome.findings;
         // Tools have applied them already, but templates have not.
@@ -185,10 +187,10 @@ impl Run {
             .iter()
             .map(|message| Finding::error("run/output", message))
             .collect();
-        let failed = outcome.endings.iter().any(|ending| ending.fails_the_run())
+        let failed = outcome.states.iter().any(|state| state.fails_the_run())
             || !errors.is_empty()
             || interrupt.is_cancelled();
-        let is_whole = !failed && !self.meter.totals().has_gaps;
+        let is_whole = !failed && !self.usage.totals().has_gaps;
         let baseline = baseline.and_then(|mut baseline| {
             if self.options.baseline == BaselineUse::Update && !failed {
                 let least = self.options.fail_on.min(Level::Warning);
@@ -213,22 +215,22 @@ impl Run {
         } else {
             RunStatus::Ok
         };
-        let steps = plan.graph.node_weights().zip(&outcome.endings);
+        let steps = plan.graph.node_weights().zip(&outcome.states);
         Report {
             workflow: plan.name.clone(),
             status,
             outputs: outcome.outputs,
             findings,
             writes,
-            steps: steps.map(|(step, ending)| (step.id.clone(), StepReport::of(ending))).collect(),
-            usage: self.meter.totals().usage,
+            steps: steps.map(|(step, state)| (step.id.clone(), StepReport::of(state))).collect(),
+            usage: self.usage.totals().usage,
             baseline,
         }
     }
 
     /// Awaits the run's work. Each stretch between two waits sees one state of the files.
     async fn drive<T>(&self, mut work: Pin<&mut impl Future<Output = T>>) -> T {
-        poll_fn(|waker| self.workspace.reading_once(|| work.as_mut().poll(waker))).await
+        poll_fn(|waker| self.workspace.with_read_cache(|| work.as_mut().poll(waker))).await
     }
 
     /// Whether `plan`, or a workflow that it calls, can write or have effects.
@@ -255,21 +257,26 @@ impl Run {
     }
 
     /// Notes what a step has left undone, which the baseline and `answers prune` must allow for.
-    pub(super) fn take_stock(&self, step: &Step, finished: &Finished, lacks_something: bool) {
-        let ending = &finished.ending;
-        if !matches!(ending, Ending::Done | Ending::Skipped(_)) {
-            self.meter.note_gap();
+    pub(super) fn record_coverage_gaps(
+        &self,
+        step: &Step,
+        finished: &StepResult,
+        lacks_something: bool,
+    ) {
+        let state = &finished.state;
+        if !matches!(state, StepState::Done | StepState::Skipped(_)) {
+            self.usage.note_gap();
         }
         let is_sequential = step.each.as_ref().is_some_and(|each| each.sequential);
         let is_cut_short =
-            lacks_something || is_sequential && matches!(ending, Ending::Withheld(_));
-        if ending.status() == Status::Failed || step.may_ask() && is_cut_short {
+            lacks_something || is_sequential && matches!(state, StepState::SkippedByMode(_));
+        if state.status() == Status::Failed || step.may_ask() && is_cut_short {
             self.toolbox.answers.note_unexplored();
         }
     }
 
     /// New answers will say which run asked for them.
-    fn sign_answers(&self, plan: &Arc<Plan>, chosen: &Map<String, Value>) {
+    fn set_provenance(&self, plan: &Arc<Plan>, chosen: &Map<String, Value>) {
         let names = self.project.config.permissions.env.iter();
         let env: Vec<_> = names.filter_map(|name| Some((name, config::variable(name)?))).collect();
         let is_named = self.program.plans.get(&plan.name).is_some_and(|one| Arc::ptr_eq(one, plan));
@@ -295,7 +302,7 @@ impl Run {
         let attempt =
             Attempt::new(self, &origin, View::new(&self.workspace, None, Author::Workflow, None));
         let limit = (!self.toolbox.workflows.contains_key(&spec.name)).then_some(DEFAULT_TIMEOUT);
-        self.toolbox.may_write.store(spec.reach != Reach::Reads, Relaxed);
+        self.toolbox.may_write.store(spec.access != Access::Reads, Relaxed);
         let calling = self.toolbox.call(tool, arguments, attempt.call(None, None));
         let mut result = self.drive(pin!(attempt.settle(limit, pin!(calling)))).await;
         if let Err(failure) = &mut result {
@@ -312,7 +319,7 @@ impl Run {
 
     fn warn_of_unjudged_files(&self) {
         if let Some(message) = self.workspace.ignore_warning() {
-            self.meter.note_gap();
+            self.usage.note_gap();
             self.emit(&Origin::outermost("git"), &Event::Warning { message: &message });
         }
     }
@@ -347,6 +354,6 @@ impl Run {
     }
 
     pub(super) fn emit(&self, origin: &Origin, event: &Event) {
-        self.toolbox.listener.hear(origin, event);
+        self.toolbox.listener.on_event(origin, event);
     }
 }

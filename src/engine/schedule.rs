@@ -11,61 +11,61 @@ use serde_json::{Map, Value as Json};
 use tokio_util::sync::CancellationToken;
 
 use super::Run;
-use super::step::{self, Finished};
-use super::step_state::Ending;
-use super::write_conflicts::Claims;
+use super::step::{self, StepResult};
+use super::step_state::StepState;
+use super::write_conflicts::WriteOwners;
 use crate::event::{Event, Origin};
 use crate::finding::Finding;
 use crate::template::{Context, Value};
 use crate::text::schema::Schema;
-use crate::tools::Call;
+use crate::tools::ToolContext;
 use crate::workflow::{Edge, Plan};
-use crate::workspace::{Author, Claim, View};
+use crate::workspace::{Author, ConflictCheck, View};
 
 /// One run of one plan, outermost or called.
-pub struct Frame<'a> {
+pub struct WorkflowRun<'a> {
     pub run: &'a Run,
     pub plan: &'a Arc<Plan>,
     inputs: Value,
     /// The call that this frame serves, if it is a sub-workflow.
-    pub caller: Option<Call<'a>>,
-    pub claims: Arc<Claims>,
+    pub caller: Option<ToolContext<'a>>,
+    pub write_owners: Arc<WriteOwners>,
     /// Cancelled by an interrupt, or by a failure under `--fail-fast`.
     pub stop: CancellationToken,
 }
 
-pub struct Outcome {
+pub struct WorkflowResult {
     /// In the order of the plan's steps.
-    pub endings: Vec<Ending>,
+    pub states: Vec<StepState>,
     /// Null where a step that it needs has no result.
     pub outputs: Map<String, Json>,
     pub output_errors: Vec<String>,
     /// Why an output is missing although nothing failed.
-    pub withheld: Option<String>,
+    pub skipped: Option<String>,
     pub findings: Vec<Finding>,
 }
 
 /// By node index; none until the step has ended.
-type Results = Vec<Option<Finished>>;
+type StepResults = Vec<Option<StepResult>>;
 
-impl<'a> Frame<'a> {
+impl<'a> WorkflowRun<'a> {
     pub fn new(
         run: &'a Run,
         plan: &'a Arc<Plan>,
         inputs: Value,
-        caller: Option<Call<'a>>,
+        caller: Option<ToolContext<'a>>,
         stop: CancellationToken,
     ) -> Self {
-        Self { run, plan, inputs, caller, claims: Claims::new(plan), stop }
+        Self { run, plan, inputs, caller, write_owners: WriteOwners::new(plan), stop }
     }
 
-    pub async fn run(&self) -> Outcome {
+    pub async fn run(&self) -> WorkflowResult {
         let graph = &self.plan.graph;
         let waits = |step| graph.neighbors_directed(step, Direction::Incoming).count();
         let mut waiting_for: Vec<usize> = graph.node_indices().map(waits).collect();
         let mut ready: Vec<NodeIndex> =
             graph.node_indices().filter(|step| waiting_for[step.index()] == 0).collect();
-        let mut results: Results = graph.node_indices().map(|_| None).collect();
+        let mut results: StepResults = graph.node_indices().map(|_| None).collect();
         let mut running = FuturesUnordered::new();
         loop {
             ready.sort();
@@ -92,43 +92,43 @@ impl<'a> Frame<'a> {
     }
 
     /// The value of `steps` for a step, holding only those that it refers to, or why it cannot run.
-    fn gather(&self, step: NodeIndex, results: &Results) -> Result<Value, Ending> {
+    fn gather(&self, step: NodeIndex, results: &StepResults) -> Result<Value, StepState> {
         let mut visible = Vec::new();
-        let mut withheld = None;
+        let mut skipped = None;
         for (earlier, edge) in self.plan.dependencies(step) {
             let Some(finished) = &results[earlier.index()] else { continue };
             let id = self.plan.graph[earlier].id.as_str();
-            match &finished.ending {
-                Ending::Failed(_) => {
-                    return Err(Ending::Stopped(format!("blocked, as `{id}` failed")));
+            match &finished.state {
+                StepState::Failed(_) => {
+                    return Err(StepState::Stopped(format!("blocked, as `{id}` failed")));
                 }
-                stopped @ Ending::Stopped(_) => return Err(stopped.clone()),
-                Ending::Withheld(_) if edge == Edge::Data => withheld = withheld.or(Some(id)),
+                stopped @ StepState::Stopped(_) => return Err(stopped.clone()),
+                StepState::SkippedByMode(_) if edge == Edge::Data => skipped = skipped.or(Some(id)),
                 _ if edge == Edge::Data => visible.push((id, finished.value.clone())),
                 _ => {}
             }
         }
-        match withheld {
-            Some(id) => Err(Ending::Withheld(format!("it needs the output of `{id}`"))),
+        match skipped {
+            Some(id) => Err(StepState::SkippedByMode(format!("it needs the output of `{id}`"))),
             None => Ok(Value::from_pairs(visible)),
         }
     }
 
     /// A step under its `needs` that this kind of run has left out.
-    fn left_out_before(&self, step: NodeIndex, results: &Results) -> Option<NodeIndex> {
-        let is_withheld = |one: &Finished| matches!(one.ending, Ending::Withheld(_));
+    fn left_out_before(&self, step: NodeIndex, results: &StepResults) -> Option<NodeIndex> {
+        let is_skipped = |one: &StepResult| matches!(one.state, StepState::SkippedByMode(_));
         self.plan
             .graph
             .neighbors_directed(step, Direction::Incoming)
-            .find(|earlier| results[earlier.index()].as_ref().is_some_and(is_withheld))
+            .find(|earlier| results[earlier.index()].as_ref().is_some_and(is_skipped))
     }
 
     async fn start(
         &self,
         index: NodeIndex,
-        steps: Result<Value, Ending>,
+        steps: Result<Value, StepState>,
         left_out: Option<NodeIndex>,
-    ) -> (NodeIndex, Finished) {
+    ) -> (NodeIndex, StepResult) {
         let (step, started) = (&self.plan.graph[index], Instant::now());
         let origin = match self.caller {
             Some(caller) => caller.origin.inside(&step.id),
@@ -136,53 +136,54 @@ impl<'a> Frame<'a> {
         };
         let lacks_something = steps.is_err() || left_out.is_some();
         let mut finished = match steps {
-            Ok(_) if self.is_stopping() => Finished::without_output(step, self.stopped()),
+            Ok(_) if self.is_stopping() => StepResult::without_output(step, self.stopped()),
             Ok(steps) => step::run(self, index, steps, &origin).await,
-            Err(ending) => Finished::without_output(step, ending),
+            Err(state) => StepResult::without_output(step, state),
         };
-        if let (Some(earlier), Ending::Failed(failure), false) =
-            (left_out, &finished.ending, finished.ending.is_fatal())
+        if let (Some(earlier), StepState::Failed(failure), false) =
+            (left_out, &finished.state, finished.state.is_fatal())
         {
             let earlier = &self.plan.graph[earlier].id;
-            finished.ending = Ending::Withheld(format!(
+            finished.state = StepState::SkippedByMode(format!(
                 "it cannot be tried without `{earlier}`: {}",
                 failure.message
             ));
         }
-        let (status, detail) = (finished.ending.status(), finished.ending.detail());
-        let is_left_out = matches!(finished.ending, Ending::Withheld(_) | Ending::NoModel);
+        let (status, detail) = (finished.state.status(), finished.state.detail());
+        let is_left_out =
+            matches!(finished.state, StepState::SkippedByMode(_) | StepState::NoModel);
         self.run.emit(
             &origin,
             &Event::StepFinished { status, detail, is_left_out, elapsed: started.elapsed() },
         );
-        self.note(&finished.ending);
-        self.run.take_stock(step, &finished, lacks_something);
+        self.note(&finished.state);
+        self.run.record_coverage_gaps(step, &finished, lacks_something);
         (index, finished)
     }
 
     /// Under `--fail-fast`, the first failure of a step or an item stops the rest.
-    pub fn note(&self, ending: &Ending) {
+    pub fn note(&self, state: &StepState) {
         // Stopping a superseded run would throw away the answers that are on their way.
-        let may_stop = self.run.options.fail_fast && !self.run.toolbox.pace.is_superseded();
-        if may_stop && ending.fails_the_run() {
+        let may_stop = self.run.options.fail_fast && !self.run.toolbox.control.is_superseded();
+        if may_stop && state.fails_the_run() {
             self.stop.cancel();
         }
     }
 
     pub fn is_stopping(&self) -> bool {
-        self.stop.is_cancelled() || self.run.toolbox.pace.check().is_err()
+        self.stop.is_cancelled() || self.run.toolbox.control.check().is_err()
     }
 
-    pub fn stopped(&self) -> Ending {
-        Ending::Stopped("the run was stopped".into())
+    pub fn stopped(&self) -> StepState {
+        StepState::Stopped("the run was stopped".into())
     }
 
-    fn conclude(&self, mut results: Vec<Finished>) -> Outcome {
-        let mut outcome = Outcome {
-            endings: results.iter().map(|finished| finished.ending.clone()).collect(),
+    fn conclude(&self, mut results: Vec<StepResult>) -> WorkflowResult {
+        let mut outcome = WorkflowResult {
+            states: results.iter().map(|finished| finished.state.clone()).collect(),
             outputs: Map::new(),
             output_errors: Vec::new(),
-            withheld: None,
+            skipped: None,
             findings: results.iter_mut().flat_map(|finished| finished.findings.drain(..)).collect(),
         };
         for (name, data) in &self.plan.outputs {
@@ -191,10 +192,10 @@ impl<'a> Frame<'a> {
             let steps: Vec<_> = steps.filter(|(step, _)| used.contains(&step.id)).collect();
             let mut value = Json::Null;
             if let Some((step, _)) =
-                steps.iter().find(|(_, one)| matches!(one.ending, Ending::Withheld(_)))
+                steps.iter().find(|(_, one)| matches!(one.state, StepState::SkippedByMode(_)))
             {
-                outcome.withheld = Some(format!("its output `{name}` needs that of `{}`", step.id));
-            } else if !steps.iter().any(|(_, one)| one.ending.blocks()) {
+                outcome.skipped = Some(format!("its output `{name}` needs that of `{}`", step.id));
+            } else if !steps.iter().any(|(_, one)| one.state.blocks()) {
                 let steps = Value::from_pairs(
                     steps.iter().map(|(step, one)| (step.id.as_str(), one.value.clone())),
                 );
@@ -210,8 +211,17 @@ impl<'a> Frame<'a> {
         outcome
     }
 
-    pub fn view(&self, author: Author, claim: Option<Box<dyn Claim>>) -> Arc<View> {
-        View::new(&self.run.workspace, self.caller.map(|caller| caller.view), author, claim)
+    pub fn view(
+        &self,
+        author: Author,
+        conflict_check: Option<Box<dyn ConflictCheck>>,
+    ) -> Arc<View> {
+        View::new(
+            &self.run.workspace,
+            self.caller.map(|caller| caller.view),
+            author,
+            conflict_check,
+        )
     }
 
     /// `item` is its name, its value and its index.

@@ -7,9 +7,9 @@ use futures_util::stream::FuturesUnordered;
 use minijinja::value::{Enumerator, Object};
 use petgraph::graph::NodeIndex;
 
-use super::item::{Item, Performed, Work};
-use super::schedule::Frame;
-use super::step_state::{Ending, gravest};
+use super::item::{Item, ItemResult, StepRun};
+use super::schedule::WorkflowRun;
+use super::step_state::{StepState, gravest};
 use crate::event::{Event, Origin, Status};
 use crate::finding::Finding;
 use crate::template::{self, Value};
@@ -20,37 +20,37 @@ use crate::workflow::{Each, ItemList, Step};
 
 const MAX_ITEMS: usize = 1_000_000;
 
-pub struct Finished {
-    pub ending: Ending,
+pub struct StepResult {
+    pub state: StepState,
     /// `steps.ID` to templates.
     pub value: Value,
     pub findings: Vec<Finding>,
 }
 
-impl Finished {
-    pub fn without_output(step: &Step, ending: Ending) -> Self {
+impl StepResult {
+    pub fn without_output(step: &Step, state: StepState) -> Self {
         match step.each {
-            Some(_) => Self::of_list(step, ending, &[], &[]),
-            None => Self::of_one(step, ending.into()),
+            Some(_) => Self::of_list(step, state, &[], &[]),
+            None => Self::of_one(step, state.into()),
         }
     }
 
-    fn of_one(step: &Step, performed: Performed) -> Self {
+    fn of_one(step: &Step, item_result: ItemResult) -> Self {
         Self {
-            value: with_text(Value::from_pairs(fields(step, &performed)), &performed),
-            ending: performed.ending,
+            value: with_text(Value::from_pairs(fields(step, &item_result)), &item_result),
+            state: item_result.state,
             findings: Vec::new(),
         }
     }
 
-    fn of_list(step: &Step, ending: Ending, items: &[Item], results: &[Performed]) -> Self {
+    fn of_list(step: &Step, state: StepState, items: &[Item], results: &[ItemResult]) -> Self {
         let rows = items.iter().zip(results).map(|(item, result)| {
             let row = [("item", item.value.clone())].into_iter().chain(fields(step, result));
             with_text(Value::from_pairs(row), result)
         });
         let output = results.iter().map(|result| result.output.clone()).collect::<Vec<_>>().into();
-        let all = Performed {
-            ending,
+        let all = ItemResult {
+            state,
             output,
             text: results.iter().map(|result| result.text.clone()).collect::<Vec<_>>().into(),
             files: results.iter().flat_map(|result| result.files.clone()).collect(),
@@ -58,13 +58,18 @@ impl Finished {
         let value = Value::from_pairs(
             fields(step, &all).chain([("results", rows.collect::<Vec<_>>().into())]),
         );
-        Self { value: with_text(value, &all), ending: all.ending, findings: Vec::new() }
+        Self { value: with_text(value, &all), state: all.state, findings: Vec::new() }
     }
 }
 
-pub async fn run(frame: &Frame<'_>, index: NodeIndex, steps: Value, origin: &Origin) -> Finished {
-    let step = &frame.plan.graph[index];
-    let work = Work::new(frame, index, &steps, None, origin);
+pub async fn run(
+    workflow: &WorkflowRun<'_>,
+    index: NodeIndex,
+    steps: Value,
+    origin: &Origin,
+) -> StepResult {
+    let step = &workflow.plan.graph[index];
+    let work = StepRun::new(workflow, index, &steps, None, origin);
     // The list is not worked out for a step that is skipped, as it may not exist then.
     let admitted = async {
         work.isolate().await?;
@@ -78,19 +83,19 @@ pub async fn run(frame: &Frame<'_>, index: NodeIndex, steps: Value, origin: &Ori
         if items.as_ref().is_none_or(|items| !items.is_empty()) {
             work.seek_approval(items.as_ref().map(Vec::len)).await?;
         }
-        frame.run.emit(origin, &Event::StepStarted { description: step.description.as_deref() });
+        workflow.run.emit(origin, &Event::StepStarted { description: step.description.as_deref() });
         Ok(items)
     };
     let mut finished = match (admitted.await, &step.each) {
         (Ok(Some(items)), Some(each)) => run_items(&work, each, &items).await,
-        (Ok(_), _) => Finished::of_one(step, work.perform().await),
-        (Err(ending), _) => Finished::without_output(step, ending),
+        (Ok(_), _) => StepResult::of_one(step, work.perform().await),
+        (Err(state), _) => StepResult::without_output(step, state),
     };
     finished.findings.extend(work.into_findings());
     finished
 }
 
-fn items(each: &Each, work: &Work) -> Result<Vec<Item>, String> {
+fn items(each: &Each, work: &StepRun) -> Result<Vec<Item>, String> {
     let values = work.render(|context| match &each.list {
         ItemList::Written(list) => {
             template::items_of(&template::from_json(&list.render(context, Schema::ANY)?))
@@ -112,12 +117,12 @@ fn items(each: &Each, work: &Work) -> Result<Vec<Item>, String> {
     Ok(values.into_iter().enumerate().map(|(index, value)| Item { index, value }).collect())
 }
 
-async fn run_items(step: &Work<'_>, each: &Each, items: &[Item]) -> Finished {
-    let frame = step.frame;
-    frame.run.emit(step.origin, &Event::ItemsFound { count: items.len() });
+async fn run_items(step: &StepRun<'_>, each: &Each, items: &[Item]) -> StepResult {
+    let workflow = step.workflow;
+    workflow.run.emit(step.origin, &Event::ItemsFound { count: items.len() });
     let width =
-        if each.sequential { 1 } else { each.concurrency.unwrap_or(frame.run.options.jobs) };
-    let mut results: Vec<Option<Performed>> = vec![None; items.len()];
+        if each.sequential { 1 } else { each.concurrency.unwrap_or(workflow.run.options.jobs) };
+    let mut results: Vec<Option<ItemResult>> = vec![None; items.len()];
     let mut findings = Vec::new();
     let mut waiting = items.iter();
     let mut running = FuturesUnordered::new();
@@ -125,79 +130,83 @@ async fn run_items(step: &Work<'_>, each: &Each, items: &[Item]) -> Finished {
     loop {
         while running.len() < width
             && halted.is_none()
-            && !frame.is_stopping()
+            && !workflow.is_stopping()
             && let Some(item) = waiting.next()
         {
             running.push(run_item(step, item));
         }
-        let Some((index, performed, found)) = running.next().await else { break };
-        if each.sequential && performed.ending.status() == Status::Failed {
+        let Some((index, item_result, found)) = running.next().await else { break };
+        if each.sequential && item_result.state.status() == Status::Failed {
             halted = Some("an earlier item failed");
         } else if each.sequential
-            && frame.run.options.check
-            && matches!(performed.ending, Ending::Withheld(_))
+            && workflow.run.options.check
+            && matches!(item_result.state, StepState::SkippedByMode(_))
         {
             // Later items would pay for answers about files that a real run will have changed.
             halted = Some("an earlier item was left out");
         }
-        results[index] = Some(performed);
+        results[index] = Some(item_result);
         findings.extend(found);
     }
-    let unstarted = halted.map_or_else(|| frame.stopped(), |why| Ending::Skipped(why.into()));
+    let unstarted = halted.map_or_else(|| workflow.stopped(), |why| StepState::Skipped(why.into()));
     let results: Vec<_> =
         results.into_iter().map(|one| one.unwrap_or_else(|| unstarted.clone().into())).collect();
-    Finished { findings, ..Finished::of_list(step.step, overall(items, &results), items, &results) }
+    StepResult {
+        findings,
+        ..StepResult::of_list(step.step, overall(items, &results), items, &results)
+    }
 }
 
-async fn run_item(step: &Work<'_>, item: &Item) -> (usize, Performed, Vec<Finding>) {
+async fn run_item(step: &StepRun<'_>, item: &Item) -> (usize, ItemResult, Vec<Finding>) {
     let origin = step.origin.item(item.index, &item.label());
-    step.frame.run.emit(&origin, &Event::ItemStarted);
+    step.workflow.run.emit(&origin, &Event::ItemStarted);
     let work = step.for_item(item, &origin);
     let admitted = async {
         work.isolate().await?;
         work.judge_condition()?;
         work.seek_approval(None).await
     };
-    let performed = match admitted.await {
+    let item_result = match admitted.await {
         Ok(()) => work.perform().await,
-        Err(ending) => ending.into(),
+        Err(state) => state.into(),
     };
-    let ending = &performed.ending;
-    step.frame
+    let state = &item_result.state;
+    step.workflow
         .run
-        .emit(&origin, &Event::ItemFinished { status: ending.status(), error: ending.error() });
-    step.frame.note(ending);
-    (item.index, performed, work.into_findings())
+        .emit(&origin, &Event::ItemFinished { status: state.status(), error: state.error() });
+    step.workflow.note(state);
+    (item.index, item_result, work.into_findings())
 }
 
 /// The step ends as the worst of its items did.
-fn overall(items: &[Item], results: &[Performed]) -> Ending {
-    let endings = || results.iter().map(|result| &result.ending);
-    let summary = |matches: fn(&Ending) -> bool, verb: &str| {
-        let first = endings().position(matches)?;
+fn overall(items: &[Item], results: &[ItemResult]) -> StepState {
+    let states = || results.iter().map(|result| &result.state);
+    let summary = |matches: fn(&StepState) -> bool, verb: &str| {
+        let first = states().position(matches)?;
         let (affected, all) =
-            (endings().filter(|ending| matches(ending)).count(), count(items.len(), "item"));
-        let detail = results[first].ending.detail().unwrap_or_default();
+            (states().filter(|state| matches(state)).count(), count(items.len(), "item"));
+        let detail = results[first].state.detail().unwrap_or_default();
         Some(format!("{affected} of {all} {verb}; {}: {detail}", items[first].label()))
     };
-    let stopped = endings().find(|ending| matches!(ending, Ending::Stopped(_)));
-    let failed = summary(|ending| ending.status() == Status::Failed, "failed");
-    if let Some(message) = failed.clone().filter(|_| endings().any(Ending::fails_the_run)) {
-        Ending::Failed(Failure::new(gravest(endings()), message))
+    let stopped = states().find(|state| matches!(state, StepState::Stopped(_)));
+    let failed = summary(|state| state.status() == Status::Failed, "failed");
+    if let Some(message) = failed.clone().filter(|_| states().any(StepState::fails_the_run)) {
+        StepState::Failed(Failure::new(gravest(states()), message))
     } else if let Some(stopped) = stopped {
         stopped.clone()
-    } else if let Some(reason) = summary(|ending| matches!(ending, Ending::Withheld(_)), "left out")
+    } else if let Some(reason) =
+        summary(|state| matches!(state, StepState::SkippedByMode(_)), "left out")
     {
-        Ending::Withheld(reason)
-    } else if !results.is_empty() && endings().all(|ending| matches!(ending, Ending::NoModel)) {
-        Ending::NoModel
+        StepState::SkippedByMode(reason)
+    } else if !results.is_empty() && states().all(|state| matches!(state, StepState::NoModel)) {
+        StepState::NoModel
     } else {
-        failed.map_or(Ending::Done, Ending::Tolerated)
+        failed.map_or(StepState::Done, StepState::FailureIgnored)
     }
 }
 
-fn with_text(fields: Value, performed: &Performed) -> Value {
-    Value::from_object(StepValue { fields, text: performed.text.clone() })
+fn with_text(fields: Value, item_result: &ItemResult) -> Value {
+    Value::from_object(StepValue { fields, text: item_result.text.clone() })
 }
 
 /// `steps.ID`. Its `text` is there only when asked for by name, since a prompt may print the whole
@@ -223,15 +232,15 @@ impl Object for StepValue {
 
 fn fields(
     step: &Step,
-    Performed { ending, output, files, .. }: &Performed,
+    ItemResult { state, output, files, .. }: &ItemResult,
 ) -> impl Iterator<Item = (&'static str, Value)> + use<> {
     let files = step.generates.as_ref().map(|_| {
         ("files", files.iter().map(|path| Value::from(path.as_str())).collect::<Vec<_>>().into())
     });
     [
-        ("status", ending.status().name().into()),
+        ("status", state.status().name().into()),
         ("output", output.clone()),
-        ("error", ending.error().into()),
+        ("error", state.error().into()),
     ]
     .into_iter()
     .chain(files)

@@ -3,27 +3,27 @@ use crate::tools::{Failure, FailureKind};
 
 /// How a step or an item ended, in the detail that decides what becomes of its dependants.
 #[derive(Debug, Clone)]
-pub enum Ending {
+pub enum StepState {
     Done,
     /// Its `if` was false. Dependants run.
     Skipped(String),
     /// Its `if` asked for a model, and none is set. Dependants run.
     NoModel,
     /// This kind of run does not do such work. Dependants that need its output are withheld too.
-    Withheld(String),
+    SkippedByMode(String),
     /// It was blocked by a failure, or stopped. Dependants are blocked too.
     Stopped(String),
     Failed(Failure),
     /// It failed under `on_error: continue`. Dependants run.
-    Tolerated(String),
+    FailureIgnored(String),
 }
 
-impl Ending {
+impl StepState {
     pub fn status(&self) -> Status {
         match self {
             Self::Done => Status::Ok,
-            Self::Failed(_) | Self::Tolerated(_) => Status::Failed,
-            Self::Skipped(_) | Self::NoModel | Self::Withheld(_) | Self::Stopped(_) => {
+            Self::Failed(_) | Self::FailureIgnored(_) => Status::Failed,
+            Self::Skipped(_) | Self::NoModel | Self::SkippedByMode(_) | Self::Stopped(_) => {
                 Status::Skipped
             }
         }
@@ -36,9 +36,9 @@ impl Ending {
             Self::NoModel => Some("no model is set; to turn it on, pass `--model PROVIDER/MODEL`"),
             Self::Failed(failure) => Some(&failure.message),
             Self::Skipped(text)
-            | Self::Withheld(text)
+            | Self::SkippedByMode(text)
             | Self::Stopped(text)
-            | Self::Tolerated(text) => Some(text),
+            | Self::FailureIgnored(text) => Some(text),
         }
     }
 
@@ -60,24 +60,25 @@ impl Ending {
 }
 
 /// How a whole fails when some of its parts have. Doubt over an effect is not for a retry or a model to settle.
-pub fn gravest<'a>(endings: impl IntoIterator<Item = &'a Ending>) -> FailureKind {
+pub fn gravest<'a>(states: impl IntoIterator<Item = &'a StepState>) -> FailureKind {
     let mut gravest = FailureKind::Error;
-    for ending in endings {
-        match ending {
-            _ if ending.is_fatal() => return FailureKind::Fatal,
-            Ending::Failed(Failure {
-                kind: FailureKind::Lost | FailureKind::Unsettled, ..
-            }) => gravest = FailureKind::Unsettled,
+    for state in states {
+        match state {
+            _ if state.is_fatal() => return FailureKind::Fatal,
+            StepState::Failed(Failure {
+                kind: FailureKind::OutcomeUnknown | FailureKind::NeedsConfirmation,
+                ..
+            }) => gravest = FailureKind::NeedsConfirmation,
             _ => {}
         }
     }
     gravest
 }
 
-impl From<Failure> for Ending {
+impl From<Failure> for StepState {
     fn from(failure: Failure) -> Self {
         match failure.kind {
-            FailureKind::Withheld => Self::Withheld(failure.message),
+            FailureKind::SkippedByMode => Self::SkippedByMode(failure.message),
             _ => Self::Failed(failure),
         }
     }

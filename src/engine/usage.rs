@@ -6,12 +6,12 @@ use crate::config::Config;
 use crate::event::{Event, Listener, Origin, Status, Usage};
 use crate::history::Recorder;
 use crate::storage::lock;
-use crate::tools::Pace;
+use crate::tools::RunControl;
 
-pub struct Meter {
+pub struct UsageTracker {
     totals: Mutex<Totals>,
     config: Arc<Config>,
-    pace: Arc<Pace>,
+    control: Arc<RunControl>,
     next: Arc<dyn Listener>,
     /// Set while the run is being put in history.
     pub recorder: Mutex<Option<Arc<Recorder>>>,
@@ -24,9 +24,19 @@ pub struct Totals {
     pub has_gaps: bool,
 }
 
-impl Meter {
-    pub fn new(config: Arc<Config>, pace: Arc<Pace>, next: Arc<dyn Listener>) -> Arc<Self> {
-        Arc::new(Self { totals: Mutex::default(), config, pace, next, recorder: Mutex::default() })
+impl UsageTracker {
+    pub fn new(
+        config: Arc<Config>,
+        control: Arc<RunControl>,
+        next: Arc<dyn Listener>,
+    ) -> Arc<Self> {
+        Arc::new(Self {
+            totals: Mutex::default(),
+            config,
+            control,
+            next,
+            recorder: Mutex::default(),
+        })
     }
 
     pub fn totals(&self) -> Totals {
@@ -38,8 +48,8 @@ impl Meter {
     }
 }
 
-impl Listener for Meter {
-    fn hear(&self, origin: &Origin, event: &Event) {
+impl Listener for UsageTracker {
+    fn on_event(&self, origin: &Origin, event: &Event) {
         let mut totals = lock(&self.totals);
         totals.usage.count(event);
         totals.has_gaps |=
@@ -52,10 +62,10 @@ impl Listener for Meter {
             *(if reused { saved } else { paid }) += cost;
         }
         drop(totals);
-        lock(&self.recorder).iter().for_each(|recorder| recorder.hear(origin, event));
+        lock(&self.recorder).iter().for_each(|recorder| recorder.on_event(origin, event));
         // The screen belongs to the newer run.
-        if !self.pace.is_superseded() {
-            self.next.hear(origin, event);
+        if !self.control.is_superseded() {
+            self.next.on_event(origin, event);
         }
     }
 }

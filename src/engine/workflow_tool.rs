@@ -7,11 +7,11 @@ use serde_json::Value;
 use tokio_util::sync::CancellationToken;
 
 use super::Run;
-use super::schedule::Frame;
-use super::step_state::{Ending, gravest};
+use super::schedule::WorkflowRun;
+use super::step_state::{StepState, gravest};
 use crate::event::{Event, ToolSpec};
 use crate::template;
-use crate::tools::{Call, Failure, FailureKind, Tool, ToolOutput};
+use crate::tools::{Failure, FailureKind, Tool, ToolContext, ToolOutput};
 use crate::workflow::Plan;
 
 const MAX_DEPTH: usize = 8;
@@ -33,7 +33,7 @@ impl Tool for WorkflowTool {
     fn call<'a>(
         &'a self,
         arguments: Value,
-        call: Call<'a>,
+        call: ToolContext<'a>,
     ) -> BoxFuture<'a, Result<ToolOutput, Failure>> {
         Box::pin(self.run(arguments, call))
     }
@@ -47,7 +47,7 @@ impl WorkflowTool {
         })
     }
 
-    async fn run(&self, arguments: Value, call: Call<'_>) -> Result<ToolOutput, Failure> {
+    async fn run(&self, arguments: Value, call: ToolContext<'_>) -> Result<ToolOutput, Failure> {
         if call.origin.depth == MAX_DEPTH {
             return Err(Failure::refused(format!("workflows nest more than {MAX_DEPTH} deep")));
         }
@@ -55,34 +55,36 @@ impl WorkflowTool {
         let inputs = template::from_json(&self.inputs(&arguments)?);
         // The caller stops this by dropping it, so the token serves only `--fail-fast` within.
         let outcome =
-            Frame::new(&run, &self.plan, inputs, Some(call), CancellationToken::new()).run().await;
+            WorkflowRun::new(&run, &self.plan, inputs, Some(call), CancellationToken::new())
+                .run()
+                .await;
         call.report(outcome.findings);
         let mut failures = Vec::new();
-        for (step, ending) in self.plan.graph.node_weights().zip(&outcome.endings) {
+        for (step, state) in self.plan.graph.node_weights().zip(&outcome.states) {
             let (name, id, detail) =
-                (&self.plan.name, &step.id, ending.detail().unwrap_or_default());
-            let message = format!("step `{id}` of `{name}` {}: {detail}", ending.status().name());
-            match ending {
+                (&self.plan.name, &step.id, state.detail().unwrap_or_default());
+            let message = format!("step `{id}` of `{name}` {}: {detail}", state.status().name());
+            match state {
                 // A workflow that calls itself would say its name once for each level.
-                Ending::Failed(_) if detail.starts_with(&format!("step `{id}` of `{name}`")) => {
+                StepState::Failed(_) if detail.starts_with(&format!("step `{id}` of `{name}`")) => {
                     failures.push(detail.to_owned())
                 }
-                Ending::Failed(_) => failures.push(message),
+                StepState::Failed(_) => failures.push(message),
                 // The caller will show as done, so what was not done inside it is said here.
-                Ending::NoModel | Ending::Withheld(_) | Ending::Tolerated(_) => {
+                StepState::NoModel | StepState::SkippedByMode(_) | StepState::FailureIgnored(_) => {
                     call.emit(&Event::Warning { message: &message });
                 }
-                Ending::Done | Ending::Skipped(_) | Ending::Stopped(_) => {}
+                StepState::Done | StepState::Skipped(_) | StepState::Stopped(_) => {}
             }
         }
         failures.extend(outcome.output_errors);
         if !failures.is_empty() {
-            return Err(Failure::new(gravest(&outcome.endings), failures.join("\n")));
+            return Err(Failure::new(gravest(&outcome.states), failures.join("\n")));
         }
-        if let Some(reason) = outcome.withheld {
+        if let Some(reason) = outcome.skipped {
             // What its other steps wrote stands, as it would have in the outermost workflow.
             call.view.commit()?;
-            return Err(Failure::new(FailureKind::Withheld, reason));
+            return Err(Failure::new(FailureKind::SkippedByMode, reason));
         }
         Ok(Value::from(outcome.outputs).into())
     }

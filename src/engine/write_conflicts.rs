@@ -7,36 +7,36 @@ use petgraph::algo::has_path_connecting;
 use petgraph::graph::NodeIndex;
 
 use crate::workflow::Plan;
-use crate::workspace::{Claim, lock};
+use crate::workspace::{ConflictCheck, lock};
 
 /// The last writer of each path, in one run of one plan. Order is transitive, so that is enough.
-pub struct Claims {
+pub struct WriteOwners {
     plan: Arc<Plan>,
-    last: Mutex<HashMap<String, Writer>>,
+    last: Mutex<HashMap<String, PathOwner>>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
-pub struct Writer {
+pub struct PathOwner {
     pub step: NodeIndex,
     pub item: Option<usize>,
 }
 
-struct Claimant(Arc<Claims>, Writer);
+struct OwnerCheck(Arc<WriteOwners>, PathOwner);
 
-impl Claims {
+impl WriteOwners {
     pub fn new(plan: &Arc<Plan>) -> Arc<Self> {
         Arc::new(Self { plan: plan.clone(), last: Mutex::default() })
     }
 
-    pub fn claimant(self: &Arc<Self>, writer: Writer) -> Box<dyn Claim> {
-        Box::new(Claimant(self.clone(), writer))
+    pub fn check_for(self: &Arc<Self>, writer: PathOwner) -> Box<dyn ConflictCheck> {
+        Box::new(OwnerCheck(self.clone(), writer))
     }
 }
 
-impl Claim for Claimant {
-    fn claim(&self, path: &str) -> Result<(), String> {
-        let (Self(claims, writer), graph) = (self, &self.0.plan.graph);
-        let mut last = lock(&claims.last);
+impl ConflictCheck for OwnerCheck {
+    fn conflict_check(&self, path: &str) -> Result<(), String> {
+        let (Self(write_owners, writer), graph) = (self, &self.0.plan.graph);
+        let mut last = lock(&write_owners.last);
         if let Some(rival) = last.get(path).filter(|rival| *rival != writer) {
             let step = &graph[rival.step];
             if rival.step == writer.step && !step.each.as_ref().is_some_and(|each| each.sequential)

@@ -9,7 +9,7 @@ use std::time::Duration;
 use serde::Serialize;
 
 pub use details::{Asked, Called, Caller, Message, Miss, Role};
-pub use tool_spec::{Reach, ToolSpec};
+pub use tool_spec::{Access, ToolSpec};
 pub use usage::{Tokens, Usage};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
@@ -143,12 +143,12 @@ pub enum Event<'a> {
 
 /// Hears events as they happen, on the run's own thread, so it must not wait for anything.
 pub trait Listener: Send + Sync {
-    fn hear(&self, origin: &Origin, event: &Event);
+    fn on_event(&self, origin: &Origin, event: &Event);
 }
 
 /// For a run that nobody is waiting to see.
-pub struct Unheard;
+pub struct NullListener;
 
-impl Listener for Unheard {
-    fn hear(&self, _: &Origin, _: &Event) {}
+impl Listener for NullListener {
+    fn on_event(&self, _: &Origin, _: &Event) {}
 }

@@ -8,17 +8,17 @@ pub struct ToolSpec {
     pub description: String,
     pub input_schema: Value,
     pub output_schema: Option<Value>,
-    pub reach: Reach,
+    pub access: Access,
 }
 
 impl ToolSpec {
     /// As `tools list` and the API give it.
     pub fn to_json(&self) -> Value {
-        let Self { name, description, input_schema, output_schema, reach } = self;
+        let Self { name, description, input_schema, output_schema, access } = self;
         json!({
             "name": name,
             "description": description,
-            "access": reach.name(),
+            "access": access.name(),
             "input_schema": input_schema,
             "output_schema": output_schema,
         })
@@ -27,7 +27,7 @@ impl ToolSpec {
 
 /// What a call can touch, which decides how the engine guards it.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Reach {
+pub enum Access {
     Reads,
     /// Writes through the workspace, so it can be previewed and undone.
     Writes,
@@ -39,7 +39,7 @@ pub enum Reach {
     Effects,
 }
 
-impl Reach {
+impl Access {
     pub fn is_external(self) -> bool {
         matches!(self, Self::ExternalReads | Self::Effects)
     }

@@ -6,15 +6,15 @@ use super::{Finding, Level, render};
 use crate::text::format::{count, printable, shorten};
 
 /// Up to this many are each shown in full.
-const MOST_IN_FULL: usize = 10;
-const MOST_LINES_OF_ERRORS: usize = 20;
-const MOST_LINES_OF_OTHERS: usize = 5;
+const MAX_IN_FULL: usize = 10;
+const MAX_LINES_OF_ERRORS: usize = 20;
+const MAX_LINES_OF_OTHERS: usize = 5;
 
 /// Findings below `least` are left out. `whole` lists every other, however many share a rule.
 pub fn listing(findings: &[Finding], least: Level, whole: bool) -> String {
     let mut shown: Vec<&Finding> =
         findings.iter().filter(|finding| finding.level >= least).collect();
-    if shown.len() <= MOST_IN_FULL {
+    if shown.len() <= MAX_IN_FULL {
         shown.sort_by_key(|finding| finding.level);
         return shown
             .into_iter()
@@ -35,8 +35,7 @@ fn group(findings: &[&Finding], whole: bool) -> String {
     if !rest.is_empty() {
         text += &format!("{bold}and {} more of {}:{bold:#}\n", rest.len(), printable(&first.rule));
     }
-    let most =
-        if first.level == Level::Error { MOST_LINES_OF_ERRORS } else { MOST_LINES_OF_OTHERS };
+    let most = if first.level == Level::Error { MAX_LINES_OF_ERRORS } else { MAX_LINES_OF_OTHERS };
     let listed = if whole || rest.len() <= most + 1 { rest.len() } else { most };
     for finding in &rest[..listed] {
         let place = printable(&finding.place_prefix()).into_owned();

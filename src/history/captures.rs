@@ -7,15 +7,15 @@ use serde::Serialize;
 use serde_json::Value;
 
 use super::database::{Error, History, to_json};
-use super::pending_events::{LONGEST_TEXT, text_of};
+use super::pending_events::{MAX_TEXT_BYTES, text_of};
 use super::{prune, recorder, timestamp};
 use crate::redact::Redactor;
-use crate::workspace::Disk;
+use crate::workspace::ProjectFs;
 
-const LONGEST_CAPTURE: usize = 1_000_000;
-const MOST_WORDS: usize = 64;
+const MAX_CAPTURE_BYTES: usize = 1_000_000;
+const MAX_WORDS: usize = 64;
 /// In bytes.
-const SHORTEST_PART: usize = 3;
+const MIN_PART_LENGTH: usize = 3;
 
 #[derive(Serialize)]
 pub struct Capture {
@@ -47,7 +47,7 @@ pub fn search_captures_loosely(
 ) -> Result<Vec<Capture>, Error> {
     let mut found = search_captures(root, query, limit)?;
     // One or two Latin letters are in nearly every text.
-    let parts: Vec<&str> = words(query).filter(|word| word.len() >= SHORTEST_PART).collect();
+    let parts: Vec<&str> = words(query).filter(|word| word.len() >= MIN_PART_LENGTH).collect();
     let ids: Vec<i64> = found.iter().map(|capture| capture.id).collect();
     let room = i64::from(limit) - found.len() as i64;
     // A word holds no `%` or `_`.
@@ -60,20 +60,20 @@ pub fn search_captures_loosely(
 }
 
 fn words(query: &str) -> impl Iterator<Item = &str> {
-    query.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()).take(MOST_WORDS)
+    query.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()).take(MAX_WORDS)
 }
 
 impl History {
     /// Returns the capture's id.
     pub fn capture(
-        disk: &Disk,
+        disk: &ProjectFs,
         tool: &str,
         (arguments, output): (&Value, &Value),
         redactor: &Redactor,
     ) -> Result<i64, Error> {
         let bound = recorder::prepare(disk)?;
-        let mut arguments = text_of(arguments, LONGEST_TEXT);
-        let mut text = text_of(output, LONGEST_CAPTURE.min(bound / 8));
+        let mut arguments = text_of(arguments, MAX_TEXT_BYTES);
+        let mut text = text_of(output, MAX_CAPTURE_BYTES.min(bound / 8));
         redactor.redact_all([&mut arguments, &mut text]);
         Self::create(disk.root())?.write(|database| {
             let row = params![tool, arguments, text, timestamp()];

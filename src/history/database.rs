@@ -17,7 +17,7 @@ use crate::text::format::percent_encoded;
 const FILE: &str = ".specloom/history.db";
 const VERSION: i64 = 1;
 /// How long to wait for another process, whose own writes take milliseconds.
-const PATIENCE: Duration = Duration::from_secs(3);
+const BUSY_TIMEOUT: Duration = Duration::from_secs(3);
 
 /// SQLite waits by sleeping, so the writers of one process queue here instead.
 static TURN: Mutex<()> = Mutex::new(());
@@ -85,7 +85,7 @@ impl History {
         loop {
             match Self::connect(&root.join(FILE), flags).and_then(|new| new.set_up(root)) {
                 // SQLite does not wait for a rival that is making the same database.
-                Err(Error::Locked) if started.elapsed() < PATIENCE => {
+                Err(Error::Locked) if started.elapsed() < BUSY_TIMEOUT => {
                     std::thread::sleep(Duration::from_millis(fastrand::u64(1..10)));
                 }
                 result => return result,
@@ -97,7 +97,7 @@ impl History {
         // A link that came with a clone must not lead the writes elsewhere.
         let flags = flags | OpenFlags::SQLITE_OPEN_NO_MUTEX | OpenFlags::SQLITE_OPEN_NOFOLLOW;
         let connection = Connection::open_with_flags(path, flags)?;
-        connection.busy_timeout(PATIENCE)?;
+        connection.busy_timeout(BUSY_TIMEOUT)?;
         // No run should wait for the disk to keep what is only a record.
         connection.execute_batch("PRAGMA synchronous = OFF; PRAGMA foreign_keys = ON")?;
         // A short log is emptied beside the run, and not at its end, while the user waits.
@@ -139,7 +139,8 @@ impl History {
         let queued = Instant::now();
         let _turn = lock(&TURN);
         // Or a queue behind a locked database would wait out each other's patience.
-        self.0.busy_timeout(PATIENCE.saturating_sub(queued.elapsed()).max(PATIENCE / 30))?;
+        self.0
+            .busy_timeout(BUSY_TIMEOUT.saturating_sub(queued.elapsed()).max(BUSY_TIMEOUT / 30))?;
         let transaction = self.0.transaction_with_behavior(TransactionBehavior::Immediate)?;
         let result = work(&transaction)?;
         transaction.commit()?;

@@ -21,7 +21,7 @@ pub use database::{Error, History};
 pub use pending_events::{Beginning, Conclusion};
 pub use reading::Filter;
 pub use recorder::Recorder;
-pub use records::{Entry, Happening, Item, Kind, Outcome, State, Step, Summary};
+pub use records::{CallStatus, Entry, Happening, Item, Kind, State, Step, Summary};
 pub use stats::Stats;
 
 use crate::config;

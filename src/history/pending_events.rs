@@ -6,13 +6,13 @@ use std::time::Duration;
 use serde_json::Value;
 
 use super::explain_miss::Fingerprint;
-use super::records::{Happening, Kind, Outcome, State, Step};
+use super::records::{CallStatus, Happening, Kind, State, Step};
 use crate::event::{Event, Message, Miss, Usage};
 use crate::finding::Finding;
 use crate::workspace::{Edit, Write};
 
 /// The most bytes that are kept of one text in a transcript.
-pub const LONGEST_TEXT: usize = 64_000;
+pub const MAX_TEXT_BYTES: usize = 64_000;
 pub const CUT: &str = "\n[cut short in history]";
 
 pub struct Beginning {
@@ -48,8 +48,9 @@ pub enum Note {
 impl Note {
     /// `depth` is that of the event's origin.
     pub fn of(event: &Event, depth: usize) -> Option<Self> {
-        let remark = |text: &str| Self::Happened(Happening::Note { text: cut(text, LONGEST_TEXT) });
-        let owned = |text: Option<&str>| text.map(|text| cut(text, LONGEST_TEXT));
+        let remark =
+            |text: &str| Self::Happened(Happening::Note { text: cut(text, MAX_TEXT_BYTES) });
+        let owned = |text: Option<&str>| text.map(|text| cut(text, MAX_TEXT_BYTES));
         Some(match *event {
             Event::StepStarted { .. } | Event::ItemStarted if depth == 0 => Self::Started,
             Event::ItemsFound { count } if depth == 0 => Self::Listed(count),
@@ -71,7 +72,7 @@ impl Note {
             Event::ModelAsked(asked) => {
                 let messages = asked.messages.iter();
                 let messages =
-                    messages.map(|&(role, text)| Message { role, text: cut(text, LONGEST_TEXT) });
+                    messages.map(|&(role, text)| Message { role, text: cut(text, MAX_TEXT_BYTES) });
                 let request = Happening::Request {
                     model: asked.model.to_owned(),
                     turn: asked.turn,
@@ -84,25 +85,25 @@ impl Note {
             }
             Event::ModelReplied { text, tools, tokens, elapsed } => {
                 Self::Happened(Happening::Reply {
-                    text: cut(text, LONGEST_TEXT),
-                    tools: tools.iter().map(|&name| cut(name, LONGEST_TEXT)).collect(),
+                    text: cut(text, MAX_TEXT_BYTES),
+                    tools: tools.iter().map(|&name| cut(name, MAX_TEXT_BYTES)).collect(),
                     input_tokens: tokens.input,
                     output_tokens: tokens.output,
                     elapsed_ms: millis(elapsed),
                 })
             }
             Event::ToolCalled { tool, error, details } => Self::Happened(Happening::Call {
-                tool: cut(tool, LONGEST_TEXT),
+                tool: cut(tool, MAX_TEXT_BYTES),
                 caller: details.caller,
                 agent: details.agent.map(str::to_owned),
-                arguments: text_of(details.arguments, LONGEST_TEXT),
+                arguments: text_of(details.arguments, MAX_TEXT_BYTES),
                 outcome: match error {
-                    None => Outcome::Ok,
-                    Some(_) if details.is_refused => Outcome::Refused,
-                    Some(_) => Outcome::Failed,
+                    None => CallStatus::Ok,
+                    Some(_) if details.is_refused => CallStatus::Refused,
+                    Some(_) => CallStatus::Failed,
                 },
                 result: owned(error)
-                    .or_else(|| Some(text_of(details.output?, LONGEST_TEXT)))
+                    .or_else(|| Some(text_of(details.output?, MAX_TEXT_BYTES)))
                     .unwrap_or_default(),
                 elapsed_ms: millis(details.elapsed),
             }),

@@ -11,7 +11,7 @@ use super::writer::Writer;
 use crate::config::{FILE_NAME, STATE_FOLDER};
 use crate::event::{Event, Listener, Origin};
 use crate::redact::Redactor;
-use crate::workspace::{Disk, Edit, lock};
+use crate::workspace::{Edit, ProjectFs, lock};
 
 /// Often enough for a page to look live, and seldom enough for a fast run to be one batch.
 const BATCH: Duration = Duration::from_millis(100);
@@ -38,7 +38,7 @@ pub(super) struct Queue {
 }
 
 /// Makes the state folder, and gives the bound on the database's size.
-pub(super) fn prepare(disk: &Disk) -> Result<usize, Error> {
+pub(super) fn prepare(disk: &ProjectFs) -> Result<usize, Error> {
     let bound = super::bound()?.ok_or(Error::Off)?;
     let marks = [STATE_FOLDER, FILE_NAME, "openspec", ".git"];
     if !marks.iter().any(|mark| disk.root().join(mark).exists()) {
@@ -50,14 +50,14 @@ pub(super) fn prepare(disk: &Disk) -> Result<usize, Error> {
 
 impl Recorder {
     /// Fails if it is plain already that a run would not be recorded.
-    pub fn check(disk: &Disk) -> Result<(), Error> {
+    pub fn check(disk: &ProjectFs) -> Result<(), Error> {
         prepare(disk)?;
         History::read(disk.root()).map(drop)
     }
 
     /// `numbered` is called on the writer's thread with the run's id, once readers can see the run.
     pub fn start(
-        disk: &Disk,
+        disk: &ProjectFs,
         beginning: Beginning,
         redactor: Arc<Redactor>,
         numbered: impl FnOnce(i64) + Send + 'static,
@@ -100,7 +100,7 @@ impl Recorder {
 }
 
 impl Listener for Recorder {
-    fn hear(&self, origin: &Origin, event: &Event) {
+    fn on_event(&self, origin: &Origin, event: &Event) {
         if let Some(note) = Note::of(event, origin.depth) {
             self.queue(origin, note);
         }

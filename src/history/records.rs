@@ -176,7 +176,7 @@ pub enum Happening {
         agent: Option<String>,
         /// JSON, unless it had to be cut.
         arguments: String,
-        outcome: Outcome,
+        outcome: CallStatus,
         /// The output, or the error.
         result: String,
         elapsed_ms: u64,
@@ -198,7 +198,7 @@ pub enum Happening {
 
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
-pub enum Outcome {
+pub enum CallStatus {
     Ok,
     Failed,
     Refused,

@@ -7,8 +7,8 @@ use serde_json::{Map, Value, json};
 use super::error::Cause;
 use super::request::set_fields;
 use super::{
-    Decoder, Effort, Error, Format, Headers, Message, Reply, Request, Shape, ToolCall, ToolNames,
-    bearer, items, sum, text_of, tool_schema,
+    Decoder, Effort, Error, Format, Headers, Message, OutputSchema, Reply, Request, ToolCall,
+    ToolNames, bearer, items, sum, text_of, tool_schema,
 };
 use crate::event::Tokens;
 
@@ -46,11 +46,11 @@ impl Format for Anthropic {
         headers
     }
 
-    fn shape(&self, request: &Request) -> Option<Shape> {
-        Shape::object(request.output.as_ref()?).closed()
+    fn shape(&self, request: &Request) -> Option<OutputSchema> {
+        OutputSchema::object(request.output.as_ref()?).closed()
     }
 
-    fn body(&self, request: &Request, names: &ToolNames, shape: Option<&Shape>) -> Value {
+    fn body(&self, request: &Request, names: &ToolNames, shape: Option<&OutputSchema>) -> Value {
         let cached = json!({"type": "ephemeral"});
         // The items of a step share their tools and system prompt, which this mark covers.
         let system = request.system.as_ref().filter(|text| !text.trim().is_empty());
@@ -85,7 +85,7 @@ impl Format for Anthropic {
     }
 
     fn decoder(&self, request: &Request) -> Box<dyn Decoder> {
-        Box::new(Turn { turn: request.messages.len(), ..Turn::default() })
+        Box::new(ReplyBuilder { turn: request.messages.len(), ..ReplyBuilder::default() })
     }
 }
 
@@ -124,7 +124,7 @@ fn messages(conversation: &[Message]) -> Value {
 }
 
 #[derive(Default)]
-struct Turn {
+struct ReplyBuilder {
     turn: usize,
     /// By index: each block, and the text of its input so far.
     blocks: BTreeMap<u64, (Map<String, Value>, String)>,
@@ -133,7 +133,7 @@ struct Turn {
     end: Value,
 }
 
-impl Decoder for Turn {
+impl Decoder for ReplyBuilder {
     fn take(&mut self, event: Value) -> Result<(), Error> {
         Error::check(&event)?;
         let index = event["index"].as_u64().unwrap_or(0);
@@ -219,7 +219,7 @@ impl Decoder for Turn {
     }
 }
 
-impl Turn {
+impl ReplyBuilder {
     /// Each count is a running total, and a later event may leave some out.
     fn count(&mut self, usage: &Value) {
         let counts = usage.as_object().into_iter().flatten().filter(|(_, count)| count.is_u64());

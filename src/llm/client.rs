@@ -14,9 +14,9 @@ use super::gemini::Gemini;
 use super::ollama::{self, Ollama};
 use super::openai_chat::OpenaiChat;
 use super::openai_responses::OpenaiResponses;
-use super::stream_redactor::Relay;
+use super::stream_redactor::StreamRedactor;
 use super::throttle::Throttle;
-use super::{Error, Format, Reply, Request, Shape, ToolNames, items, reasoning};
+use super::{Error, Format, OutputSchema, Reply, Request, ToolNames, items, reasoning};
 use crate::config::{self, Config, Provider, ProviderKind};
 use crate::event::Tokens;
 use crate::redact::mask;
@@ -27,9 +27,9 @@ const OLLAMA_CONCURRENCY: usize = 2;
 const RETRIES: u32 = 3;
 const FIRST_WAIT: Duration = Duration::from_millis(400);
 /// A server that asks for a longer wait is as good as down.
-const LONGEST_WAIT: Duration = Duration::from_secs(120);
+const MAX_WAIT: Duration = Duration::from_secs(120);
 /// A shorter key, or one of words alone, is a placeholder such as `ollama`, which an answer may well hold.
-const SHORTEST_REAL_KEY: usize = 12;
+const MIN_REAL_KEY_LENGTH: usize = 12;
 
 pub struct Clients(HashMap<String, Client>);
 
@@ -129,8 +129,8 @@ impl Client {
     pub(super) async fn persist<'a, 's, T, Exchange, Permit>(
         &'a self,
         model: &str,
-        mut shape: Option<&'s Shape>,
-        exchange: impl Fn(Option<&'s Shape>) -> Exchange,
+        mut shape: Option<&'s OutputSchema>,
+        exchange: impl Fn(Option<&'s OutputSchema>) -> Exchange,
         queue: impl Fn(&'a Semaphore) -> Permit,
         retrying: impl Fn(&str, Duration),
     ) -> Result<T, Unanswered>
@@ -164,7 +164,7 @@ impl Client {
                 return Err(Unanswered { message, is_final: false });
             }
             let wait = match error.wait() {
-                Some(asked) if asked > LONGEST_WAIT => {
+                Some(asked) if asked > MAX_WAIT => {
                     let message = format!("{message}; try again in {} s", asked.as_secs());
                     return Err(Unanswered { message, is_final: false });
                 }
@@ -200,7 +200,7 @@ impl Client {
     async fn exchange(
         &self,
         request: &Request,
-        shape: Option<&Shape>,
+        shape: Option<&OutputSchema>,
         paid: &impl Fn(Tokens),
         heard: &impl Fn(&str),
     ) -> Result<(Reply, Tokens), Error> {
@@ -209,15 +209,15 @@ impl Client {
         let (path, body) = (format.path(&request.model), format.body(request, &names, shape));
         let headers = format.headers(request, endpoint.key());
         let mut decoder = format.decoder(request);
-        let mut relay = Relay::new(heard, self.real_key());
-        let pass = |piece: &str| relay.pass(piece);
+        let mut redactor = StreamRedactor::new(heard, self.real_key());
+        let pass = |piece: &str| redactor.pass(piece);
         let streamed = endpoint.stream(&path, headers, &body, decoder.as_mut(), pass).await;
         let tokens = decoder.tokens();
         let reply = streamed.and_then(|()| decoder.finish());
         if reply.is_ok() {
-            relay.finish()
+            redactor.finish()
         } else {
-            relay.withdraw()
+            redactor.withdraw()
         }
         if reply.is_ok() || tokens.is_some() {
             paid(tokens.unwrap_or_default());
@@ -234,7 +234,7 @@ impl Client {
 
     fn real_key(&self) -> Option<&str> {
         self.endpoint.key().filter(|key| {
-            key.len() >= SHORTEST_REAL_KEY
+            key.len() >= MIN_REAL_KEY_LENGTH
                 && !key.bytes().all(|byte| byte.is_ascii_lowercase() || byte == b'-')
         })
     }

@@ -5,8 +5,8 @@ use serde_json::{Value, json};
 use super::error::Cause;
 use super::request::set_fields;
 use super::{
-    Decoder, Effort, Error, Format, Headers, Message, Reply, Request, Shape, ToolCall, ToolNames,
-    items, sum, text_of, tool_schema,
+    Decoder, Effort, Error, Format, Headers, Message, OutputSchema, Reply, Request, ToolCall,
+    ToolNames, items, sum, text_of, tool_schema,
 };
 use crate::event::Tokens;
 use crate::text::format::percent_encoded;
@@ -24,11 +24,11 @@ impl Format for Gemini {
         key.map(|key| ("x-goog-api-key", key.to_owned())).into_iter().collect()
     }
 
-    fn shape(&self, request: &Request) -> Option<Shape> {
-        request.enforced_output().map(Shape::new)
+    fn shape(&self, request: &Request) -> Option<OutputSchema> {
+        request.enforced_output().map(OutputSchema::new)
     }
 
-    fn body(&self, request: &Request, names: &ToolNames, shape: Option<&Shape>) -> Value {
+    fn body(&self, request: &Request, names: &ToolNames, shape: Option<&OutputSchema>) -> Value {
         let system = request.system.as_ref().filter(|text| !text.trim().is_empty());
         // Gemini 2 refuses a schema beside tools, even beside tools that may not be called.
         let has_tools = !request.tools.is_empty() && shape.is_none();
@@ -55,7 +55,7 @@ impl Format for Gemini {
     }
 
     fn decoder(&self, request: &Request) -> Box<dyn Decoder> {
-        Box::new(Turn { turn: request.messages.len(), ..Turn::default() })
+        Box::new(ReplyBuilder { turn: request.messages.len(), ..ReplyBuilder::default() })
     }
 }
 
@@ -105,14 +105,14 @@ fn response((result, call): (&Message, &&Value)) -> Option<Value> {
 }
 
 #[derive(Default)]
-struct Turn {
+struct ReplyBuilder {
     turn: usize,
     parts: Vec<Value>,
     finish_reason: Option<String>,
     tokens: Option<Tokens>,
 }
 
-impl Decoder for Turn {
+impl Decoder for ReplyBuilder {
     fn take(&mut self, event: Value) -> Result<(), Error> {
         Error::check(&event)?;
         let known = ["candidates", "usageMetadata", "promptFeedback", "responseId"];
@@ -183,7 +183,7 @@ impl Decoder for Turn {
     }
 }
 
-impl Turn {
+impl ReplyBuilder {
     /// Pieces of plain text join. Any other part may be signed, and stays as it came.
     fn add(&mut self, part: &Value) {
         let last = self.parts.last_mut().filter(|last| plain_text(last).is_some());

@@ -33,12 +33,12 @@ use serde_json::Value;
 use crate::event::Tokens;
 use error::Error;
 use finish_reason::FinishReason;
-use output_schema::Shape;
+use output_schema::OutputSchema;
 use tool_names::ToolNames;
 
 pub use client::{Client, Clients, Unanswered};
 pub use request::{Effort, Message, Reply, Request, Settings, ToolCall};
-pub use sampling::{Answerer, Lender, borrow};
+pub use sampling::{ModelBackend, Sampler, sample};
 
 type Headers = Vec<(&'static str, String)>;
 
@@ -50,8 +50,8 @@ trait Format: Send + Sync {
         bearer(key)
     }
     /// What the server is to enforce of the request's `output`, if it can enforce any of it.
-    fn shape(&self, request: &Request) -> Option<Shape>;
-    fn body(&self, request: &Request, names: &ToolNames, shape: Option<&Shape>) -> Value;
+    fn shape(&self, request: &Request) -> Option<OutputSchema>;
+    fn body(&self, request: &Request, names: &ToolNames, shape: Option<&OutputSchema>) -> Value;
     fn decoder(&self, request: &Request) -> Box<dyn Decoder>;
 }
 

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use super::request::set_fields;
 use super::{
-    Decoder, Effort, Error, FinishReason, Format, Message, Reply, Request, Shape, ToolCall,
+    Decoder, Effort, Error, FinishReason, Format, Message, OutputSchema, Reply, Request, ToolCall,
     ToolNames, content, items, text_of, tool_schema,
 };
 use crate::config;
@@ -57,11 +57,11 @@ impl Format for Ollama {
         "/api/chat".into()
     }
 
-    fn shape(&self, request: &Request) -> Option<Shape> {
-        request.enforced_output().map(Shape::new)
+    fn shape(&self, request: &Request) -> Option<OutputSchema> {
+        request.enforced_output().map(OutputSchema::new)
     }
 
-    fn body(&self, request: &Request, names: &ToolNames, shape: Option<&Shape>) -> Value {
+    fn body(&self, request: &Request, names: &ToolNames, shape: Option<&OutputSchema>) -> Value {
         let system = request.system.iter().map(|text| json!({"role": "system", "content": text}));
         let turns = request.messages.iter().map(|message| {
             let mut turn = message.to_chat();
@@ -99,12 +99,12 @@ impl Format for Ollama {
     }
 
     fn decoder(&self, request: &Request) -> Box<dyn Decoder> {
-        Box::new(Turn { turn: request.messages.len(), ..Turn::default() })
+        Box::new(ReplyBuilder { turn: request.messages.len(), ..ReplyBuilder::default() })
     }
 }
 
 #[derive(Default)]
-struct Turn {
+struct ReplyBuilder {
     turn: usize,
     text: String,
     thinking: String,
@@ -112,7 +112,7 @@ struct Turn {
     last: Option<Value>,
 }
 
-impl Decoder for Turn {
+impl Decoder for ReplyBuilder {
     fn take(&mut self, event: Value) -> Result<(), Error> {
         Error::check(&event)?;
         let Some(done) = event["done"].as_bool() else {

@@ -4,8 +4,8 @@ use serde_json::{Map, Value, json};
 
 use super::request::set_fields;
 use super::{
-    Decoder, Error, FinishReason, Format, Message, Reply, Request, Shape, ToolCall, ToolNames,
-    content, tool_schema,
+    Decoder, Error, FinishReason, Format, Message, OutputSchema, Reply, Request, ToolCall,
+    ToolNames, content, tool_schema,
 };
 use crate::event::Tokens;
 
@@ -27,16 +27,16 @@ impl Format for OpenaiChat {
         "/chat/completions".into()
     }
 
-    fn shape(&self, request: &Request) -> Option<Shape> {
-        request.enforced_output().map(Shape::object)
+    fn shape(&self, request: &Request) -> Option<OutputSchema> {
+        request.enforced_output().map(OutputSchema::object)
     }
 
-    fn body(&self, request: &Request, names: &ToolNames, shape: Option<&Shape>) -> Value {
+    fn body(&self, request: &Request, names: &ToolNames, shape: Option<&OutputSchema>) -> Value {
         let system = request.system.iter().map(|text| json!({"role": "system", "content": text}));
         let messages = system.chain(request.messages.iter().map(Message::to_chat));
         let has_tools = !request.tools.is_empty();
         let tools = request.tools.iter().map(|tool| tool_schema::function(tool, names));
-        let format = shape.map(|Shape { schema, .. }| {
+        let format = shape.map(|OutputSchema { schema, .. }| {
             json!({"type": "json_schema", "json_schema": {"name": "answer", "schema": schema}})
         });
         set_fields([
@@ -54,12 +54,12 @@ impl Format for OpenaiChat {
     }
 
     fn decoder(&self, request: &Request) -> Box<dyn Decoder> {
-        Box::new(Turn { turn: request.messages.len(), ..Turn::default() })
+        Box::new(ReplyBuilder { turn: request.messages.len(), ..ReplyBuilder::default() })
     }
 }
 
 #[derive(Default)]
-struct Turn {
+struct ReplyBuilder {
     turn: usize,
     /// Every field of the message but its calls. Unknown ones are kept, to be echoed.
     message: Map<String, Value>,
@@ -70,7 +70,7 @@ struct Turn {
     tokens: Option<Tokens>,
 }
 
-impl Decoder for Turn {
+impl Decoder for ReplyBuilder {
     fn take(&mut self, event: Value) -> Result<(), Error> {
         Error::check(&event)?;
         if event.get("choices").is_none() && event.get("usage").is_none() {
@@ -160,7 +160,7 @@ impl Decoder for Turn {
     }
 }
 
-impl Turn {
+impl ReplyBuilder {
     /// Fragments join by index. Some servers number every call 0, so a new id starts a new call.
     fn fragment(&mut self, fragment: &Value) {
         let index = fragment["index"].as_u64();
@@ -202,7 +202,7 @@ mod tests {
     use super::*;
 
     fn decode(deltas: &[Value], finish_reason: Option<&str>) -> Result<Reply, Error> {
-        let mut turn = Box::new(Turn { turn: 1, ..Turn::default() });
+        let mut turn = Box::new(ReplyBuilder { turn: 1, ..ReplyBuilder::default() });
         for delta in deltas {
             turn.take(json!({"choices": [{"delta": delta}]}))?;
         }

@@ -5,8 +5,8 @@ use serde_json::{Value, json};
 use super::error::Cause;
 use super::request::{flagged, set_fields};
 use super::{
-    Decoder, Error, Format, Headers, Message, Reply, Request, Shape, ToolCall, ToolNames, bearer,
-    content, items, sum, text_of, tool_schema,
+    Decoder, Error, Format, Headers, Message, OutputSchema, Reply, Request, ToolCall, ToolNames,
+    bearer, content, items, sum, text_of, tool_schema,
 };
 use crate::config;
 use crate::event::Tokens;
@@ -36,12 +36,12 @@ impl Format for OpenaiResponses {
         [bearer(key), self.account.clone()].concat()
     }
 
-    fn shape(&self, request: &Request) -> Option<Shape> {
-        let shape = Shape::object(request.output.as_ref()?);
-        Some(shape.closed().filter(Shape::is_strict).unwrap_or(shape))
+    fn shape(&self, request: &Request) -> Option<OutputSchema> {
+        let shape = OutputSchema::object(request.output.as_ref()?);
+        Some(shape.closed().filter(OutputSchema::is_strict).unwrap_or(shape))
     }
 
-    fn body(&self, request: &Request, names: &ToolNames, shape: Option<&Shape>) -> Value {
+    fn body(&self, request: &Request, names: &ToolNames, shape: Option<&OutputSchema>) -> Value {
         let tools = request.tools.iter().map(|tool| {
             let mut tool = tool_schema::declaration(tool, names, "parameters");
             tool["type"] = "function".into();
@@ -78,7 +78,7 @@ impl Format for OpenaiResponses {
 
     fn decoder(&self, request: &Request) -> Box<dyn Decoder> {
         let limit = request.settings.max_tokens.map(u64::from);
-        Box::new(Turn { turn: request.messages.len(), limit, ..Turn::default() })
+        Box::new(ReplyBuilder { turn: request.messages.len(), limit, ..ReplyBuilder::default() })
     }
 }
 
@@ -95,7 +95,7 @@ fn input_items(message: &Message) -> Vec<Value> {
 }
 
 #[derive(Default)]
-struct Turn {
+struct ReplyBuilder {
     turn: usize,
     limit: Option<u64>,
     /// Each item as it was when done. Only then is its encrypted reasoning whole.
@@ -105,7 +105,7 @@ struct Turn {
     is_unfinished: bool,
 }
 
-impl Decoder for Turn {
+impl Decoder for ReplyBuilder {
     fn take(&mut self, event: Value) -> Result<(), Error> {
         Error::check(&event)?;
         match event["type"].as_str() {

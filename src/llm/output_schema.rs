@@ -8,12 +8,12 @@ use super::portable::{self, Node, has_type};
 /// The one property of the object that stands in for a root of another type.
 const WRAPPER: &str = "final_answer";
 
-pub struct Shape {
+pub struct OutputSchema {
     pub schema: Value,
     is_wrapped: bool,
 }
 
-impl Shape {
+impl OutputSchema {
     pub fn new(schema: &Value) -> Self {
         Self { schema: portable::copy(schema).into(), is_wrapped: false }
     }
@@ -108,7 +108,7 @@ mod tests {
     fn closing_types_every_value_and_puts_other_rules_in_words() {
         let properties = json!({"n": {"type": "integer", "minimum": 1}, "a": {"enum": ["x"]}});
         let schema = json!({"type": "object", "properties": properties, "required": ["n"]});
-        let closed = Shape::object(&schema).closed().unwrap();
+        let closed = OutputSchema::object(&schema).closed().unwrap();
         let properties = json!({
             "n": {"type": "integer", "description": "(minimum: 1)"},
             "a": {"type": "string", "enum": ["x"]},
@@ -116,7 +116,7 @@ mod tests {
         assert_eq!(closed.schema["properties"], properties);
         assert_eq!(closed.schema["additionalProperties"], false);
         assert!(!closed.is_strict());
-        assert!(Shape::object(&json!({"type": "string"})).closed().unwrap().is_strict());
+        assert!(OutputSchema::object(&json!({"type": "string"})).closed().unwrap().is_strict());
     }
 
     #[test]
@@ -127,7 +127,7 @@ mod tests {
             json!({"type": "object", "properties": {"a": {"type": "null"}}, "required": ["b"]}),
             json!({"type": "array"}),
         ] {
-            assert!(Shape::object(&schema).closed().is_none(), "{schema}");
+            assert!(OutputSchema::object(&schema).closed().is_none(), "{schema}");
         }
     }
 }

@@ -12,25 +12,25 @@ use crate::text::tokens;
 /// The protocol demands a limit.
 const DEFAULT_MAX_TOKENS: u32 = 8192;
 
-pub trait Lender: Send + Sync {
+pub trait Sampler: Send + Sync {
     /// From the parameters of `sampling/createMessage` to its result.
     fn sample(&self, parameters: Value) -> BoxFuture<'_, Result<Value, String>>;
 }
 
 /// Who answers a model step.
 #[derive(Clone, Copy)]
-pub enum Answerer<'a> {
+pub enum ModelBackend<'a> {
     Provider(&'a Client),
     /// None where no client offers a model.
-    Lent(Option<&'a dyn Lender>),
+    Sampling(Option<&'a dyn Sampler>),
 }
 
-impl Answerer<'_> {
+impl ModelBackend<'_> {
     /// What a request's hash knows it by.
     pub fn kind(self) -> &'static str {
         match self {
             Self::Provider(client) => client.kind().name(),
-            Self::Lent(_) => CLIENT_MODEL,
+            Self::Sampling(_) => CLIENT_MODEL,
         }
     }
 
@@ -38,7 +38,7 @@ impl Answerer<'_> {
     pub fn check(self) -> Result<(), String> {
         match self {
             Self::Provider(client) => client.check_key(),
-            Self::Lent(lender) => lender.map(drop).ok_or_else(no_lender),
+            Self::Sampling(sampler) => sampler.map(drop).ok_or_else(no_lender),
         }
     }
 }
@@ -51,8 +51,8 @@ fn no_lender() -> String {
 }
 
 /// A client counts no tokens, so they are estimated.
-pub async fn borrow(
-    lender: Option<&dyn Lender>,
+pub async fn sample(
+    sampler: Option<&dyn Sampler>,
     request: &Request,
 ) -> Result<(Reply, Tokens), String> {
     let messages = request.messages.iter().map(|message| {
@@ -69,7 +69,7 @@ pub async fn borrow(
         ("temperature", json!(request.settings.temperature)),
     ]);
     let input = tokens::estimate(&parameters.to_string()) as u64;
-    let result = lender.ok_or_else(no_lender)?.sample(parameters).await?;
+    let result = sampler.ok_or_else(no_lender)?.sample(parameters).await?;
     let text = content::text(&result["content"]);
     if result["stopReason"] == "refusal" {
         return Err(Error::Refused(text).to_string());

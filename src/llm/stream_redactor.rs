@@ -2,7 +2,7 @@
 
 use crate::redact::mask;
 
-pub struct Relay<'a, Heard> {
+pub struct StreamRedactor<'a, Heard> {
     heard: &'a Heard,
     key: Option<&'a str>,
     /// The end of the text so far, if the key starts like that.
@@ -10,7 +10,7 @@ pub struct Relay<'a, Heard> {
     has_spoken: bool,
 }
 
-impl<'a, Heard: Fn(&str)> Relay<'a, Heard> {
+impl<'a, Heard: Fn(&str)> StreamRedactor<'a, Heard> {
     pub fn new(heard: &'a Heard, key: Option<&'a str>) -> Self {
         Self { heard, key, held: String::new(), has_spoken: false }
     }
@@ -57,10 +57,10 @@ mod tests {
         for (cut, _) in text.char_indices() {
             let all = RefCell::new(String::new());
             let heard = |piece: &str| all.borrow_mut().push_str(piece);
-            let mut relay = Relay::new(&heard, Some("sk-12é34"));
-            relay.pass(&text[..cut]);
-            relay.pass(&text[cut..]);
-            relay.finish();
+            let mut redactor = StreamRedactor::new(&heard, Some("sk-12é34"));
+            redactor.pass(&text[..cut]);
+            redactor.pass(&text[cut..]);
+            redactor.finish();
             assert_eq!(all.take(), "a *** b sk-1");
         }
     }

@@ -134,7 +134,7 @@ mod tests {
     use serde_json::json;
 
     use super::*;
-    use crate::event::Reach;
+    use crate::event::Access;
 
     fn is_call(text: &str, output: Option<&Value>) -> bool {
         let tool = ToolSpec {
@@ -142,7 +142,7 @@ mod tests {
             description: String::new(),
             input_schema: json!({"type": "object"}),
             output_schema: None,
-            reach: Reach::ExternalReads,
+            access: Access::ExternalReads,
         };
         find(text, &[Arc::new(tool)], output).is_some()
     }

@@ -12,7 +12,7 @@ use super::{Change, Tree};
 use crate::text::date;
 use crate::text::format::{slug, suggest};
 
-const LONGEST_ID: usize = 200;
+const MAX_ID_LENGTH: usize = 200;
 
 #[derive(Clone, Copy, PartialEq, Serialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
@@ -85,12 +85,12 @@ pub struct Created {
 }
 
 pub fn create(tree: &Tree, id: &str, schema_name: Option<&str>) -> Result<Created, String> {
-    if !is_kebab_case(id) || id.len() > LONGEST_ID || id == "archive" {
+    if !is_kebab_case(id) || id.len() > MAX_ID_LENGTH || id == "archive" {
         let example = Some(slug(id))
             .filter(|slug| is_kebab_case(slug) && slug != id)
             .unwrap_or_else(|| "add-login".into());
         return Err(format!(
-            "`{id}` cannot be a change's id; use up to {LONGEST_ID} lower-case letters, digits and hyphens, as in `{example}`"
+            "`{id}` cannot be a change's id; use up to {MAX_ID_LENGTH} lower-case letters, digits and hyphens, as in `{example}`"
         ));
     }
     let path = format!("{CHANGES}/{id}");

@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use super::Tree;
 use super::metadata::Metadata;
-use super::parse::{Delta, Page, Task, TaskFile};
+use super::parse::{Delta, MarkdownFile, Task, TaskFile};
 use super::schema::{self, Schema};
 use super::tree::CHANGES;
 use crate::workspace::Error;
@@ -38,7 +38,7 @@ impl Change {
         let folder = format!("{CHANGES}/{id}");
         let files = tree.files_below(&folder)?;
         let mut unreadable = Vec::new();
-        let mut page = |file: &str| -> Option<Page> {
+        let mut page = |file: &str| -> Option<MarkdownFile> {
             let path = format!("{folder}/{file}");
             tree.page(&path).map_err(|error| unreadable.push((path, error))).ok()?
         };

@@ -7,7 +7,7 @@ use super::archive::hazards::spec_hazards;
 use super::archive::merge::merge;
 use super::archive::retire::first_other_content;
 use super::archive::verdict::examine;
-use super::parse::{Delta, Page, Spec, TaskFile, Words};
+use super::parse::{Delta, Keywords, MarkdownFile, Spec, TaskFile};
 use super::validate;
 use crate::config::OpenSpecWords;
 use crate::finding::{Finding, Level};
@@ -21,8 +21,8 @@ static WORDS: LazyLock<OpenSpecWords> = LazyLock::new(|| {
 });
 
 pub fn spec(input: &[u8]) {
-    let words = Words(&WORDS);
-    let spec = Spec::parse(Page::from_bytes("spec.md", input), words);
+    let words = Keywords(&WORDS);
+    let spec = Spec::parse(MarkdownFile::from_bytes("spec.md", input), words);
     let page = &spec.page;
     assert_on(page, &validate::parsed_spec(&spec, words));
     assert_on(page, spec_hazards(&spec, words));
@@ -31,7 +31,7 @@ pub fn spec(input: &[u8]) {
         assert!(spec.section.as_ref().is_some_and(|lines| lines.contains(&block.lines.start)));
         assert!(block.scenarios_missing_from(block, words).is_empty());
     }
-    let file = TaskFile::parse(Page::from_bytes("tasks.md", input));
+    let file = TaskFile::parse(MarkdownFile::from_bytes("tasks.md", input));
     for task in &file.tasks {
         assert!(task.text.starts_with(task.number().unwrap_or_default()));
         assert!(!task.gist().starts_with(' '));
@@ -42,8 +42,9 @@ pub fn spec(input: &[u8]) {
 
 /// The input is a delta and then, after a form feed, the spec that it changes, unless that is new.
 pub fn delta(input: &[u8]) {
-    let words = Words(&WORDS);
-    let mut pages = input.splitn(2, |byte| *byte == b'\x0c').map(|part| Page::from_bytes("", part));
+    let words = Keywords(&WORDS);
+    let mut pages =
+        input.splitn(2, |byte| *byte == b'\x0c').map(|part| MarkdownFile::from_bytes("", part));
     let delta = Delta::parse("x", pages.next().expect("a split has a first part"), words);
     let before = pages.next().map(|page| Rc::new(Spec::parse(page, words)));
     let mut merged = merge("c", &delta, before.clone(), words);
@@ -61,14 +62,14 @@ pub fn delta(input: &[u8]) {
     }
 }
 
-fn assert_on(page: &Page, findings: &[Finding]) {
+fn assert_on(page: &MarkdownFile, findings: &[Finding]) {
     for finding in findings {
         assert!(finding.line.is_some_and(|line| page.all().contains(&(line - 1))), "{finding:?}");
     }
 }
 
 /// Each error's message, and the text of its line.
-pub(super) fn errors(spec: &Spec, words: Words) -> Vec<(String, Option<String>)> {
+pub(super) fn errors(spec: &Spec, words: Keywords) -> Vec<(String, Option<String>)> {
     let findings = validate::parsed_spec(spec, words).into_iter();
     let errors = findings.filter(|finding| finding.level == Level::Error);
     let text = |line: usize| spec.page.line(line - 1).to_owned();

@@ -9,7 +9,7 @@ use crate::text::format::suggest;
 use crate::text::glob::Globs;
 use crate::text::schema::Schema as JsonSchema;
 use crate::text::yaml;
-use crate::workspace::{Disk, View, bundled};
+use crate::workspace::{ProjectFs, View, bundled};
 
 pub const DEFAULT: &str = "spec-driven";
 pub const FOLDER: &str = "openspec/schemas";
@@ -58,7 +58,7 @@ impl Home {
     fn read(&self, view: &View, file: &str) -> Result<Option<String>, String> {
         let read = match self {
             Self::Project(folder) => view.peek_optional(&format!("{folder}/{file}")),
-            Self::User(folder) => match Disk::open(folder) {
+            Self::User(folder) => match ProjectFs::open(folder) {
                 Ok(disk) => disk.source(file).map(|source| source.map(|source| source.text)),
                 Err(_) => Ok(None),
             },

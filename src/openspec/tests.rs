@@ -8,11 +8,11 @@ use fastrand::Rng;
 use super::archive::merge::merge;
 use super::archive::{self, Allow};
 use super::fuzz::errors;
-use super::parse::{Delta, Page, Spec, Words};
+use super::parse::{Delta, Keywords, MarkdownFile, Spec};
 use super::{Tree, artifacts, audit, validate};
 use crate::config::{Config, OpenSpecWords};
 use crate::finding::Level;
-use crate::workspace::{Author, Disk, Fence, Landing, View, Workspace};
+use crate::workspace::{Author, PathPolicy, ProjectFs, View, Workspace, WriteTarget};
 
 #[rustfmt::skip]
 const PIECES: [&str; 44] = [
@@ -45,13 +45,13 @@ fn block(random: &mut Rng, name: &str) -> String {
 #[test]
 fn no_project_makes_a_tool_panic() {
     let folder = tempfile::tempdir().unwrap();
-    let disk = Arc::new(Disk::open(folder.path()).unwrap());
+    let disk = Arc::new(ProjectFs::open(folder.path()).unwrap());
     let config = Config::default();
-    let fence = Arc::new(Fence::new(&config, &[]).unwrap());
+    let fence = Arc::new(PathPolicy::new(&config, &[]).unwrap());
     let (mut random, mut archived) = (Rng::with_seed(3), 0);
     for _ in 0..1500 {
         let view = View::new(
-            &Workspace::new(disk.clone(), fence.clone(), Landing::InMemory),
+            &Workspace::new(disk.clone(), fence.clone(), WriteTarget::InMemory),
             None,
             Author::Workflow,
             None,
@@ -110,7 +110,7 @@ fn no_project_makes_a_tool_panic() {
 #[test]
 fn a_merge_leaves_untouched_requirements_as_they_were() {
     let words = OpenSpecWords::default();
-    let words = Words(&words);
+    let words = Keywords(&words);
     for seed in 0..1000 {
         let mut random = Rng::with_seed(seed);
         let (mut blocks, mut expected, mut entries) = (Vec::new(), Vec::new(), Vec::new());
@@ -139,11 +139,13 @@ fn a_merge_leaves_untouched_requirements_as_they_were() {
                 blocks.join(gap)
             )
         };
-        let spec =
-            Spec::parse(Page::new("", &document(&blocks, &"\n".repeat(random.usize(1..5)))), words);
+        let spec = Spec::parse(
+            MarkdownFile::new("", &document(&blocks, &"\n".repeat(random.usize(1..5)))),
+            words,
+        );
         let merged = merge(
             "c",
-            &Delta::parse("x", Page::new("", &entries.join("\n")), words),
+            &Delta::parse("x", MarkdownFile::new("", &entries.join("\n")), words),
             Some(Rc::new(spec)),
             words,
         );
@@ -156,7 +158,7 @@ fn a_merge_leaves_untouched_requirements_as_they_were() {
 #[test]
 fn an_abridged_merge_has_the_errors_of_the_whole() {
     let words = OpenSpecWords::default();
-    let words = Words(&words);
+    let words = Keywords(&words);
     let mut shortened_with_errors = 0;
     for seed in 0..5000 {
         let mut random = Rng::with_seed(seed);
@@ -178,12 +180,12 @@ fn an_abridged_merge_has_the_errors_of_the_whole() {
             let pieces = (0..random.usize(1..4)).map(|_| random.choice(PIECES).unwrap());
             text.insert_str(at, &pieces.collect::<String>());
         }
-        let spec = Spec::parse(Page::new("", &texts[0]), words);
+        let spec = Spec::parse(MarkdownFile::new("", &texts[0]), words);
         // A trial goes no further with such a spec.
         if !validate::spec_structure(&spec, words).is_empty() {
             continue;
         }
-        let delta = Delta::parse("x", Page::new("", &texts[1]), words);
+        let delta = Delta::parse("x", MarkdownFile::new("", &texts[1]), words);
         let draft = merge("c", &delta, Some(Rc::new(spec)), words).draft;
         let (abridged, whole) = (draft.abridged(words), draft.whole(words));
         assert_eq!(errors(&abridged, words), errors(&whole, words), "seed {seed}");

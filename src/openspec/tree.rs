@@ -6,7 +6,7 @@ use std::rc::Rc;
 
 use super::Change;
 use super::archive::hazards::conflicts;
-use super::parse::{Page, Spec, Words};
+use super::parse::{Keywords, MarkdownFile, Spec};
 use super::schema::Schema;
 use super::settings::Settings;
 use crate::config::OpenSpecWords;
@@ -21,7 +21,7 @@ pub const CLI_LOCK: &str = "openspec/changes/archive/.openspec-archive.lock";
 
 pub struct Tree<'a> {
     pub(super) view: &'a View,
-    pub words: Words<'a>,
+    pub words: Keywords<'a>,
     pub(super) settings: Settings,
     specs: RefCell<HashMap<String, Option<Rc<Spec>>>>,
     schemas: RefCell<HashMap<String, Result<Rc<Schema>, String>>>,
@@ -37,7 +37,7 @@ impl<'a> Tree<'a> {
         let (specs, schemas, is_locked) = Default::default();
         let mut tree = Self {
             view,
-            words: Words(words),
+            words: Keywords(words),
             settings: Settings::default(),
             specs,
             schemas,
@@ -126,8 +126,8 @@ impl<'a> Tree<'a> {
             .clone()
     }
 
-    pub(super) fn page(&self, path: &str) -> Result<Option<Page>, Error> {
-        Ok(self.view.peek_bytes(path)?.map(|bytes| Page::from_bytes(path, &bytes)))
+    pub(super) fn page(&self, path: &str) -> Result<Option<MarkdownFile>, Error> {
+        Ok(self.view.peek_bytes(path)?.map(|bytes| MarkdownFile::from_bytes(path, &bytes)))
     }
 
     /// The names of the real folders in `folder`, less hidden ones.

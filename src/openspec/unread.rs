@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use super::parse::{Delta, Page, Spec};
+use super::parse::{Delta, MarkdownFile, Spec};
 use super::tree::{ARCHIVE, CHANGES, ROOT, SPECS, spec_path};
 use super::{Change, Tree, schema, validate};
 use crate::finding::Finding;
@@ -160,8 +160,8 @@ impl Search<'_> {
     fn has_requirements(&self, bytes: &[u8], is_expected: bool) -> bool {
         let words = self.tree.words;
         let page = || match encoding::decode(bytes) {
-            Ok(text) => Page::new("", &text),
-            Err(_) => Page::from_bytes("", bytes),
+            Ok(text) => MarkdownFile::new("", &text),
+            Err(_) => MarkdownFile::from_bytes("", bytes),
         };
         let delta = Delta::parse("", page(), words);
         if !delta.is_empty() {

@@ -11,7 +11,7 @@ pub struct RedactingListener {
 }
 
 impl Listener for RedactingListener {
-    fn hear(&self, origin: &Origin, event: &Event) {
+    fn on_event(&self, origin: &Origin, event: &Event) {
         // The path holds the labels of items, which may be any text.
         let mut origin = origin.clone();
         self.redactor.redact(&mut origin.path);
@@ -29,6 +29,6 @@ impl Listener for RedactingListener {
             redacted = self.redactor.redacted(message);
             *message = &redacted;
         }
-        self.next.hear(&origin, &event);
+        self.next.on_event(&origin, &event);
     }
 }

@@ -40,7 +40,7 @@ pub const TESTS: [&str; 43] = [
     "test", "file",
 ];
 
-const MOST_CACHED_PATTERNS: usize = 256;
+const MAX_CACHED_PATTERNS: usize = 256;
 const MAX_FLATTEN_DEPTH: usize = 64;
 
 pub fn install(environment: &mut Environment) {
@@ -162,7 +162,7 @@ pub fn regex(pattern: &str) -> Result<Regex, String> {
     }
     check_escapes(pattern)?;
     let regex = pattern::compile(pattern)?;
-    if compiled.len() < MOST_CACHED_PATTERNS {
+    if compiled.len() < MAX_CACHED_PATTERNS {
         compiled.insert(pattern.to_owned(), regex.clone());
     }
     Ok(regex)

@@ -13,7 +13,7 @@ use crate::finding::Finding;
 use crate::text::Source;
 use crate::text::format::suggest;
 use crate::text::yaml::{Kind, Node, is_template};
-use crate::workspace::{Disk, bundled_source, path};
+use crate::workspace::{ProjectFs, bundled_source, path};
 
 /// One unit is an instruction, or 64 bytes made or read.
 const FUEL: u64 = 10_000_000;
@@ -22,7 +22,7 @@ pub struct Templates {
     pub(super) environment: Environment<'static>,
     /// By the name that they are included under.
     pub(super) files: HashMap<String, Arc<Source>>,
-    disk: Arc<Disk>,
+    disk: Arc<ProjectFs>,
     folder: String,
 }
 
@@ -41,7 +41,7 @@ pub(super) fn with_limit(refusal: &str) -> String {
 }
 
 impl Templates {
-    pub fn new(disk: Arc<Disk>, folder: &str) -> Self {
+    pub fn new(disk: Arc<ProjectFs>, folder: &str) -> Self {
         let mut environment = Environment::new();
         environment.set_syntax(syntax());
         environment.set_undefined_behavior(UndefinedBehavior::Strict);

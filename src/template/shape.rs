@@ -20,15 +20,15 @@ pub enum Shape {
     /// A macro, an imported template or `loop`: the only things that have methods.
     Code,
     List(Arc<Shape>),
-    Record(Arc<Record>),
+    Fields(Arc<Fields>),
 }
 
 #[derive(Debug)]
-pub struct Record {
+pub struct Fields {
     pub role: Role,
     pub fields: IndexMap<String, Shape>,
     /// Fields that could be there but are not, each with how to get it.
-    pub withheld: Vec<(String, String)>,
+    pub skipped: Vec<(String, String)>,
 }
 
 #[derive(Debug, PartialEq)]
@@ -57,7 +57,7 @@ impl Shape {
         fields: impl IntoIterator<Item = (K, Self)>,
     ) -> Self {
         let fields = fields.into_iter().map(|(name, shape)| (name.into(), shape)).collect();
-        Self::Record(Arc::new(Record { role, fields, withheld: Vec::new() }))
+        Self::Fields(Arc::new(Fields { role, fields, skipped: Vec::new() }))
     }
 
     pub fn of(schema: Schema) -> Self {
@@ -82,13 +82,13 @@ impl Shape {
             ["array"] => Self::list(Self::at_depth(schema.items(), is_given, depth + 1)),
             ["object"] if schema.lists_all_properties() => {
                 let mut record =
-                    Record { role: Role::Data, fields: IndexMap::new(), withheld: Vec::new() };
+                    Fields { role: Role::Data, fields: IndexMap::new(), skipped: Vec::new() };
                 for name in schema.property_names() {
                     let field = schema.property(name);
                     match field.keyword("x-only-with").and_then(|argument| argument.as_str()) {
                         Some(argument) if !is_given(argument) => {
                             let hint = format!("it is there only with `{argument}: true`");
-                            record.withheld.push((name.into(), hint));
+                            record.skipped.push((name.into(), hint));
                         }
                         _ => drop(
                             record
@@ -97,7 +97,7 @@ impl Shape {
                         ),
                     }
                 }
-                Self::Record(Arc::new(record))
+                Self::Fields(Arc::new(record))
             }
             _ => Self::Any,
         }
@@ -116,12 +116,12 @@ impl Shape {
         match self {
             Self::Text | Self::Choice(_) => Some(json!("")),
             Self::List(_) => Some(json!([])),
-            Self::Record(_) => Some(json!({})),
+            Self::Fields(_) => Some(json!({})),
             Self::Any | Self::Code => None,
         }
     }
 
     pub(super) fn is_steps(&self) -> bool {
-        matches!(self, Self::Record(record) if record.role == Role::Steps)
+        matches!(self, Self::Fields(record) if record.role == Role::Steps)
     }
 }

@@ -6,12 +6,12 @@ use serde_json::{Value as Json, json};
 use super::*;
 use crate::config::Config;
 use crate::text::yaml::Kind;
-use crate::workspace::{Author, Disk, Fence, Landing, View, Workspace};
+use crate::workspace::{Author, PathPolicy, ProjectFs, View, Workspace, WriteTarget};
 
 /// Renders `text` with `x` in scope. A compile error comes back as its message and hint.
 fn render(text: &str, x: Json) -> Result<Json, String> {
     let folder = tempfile::tempdir().unwrap();
-    let disk = Arc::new(Disk::open(folder.path()).unwrap());
+    let disk = Arc::new(ProjectFs::open(folder.path()).unwrap());
     let mut templates = Templates::new(disk.clone(), "templates");
     let source = Arc::new(Source::new("w.yaml", text));
     let node = Node { span: 0..text.len(), kind: Kind::Quoted(text.into()) };
@@ -21,9 +21,13 @@ fn render(text: &str, x: Json) -> Result<Json, String> {
     if let Some(finding) = findings.pop() {
         return Err(format!("{}; {}", finding.message, finding.hint.unwrap_or_default()));
     }
-    let fence = Arc::new(Fence::new(&Config::default(), &[]).unwrap());
-    let view =
-        View::new(&Workspace::new(disk, fence, Landing::InMemory), None, Author::Workflow, None);
+    let fence = Arc::new(PathPolicy::new(&Config::default(), &[]).unwrap());
+    let view = View::new(
+        &Workspace::new(disk, fence, WriteTarget::InMemory),
+        None,
+        Author::Workflow,
+        None,
+    );
     template.json(&Context::new(&templates, view, [("x", from_json(&x))]))
 }
 
@@ -131,7 +135,7 @@ fn nothing_passes_as_empty_text() {
 #[test]
 fn every_listed_filter_and_test_exists() {
     let folder = tempfile::tempdir().unwrap();
-    let templates = Templates::new(Arc::new(Disk::open(folder.path()).unwrap()), "templates");
+    let templates = Templates::new(Arc::new(ProjectFs::open(folder.path()).unwrap()), "templates");
     let mut state = templates.environment.empty_state();
     for name in filters::FILTERS {
         let kind = state.apply_filter(name, &[]).err().map(|error| error.kind());

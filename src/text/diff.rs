@@ -3,11 +3,11 @@ use std::time::Duration;
 use similar::TextDiff;
 
 /// After this long the diff is still right, but no longer the shortest.
-const PATIENCE: Duration = Duration::from_secs(1);
+const DIFF_TIMEOUT: Duration = Duration::from_secs(1);
 
 /// A unified diff, empty when the texts are equal. `header` names the old and the new file.
 pub fn unified(old: &str, new: &str, header: Option<(&str, &str)>) -> String {
-    let diff = TextDiff::configure().timeout(PATIENCE).diff_lines(old, new);
+    let diff = TextDiff::configure().timeout(DIFF_TIMEOUT).diff_lines(old, new);
     let mut unified = diff.unified_diff();
     if let Some((old_name, new_name)) = header {
         unified.header(old_name, new_name);

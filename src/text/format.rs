@@ -6,7 +6,7 @@ use std::fmt::{Display, Write};
 use super::similarity::fewest_edits;
 
 /// Lists longer than this stop helping the reader.
-const MOST_LISTED: usize = 20;
+const MAX_LISTED: usize = 20;
 
 /// The candidate that `name` is most likely a misspelling of.
 pub fn nearest<'a>(name: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
@@ -41,10 +41,10 @@ pub fn suggest<S: AsRef<str>>(name: &str, candidates: impl IntoIterator<Item = S
 }
 
 pub fn quoted_list<S: AsRef<str>>(names: &[S]) -> String {
-    let shown = names.iter().take(MOST_LISTED).map(|name| format!("`{}`", name.as_ref()));
+    let shown = names.iter().take(MAX_LISTED).map(|name| format!("`{}`", name.as_ref()));
     let mut list = shown.collect::<Vec<_>>().join(", ");
-    if names.len() > MOST_LISTED {
-        let _ = write!(list, " and {} more", names.len() - MOST_LISTED);
+    if names.len() > MAX_LISTED {
+        let _ = write!(list, " and {} more", names.len() - MAX_LISTED);
     }
     list
 }

@@ -10,7 +10,7 @@ use crate::answers::Key;
 use crate::config::FILE_NAME;
 use crate::storage::lock;
 
-pub struct Allowance {
+pub struct TokenBudget {
     limit: Option<u64>,
     state: Mutex<State>,
     settled: Notify,
@@ -27,9 +27,9 @@ struct State {
 }
 
 /// Tokens set aside for one request, until this is dropped.
-pub struct Hold<'a>(&'a Allowance, u64);
+pub struct Reservation<'a>(&'a TokenBudget, u64);
 
-impl Allowance {
+impl TokenBudget {
     pub fn new(limit: Option<u64>) -> Self {
         Self { limit, state: Mutex::default(), settled: Notify::new() }
     }
@@ -44,8 +44,8 @@ impl Allowance {
         &self,
         prompt: impl FnOnce() -> u64,
         reply: u64,
-    ) -> Result<Hold<'_>, Failure> {
-        let Some(limit) = self.limit else { return Ok(Hold(self, 0)) };
+    ) -> Result<Reservation<'_>, Failure> {
+        let Some(limit) = self.limit else { return Ok(Reservation(self, 0)) };
         let prompt = prompt();
         loop {
             let settled = self.settled.notified();
@@ -63,7 +63,7 @@ impl Allowance {
                 }
                 if state.held == 0 || state.spent + state.held + prompt + reply <= limit {
                     state.held += prompt + reply;
-                    return Ok(Hold(self, prompt + reply));
+                    return Ok(Reservation(self, prompt + reply));
                 }
             }
             settled.await;
@@ -76,7 +76,7 @@ impl Allowance {
     }
 }
 
-impl Drop for Hold<'_> {
+impl Drop for Reservation<'_> {
     fn drop(&mut self) {
         lock(&self.0.state).held -= self.1;
         self.0.settled.notify_waiters();

@@ -14,13 +14,13 @@ pub enum FailureKind {
     /// The call was refused as it was written: no such tool, or wrong arguments.
     Refused,
     /// It was sent, and nothing says whether it was done.
-    Lost,
+    OutcomeUnknown,
     /// A call was lost earlier, or within this one. Only a person can say whether to send it again.
-    Unsettled,
+    NeedsConfirmation,
     /// Neither `retry` nor `on_error` covers it, and no model is told of it.
     Fatal,
     /// This kind of run does not do such work. The step is skipped, with those that need its output.
-    Withheld,
+    SkippedByMode,
 }
 
 impl Failure {

@@ -20,17 +20,17 @@ use futures_util::future::BoxFuture;
 use serde_json::Value;
 
 use crate::config::Permissions;
-use crate::event::{Event, Listener, Origin, Reach, ToolSpec};
+use crate::event::{Access, Event, Listener, Origin, ToolSpec};
 use crate::finding::Finding;
 use crate::workspace::{View, lock};
 
-pub use budget::Allowance;
-pub use effects::{Asker, Effects, OnceScope, Replay};
+pub use budget::TokenBudget;
+pub use effects::{CallSource, Effects, IdempotencyKey, OnceScope};
 pub use failure::{Failure, FailureKind};
 pub use output::ToolOutput;
 pub use redaction::redactor_for;
-pub use run_control::Pace;
-pub use timer::Clock;
+pub use run_control::RunControl;
+pub use timer::AttemptTimer;
 pub use toolbox::{Toolbox, split_name, unknown_tool, whole_server};
 
 /// The most of one tool result that a model is shown.
@@ -43,8 +43,8 @@ pub trait Tool: Send + Sync {
     fn check(&self, arguments: &Value) -> Result<(), String>;
 
     /// Refuses arguments that `permissions` do not allow, or says what a call with them can touch.
-    fn admit(&self, _arguments: &Value, _permissions: &Permissions) -> Result<Reach, String> {
-        Ok(self.spec().reach)
+    fn admit(&self, _arguments: &Value, _permissions: &Permissions) -> Result<Access, String> {
+        Ok(self.spec().access)
     }
 
     /// The part of admitted arguments that leaves the process, with its defaults filled in. Two
@@ -56,7 +56,7 @@ pub trait Tool: Send + Sync {
     fn call<'a>(
         &'a self,
         arguments: Value,
-        call: Call<'a>,
+        call: ToolContext<'a>,
     ) -> BoxFuture<'a, Result<ToolOutput, Failure>>;
 }
 
@@ -67,7 +67,7 @@ pub trait Observer: Sync {
         &'a self,
         tool: &'a dyn Tool,
         arguments: &'a Value,
-        call: Call<'a>,
+        call: ToolContext<'a>,
     ) -> BoxFuture<'a, Result<(), Failure>>;
 
     /// `name` is `workflow.NAME` or `agent.NAME`.
@@ -76,15 +76,15 @@ pub trait Observer: Sync {
 
 /// All that a tool is given beside its arguments.
 #[derive(Clone, Copy)]
-pub struct Call<'a> {
+pub struct ToolContext<'a> {
     pub toolbox: &'a Toolbox,
     pub view: &'a Arc<View>,
     pub origin: &'a Origin,
-    pub clock: &'a Clock,
+    pub timer: &'a AttemptTimer,
     /// The agent on whose behalf it is made, also through any workflow that the agent called.
     pub agent: Option<&'a str>,
     /// Set when a model's turn, a `check`, or a workflow under `once` asked for the call.
-    pub replay: Option<Replay>,
+    pub idempotency: Option<IdempotencyKey>,
     /// Set anywhere below a step with `once`.
     pub once: Option<&'a OnceScope>,
     /// Set anywhere below a step with `generates`, but for its `check`.
@@ -94,9 +94,9 @@ pub struct Call<'a> {
     pub findings: &'a Mutex<Vec<Finding>>,
 }
 
-impl Call<'_> {
+impl ToolContext<'_> {
     pub fn emit(&self, event: &Event) {
-        self.listener.hear(self.origin, event);
+        self.listener.on_event(self.origin, event);
     }
 
     /// Returns the findings as they are reported: at the project's levels, for the tool's output.

@@ -3,9 +3,9 @@
 
 use serde_json::Value;
 
-use super::{Call, Failure, FailureKind, Tool, ToolOutput, mcp};
+use super::{Failure, FailureKind, Tool, ToolContext, ToolOutput, mcp};
 use crate::config::{self, Config};
-use crate::event::Reach;
+use crate::event::Access;
 use crate::redact::{Placeholders, Redactor};
 
 /// Knows the credentials in the environment, and those that the config gives to MCP servers.
@@ -26,9 +26,9 @@ pub(super) fn judge(
     tool: &dyn Tool,
     arguments: &Value,
     placeholders: &Placeholders,
-    check: impl FnOnce(&Value) -> Result<Reach, String>,
-) -> Result<Reach, String> {
-    if !tool.spec().reach.is_external() {
+    check: impl FnOnce(&Value) -> Result<Access, String>,
+) -> Result<Access, String> {
+    if !tool.spec().access.is_external() {
         return check(arguments);
     }
     let mut real = arguments.clone();
@@ -41,17 +41,17 @@ pub(super) fn judge(
 pub(super) async fn call(
     tool: &dyn Tool,
     mut arguments: Value,
-    call: Call<'_>,
+    call: ToolContext<'_>,
 ) -> Result<ToolOutput, Failure> {
-    let (reach, placeholders) = (tool.spec().reach, &call.toolbox.placeholders);
-    if reach == Reach::Reads {
+    let (access, placeholders) = (tool.spec().access, &call.toolbox.placeholders);
+    if access == Access::Reads {
         return tool.call(arguments, call).await;
     }
     let has_restored = placeholders.restore(&mut arguments).map_err(Failure::refused)?;
     let mut result = tool.call(arguments, call).await;
     // A built-in tool returns the project's own text, which stays as it is unless it echoes a secret
     // that was restored just now.
-    if reach.is_external() || has_restored {
+    if access.is_external() || has_restored {
         match &mut result {
             Ok(ToolOutput { value, text }) => {
                 placeholders.conceal_value(value);
@@ -72,7 +72,7 @@ pub(super) fn adopt(
     placeholders: &Placeholders,
 ) {
     match result {
-        _ if !tool.spec().reach.is_external() => {}
+        _ if !tool.spec().access.is_external() => {}
         Ok(output) => output.adopt_placeholders(placeholders),
         // A refusal may quote arguments that a model wrote, and is never recorded.
         Err(failure) if failure.kind != FailureKind::Error => {}

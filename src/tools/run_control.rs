@@ -10,27 +10,27 @@ use super::{Failure, FailureKind};
 
 /// The default holds nothing back.
 #[derive(Default)]
-pub struct Pace {
+pub struct RunControl {
     quiet_at: Option<Instant>,
     held_back: Notify,
     superseded: CancellationToken,
-    reads_on: bool,
+    is_discovery_only: bool,
     effects_under_way: AtomicUsize,
-    has_left_traces: AtomicBool,
+    has_side_effects: AtomicBool,
 }
 
 /// Counts an effect as under way until it is dropped.
-pub(super) struct UnderWay<'a>(&'a Pace);
+pub(super) struct RunningEffect<'a>(&'a RunControl);
 
-impl Pace {
+impl RunControl {
     /// No model is asked before `quiet_at`.
     pub fn new(quiet_at: Option<Instant>) -> Self {
         Self { quiet_at, ..Self::default() }
     }
 
     /// Once superseded, such a run spends nothing more, but goes on to learn what else it would read.
-    pub fn reading_on() -> Self {
-        Self { reads_on: true, ..Self::default() }
+    pub fn discovery_only() -> Self {
+        Self { is_discovery_only: true, ..Self::default() }
     }
 
     /// Nothing more is started or landed. What has been sent is still waited for and recorded.
@@ -43,7 +43,7 @@ impl Pace {
     }
 
     pub fn check(&self) -> Result<(), Failure> {
-        if self.is_superseded() && !self.reads_on { Err(Self::stopped()) } else { Ok(()) }
+        if self.is_superseded() && !self.is_discovery_only { Err(Self::stopped()) } else { Ok(()) }
     }
 
     pub fn stopped() -> Failure {
@@ -72,22 +72,22 @@ impl Pace {
     }
 
     /// Whether the run has had effects, or has put writes on the disk that it may yet undo.
-    pub fn has_left_traces(&self) -> bool {
-        self.has_left_traces.load(Relaxed)
+    pub fn has_side_effects(&self) -> bool {
+        self.has_side_effects.load(Relaxed)
     }
 
-    pub(super) fn note_trace(&self) {
-        self.has_left_traces.store(true, Relaxed);
+    pub(super) fn note_side_effect(&self) {
+        self.has_side_effects.store(true, Relaxed);
     }
 
-    pub(super) fn start_effect(&self) -> UnderWay<'_> {
-        self.note_trace();
+    pub(super) fn start_effect(&self) -> RunningEffect<'_> {
+        self.note_side_effect();
         self.effects_under_way.fetch_add(1, Relaxed);
-        UnderWay(self)
+        RunningEffect(self)
     }
 }
 
-impl Drop for UnderWay<'_> {
+impl Drop for RunningEffect<'_> {
     fn drop(&mut self) {
         self.0.effects_under_way.fetch_sub(1, Relaxed);
     }

@@ -10,14 +10,14 @@ use crate::storage::lock;
 const STOPPED_POLL: Duration = Duration::from_millis(50);
 
 /// Times one attempt. It stops while the attempt queues, so a long list does not time itself out.
-pub struct Clock(Mutex<State>);
+pub struct AttemptTimer(Mutex<State>);
 
 struct State {
     used: Duration,
     running_since: Option<Instant>,
 }
 
-impl Clock {
+impl AttemptTimer {
     pub fn start() -> Self {
         Self(Mutex::new(State { used: Duration::ZERO, running_since: Some(Instant::now()) }))
     }

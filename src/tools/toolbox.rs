@@ -11,35 +11,35 @@ use tokio::sync::Semaphore;
 
 use super::effects::{Effect, Identity};
 use super::{
-    Allowance, Asker, Call, Effects, Failure, FailureKind, Pace, Tool, ToolOutput, builtin, mcp,
-    redaction,
+    CallSource, Effects, Failure, FailureKind, RunControl, TokenBudget, Tool, ToolContext,
+    ToolOutput, builtin, mcp, redaction,
 };
 use crate::answers::Answers;
 use crate::config::{Config, FILE_NAME};
-use crate::event::{Called, Caller, Event, Listener, Reach, ToolSpec};
+use crate::event::{Access, Called, Caller, Event, Listener, ToolSpec};
 use crate::llm::Clients;
 use crate::redact::Placeholders;
 use crate::storage::LockFolder;
 use crate::text::format::{nearest, quoted_list, suggest};
 use crate::text::glob::name_matches;
 use crate::text::schema::{Schema, kind_of};
-use crate::workspace::{Author, Disk, Fence};
+use crate::workspace::{Author, PathPolicy, ProjectFs};
 
 /// The tools of one run, and what their calls share.
 pub struct Toolbox {
     pub config: Arc<Config>,
-    pub disk: Arc<Disk>,
-    pub fence: Arc<Fence>,
+    pub disk: Arc<ProjectFs>,
+    pub fence: Arc<PathPolicy>,
     pub servers: Arc<mcp::Servers>,
     /// By full name, such as `workflow.review`.
     pub workflows: BTreeMap<String, Arc<dyn Tool>>,
     /// Those of them that come with the program.
     pub bundled: BTreeSet<String>,
     pub answers: Arc<Answers>,
-    pub allowance: Allowance,
+    pub budget: TokenBudget,
     pub clients: Arc<Clients>,
     pub effects: Effects,
-    pub pace: Arc<Pace>,
+    pub control: Arc<RunControl>,
     pub placeholders: Placeholders,
     /// `--jobs`. Only calls that wait for no other call hold one, so nesting cannot deadlock.
     pub slots: Semaphore,
@@ -151,18 +151,18 @@ impl Toolbox {
         &self,
         tool: &dyn Tool,
         arguments: Value,
-        call: Call<'_>,
+        call: ToolContext<'_>,
     ) -> Result<ToolOutput, Failure> {
-        let mut under_way = UnderWay::new(&tool.spec().name, &arguments, call);
+        let mut report = CallReport::new(&tool.spec().name, &arguments, call);
         let result = self.checked_call(tool, arguments, call).await;
         redaction::adopt(tool, &result, &self.placeholders);
-        let is_withheld =
-            result.as_ref().is_err_and(|failure| failure.kind == FailureKind::Withheld);
-        if is_withheld && call.view.author == Author::Model {
+        let is_skipped =
+            result.as_ref().is_err_and(|failure| failure.kind == FailureKind::SkippedByMode);
+        if is_skipped && call.view.author == Author::Model {
             self.answers.note_unexplored();
         }
         let error = result.as_ref().err().map(|failure| failure.message.as_str());
-        under_way.end(&result);
+        report.end(&result);
         // Only a person can lift this refusal, and the model may not pass it on.
         if let Some(message) = error.filter(|message| message.contains("`permissions.write`"))
             && call.view.author == Author::Model
@@ -173,7 +173,7 @@ impl Toolbox {
     }
 
     /// Checks arguments against the tool's schema and the permissions, and says what the call can touch.
-    pub fn admit(&self, tool: &dyn Tool, arguments: &mut Value) -> Result<Reach, String> {
+    pub fn admit(&self, tool: &dyn Tool, arguments: &mut Value) -> Result<Access, String> {
         let ToolSpec { name, input_schema, .. } = &**tool.spec();
         let wrong = |why: String| format!("wrong arguments for `{name}`: {why}");
         let Value::Object(given) = arguments else {
@@ -199,30 +199,30 @@ impl Toolbox {
         &self,
         tool: &dyn Tool,
         mut arguments: Value,
-        call: Call<'_>,
+        call: ToolContext<'_>,
     ) -> Result<ToolOutput, Failure> {
         let name = &tool.spec().name;
         self.config.permit(name, call.agent).map_err(Failure::refused)?;
-        let reach = self.admit(tool, &mut arguments).map_err(Failure::refused)?;
-        if reach == Reach::Workflow {
+        let access = self.admit(tool, &mut arguments).map_err(Failure::refused)?;
+        if access == Access::Workflow {
             if let Some(observer) = call.observer {
                 observer.on_use(name);
             }
             return tool.call(arguments, call).await;
         }
-        if reach.is_external() {
-            return Box::pin(self.external_call(tool, arguments, reach, call)).await;
+        if access.is_external() {
+            return Box::pin(self.external_call(tool, arguments, access, call)).await;
         }
-        self.pace.check()?;
-        if reach == Reach::Writes && call.view.author == Author::Workflow {
+        self.control.check()?;
+        if access == Access::Writes && call.view.author == Author::Workflow {
             if !call.view.has_turn() {
                 call.take_turn_to_write().await?;
             }
             return redaction::call(tool, arguments, call).await;
         }
-        let _slot = call.clock.queue_for(&self.slots).await;
+        let _slot = call.timer.queue_for(&self.slots).await;
         call.isolate().await?;
-        if let Some(observer) = call.observer.filter(|_| reach == Reach::Reads) {
+        if let Some(observer) = call.observer.filter(|_| access == Access::Reads) {
             observer.before_read(tool, &arguments, call).await?;
         }
         redaction::call(tool, arguments, call).await
@@ -233,12 +233,13 @@ impl Toolbox {
         &self,
         tool: &dyn Tool,
         arguments: Value,
-        reach: Reach,
-        call: Call<'_>,
+        access: Access,
+        call: ToolContext<'_>,
     ) -> Result<ToolOutput, Failure> {
         let name = &tool.spec().name;
-        let has_effects = reach == Reach::Effects;
-        let is_check = call.replay.is_some_and(|replay| replay.asker == Asker::Check);
+        let has_effects = access == Access::Effects;
+        let is_check =
+            call.idempotency.is_some_and(|idempotency| idempotency.source == CallSource::Check);
         // Before the effect's lock is taken, as the run that is waited for may need that.
         call.isolate().await?;
         let mut effect = None;
@@ -251,17 +252,17 @@ impl Toolbox {
         } else if has_effects {
             self.effects.refuse_in_preview(name)?;
         }
-        let _slot = self.pace.unless_superseded(call.clock.queue_for(&self.slots)).await?;
+        let _slot = self.control.unless_superseded(call.timer.queue_for(&self.slots)).await?;
         call.isolate_for_early_writes().await?;
-        if call.view.land_early()? {
-            self.pace.note_trace();
+        if call.view.flush_for_subprocess()? {
+            self.control.note_side_effect();
         }
-        let _under_way = has_effects.then(|| self.pace.start_effect());
+        let _under_way = has_effects.then(|| self.control.start_effect());
         let (start, sending) = (SystemTime::now(), redaction::call(tool, arguments, call));
         let result = match effect {
             Some(effect) => effect.send(sending).await,
             None if has_effects => sending.await.map_err(repeatable),
-            None => self.pace.unless_superseded(sending).await?.map_err(repeatable),
+            None => self.control.unless_superseded(sending).await?.map_err(repeatable),
         };
         if has_effects {
             call.view.note_effect(start);
@@ -272,24 +273,24 @@ impl Toolbox {
 }
 
 /// Tells of a call when it ends, also if that is by being dropped at a time-out or an interrupt.
-struct UnderWay<'a> {
+struct CallReport<'a> {
     tool: &'a str,
     /// Taken once the call has been told of.
     arguments: Option<Value>,
-    call: Call<'a>,
+    call: ToolContext<'a>,
     started: Instant,
 }
 
-impl<'a> UnderWay<'a> {
-    fn new(tool: &'a str, arguments: &Value, call: Call<'a>) -> Self {
+impl<'a> CallReport<'a> {
+    fn new(tool: &'a str, arguments: &Value, call: ToolContext<'a>) -> Self {
         Self { tool, arguments: Some(arguments.clone()), call, started: Instant::now() }
     }
 
     fn end(&mut self, result: &Result<ToolOutput, Failure>) {
         let (call, Some(arguments)) = (self.call, self.arguments.take()) else { return };
         let details = &Called {
-            caller: match call.replay.map(|replay| replay.asker) {
-                Some(Asker::Check) => Caller::Check,
+            caller: match call.idempotency.map(|idempotency| idempotency.source) {
+                Some(CallSource::Check) => Caller::Check,
                 _ if call.view.author == Author::Model => Caller::Model,
                 _ => Caller::Step,
             },
@@ -304,7 +305,7 @@ impl<'a> UnderWay<'a> {
     }
 }
 
-impl Drop for UnderWay<'_> {
+impl Drop for CallReport<'_> {
     fn drop(&mut self) {
         if self.arguments.is_some() {
             self.end(&Err("it was stopped before it ended".to_owned().into()));
@@ -314,7 +315,7 @@ impl Drop for UnderWay<'_> {
 
 /// The fence's refusals are plain errors to a step, and are told by the setting that they name.
 fn is_refusal(failure: &Failure) -> bool {
-    matches!(failure.kind, FailureKind::Refused | FailureKind::Withheld)
+    matches!(failure.kind, FailureKind::Refused | FailureKind::SkippedByMode)
         || ["add it to `permissions.", "which no step may "]
             .iter()
             .any(|words| failure.message.contains(words))
@@ -323,7 +324,7 @@ fn is_refusal(failure: &Failure) -> bool {
 /// A call that is safe to repeat leaves nothing in doubt when it is lost.
 fn repeatable(failure: Failure) -> Failure {
     match failure.kind {
-        FailureKind::Lost => failure.message.into(),
+        FailureKind::OutcomeUnknown => failure.message.into(),
         _ => failure,
     }
 }

@@ -4,7 +4,7 @@ use std::pin::pin;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
-use super::{Call, Failure, FailureKind, Toolbox};
+use super::{Failure, FailureKind, ToolContext, Toolbox};
 use crate::answers::Key;
 use crate::config::STATE_FOLDER;
 use crate::event::{Event, Origin};
@@ -34,7 +34,7 @@ impl Toolbox {
         // Once for a step, however many of its items wait.
         if lock(&self.announced_waits).insert((origin.step.clone(), activity)) {
             let message = format!("waiting for another run, which {activity}");
-            self.listener.hear(origin, &Event::Warning { message: &message });
+            self.listener.on_event(origin, &Event::Warning { message: &message });
         }
         wait.await
     }
@@ -57,7 +57,8 @@ impl Toolbox {
                 }
             }
         };
-        Box::pin(self.pace.unless_superseded(self.announcing(origin, activity, retrying))).await?
+        Box::pin(self.control.unless_superseded(self.announcing(origin, activity, retrying)))
+            .await?
     }
 
     /// Waits until no other run has unfinished writes. A run that only reads never waits.
@@ -74,13 +75,13 @@ impl Toolbox {
         attempt: impl Fn() -> Result<Option<Vec<String>>, workspace::Error>,
     ) -> Result<(), Failure> {
         for message in self.poll(origin, UNFINISHED_WRITES, || Ok(attempt()?)).await? {
-            self.listener.hear(origin, &Event::Warning { message: &message });
+            self.listener.on_event(origin, &Event::Warning { message: &message });
         }
         Ok(())
     }
 }
 
-impl Call<'_> {
+impl ToolContext<'_> {
     /// Takes the store's lock on a record, for which every process that shares the store waits.
     /// Look the record up afterwards, as the last holder may have made it.
     pub async fn lock_record(
@@ -89,7 +90,7 @@ impl Call<'_> {
         activity: &'static str,
     ) -> Result<NamedLock, Failure> {
         let attempt = || self.toolbox.answers.try_lock(key).map_err(Failure::refused);
-        self.clock.stopped_during(self.toolbox.poll(self.origin, activity, attempt)).await
+        self.timer.stopped_during(self.toolbox.poll(self.origin, activity, attempt)).await
     }
 
     /// Takes one of the project's locks. None if nothing can be stored in the project at all, in
@@ -111,11 +112,11 @@ impl Call<'_> {
                 format!("cannot take a lock in `{STATE_FOLDER}`: {cause}"),
             )),
         };
-        self.clock.stopped_during(toolbox.poll(self.origin, activity, attempt)).await
+        self.timer.stopped_during(toolbox.poll(self.origin, activity, attempt)).await
     }
 
     pub async fn isolate(&self) -> Result<(), Failure> {
-        self.clock.stopped_during(self.toolbox.isolate(self.origin, self.view.workspace())).await
+        self.timer.stopped_during(self.toolbox.isolate(self.origin, self.view.workspace())).await
     }
 
     /// Waits until the step's writes may be put on the disk for another program to see.
@@ -124,7 +125,7 @@ impl Call<'_> {
             return Ok(());
         }
         let attempt = || self.view.try_isolate_for_early_writes();
-        self.clock.stopped_during(self.toolbox.isolate_by(self.origin, attempt)).await
+        self.timer.stopped_during(self.toolbox.isolate_by(self.origin, attempt)).await
     }
 
     /// Waits for a commit that another run is making, as the commit itself can only block.
@@ -138,11 +139,11 @@ impl Call<'_> {
     pub async fn take_turn_to_write(&self) -> Result<(), Failure> {
         const ACTIVITY: &str = "is writing its files";
         let toolbox = self.toolbox;
-        let _slot = self.clock.queue_for(&toolbox.slots).await;
+        let _slot = self.timer.queue_for(&toolbox.slots).await;
         loop {
             self.isolate().await?;
             let queueing = toolbox.announcing(self.origin, ACTIVITY, WRITING.lock());
-            let in_process = self.clock.stopped_during(queueing).await;
+            let in_process = self.timer.stopped_during(queueing).await;
             let among_processes = match toolbox.effects.preview {
                 true => None,
                 false => self.lock_project("writing", ACTIVITY).await?,

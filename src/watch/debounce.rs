@@ -8,15 +8,15 @@ use tokio::time::{Instant, sleep_until, timeout};
 
 use super::events::Events;
 use super::poll::Poller;
-use crate::workspace::Record;
+use crate::workspace::WatchSet;
 
 /// One save is several events, which are over once there has been none for this long.
 const DEBOUNCE: Duration = Duration::from_millis(10);
 /// A folder that is never quiet must not hold a run back for ever.
-const LONGEST_DEBOUNCE: Duration = Duration::from_millis(250);
+const MAX_DEBOUNCE: Duration = Duration::from_millis(250);
 const POLL_INTERVAL: Duration = Duration::from_millis(300);
 
-pub struct Sensor {
+pub struct Debouncer {
     root: PathBuf,
     /// None while polling.
     events: Option<Events>,
@@ -27,7 +27,7 @@ pub struct Sensor {
     pub fault: Option<String>,
 }
 
-impl Sensor {
+impl Debouncer {
     pub fn new(root: &Path, polls: bool) -> Self {
         let (events, fault) = match (!polls).then(Events::new).transpose() {
             Ok(events) => (events, None),
@@ -44,8 +44,8 @@ impl Sensor {
     }
 
     /// Listens to what `record` has read so far.
-    pub fn follow(&mut self, record: &Record) {
-        match self.events.as_mut().map(|events| events.follow(&record.folders())) {
+    pub fn follow(&mut self, watch_set: &WatchSet) {
+        match self.events.as_mut().map(|events| events.follow(&watch_set.folders())) {
             Some(Ok(new)) => self.touched.extend(new),
             Some(Err(fault)) => (self.events, self.fault) = (None, Some(fault)),
             None => {}
@@ -53,8 +53,8 @@ impl Sensor {
     }
 
     /// Stops listening to what only earlier runs read.
-    pub fn narrow_to(&mut self, record: &Record) {
-        let folders = record.folders();
+    pub fn narrow_to(&mut self, watch_set: &WatchSet) {
+        let folders = watch_set.folders();
         self.events
             .iter_mut()
             .for_each(|events| events.keep_only(|folder| folders.contains(folder)));
@@ -65,7 +65,7 @@ impl Sensor {
     }
 
     /// Waits until something has been touched. Nothing is lost if this is dropped while it waits.
-    pub async fn next(&mut self, record: &Record) -> BTreeSet<PathBuf> {
+    pub async fn next(&mut self, watch_set: &WatchSet) -> BTreeSet<PathBuf> {
         while self.touched.is_empty() {
             match &mut self.events {
                 Some(events) if events.is_following(&self.root) => {
@@ -74,16 +74,16 @@ impl Sensor {
                 // No event would tell of the root's return.
                 Some(_) => {
                     self.wait_for_next_look().await;
-                    self.follow(record);
+                    self.follow(watch_set);
                 }
                 None => {
                     self.wait_for_next_look().await;
-                    let paths = record.files().into_iter().chain(record.folders());
+                    let paths = watch_set.files().into_iter().chain(watch_set.folders());
                     self.touched.extend(self.poller.look(paths));
                 }
             }
         }
-        let deadline = Instant::now() + LONGEST_DEBOUNCE;
+        let deadline = Instant::now() + MAX_DEBOUNCE;
         while let Some(events) = self.events.as_mut().filter(|_| Instant::now() < deadline)
             && let Ok(paths) = timeout(DEBOUNCE, events.next()).await
         {

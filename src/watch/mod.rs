@@ -18,13 +18,13 @@ use tokio_util::sync::CancellationToken;
 use crate::engine::{Job, Report};
 use crate::event::Usage;
 use crate::finding::Finding;
-use crate::tools::Pace;
-use crate::workspace::{Difference, Record};
-use debounce::Sensor;
+use crate::tools::RunControl;
+use crate::workspace::{Difference, WatchSet};
+use debounce::Debouncer;
 
 /// How often the folders that a run in progress has come to read are listened to.
 const CATCH_UP: Duration = Duration::from_millis(200);
-pub const MOST_SELF_TRIGGERED: usize = 3;
+pub const MAX_SELF_TRIGGERED: usize = 3;
 /// A file that the run wrote, and that changes this soon after, was changed by a program.
 const REACTION_TIME: Duration = Duration::from_secs(1);
 
@@ -45,10 +45,10 @@ pub trait Host {
     fn prepare(
         &mut self,
         cause: &Changes,
-        record: &Arc<Record>,
-        pace: &Arc<Pace>,
+        watch_set: &Arc<WatchSet>,
+        control: &Arc<RunControl>,
     ) -> Result<Job, Box<Report>>;
-    fn hear(&mut self, notice: Notice);
+    fn on_event(&mut self, notice: Notice);
 }
 
 pub enum Notice<'a> {
@@ -69,7 +69,7 @@ pub enum Notice<'a> {
 
 struct Watcher<'a, H> {
     host: &'a mut H,
-    sensor: Sensor,
+    debouncer: Debouncer,
     interrupt: &'a CancellationToken,
     /// Superseded runs that still wait for answers.
     draining: FuturesUnordered<LocalBoxFuture<'a, Report>>,
@@ -82,17 +82,17 @@ pub async fn watch(
     host: &mut impl Host,
     interrupt: &CancellationToken,
 ) {
-    let sensor = Sensor::new(root, settings.polls);
-    let mut watcher = Watcher { host, sensor, interrupt, draining: FuturesUnordered::new() };
+    let debouncer = Debouncer::new(root, settings.polls);
+    let mut watcher = Watcher { host, debouncer, interrupt, draining: FuturesUnordered::new() };
     let (mut cause, mut quiet_at, mut self_triggered) = (Changes::new(), None, 0);
     while !interrupt.is_cancelled() {
-        let (record, pace) = (Record::new(root), Arc::new(Pace::new(quiet_at)));
-        cause = match watcher.run(&cause, &record, &pace).await {
+        let (watch_set, control) = (WatchSet::new(root), Arc::new(RunControl::new(quiet_at)));
+        cause = match watcher.run(&cause, &watch_set, &control).await {
             Some(edits) => {
                 self_triggered = 0;
                 edits
             }
-            None => watcher.wait_for_cause(&record, &mut self_triggered).await,
+            None => watcher.wait_for_cause(&watch_set, &mut self_triggered).await,
         };
         quiet_at = Instant::now().checked_add(settings.model_delay);
     }
@@ -105,13 +105,13 @@ impl<H: Host> Watcher<'_, H> {
     async fn run(
         &mut self,
         cause: &Changes,
-        record: &Arc<Record>,
-        pace: &Arc<Pace>,
+        watch_set: &Arc<WatchSet>,
+        control: &Arc<RunControl>,
     ) -> Option<Changes> {
-        let job = match self.host.prepare(cause, record, pace) {
+        let job = match self.host.prepare(cause, watch_set, control) {
             Ok(job) => Arc::new(job),
             Err(report) => {
-                self.host.hear(Notice::Finished(None, report));
+                self.host.on_event(Notice::Finished(None, report));
                 return None;
             }
         };
@@ -125,89 +125,93 @@ impl<H: Host> Watcher<'_, H> {
                 biased;
                 report = &mut running => {
                     if !interrupt.is_cancelled() {
-                        self.host.hear(Notice::Finished(Some(&job), Box::new(report)));
+                        self.host.on_event(Notice::Finished(Some(&job), Box::new(report)));
                     }
-                    self.sensor.look_again(touched);
+                    self.debouncer.look_again(touched);
                     return None;
                 }
-                Some(report) = self.draining.next() => self.host.hear(Notice::Drained(report.usage)),
-                () = pace.holds_one_back(), if !is_announced => {
+                Some(report) = self.draining.next() => self.host.on_event(Notice::Drained(report.usage)),
+                () = control.holds_one_back(), if !is_announced => {
                     is_announced = true;
-                    self.sensor.follow(record);
-                    self.host.hear(Notice::HeldBack(&job, job.findings_so_far()));
+                    self.debouncer.follow(watch_set);
+                    self.host.on_event(Notice::HeldBack(&job, job.findings_so_far()));
                 }
                 // What changes during an effect may be its work, and must not cut the run short.
-                paths = self.sensor.next(record), if !pace.has_effects_under_way() => {
-                    let changes = record.differences(&paths);
+                paths = self.debouncer.next(watch_set), if !control.has_effects_under_way() => {
+                    let changes = watch_set.differences(&paths);
                     touched.extend(paths);
-                    let is_edit = changes.keys().any(|path| !record.changed_during_a_call(path));
-                    if is_edit && !pace.has_effects_under_way() {
+                    let is_edit = changes.keys().any(|path| !watch_set.changed_during_a_call(path));
+                    if is_edit && !control.has_effects_under_way() {
                         break changes;
                     }
                 }
-                _ = catch_up.tick() => self.sensor.follow(record),
+                _ = catch_up.tick() => self.debouncer.follow(watch_set),
             }
         };
-        pace.supersede();
-        self.host.hear(Notice::Superseded);
+        control.supersede();
+        self.host.on_event(Notice::Superseded);
         self.draining.push(running);
         // The next run must see what this one undoes.
-        while pace.has_left_traces()
+        while control.has_side_effects()
             && let Some(report) = self.draining.next().await
         {
-            self.host.hear(Notice::Drained(report.usage));
+            self.host.on_event(Notice::Drained(report.usage));
         }
         Some(edits)
     }
 
     /// `self_triggered` counts the runs in a row that the run before has caused.
-    async fn wait_for_cause(&mut self, record: &Record, self_triggered: &mut usize) -> Changes {
+    async fn wait_for_cause(
+        &mut self,
+        watch_set: &WatchSet,
+        self_triggered: &mut usize,
+    ) -> Changes {
         let ended = Instant::now();
-        record.take_in_own_writes();
-        self.sensor.narrow_to(record);
-        self.sensor.follow(record);
+        watch_set.take_in_own_writes();
+        self.debouncer.narrow_to(watch_set);
+        self.debouncer.follow(watch_set);
         if !self.interrupt.is_cancelled() {
-            self.host.hear(Notice::Watching { files: record.file_count() });
+            self.host.on_event(Notice::Watching { files: watch_set.file_count() });
         }
-        let changes = self.wait_for_changes(record).await;
+        let changes = self.wait_for_changes(watch_set).await;
         let is_own_doing = |path: &String| {
-            record.changed_during_a_call(path)
-                || record.has_landed(path) && ended.elapsed() < REACTION_TIME
+            watch_set.changed_during_a_call(path)
+                || watch_set.has_committed(path) && ended.elapsed() < REACTION_TIME
         };
         *self_triggered = if changes.keys().all(is_own_doing) { *self_triggered + 1 } else { 0 };
-        if *self_triggered == MOST_SELF_TRIGGERED {
-            record.take_in_all();
-            if let Ok(edits) = timeout(PROBE, self.wait_for_changes(record)).await {
+        if *self_triggered == MAX_SELF_TRIGGERED {
+            watch_set.take_in_all();
+            if let Ok(edits) = timeout(PROBE, self.wait_for_changes(watch_set)).await {
                 *self_triggered = 0;
                 return changes.into_iter().chain(edits).collect();
             }
         }
-        if *self_triggered <= MOST_SELF_TRIGGERED || changes.is_empty() {
+        if *self_triggered <= MAX_SELF_TRIGGERED || changes.is_empty() {
             return changes;
         }
         *self_triggered = 0;
-        record.take_in_all();
-        self.host.hear(Notice::Paused(&changes));
-        self.wait_for_changes(record).await
+        watch_set.take_in_all();
+        self.host.on_event(Notice::Paused(&changes));
+        self.wait_for_changes(watch_set).await
     }
 
     /// Empty after an interrupt.
-    async fn wait_for_changes(&mut self, record: &Record) -> Changes {
+    async fn wait_for_changes(&mut self, watch_set: &WatchSet) -> Changes {
         loop {
-            self.sensor
+            self.debouncer
                 .fault
                 .take()
                 .into_iter()
-                .for_each(|fault| self.host.hear(Notice::Polling(fault)));
+                .for_each(|fault| self.host.on_event(Notice::Polling(fault)));
             tokio::select! {
                 () = self.interrupt.cancelled() => return Changes::new(),
-                Some(report) = self.draining.next() => self.host.hear(Notice::Drained(report.usage)),
-                paths = self.sensor.next(record) => {
-                    let changes = record.differences(&paths);
+                Some(report) = self.draining.next() => self.host.on_event(Notice::Drained(report.usage)),
+                paths = self.debouncer.next(watch_set) => {
+                    let changes = watch_set.differences(&paths);
                     if !changes.is_empty() {
                         return changes;
                     }
-                    self.sensor.follow(record);
+                    self.debouncer.follow(watch_set);
                 }
             }
         }

@@ -14,7 +14,7 @@ use crate::template::{Data, Role, Scope, Shape, Template, Templates};
 use crate::text::format::suggest;
 use crate::text::yaml::Node;
 use crate::text::{Problem, Source};
-use crate::workspace::{Disk, Fence, bundled_below, bundled_source};
+use crate::workspace::{PathPolicy, ProjectFs, bundled_below, bundled_source};
 
 const ENDINGS: [&str; 2] = [".yaml", ".yml"];
 
@@ -29,9 +29,9 @@ pub struct Program {
 }
 
 pub struct Compiler<'a> {
-    pub(super) disk: &'a Disk,
+    pub(super) disk: &'a ProjectFs,
     pub(super) config: &'a Config,
-    pub(super) fence: &'a Fence,
+    pub(super) fence: &'a PathPolicy,
     /// Makes the bundled `propose` from the schema in use.
     propose: &'a dyn Fn() -> Result<Source, String>,
     /// The tools of the servers that have been asked, by server.
@@ -50,7 +50,7 @@ pub(super) struct Unit<'c, 'a> {
 }
 
 /// The names of the project's own workflows, sorted. None of them is parsed.
-pub fn names(disk: &Disk, config: &Config) -> Result<Vec<String>, Finding> {
+pub fn names(disk: &ProjectFs, config: &Config) -> Result<Vec<String>, Finding> {
     let files = disk.files_below(&config.paths.workflows);
     let files = files.map_err(|error| Finding::error("workflow/unreadable", error.to_string()))?;
     let visible = files.iter().filter(|file| !file.contains('/') && !file.starts_with('.'));
@@ -67,9 +67,9 @@ pub fn bundled_names() -> impl Iterator<Item = String> {
 
 impl<'a> Compiler<'a> {
     pub fn new(
-        disk: &'a Arc<Disk>,
+        disk: &'a Arc<ProjectFs>,
         config: &'a Config,
-        fence: &'a Fence,
+        fence: &'a PathPolicy,
         propose: &'a dyn Fn() -> Result<Source, String>,
     ) -> Self {
         let templates = Templates::new(disk.clone(), &config.paths.templates);

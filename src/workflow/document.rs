@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use super::Inputs;
 use super::definition::WorkflowFile;
-use crate::event::{Reach, ToolSpec};
+use crate::event::{Access, ToolSpec};
 use crate::finding::Finding;
 use crate::text::schema::{self, Schema};
 use crate::text::yaml::{self, Conform, Entry, Kind, Node};
@@ -60,7 +60,7 @@ impl Document {
             description: file.description.clone().unwrap_or_default(),
             input_schema: if known { inputs.schema() } else { json!({}) },
             output_schema: known.then(|| json!({"type": "object", "properties": outputs})),
-            reach: Reach::Workflow,
+            access: Access::Workflow,
         };
         let (source, inputs, spec) = (Arc::new(source), Arc::new(inputs), Arc::new(spec));
         Self { name: name.to_owned(), source, root, file, inputs, spec, is_sound }

@@ -7,7 +7,7 @@ use petgraph::graph::{DiGraph, NodeIndex};
 
 use super::compiler::Unit;
 use super::{Action, Edge, Step};
-use crate::event::Reach;
+use crate::event::Access;
 use crate::text::Problem;
 use crate::text::format::suggest;
 use crate::text::yaml::{Entry, Node};
@@ -99,7 +99,7 @@ fn report_rival_writers(unit: &mut Unit, graph: &Graph, entries: &[Entry]) {
 
 fn sure_target(step: &Step) -> Option<String> {
     let Action::Tool { name, arguments } = &step.action else { return None };
-    let writes = builtin::find(name)?.spec().reach == Reach::Writes;
+    let writes = builtin::find(name)?.spec().access == Access::Writes;
     let always_runs = step.condition.is_none() && step.each.is_none();
     path::normalize(arguments.literal("path").filter(|_| writes && always_runs)?).ok()
 }

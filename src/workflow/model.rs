@@ -4,7 +4,7 @@ use super::action::{arguments, called_tool, find_tool, known_tools, use_server};
 use super::compiler::Unit;
 use super::definition::ModelFile;
 use super::{Check, ModelStep, user_schema};
-use crate::agent::{Output, Rules};
+use crate::agent::{ModelRules, Output};
 use crate::config::FILE_NAME;
 use crate::finding::Finding;
 use crate::llm::Settings;
@@ -93,7 +93,7 @@ pub fn compile(
         }
     });
     let listed = file.tools.as_ref().map(|tools| tools.as_slice().to_vec());
-    let rules = Rules {
+    let rules = ModelRules {
         tools: listed.or_else(|| file.agent.is_none().then(Vec::new)),
         tool_mode: file.tool_mode.unwrap_or_default(),
         output,

@@ -8,7 +8,7 @@ use petgraph::graph::{DiGraph, NodeIndex};
 use petgraph::visit::EdgeRef;
 
 use super::{Inputs, OnError};
-use crate::agent::Rules;
+use crate::agent::ModelRules;
 use crate::event::ToolSpec;
 use crate::template::{Data, Template, Uses};
 use crate::text::Source;
@@ -62,7 +62,7 @@ pub struct ModelStep {
     pub model: Option<Template>,
     pub agent: Option<String>,
     pub check: Option<Check>,
-    pub rules: Rules,
+    pub rules: ModelRules,
 }
 
 pub struct Check {

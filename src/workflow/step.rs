@@ -127,8 +127,8 @@ fn item_list(unit: &mut Unit, node: &Node, scope: &Scope) -> ItemList {
     let list = unit.expression(node, scope);
     if let Some(sample) = list.shape.sample().filter(|sample| !sample.is_array()) {
         let hint = match &list.shape {
-            Shape::Record(record) if record.fields.contains_key("output") => "add `.output`",
-            Shape::Record(_) => "pick the field that holds the list, or take `| items`",
+            Shape::Fields(record) if record.fields.contains_key("output") => "add `.output`",
+            Shape::Fields(_) => "pick the field that holds the list, or take `| items`",
             _ => "`| lines`, `| split` or `| from_json` makes a list of it",
         };
         let message = format!("`for_each` needs a list, but this gives {}", kind_of(&sample));

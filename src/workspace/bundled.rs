@@ -48,11 +48,11 @@ pub fn bundled_below(folder: &str) -> impl Iterator<Item = String> {
 
 #[cfg(test)]
 mod tests {
-    use crate::workspace::Disk;
+    use crate::workspace::ProjectFs;
 
     #[test]
     fn every_file_of_the_two_folders_is_bundled() {
-        let repository = Disk::open(env!("CARGO_MANIFEST_DIR").as_ref()).unwrap();
+        let repository = ProjectFs::open(env!("CARGO_MANIFEST_DIR").as_ref()).unwrap();
         for folder in ["templates", "workflows"] {
             assert_eq!(
                 super::bundled_below(folder).collect::<Vec<_>>(),

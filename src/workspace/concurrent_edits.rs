@@ -9,7 +9,7 @@ use super::{Content, Error, Ledger, Seen, View, Workspace, lock};
 const CLOCK_LAG: Duration = Duration::from_millis(20);
 
 impl Workspace {
-    pub(super) fn content_in_sight(&self, real: &str) -> Result<Content, Error> {
+    pub(super) fn read_and_note(&self, real: &str) -> Result<Content, Error> {
         let mut ledger = lock(&self.ledger);
         let content = self.current(&ledger, real)?;
         if self.was_changed_by_an_effect(&ledger, real) {
@@ -46,8 +46,8 @@ impl Workspace {
 impl View {
     /// Another program has been at work since `start`, so a watcher can tell its changes from a person's.
     pub fn note_call(&self, start: SystemTime) {
-        let record = self.workspace.disk.record.iter();
-        record.for_each(|record| record.note_call(start - CLOCK_LAG..=SystemTime::now()));
+        let watch_set = self.workspace.disk.watch_set.iter();
+        watch_set.for_each(|watch_set| watch_set.note_call(start - CLOCK_LAG..=SystemTime::now()));
     }
 
     /// Another program has been at work since `start`, at the run's request. A file that changed in

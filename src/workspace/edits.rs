@@ -58,12 +58,14 @@ impl Workspace {
     pub fn writes(&self) -> Vec<Write> {
         let ledger = lock(&self.ledger);
         let source_of = |path: &String| {
-            let old =
-                ledger.moved_from.get(path).filter(|old| ledger.landed.get(*old) == Some(&None))?;
-            (ledger.originals.get(old) == ledger.landed.get(path)).then_some(old)
+            let old = ledger
+                .moved_from
+                .get(path)
+                .filter(|old| ledger.committed.get(*old) == Some(&None))?;
+            (ledger.originals.get(old) == ledger.committed.get(path)).then_some(old)
         };
-        let sources: BTreeSet<&String> = ledger.landed.keys().filter_map(source_of).collect();
-        let pairs = ledger.originals.iter().zip(ledger.landed.values());
+        let sources: BTreeSet<&String> = ledger.committed.keys().filter_map(source_of).collect();
+        let pairs = ledger.originals.iter().zip(ledger.committed.values());
         let writes = pairs
             .filter(|((path, before), after)| before != after && !sources.contains(path))
             .map(|((path, before), after)| {
@@ -80,7 +82,7 @@ impl Workspace {
     /// Like [`Workspace::writes`], with the bytes. A move is a deletion and a new file.
     pub fn edits(&self) -> Vec<Edit> {
         let ledger = lock(&self.ledger);
-        let pairs = ledger.originals.iter().zip(ledger.landed.values());
+        let pairs = ledger.originals.iter().zip(ledger.committed.values());
         let changed = pairs.filter(|((_, before), after)| before != after);
         changed.map(|((path, before), after)| self.edit(path, before, after)).collect()
     }
@@ -108,10 +110,10 @@ impl View {
         let moved: BTreeSet<&String> =
             paths.iter().filter_map(|path| ledger.moved_from.get(*path)).collect();
         let edits = paths.difference(&moved).filter_map(|&path| {
-            let landed = ledger.landed.get(path).cloned();
+            let committed = ledger.committed.get(path).cloned();
             let before = state.replaced.get(path).cloned();
             let before = before.or_else(|| workspace.current(&ledger, path).ok())?;
-            let after = state.pending.get(path).cloned().or(landed)?;
+            let after = state.pending.get(path).cloned().or(committed)?;
             let moved_from = ledger.moved_from.get(path).filter(|_| before.is_none()).cloned();
             (before != after).then(|| Edit { moved_from, ..workspace.edit(path, &before, &after) })
         });

@@ -25,7 +25,7 @@ impl View {
     /// Every changed file, whatever the fence says. A watcher listens for those that are `of_interest`.
     pub fn compare(&self, scope: &Scope, of_interest: &Globs) -> Result<Comparison, String> {
         let compared = scope.compare(self.root());
-        if self.workspace.disk.record.is_some() {
+        if self.workspace.disk.watch_set.is_some() {
             // So that their folders are listened to. What fails here fails when it is read.
             let _ = self.find(of_interest, &Globs::default());
         }

@@ -7,10 +7,10 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, OnceLock};
 
 use super::git::{self, IgnoreFile, Settings};
-use super::{Disk, Error, Kind, lock, path, read_outer_file};
+use super::{Error, Kind, ProjectFs, lock, path, read_outer_file};
 
 pub struct Ignores {
-    disk: Arc<Disk>,
+    disk: Arc<ProjectFs>,
     /// For each folder, the rules of each repository that it lies in, outermost first.
     folders: Mutex<HashMap<String, Arc<Vec<Layer>>>>,
     /// The first path that was left out of a listing only because git could not be asked, and why.
@@ -44,7 +44,7 @@ struct Rules {
 }
 
 impl Ignores {
-    pub fn new(disk: Arc<Disk>) -> Self {
+    pub fn new(disk: Arc<ProjectFs>) -> Self {
         Self { disk, folders: Mutex::default(), doubt: OnceLock::new() }
     }
 
@@ -52,15 +52,15 @@ impl Ignores {
     /// knows that `path` is a folder, the disk is asked when a rule depends on it.
     pub fn is_ignored(&self, path: &str, is_known_folder: bool) -> Result<bool, Error> {
         let verdict = self.judge(path, is_known_folder);
-        if let Some(record) = &self.disk.record {
-            record.note_ignored(path, is_known_folder, verdict.as_ref().ok().copied());
+        if let Some(watch_set) = &self.disk.watch_set {
+            watch_set.note_ignored(path, is_known_folder, verdict.as_ref().ok().copied());
         }
         verdict
     }
 
     fn judge(&self, path: &str, is_known_folder: bool) -> Result<bool, Error> {
         // A client chooses for itself what it sends.
-        if path.is_empty() || self.disk.is_a_clients() {
+        if path.is_empty() || self.disk.is_remote() {
             return Ok(false);
         }
         let is_folder = || {
@@ -96,8 +96,8 @@ impl Ignores {
     /// Tells a watcher of a file, other than the project's own `.gitignore` files, that verdicts
     /// depend on. It need not exist.
     fn note_source(&self, file: PathBuf) {
-        if let Some(record) = &self.disk.record {
-            record.note_ignore_source(file);
+        if let Some(watch_set) = &self.disk.watch_set {
+            watch_set.note_ignore_source(file);
         }
     }
 

@@ -5,7 +5,7 @@
 
 use std::io::ErrorKind;
 
-use super::{Error, Landing, View, Workspace, journal, lock};
+use super::{Error, View, Workspace, WriteTarget, journal, lock};
 use crate::config;
 use crate::storage::FileLock;
 
@@ -66,7 +66,7 @@ impl Workspace {
     }
 
     pub fn is_another_run_committing(&self) -> bool {
-        self.landing == Landing::OnDisk && journal::is_locked(&self.disk)
+        self.target == WriteTarget::OnDisk && journal::is_locked(&self.disk)
     }
 
     /// The run that held the lock last may have been killed.
@@ -80,14 +80,14 @@ impl Workspace {
 
     /// A run that a step's command has started is part of that step, and would wait for it for ever.
     fn is_exempt(&self) -> bool {
-        self.landing == Landing::InMemory
+        self.target == WriteTarget::InMemory
             || config::variable(PARENT_VARIABLE)
                 .is_some_and(|root| self.disk.root().as_os_str() == &*root)
     }
 }
 
 impl View {
-    /// Gets the isolation that [`View::land_early`] needs. None if it must be waited for.
+    /// Gets the isolation that [`View::flush_for_subprocess`] needs. None if it must be waited for.
     pub fn try_isolate_for_early_writes(&self) -> Result<Option<Vec<String>>, Error> {
         let mut views = std::iter::successors(Some(self), |view| view.caller.as_deref());
         if views.any(View::has_pending_changes) {

@@ -4,14 +4,14 @@ use std::collections::BTreeMap;
 use std::ops::Bound;
 
 use super::watch_set::Query;
-use super::{Error, Kind, Landing, View, Writes, lock, path};
+use super::{Error, Kind, View, WriteTarget, Writes, lock, path};
 use crate::text::glob::Globs;
 
 impl View {
     /// What is at `path` and its size in bytes.
     pub fn info(&self, path: &str) -> Result<Option<(Kind, u64)>, Error> {
         let real = self.readable(path)?;
-        if let Some(content) = self.unlanded(&real) {
+        if let Some(content) = self.staged(&real) {
             return Ok(content.map(|bytes| (Kind::File, bytes.len() as u64)));
         }
         match self.workspace.disk.kind(&real)? {
@@ -27,12 +27,12 @@ impl View {
 
     /// The size in bytes of a file that a listing gave; 0 if it cannot be read.
     pub fn size(&self, listed: &str) -> u64 {
-        match self.unlanded(listed) {
+        match self.staged(listed) {
             Some(content) => content.map_or(0, |bytes| bytes.len() as u64),
             None => {
                 let disk = &self.workspace.disk;
                 // A file that is found and not read may well be given to another program.
-                if disk.record.is_some() {
+                if disk.watch_set.is_some() {
                     let _ = disk.resolve(listed).and_then(|real| disk.read(&real));
                 }
                 disk.files.size(listed)
@@ -44,16 +44,15 @@ impl View {
     /// watcher must hear of each read, so under one there is none.
     pub fn stamp(&self, listed: &str) -> Option<[u8; 32]> {
         let disk = &self.workspace.disk;
-        let stamp = disk.record.is_none().then(|| disk.files.stamp(listed))?;
-        stamp.filter(|_| self.unlanded(listed).is_none())
+        let stamp = disk.watch_set.is_none().then(|| disk.files.stamp(listed))?;
+        stamp.filter(|_| self.staged(listed).is_none())
     }
 
     /// Reads a file for a search. Whether that happens depends on a cache, so it has no bearing on
     /// what the run may later overwrite.
     pub fn scan(&self, path: &str) -> Result<super::Content, Error> {
         let real = self.readable(path)?;
-        self.unlanded(&real)
-            .map_or_else(|| Ok(self.workspace.disk.read(&real)?.map(Into::into)), Ok)
+        self.staged(&real).map_or_else(|| Ok(self.workspace.disk.read(&real)?.map(Into::into)), Ok)
     }
 
     /// The paths directly in a folder, sorted.
@@ -177,7 +176,7 @@ impl View {
         self.workspace.fence.may_enter(folder, || self.workspace.ignores.is_left_out(folder, true))
     }
 
-    fn unlanded(&self, real: &str) -> Option<super::Content> {
+    fn staged(&self, real: &str) -> Option<super::Content> {
         let mut topmost = None;
         self.each_layer(&mut |writes| topmost = writes.get(real).cloned().or(topmost.take()));
         topmost
@@ -187,8 +186,8 @@ impl View {
     fn each_layer(&self, visit: &mut dyn FnMut(&Writes)) {
         match &self.caller {
             Some(caller) => caller.each_layer(visit),
-            None if self.workspace.landing == Landing::InMemory => {
-                visit(&lock(&self.workspace.ledger).landed);
+            None if self.workspace.target == WriteTarget::InMemory => {
+                visit(&lock(&self.workspace.ledger).committed);
             }
             None => {}
         }

@@ -39,42 +39,42 @@ use journal::{Epilogue, Journal};
 
 pub use crate::storage::lock;
 pub use bundled::{bundled, bundled_below, bundled_source};
-pub use client_files::{Batch, Cache, Needs, Pushed, Reachable};
+pub use client_files::{Batch, Cache, ClientFs, Needs, Reachable};
 pub use edits::{Edit, Original, Write, WriteKind};
 pub use error::Error;
 pub use files::{Kind, read_outer_file};
 pub use isolation::{PARENT_VARIABLE, cannot_be_had};
 pub use journal::{ALL_IS_WELL, StoreFile, recover};
-pub use path_policy::Fence;
-pub use project_fs::Disk;
+pub use path_policy::PathPolicy;
+pub use project_fs::ProjectFs;
 pub use read_set::{ReadSet, Seen};
 pub use unrecorded::has_unrecorded_writes;
-pub use view::{Author, Claim, View};
-pub use watch_set::{Difference, Record};
+pub use view::{Author, ConflictCheck, View};
+pub use watch_set::{Difference, WatchSet};
 
 /// A file's bytes, or none for a file that is absent or deleted.
 type Content = Option<Arc<[u8]>>;
 type Writes = BTreeMap<String, Content>;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Landing {
+pub enum WriteTarget {
     OnDisk,
     /// Later steps see the writes, and the disk does not.
     InMemory,
 }
 
 pub struct Workspace {
-    disk: Arc<Disk>,
-    fence: Arc<Fence>,
+    disk: Arc<ProjectFs>,
+    fence: Arc<PathPolicy>,
     ignores: Ignores,
-    landing: Landing,
+    target: WriteTarget,
     began: SystemTime,
     ledger: Mutex<Ledger>,
-    unfinished: Mutex<undo_log::Unfinished>,
+    unfinished: Mutex<undo_log::UndoLog>,
     isolation: Mutex<isolation::Isolation>,
     /// None if the commits are not a run's.
-    marks: Mutex<Option<unrecorded::Marks>>,
-    memo: Mutex<Option<read_cache::Memo>>,
+    marks: Mutex<Option<unrecorded::UnrecordedMarks>>,
+    read_cache: Mutex<Option<read_cache::ReadCache>>,
 }
 
 /// What the run has seen and done, by real path.
@@ -86,7 +86,7 @@ struct Ledger {
     used: HashSet<String>,
     /// Each written file as it was before the run.
     originals: Writes,
-    landed: Writes,
+    committed: Writes,
     /// Folders that go once they are empty: those that the run made, and those that it moved.
     prunable: BTreeSet<String>,
     /// When calls with effects were under way.
@@ -98,7 +98,7 @@ struct Ledger {
     has_left_journal: bool,
 }
 
-struct Change {
+struct FileChange {
     path: String,
     before: Content,
     after: Content,
@@ -107,19 +107,19 @@ struct Change {
 }
 
 impl Workspace {
-    pub fn new(disk: Arc<Disk>, fence: Arc<Fence>, landing: Landing) -> Arc<Self> {
+    pub fn new(disk: Arc<ProjectFs>, fence: Arc<PathPolicy>, target: WriteTarget) -> Arc<Self> {
         let ignores = Ignores::new(disk.clone());
         Arc::new(Self {
             disk,
             fence,
             ignores,
-            landing,
+            target,
             began: SystemTime::now(),
             ledger: Mutex::default(),
             unfinished: Mutex::default(),
             isolation: Mutex::default(),
             marks: Mutex::default(),
-            memo: Mutex::default(),
+            read_cache: Mutex::default(),
         })
     }
 
@@ -129,15 +129,15 @@ impl Workspace {
     }
 
     fn current(&self, ledger: &Ledger, real: &str) -> Result<Content, Error> {
-        match ledger.landed.get(real) {
-            Some(content) if self.landing == Landing::InMemory => Ok(content.clone()),
+        match ledger.committed.get(real) {
+            Some(content) if self.target == WriteTarget::InMemory => Ok(content.clone()),
             _ => Ok(self.disk.read(real)?.map(Arc::from)),
         }
     }
 
     /// Lands all of `writes` or none, and returns what they replaced. The `epilogue` is done if they
     /// reach the disk.
-    fn land(&self, writes: &Writes, epilogue: &Epilogue) -> Result<Writes, Error> {
+    fn commit(&self, writes: &Writes, epilogue: &Epilogue) -> Result<Writes, Error> {
         if !writes.is_empty() {
             self.forget_reads();
         }
@@ -147,10 +147,10 @@ impl Workspace {
         }
         let mut changes = self.changes(&ledger, writes)?;
         let mut outcome = Ok(());
-        if self.landing == Landing::OnDisk && changes.is_empty() && epilogue.finishes.is_none() {
+        if self.target == WriteTarget::OnDisk && changes.is_empty() && epilogue.finishes.is_none() {
             // A run that changes nothing takes no lock, so it works in a read-only project.
             epilogue.write_records(&self.disk)?;
-        } else if self.landing == Landing::OnDisk {
+        } else if self.target == WriteTarget::OnDisk {
             let journal = Journal::open(&self.disk)?;
             // Another run may have landed while this one waited for the lock.
             changes = self.changes(&ledger, writes)?;
@@ -163,8 +163,8 @@ impl Workspace {
                 Err(error @ Error::Unrecorded(_)) => outcome = Err(error),
                 committed => committed?,
             }
-            if let Some(record) = &self.disk.record {
-                record.note_landing(&changes, &ledger.prunable);
+            if let Some(watch_set) = &self.disk.watch_set {
+                watch_set.note_commit(&changes, &ledger.prunable);
             }
         }
         for (path, after) in writes {
@@ -172,15 +172,15 @@ impl Workspace {
             ledger.used.remove(path);
         }
         let mut replaced = Writes::new();
-        for Change { path, before, after, .. } in changes {
+        for FileChange { path, before, after, .. } in changes {
             ledger.originals.entry(path.clone()).or_insert_with(|| before.clone());
-            ledger.landed.insert(path.clone(), after);
+            ledger.committed.insert(path.clone(), after);
             replaced.insert(path, before);
         }
         outcome.map(|()| replaced)
     }
 
-    fn changes(&self, ledger: &Ledger, writes: &Writes) -> Result<Vec<Change>, Error> {
+    fn changes(&self, ledger: &Ledger, writes: &Writes) -> Result<Vec<FileChange>, Error> {
         let mut changes = Vec::new();
         for (path, after) in writes {
             let before = self.current(ledger, path)?;
@@ -197,7 +197,7 @@ impl Workspace {
             }
             let mode_of =
                 ledger.moved_from.get(path).filter(|_| before.is_none()).unwrap_or(path).clone();
-            changes.push(Change { path: path.clone(), before, after: after.clone(), mode_of });
+            changes.push(FileChange { path: path.clone(), before, after: after.clone(), mode_of });
         }
         Ok(changes)
     }

@@ -19,7 +19,7 @@ const SECRET_NAMES: [&str; 8] = [
 ];
 const SECRET_ENDINGS: [&str; 6] = [".pem", ".key", ".p12", ".pfx", ".jks", ".keystore"];
 
-pub struct Fence {
+pub struct PathPolicy {
     read: Globs,
     write: Globs,
     /// Trees that no tool may see, in lower case, each with what it is.
@@ -31,7 +31,7 @@ pub struct Fence {
     found: Mutex<Vec<String>>,
 }
 
-impl Fence {
+impl PathPolicy {
     /// `answers` are the folders of recorded answers that lie inside the project.
     pub fn new(config: &Config, answers: &[String]) -> Result<Self, String> {
         let mut hidden = vec![(STATE_FOLDER.to_owned(), "specloom's own state")];

@@ -12,11 +12,11 @@ use super::files::{Files, Folder, Kind};
 use super::git::{self, Index, Scope, Settings};
 use super::journal::{Epilogue, Journal};
 use super::sparse::SparseCheckout;
-use super::{Change, Error, Pushed, Record, lock, path};
+use super::{ClientFs, Error, FileChange, WatchSet, lock, path};
 use crate::config::STATE_FOLDER;
 use crate::text::{Source, encoding};
 
-pub struct Disk {
+pub struct ProjectFs {
     root: PathBuf,
     /// Where writes land.
     pub(super) dir: Dir,
@@ -26,13 +26,13 @@ pub struct Disk {
     sparse_index: Option<PathBuf>,
     scope: Scope,
     /// Kept only for a watcher.
-    pub(super) record: Option<Arc<Record>>,
+    pub(super) watch_set: Option<Arc<WatchSet>>,
     sources: Mutex<BTreeSet<String>>,
     /// Set when the files are a client's: the folder itself, and where in it the templates are.
-    home: Option<(Box<Disk>, String)>,
+    home: Option<(Box<ProjectFs>, String)>,
 }
 
-impl Disk {
+impl ProjectFs {
     pub fn open(root: &Path) -> io::Result<Self> {
         let dir = Dir::open_ambient_dir(root, cap_std::ambient_authority())?;
         let folder = Folder(dir.try_clone()?);
@@ -47,7 +47,7 @@ impl Disk {
             dir,
             sparse_index: sparse.map(|settings| settings.index_file()),
             scope: Scope::default(),
-            record: None,
+            watch_set: None,
             sources: Mutex::default(),
             home: None,
         })
@@ -65,29 +65,30 @@ impl Disk {
     }
 
     /// All reads go to a client's files from here on, but for those that say what may be run.
-    pub fn standing_in(self, pushed: Pushed) -> io::Result<Self> {
-        let home = Some((Box::new(Self::open(&self.root)?), pushed.reachable.templates.clone()));
-        Ok(Self { files: Box::new(pushed), home, ..self })
+    pub fn with_client_files(self, client_files: ClientFs) -> io::Result<Self> {
+        let home =
+            Some((Box::new(Self::open(&self.root)?), client_files.reachable.templates.clone()));
+        Ok(Self { files: Box::new(client_files), home, ..self })
     }
 
-    pub fn recorded_in(self, record: Option<Arc<Record>>) -> Self {
-        if let (Some(record), Some(index)) = (&record, &self.sparse_index) {
-            record.note_sparse_checkout(index.clone());
+    pub fn watched_by(self, watch_set: Option<Arc<WatchSet>>) -> Self {
+        if let (Some(watch_set), Some(index)) = (&watch_set, &self.sparse_index) {
+            watch_set.note_sparse_checkout(index.clone());
         }
-        Self { record, ..self }
+        Self { watch_set, ..self }
     }
 
     pub fn root(&self) -> &Path {
         &self.root
     }
 
-    pub fn is_a_clients(&self) -> bool {
+    pub fn is_remote(&self) -> bool {
         self.home.is_some()
     }
 
     /// Where git is asked. Empty for a client's files, of which no repository here knows.
     pub fn repository(&self) -> &Path {
-        if self.is_a_clients() { Path::new("") } else { &self.root }
+        if self.is_remote() { Path::new("") } else { &self.root }
     }
 
     pub fn scope(&self) -> &Scope {
@@ -130,7 +131,7 @@ impl Disk {
         }
         self.files.check_changeable(&real)?;
         self.files.check_changeable(&real)?;
-        let change = Change { path: real.clone(), before, after, mode_of: real };
+        let change = FileChange { path: real.clone(), before, after, mode_of: real };
         journal.commit(&[change], &mut BTreeSet::new(), &Epilogue::default(), || Ok(()))?;
         Ok(Ok(true))
     }
@@ -155,8 +156,8 @@ impl Disk {
 
     /// Tells a watcher that the run's result hangs on a file which is not read through the disk.
     pub fn note_outer_file(&self, file: &Path) {
-        if let Some(record) = &self.record {
-            record.note_outer_file(file, &super::read_outer_file(file));
+        if let Some(watch_set) = &self.watch_set {
+            watch_set.note_outer_file(file, &super::read_outer_file(file));
         }
     }
 
@@ -172,24 +173,24 @@ impl Disk {
 
     pub(super) fn resolve(&self, path: &str) -> Result<String, Error> {
         let real = self.files.resolve(path);
-        self.record.iter().for_each(|record| record.note_link(path, &real));
+        self.watch_set.iter().for_each(|watch_set| watch_set.note_link(path, &real));
         real
     }
 
     pub(super) fn kind(&self, real: &str) -> Result<Option<(Kind, u64)>, Error> {
         let kind = self.files.kind(real);
-        self.record.iter().for_each(|record| record.note_kind(real, &kind));
+        self.watch_set.iter().for_each(|watch_set| watch_set.note_kind(real, &kind));
         kind
     }
 
     pub(super) fn read(&self, real: &str) -> Result<Option<Vec<u8>>, Error> {
         let content = self.files.read(real);
-        self.record.iter().for_each(|record| record.note_content(real, &content));
+        self.watch_set.iter().for_each(|watch_set| watch_set.note_content(real, &content));
         content
     }
 
     pub(super) fn entries(&self, folder: &str) -> Result<Vec<(String, Kind)>, Error> {
-        self.record.iter().for_each(|record| record.note_folder(folder));
+        self.watch_set.iter().for_each(|watch_set| watch_set.note_folder(folder));
         self.files.entries(folder)
     }
 

@@ -11,14 +11,14 @@ use serde::{Deserialize, Serialize};
 use super::files::is_absent;
 use super::journal::{Epilogue, FinishedWrites, Journal};
 use super::path_policy::is_git_data;
-use super::{Change, Content, Disk, Error, Workspace, Writes, hex, lock};
+use super::{Content, Error, FileChange, ProjectFs, Workspace, Writes, hex, lock};
 use crate::storage::{self, Draft, FileLock};
 
 const VERSION: u64 = 1;
 const FOLDER: &str = ".specloom/unfinished";
 
 #[derive(Default)]
-pub(super) struct Unfinished {
+pub(super) struct UndoLog {
     files: BTreeMap<String, Entry>,
     /// The log's name. Its run holds a lock on it, which is how a crash is told from a live run.
     log: Option<(String, FileLock)>,
@@ -42,7 +42,7 @@ impl Workspace {
     pub(super) fn note_unfinished(&self, writes: &Writes) -> Result<(), Error> {
         let changes = self.changes(&lock(&self.ledger), writes)?;
         let mut unfinished = lock(&self.unfinished);
-        for Change { path, before, after, .. } in &changes {
+        for FileChange { path, before, after, .. } in &changes {
             let before = before.as_ref().map(|bytes| BASE64_STANDARD.encode(bytes));
             let entry = unfinished.files.entry(path.clone());
             entry.or_insert(Entry { before, written: Vec::new() }).written.push(hex(after));
@@ -68,13 +68,13 @@ impl Workspace {
     }
 }
 
-impl Unfinished {
+impl UndoLog {
     pub fn is_empty(&self) -> bool {
         self.files.is_empty()
     }
 
     /// The new log is whole and locked before it takes the old one's place.
-    fn store(&mut self, disk: &Disk) -> Result<(), Error> {
+    fn store(&mut self, disk: &ProjectFs) -> Result<(), Error> {
         let name = match &self.log {
             Some((name, _)) => name.clone(),
             None => format!("{:016x}.json", fastrand::u64(..)),
@@ -107,7 +107,7 @@ struct Abandoned {
 }
 
 impl Abandoned {
-    fn open(disk: &Disk, name: &str) -> Result<Option<Self>, Error> {
+    fn open(disk: &ProjectFs, name: &str) -> Result<Option<Self>, Error> {
         let path = format!("{FOLDER}/{name}");
         let file = disk.root().join(&path);
         let lock = match FileLock::try_existing(&file) {
@@ -127,24 +127,24 @@ impl Abandoned {
 }
 
 /// Whether the run that keeps the log is still going.
-pub(super) fn is_live(disk: &Disk, finished: &FinishedWrites) -> bool {
+pub(super) fn is_live(disk: &ProjectFs, finished: &FinishedWrites) -> bool {
     matches!(FileLock::try_existing(&disk.root().join(FOLDER).join(&finished.log)), Ok(None))
 }
 
 /// Takes the writes of a step that did end off the log of a run that then crashed.
-pub(super) fn strike_off(disk: &Disk, finished: &FinishedWrites) -> Result<(), Error> {
+pub(super) fn strike_off(disk: &ProjectFs, finished: &FinishedWrites) -> Result<(), Error> {
     if !log_names(disk)?.contains(&finished.log) {
         return Ok(());
     }
     if let Some(Abandoned { lock, log: Some(mut log) }) = Abandoned::open(disk, &finished.log)? {
         log.files.retain(|path, _| !finished.paths.contains(path));
-        Unfinished { files: log.files, log: Some((finished.log.clone(), lock)) }.store(disk)?;
+        UndoLog { files: log.files, log: Some((finished.log.clone(), lock)) }.store(disk)?;
     }
     Ok(())
 }
 
 /// Undoes what crashed runs left. Returns what the user should be told.
-pub(super) fn undo_abandoned(disk: &Disk) -> Result<Vec<String>, Error> {
+pub(super) fn undo_abandoned(disk: &ProjectFs) -> Result<Vec<String>, Error> {
     let mut told = Vec::new();
     for name in log_names(disk)? {
         match Abandoned::open(disk, &name) {
@@ -174,12 +174,12 @@ pub(super) fn undo_abandoned(disk: &Disk) -> Result<Vec<String>, Error> {
     Ok(told)
 }
 
-fn log_names(disk: &Disk) -> Result<Vec<String>, Error> {
+fn log_names(disk: &ProjectFs) -> Result<Vec<String>, Error> {
     let names = disk.files.entries(FOLDER)?.into_iter().map(|(name, _)| name);
     Ok(names.filter(|name| name.ends_with(".json")).collect())
 }
 
-fn undo(disk: &Disk, journal: &Journal, log: Log) -> Result<Vec<String>, Error> {
+fn undo(disk: &ProjectFs, journal: &Journal, log: Log) -> Result<Vec<String>, Error> {
     let (mut changes, mut told) = (Vec::new(), Vec::new());
     let is_sound = |path: &String| {
         disk.files.resolve(path).is_ok_and(|real| real == *path && !is_git_data(&real))
@@ -196,7 +196,7 @@ fn undo(disk: &Disk, journal: &Journal, log: Log) -> Result<Vec<String>, Error> 
                 told.push(format!(
                     "`{path}` was put back, as the step that wrote it was cut short"
                 ));
-                changes.push(Change { path: path.clone(), before: now, after, mode_of: path });
+                changes.push(FileChange { path: path.clone(), before: now, after, mode_of: path });
             }
             _ => told.push(format!(
                 "`{path}` holds the work of a step that was cut short, and a later edit; it stays"

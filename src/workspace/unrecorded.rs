@@ -3,23 +3,23 @@
 //! A run makes a mark before it commits, and removes it once history has its files. Whatever keeps
 //! the run from history, from a kill to a locked database, thus leaves the mark.
 
-use super::{Disk, Error, Workspace, lock};
+use super::{Error, ProjectFs, Workspace, lock};
 
 const FOLDER: &str = ".specloom/unrecorded";
 
 #[derive(Default)]
-pub(super) struct Marks {
+pub(super) struct UnrecordedMarks {
     own: Option<String>,
     /// The marks that were there at the run's first commit, and so stand for earlier writes.
     earlier: Vec<String>,
 }
 
 /// Whether the last run to write may be missing from history.
-pub fn has_unrecorded_writes(disk: &Disk) -> Result<bool, Error> {
+pub fn has_unrecorded_writes(disk: &ProjectFs) -> Result<bool, Error> {
     Ok(!marks(disk)?.is_empty())
 }
 
-fn marks(disk: &Disk) -> Result<Vec<String>, Error> {
+fn marks(disk: &ProjectFs) -> Result<Vec<String>, Error> {
     let entries = disk.files.entries(FOLDER)?;
     Ok(entries.into_iter().map(|(name, _)| format!("{FOLDER}/{name}")).collect())
 }
@@ -32,7 +32,7 @@ impl Workspace {
 
     /// Each commit gets a new name, so that a run which saw the last one does not remove this one.
     pub(super) fn mark_commit(&self) -> Result<(), Error> {
-        let Some(Marks { own, earlier }) = &mut *lock(&self.marks) else { return Ok(()) };
+        let Some(UnrecordedMarks { own, earlier }) = &mut *lock(&self.marks) else { return Ok(()) };
         let (dir, mark) = (&self.disk.dir, format!("{FOLDER}/{:016x}", fastrand::u64(..)));
         if own.as_ref().is_none_or(|last| dir.rename(last, dir, &mark).is_err()) {
             *earlier = marks(&self.disk)?;
@@ -47,9 +47,9 @@ impl Workspace {
     pub fn settle_marks(&self, is_recorded: bool) {
         let has_written = {
             let ledger = lock(&self.ledger);
-            ledger.originals.values().ne(ledger.landed.values())
+            ledger.originals.values().ne(ledger.committed.values())
         };
-        let Some(Marks { own, earlier }) = &mut *lock(&self.marks) else { return };
+        let Some(UnrecordedMarks { own, earlier }) = &mut *lock(&self.marks) else { return };
         let mut obsolete = if has_written { std::mem::take(earlier) } else { Vec::new() };
         if is_recorded || !has_written {
             obsolete.extend(own.take());

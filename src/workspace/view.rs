@@ -7,14 +7,14 @@ use std::sync::{Arc, Mutex};
 use super::files::MAX_FILE_SIZE;
 use super::journal::Epilogue;
 use super::project_fs::decode;
-use super::{Content, Error, Landing, ReadSet, Seen, StoreFile, Workspace, Writes, lock, path};
+use super::{Content, Error, ReadSet, Seen, StoreFile, Workspace, WriteTarget, Writes, lock, path};
 use crate::text::encoding;
 use crate::text::glob::Globs;
 
 /// Lets the engine, which knows the order of steps, refuse a second writer of one path.
-pub trait Claim: Send + Sync {
+pub trait ConflictCheck: Send + Sync {
     /// The error names the rival and the fix.
-    fn claim(&self, path: &str) -> Result<(), String>;
+    fn conflict_check(&self, path: &str) -> Result<(), String>;
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -29,7 +29,7 @@ pub struct View {
     /// The view of the step that called this step's workflow. Writes are handed to it on success.
     pub(super) caller: Option<Arc<View>>,
     pub author: Author,
-    claim: Option<Box<dyn Claim>>,
+    conflict_check: Option<Box<dyn ConflictCheck>>,
     pub(super) state: Mutex<State>,
 }
 
@@ -58,10 +58,10 @@ impl View {
         workspace: &Arc<Workspace>,
         caller: Option<&Arc<View>>,
         author: Author,
-        claim: Option<Box<dyn Claim>>,
+        conflict_check: Option<Box<dyn ConflictCheck>>,
     ) -> Arc<Self> {
         let (workspace, caller) = (workspace.clone(), caller.cloned());
-        Arc::new(Self { workspace, caller, author, claim, state: Mutex::default() })
+        Arc::new(Self { workspace, caller, author, conflict_check, state: Mutex::default() })
     }
 
     /// Reads a file for whoever wrote the step, which entitles a model to replace it.
@@ -168,25 +168,26 @@ impl View {
         } else {
             let finishes = self.workspace.finished_writes(&state.replaced);
             let epilogue = Epilogue { records: mem::take(&mut state.records), finishes };
-            let landed = self.workspace.land(&pending, &epilogue);
-            if matches!(landed, Ok(_) | Err(Error::Unrecorded(_) | Error::HalfCommitted(_))) {
+            let committed = self.workspace.commit(&pending, &epilogue);
+            if matches!(committed, Ok(_) | Err(Error::Unrecorded(_) | Error::HalfCommitted(_))) {
                 state.replaced.clear();
             }
-            landed?;
+            committed?;
         }
         Ok(())
     }
 
     /// Puts pending writes on the disk, for another program that can see nothing else. Returns
     /// whether that changed a file.
-    pub fn land_early(&self) -> Result<bool, Error> {
-        if self.workspace.landing == Landing::InMemory {
+    pub fn flush_for_subprocess(&self) -> Result<bool, Error> {
+        if self.workspace.target == WriteTarget::InMemory {
             return Ok(false);
         }
-        let by_caller = self.caller.as_ref().map_or(Ok(false), |caller| caller.land_early())?;
+        let by_caller =
+            self.caller.as_ref().map_or(Ok(false), |caller| caller.flush_for_subprocess())?;
         let mut state = lock(&self.state);
         self.workspace.note_unfinished(&state.pending)?;
-        let replaced = self.workspace.land(&state.pending, &Epilogue::default())?;
+        let replaced = self.workspace.commit(&state.pending, &Epilogue::default())?;
         let has_changed = by_caller || !replaced.is_empty();
         state.pending.clear();
         state.has_gone_outside = true;
@@ -198,7 +199,7 @@ impl View {
     pub fn roll_back(&self) -> Vec<Error> {
         let State { replaced, .. } = mem::take(&mut *lock(&self.state));
         let mut errors = Vec::new();
-        let put_back = |files: &Writes| self.workspace.land(files, &Epilogue::default());
+        let put_back = |files: &Writes| self.workspace.commit(files, &Epilogue::default());
         if !replaced.is_empty() && put_back(&replaced).is_err() {
             // One file that was edited meanwhile must not hold back the others.
             let each = replaced.clone().into_iter().map(|one| put_back(&[one].into()));
@@ -276,7 +277,7 @@ impl View {
 
     /// Whether this run supplied the whole of the file.
     fn created(&self, real: &str) -> bool {
-        self.pending(real).is_some() || lock(&self.workspace.ledger).landed.contains_key(real)
+        self.pending(real).is_some() || lock(&self.workspace.ledger).committed.contains_key(real)
     }
 
     pub(super) fn pending(&self, real: &str) -> Option<Content> {
@@ -317,10 +318,12 @@ impl View {
 
     pub(super) fn stage(&self, real: String, content: Content) -> Result<(), Error> {
         let views = std::iter::successors(Some(self), |view| view.caller.as_deref());
-        for claim in views.filter_map(|view| view.claim.as_ref()) {
-            claim.claim(&real).map_err(|rival| Error::Contested { path: real.clone(), rival })?;
+        for conflict_check in views.filter_map(|view| view.conflict_check.as_ref()) {
+            conflict_check
+                .conflict_check(&real)
+                .map_err(|rival| Error::Contested { path: real.clone(), rival })?;
         }
-        self.workspace.disk.record.iter().for_each(|record| record.note_own(&real));
+        self.workspace.disk.watch_set.iter().for_each(|record| record.note_own(&real));
         lock(&self.state).pending.insert(real, content);
         Ok(())
     }

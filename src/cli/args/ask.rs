@@ -1,7 +1,7 @@
 //! The arguments of `ask`. The comments here are the help text.
 
+use clap::Args;
 use clap::builder::NonEmptyStringValueParser;
-use clap::{Args, Subcommand};
 
 #[derive(Args)]
 pub struct AskArgs {

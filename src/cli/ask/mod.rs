@@ -16,8 +16,8 @@ use crate::context::memory::Memory;
 use crate::context::text_of;
 use crate::finding::Finding;
 
-const MOST_PIPED: u64 = 16 << 20;
-const PIPE_PATIENCE: Duration = Duration::from_secs(2);
+const MAX_PIPED: u64 = 16 << 20;
+const PIPE_TIMEOUT: Duration = Duration::from_secs(2);
 
 pub async fn ask(session: &Session, arguments: &AskArgs) -> Result<Exit, Invalid> {
     let memory = Memory::read(&*session.disk()?).map_err(refusal)?;
@@ -79,7 +79,7 @@ async fn waiting<T: Send + 'static>(session: &Session, read: fn() -> T) -> Optio
 /// A script may hand on an input that never ends, and silence would look like a hang.
 async fn piped_in(session: &Session) -> Option<Result<String, String>> {
     let mut reading = pin!(waiting(session, piped));
-    if let Ok(read) = tokio::time::timeout(PIPE_PATIENCE, &mut reading).await {
+    if let Ok(read) = tokio::time::timeout(PIPE_TIMEOUT, &mut reading).await {
         return read;
     }
     console::say(&paint(
@@ -91,9 +91,9 @@ async fn piped_in(session: &Session) -> Option<Result<String, String>> {
 
 fn piped() -> Result<String, String> {
     let mut bytes = Vec::new();
-    let read = std::io::stdin().take(MOST_PIPED + 1).read_to_end(&mut bytes);
-    if read.map_err(|cause| format!("cannot read the piped input: {cause}"))? as u64 > MOST_PIPED {
-        return Err(format!("the piped input is over {} MiB; pipe in less", MOST_PIPED >> 20));
+    let read = std::io::stdin().take(MAX_PIPED + 1).read_to_end(&mut bytes);
+    if read.map_err(|cause| format!("cannot read the piped input: {cause}"))? as u64 > MAX_PIPED {
+        return Err(format!("the piped input is over {} MiB; pipe in less", MAX_PIPED >> 20));
     }
     text_of(&bytes).ok_or_else(|| "the piped input is not text; pipe in UTF-8".into())
 }

@@ -89,7 +89,7 @@ impl Shown {
 }
 
 impl Listener for Stream {
-    fn hear(&self, origin: &Origin, event: &Event) {
+    fn on_event(&self, origin: &Origin, event: &Event) {
         match event {
             // Without a model. That is said once, with the passages.
             Event::StepFinished { status: Status::Skipped, .. } => return,
@@ -102,6 +102,6 @@ impl Listener for Stream {
             Event::ModelText { text } if !text.is_empty() => lock(&self.shown).add(text),
             _ => lock(&self.shown).end(),
         }
-        self.progress.hear(origin, event);
+        self.progress.on_event(origin, event);
     }
 }

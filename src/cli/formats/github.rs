@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::fs::File;
 use std::io::Write;
 
-use super::{Outcome, full_text};
+use super::{ReportView, full_text};
 use crate::cli::{console, progress, results};
 use crate::config;
 use crate::engine::RunStatus;
@@ -12,10 +12,10 @@ use crate::finding::{Finding, Level};
 use crate::text::format::{count, printable, shorten, single_spaced};
 
 /// GitHub drops a summary that is larger than 1 MiB.
-const MOST_ROWS: usize = 200;
-const LONGEST_CELL: usize = 300;
+const MAX_ROWS: usize = 200;
+const MAX_CELL_LENGTH: usize = 300;
 
-pub(super) fn print(outcome: &Outcome) {
+pub(super) fn print(outcome: &ReportView) {
     let mut all: Vec<&Finding> = outcome.faults.iter().chain(&outcome.findings).collect();
     // GitHub shows only the first few annotations.
     all.sort_by_key(|finding| Reverse(finding.level));
@@ -45,7 +45,7 @@ fn annotation(finding: &Finding) -> String {
     )
 }
 
-fn summary(outcome: &Outcome, findings: &[&Finding]) -> String {
+fn summary(outcome: &ReportView, findings: &[&Finding]) -> String {
     let report = outcome.report;
     let verdict = match report.status {
         RunStatus::Ok => "passed",
@@ -53,7 +53,7 @@ fn summary(outcome: &Outcome, findings: &[&Finding]) -> String {
         RunStatus::Invalid | RunStatus::Failed => "failed",
     };
     let mut text = format!("### specloom {} {verdict}\n\n", code(&report.workflow));
-    let skipped = outcome.skipped().take(MOST_ROWS);
+    let skipped = outcome.skipped().take(MAX_ROWS);
     let skipped =
         skipped.map(|(id, reason)| format!("step {} was skipped: {}", code(id), code(reason)));
     let facts = [count(findings.len(), "finding")].into_iter();
@@ -64,20 +64,20 @@ fn summary(outcome: &Outcome, findings: &[&Finding]) -> String {
     if !findings.is_empty() {
         text += "\n| Level | Rule | Where | Message |\n|---|---|---|---|\n";
     }
-    for finding in findings.iter().take(MOST_ROWS) {
+    for finding in findings.iter().take(MAX_ROWS) {
         let cells = [&finding.rule, &finding.place().unwrap_or_default(), &finding.headline()]
             .map(|cell| code(cell));
         text += &format!("| {} | {} |\n", finding.level.name(), cells.join(" | "));
     }
-    if findings.len() > MOST_ROWS {
-        text += &format!("\n{} more are in the log.\n", findings.len() - MOST_ROWS);
+    if findings.len() > MAX_ROWS {
+        text += &format!("\n{} more are in the log.\n", findings.len() - MAX_ROWS);
     }
     text + "\n"
 }
 
 /// As code, so that no address or name in it becomes a link, and with nothing that Markdown reads.
 fn code(text: &str) -> String {
-    let text = printable(&shorten(&single_spaced(text), LONGEST_CELL)).into_owned();
+    let text = printable(&shorten(&single_spaced(text), MAX_CELL_LENGTH)).into_owned();
     let escaped = text.chars().map(|c| match c {
         '&' | '<' | '>' | '|' | '`' | '*' | '_' | '~' | '[' | ']' | '\\' | '$' => {
             format!("&#{};", c as u32)

@@ -2,12 +2,12 @@
 
 use std::collections::HashMap;
 
-use super::{Outcome, full_text};
+use super::{ReportView, full_text};
 use crate::event::Status;
 use crate::finding::Finding;
 use crate::text::format::printable;
 
-pub(super) fn document(outcome: &Outcome) -> String {
+pub(super) fn document(outcome: &ReportView) -> String {
     let workflow = escaped(&outcome.report.workflow);
     let step = |id: &str, inner: String| {
         format!(

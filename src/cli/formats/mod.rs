@@ -15,7 +15,7 @@ use crate::finding::{Finding, Level};
 use crate::workspace::{git, path};
 
 /// A report, sorted into what the formats tell apart.
-struct Outcome<'a> {
+struct ReportView<'a> {
     report: &'a Report,
     /// With paths from the top of the repository, and with pending writes under `--check`.
     findings: Vec<Finding>,
@@ -25,7 +25,7 @@ struct Outcome<'a> {
 }
 
 pub fn print(format: ReportFormat, report: &Report, options: &Options, root: &Path) {
-    let outcome = || Outcome::of(report, options, &git::prefix(root));
+    let outcome = || ReportView::of(report, options, &git::prefix(root));
     match format {
         ReportFormat::Text | ReportFormat::Json => console::json(report),
         ReportFormat::Sarif => console::json(&sarif::log(&outcome())),
@@ -34,7 +34,7 @@ pub fn print(format: ReportFormat, report: &Report, options: &Options, root: &Pa
     }
 }
 
-impl<'a> Outcome<'a> {
+impl<'a> ReportView<'a> {
     fn of(report: &'a Report, options: &Options, prefix: &str) -> Self {
         let pending = report.writes.iter().filter(|_| options.check).map(|write| {
             Finding::error("run/pending-write", "this file is not as the workflow would write it")

@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, HashMap};
 
 use serde_json::{Value, json};
 
-use super::{Outcome, full_text};
+use super::{ReportView, full_text};
 use crate::answers::Key;
 use crate::finding::Finding;
 use crate::text::format::percent_encoded;
@@ -12,7 +12,7 @@ use crate::text::format::percent_encoded;
 const SCHEMA: &str =
     "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json";
 
-pub(super) fn log(outcome: &Outcome) -> Value {
+pub(super) fn log(outcome: &ReportView) -> Value {
     let rules: BTreeSet<&str> = outcome.findings.iter().map(|finding| &*finding.rule).collect();
     let mut occurrences: HashMap<&str, usize> = HashMap::new();
     let results = outcome.findings.iter().map(|finding| {

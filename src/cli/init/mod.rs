@@ -17,7 +17,7 @@ const KEYED_MODELS: [(&[&str], &str); 3] = [
     (&["OPENAI_API_KEY"], "openai/gpt-6.3-astra"),
     (&["GOOGLE_API_KEY", "GEMINI_API_KEY"], "gemini/gemini-flash-latest"),
 ];
-const OLLAMA_PATIENCE: Duration = Duration::from_secs(1);
+const OLLAMA_TIMEOUT: Duration = Duration::from_secs(1);
 
 struct Found {
     specs: usize,
@@ -31,7 +31,7 @@ struct Found {
 
 pub async fn init(session: &Session) -> Result<Exit, Invalid> {
     let project = session.open(None, &[])?;
-    let options = Options { recorded_as: None, ..Options::default() };
+    let options = Options { trigger: None, ..Options::default() };
     let run = session.start(project.clone(), project.compile(&[]).program, options)?;
     let found = Found::search(&project, &run).await;
     found.print();
@@ -78,7 +78,7 @@ impl Found {
             let variable = variables.iter().find(|name| config::variable(name).is_some())?;
             Some(((*model).to_owned(), format!("{variable} is set")))
         });
-        let local = async { project.clients.get("ollama")?.models(OLLAMA_PATIENCE).await };
+        let local = async { project.clients.get("ollama")?.models(OLLAMA_TIMEOUT).await };
         let local = local.await.unwrap_or_default().into_iter();
         let can_chat = |name: &String| {
             !["embed", "minilm", "bge"].iter().any(|word| name.to_lowercase().contains(word))

@@ -8,7 +8,7 @@ use indicatif::{MultiProgress, ProgressBar, ProgressDrawTarget, ProgressStyle};
 use crate::cli::console::{self, BOLD, CYAN, DIM, paint};
 
 /// More lines than a small terminal holds could not be redrawn in place.
-const MOST_LINES: usize = 12;
+const MAX_LINES: usize = 12;
 const TICK: Duration = Duration::from_millis(100);
 
 pub struct Live {
@@ -23,7 +23,7 @@ impl Live {
     }
 
     pub fn add(&mut self, step: &str, description: Option<&str>) {
-        if self.lines.len() == MOST_LINES {
+        if self.lines.len() == MAX_LINES {
             return;
         }
         let template = format!(

@@ -23,7 +23,7 @@ pub enum Detail {
 }
 
 /// How many failed items of one step get a line. The step's own line counts them all.
-const MOST_FAILED_ITEMS: usize = 10;
+const MAX_FAILED_ITEMS: usize = 10;
 
 pub struct Progress {
     detail: Detail,
@@ -73,7 +73,7 @@ impl Progress {
 
 fn least_detail(origin: &Origin, event: &Event, tally: &Tally) -> Detail {
     let is_outermost = origin.depth == 0;
-    let is_news = !tally.is_repeating && tally.failed <= MOST_FAILED_ITEMS;
+    let is_news = !tally.is_repeating && tally.failed <= MAX_FAILED_ITEMS;
     match *event {
         Event::Warning { .. } => Detail::Quiet,
         Event::Retrying { .. } | Event::ServerStarting { .. } => Detail::Normal,
@@ -87,7 +87,7 @@ fn least_detail(origin: &Origin, event: &Event, tally: &Tally) -> Detail {
 }
 
 impl Listener for Progress {
-    fn hear(&self, origin: &Origin, event: &Event) {
+    fn on_event(&self, origin: &Origin, event: &Event) {
         let State { tallies, live, held } = &mut *lock(&self.state);
         let tally = tallies.entry(origin.step.clone()).or_default();
         tally.count(origin, event);

@@ -9,10 +9,10 @@ use crate::cli::args::Format;
 use crate::cli::console::{self, BOLD, DIM, YELLOW, paint, plain};
 use crate::cli::progress::{Detail, grouped};
 use crate::finding::{self, Excerpt, Finding, Level};
-use crate::history::{Entry, Error, Happening, History, Item, Outcome, Step, Summary};
+use crate::history::{CallStatus, Entry, Error, Happening, History, Item, Step, Summary};
 use crate::text::format::{count, suggest};
 
-const MOST_REMARKS: usize = 20;
+const MAX_REMARKS: usize = 20;
 
 pub fn run(history: &History, run: &Summary, format: Format, detail: Detail) -> Result<(), Error> {
     if format == Format::Json {
@@ -28,8 +28,8 @@ pub fn run(history: &History, run: &Summary, format: Format, detail: Detail) -> 
     // What was paid for comes first, since a refusal comes again with every reuse.
     remarks.sort_by_key(|(is_refusal, _)| *is_refusal);
     let mut remarks: Vec<String> = remarks.into_iter().map(|(_, line)| line).collect();
-    if let Some(more @ 1..) = remarks.len().checked_sub(MOST_REMARKS).filter(|_| !is_whole) {
-        remarks.truncate(MOST_REMARKS);
+    if let Some(more @ 1..) = remarks.len().checked_sub(MAX_REMARKS).filter(|_| !is_whole) {
+        remarks.truncate(MAX_REMARKS);
         remarks.push(paint(DIM, format!("and {more} more, which --verbose shows")) + "\n");
     }
     let lost = run.finding_count.checked_sub(results.findings.len()).filter(|lost| *lost > 0);
@@ -132,7 +132,7 @@ fn remark(Entry { path, what, .. }: &Entry) -> Option<(bool, String)> {
         Happening::Request { turn, why: Some(why), .. } => {
             ("not reused", format!("{path}, turn {turn}: {why}"))
         }
-        Happening::Call { outcome: Outcome::Refused, result, .. } => {
+        Happening::Call { outcome: CallStatus::Refused, result, .. } => {
             ("refused", format!("{path}: {result}"))
         }
         _ => return None,

@@ -5,11 +5,11 @@ use anstyle::Style;
 use super::table::{Cell, state, time};
 use crate::cli::console::{BOLD, CYAN, DIM, GREEN, RED, YELLOW, paint, plain};
 use crate::event::{Caller, Role};
-use crate::history::{Entry, Happening, Outcome};
+use crate::history::{CallStatus, Entry, Happening};
 use crate::text::format::{count, shorten};
 
-const MOST_LINES: usize = 20;
-const LONGEST_LINE: usize = 400;
+const MAX_LINES: usize = 20;
+const MAX_LINE_LENGTH: usize = 400;
 const INDENT: &str = "    ";
 
 /// `within` is the path that the reader has been told already.
@@ -52,11 +52,11 @@ fn happening(what: &Happening, is_whole: bool) -> String {
             };
             let agent = agent.as_ref().map_or_else(String::new, |agent| format!(" as `{agent}`"));
             let word = match outcome {
-                Outcome::Ok => paint(CYAN, "call"),
-                Outcome::Failed => paint(RED, "failed"),
-                Outcome::Refused => paint(RED, "refused"),
+                CallStatus::Ok => paint(CYAN, "call"),
+                CallStatus::Failed => paint(RED, "failed"),
+                CallStatus::Refused => paint(RED, "refused"),
             };
-            let arguments = shorten(arguments, if is_whole { usize::MAX } else { LONGEST_LINE });
+            let arguments = shorten(arguments, if is_whole { usize::MAX } else { MAX_LINE_LENGTH });
             let (tool, by) = (paint(BOLD, tool), paint(DIM, format!("by {by}{agent}")));
             format!(
                 "{word} {tool} {} {by} {}\n{}",
@@ -89,7 +89,7 @@ pub fn diff(text: &str, indent: &str, is_whole: bool) -> String {
 
 fn quoted(text: &str, indent: &str, is_whole: bool, style: fn(&str) -> Style) -> String {
     let (most, longest) =
-        if is_whole { (usize::MAX, usize::MAX) } else { (MOST_LINES, LONGEST_LINE) };
+        if is_whole { (usize::MAX, usize::MAX) } else { (MAX_LINES, MAX_LINE_LENGTH) };
     let shown = text.lines().take(most).map(|line| paint(style(line), shorten(line, longest)));
     let rest = text.lines().count().checked_sub(most).filter(|rest| *rest > 0);
     let rest =

@@ -10,7 +10,7 @@ use crate::cli::{Exit, Invalid};
 use crate::finding::Finding;
 use crate::history::{self, History, Summary};
 use crate::tools::builtin;
-use crate::workspace::{Landing, Original, has_unrecorded_writes};
+use crate::workspace::{Original, WriteTarget, has_unrecorded_writes};
 
 /// The run that `undo last` means. Checks and lone reads come after it all the time.
 pub fn last(session: &Session, history: &History) -> Result<Summary, Invalid> {
@@ -60,7 +60,7 @@ pub fn undo(
     }
     let (originals, project) = (history.originals(id)?, session.open(None, &[])?);
     project.recover()?.iter().for_each(|note| console::warn(note));
-    let landing = if is_dry { Landing::InMemory } else { Landing::OnDisk };
+    let landing = if is_dry { WriteTarget::InMemory } else { WriteTarget::OnDisk };
     let (files, obstacles) = match project.restore(&originals, landing) {
         Ok(files) => (files, Vec::new()),
         Err(obstacles) => (Vec::new(), obstacles),

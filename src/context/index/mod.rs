@@ -14,7 +14,7 @@ use rusqlite::{Connection, ErrorCode, TransactionBehavior};
 use super::rank::Query;
 use crate::config::STATE_FOLDER;
 use crate::text::glob::Globs;
-use crate::workspace::{Disk, View, lock};
+use crate::workspace::{ProjectFs, View, lock};
 
 pub use document::{ContentKey, Document, Span};
 
@@ -50,7 +50,7 @@ impl Selection {
 
 /// Brings the index up to date with the selected files first.
 pub fn look_up(
-    disk: &Disk,
+    disk: &ProjectFs,
     view: &View,
     selection: &Selection,
     query: &Query,

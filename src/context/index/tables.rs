@@ -12,7 +12,7 @@ use super::{Document, Span};
 /// Raise it with any change to the tables, or to how text becomes passages and words.
 const FORMAT: u32 = 2;
 /// How long to wait for another process, before doing without the index.
-const PATIENCE: Duration = Duration::from_secs(1);
+const BUSY_TIMEOUT: Duration = Duration::from_secs(1);
 
 const TABLES: &str = "
     CREATE TABLE files (
@@ -33,7 +33,7 @@ pub struct Row {
 
 pub fn open(file: &Path) -> Result<Connection> {
     let connection = Connection::open(file)?;
-    connection.busy_timeout(PATIENCE)?;
+    connection.busy_timeout(BUSY_TIMEOUT)?;
     Ok(connection)
 }
 

@@ -14,9 +14,9 @@ use super::Generated;
 use crate::answers::Key;
 use crate::config;
 use crate::engine::Run;
-use crate::event::Unheard;
+use crate::event::NullListener;
 use crate::storage::lock;
-use crate::tools::{Call, Failure, FailureKind, Observer, Tool, builtin};
+use crate::tools::{Failure, FailureKind, Observer, Tool, ToolContext, builtin};
 use crate::workflow::Plan;
 use crate::workspace::{Author, Kind, Seen, View};
 
@@ -83,7 +83,7 @@ impl<'a> InputLog<'a> {
         &self,
         then: &Inputs,
         definition: Key,
-        call: Call<'_>,
+        call: ToolContext<'_>,
     ) -> Result<Inputs, Failure> {
         let is_file = |path: &String| call.view.kind_of(path) == Seen::Present(Kind::File);
         let mut calls = then.calls.clone();
@@ -100,7 +100,11 @@ impl<'a> InputLog<'a> {
     }
 
     /// A step that is not run still counts, with its inputs, for a `generates` step that called it.
-    pub(super) async fn pass_on(&self, inputs: &Inputs, call: Call<'_>) -> Result<(), Failure> {
+    pub(super) async fn pass_on(
+        &self,
+        inputs: &Inputs,
+        call: ToolContext<'_>,
+    ) -> Result<(), Failure> {
         let Some(outer) = self.outer else { return Ok(()) };
         for path in inputs.read.keys() {
             let seen = call.view.text_hash(path);
@@ -125,15 +129,20 @@ impl<'a> InputLog<'a> {
         tool: &str,
         arguments: &Value,
         by_model: bool,
-        call: Call<'_>,
+        call: ToolContext<'_>,
     ) -> Result<String, Failure> {
         let Some(tool) = builtin::find(tool).filter(|_| builtin::only_reads(tool)) else {
             return Ok(String::new());
         };
         let view = call.view.without(&self.generated.downstream_files(by_model, call.view)?);
         let findings = Mutex::default();
-        let quiet =
-            Call { view: &view, findings: &findings, listener: &Unheard, observer: None, ..call };
+        let quiet = ToolContext {
+            view: &view,
+            findings: &findings,
+            listener: &NullListener,
+            observer: None,
+            ..call
+        };
         let result = match tool.call(arguments.clone(), quiet).await {
             Ok(output) => json!({"output": output.value}),
             Err(Failure { kind: FailureKind::Error | FailureKind::Refused, message }) => {
@@ -150,7 +159,7 @@ impl Observer for InputLog<'_> {
         &'a self,
         tool: &'a dyn Tool,
         arguments: &'a Value,
-        call: Call<'a>,
+        call: ToolContext<'a>,
     ) -> BoxFuture<'a, Result<(), Failure>> {
         Box::pin(async move {
             let name = &tool.spec().name;

@@ -8,14 +8,14 @@ mod receipt;
 use petgraph::graph::NodeIndex;
 
 use super::Run;
-use super::once::Remembered;
+use super::once::CachedResult;
 use crate::answers::Key;
 use crate::event::Event;
 use crate::finding::{Finding, Level};
 use crate::storage::lock;
 use crate::text::format::quoted_list;
 use crate::text::glob::Globs;
-use crate::tools::{Call, Failure};
+use crate::tools::{Failure, ToolContext};
 use crate::workflow::Plan;
 use crate::workspace::View;
 use inputs::{Hashes, Inputs, hashes};
@@ -36,7 +36,7 @@ pub struct Generated<'a> {
 pub enum Verdict {
     Run,
     /// What to give in its place, and why.
-    Keep(Remembered, &'static str),
+    Keep(CachedResult, &'static str),
 }
 
 impl<'a> Generated<'a> {
@@ -67,7 +67,7 @@ impl<'a> Generated<'a> {
         &self,
         log: &InputLog<'_>,
         definition: Key,
-        call: Call<'_>,
+        call: ToolContext<'_>,
     ) -> Result<Verdict, Failure> {
         let (view, options) = (call.view, &self.run.options);
         let files = hashes(view, self.files(view)?);
@@ -83,9 +83,9 @@ impl<'a> Generated<'a> {
             if let Some(message) = &receipts.damage {
                 call.emit(&Event::Warning { message });
             }
-            let adopted = self.receipt(log.inputs(view, definition), None, Remembered::default());
+            let adopted = self.receipt(log.inputs(view, definition), None, CachedResult::default());
             self.store(receipts, view, &files, adopted)?;
-            return Ok(Verdict::Keep(Remembered::default(), "adopted as written by hand"));
+            return Ok(Verdict::Keep(CachedResult::default(), "adopted as written by hand"));
         };
         let is_edited =
             |path: &String| files.get(path).is_some_and(|hash| !receipts.has_written(path, hash));
@@ -97,7 +97,7 @@ impl<'a> Generated<'a> {
         let mut is_current = receipt.inputs == now;
         if answers_warning && !options.overwrite {
             let inputs = now.clone().with_files_of(log.inputs(view, definition));
-            let result = Remembered { findings: Vec::new(), ..receipt.result };
+            let result = CachedResult { findings: Vec::new(), ..receipt.result };
             (receipt, is_current) = (self.receipt(inputs, None, result), true);
         }
         let missing = match &receipt.wrote {
@@ -130,7 +130,7 @@ impl<'a> Generated<'a> {
         log: &InputLog,
         view: &View,
         definition: Key,
-        result: &Remembered,
+        result: &CachedResult,
     ) -> Result<(), Failure> {
         let files = self.files(view)?;
         self.absence(&files).map_or(Ok(()), Err)?;
@@ -140,7 +140,7 @@ impl<'a> Generated<'a> {
         self.store(Receipts::read(&self.run.toolbox.answers, &self.name)?, view, &wrote, receipt)
     }
 
-    fn receipt(&self, inputs: Inputs, wrote: Option<Hashes>, result: Remembered) -> Receipt {
+    fn receipt(&self, inputs: Inputs, wrote: Option<Hashes>, result: CachedResult) -> Receipt {
         Receipt { receipt: self.name.clone(), inputs, wrote, stale: None, stale_for: None, result }
     }
 
@@ -165,7 +165,7 @@ async fn applicable(
     files: &Hashes,
     log: &InputLog<'_>,
     definition: Key,
-    call: Call<'_>,
+    call: ToolContext<'_>,
 ) -> Result<Option<(Receipt, Inputs)>, Failure> {
     // Deleting the receipt is how a person has the files adopted.
     let Some(latest) = &receipts.latest else { return Ok(None) };

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::inputs::{Hashes, Inputs};
 use crate::answers::{Answers, Key, Lookup};
-use crate::engine::once::Remembered;
+use crate::engine::once::CachedResult;
 use crate::workspace::View;
 
 const MAX_EARLIER: usize = 64;
@@ -27,7 +27,7 @@ pub struct Receipt {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub stale_for: Option<String>,
     #[serde(flatten)]
-    pub result: Remembered,
+    pub result: CachedResult,
 }
 
 #[derive(Default, Serialize, Deserialize)]

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use futures_util::future::join_all;
 
-use super::reachability::{Foreseen, Need};
+use super::reachability::{Certainty, ReachableStep};
 use crate::engine::Run;
 use crate::event::{Event, Origin};
 use crate::finding::Finding;
@@ -38,7 +38,7 @@ fn wanted(step: &Step) -> Vec<(&str, Option<&Data>)> {
     }
 }
 
-pub async fn check(run: &Run, steps: &[Foreseen<'_>]) -> Vec<Finding> {
+pub async fn check(run: &Run, steps: &[ReachableStep<'_>]) -> Vec<Finding> {
     let config = &run.toolbox.config;
     let needs = |step: &Step, server: &str| {
         wanted(step).iter().any(|(pattern, _)| mcp::is_wanted(pattern, server, config))
@@ -52,7 +52,8 @@ pub async fn check(run: &Run, steps: &[Foreseen<'_>]) -> Vec<Finding> {
         join_all(needed.map(|server| connect(run, server))).await.into_iter().collect();
     let mut refusals = BTreeMap::new();
     for (server, listing) in &listings {
-        let first = steps.iter().find(|one| one.need > Need::Optional && needs(one.step, server));
+        let first =
+            steps.iter().find(|one| one.certainty > Certainty::Optional && needs(one.step, server));
         if let (Err(why), Some(one)) = (listing, first) {
             refusals
                 .insert((&one.plan.path, one.step.line, why.clone()), ("config/server", one.step));
@@ -94,7 +95,7 @@ async fn connect<'a>(run: &Run, server: &'a Server) -> (&'a str, Listing) {
 
 async fn check_call(
     run: &Run,
-    one: &Foreseen<'_>,
+    one: &ReachableStep<'_>,
     name: &str,
     arguments: Option<&Data>,
 ) -> Result<(), String> {
@@ -117,7 +118,10 @@ async fn check_call(
     }
     // A `check` may use the answer, and the step asks about its own before it pays.
     let is_own_call = matches!(one.step.action, Action::Tool { .. });
-    match one.settled(arguments, schema).filter(|_| is_own_call && one.need == Need::Certain) {
+    match one
+        .settled(arguments, schema)
+        .filter(|_| is_own_call && one.certainty == Certainty::Certain)
+    {
         Some(mut settled) => run.toolbox.admit(&*tool, &mut settled).map(drop),
         None => Ok(()),
     }

@@ -9,9 +9,9 @@ use crate::answers::OnMiss;
 use crate::config::{FILE_NAME, ModelName};
 use crate::engine::Run;
 use crate::engine::item::needs_approval;
-use crate::engine::schedule::Frame;
+use crate::engine::schedule::WorkflowRun;
 use crate::finding::Finding;
-use crate::llm::Answerer;
+use crate::llm::ModelBackend;
 use crate::template::{Template, Value};
 use crate::workflow::{Action, Plan, Step};
 use crate::workspace::Author;
@@ -22,7 +22,7 @@ pub const NOBODY_TO_ASK: &str = "it needs approval and there is nobody to ask: n
 pub fn choose_model<'a>(
     run: &'a Run,
     written: Option<&str>,
-) -> Result<(ModelName, Answerer<'a>), String> {
+) -> Result<(ModelName, ModelBackend<'a>), String> {
     let project = &run.project;
     let model = match written {
         Some(written) => project.config.model_name(written).map_err(|(message, hint)| format!("{message}; {hint}"))?,
@@ -30,44 +30,44 @@ pub fn choose_model<'a>(
             format!("no model is set; pass `--model PROVIDER/MODEL`, or set SPECLOOM_MODEL, or `model` in {FILE_NAME}")
         })?,
     };
-    let answerer = match model.is_lent() {
-        true => Answerer::Lent(project.lender.as_deref()),
-        false => Answerer::Provider(project.clients.get(&model.provider)?),
+    let backend = match model.is_sampled() {
+        true => ModelBackend::Sampling(project.sampler.as_deref()),
+        false => ModelBackend::Provider(project.clients.get(&model.provider)?),
     };
     if run.toolbox.answers.on_miss == OnMiss::Ask {
-        answerer.check()?;
+        backend.check()?;
     }
-    Ok((model, answerer))
+    Ok((model, backend))
 }
 
-pub fn check(frame: &Frame) -> Vec<Finding> {
-    let context = frame.context(frame.view(Author::Workflow, None), &Value::from(()), None);
-    let mut check = Check { frame, visited: HashSet::new(), findings: Vec::new() };
+pub fn check(workflow: &WorkflowRun) -> Vec<Finding> {
+    let context = workflow.context(workflow.view(Author::Workflow, None), &Value::from(()), None);
+    let mut check = Preflight { workflow, visited: HashSet::new(), findings: Vec::new() };
     let is_settled = |condition: &Template| condition.uses.steps.is_empty() && !condition.uses.item;
-    for step in frame.plan.graph.node_weights() {
+    for step in workflow.plan.graph.node_weights() {
         match &step.condition {
             Some(condition) if is_settled(condition) && condition.truth(&context) == Ok(true) => {
-                check.step(frame.plan, step, true);
+                check.step(workflow.plan, step, true);
             }
             Some(condition) if is_settled(condition) => {}
-            Some(condition) if condition.uses.model && frame.run.project.model.is_none() => {}
-            condition => check.step(frame.plan, step, condition.is_none()),
+            Some(condition) if condition.uses.model && workflow.run.project.model.is_none() => {}
+            condition => check.step(workflow.plan, step, condition.is_none()),
         }
     }
     check.findings
 }
 
-struct Check<'a> {
-    frame: &'a Frame<'a>,
+struct Preflight<'a> {
+    workflow: &'a WorkflowRun<'a>,
     visited: HashSet<&'a str>,
     findings: Vec<Finding>,
 }
 
-impl<'a> Check<'a> {
+impl<'a> Preflight<'a> {
     /// A model is demanded for a step that only may run, since data must not decide whether the
     /// set-up is right. Approval is demanded only for one that `surely_runs`.
     fn step(&mut self, plan: &Plan, step: &'a Step, surely_runs: bool) {
-        let run = self.frame.run;
+        let run = self.workflow.run;
         let mut refuse = |rule: &str, why: &str| {
             let message = format!("step `{}` cannot run: {why}", step.id);
             self.findings.push(Finding::error(rule, message).at(&plan.path, Some(step.line)));
@@ -81,7 +81,7 @@ impl<'a> Check<'a> {
         if surely_runs
             && step.each.is_none()
             && run.approver.is_none()
-            && needs_approval(step, self.frame)
+            && needs_approval(step, self.workflow)
         {
             refuse("usage/approval", NOBODY_TO_ASK);
         }

@@ -8,7 +8,7 @@ use tokio_util::sync::CancellationToken;
 
 use crate::engine::Run;
 use crate::engine::once::Once;
-use crate::engine::schedule::Frame;
+use crate::engine::schedule::WorkflowRun;
 use crate::template::{self, Context, Data, Uses, Value};
 use crate::text::glob::name_matches;
 use crate::text::schema::Schema;
@@ -17,7 +17,7 @@ use crate::workflow::{Action, ItemList, OnError, Plan, Step};
 use crate::workspace::Author;
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Need {
+pub enum Certainty {
     /// The run may well pass without it.
     Optional,
     /// Data decides whether it runs.
@@ -26,25 +26,25 @@ pub enum Need {
 }
 
 /// A step that may reach outside, and is not surely skipped.
-pub struct Foreseen<'a> {
+pub struct ReachableStep<'a> {
     run: &'a Run,
     pub plan: &'a Arc<Plan>,
     pub step: &'a Step,
     /// The inputs of its workflow, if they are known.
     inputs: Option<Value>,
-    pub need: Need,
+    pub certainty: Certainty,
 }
 
-pub fn steps<'a>(run: &'a Run, plan: &'a Arc<Plan>, inputs: Value) -> Vec<Foreseen<'a>> {
+pub fn steps<'a>(run: &'a Run, plan: &'a Arc<Plan>, inputs: Value) -> Vec<ReachableStep<'a>> {
     let mut found = Vec::new();
     // Each workflow is entered once for each step that calls it, which also ends a recursion.
     let mut entered = HashSet::new();
-    let mut waiting = vec![(plan, Some(inputs), Need::Certain)];
-    while let Some((plan, inputs, need)) = waiting.pop() {
+    let mut waiting = vec![(plan, Some(inputs), Certainty::Certain)];
+    while let Some((plan, inputs, certainty)) = waiting.pop() {
         for step in plan.graph.node_weights().filter(|step| may_reach_outside(step)) {
-            let mut one = Foreseen { run, plan, step, inputs: inputs.clone(), need };
-            let Some(own) = one.own_need() else { continue };
-            one.need = need.min(own);
+            let mut one = ReachableStep { run, plan, step, inputs: inputs.clone(), certainty };
+            let Some(own) = one.own_certainty() else { continue };
+            one.certainty = certainty.min(own);
             let callees = one.callees().into_iter();
             waiting.extend(
                 callees.filter(|(callee, ..)| entered.insert((&plan.path, &step.id, &callee.name))),
@@ -57,10 +57,10 @@ pub fn steps<'a>(run: &'a Run, plan: &'a Arc<Plan>, inputs: Value) -> Vec<Forese
 
 fn may_reach_outside(step: &Step) -> bool {
     let Action::Tool { name, .. } = &step.action else { return true };
-    builtin::find(name).is_none_or(|tool| tool.spec().reach.is_external())
+    builtin::find(name).is_none_or(|tool| tool.spec().access.is_external())
 }
 
-impl<'a> Foreseen<'a> {
+impl<'a> ReachableStep<'a> {
     /// What `data` will render to, if nothing that happens in the run can change that.
     pub fn settled(&self, data: &Data, schema: Schema) -> Option<Json> {
         self.inputs.as_ref()?;
@@ -77,30 +77,34 @@ impl<'a> Foreseen<'a> {
             return None;
         }
         let inputs = self.inputs.clone().unwrap_or_default();
-        let frame = Frame::new(self.run, self.plan, inputs, None, CancellationToken::new());
-        let view = frame.view(Author::Workflow, None);
-        let rendered = render(&frame.context(view.clone(), &Value::from(()), item));
+        let workflow =
+            WorkflowRun::new(self.run, self.plan, inputs, None, CancellationToken::new());
+        let view = workflow.view(Author::Workflow, None);
+        let rendered = render(&workflow.context(view.clone(), &Value::from(()), item));
         // An earlier step may write what it read.
         rendered.ok().filter(|_| view.inputs().contents.is_empty())
     }
 
     /// None if it is surely skipped.
-    fn own_need(&self) -> Option<Need> {
-        let mut need = if self.step.each.is_some() { Need::Possible } else { Need::Certain };
+    fn own_certainty(&self) -> Option<Certainty> {
+        let mut certainty =
+            if self.step.each.is_some() { Certainty::Possible } else { Certainty::Certain };
         if let Some(condition) = &self.step.condition {
-            need = match self.evaluate(&condition.uses, None, |context| condition.truth(context)) {
-                Some(true) => need,
+            certainty = match self
+                .evaluate(&condition.uses, None, |context| condition.truth(context))
+            {
+                Some(true) => certainty,
                 Some(false) => return None,
                 None if condition.uses.model && self.run.project.model.is_none() => return None,
                 // Inputs that are not known yet may well turn it off.
-                None if self.inputs.is_none() => Need::Optional,
-                None => Need::Possible,
+                None if self.inputs.is_none() => Certainty::Optional,
+                None => Certainty::Possible,
             };
         }
         if matches!(self.step.on_error, OnError::Continue) {
-            need = Need::Optional;
+            certainty = Certainty::Optional;
         }
-        (self.has_nothing_to_do() != Some(true)).then_some(need)
+        (self.has_nothing_to_do() != Some(true)).then_some(certainty)
     }
 
     /// Whether its list is empty, or `once` has done all of it; none if that is not known.
@@ -123,14 +127,14 @@ impl<'a> Foreseen<'a> {
     }
 
     /// The workflows that it calls, or lets a model call, each with its inputs if they are known.
-    fn callees(&self) -> Vec<(&'a Arc<Plan>, Option<Value>, Need)> {
+    fn callees(&self) -> Vec<(&'a Arc<Plan>, Option<Value>, Certainty)> {
         let plans = &self.run.program.plans;
         let named = |tool: &str| plans.get(tool.strip_prefix("workflow.")?);
         match &self.step.action {
             Action::Tool { name, arguments } => Vec::from_iter(named(name).map(|callee| {
                 let given = self.settled(arguments, Schema::new(&callee.spec.input_schema));
                 let inputs = given.and_then(|given| callee.inputs.resolve(given.as_object()?).ok());
-                (callee, inputs.as_ref().map(template::from_json), self.need)
+                (callee, inputs.as_ref().map(template::from_json), self.certainty)
             })),
             Action::Model(llm) => {
                 let patterns = llm.rules.tools.as_deref().unwrap_or_default();
@@ -138,8 +142,8 @@ impl<'a> Foreseen<'a> {
                     patterns.iter().any(|pattern| name_matches(pattern, &plan.spec.name))
                 });
                 let check = llm.check.iter().filter_map(|check| named(&check.tool));
-                let check = check.map(|plan| (plan, None, self.need));
-                check.chain(offered.map(|plan| (plan, None, Need::Optional))).collect()
+                let check = check.map(|plan| (plan, None, self.certainty));
+                check.chain(offered.map(|plan| (plan, None, Certainty::Optional))).collect()
             }
         }
     }

@@ -9,7 +9,7 @@ use serde_json::Value;
 use super::Writer;
 use crate::history::database::Error;
 use crate::history::mask;
-use crate::history::pending_events::{CUT, Conclusion, LONGEST_TEXT, cut, millis, text_of};
+use crate::history::pending_events::{CUT, Conclusion, MAX_TEXT_BYTES, cut, millis, text_of};
 use crate::history::prune::prune;
 use crate::history::records::Written;
 use crate::history::sealed::Keys;
@@ -41,7 +41,7 @@ impl Writer {
             self.results.findings.push(sourced);
         }
         for write in writes {
-            let (mut path, mut diff) = (write.path, cut(&write.diff, LONGEST_TEXT.min(room)));
+            let (mut path, mut diff) = (write.path, cut(&write.diff, MAX_TEXT_BYTES.min(room)));
             room = room.saturating_sub(diff.len());
             self.redactor.redact_all([&mut path, &mut diff]);
             self.results.writes.push(Written { path, diff });
@@ -81,7 +81,7 @@ impl Writer {
 
 /// A value that is too large to keep becomes the start of its text.
 pub(super) fn kept(mut value: Value, redactor: &Redactor) -> Value {
-    let text = text_of(&value, 2 * LONGEST_TEXT);
+    let text = text_of(&value, 2 * MAX_TEXT_BYTES);
     if text.ends_with(CUT) {
         value = text.into();
     }

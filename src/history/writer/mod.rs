@@ -10,7 +10,7 @@ use rusqlite::{Connection, Statement, params};
 
 use super::database::{Error, to_json};
 use super::explain_miss::{Place, Request};
-use super::pending_events::{Beginning, LONGEST_TEXT, Note, cut, millis};
+use super::pending_events::{Beginning, MAX_TEXT_BYTES, Note, cut, millis};
 use super::recorder::Queue;
 use super::records::{Entry, Happening, Results, Spent, State, Summary};
 use super::tally::Tally;
@@ -130,7 +130,7 @@ impl Writer {
             Note::Happened(what) => (what, None),
             Note::Asked(what, fingerprint, miss) => (what, Some((fingerprint, miss))),
             Note::Wrote(edit) => {
-                let diff = cut(&edit.diff(), LONGEST_TEXT);
+                let diff = cut(&edit.diff(), MAX_TEXT_BYTES);
                 (Happening::Write { file: edit.path, diff }, None)
             }
             note => {

@@ -4,9 +4,9 @@
 use std::cell::OnceCell;
 use std::collections::HashMap;
 
-use super::base_file::{RECORD, Record};
+use super::base_file::{BaseFile, RECORD};
 use super::word_diff::{has_none_of, same_words};
-use crate::openspec::parse::{Block, Delta, Page, Spec};
+use crate::openspec::parse::{Block, Delta, MarkdownFile, Spec};
 use crate::openspec::tree::{ARCHIVE, spec_path};
 use crate::openspec::{Change, Tree};
 use crate::text::date;
@@ -66,8 +66,9 @@ impl<'a> Archives<'a> {
         let folders = self.folders.get_or_init(|| self.list()).get(spec).into_iter().flatten();
         let mut replacements: Vec<(String, String)> = Vec::new();
         for folder in folders.rev().filter(|folder| created <= Some(&folder[..10])) {
-            if let Ok(record) = Record::read(self.tree, &format!("{ARCHIVE}/{folder}/{RECORD}"))
-                && let Some(old) = record.get(spec, name)
+            if let Ok(base_file) =
+                BaseFile::read(self.tree, &format!("{ARCHIVE}/{folder}/{RECORD}"))
+                && let Some(old) = base_file.get(spec, name)
                 && let Some(archived) = self.delta(folder, spec)
                 && let Some(new) = archived.modified.iter().find(|block| block.name == name)
             {
@@ -94,14 +95,14 @@ impl<'a> Archives<'a> {
         name: &str,
     ) -> Option<String> {
         let (root, spec) = (self.tree.view.root(), &archived.spec);
-        let record = Record::read(self.tree, &format!("{ARCHIVE}/{folder}/{RECORD}")).ok();
+        let base_file = BaseFile::read(self.tree, &format!("{ARCHIVE}/{folder}/{RECORD}")).ok();
         let by_git = || {
             let path = archived.page.path.as_str();
             let commit = git::commits_touching(root, &[path])?.remove(path)?.into_iter().next()?;
             let bytes =
                 git::blobs(root, &[format!("{commit}^:./{}", spec_path(spec))])?.pop()??;
             Some(
-                Spec::parse(Page::from_bytes("", &bytes), self.tree.words)
+                Spec::parse(MarkdownFile::from_bytes("", &bytes), self.tree.words)
                     .block(name)?
                     .content()
                     .to_owned(),
@@ -113,8 +114,8 @@ impl<'a> Archives<'a> {
                 Some(delta.blocks().find(|(_, block)| block.name == name)?.1.content().to_owned())
             })
         };
-        record
-            .and_then(|record| record.get(spec, name).map(str::to_owned))
+        base_file
+            .and_then(|base_file| base_file.get(spec, name).map(str::to_owned))
             .or_else(by_git)
             .or_else(by_archive)
     }

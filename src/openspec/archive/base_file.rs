@@ -16,7 +16,7 @@ type ByRequirement<T> = BTreeMap<String, BTreeMap<String, T>>;
 
 /// The last two fields are optional. A reader that ignores them still has only facts in `specs`.
 #[derive(Serialize, Deserialize)]
-pub struct Record {
+pub struct BaseFile {
     version: u64,
     specs: ByRequirement<String>,
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
@@ -35,7 +35,7 @@ pub struct StoredBase {
     pub confirmations: u32,
 }
 
-impl Record {
+impl BaseFile {
     pub fn empty() -> Self {
         let (specs, guessed, confirmed) = Default::default();
         Self { version: VERSION, specs, guessed, confirmed }

@@ -4,7 +4,7 @@
 use std::collections::HashSet;
 use std::rc::Rc;
 
-use crate::openspec::parse::{Block, Page, Spec, Words, trim, trim_end};
+use crate::openspec::parse::{Block, Keywords, MarkdownFile, Spec, trim, trim_end};
 
 pub struct Draft {
     /// Gives all but the requirements.
@@ -13,7 +13,7 @@ pub struct Draft {
 }
 
 impl Draft {
-    pub fn whole(&self, words: Words) -> Spec {
+    pub fn whole(&self, words: Keywords) -> Spec {
         assemble(&self.old, &self.blocks, words)
     }
 
@@ -21,7 +21,7 @@ impl Draft {
     ///
     /// A plain block has no error. If the next is plain too, leaving it out changes nothing for its
     /// neighbours either: each still has a plain block on that side.
-    pub fn abridged(&self, words: Words) -> Spec {
+    pub fn abridged(&self, words: Keywords) -> Spec {
         let is_plain = |at: usize| self.blocks.get(at).is_some_and(|block| block.is_plain(words));
         let kept = (0..self.blocks.len()).filter(|&at| !(is_plain(at) && is_plain(at + 1)));
         let kept: Vec<_> = kept.map(|at| self.blocks[at].clone()).collect();
@@ -45,7 +45,7 @@ impl Draft {
     }
 }
 
-fn assemble(old: &Spec, blocks: &[Rc<Block>], words: Words) -> Spec {
+fn assemble(old: &Spec, blocks: &[Rc<Block>], words: Keywords) -> Spec {
     let (page, end) = (&old.page, old.page.all().end);
     let new_heading = format!("## {}", words.requirements());
     let [before, heading, preamble, after] = match old.section.clone() {
@@ -63,10 +63,12 @@ fn assemble(old: &Spec, blocks: &[Rc<Block>], words: Words) -> Spec {
     };
     let parts = [trim_end(before), heading, trim_end(preamble)].into_iter();
     let parts = parts.chain(blocks.iter().map(|block| block.text())).chain([trim(after)]);
-    let joined =
-        Page::new("", &parts.filter(|part| !part.is_empty()).collect::<Vec<_>>().join("\n\n"));
+    let joined = MarkdownFile::new(
+        "",
+        &parts.filter(|part| !part.is_empty()).collect::<Vec<_>>().join("\n\n"),
+    );
     let is_gap = |line: usize| joined.line(line).is_empty() && !joined.is_fenced(line);
     let kept = joined.all().filter(|&line| line == 0 || !(is_gap(line) && is_gap(line - 1)));
     let text: String = kept.flat_map(|line| [joined.line(line), "\n"]).collect();
-    Spec::parse(Page::new(&page.path, &text), words)
+    Spec::parse(MarkdownFile::new(&page.path, &text), words)
 }

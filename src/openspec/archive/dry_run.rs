@@ -5,14 +5,14 @@ use std::collections::HashMap;
 use std::rc::Rc;
 
 use super::base::{Bases, Unchecked};
-use super::base_file::{RECORD, Record};
+use super::base_file::{BaseFile, RECORD};
 use super::draft::Draft;
 use super::hazards::{change_conflicts, hazards, spec_hazards};
 use super::merge::{Counts, merge};
 use super::verdict::{Attempt, examine, judge};
 use crate::finding::rules::audit;
 use crate::finding::{Finding, Level};
-use crate::openspec::parse::{Spec, Words};
+use crate::openspec::parse::{Keywords, Spec};
 use crate::openspec::tree::{ARCHIVE, CLI_LOCK, spec_path};
 use crate::openspec::{Change, Tree, validate};
 use crate::text::date;
@@ -21,14 +21,14 @@ use crate::text::date;
 pub type Assumed = HashMap<String, Rc<Spec>>;
 
 pub struct Trial {
-    pub specs: Vec<Outcome>,
+    pub specs: Vec<MergeOutcome>,
     /// Any error stops the archive.
     pub findings: Vec<Finding>,
     /// The entries whose base git could not give. These stop the archive too.
     pub unchecked: Vec<Unchecked>,
 }
 
-pub struct Outcome {
+pub struct MergeOutcome {
     pub id: String,
     pub before: Option<Rc<Spec>>,
     /// None for a spec that is retired, or never comes to be.
@@ -37,14 +37,14 @@ pub struct Outcome {
 }
 
 /// The part of a trial that needs no history, and so can be done while git is being asked.
-pub struct Rehearsal<'a> {
+pub struct MergePlan<'a> {
     change: &'a Change,
-    record: Result<Record, String>,
+    base_file: Result<BaseFile, String>,
     attempts: Vec<Attempt<'a>>,
     findings: Vec<Finding>,
 }
 
-pub fn rehearse<'a>(tree: &Tree, change: &'a Change, assumed: &Assumed) -> Rehearsal<'a> {
+pub fn rehearse<'a>(tree: &Tree, change: &'a Change, assumed: &Assumed) -> MergePlan<'a> {
     let mut findings = obstacles(tree, change);
     findings.extend(change_conflicts(tree, change));
     let mut attempts = Vec::new();
@@ -77,25 +77,25 @@ pub fn rehearse<'a>(tree: &Tree, change: &'a Change, assumed: &Assumed) -> Rehea
         attempts.push(Attempt { delta, before, merged, errors });
     }
     let has_bases = attempts.iter().any(|attempt| attempt.before.is_some());
-    let record = if has_bases { Record::load(tree, change) } else { Ok(Record::empty()) };
-    Rehearsal { change, record, attempts, findings }
+    let base_file = if has_bases { BaseFile::load(tree, change) } else { Ok(BaseFile::empty()) };
+    MergePlan { change, base_file, attempts, findings }
 }
 
-impl Rehearsal<'_> {
+impl MergePlan<'_> {
     /// Without `bases`, the change may replace text that is newer than itself.
-    pub fn conclude(self, bases: Option<&Bases>, words: Words) -> Trial {
-        let Self { change, record, attempts, mut findings } = self;
-        let record = record.unwrap_or_else(|message| {
+    pub fn conclude(self, bases: Option<&Bases>, words: Keywords) -> Trial {
+        let Self { change, base_file, attempts, mut findings } = self;
+        let base_file = base_file.unwrap_or_else(|message| {
             if bases.is_some() {
                 findings.push(audit::STALE_BASE.finding(message).at(&change.path(RECORD), Some(1)));
             }
-            Record::empty()
+            BaseFile::empty()
         });
         let (mut specs, mut unchecked) = (Vec::new(), Vec::new());
         for mut attempt in attempts {
             let mut found = std::mem::take(&mut attempt.merged.findings);
             if let Some((bases, spec)) = bases.zip(attempt.before.as_ref()) {
-                let (stale, unknown) = bases.check(change, &record, attempt.delta, spec);
+                let (stale, unknown) = bases.check(change, &base_file, attempt.delta, spec);
                 found.extend(stale);
                 unchecked.extend(unknown);
             }
@@ -103,7 +103,12 @@ impl Rehearsal<'_> {
             findings.extend(found);
             let Attempt { delta, before, merged, .. } = attempt;
             let after = (!is_retired).then_some(merged.draft);
-            specs.push(Outcome { id: delta.spec.clone(), before, after, counts: merged.counts });
+            specs.push(MergeOutcome {
+                id: delta.spec.clone(),
+                before,
+                after,
+                counts: merged.counts,
+            });
         }
         Trial { specs, findings, unchecked }
     }

@@ -5,15 +5,15 @@ use std::collections::BTreeSet;
 use crate::finding::Finding;
 use crate::finding::rules::audit;
 use crate::openspec::change::METADATA;
-use crate::openspec::parse::{Page, Spec, Words};
+use crate::openspec::parse::{Keywords, MarkdownFile, Spec};
 use crate::openspec::{Change, Tree, schema};
 use crate::text::markdown::conflict;
 
-pub fn spec_hazards<'a>(spec: &'a Spec, words: Words) -> &'a [Finding] {
+pub fn spec_hazards<'a>(spec: &'a Spec, words: Keywords) -> &'a [Finding] {
     spec.verdicts.hazards.get_or_init(|| hazards(&spec.page, words))
 }
 
-pub fn conflicts(page: &Page) -> Vec<Finding> {
+pub fn conflicts(page: &MarkdownFile) -> Vec<Finding> {
     let found = conflict::find(page.text(page.all()));
     found.iter().map(|conflict| audit::CONFLICT_MARKER.conflict(&page.path, conflict)).collect()
 }
@@ -40,7 +40,7 @@ pub fn change_conflicts(tree: &Tree, change: &Change) -> Vec<Finding> {
     findings
 }
 
-pub fn hazards(page: &Page, words: Words) -> Vec<Finding> {
+pub fn hazards(page: &MarkdownFile, words: Keywords) -> Vec<Finding> {
     let mut findings = conflicts(page);
     if let Some(line) = page.unclosed_fence {
         let finding = page.finding(

@@ -8,7 +8,7 @@ use serde::Serialize;
 use super::draft::Draft;
 use crate::finding::Finding;
 use crate::finding::rules::{Rule, audit};
-use crate::openspec::parse::{Block, Delta, Operation, Page, Spec, Words, fold, trim};
+use crate::openspec::parse::{Block, Delta, Keywords, MarkdownFile, Operation, Spec, fold, trim};
 use crate::openspec::tree::spec_path;
 use crate::openspec::validate::{self, PLACEHOLDER};
 use crate::text::format::{count, nearest, quoted_list};
@@ -35,7 +35,7 @@ pub struct Merged {
 
 struct Merge<'a> {
     delta: &'a Delta,
-    words: Words<'a>,
+    words: Keywords<'a>,
     is_new: bool,
     blocks: Vec<Rc<Block>>,
     counts: Counts,
@@ -43,7 +43,7 @@ struct Merge<'a> {
 }
 
 /// `change` is the id of the delta's change, and `current` is none for a spec that it creates.
-pub fn merge(change: &str, delta: &Delta, current: Option<Rc<Spec>>, words: Words) -> Merged {
+pub fn merge(change: &str, delta: &Delta, current: Option<Rc<Spec>>, words: Keywords) -> Merged {
     let is_new = current.is_none();
     let old = current.unwrap_or_else(|| Rc::new(skeleton(change, delta, words)));
     let blocks = old.blocks.clone();
@@ -145,7 +145,7 @@ impl Merge<'_> {
 
     /// A block runs to the next requirement, so other sections can hide in it and go with it.
     fn check_sections(&mut self, old: &Block, new_text: &str, line: usize) {
-        let page = Page::new("", old.text());
+        let page = MarkdownFile::new("", old.text());
         let mut headings = page.headings(1..page.all().end).filter(|heading| heading.level <= 3);
         let Some(first) = headings.next() else { return };
         if !new_text.contains(trim(page.text(first.line..page.all().end))) {
@@ -245,7 +245,7 @@ impl Merge<'_> {
 }
 
 /// A new spec. It takes the delta's Purpose if that is plain text which leaves the spec sound.
-fn skeleton(change: &str, delta: &Delta, words: Words) -> Spec {
+fn skeleton(change: &str, delta: &Delta, words: Keywords) -> Spec {
     let with_purpose = |purpose: &str| {
         let text = format!(
             "# {} Specification\n\n## {}\n{purpose}\n\n## {}\n",
@@ -253,7 +253,7 @@ fn skeleton(change: &str, delta: &Delta, words: Words) -> Spec {
             words.purpose(),
             words.requirements()
         );
-        Spec::parse(Page::new(&spec_path(&delta.spec), &text), words)
+        Spec::parse(MarkdownFile::new(&spec_path(&delta.spec), &text), words)
     };
     let page = &delta.page;
     let own = delta

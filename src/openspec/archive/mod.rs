@@ -26,7 +26,7 @@ use crate::finding::{self, Finding, Level};
 use crate::text::format::count;
 use crate::workspace::{Error, path};
 use base::{Bases, unchecked_finding};
-use dry_run::{Assumed, Outcome, Trial, destination, rehearse};
+use dry_run::{Assumed, MergeOutcome, Trial, destination, rehearse};
 use merge::Counts;
 use recording::{record_bases, record_replaced};
 
@@ -112,7 +112,7 @@ fn archive_among(
     if !reasons.is_empty() {
         return Err(format!("`{}` was not archived\n{}", change.id, reasons.join("\n")));
     }
-    let specs = specs.into_iter().map(|Outcome { id, before, after, counts }| Rewrite {
+    let specs = specs.into_iter().map(|MergeOutcome { id, before, after, counts }| Rewrite {
         id,
         before,
         after: after.map(|draft| draft.whole(tree.words)),

@@ -1,16 +1,16 @@
 //! Writes base files: on `openspec.rebase`, and when an archive alters what other changes claim.
 
 use super::Rewrite;
-use super::base::{Base, Bases, Source, claims};
-use super::base_file::Record;
+use super::base::{Base, Bases, Source, touched_requirements};
+use super::base_file::BaseFile;
 use crate::openspec::parse::{Block, Delta, fold};
 use crate::openspec::{Change, Tree};
 
 /// Says that the change's entries are meant for the specs as they are now. Returns what they name.
 pub fn rebase(tree: &Tree, change: &Change) -> Result<Vec<(String, String)>, String> {
     // Read first, so that a newer version's record is not overwritten.
-    let earlier = Record::load(tree, change)?;
-    let (mut record, rebased) = present_texts(tree, change)?;
+    let earlier = BaseFile::load(tree, change)?;
+    let (mut base_file, rebased) = present_texts(tree, change)?;
     if rebased.is_empty() {
         return Ok(rebased);
     }
@@ -18,25 +18,25 @@ pub fn rebase(tree: &Tree, change: &Change) -> Result<Vec<(String, String)>, Str
     let confirm = |bases: &Bases| -> Result<(), String> {
         for delta in &change.deltas {
             let Some(spec) = tree.spec(&delta.spec)? else { continue };
-            for claim in claims(delta) {
-                let Some(current) = claim.target(&spec) else { continue };
-                let stored = earlier.stored(&delta.spec, claim.names());
+            for touched in touched_requirements(delta) {
+                let Some(current) = touched.target(&spec) else { continue };
+                let stored = earlier.stored(&delta.spec, touched.names());
                 let confirmations = stored.map_or(0, |stored| stored.confirmations);
                 if confirmations > 0 {
-                    record.set_confirmations(&delta.spec, &current.name, confirmations);
+                    base_file.set_confirmations(&delta.spec, &current.name, confirmations);
                 }
-                if let Ok(Some(base)) = bases.find(change, &record, delta, &claim, current)
-                    && base.is_stale(&claim, current)
+                if let Ok(Some(base)) = bases.find(change, &base_file, delta, &touched, current)
+                    && base.is_stale(&touched, current)
                 {
                     let next = confirmations.wrapping_add(1).max(1);
-                    record.set_confirmations(&delta.spec, &current.name, next);
+                    base_file.set_confirmations(&delta.spec, &current.name, next);
                 }
             }
         }
         Ok(())
     };
     Bases::with(tree, &changes, |other| other.id == change.id, confirm)?;
-    record.save(tree, change)?;
+    base_file.save(tree, change)?;
     Ok(rebased)
 }
 
@@ -44,23 +44,26 @@ pub fn rebase(tree: &Tree, change: &Change) -> Result<Vec<(String, String)>, Str
 /// other branch was written against.
 pub(super) fn record_replaced(tree: &Tree, change: &Change) -> Result<(), String> {
     // Read first, so that a newer version's record is not overwritten.
-    Record::load(tree, change)?;
-    let (record, names) = present_texts(tree, change)?;
-    if names.is_empty() { Ok(()) } else { record.save(tree, change) }
+    BaseFile::load(tree, change)?;
+    let (base_file, names) = present_texts(tree, change)?;
+    if names.is_empty() { Ok(()) } else { base_file.save(tree, change) }
 }
 
 /// A record of the requirements that the change claims, and their specs and names.
-fn present_texts(tree: &Tree, change: &Change) -> Result<(Record, Vec<(String, String)>), String> {
-    let mut record = Record::empty();
+fn present_texts(
+    tree: &Tree,
+    change: &Change,
+) -> Result<(BaseFile, Vec<(String, String)>), String> {
+    let mut base_file = BaseFile::empty();
     let mut names = Vec::new();
     for delta in &change.deltas {
         let Some(spec) = tree.spec(&delta.spec)? else { continue };
-        for current in claims(delta).filter_map(|claim| claim.target(&spec)) {
-            record.set(&delta.spec, &current.name, current.content());
+        for current in touched_requirements(delta).filter_map(|touched| touched.target(&spec)) {
+            base_file.set(&delta.spec, &current.name, current.content());
             names.push((delta.spec.clone(), current.name.clone()));
         }
     }
-    Ok((record, names))
+    Ok((base_file, names))
 }
 
 /// Notes in `other` the text that it was written against, where this archive is about to alter it.
@@ -87,14 +90,14 @@ pub(super) fn record_bases(
     if found.is_empty() {
         return Ok(());
     }
-    let mut record = Record::load(tree, other)?;
+    let mut base_file = BaseFile::load(tree, other)?;
     for (spec, name, base) in found {
         match base.source {
-            Source::Recorded | Source::Git => record.set(spec, name, &base.text),
-            Source::Guessed(_) => record.set_guess(spec, name, &base.text),
+            Source::Recorded | Source::Git => base_file.set(spec, name, &base.text),
+            Source::Guessed(_) => base_file.set_guess(spec, name, &base.text),
         }
     }
-    record.save(tree, other)
+    base_file.save(tree, other)
 }
 
 /// The base of `delta`'s entry for a requirement that is about to go from `old` to `new`.
@@ -115,13 +118,15 @@ fn base_to_store(
     if old.content() == new.content() {
         return Ok(None);
     }
-    let Some(claim) = claims(delta).find(|claim| claim.names().contains(&&*old.name)) else {
+    let Some(touched) =
+        touched_requirements(delta).find(|touched| touched.names().contains(&&*old.name))
+    else {
         return Ok(None);
     };
-    if claim.changes_nothing(old) {
+    if touched.changes_nothing(old) {
         return Ok(Some(recorded(old.content())));
     }
-    Ok(match bases.find(change, &Record::load(tree, change)?, delta, &claim, old) {
+    Ok(match bases.find(change, &BaseFile::load(tree, change)?, delta, &touched, old) {
         Ok(Some(base)) => Some(base),
         // Where there is no history, an entry is first seen now, beside this text.
         Ok(None) => Some(recorded(old.content())),

@@ -1,10 +1,10 @@
 //! Deleting a spec whose last requirement is removed.
 
-use crate::openspec::parse::{Block, Page, Spec, Words, trim};
+use crate::openspec::parse::{Block, Keywords, MarkdownFile, Spec, trim};
 
 /// The first line that is more than a title, a Purpose or a plain requirement. Whoever removed the
 /// requirements may not have meant to delete that.
-pub fn first_other_content(spec: &Spec, words: Words) -> Option<usize> {
+pub fn first_other_content(spec: &Spec, words: Keywords) -> Option<usize> {
     let page = &spec.page;
     let title = page
         .headings(page.all())
@@ -35,7 +35,7 @@ enum Place {
     AfterBullets,
 }
 
-fn other_content_in(page: &Page, block: &Block, words: Words) -> Option<usize> {
+fn other_content_in(page: &MarkdownFile, block: &Block, words: Keywords) -> Option<usize> {
     let scenarios: Vec<_> = block.scenarios().collect();
     let mut place = Place::Statement;
     let mut follows_text = false;

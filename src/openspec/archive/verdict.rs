@@ -8,7 +8,7 @@ use super::retire::first_other_content;
 use crate::finding::rules::{audit, openspec};
 use crate::finding::{Finding, Level};
 use crate::openspec::change::METADATA;
-use crate::openspec::parse::{Delta, Spec, Words};
+use crate::openspec::parse::{Delta, Keywords, Spec};
 use crate::openspec::tree::spec_path;
 use crate::openspec::{Change, validate};
 
@@ -26,7 +26,7 @@ pub fn examine(
     delta: &Delta,
     before: Option<&Spec>,
     draft: &Draft,
-    words: Words,
+    words: Keywords,
     found: &mut Vec<Finding>,
 ) -> Vec<Finding> {
     let fault = before.and_then(|before| {
@@ -70,7 +70,12 @@ pub fn examine(
 }
 
 /// Words the errors that are left. Returns whether the spec is to be deleted instead.
-pub fn judge(change: &Change, attempt: &Attempt, words: Words, found: &mut Vec<Finding>) -> bool {
+pub fn judge(
+    change: &Change,
+    attempt: &Attempt,
+    words: Keywords,
+    found: &mut Vec<Finding>,
+) -> bool {
     let Attempt { delta, before, merged, errors } = attempt;
     let (spec, Some(first)) = (&delta.spec, errors.first()) else { return false };
     // With an entry refused or malformed, what is left of the spec says nothing new.
@@ -128,7 +133,12 @@ fn invalid(delta: &Delta, error: &Finding) -> Finding {
 }
 
 /// Headings of the delta that come along with a block, and count in the spec as requirements.
-fn stray_headings(delta: &Delta, merged: &Spec, errors: &[Finding], words: Words) -> Vec<Finding> {
+fn stray_headings(
+    delta: &Delta,
+    merged: &Spec,
+    errors: &[Finding],
+    words: Keywords,
+) -> Vec<Finding> {
     let page = &delta.page;
     let lines = errors.iter().filter_map(|error| error.line);
     let faulted: Vec<&str> = lines.map(|line| merged.page.line(line - 1)).collect();

@@ -7,7 +7,7 @@ use similar::{Algorithm, DiffOp, capture_diff_slices};
 /// A run of this many words is known by itself. A shorter one is known only beside its neighbour.
 const DISTINCTIVE: usize = 5;
 /// In words, with its full stop, as in "It MUST beep."
-const SHORTEST_SENTENCE: usize = 4;
+const MIN_SENTENCE_LENGTH: usize = 4;
 /// The words that start a step of a scenario.
 const STEP_WORDS: [&str; 4] = ["GIVEN", "WHEN", "THEN", "AND"];
 
@@ -19,7 +19,7 @@ struct Edit<'a> {
 
 /// Whether `ours` has every change that turned `base` into `theirs`. It may have more of its own,
 /// also within the same sentence, and may be wrapped differently. In doubt the answer is no.
-pub fn has_taken_in(base: &str, theirs: &str, ours: &str) -> bool {
+pub fn contains_edits(base: &str, theirs: &str, ours: &str) -> bool {
     let [base, theirs, ours] = [base, theirs, ours].map(words);
     !has_own_word(&theirs, [&base, &ours])
         && edits(&base, &theirs).iter().all(|edit| edit.is_in(&theirs, &ours))
@@ -82,7 +82,8 @@ impl Edit<'_> {
     fn is_partly_undone_in(&self, theirs: &[&str], ours: &[&str]) -> bool {
         let continues = |word: &&str, next: &&str| *word != "." && !STEP_WORDS.contains(next);
         let mut sentences = inner(self.old).chunk_by(continues);
-        sentences.any(|run| run.len() >= SHORTEST_SENTENCE && times(ours, run) > times(theirs, run))
+        sentences
+            .any(|run| run.len() >= MIN_SENTENCE_LENGTH && times(ours, run) > times(theirs, run))
     }
 
     /// Counted, because the same words may rightly stand elsewhere in both.
@@ -195,7 +196,7 @@ mod tests {
             (("- **WHEN", "* **WHEN"), &[("5", "1")], true),
         ] {
             assert_eq!(
-                has_taken_in(BASE, &edited(&[theirs]), &edited(ours)),
+                contains_edits(BASE, &edited(&[theirs]), &edited(ours)),
                 expected,
                 "{theirs:?} in {ours:?}"
             );
@@ -214,7 +215,7 @@ mod tests {
             let texts = [text(), text(), text()];
             let [base, theirs, ours] = texts.each_ref().map(|text| words(text));
             let by_diff = edits(&base, &theirs).iter().all(|edit| edit.is_in(&theirs, &ours));
-            assert_eq!(has_taken_in(&texts[0], &texts[1], &texts[2]), by_diff, "{texts:?}");
+            assert_eq!(contains_edits(&texts[0], &texts[1], &texts[2]), by_diff, "{texts:?}");
         }
     }
 

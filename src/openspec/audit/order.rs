@@ -7,7 +7,7 @@ use crate::finding::Finding;
 use crate::finding::rules::audit;
 use crate::openspec::archive::dry_run::Assumed;
 use crate::openspec::archive::merge::merge;
-use crate::openspec::archive::word_diff::{has_taken_in, same_words};
+use crate::openspec::archive::word_diff::{contains_edits, same_words};
 use crate::openspec::parse::{Block, Delta, fold};
 use crate::openspec::{Change, Operation, Tree};
 use crate::text::format::quoted_list;
@@ -136,7 +136,7 @@ impl<'a> Order<'a> {
                 (_, Some(_), None) => true,
                 (Some(base), Some(first), Some(second)) => {
                     let [base, first, second] = [base, first, second].map(Block::content);
-                    !same_words(first, second) && has_taken_in(base, first, second)
+                    !same_words(first, second) && contains_edits(base, first, second)
                 }
                 _ => false,
             };
@@ -160,7 +160,7 @@ impl<'a> Order<'a> {
         if first.change == last.change || rivals.iter().all(agrees) {
             return None;
         }
-        let claims =
+        let touched_requirements =
             rivals.iter().enumerate().map(|(at, entry)| match &self.changes[entry.change].id {
                 id if at > 0 && rivals[at - 1].operation == entry.operation => format!("by `{id}`"),
                 id => format!("{} by `{id}`", entry.operation.word()),
@@ -169,7 +169,7 @@ impl<'a> Order<'a> {
             "\"{}\" in the spec `{}` is {}",
             last.name,
             last.delta.spec,
-            claims.collect::<Vec<_>>().join(" and ")
+            touched_requirements.collect::<Vec<_>>().join(" and ")
         );
         let mut order: Vec<usize> = rivals.iter().map(|entry| entry.change).collect();
         order.sort_by_key(|change| {

@@ -5,14 +5,14 @@ use std::cell::OnceCell;
 use std::ops::Range;
 use std::rc::Rc;
 
-use super::Words;
-use super::markdown_file::{Heading, Page, fold, trim, trim_end};
+use super::Keywords;
+use super::markdown_file::{Heading, MarkdownFile, fold, trim, trim_end};
 
 /// What is merged: from a requirement's header to the next one, or to the section's end.
 pub struct Block {
     pub name: String,
     pub lines: Range<usize>,
-    page: Rc<Page>,
+    page: Rc<MarkdownFile>,
     /// Its text, once a rename has made that differ from the page's.
     reworded: Option<String>,
     folded_name: OnceCell<String>,
@@ -34,7 +34,11 @@ pub struct Scenario<'a> {
 }
 
 impl Block {
-    pub fn all_in(page: &Rc<Page>, section: Range<usize>, words: Words) -> Vec<Rc<Self>> {
+    pub fn all_in(
+        page: &Rc<MarkdownFile>,
+        section: Range<usize>,
+        words: Keywords,
+    ) -> Vec<Rc<Self>> {
         let headers = page
             .unfenced(section.clone())
             .filter_map(|(line, text)| Some((line, words.header_name(text)?)));
@@ -50,13 +54,13 @@ impl Block {
         blocks.collect()
     }
 
-    fn new(name: &str, page: &Rc<Page>, lines: Range<usize>) -> Self {
+    fn new(name: &str, page: &Rc<MarkdownFile>, lines: Range<usize>) -> Self {
         let (folded_name, is_plain) = Default::default();
         let (name, page) = (name.to_owned(), page.clone());
         Self { name, lines, page, reworded: None, folded_name, is_plain }
     }
 
-    pub fn renamed(&self, name: &str, words: Words) -> Self {
+    pub fn renamed(&self, name: &str, words: Keywords) -> Self {
         let text = self.text();
         let reworded = words.header(name) + text.find('\n').map_or("", |end| &text[end..]);
         Self { reworded: Some(reworded), ..Self::new(name, &self.page, self.lines.clone()) }
@@ -93,7 +97,7 @@ impl Block {
     }
 
     /// The names of this block's scenarios that `newer` lacks. A repeated name counts each time.
-    pub fn scenarios_missing_from(&self, newer: &Self, words: Words) -> Vec<&str> {
+    pub fn scenarios_missing_from(&self, newer: &Self, words: Keywords) -> Vec<&str> {
         let mut kept: Vec<&str> = newer.scenarios().map(|scenario| scenario.name(words)).collect();
         let names = self.scenarios().map(|scenario| scenario.name(words));
         names
@@ -109,7 +113,7 @@ impl Block {
 
     /// Whether it is sure to be one requirement in both readings, with a statement and a scenario,
     /// and has no heading that means anything to the rest of a spec.
-    pub fn is_plain(&self, words: Words) -> bool {
+    pub fn is_plain(&self, words: Keywords) -> bool {
         *self.is_plain.get_or_init(|| {
             let mut headings = self.page.headings(self.lines.clone());
             let is_header = |one: Heading| (one.line, one.level) == (self.lines.start, 3);
@@ -131,7 +135,7 @@ impl Block {
 }
 
 impl<'a> Requirement<'a> {
-    pub fn all_under(page: &'a Page, parent: Heading, words: Words) -> Vec<Self> {
+    pub fn all_under(page: &'a MarkdownFile, parent: Heading, words: Keywords) -> Vec<Self> {
         let requirements = children(page, parent).map(|heading| {
             let end = page.all().end;
             let scenarios = children(page, heading).map(|child| Scenario::at(page, child, end));
@@ -148,18 +152,21 @@ impl<'a> Requirement<'a> {
 }
 
 impl<'a> Scenario<'a> {
-    fn at(page: &'a Page, heading: Heading<'a>, limit: usize) -> Self {
+    fn at(page: &'a MarkdownFile, heading: Heading<'a>, limit: usize) -> Self {
         let text = trim(page.text(page.under(heading.line, heading.level, limit)));
         Self { title: heading.title, line: heading.line, text }
     }
 
-    pub fn name(&self, words: Words) -> &'a str {
+    pub fn name(&self, words: Keywords) -> &'a str {
         words.scenario_name(self.title)
     }
 }
 
 /// The sections directly below `parent`, at whatever level.
-fn children<'a>(page: &'a Page, parent: Heading) -> impl Iterator<Item = Heading<'a>> + use<'a> {
+fn children<'a>(
+    page: &'a MarkdownFile,
+    parent: Heading,
+) -> impl Iterator<Item = Heading<'a>> + use<'a> {
     let (level, mut shallowest) = (parent.level, usize::MAX);
     let below = page.sections(parent.line + 1..page.all().end);
     below.take_while(move |heading| heading.level > level).filter(move |heading| {
@@ -169,13 +176,13 @@ fn children<'a>(page: &'a Page, parent: Heading) -> impl Iterator<Item = Heading
 }
 
 /// The lines of text between a header and the next heading.
-fn prose(page: &Page, header: usize, limit: usize) -> impl Iterator<Item = &str> {
+fn prose(page: &MarkdownFile, header: usize, limit: usize) -> impl Iterator<Item = &str> {
     let lines = page.unfenced(page.under(header, 6, limit)).map(|(_, line)| trim(line));
     lines.filter(|line| !line.is_empty())
 }
 
 /// `**Label**:` lines count only if there is no other prose.
-fn body(page: &Page, header: usize, limit: usize) -> String {
+fn body(page: &MarkdownFile, header: usize, limit: usize) -> String {
     let is_label = |line: &&str| {
         let label = line.strip_prefix("**").and_then(|rest| rest.split_once('*'));
         label.is_some_and(|(label, rest)| !label.is_empty() && rest.starts_with("*:"))

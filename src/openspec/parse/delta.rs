@@ -6,8 +6,8 @@ use std::rc::Rc;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::markdown_file::{Page, is_space, trim};
-use super::{Block, Words};
+use super::markdown_file::{MarkdownFile, is_space, trim};
+use super::{Block, Keywords};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
@@ -43,7 +43,7 @@ pub struct Rename {
 pub struct Delta {
     /// The id of the spec that it changes.
     pub spec: String,
-    pub page: Rc<Page>,
+    pub page: Rc<MarkdownFile>,
     /// The lines under each delta heading.
     pub sections: Vec<(Operation, Range<usize>)>,
     pub added: Vec<Rc<Block>>,
@@ -57,7 +57,7 @@ pub struct Delta {
 }
 
 impl Delta {
-    pub fn parse(spec: &str, page: Page, words: Words) -> Self {
+    pub fn parse(spec: &str, page: MarkdownFile, words: Keywords) -> Self {
         let page = Rc::new(page);
         let titles_from =
             |line| page.sections(line..page.all().end).filter(|heading| heading.level == 2);
@@ -118,7 +118,7 @@ impl Delta {
     }
 }
 
-fn removals(page: &Page, lines: Range<usize>, words: Words) -> Vec<Named> {
+fn removals(page: &MarkdownFile, lines: Range<usize>, words: Keywords) -> Vec<Named> {
     let names = page.unfenced(lines).filter_map(|(line, text)| {
         let in_bullet = || {
             quoted_header(text.trim_start_matches(is_space).strip_prefix(['-', '*', '+'])?, words)
@@ -129,9 +129,9 @@ fn removals(page: &Page, lines: Range<usize>, words: Words) -> Vec<Named> {
 }
 
 fn renames(
-    page: &Page,
+    page: &MarkdownFile,
     lines: Range<usize>,
-    words: Words,
+    words: Keywords,
     renamed: &mut Vec<Rename>,
     unpaired: &mut Vec<(&'static str, Named)>,
 ) {
@@ -155,7 +155,7 @@ fn renames(
 }
 
 /// A header within a line, with or without backticks. Here the English word must be capitalized.
-fn quoted_header<'a>(text: &'a str, words: Words) -> Option<&'a str> {
+fn quoted_header<'a>(text: &'a str, words: Keywords) -> Option<&'a str> {
     let text = trim(text);
     let header = text.strip_prefix('`').unwrap_or(text);
     let header = header.strip_suffix('`').unwrap_or(header);

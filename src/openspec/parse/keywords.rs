@@ -6,7 +6,7 @@ use crate::config::OpenSpecWords;
 use crate::text::schema::OneOrMany;
 
 #[derive(Clone, Copy)]
-pub struct Words<'a>(pub &'a OpenSpecWords);
+pub struct Keywords<'a>(pub &'a OpenSpecWords);
 
 /// The project's own words first, as those are the ones to write.
 fn choices<'a>(own: &'a Option<OneOrMany>, english: &'a str) -> impl Iterator<Item = &'a str> {
@@ -35,7 +35,7 @@ fn without_closer(title: &str) -> &str {
     trim(if open.ends_with([' ', '\t']) { open } else { title })
 }
 
-impl<'a> Words<'a> {
+impl<'a> Keywords<'a> {
     pub fn is_purpose(self, title: &str) -> bool {
         choices(&self.0.headings.purpose, "Purpose").any(|word| same(title, word))
     }

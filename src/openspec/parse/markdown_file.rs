@@ -35,7 +35,7 @@ pub fn fold(name: &str) -> String {
     folded
 }
 
-pub struct Page {
+pub struct MarkdownFile {
     pub path: String,
     text: String,
     /// Where each line starts, and then where one more would.
@@ -78,7 +78,7 @@ pub struct Heading<'a> {
     pub title: &'a str,
 }
 
-impl Page {
+impl MarkdownFile {
     pub fn from_bytes(path: &str, bytes: &[u8]) -> Self {
         match str::from_utf8(bytes) {
             Ok(text) => Self::new(path, text),

@@ -10,7 +10,7 @@ mod tasks;
 
 pub use block::{Block, Requirement};
 pub use delta::{Delta, Operation, Rename};
-pub use keywords::Words;
-pub use markdown_file::{Page, fold, length, trim, trim_end};
+pub use keywords::Keywords;
+pub use markdown_file::{MarkdownFile, fold, length, trim, trim_end};
 pub use spec::Spec;
 pub use tasks::{Task, TaskFile};

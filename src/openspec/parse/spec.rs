@@ -2,14 +2,14 @@ use std::cell::OnceCell;
 use std::ops::Range;
 use std::rc::Rc;
 
-use super::markdown_file::{Page, trim};
-use super::{Block, Requirement, Words};
+use super::markdown_file::{MarkdownFile, trim};
+use super::{Block, Keywords, Requirement};
 use crate::finding::Finding;
 
 /// A main spec. The OpenSpec CLI reads it both as a tree of headings and as blocks, and both
 /// readings feed its verdict.
 pub struct Spec {
-    pub page: Rc<Page>,
+    pub page: Rc<MarkdownFile>,
     pub purpose: Option<Purpose>,
     /// The first heading titled Requirements, at any level.
     pub requirements: Option<usize>,
@@ -33,7 +33,7 @@ pub struct Purpose {
 }
 
 impl Spec {
-    pub fn parse(page: Page, words: Words) -> Self {
+    pub fn parse(page: MarkdownFile, words: Keywords) -> Self {
         let page = Rc::new(page);
         let end = page.all().end;
         let purpose = page
@@ -55,7 +55,7 @@ impl Spec {
     }
 
     /// What is directly below the Requirements heading.
-    pub fn listed(&self, words: Words) -> Vec<Requirement<'_>> {
+    pub fn listed(&self, words: Keywords) -> Vec<Requirement<'_>> {
         let heading = self.requirements.and_then(|line| self.page.headings(line..line + 1).next());
         heading
             .map(|heading| Requirement::all_under(&self.page, heading, words))
@@ -69,7 +69,7 @@ impl Spec {
 }
 
 /// A section ends at the next heading of level 2, and not at one of level 1.
-fn section_after(page: &Page, heading: usize) -> Range<usize> {
+fn section_after(page: &MarkdownFile, heading: usize) -> Range<usize> {
     let next = page.headings(heading + 1..page.all().end).find(|heading| heading.level == 2);
     heading + 1..next.map_or(page.all().end, |heading| heading.line)
 }

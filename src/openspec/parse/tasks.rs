@@ -1,10 +1,10 @@
 //! Checkboxes. Nested, fenced and commented ones all count, as they do for the OpenSpec CLI.
 
-use super::markdown_file::{Page, is_space, length, trim};
+use super::markdown_file::{MarkdownFile, is_space, length, trim};
 use crate::text::markdown::Fences;
 
 pub struct TaskFile {
-    pub page: Page,
+    pub page: MarkdownFile,
     pub tasks: Vec<Task>,
 }
 
@@ -15,7 +15,7 @@ pub struct Task {
 }
 
 impl TaskFile {
-    pub fn parse(page: Page) -> Self {
+    pub fn parse(page: MarkdownFile) -> Self {
         let tasks = page.all().filter_map(|line| Task::parse(line, page.line(line))).collect();
         Self { page, tasks }
     }

@@ -6,12 +6,12 @@ use std::rc::Rc;
 use super::{missing_scenario, sectionless_requirements, statement, utf16};
 use crate::finding::Finding;
 use crate::finding::rules::openspec as rule;
-use crate::openspec::parse::{Block, Delta, Rename, Spec, Words, fold};
+use crate::openspec::parse::{Block, Delta, Keywords, Rename, Spec, fold};
 use crate::text::format::{count, quoted_list};
 
 pub const NO_DELTA_SECTION: &str = "this file has no delta section, so nothing in it is merged";
 
-pub fn delta(delta: &Delta, words: Words) -> Vec<Finding> {
+pub fn delta(delta: &Delta, words: Keywords) -> Vec<Finding> {
     let page = &delta.page;
     if let Some(finding) = utf16(page) {
         return vec![finding];
@@ -118,7 +118,7 @@ fn clashes(delta: &Delta) -> Vec<Finding> {
     findings
 }
 
-pub fn dropped_scenarios(delta: &Delta, spec: &Spec, words: Words) -> Vec<Finding> {
+pub fn dropped_scenarios(delta: &Delta, spec: &Spec, words: Keywords) -> Vec<Finding> {
     let is_renamed_away = |name: &str| delta.renamed.iter().any(|rename| rename.from.name == name);
     let findings =
         delta.modified.iter().filter(|block| !is_renamed_away(&block.name)).filter_map(|block| {

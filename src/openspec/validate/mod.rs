@@ -13,7 +13,7 @@ use crate::finding::{Finding, Level};
 use crate::workspace::Error;
 
 use super::Tree;
-use super::parse::{Block, Page, Spec, Words};
+use super::parse::{Block, Keywords, MarkdownFile, Spec};
 
 pub use change::change;
 pub(super) use change::{misplaced_deltas, structure, wrapped_changes};
@@ -56,7 +56,7 @@ fn unreadable(path: &str, error: &Error) -> Finding {
 }
 
 /// The CLI reads such a file as noise, so what it goes on to say of it would only mislead.
-fn utf16(page: &Page) -> Option<Finding> {
+fn utf16(page: &MarkdownFile) -> Option<Finding> {
     page.is_utf16().then(|| {
         let finding =
             page.finding(&rule::UNREADABLE, 0, "this file is UTF-16, which OpenSpec cannot read");
@@ -65,16 +65,16 @@ fn utf16(page: &Page) -> Option<Finding> {
 }
 
 /// The real text of a UTF-16 file, so that baselining its encoding does not hide its other faults.
-fn decoded(tree: &Tree, page: &Page) -> Option<Page> {
+fn decoded(tree: &Tree, page: &MarkdownFile) -> Option<MarkdownFile> {
     if !page.is_utf16() {
         return None;
     }
-    Some(Page::new(&page.path, &tree.view.peek_text(&page.path).ok()?))
+    Some(MarkdownFile::new(&page.path, &tree.view.peek_text(&page.path).ok()?))
 }
 
 /// The faults that requirements have of their own, in a file that lacks the section for them. That
 /// each one is outside it would only repeat the finding about the section.
-fn sectionless_requirements(page: &Rc<Page>, words: Words) -> Vec<Finding> {
+fn sectionless_requirements(page: &Rc<MarkdownFile>, words: Keywords) -> Vec<Finding> {
     let mut findings = Vec::new();
     let mut seen = HashSet::new();
     for block in Block::all_in(page, page.all(), words) {
@@ -93,7 +93,7 @@ fn sectionless_requirements(page: &Rc<Page>, words: Words) -> Vec<Finding> {
 }
 
 /// The rules that a block has in a spec and in a delta alike.
-fn statement(page: &Page, block: &Block, words: Words) -> Option<Finding> {
+fn statement(page: &MarkdownFile, block: &Block, words: Keywords) -> Option<Finding> {
     let (name, line, body) = (&block.name, block.lines.start, block.body());
     let finding = if body.is_empty() {
         page.finding(&rule::EMPTY_REQUIREMENT, line, format!("\"{name}\" has no statement"))
@@ -107,7 +107,7 @@ fn statement(page: &Page, block: &Block, words: Words) -> Option<Finding> {
     Some(finding.about(name))
 }
 
-fn missing_scenario(page: &Page, line: usize, name: &str) -> Finding {
+fn missing_scenario(page: &MarkdownFile, line: usize, name: &str) -> Finding {
     page.finding(&rule::MISSING_SCENARIO, line, format!("\"{name}\" has no scenario"))
         .about(name)
         .hint("add `#### Scenario: NAME`, with WHEN and THEN lines under it")

@@ -3,16 +3,16 @@ use std::collections::HashMap;
 use super::{missing_scenario, sectionless_requirements, statement, utf16};
 use crate::finding::Finding;
 use crate::finding::rules::openspec as rule;
-use crate::openspec::parse::{Spec, Words, length, trim};
+use crate::openspec::parse::{Keywords, Spec, length, trim};
 
-const SHORTEST_PURPOSE: usize = 50;
-const LONGEST_REQUIREMENT: usize = 500;
+const MIN_PURPOSE_LENGTH: usize = 50;
+const MAX_REQUIREMENT_LENGTH: usize = 500;
 
 /// The two halves of the Purpose that archiving gives a new spec, with the change's id between.
 pub const PLACEHOLDER: [&str; 2] =
     ["TBD - created by archiving change ", ". Update Purpose after archive."];
 
-pub fn spec(spec: &Spec, words: Words) -> Vec<Finding> {
+pub fn spec(spec: &Spec, words: Keywords) -> Vec<Finding> {
     let page = &spec.page;
     let other_words = "`openspec.headings` in specloom.yaml allows another word";
     if let Some(finding) = utf16(page) {
@@ -67,8 +67,8 @@ pub fn spec(spec: &Spec, words: Words) -> Vec<Finding> {
             }
             findings.push(finding);
         }
-        if length(&requirement.text) > LONGEST_REQUIREMENT {
-            let message = format!("\"{name}\" is over {LONGEST_REQUIREMENT} characters long");
+        if length(&requirement.text) > MAX_REQUIREMENT_LENGTH {
+            let message = format!("\"{name}\" is over {MAX_REQUIREMENT_LENGTH} characters long");
             findings.push(
                 page.finding(&rule::LONG_REQUIREMENT, line, message).about(name).hint("split it"),
             );
@@ -79,7 +79,7 @@ pub fn spec(spec: &Spec, words: Words) -> Vec<Finding> {
 }
 
 /// What makes a spec unsafe to merge into.
-pub fn structure(spec: &Spec, words: Words) -> Vec<Finding> {
+pub fn structure(spec: &Spec, words: Keywords) -> Vec<Finding> {
     let page = &spec.page;
     // The CLI leaves a byte order mark in for these rules, so it sees no heading on the first line.
     let first = usize::from(page.has_bom);
@@ -138,11 +138,11 @@ pub fn purpose_fault(spec: &Spec) -> Option<Finding> {
         &prose.iter().map(|(_, text)| *text).collect::<Vec<_>>().join("\n"),
     )) {
         page.finding(&rule::PLACEHOLDER_PURPOSE, line, "the Purpose is still a placeholder")
-    } else if length(&purpose.text) < SHORTEST_PURPOSE {
+    } else if length(&purpose.text) < MIN_PURPOSE_LENGTH {
         page.finding(
             &rule::SHORT_PURPOSE,
             line,
-            format!("the Purpose is under {SHORTEST_PURPOSE} characters long"),
+            format!("the Purpose is under {MIN_PURPOSE_LENGTH} characters long"),
         )
     } else {
         return None;

@@ -10,15 +10,15 @@ use tokio::sync::{RwLock, broadcast};
 use tokio_util::sync::CancellationToken;
 
 use super::error::ApiError;
-use super::feed::News;
+use super::feed::ServerEvent;
 use super::live::Live;
 use crate::engine::{Approver, Opener, Options, Overrides, Project, Run};
-use crate::event::Unheard;
+use crate::event::NullListener;
 use crate::finding::Finding;
 use crate::history::History;
 use crate::tools::mcp::Servers;
 use crate::workflow::Program;
-use crate::workspace::{ALL_IS_WELL, Disk, lock};
+use crate::workspace::{ALL_IS_WELL, ProjectFs, lock};
 
 const JOBS: usize = 16;
 /// How many events a slow client may fall behind before it is told to start over.
@@ -27,7 +27,7 @@ const BACKLOG: usize = 1024;
 pub struct App {
     pub root: PathBuf,
     pub stop: CancellationToken,
-    pub news: broadcast::Sender<News>,
+    pub events: broadcast::Sender<ServerEvent>,
     /// The runs under way that this server started, by id.
     pub live: Mutex<HashMap<i64, Arc<Live>>>,
     /// Those of the project as it was last opened.
@@ -42,7 +42,7 @@ impl App {
         Self {
             root: root.to_owned(),
             stop,
-            news: broadcast::Sender::new(BACKLOG),
+            events: broadcast::Sender::new(BACKLOG),
             live: Mutex::default(),
             servers: Mutex::default(),
             opener,
@@ -52,7 +52,7 @@ impl App {
 
     /// Starts `work` on a thread of its own, as files and SQLite block. It goes on if the client
     /// goes away, so that no effect is left in doubt.
-    pub fn apart<T, W>(
+    pub fn spawn_blocking<T, W>(
         self: Arc<Self>,
         work: W,
     ) -> impl Future<Output = Result<T, ApiError>> + Send + use<T, W>
@@ -89,7 +89,7 @@ impl App {
     }
 
     pub fn open_with(&self, overrides: Overrides) -> Result<Arc<Project>, ApiError> {
-        let disk = Disk::open(&self.root).map_err(|cause| {
+        let disk = ProjectFs::open(&self.root).map_err(|cause| {
             Finding::error("config/unreadable", format!("cannot open the project: {cause}"))
         })?;
         let project = self.opener.open(Arc::new(disk), overrides)?;
@@ -103,7 +103,7 @@ fn ending() -> ApiError {
 }
 
 pub fn options() -> Options {
-    Options { jobs: JOBS, recorded_as: Some("api"), ..Options::default() }
+    Options { jobs: JOBS, trigger: Some("api"), ..Options::default() }
 }
 
 /// Sets up a run, after completing the writes of any that crashed.
@@ -115,7 +115,7 @@ pub fn new_run(
 ) -> Result<Arc<Run>, ApiError> {
     recover(project)?;
     // The API's clients follow a run through history.
-    Ok(Run::new(project.clone(), program, options, Arc::new(Unheard), approver))
+    Ok(Run::new(project.clone(), program, options, Arc::new(NullListener), approver))
 }
 
 pub fn recover(project: &Project) -> Result<(), ApiError> {

@@ -9,7 +9,7 @@ use crate::finding::Finding;
 use crate::history;
 use crate::redact::Redactor;
 
-pub type Answer = Result<Json<Value>, ApiError>;
+pub type JsonResult = Result<Json<Value>, ApiError>;
 
 pub struct ApiError {
     status: StatusCode,

@@ -15,17 +15,17 @@ use crate::storage::lock;
 
 const TICK: Duration = Duration::from_millis(100);
 /// A run whose process was killed changes no file.
-const LONGEST_TRUST: Duration = Duration::from_secs(5);
+const MAX_TRUST: Duration = Duration::from_secs(5);
 /// How far back to look, at the start, for runs that are under way.
 const LOOK_BACK: u32 = 200;
 
 #[derive(Clone)]
-pub struct News {
+pub struct ServerEvent {
     pub name: &'static str,
     pub json: Arc<str>,
 }
 
-impl News {
+impl ServerEvent {
     pub fn new(name: &'static str, data: &impl Serialize) -> Self {
         Self { name, json: serde_json::to_string(data).unwrap_or_default().into() }
     }
@@ -51,7 +51,7 @@ pub fn start(app: &Arc<App>) {
             // A fault is for the requests to report, and the next change is another try.
             let news = runs.news(&app.root).unwrap_or_default();
             for news in news.into_iter().chain(server_news(&app, &mut statuses)) {
-                let _ = app.news.send(news);
+                let _ = app.events.send(news);
             }
         }
     });
@@ -71,10 +71,10 @@ impl Runs {
         }
     }
 
-    fn news(&mut self, root: &Path) -> Result<Vec<News>, history::Error> {
+    fn news(&mut self, root: &Path) -> Result<Vec<ServerEvent>, history::Error> {
         let stamp = History::stamp(root);
         let is_same = stamp == self.stamp;
-        let is_trusted = self.followed.is_empty() || self.read_at.elapsed() < LONGEST_TRUST;
+        let is_trusted = self.followed.is_empty() || self.read_at.elapsed() < MAX_TRUST;
         if is_same && self.is_settled && is_trusted {
             return Ok(Vec::new());
         }
@@ -94,23 +94,23 @@ impl Runs {
                 self.followed.insert(run.id, revision);
             }
             if run.status != State::Running || told.get(&run.id) != Some(&revision) {
-                news.push(News::new("run", &run));
+                news.push(ServerEvent::new("run", &run));
             }
         }
         Ok(news)
     }
 }
 
-fn server_news(app: &App, told: &mut HashMap<String, Value>) -> Vec<News> {
+fn server_news(app: &App, told: &mut HashMap<String, Value>) -> Vec<ServerEvent> {
     let all = lock(&app.servers).upgrade();
-    let Some(all) = all.filter(|_| app.news.receiver_count() > 0) else {
+    let Some(all) = all.filter(|_| app.events.receiver_count() > 0) else {
         told.clear();
         return Vec::new();
     };
     let changed = all.iter().filter_map(|server| {
         let now = servers::described(server);
         let before = told.insert(server.name().to_owned(), now.clone());
-        (before.as_ref() != Some(&now)).then(|| News::new("server", &now))
+        (before.as_ref() != Some(&now)).then(|| ServerEvent::new("server", &now))
     });
     changed.collect()
 }

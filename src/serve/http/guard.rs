@@ -11,7 +11,7 @@ use axum::response::{IntoResponse, Response};
 use super::ApiError;
 use crate::config::{self, TOKEN_VARIABLE};
 
-const SHORTEST_TOKEN: usize = 16;
+const MIN_TOKEN_LENGTH: usize = 16;
 const LOOPBACK_NAMES: [&str; 3] = ["127.0.0.1", "localhost", "[::1]"];
 
 const RESPONSE_HEADERS: [(HeaderName, &str); 4] = [
@@ -41,9 +41,9 @@ impl Guard {
             let token = bytes.iter().map(|byte| format!("{byte:02x}")).collect();
             return Ok(Self { port, token, is_chosen: false });
         };
-        if token.len() < SHORTEST_TOKEN || !token.bytes().all(|byte| byte.is_ascii_graphic()) {
+        if token.len() < MIN_TOKEN_LENGTH || !token.bytes().all(|byte| byte.is_ascii_graphic()) {
             return Err(format!(
-                "{TOKEN_VARIABLE} must be at least {SHORTEST_TOKEN} ASCII characters, with no \
+                "{TOKEN_VARIABLE} must be at least {MIN_TOKEN_LENGTH} ASCII characters, with no \
                  spaces; unset it to have a token made"
             ));
         }

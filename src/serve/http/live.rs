@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 use tokio::sync::{broadcast, oneshot, watch};
 use tokio_util::sync::CancellationToken;
 
-use super::feed::News;
+use super::feed::ServerEvent;
 use crate::engine::Approver;
 use crate::storage::lock;
 
@@ -17,7 +17,7 @@ pub struct Live {
     pub interrupt: CancellationToken,
     /// Closed without a value if the run is not in history.
     id: watch::Receiver<Option<i64>>,
-    news: broadcast::Sender<News>,
+    events: broadcast::Sender<ServerEvent>,
     asked: AtomicU64,
     questions: Mutex<BTreeMap<u64, (String, oneshot::Sender<bool>)>>,
 }
@@ -26,9 +26,9 @@ impl Live {
     pub fn new(
         interrupt: CancellationToken,
         id: watch::Receiver<Option<i64>>,
-        news: broadcast::Sender<News>,
+        events: broadcast::Sender<ServerEvent>,
     ) -> Self {
-        Self { interrupt, id, news, asked: AtomicU64::new(0), questions: Mutex::default() }
+        Self { interrupt, id, events, asked: AtomicU64::new(0), questions: Mutex::default() }
     }
 
     pub async fn id(&self) -> Option<i64> {
@@ -60,8 +60,9 @@ impl Approver for Live {
             let id = self.asked.fetch_add(1, Ordering::Relaxed) + 1;
             let (answer, answered) = oneshot::channel();
             lock(&self.questions).insert(id, (question.to_owned(), answer));
-            let news = News::new("approval", &json!({"run": run, "id": id, "question": question}));
-            let _ = self.news.send(news);
+            let events =
+                ServerEvent::new("approval", &json!({"run": run, "id": id, "question": question}));
+            let _ = self.events.send(events);
             answered.await.unwrap_or(false)
         })
     }

@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 
 use super::api::Shared;
 use super::app::{self, App};
-use super::error::{Answer, ApiError};
+use super::error::{ApiError, JsonResult};
 use super::extract::Query;
 use crate::engine::Options;
 
@@ -56,8 +56,8 @@ async fn project(State(app): Shared) -> Json<Value> {
 }
 
 /// Each part has its own error, so that a broken change does not hide the decisions.
-async fn specs(State(app): Shared) -> Answer {
-    app.apart(async |app| {
+async fn specs(State(app): Shared) -> JsonResult {
+    app.spawn_blocking(async |app| {
         let mut parts = json!({});
         for (part, tool) in
             [("list", "openspec.list"), ("audit", "openspec.audit"), ("adrs", "adr.list")]
@@ -72,15 +72,17 @@ async fn specs(State(app): Shared) -> Answer {
     .await
 }
 
-async fn file(State(app): Shared, Query(Named { path }): Query<Named>) -> Answer {
-    app.apart(async move |app| Ok(Json(read(app, "fs.read_file", json!({"path": path})).await?)))
-        .await
+async fn file(State(app): Shared, Query(Named { path }): Query<Named>) -> JsonResult {
+    app.spawn_blocking(async move |app| {
+        Ok(Json(read(app, "fs.read_file", json!({"path": path})).await?))
+    })
+    .await
 }
 
 /// Under the project's policy and fence, but left out of history, which looking should not fill.
 async fn read(app: &App, tool: &str, arguments: Value) -> Result<Value, ApiError> {
     let project = app.open()?;
-    let options = Options { recorded_as: None, dry_run: true, ..app::options() };
+    let options = Options { trigger: None, dry_run: true, ..app::options() };
     let run = app::new_run(&project, project.compile(&[]).program, options, None)?;
     let output = async {
         run.call(&*run.toolbox.find(tool).await?, arguments).await.map(|output| output.value)

@@ -4,18 +4,18 @@ use std::sync::Arc;
 
 use serde_json::{Map, Value, json};
 
-use super::channel::Line;
+use super::channel::ClientChannel;
 use super::{Shared, as_text, catalog, client_files};
 use crate::engine::{Approver, Options, Overrides, Report, Run, RunStatus, Target};
 use crate::finding::{Finding, Level};
-use crate::llm::Lender;
-use crate::tools::{FailureKind, Pace};
-use crate::workspace::Disk;
+use crate::llm::Sampler;
+use crate::tools::{FailureKind, RunControl};
+use crate::workspace::ProjectFs;
 
 /// More would fill the client's context, and say little more.
-const MOST_FINDINGS: usize = 100;
+const MAX_FINDINGS: usize = 100;
 
-pub enum Outcome {
+pub enum CallResult {
     /// A result, and whether it is an error.
     Data(Value, bool),
     /// An error that the client's model may be able to mend.
@@ -27,78 +27,83 @@ pub async fn call(
     shared: &Shared,
     name: &str,
     arguments: Map<String, Value>,
-    line: Arc<Line>,
-) -> Outcome {
+    channel: Arc<ClientChannel>,
+) -> CallResult {
     let outcome = async {
         let project = shared.project()?;
         if let Some(files) = shared.files.as_ref().filter(|_| name == client_files::TOOL) {
             return Ok(files.take(&project, arguments.into()));
         }
         if !catalog::is_offered(shared, &project, name).map_err(|finding| vec![finding])? {
-            return Ok(Outcome::NoSuchTool);
+            return Ok(CallResult::NoSuchTool);
         }
-        let on = |disk, pace| run(shared, name, &arguments, &line, disk, pace);
+        let on = |disk, control| run(shared, name, &arguments, &channel, disk, control);
         match &shared.files {
-            Some(files) => files.run(shared, &project, &line, on).await,
+            Some(files) => files.run(shared, &project, &channel, on).await,
             None => on(shared.disk()?, Arc::default()).await,
         }
     };
-    outcome.await.unwrap_or_else(|findings| Outcome::Failure(as_text(&findings)))
+    outcome.await.unwrap_or_else(|findings| CallResult::Failure(as_text(&findings)))
 }
 
 async fn run(
     shared: &Shared,
     name: &str,
     arguments: &Map<String, Value>,
-    line: &Arc<Line>,
-    disk: Disk,
-    pace: Arc<Pace>,
-) -> Result<Outcome, Vec<Finding>> {
+    channel: &Arc<ClientChannel>,
+    disk: ProjectFs,
+    control: Arc<RunControl>,
+) -> Result<CallResult, Vec<Finding>> {
     let settings = &shared.settings;
     let overrides = Overrides {
         change: arguments.get("change").and_then(Value::as_str).map(str::to_owned),
-        lender: line.can_sample.then(|| line.clone() as Arc<dyn Lender>),
+        sampler: channel.can_sample.then(|| channel.clone() as Arc<dyn Sampler>),
         ..settings.overrides.clone()
     };
     let project = settings.opener.open(Arc::new(disk), overrides)?;
     let workflow = name.strip_prefix("workflow.").map(|name| Target::Named(name.to_owned()));
     let compiled = project.compile(workflow.as_slice());
     if compiled.findings.iter().any(|finding| finding.rule == "usage/unknown-workflow") {
-        return Ok(Outcome::NoSuchTool);
+        return Ok(CallResult::NoSuchTool);
     } else if !compiled.findings.is_empty() {
         return Err(compiled.findings);
     }
     let recovered = project.recover().map_err(|finding| vec![finding])?;
-    recovered.iter().for_each(|note| line.warn(note));
-    let approver = line.can_elicit.then(|| line.clone() as Arc<dyn Approver>);
+    recovered.iter().for_each(|note| channel.warn(note));
+    let approver = channel.can_elicit.then(|| channel.clone() as Arc<dyn Approver>);
     let options = Options {
-        pace,
+        control,
         hands_back: settings.client_files,
-        recorded_as: Some("mcp"),
+        trigger: Some("mcp"),
         ..settings.options.clone()
     };
-    let run = Run::new(project, compiled.program, options, line.clone(), approver);
+    let run = Run::new(project, compiled.program, options, channel.clone(), approver);
     let mut outcome = match compiled.plans.first() {
         Some(plan) => {
-            line.expect_steps(plan.graph.node_count());
-            of_report(run.execute(plan, arguments, &line.interrupt).await)
+            channel.expect_steps(plan.graph.node_count());
+            of_report(run.execute(plan, arguments, &channel.interrupt).await)
         }
-        None => call_tool(&run, name, arguments, line).await,
+        None => call_tool(&run, name, arguments, channel).await,
     };
     let looks_for_records = name.starts_with("workflow.") || name.starts_with("adr.");
     if settings.client_files && looks_for_records && run.toolbox.config.permissions.read.is_empty()
     {
-        line.warn(client_files::UNSEEN);
+        channel.warn(client_files::UNSEEN);
     }
-    if let (Outcome::Data(result, _), warnings @ [_, ..]) =
-        (&mut outcome, &line.take_warnings()[..])
+    if let (CallResult::Data(result, _), warnings @ [_, ..]) =
+        (&mut outcome, &channel.take_warnings()[..])
     {
         result["warnings"] = json!(warnings);
     }
     Ok(outcome)
 }
 
-async fn call_tool(run: &Run, name: &str, arguments: &Map<String, Value>, line: &Line) -> Outcome {
+async fn call_tool(
+    run: &Run,
+    name: &str,
+    arguments: &Map<String, Value>,
+    channel: &ClientChannel,
+) -> CallResult {
     let called = async {
         match run.find(name, &arguments.clone().into()).await {
             Ok(tool) => Some(run.call(&*tool, arguments.clone().into()).await),
@@ -106,24 +111,24 @@ async fn call_tool(run: &Run, name: &str, arguments: &Map<String, Value>, line: 
             Err(failure) => Some(Err(failure)),
         }
     };
-    match line.interrupt.run_until_cancelled(called).await {
+    match channel.interrupt.run_until_cancelled(called).await {
         Some(Some(Ok(result))) => {
-            Outcome::Data(json!({"result": result.value, "writes": run.writes()}), false)
+            CallResult::Data(json!({"result": result.value, "writes": run.writes()}), false)
         }
-        Some(Some(Err(failure))) => Outcome::Failure(failure.message),
-        Some(None) => Outcome::NoSuchTool,
-        None => Outcome::Failure("the call was stopped".into()),
+        Some(Some(Err(failure))) => CallResult::Failure(failure.message),
+        Some(None) => CallResult::NoSuchTool,
+        None => CallResult::Failure("the call was stopped".into()),
     }
 }
 
-fn of_report(mut report: Report) -> Outcome {
+fn of_report(mut report: Report) -> CallResult {
     let found = report.findings.len();
-    if found > MOST_FINDINGS {
+    if found > MAX_FINDINGS {
         report.findings.retain(|finding| finding.level > Level::Note);
         report.findings.sort_by_key(|finding| std::cmp::Reverse(finding.level));
-        report.findings.truncate(MOST_FINDINGS);
+        report.findings.truncate(MAX_FINDINGS);
     }
     let mut result = json!(report);
     result["findings_left_out"] = json!(found - report.findings.len());
-    Outcome::Data(result, matches!(report.status, RunStatus::Invalid | RunStatus::Failed))
+    CallResult::Data(result, matches!(report.status, RunStatus::Invalid | RunStatus::Failed))
 }

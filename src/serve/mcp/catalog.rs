@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use super::{Shared, client_files};
 use crate::engine::{Options, Project, Run};
-use crate::event::{Reach, ToolSpec, Unheard};
+use crate::event::{Access, NullListener, ToolSpec};
 use crate::finding::Finding;
 use crate::text::glob::name_matches;
 use crate::tools::{builtin, mcp, unknown_tool, whole_server};
@@ -82,8 +82,8 @@ pub fn quiet_run(project: Arc<Project>, program: Program) -> Arc<Run> {
     Run::new(
         project,
         program,
-        Options { dry_run: true, recorded_as: None, ..Options::default() },
-        Arc::new(Unheard),
+        Options { dry_run: true, trigger: None, ..Options::default() },
+        Arc::new(NullListener),
         None,
     )
 }
@@ -103,10 +103,11 @@ pub async fn tools(shared: &Shared) -> Result<Vec<Value>, Vec<Finding>> {
     let mut tools: Vec<Value> = described.collect();
     let (others, _unreachable) =
         quiet_run(project.clone(), program).toolbox.matching(&patterns).await;
-    let others = others.iter().filter(|spec| spec.reach != Reach::Workflow);
+    let others = others.iter().filter(|spec| spec.access != Access::Workflow);
     tools.extend(
-        others
-            .map(|spec| describe(spec, matches!(spec.reach, Reach::Reads | Reach::ExternalReads))),
+        others.map(|spec| {
+            describe(spec, matches!(spec.access, Access::Reads | Access::ExternalReads))
+        }),
     );
     tools.extend(shared.files.as_ref().map(|_| client_files::description()));
     // One such name would make a client refuse the whole list.
@@ -129,8 +130,8 @@ fn describe(spec: &ToolSpec, only_reads: bool) -> Value {
     let list = json!({"type": "array", "items": {"type": "object"}});
     let own = spec.output_schema.clone().filter(|schema| !schema.to_string().contains("\"$ref\""));
     let own = own.unwrap_or_else(|| json!({}));
-    let properties = match spec.reach {
-        Reach::Workflow => {
+    let properties = match spec.access {
+        Access::Workflow => {
             json!({"status": {"type": "string"}, "outputs": own, "findings": list, "writes": list})
         }
         _ => json!({"result": own, "writes": list}),

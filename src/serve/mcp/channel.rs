@@ -8,19 +8,19 @@ use tokio::sync::mpsc::UnboundedSender;
 use tokio::sync::oneshot;
 use tokio_util::sync::CancellationToken;
 
-use super::calling::Outcome;
+use super::calling::CallResult;
 use crate::engine::Approver;
 use crate::event::{Event, Listener, Origin};
-use crate::llm::Lender;
+use crate::llm::Sampler;
 use crate::storage::lock;
 
 pub const SAMPLING: &str = "sampling/createMessage";
-const MOST_WARNINGS: usize = 20;
+const MAX_WARNINGS: usize = 20;
 
-pub enum Happening {
+pub enum CallEvent {
     Progress { done: f64, total: Option<f64>, message: String },
     Question(Question),
-    Done(Outcome),
+    Done(CallResult),
 }
 
 pub struct Question {
@@ -29,8 +29,8 @@ pub struct Question {
     pub answer: oneshot::Sender<Result<Value, String>>,
 }
 
-pub struct Line {
-    pub happenings: UnboundedSender<Happening>,
+pub struct ClientChannel {
+    pub events: UnboundedSender<CallEvent>,
     pub can_elicit: bool,
     pub can_sample: bool,
     pub interrupt: CancellationToken,
@@ -48,7 +48,7 @@ pub struct State {
     warnings: Vec<String>,
 }
 
-impl Line {
+impl ClientChannel {
     pub fn expect_steps(&self, steps: usize) {
         let mut state = lock(&self.state);
         (state.steps, state.ended) = (Some(steps), 0);
@@ -56,7 +56,7 @@ impl Line {
 
     pub fn warn(&self, message: &str) {
         let warnings = &mut lock(&self.state).warnings;
-        warnings.extend((warnings.len() < MOST_WARNINGS).then(|| message.to_owned()));
+        warnings.extend((warnings.len() < MAX_WARNINGS).then(|| message.to_owned()));
     }
 
     pub fn take_warnings(&self) -> Vec<String> {
@@ -66,7 +66,7 @@ impl Line {
     async fn ask(&self, method: &str, params: Value) -> Result<Value, String> {
         let (answer, answered) = oneshot::channel();
         let question = Question { request: json!({"method": method, "params": params}), answer };
-        let _ = self.happenings.send(Happening::Question(question));
+        let _ = self.events.send(CallEvent::Question(question));
         answered.await.unwrap_or_else(|_| Err("the client has gone".into()))
     }
 
@@ -77,8 +77,8 @@ impl Line {
     }
 }
 
-impl Listener for Line {
-    fn hear(&self, origin: &Origin, event: &Event) {
+impl Listener for ClientChannel {
+    fn on_event(&self, origin: &Origin, event: &Event) {
         let message = match *event {
             Event::StepFinished { status, .. } | Event::ItemFinished { status, .. } => {
                 status.name()
@@ -102,12 +102,12 @@ impl Listener for Line {
             state.told = done;
             let (total, message) =
                 (state.steps.map(|steps| steps as f64), format!("{}: {message}", origin.path));
-            let _ = self.happenings.send(Happening::Progress { done, total, message });
+            let _ = self.events.send(CallEvent::Progress { done, total, message });
         }
     }
 }
 
-impl Approver for Line {
+impl Approver for ClientChannel {
     /// The box is there because some clients accept a form with no fields unasked.
     fn approves<'a>(&'a self, question: &'a str) -> BoxFuture<'a, bool> {
         let field = json!({"type": "boolean", "title": "Approve"});
@@ -120,7 +120,7 @@ impl Approver for Line {
     }
 }
 
-impl Lender for Line {
+impl Sampler for ClientChannel {
     fn sample(&self, parameters: Value) -> BoxFuture<'_, Result<Value, String>> {
         Box::pin(async move {
             let result = self.ask(SAMPLING, parameters).await;

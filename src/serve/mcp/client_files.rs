@@ -5,14 +5,14 @@ use std::sync::{Arc, Mutex};
 
 use serde_json::{Value, json};
 
-use super::calling::Outcome;
-use super::channel::Line;
+use super::calling::CallResult;
+use super::channel::ClientChannel;
 use super::{Shared, unreadable};
 use crate::engine::Project;
 use crate::finding::Finding;
 use crate::text::schema::{self, Validator};
-use crate::tools::Pace;
-use crate::workspace::{Batch, Cache, Disk, Needs, Pushed, Reachable, lock};
+use crate::tools::RunControl;
+use crate::workspace::{Batch, Cache, ClientFs, Needs, ProjectFs, Reachable, lock};
 
 pub const TOOL: &str = "fs.cache_file";
 pub const INSTRUCTIONS: &str = " This server cannot see the project's files: send them with `fs.cache_file` \
@@ -37,7 +37,7 @@ pub fn description() -> Value {
 }
 
 impl ClientFiles {
-    pub fn take(&self, project: &Project, arguments: Value) -> Outcome {
+    pub fn take(&self, project: &Project, arguments: Value) -> CallResult {
         let taken = || -> Result<Value, String> {
             Validator::new(schema::for_input::<Batch>())?.validate(&arguments)?;
             let batch = serde_json::from_value(arguments).map_err(|error| error.to_string())?;
@@ -46,42 +46,43 @@ impl ClientFiles {
             let refused = cache.take(batch, &Reachable::new(&project.config)?, check_read)?;
             Ok(json!({"files": cache.count(), "bytes": cache.bytes(), "refused": refused}))
         };
-        taken().map_or_else(Outcome::Failure, |result| Outcome::Data(result, false))
+        taken().map_or_else(CallResult::Failure, |result| CallResult::Data(result, false))
     }
 
     /// Runs until nothing is lacking. What an earlier try has paid for is reused.
-    pub async fn run<F: Future<Output = Result<Outcome, Vec<Finding>>>>(
+    pub async fn run<F: Future<Output = Result<CallResult, Vec<Finding>>>>(
         &self,
         shared: &Shared,
         project: &Project,
-        line: &Line,
-        run: impl Fn(Disk, Arc<Pace>) -> F,
-    ) -> Result<Outcome, Vec<Finding>> {
+        channel: &ClientChannel,
+        run: impl Fn(ProjectFs, Arc<RunControl>) -> F,
+    ) -> Result<CallResult, Vec<Finding>> {
         let reachable = Reachable::new(&project.config).map_err(unreadable)?;
         let mut asked = Needs::default();
         loop {
-            let (pace, needs) = (Arc::new(Pace::reading_on()), Arc::new(Mutex::default()));
-            let (held, cache) = (pace.clone(), lock(&self.cache).clone());
+            let (control, needs) =
+                (Arc::new(RunControl::discovery_only()), Arc::new(Mutex::default()));
+            let (held, cache) = (control.clone(), lock(&self.cache).clone());
             let on_miss = Box::new(move || held.supersede());
-            let pushed =
-                Pushed { cache, reachable: reachable.clone(), needs: needs.clone(), on_miss };
+            let client_files =
+                ClientFs { cache, reachable: reachable.clone(), needs: needs.clone(), on_miss };
             let disk = shared
                 .disk()?
-                .standing_in(pushed)
+                .with_client_files(client_files)
                 .map_err(|cause| unreadable(cause.to_string()))?;
-            let outcome = run(disk, pace).await;
+            let outcome = run(disk, control).await;
             let needs = lock(&needs).clone();
             if needs.is_empty() {
                 return outcome;
             }
             let trouble = match needs == asked {
                 true => Err(None),
-                false => self.ask(project, line, &needs).await,
+                false => self.ask(project, channel, &needs).await,
             };
             if let Err(trouble) = trouble {
                 let message =
                     format!("{}{HOW_TO_SEND} Then call again.", trouble.unwrap_or_default());
-                return Ok(Outcome::Data(
+                return Ok(CallResult::Data(
                     json!({"status": "needs_files", "needs": needs, "message": message}),
                     true,
                 ));
@@ -94,10 +95,10 @@ impl ClientFiles {
     async fn ask(
         &self,
         project: &Project,
-        line: &Line,
+        channel: &ClientChannel,
         needs: &Needs,
     ) -> Result<(), Option<String>> {
-        if !line.can_elicit || self.has_declined.load(Relaxed) {
+        if !channel.can_elicit || self.has_declined.load(Relaxed) {
             return Err(None);
         }
         let field =
@@ -108,14 +109,15 @@ impl ClientFiles {
             "requestedSchema": {"type": "object", "properties": {"files": field}, "required": ["files"]},
             "_meta": {"specloom/needs": needs},
         });
-        let Some(filled) = line.interrupt.run_until_cancelled(line.elicit(form)).await.flatten()
+        let Some(filled) =
+            channel.interrupt.run_until_cancelled(channel.elicit(form)).await.flatten()
         else {
-            self.has_declined.fetch_or(!line.interrupt.is_cancelled(), Relaxed);
+            self.has_declined.fetch_or(!channel.interrupt.is_cancelled(), Relaxed);
             return Err(None);
         };
         let batch = serde_json::from_str(filled["files"].as_str().unwrap_or_default());
         match batch.map(|batch| self.take(project, batch)) {
-            Ok(Outcome::Failure(why)) => Err(Some(format!("The answer was refused: {why}. "))),
+            Ok(CallResult::Failure(why)) => Err(Some(format!("The answer was refused: {why}. "))),
             Err(why) => Err(Some(format!("The answer was not JSON: {why}. "))),
             Ok(_) => Ok(()),
         }

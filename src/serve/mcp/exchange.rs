@@ -19,15 +19,15 @@ use tokio::sync::watch;
 use tokio::time::sleep;
 use tokio_util::sync::{CancellationToken, DropGuard};
 
-use super::calling::Outcome;
-use super::channel::{Happening, Line, Question, SAMPLING};
+use super::calling::CallResult;
+use super::channel::{CallEvent, ClientChannel, Question, SAMPLING};
 use super::typed;
 use crate::storage::lock;
 
 /// Questions that arise this close together go to the client in one round.
 const GATHERING: Duration = Duration::from_millis(20);
 /// How long a run waits for a client that may never call again.
-const PATIENCE: Duration = Duration::from_secs(30 * 60);
+const CLIENT_TIMEOUT: Duration = Duration::from_secs(30 * 60);
 
 #[derive(Default)]
 pub struct Exchanges {
@@ -40,7 +40,7 @@ pub struct Exchanges {
 struct Exchange {
     tool: String,
     arguments: Option<JsonObject>,
-    happenings: UnboundedReceiver<Happening>,
+    events: UnboundedReceiver<CallEvent>,
     open: BTreeMap<String, Question>,
     asked: usize,
     _stops_the_run: DropGuard,
@@ -48,12 +48,12 @@ struct Exchange {
 
 impl Exchanges {
     /// `start` makes the run, unless the request goes on with an earlier one.
-    pub async fn serve<F: Future<Output = Outcome> + Send + 'static>(
+    pub async fn serve<F: Future<Output = CallResult> + Send + 'static>(
         &self,
         request: CallToolRequestParams,
         context: &RequestContext<RoleServer>,
         interrupt: &CancellationToken,
-        start: impl FnOnce(Arc<Line>) -> F,
+        start: impl FnOnce(Arc<ClientChannel>) -> F,
     ) -> Result<CallToolResponse, ErrorData> {
         let mut exchange = match &request.request_state {
             Some(state) => self.resume(state, &request)?,
@@ -76,12 +76,12 @@ impl Exchanges {
         self.running.closed().await;
     }
 
-    fn begin<F: Future<Output = Outcome> + Send + 'static>(
+    fn begin<F: Future<Output = CallResult> + Send + 'static>(
         &self,
         request: &CallToolRequestParams,
         context: &RequestContext<RoleServer>,
         interrupt: CancellationToken,
-        start: impl FnOnce(Arc<Line>) -> F,
+        start: impl FnOnce(Arc<ClientChannel>) -> F,
     ) -> Exchange {
         // A client that refuses to lend its model says nothing, and calls afresh.
         lock(&self.waiting).retain(|_, earlier| {
@@ -90,10 +90,10 @@ impl Exchanges {
                 && earlier.tool == request.name
                 && earlier.arguments == request.arguments)
         });
-        let (sender, happenings) = unbounded_channel();
+        let (sender, events) = unbounded_channel();
         let offered = context.client_capabilities().unwrap_or_default();
-        let work = start(Arc::new(Line {
-            happenings: sender.clone(),
+        let work = start(Arc::new(ClientChannel {
+            events: sender.clone(),
             // One that names no mode takes forms.
             can_elicit: offered
                 .elicitation
@@ -113,19 +113,12 @@ impl Exchanges {
                     work.await
                 }
             };
-            let _ = sender.send(Happening::Done(outcome));
+            let _ = sender.send(CallEvent::Done(outcome));
             drop(running);
         });
         let (tool, arguments, open) =
             (request.name.to_string(), request.arguments.clone(), BTreeMap::new());
-        Exchange {
-            tool,
-            arguments,
-            happenings,
-            open,
-            asked: 0,
-            _stops_the_run: interrupt.drop_guard(),
-        }
+        Exchange { tool, arguments, events, open, asked: 0, _stops_the_run: interrupt.drop_guard() }
     }
 
     fn resume(&self, state: &str, request: &CallToolRequestParams) -> Result<Exchange, ErrorData> {
@@ -155,7 +148,7 @@ impl Exchanges {
         lock(&self.waiting).insert(state.clone(), exchange);
         let waiting = self.waiting.clone();
         tokio::spawn(async move {
-            sleep(PATIENCE).await;
+            sleep(CLIENT_TIMEOUT).await;
             lock(&waiting).remove(&state);
         });
         Ok(result)
@@ -164,7 +157,7 @@ impl Exchanges {
 
 impl Exchange {
     /// None if the call must end for its questions to be answered.
-    async fn follow(&mut self, context: &RequestContext<RoleServer>) -> Option<Outcome> {
+    async fn follow(&mut self, context: &RequestContext<RoleServer>) -> Option<CallResult> {
         let may_request = context
             .protocol_version()
             .is_none_or(|version| version < ProtocolVersion::V_2026_07_28);
@@ -174,29 +167,29 @@ impl Exchange {
             self.open.retain(|_, question| !question.answer.is_closed());
             let happening = tokio::select! {
                 biased;
-                happening = self.happenings.recv() => happening,
+                happening = self.events.recv() => happening,
                 Some(()) = requests.next() => continue,
                 () = &mut gathered, if !self.open.is_empty() => return None,
             };
             match happening {
-                Some(Happening::Progress { done, total, message }) => {
+                Some(CallEvent::Progress { done, total, message }) => {
                     let Some(token) = context.meta.get_progress_token() else { continue };
                     let mut progress = ProgressNotificationParam::new(token, done);
                     (progress.total, progress.message) = (total, Some(message));
                     let _ = context.peer.notify_progress(progress).await;
                 }
-                Some(Happening::Question(question)) if may_request => {
+                Some(CallEvent::Question(question)) if may_request => {
                     requests.push(request(context, question))
                 }
-                Some(Happening::Question(question)) => {
+                Some(CallEvent::Question(question)) => {
                     if self.open.is_empty() {
                         gathered.set(sleep(GATHERING));
                     }
                     self.asked += 1;
                     self.open.insert(format!("q{}", self.asked), question);
                 }
-                Some(Happening::Done(outcome)) => return Some(outcome),
-                None => return Some(Outcome::Failure("the run ended with no result".into())),
+                Some(CallEvent::Done(outcome)) => return Some(outcome),
+                None => return Some(CallResult::Failure("the run ended with no result".into())),
             }
         }
     }
@@ -221,14 +214,14 @@ async fn request(context: &RequestContext<RoleServer>, Question { request, mut a
     let _ = answer.send(result);
 }
 
-fn result(outcome: Outcome, tool: &str) -> Result<CallToolResult, ErrorData> {
+fn result(outcome: CallResult, tool: &str) -> Result<CallToolResult, ErrorData> {
     let text = |text: String| json!([{"type": "text", "text": text}]);
     typed(match outcome {
-        Outcome::Data(data, is_error) => {
+        CallResult::Data(data, is_error) => {
             json!({"content": text(data.to_string()), "structuredContent": data, "isError": is_error})
         }
-        Outcome::Failure(message) => json!({"content": text(message), "isError": true}),
-        Outcome::NoSuchTool => {
+        CallResult::Failure(message) => json!({"content": text(message), "isError": true}),
+        CallResult::NoSuchTool => {
             let message = format!(
                 "no tool `{tool}` is offered; `--tools`, and `tools` in specloom.yaml, decide which are"
             );

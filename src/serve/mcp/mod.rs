@@ -26,7 +26,7 @@ use tokio_util::sync::CancellationToken;
 
 use crate::engine::{Opener, Options, Overrides, Project};
 use crate::finding::Finding;
-use crate::workspace::Disk;
+use crate::workspace::ProjectFs;
 use client_files::ClientFiles;
 use exchange::Exchanges;
 
@@ -94,9 +94,9 @@ impl Server {
 }
 
 impl Shared {
-    fn disk(&self) -> Result<Disk, Vec<Finding>> {
+    fn disk(&self) -> Result<ProjectFs, Vec<Finding>> {
         let root = &self.settings.root;
-        Disk::open(root)
+        ProjectFs::open(root)
             .map_err(|cause| unreadable(format!("cannot open `{}`: {cause}", root.display())))
     }
 
@@ -152,7 +152,8 @@ impl ServerHandler for Server {
     ) -> Result<CallToolResponse, ErrorData> {
         let (shared, name) = (self.0.clone(), request.name.to_string());
         let arguments = request.arguments.clone().unwrap_or_default();
-        let start = move |line| async move { calling::call(&shared, &name, arguments, line).await };
+        let start =
+            move |channel| async move { calling::call(&shared, &name, arguments, channel).await };
         self.0.exchanges.serve(request, &context, &self.0.settings.interrupt, start).await
     }
 

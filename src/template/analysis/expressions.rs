@@ -166,7 +166,7 @@ impl Analysis<'_> {
 
     fn name_hint(&self, name: &str) -> String {
         let holder = self.scope.names.iter().find(
-            |(_, shape)| matches!(shape, Shape::Record(record) if record.fields.contains_key(name)),
+            |(_, shape)| matches!(shape, Shape::Fields(record) if record.fields.contains_key(name)),
         );
         match (holder, name, self.scope.per_item.first()) {
             (Some((holder, _)), ..) => format!("did you mean `{holder}.{name}`?"),
@@ -200,7 +200,7 @@ impl Analysis<'_> {
             }
             Shape::List(_) => no_field("is a list, and has")
                 .hint(format!("loop over it, or take `| map(attribute='{name}')`")),
-            Shape::Record(record) => {
+            Shape::Fields(record) => {
                 if let Some(shape) = record.fields.get(name) {
                     if record.role == Role::Steps {
                         self.uses.steps.insert(name.to_owned());
@@ -226,8 +226,8 @@ impl Analysis<'_> {
                             .hint(format!("add it to `permissions.env` in {FILE_NAME}"))
                     }
                     Role::Data => {
-                        let withheld = record.withheld.iter().find(|(field, _)| field == name);
-                        no_field("has").hint(withheld.map_or_else(hint, |(_, how)| how.clone()))
+                        let skipped = record.skipped.iter().find(|(field, _)| field == name);
+                        no_field("has").hint(skipped.map_or_else(hint, |(_, how)| how.clone()))
                     }
                 }
             }

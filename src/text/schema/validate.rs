@@ -5,7 +5,7 @@ use serde_json::Value;
 use super::{Schema, kind_of};
 use crate::text::format::{shorten, suggest};
 
-const MOST_REPORTED: usize = 10;
+const MAX_REPORTED: usize = 10;
 
 /// A compiled schema. It never fetches a `$ref`.
 pub struct Validator {
@@ -34,7 +34,7 @@ impl Validator {
         if self.compiled.is_valid(value) {
             return Ok(());
         }
-        let errors = self.compiled.iter_errors(value).take(MOST_REPORTED);
+        let errors = self.compiled.iter_errors(value).take(MAX_REPORTED);
         Err(errors.map(|error| self.explain(&error)).collect::<Vec<_>>().join("; "))
     }
 

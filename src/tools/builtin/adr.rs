@@ -4,9 +4,9 @@ use serde_json::{Map, Value};
 
 use super::Builtin;
 use crate::adr::{self, Log, Status};
-use crate::event::{Event, Reach};
+use crate::event::{Access, Event};
 use crate::finding::{self, Finding};
-use crate::tools::{Call, Failure};
+use crate::tools::{Failure, ToolContext};
 
 impl From<adr::Error> for Failure {
     fn from(error: adr::Error) -> Self {
@@ -69,7 +69,7 @@ impl Builtin for List {
     const NAME: &'static str = "adr.list";
     type Output = Vec<Listed>;
 
-    fn run(self, call: Call) -> Result<Self::Output, Failure> {
+    fn run(self, call: ToolContext) -> Result<Self::Output, Failure> {
         let log = Log::read(call.view, self.dir.as_deref())?;
         let unread = log.records().filter_map(|record| record.unreadable.as_ref());
         for cause in unread.chain(log.obstacles().map(|(_, cause)| cause)) {
@@ -114,7 +114,7 @@ impl Builtin for Lint {
     const NAME: &'static str = "adr.lint";
     type Output = Linted;
 
-    fn run(self, call: Call) -> Result<Linted, Failure> {
+    fn run(self, call: ToolContext) -> Result<Linted, Failure> {
         let log = Log::read(call.view, self.dir.as_deref())?;
         let mut findings = adr::lint(call.view, &log);
         finding::sort(&mut findings);
@@ -153,10 +153,10 @@ pub struct Created {
 
 impl Builtin for New {
     const NAME: &'static str = "adr.new";
-    const REACH: Reach = Reach::Writes;
+    const ACCESS: Access = Access::Writes;
     type Output = Created;
 
-    fn run(self, call: Call) -> Result<Created, Failure> {
+    fn run(self, call: ToolContext) -> Result<Created, Failure> {
         let supersedes = self.supersedes.map(PathOrNumber::into_text);
         let request = adr::Request {
             title: &self.title,
@@ -192,10 +192,10 @@ pub struct Changed {
 
 impl Builtin for SetStatus {
     const NAME: &'static str = "adr.set_status";
-    const REACH: Reach = Reach::Writes;
+    const ACCESS: Access = Access::Writes;
     type Output = Changed;
 
-    fn run(self, call: Call) -> Result<Changed, Failure> {
+    fn run(self, call: ToolContext) -> Result<Changed, Failure> {
         let log = Log::read(call.view, self.dir.as_deref())?;
         let (record, by) = (self.adr.into_text(), self.by.map(PathOrNumber::into_text));
         Ok(Changed {

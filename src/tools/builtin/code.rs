@@ -9,7 +9,7 @@ use crate::context::{LARGEST_FILE, text_of};
 use crate::finding::Level;
 use crate::text::glob::{Globs, name_matches};
 use crate::text::schema::OneOrMany;
-use crate::tools::{Call, Failure};
+use crate::tools::{Failure, ToolContext};
 
 /// List or find definitions in Rust, Python, TypeScript, JavaScript and Go files, by path and line.
 #[derive(Deserialize, JsonSchema)]
@@ -36,7 +36,7 @@ impl Builtin for Symbols {
     const NAME: &'static str = "code.symbols";
     type Output = Vec<Definition>;
 
-    fn run(self, call: Call) -> Result<Self::Output, Failure> {
+    fn run(self, call: ToolContext) -> Result<Self::Output, Failure> {
         if !cfg!(feature = "symbols") {
             let why =
                 "this specloom was built without grammars; install it with the feature `symbols`";
@@ -69,7 +69,7 @@ impl Builtin for Symbols {
     }
 }
 
-fn read(path: &str, call: Call) -> Option<String> {
+fn read(path: &str, call: ToolContext) -> Option<String> {
     if call.view.size(path) > LARGEST_FILE {
         say_too_large(call, path);
         return None;

@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use super::Builtin;
 use crate::finding::{Finding, Findings, Level};
-use crate::tools::{Call, Failure};
+use crate::tools::{Failure, ToolContext};
 use crate::workspace::path;
 
 /// Return `value`, so that a template's result has a name and is worked out once.
@@ -21,7 +21,7 @@ impl Builtin for Echo {
     const NAME: &'static str = "core.value";
     type Output = Value;
 
-    fn run(self, _: Call) -> Result<Value, Failure> {
+    fn run(self, _: ToolContext) -> Result<Value, Failure> {
         Ok(self.value)
     }
 }
@@ -38,7 +38,7 @@ impl Builtin for Fail {
     const NAME: &'static str = "core.fail";
     type Output = Value;
 
-    fn run(self, _: Call) -> Result<Value, Failure> {
+    fn run(self, _: ToolContext) -> Result<Value, Failure> {
         Err(self.message.into())
     }
 }
@@ -77,7 +77,7 @@ impl Builtin for Report {
     const NAME: &'static str = "core.report";
     type Output = Findings;
 
-    fn run(self, call: Call) -> Result<Findings, Failure> {
+    fn run(self, call: ToolContext) -> Result<Findings, Failure> {
         let findings = call.report(self.findings.into_iter().map(Draft::complete).collect());
         Ok(Findings { findings })
     }

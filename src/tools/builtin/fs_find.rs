@@ -9,7 +9,7 @@ use crate::finding::Level;
 use crate::text::encoding::DecodeError;
 use crate::text::schema::{OneOrMany, Schema};
 use crate::text::{markdown, pattern, yaml};
-use crate::tools::{Call, Failure};
+use crate::tools::{Failure, ToolContext};
 use crate::workspace::{Error, Kind, path};
 
 /// Find files by glob, sorted by path. Hidden folders are entered; what git ignores is left out.
@@ -55,7 +55,7 @@ impl Builtin for Discover {
     const NAME: &'static str = "fs.discover";
     type Output = Vec<Discovered>;
 
-    fn run(self, call: Call) -> Result<Self::Output, Failure> {
+    fn run(self, call: ToolContext) -> Result<Self::Output, Failure> {
         let paths = find(call, &self.glob, &select(&self.glob, self.exclude.as_ref())?)?;
         let describe = |path: String| {
             let document = self.content.then(|| Document::read(&path, call)).transpose()?;
@@ -72,7 +72,7 @@ impl Builtin for Discover {
 }
 
 impl Document {
-    fn read(path: &str, call: Call) -> Result<Self, Failure> {
+    fn read(path: &str, call: ToolContext) -> Result<Self, Failure> {
         let content = call.view.peek_text(path)?;
         let lower = path.to_lowercase();
         if ![".md", ".mdx", ".markdown"].iter().any(|ending| lower.ends_with(ending)) {
@@ -109,7 +109,7 @@ impl Builtin for ListFiles {
     const NAME: &'static str = "fs.list_files";
     type Output = Vec<Listed>;
 
-    fn run(self, call: Call) -> Result<Self::Output, Failure> {
+    fn run(self, call: ToolContext) -> Result<Self::Output, Failure> {
         let entries = call.view.list(self.path.as_deref().unwrap_or_default())?;
         let listed = entries.into_iter().map(|(path, kind)| Listed {
             name: path::split(&path).1.to_owned(),
@@ -151,7 +151,7 @@ impl Builtin for Search {
     const NAME: &'static str = "fs.search";
     type Output = Vec<Hit>;
 
-    fn run(self, call: Call) -> Result<Self::Output, Failure> {
+    fn run(self, call: ToolContext) -> Result<Self::Output, Failure> {
         let written = if self.literal { regex::escape(&self.pattern) } else { self.pattern };
         let flags = if self.ignore_case { "(?i)" } else { "" };
         let regex = pattern::compile(&format!("{flags}{written}")).map_err(Failure::refused)?;

@@ -2,9 +2,9 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{Builtin, Literal};
-use crate::event::Reach;
+use crate::event::Access;
 use crate::text::encoding::with_lf;
-use crate::tools::{Asker, Call, Failure};
+use crate::tools::{CallSource, Failure, ToolContext};
 use crate::workspace::{Author, Error, path};
 
 #[derive(Serialize, JsonSchema)]
@@ -15,14 +15,14 @@ pub struct Written {
     changed: Option<bool>,
 }
 
-fn written(path: &str, changed: bool, call: Call) -> Result<Written, Failure> {
+fn written(path: &str, changed: bool, call: ToolContext) -> Result<Written, Failure> {
     let changed = Some(changed).filter(|_| call.view.author == Author::Workflow);
     Ok(Written { path: path::normalize(path)?, changed })
 }
 
 /// Whether a recorded turn is asking, whose writes may have landed in an earlier run.
-fn is_replayed(call: Call) -> bool {
-    call.replay.is_some_and(|replay| replay.asker == Asker::RecordedTurn)
+fn is_replayed(call: ToolContext) -> bool {
+    call.idempotency.is_some_and(|idempotency| idempotency.source == CallSource::RecordedTurn)
 }
 
 fn check_target(Literal { argument, text, fence, .. }: Literal) -> Result<(), String> {
@@ -46,10 +46,10 @@ pub struct WriteFile {
 
 impl Builtin for WriteFile {
     const NAME: &'static str = "fs.write_file";
-    const REACH: Reach = Reach::Writes;
+    const ACCESS: Access = Access::Writes;
     type Output = Written;
 
-    fn run(self, call: Call) -> Result<Written, Failure> {
+    fn run(self, call: ToolContext) -> Result<Written, Failure> {
         written(&self.path, call.view.write_text(&self.path, &self.content)?, call)
     }
 
@@ -75,10 +75,10 @@ pub struct EditFile {
 
 impl Builtin for EditFile {
     const NAME: &'static str = "fs.edit_file";
-    const REACH: Reach = Reach::Writes;
+    const ACCESS: Access = Access::Writes;
     type Output = Written;
 
-    fn run(self, call: Call) -> Result<Written, Failure> {
+    fn run(self, call: ToolContext) -> Result<Written, Failure> {
         let (path, old) = (&self.path, with_lf(&self.old_text));
         if old.is_empty() {
             return Err(Failure::refused(
@@ -116,10 +116,10 @@ pub struct DeleteFile {
 
 impl Builtin for DeleteFile {
     const NAME: &'static str = "fs.delete_file";
-    const REACH: Reach = Reach::Writes;
+    const ACCESS: Access = Access::Writes;
     type Output = Written;
 
-    fn run(self, call: Call) -> Result<Written, Failure> {
+    fn run(self, call: ToolContext) -> Result<Written, Failure> {
         match call.view.delete(&self.path) {
             Err(Error::NotFound(_)) if is_replayed(call) => written(&self.path, false, call),
             deleted => written(&self.path, deleted.map(|()| true)?, call),

@@ -10,11 +10,11 @@ use serde_json::Value;
 use super::Literal;
 use super::external::{External, size_limit};
 use crate::config::Permissions;
-use crate::event::Reach;
+use crate::event::Access;
 use crate::redact::{Redactor, credentials, is_secret_name};
 use crate::text::format::shorten;
 use crate::tools::web::{self, Exchange};
-use crate::tools::{Call, Failure, FailureKind};
+use crate::tools::{Failure, FailureKind, ToolContext};
 
 /// Left out of a result: one would make every replay differ, and the other is a credential.
 const HIDDEN_HEADERS: [&str; 2] = ["date", "set-cookie"];
@@ -64,17 +64,17 @@ impl External for Request {
     const NAME: &'static str = "http.request";
     type Output = Response;
 
-    fn admit(&self, permissions: &Permissions) -> Result<Reach, String> {
+    fn admit(&self, permissions: &Permissions) -> Result<Access, String> {
         let exchange = self.exchange()?;
         permissions.check_host(&exchange.url)?;
-        Ok(if exchange.method.is_safe() { Reach::ExternalReads } else { Reach::Effects })
+        Ok(if exchange.method.is_safe() { Access::ExternalReads } else { Access::Effects })
     }
 
     fn what_is_sent(&self) -> Option<Value> {
         Some(self.exchange().ok()?.canonical())
     }
 
-    async fn run(self, call: Call<'_>) -> Result<Response, Failure> {
+    async fn run(self, call: ToolContext<'_>) -> Result<Response, Failure> {
         let mut exchange = self.exchange()?;
         let (asked, method) = (exchange.to_string(), exchange.method.clone());
         let (status, received, body) = exchange.complete(call).await?;
@@ -89,7 +89,8 @@ impl External for Request {
             let said = redactor.redacted(body.trim()).into_owned();
             let said = if said.is_empty() { said } else { format!(": {}", shorten(&said, 500)) };
             let doubt = exchange.doubt(&method, status);
-            let kind = if doubt.is_some() { FailureKind::Lost } else { FailureKind::Error };
+            let kind =
+                if doubt.is_some() { FailureKind::OutcomeUnknown } else { FailureKind::Error };
             return Err(Failure::new(
                 kind,
                 format!("{asked}{} gave {status}{said}", doubt.unwrap_or_default()),

@@ -32,12 +32,12 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
-use super::{Call, Failure, Tool, ToolOutput};
+use super::{Failure, Tool, ToolContext, ToolOutput};
 use crate::config::Permissions;
-use crate::event::{Reach, ToolSpec};
+use crate::event::{Access, ToolSpec};
 use crate::text::schema::{self, Validator};
 use crate::text::yaml::Node;
-use crate::workspace::Fence;
+use crate::workspace::PathPolicy;
 
 static ALL: LazyLock<Vec<Arc<Entry>>> = LazyLock::new(|| {
     vec![
@@ -89,15 +89,15 @@ pub fn find(name: &str) -> Option<Arc<Entry>> {
 
 /// False for any name that is not a built-in tool's.
 pub fn only_reads(name: &str) -> bool {
-    find(name).is_some_and(|tool| tool.spec().reach == Reach::Reads)
+    find(name).is_some_and(|tool| tool.spec().access == Access::Reads)
 }
 
 trait Builtin: DeserializeOwned + JsonSchema {
     const NAME: &'static str;
-    const REACH: Reach = Reach::Reads;
+    const ACCESS: Access = Access::Reads;
     type Output: Serialize + JsonSchema;
 
-    fn run(self, call: Call) -> Result<Self::Output, Failure>;
+    fn run(self, call: ToolContext) -> Result<Self::Output, Failure>;
 
     /// Refuses, at compile time, an argument that is written out and could never work.
     fn check_literal(_: Literal) -> Result<(), String> {
@@ -112,7 +112,7 @@ pub struct Literal<'a> {
     pub text: &'a str,
     /// All of the step's arguments.
     pub with: &'a Node,
-    pub fence: &'a Fence,
+    pub fence: &'a PathPolicy,
     pub permissions: &'a Permissions,
 }
 
@@ -122,9 +122,9 @@ pub struct Entry {
     spec: OnceLock<Arc<ToolSpec>>,
     describe: fn() -> ToolSpec,
     parse: fn(&Value) -> Result<(), serde_json::Error>,
-    admit: fn(&Value, &Permissions) -> Result<Reach, String>,
+    admit: fn(&Value, &Permissions) -> Result<Access, String>,
     what_is_sent: fn(&Value) -> Value,
-    run: for<'a> fn(Value, Call<'a>) -> BoxFuture<'a, Result<Value, Failure>>,
+    run: for<'a> fn(Value, ToolContext<'a>) -> BoxFuture<'a, Result<Value, Failure>>,
     pub check_literal: fn(Literal) -> Result<(), String>,
 }
 
@@ -132,9 +132,9 @@ fn entry<T: Builtin>() -> Arc<Entry> {
     Arc::new(Entry {
         name: T::NAME,
         spec: OnceLock::new(),
-        describe: || describe::<T, T::Output>(T::NAME, T::REACH),
+        describe: || describe::<T, T::Output>(T::NAME, T::ACCESS),
         parse: |arguments| T::deserialize(arguments).map(drop),
-        admit: |_, _| Ok(T::REACH),
+        admit: |_, _| Ok(T::ACCESS),
         what_is_sent: Value::clone,
         run: |arguments, call| {
             Box::pin(async move {
@@ -147,7 +147,7 @@ fn entry<T: Builtin>() -> Arc<Entry> {
     })
 }
 
-fn describe<T: JsonSchema, Output: JsonSchema>(name: &str, reach: Reach) -> ToolSpec {
+fn describe<T: JsonSchema, Output: JsonSchema>(name: &str, access: Access) -> ToolSpec {
     let mut input_schema = schema::for_input::<T>();
     let description =
         input_schema.as_object_mut().and_then(|root| root.shift_remove("description"));
@@ -156,7 +156,7 @@ fn describe<T: JsonSchema, Output: JsonSchema>(name: &str, reach: Reach) -> Tool
         description: description.as_ref().and_then(Value::as_str).unwrap_or_default().to_owned(),
         input_schema,
         output_schema: Some(schema::for_output::<Output>()),
-        reach,
+        access,
     }
 }
 
@@ -173,7 +173,7 @@ impl Tool for Entry {
         })
     }
 
-    fn admit(&self, arguments: &Value, permissions: &Permissions) -> Result<Reach, String> {
+    fn admit(&self, arguments: &Value, permissions: &Permissions) -> Result<Access, String> {
         (self.admit)(arguments, permissions)
     }
 
@@ -184,7 +184,7 @@ impl Tool for Entry {
     fn call<'a>(
         &'a self,
         arguments: Value,
-        call: Call<'a>,
+        call: ToolContext<'a>,
     ) -> BoxFuture<'a, Result<ToolOutput, Failure>> {
         Box::pin((self.run)(arguments, call).map_ok(ToolOutput::from))
     }

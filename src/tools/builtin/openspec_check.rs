@@ -5,9 +5,9 @@ use super::Builtin;
 use crate::finding::{self, Finding, Level};
 use crate::openspec::audit::{self, Audit};
 use crate::openspec::{Change, Tree, validate};
-use crate::tools::{Call, Failure};
+use crate::tools::{Failure, ToolContext};
 
-pub(super) fn tree<'a>(call: Call<'a>) -> Result<Tree<'a>, Failure> {
+pub(super) fn tree<'a>(call: ToolContext<'a>) -> Result<Tree<'a>, Failure> {
     Ok(Tree::open(call.view, &call.toolbox.config.openspec)?)
 }
 
@@ -48,7 +48,7 @@ impl Builtin for Validate {
     const NAME: &'static str = "openspec.validate";
     type Output = Verdicts;
 
-    fn run(self, call: Call) -> Result<Verdicts, Failure> {
+    fn run(self, call: ToolContext) -> Result<Verdicts, Failure> {
         let tree = tree(call)?;
         let judge = |change: Change| {
             let found = validate::change(&tree, &change);
@@ -109,7 +109,7 @@ impl Builtin for AuditChanges {
     const NAME: &'static str = "openspec.audit";
     type Output = Audit;
 
-    fn run(self, call: Call) -> Result<Audit, Failure> {
+    fn run(self, call: ToolContext) -> Result<Audit, Failure> {
         let tree = tree(call)?;
         let only = self.change.map(|id| tree.change(&id)).transpose()?;
         let mut audit = audit::audit(&tree, only.as_ref(), self.after_validate)?;

@@ -7,7 +7,7 @@ use super::Builtin;
 use super::openspec_check::tree;
 use crate::openspec::artifacts::{self, Instructions, Status};
 use crate::openspec::{Change, Operation, Requirement, Tree};
-use crate::tools::{Call, Failure};
+use crate::tools::{Failure, ToolContext};
 
 /// Where a result would silently lack a file, the call fails.
 fn whole(change: Change) -> Result<Change, Failure> {
@@ -62,7 +62,7 @@ impl Builtin for List {
     const NAME: &'static str = "openspec.list";
     type Output = Listing;
 
-    fn run(self, call: Call) -> Result<Listing, Failure> {
+    fn run(self, call: ToolContext) -> Result<Listing, Failure> {
         let tree = tree(call)?;
         let mut listing = Listing { specs: Vec::new(), changes: Vec::new() };
         for id in tree.spec_ids()? {
@@ -161,7 +161,7 @@ impl Builtin for Requirements {
     const NAME: &'static str = "openspec.requirements";
     type Output = Vec<ListedRequirement>;
 
-    fn run(self, call: Call) -> Result<Self::Output, Failure> {
+    fn run(self, call: ToolContext) -> Result<Self::Output, Failure> {
         let tree = tree(call)?;
         let mut listed = Vec::new();
         let Some(id) = &self.change else {
@@ -221,7 +221,7 @@ impl Builtin for Tasks {
     const NAME: &'static str = "openspec.tasks";
     type Output = Vec<ListedTask>;
 
-    fn run(self, call: Call) -> Result<Self::Output, Failure> {
+    fn run(self, call: ToolContext) -> Result<Self::Output, Failure> {
         let tree = tree(call)?;
         let changes = match &self.change {
             Some(id) => vec![tree.change(id)?],
@@ -272,7 +272,7 @@ impl Builtin for ChangeStatus {
     const NAME: &'static str = "openspec.status";
     type Output = Status;
 
-    fn run(self, call: Call) -> Result<Status, Failure> {
+    fn run(self, call: ToolContext) -> Result<Status, Failure> {
         let tree = tree(call)?;
         Ok(artifacts::status(&tree, &whole(tree.change(&self.change)?)?)?)
     }
@@ -294,7 +294,7 @@ impl Builtin for ArtifactInstructions {
     const NAME: &'static str = "openspec.instructions";
     type Output = Instructions;
 
-    fn run(self, call: Call) -> Result<Instructions, Failure> {
+    fn run(self, call: ToolContext) -> Result<Instructions, Failure> {
         let tree = tree(call)?;
         let change = whole(tree.change(&self.change)?)?;
         if let Some(wanted) = self.schema.filter(|wanted| *wanted != change.schema_name) {

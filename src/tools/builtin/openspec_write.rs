@@ -3,10 +3,10 @@ use serde::{Deserialize, Serialize};
 
 use super::Builtin;
 use super::openspec_check::tree;
-use crate::event::Reach;
+use crate::event::Access;
 use crate::openspec::archive::{self, Allow, Archived};
 use crate::openspec::artifacts::{self, Created};
-use crate::tools::{Call, Failure};
+use crate::tools::{Failure, ToolContext};
 
 /// Start an OpenSpec change: its folder and `.openspec.yaml`.
 #[derive(Deserialize, JsonSchema)]
@@ -20,10 +20,10 @@ pub struct New {
 
 impl Builtin for New {
     const NAME: &'static str = "openspec.new";
-    const REACH: Reach = Reach::Writes;
+    const ACCESS: Access = Access::Writes;
     type Output = Created;
 
-    fn run(self, call: Call) -> Result<Created, Failure> {
+    fn run(self, call: ToolContext) -> Result<Created, Failure> {
         Ok(artifacts::create(&tree(call)?, &self.change, self.schema.as_deref())?)
     }
 }
@@ -44,10 +44,10 @@ pub struct Archive {
 
 impl Builtin for Archive {
     const NAME: &'static str = "openspec.archive";
-    const REACH: Reach = Reach::Writes;
+    const ACCESS: Access = Access::Writes;
     type Output = Archived;
 
-    fn run(self, call: Call) -> Result<Archived, Failure> {
+    fn run(self, call: ToolContext) -> Result<Archived, Failure> {
         let tree = tree(call)?;
         let allow = Allow { open_tasks: self.allow_open_tasks, replace: self.replace };
         let mut archived = archive::archive(&tree, &tree.change(&self.change)?, &allow)?;
@@ -72,10 +72,10 @@ pub struct Rebased {
 
 impl Builtin for Rebase {
     const NAME: &'static str = "openspec.rebase";
-    const REACH: Reach = Reach::Writes;
+    const ACCESS: Access = Access::Writes;
     type Output = Vec<Rebased>;
 
-    fn run(self, call: Call) -> Result<Self::Output, Failure> {
+    fn run(self, call: ToolContext) -> Result<Self::Output, Failure> {
         let tree = tree(call)?;
         let rebased = archive::rebase(&tree, &tree.change(&self.change)?)?;
         Ok(rebased.into_iter().map(|(spec, name)| Rebased { spec, name }).collect())

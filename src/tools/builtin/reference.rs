@@ -21,7 +21,7 @@ fn the_reference_of_tools_is_current() {
         let output = Schema::new(spec.output_schema.as_ref().unwrap());
         page += &format!("\n## {}\n\n{}\n", spec.name, spec.description);
         page += &table(["Argument", "Is", "Default", "Meaning"], arguments);
-        page += &format!("\nAccess: {}. Gives `{}`.\n", spec.reach.name(), shape(output));
+        page += &format!("\nAccess: {}. Gives `{}`.\n", spec.access.name(), shape(output));
     }
     assert_current("docs/reference/tools.md", &page);
 }

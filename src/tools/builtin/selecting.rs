@@ -7,7 +7,7 @@ use crate::event::Event;
 use crate::finding::{Finding, Level};
 use crate::text::glob::Globs;
 use crate::text::schema::OneOrMany;
-use crate::tools::{Call, Failure};
+use crate::tools::{Failure, ToolContext};
 
 pub const ALL: &str = "**";
 
@@ -24,7 +24,11 @@ pub fn select(glob: &OneOrMany, exclude: Option<&OneOrMany>) -> Result<Selection
 }
 
 /// The selected files. `glob` is what they were selected by, as it was written.
-pub fn find(call: Call, glob: &OneOrMany, selection: &Selection) -> Result<Vec<String>, Failure> {
+pub fn find(
+    call: ToolContext,
+    glob: &OneOrMany,
+    selection: &Selection,
+) -> Result<Vec<String>, Failure> {
     let paths = call.view.find(&selection.include, &selection.exclude)?;
     if paths.is_empty() {
         say_no_match(call, glob.as_slice());
@@ -33,7 +37,7 @@ pub fn find(call: Call, glob: &OneOrMany, selection: &Selection) -> Result<Vec<S
 }
 
 /// Often nothing is wrong, so it is only a note; but notes are hidden, so it is said too.
-pub fn say_no_match(call: Call, glob: &[String]) {
+pub fn say_no_match(call: ToolContext, glob: &[String]) {
     let message = format!("no file matches `{}`", glob.join("` or `"));
     let note = Finding::new(Level::Note, "fs/no-match", message).about(&glob.join(" "));
     for note in call.report(vec![note]) {
@@ -46,12 +50,12 @@ pub fn check_glob(Literal { argument, text, .. }: Literal) -> Result<(), String>
     if is_glob { Globs::new([text]).map(drop) } else { Ok(()) }
 }
 
-pub fn say_too_large(call: Call, path: &str) {
+pub fn say_too_large(call: ToolContext, path: &str) {
     let why = format!("it is larger than {} MiB", LARGEST_FILE >> 20);
     not_searched(call, Level::Note, path, &why);
 }
 
-pub fn not_searched(call: Call, level: Level, path: &str, why: &str) {
+pub fn not_searched(call: ToolContext, level: Level, path: &str, why: &str) {
     let finding = Finding::new(level, "fs/not-searched", format!("not searched: {why}"));
     call.report(vec![finding.at(path, None).hint("`exclude` leaves it out")]);
 }

@@ -8,12 +8,12 @@ use tokio::io::AsyncWriteExt;
 use super::Literal;
 use super::external::{External, size_limit};
 use crate::config::{Permissions, parse_duration};
-use crate::event::{Event, Reach};
+use crate::event::{Access, Event};
 use crate::redact::{Redactor, credentials};
 use crate::text::format::shorten;
 use crate::text::yaml::is_template;
 use crate::tools::process::{self, Capture, Child, Pipes, Program};
-use crate::tools::{Call, Failure, FailureKind};
+use crate::tools::{Failure, FailureKind, ToolContext};
 use crate::workspace::{Kind, path};
 
 /// How much of each stream's end a failure shows.
@@ -57,7 +57,7 @@ impl External for Run {
     const NAME: &'static str = "shell.run";
     type Output = Ran;
 
-    fn admit(&self, permissions: &Permissions) -> Result<Reach, String> {
+    fn admit(&self, permissions: &Permissions) -> Result<Access, String> {
         let words: Vec<_> = self.command.iter().map(|word| Some(word.as_str())).collect();
         permissions.check_command(&words)?;
         self.time_limit()?;
@@ -65,7 +65,7 @@ impl External for Run {
         if self.sandbox && !cfg!(target_os = "linux") {
             return Err("`sandbox` needs Linux, so nothing was run".into());
         }
-        Ok(Reach::Effects)
+        Ok(Access::Effects)
     }
 
     fn what_is_sent(&self) -> Option<serde_json::Value> {
@@ -77,7 +77,7 @@ impl External for Run {
         }))
     }
 
-    async fn run(self, call: Call<'_>) -> Result<Ran, Failure> {
+    async fn run(self, call: ToolContext<'_>) -> Result<Ran, Failure> {
         #[cfg_attr(not(target_os = "linux"), expect(unused_mut))]
         let mut program = self.program(call)?;
         #[cfg(target_os = "linux")]
@@ -109,7 +109,7 @@ impl External for Run {
             Some(code) => (FailureKind::Error, format!("exited with {code}")),
             // It may have done any part of its work.
             None => (
-                FailureKind::Lost,
+                FailureKind::OutcomeUnknown,
                 format!("was killed at its `timeout` of {}", self.timeout.unwrap_or_default()),
             ),
         };
@@ -137,7 +137,7 @@ impl Run {
         self.timeout.as_deref().map_or(Ok(Duration::MAX), parse_duration)
     }
 
-    fn program(&self, call: Call) -> Result<Program, Failure> {
+    fn program(&self, call: ToolContext) -> Result<Program, Failure> {
         let (name, arguments) =
             self.command.split_first().ok_or("`command` is empty".to_owned())?;
         let root = call.toolbox.disk.root();

@@ -11,28 +11,28 @@ use crate::tools::Tool;
 
 /// Ties a call to what asked for it, so that asking again does not repeat its effect.
 #[derive(Debug, Clone, Copy)]
-pub struct Replay {
+pub struct IdempotencyKey {
     /// The call's place: a turn or a `once` key, and the steps and items on the way down from it.
     pub key: Key,
-    pub asker: Asker,
+    pub source: CallSource,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub enum Asker {
+pub enum CallSource {
     NewTurn,
     /// A model's turn whose effects have happened already.
     RecordedTurn,
     /// A workflow under `once`, of which an earlier run may have done a part.
     Once,
     /// A step under `once`, whose call is the same one whatever its arguments have become.
-    OnceItself,
+    OnceStep,
     /// A model step's `check`. It is made anew for every answer, so repeating it is safe.
     Check,
 }
 
-impl Replay {
+impl IdempotencyKey {
     pub fn for_check() -> Self {
-        Self { key: Key::of("check"), asker: Asker::Check }
+        Self { key: Key::of("check"), source: CallSource::Check }
     }
 
     pub fn then(self, part: &str) -> Self {

@@ -134,7 +134,7 @@ impl Drop for InFlight<'_> {
 
 fn unsettled(tool: &str) -> Failure {
     Failure::new(
-        FailureKind::Unsettled,
+        FailureKind::NeedsConfirmation,
         format!(
             "`{tool}` was sent and has given no answer, so it may have been done, or be under way \
              in another run; it is sent again only with `--yes`"

@@ -10,13 +10,13 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use tokio::sync::OwnedMutexGuard;
 
-use super::{Call, Failure, FailureKind, ToolOutput};
+use super::{Failure, FailureKind, ToolContext, ToolOutput};
 use crate::answers::{Key, Lookup, OnMiss};
 use crate::event::Event;
 use crate::storage::NamedLock;
 use marks::{Mark, Marks};
 
-pub use identity::{Asker, Identity, OnceScope, Replay};
+pub use identity::{CallSource, IdempotencyKey, Identity, OnceScope};
 
 /// Stored beside the answers.
 #[derive(Serialize, Deserialize)]
@@ -44,9 +44,9 @@ pub struct Effects {
 pub(super) struct Effect<'a> {
     tool: &'a str,
     identity: Identity,
-    call: Call<'a>,
+    call: ToolContext<'a>,
     /// What asked for the call, if its result is to be recorded.
-    replay: Option<Replay>,
+    idempotency: Option<IdempotencyKey>,
     /// Where the result goes under `once`.
     once_key: Option<Key>,
     _in_this_run: Option<OwnedMutexGuard<()>>,
@@ -62,7 +62,7 @@ impl Effects {
     pub(super) fn refuse_in_preview(&self, tool: &str) -> Result<(), Failure> {
         if self.preview {
             let message = format!("`{tool}` may have effects, which a preview leaves out");
-            return Err(Failure::new(FailureKind::Withheld, message));
+            return Err(Failure::new(FailureKind::SkippedByMode, message));
         }
         Ok(())
     }
@@ -70,22 +70,23 @@ impl Effects {
 
 impl<'a> Effect<'a> {
     /// Waits for any call of this run whose result would be stored in the same place.
-    pub async fn new(tool: &'a str, identity: Identity, call: Call<'a>) -> Self {
-        let replay = call.replay.filter(|replay| replay.asker != Asker::OnceItself);
+    pub async fn new(tool: &'a str, identity: Identity, call: ToolContext<'a>) -> Self {
+        let idempotency =
+            call.idempotency.filter(|idempotency| idempotency.source != CallSource::OnceStep);
         let mut effect = Self {
             tool,
             identity,
             call,
-            replay,
+            idempotency,
             once_key: None,
             _in_this_run: None,
             _among_runs: None,
         };
-        if let Some(replay) = replay {
-            let owner = call.once.map_or(replay.key, |once| once.key);
+        if let Some(idempotency) = idempotency {
+            let owner = call.once.map_or(idempotency.key, |once| once.key);
             let reserving = call.toolbox.answers.reserve(identity.within(owner));
-            effect._in_this_run = Some(call.clock.stopped_during(reserving).await);
-            effect.once_key = call.once.map(|once| once.key_for(identity, replay.key));
+            effect._in_this_run = Some(call.timer.stopped_during(reserving).await);
+            effect.once_key = call.once.map(|once| once.key_for(identity, idempotency.key));
         }
         effect
     }
@@ -93,23 +94,23 @@ impl<'a> Effect<'a> {
     /// The result of the call if it has been made already. None means that it may be sent.
     pub async fn recorded(&mut self) -> Result<Option<Result<ToolOutput, Failure>>, Failure> {
         let (call, toolbox) = (self.call, self.call.toolbox);
-        if let Some(replay) = self.replay {
-            if let Some(result) = self.look_up(replay)? {
+        if let Some(idempotency) = self.idempotency {
+            if let Some(result) = self.look_up(idempotency)? {
                 return Ok(Some(result));
             }
             let unrecorded =
                 |kind| Failure::new(kind, format!("no result is recorded for `{}`", self.tool));
             match toolbox.answers.on_miss {
-                _ if replay.asker == Asker::Once => {}
+                _ if idempotency.source == CallSource::Once => {}
                 OnMiss::Ask => {}
                 OnMiss::Fail => return Err(unrecorded(FailureKind::Fatal)),
-                OnMiss::Skip => return Err(unrecorded(FailureKind::Withheld)),
+                OnMiss::Skip => return Err(unrecorded(FailureKind::SkippedByMode)),
             }
             // Under `once`, the step's own lock keeps other runs away.
             if call.once.is_none() && !toolbox.effects.preview {
-                let key = self.identity.within(replay.key);
+                let key = self.identity.within(idempotency.key);
                 self._among_runs = Some(call.lock_record(key, "is making the same call").await?);
-                if let Some(result) = self.look_up(replay)? {
+                if let Some(result) = self.look_up(idempotency)? {
                     return Ok(Some(result));
                 }
             }
@@ -128,14 +129,14 @@ impl<'a> Effect<'a> {
         let in_flight = toolbox.effects.marks.set(self.tool, &mark, &toolbox.answers)?;
         let result = sending.await;
         match &result {
-            Err(Failure { kind: FailureKind::Lost, .. }) => return result,
+            Err(Failure { kind: FailureKind::OutcomeUnknown, .. }) => return result,
             // The step stores this result as its `once` record, and then removes the mark.
             Ok(_) if self.own_once_key().is_some() => return result,
             _ => {}
         }
         if let Err(why) = self.store(&result) {
             let message = format!("`{}` was sent and has answered, but {why}", self.tool);
-            return Err(Failure::new(FailureKind::Unsettled, message));
+            return Err(Failure::new(FailureKind::NeedsConfirmation, message));
         }
         if let Err(message) = in_flight.settle(&toolbox.answers) {
             call.emit(&Event::Warning { message: &message });
@@ -143,12 +144,18 @@ impl<'a> Effect<'a> {
         result
     }
 
-    fn look_up(&self, replay: Replay) -> Result<Option<Result<ToolOutput, Failure>>, Failure> {
+    fn look_up(
+        &self,
+        idempotency: IdempotencyKey,
+    ) -> Result<Option<Result<ToolOutput, Failure>>, Failure> {
         let answers = &self.call.toolbox.answers;
         let mut found = None;
-        for key in [self.identity.within(replay.key), self.identity.in_release(replay.key)] {
+        for key in
+            [self.identity.within(idempotency.key), self.identity.in_release(idempotency.key)]
+        {
             // A turn that was just paid for has had no effects, unless a rival run got to them first.
-            if found.is_none() && (replay.asker != Asker::NewTurn || answers.is_new(key)) {
+            if found.is_none() && (idempotency.source != CallSource::NewTurn || answers.is_new(key))
+            {
                 found = self.read(key)?;
             }
         }
@@ -192,8 +199,8 @@ impl<'a> Effect<'a> {
     }
 
     fn store(&self, result: &Result<ToolOutput, Failure>) -> Result<(), String> {
-        let Some(replay) = self.replay else { return Ok(()) };
-        let by_place = self.identity.within(replay.key);
+        let Some(idempotency) = self.idempotency else { return Ok(()) };
+        let by_place = self.identity.within(idempotency.key);
         match result {
             Ok(output) => {
                 self.write(self.once_key.unwrap_or(by_place), Ok(output))?;
@@ -206,7 +213,9 @@ impl<'a> Effect<'a> {
                 }
             }
             // A model's next turn rests on the error. Anything else should try again.
-            Err(Failure { kind: FailureKind::Error, message }) if replay.asker != Asker::Once => {
+            Err(Failure { kind: FailureKind::Error, message })
+                if idempotency.source != CallSource::Once =>
+            {
                 self.write(by_place, Err(message))
             }
             Err(_) => Ok(()),
@@ -223,14 +232,17 @@ impl<'a> Effect<'a> {
     }
 
     fn count_as_done(&self) {
-        if let (Some(once), Some(replay)) = (self.call.once, self.replay) {
-            once.count(self.identity, replay.key);
+        if let (Some(once), Some(idempotency)) = (self.call.once, self.idempotency) {
+            once.count(self.identity, idempotency.key);
         }
     }
 
     /// The key of the `once` step, if this call is all that the step does.
     fn own_once_key(&self) -> Option<Key> {
-        self.call.replay.filter(|replay| replay.asker == Asker::OnceItself).map(|replay| replay.key)
+        self.call
+            .idempotency
+            .filter(|idempotency| idempotency.source == CallSource::OnceStep)
+            .map(|idempotency| idempotency.key)
     }
 
     fn mark(&self) -> Mark {

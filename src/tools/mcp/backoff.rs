@@ -5,9 +5,9 @@ use std::time::Duration;
 use tokio::time::Instant;
 
 const FIRST_WAIT: Duration = Duration::from_millis(250);
-const LONGEST_WAIT: Duration = Duration::from_secs(4);
+const MAX_WAIT: Duration = Duration::from_secs(4);
 /// How long calls wait for a server that was lost to come back.
-const PATIENCE: Duration = Duration::from_secs(10);
+const RECONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 
 #[derive(Default)]
 pub struct Backoff {
@@ -42,7 +42,7 @@ impl Backoff {
         } else {
             self.set_back(now);
         }
-        self.patient_until = Some(now + PATIENCE);
+        self.patient_until = Some(now + RECONNECT_TIMEOUT);
     }
 
     /// Returns whether the caller should stay for another try.
@@ -54,7 +54,7 @@ impl Backoff {
     }
 
     fn set_back(&mut self, now: Instant) {
-        self.not_before = Some(now + (FIRST_WAIT * (1 << self.setbacks.min(8))).min(LONGEST_WAIT));
+        self.not_before = Some(now + (FIRST_WAIT * (1 << self.setbacks.min(8))).min(MAX_WAIT));
         self.setbacks = self.setbacks.saturating_add(1);
     }
 }
@@ -70,7 +70,7 @@ mod tests {
             assert!(!backoff.failed("no", true, now));
         }
         assert_eq!(backoff.next_try(now), Err("no".into()));
-        assert_eq!(backoff.next_try(now + LONGEST_WAIT), Ok(now + LONGEST_WAIT));
+        assert_eq!(backoff.next_try(now + MAX_WAIT), Ok(now + MAX_WAIT));
     }
 
     #[test]

@@ -16,9 +16,9 @@ use super::remote::Trouble;
 use super::session::Session;
 use crate::event::Event;
 use crate::text::format::shorten;
-use crate::tools::{Call, Failure, FailureKind};
+use crate::tools::{Failure, FailureKind, ToolContext};
 
-const MOST_ROUNDS: u32 = 10;
+const MAX_ROUNDS: u32 = 10;
 /// Between rounds in which the server asked for nothing, and so is waiting for something itself.
 const ROUND_WAIT: Duration = Duration::from_millis(100);
 /// More is skipped, as a listener may queue what it is told for a client that is slow to read.
@@ -43,7 +43,7 @@ pub struct Unanswered {
 impl Unanswered {
     /// Nothing proves that the server did not act on the call.
     fn lost(message: impl Into<String>) -> Self {
-        Self { failure: Failure::new(FailureKind::Lost, message), is_unsent: false }
+        Self { failure: Failure::new(FailureKind::OutcomeUnknown, message), is_unsent: false }
     }
 }
 
@@ -74,9 +74,9 @@ impl Session {
     pub async fn call(
         &self,
         mut request: CallToolRequestParams,
-        call: Call<'_>,
+        call: ToolContext<'_>,
     ) -> Result<CallToolResult, Unanswered> {
-        for round in 0..MOST_ROUNDS {
+        for round in 0..MAX_ROUNDS {
             let result = match self.round(request.clone(), call).await {
                 // The server took the earlier rounds, and may have done a part of the work in them.
                 Err(later) if round > 0 => return Err(Unanswered::lost(later.failure.message)),
@@ -110,15 +110,13 @@ impl Session {
             request.input_responses.take_if(|answers| answers.is_empty());
             request.request_state = asked.request_state;
         }
-        Err(Unanswered::lost(format!(
-            "the server still asked for input after {MOST_ROUNDS} rounds"
-        )))
+        Err(Unanswered::lost(format!("the server still asked for input after {MAX_ROUNDS} rounds")))
     }
 
     async fn round(
         &self,
         request: CallToolRequestParams,
-        call: Call<'_>,
+        call: ToolContext<'_>,
     ) -> Result<ServerResult, Unanswered> {
         let mut progress = self.handler.progress.subscribe();
         let request = ClientRequest::CallToolRequest(CallToolRequest::new(request));
@@ -165,8 +163,11 @@ impl Session {
         match answer {
             Ok(result) => Ok(result),
             Err(ServiceError::McpError(error)) => {
-                let kind =
-                    if is_rejection(&error) { FailureKind::Error } else { FailureKind::Lost };
+                let kind = if is_rejection(&error) {
+                    FailureKind::Error
+                } else {
+                    FailureKind::OutcomeUnknown
+                };
                 let failure = Failure::new(kind, self.link.mask(&error.message));
                 Err(Unanswered { failure, is_unsent: false })
             }
@@ -185,10 +186,12 @@ impl Session {
             (None, ServiceError::TransportClosed | ServiceError::TransportSend(_)) => {
                 // A line that could not be written to its end was not acted on.
                 let is_unsent = matches!(error, ServiceError::TransportSend(_));
-                let kind = if is_unsent { FailureKind::Error } else { FailureKind::Lost };
+                let kind = if is_unsent { FailureKind::Error } else { FailureKind::OutcomeUnknown };
                 (Failure::new(kind, "the server ended before it answered"), is_unsent, true)
             }
-            (None, error) => (Failure::new(FailureKind::Lost, error.to_string()), false, false),
+            (None, error) => {
+                (Failure::new(FailureKind::OutcomeUnknown, error.to_string()), false, false)
+            }
         };
         self.is_broken.fetch_or(is_broken, Ordering::Relaxed);
         let message = self.link.explain(&failure.message).await;

@@ -26,7 +26,7 @@ use crate::tools::{Failure, FailureKind, web};
 const STREAM_RESUMES: usize = 3;
 const FIRST_RESUME: Duration = Duration::from_millis(250);
 /// `--jobs` is the real limit.
-const MOST_REQUESTS: usize = 1024;
+const MAX_REQUESTS: usize = 1024;
 /// The statuses that say that a request was not acted on. Others, such as a proxy's 408 or a 303
 /// that points to the result, may follow one that was.
 const REJECTING_STATUSES: [&str; 19] = [
@@ -61,7 +61,7 @@ impl Remote {
         let mut resumes = ExponentialBackoff::default();
         (resumes.max_times, resumes.base_duration) = (Some(STREAM_RESUMES), FIRST_RESUME);
         let mut config = StreamableHttpClientTransportConfig::with_uri(self.url.as_str())
-            .max_concurrent_requests(MOST_REQUESTS)
+            .max_concurrent_requests(MAX_REQUESTS)
             .custom_headers(self.headers.iter().map(|(a, b)| (a.clone(), b.clone())).collect());
         config.retry_config = std::sync::Arc::new(resumes);
         let client = HttpClient(web::client_within(&self.url)?);
@@ -110,7 +110,9 @@ impl Remote {
                 (FailureKind::Error, format!("{origin} answered {why}; {fix}"))
             }
             Trouble::Rejected(why) => (FailureKind::Error, format!("{origin} answered {why}")),
-            Trouble::Broken(why) => (FailureKind::Lost, format!("{origin} gave no answer: {why}")),
+            Trouble::Broken(why) => {
+                (FailureKind::OutcomeUnknown, format!("{origin} gave no answer: {why}"))
+            }
         };
         Failure::new(kind, message)
     }

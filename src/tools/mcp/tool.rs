@@ -10,11 +10,11 @@ use serde_json::{Value, json};
 use super::Server;
 use super::call::Unanswered;
 use super::session::Session;
-use crate::event::{Event, Reach, ToolSpec};
+use crate::event::{Access, Event, ToolSpec};
 use crate::redact::{mask, mask_value};
 use crate::text::glob::name_matches;
 use crate::text::schema::Validator;
-use crate::tools::{Call, Failure, FailureKind, Tool, ToolOutput};
+use crate::tools::{Failure, FailureKind, Tool, ToolContext, ToolOutput};
 
 /// How often a call is sent again after its server was lost, where that is safe.
 const RESENDS: usize = 2;
@@ -37,7 +37,7 @@ pub fn adapt(listed: rmcp::model::Tool, server: &Server, handle: Weak<Server>) -
         description: listed.description.unwrap_or_default().into_owned(),
         input_schema: Value::Object(Arc::unwrap_or_clone(listed.input_schema)),
         output_schema: listed.output_schema.map(Arc::unwrap_or_clone).map(Value::Object),
-        reach: if read_only { Reach::ExternalReads } else { Reach::Effects },
+        access: if read_only { Access::ExternalReads } else { Access::Effects },
     };
     Arc::new(McpTool { spec: Arc::new(spec), name, server: handle, validator: OnceLock::new() })
 }
@@ -47,7 +47,7 @@ impl McpTool {
     async fn send(
         &self,
         arguments: Value,
-        call: Call<'_>,
+        call: ToolContext<'_>,
     ) -> Result<(CallToolResult, Arc<Session>), Failure> {
         let server = self.server.upgrade().ok_or("the project has been closed".to_owned())?;
         let arguments = serde_json::from_value(arguments).unwrap_or_default();
@@ -60,8 +60,8 @@ impl McpTool {
                 Ok(result) => return Ok((result, session)),
                 Err(unanswered) => unanswered,
             };
-            let only_reads = self.spec.reach == Reach::ExternalReads;
-            let is_safe = is_unsent || (only_reads && failure.kind == FailureKind::Lost);
+            let only_reads = self.spec.access == Access::ExternalReads;
+            let is_safe = is_unsent || (only_reads && failure.kind == FailureKind::OutcomeUnknown);
             if !is_safe || !session.is_closed() || resends == RESENDS {
                 return Err(failure);
             }
@@ -85,7 +85,7 @@ impl Tool for McpTool {
     fn call<'a>(
         &'a self,
         arguments: Value,
-        call: Call<'a>,
+        call: ToolContext<'a>,
     ) -> BoxFuture<'a, Result<ToolOutput, Failure>> {
         Box::pin(async move {
             let (result, session) = self.send(arguments, call).await?;

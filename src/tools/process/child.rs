@@ -86,7 +86,7 @@ mod platform {
 
     use rustix::process::{Pid, Signal, kill_process, kill_process_group};
 
-    const PATIENCE: Duration = Duration::from_secs(2);
+    const EXIT_TIMEOUT: Duration = Duration::from_secs(2);
 
     fn pid(id: Option<u32>) -> Option<Pid> {
         Pid::from_raw(id?.try_into().ok()?)
@@ -105,7 +105,7 @@ mod platform {
     pub fn kill(child: &mut tokio::process::Child) {
         let (id, start) = (child.id(), Instant::now());
         let _ = pid(id).map(|guard| kill_process(guard, Signal::USR1));
-        while matches!(child.try_wait(), Ok(None)) && start.elapsed() < PATIENCE {
+        while matches!(child.try_wait(), Ok(None)) && start.elapsed() < EXIT_TIMEOUT {
             std::thread::sleep(Duration::from_millis(1));
         }
         kill_group(id);

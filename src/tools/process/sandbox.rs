@@ -14,8 +14,8 @@ use tempfile::TempDir;
 
 use super::Program;
 use crate::adr;
-use crate::tools::Call;
-use crate::workspace::{Fence, View, path};
+use crate::tools::ToolContext;
+use crate::workspace::{PathPolicy, View, path};
 
 /// The first that can keep a file from being truncated, in Linux 6.2.
 const NEEDED: ABI = ABI::V3;
@@ -50,11 +50,11 @@ pub struct Sandbox {
 }
 
 impl Sandbox {
-    pub fn around(program: &mut Program, call: Call) -> Result<Self, String> {
+    pub fn around(program: &mut Program, call: ToolContext) -> Result<Self, String> {
         let (view, fence, root) = (call.view, &call.toolbox.fence, call.toolbox.disk.root());
         let records =
-            adr::finder(call.toolbox.disk.clone(), Fence::new(&call.toolbox.config, &[])?)();
-        let plain = Fence::new(&call.toolbox.config, &[])?;
+            adr::finder(call.toolbox.disk.clone(), PathPolicy::new(&call.toolbox.config, &[])?)();
+        let plain = PathPolicy::new(&call.toolbox.config, &[])?;
         let mut survey = Survey { view, fence, plain, records, root, grants: Grants::default() };
         survey.folder("");
         installed(&program.path).iter().for_each(|path| survey.outside(path));
@@ -89,10 +89,10 @@ fn installed(program: &Path) -> Vec<PathBuf> {
 
 struct Survey<'a> {
     view: &'a View,
-    fence: &'a Fence,
+    fence: &'a PathPolicy,
     /// The fence searches for folders of decision records before each refusal, which is too slow
     /// for every file. So it is asked only about what lies in `records`, or passes `plain`.
-    plain: Fence,
+    plain: PathPolicy,
     records: Vec<String>,
     root: &'a Path,
     grants: Grants,

@@ -7,15 +7,15 @@ use reqwest::header::{CONTENT_TYPE, HeaderMap, LOCATION};
 use reqwest::{Method, StatusCode, Url};
 use serde_json::{Value, json};
 
-use super::MOST_REDIRECTS;
+use super::MAX_REDIRECTS;
 use crate::event::Event;
 use crate::llm::http::{root_cause, wait_hint};
-use crate::tools::{Call, Failure, FailureKind};
+use crate::tools::{Failure, FailureKind, ToolContext};
 
 const RETRIES: u32 = 2;
 const FIRST_WAIT: Duration = Duration::from_millis(250);
 /// A server that asks for a longer wait is not tried again.
-const LONGEST_WAIT: Duration = Duration::from_secs(30);
+const MAX_WAIT: Duration = Duration::from_secs(30);
 
 pub struct Exchange {
     pub method: Method,
@@ -55,9 +55,9 @@ impl Exchange {
         json!([self.method.as_str(), address.as_str(), query, headers, body])
     }
 
-    pub async fn complete(&mut self, call: Call<'_>) -> Result<Received, Failure> {
+    pub async fn complete(&mut self, call: ToolContext<'_>) -> Result<Received, Failure> {
         let has_effects = !self.method.is_safe();
-        for hop in 0..=MOST_REDIRECTS {
+        for hop in 0..=MAX_REDIRECTS {
             let received = self.send_with_retries(call).await;
             let followed =
                 received.and_then(|received| Ok((self.follow(&received, call)?, received)));
@@ -68,7 +68,7 @@ impl Exchange {
                 Err(failure)
                     if has_effects && (hop > 0 || failure.kind == FailureKind::Refused) =>
                 {
-                    return Err(Failure::new(FailureKind::Lost, failure.message));
+                    return Err(Failure::new(FailureKind::OutcomeUnknown, failure.message));
                 }
                 Err(failure) if failure.kind == FailureKind::Refused => {
                     return Err(failure.message.into());
@@ -76,8 +76,8 @@ impl Exchange {
                 Err(failure) => return Err(failure),
             }
         }
-        let message = format!("{self} was redirected more than {MOST_REDIRECTS} times");
-        Err(Failure::new(FailureKind::Lost, message))
+        let message = format!("{self} was redirected more than {MAX_REDIRECTS} times");
+        Err(Failure::new(FailureKind::OutcomeUnknown, message))
     }
 
     /// Why a status that is not accepted need not mean that a request with effects was not done.
@@ -94,7 +94,11 @@ impl Exchange {
     }
 
     /// Becomes the request that a redirect asks for, if the response is one.
-    fn follow(&mut self, (status, headers, _): &Received, call: Call) -> Result<bool, Failure> {
+    fn follow(
+        &mut self,
+        (status, headers, _): &Received,
+        call: ToolContext,
+    ) -> Result<bool, Failure> {
         let location =
             headers.get(LOCATION).filter(|_| matches!(status.as_u16(), 301..=303 | 307 | 308));
         let Some(location) = location else { return Ok(false) };
@@ -122,7 +126,7 @@ impl Exchange {
         Ok(true)
     }
 
-    async fn send_with_retries(&self, call: Call<'_>) -> Result<Received, Failure> {
+    async fn send_with_retries(&self, call: ToolContext<'_>) -> Result<Received, Failure> {
         let mut retries = 0;
         loop {
             let result = self.send().await;
@@ -136,7 +140,7 @@ impl Exchange {
                 _ => return result,
             };
             let wait = asked.unwrap_or(FIRST_WAIT * (1 << retries));
-            if !self.method.is_safe() || retries == RETRIES || wait > LONGEST_WAIT {
+            if !self.method.is_safe() || retries == RETRIES || wait > MAX_WAIT {
                 return result;
             }
             call.emit(&Event::Retrying { error: &error, wait });
@@ -149,7 +153,7 @@ impl Exchange {
     async fn send(&self) -> Result<Received, Failure> {
         let broken = |error: reqwest::Error| {
             let is_unsent = error.is_connect() || error.is_builder();
-            let kind = if is_unsent { FailureKind::Error } else { FailureKind::Lost };
+            let kind = if is_unsent { FailureKind::Error } else { FailureKind::OutcomeUnknown };
             Failure::new(kind, format!("{self} failed: {}", root_cause(&error.without_url())))
         };
         let client = super::client(&self.url)?;

@@ -12,7 +12,7 @@ use crate::llm::http;
 
 pub use exchange::Exchange;
 
-const MOST_REDIRECTS: usize = 10;
+const MAX_REDIRECTS: usize = 10;
 
 /// It follows no redirect. Each kind is built once, as loading certificates is slow.
 fn client(url: &Url) -> Result<Client, String> {
@@ -25,8 +25,7 @@ fn client(url: &Url) -> Result<Client, String> {
 pub fn client_within(url: &Url) -> Result<Client, String> {
     let origin = url.origin();
     let within = Policy::custom(move |attempt| {
-        let is_near =
-            attempt.url().origin() == origin && attempt.previous().len() <= MOST_REDIRECTS;
+        let is_near = attempt.url().origin() == origin && attempt.previous().len() <= MAX_REDIRECTS;
         // These turn a POST that may have been acted on into a GET, whose refusal would hide that.
         let may_follow_action = matches!(attempt.status().as_u16(), 302 | 303);
         if is_near && !may_follow_action { attempt.follow() } else { attempt.stop() }

@@ -11,7 +11,7 @@ use serde::Deserialize;
 use super::Reachable;
 use crate::workspace::{Error, path};
 
-const MOST_BYTES: usize = 50_000_000;
+const MAX_BYTES: usize = 50_000_000;
 /// What an entry takes beside its text, so that a flood of empty files is bounded too.
 const OVERHEAD: usize = 100;
 
@@ -105,11 +105,11 @@ impl Cache {
                 "`{file}` is both a file and a folder; send the one that is gone as `absent`"
             ));
         }
-        if next.bytes() > MOST_BYTES {
+        if next.bytes() > MAX_BYTES {
             return Err(format!(
                 "this would take the cache past its limit of {} MB, so none of it was kept; send only what is \
                  asked for, or drop a file's content by sending it as `absent`",
-                MOST_BYTES / 1_000_000
+                MAX_BYTES / 1_000_000
             ));
         }
         *self = next;

@@ -34,7 +34,7 @@ pub struct Needs {
     pub folders: BTreeSet<String>,
 }
 
-pub struct Pushed {
+pub struct ClientFs {
     pub cache: Cache,
     pub reachable: Reachable,
     pub needs: Arc<Mutex<Needs>>,
@@ -71,7 +71,7 @@ impl Needs {
     }
 }
 
-impl Pushed {
+impl ClientFs {
     fn need_listing(&self, folder: &str) {
         if self.cache.knows_all_in(folder) {
             return;
@@ -95,7 +95,7 @@ impl Pushed {
     }
 }
 
-impl Files for Pushed {
+impl Files for ClientFs {
     fn resolve(&self, path: &str) -> Result<String, Error> {
         Ok(path.to_owned())
     }

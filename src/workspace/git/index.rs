@@ -13,7 +13,7 @@ use crate::workspace::{Error, lock, path};
 /// How the empty blob's hash starts in SHA-1, and in SHA-256.
 const EMPTY_BLOBS: [&str; 2] = ["e69de29bb2d1d643", "473a0f4c3be8a936"];
 const SUBMODULE: &str = "160000";
-const MOST_LINKS: usize = 40;
+const MAX_LINKS: usize = 40;
 
 pub struct Index {
     root: PathBuf,
@@ -190,7 +190,7 @@ fn committable(root: &Path) -> Result<HashSet<String>, String> {
 
 impl Files for Index {
     fn resolve(&self, path: &str) -> Result<String, Error> {
-        self.follow(path, &mut { MOST_LINKS })
+        self.follow(path, &mut { MAX_LINKS })
     }
 
     fn holds(&self, path: &str) -> bool {

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use super::{MANIFEST, Slot};
 use crate::storage::Draft;
 use crate::workspace::path_policy::is_git_data;
-use crate::workspace::{Disk, Error};
+use crate::workspace::{Error, ProjectFs};
 
 /// Version 1 had no `after` and no epilogue, and its slots did not keep what they displaced.
 pub const VERSION: u64 = 2;
@@ -73,11 +73,11 @@ impl Manifest {
         Self { version: VERSION, files, prune, epilogue }
     }
 
-    pub fn slots<'a>(&'a self, disk: &'a Disk) -> Vec<Slot<'a>> {
+    pub fn slots<'a>(&'a self, disk: &'a ProjectFs) -> Vec<Slot<'a>> {
         self.files.iter().enumerate().map(|(index, entry)| Slot::new(disk, index, entry)).collect()
     }
 
-    pub fn write(&self, disk: &Disk) -> io::Result<()> {
+    pub fn write(&self, disk: &ProjectFs) -> io::Result<()> {
         let draft = Draft::new(&disk.root().join(MANIFEST), &serde_json::to_vec(self)?)?;
         // One swap is atomic without help, so a power cut cannot tear it.
         let is_one_swap = self.files.len() == 1 && self.epilogue.is_empty();
@@ -86,7 +86,7 @@ impl Manifest {
     }
 
     /// Whether it names only what a commit may write. A journal can come with a clone.
-    pub fn is_sound(&self, disk: &Disk) -> bool {
+    pub fn is_sound(&self, disk: &ProjectFs) -> bool {
         let is_plain = |entry: &Entry| {
             let real = disk.files.resolve(&entry.path);
             real.is_ok_and(|real| real == entry.path && !is_git_data(&real))
@@ -105,7 +105,7 @@ impl Epilogue {
         self.records.is_empty() && self.finishes.is_none()
     }
 
-    pub(in crate::workspace) fn write_records(&self, disk: &Disk) -> Result<(), Error> {
+    pub(in crate::workspace) fn write_records(&self, disk: &ProjectFs) -> Result<(), Error> {
         for StoreFile { path, text } in &self.records {
             let target = disk.root().join(path);
             let write = || {

@@ -15,7 +15,7 @@ use std::time::{Duration, Instant};
 
 use super::files::is_absent;
 use super::path_policy::is_git_data;
-use super::{Change, Disk, Error, hex};
+use super::{Error, FileChange, ProjectFs, hex};
 use crate::storage::{FileLock, faults};
 use crate::text::format::quoted_list;
 use manifest::{Entry, Manifest};
@@ -34,17 +34,17 @@ const LOCK_TIMEOUT: Duration = Duration::from_secs(30);
 
 /// Holds the project's commit lock for as long as it lives.
 pub(super) struct Journal<'a> {
-    disk: &'a Disk,
+    disk: &'a ProjectFs,
     _lock: FileLock,
 }
 
 /// Whether another run is in the middle of a commit.
-pub(super) fn is_locked(disk: &Disk) -> bool {
+pub(super) fn is_locked(disk: &ProjectFs) -> bool {
     matches!(FileLock::try_existing(&disk.root().join(LOCK)), Ok(None))
 }
 
 impl<'a> Journal<'a> {
-    pub fn open(disk: &'a Disk) -> Result<Self, Error> {
+    pub fn open(disk: &'a ProjectFs) -> Result<Self, Error> {
         let journal = Self::lock(disk, LOCK_TIMEOUT)?.ok_or(Error::Busy(LOCK))?;
         let notes = journal.recover()?;
         if notes.iter().any(|note| note != ALL_IS_WELL) {
@@ -54,7 +54,7 @@ impl<'a> Journal<'a> {
     }
 
     /// None if another run holds the lock for all of `timeout`.
-    fn lock(disk: &'a Disk, timeout: Duration) -> Result<Option<Self>, Error> {
+    fn lock(disk: &'a ProjectFs, timeout: Duration) -> Result<Option<Self>, Error> {
         disk.make_state_folder()?;
         let (path, began) = (disk.root().join(LOCK), Instant::now());
         loop {
@@ -73,7 +73,7 @@ impl<'a> Journal<'a> {
     /// journal stays, for the next run to recover from.
     pub fn commit(
         &self,
-        changes: &[Change],
+        changes: &[FileChange],
         prunable: &mut BTreeSet<String>,
         epilogue: &Epilogue,
         finish: impl FnOnce() -> Result<(), Error>,
@@ -101,17 +101,18 @@ impl<'a> Journal<'a> {
 
     fn stage(
         &self,
-        changes: &[Change],
+        changes: &[FileChange],
         prunable: &mut BTreeSet<String>,
         epilogue: &Epilogue,
     ) -> Result<Manifest, Error> {
         let dir = &self.disk.dir;
         dir.create_dir_all(FOLDER).map_err(Error::io("create", FOLDER))?;
         // New files go first, so that a file which is being moved is never in neither place.
-        let mut changes: Vec<&Change> = changes.iter().collect();
+        let mut changes: Vec<&FileChange> = changes.iter().collect();
         changes.sort_by_key(|change| change.before.is_some());
         let mut files = Vec::new();
-        for (index, Change { path, before, after, mode_of }) in changes.into_iter().enumerate() {
+        for (index, FileChange { path, before, after, mode_of }) in changes.into_iter().enumerate()
+        {
             let entry = Entry::new(path, hex(before), hex(after));
             let slot = Slot::new(self.disk, index, &entry);
             // What a crash left there would be taken for the slot.

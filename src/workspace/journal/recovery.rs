@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use super::manifest::{Entry, Manifest, VERSION};
 use super::{FOLDER, Journal, KEPT, MANIFEST, Slot};
-use crate::workspace::{Disk, Error, undo_log};
+use crate::workspace::{Error, ProjectFs, undo_log};
 
 /// The one note of a recovery that gives nobody a file to look at.
 pub const ALL_IS_WELL: &str = "finished writing the files of an earlier run that was cut short";
@@ -21,7 +21,7 @@ const COMMIT_TIMEOUT: Duration = Duration::from_secs(2);
 
 /// Settles a commit that a crash cut short, and undoes the writes of steps that never ended.
 /// Returns what the user should be told.
-pub fn recover(disk: &Disk) -> Result<Vec<String>, Error> {
+pub fn recover(disk: &ProjectFs) -> Result<Vec<String>, Error> {
     let mut notes = Vec::new();
     if disk.dir.exists(MANIFEST) {
         match Journal::lock(disk, COMMIT_TIMEOUT)? {

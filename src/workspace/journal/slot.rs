@@ -6,7 +6,7 @@ use cap_std::fs::{Dir, OpenOptions};
 
 use super::{Entry, FOLDER};
 use crate::storage::faults;
-use crate::workspace::{Disk, path};
+use crate::workspace::{ProjectFs, path};
 
 /// Stands for the hash of a folder, a link, or a file that cannot be read. It equals no real one.
 const NOT_A_FILE: &str = "not a file";
@@ -20,7 +20,7 @@ pub struct Slot<'a> {
 }
 
 impl<'a> Slot<'a> {
-    pub fn new(disk: &'a Disk, index: usize, entry: &'a Entry) -> Self {
+    pub fn new(disk: &'a ProjectFs, index: usize, entry: &'a Entry) -> Self {
         let beside_target = format!("{}.specloom-new", entry.path);
         Self { dir: &disk.dir, entry, in_journal: format!("{FOLDER}/{index}"), beside_target }
     }

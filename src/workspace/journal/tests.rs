@@ -7,9 +7,9 @@ const OLD: [Option<&str>; 4] = [Some("old a"), None, Some("old c"), Some("old d"
 const NEW: [Option<&str>; 4] = [Some("new a"), Some("new b"), None, Some("new d")];
 const PATHS: [&str; 4] = ["a", "new/b", "c", "d"];
 
-fn changes() -> Vec<Change> {
+fn changes() -> Vec<FileChange> {
     let content = |text: Option<&str>| text.map(|text| text.as_bytes().into());
-    let change = |index: usize| Change {
+    let change = |index: usize| FileChange {
         path: PATHS[index].into(),
         before: content(OLD[index]),
         after: content(NEW[index]),
@@ -18,22 +18,22 @@ fn changes() -> Vec<Change> {
     (0..4).map(change).collect()
 }
 
-fn project() -> (tempfile::TempDir, Disk) {
+fn project() -> (tempfile::TempDir, ProjectFs) {
     let folder = tempfile::tempdir().unwrap();
-    let disk = Disk::open(folder.path()).unwrap();
+    let disk = ProjectFs::open(folder.path()).unwrap();
     reset(&disk);
     (folder, disk)
 }
 
 /// Like `git reset --hard`, this leaves new files.
-fn reset(disk: &Disk) {
+fn reset(disk: &ProjectFs) {
     for (path, text) in PATHS.into_iter().zip(OLD) {
         text.iter().for_each(|text| disk.dir.write(path, text).unwrap());
     }
 }
 
 /// The files are swapped in the order `new/b`, `a`, `c`, `d`.
-fn crashed_after(swaps: usize) -> (tempfile::TempDir, Disk) {
+fn crashed_after(swaps: usize) -> (tempfile::TempDir, ProjectFs) {
     let (folder, disk) = project();
     let journal = Journal::open(&disk).unwrap();
     let record = StoreFile { path: format!("{:032}.json", 0).into(), text: "done".into() };
@@ -44,18 +44,18 @@ fn crashed_after(swaps: usize) -> (tempfile::TempDir, Disk) {
     (folder, disk)
 }
 
-fn commit(disk: &Disk, changes: &[Change]) -> Result<(), Error> {
+fn commit(disk: &ProjectFs, changes: &[FileChange]) -> Result<(), Error> {
     Journal::open(disk)?.commit(changes, &mut BTreeSet::new(), &Epilogue::default(), || Ok(()))
 }
 
 #[track_caller]
-fn assert_holds(disk: &Disk, expected: [Option<&str>; 4]) {
+fn assert_holds(disk: &ProjectFs, expected: [Option<&str>; 4]) {
     let found = PATHS.map(|path| disk.dir.read_to_string(path).ok());
     assert_eq!(found.each_ref().map(Option::as_deref), expected);
     assert!(!disk.dir.exists(FOLDER));
 }
 
-fn is_recorded(disk: &Disk) -> bool {
+fn is_recorded(disk: &ProjectFs) -> bool {
     disk.dir.exists(format!("{:032}.json", 0))
 }
 
@@ -155,11 +155,11 @@ fn a_failure_midway_is_undone() {
 }
 
 /// A journal as release 0.1.0 wrote it, which had placed so many files.
-fn version_1(placed: usize) -> (tempfile::TempDir, Disk) {
+fn version_1(placed: usize) -> (tempfile::TempDir, ProjectFs) {
     let (folder, disk) = project();
     disk.dir.create_dir_all(FOLDER).unwrap();
     let mut files = Vec::new();
-    for (index, Change { path, before, after, .. }) in changes().into_iter().enumerate() {
+    for (index, FileChange { path, before, after, .. }) in changes().into_iter().enumerate() {
         files.push(
             serde_json::json!({"path": path, "before": hex(&before), "delete": after.is_none()}),
         );

@@ -5,9 +5,9 @@ use std::ops::Bound;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use super::{Answer, Record, Seen, State, content_of, kind_of, link_of};
+use super::{QueryResult, Seen, State, WatchSet, content_of, kind_of, link_of};
 use crate::workspace::ignores::Ignores;
-use crate::workspace::{Author, Disk, Landing, View, Workspace, lock, path};
+use crate::workspace::{Author, ProjectFs, View, Workspace, WriteTarget, lock, path};
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Difference {
@@ -29,13 +29,13 @@ impl Difference {
 
 /// A fresh look at the project.
 struct Look {
-    disk: Arc<Disk>,
+    disk: Arc<ProjectFs>,
     view: Option<Arc<View>>,
     /// Learns the folders that have appeared, which must be listened to as well.
-    scratch: Arc<Record>,
+    scratch: Arc<WatchSet>,
 }
 
-impl Record {
+impl WatchSet {
     /// What differs at or below the `touched` paths, which are absolute.
     pub fn differences(&self, touched: &BTreeSet<PathBuf>) -> BTreeMap<String, Difference> {
         let mut state = lock(&self.state);
@@ -128,7 +128,7 @@ impl Record {
     /// From now on only what differs from the present state counts.
     pub fn take_in_all(&self) {
         self.take_in(&mut lock(&self.state), |_| true);
-        let Ok(disk) = Disk::open(&self.root) else { return };
+        let Ok(disk) = ProjectFs::open(&self.root) else { return };
         let disk = Arc::new(disk);
         let State { reads, links, ignored, .. } = &mut *lock(&self.state);
         let ignores = Ignores::new(disk.clone());
@@ -158,9 +158,9 @@ impl Record {
     /// None while the project's folder is gone.
     fn look(&self, state: &State) -> Option<Look> {
         let scratch = Self::new(&self.root);
-        let disk = Arc::new(Disk::open(&self.root).ok()?.recorded_in(Some(scratch.clone())));
+        let disk = Arc::new(ProjectFs::open(&self.root).ok()?.watched_by(Some(scratch.clone())));
         let view = state.fence.clone().map(|fence| {
-            let workspace = Workspace::new(disk.clone(), fence, Landing::InMemory);
+            let workspace = Workspace::new(disk.clone(), fence, WriteTarget::InMemory);
             View::new(&workspace, None, Author::Workflow, None)
         });
         Some(Look { disk, view, scratch })
@@ -182,10 +182,10 @@ fn at_or_below<'a, T>(
 }
 
 fn differing<'a>(
-    before: &'a Answer,
-    now: &'a Answer,
+    before: &'a QueryResult,
+    now: &'a QueryResult,
 ) -> impl Iterator<Item = (&'a String, Difference)> {
-    let seen = |answer: &'a Answer, path| answer.get(path).map_or(Seen::Absent, Seen::Present);
+    let seen = |answer: &'a QueryResult, path| answer.get(path).map_or(Seen::Absent, Seen::Present);
     let paths = before.keys().chain(now.keys().filter(|path| !before.contains_key(*path)));
     paths.filter_map(move |path| {
         Some((path, Difference::between(&seen(before, path), &seen(now, path))?))

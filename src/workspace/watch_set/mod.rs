@@ -11,14 +11,14 @@ use std::sync::{Arc, Mutex};
 use std::time::SystemTime;
 
 use super::path::{self, upwards};
-use super::{Change, Error, Fence, Kind, ReadSet, Seen, View, lock};
+use super::{Error, FileChange, Kind, PathPolicy, ReadSet, Seen, View, lock};
 use crate::config::STATE_FOLDER;
 use git_state::GitState;
 
 pub use differences::Difference;
-pub(super) use query::{Answer, Query};
+pub(super) use query::{Query, QueryResult};
 
-pub struct Record {
+pub struct WatchSet {
     root: PathBuf,
     state: Mutex<State>,
 }
@@ -30,9 +30,9 @@ struct State {
     /// Only the paths that lead elsewhere, or nowhere.
     links: BTreeMap<String, Seen<String>>,
     /// By identity, each with its first answer.
-    queries: HashMap<String, (Query, Answer)>,
+    queries: HashMap<String, (Query, QueryResult)>,
     /// What the queries were asked through.
-    fence: Option<Arc<Fence>>,
+    fence: Option<Arc<PathPolicy>>,
     /// The folders that were listed.
     folders: BTreeSet<String>,
     /// What git's rules said of each path, by the path and whether it was known to be a folder.
@@ -46,7 +46,7 @@ struct State {
     is_sparse: bool,
     /// The paths that the run wrote or meant to, and the folders above them.
     own: BTreeSet<String>,
-    landed: BTreeSet<String>,
+    committed: BTreeSet<String>,
     /// When other programs were at work for the run.
     calls: Vec<RangeInclusive<SystemTime>>,
 }
@@ -71,7 +71,7 @@ impl State {
     }
 }
 
-impl Record {
+impl WatchSet {
     pub fn new(root: &Path) -> Arc<Self> {
         Arc::new(Self { root: root.to_owned(), state: Mutex::default() })
     }
@@ -125,12 +125,12 @@ impl Record {
         lock(&self.state).own.extend(upwards(real).map(str::to_owned));
     }
 
-    pub(super) fn note_landing(&self, changes: &[Change], folders: &BTreeSet<String>) {
+    pub(super) fn note_commit(&self, changes: &[FileChange], folders: &BTreeSet<String>) {
         let mut state = lock(&self.state);
         state.own.extend(folders.iter().cloned());
-        for Change { path, after, .. } in changes {
+        for FileChange { path, after, .. } in changes {
             state.reads.set_content(path, Seen::of_content(after));
-            state.landed.insert(path.clone());
+            state.committed.insert(path.clone());
         }
     }
 
@@ -168,8 +168,8 @@ impl Record {
     }
 
     /// Whether the run itself has landed `path`.
-    pub fn has_landed(&self, path: &str) -> bool {
-        lock(&self.state).landed.contains(path)
+    pub fn has_committed(&self, path: &str) -> bool {
+        lock(&self.state).committed.contains(path)
     }
 
     /// Whether `path` last changed while another program was at work for the run.
@@ -185,19 +185,19 @@ impl View {
     pub(super) fn note_query(
         &self,
         query: impl FnOnce() -> Query,
-        answer: impl FnOnce() -> Answer,
+        answer: impl FnOnce() -> QueryResult,
     ) {
-        let Some(record) = &self.workspace.disk.record else { return };
+        let Some(watch_set) = &self.workspace.disk.watch_set else { return };
         let query = query();
         let identity = query.identity();
-        if lock(&record.state).queries.contains_key(&identity) {
+        if lock(&watch_set.state).queries.contains_key(&identity) {
             return;
         }
         let answer = answer();
-        let mut state = lock(&record.state);
+        let mut state = lock(&watch_set.state);
         state.fence.get_or_insert_with(|| Arc::new(self.workspace.fence.without_finder()));
         if query.asks_git() {
-            state.follow_git(&record.root);
+            state.follow_git(&watch_set.root);
         }
         state.queries.insert(identity, (query, answer));
     }

@@ -9,7 +9,7 @@ use crate::workspace::git::{Comparison, Scope};
 use crate::workspace::{Error, Kind, View, path, read_outer_file};
 
 /// For each path in an answer, what was said of it.
-pub type Answer = BTreeMap<String, String>;
+pub type QueryResult = BTreeMap<String, String>;
 
 #[derive(Clone)]
 pub enum Query {
@@ -66,7 +66,7 @@ impl Query {
     }
 
     /// There is no view only where the run never got as far as asking through one.
-    pub fn ask(&self, root: &Path, view: Option<&View>) -> Answer {
+    pub fn ask(&self, root: &Path, view: Option<&View>) -> QueryResult {
         match (self, view) {
             (Self::List(folder, wanted), Some(view)) => {
                 Self::of_listing(&view.list_unrecorded(folder.clone(), *wanted))
@@ -78,7 +78,7 @@ impl Query {
                 Self::of_files(&view.find_unrecorded(include, exclude))
             }
             (Self::List(..) | Self::ListUnfenced(_) | Self::Find(..) | Self::Changes(..), None) => {
-                Answer::new()
+                QueryResult::new()
             }
             (Self::Changes(scope, globs), Some(view)) => {
                 Self::of_changes(&scope.compare(root), globs, view)
@@ -88,12 +88,12 @@ impl Query {
         }
     }
 
-    pub fn of_listing(listed: &Result<Vec<(String, Kind)>, Error>) -> Answer {
+    pub fn of_listing(listed: &Result<Vec<(String, Kind)>, Error>) -> QueryResult {
         let entries = listed.iter().flatten().filter(|(path, _)| !is_editor_litter(path));
         entries.map(|(path, kind)| (path.clone(), format!("{kind:?}"))).collect()
     }
 
-    pub fn of_files(found: &Result<Vec<String>, Error>) -> Answer {
+    pub fn of_files(found: &Result<Vec<String>, Error>) -> QueryResult {
         match found {
             Ok(files) => {
                 let files = files.iter().filter(|path| !is_editor_litter(path));
@@ -103,7 +103,11 @@ impl Query {
         }
     }
 
-    pub fn of_changes(compared: &Result<Comparison, String>, globs: &Globs, view: &View) -> Answer {
+    pub fn of_changes(
+        compared: &Result<Comparison, String>,
+        globs: &Globs,
+        view: &View,
+    ) -> QueryResult {
         let Comparison { base, files } = match compared {
             Ok(comparison) => comparison,
             Err(message) => return [("git".into(), message.clone())].into(),
@@ -114,7 +118,7 @@ impl Query {
         files.chain([("git".into(), base.clone())]).collect()
     }
 
-    pub fn of_outer_file(file: &Path, read: &std::io::Result<Vec<u8>>) -> Answer {
+    pub fn of_outer_file(file: &Path, read: &std::io::Result<Vec<u8>>) -> QueryResult {
         let hash = read.as_ref().map(|bytes| blake3::hash(bytes).to_string()).unwrap_or_default();
         [(file.display().to_string(), hash)].into()
     }

@@ -2,17 +2,17 @@
 
 use std::collections::BTreeSet;
 
-use super::{Base, Bases, Claim, Source, claims};
+use super::{Base, Bases, Source, TouchedRequirement, touched_requirements};
 use crate::finding::Finding;
 use crate::finding::rules::audit;
 use crate::openspec::Change;
-use crate::openspec::archive::base_file::{RECORD, Record};
+use crate::openspec::archive::base_file::{BaseFile, RECORD};
 use crate::openspec::parse::{Delta, Spec};
 use crate::text::diff;
 use crate::text::format::{count, quoted_list};
 use crate::workspace::git::history::HistoryError;
 
-const MOST_DIFF_LINES: usize = 30;
+const MAX_DIFF_LINES: usize = 30;
 const MAX_CHANGES_NAMED: usize = 5;
 
 /// An entry that could not be checked.
@@ -29,23 +29,23 @@ impl Bases<'_, '_> {
     pub fn check(
         &self,
         change: &Change,
-        record: &Record,
+        base_file: &BaseFile,
         delta: &Delta,
         spec: &Spec,
     ) -> (Vec<Finding>, Vec<Unchecked>) {
         let (mut stale, mut unchecked) = (Vec::new(), Vec::new());
-        for claim in claims(delta) {
-            let Some(current) = claim.target(spec) else { continue };
-            if claim.changes_nothing(current) {
+        for touched in touched_requirements(delta) {
+            let Some(current) = touched.target(spec) else { continue };
+            if touched.changes_nothing(current) {
                 continue;
             }
-            match self.find(change, record, delta, &claim, current) {
-                Ok(Some(base)) if base.is_stale(&claim, current) => {
-                    stale.push(stale_finding(change, delta, &claim, &base, current.content()));
+            match self.find(change, base_file, delta, &touched, current) {
+                Ok(Some(base)) if base.is_stale(&touched, current) => {
+                    stale.push(stale_finding(change, delta, &touched, &base, current.content()));
                 }
                 Ok(_) => {}
                 Err(cause) => {
-                    let name = claim.name.to_owned();
+                    let name = touched.name.to_owned();
                     unchecked.push(Unchecked { change: change.id.clone(), name, cause });
                 }
             }
@@ -82,12 +82,12 @@ pub fn unchecked_finding(entries: &[Unchecked]) -> Option<Finding> {
 fn stale_finding(
     change: &Change,
     delta: &Delta,
-    claim: &Claim,
+    touched: &TouchedRequirement,
     base: &Base,
     current: &str,
 ) -> Finding {
-    let (name, id) = (claim.name, &change.id);
-    let (heading, old, new, fix) = match claim.wording() {
+    let (name, id) = (touched.name, &change.id);
+    let (heading, old, new, fix) = match touched.wording() {
         Some(wording) => {
             ("archiving would do this", current, wording, "take the newer text into this block")
         }
@@ -103,12 +103,12 @@ fn stale_finding(
     let diff = diff::unified(&format!("{old}\n"), &format!("{new}\n"), None);
     let changed: Vec<&str> =
         diff.lines().filter(|line| line.starts_with(['-', '+']) && line.trim().len() > 1).collect();
-    let more = if changed.len() > MOST_DIFF_LINES { "\n..." } else { "" };
-    let lost = changed[..changed.len().min(MOST_DIFF_LINES)].join("\n");
+    let more = if changed.len() > MAX_DIFF_LINES { "\n..." } else { "" };
+    let lost = changed[..changed.len().min(MAX_DIFF_LINES)].join("\n");
     let hint = format!(
         "its base is {source}; {heading}:\n{lost}{more}\n{fix}; to keep this entry as it is, run\n`specloom tools call openspec.rebase change={id}`"
     );
     let message =
         format!("\"{name}\" has changed in the spec `{}` since `{id}` was written", delta.spec);
-    delta.page.finding(&audit::STALE_BASE, claim.line, message).about(name).hint(hint)
+    delta.page.finding(&audit::STALE_BASE, touched.line, message).about(name).hint(hint)
 }

@@ -7,8 +7,8 @@ use std::rc::Rc;
 use super::Source;
 use super::snapshots::{Entry, Snapshots};
 use super::trace::{Revision, Trace};
-use crate::openspec::archive::base_file::{Record, StoredBase};
-use crate::openspec::archive::word_diff::{has_taken_in, same_words};
+use crate::openspec::archive::base_file::{BaseFile, StoredBase};
+use crate::openspec::archive::word_diff::{contains_edits, same_words};
 use crate::workspace::git::history::HistoryError;
 
 pub struct History<'a> {
@@ -45,9 +45,9 @@ impl<'a> History<'a> {
 
     /// The trace of an uncommitted `entry`, whose change has the base file `record`. The caller has
     /// yet to give it the requirement's present text.
-    pub fn trace(&self, entry: &Entry, record: &Record) -> Result<Trace, HistoryError> {
+    pub fn trace(&self, entry: &Entry, base_file: &BaseFile) -> Result<Trace, HistoryError> {
         let earlier = self.snapshots.predecessors(entry)?;
-        self.step(entry, stored_base(record, entry), &earlier, Scope::AllCommits)
+        self.step(entry, stored_base(base_file, entry), &earlier, Scope::AllCommits)
     }
 
     /// An entry may have thousands of versions, so this keeps its own stack and does not recurse.
@@ -76,7 +76,7 @@ impl<'a> History<'a> {
 
     fn committed_base(&self, entry: &Entry) -> Result<Option<StoredBase>, HistoryError> {
         let Revision::Commit(commit) = entry.revision else { return Ok(None) };
-        Ok(stored_base(&*self.snapshots.record(commit, &entry.file)?, entry))
+        Ok(stored_base(&*self.snapshots.base_file(commit, &entry.file)?, entry))
     }
 
     fn predecessor(&self, entry: &Entry, scope: Scope) -> Result<Predecessor, HistoryError> {
@@ -205,8 +205,8 @@ impl<'a> History<'a> {
     }
 }
 
-fn stored_base(record: &Record, entry: &Entry) -> Option<StoredBase> {
-    record.stored(&entry.file.spec, entry.names.each_ref().map(String::as_str))
+fn stored_base(base_file: &BaseFile, entry: &Entry) -> Option<StoredBase> {
+    base_file.stored(&entry.file.spec, entry.names.each_ref().map(String::as_str))
 }
 
 /// A base file that was merged in from another branch speaks of that `side`'s wording. It applies
@@ -214,7 +214,7 @@ fn stored_base(record: &Record, entry: &Entry) -> Option<StoredBase> {
 /// as `openspec.rebase` does, or by vouching for a base that a shallow clone cannot give.
 fn applies_after_merge(stored: &StoredBase, side: &Entry, trace: &Trace) -> bool {
     let side_has_missed =
-        side.wording.as_ref().is_none_or(|ours| !has_taken_in(&trace.text, &stored.text, ours));
+        side.wording.as_ref().is_none_or(|ours| !contains_edits(&trace.text, &stored.text, ours));
     trace.is_cut_short || (trace.has_missed(&stored.text) && side_has_missed)
 }
 

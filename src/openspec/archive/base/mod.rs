@@ -13,8 +13,8 @@ use std::rc::Rc;
 use std::{panic, thread};
 
 use super::archived::Archives;
-use super::base_file::Record;
-use super::word_diff::{has_taken_in, same_words};
+use super::base_file::BaseFile;
+use super::word_diff::{contains_edits, same_words};
 use crate::openspec::parse::{Block, Delta, Spec};
 use crate::openspec::{Change, Tree};
 use crate::workspace::git::history::HistoryError;
@@ -44,15 +44,15 @@ pub enum Source {
 
 impl Base {
     /// Whether archiving the entry would undo an edit that its author has not seen.
-    pub fn is_stale(&self, claim: &Claim, current: &Block) -> bool {
+    pub fn is_stale(&self, touched: &TouchedRequirement, current: &Block) -> bool {
         let text = current.content();
         !same_words(&self.text, text)
-            && claim.wording().is_none_or(|wording| !has_taken_in(&self.text, text, wording))
+            && touched.wording().is_none_or(|wording| !contains_edits(&self.text, text, wording))
     }
 }
 
 /// An entry that takes the place of a requirement's text.
-pub struct Claim<'a> {
+pub struct TouchedRequirement<'a> {
     /// The requirement's name in the spec, before the delta's renames.
     pub name: &'a str,
     pub line: usize,
@@ -60,7 +60,7 @@ pub struct Claim<'a> {
     pub block: Option<&'a Block>,
 }
 
-impl<'a> Claim<'a> {
+impl<'a> TouchedRequirement<'a> {
     /// The requirement's name before and after the delta's renames.
     pub fn names(&self) -> [&'a str; 2] {
         [self.name, self.block.map_or(self.name, |block| &block.name)]
@@ -80,11 +80,11 @@ impl<'a> Claim<'a> {
     }
 }
 
-pub fn claims(delta: &Delta) -> impl Iterator<Item = Claim<'_>> {
+pub fn touched_requirements(delta: &Delta) -> impl Iterator<Item = TouchedRequirement<'_>> {
     let modified =
         delta.modified.iter().map(|block| (&block.name, block.lines.start, Some(&**block)));
     let removed = delta.removed.iter().map(|named| (&named.name, named.line, None));
-    modified.chain(removed).map(|(name, line, block)| Claim {
+    modified.chain(removed).map(|(name, line, block)| TouchedRequirement {
         name: delta.former_name(name),
         line,
         block,
@@ -111,7 +111,8 @@ impl<'a> Bases<'a, '_> {
     ) -> T {
         let needs_history = |delta: &Delta| {
             let Ok(Some(spec)) = tree.spec(&delta.spec) else { return false };
-            claims(delta).any(|one| one.target(&spec).is_some_and(|now| !one.changes_nothing(now)))
+            touched_requirements(delta)
+                .any(|one| one.target(&spec).is_some_and(|now| !one.changes_nothing(now)))
         };
         let mut chosen = changes.iter().filter(|one| is_chosen(one)).flat_map(|one| &one.deltas);
         let location = LazyCell::new(|| {
@@ -145,15 +146,15 @@ impl<'a> Bases<'a, '_> {
     pub fn find(
         &self,
         change: &Change,
-        record: &Record,
+        base_file: &BaseFile,
         delta: &Delta,
-        claim: &Claim,
+        touched: &TouchedRequirement,
         current: &Block,
     ) -> Result<Option<Base>, HistoryError> {
-        let stored = record.stored(&delta.spec, claim.names());
+        let stored = base_file.stored(&delta.spec, touched.names());
         let from_record =
             || stored.as_ref().map(|one| Trace::from_stored(one, Revision::Uncommitted));
-        let (mut trace, mut error) = match self.trace_in_git(record, delta, claim) {
+        let (mut trace, mut error) = match self.trace_in_git(base_file, delta, touched) {
             Ok(trace) => (trace.or_else(from_record), None),
             Err(error) => (from_record(), Some(error)),
         };
@@ -167,7 +168,7 @@ impl<'a> Bases<'a, '_> {
                 }
             }
             trace.spec_changed(Revision::Uncommitted, current.content().into());
-            trace.advance(claim.wording().map(Rc::from).as_ref());
+            trace.advance(touched.wording().map(Rc::from).as_ref());
             if trace.is_recorded {
                 return Ok(Some(trace.base()));
             }
@@ -176,12 +177,12 @@ impl<'a> Bases<'a, '_> {
             }
         }
         let base = trace.map(|trace| trace.base());
-        let is_stale = |base: &Base| base.is_stale(claim, current);
+        let is_stale = |base: &Base| base.is_stale(touched, current);
         if base.as_ref().is_some_and(is_stale) {
             return Ok(base);
         }
         // A rebase, a squash or a late commit makes git show an entry as newer than it is.
-        let by_archive = self.archives.base(change, delta, claim.name, claim.block);
+        let by_archive = self.archives.base(change, delta, touched.name, touched.block);
         let source = Source::Guessed("the archived changes");
         match (by_archive.map(|text| Base { text, source }).filter(is_stale), error) {
             (Some(guess), _) => Ok(Some(guess)),
@@ -192,19 +193,19 @@ impl<'a> Bases<'a, '_> {
 
     fn trace_in_git(
         &self,
-        record: &Record,
+        base_file: &BaseFile,
         delta: &Delta,
-        claim: &Claim,
+        touched: &TouchedRequirement,
     ) -> Result<Option<Trace>, HistoryError> {
         let Some(history) = self.history.as_ref().map_err(Clone::clone)? else { return Ok(None) };
         let Some(file) = history.snapshots.file_of(delta) else { return Ok(None) };
         let entry = Entry {
             revision: Revision::Uncommitted,
             file: file.clone(),
-            names: claim.names().map(str::to_owned),
-            wording: claim.wording().map(Rc::from),
+            names: touched.names().map(str::to_owned),
+            wording: touched.wording().map(Rc::from),
             is_addition: false,
         };
-        history.trace(&entry, record).map(Some)
+        history.trace(&entry, base_file).map(Some)
     }
 }

@@ -5,10 +5,10 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use std::path::PathBuf;
 use std::rc::Rc;
 
-use super::claims;
+use super::touched_requirements;
 use super::trace::Revision;
-use crate::openspec::archive::base_file::{RECORD, Record};
-use crate::openspec::parse::{Delta, Page, Spec};
+use crate::openspec::archive::base_file::{BaseFile, RECORD};
+use crate::openspec::parse::{Delta, MarkdownFile, Spec};
 use crate::openspec::tree::{ARCHIVE, ROOT, spec_path};
 use crate::openspec::{Change, Tree};
 use crate::text::date;
@@ -138,7 +138,7 @@ pub struct Snapshots<'a> {
     active: HashMap<String, &'a Delta>,
     objects: RefCell<ObjectReader>,
     deltas: Cache<String, Rc<Delta>>,
-    records: Cache<String, Rc<Record>>,
+    records: Cache<String, Rc<BaseFile>>,
     /// By blob and name. Whole specs are too large to keep in every version.
     requirements: Cache<(String, String), Option<Rc<str>>>,
     ancestors: Cache<Revision, Rc<Vec<bool>>>,
@@ -241,7 +241,7 @@ impl<'a> Snapshots<'a> {
         };
         let Some(blob) = self.graph.blob_at(commit, &file.path) else { return Ok(None) };
         let delta = self.parsed(&self.deltas, blob, &file.path, |bytes| {
-            Delta::parse("", Page::from_bytes("", bytes), self.tree.words)
+            Delta::parse("", MarkdownFile::from_bytes("", bytes), self.tree.words)
         })?;
         Ok(Some(read(&delta)))
     }
@@ -259,7 +259,8 @@ impl<'a> Snapshots<'a> {
             is_addition,
         };
         let entries = self.with_delta(revision, file, |delta| {
-            let claimed = claims(delta).map(|claim| entry(claim.names(), claim.wording(), false));
+            let claimed = touched_requirements(delta)
+                .map(|touched| entry(touched.names(), touched.wording(), false));
             let added = delta.added.iter();
             let added = added.map(|block| entry([&block.name; 2], Some(block.content()), true));
             claimed.chain(added).collect()
@@ -268,12 +269,17 @@ impl<'a> Snapshots<'a> {
     }
 
     /// The base file beside a delta in a commit. A damaged one says nothing.
-    pub fn record(&self, commit: CommitId, file: &DeltaFile) -> Result<Rc<Record>, HistoryError> {
+    pub fn base_file(
+        &self,
+        commit: CommitId,
+        file: &DeltaFile,
+    ) -> Result<Rc<BaseFile>, HistoryError> {
         let Some(blob) = self.graph.blob_at(commit, &file.record_path) else {
-            return Ok(Rc::new(Record::empty()));
+            return Ok(Rc::new(BaseFile::empty()));
         };
         self.parsed(&self.records, blob, &file.record_path, |bytes| {
-            Record::parse("", &String::from_utf8_lossy(bytes)).unwrap_or_else(|_| Record::empty())
+            BaseFile::parse("", &String::from_utf8_lossy(bytes))
+                .unwrap_or_else(|_| BaseFile::empty())
         })
     }
 
@@ -309,10 +315,12 @@ impl<'a> Snapshots<'a> {
             return Ok(known.clone());
         }
         let bytes = self.objects.borrow_mut().read(blob, &file.spec_path)?;
-        let spec = Spec::parse(Page::from_bytes("", &bytes), self.tree.words);
+        let spec = Spec::parse(MarkdownFile::from_bytes("", &bytes), self.tree.words);
         // The other entries for this spec are likely to ask about the same version.
         let deltas = self.active.values().filter(|delta| delta.spec == file.spec);
-        let claimed = deltas.flat_map(|delta| claims(delta)).flat_map(|claim| claim.names());
+        let claimed = deltas
+            .flat_map(|delta| touched_requirements(delta))
+            .flat_map(|touched| touched.names());
         let mut cache = self.requirements.borrow_mut();
         for name in claimed.chain([name]) {
             cache.entry(key(name)).or_insert_with(|| text_in(&spec, name));

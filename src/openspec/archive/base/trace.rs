@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use super::{Base, Source};
 use crate::openspec::archive::base_file::StoredBase;
-use crate::openspec::archive::word_diff::{has_taken_in, keeps_withdrawn_edit, same_words};
+use crate::openspec::archive::word_diff::{contains_edits, keeps_withdrawn_edit, same_words};
 use crate::workspace::git::history::CommitId;
 
 /// A state of the project. The uncommitted files sort after every commit.
@@ -83,7 +83,7 @@ impl Trace {
                 continue;
             }
             let is_taken_in = match wording {
-                Some(wording) => has_taken_in(&self.text, text, wording),
+                Some(wording) => contains_edits(&self.text, text, wording),
                 None => same_words(&self.text, text),
             };
             if !is_taken_in {

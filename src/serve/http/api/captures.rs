@@ -5,7 +5,7 @@ use serde_json::json;
 
 use super::{Shared, limit};
 use crate::history::search_captures_loosely;
-use crate::serve::http::error::{Answer, ApiError};
+use crate::serve::http::error::{ApiError, JsonResult};
 use crate::serve::http::extract::Query;
 
 #[derive(Deserialize)]
@@ -16,8 +16,8 @@ pub struct Listing {
     limit: Option<u32>,
 }
 
-pub async fn list(State(app): Shared, Query(asked): Query<Listing>) -> Answer {
-    app.apart(async move |app| {
+pub async fn list(State(app): Shared, Query(asked): Query<Listing>) -> JsonResult {
+    app.spawn_blocking(async move |app| {
         let limit = limit(asked.limit)?;
         let captures = match (asked.q.filter(|words| !words.trim().is_empty()), asked.before) {
             (None, before) => app.history()?.captures(before, limit)?,

@@ -11,14 +11,14 @@ use super::Shared;
 /// `sync` says that what came before is not told, and is to be asked for.
 pub async fn stream(State(app): Shared) -> impl IntoResponse {
     let sync = || Event::default().event("sync").data("{}");
-    let news = stream::unfold(app.news.subscribe(), move |mut news| async move {
-        let event = match news.recv().await {
-            Ok(news) => Event::default().event(news.name).data(&news.json),
+    let events = stream::unfold(app.events.subscribe(), move |mut events| async move {
+        let event = match events.recv().await {
+            Ok(events) => Event::default().event(events.name).data(&events.json),
             Err(RecvError::Lagged(_)) => sync(),
             Err(RecvError::Closed) => return None,
         };
-        Some((event, news))
+        Some((event, events))
     });
-    let events = stream::iter([sync()]).chain(news).map(Ok::<_, Infallible>);
+    let events = stream::iter([sync()]).chain(events).map(Ok::<_, Infallible>);
     Sse::new(events).keep_alive(KeepAlive::default())
 }

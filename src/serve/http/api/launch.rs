@@ -14,15 +14,15 @@ use crate::engine::{Compiled, Job, Options, Overrides, Target};
 use crate::finding::Finding;
 use crate::history::{self, Recorder};
 use crate::serve::http::app::{self, App};
-use crate::serve::http::error::{Answer, ApiError};
+use crate::serve::http::error::{ApiError, JsonResult};
 use crate::serve::http::extract::{Body, Path};
 use crate::serve::http::live::Live;
 use crate::storage::lock;
 use crate::text::format::suggest;
 
 /// Each holds a thread, and enough must be left to answer the requests that end them.
-const MOST_RUNS: usize = 128;
-static RUNS: Semaphore = Semaphore::const_new(MOST_RUNS);
+const MAX_RUNS: usize = 128;
+static RUNS: Semaphore = Semaphore::const_new(MAX_RUNS);
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -47,20 +47,20 @@ pub async fn start(
     Body(start): Body<Start>,
 ) -> Result<(StatusCode, Json<Value>), ApiError> {
     let place = RUNS.try_acquire().map_err(|_| {
-        let message = format!("{MOST_RUNS} runs are under way; wait for one, or cancel one");
+        let message = format!("{MAX_RUNS} runs are under way; wait for one, or cancel one");
         ApiError::new(StatusCode::TOO_MANY_REQUESTS, message)
     })?;
     let (numbered, id) = watch::channel(None);
-    let live = Arc::new(Live::new(app.stop.child_token(), id, app.news.clone()));
+    let live = Arc::new(Live::new(app.stop.child_token(), id, app.events.clone()));
     let (approver, own, lister) = (live.clone(), live.clone(), app.clone());
-    let job = app.clone().apart(async move |app| prepare(app, start, approver)).await?;
+    let job = app.clone().spawn_blocking(async move |app| prepare(app, start, approver)).await?;
     let listed = live.clone();
     job.run.when_numbered(move |id| {
         lock(&lister.live).insert(id, listed);
         numbered.send_replace(Some(id));
     });
     // It is under way already, and its result goes to history.
-    drop(app.apart(async move |app| {
+    drop(app.spawn_blocking(async move |app| {
         let _place = place;
         job.execute(&own.interrupt).await;
         lock(&app.live).retain(|_, live| !Arc::ptr_eq(live, &own));
@@ -101,9 +101,9 @@ fn unrecorded(why: history::Error) -> ApiError {
     ApiError::new(StatusCode::SERVICE_UNAVAILABLE, message)
 }
 
-pub async fn cancel(State(app): Shared, Path(id): Path<String>) -> Answer {
+pub async fn cancel(State(app): Shared, Path(id): Path<String>) -> JsonResult {
     let id = runs::number(&id)?;
-    app.apart(async move |app| {
+    app.spawn_blocking(async move |app| {
         live(app, id)?.interrupt.cancel();
         Ok(Json(json!({})))
     })
@@ -114,9 +114,9 @@ pub async fn approve(
     State(app): Shared,
     Path(id): Path<String>,
     Body(Verdict { approval, approved }): Body<Verdict>,
-) -> Answer {
+) -> JsonResult {
     let id = runs::number(&id)?;
-    app.apart(async move |app| {
+    app.spawn_blocking(async move |app| {
         if live(app, id)?.answer(approval, approved) {
             return Ok(Json(json!({})));
         }

@@ -7,7 +7,7 @@ use serde_json::json;
 
 use super::{Shared, limit};
 use crate::history::{Filter, History, Summary};
-use crate::serve::http::error::{Answer, ApiError};
+use crate::serve::http::error::{ApiError, JsonResult};
 use crate::serve::http::extract::{Path, Query};
 use crate::storage::lock;
 use crate::text::format::suggest;
@@ -26,8 +26,8 @@ pub struct Part {
     item: Option<usize>,
 }
 
-pub async fn list(State(app): Shared, Query(asked): Query<Listing>) -> Answer {
-    app.apart(async move |app| {
+pub async fn list(State(app): Shared, Query(asked): Query<Listing>) -> JsonResult {
+    app.spawn_blocking(async move |app| {
         let (name, limit) = (asked.name.as_deref(), limit(asked.limit)?);
         let runs = app.history()?.runs(&Filter { name, before: asked.before, limit })?;
         let listed = runs.iter().map(|run| {
@@ -41,9 +41,9 @@ pub async fn list(State(app): Shared, Query(asked): Query<Listing>) -> Answer {
     .await
 }
 
-pub async fn show(State(app): Shared, Path(id): Path<String>) -> Answer {
+pub async fn show(State(app): Shared, Path(id): Path<String>) -> JsonResult {
     let id = number(&id)?;
-    app.apart(async move |app| {
+    app.spawn_blocking(async move |app| {
         let history = app.history()?;
         let mut run = history.whole(&found(&history, id)?)?;
         let live = lock(&app.live).get(&id).cloned().filter(|_| run["status"] == "running");
@@ -58,9 +58,9 @@ pub async fn step(
     State(app): Shared,
     Path((id, name)): Path<(String, String)>,
     Query(Part { item }): Query<Part>,
-) -> Answer {
+) -> JsonResult {
     let id = number(&id)?;
-    app.apart(async move |app| {
+    app.spawn_blocking(async move |app| {
         let history = app.history()?;
         let run = found(&history, id)?;
         let steps = history.steps(&run)?;

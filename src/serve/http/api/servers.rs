@@ -4,20 +4,20 @@ use axum::http::StatusCode;
 use serde_json::{Value, json};
 
 use super::Shared;
-use crate::serve::http::error::{Answer, ApiError};
+use crate::serve::http::error::{ApiError, JsonResult};
 use crate::serve::http::extract::Path;
 use crate::text::format::suggest;
 use crate::tools::mcp::{Server, Servers, Status};
 
-pub async fn list(State(app): Shared) -> Answer {
-    app.apart(async |app| {
+pub async fn list(State(app): Shared) -> JsonResult {
+    app.spawn_blocking(async |app| {
         Ok(Json(json!({"servers": app.open()?.servers.iter().map(described).collect::<Value>()})))
     })
     .await
 }
 
-pub async fn connect(State(app): Shared, Path(name): Path<String>) -> Answer {
-    app.apart(async move |app| {
+pub async fn connect(State(app): Shared, Path(name): Path<String>) -> JsonResult {
+    app.spawn_blocking(async move |app| {
         let project = app.open()?;
         let server = found(&project.servers, &name)?;
         // Whoever asks again after a failure has mended something, and should not be backed off.
@@ -31,8 +31,8 @@ pub async fn connect(State(app): Shared, Path(name): Path<String>) -> Answer {
     .await
 }
 
-pub async fn disconnect(State(app): Shared, Path(name): Path<String>) -> Answer {
-    app.apart(async move |app| {
+pub async fn disconnect(State(app): Shared, Path(name): Path<String>) -> JsonResult {
+    app.spawn_blocking(async move |app| {
         let project = app.open()?;
         let server = found(&project.servers, &name)?;
         server.disconnect().await;

@@ -14,12 +14,12 @@ use crate::config::BUILT_IN_SERVERS;
 use crate::engine::{Project, Run, Target};
 use crate::event::{Event, Listener, Origin};
 use crate::serve::http::app::{self, App};
-use crate::serve::http::error::{Answer, ApiError};
+use crate::serve::http::error::{ApiError, JsonResult};
 use crate::serve::http::extract::{Body, Path, Query};
 use crate::tools::mcp::Status;
 use crate::tools::{Failure, FailureKind, ToolOutput};
 
-const LONGEST_BATCH: usize = 100;
+const MAX_BATCH_CALLS: usize = 100;
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -55,7 +55,7 @@ struct Named {
 struct Refusal(AtomicBool);
 
 impl Listener for Refusal {
-    fn hear(&self, _: &Origin, event: &Event) {
+    fn on_event(&self, _: &Origin, event: &Event) {
         if let Event::ToolCalled { details, .. } = event {
             self.0.store(details.is_refused, Ordering::Relaxed);
         }
@@ -63,8 +63,8 @@ impl Listener for Refusal {
 }
 
 /// It starts no server: looking at a list should run no program.
-pub async fn list(State(app): Shared) -> Answer {
-    app.apart(async |app| {
+pub async fn list(State(app): Shared) -> JsonResult {
+    app.spawn_blocking(async |app| {
         let project = app.open()?;
         let program = project.compile(&project.all_workflows()?).program;
         let run = app::new_run(&project, program, app::options(), None)?;
@@ -77,8 +77,8 @@ pub async fn list(State(app): Shared) -> Answer {
     .await
 }
 
-pub async fn show(State(app): Shared, Path(name): Path<String>) -> Answer {
-    app.apart(async move |app| {
+pub async fn show(State(app): Shared, Path(name): Path<String>) -> JsonResult {
+    app.spawn_blocking(async move |app| {
         let run = run_for(&app.open()?, &name, Arc::default())?;
         match app.until_stopped(run.toolbox.find(&name)).await? {
             Ok(tool) => Ok(Json(tool.spec().to_json())),
@@ -94,8 +94,11 @@ pub async fn call(
     Path(tool): Path<String>,
     Query(Keeping { capture }): Query<Keeping>,
     Body(Single { arguments }): Body<Single>,
-) -> Answer {
-    app.apart(async move |app| Ok(Json(make(app, Named { tool, arguments }, capture).await?))).await
+) -> JsonResult {
+    app.spawn_blocking(async move |app| {
+        Ok(Json(make(app, Named { tool, arguments }, capture).await?))
+    })
+    .await
 }
 
 /// In order, since a later call may read what an earlier one wrote.
@@ -103,11 +106,13 @@ pub async fn batch(
     State(app): Shared,
     Query(Keeping { capture }): Query<Keeping>,
     Body(Batch { calls }): Body<Batch>,
-) -> Answer {
-    if calls.len() > LONGEST_BATCH {
-        return Err(ApiError::bad_request(format!("a batch holds at most {LONGEST_BATCH} calls")));
+) -> JsonResult {
+    if calls.len() > MAX_BATCH_CALLS {
+        return Err(ApiError::bad_request(format!(
+            "a batch holds at most {MAX_BATCH_CALLS} calls"
+        )));
     }
-    app.apart(async move |app| {
+    app.spawn_blocking(async move |app| {
         let mut results = Vec::new();
         for call in calls {
             let made = make(app, call, capture).await;

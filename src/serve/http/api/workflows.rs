@@ -3,11 +3,11 @@ use axum::extract::State;
 use serde_json::{Value, json};
 
 use super::Shared;
-use crate::serve::http::error::{Answer, ApiError};
+use crate::serve::http::error::{ApiError, JsonResult};
 
 /// A workflow with errors is listed too, so that it does not seem to have vanished.
-pub async fn list(State(app): Shared) -> Answer {
-    app.apart(async |app| {
+pub async fn list(State(app): Shared) -> JsonResult {
+    app.spawn_blocking(async |app| {
         let project = app.open()?;
         let targets = project.all_workflows()?;
         let plans = project.compile(&targets).program.plans;

@@ -13,11 +13,11 @@ use crate::context::vectors::Vectors;
 use crate::event::{Event, Tokens};
 use crate::text::format::count;
 use crate::text::tokens;
-use crate::tools::{Call, Failure, FailureKind};
+use crate::tools::{Failure, FailureKind, ToolContext};
 
 /// Within every provider's limit, and little to lose if a run is stopped.
 const BATCH: usize = 32;
-const MOST_QUERY_TOKENS: usize = 1000;
+const MAX_QUERY_TOKENS: usize = 1000;
 /// Every passage is somewhat like the query, so only the nearest count.
 const NEAREST: usize = 200;
 
@@ -27,7 +27,7 @@ type Texts = Vec<(ContentKey, String)>;
 pub async fn rank(
     query: &str,
     lookup: &Lookup,
-    call: Call<'_>,
+    call: ToolContext<'_>,
 ) -> Result<Option<Vec<Ranked>>, Failure> {
     let config = &call.toolbox.config;
     let Some(written) = config.embeddings.as_ref().filter(|_| !lookup.documents.is_empty()) else {
@@ -35,7 +35,7 @@ pub async fn rank(
     };
     let model = config.model_name(written).map_err(|(message, _)| message)?;
     let freed = FreedSlot::new(&call.toolbox.slots);
-    let likenesses = likenesses(tokens::head(query, MOST_QUERY_TOKENS), lookup, &model, call).await;
+    let likenesses = likenesses(tokens::head(query, MAX_QUERY_TOKENS), lookup, &model, call).await;
     freed.take_back(call).await;
     let likenesses = likenesses?;
     let spans = lookup.documents.iter().flat_map(|document| &document.spans);
@@ -48,14 +48,14 @@ async fn likenesses(
     query: &str,
     lookup: &Lookup,
     model: &ModelName,
-    call: Call<'_>,
+    call: ToolContext<'_>,
 ) -> Result<HashMap<ContentKey, f32>, Failure> {
     let toolbox = call.toolbox;
     let name = format!("{}/{}", toolbox.clients.get(&model.provider)?.kind().name(), model.model);
     // One search at a time, so that several at once do not each pay for the same passages.
     let turn =
-        call.clock.stopped_during(toolbox.answers.reserve(Key::of("embeddings").then(&name)));
-    let _turn = toolbox.pace.unless_superseded(turn).await?;
+        call.timer.stopped_during(toolbox.answers.reserve(Key::of("embeddings").then(&name)));
+    let _turn = toolbox.control.unless_superseded(turn).await?;
     let (vectors, key) = (Vectors::new(&toolbox.disk, name), Span::key_of(query));
     let compare = || vectors.likenesses(&vectors.get(&key)?.unwrap_or_default());
     let look_up = || {
@@ -87,7 +87,7 @@ async fn likenesses(
     Ok(compare()?)
 }
 
-fn missing(lookup: &Lookup, known: &HashMap<ContentKey, f32>, call: Call) -> Texts {
+fn missing(lookup: &Lookup, known: &HashMap<ContentKey, f32>, call: ToolContext) -> Texts {
     let (mut missing, mut listed) = (Texts::new(), HashSet::new());
     for document in &lookup.documents {
         let is_whole = document.spans.iter().all(|span| known.contains_key(&span.key));
@@ -104,17 +104,17 @@ fn missing(lookup: &Lookup, known: &HashMap<ContentKey, f32>, call: Call) -> Tex
 }
 
 /// Going on by words alone would give other results, and so other prompts, than a run that pays.
-fn refuse_unless_paying(missing: &Texts, call: Call) -> Result<(), Failure> {
+fn refuse_unless_paying(missing: &Texts, call: ToolContext) -> Result<(), Failure> {
     let (kind, fix) = match call.toolbox.answers.on_miss {
         OnMiss::Ask => return Ok(()),
-        OnMiss::Skip => (FailureKind::Withheld, ""),
+        OnMiss::Skip => (FailureKind::SkippedByMode, ""),
         OnMiss::Fail => (
             FailureKind::Fatal,
             "; run once without `--frozen`, or give the call `embeddings: false`",
         ),
     };
     for batch in missing.chunks(BATCH) {
-        if call.toolbox.allowance.leave_unasked(Key::of(&batch[0].1)) {
+        if call.toolbox.budget.leave_unasked(Key::of(&batch[0].1)) {
             call.emit(&Event::ModelUnanswered);
         }
     }
@@ -125,24 +125,24 @@ fn refuse_unless_paying(missing: &Texts, call: Call) -> Result<(), Failure> {
 async fn buy(
     batch: &[(ContentKey, String)],
     model: &ModelName,
-    call: Call<'_>,
+    call: ToolContext<'_>,
 ) -> Result<Vec<Vec<f32>>, Failure> {
-    let (toolbox, clock) = (call.toolbox, call.clock);
+    let (toolbox, timer) = (call.toolbox, call.timer);
     let client = toolbox.clients.get(&model.provider)?;
     let texts: Vec<&str> = batch.iter().map(|(_, text)| text.as_str()).collect();
     let estimate = texts.iter().map(|text| tokens::estimate(text) as u64).sum();
     let admitted = async {
-        clock.stopped_during(toolbox.pace.wait_for_quiet()).await;
-        let held = clock.stopped_during(toolbox.allowance.hold(|| estimate, 0)).await?;
-        let request = clock.stopped_during(client.in_flight.acquire()).await;
-        Ok::<_, Failure>((held, request, clock.queue_for(&toolbox.slots).await))
+        timer.stopped_during(toolbox.control.wait_for_quiet()).await;
+        let held = timer.stopped_during(toolbox.budget.hold(|| estimate, 0)).await?;
+        let request = timer.stopped_during(client.in_flight.acquire()).await;
+        Ok::<_, Failure>((held, request, timer.queue_for(&toolbox.slots).await))
     };
-    let _permits = toolbox.pace.unless_superseded(admitted).await??;
+    let _permits = toolbox.control.unless_superseded(admitted).await??;
     let retrying = |error: &str, wait| call.emit(&Event::Retrying { error, wait });
-    let queue = |permits| clock.queue_for(permits);
+    let queue = |permits| timer.queue_for(permits);
     let (vectors, counted) = client.embed(&model.model, &texts, queue, retrying).await?;
     let tokens = Tokens { input: counted.unwrap_or(estimate), output: 0 };
-    toolbox.allowance.spend(tokens.input);
+    toolbox.budget.spend(tokens.input);
     call.emit(&Event::ModelAnswered { model: &model.to_string(), tokens, reused: false });
     Ok(vectors)
 }
@@ -157,8 +157,8 @@ impl<'a> FreedSlot<'a> {
         Self(Some(slots))
     }
 
-    async fn take_back(mut self, call: Call<'_>) {
-        if let Some(slot) = call.clock.queue_for(&call.toolbox.slots).await {
+    async fn take_back(mut self, call: ToolContext<'_>) {
+        if let Some(slot) = call.timer.queue_for(&call.toolbox.slots).await {
             slot.forget();
             self.0 = None;
         }

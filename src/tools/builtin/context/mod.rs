@@ -16,10 +16,10 @@ use super::selecting::{ALL, check_glob, not_searched, say_no_match, say_too_larg
 use super::{Entry, describe};
 use crate::context::index::{self, Lookup, Selection};
 use crate::context::rank::{Query, Ranked};
-use crate::event::{Event, Reach};
+use crate::event::{Access, Event};
 use crate::finding::Level;
 use crate::text::format::count;
-use crate::tools::{Call, Failure};
+use crate::tools::{Failure, ToolContext};
 
 pub use pack::Pack;
 pub use search::Search;
@@ -28,16 +28,19 @@ pub trait Retrieval: DeserializeOwned + JsonSchema + Send + 'static {
     const NAME: &'static str;
     type Output: Serialize + JsonSchema;
 
-    fn run(self, call: Call<'_>) -> impl Future<Output = Result<Self::Output, Failure>> + Send;
+    fn run(
+        self,
+        call: ToolContext<'_>,
+    ) -> impl Future<Output = Result<Self::Output, Failure>> + Send;
 }
 
 pub fn entry<T: Retrieval>() -> Arc<Entry> {
     Arc::new(Entry {
         name: T::NAME,
         spec: OnceLock::new(),
-        describe: || describe::<T, T::Output>(T::NAME, Reach::Reads),
+        describe: || describe::<T, T::Output>(T::NAME, Access::Reads),
         parse: |arguments| T::deserialize(arguments).map(drop),
-        admit: |_, _| Ok(Reach::Reads),
+        admit: |_, _| Ok(Access::Reads),
         what_is_sent: serde_json::Value::clone,
         run: |arguments, call| {
             Box::pin(async move {
@@ -57,7 +60,7 @@ struct Found {
 }
 
 impl Found {
-    fn new(text: &str, selection: &Selection, call: Call) -> Result<Self, Failure> {
+    fn new(text: &str, selection: &Selection, call: ToolContext) -> Result<Self, Failure> {
         if text.trim().is_empty() {
             return Err(Failure::refused("`query` is empty; say what to look for"));
         }
@@ -84,7 +87,7 @@ impl Found {
     fn passages<'a>(
         &'a self,
         ranked: Vec<Ranked>,
-        call: Call<'a>,
+        call: ToolContext<'a>,
     ) -> impl Iterator<Item = search::Hit> + 'a {
         let mut texts = std::collections::HashMap::new();
         ranked.into_iter().filter_map(move |Ranked { document: at, span, score }| {

@@ -11,7 +11,7 @@ use crate::context::memory::Memory;
 use crate::context::rank::{self, Ranked};
 use crate::text::schema::OneOrMany;
 use crate::tools::builtin::selecting::{or_all, select};
-use crate::tools::{Call, Failure};
+use crate::tools::{Failure, ToolContext};
 
 /// A passage that scores under this share of the best one is no match, and only pads a prompt.
 const WEAKEST: f64 = 1.0 / 3.0;
@@ -51,7 +51,7 @@ impl Retrieval for Pack {
     const NAME: &'static str = "context.pack";
     type Output = Bundle;
 
-    async fn run(self, call: Call<'_>) -> Result<Bundle, Failure> {
+    async fn run(self, call: ToolContext<'_>) -> Result<Bundle, Failure> {
         let Self { query, tokens, .. } = &self;
         let remembers = self.notes || self.threads;
         let memory = remembers.then(|| Memory::read(&call.toolbox.disk)).transpose()?;
@@ -90,7 +90,7 @@ impl Pack {
         &self,
         found: &Found,
         ratings: Option<&Memory>,
-        call: Call<'_>,
+        call: ToolContext<'_>,
     ) -> Result<Vec<Ranked>, Failure> {
         let most = (self.tokens.get() / TOKENS_PER_CANDIDATE).max(FEWEST_CANDIDATES);
         let favour = ratings.map(|memory| memory.favour(&self.query)).unwrap_or_default();

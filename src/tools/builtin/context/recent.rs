@@ -5,13 +5,13 @@ use crate::context::index::Selection;
 use crate::context::{LARGEST_FILE, alongside, text_of};
 use crate::event::Event;
 use crate::tools::builtin::git_changes::{FileDiff, diffs};
-use crate::tools::{Call, Failure};
+use crate::tools::{Failure, ToolContext};
 use crate::workspace::View;
 use crate::workspace::git::{self, Comparison};
 
-const MOST_DIFFS: usize = 20;
+const MAX_DIFFS: usize = 20;
 const COMMITS: usize = 5;
-const MOST_PATHS_OF_A_COMMIT: usize = 10;
+const MAX_PATHS_OF_A_COMMIT: usize = 10;
 
 pub struct Recent {
     /// Only the files that are selected and may be read.
@@ -32,7 +32,7 @@ impl Recent {
     }
 
     /// What is not committed, with the files of `hits` first, and then the last commits.
-    pub fn pieces(self, hits: &[Piece], call: Call) -> Vec<Piece> {
+    pub fn pieces(self, hits: &[Piece], call: ToolContext) -> Vec<Piece> {
         let changes = self.changes.map_err(Failure::from);
         let diffs = changes.and_then(|changes| differences(changes, hits, call.view));
         let diffs = diffs.unwrap_or_else(|Failure { message, .. }| {
@@ -49,8 +49,8 @@ fn commits(view: &View, selection: &Selection) -> Vec<Piece> {
     let commits = git::log(view.repository(), "HEAD", None, COMMITS).unwrap_or_default();
     let pieces = commits.into_iter().filter_map(|commit| {
         let shown = commit.paths.iter().map(String::as_str).filter(is_shown);
-        let mut paths: Vec<&str> = shown.take(MOST_PATHS_OF_A_COMMIT + 1).collect();
-        if let Some(more) = paths.get_mut(MOST_PATHS_OF_A_COMMIT) {
+        let mut paths: Vec<&str> = shown.take(MAX_PATHS_OF_A_COMMIT + 1).collect();
+        if let Some(more) = paths.get_mut(MAX_PATHS_OF_A_COMMIT) {
             *more = "and more";
         }
         let text = format!("{}\n{}", commit.subject, paths.join("\n"));
@@ -68,7 +68,7 @@ fn differences(
     files.sort_by_cached_key(|one| {
         hits.iter().position(|hit| hit.path.as_ref() == Some(&one.path)).unwrap_or(usize::MAX)
     });
-    files.truncate(MOST_DIFFS);
+    files.truncate(MAX_DIFFS);
     let now = files.iter().map(|one| {
         let bytes = (view.size(&one.path) <= LARGEST_FILE).then(|| view.scan(&one.path))?;
         text_of(&bytes.ok()?.unwrap_or_default())

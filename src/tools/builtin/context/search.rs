@@ -7,7 +7,7 @@ use super::{Found, Retrieval, embedding};
 use crate::context::rank;
 use crate::text::schema::OneOrMany;
 use crate::tools::builtin::selecting::{or_all, select};
-use crate::tools::{Call, Failure};
+use crate::tools::{Failure, ToolContext};
 
 const DEFAULT_LIMIT: usize = 10;
 
@@ -41,7 +41,7 @@ impl Retrieval for Search {
     const NAME: &'static str = "context.search";
     type Output = Vec<Hit>;
 
-    async fn run(self, call: Call<'_>) -> Result<Vec<Hit>, Failure> {
+    async fn run(self, call: ToolContext<'_>) -> Result<Vec<Hit>, Failure> {
         let selection = select(&or_all(self.glob.as_ref()), self.exclude.as_ref())?;
         let found = Found::new(&self.query, &selection, call)?;
         let mut ranked = rank::by_words(&found.query, &found.lookup);

@@ -10,19 +10,19 @@ use crate::context::rank::Ranked;
 use crate::context::{text_of, words};
 use crate::history;
 use crate::text::tokens;
-use crate::tools::{Call, Failure};
+use crate::tools::{Failure, ToolContext};
 
 /// Each name is tried against every file, so a whole log as the query would take minutes.
-const MOST_NAMING_TOKENS: usize = 4000;
-const MOST_TURNS: usize = 20;
-const MOST_CAPTURES: u32 = 20;
+const MAX_NAMING_TOKENS: usize = 4000;
+const MAX_TURNS: usize = 20;
+const MAX_CAPTURES: u32 = 20;
 
 /// Every passage of the files that the query names: by a path, or by an end of one that only one
 /// file has. That at a named line comes first, and then those that match.
 pub fn named(query: &str, found: &Found, ranked: &[Ranked]) -> Vec<Ranked> {
     let documents = &found.lookup.documents;
     let mut lines: Vec<(usize, Option<usize>)> = Vec::new();
-    for word in mentions(tokens::head(query, MOST_NAMING_TOKENS)) {
+    for word in mentions(tokens::head(query, MAX_NAMING_TOKENS)) {
         let (name, place) = word.split_once(':').unwrap_or((word, ""));
         let line = place.split(|c: char| !c.is_ascii_digit()).next().and_then(|n| n.parse().ok());
         let name = name.trim_start_matches("./").trim_end_matches('.');
@@ -63,7 +63,7 @@ fn mentions(query: &str) -> BTreeSet<&str> {
 }
 
 /// A record's "Decision" reads the same after it has been superseded.
-pub fn mark_decisions(pieces: &mut [Piece], call: Call) {
+pub fn mark_decisions(pieces: &mut [Piece], call: ToolContext) {
     let mut known = HashMap::new();
     for piece in pieces {
         let Some(path) = &piece.path else { continue };
@@ -83,7 +83,7 @@ pub fn notes(query: &str, memory: &Memory) -> Vec<Piece> {
 }
 
 /// An answer may quote its sources, so it is left out if one of them may not be read.
-pub fn turns(query: &str, memory: &Memory, call: Call) -> Vec<Piece> {
+pub fn turns(query: &str, memory: &Memory, call: ToolContext) -> Vec<Piece> {
     let mut turns = Vec::new();
     for thread in memory.threads.iter().rev() {
         for (number, turn) in (1..).zip(&thread.turns) {
@@ -96,12 +96,12 @@ pub fn turns(query: &str, memory: &Memory, call: Call) -> Vec<Piece> {
             }
         }
     }
-    likest_first(turns).into_iter().take(MOST_TURNS).collect()
+    likest_first(turns).into_iter().take(MAX_TURNS).collect()
 }
 
 /// A caller gets no result of a tool that it may not call itself.
-pub fn captures(query: &str, call: Call) -> Result<Vec<Piece>, Failure> {
-    let found = history::search_captures(call.toolbox.disk.root(), query, MOST_CAPTURES);
+pub fn captures(query: &str, call: ToolContext) -> Result<Vec<Piece>, Failure> {
+    let found = history::search_captures(call.toolbox.disk.root(), query, MAX_CAPTURES);
     let mut found = found.map_err(|error| format!("cannot read the captures: {error}"))?;
     found.retain(|one| call.toolbox.config.permit(&one.tool, call.agent).is_ok());
     let pieces = found.into_iter().map(|one| {

@@ -6,7 +6,7 @@ use reqwest::Url;
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
 use tokio::net::{TcpListener, TcpStream};
 
-const LONGEST_REQUEST: u64 = 64 << 10;
+const MAX_REQUEST_LENGTH: u64 = 64 << 10;
 
 pub struct Callback {
     listener: TcpListener,
@@ -41,7 +41,7 @@ impl Callback {
     }
 
     async fn answer(&self, mut stream: TcpStream, state: Option<&str>) -> Option<Url> {
-        let mut lines = BufReader::new((&mut stream).take(LONGEST_REQUEST)).lines();
+        let mut lines = BufReader::new((&mut stream).take(MAX_REQUEST_LENGTH)).lines();
         let url = self.url.join(lines.next_line().await.ok()??.split(' ').nth(1)?).ok();
         // Closing with headers unread would reset the connection before the page is shown.
         while lines.next_line().await.ok()?.is_some_and(|line| !line.is_empty()) {}
