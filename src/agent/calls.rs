@@ -6,9 +6,11 @@ use std::sync::{Arc, Mutex};
 use serde_json::Value;
 
 use super::action_input;
+use super::editions::EarlierEdition;
 use crate::answers::Key;
 use crate::event::{Called, Caller, Event, ToolSpec};
-use crate::llm::{Message, Request, ToolCall};
+use crate::llm::ToolCall;
+use crate::redact::Placeholders;
 use crate::text::format::suggest;
 use crate::text::glob::name_matches;
 use crate::text::schema::Schema;
@@ -27,8 +29,7 @@ pub struct Calls {
     /// How often each call has given each result.
     seen: HashMap<Key, usize>,
     failing_turns: usize,
-    /// For each result whose text release 0.1.0 left out, what that showed in its place.
-    shown_in_release: HashMap<String, String>,
+    pub earlier_edition: EarlierEdition,
 }
 
 impl Calls {
@@ -84,7 +85,7 @@ impl Calls {
             left: most,
             seen: HashMap::new(),
             failing_turns: 0,
-            shown_in_release: HashMap::new(),
+            earlier_edition: EarlierEdition::default(),
         })
     }
 
@@ -116,7 +117,7 @@ impl Calls {
                 }
                 // An effect that may or may not have been done is for a person to settle.
                 Err(stop) => return Err(stop),
-                Ok(output) => Ok(self.show(&output)),
+                Ok(output) => Ok(self.show(output, &call.toolbox.placeholders)),
             };
             *self
                 .seen
@@ -129,38 +130,21 @@ impl Calls {
         Ok(results)
     }
 
-    fn show(&mut self, output: &ToolOutput) -> String {
-        let value = match &output.value {
-            Value::String(text) => text.clone(),
-            data => data.to_string(),
+    /// A result as the model is shown it.
+    fn show(&mut self, output: ToolOutput, placeholders: &Placeholders) -> String {
+        // The text and the value are cut by themselves, so that a long one does not push the other out.
+        let shown = match output.extra_text() {
+            None => cut(text_of(&output.value)),
+            // The text is the same, with more said of its links.
+            Some(text) if output.value.is_string() => cut(text.to_owned()),
+            Some(text) => format!("{}\n\n{}", cut(text.to_owned()), cut(text_of(&output.value))),
         };
-        let Some(text) = output.extra_text() else { return cut(value) };
-        // Each is cut by itself, so that a long one does not push the other out.
-        let value = cut(value);
-        let shown = format!("{}\n\n{value}", cut(text.to_owned()));
-        self.shown_in_release.insert(shown.clone(), value);
+        // The release showed the value alone, with its secrets. That is only hashed, and never sent.
+        let ToolOutput { mut value, text } = output;
+        if placeholders.restore(&mut value) == Ok(true) || text.is_some() {
+            self.earlier_edition.note(shown.clone(), cut(text_of(&value)));
+        }
         shown
-    }
-
-    /// The request as release 0.1.0 would have made it, if that differs. Its answer still counts,
-    /// or the effects of later turns would be repeated.
-    pub fn as_in_release(&self, request: &Request) -> Option<Request> {
-        if self.shown_in_release.is_empty() {
-            return None;
-        }
-        let mut request = request.clone();
-        for message in &mut request.messages {
-            let (prefix, text) = match message {
-                Message::ToolResult { text, .. } => ("", text),
-                Message::User(text) => (super::react::OBSERVATION, text),
-                Message::Assistant(_) => continue,
-            };
-            let shown = text.strip_prefix(prefix);
-            if let Some(earlier) = shown.and_then(|shown| self.shown_in_release.get(shown)) {
-                *text = format!("{prefix}{earlier}");
-            }
-        }
-        Some(request)
     }
 
     /// Why the model must now answer, if it must.
@@ -214,6 +198,10 @@ impl Calls {
             data => Ok(action_input::coerced(data.clone(), schema)),
         }
     }
+}
+
+fn text_of(value: &Value) -> String {
+    value.as_str().map_or_else(|| value.to_string(), str::to_owned)
 }
 
 pub fn cut(text: String) -> String {

@@ -3,6 +3,7 @@
 mod action_input;
 mod ask;
 mod calls;
+mod editions;
 mod findings;
 #[cfg(any(test, fuzzing))]
 pub mod fuzz;
@@ -92,7 +93,7 @@ pub async fn converse(
     let mut misquoted = None;
     loop {
         let request = &conversation.request;
-        let in_release = conversation.calls.as_in_release(request);
+        let in_release = conversation.calls.earlier_edition.of(request);
         let Answer { reply, key, recorded } =
             ask(request, in_release.as_ref(), model, backend, call).await?;
         let source = if recorded { CallSource::RecordedTurn } else { CallSource::NewTurn };

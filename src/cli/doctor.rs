@@ -10,6 +10,7 @@ use crate::config::{FILE_NAME, ProviderKind, STATE_FOLDER};
 use crate::engine::{Overrides, Project};
 use crate::finding::{self, Finding};
 use crate::history::{self, History};
+use crate::storage::FileLock;
 use crate::text::format::{count, suggest};
 use crate::tools::mcp;
 use crate::workspace::git;
@@ -91,6 +92,9 @@ async fn examine(project: &Arc<Project>, chart: &mut Chart) {
     };
     chart.enter("config", config);
     chart.enter("answers", answers(project));
+    if let Err(message) = locks(project) {
+        chart.enter("locks", Verdict::Wrong(message));
+    }
     chart.enter("history", history(project));
     chart.enter("model", model(project).await);
     let listings =
@@ -128,6 +132,19 @@ fn history(project: &Project) -> Verdict {
         Ok(_) => Verdict::Ok("it can be read".into()),
         Err(error) => Verdict::Wrong(error.to_string()),
     }
+}
+
+/// Without file locks nothing can be written, sent or paid for.
+fn locks(project: &Project) -> Result<(), String> {
+    for folder in [project.disk.root(), &project.answers] {
+        // A file with no name, so that looking leaves nothing behind.
+        if let Ok(probe) = tempfile::tempfile_in(folder)
+            && let Err(cause) = FileLock::try_on(probe)
+        {
+            return Err(format!("cannot lock a file in `{}`: {cause}", folder.display()));
+        }
+    }
+    Ok(())
 }
 
 fn answers(project: &Project) -> Verdict {

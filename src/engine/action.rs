@@ -83,10 +83,9 @@ impl<'a> ActionRunner<'a> {
         let scope = once.map(|once| OnceScope::new(once.key));
         let observer = log.as_ref().map(|log| log as &dyn Observer).or(call.observer);
         let call = ToolContext { once: scope.as_ref().or(call.once), observer, ..call };
-        let ToolOutput { value: mut output, text } =
-            ActionRunner { call, ..*self }.perform(once, generated).await?;
-        run.toolbox.placeholders.escape_unissued(&mut output);
-        let result = CachedResult { output, text, findings: lock(call.findings).clone() };
+        let output = ActionRunner { call, ..*self }.perform(once, generated).await?;
+        let result =
+            CachedResult::new(output, lock(call.findings).clone(), &run.toolbox.placeholders);
         if let (Some(generated), Some(log)) = (generated, &log) {
             // Rendered anew, in case the step's templates read what it has just written.
             generated.record(log, call.view, self.definition()?, &result)?;
@@ -102,7 +101,7 @@ impl<'a> ActionRunner<'a> {
         if self.step.may_ask() {
             self.run.toolbox.answers.note_unexplored();
         }
-        let output = ToolOutput { value: result.output, text: result.text };
+        let mut output = ToolOutput { value: result.output, text: result.text };
         output.adopt_placeholders(&self.run.toolbox.placeholders);
         self.call.report(result.findings);
         output

@@ -7,7 +7,8 @@ use super::Run;
 use crate::answers::{Key, Lookup};
 use crate::event::Event;
 use crate::finding::Finding;
-use crate::tools::{Failure, FailureKind, ToolContext};
+use crate::redact::Placeholders;
+use crate::tools::{Failure, FailureKind, ToolContext, ToolOutput};
 
 #[derive(Serialize, Deserialize)]
 struct OnceRecord {
@@ -25,6 +26,23 @@ pub struct CachedResult {
     pub text: Option<String>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub findings: Vec<Finding>,
+}
+
+impl CachedResult {
+    /// The store may be committed, so secrets are taken out.
+    pub fn new(
+        output: ToolOutput,
+        mut findings: Vec<Finding>,
+        placeholders: &Placeholders,
+    ) -> Self {
+        let ToolOutput { value: mut output, text } = output;
+        placeholders.escape_unissued(&mut output);
+        placeholders.conceal_remaining(&mut output);
+        for finding in &mut findings {
+            placeholders.redactor.redact_finding(finding);
+        }
+        Self { output, text, findings }
+    }
 }
 
 pub struct Once {
@@ -79,7 +97,10 @@ impl Once {
     /// is done at once, as that cannot be undone whatever becomes of its caller.
     pub fn remember(&self, call: ToolContext, result: &CachedResult) -> Result<(), Failure> {
         let answers = &call.toolbox.answers;
-        let record = OnceRecord { once: self.name.clone(), result: result.clone() };
+        let record = OnceRecord {
+            once: call.toolbox.placeholders.redactor.redacted(&self.name).into_owned(),
+            result: result.clone(),
+        };
         if !call.view.has_gone_outside() || call.view.has_writes() {
             call.view.record_on_commit(answers.file(self.key, record));
             return Ok(());

@@ -4,8 +4,8 @@ use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use serde_json::Value;
 
-use super::names::is_identifier_name;
 pub use super::names::is_secret_name;
+use super::names::{is_doubtful_name, is_identifier_name};
 use super::ordinary::{is_number, is_ordinary, is_readable};
 use crate::text::format::percent_decoded;
 
@@ -26,7 +26,7 @@ const WEBHOOK_MARKS: [&str; 4] = ["//hooks.", "/api/webhooks/", ".webhook.", "//
 pub(super) enum Suspicion {
     /// Only a part that has the form of a credential is one.
     None,
-    /// The config hands it to templates or a server, so it is a credential if it looks random.
+    /// Its name is doubtful, or the config hands it out, so it is a credential if it looks random.
     IfRandom,
     /// It is a credential, unless it is an ordinary word.
     Named,
@@ -34,7 +34,9 @@ pub(super) enum Suspicion {
 
 impl Suspicion {
     pub fn of_variable(name: &str, is_in_config: bool) -> Self {
-        if is_secret_name(name) {
+        if is_doubtful_name(name) && is_secret_name(name) {
+            Self::IfRandom
+        } else if is_secret_name(name) {
             Self::Named
         } else if is_in_config && !is_identifier_name(name) {
             Self::IfRandom
@@ -147,14 +149,19 @@ impl Found {
         }
     }
 
-    /// `--api-key X`.
+    /// `--api-key X`, and curl's `-u USER:PASSWORD`.
     fn scan_flags(&mut self, words: &[&str]) {
         for pair in words.windows(2) {
             let (flag, value) = (pair[0], pair[1]);
             let takes_value =
                 flag.starts_with('-') && !flag.contains('=') && !value.starts_with('-');
+            let value = value.trim_matches(['"', '\'']);
             if takes_value && is_secret_name(flag) {
-                self.add(value.trim_matches(['"', '\'']));
+                self.add(value);
+            } else if let ("-u" | "--user" | "--proxy-user", Some((_, password))) =
+                (flag, value.split_once(':'))
+            {
+                self.add(password);
             }
         }
     }

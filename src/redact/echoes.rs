@@ -26,6 +26,9 @@ pub(super) fn spellings(secret: &str) -> Vec<(&'static str, String)> {
         (".url_component", percent_encoded(secret, "!*'()")),
         (".url_path", percent_encoded(secret, "!$%&'()*+,/:;=@[]^|")),
         (".html", html_escaped(secret)),
+        // As `export -p` and `set -x` print a value.
+        (".shell_double", escaped_in_double_quotes(secret)),
+        (".shell_single", secret.replace('\'', r"'\''")),
         (".base64", BASE64_STANDARD.encode(secret)),
     ];
     let labels = [(".b0", ".u0"), (".b1", ".u1"), (".b2", ".u2")];
@@ -60,6 +63,12 @@ fn with_lower_case_hex(encoded: &str) -> String {
         lowered[offset..offset + 3].make_ascii_lowercase();
     }
     lowered
+}
+
+fn escaped_in_double_quotes(text: &str) -> String {
+    ['\\', '$', '`', '"']
+        .iter()
+        .fold(text.to_owned(), |text, c| text.replace(*c, &format!("\\{c}")))
 }
 
 fn html_escaped(text: &str) -> String {

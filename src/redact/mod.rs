@@ -136,6 +136,15 @@ impl Redactor {
         edit_texts(value, &mut |text| self.redact(text));
     }
 
+    /// Replaces each secret with the name of its source, which stays the same when it is rotated.
+    pub fn name_secrets(&self, value: &mut Value) {
+        edit_texts(value, &mut |text| {
+            for (range, spelling) in self.find(text).into_iter().rev() {
+                text.replace_range(range, &placeholders::placeholder(&spelling.name));
+            }
+        });
+    }
+
     pub fn redact_finding(&self, finding: &mut Finding) {
         let Finding { rule, message, path, key, hint, excerpt, .. } = finding;
         self.redact_all([rule, message, key].into_iter().chain(path).chain(hint));

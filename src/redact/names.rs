@@ -19,6 +19,12 @@ const PUBLIC_KEYS: &[&str] = &[
     "CACHE", "CONFIG", "FOREIGN", "IDEMPOTENCY", "ISSUE", "PARTITION", "PROJECT", "PUB", "PUBLIC",
     "SORT", "SPACE",
 ];
+/// A `KEY` after one of these words is a credential, even if its value reads as words.
+#[rustfmt::skip]
+const SECRET_KEYS: &[&str] = &[
+    "ACCESS", "ADMIN", "API", "APP", "CLIENT", "DEPLOY", "ENCRYPTION", "MASTER", "PRIVATE", "SERVICE",
+    "SESSION", "SIGNING", "SSH",
+];
 /// A name that ends in one of these words holds a setting, as `TOKEN_FILE` and `AUTH_METHOD` do.
 #[rustfmt::skip]
 const SETTING_ENDINGS: &[&str] = &[
@@ -57,6 +63,20 @@ pub fn is_secret_name(name: &str) -> bool {
                 || CREDENTIAL_ENDINGS.iter().any(|ending| word.ends_with(ending))
         }
     })
+}
+
+/// Whether a name that may be a credential's is as often a setting's, as `PRIMARY_KEY` and `AUTH` are.
+pub(super) fn is_doubtful_name(name: &str) -> bool {
+    let words = words_of(name);
+    let words: Vec<&str> = words.iter().map(String::as_str).collect();
+    match words[..] {
+        ["AUTH"] => true,
+        [ref before @ .., "KEY" | "KEYS"] => {
+            !before.iter().any(|word| SECRET_KEYS.contains(word))
+                && !is_secret_name(&before.join("_"))
+        }
+        _ => false,
+    }
 }
 
 /// Whether a name says that its value identifies something, and so may look random and be no secret.

@@ -26,6 +26,10 @@ static PLACEHOLDER: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(pattern).expect("the pattern is valid")
 });
 
+/// The start of a placeholder that a template has cut or rewritten. Markdown's `**redacted**` is not one.
+static REMNANT: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r"(?i)redacted\*\*\*[a-z]").expect("the pattern is valid"));
+
 /// What each placeholder stands for. None if it is from a stored result, and its secret is not known.
 type Issued = BTreeMap<String, Option<String>>;
 
@@ -53,15 +57,25 @@ impl Placeholders {
     }
 
     pub fn conceal(&self, text: &mut String) {
+        let escaped_prefix = text.contains(PREFIX).then(|| self.issue(LITERAL, Some(PREFIX)));
+        self.replace_secrets(text, escaped_prefix.as_deref().unwrap_or(PREFIX));
+    }
+
+    /// Replaces the secrets in a value that is being stored, and leaves its placeholders as they are.
+    pub fn conceal_remaining(&self, value: &mut Value) {
+        edit_texts(value, &mut |text| self.replace_secrets(text, PREFIX));
+    }
+
+    /// Each `PREFIX` that the text already holds becomes `escaped_prefix`.
+    fn replace_secrets(&self, text: &mut String, escaped_prefix: &str) {
         let found = self.redactor.find(text);
-        if found.is_empty() && !text.contains(PREFIX) {
+        if found.is_empty() && escaped_prefix == PREFIX {
             return;
         }
-        let escaped_prefix = self.issue(LITERAL, Some(PREFIX));
         let mut concealed = String::new();
         let mut copied = 0;
         for (range, spelling) in found {
-            concealed += &text[copied..range.start].replace(PREFIX, &escaped_prefix);
+            concealed += &text[copied..range.start].replace(PREFIX, escaped_prefix);
             let secret = &text[range.clone()];
             concealed += &match spelling.text.find(secret) {
                 Some(start) if secret != spelling.text => {
@@ -72,7 +86,7 @@ impl Placeholders {
             };
             copied = range.end;
         }
-        *text = concealed + &text[copied..].replace(PREFIX, &escaped_prefix);
+        *text = concealed + &text[copied..].replace(PREFIX, escaped_prefix);
     }
 
     /// Makes the placeholders in a stored result restorable, as if it had just arrived.
@@ -109,10 +123,10 @@ impl Placeholders {
         let mut unknown = None;
         let mut is_cut = false;
         edit_texts(arguments, &mut |text| {
-            if !text.contains("redacted") && !text.contains("REDACTED") {
+            if !text.contains("edacted") && !text.contains("EDACTED") {
                 return;
             }
-            is_cut |= !issued.is_empty() && PLACEHOLDER.replace_all(text, "").contains("redacted*");
+            is_cut |= !issued.is_empty() && REMNANT.is_match(&PLACEHOLDER.replace_all(text, ""));
             let restored = PLACEHOLDER.replace_all(text, |found: &Captures| {
                 match issued.get(&found[0]) {
                     Some(Some(secret)) => {
@@ -132,8 +146,8 @@ impl Placeholders {
         });
         if is_cut {
             return Err(
-                "the arguments hold a part of a secret's placeholder, which cannot be put \
-                        back, so nothing was written or sent; pass on the whole text"
+                "the arguments hold a part of a secret's placeholder, `redacted***NAME***`, which \
+                 cannot be put back, so nothing was written or sent; pass that text on unchanged"
                     .into(),
             );
         }
@@ -210,7 +224,7 @@ pub(super) fn masked(text: &str) -> Cow<'_, str> {
         .replace_all(text, |found: &Captures| if &found[1] == LITERAL { PREFIX } else { MASK })
 }
 
-fn placeholder(name: &str) -> String {
+pub(super) fn placeholder(name: &str) -> String {
     format!("{PREFIX}{name}***")
 }
 

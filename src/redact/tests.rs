@@ -35,6 +35,9 @@ fn credentials_are_found_in_the_forms_that_variables_hold() {
         ("ODBC", "Driver=x;Pwd={a;b-s3cr3t};", "a;b-s3cr3t"),
         ("JAVA_OPTS", "-Xmx1g -Ddb.password=s3cr3t-x -Da=b", "s3cr3t-x"),
         ("FLAGS", "--verbose --api-key s3cr3t-x", "s3cr3t-x"),
+        ("CURL_OPTS", "-sS -u bob:s3cr3t-x", "s3cr3t-x"),
+        ("LICENSE_KEY", "x9Kq2-LmZ8T", "x9Kq2-LmZ8T"),
+        ("API_KEY", "my-test-key", "my-test-key"),
         ("HEADER", "Authorization: Bearer a1b2c3d4e5", "a1b2c3d4e5"),
         ("OTEL_HEADERS", "a=b,Authorization=Bearer%20a1b2c3d4e5", "a1b2c3d4e5"),
         ("LOGIN", "Basic bWU6czNjcjN0LXg=", "s3cr3t-x"),
@@ -68,6 +71,10 @@ fn ordinary_values_are_not_secrets_even_if_the_config_names_them() {
         ("MESSAGE", "auth: add Basic authentication and token refresh-logic"),
         ("IMAGE", "app:stable@sha256:0a1b2c3d"),
         ("SCRIPT", "npm_config_registry"),
+        ("PRIMARY_KEY", "user_id"),
+        ("JIRA_KEY", "PROJ-123"),
+        ("LICENSE_KEY", "Apache-2.0"),
+        ("AUTH", "oauth2"),
     ] {
         assert_eq!(in_value(value, Suspicion::of_variable(name, true)), [""; 0], "{name}");
     }
@@ -153,4 +160,6 @@ fn a_placeholder_that_has_been_cut_is_refused() {
     let mut text = TOKEN.to_owned();
     run.conceal(&mut text);
     assert!(run.restore(&mut json!(text[..14])).unwrap_err().contains("a part of"));
+    assert!(run.restore(&mut json!(text.replacen('r', "R", 1))).is_err());
+    assert_eq!(run.restore(&mut json!("Names are **redacted**, or ***redacted***.")), Ok(false));
 }

@@ -58,6 +58,8 @@ pub struct Uses {
     pub templates: BTreeSet<String>,
     /// The names under `env`.
     pub variables: BTreeSet<String>,
+    /// How often `env` is used other than to take one of those, as in `env | items`.
+    pub whole_env: usize,
 }
 
 impl Uses {
@@ -65,6 +67,7 @@ impl Uses {
         self.steps.extend(other.steps.iter().cloned());
         self.item |= other.item;
         self.model |= other.model;
+        self.whole_env += other.whole_env;
         self.templates.extend(other.templates.iter().cloned());
         self.variables.extend(other.variables.iter().cloned());
     }

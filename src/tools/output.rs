@@ -7,7 +7,7 @@ use crate::redact::Placeholders;
 #[derive(Default, Clone)]
 pub struct ToolOutput {
     pub value: Value,
-    /// An MCP result's text, where `value` is its structured content.
+    /// An MCP result's whole text, where `value` is something else, such as its structured content.
     pub text: Option<String>,
 }
 
@@ -22,17 +22,23 @@ impl ToolOutput {
     /// some wrap the structured one as `{"result": ...}`.
     pub fn extra_text(&self) -> Option<&str> {
         let text = self.text.as_deref().filter(|text| !text.trim().is_empty())?;
-        let parsed = serde_json::from_str::<Value>(text).ok();
+        // Parsing rounds a number of more than 64 bits, whose digits only the text then has.
+        let mut numbers = text.split(|c: char| !c.is_ascii_digit());
+        let is_exact =
+            numbers.all(|digits| digits.len() < 20 || self.value.to_string().contains(digits));
+        let parsed = serde_json::from_str::<Value>(text).ok().filter(|_| is_exact);
         let repeats =
             |value: &Value| value.as_str() == Some(text) || parsed.as_ref() == Some(value);
         let mut fields = self.value.as_object().into_iter().flat_map(|fields| fields.values());
         (!repeats(&self.value) && !fields.any(repeats)).then_some(text)
     }
 
-    /// Makes the placeholders of secrets in a stored output restorable.
-    pub fn adopt_placeholders(&self, placeholders: &Placeholders) {
+    /// Readies an output that may be a stored one. Its placeholders become restorable, and any secret
+    /// that it holds in clear, as those of release 0.1.0 may, becomes a placeholder.
+    pub fn adopt_placeholders(&mut self, placeholders: &Placeholders) {
         placeholders.adopt(&self.value);
-        if let Some(text) = &self.text {
+        placeholders.conceal_remaining(&mut self.value);
+        if let Some(text) = &mut self.text {
             placeholders.adopt(&text.as_str().into());
         }
     }
@@ -53,6 +59,7 @@ mod tests {
             (json!({"lines": 1}), " ", false),
             (json!({"lines": 1}), "Buy flour.", true),
             (json!({"a": 1}), "{\"a\": 1}\nMore pages follow.", true),
+            (json!({"id": 1.2345678901234568e22}), "{\"id\": 12345678901234567890123}", true),
             (json!({}), "Buy flour.", true),
         ] {
             let output = ToolOutput { value, text: Some(text.into()) };

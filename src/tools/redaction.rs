@@ -68,7 +68,7 @@ pub(super) async fn call(
 /// Makes the placeholders in another program's result restorable, as it may be a recorded one.
 pub(super) fn adopt(
     tool: &dyn Tool,
-    result: &Result<ToolOutput, Failure>,
+    result: &mut Result<ToolOutput, Failure>,
     placeholders: &Placeholders,
 ) {
     match result {

@@ -154,8 +154,8 @@ impl Toolbox {
         call: ToolContext<'_>,
     ) -> Result<ToolOutput, Failure> {
         let mut report = CallReport::new(&tool.spec().name, &arguments, call);
-        let result = self.checked_call(tool, arguments, call).await;
-        redaction::adopt(tool, &result, &self.placeholders);
+        let mut result = self.checked_call(tool, arguments, call).await;
+        redaction::adopt(tool, &mut result, &self.placeholders);
         let is_skipped =
             result.as_ref().is_err_and(|failure| failure.kind == FailureKind::SkippedByMode);
         if is_skipped && call.view.author == Author::Model {
@@ -244,7 +244,12 @@ impl Toolbox {
         call.isolate().await?;
         let mut effect = None;
         if has_effects && !is_check {
-            let mut new = Effect::new(name, Identity::of(tool, &arguments), call).await;
+            let mut new = Effect::new(
+                name,
+                Identity::of(tool, &arguments, &self.placeholders.redactor),
+                call,
+            )
+            .await;
             if let Some(result) = new.recorded().await? {
                 return result;
             }

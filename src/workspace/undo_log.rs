@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 use super::files::is_absent;
 use super::journal::{Epilogue, FinishedWrites, Journal};
 use super::path_policy::is_git_data;
-use super::{Content, Error, FileChange, ProjectFs, Workspace, Writes, hex, lock};
+use super::{Content, Error, FileChange, ProjectFs, Workspace, Writes, git, hex, lock};
 use crate::storage::{self, Draft, FileLock};
 
 const VERSION: u64 = 1;
@@ -179,6 +179,12 @@ fn log_names(disk: &ProjectFs) -> Result<Vec<String>, Error> {
     Ok(names.filter(|name| name.ends_with(".json")).collect())
 }
 
+/// Whether a person has committed the file as it is, and so has taken it over.
+fn is_committed(disk: &ProjectFs, path: &str, now: &Content) -> bool {
+    let committed = git::blobs(disk.root(), &[format!("HEAD:./{path}")]);
+    now.is_some() && committed.is_some_and(|blobs| blobs == [now.as_deref().map(<[u8]>::to_vec)])
+}
+
 fn undo(disk: &ProjectFs, journal: &Journal, log: Log) -> Result<Vec<String>, Error> {
     let (mut changes, mut told) = (Vec::new(), Vec::new());
     let is_sound = |path: &String| {
@@ -192,6 +198,16 @@ fn undo(disk: &ProjectFs, journal: &Journal, log: Log) -> Result<Vec<String>, Er
             before.map(|coded| BASE64_STANDARD.decode(coded).map(Into::into)).transpose();
         match original {
             Ok(original) if original == now => {}
+            Ok(earlier) if written.contains(&hex(&now)) && is_committed(disk, &path, &now) => {
+                let mut note = format!(
+                    "`{path}` is the work of a step that was cut short, and stays, as git has it"
+                );
+                if let Some(earlier) = earlier {
+                    note +=
+                        &format!("; the earlier text is `{}`", journal.keep_text(&path, &earlier)?);
+                }
+                told.push(note);
+            }
             Ok(after) if written.contains(&hex(&now)) => {
                 told.push(format!(
                     "`{path}` was put back, as the step that wrote it was cut short"

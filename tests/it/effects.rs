@@ -223,3 +223,52 @@ fn a_run_that_waits_at_a_once_step_says_so() {
     second.wait_for("w passed", 1);
     assert_eq!(paths(&web), "/a");
 }
+
+#[test]
+fn under_once_a_killed_command_is_in_doubt_and_yes_covers_no_retry() {
+    let yaml = "steps: { a: { once: k, retry: 2, tool: shell.run, with: { command: [sh, -c, 'echo x >>log; kill -9 $$'] } } }";
+    let project = Project::with(yaml).config("permissions: { commands: [sh] }");
+    project.run("run w --yes").exits(3);
+    project.run("run w").exits(3).says("`--yes`");
+    assert_eq!(project.read("log"), "x\n");
+}
+
+#[test]
+fn a_renewed_token_does_not_make_a_call_another() {
+    let web = Web::new(|_| String::new());
+    let yaml = "steps: { post: { tool: http.request, with: { method: POST, url: 'URL/{{ env.A_TOKEN }}', \
+                headers: { Authorization: 'Bearer {{ env.A_TOKEN }}' } } } }";
+    let project = project(&web, &[("w", yaml)]);
+    project.edit("specloom.yaml", "hosts:", "env: [A_TOKEN], hosts:");
+    project.run_after("export A_TOKEN=x9Kq2LmZ8first", "run w").exits(3);
+    project.run_after("export A_TOKEN=b7Tr4NpW6second", "run w").exits(3).says("`--yes`");
+    assert_eq!(web.requests("/").len(), 1);
+}
+
+#[test]
+fn no_record_of_a_step_holds_a_secret_that_its_templates_used() {
+    const SECRET: &str = "x9Kq2LmZ8Tb4";
+    let yaml = "
+        steps:
+          named: { once: '{{ env.A_TOKEN }}', tool: core.value, with: { value: '{{ env.A_TOKEN }}' } }
+          kept: { tool: fs.write_file, with: { path: docs/kept, content: '{{ steps.named.output }}' } }
+          made: { generates: docs/made, tool: workflow.inner }
+    ";
+    let inner = "
+        steps:
+          found: { tool: fs.search, with: { pattern: '{{ env.A_TOKEN }}', glob: source } }
+          write: { tool: fs.write_file, with: { path: docs/made, content: '{{ steps.found.output | length }} found' } }
+    ";
+    let project = Project::with(yaml)
+        .file("workflows/inner.yaml", inner)
+        .file("source", SECRET)
+        .config("permissions: { env: [A_TOKEN] }")
+        .env("A_TOKEN", SECRET);
+    project.run("run w").exits(0);
+    project.remove("docs/kept");
+    project.run("-v run w").exits(0).says("up to date");
+    assert_eq!([project.read("docs/kept"), project.read("docs/made")], [SECRET, "1 found"]);
+    for file in project.answers() {
+        assert!(!std::fs::read_to_string(file).unwrap().contains(SECRET));
+    }
+}

@@ -60,10 +60,12 @@ fn it_follows_a_called_workflow_its_templates_and_its_variables() {
     assert_follows(&project, || project.write("templates/inner", "two"), "two");
     assert_follows(&project, || project.write("templates/extra", "!"), "two!");
 
-    let project = calling("", "{{ env.EDITION }}").config("permissions: { env: [EDITION] }");
-    project.run_after("export EDITION=first", "run w").exits(0);
-    project.run_after("export EDITION=second", "run w").exits(0);
-    assert_eq!(project.read("docs/out"), "second");
+    for content in ["{{ env.EDITION }}", "{{ env | items | first | last }}"] {
+        let project = calling("", content).config("permissions: { env: [EDITION] }");
+        project.run_after("export EDITION=first", "run w").exits(0);
+        project.run_after("export EDITION=second", "run w").exits(0);
+        assert_eq!(project.read("docs/out"), "second");
+    }
 }
 
 #[test]

@@ -168,3 +168,12 @@ fn undo_last_does_not_pass_over_a_run_that_history_lacks() {
         project.run("runs undo last").exits(0).prints("deleted docs/c");
     }
 }
+
+#[test]
+fn a_killed_steps_write_stays_once_a_person_has_committed_it() {
+    let (project, mut first) = with_unfinished_write(COPIES[0]);
+    first.kill().and_then(|()| first.wait()).unwrap();
+    let project = project.committed();
+    project.run("tools call core.value value=1").exits(0).says("stays, as git has it");
+    assert_eq!([project.read("docs/a"), project.read(".specloom/kept/1-a")], ["new", "old"]);
+}

@@ -48,6 +48,16 @@ struct ReadingCall {
     result: String,
 }
 
+impl ReadingCall {
+    /// The arguments with their secrets put back. One that is not set makes the result differ.
+    fn real_arguments(&self, call: ToolContext) -> Value {
+        let (mut arguments, placeholders) = (self.arguments.clone(), &call.toolbox.placeholders);
+        placeholders.adopt(&arguments);
+        let _ = placeholders.restore(&mut arguments);
+        arguments
+    }
+}
+
 /// Gathers a step's inputs while it runs.
 pub struct InputLog<'a> {
     run: &'a Run,
@@ -88,7 +98,8 @@ impl<'a> InputLog<'a> {
         let is_file = |path: &String| call.view.kind_of(path) == Seen::Present(Kind::File);
         let mut calls = then.calls.clone();
         for one in &mut calls {
-            one.result = self.result_of(&one.tool, &one.arguments, one.by_model, call).await?;
+            let arguments = one.real_arguments(call);
+            one.result = self.result_of(&one.tool, &arguments, one.by_model, call).await?;
         }
         Ok(Inputs {
             definition: definition.to_string(),
@@ -115,7 +126,7 @@ impl<'a> InputLog<'a> {
         }
         for one in &inputs.calls {
             if let Some(tool) = builtin::find(&one.tool) {
-                outer.before_read(&*tool, &one.arguments, call).await?;
+                outer.before_read(&*tool, &one.real_arguments(call), call).await?;
             }
         }
         inputs.uses.keys().for_each(|name| outer.on_use(name));
@@ -169,8 +180,10 @@ impl Observer for InputLog<'_> {
             }
             let by_model = call.view.author == Author::Model;
             let result = self.result_of(name, arguments, by_model, call).await?;
-            let one =
-                ReadingCall { tool: name.clone(), arguments: arguments.clone(), by_model, result };
+            let (mut stored, placeholders) = (arguments.clone(), &call.toolbox.placeholders);
+            placeholders.escape_unissued(&mut stored);
+            placeholders.conceal_remaining(&mut stored);
+            let one = ReadingCall { tool: name.clone(), arguments: stored, by_model, result };
             lock(&self.calls).insert(Key::of(&json!(one).to_string()).to_string(), one);
             match self.outer {
                 Some(outer) => outer.before_read(tool, arguments, call).await,
@@ -227,10 +240,14 @@ fn hash_of(run: &Run, name: &str) -> String {
 fn text_of(run: &Run, plan: &Plan) -> Value {
     let uses = plan.uses();
     let templates = uses.templates.iter().map(|name| (name, run.program.templates.own_text(name)));
-    let variables = uses.variables.iter().map(|name| (name, config::variable(name)));
+    let allowed = run.project.config.permissions.env.iter();
+    let used = allowed.filter(|name| uses.whole_env > 0 || uses.variables.contains(*name));
+    let variables = used.map(|name| (name, config::variable(name)));
+    let model = run.project.model.as_ref().filter(|_| uses.model && !plan.is_bundled());
     json!([
         (!plan.is_bundled()).then_some(&plan.source.text),
         templates.filter(|(_, text)| text.is_some()).collect::<Vec<_>>(),
         variables.collect::<Vec<_>>(),
+        model.map(ToString::to_string),
     ])
 }

@@ -155,6 +155,7 @@ impl Analysis<'_> {
         if let Some((_, shape)) = self.scope.names.iter().find(|(known, _)| known == name) {
             self.uses.item |= self.scope.per_item.iter().any(|known| known == name);
             self.uses.model |= name == "model";
+            self.uses.whole_env += usize::from(name == "env");
             return shape.clone();
         }
         if !FUNCTIONS.contains(&name) && !self.lenient && !self.tested.contains(name) {
@@ -206,6 +207,7 @@ impl Analysis<'_> {
                         self.uses.steps.insert(name.to_owned());
                     } else if owner_name == Some("env") {
                         self.uses.variables.insert(name.to_owned());
+                        self.uses.whole_env = self.uses.whole_env.saturating_sub(1);
                     }
                     return shape.clone();
                 }

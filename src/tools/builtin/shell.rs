@@ -18,6 +18,8 @@ use crate::workspace::{Kind, path};
 
 /// How much of each stream's end a failure shows.
 const SHOWN_LINES: usize = 60;
+/// The lowest exit code of a program that a signal has ended.
+const KILLED_BY_SIGNAL: i32 = 129;
 /// 128 plus SIGXCPU.
 const OUT_OF_CPU_TIME: i32 = 152;
 
@@ -102,6 +104,10 @@ impl External for Run {
         let (kind, how) = match exit_code {
             Some(exit_code) if self.ok_exit.as_deref().unwrap_or(&[0]).contains(&exit_code) => {
                 return Ok(Ran { exit_code, stdout, stderr });
+            }
+            // Outside `once` a command is run anew anyway, as a crashed test run should be.
+            Some(code @ KILLED_BY_SIGNAL..=192) if call.once.is_some() => {
+                (FailureKind::OutcomeUnknown, format!("was ended by signal {}", code - 128))
             }
             Some(OUT_OF_CPU_TIME) if self.cpu_seconds.is_some() => {
                 (FailureKind::Error, "used up its `cpu_seconds`".to_owned())

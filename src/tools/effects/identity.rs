@@ -6,6 +6,7 @@ use std::sync::Mutex;
 use serde_json::Value;
 
 use crate::answers::Key;
+use crate::redact::Redactor;
 use crate::storage::lock;
 use crate::tools::Tool;
 
@@ -49,8 +50,10 @@ pub struct Identity {
 }
 
 impl Identity {
-    pub fn of(tool: &dyn Tool, arguments: &Value) -> Self {
+    pub fn of(tool: &dyn Tool, arguments: &Value, redactor: &Redactor) -> Self {
         let (name, mut sent) = (&tool.spec().name, tool.what_is_sent(arguments));
+        // A token that is renewed between two runs does not make the call another.
+        redactor.name_secrets(&mut sent);
         sent.sort_all_objects();
         Self {
             canonical: Key::of(&format!("{name}\n{sent}")),

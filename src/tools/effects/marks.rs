@@ -20,8 +20,8 @@ pub struct Mark {
     key: Key,
     /// Where else a mark for the same call may have been left.
     aliases: Vec<Key>,
-    /// Whether the mark must outlast a power cut, which costs a wait for the disk.
-    is_durable: bool,
+    /// Such a mark must outlast a power cut, which costs a wait for the disk.
+    is_under_once: bool,
 }
 
 pub struct Marks {
@@ -48,11 +48,11 @@ pub struct InFlight<'a> {
 impl Mark {
     pub(super) fn new(call: Key, aliases: &[Key]) -> Self {
         let aliases = aliases.iter().filter(|alias| **alias != call).map(|key| key.then("sent"));
-        Self { key: call.then("sent"), aliases: aliases.collect(), is_durable: false }
+        Self { key: call.then("sent"), aliases: aliases.collect(), is_under_once: false }
     }
 
     pub(super) fn under_once(call: Key, aliases: &[Key]) -> Self {
-        Self { is_durable: true, ..Self::new(call, aliases) }
+        Self { is_under_once: true, ..Self::new(call, aliases) }
     }
 }
 
@@ -82,12 +82,20 @@ impl Marks {
         answers: &Answers,
     ) -> Result<InFlight<'a>, Failure> {
         let mut own = lock(&self.own);
+        // `--yes` answers for what earlier runs left in doubt, and not for a retry within this one.
+        if mark.is_under_once && own.get(&mark.key).is_some_and(|sent| sent.is_lost) {
+            return Err(unsettled(tool));
+        }
         let is_unsettled = match own.get(&mark.key) {
             Some(sent) => sent.is_lost,
             // Creating it fails if another run has sent the call since it was checked.
             None => {
                 answers.prepare()?;
-                !answers.create(mark.key, SentRecord { sent: tool.to_owned() }, mark.is_durable)?
+                !answers.create(
+                    mark.key,
+                    SentRecord { sent: tool.to_owned() },
+                    mark.is_under_once,
+                )?
             }
         };
         if is_unsettled && !self.resend {

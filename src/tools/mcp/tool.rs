@@ -89,27 +89,44 @@ impl Tool for McpTool {
     ) -> BoxFuture<'a, Result<ToolOutput, Failure>> {
         Box::pin(async move {
             let (result, session) = self.send(arguments, call).await?;
-            let texts: Vec<_> = result.content.iter().map(|block| text_of(&json!(block))).collect();
             // The run's redactor knows every other secret of the server.
             let tokens = session.link.login_tokens();
-            let (text, mut structured) =
-                (mask(&texts.join("\n"), &tokens), result.structured_content);
-            if let Some(value) = &mut structured {
-                mask_value(value, &tokens);
+            let joined = |describe: fn(&Value) -> String| {
+                let parts: Vec<_> =
+                    result.content.iter().map(|one| describe(&json!(one))).collect();
+                mask(&parts.join("\n"), &tokens)
+            };
+            let mut value =
+                result.structured_content.clone().unwrap_or_else(|| joined(text_of).into());
+            mask_value(&mut value, &tokens);
+            let text = joined(text_with_link_details);
+            let output = ToolOutput { text: (value != *text).then_some(text), value };
+            if result.is_error != Some(true) {
+                return Ok(output);
             }
-            if result.is_error == Some(true) {
-                return Err(Failure::from(match structured {
-                    _ if !text.is_empty() => text,
-                    Some(structured) => structured.to_string(),
-                    None => format!("`{}` failed and did not say why", self.spec.name),
-                }));
-            }
-            Ok(match structured {
-                Some(value) => ToolOutput { value, text: Some(text) },
-                None => Value::from(text).into(),
-            })
+            Err(Failure::from(match (joined(text_of), &output.value) {
+                (text, Value::String(_)) if text.is_empty() => {
+                    format!("`{}` failed and did not say why", self.spec.name)
+                }
+                (text, data) if text.is_empty() => data.to_string(),
+                (text, data) if !data.is_string() && output.extra_text().is_some() => {
+                    format!("{text}\nThe error's data: {data}")
+                }
+                (text, _) => text,
+            }))
         })
     }
+}
+
+fn text_with_link_details(block: &Value) -> String {
+    let mut text = text_of(block);
+    if block["type"] == "resource_link" {
+        for detail in ["name", "title", "description"].iter().filter_map(|key| block[key].as_str())
+        {
+            text = format!("{text} {detail}");
+        }
+    }
+    text
 }
 
 /// What is not text is named, so that it does not vanish unseen.

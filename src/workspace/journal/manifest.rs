@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use super::{MANIFEST, Slot};
 use crate::storage::Draft;
 use crate::workspace::path_policy::is_git_data;
-use crate::workspace::{Error, ProjectFs};
+use crate::workspace::{Error, ProjectFs, git};
 
 /// Version 1 had no `after` and no epilogue, and its slots did not keep what they displaced.
 pub const VERSION: u64 = 2;
@@ -22,6 +22,8 @@ pub struct Manifest {
     /// Folders to remove afterwards if they are empty.
     #[serde(default)]
     pub prune: BTreeSet<String>,
+    /// What git's `HEAD` said, if files are deleted, so that a switch of branches can be told.
+    pub head: Option<String>,
     #[serde(flatten)]
     pub epilogue: Epilogue,
 }
@@ -69,8 +71,19 @@ impl Entry {
 }
 
 impl Manifest {
-    pub fn new(files: Vec<Entry>, prune: BTreeSet<String>, epilogue: Epilogue) -> Self {
-        Self { version: VERSION, files, prune, epilogue }
+    pub fn new(
+        disk: &ProjectFs,
+        files: Vec<Entry>,
+        prune: BTreeSet<String>,
+        epilogue: Epilogue,
+    ) -> Self {
+        let has_deletions = files.iter().any(|entry| entry.after.is_none());
+        let head = if has_deletions { current_head(disk) } else { None };
+        Self { version: VERSION, files, prune, head, epilogue }
+    }
+
+    pub fn is_from_another_branch(&self, disk: &ProjectFs) -> bool {
+        self.head.is_some() && self.head != current_head(disk)
     }
 
     pub fn slots<'a>(&'a self, disk: &'a ProjectFs) -> Vec<Slot<'a>> {
@@ -98,6 +111,11 @@ impl Manifest {
         };
         self.files.iter().all(is_plain) && self.epilogue.records.iter().all(is_named_by_hash)
     }
+}
+
+fn current_head(disk: &ProjectFs) -> Option<String> {
+    let settings = git::Settings::read(git::top(disk.root())?);
+    std::fs::read_to_string(settings.own_folder.join("HEAD")).ok()
 }
 
 impl Epilogue {

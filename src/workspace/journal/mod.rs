@@ -124,7 +124,7 @@ impl<'a> Journal<'a> {
             }
             files.push(entry);
         }
-        let manifest = Manifest::new(files, prunable.clone(), epilogue.clone());
+        let manifest = Manifest::new(self.disk, files, prunable.clone(), epilogue.clone());
         manifest.write(self.disk).map_err(Error::io("write", MANIFEST))?;
         Ok(manifest)
     }
@@ -180,9 +180,17 @@ impl<'a> Journal<'a> {
             paths.push(path);
         }
         Ok(Some(format!(
-            "{} changed meanwhile and could not be put back; the earlier text is in `{folder}`",
+            "{} could not be put back, as the tree has changed; the earlier text is in `{folder}`",
             quoted_list(&paths)
         )))
+    }
+
+    /// Puts text that has no place in the project where a person can find it, and says where.
+    pub fn keep_text(&self, path: &str, bytes: &[u8]) -> Result<String, Error> {
+        let (dir, kept) = (&self.disk.dir, self.free_name_in_kept(super::path::split(path).1));
+        let written = dir.create_dir_all(KEPT).and_then(|()| dir.write(&kept, bytes));
+        written.map_err(Error::io("write", &kept))?;
+        Ok(kept)
     }
 
     fn free_name_in_kept(&self, name: &str) -> String {

@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use super::manifest::{Entry, Manifest, VERSION};
 use super::{FOLDER, Journal, KEPT, MANIFEST, Slot};
-use crate::workspace::{Error, ProjectFs, undo_log};
+use crate::workspace::{Error, ProjectFs, path, undo_log};
 
 /// The one note of a recovery that gives nobody a file to look at.
 pub const ALL_IS_WELL: &str = "finished writing the files of an earlier run that was cut short";
@@ -85,11 +85,10 @@ impl Journal<'_> {
             self.close(manifest, true)?;
             return Ok(vec![ALL_IS_WELL.into()]);
         }
-        // If what the run wrote has been cleared away, the tree may be another branch's by now, and
-        // the files that the run deleted may not belong in it.
+        // The files that the run deleted may not belong in another branch's tree.
         let written = || swapped.iter().filter(|slot| slot.entry.after.is_some());
-        let is_cleared = written().any(is_old) && !written().any(is_new);
-        let kept = if is_cleared { self.keep(swapped)? } else { self.roll_back(&slots)? };
+        let is_another_tree = manifest.is_from_another_branch(self.disk) && !written().any(is_new);
+        let kept = if is_another_tree { self.keep(swapped)? } else { self.roll_back(&slots)? };
         self.close(manifest, true)?;
         let note = if is_as_left && !has_begun { NOT_BEGUN } else { DROPPED };
         Ok([note.to_owned()].into_iter().chain(kept).collect())
@@ -109,16 +108,31 @@ impl Journal<'_> {
         };
         let (placed, waiting) =
             slots.split_at(slots.iter().take_while(|slot| is_placed(slot)).count());
-        let is_as_left = !placed.iter().any(is_old)
-            && waiting.iter().all(|slot| is_old(slot) && !is_placed(slot))
-            // A deletion that has been put back looks like one that was never made.
-            && slots.first().is_some_and(|first| !first.entry.delete || is_placed(first));
+        // A file that git has put back looks as if it was never touched, but for its time.
+        let written_at = self.disk.modified(MANIFEST);
+        let is_untouched = |slot: &Slot| {
+            is_old(slot) && !is_placed(slot) && self.disk.modified(&slot.entry.path) <= written_at
+        };
+        let is_as_left = !placed.iter().any(is_old) && waiting.iter().all(is_untouched);
         let waiting: Vec<&Slot> = waiting.iter().collect();
         if is_as_left && self.swap_in(&waiting).is_ok() {
             self.close(&manifest, true)?;
             return Ok(vec![ALL_IS_WELL.into()]);
         }
-        if slots.iter().all(is_old) {
+        // A new file that is only the copy of one which was being moved can go without loss.
+        let is_copy = |slot: &Slot| {
+            let (content, mut sources) = (slot.target_content(), manifest.files.iter());
+            slot.entry.before.is_none() && sources.any(|one| one.delete && one.before == content)
+        };
+        if slots.iter().all(|slot| is_old(slot) || is_copy(slot)) {
+            for slot in slots.iter().filter(|slot| !is_old(slot)) {
+                let path = &slot.entry.path;
+                self.disk.dir.remove_file(path).map_err(Error::io("remove", path))?;
+                let folders = path::upwards(path).skip(1).filter(|folder| !folder.is_empty());
+                folders
+                    .take_while(|folder| self.disk.dir.remove_dir(folder).is_ok())
+                    .for_each(drop);
+            }
             self.close(&manifest, true)?;
             return Ok(vec![DROPPED.into()]);
         }

@@ -22,6 +22,7 @@ fn project() -> (tempfile::TempDir, ProjectFs) {
     let folder = tempfile::tempdir().unwrap();
     let disk = ProjectFs::open(folder.path()).unwrap();
     reset(&disk);
+    disk.dir.create_dir(".git").and_then(|()| disk.dir.write(".git/HEAD", "main")).unwrap();
     (folder, disk)
 }
 
@@ -107,10 +108,19 @@ fn an_edit_of_a_finished_commit_undoes_nothing() {
 }
 
 #[test]
+fn deleted_files_come_back_when_only_the_new_ones_were_cleaned_away() {
+    let (_folder, disk) = crashed_after(3);
+    disk.dir.remove_dir_all("new").unwrap();
+    assert_eq!(recover(&disk).unwrap().len(), 1);
+    assert_holds(&disk, OLD);
+}
+
+#[test]
 fn no_file_is_brought_into_the_tree_of_another_branch() {
     let (_folder, disk) = crashed_after(3);
     disk.dir.remove_dir_all("new").unwrap();
     disk.dir.write("a", "their a").unwrap();
+    disk.dir.write(".git/HEAD", "theirs").unwrap();
     recover(&disk).unwrap();
     assert_holds(&disk, [Some("their a"), None, None, OLD[3]]);
     assert_eq!(disk.dir.read_to_string(".specloom/kept/1-files/c").unwrap(), "old c");
@@ -188,6 +198,13 @@ fn a_journal_of_version_1_is_completed_or_left_whole() {
     let (_folder, disk) = version_1(3);
     reset(&disk);
     disk.dir.remove_dir_all("new").unwrap();
+    assert!(recover(&disk).unwrap()[0].contains("dropped"));
+    assert_holds(&disk, OLD);
+
+    // Only its time shows that the deleted file has been put back.
+    let (folder, disk) = version_1(0);
+    let later = std::time::SystemTime::now() + std::time::Duration::from_secs(5);
+    std::fs::File::open(folder.path().join("c")).unwrap().set_modified(later).unwrap();
     assert!(recover(&disk).unwrap()[0].contains("dropped"));
     assert_holds(&disk, OLD);
 
