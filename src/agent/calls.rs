@@ -40,7 +40,8 @@ impl Calls {
         call: ToolContext<'_>,
     ) -> Result<Self, Failure> {
         let all = ["*".to_owned()];
-        let (mut offered, failures) = call.toolbox.matching(patterns.unwrap_or(&all)).await;
+        let (mut offered, failures) =
+            call.toolbox.registry.matching(patterns.unwrap_or(&all)).await;
         if !failures.is_empty() {
             return Err(failures.join("\n").into());
         }
@@ -58,12 +59,13 @@ impl Calls {
                     message: &format!("not offered to the model: {refusal}"),
                 });
             } else {
-                call.toolbox.find(pattern).await?;
+                call.toolbox.registry.find(pattern).await?;
             }
         }
         // A bundled workflow is offered only by name, so that a new release adds none unasked.
         let is_asked_for = |name: &String| {
-            !call.toolbox.bundled.contains(name) || patterns.unwrap_or_default().contains(name)
+            !call.toolbox.registry.bundled.contains(name)
+                || patterns.unwrap_or_default().contains(name)
         };
         // Nor does `*` hand a model commands and the network.
         let is_named = |name: &String| match split_name(name) {
@@ -175,7 +177,7 @@ impl Calls {
             call.emit(&Event::ToolCalled { tool: name, error: Some(refusal), details });
         });
         let arguments = arguments.map_err(Failure::refused)?;
-        let tool = call.toolbox.find(name).await?;
+        let tool = call.toolbox.registry.find(name).await?;
         call.toolbox.call(&*tool, arguments, call).await
     }
 

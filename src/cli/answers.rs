@@ -1,6 +1,5 @@
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::path::Path;
-use std::sync::Arc;
 
 use serde_json::Map;
 
@@ -11,8 +10,7 @@ use super::session::{Session, sound};
 use super::{Exit, Invalid, job};
 use crate::answers::{Answers, Invocation, OnMiss, Stored, Use};
 use crate::engine::prune::{Fate, Pruner, Replayed};
-use crate::engine::{BaselineUse, Compiled, Options, Overrides, Run, RunStatus, Target};
-use crate::event::NullListener;
+use crate::engine::{BaselineUse, Compiled, Engine, Options, Overrides, RunStatus, Target};
 use crate::text::format::count;
 use crate::workspace::git::{self, Scope, Status};
 use crate::workspace::path;
@@ -111,13 +109,11 @@ async fn replay(
         let inputs =
             also.map_or_else(|| Ok(Map::new()), |also| job::inputs(session, also, plan))?;
         let options = Options {
-            dry_run: true,
             jobs: DEFAULT_JOBS as usize,
             baseline: BaselineUse::Ignore,
-            trigger: None,
             ..Options::default()
         };
-        let replay = Run::new(project, program, options, Arc::new(NullListener), None);
+        let replay = Engine::start_quietly(project, program, options);
         let report = replay.execute(plan, &inputs, &session.interrupt).await;
         if report.status == RunStatus::Invalid && also.is_some() && run.model.is_some() {
             return Err(report.findings.into());

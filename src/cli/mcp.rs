@@ -7,8 +7,7 @@ use crate::serve::mcp::{Server, Settings};
 
 pub async fn mcp(session: &Session, arguments: &McpArgs) -> Result<Exit, Invalid> {
     let server = Server::new(Settings {
-        root: session.root.clone(),
-        opener: session.opener.clone(),
+        engine: session.engine.clone(),
         overrides: session.overrides(&arguments.flags),
         options: arguments.flags.options(),
         tools: arguments.tools.clone(),

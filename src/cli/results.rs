@@ -54,7 +54,7 @@ pub fn print_with(findings: String, report: &Report, options: &Options) {
         format!("{} {}\n", paint(GREEN.bold(), "fixed, and still in the baseline:"), plain(entry))
     });
     let mut blocks = vec![fixed.collect(), findings];
-    if options.is_preview() {
+    if options.mode.is_preview() {
         blocks.push(diffs(&report.writes));
     }
     blocks.push(outputs(&report.outputs, report.status));
@@ -112,7 +112,7 @@ pub fn summary(
 ) -> String {
     let verdict = match report.status {
         _ if interrupted => paint(RED.bold(), "interrupted"),
-        RunStatus::Ok if options.dry_run => paint(GREEN.bold(), "previewed"),
+        RunStatus::Ok if options.mode.is_dry_run() => paint(GREEN.bold(), "previewed"),
         RunStatus::Ok => paint(GREEN.bold(), "passed"),
         RunStatus::Findings => paint(RED.bold(), "did not pass"),
         RunStatus::Failed | RunStatus::Invalid => paint(RED.bold(), "failed"),
@@ -131,7 +131,7 @@ pub fn summary(
     let mut parts =
         vec![steps.collect::<Vec<_>>().join(", "), findings.collect::<Vec<_>>().join(", ")];
     parts.extend(report.baseline.as_ref().map(baseline));
-    parts.extend(written(&report.writes, options.is_preview()));
+    parts.extend(written(&report.writes, options.mode.is_preview()));
     parts.extend(spending(&report.usage));
     parts.retain(|part| !part.is_empty());
     let time = paint(DIM, format!("({})", duration(elapsed)));

@@ -14,15 +14,14 @@ pub async fn serve(session: &Session, arguments: &ServeArgs) -> Result<Exit, Inv
     let watched = arguments.watch.as_deref().map(|name| watched(session, name)).transpose()?;
     let stop = session.interrupt.child_token();
     let mcp = mcp::Server::new(mcp::Settings {
-        root: session.root.clone(),
-        opener: session.opener.clone(),
+        engine: session.engine.clone(),
         overrides: Overrides::default(),
         options: Options { jobs: DEFAULT_JOBS as usize, ..Options::default() },
         tools: Vec::new(),
         client_files: false,
         interrupt: stop.clone(),
     })?;
-    let server = Server::bind(arguments.port, &session.root, session.opener.clone(), stop.clone());
+    let server = Server::bind(arguments.port, &session.root, session.engine.clone(), stop.clone());
     let server = server.await.map_err(|why| Finding::error("usage/serve", why))?;
     console::out(&format!("{}\n", server.url()));
     if session.detail > Detail::Quiet {

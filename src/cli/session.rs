@@ -15,14 +15,14 @@ use super::signals::cancel_on_signal;
 use super::{Exit, Invalid, console};
 use crate::config;
 use crate::engine::{
-    Approver, Compiled, Opener, Options, Overrides, Project, Run, Target, real_path,
+    Approver, Compiled, Engine, Options, Overrides, Project, Run, Target, real_path,
 };
 use crate::finding::Finding;
 use crate::openspec::Schema;
 use crate::text::{Source, encoding, yaml};
 use crate::workflow::{Program, from_schema};
 use crate::workspace::git::Scope;
-use crate::workspace::{ProjectFs, WatchSet, read_outer_file};
+use crate::workspace::{ProjectFs, Recovery, WatchSet, read_outer_file};
 
 pub struct Session {
     pub root: PathBuf,
@@ -33,7 +33,7 @@ pub struct Session {
     /// Those of the latest run, for the commands that make several.
     disk: RefCell<Option<Arc<ProjectFs>>>,
     watch_set: RefCell<Option<Arc<WatchSet>>>,
-    pub opener: Arc<Opener>,
+    pub engine: Arc<Engine>,
 }
 
 impl Session {
@@ -56,12 +56,12 @@ impl Session {
         };
         Ok(Self {
             root: root.to_owned(),
-            base,
             detail,
             interrupt: CancellationToken::new(),
             disk: RefCell::default(),
             watch_set: RefCell::default(),
-            opener: Arc::default(),
+            engine: Arc::new(Engine::new(root)),
+            base,
         })
     }
 
@@ -76,7 +76,7 @@ impl Session {
         let outcome = runtime.block_on(async {
             cancel_on_signal(self.interrupt.clone());
             let outcome = command.await;
-            self.opener.shut_down().await;
+            self.engine.shut_down().await;
             outcome
         });
         // A prompt may still be waiting for a line that will never come.
@@ -90,13 +90,7 @@ impl Session {
         scope: &Scope,
         watch_set: Option<Arc<WatchSet>>,
     ) -> Result<Arc<ProjectFs>, Invalid> {
-        let disk = ProjectFs::open(&self.root).map_err(|cause| {
-            Finding::error(
-                "config/unreadable",
-                format!("cannot open `{}`: {cause}", self.root.display()),
-            )
-        })?;
-        let disk = disk.watched_by(watch_set.clone()).within(scope);
+        let disk = self.engine.files()?.watched_by(watch_set.clone()).within(scope);
         let disk = Arc::new(disk.map_err(|message| Finding::error("usage/git", message))?);
         self.watch_set.replace(watch_set);
         self.disk.replace(Some(disk.clone()));
@@ -134,7 +128,7 @@ impl Session {
             Target::Named(_) => None,
         });
         let overrides = Overrides { workflow_files: files.collect(), ..overrides };
-        Ok(self.opener.open(self.disk()?, overrides)?)
+        Ok(self.engine.open_on(self.disk()?, overrides)?)
     }
 
     pub fn path(&self, written: &Path) -> PathBuf {
@@ -206,11 +200,18 @@ impl Session {
         program: Program,
         options: Options,
     ) -> Result<Arc<Run>, Invalid> {
-        project.recover()?.iter().for_each(|note| console::warn(note));
         let can_ask = std::io::stdin().is_terminal() && std::io::stderr().is_terminal();
         let approver =
             can_ask.then(|| Arc::new(TerminalApprover::new(progress.clone())) as Arc<dyn Approver>);
-        Ok(Run::new(project, program, options, progress, approver))
+        let (run, recovery) = Engine::start(project, program, options, progress, approver)?;
+        warn_of(&recovery);
+        Ok(run)
+    }
+}
+
+pub fn warn_of(recovery: &Recovery) {
+    for note in recovery.notes() {
+        console::warn(&note);
     }
 }
 

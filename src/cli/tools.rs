@@ -8,7 +8,7 @@ use super::list::{first_line, parameters};
 use super::progress::Detail;
 use super::session::{Session, sound};
 use super::{Exit, Invalid, login, results, values};
-use crate::engine::{Options, Target};
+use crate::engine::Options;
 use crate::event::ToolSpec;
 use crate::finding::Finding;
 use crate::text::format::{quoted_list, shorten};
@@ -42,7 +42,7 @@ async fn list(session: &Session, arguments: &ToolsListArgs) -> Result<Exit, Inva
     }
     let options = Options { trigger: None, ..Options::default() };
     let run = session.start(project, compiled.program, options)?;
-    let (specs, failures) = run.toolbox.matching(&patterns).await;
+    let (specs, failures) = run.toolbox.registry.matching(&patterns).await;
     if specs.is_empty() && failures.is_empty() {
         let message = format!("no tool that the project allows matches {}", quoted_list(&patterns));
         return Err(Finding::error("usage/unknown-tool", message).into());
@@ -51,7 +51,7 @@ async fn list(session: &Session, arguments: &ToolsListArgs) -> Result<Exit, Inva
         Format::Json => console::json(&specs.iter().map(|spec| spec.to_json()).collect::<Value>()),
         Format::Text => console::out(&as_text(&specs, !arguments.patterns.is_empty())),
     }
-    let servers = run.toolbox.servers.iter();
+    let servers = run.toolbox.registry.servers.iter();
     for server in
         servers.filter(|one| patterns.iter().any(|pattern| mcp::may_match(pattern, one.name())))
     {
@@ -98,10 +98,9 @@ async fn call(session: &Session, arguments: &ToolsCallArgs) -> Result<Exit, Inva
     };
     session.begin(&arguments.flags.scope(arguments.staged), None)?;
     let project = session.open(Some(&arguments.flags), &[])?;
-    let workflow =
-        arguments.name.strip_prefix("workflow.").map(|name| Target::Named(name.to_owned()));
-    let program = sound(project.compile(workflow.as_slice()))?.program;
-    let options = Options { check: arguments.staged, ..arguments.flags.options() };
+    let program = sound(project.compile_for_call(&arguments.name))?.program;
+    let mut options = arguments.flags.options();
+    options.mode = options.mode.with_check(arguments.staged);
     let run = session.start(project, program, options)?;
     let result = match run.find(&arguments.name, &given.clone().into()).await {
         Ok(tool) => {
@@ -112,11 +111,11 @@ async fn call(session: &Session, arguments: &ToolsCallArgs) -> Result<Exit, Inva
     };
     // Stdout holds only the output, so that it can be piped on.
     let writes = run.writes();
-    if run.options.is_preview() && !writes.is_empty() {
+    if run.options.mode.is_preview() && !writes.is_empty() {
         console::say(results::diffs(&writes).trim_end());
     }
     if session.detail > Detail::Quiet {
-        results::written(&writes, run.options.is_preview())
+        results::written(&writes, run.options.mode.is_preview())
             .iter()
             .for_each(|line| console::say(&plain(line)));
     }

@@ -76,7 +76,7 @@ impl<'a> ActionRunner<'a> {
                 return Ok(self.reuse(result, why));
             }
             // The receipt is written with the files, and a full disk should stop the step before it pays.
-            if !run.options.is_preview() {
+            if !run.options.mode.is_preview() {
                 run.toolbox.answers.prepare()?;
             }
         }
@@ -147,7 +147,7 @@ impl<'a> ActionRunner<'a> {
         let Self { run, context, call, .. } = *self;
         match &self.step.action {
             Action::Tool { name, arguments } => {
-                let tool = run.toolbox.find(name).await?;
+                let tool = run.toolbox.registry.find(name).await?;
                 // Before the arguments are rendered, as they may read the file that they update.
                 if tool.spec().access == Access::Writes {
                     call.take_turn_to_write().await?;
@@ -236,7 +236,7 @@ impl Judge for Checker<'_> {
             let Some(Check { tool, arguments }) = self.check.filter(|_| absence.is_none()) else {
                 return Ok(absence);
             };
-            let tool = run.toolbox.find(tool).await?;
+            let tool = run.toolbox.registry.find(tool).await?;
             let context = context.with("output", template::from_json(output));
             let arguments = arguments.render(&context, Schema::new(&tool.spec().input_schema))?;
             let found = Mutex::default();

@@ -279,7 +279,7 @@ impl<'a> StepRun<'a> {
         let mut findings = context.take_findings();
         let is_skipped =
             result.as_ref().is_err_and(|failure| failure.kind == FailureKind::SkippedByMode);
-        if is_skipped && self.workflow.run.options.check {
+        if is_skipped && self.workflow.run.options.mode.is_check() {
             let message = format!(
                 "step `{}` would write this, but cannot be previewed to its end",
                 self.step.id
@@ -301,6 +301,6 @@ pub fn needs_approval(step: &Step, workflow: &WorkflowRun) -> bool {
     let options = &workflow.run.options;
     step.approval.is_some()
         && !options.yes
-        && !options.dry_run
-        && (step.may_ask() || !options.is_preview())
+        && !options.mode.is_dry_run()
+        && (step.may_ask() || !options.mode.is_preview())
 }

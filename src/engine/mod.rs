@@ -9,10 +9,10 @@ mod baseline;
 #[cfg(test)]
 mod fault_tests;
 mod generates;
+mod host;
 mod item;
 mod job;
 mod once;
-mod opener;
 mod options;
 mod preflight;
 mod project;
@@ -28,9 +28,9 @@ mod workflow_tool;
 mod write_conflicts;
 
 pub use baseline::Baselined;
+pub use host::Engine;
 pub use job::Job;
-pub use opener::Opener;
-pub use options::{BaselineUse, Options};
+pub use options::{BaselineUse, Mode, Options};
 pub use project::{Compiled, Overrides, Project, Target, real_path};
 pub use report::{Report, RunStatus};
 pub use run::{Approver, Run};

@@ -72,7 +72,7 @@ impl Once {
     ) -> Result<Option<CachedResult>, Failure> {
         let reserved = call.timer.stopped_during(run.toolbox.answers.reserve(self.key)).await;
         let earlier = self.earlier_result(run)?;
-        if earlier.is_some() || run.options.is_preview() {
+        if earlier.is_some() || run.options.mode.is_preview() {
             return Ok(earlier);
         }
         let locked = call.lock_record(self.key, "is doing this `once` step").await?;

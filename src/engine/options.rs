@@ -1,3 +1,5 @@
+//! How a run is to behave, as its flags or its request say.
+
 use std::sync::Arc;
 use std::time::SystemTime;
 
@@ -7,12 +9,7 @@ use crate::tools::RunControl;
 
 #[derive(Clone)]
 pub struct Options {
-    /// Writes land in memory, and effects and model calls are left out.
-    pub dry_run: bool,
-    /// Writes land in memory and count as a failure, and effects are left out.
-    pub check: bool,
-    /// Writes land in memory, for someone else to make, and effects are left out.
-    pub hands_back: bool,
+    pub mode: Mode,
     pub jobs: usize,
     /// What `--frozen` asks for; none without it.
     pub frozen: Option<OnMiss>,
@@ -29,6 +26,50 @@ pub struct Options {
     pub trigger: Option<&'static str>,
 }
 
+/// What becomes of a run's writes and effects. All but `Apply` are previews: they keep writes in
+/// memory and leave effects out.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Mode {
+    Apply,
+    /// Model calls are left out too.
+    DryRun,
+    /// A write fails the run.
+    Check {
+        dry_run: bool,
+    },
+    /// The writes are returned as diffs, for an MCP client to make.
+    HandBack {
+        dry_run: bool,
+    },
+}
+
+impl Mode {
+    pub fn from_dry_run(dry_run: bool) -> Self {
+        if dry_run { Self::DryRun } else { Self::Apply }
+    }
+
+    /// This mode with `--check`, if `check` is set.
+    pub fn with_check(self, check: bool) -> Self {
+        if check { Self::Check { dry_run: self.is_dry_run() } } else { self }
+    }
+
+    pub fn is_preview(self) -> bool {
+        self != Self::Apply
+    }
+
+    pub fn is_check(self) -> bool {
+        matches!(self, Self::Check { .. })
+    }
+
+    pub fn is_dry_run(self) -> bool {
+        match self {
+            Self::Apply => false,
+            Self::DryRun => true,
+            Self::Check { dry_run } | Self::HandBack { dry_run } => dry_run,
+        }
+    }
+}
+
 #[derive(Clone, Copy, PartialEq)]
 pub enum BaselineUse {
     Apply,
@@ -39,9 +80,7 @@ pub enum BaselineUse {
 impl Default for Options {
     fn default() -> Self {
         Self {
-            dry_run: false,
-            check: false,
-            hands_back: false,
+            mode: Mode::Apply,
             jobs: 1,
             frozen: None,
             refresh: None,
@@ -53,11 +92,5 @@ impl Default for Options {
             control: Arc::default(),
             trigger: Some("cli"),
         }
-    }
-}
-
-impl Options {
-    pub fn is_preview(&self) -> bool {
-        self.dry_run || self.check || self.hands_back
     }
 }

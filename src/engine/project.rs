@@ -18,7 +18,9 @@ use crate::text::glob::name_matches;
 use crate::tools::mcp::{self, Servers};
 use crate::tools::{builtin, unknown_tool};
 use crate::workflow::{self, Compiler, Plan, Program, from_schema};
-use crate::workspace::{self, Author, PathPolicy, ProjectFs, View, Workspace, WriteTarget};
+use crate::workspace::{
+    self, Author, PathPolicy, ProjectFs, Recovery, View, Workspace, WriteTarget,
+};
 
 pub struct Project {
     pub disk: Arc<ProjectFs>,
@@ -142,10 +144,10 @@ impl Project {
         None
     }
 
-    /// Completes the writes of a run that crashed. Returns what the user should be told.
-    pub fn recover(&self) -> Result<Vec<String>, Finding> {
+    /// Completes or undoes the writes of a run that crashed.
+    pub fn recover(&self) -> Result<Recovery, Finding> {
         if self.disk.scope().staged || self.disk.is_remote() {
-            return Ok(Vec::new());
+            return Ok(Recovery::default());
         }
         workspace::recover(&self.disk)
             .map_err(|error| Finding::error("run/journal", error.to_string()))
@@ -184,6 +186,12 @@ impl Project {
             Compiler::new(&self.disk, &self.config, &self.fence, &|| self.propose()),
             targets,
         )
+    }
+
+    /// What a lone call of `tool` needs: the workflow, if the tool is one.
+    pub fn compile_for_call(&self, tool: &str) -> Compiled {
+        let workflow = tool.strip_prefix("workflow.").map(|name| Target::Named(name.to_owned()));
+        self.compile(workflow.as_slice())
     }
 
     /// Starts the servers that the targets use, and checks their calls too.

@@ -57,7 +57,7 @@ impl<'a> Recording<'a> {
         let mut slot = lock(&run.usage.recorder);
         // A call that is made while another is being recorded is a part of that one.
         let started = run.options.trigger.filter(|_| slot.is_none()).map(|via| {
-            let (name, preview) = (name.to_owned(), run.options.is_preview());
+            let (name, preview) = (name.to_owned(), run.options.mode.is_preview());
             let beginning = Beginning { kind, name, via, preview, inputs, steps: steps.collect() };
             Recorder::start(
                 &run.project.disk,
@@ -109,7 +109,7 @@ impl<'a> Recording<'a> {
     fn end(&mut self, status: State, outputs: Value, findings: Vec<Finding>, writes: Vec<Write>) {
         let (run, Some(recorder)) = (self.run, self.recorder.take()) else { return };
         lock(&run.usage.recorder).take();
-        let edits = if run.options.is_preview() { Vec::new() } else { run.workspace.edits() };
+        let edits = if run.options.mode.is_preview() { Vec::new() } else { run.workspace.edits() };
         let usage = run.usage.totals().usage;
         let conclusion = Conclusion { status, outputs, findings, writes, edits, usage };
         match recorder.finish(conclusion) {
@@ -141,7 +141,7 @@ impl Run {
 
     /// Finds a tool for a lone call. Failing to is recorded, as the refusal of that call.
     pub async fn find(&self, name: &str, arguments: &Value) -> Result<Arc<dyn Tool>, Failure> {
-        self.toolbox.find(name).await.inspect_err(|failure| {
+        self.toolbox.registry.find(name).await.inspect_err(|failure| {
             let (origin, error) = (Origin::outermost(name), Some(failure.message.as_str()));
             let recording = Recording::of_call(self, name, arguments);
             let details = &Called::refused(Caller::Step, None, arguments);

@@ -20,7 +20,7 @@ use super::step::StepResult;
 use super::step_state::StepState;
 use super::usage::UsageTracker;
 use super::workflow_tool::WorkflowTool;
-use super::{BaselineUse, Options, Project, preflight};
+use super::{BaselineUse, Mode, Options, Project, preflight};
 use crate::answers::{Invocation, Key, OnMiss};
 use crate::config::{self, STATE_FOLDER};
 use crate::event::{Access, Event, Listener, Origin, Status};
@@ -28,7 +28,9 @@ use crate::finding::{self, Excerpt, Finding, Level};
 use crate::redact::{Placeholders, RedactingListener};
 use crate::storage::LockFolder;
 use crate::template::{self, Value as TemplateValue};
-use crate::tools::{Effects, Failure, TokenBudget, Tool, ToolOutput, Toolbox, redactor_for};
+use crate::tools::{
+    Effects, Failure, Registry, TokenBudget, Tool, ToolOutput, Toolbox, redactor_for,
+};
 use crate::workflow::{DEFAULT_TIMEOUT, Plan, Program, Step};
 use crate::workspace::{Author, View, Workspace, Write, WriteTarget, lock, path};
 
@@ -57,15 +59,15 @@ pub struct Run {
 }
 
 impl Run {
-    pub fn new(
+    pub(super) fn new(
         project: Arc<Project>,
         program: Program,
         options: Options,
         listener: Arc<dyn Listener>,
         approver: Option<Arc<dyn Approver>>,
     ) -> Arc<Self> {
-        let preview = options.is_preview();
-        let unfrozen = if options.dry_run { OnMiss::Skip } else { OnMiss::Ask };
+        let preview = options.mode.is_preview();
+        let unfrozen = if options.mode.is_dry_run() { OnMiss::Skip } else { OnMiss::Ask };
         let on_miss = options.frozen.unwrap_or(unfrozen);
         let target = if preview { WriteTarget::InMemory } else { WriteTarget::OnDisk };
         let allowed = project.config.permissions.env.iter();
@@ -85,14 +87,17 @@ impl Run {
                     config: project.config.clone(),
                     disk: project.disk.clone(),
                     fence: project.fence.clone(),
-                    servers: project.servers.clone(),
-                    workflows: workflows.collect(),
-                    bundled: program
-                        .plans
-                        .values()
-                        .filter(|plan| plan.is_bundled())
-                        .map(|plan| plan.spec.name.clone())
-                        .collect(),
+                    registry: Registry {
+                        config: project.config.clone(),
+                        servers: project.servers.clone(),
+                        workflows: workflows.collect(),
+                        bundled: program
+                            .plans
+                            .values()
+                            .filter(|plan| plan.is_bundled())
+                            .map(|plan| plan.spec.name.clone())
+                            .collect(),
+                    },
                     answers: Arc::new(project.answers(on_miss, options.refresh)),
                     budget: TokenBudget::new(project.config.budget.tokens),
                     effects: Effects::new(preview, options.yes),
@@ -209,7 +214,7 @@ impl Run {
         let status = if failed {
             RunStatus::Failed
         } else if findings.iter().any(|finding| finding.level >= self.options.fail_on)
-            || (self.options.check && !writes.is_empty())
+            || (self.options.mode.is_check() && !writes.is_empty())
         {
             RunStatus::Findings
         } else {
@@ -301,7 +306,8 @@ impl Run {
         let recording = Recording::of_call(self, &spec.name, &arguments);
         let attempt =
             Attempt::new(self, &origin, View::new(&self.workspace, None, Author::Workflow, None));
-        let limit = (!self.toolbox.workflows.contains_key(&spec.name)).then_some(DEFAULT_TIMEOUT);
+        let limit =
+            (!self.toolbox.registry.workflows.contains_key(&spec.name)).then_some(DEFAULT_TIMEOUT);
         self.toolbox.may_write.store(spec.access != Access::Reads, Relaxed);
         let calling = self.toolbox.call(tool, arguments, attempt.call(None, None));
         let mut result = self.drive(pin!(attempt.settle(limit, pin!(calling)))).await;
@@ -317,6 +323,12 @@ impl Run {
         result
     }
 
+    /// Finds a tool, calls it, and returns its value.
+    pub async fn call_named(&self, name: &str, arguments: Value) -> Result<Value, Failure> {
+        let tool = self.toolbox.registry.find(name).await?;
+        Ok(self.call(&*tool, arguments).await?.value)
+    }
+
     fn warn_of_unjudged_files(&self) {
         if let Some(message) = self.workspace.ignore_warning() {
             self.usage.note_gap();
@@ -327,7 +339,7 @@ impl Run {
     pub fn writes(&self) -> Vec<Write> {
         let mut writes = self.workspace.writes();
         // Diffs that are handed back are applied to the client's files, so they must be exact.
-        if !self.options.hands_back {
+        if !matches!(self.options.mode, Mode::HandBack { .. }) {
             for write in &mut writes {
                 self.toolbox.placeholders.conceal_again(&mut write.diff);
             }

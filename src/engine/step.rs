@@ -139,7 +139,7 @@ async fn run_items(step: &StepRun<'_>, each: &Each, items: &[Item]) -> StepResul
         if each.sequential && item_result.state.status() == Status::Failed {
             halted = Some("an earlier item failed");
         } else if each.sequential
-            && workflow.run.options.check
+            && workflow.run.options.mode.is_check()
             && matches!(item_result.state, StepState::SkippedByMode(_))
         {
             // Later items would pay for answers about files that a real run will have changed.

@@ -31,6 +31,15 @@ impl Failure {
     pub fn refused(message: impl Into<String>) -> Self {
         Self::new(FailureKind::Refused, message)
     }
+
+    /// Whether history and the API show the call as refused. The path policy's refusals are plain
+    /// errors to a step, so they are known by the setting that they name.
+    pub fn is_refusal(&self) -> bool {
+        matches!(self.kind, FailureKind::Refused | FailureKind::SkippedByMode)
+            || ["add it to `permissions.", "which no step may "]
+                .iter()
+                .any(|words| self.message.contains(words))
+    }
 }
 
 impl From<String> for Failure {

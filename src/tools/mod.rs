@@ -2,12 +2,14 @@
 
 mod budget;
 pub mod builtin;
+mod dispatch;
 mod effects;
 mod failure;
 pub mod mcp;
 mod output;
 pub mod process;
 mod redaction;
+mod registry;
 mod run_control;
 mod timer;
 mod toolbox;
@@ -29,9 +31,10 @@ pub use effects::{CallSource, Effects, IdempotencyKey, OnceScope};
 pub use failure::{Failure, FailureKind};
 pub use output::ToolOutput;
 pub use redaction::redactor_for;
+pub use registry::{Registry, split_name, unknown_tool, whole_server};
 pub use run_control::RunControl;
 pub use timer::AttemptTimer;
-pub use toolbox::{Toolbox, split_name, unknown_tool, whole_server};
+pub use toolbox::Toolbox;
 
 /// The most of one tool result that a model is shown.
 pub const MODEL_RESULT_TOKENS: usize = 20_000;

@@ -71,7 +71,7 @@ impl Workspace {
 
     /// The run that held the lock last may have been killed.
     fn recover(&self) -> Result<Vec<String>, Error> {
-        let notes = journal::recover(&self.disk)?;
+        let notes = journal::recover(&self.disk)?.notes();
         if !notes.is_empty() {
             self.forget_reads();
         }

@@ -44,7 +44,7 @@ pub use edits::{Edit, Original, Write, WriteKind};
 pub use error::Error;
 pub use files::{Kind, read_outer_file};
 pub use isolation::{PARENT_VARIABLE, cannot_be_had};
-pub use journal::{ALL_IS_WELL, StoreFile, recover};
+pub use journal::{Recovery, StoreFile, recover};
 pub use path_policy::PathPolicy;
 pub use project_fs::ProjectFs;
 pub use read_set::{ReadSet, Seen};

@@ -7,7 +7,7 @@ use clap::{Args, ValueEnum};
 
 use super::Format;
 use crate::answers::OnMiss;
-use crate::engine::{BaselineUse, Options};
+use crate::engine::{BaselineUse, Mode, Options};
 use crate::finding::Level;
 use crate::workspace::git::Scope;
 
@@ -176,7 +176,7 @@ impl RunArgs {
     pub fn options(&self) -> Options {
         let options = self.job.options();
         let baseline = if self.update_baseline { BaselineUse::Update } else { options.baseline };
-        Options { check: options.check || self.staged, baseline, ..options }
+        Options { mode: options.mode.with_check(self.staged), baseline, ..options }
     }
 }
 
@@ -188,7 +188,8 @@ impl JobArgs {
             FailOn::Warning => Level::Warning,
             FailOn::Note => Level::Note,
         };
-        Options { check: self.check, fail_on, baseline, ..self.flags.options() }
+        let options = self.flags.options();
+        Options { mode: options.mode.with_check(self.check), fail_on, baseline, ..options }
     }
 }
 
@@ -210,7 +211,7 @@ impl RunFlags {
 impl SharedFlags {
     pub fn options(&self) -> Options {
         Options {
-            dry_run: self.dry_run,
+            mode: Mode::from_dry_run(self.dry_run),
             jobs: self.jobs as usize,
             frozen: self.frozen.map(|frozen| match frozen {
                 Frozen::Fail => OnMiss::Fail,

@@ -11,10 +11,10 @@ use super::stream::Stream;
 use crate::cli::args::ask::AskArgs;
 use crate::cli::console::{self, BOLD, DIM, paint, plain};
 use crate::cli::progress::{Detail, spending};
-use crate::cli::session::{Session, sound};
+use crate::cli::session::{Session, sound, warn_of};
 use crate::cli::{Exit, Invalid, results};
 use crate::context::memory::{Memory, Turn};
-use crate::engine::{Compiled, Options, Overrides, Report, Run, RunStatus, Target};
+use crate::engine::{Compiled, Engine, Options, Overrides, Report, Run, RunStatus, Target};
 use crate::finding;
 use crate::text::{date, tokens};
 use crate::workspace::git::Scope;
@@ -36,7 +36,6 @@ pub async fn take(
     let overrides = Overrides { model: arguments.model.clone(), ..Overrides::default() };
     let project = session.open_with(overrides, &targets)?;
     let Compiled { program, plans, .. } = sound(project.compile(&targets))?;
-    project.recover()?.iter().for_each(|note| console::warn(note));
 
     let usual = plans[0].spec.input_schema["properties"]["tokens"]["default"].as_u64();
     let budget = arguments.tokens.map(u64::from).or(usual).unwrap_or(USUAL_TOKENS) as usize;
@@ -58,7 +57,8 @@ pub async fn take(
     let (stream, has_model) = (Arc::new(Stream::new(session.detail)), project.model.is_some());
     let options =
         Options { refresh: arguments.refresh.then(SystemTime::now), ..Options::default() };
-    let run = Run::new(project, program, options, stream.clone(), None);
+    let (run, recovery) = Engine::start(project, program, options, stream.clone(), None)?;
+    warn_of(&recovery);
     let report = run.execute(&plans[0], &inputs, &session.interrupt).await;
     let output = |name: &str| report.outputs.get(name).unwrap_or(&Value::Null);
     stream.finish(output("answer").as_str());
@@ -151,11 +151,7 @@ async fn show_passages(
     let mut passages = report.outputs.get("passages").cloned().unwrap_or_default();
     if passages.is_null() {
         let by_words = json!({"query": question, "tokens": budget, "embeddings": false, "git": false, "notes": true});
-        let packed = async {
-            run.call(&*run.toolbox.find("context.pack").await?, by_words)
-                .await
-                .map(|output| output.value)
-        };
+        let packed = run.call_named("context.pack", by_words);
         match packed.await {
             Ok(mut bundle) => passages = bundle["pieces"].take(),
             Err(failure) => console::error(&failure.message),

@@ -36,7 +36,7 @@ pub fn print(format: ReportFormat, report: &Report, options: &Options, root: &Pa
 
 impl<'a> ReportView<'a> {
     fn of(report: &'a Report, options: &Options, prefix: &str) -> Self {
-        let pending = report.writes.iter().filter(|_| options.check).map(|write| {
+        let pending = report.writes.iter().filter(|_| options.mode.is_check()).map(|write| {
             Finding::error("run/pending-write", "this file is not as the workflow would write it")
                 .at(&write.path, None)
                 .hint(format!(

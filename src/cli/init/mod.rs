@@ -65,11 +65,7 @@ pub async fn init(session: &Session) -> Result<Exit, Invalid> {
 impl Found {
     async fn search(project: &Project, run: &Run) -> Self {
         let call = async |name: &str| {
-            let output = async {
-                run.call(&*run.toolbox.find(name).await?, json!({}))
-                    .await
-                    .map(|output| output.value)
-            };
+            let output = run.call_named(name, json!({}));
             output.await.map_err(|failure| console::warn(&failure.message)).unwrap_or_default()
         };
         let (openspec, records) = (call("openspec.list").await, call("adr.lint").await);

@@ -5,7 +5,7 @@ use serde_json::json;
 use super::list;
 use crate::cli::args::Format;
 use crate::cli::console::{self, plain};
-use crate::cli::session::Session;
+use crate::cli::session::{Session, warn_of};
 use crate::cli::{Exit, Invalid};
 use crate::finding::Finding;
 use crate::history::{self, History, Summary};
@@ -25,9 +25,9 @@ pub fn last(session: &Session, history: &History) -> Result<Summary, Invalid> {
         return unrecorded("SPECLOOM_HISTORY turns history off");
     }
     let project = session.open(None, &[])?;
-    let recovered = project.recover()?;
-    recovered.iter().for_each(|note| console::warn(note));
-    if !recovered.is_empty() {
+    let recovery = project.recover()?;
+    warn_of(&recovery);
+    if !recovery.notes().is_empty() {
         return unrecorded("a run was killed while it wrote");
     }
     let missing = Finding::error("usage/run", "no run in history wrote a file");
@@ -59,7 +59,7 @@ pub fn undo(
         return Err(Finding::error("usage/run", message).hint(hint).into());
     }
     let (originals, project) = (history.originals(id)?, session.open(None, &[])?);
-    project.recover()?.iter().for_each(|note| console::warn(note));
+    warn_of(&project.recover()?);
     let landing = if is_dry { WriteTarget::InMemory } else { WriteTarget::OnDisk };
     let (files, obstacles) = match project.restore(&originals, landing) {
         Ok(files) => (files, Vec::new()),

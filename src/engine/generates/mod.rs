@@ -151,7 +151,7 @@ impl<'a> Generated<'a> {
         files: &Hashes,
         receipt: Receipt,
     ) -> Result<(), Failure> {
-        if self.run.options.is_preview() {
+        if self.run.options.mode.is_preview() {
             return Ok(());
         }
         Ok(receipts.store(view, files, receipt)?)

@@ -45,6 +45,7 @@ pub async fn check(run: &Run, steps: &[ReachableStep<'_>]) -> Vec<Finding> {
     };
     let needed = run
         .toolbox
+        .registry
         .servers
         .iter()
         .filter(|server| steps.iter().any(|one| needs(one.step, server.name())));
@@ -99,7 +100,7 @@ async fn check_call(
     name: &str,
     arguments: Option<&Data>,
 ) -> Result<(), String> {
-    let tool = run.toolbox.find(name).await.map_err(|failure| failure.message)?;
+    let tool = run.toolbox.registry.find(name).await.map_err(|failure| failure.message)?;
     let Some(arguments) = arguments else { return Ok(()) };
     let schema = Schema::new(&tool.spec().input_schema);
     let mut problems = Vec::new();

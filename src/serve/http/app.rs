@@ -12,13 +12,12 @@ use tokio_util::sync::CancellationToken;
 use super::error::ApiError;
 use super::feed::ServerEvent;
 use super::live::Live;
-use crate::engine::{Approver, Opener, Options, Overrides, Project, Run};
+use crate::engine::{Approver, Engine, Options, Overrides, Project, Run};
 use crate::event::NullListener;
-use crate::finding::Finding;
 use crate::history::History;
 use crate::tools::mcp::Servers;
 use crate::workflow::Program;
-use crate::workspace::{ALL_IS_WELL, ProjectFs, lock};
+use crate::workspace::lock;
 
 const JOBS: usize = 16;
 /// How many events a slow client may fall behind before it is told to start over.
@@ -32,20 +31,20 @@ pub struct App {
     pub live: Mutex<HashMap<i64, Arc<Live>>>,
     /// Those of the project as it was last opened.
     pub servers: Mutex<Weak<Servers>>,
-    opener: Arc<Opener>,
+    engine: Arc<Engine>,
     /// All work shares this, so that the end can wait until each run has undone its writes.
     busy: Arc<RwLock<()>>,
 }
 
 impl App {
-    pub fn new(root: &Path, opener: Arc<Opener>, stop: CancellationToken) -> Self {
+    pub fn new(root: &Path, engine: Arc<Engine>, stop: CancellationToken) -> Self {
         Self {
             root: root.to_owned(),
             stop,
             events: broadcast::Sender::new(BACKLOG),
             live: Mutex::default(),
             servers: Mutex::default(),
-            opener,
+            engine,
             busy: Arc::default(),
         }
     }
@@ -89,10 +88,7 @@ impl App {
     }
 
     pub fn open_with(&self, overrides: Overrides) -> Result<Arc<Project>, ApiError> {
-        let disk = ProjectFs::open(&self.root).map_err(|cause| {
-            Finding::error("config/unreadable", format!("cannot open the project: {cause}"))
-        })?;
-        let project = self.opener.open(Arc::new(disk), overrides)?;
+        let project = self.engine.open(overrides)?;
         *lock(&self.servers) = Arc::downgrade(&project.servers);
         Ok(project)
     }
@@ -113,18 +109,15 @@ pub fn new_run(
     options: Options,
     approver: Option<Arc<dyn Approver>>,
 ) -> Result<Arc<Run>, ApiError> {
-    recover(project)?;
-    // The API's clients follow a run through history.
-    Ok(Run::new(project.clone(), program, options, Arc::new(NullListener), approver))
-}
-
-pub fn recover(project: &Project) -> Result<(), ApiError> {
-    let notes = project.recover()?;
-    // A note is given only once, and a refusal is the API's only way to pass it on.
-    if notes.iter().any(|note| note != ALL_IS_WELL) {
-        return Err(ApiError::conflict(format!("{}\nnothing ran; ask again", notes.join("\n"))));
+    // The API's clients follow a run through history, so nothing listens.
+    let (run, recovery) =
+        Engine::start(project.clone(), program, options, Arc::new(NullListener), approver)?;
+    // A problem is reported only once, and a refusal is the API's only way to pass it on.
+    if !recovery.problems.is_empty() {
+        let notes = recovery.notes().join("\n");
+        return Err(ApiError::conflict(format!("{notes}\nnothing ran; ask again")));
     }
-    Ok(())
+    Ok(run)
 }
 
 #[cfg(test)]
@@ -140,9 +133,11 @@ mod tests {
         fs::create_dir_all(root.path().join(".specloom/unfinished")).unwrap();
         fs::write(root.path().join(".specloom/unfinished/1.json"), note).unwrap();
         fs::write(root.path().join("a"), "edited since").unwrap();
-        let app = App::new(root.path(), Arc::default(), CancellationToken::new());
+        let app =
+            App::new(root.path(), Arc::new(Engine::new(root.path())), CancellationToken::new());
         let project = app.open().map_err(ApiError::message).unwrap();
-        let told = || recover(&project).map_err(ApiError::message);
+        let start = || new_run(&project, project.compile(&[]).program, options(), None);
+        let told = || start().map(drop).map_err(ApiError::message);
         assert!(told().unwrap_err().starts_with("`a` holds the work of a step"));
         assert_eq!(told(), Ok(()));
     }

@@ -20,7 +20,7 @@ use axum::serve::ListenerExt;
 use tokio::net::TcpListener;
 use tokio_util::sync::CancellationToken;
 
-use crate::engine::Opener;
+use crate::engine::Engine;
 use app::App;
 use error::ApiError;
 use guard::Guard;
@@ -36,7 +36,7 @@ impl Server {
     pub async fn bind(
         port: u16,
         root: &Path,
-        opener: Arc<Opener>,
+        engine: Arc<Engine>,
         stop: CancellationToken,
     ) -> Result<Self, String> {
         let unbound = |cause: std::io::Error| {
@@ -44,7 +44,7 @@ impl Server {
         };
         let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, port)).await.map_err(unbound)?;
         let guard = Arc::new(Guard::new(listener.local_addr().map_err(unbound)?.port())?);
-        let app = Arc::new(App::new(root, opener, stop));
+        let app = Arc::new(App::new(root, engine, stop));
         allow_many_files();
         feed::start(&app);
         Ok(Self { listener, guard, app })

@@ -13,7 +13,7 @@ use super::api::Shared;
 use super::app::{self, App};
 use super::error::{ApiError, JsonResult};
 use super::extract::Query;
-use crate::engine::Options;
+use crate::engine::{Mode, Options};
 
 macro_rules! embedded {
     ($($name:literal),* $(,)?) => { &[$(($name, include_str!(concat!("page/", $name)))),*] };
@@ -82,10 +82,8 @@ async fn file(State(app): Shared, Query(Named { path }): Query<Named>) -> JsonRe
 /// Under the project's policy and fence, but left out of history, which looking should not fill.
 async fn read(app: &App, tool: &str, arguments: Value) -> Result<Value, ApiError> {
     let project = app.open()?;
-    let options = Options { trigger: None, dry_run: true, ..app::options() };
+    let options = Options { trigger: None, mode: Mode::DryRun, ..app::options() };
     let run = app::new_run(&project, project.compile(&[]).program, options, None)?;
-    let output = async {
-        run.call(&*run.toolbox.find(tool).await?, arguments).await.map(|output| output.value)
-    };
+    let output = run.call_named(tool, arguments);
     output.await.map_err(|failure| ApiError::not_found(failure.message))
 }

@@ -6,7 +6,7 @@ use serde_json::{Map, Value, json};
 
 use super::channel::ClientChannel;
 use super::{Shared, as_text, catalog, client_files};
-use crate::engine::{Approver, Options, Overrides, Report, Run, RunStatus, Target};
+use crate::engine::{Approver, Engine, Mode, Options, Overrides, Report, Run, RunStatus};
 use crate::finding::{Finding, Level};
 use crate::llm::Sampler;
 use crate::tools::{FailureKind, RunControl};
@@ -40,7 +40,7 @@ pub async fn call(
         let on = |disk, control| run(shared, name, &arguments, &channel, disk, control);
         match &shared.files {
             Some(files) => files.run(shared, &project, &channel, on).await,
-            None => on(shared.disk()?, Arc::default()).await,
+            None => on(shared.settings.engine.files()?, Arc::default()).await,
         }
     };
     outcome.await.unwrap_or_else(|findings| CallResult::Failure(as_text(&findings)))
@@ -60,24 +60,25 @@ async fn run(
         sampler: channel.can_sample.then(|| channel.clone() as Arc<dyn Sampler>),
         ..settings.overrides.clone()
     };
-    let project = settings.opener.open(Arc::new(disk), overrides)?;
-    let workflow = name.strip_prefix("workflow.").map(|name| Target::Named(name.to_owned()));
-    let compiled = project.compile(workflow.as_slice());
+    let project = settings.engine.open_on(Arc::new(disk), overrides)?;
+    let compiled = project.compile_for_call(name);
     if compiled.findings.iter().any(|finding| finding.rule == "usage/unknown-workflow") {
         return Ok(CallResult::NoSuchTool);
     } else if !compiled.findings.is_empty() {
         return Err(compiled.findings);
     }
-    let recovered = project.recover().map_err(|finding| vec![finding])?;
-    recovered.iter().for_each(|note| channel.warn(note));
     let approver = channel.can_elicit.then(|| channel.clone() as Arc<dyn Approver>);
-    let options = Options {
-        control,
-        hands_back: settings.client_files,
-        trigger: Some("mcp"),
-        ..settings.options.clone()
-    };
-    let run = Run::new(project, compiled.program, options, channel.clone(), approver);
+    let mut mode = settings.options.mode;
+    if settings.client_files {
+        mode = Mode::HandBack { dry_run: mode.is_dry_run() };
+    }
+    let options = Options { control, mode, trigger: Some("mcp"), ..settings.options.clone() };
+    let (run, recovery) =
+        Engine::start(project, compiled.program, options, channel.clone(), approver)
+            .map_err(|finding| vec![finding])?;
+    for note in recovery.notes() {
+        channel.warn(&note);
+    }
     let mut outcome = match compiled.plans.first() {
         Some(plan) => {
             channel.expect_steps(plan.graph.node_count());

@@ -1,16 +1,14 @@
 //! Which tools a client is offered, and how they are described to it.
 
-use std::sync::Arc;
-
 use serde_json::{Value, json};
 
 use super::{Shared, client_files};
-use crate::engine::{Options, Project, Run};
-use crate::event::{Access, NullListener, ToolSpec};
+use crate::engine::{Engine, Options, Project};
+use crate::event::{Access, ToolSpec};
 use crate::finding::Finding;
 use crate::text::glob::name_matches;
 use crate::tools::{builtin, mcp, unknown_tool, whole_server};
-use crate::workflow::{Action, Plan, Program};
+use crate::workflow::{Action, Plan};
 
 /// Beside the project's own workflows. Each costs the client context, so they are few.
 const DEFAULT_TOOLS: [&str; 13] = [
@@ -77,17 +75,6 @@ pub fn check_patterns(shared: &Shared) -> Result<(), Vec<Finding>> {
     if findings.is_empty() { Ok(()) } else { Err(findings) }
 }
 
-/// A run for the server's own questions, which no person asked for.
-pub fn quiet_run(project: Arc<Project>, program: Program) -> Arc<Run> {
-    Run::new(
-        project,
-        program,
-        Options { dry_run: true, trigger: None, ..Options::default() },
-        Arc::new(NullListener),
-        None,
-    )
-}
-
 /// A workflow with errors is listed too. Calling it shows them.
 pub async fn tools(shared: &Shared) -> Result<Vec<Value>, Vec<Finding>> {
     let project = shared.project()?;
@@ -102,7 +89,11 @@ pub async fn tools(shared: &Shared) -> Result<Vec<Value>, Vec<Finding>> {
     });
     let mut tools: Vec<Value> = described.collect();
     let (others, _unreachable) =
-        quiet_run(project.clone(), program).toolbox.matching(&patterns).await;
+        Engine::start_quietly(project.clone(), program, Options::default())
+            .toolbox
+            .registry
+            .matching(&patterns)
+            .await;
     let others = others.iter().filter(|spec| spec.access != Access::Workflow);
     tools.extend(
         others.map(|spec| {

@@ -67,7 +67,9 @@ impl ClientFiles {
             let client_files =
                 ClientFs { cache, reachable: reachable.clone(), needs: needs.clone(), on_miss };
             let disk = shared
-                .disk()?
+                .settings
+                .engine
+                .files()?
                 .with_client_files(client_files)
                 .map_err(|cause| unreadable(cause.to_string()))?;
             let outcome = run(disk, control).await;

@@ -7,7 +7,6 @@ mod client_files;
 mod exchange;
 mod resources;
 
-use std::path::PathBuf;
 use std::sync::Arc;
 
 use axum::Router;
@@ -24,9 +23,8 @@ use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 use tokio_util::sync::CancellationToken;
 
-use crate::engine::{Opener, Options, Overrides, Project};
+use crate::engine::{Engine, Options, Overrides, Project};
 use crate::finding::Finding;
-use crate::workspace::ProjectFs;
 use client_files::ClientFiles;
 use exchange::Exchanges;
 
@@ -34,8 +32,7 @@ const INSTRUCTIONS: &str = "Tools for this project's OpenSpec specs and decision
     Call `workflow.check` after you edit one.";
 
 pub struct Settings {
-    pub root: PathBuf,
-    pub opener: Arc<Opener>,
+    pub engine: Arc<Engine>,
     pub overrides: Overrides,
     pub options: Options,
     /// Patterns of the tools to offer; none for the default list.
@@ -94,15 +91,9 @@ impl Server {
 }
 
 impl Shared {
-    fn disk(&self) -> Result<ProjectFs, Vec<Finding>> {
-        let root = &self.settings.root;
-        ProjectFs::open(root)
-            .map_err(|cause| unreadable(format!("cannot open `{}`: {cause}", root.display())))
-    }
-
     /// Anew for each request, so that an edit to the config or a workflow needs no restart.
     fn project(&self) -> Result<Arc<Project>, Vec<Finding>> {
-        self.settings.opener.open(Arc::new(self.disk()?), self.settings.overrides.clone())
+        self.settings.engine.open(self.settings.overrides.clone())
     }
 }
 

@@ -3,7 +3,8 @@
 use rmcp::ErrorData;
 use serde_json::{Value, json};
 
-use super::{Shared, catalog, fault};
+use super::{Shared, fault};
+use crate::engine::{Engine, Options};
 use crate::text::format::{percent_encoded, shorten, single_spaced};
 use crate::tools::FailureKind;
 
@@ -15,16 +16,13 @@ pub async fn list(shared: &Shared) -> Result<Vec<Value>, ErrorData> {
         return Ok(Vec::new());
     }
     let project = shared.project().map_err(fault)?;
-    let run = catalog::quiet_run(project.clone(), project.compile(&[]).program);
+    let program = project.compile(&[]).program;
+    let run = Engine::start_quietly(project, program, Options::default());
     let mut resources = Vec::new();
     for (tool, kind, title, about) in
         [("openspec.list", "Spec", "id", "purpose"), ("adr.list", "Decision", "title", "status")]
     {
-        let listed = match async {
-            run.call(&*run.toolbox.find(tool).await?, json!({})).await.map(|output| output.value)
-        }
-        .await
-        {
+        let listed = match run.call_named(tool, json!({})).await {
             Err(failure) if failure.kind == FailureKind::Refused => continue,
             listed => listed.map_err(|failure| ErrorData::internal_error(failure.message, None))?,
         };

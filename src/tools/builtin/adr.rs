@@ -69,7 +69,7 @@ impl Builtin for List {
     const NAME: &'static str = "adr.list";
     type Output = Vec<Listed>;
 
-    fn run(self, call: ToolContext) -> Result<Self::Output, Failure> {
+    async fn run(self, call: ToolContext<'_>) -> Result<Self::Output, Failure> {
         let log = Log::read(call.view, self.dir.as_deref())?;
         let unread = log.records().filter_map(|record| record.unreadable.as_ref());
         for cause in unread.chain(log.obstacles().map(|(_, cause)| cause)) {
@@ -114,7 +114,7 @@ impl Builtin for Lint {
     const NAME: &'static str = "adr.lint";
     type Output = Linted;
 
-    fn run(self, call: ToolContext) -> Result<Linted, Failure> {
+    async fn run(self, call: ToolContext<'_>) -> Result<Linted, Failure> {
         let log = Log::read(call.view, self.dir.as_deref())?;
         let mut findings = adr::lint(call.view, &log);
         finding::sort(&mut findings);
@@ -156,7 +156,7 @@ impl Builtin for New {
     const ACCESS: Access = Access::Writes;
     type Output = Created;
 
-    fn run(self, call: ToolContext) -> Result<Created, Failure> {
+    async fn run(self, call: ToolContext<'_>) -> Result<Created, Failure> {
         let supersedes = self.supersedes.map(PathOrNumber::into_text);
         let request = adr::Request {
             title: &self.title,
@@ -195,7 +195,7 @@ impl Builtin for SetStatus {
     const ACCESS: Access = Access::Writes;
     type Output = Changed;
 
-    fn run(self, call: ToolContext) -> Result<Changed, Failure> {
+    async fn run(self, call: ToolContext<'_>) -> Result<Changed, Failure> {
         let log = Log::read(call.view, self.dir.as_deref())?;
         let (record, by) = (self.adr.into_text(), self.by.map(PathOrNumber::into_text));
         Ok(Changed {

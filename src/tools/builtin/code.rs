@@ -36,7 +36,7 @@ impl Builtin for Symbols {
     const NAME: &'static str = "code.symbols";
     type Output = Vec<Definition>;
 
-    fn run(self, call: ToolContext) -> Result<Self::Output, Failure> {
+    async fn run(self, call: ToolContext<'_>) -> Result<Self::Output, Failure> {
         if !cfg!(feature = "symbols") {
             let why =
                 "this specloom was built without grammars; install it with the feature `symbols`";

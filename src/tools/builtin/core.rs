@@ -21,7 +21,7 @@ impl Builtin for Echo {
     const NAME: &'static str = "core.value";
     type Output = Value;
 
-    fn run(self, _: ToolContext) -> Result<Value, Failure> {
+    async fn run(self, _: ToolContext<'_>) -> Result<Value, Failure> {
         Ok(self.value)
     }
 }
@@ -38,7 +38,7 @@ impl Builtin for Fail {
     const NAME: &'static str = "core.fail";
     type Output = Value;
 
-    fn run(self, _: ToolContext) -> Result<Value, Failure> {
+    async fn run(self, _: ToolContext<'_>) -> Result<Value, Failure> {
         Err(self.message.into())
     }
 }
@@ -77,7 +77,7 @@ impl Builtin for Report {
     const NAME: &'static str = "core.report";
     type Output = Findings;
 
-    fn run(self, call: ToolContext) -> Result<Findings, Failure> {
+    async fn run(self, call: ToolContext<'_>) -> Result<Findings, Failure> {
         let findings = call.report(self.findings.into_iter().map(Draft::complete).collect());
         Ok(Findings { findings })
     }

@@ -55,7 +55,7 @@ impl Builtin for Discover {
     const NAME: &'static str = "fs.discover";
     type Output = Vec<Discovered>;
 
-    fn run(self, call: ToolContext) -> Result<Self::Output, Failure> {
+    async fn run(self, call: ToolContext<'_>) -> Result<Self::Output, Failure> {
         let paths = find(call, &self.glob, &select(&self.glob, self.exclude.as_ref())?)?;
         let describe = |path: String| {
             let document = self.content.then(|| Document::read(&path, call)).transpose()?;
@@ -109,7 +109,7 @@ impl Builtin for ListFiles {
     const NAME: &'static str = "fs.list_files";
     type Output = Vec<Listed>;
 
-    fn run(self, call: ToolContext) -> Result<Self::Output, Failure> {
+    async fn run(self, call: ToolContext<'_>) -> Result<Self::Output, Failure> {
         let entries = call.view.list(self.path.as_deref().unwrap_or_default())?;
         let listed = entries.into_iter().map(|(path, kind)| Listed {
             name: path::split(&path).1.to_owned(),
@@ -151,7 +151,7 @@ impl Builtin for Search {
     const NAME: &'static str = "fs.search";
     type Output = Vec<Hit>;
 
-    fn run(self, call: ToolContext) -> Result<Self::Output, Failure> {
+    async fn run(self, call: ToolContext<'_>) -> Result<Self::Output, Failure> {
         let written = if self.literal { regex::escape(&self.pattern) } else { self.pattern };
         let flags = if self.ignore_case { "(?i)" } else { "" };
         let regex = pattern::compile(&format!("{flags}{written}")).map_err(Failure::refused)?;

@@ -25,7 +25,7 @@ impl Builtin for ReadFile {
     const NAME: &'static str = "fs.read_file";
     type Output = String;
 
-    fn run(self, call: ToolContext) -> Result<String, Failure> {
+    async fn run(self, call: ToolContext<'_>) -> Result<String, Failure> {
         let first = self.start_line.map_or(1, NonZeroUsize::get);
         let last = self.end_line.map_or(usize::MAX, NonZeroUsize::get);
         if last < first {
@@ -88,7 +88,7 @@ impl Builtin for GetFileInfo {
     const NAME: &'static str = "fs.get_file_info";
     type Output = Info;
 
-    fn run(self, call: ToolContext) -> Result<Info, Failure> {
+    async fn run(self, call: ToolContext<'_>) -> Result<Info, Failure> {
         let found = call.view.info(&self.path)?;
         let size = found.filter(|(kind, _)| *kind == Kind::File).map(|(_, size)| size);
         let lines = match size.map(|_| call.view.peek_text(&self.path)) {

@@ -49,7 +49,7 @@ impl Builtin for WriteFile {
     const ACCESS: Access = Access::Writes;
     type Output = Written;
 
-    fn run(self, call: ToolContext) -> Result<Written, Failure> {
+    async fn run(self, call: ToolContext<'_>) -> Result<Written, Failure> {
         written(&self.path, call.view.write_text(&self.path, &self.content)?, call)
     }
 
@@ -78,7 +78,7 @@ impl Builtin for EditFile {
     const ACCESS: Access = Access::Writes;
     type Output = Written;
 
-    fn run(self, call: ToolContext) -> Result<Written, Failure> {
+    async fn run(self, call: ToolContext<'_>) -> Result<Written, Failure> {
         let (path, old) = (&self.path, with_lf(&self.old_text));
         if old.is_empty() {
             return Err(Failure::refused(
@@ -119,7 +119,7 @@ impl Builtin for DeleteFile {
     const ACCESS: Access = Access::Writes;
     type Output = Written;
 
-    fn run(self, call: ToolContext) -> Result<Written, Failure> {
+    async fn run(self, call: ToolContext<'_>) -> Result<Written, Failure> {
         match call.view.delete(&self.path) {
             Err(Error::NotFound(_)) if is_replayed(call) => written(&self.path, false, call),
             deleted => written(&self.path, deleted.map(|()| true)?, call),

@@ -37,7 +37,7 @@ impl Builtin for Changed {
     const NAME: &'static str = "git.changed";
     type Output = Vec<ChangedFile>;
 
-    fn run(self, call: ToolContext) -> Result<Self::Output, Failure> {
+    async fn run(self, call: ToolContext<'_>) -> Result<Self::Output, Failure> {
         let (view, glob) = (call.view, or_all(self.glob.as_ref()));
         let selection = select(&glob, self.exclude.as_ref())?;
         let matches = find(call, &glob, &selection)?;
@@ -120,7 +120,7 @@ impl Builtin for Diff {
     const NAME: &'static str = "git.diff";
     type Output = Vec<FileDiff>;
 
-    fn run(self, call: ToolContext) -> Result<Self::Output, Failure> {
+    async fn run(self, call: ToolContext<'_>) -> Result<Self::Output, Failure> {
         let view = call.view;
         let selection = select(&or_all(self.glob.as_ref()), self.exclude.as_ref())?;
         let since = self.since.or_else(|| view.scope().since.clone());

@@ -47,7 +47,7 @@ impl Builtin for Log {
     const NAME: &'static str = "git.log";
     type Output = Vec<Commit>;
 
-    fn run(self, call: ToolContext) -> Result<Vec<Commit>, Failure> {
+    async fn run(self, call: ToolContext<'_>) -> Result<Vec<Commit>, Failure> {
         let (path, root) = (readable(call.view, self.path.as_deref())?, call.view.repository());
         if self.rev.is_none() && git::commit_of(root, "HEAD").is_none() {
             // Either nothing is committed yet, or git will say what is wrong.
@@ -82,7 +82,7 @@ impl Builtin for Show {
     const NAME: &'static str = "git.show";
     type Output = Shown;
 
-    fn run(self, call: ToolContext) -> Result<Shown, Failure> {
+    async fn run(self, call: ToolContext<'_>) -> Result<Shown, Failure> {
         let (view, rev) = (call.view, self.rev.as_deref().unwrap_or("HEAD"));
         let (only, root) = (readable(view, self.path.as_deref())?, view.repository());
         let unknown = || match git::branches(root, false) {
@@ -123,7 +123,7 @@ impl Builtin for Branches {
     const NAME: &'static str = "git.branches";
     type Output = Vec<Branch>;
 
-    fn run(self, call: ToolContext) -> Result<Vec<Branch>, Failure> {
+    async fn run(self, call: ToolContext<'_>) -> Result<Vec<Branch>, Failure> {
         Ok(git::branches(call.view.repository(), self.remote)?)
     }
 }

@@ -7,8 +7,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::Literal;
-use super::external::{External, size_limit};
+use super::max_bytes::size_limit;
+use super::{Builtin, Literal};
 use crate::config::Permissions;
 use crate::event::Access;
 use crate::redact::{Redactor, credentials, is_secret_name};
@@ -60,8 +60,9 @@ pub struct Response {
     body: String,
 }
 
-impl External for Request {
+impl Builtin for Request {
     const NAME: &'static str = "http.request";
+    const ACCESS: Access = Access::Effects;
     type Output = Response;
 
     fn admit(&self, permissions: &Permissions) -> Result<Access, String> {

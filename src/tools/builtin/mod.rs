@@ -8,13 +8,13 @@ mod adr;
 mod code;
 mod context;
 mod core;
-mod external;
 mod fs_find;
 mod fs_read;
 mod fs_write;
 mod git_changes;
 mod git_history;
 mod http;
+mod max_bytes;
 mod openspec_check;
 mod openspec_read;
 mod openspec_write;
@@ -46,8 +46,8 @@ static ALL: LazyLock<Vec<Arc<Entry>>> = LazyLock::new(|| {
         entry::<adr::New>(),
         entry::<adr::SetStatus>(),
         entry::<code::Symbols>(),
-        context::entry::<context::Pack>(),
-        context::entry::<context::Search>(),
+        entry::<context::Pack>(),
+        entry::<context::Search>(),
         entry::<core::Fail>(),
         entry::<core::Report>(),
         entry::<core::Echo>(),
@@ -74,8 +74,8 @@ static ALL: LazyLock<Vec<Arc<Entry>>> = LazyLock::new(|| {
         entry::<openspec_read::ChangeStatus>(),
         entry::<openspec_read::Tasks>(),
         entry::<openspec_check::Validate>(),
-        external::entry::<http::Request>(),
-        external::entry::<shell::Run>(),
+        entry::<http::Request>(),
+        entry::<shell::Run>(),
     ]
 });
 
@@ -92,12 +92,26 @@ pub fn only_reads(name: &str) -> bool {
     find(name).is_some_and(|tool| tool.spec().access == Access::Reads)
 }
 
-trait Builtin: DeserializeOwned + JsonSchema {
+trait Builtin: DeserializeOwned + JsonSchema + Send + 'static {
     const NAME: &'static str;
+    /// The most that any call of the tool can touch.
     const ACCESS: Access = Access::Reads;
     type Output: Serialize + JsonSchema;
 
-    fn run(self, call: ToolContext) -> Result<Self::Output, Failure>;
+    fn run(
+        self,
+        call: ToolContext<'_>,
+    ) -> impl Future<Output = Result<Self::Output, Failure>> + Send;
+
+    /// See [`Tool::admit`]. Only a tool that reaches outside the workspace is asked.
+    fn admit(&self, _: &Permissions) -> Result<Access, String> {
+        Ok(Self::ACCESS)
+    }
+
+    /// See [`Tool::what_is_sent`]. None stands for the arguments as they were given.
+    fn what_is_sent(&self) -> Option<Value> {
+        None
+    }
 
     /// Refuses, at compile time, an argument that is written out and could never work.
     fn check_literal(_: Literal) -> Result<(), String> {
@@ -132,31 +146,40 @@ fn entry<T: Builtin>() -> Arc<Entry> {
     Arc::new(Entry {
         name: T::NAME,
         spec: OnceLock::new(),
-        describe: || describe::<T, T::Output>(T::NAME, T::ACCESS),
+        describe: describe::<T>,
         parse: |arguments| T::deserialize(arguments).map(drop),
-        admit: |_, _| Ok(T::ACCESS),
-        what_is_sent: Value::clone,
+        admit: |arguments, permissions| {
+            if !T::ACCESS.is_external() {
+                return Ok(T::ACCESS);
+            }
+            T::deserialize(arguments).map_err(|error| error.to_string())?.admit(permissions)
+        },
+        what_is_sent: |arguments| {
+            let sent = T::deserialize(arguments).ok().and_then(|tool| tool.what_is_sent());
+            sent.unwrap_or_else(|| arguments.clone())
+        },
         run: |arguments, call| {
             Box::pin(async move {
                 let tool: T =
                     serde_json::from_value(arguments).map_err(|error| error.to_string())?;
-                Ok(serde_json::to_value(tool.run(call)?).map_err(|error| error.to_string())?)
+                let output = tool.run(call).await?;
+                Ok(serde_json::to_value(output).map_err(|error| error.to_string())?)
             })
         },
         check_literal: T::check_literal,
     })
 }
 
-fn describe<T: JsonSchema, Output: JsonSchema>(name: &str, access: Access) -> ToolSpec {
+fn describe<T: Builtin>() -> ToolSpec {
     let mut input_schema = schema::for_input::<T>();
     let description =
         input_schema.as_object_mut().and_then(|root| root.shift_remove("description"));
     ToolSpec {
-        name: name.to_owned(),
+        name: T::NAME.to_owned(),
         description: description.as_ref().and_then(Value::as_str).unwrap_or_default().to_owned(),
         input_schema,
-        output_schema: Some(schema::for_output::<Output>()),
-        access,
+        output_schema: Some(schema::for_output::<T::Output>()),
+        access: T::ACCESS,
     }
 }
 

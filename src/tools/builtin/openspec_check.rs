@@ -48,7 +48,7 @@ impl Builtin for Validate {
     const NAME: &'static str = "openspec.validate";
     type Output = Verdicts;
 
-    fn run(self, call: ToolContext) -> Result<Verdicts, Failure> {
+    async fn run(self, call: ToolContext<'_>) -> Result<Verdicts, Failure> {
         let tree = tree(call)?;
         let judge = |change: Change| {
             let found = validate::change(&tree, &change);
@@ -109,7 +109,7 @@ impl Builtin for AuditChanges {
     const NAME: &'static str = "openspec.audit";
     type Output = Audit;
 
-    fn run(self, call: ToolContext) -> Result<Audit, Failure> {
+    async fn run(self, call: ToolContext<'_>) -> Result<Audit, Failure> {
         let tree = tree(call)?;
         let only = self.change.map(|id| tree.change(&id)).transpose()?;
         let mut audit = audit::audit(&tree, only.as_ref(), self.after_validate)?;

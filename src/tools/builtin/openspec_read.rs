@@ -62,7 +62,7 @@ impl Builtin for List {
     const NAME: &'static str = "openspec.list";
     type Output = Listing;
 
-    fn run(self, call: ToolContext) -> Result<Listing, Failure> {
+    async fn run(self, call: ToolContext<'_>) -> Result<Listing, Failure> {
         let tree = tree(call)?;
         let mut listing = Listing { specs: Vec::new(), changes: Vec::new() };
         for id in tree.spec_ids()? {
@@ -161,7 +161,7 @@ impl Builtin for Requirements {
     const NAME: &'static str = "openspec.requirements";
     type Output = Vec<ListedRequirement>;
 
-    fn run(self, call: ToolContext) -> Result<Self::Output, Failure> {
+    async fn run(self, call: ToolContext<'_>) -> Result<Self::Output, Failure> {
         let tree = tree(call)?;
         let mut listed = Vec::new();
         let Some(id) = &self.change else {
@@ -221,7 +221,7 @@ impl Builtin for Tasks {
     const NAME: &'static str = "openspec.tasks";
     type Output = Vec<ListedTask>;
 
-    fn run(self, call: ToolContext) -> Result<Self::Output, Failure> {
+    async fn run(self, call: ToolContext<'_>) -> Result<Self::Output, Failure> {
         let tree = tree(call)?;
         let changes = match &self.change {
             Some(id) => vec![tree.change(id)?],
@@ -272,7 +272,7 @@ impl Builtin for ChangeStatus {
     const NAME: &'static str = "openspec.status";
     type Output = Status;
 
-    fn run(self, call: ToolContext) -> Result<Status, Failure> {
+    async fn run(self, call: ToolContext<'_>) -> Result<Status, Failure> {
         let tree = tree(call)?;
         Ok(artifacts::status(&tree, &whole(tree.change(&self.change)?)?)?)
     }
@@ -294,7 +294,7 @@ impl Builtin for ArtifactInstructions {
     const NAME: &'static str = "openspec.instructions";
     type Output = Instructions;
 
-    fn run(self, call: ToolContext) -> Result<Instructions, Failure> {
+    async fn run(self, call: ToolContext<'_>) -> Result<Instructions, Failure> {
         let tree = tree(call)?;
         let change = whole(tree.change(&self.change)?)?;
         if let Some(wanted) = self.schema.filter(|wanted| *wanted != change.schema_name) {

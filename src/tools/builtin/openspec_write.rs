@@ -23,7 +23,7 @@ impl Builtin for New {
     const ACCESS: Access = Access::Writes;
     type Output = Created;
 
-    fn run(self, call: ToolContext) -> Result<Created, Failure> {
+    async fn run(self, call: ToolContext<'_>) -> Result<Created, Failure> {
         Ok(artifacts::create(&tree(call)?, &self.change, self.schema.as_deref())?)
     }
 }
@@ -47,7 +47,7 @@ impl Builtin for Archive {
     const ACCESS: Access = Access::Writes;
     type Output = Archived;
 
-    fn run(self, call: ToolContext) -> Result<Archived, Failure> {
+    async fn run(self, call: ToolContext<'_>) -> Result<Archived, Failure> {
         let tree = tree(call)?;
         let allow = Allow { open_tasks: self.allow_open_tasks, replace: self.replace };
         let mut archived = archive::archive(&tree, &tree.change(&self.change)?, &allow)?;
@@ -75,7 +75,7 @@ impl Builtin for Rebase {
     const ACCESS: Access = Access::Writes;
     type Output = Vec<Rebased>;
 
-    fn run(self, call: ToolContext) -> Result<Self::Output, Failure> {
+    async fn run(self, call: ToolContext<'_>) -> Result<Self::Output, Failure> {
         let tree = tree(call)?;
         let rebased = archive::rebase(&tree, &tree.change(&self.change)?)?;
         Ok(rebased.into_iter().map(|(spec, name)| Rebased { spec, name }).collect())

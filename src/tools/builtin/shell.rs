@@ -5,8 +5,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use tokio::io::AsyncWriteExt;
 
-use super::Literal;
-use super::external::{External, size_limit};
+use super::max_bytes::size_limit;
+use super::{Builtin, Literal};
 use crate::config::{Permissions, parse_duration};
 use crate::event::{Access, Event};
 use crate::redact::{Redactor, credentials};
@@ -55,8 +55,9 @@ pub struct Ran {
     stderr: String,
 }
 
-impl External for Run {
+impl Builtin for Run {
     const NAME: &'static str = "shell.run";
+    const ACCESS: Access = Access::Effects;
     type Output = Ran;
 
     fn admit(&self, permissions: &Permissions) -> Result<Access, String> {

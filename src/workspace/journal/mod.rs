@@ -22,7 +22,7 @@ use manifest::{Entry, Manifest};
 use slot::Slot;
 
 pub use manifest::{Epilogue, FinishedWrites, StoreFile};
-pub use recovery::{ALL_IS_WELL, recover};
+pub use recovery::{Recovery, recover};
 
 const LOCK: &str = ".specloom/lock";
 const FOLDER: &str = ".specloom/journal";
@@ -46,9 +46,9 @@ pub(super) fn is_locked(disk: &ProjectFs) -> bool {
 impl<'a> Journal<'a> {
     pub fn open(disk: &'a ProjectFs) -> Result<Self, Error> {
         let journal = Self::lock(disk, LOCK_TIMEOUT)?.ok_or(Error::Busy(LOCK))?;
-        let notes = journal.recover()?;
-        if notes.iter().any(|note| note != ALL_IS_WELL) {
-            return Err(Error::Recovered(notes.join("; ")));
+        let recovery = journal.recover()?;
+        if !recovery.problems.is_empty() {
+            return Err(Error::Recovered(recovery.notes().join("; ")));
         }
         Ok(journal)
     }

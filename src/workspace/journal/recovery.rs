@@ -9,8 +9,7 @@ use super::manifest::{Entry, Manifest, VERSION};
 use super::{FOLDER, Journal, KEPT, MANIFEST, Slot};
 use crate::workspace::{Error, ProjectFs, path, undo_log};
 
-/// The one note of a recovery that gives nobody a file to look at.
-pub const ALL_IS_WELL: &str = "finished writing the files of an earlier run that was cut short";
+const COMPLETED: &str = "finished writing the files of an earlier run that was cut short";
 const DROPPED: &str = "an earlier run was cut short while it wrote, and its files have been changed \
                        or put back since, so its writes were dropped";
 const NOT_BEGUN: &str =
@@ -19,24 +18,48 @@ const UNDER_WAY: &str = "another run is in the middle of writing its files";
 /// How long a run that is starting waits for another's commit to end.
 const COMMIT_TIMEOUT: Duration = Duration::from_secs(2);
 
+/// What was found of runs that crashed.
+#[derive(Default, Debug)]
+pub struct Recovery {
+    /// An interrupted commit was finished, which needs nobody's attention.
+    pub has_completed_commit: bool,
+    /// What a person should look into before more is written.
+    pub problems: Vec<String>,
+}
+
+impl Recovery {
+    fn completed() -> Self {
+        Self { has_completed_commit: true, problems: Vec::new() }
+    }
+
+    fn problem(message: impl Into<String>) -> Self {
+        Self { has_completed_commit: false, problems: vec![message.into()] }
+    }
+
+    /// All that the user should be told.
+    pub fn notes(&self) -> Vec<String> {
+        let completed = self.has_completed_commit.then(|| COMPLETED.to_owned());
+        completed.into_iter().chain(self.problems.iter().cloned()).collect()
+    }
+}
+
 /// Settles a commit that a crash cut short, and undoes the writes of steps that never ended.
-/// Returns what the user should be told.
-pub fn recover(disk: &ProjectFs) -> Result<Vec<String>, Error> {
-    let mut notes = Vec::new();
+pub fn recover(disk: &ProjectFs) -> Result<Recovery, Error> {
+    let mut recovery = Recovery::default();
     if disk.dir.exists(MANIFEST) {
         match Journal::lock(disk, COMMIT_TIMEOUT)? {
-            Some(journal) => notes = journal.recover()?,
-            None => return Ok(vec![UNDER_WAY.into()]),
+            Some(journal) => recovery = journal.recover()?,
+            None => return Ok(Recovery::problem(UNDER_WAY)),
         }
     }
-    notes.extend(undo_log::undo_abandoned(disk)?);
-    Ok(notes)
+    recovery.problems.extend(undo_log::undo_abandoned(disk)?);
+    Ok(recovery)
 }
 
 impl Journal<'_> {
-    pub(super) fn recover(&self) -> Result<Vec<String>, Error> {
+    pub(super) fn recover(&self) -> Result<Recovery, Error> {
         let Some(bytes) = self.disk.files.read(MANIFEST)? else {
-            return self.clear(&[]).map(|()| Vec::new());
+            return self.clear(&[]).map(|()| Recovery::default());
         };
         let value: Value = serde_json::from_slice(&bytes).unwrap_or_default();
         if value["version"].as_u64().is_some_and(|version| version > VERSION) {
@@ -51,12 +74,12 @@ impl Journal<'_> {
         }
     }
 
-    fn recover_from(&self, manifest: &Manifest) -> Result<Vec<String>, Error> {
+    fn recover_from(&self, manifest: &Manifest) -> Result<Recovery, Error> {
         // Its run has failed to finish it, but has not ended yet.
         if let Some(finished) = &manifest.epilogue.finishes
             && undo_log::is_live(self.disk, finished)
         {
-            return Ok(vec![UNDER_WAY.into()]);
+            return Ok(Recovery::problem(UNDER_WAY));
         }
         let slots = manifest.slots(self.disk);
         for slot in &slots {
@@ -83,7 +106,7 @@ impl Journal<'_> {
             }
             manifest.epilogue.write_records(self.disk)?;
             self.close(manifest, true)?;
-            return Ok(vec![ALL_IS_WELL.into()]);
+            return Ok(Recovery::completed());
         }
         // The files that the run deleted may not belong in another branch's tree.
         let written = || swapped.iter().filter(|slot| slot.entry.after.is_some());
@@ -91,11 +114,13 @@ impl Journal<'_> {
         let kept = if is_another_tree { self.keep(swapped)? } else { self.roll_back(&slots)? };
         self.close(manifest, true)?;
         let note = if is_as_left && !has_begun { NOT_BEGUN } else { DROPPED };
-        Ok([note.to_owned()].into_iter().chain(kept).collect())
+        let mut recovery = Recovery::problem(note);
+        recovery.problems.extend(kept);
+        Ok(recovery)
     }
 
     /// Version 1 renamed each slot over its file, in order. So it can be completed, but not undone.
-    fn recover_version_1(&self, mut manifest: Manifest) -> Result<Vec<String>, Error> {
+    fn recover_version_1(&self, mut manifest: Manifest) -> Result<Recovery, Error> {
         let staged: Vec<_> = manifest.slots(self.disk).iter().map(Slot::content).collect();
         for (entry, staged) in manifest.files.iter_mut().zip(staged) {
             entry.after = staged;
@@ -117,7 +142,7 @@ impl Journal<'_> {
         let waiting: Vec<&Slot> = waiting.iter().collect();
         if is_as_left && self.swap_in(&waiting).is_ok() {
             self.close(&manifest, true)?;
-            return Ok(vec![ALL_IS_WELL.into()]);
+            return Ok(Recovery::completed());
         }
         // A new file that is only the copy of one which was being moved can go without loss.
         let is_copy = |slot: &Slot| {
@@ -134,19 +159,19 @@ impl Journal<'_> {
                     .for_each(drop);
             }
             self.close(&manifest, true)?;
-            return Ok(vec![DROPPED.into()]);
+            return Ok(Recovery::problem(DROPPED));
         }
         self.set_aside("its files have been changed since")
     }
 
     /// Leaves the project as it is, and keeps the whole journal for a person to look at.
-    fn set_aside(&self, why: &str) -> Result<Vec<String>, Error> {
+    fn set_aside(&self, why: &str) -> Result<Recovery, Error> {
         let (dir, kept) = (&self.disk.dir, self.free_name_in_kept("journal"));
         let moved = dir.create_dir_all(KEPT).and_then(|()| dir.rename(FOLDER, dir, &kept));
         moved.map_err(Error::io("move", FOLDER))?;
-        Ok(vec![format!(
+        Ok(Recovery::problem(format!(
             "an earlier run was cut short and {why}, so some of its files may be written and \
              others not; check `git status` (the journal is kept in `{kept}`)"
-        )])
+        )))
     }
 }

@@ -60,11 +60,16 @@ fn is_recorded(disk: &ProjectFs) -> bool {
     disk.dir.exists(format!("{:032}.json", 0))
 }
 
+fn assert_completed(disk: &ProjectFs) {
+    let recovery = recover(disk).unwrap();
+    assert!(recovery.has_completed_commit && recovery.problems.is_empty(), "{recovery:?}");
+}
+
 #[test]
 fn a_commit_that_has_replaced_a_file_is_completed_with_its_records() {
     for swaps in 2..=4 {
         let (_folder, disk) = crashed_after(swaps);
-        assert_eq!(recover(&disk).unwrap(), [ALL_IS_WELL]);
+        assert_completed(&disk);
         assert_holds(&disk, NEW);
         assert!(is_recorded(&disk));
     }
@@ -78,7 +83,7 @@ fn a_commit_is_dropped_once_the_tree_has_been_put_back() {
         if is_cleaned {
             let _ = disk.dir.remove_dir_all("new");
         }
-        let notes = recover(&disk).unwrap();
+        let notes = recover(&disk).unwrap().problems;
         assert!(notes.len() == 1 && notes[0].contains("dropped"), "{swaps}: {notes:?}");
         assert_holds(&disk, OLD);
         assert!(!is_recorded(&disk) && !disk.dir.exists("new") && !disk.dir.exists(KEPT));
@@ -89,12 +94,12 @@ fn a_commit_is_dropped_once_the_tree_has_been_put_back() {
 fn an_edit_after_the_crash_stays_and_the_rest_is_undone() {
     let (_folder, disk) = crashed_after(3);
     disk.dir.write("d", "typed d").unwrap();
-    assert!(recover(&disk).unwrap()[0].contains("dropped"));
+    assert!(recover(&disk).unwrap().problems[0].contains("dropped"));
     assert_holds(&disk, [OLD[0], None, OLD[2], Some("typed d")]);
 
     let (_folder, disk) = crashed_after(3);
     disk.dir.write("a", "typed a").unwrap();
-    assert!(recover(&disk).unwrap()[1].contains(".specloom/kept/1-files"));
+    assert!(recover(&disk).unwrap().problems[1].contains(".specloom/kept/1-files"));
     assert_holds(&disk, [Some("typed a"), None, OLD[2], OLD[3]]);
     assert_eq!(disk.dir.read_to_string(".specloom/kept/1-files/a").unwrap(), "old a");
 }
@@ -103,7 +108,7 @@ fn an_edit_after_the_crash_stays_and_the_rest_is_undone() {
 fn an_edit_of_a_finished_commit_undoes_nothing() {
     let (_folder, disk) = crashed_after(4);
     disk.dir.write("a", "typed a").unwrap();
-    assert_eq!(recover(&disk).unwrap(), [ALL_IS_WELL]);
+    assert_completed(&disk);
     assert_holds(&disk, [Some("typed a"), NEW[1], None, NEW[3]]);
 }
 
@@ -111,7 +116,7 @@ fn an_edit_of_a_finished_commit_undoes_nothing() {
 fn deleted_files_come_back_when_only_the_new_ones_were_cleaned_away() {
     let (_folder, disk) = crashed_after(3);
     disk.dir.remove_dir_all("new").unwrap();
-    assert_eq!(recover(&disk).unwrap().len(), 1);
+    assert_eq!(recover(&disk).unwrap().problems.len(), 1);
     assert_holds(&disk, OLD);
 }
 
@@ -192,25 +197,25 @@ fn version_1(placed: usize) -> (tempfile::TempDir, ProjectFs) {
 fn a_journal_of_version_1_is_completed_or_left_whole() {
     for placed in 0..=4 {
         let (_folder, disk) = version_1(placed);
-        assert_eq!(recover(&disk).unwrap(), [ALL_IS_WELL]);
+        assert_completed(&disk);
         assert_holds(&disk, NEW);
     }
     let (_folder, disk) = version_1(3);
     reset(&disk);
     disk.dir.remove_dir_all("new").unwrap();
-    assert!(recover(&disk).unwrap()[0].contains("dropped"));
+    assert!(recover(&disk).unwrap().problems[0].contains("dropped"));
     assert_holds(&disk, OLD);
 
     // Only its time shows that the deleted file has been put back.
     let (folder, disk) = version_1(0);
     let later = std::time::SystemTime::now() + std::time::Duration::from_secs(5);
     std::fs::File::open(folder.path().join("c")).unwrap().set_modified(later).unwrap();
-    assert!(recover(&disk).unwrap()[0].contains("dropped"));
+    assert!(recover(&disk).unwrap().problems[0].contains("dropped"));
     assert_holds(&disk, OLD);
 
     let (_folder, disk) = version_1(1);
     disk.dir.write("d", "typed d").unwrap();
-    assert!(recover(&disk).unwrap()[0].contains(".specloom/kept/1-journal"));
+    assert!(recover(&disk).unwrap().problems[0].contains(".specloom/kept/1-journal"));
     assert_holds(&disk, [NEW[0], None, OLD[2], Some("typed d")]);
 }
 
@@ -222,6 +227,6 @@ fn a_damaged_or_newer_manifest_writes_nothing() {
     assert!(disk.dir.exists(format!("{FOLDER}/0")));
     let foreign = r#"{"version": 2, "files": [], "records": [{"path": "a", "text": "x"}]}"#;
     disk.dir.write(MANIFEST, foreign).unwrap();
-    assert!(recover(&disk).unwrap()[0].contains("damaged"));
+    assert!(recover(&disk).unwrap().problems[0].contains("damaged"));
     assert_holds(&disk, OLD);
 }

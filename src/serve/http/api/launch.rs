@@ -10,7 +10,7 @@ use serde_json::{Map, Value, json};
 use tokio::sync::{Semaphore, watch};
 
 use super::{Shared, runs};
-use crate::engine::{Compiled, Job, Options, Overrides, Target};
+use crate::engine::{Compiled, Job, Mode, Options, Overrides, Target};
 use crate::finding::Finding;
 use crate::history::{self, Recorder};
 use crate::serve::http::app::{self, App};
@@ -87,7 +87,8 @@ fn prepare(app: &App, start: Start, live: Arc<Live>) -> Result<Job, ApiError> {
         return Err(findings.collect::<Vec<_>>().into());
     }
     Recorder::check(&project.disk).map_err(unrecorded)?;
-    let run = app::new_run(&project, program, Options { dry_run, ..app::options() }, Some(live))?;
+    let options = Options { mode: Mode::from_dry_run(dry_run), ..app::options() };
+    let run = app::new_run(&project, program, options, Some(live))?;
     Ok(Job { run, plan, inputs })
 }
 

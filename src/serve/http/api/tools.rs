@@ -1,7 +1,6 @@
 //! Tools, through the same checks as a step's call.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
 
 use axum::Json;
 use axum::extract::State;
@@ -11,8 +10,7 @@ use serde_json::{Map, Value, json};
 
 use super::Shared;
 use crate::config::BUILT_IN_SERVERS;
-use crate::engine::{Project, Run, Target};
-use crate::event::{Event, Listener, Origin};
+use crate::engine::{Project, Run};
 use crate::serve::http::app::{self, App};
 use crate::serve::http::error::{ApiError, JsonResult};
 use crate::serve::http::extract::{Body, Path, Query};
@@ -49,19 +47,6 @@ struct Named {
     arguments: Map<String, Value>,
 }
 
-/// Whether the call that ended last was refused, as history has it. The kind of a failure does not
-/// tell, as the fence's refusals are plain errors.
-#[derive(Default)]
-struct Refusal(AtomicBool);
-
-impl Listener for Refusal {
-    fn on_event(&self, _: &Origin, event: &Event) {
-        if let Event::ToolCalled { details, .. } = event {
-            self.0.store(details.is_refused, Ordering::Relaxed);
-        }
-    }
-}
-
 /// It starts no server: looking at a list should run no program.
 pub async fn list(State(app): Shared) -> JsonResult {
     app.spawn_blocking(async |app| {
@@ -71,7 +56,7 @@ pub async fn list(State(app): Shared) -> JsonResult {
         let connected = project.servers.iter().filter(|one| one.status() == Status::Connected);
         let servers = BUILT_IN_SERVERS.into_iter().chain(connected.map(|one| one.name()));
         let patterns: Vec<String> = servers.map(|server| format!("{server}.*")).collect();
-        let (specs, _) = app.until_stopped(run.toolbox.matching(&patterns)).await?;
+        let (specs, _) = app.until_stopped(run.toolbox.registry.matching(&patterns)).await?;
         Ok(Json(json!({"tools": specs.iter().map(|spec| spec.to_json()).collect::<Value>()})))
     })
     .await
@@ -79,8 +64,8 @@ pub async fn list(State(app): Shared) -> JsonResult {
 
 pub async fn show(State(app): Shared, Path(name): Path<String>) -> JsonResult {
     app.spawn_blocking(async move |app| {
-        let run = run_for(&app.open()?, &name, Arc::default())?;
-        match app.until_stopped(run.toolbox.find(&name)).await? {
+        let run = run_for(&app.open()?, &name)?;
+        match app.until_stopped(run.toolbox.registry.find(&name)).await? {
             Ok(tool) => Ok(Json(tool.spec().to_json())),
             Err(why) if why.kind == FailureKind::Refused => Err(ApiError::not_found(why.message)),
             Err(why) => Err(ApiError::new(StatusCode::BAD_GATEWAY, why.message)),
@@ -129,16 +114,15 @@ async fn make(
     capture: bool,
 ) -> Result<Value, ApiError> {
     let (project, arguments) = (app.open()?, Value::from(arguments));
-    let refusal = Arc::<Refusal>::default();
-    let run = run_for(&project, &tool, refusal.clone())?;
+    let run = run_for(&project, &tool)?;
     let (numbered, id) = std::sync::mpsc::channel();
     run.when_numbered(move |id| numbered.send(id).unwrap_or_default());
     let calling = async {
         // A server that does not start has failed, and refused nothing.
         let found = run.find(&tool, &arguments).await?;
-        run.call(&*found, arguments.clone()).await.map_err(|why| {
-            if refusal.0.load(Ordering::Relaxed) { Failure::refused(why.message) } else { why }
-        })
+        run.call(&*found, arguments.clone())
+            .await
+            .map_err(|why| if why.is_refusal() { Failure::refused(why.message) } else { why })
     };
     let (result, id) = (app.until_stopped(calling).await?, id.try_recv().ok());
     Ok(match result {
@@ -166,16 +150,10 @@ fn outcome(status: &str, result: Result<Value, String>, run: Option<i64>) -> Val
     json!({"status": status, "output": output, "error": error, "run": run, "capture": null})
 }
 
-fn run_for(
-    project: &Arc<Project>,
-    tool: &str,
-    refusal: Arc<Refusal>,
-) -> Result<Arc<Run>, ApiError> {
-    let workflow = tool.strip_prefix("workflow.").map(|name| Target::Named(name.to_owned()));
-    let compiled = project.compile(workflow.as_slice());
+fn run_for(project: &Arc<Project>, tool: &str) -> Result<Arc<Run>, ApiError> {
+    let compiled = project.compile_for_call(tool);
     if !compiled.findings.is_empty() {
         return Err(compiled.findings.into());
     }
-    app::recover(project)?;
-    Ok(Run::new(project.clone(), compiled.program, app::options(), refusal, None))
+    app::new_run(project, compiled.program, app::options(), None)
 }

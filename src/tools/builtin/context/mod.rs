@@ -1,4 +1,4 @@
-//! The `context` tools. They may wait for an embedding model, so they are not plain functions.
+//! The `context` tools, which search the project and pack what they find into a token budget.
 
 mod embedding;
 mod pack;
@@ -6,52 +6,16 @@ mod recent;
 mod search;
 mod sources;
 
-use std::sync::{Arc, OnceLock};
-
-use schemars::JsonSchema;
-use serde::Serialize;
-use serde::de::DeserializeOwned;
-
-use super::selecting::{ALL, check_glob, not_searched, say_no_match, say_too_large};
-use super::{Entry, describe};
+use super::selecting::{ALL, not_searched, say_no_match, say_too_large};
 use crate::context::index::{self, Lookup, Selection};
 use crate::context::rank::{Query, Ranked};
-use crate::event::{Access, Event};
+use crate::event::Event;
 use crate::finding::Level;
 use crate::text::format::count;
 use crate::tools::{Failure, ToolContext};
 
 pub use pack::Pack;
 pub use search::Search;
-
-pub trait Retrieval: DeserializeOwned + JsonSchema + Send + 'static {
-    const NAME: &'static str;
-    type Output: Serialize + JsonSchema;
-
-    fn run(
-        self,
-        call: ToolContext<'_>,
-    ) -> impl Future<Output = Result<Self::Output, Failure>> + Send;
-}
-
-pub fn entry<T: Retrieval>() -> Arc<Entry> {
-    Arc::new(Entry {
-        name: T::NAME,
-        spec: OnceLock::new(),
-        describe: || describe::<T, T::Output>(T::NAME, Access::Reads),
-        parse: |arguments| T::deserialize(arguments).map(drop),
-        admit: |_, _| Ok(Access::Reads),
-        what_is_sent: serde_json::Value::clone,
-        run: |arguments, call| {
-            Box::pin(async move {
-                let tool = T::deserialize(arguments).map_err(|error| error.to_string())?;
-                Ok(serde_json::to_value(tool.run(call).await?)
-                    .map_err(|error| error.to_string())?)
-            })
-        },
-        check_literal: check_glob,
-    })
-}
 
 /// A query, looked up in the selected files.
 struct Found {

@@ -4,13 +4,15 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::recent::Recent;
-use super::{Found, Retrieval, embedding, sources};
+use super::{Found, embedding, sources};
 use crate::context::alongside;
 use crate::context::bundle::{Bundle, Kind, Piece};
 use crate::context::memory::Memory;
 use crate::context::rank::{self, Ranked};
 use crate::text::schema::OneOrMany;
+use crate::tools::builtin::selecting::check_glob;
 use crate::tools::builtin::selecting::{or_all, select};
+use crate::tools::builtin::{Builtin, Literal};
 use crate::tools::{Failure, ToolContext};
 
 /// A passage that scores under this share of the best one is no match, and only pads a prompt.
@@ -47,9 +49,13 @@ pub struct Pack {
     captures: bool,
 }
 
-impl Retrieval for Pack {
+impl Builtin for Pack {
     const NAME: &'static str = "context.pack";
     type Output = Bundle;
+
+    fn check_literal(literal: Literal) -> Result<(), String> {
+        check_glob(literal)
+    }
 
     async fn run(self, call: ToolContext<'_>) -> Result<Bundle, Failure> {
         let Self { query, tokens, .. } = &self;

@@ -3,10 +3,12 @@ use std::num::NonZeroUsize;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Found, Retrieval, embedding};
+use super::{Found, embedding};
 use crate::context::rank;
 use crate::text::schema::OneOrMany;
+use crate::tools::builtin::selecting::check_glob;
 use crate::tools::builtin::selecting::{or_all, select};
+use crate::tools::builtin::{Builtin, Literal};
 use crate::tools::{Failure, ToolContext};
 
 const DEFAULT_LIMIT: usize = 10;
@@ -37,9 +39,13 @@ pub struct Hit {
     pub text: String,
 }
 
-impl Retrieval for Search {
+impl Builtin for Search {
     const NAME: &'static str = "context.search";
     type Output = Vec<Hit>;
+
+    fn check_literal(literal: Literal) -> Result<(), String> {
+        check_glob(literal)
+    }
 
     async fn run(self, call: ToolContext<'_>) -> Result<Vec<Hit>, Failure> {
         let selection = select(&or_all(self.glob.as_ref()), self.exclude.as_ref())?;

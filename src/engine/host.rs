@@ -1,0 +1,84 @@
+//! The [`Engine`], through which the CLI, the watcher and both servers open a project and start runs.
+
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex};
+
+use tokio::task::JoinSet;
+
+use super::{Approver, Mode, Options, Overrides, Project, Run};
+use crate::event::{Listener, NullListener};
+use crate::finding::Finding;
+use crate::workflow::Program;
+use crate::workspace::{ProjectFs, Recovery, lock};
+
+/// Lives as long as the process. It opens the project anew for each run, so that each sees the
+/// config as it is then, and keeps MCP servers and unfinished model requests from run to run.
+pub struct Engine {
+    root: PathBuf,
+    latest: Mutex<Option<Arc<Project>>>,
+    /// MCP servers that are being stopped because their settings have changed.
+    stopping: Mutex<JoinSet<()>>,
+}
+
+impl Engine {
+    pub fn new(root: &Path) -> Self {
+        Self { root: root.to_owned(), latest: Mutex::default(), stopping: Mutex::default() }
+    }
+
+    /// The working tree. The caller may narrow it, as to git's index, before [`Self::open_on`].
+    pub fn files(&self) -> Result<ProjectFs, Vec<Finding>> {
+        ProjectFs::open(&self.root).map_err(|cause| {
+            let message = format!("cannot open `{}`: {cause}", self.root.display());
+            vec![Finding::error("config/unreadable", message)]
+        })
+    }
+
+    /// The project as it is now in the working tree.
+    pub fn open(&self, overrides: Overrides) -> Result<Arc<Project>, Vec<Finding>> {
+        self.open_on(Arc::new(self.files()?), overrides)
+    }
+
+    pub fn open_on(
+        &self,
+        files: Arc<ProjectFs>,
+        overrides: Overrides,
+    ) -> Result<Arc<Project>, Vec<Finding>> {
+        let mut project = Project::open(files, overrides)?;
+        let mut latest = lock(&self.latest);
+        if let Some(earlier) = latest.take()
+            && let Some(outdated) = project.reuse_from(&earlier)
+        {
+            lock(&self.stopping).spawn(async move { outdated.shut_down().await });
+        }
+        Ok(latest.insert(Arc::new(project)).clone())
+    }
+
+    /// Recovers from any run that crashed, and sets up a new one. The caller must pass the
+    /// recovery's notes on to the user, as they are given only once.
+    pub fn start(
+        project: Arc<Project>,
+        program: Program,
+        options: Options,
+        listener: Arc<dyn Listener>,
+        approver: Option<Arc<dyn Approver>>,
+    ) -> Result<(Arc<Run>, Recovery), Finding> {
+        let recovery = project.recover()?;
+        Ok((Run::new(project, program, options, listener, approver), recovery))
+    }
+
+    /// A dry run for the program's own lookups. It changes nothing, and stays out of history.
+    pub fn start_quietly(project: Arc<Project>, program: Program, options: Options) -> Arc<Run> {
+        let options = Options { mode: Mode::DryRun, trigger: None, ..options };
+        Run::new(project, program, options, Arc::new(NullListener), None)
+    }
+
+    /// Stops every MCP server.
+    pub async fn shut_down(&self) {
+        let latest = lock(&self.latest).take();
+        let stopping = std::mem::take(&mut *lock(&self.stopping));
+        if let Some(project) = latest {
+            project.servers.shut_down().await;
+        }
+        stopping.join_all().await;
+    }
+}
