@@ -23,7 +23,7 @@ pub struct Answer {
     pub recorded: bool,
 }
 
-/// An answer that is recorded for `in_release`, an earlier form of the request, serves too.
+/// Answers a request. An answer recorded for `in_release`, an earlier wording of it, counts too.
 pub async fn ask(
     request: &Request,
     in_release: Option<&Request>,
@@ -88,7 +88,8 @@ pub async fn ask(
     let admitted = async {
         call.timer.stopped_during(control.wait_for_quiet()).await;
         let held = call.timer.stopped_during(budget.hold(estimate, longest.into())).await?;
-        // The provider's limit first, so that a queue for one provider holds no `--jobs` slot.
+        // The provider's slot is taken first, so that a queue for one provider holds no `--jobs`
+        // slot.
         let request = match backend {
             ModelBackend::Provider(client) => {
                 Some(call.timer.stopped_during(client.in_flight.acquire()).await)
@@ -96,7 +97,7 @@ pub async fn ask(
             ModelBackend::Sampling(_) => None,
         };
         let slot = call.timer.queue_for(&call.toolbox.slots).await;
-        // Last, so that whoever holds the lock waits for nothing but the answer.
+        // The store's lock is taken last, so that its holder waits for nothing but the answer.
         let locked = match backend {
             ModelBackend::Provider(_) => Some(call.lock_record(question.own_key(), ASKING).await?),
             ModelBackend::Sampling(_) => None,
@@ -113,7 +114,7 @@ pub async fn ask(
     }
     let retrying = |error: &str, wait| call.emit(&Event::Retrying { error, wait });
     let paid = |tokens: Tokens| {
-        // A server that counts nothing must not make the budget endless.
+        // Tokens are estimated when a server reports none, or the budget would never run out.
         budget.spend(
             Some(tokens.input.saturating_add(tokens.output))
                 .filter(|&counted| counted > 0)

@@ -67,7 +67,7 @@ impl Calls {
             !call.toolbox.registry.bundled.contains(name)
                 || patterns.unwrap_or_default().contains(name)
         };
-        // Nor does `*` hand a model commands and the network.
+        // `*` does not offer commands or the network either.
         let is_named = |name: &String| match split_name(name) {
             Some((server @ ("shell" | "http"), _)) => {
                 patterns.unwrap_or_default().iter().any(|pattern| pattern.starts_with(server))
@@ -106,7 +106,7 @@ impl Calls {
                 continue;
             };
             self.left = left;
-            // What a model's own calls find is for the model; it reports nothing.
+            // The findings of a model's own calls are shown to the model, and never reported.
             let unreported = Mutex::default();
             let call = ToolContext {
                 idempotency: Some(turn.then(&position.to_string())),
@@ -160,7 +160,8 @@ impl Calls {
         }
     }
 
-    /// A repair may well repeat earlier calls. Returns whether any are left for it.
+    /// Lets the model repeat earlier calls while it repairs an answer. Returns whether any calls
+    /// are left.
     pub fn start_repair(&mut self) -> bool {
         (self.seen, self.failing_turns) = Default::default();
         self.left > 0

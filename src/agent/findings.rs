@@ -68,7 +68,7 @@ pub fn complete(
 }
 
 impl ModelFinding {
-    /// With whether the quote stands on several lines.
+    /// One finding, and whether its quote is found on several lines.
     fn complete(self, view: &View, origin: &str) -> (Finding, bool) {
         let given = |field: Option<String>| field.filter(|text| !text.trim().is_empty());
         let rule = given(self.rule).unwrap_or_else(|| "model/finding".into());

@@ -182,8 +182,8 @@ impl<'a> Conversation<'a> {
             self.rules.output.schema().filter(|_| !(self.is_react && allowed)).cloned();
     }
 
-    /// Makes the reply's tool calls and gives none, or gives the reply as an attempt at an answer.
-    /// `said` is its text without the reasoning, which is never acted on.
+    /// Makes the reply's tool calls and returns none, or returns the reply as an answer to be
+    /// judged. `said` is its text without the reasoning, which is never acted on.
     async fn take_turn<'r>(
         &mut self,
         reply: &'r Reply,
@@ -242,7 +242,7 @@ impl<'a> Conversation<'a> {
         self.request.may_call_tools && !self.calls.offered.is_empty()
     }
 
-    /// Reads `text`, the answer in a reply that has `said` so much, unless it writes out a call.
+    /// Parses `text` as the answer, unless the reply `said` holds a tool call written as text.
     fn read_answer(
         &self,
         text: &str,

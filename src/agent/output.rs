@@ -36,7 +36,8 @@ impl Output {
         }
     }
 
-    /// Servers that enforce a schema do not show it to the model, and some do not enforce it.
+    /// The sentences that tell the model the answer's form. Servers that enforce a schema do not
+    /// show it to the model, and some do not enforce it.
     pub(super) fn instruction(&self) -> Option<String> {
         let schema = self.schema()?;
         Some(format!(
@@ -79,7 +80,7 @@ pub(super) struct Accepted {
 }
 
 impl Accepted {
-    /// What is worth another try, though the answer stands if there is none.
+    /// A flaw that is worth another attempt. The answer stands if no attempt is left.
     pub fn complaint(&self) -> Option<String> {
         let remedy = "copy each quote exactly from its file, or drop a finding that the file does not bear out";
         (!self.misquoted.is_empty()).then(|| format!("{}; {remedy}", self.misquoted.join("; ")))

@@ -82,7 +82,8 @@ impl Question<'_> {
         self.owner(record).is_some_and(|owner| self.rivals().any(|rival| rival == owner))
     }
 
-    /// An answer with no name is that of its run's model, if the step has not chosen another.
+    /// The provider that gave the answer. One that names none belongs to its run's model, unless
+    /// the step has chosen another.
     fn owner<'r>(&self, record: &'r AnswerRecord) -> Option<&'r str> {
         if record.provider.is_some() {
             return record.provider.as_deref();
@@ -92,7 +93,8 @@ impl Question<'_> {
         (*default_now == self.model.to_string() && model == record.model).then_some(provider)
     }
 
-    /// Names this provider in an answer that a rival could take for its own as well.
+    /// Writes this provider's name into an unnamed answer that another provider could also take for
+    /// its own.
     fn claimed(&self, mut record: AnswerRecord) -> AnswerRecord {
         let is_open = self.owner(&record) != Some(&self.model.provider);
         let has_rival = || self.rivals().any(|rival| self.config.providers.contains_key(rival));

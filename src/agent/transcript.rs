@@ -1,4 +1,4 @@
-//! Tells the event stream what each turn of a conversation sent and got.
+//! Emits an event with what each turn of a conversation sent and received.
 
 use std::time::Instant;
 

@@ -18,7 +18,8 @@ pub struct Invocation {
     pub workflow: String,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub model: Option<String>,
-    /// Only the hash of those that differ from their defaults, as an input may be a secret.
+    /// A hash of the inputs that differ from their defaults. The values are not stored, as one may
+    /// be a secret.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub inputs: Option<String>,
     /// Tells apart the values of `permissions.env`, and is too short to give one away.
@@ -88,7 +89,7 @@ impl Answers {
         Ok(names)
     }
 
-    /// In order.
+    /// The keys of all the records in the store, sorted.
     fn keys(&self) -> Result<Vec<Key>, String> {
         let unlisted = |cause| format!("cannot list `{}`: {cause}", self.shown(&self.folder));
         let entries = match fs::read_dir(&self.folder) {

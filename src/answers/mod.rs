@@ -24,7 +24,8 @@ use crate::workspace::{ProjectFs, StoreFile};
 pub use inventory::{Invocation, Stored, Use};
 pub use keyed_mutex::KeyedMutex;
 
-/// Within the store, so that they hold for everyone who shares it. Git ignores both.
+/// The folders of locks and of uncommitted records. They are inside the store, so that they hold
+/// for everyone who shares it, and git ignores both.
 const LOCKS: &str = ".locks";
 const UNCOMMITTED: &str = ".local";
 
@@ -128,7 +129,8 @@ impl Answers {
         }
     }
 
-    /// Kept out of hashes, so that a clone at another path finds the same answers.
+    /// The project's root, which is kept out of hashes so that a clone at another path finds the
+    /// same answers.
     pub fn project_root(&self) -> Cow<'_, str> {
         self.disk.root().to_string_lossy()
     }
@@ -202,7 +204,7 @@ impl Answers {
         })
     }
 
-    /// Finds out that a record could not be kept before it is paid for.
+    /// Checks that the store is writable, so that nothing is paid for that could not be kept.
     pub fn prepare(&self) -> Result<(), String> {
         if self.prepared_at.get().is_some() {
             return Ok(());

@@ -75,7 +75,8 @@ impl<'a> ActionRunner<'a> {
             {
                 return Ok(self.reuse(result, why));
             }
-            // The receipt is written with the files, and a full disk should stop the step before it pays.
+            // The store is checked first, so that a full disk stops the step before it pays for
+            // anything.
             if !run.options.mode.is_preview() {
                 run.toolbox.answers.prepare()?;
             }
@@ -87,7 +88,8 @@ impl<'a> ActionRunner<'a> {
         let result =
             CachedResult::new(output, lock(call.findings).clone(), &run.toolbox.placeholders);
         if let (Some(generated), Some(log)) = (generated, &log) {
-            // Rendered anew, in case the step's templates read what it has just written.
+            // The definition is rendered again, as the step's templates may read what it has just
+            // written.
             generated.record(log, call.view, self.definition()?, &result)?;
         }
         if let Some(once) = once {
@@ -118,7 +120,7 @@ impl<'a> ActionRunner<'a> {
         Generated::new(self.run, self.plan, self.index, patterns.as_slice().to_vec()).map(Some)
     }
 
-    /// What the step asks for. Which model answers is no part of it: a new one makes no file stale.
+    /// What the step asks for. The model is left out, so that changing it makes no file stale.
     fn definition(&self) -> Result<Key, Failure> {
         let definition = match &self.step.action {
             Action::Tool { name, arguments } => {
@@ -148,7 +150,8 @@ impl<'a> ActionRunner<'a> {
         match &self.step.action {
             Action::Tool { name, arguments } => {
                 let tool = run.toolbox.registry.find(name).await?;
-                // Before the arguments are rendered, as they may read the file that they update.
+                // The write lock comes before the arguments are rendered, as they may read the file
+                // that the step updates.
                 if tool.spec().access == Access::Writes {
                     call.take_turn_to_write().await?;
                 }
@@ -190,7 +193,7 @@ impl<'a> ActionRunner<'a> {
         let (model, backend) =
             preflight::choose_model(run, written.as_deref()).map_err(Failure::refused)?;
         let system = llm.system.as_ref().map(|system| system.text(context)).transpose()?;
-        // A check that will be refused should be so before the answer is paid for.
+        // A `check` with wrong arguments is refused now, before the answer is paid for.
         if let Some(Check { tool, arguments }) = &llm.check
             && let Some(tool) = builtin::find(tool)
             && let Ok(arguments) = arguments.render(context, Schema::new(&tool.spec().input_schema))

@@ -1,4 +1,4 @@
-//! One try at a step or an item: timed, and with its writes landing only if it succeeds.
+//! One attempt at a step or an item. It is timed, and its writes are committed only if it succeeds.
 
 use std::mem;
 use std::pin::Pin;
@@ -11,7 +11,7 @@ use crate::finding::Finding;
 use crate::tools::{AttemptTimer, Failure, IdempotencyKey, ToolContext};
 use crate::workspace::{View, lock};
 
-/// Dropping it, however that comes about, undoes whatever it has not committed.
+/// Dropping an attempt, for any reason, undoes the writes that it has not committed.
 pub struct Attempt<'a> {
     run: &'a Run,
     origin: &'a Origin,
@@ -25,7 +25,8 @@ impl<'a> Attempt<'a> {
         Self { run, origin, view, timer: AttemptTimer::start(), findings: Mutex::default() }
     }
 
-    /// `caller` is the call of the workflow that the step is in, whose limits and records it shares.
+    /// `caller` is the call of the enclosing workflow, if any. The attempt shares its limits and
+    /// scopes.
     pub fn call<'c>(
         &'c self,
         caller: Option<ToolContext<'c>>,
@@ -46,8 +47,8 @@ impl<'a> Attempt<'a> {
         }
     }
 
-    /// Waits for `work` within `limit`, and commits if it succeeds. Borrowed, as a future that is
-    /// moved into another is stored, and copied, once more.
+    /// Waits for `work` within `limit`, and commits if it succeeds. `work` is borrowed because
+    /// moving a large future into another copies it.
     pub async fn settle<T>(
         &self,
         limit: Option<Duration>,

@@ -16,7 +16,8 @@ const VERSION: u64 = 1;
 #[derive(Serialize, Deserialize)]
 struct File {
     version: u64,
-    /// By a workflow's name, followed by the inputs that differ from their defaults.
+    /// The accepted findings. A section's key is a workflow's name, followed by the inputs that
+    /// differ from their defaults.
     workflows: BTreeMap<String, Vec<Known>>,
 }
 

@@ -32,11 +32,11 @@ pub struct Item {
 impl Item {
     /// What messages call the item.
     pub fn label(&self) -> String {
-        // The tasks of a change share their path.
+        // A task's path does not identify it, as all the tasks of a change share one.
         let is_task = self.value.get_attr("done").is_ok_and(|done| !done.is_undefined());
         let fields = [if is_task { "text" } else { "path" }, "path", "id", "name", "key"]
             .map(|field| self.value.get_attr(field).unwrap_or_default());
-        // A pair, as `product` makes them, goes by its first part.
+        // A pair from the `product` filter is named after its first part.
         let firsts = std::iter::successors(Some(self.value.clone()), |value| {
             template::items_of(value).ok()?.into_iter().next()
         });
@@ -101,7 +101,7 @@ impl<'a> StepRun<'a> {
         self.findings.into_inner().unwrap_or_default()
     }
 
-    /// Renders outside any attempt.
+    /// Renders a template that belongs to no attempt, such as a condition.
     pub fn render<T>(&self, render: impl FnOnce(&Context) -> T) -> T {
         let context = self.context(self.workflow.view(Author::Workflow, None));
         let rendered = render(&context);
@@ -162,7 +162,7 @@ impl<'a> StepRun<'a> {
         }
     }
 
-    /// `items` is how many the answer will cover.
+    /// Asks for the step's approval. `items` is how many items the answer will cover.
     pub async fn seek_approval(&self, items: Option<usize>) -> Result<(), StepState> {
         let run = self.workflow.run;
         let approval =
@@ -188,7 +188,8 @@ impl<'a> StepRun<'a> {
         let answer = run.toolbox.control.unless_superseded(approver.approves(&question));
         match self.workflow.stop.run_until_cancelled(answer).await.and_then(Result::ok) {
             Some(true) => Ok(()),
-            // Not skipped: its dependants would then run as if it had been done.
+            // A refused step is not merely skipped, or its dependants would run as if it had been
+            // done.
             Some(false) => Err(self.fail("it was not approved".to_owned().into())),
             None => Err(self.workflow.stopped()),
         }
@@ -296,7 +297,8 @@ impl<'a> StepRun<'a> {
     }
 }
 
-/// A preview changes nothing, so it asks only before it spends.
+/// Whether a person must approve the step. A preview changes nothing, so it asks only before a
+/// model call.
 pub fn needs_approval(step: &Step, workflow: &WorkflowRun) -> bool {
     let options = &workflow.run.options;
     step.approval.is_some()

@@ -12,7 +12,7 @@ use crate::tools::{Failure, FailureKind, ToolContext, ToolOutput};
 
 #[derive(Serialize, Deserialize)]
 struct OnceRecord {
-    /// For people, as the file's name says nothing.
+    /// The step and its key, for a person who opens the record, whose file name is only a hash.
     once: String,
     #[serde(flatten)]
     result: CachedResult,

@@ -1,4 +1,4 @@
-//! An opened project: its config, and what follows from that.
+//! An opened project: its config, path policy, MCP servers and model clients.
 
 use std::collections::BTreeSet;
 use std::path::{Component, Path, PathBuf};
@@ -39,13 +39,13 @@ pub struct Project {
 #[derive(Default, Clone)]
 pub struct Overrides {
     pub model: Option<String>,
-    /// Absolute.
+    /// The folder of recorded answers, as an absolute path.
     pub answers: Option<PathBuf>,
     /// Workflows that are run by their path, which is then protected like the workflow folder.
     pub workflow_files: Vec<String>,
     /// The change whose schema `propose` is made from, if it is not to be the project's default.
     pub change: Option<String>,
-    /// Whose model `client` is.
+    /// The MCP client that answers for `model: client`.
     pub sampler: Option<Arc<dyn Sampler>>,
 }
 
@@ -108,7 +108,7 @@ impl Project {
         }
         let mut fence = PathPolicy::new(&config, &inside).map_err(unreadable)?;
         overrides.workflow_files.iter().for_each(|path| fence.protect(path, "a workflow"));
-        // They say which programs are started.
+        // Imported server lists are protected, as they say which programs are started.
         let imports =
             config.import_servers.iter().flat_map(|path| workspace::path::normalize(path));
         imports.for_each(|path| fence.protect(&path, "a list of MCP servers"));
@@ -129,8 +129,8 @@ impl Project {
         })
     }
 
-    /// Takes over what should outlast a run: the answers on their way, and the running servers.
-    /// Returns the earlier servers if they must be ended instead, as their settings have changed.
+    /// Takes over what should outlast a run: the unfinished model requests and the running servers.
+    /// Returns the earlier servers if their settings have changed, for the caller to stop.
     pub(super) fn reuse_from(&mut self, earlier: &Self) -> Option<Arc<Servers>> {
         self.questions = earlier.questions.clone();
         let settings = |config: &Config| {
@@ -163,7 +163,7 @@ impl Project {
         )
     }
 
-    /// For what is read outside any run.
+    /// A view for reading files outside any run.
     pub fn view(&self) -> Arc<View> {
         let workspace =
             Workspace::new(self.disk.clone(), self.fence.clone(), WriteTarget::InMemory);
@@ -174,7 +174,7 @@ impl Project {
         Ok(workflow::names(&self.disk, &self.config)?.into_iter().map(Target::Named).collect())
     }
 
-    /// The project's own and the bundled ones, by name.
+    /// The project's own workflows and the bundled ones, sorted by name.
     pub fn all_workflows(&self) -> Result<Vec<Target>, Finding> {
         let names =
             workflow::names(&self.disk, &self.config)?.into_iter().chain(workflow::bundled_names());
@@ -240,10 +240,10 @@ impl Project {
     }
 }
 
-/// A misspelt entry under `tools.deny` would deny nothing.
+/// Refuses an `allow` or `deny` pattern that matches no tool, as a misspelt one would deny nothing.
 fn check_tool_policy(config: &Config) -> Result<(), Vec<Finding>> {
     let known: Vec<String> = builtin::names().map(str::to_owned).collect();
-    // What these servers offer is not known here.
+    // The tools of these servers are not known until a run starts.
     let reserved = config::BUILT_IN_SERVERS
         .into_iter()
         .filter(|server| !known.iter().any(|name| name.starts_with(&format!("{server}."))));

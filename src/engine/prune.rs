@@ -1,5 +1,6 @@
-//! Which recorded answers no workflow would use any more. An answer goes only if the run that asked
-//! for it was replayed to its end without it, or its workflow is gone. Doubt keeps it.
+//! Decides which recorded answers no workflow would use any more. An answer is removed only if the
+//! run that asked for it was replayed to its end without it, or its workflow is gone. In any doubt
+//! it is kept.
 
 use std::collections::{BTreeSet, HashSet};
 

@@ -13,7 +13,7 @@ use crate::tools::{Failure, FailureKind, Tool, redactor_for};
 use crate::workflow::{Action, Plan};
 use crate::workspace::{Author, Original, View, Workspace, Write, WriteTarget, lock};
 
-/// Dropping it before its end records the run as interrupted.
+/// Dropping a recording before it has ended marks the run as interrupted.
 pub(super) struct Recording<'a> {
     run: &'a Run,
     recorder: Option<Arc<Recorder>>,
@@ -134,12 +134,12 @@ fn warn(run: &Run, fault: &history::Error) {
 }
 
 impl Run {
-    /// Has `numbered` called with the run's id in history. It is dropped if there will be none.
+    /// Calls `numbered` with the run's id in history, or drops it if the run is not recorded.
     pub fn when_numbered(&self, numbered: impl FnOnce(i64) + Send + 'static) {
         *lock(&self.numbered) = Some(Box::new(numbered));
     }
 
-    /// Finds a tool for a lone call. Failing to is recorded, as the refusal of that call.
+    /// Finds a tool for a call outside any workflow. A failure goes into history as a refused call.
     pub async fn find(&self, name: &str, arguments: &Value) -> Result<Arc<dyn Tool>, Failure> {
         self.toolbox.registry.find(name).await.inspect_err(|failure| {
             let (origin, error) = (Origin::outermost(name), Some(failure.message.as_str()));
@@ -163,7 +163,7 @@ impl Project {
         History::capture(&self.disk, tool, (arguments, output), &redactor)
     }
 
-    /// Puts files back as they were before a run, behind today's fence.
+    /// Puts files back as they were before a run, where the current path policy allows it.
     pub fn restore<'a>(
         &self,
         originals: &'a [Original],

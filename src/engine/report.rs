@@ -20,7 +20,7 @@ pub struct Report {
     pub writes: Vec<Write>,
     pub steps: IndexMap<String, StepReport>,
     pub usage: Usage,
-    /// None where no baseline applies.
+    /// What the baseline hid; none where no baseline applies.
     pub baseline: Option<Baselined>,
 }
 

@@ -1,4 +1,4 @@
-//! One run: what all of its steps share, and the two ways to start it.
+//! One run: what all of its steps share, and how it executes a workflow or calls a single tool.
 
 use std::future::poll_fn;
 use std::pin::{Pin, pin};
@@ -54,7 +54,7 @@ pub struct Run {
     pub(super) usage: Arc<UsageTracker>,
     pub(super) numbered: Mutex<Option<Numbered>>,
     pub(super) owners: Mutex<Owners>,
-    /// By the outermost steps that have ended.
+    /// The findings of the outermost steps that have ended.
     found: Mutex<Vec<Finding>>,
 }
 
@@ -184,7 +184,7 @@ impl Run {
         let outcome = self.drive(pin!(workflow.run())).await;
         self.warn_of_unjudged_files();
         let mut findings = outcome.findings;
-        // Tools have applied them already, but templates have not.
+        // Tools have applied the project's rule levels already, but templates have not.
         self.project.config.rules.apply(&mut findings);
         finding::sort(&mut findings);
         let mut errors: Vec<Finding> = outcome
@@ -280,7 +280,7 @@ impl Run {
         }
     }
 
-    /// New answers will say which run asked for them.
+    /// Notes which run this is, to be stored with each new answer for `answers prune`.
     fn set_provenance(&self, plan: &Arc<Plan>, chosen: &Map<String, Value>) {
         let names = self.project.config.permissions.env.iter();
         let env: Vec<_> = names.filter_map(|name| Some((name, config::variable(name)?))).collect();
@@ -299,7 +299,7 @@ impl Run {
         }
     }
 
-    /// One call, guarded as a step's would be. Its findings are only part of its output.
+    /// Calls one tool, under the same checks as a step. Its findings appear only in its output.
     pub async fn call(&self, tool: &dyn Tool, arguments: Value) -> Result<ToolOutput, Failure> {
         let spec = tool.spec();
         let origin = Origin::outermost(&spec.name);
@@ -314,7 +314,7 @@ impl Run {
         if let Err(failure) = &mut result {
             self.toolbox.placeholders.redactor.redact(&mut failure.message);
         }
-        // What a failure rolls back is not among the call's writes.
+        // Dropping the attempt first keeps the writes that a failure rolls back out of history.
         drop(attempt);
         if result.is_ok() {
             self.warn_of_unjudged_files();
@@ -347,7 +347,7 @@ impl Run {
         writes
     }
 
-    /// Gives each finding from the level `least` up its source line, where the fence lets that be read.
+    /// Adds its source line to each finding from the level `least` up, if the file may be read.
     pub fn add_excerpts(&self, findings: &mut [Finding], least: Level) {
         let view = View::new(&self.workspace, None, Author::Workflow, None);
         let redactor = &self.toolbox.placeholders.redactor;

@@ -27,7 +27,7 @@ pub struct WorkflowRun<'a> {
     pub run: &'a Run,
     pub plan: &'a Arc<Plan>,
     inputs: Value,
-    /// The call that this frame serves, if it is a sub-workflow.
+    /// The tool call that started this workflow, if another workflow called it.
     pub caller: Option<ToolContext<'a>>,
     pub write_owners: Arc<WriteOwners>,
     /// Cancelled by an interrupt, or by a failure under `--fail-fast`.
@@ -37,7 +37,7 @@ pub struct WorkflowRun<'a> {
 pub struct WorkflowResult {
     /// In the order of the plan's steps.
     pub states: Vec<StepState>,
-    /// Null where a step that it needs has no result.
+    /// The workflow's outputs. One is null if a step that it needs has no result.
     pub outputs: Map<String, Json>,
     pub output_errors: Vec<String>,
     /// Why an output is missing although nothing failed.
@@ -114,7 +114,7 @@ impl<'a> WorkflowRun<'a> {
         }
     }
 
-    /// A step under its `needs` that this kind of run has left out.
+    /// A step among this one's `needs` that the run's mode has left out.
     fn left_out_before(&self, step: NodeIndex, results: &StepResults) -> Option<NodeIndex> {
         let is_skipped = |one: &StepResult| matches!(one.state, StepState::SkippedByMode(_));
         self.plan

@@ -22,7 +22,7 @@ const MAX_ITEMS: usize = 1_000_000;
 
 pub struct StepResult {
     pub state: StepState,
-    /// `steps.ID` to templates.
+    /// The step's result as templates see it, under `steps.ID`.
     pub value: Value,
     pub findings: Vec<Finding>,
 }

@@ -9,7 +9,7 @@ pub enum StepState {
     Skipped(String),
     /// Its `if` asked for a model, and none is set. Dependants run.
     NoModel,
-    /// This kind of run does not do such work. Dependants that need its output are withheld too.
+    /// The run's mode leaves such work out. Dependants that need its output are skipped too.
     SkippedByMode(String),
     /// It was blocked by a failure, or stopped. Dependants are blocked too.
     Stopped(String),
@@ -59,7 +59,8 @@ impl StepState {
     }
 }
 
-/// How a whole fails when some of its parts have. Doubt over an effect is not for a retry or a model to settle.
+/// The kind of failure for a workflow or a list whose parts failed. An effect in doubt wins over a
+/// plain error, as neither a retry nor a model may settle it.
 pub fn gravest<'a>(states: impl IntoIterator<Item = &'a StepState>) -> FailureKind {
     let mut gravest = FailureKind::Error;
     for state in states {

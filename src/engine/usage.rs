@@ -1,4 +1,4 @@
-//! What a run adds up from its own events, on their way to the real listener.
+//! Adds up a run's usage from its events, and passes them on to the listener and to history.
 
 use std::sync::{Arc, Mutex};
 
@@ -63,7 +63,7 @@ impl Listener for UsageTracker {
         }
         drop(totals);
         lock(&self.recorder).iter().for_each(|recorder| recorder.on_event(origin, event));
-        // The screen belongs to the newer run.
+        // A superseded run shows nothing more, as the screen belongs to the newer run.
         if !self.control.is_superseded() {
             self.next.on_event(origin, event);
         }

@@ -65,12 +65,13 @@ impl WorkflowTool {
                 (&self.plan.name, &step.id, state.detail().unwrap_or_default());
             let message = format!("step `{id}` of `{name}` {}: {detail}", state.status().name());
             match state {
-                // A workflow that calls itself would say its name once for each level.
+                // A recursive workflow would otherwise repeat its name once for each level.
                 StepState::Failed(_) if detail.starts_with(&format!("step `{id}` of `{name}`")) => {
                     failures.push(detail.to_owned())
                 }
                 StepState::Failed(_) => failures.push(message),
-                // The caller will show as done, so what was not done inside it is said here.
+                // The calling step will show as done, so a warning names what was skipped inside
+                // it.
                 StepState::NoModel | StepState::SkippedByMode(_) | StepState::FailureIgnored(_) => {
                     call.emit(&Event::Warning { message: &message });
                 }
@@ -82,7 +83,7 @@ impl WorkflowTool {
             return Err(Failure::new(gravest(&outcome.states), failures.join("\n")));
         }
         if let Some(reason) = outcome.skipped {
-            // What its other steps wrote stands, as it would have in the outermost workflow.
+            // The other steps' writes are kept, as they would be in the outermost workflow.
             call.view.commit()?;
             return Err(Failure::new(FailureKind::SkippedByMode, reason));
         }

@@ -1,4 +1,5 @@
-//! Two writers of one path with no order between them would make the result a matter of timing.
+//! Refuses two steps that write one path with no order between them, as the result would depend on
+//! timing.
 
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
@@ -9,7 +10,8 @@ use petgraph::graph::NodeIndex;
 use crate::workflow::Plan;
 use crate::workspace::{ConflictCheck, lock};
 
-/// The last writer of each path, in one run of one plan. Order is transitive, so that is enough.
+/// The last writer of each path, in one run of one plan. Earlier writers need no check, as order is
+/// transitive.
 pub struct WriteOwners {
     plan: Arc<Plan>,
     last: Mutex<HashMap<String, PathOwner>>,

@@ -26,7 +26,7 @@ struct State {
     unasked: HashSet<Key>,
 }
 
-/// Tokens set aside for one request, until this is dropped.
+/// Tokens set aside for one request. Dropping the value releases them.
 pub struct Reservation<'a>(&'a TokenBudget, u64);
 
 impl TokenBudget {

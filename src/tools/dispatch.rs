@@ -46,7 +46,7 @@ impl Toolbox {
                 kind_of(arguments)
             )));
         };
-        // Templates and models both give none for "leave it out".
+        // Templates and models both pass null to mean "leave this argument out".
         let schema = Schema::new(input_schema);
         given.retain(|key, value| {
             !value.is_null()
@@ -104,7 +104,8 @@ impl Toolbox {
         let has_effects = access == Access::Effects;
         let is_check =
             call.idempotency.is_some_and(|idempotency| idempotency.source == CallSource::Check);
-        // Before the effect's lock is taken, as the run that is waited for may need that.
+        // Isolation comes before the effect's lock, as the run that is waited for may need that
+        // lock.
         call.isolate().await?;
         let mut effect = None;
         if has_effects && !is_check {

@@ -19,7 +19,7 @@ pub enum FailureKind {
     NeedsConfirmation,
     /// Neither `retry` nor `on_error` covers it, and no model is told of it.
     Fatal,
-    /// This kind of run does not do such work. The step is skipped, with those that need its output.
+    /// The run's mode leaves such work out. The step is skipped, with those that need its output.
     SkippedByMode,
 }
 

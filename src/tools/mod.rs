@@ -63,7 +63,7 @@ pub trait Tool: Send + Sync {
     ) -> BoxFuture<'a, Result<ToolOutput, Failure>>;
 }
 
-/// Is told of what a step's result depends on, beside the files that its view notes.
+/// Learns what a step's result depends on, beside the files that its view records.
 pub trait Observer: Sync {
     /// A built-in tool that only reads is about to be called.
     fn before_read<'a>(
@@ -73,7 +73,7 @@ pub trait Observer: Sync {
         call: ToolContext<'a>,
     ) -> BoxFuture<'a, Result<(), Failure>>;
 
-    /// `name` is `workflow.NAME` or `agent.NAME`.
+    /// The step uses another workflow or an agent. `name` is `workflow.NAME` or `agent.NAME`.
     fn on_use(&self, name: &str);
 }
 
@@ -102,7 +102,7 @@ impl ToolContext<'_> {
         self.listener.on_event(self.origin, event);
     }
 
-    /// Returns the findings as they are reported: at the project's levels, for the tool's output.
+    /// Reports findings at the project's rule levels, and returns them so for the tool's output.
     pub fn report(&self, mut findings: Vec<Finding>) -> Vec<Finding> {
         self.toolbox.config.rules.apply(&mut findings);
         lock(self.findings).extend(findings.iter().cloned());

@@ -1,4 +1,4 @@
-//! What a tool gives.
+//! The result of a tool call.
 
 use serde_json::Value;
 

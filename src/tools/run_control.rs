@@ -1,4 +1,5 @@
-//! A watcher's or a server's hold on a run: when it may start to spend, and whether a newer run has taken its place.
+//! How a watcher or a server steers a run: when it may start to call models, and whether a newer
+//! run has superseded it.
 
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 
@@ -8,7 +9,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::{Failure, FailureKind};
 
-/// The default holds nothing back.
+/// The default never delays or stops a run.
 #[derive(Default)]
 pub struct RunControl {
     quiet_at: Option<Instant>,
@@ -33,7 +34,7 @@ impl RunControl {
         Self { is_discovery_only: true, ..Self::default() }
     }
 
-    /// Nothing more is started or landed. What has been sent is still waited for and recorded.
+    /// Nothing more is started or committed. What has been sent is still waited for and recorded.
     pub fn supersede(&self) {
         self.superseded.cancel();
     }

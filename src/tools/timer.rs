@@ -6,7 +6,7 @@ use tokio::time::{Instant, sleep};
 
 use crate::storage::lock;
 
-/// How often a stopped clock is looked at, at the least.
+/// How often a paused timer checks whether it runs again.
 const STOPPED_POLL: Duration = Duration::from_millis(50);
 
 /// Times one attempt. It stops while the attempt queues, so a long list does not time itself out.

@@ -33,6 +33,6 @@ pub struct Toolbox {
     pub project_locks: LockFolder,
     /// Whether the run can write or have effects, and so must be isolated from others that do.
     pub may_write: AtomicBool,
-    /// Each step that has said that it waits, with what for.
+    /// The waits that have been announced, by step and reason, so that none is announced twice.
     pub announced_waits: Mutex<HashSet<(String, &'static str)>>,
 }

@@ -117,7 +117,7 @@ async fn check_call(
     if let Some(all) = problems.reduce(|all, next| format!("{all}\n{next}")) {
         return Err(all);
     }
-    // A `check` may use the answer, and the step asks about its own before it pays.
+    // A `check` may use the answer, so its arguments are left for the step to verify.
     let is_own_call = matches!(one.step.action, Action::Tool { .. });
     match one
         .settled(arguments, schema)
@@ -128,7 +128,7 @@ async fn check_call(
     }
 }
 
-/// The tree that the compiler would have checked, had it known the tool.
+/// The arguments as the YAML tree that the compiler would have checked, had it known the tool.
 fn as_written(data: &Data) -> Node {
     let kind = match data {
         Data::Plain(text) => Kind::Plain(text.clone()),

@@ -18,7 +18,7 @@ use crate::workspace::Author;
 
 pub const NOBODY_TO_ASK: &str = "it needs approval and there is nobody to ask: no terminal, and no MCP client that takes questions; `--yes` approves it";
 
-/// `written` is the step's own choice, if it makes one.
+/// The model that a step will use. `written` is the step's own choice, if it makes one.
 pub fn choose_model<'a>(
     run: &'a Run,
     written: Option<&str>,

@@ -25,7 +25,7 @@ pub enum Certainty {
     Certain,
 }
 
-/// A step that may reach outside, and is not surely skipped.
+/// A step that may call another program, and is not certain to be skipped.
 pub struct ReachableStep<'a> {
     run: &'a Run,
     pub plan: &'a Arc<Plan>,
@@ -81,11 +81,11 @@ impl<'a> ReachableStep<'a> {
             WorkflowRun::new(self.run, self.plan, inputs, None, CancellationToken::new());
         let view = workflow.view(Author::Workflow, None);
         let rendered = render(&workflow.context(view.clone(), &Value::from(()), item));
-        // An earlier step may write what it read.
+        // A value that read a file is not settled, as an earlier step may write that file.
         rendered.ok().filter(|_| view.inputs().contents.is_empty())
     }
 
-    /// None if it is surely skipped.
+    /// How likely the step is to run; none if it is certain to be skipped.
     fn own_certainty(&self) -> Option<Certainty> {
         let mut certainty =
             if self.step.each.is_some() { Certainty::Possible } else { Certainty::Certain };

@@ -1,4 +1,4 @@
-//! What all requests share, and how each gets at the project.
+//! The state that all requests share, and how each opens the project.
 
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
@@ -29,10 +29,11 @@ pub struct App {
     pub events: broadcast::Sender<ServerEvent>,
     /// The runs under way that this server started, by id.
     pub live: Mutex<HashMap<i64, Arc<Live>>>,
-    /// Those of the project as it was last opened.
+    /// The MCP servers of the project as it was last opened.
     pub servers: Mutex<Weak<Servers>>,
     engine: Arc<Engine>,
-    /// All work shares this, so that the end can wait until each run has undone its writes.
+    /// Each piece of work holds a read lock, so that shutdown can wait until every run has undone
+    /// its writes.
     busy: Arc<RwLock<()>>,
 }
 
@@ -68,7 +69,7 @@ impl App {
         async move { task.await.map_err(crashed)? }
     }
 
-    /// For what waits on another program.
+    /// Awaits `work` unless the server stops first. Use it for whatever waits on another program.
     pub async fn until_stopped<T>(&self, work: impl Future<Output = T>) -> Result<T, ApiError> {
         let done = self.stop.run_until_cancelled(work).await;
         done.ok_or_else(ending)

@@ -1,4 +1,4 @@
-//! The one form of every refusal.
+//! The JSON error that every refused request gets.
 
 use axum::Json;
 use axum::http::StatusCode;

@@ -1,4 +1,5 @@
-//! Where events come from. Runs are followed through history, so those of every process are seen.
+//! The source of server-sent events. It follows runs through history, so it sees those of every
+//! process.
 
 use std::collections::HashMap;
 use std::path::Path;
@@ -14,7 +15,7 @@ use crate::history::{self, Filter, History, State};
 use crate::storage::lock;
 
 const TICK: Duration = Duration::from_millis(100);
-/// A run whose process was killed changes no file.
+/// History is read this often even if unchanged, as a run whose process was killed changes no file.
 const MAX_TRUST: Duration = Duration::from_secs(5);
 /// How far back to look, at the start, for runs that are under way.
 const LOOK_BACK: u32 = 200;
@@ -33,22 +34,22 @@ impl ServerEvent {
 
 struct Runs {
     newest: i64,
-    /// Those under way, with the revision that was last told.
+    /// The runs under way, each with the revision that clients last got.
     followed: HashMap<i64, i64>,
     stamp: Vec<(u64, SystemTime)>,
-    /// A file's time is coarse, so a change is looked at twice.
+    /// Modification times are coarse, so history is read twice after a change.
     is_settled: bool,
     read_at: Instant,
 }
 
-/// Whatever happens after this returns is told.
+/// Starts the feed. Clients get an event for whatever happens after this returns.
 pub fn start(app: &Arc<App>) {
     let (app, mut runs) = (app.clone(), Runs::as_of_now(&app.root));
     std::thread::spawn(move || {
         let mut statuses = HashMap::new();
         while !app.stop.is_cancelled() {
             std::thread::sleep(TICK);
-            // A fault is for the requests to report, and the next change is another try.
+            // An error is left for requests to report, and the feed tries again at the next change.
             let news = runs.news(&app.root).unwrap_or_default();
             for news in news.into_iter().chain(server_news(&app, &mut statuses)) {
                 let _ = app.events.send(news);

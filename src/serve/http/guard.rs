@@ -1,5 +1,6 @@
-//! Who may ask. Loopback alone keeps out neither the machine's other users nor a web page that the
-//! user has open, so a request needs the token, and must be addressed to this server from itself.
+//! Decides who may use the server. Loopback alone keeps out neither the machine's other users nor a
+//! web page that the user has open, so a request needs the token, and must be addressed to this
+//! server from itself.
 
 use std::sync::Arc;
 

@@ -54,7 +54,8 @@ impl Server {
         self.guard.url()
     }
 
-    /// `more` is put behind the same guard as the API.
+    /// Serves until the server is stopped. The routes in `more` are put behind the same guard as
+    /// the API.
     pub async fn serve(self, more: Router) {
         let Self { listener, guard, app } = self;
         let wrong_method = "the route does not take this method; docs/serve.md lists them";
@@ -70,17 +71,19 @@ impl Server {
                 ApiError::not_found("there is no such route; docs/serve.md lists them")
             })
             .layer(from_fn_with_state(guard, guard::require_token))
-            // A browser cannot send the token for these, and they hold nothing of the project.
+            // The page's own files need no token: a browser cannot send one, and they hold nothing
+            // of the project.
             .merge(page::files())
             .layer(from_fn(guard::require_same_origin));
-        // Or each small event would wait for the last one's acknowledgement.
+        // Without `TCP_NODELAY`, each small event would wait for the last one's acknowledgement.
         let listener = listener.tap_io(|stream| drop(stream.set_nodelay(true)));
         app.stop.run_until_cancelled(axum::serve(listener, router).into_future()).await;
         app.wait_until_idle().await;
     }
 }
 
-/// A busy client holds several files open, and the usual limits are 256 and 1,024.
+/// Raises the limit on open files. A busy client holds several, and the usual limits are 256 and
+/// 1,024.
 fn allow_many_files() {
     #[cfg(unix)]
     {
@@ -89,7 +92,7 @@ fn allow_many_files() {
         let Rlimit { current, maximum } = getrlimit(Resource::Nofile);
         let allowed = Some(maximum.unwrap_or(WANTED).min(WANTED));
         if current.is_some() && current < allowed {
-            // Without it the server only holds fewer clients.
+            // A failure only means that the server holds fewer clients.
             let _ = setrlimit(Resource::Nofile, Rlimit { current: allowed, maximum });
         }
     }

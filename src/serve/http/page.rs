@@ -79,7 +79,8 @@ async fn file(State(app): Shared, Query(Named { path }): Query<Named>) -> JsonRe
     .await
 }
 
-/// Under the project's policy and fence, but left out of history, which looking should not fill.
+/// Calls a reading tool under the project's policy. The call stays out of history, which browsing
+/// would otherwise fill.
 async fn read(app: &App, tool: &str, arguments: Value) -> Result<Value, ApiError> {
     let project = app.open()?;
     let options = Options { trigger: None, mode: Mode::DryRun, ..app::options() };

@@ -1,4 +1,4 @@
-//! A client's call, as a run.
+//! Turns a client's tool call into a run.
 
 use std::sync::Arc;
 
@@ -12,7 +12,7 @@ use crate::llm::Sampler;
 use crate::tools::{FailureKind, RunControl};
 use crate::workspace::ProjectFs;
 
-/// More would fill the client's context, and say little more.
+/// More findings than this would fill the client's context, and say little more.
 const MAX_FINDINGS: usize = 100;
 
 pub enum CallResult {

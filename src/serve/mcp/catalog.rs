@@ -10,7 +10,8 @@ use crate::text::glob::name_matches;
 use crate::tools::{builtin, mcp, unknown_tool, whole_server};
 use crate::workflow::{Action, Plan};
 
-/// Beside the project's own workflows. Each costs the client context, so they are few.
+/// The tools offered beside the project's own workflows. Each costs the client context, so they are
+/// few.
 const DEFAULT_TOOLS: [&str; 13] = [
     "workflow.archive",
     "workflow.check",
@@ -26,7 +27,7 @@ const DEFAULT_TOOLS: [&str; 13] = [
     "adr.new",
     "adr.set_status",
 ];
-/// Stands for that list among the patterns.
+/// The word that stands for the default tools in `--tools`.
 const DEFAULT: &str = "default";
 
 fn patterns(shared: &Shared, project: &Project) -> Result<Vec<String>, Finding> {
@@ -46,13 +47,13 @@ pub fn is_offered(shared: &Shared, project: &Project, name: &str) -> Result<bool
     Ok(is_among(&patterns(shared, project)?, project, name))
 }
 
-/// A tool that the project refuses is among none.
+/// Whether a pattern matches the tool, and the project allows it.
 fn is_among(patterns: &[String], project: &Project, name: &str) -> bool {
     patterns.iter().any(|pattern| name_matches(pattern, name))
         && project.config.tools.check(name).is_ok()
 }
 
-/// A misspelt pattern would offer nothing, and nobody would see why.
+/// Refuses a pattern that matches no tool, as a misspelt one would offer nothing without a word.
 pub fn check_patterns(shared: &Shared) -> Result<(), Vec<Finding>> {
     let project = shared.project()?;
     let workflows = project.all_workflows().map_err(|finding| vec![finding])?;

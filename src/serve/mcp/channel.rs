@@ -24,7 +24,7 @@ pub enum CallEvent {
 }
 
 pub struct Question {
-    /// `{method, params}`.
+    /// The request for the client, as `{method, params}`.
     pub request: Value,
     pub answer: oneshot::Sender<Result<Value, String>>,
 }
@@ -96,7 +96,7 @@ impl Listener for ClientChannel {
             }
             _ => state.since += 1,
         }
-        // It nears the next whole step, as how much is left within a step is not known.
+        // Progress only approaches the next whole step, as how much of a step is left is not known.
         let done = state.ended as f64 + state.since as f64 / (state.since as f64 + 20.0);
         if done > state.told {
             state.told = done;
@@ -108,7 +108,7 @@ impl Listener for ClientChannel {
 }
 
 impl Approver for ClientChannel {
-    /// The box is there because some clients accept a form with no fields unasked.
+    /// The form has a checkbox because some clients accept an empty form without asking the user.
     fn approves<'a>(&'a self, question: &'a str) -> BoxFuture<'a, bool> {
         let field = json!({"type": "boolean", "title": "Approve"});
         let schema =

@@ -26,7 +26,8 @@ const HOW_TO_SEND: &str = "Send these with `fs.cache_file`. For each of `files`:
 #[derive(Default)]
 pub struct ClientFiles {
     cache: Mutex<Cache>,
-    /// A person may be who sees the form, and should be shown it only once.
+    /// Set once the client has declined the form for files. A person may see it, and should be
+    /// asked only once.
     has_declined: AtomicBool,
 }
 

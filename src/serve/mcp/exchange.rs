@@ -94,7 +94,7 @@ impl Exchanges {
         let offered = context.client_capabilities().unwrap_or_default();
         let work = start(Arc::new(ClientChannel {
             events: sender.clone(),
-            // One that names no mode takes forms.
+            // A client that names no elicitation mode supports forms.
             can_elicit: offered
                 .elicitation
                 .is_some_and(|modes| modes.form.is_some() || modes.url.is_none()),
@@ -139,7 +139,7 @@ impl Exchanges {
     fn put_aside(&self, exchange: Exchange) -> Result<InputRequiredResult, ErrorData> {
         let requests: Value =
             exchange.open.iter().map(|(key, question)| (key, question.request.clone())).collect();
-        // Whoever knows it can answer for the client.
+        // The id must be unguessable, as whoever knows it can answer for the client.
         let mut random = [0; 32];
         getrandom::fill(&mut random)
             .map_err(|cause| ErrorData::internal_error(cause.to_string(), None))?;

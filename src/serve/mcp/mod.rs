@@ -1,4 +1,4 @@
-//! specloom as an MCP server. The protocol is all rmcp's.
+//! specloom as an MCP server. The `rmcp` crate speaks the protocol.
 
 mod calling;
 mod catalog;
@@ -91,7 +91,8 @@ impl Server {
 }
 
 impl Shared {
-    /// Anew for each request, so that an edit to the config or a workflow needs no restart.
+    /// Opens the project for one request, so that an edit to the config or a workflow needs no
+    /// restart.
     fn project(&self) -> Result<Arc<Project>, Vec<Finding>> {
         self.settings.engine.open(self.settings.overrides.clone())
     }

@@ -10,7 +10,7 @@ use crate::tools::FailureKind;
 
 const MARKDOWN: &str = "text/markdown";
 
-/// They are what `openspec.list` and `adr.list` give, so denying one of those tools hides its kind.
+/// Lists what `openspec.list` and `adr.list` give, so denying one of those tools hides its kind.
 pub async fn list(shared: &Shared) -> Result<Vec<Value>, ErrorData> {
     if shared.files.is_some() {
         return Ok(Vec::new());

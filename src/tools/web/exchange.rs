@@ -28,7 +28,7 @@ pub struct Exchange {
 
 type Received = (StatusCode, HeaderMap, Vec<u8>);
 
-/// With the origin alone, as the rest of a URL may hold a secret.
+/// The request's name in messages. It has only the URL's origin, as the rest may hold a secret.
 impl fmt::Display for Exchange {
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
         write!(formatter, "{} {}", self.method, self.url.origin().ascii_serialization())
@@ -149,7 +149,7 @@ impl Exchange {
         }
     }
 
-    /// A response that we will not take is `Refused`.
+    /// Sends the request once. A response that is not acceptable is a `Refused` failure.
     async fn send(&self) -> Result<Received, Failure> {
         let broken = |error: reqwest::Error| {
             let is_unsent = error.is_connect() || error.is_builder();

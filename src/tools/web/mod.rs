@@ -14,14 +14,15 @@ pub use exchange::Exchange;
 
 const MAX_REDIRECTS: usize = 10;
 
-/// It follows no redirect. Each kind is built once, as loading certificates is slow.
+/// A client that follows no redirect. Each kind is built once, as loading certificates is slow.
 fn client(url: &Url) -> Result<Client, String> {
     static CLIENTS: [OnceLock<Result<Client, String>>; 3] = [const { OnceLock::new() }; 3];
     let kind = if http::is_loopback(url) { 1 + usize::from(url.scheme() == "http") } else { 0 };
     CLIENTS[kind].get_or_init(|| http::client_for(url, Policy::none())).clone()
 }
 
-/// It follows redirects within the origin, as from `/mcp` to `/mcp/`, and so shows nobody else a header.
+/// A client that follows redirects only within the origin, as from `/mcp` to `/mcp/`, so that no
+/// other server sees its headers.
 pub fn client_within(url: &Url) -> Result<Client, String> {
     let origin = url.origin();
     let within = Policy::custom(move |attempt| {

@@ -8,7 +8,8 @@ use tokio::sync::broadcast::error::RecvError;
 
 use super::Shared;
 
-/// `sync` says that what came before is not told, and is to be asked for.
+/// The stream of events. A `sync` event tells the client to fetch the current state, as earlier
+/// events are not replayed.
 pub async fn stream(State(app): Shared) -> impl IntoResponse {
     let sync = || Event::default().event("sync").data("{}");
     let events = stream::unfold(app.events.subscribe(), move |mut events| async move {

@@ -20,7 +20,7 @@ use crate::serve::http::live::Live;
 use crate::storage::lock;
 use crate::text::format::suggest;
 
-/// Each holds a thread, and enough must be left to answer the requests that end them.
+/// Each run holds a thread, and enough must be left to answer the requests that end them.
 const MAX_RUNS: usize = 128;
 static RUNS: Semaphore = Semaphore::const_new(MAX_RUNS);
 

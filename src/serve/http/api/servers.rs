@@ -20,7 +20,7 @@ pub async fn connect(State(app): Shared, Path(name): Path<String>) -> JsonResult
     app.spawn_blocking(async move |app| {
         let project = app.open()?;
         let server = found(&project.servers, &name)?;
-        // Whoever asks again after a failure has mended something, and should not be backed off.
+        // Whoever asks again after a failure has probably fixed its cause, so the backoff is reset.
         if matches!(server.status(), Status::Error(_)) {
             server.disconnect().await;
         }

@@ -47,7 +47,7 @@ struct Named {
     arguments: Map<String, Value>,
 }
 
-/// It starts no server: looking at a list should run no program.
+/// Lists the tools without starting any MCP server, as looking at a list should run no program.
 pub async fn list(State(app): Shared) -> JsonResult {
     app.spawn_blocking(async |app| {
         let project = app.open()?;
@@ -86,7 +86,7 @@ pub async fn call(
     .await
 }
 
-/// In order, since a later call may read what an earlier one wrote.
+/// Makes the calls in order, since a later one may read what an earlier one wrote.
 pub async fn batch(
     State(app): Shared,
     Query(Keeping { capture }): Query<Keeping>,
