@@ -15,11 +15,11 @@ use crate::text::{Problem, Span};
 use crate::tools::builtin::Literal;
 use crate::tools::{Tool, builtin, mcp, split_name, unknown_tool};
 
-/// The part of an action that is settled before any template is read.
+/// What a step's action returns, as far as that is known before any template is compiled.
 pub enum Head {
-    /// The spec is none for a server that has not been asked, and after an error.
+    /// The spec is `None` if the tool's MCP server has not listed its tools yet, or after an error.
     Tool(Option<Arc<ToolSpec>>),
-    /// None after an error.
+    /// The model's output format, or `None` after an error.
     Model(Option<Output>),
 }
 
@@ -43,6 +43,7 @@ impl Head {
     }
 }
 
+/// Decides whether a step calls a tool or runs a model, and reports a step with both or neither.
 pub fn head(unit: &mut Unit, step: &Entry, file: &StepFile) -> Head {
     let node = &step.value;
     let wrong = |span: &Span, message: &str| Problem::new("step-kind", span.clone(), message);
@@ -92,12 +93,12 @@ pub fn compile(
         }
         Head::Model(output) => {
             let llm = step.value.get("llm").unwrap_or(&step.value);
-            let unread = ModelFile::default();
+            let default_file = ModelFile::default();
             let output = output.unwrap_or(Output::Text);
             Action::Model(Box::new(model::compile(
                 unit,
                 llm,
-                file.llm.as_ref().unwrap_or(&unread),
+                file.llm.as_ref().unwrap_or(&default_file),
                 output,
                 scope,
             )))
@@ -105,7 +106,8 @@ pub fn compile(
     }
 }
 
-/// The `with` of a mapping that has a `tool`. `is_well_formed` says that one is there and of the right type.
+/// Compiles and checks the `with` arguments of `call`, a mapping that has a `tool` key.
+/// `is_well_formed` says that `with` is present and has the right type.
 pub fn arguments(
     unit: &mut Unit,
     call: &Node,
@@ -116,14 +118,18 @@ pub fn arguments(
     let empty = Node { span: call.span_at(&["tool"]), kind: Kind::Map(Vec::new()) };
     let with = call.get("with").filter(|with| !with.is_null()).unwrap_or(&empty);
     let arguments = unit.data(with, scope);
-    // A `with` that is misspelt or malformed has been reported, and is not missing too.
+    // A misspelt or malformed `with` is already reported, so do not also report missing arguments.
     let is_attempted = || call.entries().iter().any(|one| nearest(&one.key, ["with"]).is_some());
-    if let Some(spec) = spec.filter(|_| is_well_formed || !is_attempted()) {
+    if let Some(spec) = spec
+        && (is_well_formed || !is_attempted())
+    {
         check_arguments(unit, spec, with, &arguments, &empty.span);
     }
     arguments
 }
 
+/// Looks up a tool and reports an unknown name. Also returns `None`, with no error, if the tool's
+/// MCP server has not listed its tools yet.
 pub fn find_tool(unit: &mut Unit, name: &str, span: &Span) -> Option<Arc<ToolSpec>> {
     let config = unit.compiler.config;
     if is_template(name) {
@@ -156,19 +162,18 @@ pub fn find_tool(unit: &mut Unit, name: &str, span: &Span) -> Option<Arc<ToolSpe
     spec
 }
 
-/// A tool that the step itself calls, which the project must allow.
+/// Like [`find_tool`], and also checks that the project's tool policy allows the call.
 pub fn called_tool(unit: &mut Unit, name: &str, span: &Span) -> Option<Arc<ToolSpec>> {
     let before = unit.compiler.findings.len();
     let spec = find_tool(unit, name, span);
-    if let (Err(message), true) =
-        (unit.compiler.config.tools.check(name), unit.compiler.findings.len() == before)
-    {
+    let is_reported = unit.compiler.findings.len() != before;
+    if !is_reported && let Err(message) = unit.compiler.config.tools.check(name) {
         unit.report(Problem::new("permission", span.clone(), message));
     }
     spec
 }
 
-/// Notes that a server is needed, and gives its tools if it has been asked for them.
+/// Records that the program needs an MCP server, and returns its tools if they have been listed.
 pub fn use_server(unit: &mut Unit, server: &str, span: &Span) -> Option<Vec<Arc<ToolSpec>>> {
     let config = unit.compiler.config;
     if let Err(message) = mcp::check_usable(config.servers.get(server)?, config) {

@@ -18,32 +18,35 @@ use crate::workspace::{PathPolicy, ProjectFs, bundled_below, bundled_source};
 
 const ENDINGS: [&str; 2] = [".yaml", ".yml"];
 
+/// The compiler's output: the plans, and the templates and servers that they need to run.
 pub struct Program {
     pub templates: Templates,
     /// The project's workflows that were asked for or are called, by name.
     pub plans: BTreeMap<String, Arc<Plan>>,
-    /// Those workflows as tools, also the ones whose steps have errors.
+    /// The same workflows as tool specs, including workflows whose steps have errors.
     pub specs: BTreeMap<String, Arc<ToolSpec>>,
-    /// The MCP servers that those workflows use.
+    /// The MCP servers that the workflows use.
     pub servers: BTreeSet<String>,
 }
 
+/// Compiles the workflows that are added to it, and collects every error as a finding.
 pub struct Compiler<'a> {
     pub(super) disk: &'a ProjectFs,
     pub(super) config: &'a Config,
     pub(super) fence: &'a PathPolicy,
     /// Makes the bundled `propose` from the schema in use.
     propose: &'a dyn Fn() -> Result<Source, String>,
-    /// The tools of the servers that have been asked, by server.
+    /// The tools of each MCP server that has listed them, by server name.
     pub(super) external: HashMap<String, Vec<Arc<ToolSpec>>>,
     pub(super) program: Program,
     pub(super) findings: Vec<Finding>,
-    /// None for a workflow whose file could not be read, which has been reported.
+    /// The parsed workflows by name. `None` marks an unreadable file, which is already reported.
     documents: HashMap<String, Option<Arc<Document>>>,
+    /// Workflows that are parsed but not yet compiled.
     waiting: Vec<Arc<Document>>,
 }
 
-/// The compiler at work on one file.
+/// A compilation unit: the compiler, and the source file that its errors point into.
 pub(super) struct Unit<'c, 'a> {
     pub compiler: &'c mut Compiler<'a>,
     pub source: &'c Arc<Source>,
@@ -91,12 +94,12 @@ impl<'a> Compiler<'a> {
         }
     }
 
-    /// Lets calls to a server be checked as those to built-in tools are.
+    /// Registers an MCP server's tools, so that calls to them are checked like built-in calls.
     pub fn know_server(&mut self, server: &str, tools: Vec<Arc<ToolSpec>>) {
         self.external.insert(server.to_owned(), tools);
     }
 
-    /// One of the project's workflows. Its plan is in the program under the same name.
+    /// Adds a project or bundled workflow. The finished program holds its plan under `name`.
     pub fn add_named(&mut self, name: &str) {
         if self.document(name).is_err() {
             let folder = &self.config.paths.workflows;
@@ -109,13 +112,14 @@ impl<'a> Compiler<'a> {
         }
     }
 
-    /// A workflow from any file. Other workflows cannot call it.
+    /// Compiles a workflow from any file. Other workflows cannot call it.
     pub fn add_source(&mut self, name: &str, source: Source) -> Option<Arc<Plan>> {
         let document = Document::parse(name, source, &mut self.findings);
         self.plan(&document)
     }
 
-    /// The program holds every workflow that compiled, even when there are findings.
+    /// Compiles the queued workflows. The program holds each one that compiled, even if others
+    /// failed.
     pub fn finish(mut self) -> (Program, Vec<Finding>) {
         while let Some(document) = self.waiting.pop() {
             let plan = self.plan(&document);
@@ -127,12 +131,17 @@ impl<'a> Compiler<'a> {
     }
 
     pub(super) fn workflow_names(&mut self) -> Vec<String> {
-        names(self.disk, self.config)
-            .map_err(|finding| self.findings.push(finding))
-            .unwrap_or_default()
+        match names(self.disk, self.config) {
+            Ok(names) => names,
+            Err(finding) => {
+                self.findings.push(finding);
+                Vec::new()
+            }
+        }
     }
 
-    /// Loads a workflow once and queues it to be compiled. `Err` means that there is none.
+    /// Loads a workflow once and queues it to be compiled. `Err` means that no workflow has this
+    /// name, and `Ok(None)` that its file is unreadable.
     pub(super) fn document(&mut self, name: &str) -> Result<Option<Arc<Document>>, ()> {
         if let Some(known) = self.documents.get(name) {
             return Ok(known.clone());
@@ -150,10 +159,13 @@ impl<'a> Compiler<'a> {
             [Err(error), _] | [_, Err(error)] => Err(error.to_string()),
             _ => Err(format!("both `{}` and `{}` exist; keep one", paths[0], paths[1])),
         };
-        let document = loaded
-            .map_err(|message| self.findings.push(Finding::error("workflow/unreadable", message)))
-            .ok()
-            .map(|source| Arc::new(Document::parse(name, source, &mut self.findings)));
+        let document = match loaded {
+            Ok(source) => Some(Arc::new(Document::parse(name, source, &mut self.findings))),
+            Err(message) => {
+                self.findings.push(Finding::error("workflow/unreadable", message));
+                None
+            }
+        };
         self.waiting.extend(document.clone());
         self.documents.insert(name.to_owned(), document.clone());
         Ok(document)
@@ -163,9 +175,9 @@ impl<'a> Compiler<'a> {
         let findings_before = self.findings.len();
         let mut unit = Unit { compiler: self, source: &document.source };
         let entries = document.entries("steps");
-        let unread = StepFile::default();
-        let file_of = |id: &str| document.file.steps.get(id).unwrap_or(&unread);
-        // What each step gives is settled first, since any template may refer to any step.
+        let default_file = StepFile::default();
+        let file_of = |id: &str| document.file.steps.get(id).unwrap_or(&default_file);
+        // Work out every step's output shape first, since any template may refer to any step.
         let heads: Vec<_> =
             entries.iter().map(|one| action::head(&mut unit, one, file_of(&one.key))).collect();
         let shapes =
@@ -199,18 +211,19 @@ impl<'a> Compiler<'a> {
         let graph = graph::build(&mut unit, entries, steps);
         let outputs = document.entries("outputs").iter();
         let outputs = outputs.map(|one| (one.key.clone(), unit.data(&one.value, &scope))).collect();
-        (document.is_sound && self.findings.len() == findings_before).then(|| {
-            Arc::new(Plan {
-                name: document.name.clone(),
-                path: document.source.path.clone(),
-                source: document.source.clone(),
-                description: document.file.description.clone(),
-                inputs: document.inputs.clone(),
-                graph,
-                outputs,
-                spec: document.spec.clone(),
-            })
-        })
+        if !document.is_sound || self.findings.len() != findings_before {
+            return None;
+        }
+        Some(Arc::new(Plan {
+            name: document.name.clone(),
+            path: document.source.path.clone(),
+            source: document.source.clone(),
+            description: document.file.description.clone(),
+            inputs: document.inputs.clone(),
+            graph,
+            outputs,
+            spec: document.spec.clone(),
+        }))
     }
 }
 
@@ -220,7 +233,9 @@ impl Unit<'_, '_> {
     }
 
     pub fn report_all(&mut self, problems: Vec<Problem>) {
-        problems.into_iter().for_each(|problem| self.report(problem));
+        for problem in problems {
+            self.report(problem);
+        }
     }
 
     pub fn text(&mut self, node: &Node, scope: &Scope) -> Template {

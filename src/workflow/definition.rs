@@ -1,7 +1,7 @@
-//! A workflow as it is written. The comments here become the descriptions in its JSON Schema.
+//! The serde types of a workflow file. Their doc comments become descriptions in its JSON Schema.
 //!
-//! Fields that hold templates only say here that they are well formed. The compiler takes them from
-//! the YAML tree, which has their positions.
+//! A field that holds a template only shows that the value is well formed. The compiler reads the
+//! template itself from the YAML tree, which has source positions.
 
 use indexmap::IndexMap;
 use schemars::JsonSchema;

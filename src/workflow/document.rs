@@ -1,4 +1,4 @@
-//! A workflow's file, parsed and checked for form. That is enough for other workflows to call it.
+//! Parses a workflow file and checks it against the workflow schema.
 
 use std::sync::{Arc, LazyLock};
 
@@ -18,23 +18,26 @@ const MAX_STEPS: usize = 100_000;
 static SCHEMA: LazyLock<Value> =
     LazyLock::new(|| schema::published(include_str!("../../schemas/workflow.json")));
 
+/// A parsed workflow whose steps are not compiled yet. It is enough to check calls to the workflow.
 pub struct Document {
     pub name: String,
     pub source: Arc<Source>,
     pub root: Node,
-    /// Less whatever was reported as wrong.
+    /// The typed form of `root`, without the values that were reported as wrong.
     pub file: WorkflowFile,
     pub inputs: Arc<Inputs>,
     pub spec: Arc<ToolSpec>,
+    /// Whether the file parsed and matched the schema without errors.
     pub is_sound: bool,
 }
 
 impl Document {
     pub fn parse(name: &str, source: Source, findings: &mut Vec<Finding>) -> Self {
         let (mut root, mut problems) = yaml::parse(&source.text);
-        if let Some(refusal) = refusal(&root) {
-            // Whatever else looks wrong in such a file would only be noise.
-            (root.kind, problems) = (Kind::Invalid, vec![refusal]);
+        if let Some(problem) = fatal_problem(&root) {
+            // Other errors in a file of an unsupported version or size would only be noise.
+            root.kind = Kind::Invalid;
+            problems = vec![problem];
         }
         let value =
             Conform::file(&mut problems).check(&root, Schema::new(&SCHEMA), "a workflow", &(0..0));
@@ -75,7 +78,8 @@ fn is_empty(node: &Node) -> bool {
     node.is_null() || matches!(&node.kind, Kind::Map(entries) if entries.is_empty())
 }
 
-fn refusal(root: &Node) -> Option<Problem> {
+/// An unsupported language version or too many steps, either of which stops all further checks.
+fn fatal_problem(root: &Node) -> Option<Problem> {
     if let Some(node) = root.get("version")
         && let Some(version) =
             node.to_json(Schema::ANY).as_u64().filter(|version| *version != LANGUAGE_VERSION)
@@ -96,7 +100,7 @@ pub fn is_name(name: &str) -> bool {
     !name.is_empty() && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
 }
 
-/// Templates could not refer to any other name: `steps.a-b` is a subtraction.
+/// Reports a name that templates could not refer to. For example, `steps.a-b` is a subtraction.
 pub fn check_name(entry: &Entry, what: &str, problems: &mut Vec<Problem>) {
     if !is_name(&entry.key) {
         let message = format!("{what} is letters, digits and `_`");

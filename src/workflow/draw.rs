@@ -8,7 +8,7 @@ use petgraph::graph::NodeIndex;
 use super::{Action, Edge, Plan, Step};
 use crate::text::format::single_spaced;
 
-/// Steps by stage. Those of one stage wait only for earlier stages.
+/// Lists the steps by stage. A step waits only for steps of earlier stages.
 pub fn text(plan: &Plan) -> String {
     let graph = &plan.graph;
     let mut stages = vec![1; graph.node_count()];
@@ -53,7 +53,7 @@ pub fn mermaid(plan: &Plan) -> String {
             .fold(text.to_owned(), |text, c| text.replace(*c, &format!("#{};", *c as u32)))
     };
     let mut drawing = "flowchart TD\n".to_owned();
-    // Numbered, because Mermaid reads ids such as `end` as keywords.
+    // Nodes are numbered, because Mermaid reads ids such as `end` as keywords.
     for (number, step) in plan.graph.node_weights().enumerate() {
         let label = label(step).iter().map(|line| escape(line)).collect::<Vec<_>>().join("<br>");
         let (open, close) =

@@ -1,5 +1,6 @@
-//! An OpenSpec `schema.yaml` as a workflow: a model step for each artifact, with `requires` as the
-//! edges. Its words reach the model as data, through `openspec.instructions`, and are never rendered.
+//! Turns an OpenSpec `schema.yaml` into a workflow: a model step for each artifact, with `requires`
+//! as the edges. The schema's instructions reach the model as data, through
+//! `openspec.instructions`, and are never rendered as templates.
 
 use serde_json::{Map, Value, json};
 
@@ -9,16 +10,18 @@ use crate::text::Source;
 /// The bundled workflow that is made from a project's schema.
 pub const PROPOSE: &str = "propose";
 
-/// The template of its prompts.
+/// The prompt template of the `propose` workflow.
 pub const DRAFT: &str = "specloom/draft.md.j2";
 
+/// The ids of the workflow's fixed steps, which an artifact's step must not reuse.
 const OWN_STEPS: [&str; 7] =
     ["existing", "create", "idea", "briefs", "in_force", "related", "verdict"];
 
-/// The budget for passages about the idea.
+/// The token budget for passages that relate to the change's idea.
 const RELATED_TOKENS: usize = 2000;
 
-/// `name` is what changes call the schema.
+/// Generates the source of the `propose` workflow. `name` is the name by which changes select
+/// `schema`.
 pub fn workflow(name: &str, schema: &Schema) -> Source {
     let (ids, later) = (step_ids(schema), after_implementation(schema));
     let folder = "openspec/changes/{{ inputs.change }}";
@@ -63,7 +66,8 @@ pub fn workflow(name: &str, schema: &Schema) -> Source {
         let sources =
             required.map(|(_, id)| format!("steps.{id}.files")).collect::<Vec<_>>().join(", ");
         let files = format!("{{{{ {brief}.generates }}}}");
-        // The later artifacts learn of the idea, and so of what bears on it, from the first.
+        // Only artifacts with no prerequisites get the related passages. The others build on those
+        // artifacts.
         let related = match artifact.requires.is_empty() {
             true => "steps.related.output.pieces if steps.related.output else []",
             false => "[]",
@@ -82,7 +86,7 @@ pub fn workflow(name: &str, schema: &Schema) -> Source {
         }
         steps.insert(ids[index].clone(), step);
     }
-    // A file that is kept for its hand edits has not been through its step's check.
+    // Check the whole change at the end: a hand-edited file is kept, and skips its step's check.
     let whole = json!({"change": "{{ inputs.change }}", "files": format!("{folder}/**"), "deltas": schema.artifacts.iter().any(|artifact| artifact.is_spec_delta())});
     steps.insert(
         "verdict".into(),
@@ -100,8 +104,9 @@ pub fn workflow(name: &str, schema: &Schema) -> Source {
     Source::new(format!("<schema {name}>"), format!("{workflow:#}\n"))
 }
 
-/// Only specs and decisions are searched. Drafts, commits and the code that implements the change
-/// all follow from it, so a prompt that held them would make its own result stale.
+/// The steps that find passages related to the idea. They search only specs and decisions: drafts,
+/// commits and code change as the work proceeds, so a prompt that held them would make its own
+/// result stale.
 fn related_steps() -> [(String, Value); 2] {
     let idea = "('openspec/changes/' ~ inputs.change ~ '/.specloom-idea.md')";
     let decisions = r"steps.in_force.output | map(attribute='path') | map('regex_replace', '[*?{}\[\]]', '\\${0}') | list";
@@ -123,7 +128,8 @@ fn related_steps() -> [(String, Value); 2] {
     ]
 }
 
-/// The artifacts that build on what `apply` requires, and that it does not need: a retrospective, say.
+/// The artifacts that are written after implementation, such as a retrospective. They depend on
+/// artifacts that `apply` requires, but `apply` does not need them.
 fn after_implementation(schema: &Schema) -> Vec<&str> {
     let applied: Vec<&str> =
         schema.apply.iter().flat_map(|apply| &apply.requires).map(String::as_str).collect();
@@ -146,7 +152,7 @@ fn after_implementation(schema: &Schema) -> Vec<&str> {
     later
 }
 
-/// An artifact's id may be any text, and a step's may not.
+/// A valid, unique step id for each artifact, whose own id may be any text.
 fn step_ids(schema: &Schema) -> Vec<String> {
     let mut ids: Vec<String> = Vec::new();
     for artifact in &schema.artifacts {

@@ -16,7 +16,7 @@ use crate::workspace::path;
 
 type Graph = DiGraph<Step, Edge>;
 
-/// `entries` are the steps as written, in the same order.
+/// Builds the dependency graph. `entries` are the YAML entries of `steps`, in the same order.
 pub fn build(unit: &mut Unit, entries: &[Entry], steps: Vec<Step>) -> Graph {
     let mut graph = Graph::new();
     let indices: HashMap<&str, NodeIndex> = entries
@@ -46,7 +46,7 @@ pub fn build(unit: &mut Unit, entries: &[Entry], steps: Vec<Step>) -> Graph {
         }
     }
     report_cycles(unit, &graph, entries);
-    report_rival_writers(unit, &graph, entries);
+    report_write_conflicts(unit, &graph, entries);
     graph
 }
 
@@ -58,7 +58,7 @@ fn report_cycles(unit: &mut Unit, graph: &Graph, entries: &[Entry]) {
         }
         let closes = |step| graph.contains_edge(step, first);
         let (_, way) = astar(graph, first, closes, |_| 1, |_| 0).unwrap_or_default();
-        // Against the edges, so that each step is followed by the one that it waits for.
+        // Reverse the path, so that each step is followed by the one that it waits for.
         let cycle: Vec<NodeIndex> = [first].into_iter().chain(way.into_iter().rev()).collect();
         let reasons = cycle.windows(2).map(|pair| {
             let (step, awaited) = (&graph[pair[0]], &graph[pair[1]].id);
@@ -76,11 +76,12 @@ fn report_cycles(unit: &mut Unit, graph: &Graph, entries: &[Entry]) {
     }
 }
 
-/// Only what is sure to clash. Computed paths and steps with an `if` are caught as they write.
-fn report_rival_writers(unit: &mut Unit, graph: &Graph, entries: &[Entry]) {
+/// Reports unordered steps that are certain to write the same file. Conflicts that involve a
+/// computed path or a step with an `if` are caught at run time.
+fn report_write_conflicts(unit: &mut Unit, graph: &Graph, entries: &[Entry]) {
     let mut writers: HashMap<String, Vec<NodeIndex>> = HashMap::new();
     for index in graph.node_indices() {
-        let Some(path) = sure_target(&graph[index]) else { continue };
+        let Some(path) = certain_write_path(&graph[index]) else { continue };
         let earlier = writers.entry(path.clone()).or_default();
         let ordered =
             |a, b| has_path_connecting(graph, a, b, None) || has_path_connecting(graph, b, a, None);
@@ -97,9 +98,13 @@ fn report_rival_writers(unit: &mut Unit, graph: &Graph, entries: &[Entry]) {
     }
 }
 
-fn sure_target(step: &Step) -> Option<String> {
+/// The literal path that a step always writes, if there is one.
+fn certain_write_path(step: &Step) -> Option<String> {
     let Action::Tool { name, arguments } = &step.action else { return None };
     let writes = builtin::find(name)?.spec().access == Access::Writes;
     let always_runs = step.condition.is_none() && step.each.is_none();
-    path::normalize(arguments.literal("path").filter(|_| writes && always_runs)?).ok()
+    if !writes || !always_runs {
+        return None;
+    }
+    path::normalize(arguments.literal("path")?).ok()
 }

@@ -1,4 +1,4 @@
-//! A workflow's inputs.
+//! A workflow's declared inputs, and the validation of the values given for them.
 
 use indexmap::IndexMap;
 use serde_json::{Map, Value, json};
@@ -10,12 +10,13 @@ use crate::text::format::suggest;
 use crate::text::schema::{Schema, Validator};
 use crate::text::yaml::{Entry, Node};
 
-/// An input's validator is none only in a workflow that has errors.
+/// The validator of each input, by name. It is `None` only in a workflow that has errors.
 #[derive(Default)]
 pub struct Inputs(IndexMap<String, Option<Validator>>);
 
 impl Inputs {
-    /// `is_mapping` says which inputs got past the check of the file's form.
+    /// Compiles the `inputs` node. `is_mapping` says whether an input passed the workflow schema's
+    /// check.
     pub(super) fn read(
         node: Option<&Node>,
         is_mapping: impl Fn(&str) -> bool,
@@ -23,7 +24,7 @@ impl Inputs {
     ) -> Self {
         let inputs = node.iter().flat_map(|node| node.entries()).map(|entry| {
             super::document::check_name(entry, "an input's name", problems);
-            let validator = is_mapping(&entry.key).then(|| validator(entry, problems)).flatten();
+            let validator = if is_mapping(&entry.key) { validator(entry, problems) } else { None };
             (entry.key.clone(), validator)
         });
         Self(inputs.collect())
@@ -35,7 +36,7 @@ impl Inputs {
         })
     }
 
-    /// The inputs as one tool's arguments.
+    /// The input schema of the workflow when it is called as a tool.
     pub fn schema(&self) -> Value {
         let required = self.0.iter().filter(|(_, validator)| {
             validator.as_ref().is_some_and(|validator| validator.schema().get("default").is_none())
@@ -64,7 +65,7 @@ impl Inputs {
         chosen
     }
 
-    /// Fills in the defaults. Each error is a message and a hint.
+    /// Validates the given values and fills in the defaults. Each error is a message and a hint.
     pub fn resolve(&self, given: &Map<String, Value>) -> Result<Value, Vec<(String, String)>> {
         let unknown = given.keys().filter(|name| !self.0.contains_key(*name));
         let mut errors: Vec<_> = unknown
@@ -84,7 +85,9 @@ impl Inputs {
                     Err(why) if Some(value) != default => {
                         errors.push((format!("input `{name}`: {why}"), hint()))
                     }
-                    _ => drop(values.insert(name.clone(), value.clone())),
+                    _ => {
+                        values.insert(name.clone(), value.clone());
+                    }
                 },
             }
         }

@@ -1,4 +1,5 @@
-//! YAML to a checked [`Plan`]. All that can be known from the text is reported here, in one pass.
+//! Compiles workflow YAML to a checked [`Plan`]. Every error that the text alone shows is reported
+//! here, in one pass.
 
 mod action;
 mod compiler;

@@ -1,4 +1,4 @@
-//! The `llm` of a model step.
+//! Compiles the `llm` mapping of a model step.
 
 use super::action::{arguments, called_tool, find_tool, known_tools, use_server};
 use super::compiler::Unit;
@@ -20,6 +20,7 @@ use crate::workspace::path;
 const DEFAULT_ATTEMPTS: u32 = 3;
 const DEFAULT_MAX_TOOL_CALLS: u32 = 20;
 
+/// The output format that the step asks the model for, or `None` after an error.
 pub fn output(unit: &mut Unit, llm: &Node, file: Option<&ModelFile>) -> Option<Output> {
     let Some(node) = llm.get("output") else { return file.map(|_| Output::Text) };
     file?.output.as_ref()?;
@@ -51,7 +52,7 @@ fn schema_file(unit: &mut Unit, written: &str, span: &Span) -> Option<Validator>
         problems.push(Problem::new("schema", 0..0, "this schema is empty"));
     }
     let validator =
-        problems.is_empty().then(|| user_schema::compile(&node, &mut problems)).flatten();
+        if problems.is_empty() { user_schema::compile(&node, &mut problems) } else { None };
     let findings = problems.into_iter().map(|one| Finding::from_problem("workflow", &source, one));
     unit.compiler.findings.extend(findings);
     validator
@@ -74,7 +75,10 @@ pub fn compile(
         unit.report(Problem::new("model", llm.span_at(&["model"]), message).hint(hint));
     }
     for node in file.tools.as_ref().and(llm.get("tools")).into_iter().flat_map(Node::one_or_many) {
-        match node.text().filter(|_| !node.is_null()) {
+        if node.is_null() {
+            continue;
+        }
+        match node.text() {
             Some(pattern) if pattern.contains('*') => check_pattern(unit, pattern, &node.span),
             Some(name) => drop(find_tool(unit, name, &node.span)),
             None => {}
@@ -94,7 +98,8 @@ pub fn compile(
     });
     let listed = file.tools.as_ref().map(|tools| tools.as_slice().to_vec());
     let rules = ModelRules {
-        tools: listed.or_else(|| file.agent.is_none().then(Vec::new)),
+        // Without a list, an agent may use all of its tools and a plain step may use none.
+        tools: if listed.is_none() && file.agent.is_none() { Some(Vec::new()) } else { listed },
         tool_mode: file.tool_mode.unwrap_or_default(),
         output,
         attempts: file.attempts.unwrap_or(DEFAULT_ATTEMPTS),
@@ -125,7 +130,7 @@ fn check_agent(unit: &mut Unit, agent: &str, gets_all_tools: bool, span: &Span) 
     }
 }
 
-/// A pattern must be able to match something, and brings in the workflows that it does match.
+/// Reports a tool pattern that cannot match any tool, and queues the workflows that it matches.
 fn check_pattern(unit: &mut Unit, pattern: &str, span: &Span) {
     let config = unit.compiler.config;
     let mut may_match = false;
@@ -138,7 +143,8 @@ fn check_pattern(unit: &mut Unit, pattern: &str, span: &Span) {
     {
         may_match = true;
         if let Some(workflow) = name.strip_prefix("workflow.") {
-            // The name came from the folder, and a file that cannot be read is reported within.
+            // The workflow exists, as its name was listed, and `document` reports an unreadable
+            // file.
             let _ = unit.compiler.document(workflow);
         }
     }

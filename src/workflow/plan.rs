@@ -1,4 +1,4 @@
-//! A workflow that has passed every check.
+//! The compiled form of a workflow, which the engine runs.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -14,6 +14,7 @@ use crate::template::{Data, Template, Uses};
 use crate::text::Source;
 use crate::tools::builtin;
 
+/// A workflow that has passed every compile-time check.
 pub struct Plan {
     pub name: String,
     pub path: String,
@@ -31,10 +32,11 @@ pub struct Plan {
 pub enum Edge {
     /// The later step uses the earlier one's result.
     Data,
-    /// `needs`.
+    /// The later step lists the earlier one under `needs`.
     Order,
 }
 
+/// A compiled step. `StepFile` documents the keys that its fields come from.
 pub struct Step {
     pub id: String,
     pub line: usize,
@@ -65,14 +67,16 @@ pub struct ModelStep {
     pub rules: ModelRules,
 }
 
+/// The tool call that judges a model's answer.
 pub struct Check {
     pub tool: String,
     pub arguments: Data,
 }
 
+/// A step's `for_each` loop.
 pub struct Each {
     pub list: ItemList,
-    /// What templates call the item.
+    /// The variable name of the item in templates.
     pub name: String,
     pub concurrency: Option<usize>,
     pub sequential: bool,
@@ -88,7 +92,7 @@ pub struct Approval {
 }
 
 impl Plan {
-    /// Whether it comes with the program, and so has no file in the project.
+    /// Whether the workflow ships with specloom, and so has no file in the project.
     pub fn is_bundled(&self) -> bool {
         self.path.starts_with('<')
     }
@@ -97,17 +101,22 @@ impl Plan {
         self.graph.node_weights().any(|step| matches!(step.action, Action::Model(_)))
     }
 
-    /// What the templates of its steps and outputs refer to, all together.
+    /// Everything that the templates of the steps and outputs refer to.
     pub fn uses(&self) -> Uses {
         let mut uses = Uses::default();
-        self.graph.node_weights().for_each(|step| uses.add(&step.uses()));
-        self.outputs.iter().for_each(|(_, data)| uses.add(&data.uses()));
+        for step in self.graph.node_weights() {
+            uses.add(&step.uses());
+        }
+        for (_, data) in &self.outputs {
+            uses.add(&data.uses());
+        }
         uses
     }
 
-    /// Whether a step of its own can write, have effects, or record that it was done.
+    /// Whether any step of this workflow can write files, have effects, or store a `once` record or
+    /// receipt.
     pub fn may_write(&self) -> bool {
-        // A called workflow answers for itself.
+        // A called workflow does not count here, as its own plan is checked separately.
         let only_reads = |name: &str| name.starts_with("workflow.") || builtin::only_reads(name);
         let may_write = |step: &Step| match &step.action {
             _ if step.once.is_some() || step.generates.is_some() => true,
@@ -131,17 +140,21 @@ impl Plan {
 }
 
 impl Step {
-    /// What the step's templates refer to, all together.
+    /// Everything that the step's templates refer to.
     pub fn uses(&self) -> Uses {
         let question = self.approval.as_ref().and_then(|approval| approval.question.as_ref());
         let mut templates: Vec<&Template> =
             self.condition.iter().chain(question).chain(&self.once).collect();
         let mut uses = Uses::default();
-        self.generates.iter().for_each(|globs| uses.add(&globs.uses()));
+        if let Some(globs) = &self.generates {
+            uses.add(&globs.uses());
+        }
         match &self.action {
             Action::Tool { arguments, .. } => uses.add(&arguments.uses()),
             Action::Model(llm) => {
-                llm.check.iter().for_each(|check| uses.add(&check.arguments.uses()));
+                if let Some(check) = &llm.check {
+                    uses.add(&check.arguments.uses());
+                }
                 templates.extend([&llm.prompt].into_iter().chain(&llm.system).chain(&llm.model))
             }
         }
@@ -150,11 +163,13 @@ impl Step {
             Some(ItemList::Computed(list)) => templates.push(list),
             None => {}
         }
-        templates.iter().for_each(|template| uses.add(&template.uses));
+        for template in templates {
+            uses.add(&template.uses);
+        }
         uses
     }
 
-    /// Whether it may ask a model, itself or through a workflow.
+    /// Whether the step may call a model, directly or through a called workflow.
     pub fn may_ask(&self) -> bool {
         matches!(self.action, Action::Model(_)) || self.callee().is_some()
     }

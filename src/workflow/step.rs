@@ -1,4 +1,4 @@
-//! The keys that every step can have, around its action.
+//! Compiles the keys that every step can have, such as `if`, `for_each` and `timeout`.
 
 use std::time::Duration;
 
@@ -23,23 +23,23 @@ pub fn shape(step: &Entry, head: &Head) -> Shape {
     let status = Shape::Choice(
         [Status::Ok, Status::Failed, Status::Skipped].map(|one| one.name().to_owned()).into(),
     );
-    let ending = |output, text| {
+    let result_fields = |output, text| {
         let files = step.value.get("generates").map(|_| ("files", Shape::list(Shape::Text)));
         [("output", output), ("text", text), ("status", status.clone()), ("error", Shape::Text)]
             .into_iter()
             .chain(files)
     };
     if step.value.get("for_each").is_none() {
-        return Shape::record(Role::Data, ending(output, Shape::Text));
+        return Shape::record(Role::Data, result_fields(output, Shape::Text));
     }
     let result = Shape::record(
         Role::Data,
-        ending(output.clone(), Shape::Text).chain([("item", Shape::Any)]),
+        result_fields(output.clone(), Shape::Text).chain([("item", Shape::Any)]),
     );
     let results = ("results", Shape::list(result));
     Shape::record(
         Role::Data,
-        ending(Shape::list(output), Shape::list(Shape::Text)).chain([results]),
+        result_fields(Shape::list(output), Shape::list(Shape::Text)).chain([results]),
     )
 }
 
@@ -74,17 +74,20 @@ pub fn compile(
             .map(|globs| generates(unit, globs, node, &scope)),
         report: file.report.unwrap_or(true),
     };
-    // A workflow's steps each have their own limit, and there may be any number of them.
+    // A call to a workflow gets no default timeout: each of its steps has one, and there may be
+    // many.
     if step.callee().is_none() {
         step.timeout = step.timeout.or(Some(DEFAULT_TIMEOUT));
     }
     step
 }
 
-/// Adds the item to `scope`, even if the list is wrong, so that its uses raise no more errors.
+/// Compiles `for_each`. The item is added to `scope` even if the list is wrong, so that uses of the
+/// item raise no more errors.
 fn each(unit: &mut Unit, node: &Node, file: &StepFile, scope: &mut Scope) -> Option<Each> {
-    let misspelt = || node.entries().iter().any(|one| nearest(&one.key, ["for_each"]).is_some());
-    if !misspelt() {
+    let has_for_each = node.entries().iter().any(|one| nearest(&one.key, ["for_each"]).is_some());
+    // A misspelt `for_each` counts too, as it is already reported.
+    if !has_for_each {
         for entry in ["as", "concurrency", "sequential"].iter().filter_map(|key| node.entry(key)) {
             let message = format!("`{}` has no meaning without `for_each`", entry.key);
             unit.report(Problem::new("step-kind", entry.key_span.clone(), message));
@@ -169,7 +172,7 @@ fn generates(unit: &mut Unit, globs: &Node, step: &Node, scope: &Scope) -> Data 
     data
 }
 
-/// Shared by all the items, it would let only the first of them run.
+/// Reports a `once` or `generates` value that all items share, as only the first item would run.
 fn check_per_item(unit: &mut Unit, key: &str, value: &Node, step: &Node, uses_item: bool) {
     if step.get("for_each").is_some() && !uses_item {
         let problem = Problem::new(

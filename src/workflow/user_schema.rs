@@ -30,7 +30,8 @@ const OTHERS: [&str; 24] = [
     "dependentRequired", "dependencies", "deprecated", "readOnly", "writeOnly",
 ];
 
-/// JSON Schema passes over a keyword that it does not know, so a misspelt one would check nothing.
+/// Compiles a schema and reports unknown keywords. JSON Schema ignores them, so a misspelt keyword
+/// would check nothing.
 pub fn compile(node: &Node, problems: &mut Vec<Problem>) -> Option<Validator> {
     let before = problems.len();
     let schema = if node.is_null() { json!({}) } else { read(node, problems) };
@@ -92,7 +93,8 @@ fn read(node: &Node, problems: &mut Vec<Problem>) -> Value {
     with_typed_values(node, schema.into())
 }
 
-/// `default: 1.10` under `type: string` keeps its spelling, and so do `const` and `enum`.
+/// Converts `default`, `const`, `enum` and `examples` by the schema's own type, so that `default:
+/// 1.10` under `type: string` stays the text "1.10".
 fn with_typed_values(node: &Node, mut schema: Value) -> Value {
     let typed = |one: &Node, schema: &Value| one.to_json(Schema::new(schema));
     for keyword in ["enum", "examples"] {
