@@ -1,4 +1,4 @@
-//! Tool results that someone asked to keep. They outlast their runs, and can be searched.
+//! Captures: tool results that a user asked to keep. They outlast their runs, and can be searched.
 
 use std::path::Path;
 
@@ -14,14 +14,14 @@ use crate::workspace::ProjectFs;
 
 const MAX_CAPTURE_BYTES: usize = 1_000_000;
 const MAX_WORDS: usize = 64;
-/// In bytes.
+/// The shortest query word, in bytes, that is also searched for as a substring.
 const MIN_PART_LENGTH: usize = 3;
 
 #[derive(Serialize)]
 pub struct Capture {
     pub id: i64,
     pub tool: String,
-    /// JSON.
+    /// The tool's arguments, as JSON.
     pub arguments: String,
     pub text: String,
     pub captured_at: String,
@@ -29,7 +29,7 @@ pub struct Capture {
 
 /// The captures that hold any of the words in `query`, the best match first.
 pub fn search_captures(root: &Path, query: &str, limit: u32) -> Result<Vec<Capture>, Error> {
-    // Quoted, so that no word is taken for the index's own syntax.
+    // Quote each word, so that none is read as FTS5 query syntax.
     let words: Vec<String> = words(query).map(|word| format!("\"{word}\"")).collect();
     if words.is_empty() {
         return Ok(Vec::new());
@@ -38,8 +38,8 @@ pub fn search_captures(root: &Path, query: &str, limit: u32) -> Result<Vec<Captu
     History::read(root)?.select("captures MATCH ? ORDER BY rank LIMIT ?", values)
 }
 
-/// Those, and then the captures that hold a word only as part of a longer one, the newest first.
-/// The index takes a sentence without spaces, as in Japanese, for one word.
+/// The results of [`search_captures`], then the captures that hold a word only as a substring,
+/// newest first. The index treats a sentence without spaces, as in Japanese, as one word.
 pub fn search_captures_loosely(
     root: &Path,
     query: &str,
@@ -50,7 +50,7 @@ pub fn search_captures_loosely(
     let parts: Vec<&str> = words(query).filter(|word| word.len() >= MIN_PART_LENGTH).collect();
     let ids: Vec<i64> = found.iter().map(|capture| capture.id).collect();
     let room = i64::from(limit) - found.len() as i64;
-    // A word holds no `%` or `_`.
+    // Words are alphanumeric, so they hold no `LIKE` wildcard that would need escaping.
     let which = "rowid NOT IN (SELECT value FROM json_each(?)) AND EXISTS (
         SELECT 1 FROM json_each(?) WHERE tool || ' ' || arguments || ' ' || text LIKE '%' || value || '%')
         ORDER BY rowid DESC LIMIT ?";
@@ -64,7 +64,7 @@ fn words(query: &str) -> impl Iterator<Item = &str> {
 }
 
 impl History {
-    /// Returns the capture's id.
+    /// Stores a tool call's redacted arguments and output, and returns the capture's id.
     pub fn capture(
         disk: &ProjectFs,
         tool: &str,
@@ -79,7 +79,8 @@ impl History {
             let row = params![tool, arguments, text, timestamp()];
             database.execute("INSERT INTO captures VALUES (?, ?, ?, ?)", row)?;
             let id = database.last_insert_rowid();
-            // With their index they take about twice this, which leaves most of the room to runs.
+            // Keep the newest captures, up to a fifth of the size limit. Their index about doubles
+            // that, which leaves most of the space to runs.
             database.execute(
                 "DELETE FROM captures WHERE rowid < ?2 AND rowid IN (SELECT id FROM (
                    SELECT id, sum(octet_length(c1) + octet_length(c2) + 100) OVER (ORDER BY id DESC) AS size
@@ -91,7 +92,7 @@ impl History {
         })
     }
 
-    /// The newest first.
+    /// Lists captures, newest first. `before` keeps only those with a lower id.
     pub fn captures(&self, before: Option<i64>, limit: u32) -> Result<Vec<Capture>, Error> {
         let values = params![before.unwrap_or(i64::MAX), limit];
         self.select("rowid < ? ORDER BY rowid DESC LIMIT ?", values)

@@ -1,4 +1,4 @@
-//! Opening the database, for one of many writers or readers.
+//! Opens the history database, which many processes may read and write at once.
 
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
@@ -19,8 +19,8 @@ const VERSION: i64 = 1;
 /// How long to wait for another process, whose own writes take milliseconds.
 const BUSY_TIMEOUT: Duration = Duration::from_secs(3);
 
-/// SQLite waits by sleeping, so the writers of one process queue here instead.
-static TURN: Mutex<()> = Mutex::new(());
+/// Serialises this process's writers, because SQLite waits for its own lock by sleeping.
+static WRITE_LOCK: Mutex<()> = Mutex::new(());
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
@@ -52,14 +52,16 @@ impl From<rusqlite::Error> for Error {
     }
 }
 
+/// A connection to a project's history database.
 pub struct History(pub(super) Connection);
 
 impl History {
-    /// Creates nothing: a project without a database has an empty history.
+    /// Opens the history for reading. It creates nothing: a project without a database has an empty
+    /// history.
     pub fn read(root: &Path) -> Result<Self, Error> {
         let path = root.join(FILE);
         if path.exists() {
-            // Able to write, or the last reader would leave the write-ahead log lying about.
+            // Open read-write, or the last reader could not remove the write-ahead log on closing.
             let history = Self::connect(&path, OpenFlags::SQLITE_OPEN_READ_WRITE);
             let found = history.and_then(|history| Ok((version(&history.0)?, history)));
             let (version, history) = match found {
@@ -78,13 +80,14 @@ impl History {
         Ok(Self(empty))
     }
 
-    /// The state folder must exist.
+    /// Opens the history for writing, and creates the database if needed. The state folder must
+    /// exist.
     pub(super) fn create(root: &Path) -> Result<Self, Error> {
         let flags = OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_CREATE;
         let started = Instant::now();
         loop {
             match Self::connect(&root.join(FILE), flags).and_then(|new| new.set_up(root)) {
-                // SQLite does not wait for a rival that is making the same database.
+                // SQLite's busy timeout does not cover another process creating the same database.
                 Err(Error::Locked) if started.elapsed() < BUSY_TIMEOUT => {
                     std::thread::sleep(Duration::from_millis(fastrand::u64(1..10)));
                 }
@@ -94,18 +97,19 @@ impl History {
     }
 
     fn connect(path: &Path, flags: OpenFlags) -> Result<Self, Error> {
-        // A link that came with a clone must not lead the writes elsewhere.
+        // `NOFOLLOW`: a symlink in a cloned repository must not redirect the writes.
         let flags = flags | OpenFlags::SQLITE_OPEN_NO_MUTEX | OpenFlags::SQLITE_OPEN_NOFOLLOW;
         let connection = Connection::open_with_flags(path, flags)?;
         connection.busy_timeout(BUSY_TIMEOUT)?;
-        // No run should wait for the disk to keep what is only a record.
+        // History is not essential, so no run should wait for an fsync.
         connection.execute_batch("PRAGMA synchronous = OFF; PRAGMA foreign_keys = ON")?;
-        // A short log is emptied beside the run, and not at its end, while the user waits.
+        // Checkpoint often, so that the work happens during the run and does not delay its exit.
         connection.pragma_update(None, "wal_autocheckpoint", 100)?;
         Ok(Self(connection))
     }
 
-    /// In a read-only folder SQLite cannot make its log. With no log, the file holds everything.
+    /// Opens a database in a read-only folder, where SQLite cannot create its write-ahead log. The
+    /// caller checks that no log exists, so the main file holds everything.
     fn connect_unwritable(path: &Path) -> Result<Self, Error> {
         let uri = format!("file:{}?immutable=1", percent_encoded(&path.to_string_lossy(), "/"));
         Self::connect(uri.as_ref(), OpenFlags::SQLITE_OPEN_READ_ONLY | OpenFlags::SQLITE_OPEN_URI)
@@ -116,7 +120,8 @@ impl History {
         if is_new {
             self.0.execute_batch("PRAGMA auto_vacuum = INCREMENTAL")?;
         }
-        // A write-ahead log needs memory that all users of the file share, which machines cannot.
+        // A write-ahead log needs shared memory, which machines on a network file system do not
+        // have.
         if is_on_network(&root.join(STATE_FOLDER)) {
             self.0.execute_batch("PRAGMA journal_mode = DELETE")?;
         } else if is_new {
@@ -131,14 +136,14 @@ impl History {
         Ok(self)
     }
 
-    /// If the database is locked, `work` is not started.
+    /// Runs `work` in a write transaction. If the database stays locked, `work` is not started.
     pub(super) fn write<T>(
         &mut self,
         work: impl FnOnce(&Transaction) -> Result<T, Error>,
     ) -> Result<T, Error> {
         let queued = Instant::now();
-        let _turn = lock(&TURN);
-        // Or a queue behind a locked database would wait out each other's patience.
+        let _guard = lock(&WRITE_LOCK);
+        // Count the time spent queuing, or each queued writer would wait a full timeout in turn.
         self.0
             .busy_timeout(BUSY_TIMEOUT.saturating_sub(queued.elapsed()).max(BUSY_TIMEOUT / 30))?;
         let transaction = self.0.transaction_with_behavior(TransactionBehavior::Immediate)?;
@@ -147,7 +152,7 @@ impl History {
         Ok(result)
     }
 
-    /// The JSON in the first column of each row.
+    /// Runs a query and deserialises the JSON in the first column of each row.
     pub(super) fn all<T: DeserializeOwned>(
         &self,
         query: &str,
@@ -158,7 +163,7 @@ impl History {
         rows.map(|text| from_json(&text?)).collect()
     }
 
-    /// Changes when the database does, and costs far less than opening it.
+    /// The size and modification time of the database's files: a cheap way to tell that it changed.
     pub fn stamp(root: &Path) -> Vec<(u64, SystemTime)> {
         let files = [FILE.to_owned(), format!("{FILE}-wal")].map(PathBuf::from);
         let found = files.iter().filter_map(|file| root.join(file).metadata().ok());

@@ -1,4 +1,4 @@
-//! Why a request was not answered from the record: what is new since the last one at its place.
+//! Explains a cache miss: how a model request differs from the same step's previous request.
 
 use rusqlite::{Connection, OptionalExtension, params};
 use serde::{Deserialize, Serialize};
@@ -33,22 +33,25 @@ impl Fingerprint {
     }
 }
 
-/// One turn of the conversations that a step or an item has, run after run.
+/// Identifies a model request across runs: the workflow's name, the step or item's path, and the
+/// turn.
 pub struct Place<'a> {
     pub name: &'a str,
     pub path: &'a str,
     pub turn: usize,
 }
 
+/// A model request that had no recorded answer.
 pub struct Request<'a> {
     pub model: &'a str,
     pub messages: &'a [Message],
     pub fingerprint: &'a Fingerprint,
-    /// Whether the turn before it was paid for in this run.
+    /// Whether the previous turn was also a cache miss in this run.
     pub follows_new_reply: bool,
 }
 
 impl Place<'_> {
+    /// Stores the transcript entry `entry` as the latest request at this place.
     pub fn remember(
         &self,
         database: &Connection,
@@ -60,19 +63,19 @@ impl Place<'_> {
         Ok(replace.execute(row).map(drop)?)
     }
 
-    /// The reason, and a diff where it is that a text has changed.
+    /// Returns the reason for the miss, and a diff if a message's text has changed.
     pub fn explain(
         &self,
         database: &Connection,
         miss: Miss,
         request: &Request,
     ) -> Result<(String, Option<String>), Error> {
-        let plainly = |why: &str| Ok((why.to_owned(), None));
+        let without_diff = |why: &str| Ok((why.to_owned(), None));
         match miss {
-            Miss::Refreshed => return plainly("`--refresh` passed over the recorded answer"),
-            Miss::Damaged => return plainly("the recorded answer is damaged"),
+            Miss::Refreshed => return without_diff("`--refresh` passed over the recorded answer"),
+            Miss::Damaged => return without_diff("the recorded answer is damaged"),
             Miss::Absent if request.follows_new_reply => {
-                return plainly("it follows a reply that is new");
+                return without_diff("it follows a reply that is new");
             }
             Miss::Absent => {}
         }
@@ -83,13 +86,13 @@ impl Place<'_> {
             Ok((row.get::<_, i64>(0)?, row.get::<_, String>(1)?, row.get::<_, String>(2)?))
         });
         let first = "history has no earlier request from here";
-        let Some((run, entry, old)) = last.optional()? else { return plainly(first) };
+        let Some((run, entry, old)) = last.optional()? else { return without_diff(first) };
         let Happening::Request { model, messages, .. } = from_json::<Entry>(&entry)?.what else {
-            return plainly(first);
+            return without_diff(first);
         };
         let (old, new) = (from_json::<Fingerprint>(&old)?, request.fingerprint);
         if old.key == new.key {
-            return plainly(&format!(
+            return without_diff(&format!(
                 "run {run} made the same request, but its answer is not recorded: the request or \
                  the step failed, or the answer was deleted"
             ));
@@ -117,6 +120,7 @@ impl Place<'_> {
     }
 }
 
+/// Names the kinds of message that differ, and returns their diff.
 fn compare(old: &[Message], new: &[Message], turn: usize) -> (Vec<&'static str>, Option<String>) {
     let roles = [
         (Role::System, "the system prompt"),

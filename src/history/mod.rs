@@ -1,6 +1,7 @@
 //! The record of what runs did: one SQLite database, which several processes write and read.
 //!
-//! Nothing here decides what a run does, so it may be lost at any time, and a fault is a warning.
+//! No run's behaviour depends on history, so it may be lost at any time, and its errors are
+//! warnings.
 
 mod captures;
 mod database;
@@ -29,7 +30,7 @@ use crate::config;
 const VARIABLE: &str = "SPECLOOM_HISTORY";
 const DEFAULT_MEGABYTES: u32 = 100;
 
-/// The most bytes that the database may take; none if history is turned off.
+/// The database's size limit in bytes, or `None` if history is turned off.
 fn bound() -> Result<Option<usize>, Error> {
     let megabytes = match config::variable(VARIABLE).as_deref() {
         None => DEFAULT_MEGABYTES,

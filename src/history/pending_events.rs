@@ -1,4 +1,5 @@
-//! What a run hands to its writer: events made owned, with long texts cut, and nothing masked yet.
+//! The events that a run queues for the history writer. They own their data and long texts are
+//! truncated, but nothing is redacted yet.
 
 use std::io;
 use std::time::Duration;
@@ -13,8 +14,10 @@ use crate::workspace::{Edit, Write};
 
 /// The most bytes that are kept of one text in a transcript.
 pub const MAX_TEXT_BYTES: usize = 64_000;
+/// Ends a text that was truncated.
 pub const CUT: &str = "\n[cut short in history]";
 
+/// What is known about a run when it starts.
 pub struct Beginning {
     pub kind: Kind,
     pub name: String,
@@ -24,20 +27,23 @@ pub struct Beginning {
     pub steps: Vec<Step>,
 }
 
+/// What is known about a run when it ends.
 pub struct Conclusion {
     pub status: State,
     pub outputs: Value,
     pub findings: Vec<Finding>,
     pub writes: Vec<Write>,
-    /// What has landed on the disk.
+    /// The edits that were committed to disk.
     pub edits: Vec<Edit>,
     pub usage: Usage,
 }
 
+/// An owned copy of an [`Event`], waiting in the queue to be written.
 pub enum Note {
     Started,
+    /// A `for_each` step has this many items.
     Listed(usize),
-    /// Without a time, it is an item's end.
+    /// A step or an item ended. Only a step's end has a duration.
     Ended(State, Option<String>, Option<Duration>),
     Spent(Usage),
     Asked(Happening, Fingerprint, Option<Miss>),
@@ -46,7 +52,8 @@ pub enum Note {
 }
 
 impl Note {
-    /// `depth` is that of the event's origin.
+    /// Converts an event, or returns `None` if history does not record it. `depth` is 0 for a step
+    /// of the outermost workflow.
     pub fn of(event: &Event, depth: usize) -> Option<Self> {
         let remark =
             |text: &str| Self::Happened(Happening::Note { text: cut(text, MAX_TEXT_BYTES) });
@@ -126,7 +133,7 @@ pub fn cut(text: &str, limit: usize) -> String {
     format!("{}{CUT}", &text[..text.floor_char_boundary(limit)])
 }
 
-/// A text as it is, and anything else as JSON, of which no more is made than will be kept.
+/// A string as it is, and any other value as JSON. Serialisation stops at about `limit` bytes.
 pub fn text_of(value: &Value, limit: usize) -> String {
     struct Limited(Vec<u8>, usize);
     impl io::Write for Limited {
@@ -142,7 +149,7 @@ pub fn text_of(value: &Value, limit: usize) -> String {
     if let Value::String(text) = value {
         return cut(text, limit);
     }
-    // A character that is split at the very end then lies beyond the cut.
+    // Allow four more bytes, so that a UTF-8 character split at the end lies beyond the cut.
     let mut json = Limited(Vec::new(), limit + 4);
     let _ = serde_json::to_writer(&mut json, value);
     cut(&String::from_utf8_lossy(&json.0), limit)

@@ -1,11 +1,11 @@
-//! Keeps the database within its bound.
+//! Keeps the database within its size limit.
 
 use rusqlite::Connection;
 
 use super::database::Error;
 use super::reading::presumed_dead_before;
 
-/// Drops the oldest runs that have ended, but never `newest`.
+/// Deletes the oldest ended runs, but never `newest`, until the database fits in `bound` bytes.
 pub fn prune(database: &Connection, bound: usize, newest: i64) -> Result<(), Error> {
     let number = |pragma: &str| database.query_row(pragma, [], |row| row.get::<_, i64>(0));
     let page = number("PRAGMA page_size")?;
@@ -19,12 +19,12 @@ pub fn prune(database: &Connection, bound: usize, newest: i64) -> Result<(), Err
         "DELETE FROM runs WHERE id = (
            SELECT id FROM runs WHERE id != ? AND ifnull(alive_at, 0) < ? ORDER BY id LIMIT 1)",
     )?;
-    // To below the bound, so that the next runs need not prune.
+    // Prune to 90% of the limit, so that the next runs need not prune.
     while used()? > bound / 10 * 9 && drop_oldest.execute([newest, presumed_dead_before()])? > 0 {}
-    // Giving a page back means moving another, so those within the bound stay for the next runs.
+    // Releasing a page means moving another, so free pages within the limit stay for reuse.
     let excess = number("PRAGMA page_count")? - bound as i64 / page;
     let mut vacuum = database.prepare(&format!("PRAGMA incremental_vacuum({excess})"))?;
-    // Each row of the answer is one page.
+    // The pragma releases one page for each row that is read.
     let mut pages = vacuum.query([])?;
     while pages.next()?.is_some() {}
     Ok(())

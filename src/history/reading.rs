@@ -1,4 +1,4 @@
-//! Questions about past runs, and those under way.
+//! Queries about past and running runs.
 
 use rusqlite::{Params, params};
 use serde_json::{Value, json};
@@ -18,19 +18,19 @@ pub struct Filter<'a> {
     pub limit: u32,
 }
 
-/// A process that is killed cannot say so, but it stops showing life.
+/// A run whose last heartbeat is older than this time is presumed to have been killed.
 pub(super) fn presumed_dead_before() -> i64 {
     now() - 6 * HEARTBEAT.as_millis() as i64
 }
 
 impl History {
-    /// Holds the database as it is now for all later questions, so that their answers agree.
+    /// Starts a read transaction, so that all later queries see the same snapshot.
     pub fn frozen(self) -> Result<Self, Error> {
         self.0.execute_batch("BEGIN")?;
         Ok(self)
     }
 
-    /// The newest first.
+    /// Lists the runs that match `filter`, newest first.
     pub fn runs(&self, filter: &Filter) -> Result<Vec<Summary>, Error> {
         let runs = self.summaries(
             "name = ifnull(?, name) AND id < ? ORDER BY id DESC LIMIT ?",
@@ -43,8 +43,9 @@ impl History {
         Ok(self.summaries("id = ?", [id])?.pop().map(|(summary, _)| summary))
     }
 
-    /// The newest that changed a file on the disk, or that has not ended and has a step that is none
-    /// of the tools in `readers`. Its record lags behind its writes, and an undo must not pass over it.
+    /// The newest run that changed a file on disk, or that is unfinished and may have. An
+    /// unfinished run counts if it has a step other than the read-only tools in `readers`: its
+    /// record lags behind its writes, and an undo must not skip it.
     pub fn last_to_write(&self, readers: &[&str]) -> Result<Option<Summary>, Error> {
         let which = "id IN (SELECT run FROM files WHERE before_hash IS NOT after_hash)
             OR (alive_at IS NOT NULL AND NOT data ->> 'preview' AND EXISTS (
@@ -54,7 +55,7 @@ impl History {
         Ok(self.summaries(which, [to_json(&readers)])?.pop().map(|(summary, _)| summary))
     }
 
-    /// The runs after `newest`, and those that are `followed`, each with its revision.
+    /// The runs with an id above `newest` or in `followed`, each with its revision number.
     pub fn news(&self, newest: i64, followed: &[i64]) -> Result<Vec<(Summary, i64)>, Error> {
         self.summaries(
             "id > ? OR id IN (SELECT value FROM json_each(?)) ORDER BY id",
@@ -79,10 +80,10 @@ impl History {
         summaries.collect()
     }
 
-    /// The summary, with the steps, the refusals and the results.
+    /// One JSON object with the run's summary, steps, refused calls and results.
     pub fn whole(&self, run: &Summary) -> Result<Value, Error> {
-        let course = json!({"steps": self.steps(run)?, "refusals": self.refusals(run.id)?});
-        let parts = [json!(run), course, json!(self.results(run)?)];
+        let details = json!({"steps": self.steps(run)?, "refusals": self.refusals(run.id)?});
+        let parts = [json!(run), details, json!(self.results(run)?)];
         let fields = parts.into_iter().filter_map(|part| match part {
             Value::Object(fields) => Some(fields),
             _ => None,
@@ -108,7 +109,7 @@ impl History {
         Ok(steps)
     }
 
-    /// Those that have started.
+    /// The items of `step` that have started.
     pub fn items(&self, run: &Summary, step: &str) -> Result<Vec<Item>, Error> {
         let query = "SELECT data FROM items WHERE run = ? AND step = ? ORDER BY position";
         let mut items: Vec<Item> = self.all(query, params![run.id, step])?;
@@ -116,18 +117,19 @@ impl History {
         Ok(items)
     }
 
-    /// The transcript of one item, or without one, of the step itself.
+    /// The transcript of one item, or of the step itself if `item` is `None`.
     pub fn entries(&self, run: i64, step: &str, item: Option<usize>) -> Result<Vec<Entry>, Error> {
         let query = "SELECT data FROM entries WHERE run = ? AND step = ? AND item IS ? ORDER BY id";
         self.all(query, params![run, step, item.map(|index| index as i64)])
     }
 
-    /// Those of a step and of all its items.
+    /// The transcripts of a step and of all its items.
     pub fn all_entries(&self, run: i64, step: &str) -> Result<Vec<Entry>, Error> {
         let query = "SELECT data FROM entries WHERE run = ? AND step = ? ORDER BY item, id";
         self.all(query, params![run, step])
     }
 
+    /// The files that a run changed, with the earlier content that an undo restores.
     pub fn originals(&self, run: i64) -> Result<Vec<Original>, Error> {
         let query =
             "SELECT path, before_hash, after_hash, before FROM files WHERE run = ? ORDER BY path";
@@ -146,8 +148,12 @@ impl History {
     }
 }
 
+/// Once a run has ended, marks its pending steps or items as skipped and its running ones as
+/// interrupted.
 fn settle<'a>(run: &Summary, states: impl Iterator<Item = &'a mut State>) {
     if run.status != State::Running {
-        states.for_each(|state| *state = state.settled());
+        for state in states {
+            *state = state.settled();
+        }
     }
 }

@@ -1,4 +1,4 @@
-//! The run's side of recording. It only queues notes; a thread of its own does all the rest.
+//! Records a run. The run only queues events, and a background thread writes them to the database.
 
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Condvar, Mutex, PoisonError};
@@ -13,16 +13,19 @@ use crate::event::{Event, Listener, Origin};
 use crate::redact::Redactor;
 use crate::workspace::{Edit, ProjectFs, lock};
 
-/// Often enough for a page to look live, and seldom enough for a fast run to be one batch.
-const BATCH: Duration = Duration::from_millis(100);
-/// So many notes are written at once, beside the run, or it would wait for them at its end.
+/// How often queued events are written: often enough for the web page to look live, and seldom
+/// enough for a fast run to be one batch.
+const BATCH_INTERVAL: Duration = Duration::from_millis(100);
+/// A queue this long is written early, so that the run does not wait for a backlog at its end.
 const BACKLOG: usize = 500;
 
+/// The [`Listener`] that records one run in history.
 pub struct Recorder {
     shared: Arc<Shared>,
     thread: Mutex<Option<JoinHandle<Result<(), Error>>>>,
 }
 
+/// The state that the run and the writer thread share.
 struct Shared {
     began: Instant,
     queue: Mutex<Queue>,
@@ -33,11 +36,11 @@ struct Shared {
 pub(super) struct Queue {
     pub notes: Vec<(Origin, Duration, Note)>,
     pub conclusion: Option<(Conclusion, Duration)>,
-    /// Set once nothing takes from the queue any more.
+    /// Set when the writer thread has ended, so that the queue stops growing.
     is_abandoned: bool,
 }
 
-/// Makes the state folder, and gives the bound on the database's size.
+/// Creates the state folder, and returns the database's size limit in bytes.
 pub(super) fn prepare(disk: &ProjectFs) -> Result<usize, Error> {
     let bound = super::bound()?.ok_or(Error::Off)?;
     let marks = [STATE_FOLDER, FILE_NAME, "openspec", ".git"];
@@ -49,27 +52,32 @@ pub(super) fn prepare(disk: &ProjectFs) -> Result<usize, Error> {
 }
 
 impl Recorder {
-    /// Fails if it is plain already that a run would not be recorded.
+    /// Fails if it is already clear that a run could not be recorded.
     pub fn check(disk: &ProjectFs) -> Result<(), Error> {
         prepare(disk)?;
         History::read(disk.root()).map(drop)
     }
 
-    /// `numbered` is called on the writer's thread with the run's id, once readers can see the run.
+    /// Starts the writer thread, which calls `on_id` with the run's id once readers can see the
+    /// run.
     pub fn start(
         disk: &ProjectFs,
         beginning: Beginning,
         redactor: Arc<Redactor>,
-        numbered: impl FnOnce(i64) + Send + 'static,
+        on_id: impl FnOnce(i64) + Send + 'static,
     ) -> Result<Self, Error> {
-        let (bound, root) = (prepare(disk)?, PathBuf::from(disk.root()));
-        let (began, queue, is_due) = (Instant::now(), Mutex::default(), Condvar::new());
-        let shared = Arc::new(Shared { began, queue, is_due });
-        let theirs = shared.clone();
+        let bound = prepare(disk)?;
+        let root = PathBuf::from(disk.root());
+        let shared = Arc::new(Shared {
+            began: Instant::now(),
+            queue: Mutex::default(),
+            is_due: Condvar::new(),
+        });
+        let for_thread = shared.clone();
         let thread = std::thread::Builder::new().name("history".into()).spawn(move || {
             let writer = Writer::new(beginning, redactor, bound);
-            let written = theirs.write_all(&root, writer, numbered);
-            *lock(&theirs.queue) = Queue { is_abandoned: true, ..Queue::default() };
+            let written = for_thread.write_all(&root, writer, on_id);
+            *lock(&for_thread.queue) = Queue { is_abandoned: true, ..Queue::default() };
             written
         });
         let thread = thread.map_err(|cause| Error::Unusable(cause.to_string()))?;
@@ -77,10 +85,12 @@ impl Recorder {
     }
 
     pub fn wrote(&self, origin: &Origin, edits: Vec<Edit>) {
-        edits.into_iter().for_each(|edit| self.queue(origin, Note::Wrote(edit)));
+        for edit in edits {
+            self.queue(origin, Note::Wrote(edit));
+        }
     }
 
-    /// Waits until all is written.
+    /// Records the run's end, and waits until everything is written.
     pub fn finish(&self, conclusion: Conclusion) -> Result<(), Error> {
         lock(&self.shared.queue).conclusion = Some((conclusion, self.shared.began.elapsed()));
         self.shared.is_due.notify_one();
@@ -112,27 +122,28 @@ impl Shared {
         &self,
         root: &Path,
         mut writer: Writer,
-        numbered: impl FnOnce(i64),
+        on_id: impl FnOnce(i64),
     ) -> Result<(), Error> {
         let mut history = History::create(root)?;
-        // A short run has ended by now, and is written at once.
+        // A short run has already ended by now, and is written in this one transaction.
         let (id, mut has_ended) = history.write(|database| {
             Ok((writer.begin(database)?, writer.write(database, self.take_batch())?))
         })?;
-        numbered(id);
+        on_id(id);
         while !has_ended {
-            let waited = self.is_due.wait_timeout_while(lock(&self.queue), BATCH, |queue| {
-                queue.conclusion.is_none() && queue.notes.len() < BACKLOG
-            });
+            let waited =
+                self.is_due.wait_timeout_while(lock(&self.queue), BATCH_INTERVAL, |queue| {
+                    queue.conclusion.is_none() && queue.notes.len() < BACKLOG
+                });
             let (queue, _) = waited.unwrap_or_else(PoisonError::into_inner);
             let (is_idle, is_last) = (queue.notes.is_empty(), queue.conclusion.is_some());
             drop(queue);
-            if is_idle && !is_last && !writer.must_show_life() {
+            if is_idle && !is_last && !writer.is_heartbeat_due() {
                 continue;
             }
             match history.write(|database| writer.write(database, self.take_batch())) {
                 Ok(was_last) => has_ended = was_last,
-                // The notes are still queued, and the lock may be gone before the run is.
+                // The events are still queued, so try again with the next batch.
                 Err(Error::Locked) if !is_last => {}
                 Err(error) => return Err(error),
             }

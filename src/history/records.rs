@@ -1,4 +1,4 @@
-//! What history holds. As JSON these types are both the stored format and the API's answers.
+//! The types that history stores. As JSON they are both the stored format and the API's responses.
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -6,6 +6,7 @@ use serde_json::Value;
 use crate::event::{Caller, Message, Status, Usage};
 use crate::finding::Finding;
 
+/// The status of a run, a step or an item.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum State {
@@ -34,7 +35,7 @@ impl State {
         }
     }
 
-    /// What it has become, given that its run has ended.
+    /// The final state of a step or an item whose run has ended.
     pub(super) fn settled(self) -> Self {
         match self {
             Self::Pending => Self::Skipped,
@@ -62,14 +63,15 @@ pub enum Kind {
     Call,
 }
 
+/// The overview of one run, as listings show it.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Summary {
     pub id: i64,
     pub kind: Kind,
     pub name: String,
-    /// What started it.
+    /// What started the run.
     pub via: String,
-    /// Whether its writes stayed in memory.
+    /// Whether the run's writes stayed in memory.
     pub preview: bool,
     pub status: State,
     pub started_at: String,
@@ -79,6 +81,7 @@ pub struct Summary {
     pub write_count: usize,
 }
 
+/// A run's inputs, and what it produced.
 #[derive(Default, Serialize, Deserialize)]
 pub struct Results {
     pub inputs: Value,
@@ -87,11 +90,12 @@ pub struct Results {
     pub writes: Vec<Written>,
 }
 
+/// A finding with its line of source text.
 #[derive(Serialize, Deserialize)]
 pub struct Sourced {
     #[serde(flatten)]
     pub finding: Finding,
-    /// The line that it is about, as the run saw it.
+    /// The line that the finding points at, as the run saw it.
     pub source: Option<String>,
 }
 
@@ -101,16 +105,16 @@ pub struct Written {
     pub diff: String,
 }
 
-/// A step of the outermost workflow. What happens in a workflow that it calls is in its entries.
+/// A step of the outermost workflow. The steps of a workflow that it calls are in its transcript.
 #[derive(Default, Serialize, Deserialize)]
 pub struct Step {
     pub id: String,
     pub description: Option<String>,
-    /// None for a model step.
+    /// `None` for a model step.
     pub tool: Option<String>,
     pub needs: Vec<String>,
     pub status: State,
-    /// Its error, or why it was skipped.
+    /// The step's error, or why it was skipped.
     pub detail: Option<String>,
     pub elapsed_ms: Option<u64>,
     pub item_count: Option<usize>,
@@ -119,6 +123,7 @@ pub struct Step {
     pub spent: Spent,
 }
 
+/// One item of a `for_each` step.
 #[derive(Default, Serialize, Deserialize)]
 pub struct Item {
     pub index: usize,
@@ -130,6 +135,7 @@ pub struct Item {
     pub spent: Spent,
 }
 
+/// The model usage of a step or an item.
 #[derive(Default, Clone, Copy, Serialize, Deserialize)]
 pub struct Spent {
     pub model_calls: u64,
@@ -142,29 +148,30 @@ pub struct Spent {
 #[derive(Serialize, Deserialize)]
 pub struct Entry {
     pub path: String,
-    /// Since the run began.
+    /// Milliseconds since the run began.
     pub at_ms: u64,
     #[serde(flatten)]
     pub what: Happening,
 }
 
+/// What a transcript entry records.
 #[derive(Serialize, Deserialize)]
 #[serde(tag = "kind", rename_all = "lowercase")]
 pub enum Happening {
     Request {
         model: String,
         turn: usize,
-        /// Those that are new in this turn.
+        /// The messages that are new in this turn.
         messages: Vec<Message>,
         reused: bool,
-        /// Why it was not.
+        /// Why no recorded answer was reused.
         why: Option<String>,
-        /// How its text differs from the last time, if that is why.
+        /// How the messages differ from the previous run's, if that caused the cache miss.
         diff: Option<String>,
     },
     Reply {
         text: String,
-        /// The names of those that it asks for.
+        /// The names of the tools that the model calls.
         tools: Vec<String>,
         input_tokens: u64,
         output_tokens: u64,
@@ -174,7 +181,7 @@ pub enum Happening {
         tool: String,
         caller: Caller,
         agent: Option<String>,
-        /// JSON, unless it had to be cut.
+        /// JSON, unless it was truncated.
         arguments: String,
         outcome: CallStatus,
         /// The output, or the error.

@@ -3,14 +3,14 @@
 CREATE TABLE runs (
   id INTEGER PRIMARY KEY AUTOINCREMENT,
   name TEXT NOT NULL,
-  -- When its process last showed life; null once the run has ended.
+  -- The time of the process's last heartbeat; null once the run has ended.
   alive_at INTEGER,
-  -- Rises with each change, so that a reader can tell that there is news.
+  -- Rises with each update, so that a reader can tell that the run has changed.
   revision INTEGER NOT NULL,
   data TEXT NOT NULL
 );
 
--- Apart from `runs`, which is rewritten often and listed whole.
+-- Separate from `runs`, whose rows are rewritten often and listed whole.
 CREATE TABLE results (
   run INTEGER PRIMARY KEY REFERENCES runs ON DELETE CASCADE,
   data TEXT NOT NULL
@@ -40,7 +40,7 @@ CREATE TABLE entries (
 );
 CREATE INDEX entries_by_place ON entries (run, step, item);
 
--- The last request that was made at each place, to tell what is new in the next.
+-- The latest model request of each step or item and turn, used to explain the next cache miss.
 CREATE TABLE turns (
   name TEXT NOT NULL,
   path TEXT NOT NULL,
@@ -57,7 +57,7 @@ CREATE TABLE files (
   path TEXT NOT NULL,
   before_hash TEXT,
   after_hash TEXT,
-  -- Null too where it could not be kept.
+  -- Also null if the content could not be kept.
   before BLOB,
   PRIMARY KEY (run, path)
 );

@@ -19,9 +19,10 @@ const MARK: &str = "specloom-sealed-1:";
 const KEY_FILE: &str = "undo.key";
 const KEY_BYTES: usize = 32;
 
+/// Finds or creates the encryption key, and seals and opens values with it.
 pub struct Keys {
-    /// The key is kept in the user's state folder, so that a copy of the project does not hold it.
-    /// Only a user who has no such folder gets one beside the database.
+    /// Where to look for the key, in order. The user's state folder is first, so that a copy of the
+    /// project does not hold the key. The database's folder is the fallback.
     folders: Vec<PathBuf>,
 }
 
@@ -36,7 +37,7 @@ impl Keys {
         }
     }
 
-    /// None if no key can be kept anywhere.
+    /// Encrypts `plain`. Returns `None` if no folder can hold a key.
     pub fn seal(&self, plain: &[u8]) -> Option<Vec<u8>> {
         let key = self.folders.iter().find_map(|folder| read_or_create_key(folder).ok())?;
         let mut ciphertext = plain.to_vec();
@@ -44,7 +45,7 @@ impl Keys {
         Some([MARK.as_bytes(), nonce.as_ref(), &ciphertext].concat())
     }
 
-    /// None if `sealed` is not a sealed value, or its key is gone.
+    /// Decrypts a value. Returns `None` if it is not a sealed value, or its key is gone.
     pub fn open(&self, sealed: &[u8]) -> Option<Vec<u8>> {
         let (nonce, ciphertext) =
             sealed.strip_prefix(MARK.as_bytes())?.split_first_chunk::<NONCE_LEN>()?;

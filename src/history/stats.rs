@@ -7,6 +7,7 @@ use super::database::{Error, History};
 use super::reading::Filter;
 use super::records::{Kind, Spent, State};
 
+/// The totals of one workflow, or of one of its steps.
 #[derive(Default, Serialize)]
 pub struct Stats {
     pub name: String,
@@ -16,7 +17,7 @@ pub struct Stats {
     pub total_ms: u64,
     #[serde(flatten)]
     pub spent: Spent,
-    /// None for a step.
+    /// A workflow's totals by step. `None` in the totals of a step.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub steps: Option<Vec<Stats>>,
     #[serde(skip)]
@@ -24,18 +25,19 @@ pub struct Stats {
 }
 
 impl History {
-    /// By workflow, sorted by name. A step counts where it was not skipped.
+    /// The totals of each workflow, sorted by name. Skipped steps do not count.
     pub fn stats(&self, name: Option<&str>) -> Result<Vec<Stats>, Error> {
         let mut all = IndexMap::<String, (Stats, IndexMap<String, Stats>)>::new();
         for run in self.runs(&Filter { name, before: None, limit: u32::MAX })? {
-            let Some(elapsed) = run.elapsed_ms.filter(|_| run.kind == Kind::Workflow) else {
+            if run.kind != Kind::Workflow {
                 continue;
-            };
+            }
+            let Some(elapsed) = run.elapsed_ms else { continue };
             let (whole, steps) = all.entry(run.name.clone()).or_default();
             whole.add(run.status, elapsed, run.usage.into());
             for step in self.steps(&run)? {
                 let has_run = step.status != State::Skipped || step.spent.model_calls > 0;
-                if let Some(elapsed) = step.elapsed_ms.filter(|_| has_run) {
+                if has_run && let Some(elapsed) = step.elapsed_ms {
                     steps.entry(step.id).or_default().add(step.status, elapsed, step.spent);
                 }
             }

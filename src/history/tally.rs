@@ -1,4 +1,4 @@
-//! A run's steps and items as its notes leave them, so that each is written once a batch.
+//! Folds a run's events into the state of its steps and items.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::time::Duration;
@@ -7,10 +7,12 @@ use super::pending_events::{Note, millis};
 use super::records::{Item, Spent, State, Step};
 use crate::event::{Origin, Usage};
 
+/// The current steps and items, and which have changed, so that each is written once per batch.
 pub struct Tally {
     pub steps: Vec<Step>,
     positions: HashMap<String, usize>,
-    /// By step and index, with when each began. One that has ended goes once it is written.
+    /// Items and their start times, by step position and index. An ended item is removed once it is
+    /// written.
     items: BTreeMap<(usize, usize), (Item, Duration)>,
     changed_steps: BTreeSet<usize>,
     changed_items: BTreeSet<(usize, usize)>,
@@ -44,16 +46,21 @@ impl Tally {
             (Note::Started, None) => step.status = State::Running,
             (Note::Listed(count), _) => step.item_count = Some(count),
             (Note::Ended(status, detail, _), Some((item, began))) => {
-                (item.status, item.detail) = (status, detail);
+                item.status = status;
+                item.detail = detail;
                 item.elapsed_ms = Some(millis(at.saturating_sub(*began)));
                 step.items_done += 1;
             }
             (Note::Ended(status, detail, elapsed), None) => {
-                (step.status, step.detail, step.elapsed_ms) = (status, detail, elapsed.map(millis));
+                step.status = status;
+                step.detail = detail;
+                step.elapsed_ms = elapsed.map(millis);
             }
             (Note::Spent(usage), item) => {
                 step.spent.add(Spent::from(usage));
-                item.into_iter().for_each(|(item, _)| item.spent.add(Spent::from(usage)));
+                if let Some((item, _)) = item {
+                    item.spent.add(Spent::from(usage));
+                }
             }
             (Note::Asked(..) | Note::Happened(_) | Note::Wrote(_), _) => {}
         }
@@ -63,7 +70,7 @@ impl Tally {
         std::mem::take(&mut self.changed_steps)
     }
 
-    /// `write` is given each with the id of its step.
+    /// Calls `write` with each changed item and the id of its step, then forgets the ended items.
     pub fn drain_items<E>(
         &mut self,
         mut write: impl FnMut(&str, &mut Item) -> Result<(), E>,

@@ -1,4 +1,4 @@
-//! The end of a run: its results, and what undoing it needs.
+//! Writes the end of a run: its results, and the file contents that an undo needs.
 
 use std::borrow::Cow;
 use std::time::Duration;
@@ -26,10 +26,12 @@ impl Writer {
     ) -> Result<(), Error> {
         let Conclusion { status, outputs, findings, writes, edits, usage } = conclusion;
         let summary = &mut self.summary;
-        (summary.status, summary.usage, summary.elapsed_ms) =
-            (status, usage, Some(millis(elapsed)));
-        (summary.finding_count, summary.write_count) = (findings.len(), writes.len());
-        self.results.outputs = kept(outputs, &self.redactor);
+        summary.status = status;
+        summary.usage = usage;
+        summary.elapsed_ms = Some(millis(elapsed));
+        summary.finding_count = findings.len();
+        summary.write_count = writes.len();
+        self.results.outputs = storable(outputs, &self.redactor);
         let mut room = self.bound / 8;
         for finding in findings {
             let mut sourced = mask::finding(&self.redactor, finding);
@@ -79,8 +81,8 @@ impl Writer {
     }
 }
 
-/// A value that is too large to keep becomes the start of its text.
-pub(super) fn kept(mut value: Value, redactor: &Redactor) -> Value {
+/// Redacts a value. One that is too large to store is replaced by the start of its text.
+pub(super) fn storable(mut value: Value, redactor: &Redactor) -> Value {
     let text = text_of(&value, 2 * MAX_TEXT_BYTES);
     if text.ends_with(CUT) {
         value = text.into();

@@ -1,4 +1,4 @@
-//! Writes one run, a batch of notes at a time.
+//! Writes one run to the database, a batch of events at a time.
 
 mod conclusion;
 
@@ -18,21 +18,25 @@ use super::{VARIABLE, mask, now, timestamp};
 use crate::event::{Origin, Usage};
 use crate::redact::Redactor;
 
+/// How often an idle run updates its row, so that readers can tell it from a killed one.
 pub const HEARTBEAT: Duration = Duration::from_secs(5);
 
+/// The writer thread's state for one run.
 pub struct Writer {
     summary: Summary,
     results: Results,
     tally: Tally,
     redactor: Arc<Redactor>,
+    /// The database's size limit in bytes.
     bound: usize,
     /// The bytes left for transcripts, so that one run cannot fill the database.
     room: usize,
+    /// The bytes left for the rows of items.
     item_room: usize,
-    /// The steps whose transcripts say that the room has run out.
+    /// The steps whose transcripts already say that the rest was not kept.
     cut_short: HashSet<String>,
-    /// The paths whose latest turn was not reused.
-    paying: HashSet<String>,
+    /// The paths of the steps and items whose latest turn was a cache miss.
+    missed: HashSet<String>,
     written_at: Instant,
 }
 
@@ -55,19 +59,23 @@ impl Writer {
         };
         Self {
             summary,
-            results: Results { inputs: conclusion::kept(inputs, &redactor), ..Results::default() },
+            results: Results {
+                inputs: conclusion::storable(inputs, &redactor),
+                ..Results::default()
+            },
             tally: Tally::new(steps),
             redactor,
             bound,
             room: bound / 4,
             item_room: bound / 8,
             cut_short: HashSet::new(),
-            paying: HashSet::new(),
+            missed: HashSet::new(),
             written_at: Instant::now(),
         }
     }
 
-    /// Returns the run's id. A `write` must follow before anyone reads it.
+    /// Inserts the run and returns its id. The row is incomplete until `write` is called, so call
+    /// both in one transaction.
     pub fn begin(&mut self, database: &Connection) -> Result<i64, Error> {
         let insert = "INSERT INTO runs (name, revision, data) VALUES (?, 0, '')";
         database.execute(insert, [&self.summary.name])?;
@@ -76,23 +84,23 @@ impl Writer {
         Ok(self.summary.id)
     }
 
-    pub fn must_show_life(&self) -> bool {
+    pub fn is_heartbeat_due(&self) -> bool {
         self.written_at.elapsed() > HEARTBEAT
     }
 
-    /// Returns whether the run has ended.
+    /// Writes a batch of events, and returns whether the run has ended.
     pub fn write(&mut self, database: &Connection, batch: Queue) -> Result<bool, Error> {
         let run = self.summary.id;
         let mut insert =
             database.prepare("INSERT INTO entries (run, step, item, data) VALUES (?, ?, ?, ?)")?;
         for (origin, at, note) in batch.notes {
-            self.take(database, &mut insert, origin, at, note)?;
+            self.record_note(database, &mut insert, origin, at, note)?;
         }
         let mut replace = database.prepare("REPLACE INTO items VALUES (?, ?, ?, ?)")?;
         self.tally.drain_items(|step, item| {
             self.redactor.redact_all(item.detail.iter_mut().chain([&mut item.label]));
             let data = to_json(item);
-            // One that was written as running must not stay so.
+            // With no space left, delete the item's row, or it would show as running for ever.
             if self.item_room == 0 {
                 let forget = "DELETE FROM items WHERE (run, step, position) = (?, ?, ?)";
                 return database.execute(forget, params![run, step, item.index as i64]).map(drop);
@@ -118,7 +126,8 @@ impl Writer {
         Ok(has_ended)
     }
 
-    fn take(
+    /// Adds an event to the transcript, or to the tally of steps and items.
+    fn record_note(
         &mut self,
         database: &Connection,
         insert: &mut Statement,
@@ -146,7 +155,8 @@ impl Writer {
                 return Ok(());
             }
             let text = format!("the rest is not kept, as the run is too large; raise {VARIABLE}");
-            (what, origin.item) = (Happening::Note { text }, None);
+            what = Happening::Note { text };
+            origin.item = None;
         }
         self.redactor.redact(&mut origin.path);
         mask::happening(&self.redactor, &mut what);
@@ -156,24 +166,31 @@ impl Writer {
         {
             let (fingerprint, miss) = asked;
             let place = Place { name: &self.summary.name, path: &origin.path, turn: *turn };
-            let follows_new_reply = self.paying.remove(&origin.path) && *turn > 1;
+            let follows_new_reply = self.missed.remove(&origin.path) && *turn > 1;
             if let Some(miss) = *miss {
                 let request = Request { model, messages, fingerprint, follows_new_reply };
                 let (reason, change) = place.explain(database, miss, &request)?;
-                (*why, *diff) = (Some(reason), change);
-                self.paying.insert(origin.path.clone());
+                *why = Some(reason);
+                *diff = change;
+                self.missed.insert(origin.path.clone());
             }
-            // A dry run must not use up the explanation of the run that it previews.
-            remembered = (miss.is_none() || fingerprint.may_send).then_some((place, fingerprint));
+            // A dry run's request is not remembered, so that the real run gets the same
+            // explanation.
+            if miss.is_none() || fingerprint.may_send {
+                remembered = Some((place, fingerprint));
+            }
         }
         let data = to_json(&Entry { path: origin.path.clone(), at_ms: millis(at), what });
         self.room = self.room.saturating_sub(data.len());
         let item = origin.item.map(|index| index as i64);
         let entry = insert.insert(params![self.summary.id, origin.step, item, data])?;
-        remembered.map_or(Ok(()), |(place, print)| place.remember(database, entry, print))
+        if let Some((place, fingerprint)) = remembered {
+            place.remember(database, entry, fingerprint)?;
+        }
+        Ok(())
     }
 
-    /// For those who watch. The run's own totals replace these at its end.
+    /// Keeps the usage current for live readers. The run's own totals replace it at the end.
     fn count(&mut self, more: Usage) {
         let usage = &mut self.summary.usage;
         let mut spent = Spent::from(*usage);
