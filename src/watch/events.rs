@@ -1,5 +1,5 @@
-//! The system's file events. Folders are listened to and never files, since an editor that saves by
-//! renaming leaves a file's listener on the old file.
+//! The operating system's file events. Only folders are watched: an editor that saves by renaming
+//! would leave a file's watch on the old file.
 
 use std::collections::BTreeSet;
 use std::io::ErrorKind;
@@ -9,6 +9,7 @@ use notify::event::{EventKindMask, ModifyKind};
 use notify::{Config, Event, EventKind, PathOp, RecommendedWatcher, Watcher};
 use tokio::sync::mpsc::{UnboundedReceiver, unbounded_channel};
 
+/// A `notify` watcher, and the folders that it watches.
 pub struct Events {
     watcher: RecommendedWatcher,
     receiver: UnboundedReceiver<notify::Result<Event>>,
@@ -29,9 +30,10 @@ impl Events {
         self.followed.contains(folder)
     }
 
-    /// Returns the folders that were not followed before, in which anything may have happened.
+    /// Starts watching `folders`. Returns the newly watched ones, where changes may have been
+    /// missed.
     pub fn follow(&mut self, folders: &BTreeSet<PathBuf>) -> Result<Vec<PathBuf>, String> {
-        // What a link leads to is followed under its own name.
+        // Skip paths through a symlink: the target is watched under its real path.
         let is_real = |folder: &&PathBuf| {
             folder.is_dir() && folder.canonicalize().is_ok_and(|real| real == **folder)
         };
@@ -45,11 +47,11 @@ impl Events {
     pub fn keep_only(&mut self, is_kept: impl Fn(&PathBuf) -> bool) {
         let dropped = self.followed.extract_if(.., |folder| !is_kept(folder));
         let operations = dropped.map(PathOp::unwatch).collect();
-        // It fails only for a folder that is gone.
+        // Unwatching fails only for a folder that is gone.
         let _ = self.update(operations);
     }
 
-    /// The paths of the next event. Nothing is lost if this is dropped while it waits.
+    /// The paths of the next event. Cancel-safe: dropping the future loses nothing.
     pub async fn next(&mut self) -> Vec<PathBuf> {
         match self.receiver.recv().await {
             Some(Ok(event)) if !event.need_rescan() => {
@@ -59,7 +61,8 @@ impl Events {
                         | EventKind::Access(_)
                 );
                 if !keeps_its_inode && event.paths.iter().any(|path| self.followed.contains(path)) {
-                    // What is there now is another folder, which must be followed anew.
+                    // A watched folder was removed or replaced. Forget it, so that it is watched
+                    // afresh.
                     self.keep_only(|folder| {
                         !event.paths.iter().any(|path| folder.starts_with(path))
                     });

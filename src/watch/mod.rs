@@ -1,4 +1,4 @@
-//! Turns the record of what a run read into the next run.
+//! Watch mode: runs a workflow again whenever something that its last run read has changed.
 
 mod debounce;
 mod events;
@@ -22,26 +22,28 @@ use crate::tools::RunControl;
 use crate::workspace::{Difference, WatchSet};
 use debounce::Debouncer;
 
-/// How often the folders that a run in progress has come to read are listened to.
+/// How often, during a run, the folders that it has newly read are added to the watcher.
 const CATCH_UP: Duration = Duration::from_millis(200);
+/// The watcher pauses after more than this many runs in a row were caused by the run before.
 pub const MAX_SELF_TRIGGERED: usize = 3;
-/// A file that the run wrote, and that changes this soon after, was changed by a program.
+/// If a file that the run wrote changes again this soon, a program is assumed to have changed it.
 const REACTION_TIME: Duration = Duration::from_secs(1);
 
-/// Before it pauses, the watcher waits this long. What changes while nothing runs is a person's doing.
+/// How long the watcher idles before it would pause. A change while nothing runs must be a person's
+/// edit, and not a feedback loop.
 const PROBE: Duration = Duration::from_secs(2);
 
 pub type Changes = BTreeMap<String, Difference>;
 
 pub struct Settings {
     pub polls: bool,
-    /// How long after the last edit a model may be asked.
+    /// How long model calls are held back after the last edit.
     pub model_delay: Duration,
 }
 
-/// What sets up each run, and shows what becomes of it.
+/// The watcher's caller, which prepares each run and displays its progress.
 pub trait Host {
-    /// All that is read for it must go into `record`. `cause` is empty for the first run.
+    /// Prepares a run, recording every read in `watch_set`. `cause` is empty for the first run.
     fn prepare(
         &mut self,
         cause: &Changes,
@@ -51,19 +53,20 @@ pub trait Host {
     fn on_event(&mut self, notice: Notice);
 }
 
+/// What the watcher reports to its [`Host`].
 pub enum Notice<'a> {
-    /// A model step is waiting for quiet, and this is what the free steps have found.
+    /// A model step is waiting for edits to stop. The findings are from the steps that have ended.
     HeldBack(&'a Job, Vec<Finding>),
     Finished(Option<&'a Job>, Box<Report>),
     Superseded,
-    /// What a superseded run has paid for, and recorded.
+    /// A superseded run has finished its pending model calls, with this usage.
     Drained(Usage),
     Watching {
         files: usize,
     },
-    /// The runs keep changing these themselves.
+    /// The watcher has paused, because the runs themselves keep changing these files.
     Paused(&'a Changes),
-    /// Events cannot be had, for this reason.
+    /// File events are unavailable for this reason, so the watcher polls.
     Polling(String),
 }
 
@@ -71,11 +74,11 @@ struct Watcher<'a, H> {
     host: &'a mut H,
     debouncer: Debouncer,
     interrupt: &'a CancellationToken,
-    /// Superseded runs that still wait for answers.
+    /// Superseded runs that still wait for model replies.
     draining: FuturesUnordered<LocalBoxFuture<'a, Report>>,
 }
 
-/// Ends when `interrupt` is cancelled.
+/// Runs the host's workflow, and again after each change, until `interrupt` is cancelled.
 pub async fn watch(
     root: &Path,
     settings: Settings,
@@ -96,7 +99,7 @@ pub async fn watch(
         };
         quiet_at = Instant::now().checked_add(settings.model_delay);
     }
-    // Each undoes its own writes as it ends.
+    // Wait for the superseded runs, each of which rolls back its writes as it ends.
     while watcher.draining.next().await.is_some() {}
 }
 
@@ -136,7 +139,7 @@ impl<H: Host> Watcher<'_, H> {
                     self.debouncer.follow(watch_set);
                     self.host.on_event(Notice::HeldBack(&job, job.findings_so_far()));
                 }
-                // What changes during an effect may be its work, and must not cut the run short.
+                // A running effect may itself change files, and that must not cancel the run.
                 paths = self.debouncer.next(watch_set), if !control.has_effects_under_way() => {
                     let changes = watch_set.differences(&paths);
                     touched.extend(paths);
@@ -151,7 +154,7 @@ impl<H: Host> Watcher<'_, H> {
         control.supersede();
         self.host.on_event(Notice::Superseded);
         self.draining.push(running);
-        // The next run must see what this one undoes.
+        // Wait for the superseded run to roll back, so that the next run does not see its writes.
         while control.has_side_effects()
             && let Some(report) = self.draining.next().await
         {
@@ -160,7 +163,8 @@ impl<H: Host> Watcher<'_, H> {
         Some(edits)
     }
 
-    /// `self_triggered` counts the runs in a row that the run before has caused.
+    /// Waits for the changes that start the next run. `self_triggered` counts consecutive runs that
+    /// were each caused by the run before.
     async fn wait_for_cause(
         &mut self,
         watch_set: &WatchSet,
@@ -174,11 +178,12 @@ impl<H: Host> Watcher<'_, H> {
             self.host.on_event(Notice::Watching { files: watch_set.file_count() });
         }
         let changes = self.wait_for_changes(watch_set).await;
-        let is_own_doing = |path: &String| {
+        let is_self_triggered = |path: &String| {
             watch_set.changed_during_a_call(path)
                 || watch_set.has_committed(path) && ended.elapsed() < REACTION_TIME
         };
-        *self_triggered = if changes.keys().all(is_own_doing) { *self_triggered + 1 } else { 0 };
+        *self_triggered =
+            if changes.keys().all(is_self_triggered) { *self_triggered + 1 } else { 0 };
         if *self_triggered == MAX_SELF_TRIGGERED {
             watch_set.take_in_all();
             if let Ok(edits) = timeout(PROBE, self.wait_for_changes(watch_set)).await {
@@ -195,14 +200,12 @@ impl<H: Host> Watcher<'_, H> {
         self.wait_for_changes(watch_set).await
     }
 
-    /// Empty after an interrupt.
+    /// Waits until something in `watch_set` has changed. Returns no changes after an interrupt.
     async fn wait_for_changes(&mut self, watch_set: &WatchSet) -> Changes {
         loop {
-            self.debouncer
-                .fault
-                .take()
-                .into_iter()
-                .for_each(|fault| self.host.on_event(Notice::Polling(fault)));
+            if let Some(fault) = self.debouncer.fault.take() {
+                self.host.on_event(Notice::Polling(fault));
+            }
             tokio::select! {
                 () = self.interrupt.cancelled() => return Changes::new(),
                 Some(report) = self.draining.next() => self.host.on_event(Notice::Drained(report.usage)),

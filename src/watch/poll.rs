@@ -1,12 +1,14 @@
-//! For file systems that send no events: looks at each file's and folder's time and size.
+//! Polls modification times and sizes, for file systems that send no events.
 
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
-/// Some file systems keep times to two seconds, so a second save may leave the first one's.
+/// Some file systems round times to two seconds, so a second save may leave the time unchanged. A
+/// path therefore counts as touched for this long after its stamp changes.
 const COARSEST_TIME: Duration = Duration::from_secs(3);
 
+/// Each path's latest stamp, and when that stamp was first seen.
 #[derive(Default)]
 pub struct Poller(HashMap<PathBuf, (Stamp, SystemTime)>);
 
@@ -14,7 +16,7 @@ pub struct Poller(HashMap<PathBuf, (Stamp, SystemTime)>);
 struct Stamp {
     modified: Option<SystemTime>,
     size: u64,
-    /// The inode and when it last changed, which no program can set back.
+    /// The inode number and its change time, which no program can set back.
     #[cfg(unix)]
     node: (u64, i64, i64),
 }
@@ -36,13 +38,13 @@ impl Stamp {
 }
 
 impl Poller {
-    /// Those of `paths` that may have changed since the last look.
+    /// Returns the `paths` that may have changed since the last call.
     pub fn look(&mut self, paths: impl IntoIterator<Item = PathBuf>) -> Vec<PathBuf> {
         let (mut earlier, now) = (std::mem::take(&mut self.0), SystemTime::now());
         let mut touched = Vec::new();
         for path in paths {
             let stamp = Stamp::of(&path);
-            // By our own clock, as a mount's may differ from it.
+            // Use the local clock, as a network mount's clock may differ from it.
             let since = earlier
                 .remove(&path)
                 .filter(|(old, _)| *old == stamp)
