@@ -1,6 +1,7 @@
 //! Environment variables, and the `${NAME}` by which a setting refers to one.
 
-/// An environment variable. An empty one counts as unset, as CI systems leave absent secrets so.
+/// Reads an environment variable. An empty one counts as unset, because CI systems set absent
+/// secrets to the empty string.
 pub fn variable(name: &str) -> Option<String> {
     std::env::var(name).ok().filter(|value| !value.is_empty())
 }

@@ -1,4 +1,4 @@
-//! `specloom.yaml`. The comments on these types become the descriptions in its JSON Schema.
+//! The types of `specloom.yaml`. Their doc comments become the descriptions in its JSON Schema.
 
 mod environment;
 mod import;
@@ -24,7 +24,7 @@ pub use server::{BUILT_IN_SERVERS, OAuth, Server, parse_duration};
 pub const FILE_NAME: &str = "specloom.yaml";
 /// The findings that a project has accepted for now. It is meant to be committed.
 pub const BASELINE_FILE: &str = ".specloom-baseline.json";
-/// Holds the token of `specloom serve`.
+/// The environment variable that holds the token of `specloom serve`.
 pub const TOKEN_VARIABLE: &str = "SPECLOOM_TOKEN";
 /// The folder for local state, which ignores itself in git.
 pub const STATE_FOLDER: &str = ".specloom";

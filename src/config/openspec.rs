@@ -1,3 +1,5 @@
+//! The `openspec` settings: headings and keywords for specs that are not written in English.
+
 use schemars::JsonSchema;
 use serde::Deserialize;
 

@@ -1,4 +1,5 @@
-//! What tools and templates may touch.
+//! The `permissions` settings: the files, programs, hosts and variables that tools and templates
+//! may use.
 
 use reqwest::Url;
 use schemars::JsonSchema;
@@ -35,7 +36,8 @@ impl Permissions {
             || self.launchers.iter().any(|pattern| name_matches(pattern, command))
     }
 
-    /// A word that is none is not known yet, and may turn out to be anything.
+    /// Checks a command against `permissions.commands`. A `None` word is not known until run time,
+    /// and matches any pattern.
     pub fn check_command(&self, words: &[Option<&str>]) -> Result<(), String> {
         let starts_with = |entry: &String| {
             let patterns: Vec<&str> = entry.split_whitespace().collect();
@@ -61,7 +63,8 @@ impl Permissions {
         })
     }
 
-    /// An entry with no port allows only the scheme's usual one.
+    /// Checks a URL against `permissions.hosts`. An entry with no port allows only the scheme's
+    /// default port.
     pub fn check_host(&self, url: &Url) -> Result<(), String> {
         let (Some(host), "http" | "https") = (url.host_str(), url.scheme()) else {
             return Err("a URL must start with http:// or https://".into());
@@ -69,9 +72,12 @@ impl Permissions {
         let port = url.port_or_known_default().unwrap_or_default().to_string();
         let allows = |entry: &String| {
             let entry = entry.to_lowercase();
-            match entry.rsplit_once(':').filter(|_| !entry.ends_with(']')) {
-                Some((hosts, ports)) => name_matches(hosts, host) && name_matches(ports, &port),
-                None => name_matches(&entry, host) && url.port().is_none(),
+            match entry.rsplit_once(':') {
+                // The colons of a bracketed IPv6 address do not start a port.
+                Some((hosts, ports)) if !entry.ends_with(']') => {
+                    name_matches(hosts, host) && name_matches(ports, &port)
+                }
+                _ => name_matches(&entry, host) && url.port().is_none(),
             }
         };
         if self.hosts.iter().any(allows) {
@@ -90,7 +96,7 @@ impl Permissions {
     }
 }
 
-/// `scripts/*` must not reach `scripts/../../bin/sh`.
+/// Matches one word of a command. `scripts/*` must not match `scripts/../../bin/sh`.
 fn word_matches(pattern: &str, word: &str) -> bool {
     let climbs = word.split('/').any(|segment| segment == "..");
     pattern == word || pattern == "*" || (!climbs && name_matches(pattern, word))

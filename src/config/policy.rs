@@ -1,4 +1,4 @@
-//! Who may call what: the project's `tools`, then a team's `deny`, then an agent's.
+//! Which tools may be called: the project's `tools` policy, then a team's `deny`, then an agent's.
 
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -43,7 +43,7 @@ impl Default for ToolPolicy {
 }
 
 impl ToolPolicy {
-    /// A refusal names the setting that would allow the tool.
+    /// Checks a tool against the project's policy. The error names the setting to change.
     pub fn check(&self, tool: &str) -> Result<(), String> {
         if let Some(pattern) = self.deny.iter().find(|pattern| name_matches(pattern, tool)) {
             return Err(format!(
@@ -58,7 +58,8 @@ impl ToolPolicy {
 }
 
 impl Config {
-    /// A refusal names the level, and the setting, that makes it.
+    /// Checks a tool against the project's policy and the agent's. The error names the team or
+    /// agent, and the setting, that refuses it.
     pub fn permit(&self, tool: &str, agent: Option<&str>) -> Result<(), String> {
         self.tools.check(tool)?;
         let Some((name, agent)) = agent.and_then(|name| self.agents.get_key_value(name)) else {

@@ -1,3 +1,5 @@
+//! Model providers and model names.
+
 use std::fmt;
 
 use schemars::JsonSchema;
@@ -9,7 +11,8 @@ use crate::text::Problem;
 use crate::text::format::suggest;
 use crate::text::yaml::Node;
 
-/// The variables that hold the well-known providers' keys. No child process needs them unasked.
+/// The variables that hold the well-known providers' keys. Child processes do not get them by
+/// default.
 const USUAL_KEY_VARIABLES: [&str; 6] = [
     "ANTHROPIC_API_KEY",
     "ANTHROPIC_AUTH_TOKEN",
@@ -54,7 +57,8 @@ impl ProviderKind {
         }
     }
 
-    /// Where the vendor's own SDK would send requests. Ollama has rules of its own for that.
+    /// The default base URL, chosen as the vendor's SDK does. `None` for `openai-chat`, which has
+    /// no default, and for Ollama, which has rules of its own.
     pub fn usual_base_url(self) -> Option<String> {
         let (name, url) = match self {
             Self::Anthropic => ("ANTHROPIC_BASE_URL", "https://api.anthropic.com"),
@@ -66,10 +70,10 @@ impl ProviderKind {
     }
 }
 
-/// What stands for the model of the MCP client that a run serves.
+/// The model name that selects MCP sampling: the model of the MCP client that started the run.
 pub const CLIENT_MODEL: &str = "client";
 
-/// `PROVIDER/MODEL`, naming a provider that exists; or, with no provider, the client's model.
+/// A checked `PROVIDER/MODEL` name. `provider` is empty for the MCP client's model.
 #[derive(Debug, Clone, PartialEq)]
 pub struct ModelName {
     pub provider: String,
@@ -103,7 +107,7 @@ impl Config {
                 ProviderKind::Gemini,
                 first_set(&["GOOGLE_API_KEY"]).or(Some("GEMINI_API_KEY")),
             ),
-            // The key is optional, so it is asked for only where it is set.
+            // Ollama's key is optional, so it is used only if its variable is set.
             ("ollama", ProviderKind::Ollama, first_set(&["OLLAMA_API_KEY"])),
         ];
         let built_in = built_in.into_iter().map(|(name, kind, key)| {
@@ -114,7 +118,7 @@ impl Config {
         configured.chain(built_in.filter(|(name, _)| !self.providers.contains_key(*name)))
     }
 
-    /// Splits at the first slash. The error is a message and a hint.
+    /// Parses `PROVIDER/MODEL`, splitting at the first slash. The error is a message and a hint.
     pub fn model_name(&self, written: &str) -> Result<ModelName, (String, String)> {
         if written == CLIENT_MODEL {
             return Ok(ModelName { provider: String::new(), model: written.into() });

@@ -1,3 +1,5 @@
+//! The settings of an MCP server, and their validation.
+
 use std::time::Duration;
 
 use indexmap::IndexMap;
@@ -13,7 +15,8 @@ use crate::text::yaml::Node;
 /// Names that no MCP server may take.
 pub const BUILT_IN_SERVERS: [&str; 10] =
     ["fs", "core", "workflow", "openspec", "adr", "git", "shell", "http", "code", "context"];
-/// What a name cannot hold, as it would not split from a tool's name, or would read as a pattern.
+/// Characters that a server's name cannot hold. A dot separates it from a tool's name, and `*` is a
+/// wildcard in patterns.
 pub(super) const NOT_IN_NAMES: [char; 3] = ['.', '*', ' '];
 /// Long enough for `npx` to fetch the server first.
 const DEFAULT_START_TIMEOUT: Duration = Duration::from_secs(120);
@@ -60,31 +63,31 @@ pub struct OAuth {
     pub port: Option<u16>,
 }
 
-/// What only a server from another program's file has.
+/// The extra settings of a server that was imported from another program's config file.
 #[derive(Debug, Clone, Default)]
 pub struct Imported {
     pub file: String,
-    /// A file of variables to set for it.
+    /// The path of a file of environment variables for the server.
     pub env_file: Option<String>,
-    /// The variables that it must not inherit, which its `env` sets to null.
+    /// The variables that the server must not inherit, because its `env` sets them to null.
     pub unset_variables: Vec<String>,
-    /// A tool is offered only if it passes each of these.
+    /// A tool is offered only if every one of these lists permits it.
     pub tool_lists: Vec<ToolList>,
-    /// Why it cannot be used. That is an error only for what calls it.
+    /// Why the server cannot be used. This is an error only when something uses the server.
     pub obstacle: Option<String>,
 }
 
 /// An allow list or a deny list of an imported server's tools.
 #[derive(Debug, Clone)]
 pub struct ToolList {
-    /// Its key in the file, for messages.
+    /// The list's key in the imported file, for messages.
     pub key: String,
     pub allows: bool,
     pub patterns: Vec<String>,
 }
 
 impl Server {
-    /// Refuses a tool, by the server's own name for it, that the imported file switches off.
+    /// Refuses a tool that the imported file switches off. `tool` has no server prefix.
     pub fn check_tool(&self, tool: &str) -> Result<(), String> {
         let Some(Imported { file, tool_lists, .. }) = &self.imported else { return Ok(()) };
         for ToolList { key, allows, patterns } in tool_lists {
@@ -100,7 +103,7 @@ impl Server {
         written.and_then(Result::ok).unwrap_or(DEFAULT_START_TIMEOUT)
     }
 
-    /// Each mistake, with the key that it is in.
+    /// The mistakes in these settings, each as its key and a message.
     fn faults(&self) -> Vec<(&'static str, String)> {
         let mut faults = Vec::new();
         let of_command = [
@@ -134,7 +137,7 @@ impl Server {
     }
 }
 
-/// A length of time above zero.
+/// Parses a duration such as `30s`, which must be above zero.
 pub fn parse_duration(written: &str) -> Result<Duration, String> {
     let parsed = humantime::parse_duration(written).ok().filter(|time| !time.is_zero());
     parsed.ok_or_else(|| format!("`{written}` is not a length of time, such as `30s` or `5m`"))

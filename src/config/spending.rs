@@ -1,3 +1,5 @@
+//! The token budget of a run, and the prices of models.
+
 use schemars::JsonSchema;
 use serde::Deserialize;
 
@@ -23,7 +25,7 @@ pub struct Price {
 }
 
 impl Config {
-    /// None for a model that has no price.
+    /// The cost of `input` and `output` tokens, or `None` if the model has no price.
     pub fn cost(&self, model: &str, input: u64, output: u64) -> Option<f64> {
         let by_pattern = || {
             self.prices

@@ -1,5 +1,5 @@
-//! One server of another program's file, put into our terms. Keys that we do not know are passed
-//! over, unless they look like restrictions.
+//! Converts one MCP server entry of another program's config file to a [`Server`]. Unknown keys are
+//! ignored, unless they look like restrictions.
 
 use std::path::Path;
 
@@ -10,7 +10,7 @@ use super::restrictions;
 use crate::config::server::{Imported, OAuth};
 use crate::config::{FILE_NAME, Server, substitute};
 
-/// `listing` is the whole of `file`, which may restrict the server outside its `entry`.
+/// `listing` is the whole content of `file`, which may restrict the server outside its `entry`.
 pub fn read(name: &str, entry: &Value, listing: &Value, file: &str, root: &Path) -> Server {
     let mut imported = Imported { file: file.to_owned(), ..Default::default() };
     let server = restrictions::read(name, entry, listing).and_then(|tool_lists| {
@@ -60,17 +60,18 @@ impl Reader<'_> {
             words = line.split_whitespace().map(str::to_owned).collect();
         }
         words.extend(self.list(&entry["args"])?);
-        let (command, args) = words
-            .split_first()
-            .filter(|_| !entry["command"].is_null())
-            .ok_or("it has no `command` or `url`")?;
+        let (command, args) = match words.split_first() {
+            Some(split) if !entry["command"].is_null() => split,
+            _ => return Err("it has no `command` or `url`".into()),
+        };
         imported.env_file = self.text(&entry["envFile"])?;
         for (name, value) in entry["env"].as_object().into_iter().flatten() {
             if value.is_null() {
                 imported.unset_variables.push(name.clone());
             }
         }
-        // From the root, so that one entry under `permissions.launchers` serves every clone.
+        // Make the command relative to the root, so that one `permissions.launchers` entry fits
+        // every clone.
         let in_project = Path::new(command).strip_prefix(self.root);
         Ok(Server {
             command: Some(
@@ -119,7 +120,8 @@ impl Reader<'_> {
         }
     }
 
-    /// Those of the environment stay variables, to be filled in when the server is needed.
+    /// Expands an editor's `${...}` variable. Environment variables are left as they are, and are
+    /// expanded when the server is needed.
     fn variable(&self, inside: &str) -> Result<String, String> {
         let inside = inside.strip_prefix("env:").unwrap_or(inside);
         Ok(match inside.split(":-").next().unwrap_or_default() {

@@ -13,15 +13,15 @@ use super::{BUILT_IN_SERVERS, Config, Server};
 use crate::finding::Finding;
 use crate::text::Source;
 
-/// The servers in one file, under the names that they go by here. One that cannot be used is among
-/// them, with its obstacle. `root` is what `${workspaceFolder}` stands for.
+/// The servers in one file, by their names in specloom. An unusable server is included, with the
+/// reason in its `obstacle`. `root` is the value of `${workspaceFolder}`.
 fn read(source: &Source, root: &Path) -> Result<IndexMap<String, Server>, Finding> {
     let wrong = |why: String, line| Finding::error("config/import", why).at(&source.path, line);
     let file: Value = jsonc_parser::parse_to_serde_value(&source.text, &Default::default())
         .map_err(|error| {
             wrong(format!("this is not JSON: {}", error.kind()), Some(error.line_display()))
         })?;
-    // The last is where VS Code's settings.json has them.
+    // VS Code's settings.json lists servers under `/mcp/servers`.
     let listed = ["/mcpServers", "/servers", "/mcp/servers"].iter().find_map(|at| file.pointer(at));
     let entries: Vec<(&str, &Value)> = match listed {
         Some(Value::Object(map)) => map.iter().map(|(name, one)| (name.as_str(), one)).collect(),
@@ -44,13 +44,14 @@ fn read(source: &Source, root: &Path) -> Result<IndexMap<String, Server>, Findin
     Ok(servers.map(|(name, entry)| (own_name(name), server(name, entry))).collect())
 }
 
+/// Makes an imported server's name valid, and distinct from the built-in servers' names.
 fn own_name(written: &str) -> String {
     let name = written.replace(NOT_IN_NAMES, "-");
     if BUILT_IN_SERVERS.contains(&name.as_str()) { format!("{name}-mcp") } else { name }
 }
 
 impl Config {
-    /// Adds the servers of `import_servers`. Of two with one name, the earlier stays.
+    /// Adds the servers from the `import_servers` files. If two share a name, the earlier one wins.
     pub fn import(
         &mut self,
         root: &Path,
@@ -62,7 +63,8 @@ impl Config {
             let source = source.map_err(|why| {
                 Finding::error("config/import", why).hint("it is listed under `import_servers`")
             })?;
-            // Such files are often one person's own, and absent from other clones.
+            // A missing file is no error: such files are often personal, and absent from other
+            // clones.
             let Some(source) = source else {
                 self.absent_imports.push(path.clone());
                 continue;

@@ -1,5 +1,6 @@
-//! What another program's file forbids a server. Lists of tools are kept. Any other restriction is
-//! one that we cannot enforce, so the server is refused rather than given more than its owner meant.
+//! The restrictions that another program's config file puts on a server. Tool lists are honoured.
+//! Any other restriction cannot be enforced, so the server is refused rather than given more access
+//! than its owner meant.
 
 use serde_json::Value;
 
@@ -13,8 +14,8 @@ const ALLOW_LISTS: [&str; 5] =
 /// Gemini CLI has `excludeTools`, and Roo Code, Kiro and Windsurf have `disabledTools`.
 const DENY_LISTS: [&str; 5] =
     ["excludetools", "excludedtools", "disabledtools", "blockedtools", "deniedtools"];
-/// A key that we do not know is taken for a restriction if it holds one of these. `alwaysAllow`
-/// and `autoApprove` hold none: they only spare the user a question.
+/// An unknown key counts as a restriction if it contains one of these words. `alwaysAllow` and
+/// `autoApprove` contain none, as they only skip a confirmation.
 const RESTRICTING_WORDS: [&str; 15] = [
     "sandbox",
     "deny",
@@ -33,7 +34,8 @@ const RESTRICTING_WORDS: [&str; 15] = [
     "readonly",
 ];
 
-/// Where the settings of Gemini CLI and Claude Code name servers and tools, outside their entries.
+/// Where Gemini CLI's and Claude Code's settings allow or deny servers and tools for the whole
+/// file.
 const FILE_ALLOWED_SERVERS: [&str; 2] = ["/mcp/allowed", "/allowMCPServers"];
 const FILE_DENIED_SERVERS: [&str; 4] =
     ["/mcp/excluded", "/excludeMCPServers", "/disabledMcpjsonServers", "/disabledMcpServers"];
@@ -49,7 +51,7 @@ pub fn read(name: &str, entry: &Value, file: &Value) -> Result<Vec<ToolList>, St
         match key.replace(['_', '-'], "").to_lowercase().as_str() {
             "disabled" if value != false => return Err("it is disabled there".into()),
             "enabled" | "isactive" if value != true => return Err("it is disabled there".into()),
-            // VS Code does not apply the rules then.
+            // VS Code ignores the sandbox rules when the sandbox is turned off.
             "sandbox" if entry["sandboxEnabled"] == false => {}
             "tools" if value.is_object() => {
                 for (part, value) in value.as_object().into_iter().flatten() {
@@ -63,7 +65,7 @@ pub fn read(name: &str, entry: &Value, file: &Value) -> Result<Vec<ToolList>, St
             known if ALLOW_LISTS.contains(&known) => lists.push(list(key, value, true)?),
             known if DENY_LISTS.contains(&known) => lists.push(list(key, value, false)?),
             other => {
-                // An empty list of what is allowed forbids everything.
+                // An empty allow list forbids everything, so it does not count as unset.
                 let is_unset = value == false
                     || (value.as_array().is_some_and(Vec::is_empty) && !other.starts_with("allow"));
                 if !is_unset && RESTRICTING_WORDS.iter().any(|word| other.contains(word)) {
@@ -91,7 +93,7 @@ fn lists_in_file(name: &str, file: &Value) -> Result<Vec<ToolList>, String> {
             return Err(format!("it is disabled there, under `{}`", key_of(pointer)));
         }
     }
-    // A tool is named with its server before it, or by Gemini CLI also without.
+    // Tool names have the server's name as a prefix, which Gemini CLI may also leave out.
     let prefixes = [format!("mcp__{name}__"), format!("mcp_{name}_"), format!("{name}__")];
     let mut lists = Vec::new();
     for pointer in FILE_DENIED_TOOLS {
@@ -109,7 +111,8 @@ fn lists_in_file(name: &str, file: &Value) -> Result<Vec<ToolList>, String> {
 
 fn list(key: &str, value: &Value, allows: bool) -> Result<ToolList, String> {
     let items = value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice);
-    // Some programs take regular expressions, which would here match nothing and so deny nothing.
+    // Reject regular expressions, which some programs accept: here they would match and deny
+    // nothing.
     let is_name = |text: &&str| {
         !text.contains(".*") && text.chars().all(|c| c.is_alphanumeric() || "_-./*".contains(c))
     };
