@@ -1,4 +1,4 @@
-//! Fits pieces of text into a budget, and says what did not fit.
+//! Fits pieces of text into a token budget, and lists those that did not fit.
 
 use std::sync::LazyLock;
 
@@ -10,8 +10,8 @@ use serde_json::json;
 use crate::adr::Status;
 use crate::text::tokens;
 
-/// What each piece is charged for its line numbers, whatever they are, so that lines added above
-/// it cannot push another piece out.
+/// The fixed cost of a piece's line numbers. If it depended on the numbers, lines added above one
+/// piece could push another out of the budget.
 const LINES_TOKENS: usize = 4;
 
 /// In the order in which they are given room.
@@ -59,7 +59,7 @@ pub struct Bundle {
 }
 
 impl Kind {
-    /// The most that it may take before the other kinds have had their turn.
+    /// The tokens that this kind may take in the first pass, before any kind gets the leftovers.
     fn share(self, budget: usize) -> usize {
         match self {
             Self::Search => budget,
@@ -87,7 +87,8 @@ impl Piece {
         Self { path: Some(path.to_owned()), line: Some(line), ..Self::new(kind, source, text) }
     }
 
-    /// Neither a file's name nor its text can end the tag, and so pose as another source.
+    /// Wraps the text in a `<piece>` tag. The source and the text are escaped, so that neither can
+    /// end the tag and pose as another source.
     fn marked(&self, source: &str) -> String {
         static TAG: LazyLock<Regex> =
             LazyLock::new(|| Regex::new(r"(?i)<(\s*/?\s*piece)").expect("a valid pattern"));
@@ -107,7 +108,7 @@ impl Piece {
 }
 
 impl Bundle {
-    /// Within each kind, `candidates` come best first. No piece is cut.
+    /// Takes whole pieces until the budget is spent. Within each kind, `candidates` are best first.
     pub fn fit(mut candidates: Vec<Piece>, budget: usize) -> Self {
         candidates.sort_by_key(|piece| piece.kind);
         let costs: Vec<usize> = candidates.iter().map(Piece::cost).collect();
@@ -118,7 +119,9 @@ impl Bundle {
                 let used = &mut used[piece.kind as usize];
                 let has_share = !within_shares || *used + cost <= piece.kind.share(budget);
                 if !*is_taken && has_share && cost <= room {
-                    (*is_taken, *used, room) = (true, *used + cost, room - cost);
+                    *is_taken = true;
+                    *used += cost;
+                    room -= cost;
                 }
             }
         }
@@ -130,7 +133,7 @@ impl Bundle {
                 bundle.left_out.push(LeftOut { kind: piece.kind, source: piece.source, tokens });
             }
         }
-        // A named file is read from top to bottom.
+        // Show the pieces of a named file in line order, and the other kinds best first.
         let mut shown: Vec<&Piece> = bundle.pieces.iter().collect();
         shown.sort_by_key(|one| {
             (one.kind, (one.kind == Kind::File).then_some((&one.path, one.line)))

@@ -1,5 +1,5 @@
-//! Threads and notes. They are the user's own, so nothing removes them unasked, and a file that cannot
-//! be read is never replaced.
+//! Stores the conversation threads and notes of `specloom ask`. They are the user's data, so
+//! nothing removes them unasked, and an unreadable file is never replaced.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
@@ -16,34 +16,37 @@ use crate::workspace::ProjectFs;
 
 const VERSION: u64 = 1;
 const FILE: &str = "threads.json";
-/// How alike two questions must be for a rating of one to bear on the other.
-const SIMILAR: f64 = 0.5;
+/// How similar two questions must be for the rating of one's answer to affect the other's search.
+const MIN_SIMILARITY: f64 = 0.5;
 
+/// The content of `threads.json`.
 #[derive(Default, Serialize, Deserialize)]
 pub struct Memory {
     version: u64,
-    /// The one that was last added to comes last.
+    /// The most recently used thread comes last.
     pub threads: Vec<Thread>,
     pub notes: Vec<Note>,
 }
 
+/// One conversation.
 #[derive(Default, Clone, Serialize, Deserialize)]
 pub struct Thread {
     pub name: String,
     pub turns: Vec<Turn>,
     pub summary: String,
-    /// How many of the first turns the summary stands for.
+    /// How many of the first turns the summary covers.
     pub summarized: usize,
 }
 
+/// One question and its answer.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Turn {
     pub date: String,
     pub question: String,
-    /// What was piped in beside the question, as far as the model saw it.
+    /// The text that was piped in with the question, as far as the model saw it.
     pub input: String,
     pub answer: String,
-    /// The files that the answer rests on.
+    /// The files that the answer is based on.
     pub sources: Vec<String>,
     pub rating: Option<Rating>,
 }
@@ -84,7 +87,7 @@ impl Memory {
         serde_json::from_value(value).map_err(damaged)
     }
 
-    /// Reads, edits and writes under a lock, so that two processes lose nothing of each other's.
+    /// Reads, edits and writes under a file lock, so that concurrent processes lose no changes.
     pub fn change<T>(
         disk: &ProjectFs,
         edit: impl FnOnce(&mut Self) -> Result<T, String>,
@@ -107,7 +110,8 @@ impl Memory {
         self.threads.iter().find(|thread| thread.name == name)
     }
 
-    /// Makes it the latest. Without a name it is a new one, with the next number.
+    /// Makes the named thread the latest, creating it if needed. Without a name, starts a new
+    /// thread named by the next number.
     pub fn resume(&mut self, name: Option<&str>) -> &mut Thread {
         let numbers = self.threads.iter().filter_map(|thread| thread.name.parse::<u32>().ok());
         let next = numbers.max().map_or(1, |last| u64::from(last) + 1);
@@ -124,11 +128,15 @@ impl Memory {
         let mut votes: BTreeMap<&str, f64> = BTreeMap::new();
         for turn in self.threads.iter().flat_map(|thread| &thread.turns) {
             let Some(rating) = turn.rating else { continue };
-            // A follow-up is searched for with the question before it, each on its own line.
+            // A follow-up's query includes the earlier questions, one per line, so compare each
+            // line too.
             let parts = question.lines().chain([question]);
             let likeness =
                 parts.map(|part| words::likeness(part, &turn.question)).fold(0.0, f64::max);
-            for source in turn.sources.iter().filter(|_| likeness >= SIMILAR) {
+            if likeness < MIN_SIMILARITY {
+                continue;
+            }
+            for source in &turn.sources {
                 *votes.entry(source).or_default() +=
                     if rating == Rating::Good { likeness } else { -likeness };
             }
@@ -138,7 +146,8 @@ impl Memory {
 }
 
 impl Thread {
-    /// The last questions, back to where they hold enough words to search by: "why?" has none.
+    /// The latest questions, going back until they hold enough words for a search. A follow-up such
+    /// as "why?" has none of its own.
     pub fn subject(&self) -> String {
         const ENOUGH_WORDS: usize = 6;
         let mut subject = String::new();
@@ -152,8 +161,9 @@ impl Thread {
         subject
     }
 
-    /// The turns that must now join the summary, and those that stay whole within `budget`. Once it
-    /// is passed only half is kept, so that not every turn pays for a summary.
+    /// Splits the unsummarised turns into those to summarise now and those that stay whole within
+    /// `budget`. Once over budget, only half of it is kept, so that not every turn needs a new
+    /// summary.
     pub fn split(&self, budget: usize) -> (&[Turn], &[Turn]) {
         let open = self.turns.get(self.summarized..).unwrap_or_default();
         let fitting = |budget: usize| {

@@ -1,4 +1,4 @@
-//! Finding the passages that bear on a question, and fitting them into a budget.
+//! Finds the passages that are relevant to a question, and fits them into a token budget.
 
 pub mod bundle;
 pub mod index;
@@ -11,18 +11,21 @@ pub mod words;
 
 use crate::text::encoding::{self, DecodeError};
 
-/// A larger file is data or a build's product, and would drown what people wrote.
+/// Larger files are not searched: they are data or build output, and would crowd out what people
+/// wrote.
 pub const LARGEST_FILE: u64 = 1 << 20;
 
-/// Does `aside` on another thread while this one does `main`.
+/// Runs `aside` on another thread while this thread runs `main`.
 pub fn alongside<A: Send, B>(aside: impl FnOnce() -> A + Send, main: impl FnOnce() -> B) -> (A, B) {
     std::thread::scope(|scope| {
-        let (aside, main) = (scope.spawn(aside), main());
+        let aside = scope.spawn(aside);
+        let main = main();
         (aside.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)), main)
     })
 }
 
-/// None for a binary file. In a legacy encoding the ASCII, at least, can be read.
+/// Decodes a file for searching, or returns `None` if it is binary. Invalid UTF-8 is decoded
+/// lossily, so that its ASCII can still be searched.
 pub fn text_of(bytes: &[u8]) -> Option<String> {
     match encoding::decode(bytes) {
         Err(DecodeError::Utf8 { .. }) => {

@@ -6,29 +6,30 @@ use super::symbols;
 use crate::text::{markdown, tokens};
 
 const MAX_TOKENS: usize = 400;
-/// Where nothing else divides a text, a passage ends at the first paragraph end past this. Short
-/// ones fall back into step soon after an edit, so the rest of the file keeps its passages.
+/// In a text without headings or definitions, a passage ends at the first paragraph end past this
+/// size. Short passages realign soon after an edit, so the rest of the file keeps its passages.
 const ENOUGH_TOKENS: usize = 100;
 const MAX_TITLE_TOKENS: usize = 50;
 
+/// A part of a file: the unit of search and of embedding.
 #[derive(Debug, PartialEq)]
 pub struct Passage {
     pub line: usize,
     pub bytes: Range<usize>,
-    /// The headings or definitions that it stands under.
+    /// The headings or definitions that the passage is under, joined by ` > `.
     pub title: String,
 }
 
-/// Where a section starts, counted from 0, and its title.
+/// A section's first line, counted from 0, and its title.
 type Cut = (usize, String);
 
 impl Passage {
-    /// What an embedding is made of. It holds no path or line, so moving it costs nothing.
+    /// The text to embed. It holds no path or line number, so a moved passage keeps its embedding.
     pub fn meaning(&self, text: &str) -> String {
         format!("{}\n{}", self.title, &text[self.bytes.clone()]).trim_start().to_owned()
     }
 
-    /// Whether it is only a heading above `next`, which has its words already.
+    /// Whether this passage is only a heading above `next`, whose title already has its words.
     pub fn only_leads_to(&self, next: &Self, text: &str) -> bool {
         let mut lines = text[self.bytes.clone()].lines();
         next.title.strip_prefix(&self.title).is_some_and(|rest| rest.starts_with(" > "))
@@ -64,7 +65,7 @@ pub fn of(path: &str, text: &str) -> Vec<Passage> {
     passages
 }
 
-/// They join to exactly `section`.
+/// Splits `section` at paragraph ends, into pieces that join to exactly `section`.
 fn pieces(section: &str, enough: usize) -> Vec<&str> {
     let (mut pieces, mut start, mut end, mut size) = (Vec::new(), 0, 0, 0);
     let paragraphs = section.split_inclusive("\n\n");
@@ -72,7 +73,8 @@ fn pieces(section: &str, enough: usize) -> Vec<&str> {
         let more = tokens::estimate(paragraph);
         if size >= enough || size + more > MAX_TOKENS {
             pieces.push(&section[start..end]);
-            (start, size) = (end, 0);
+            start = end;
+            size = 0;
         }
         end += paragraph.len();
         size += more;
@@ -87,7 +89,7 @@ fn headings(text: &str, lines: &[&str]) -> Vec<Cut> {
     let (mut cuts, mut trail) = (Vec::<Cut>::new(), Vec::<(usize, &str)>::new());
     for (number, line) in lines.iter().enumerate().skip(front) {
         let is_fenced = fences.covers(line);
-        // A requirement keeps its scenarios.
+        // A scenario's heading starts no section, so that a requirement keeps its scenarios.
         let is_scenario = |level: usize| {
             trail
                 .last()
@@ -99,7 +101,7 @@ fn headings(text: &str, lines: &[&str]) -> Vec<Cut> {
             has_body |= !line.trim().is_empty();
             continue;
         };
-        // A heading with nothing under it but the next one is no passage of its own.
+        // A heading that is directly followed by another joins that one's passage.
         let bare = cuts.pop_if(|_| !has_body && !title.starts_with("Requirement:"));
         trail.retain(|(above, _)| *above < level);
         trail.push((level, title));

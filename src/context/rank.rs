@@ -1,4 +1,4 @@
-//! Orders passages: by BM25 over the words that they share with a query, and by embeddings.
+//! Ranks passages: by BM25 over the words that they share with a query, and by embeddings.
 
 use std::collections::HashMap;
 use std::ops::Range;
@@ -11,7 +11,8 @@ use super::words;
 /// BM25's usual constants.
 const K1: f64 = 1.2;
 const B: f64 = 0.75;
-/// What two words side by side count beside each alone, as in the sequential dependence model.
+/// The weight of two adjacent words relative to a single word, as in the sequential dependence
+/// model.
 const PAIR_WEIGHT: f64 = 0.15 / 0.85;
 /// Reciprocal rank fusion's usual constant.
 const FUSION_K: f64 = 60.0;
@@ -20,7 +21,7 @@ const MAX_WORDS: usize = 256;
 const USUAL_PASSAGE_WORDS: f64 = 100.0;
 
 pub struct Query {
-    /// Each once.
+    /// The query's distinct words.
     pub words: Vec<String>,
     /// The query as indices into `words`.
     sequence: Vec<usize>,
@@ -34,7 +35,7 @@ pub struct Ranked {
     pub score: f64,
 }
 
-/// A word or a pair: its weight in the query, and where it stands.
+/// A word or a pair of adjacent words: its weight in the query, and its positions.
 type Term = (f64, Vec<u64>);
 
 impl Query {
@@ -67,7 +68,7 @@ impl Query {
     }
 }
 
-/// A passage counts for as much as the file around it.
+/// Ranks by BM25. A passage's own score and its file's score count equally.
 pub fn by_words(query: &Query, lookup: &Lookup) -> Vec<Ranked> {
     let terms = query.terms(lookup);
     let lengths = |document: &Document| document.spans.iter().map(|span| span.words).sum();
@@ -81,12 +82,13 @@ pub fn by_words(query: &Query, lookup: &Lookup) -> Vec<Ranked> {
     sorted(ranked)
 }
 
-/// BM25 with nothing in it that an unrelated edit could move, for results that enter paid prompts.
-/// Passages that share no word with the query play no part, and the others are counted in powers of two.
+/// A variant of BM25 that unrelated edits do not disturb, for results that enter cached prompts.
+/// Passages that share no word with the query are ignored, and the counts of the others are rounded
+/// to powers of two.
 pub fn steadily(query: &Query, lookup: &Lookup) -> Vec<Ranked> {
     let extents = passage_extents(lookup);
     let mut terms = query.terms(lookup);
-    // A pair that starts at the end of one passage is no part of it.
+    // Drop pairs whose two words lie in different passages.
     let words = query.words.len().min(terms.len());
     for (_, places) in &mut terms[words..] {
         places.retain(|place| extents.binary_search_by_key(&(place + 1), |one| one.end).is_err());
@@ -101,7 +103,7 @@ pub fn steadily(query: &Query, lookup: &Lookup) -> Vec<Ranked> {
     sorted(scored(lookup, scores))
 }
 
-/// `scores` has one for each passage, in order. Those above 0 are kept.
+/// Pairs each passage with its entry in `scores`, and keeps those that score above 0.
 pub fn scored(lookup: &Lookup, scores: Vec<f64>) -> Vec<Ranked> {
     let documents = lookup.documents.iter().enumerate();
     let all = documents.flat_map(|(at, one)| (0..one.spans.len()).map(move |span| (at, span)));
@@ -109,7 +111,7 @@ pub fn scored(lookup: &Lookup, scores: Vec<f64>) -> Vec<Ranked> {
     ranked.filter(|one| one.score > 0.0).collect()
 }
 
-/// Best first; equals go by path and line.
+/// Sorts best first, and ties by path and line.
 pub fn sorted(mut ranked: Vec<Ranked>) -> Vec<Ranked> {
     ranked.sort_unstable_by(|a, b| {
         b.score.total_cmp(&a.score).then((a.document, a.span).cmp(&(b.document, b.span)))
@@ -117,7 +119,8 @@ pub fn sorted(mut ranked: Vec<Ranked>) -> Vec<Ranked> {
     ranked
 }
 
-/// By reciprocal rank, as the two kinds of score have no common scale. First in both scores 1.
+/// Merges two rankings by reciprocal rank, as their scores have no common scale. A passage that is
+/// first in both scores 1.
 pub fn fused(lists: [Vec<Ranked>; 2]) -> Vec<Ranked> {
     let mut scores: HashMap<(usize, usize), f64> = HashMap::new();
     for (rank, one) in lists.iter().flat_map(|list| list.iter().enumerate()) {
@@ -129,7 +132,7 @@ pub fn fused(lists: [Vec<Ranked>; 2]) -> Vec<Ranked> {
     sorted(ranked.collect())
 }
 
-/// Each further passage of a file counts for less, so that one long file cannot fill the list.
+/// Discounts each further passage of a file, so that one long file cannot fill the list.
 pub fn varied(mut ranked: Vec<Ranked>) -> Vec<Ranked> {
     let mut seen: HashMap<usize, f64> = HashMap::new();
     for one in &mut ranked {
@@ -163,7 +166,7 @@ fn add(
     }
 }
 
-/// How many of the places lie in each extent that holds any.
+/// Counts the positions in each extent, as `(extent index, count)`. Extents with none are left out.
 fn frequencies(extents: &[Range<u64>], mut places: &[u64]) -> Vec<(usize, f64)> {
     let (mut counts, mut unit) = (Vec::new(), 0);
     while let Some(first) = places.first() {

@@ -1,5 +1,5 @@
-//! The embeddings that have been paid for, by model and content hash. They are kept apart from the
-//! index, so that deleting that costs nothing.
+//! Stores embeddings by model and content hash. They cost money, so they are kept apart from the
+//! search index, which may be deleted at any time.
 
 use std::collections::HashMap;
 use std::path::PathBuf;
@@ -20,6 +20,7 @@ const TABLE: &str = "
     );
 ";
 
+/// The stored embeddings of one model.
 pub struct Vectors<'a> {
     disk: &'a ProjectFs,
     model: String,
@@ -30,10 +31,18 @@ impl<'a> Vectors<'a> {
         Self { disk, model }
     }
 
-    /// Moves a damaged store out of the way, and returns what the user should be told of that.
+    /// Renames a damaged store out of the way, and returns a warning for the user.
     pub fn set_aside_if_damaged(&self) -> Option<String> {
-        let fault = self.file().exists().then(|| self.each(|_, _| {}).err())??.sqlite_error_code();
-        matches!(fault, Some(ErrorCode::NotADatabase | ErrorCode::DatabaseCorrupt)).then_some(())?;
+        if !self.file().exists() {
+            return None;
+        }
+        let Err(error) = self.each(|_, _| {}) else { return None };
+        if !matches!(
+            error.sqlite_error_code(),
+            Some(ErrorCode::NotADatabase | ErrorCode::DatabaseCorrupt)
+        ) {
+            return None;
+        }
         std::fs::rename(self.file(), self.file().with_extension("damaged")).ok()?;
         Some(format!("`{STATE_FOLDER}/{FILE}` was damaged, so its embeddings count as missing"))
     }
@@ -47,26 +56,28 @@ impl<'a> Vectors<'a> {
         rusqlite::OptionalExtension::optional(found).map_err(unusable)
     }
 
-    /// The cosine of `query` with every stored vector.
+    /// The cosine similarity of `query` with every stored vector.
     pub fn likenesses(&self, query: &[f32]) -> Result<HashMap<ContentKey, f32>, String> {
-        let (mut found, mut are_alike) = (HashMap::new(), true);
+        let (mut found, mut lengths_match) = (HashMap::new(), true);
         if self.existing()?.is_some() {
             self.each(|key, vector| {
-                are_alike &= query.is_empty() || vector.len() == size_of_val(query);
+                lengths_match &= query.is_empty() || vector.len() == size_of_val(query);
                 found.insert(key, numbers(vector).zip(query).map(|(a, b)| a * b).sum());
             })
             .map_err(unusable)?;
         }
-        are_alike.then_some(found).ok_or_else(|| {
-            format!(
+        if !lengths_match {
+            return Err(format!(
                 "`{}` has given vectors of different lengths, so it is no longer the same model; \
                  delete `{STATE_FOLDER}/{FILE}`",
                 self.model
-            )
-        })
+            ));
+        }
+        Ok(found)
     }
 
-    /// The first vector for a hash stands. With none, it finds out whether any could be kept.
+    /// Stores vectors at unit length. A key that is already stored keeps its vector. With no
+    /// vectors, this only checks that the store is writable.
     pub fn put(&self, vectors: &[(ContentKey, Vec<f32>)]) -> Result<(), String> {
         self.disk.make_state_folder()?;
         self.existing()?;
@@ -99,7 +110,7 @@ impl<'a> Vectors<'a> {
         Ok(())
     }
 
-    /// None while nothing has been stored.
+    /// Opens the store, or returns `None` if nothing has been stored yet.
     fn existing(&self) -> Result<Option<Connection>, String> {
         if !self.file().exists() {
             return Ok(None);
@@ -115,7 +126,8 @@ impl<'a> Vectors<'a> {
 
     fn open(&self) -> rusqlite::Result<Connection> {
         let connection = Connection::open(self.file())?;
-        connection.busy_timeout(BUSY_TIMEOUT).map(|()| connection)
+        connection.busy_timeout(BUSY_TIMEOUT)?;
+        Ok(connection)
     }
 
     fn file(&self) -> PathBuf {

@@ -1,4 +1,4 @@
-//! Text as the words that it is searched by.
+//! Splits text into the stemmed words that the search index holds.
 
 use std::collections::BTreeSet;
 
@@ -6,10 +6,10 @@ use rust_stemmers::{Algorithm, Stemmer};
 use unicode_normalization::UnicodeNormalization;
 use unicode_normalization::char::is_combining_mark;
 
-/// In bytes. Anything longer is a hash or encoded data.
+/// The longest indexed word, in bytes. Anything longer is a hash or encoded data.
 const MAX_WORD_LENGTH: usize = 64;
 
-/// English function words, sorted. They say nothing of a subject, and are the slowest to look up.
+/// English stop words, sorted. They say nothing about a subject, and are the slowest to look up.
 const FUNCTION_WORDS: [&str; 72] = [
     "a", "about", "also", "an", "and", "are", "as", "at", "be", "because", "been", "being", "but",
     "by", "can", "could", "did", "do", "does", "for", "from", "had", "has", "have", "how", "i",
@@ -33,7 +33,7 @@ pub fn of_query(text: &str) -> Vec<String> {
     words(text, Side::Query)
 }
 
-/// From 0, for no word in common, to 1, for the same words.
+/// The similarity of two texts, from 0 for no word in common to 1 for the same words.
 pub fn likeness(a: &str, b: &str) -> f64 {
     let [a, b] = [a, b].map(|text| BTreeSet::from_iter(of_query(text)));
     a.intersection(&b).count() as f64 / ((a.len() * b.len()).max(1) as f64).sqrt()
@@ -52,7 +52,7 @@ fn words(text: &str, side: Side) -> Vec<String> {
             continue;
         }
         let parts = parts(run);
-        // `OpenSpec` is also written `openspec`.
+        // Index a camel-case word whole as well, since `OpenSpec` is also written `openspec`.
         let whole = (parts.len() > 1).then_some(run);
         words.extend(whole.into_iter().chain(parts).filter_map(|part| stem(part, &stemmer)));
     }
@@ -64,12 +64,12 @@ fn stem(letters: &[char], stemmer: &Stemmer) -> Option<String> {
     if !word.is_ascii() {
         word = word.nfd().filter(|c| !('\u{300}'..='\u{36f}').contains(c)).collect();
     }
-    let counts = (1..=MAX_WORD_LENGTH).contains(&word.len())
+    let is_indexed = (1..=MAX_WORD_LENGTH).contains(&word.len())
         && FUNCTION_WORDS.binary_search(&word.as_str()).is_err();
-    counts.then(|| stemmer.stem(&word).into_owned())
+    is_indexed.then(|| stemmer.stem(&word).into_owned())
 }
 
-/// `parseHTTPReply` is `parse`, `HTTP` and `Reply`.
+/// Splits camel case: `parseHTTPReply` is `parse`, `HTTP` and `Reply`.
 fn parts(run: &[char]) -> Vec<&[char]> {
     let (mut parts, mut start) = (Vec::new(), 0);
     for at in (1..run.len()).filter(|&at| run[at].is_uppercase()) {
@@ -85,8 +85,8 @@ fn parts(run: &[char]) -> Vec<&[char]> {
     parts
 }
 
-/// Without spaces to go by, each two neighbours are a word. One ideograph may be a word too, but is
-/// looked for only where the query sets it apart.
+/// Splits a script without spaces into overlapping pairs of characters. A single ideograph is
+/// indexed too, but is searched for only where it stands alone in the query.
 fn pairs(run: &[char], side: Side, words: &mut Vec<String>) {
     words.extend(run.windows(2).map(String::from_iter));
     let stretches = run.chunk_by(|a, b| is_ideograph(*a) == is_ideograph(*b));
@@ -98,7 +98,8 @@ fn is_ideograph(c: char) -> bool {
     matches!(c, '々' | '\u{3400}'..='\u{9fff}' | '\u{f900}'..='\u{faff}' | '\u{20000}'..='\u{323af}')
 }
 
-/// Also kana, Thai and Lao; and Hangul, whose words carry their particles.
+/// Whether spaces do not delimit this script's words: ideographs, kana, Thai and Lao. Hangul counts
+/// too, as particles attach to its words.
 fn is_unspaced(c: char) -> bool {
     is_ideograph(c)
         || matches!(c, '\u{3040}'..='\u{30ff}' | '\u{e00}'..='\u{eff}' | '\u{ac00}'..='\u{d7a3}')

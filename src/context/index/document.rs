@@ -1,10 +1,11 @@
-//! One version of one file, as the index knows it.
+//! The search index's record of one version of one file.
 
 use std::ops::Range;
 
 use crate::context::{passages, text_of, words};
 use crate::workspace::{View, path};
 
+/// The hash of the text that a passage's embedding is made from.
 pub type ContentKey = [u8; 16];
 
 const SPAN_SIZE: usize = 32;
@@ -16,21 +17,21 @@ pub struct Document {
     pub spans: Vec<Span>,
 }
 
-/// A passage without its text.
+/// A passage's position and size, without its text.
 pub struct Span {
     pub line: usize,
     pub bytes: Range<usize>,
-    /// How many words it has in the index.
+    /// How many indexed words the passage has.
     pub words: usize,
-    /// The hash of what its embedding is made of.
+    /// The key of the passage's embedding.
     pub key: ContentKey,
 }
 
 impl Document {
-    /// None if the file has changed since the lookup.
+    /// Reads the file's text. Returns `None` if the file has changed since the lookup.
     pub fn text(&self, view: &View) -> Option<String> {
-        let bytes = view.scan(&self.path).ok()??;
-        text_of(&bytes).filter(|_| blake3::hash(&bytes) == self.hash)
+        let Ok(Some(bytes)) = view.scan(&self.path) else { return None };
+        if blake3::hash(&bytes) == self.hash { text_of(&bytes) } else { None }
     }
 }
 
@@ -59,7 +60,8 @@ impl Span {
     }
 }
 
-/// A file's passages, and the words of them all with a space after each.
+/// Splits a file into passages. Also returns the words of all the passages, each followed by a
+/// space.
 pub(super) fn analyse(path: &str, bytes: &[u8]) -> (Vec<Span>, String) {
     let text = text_of(bytes).unwrap_or_default();
     let (folder, name) = path::split(path);
@@ -70,7 +72,7 @@ pub(super) fn analyse(path: &str, bytes: &[u8]) -> (Vec<Span>, String) {
     let passages = passages::of(path, &text);
     let spans = passages.iter().enumerate().map(|(at, passage)| {
         let (meaning, mut words) = (passage.meaning(&text), 0);
-        // Being so short, a bare heading would outrank what stands under it.
+        // Do not index a bare heading: it is so short that it would outrank the text under it.
         if !passages.get(at + 1).is_some_and(|next| passage.only_leads_to(next, &text)) {
             let own = words::of_document(&meaning);
             all.extend(subject.iter().chain(&own).flat_map(|word| [word, " "]));

@@ -1,5 +1,5 @@
-//! The search index. It is only a cache of each file's words, by the hash of its content: which files
-//! there are, and all text, come from the run's own view. So no result depends on what it holds.
+//! The search index: a cache of each file's words, keyed by content hash. The list of files and all
+//! text come from the run's `View`, so no result depends on what is cached.
 
 mod document;
 mod tables;
@@ -18,7 +18,7 @@ use crate::workspace::{ProjectFs, View, lock};
 
 pub use document::{ContentKey, Document, Span};
 
-/// Files that programs write, which match much and explain nothing.
+/// The endings of generated files, which match many queries and explain nothing.
 const GENERATED: [&str; 7] =
     [".lock", "-lock.json", "-lock.yaml", "go.sum", ".min.js", ".min.css", ".map"];
 
@@ -28,17 +28,17 @@ pub struct Selection {
     pub exclude: Globs,
 }
 
-/// What the index says of one query.
+/// The index's answer to one query.
 #[derive(Default)]
 pub struct Lookup {
     /// Sorted by path.
     pub documents: Vec<Document>,
-    /// For each word of the query, where it stands among all the documents' words, in order.
+    /// For each query word, its sorted positions in the words of all the documents laid end to end.
     pub places: Vec<Vec<u64>>,
     /// The files that were new or changed.
     pub indexed: Vec<String>,
     pub too_large: Vec<String>,
-    /// Each with the reason.
+    /// The files that could not be read, each with the reason.
     pub unreadable: Vec<(String, String)>,
 }
 
@@ -48,15 +48,15 @@ impl Selection {
     }
 }
 
-/// Brings the index up to date with the selected files first.
+/// Updates the index for the selected files, then looks up the query's words.
 pub fn look_up(
     disk: &ProjectFs,
     view: &View,
     selection: &Selection,
     query: &Query,
 ) -> Result<Lookup, String> {
-    /// Stands in for an index that cannot be used, for as long as the process lasts.
-    static SPARE: Mutex<Option<Connection>> = Mutex::new(None);
+    /// An in-memory index that replaces an unusable one for the rest of the process.
+    static FALLBACK: Mutex<Option<Connection>> = Mutex::new(None);
 
     let mut paths = view.find(&selection.include, &selection.exclude)?;
     paths.retain(|path| !GENERATED.iter().any(|ending| path.ends_with(ending)));
@@ -71,22 +71,23 @@ pub fn look_up(
         transaction.commit().map(|()| lookup)
     };
     let folder = disk.root().join(STATE_FOLDER).join("index");
-    // Otherwise each of a run's searches would wait for a locked index anew.
-    let has_given_up = lock(&SPARE).is_some();
+    // Once the index on disk has failed, skip it, or every search would wait for its lock again.
+    let has_given_up = lock(&FALLBACK).is_some();
     if !has_given_up
         && disk.make_state_folder().is_ok()
         && let Some(lookup) = on_disk(&folder, consult)
     {
         return Ok(lookup);
     }
-    let mut spare = lock(&SPARE);
-    let in_memory = spare
+    let mut fallback = lock(&FALLBACK);
+    let in_memory = fallback
         .take()
         .map_or_else(Connection::open_in_memory, Ok)
-        .and_then(|fresh| consult(spare.insert(fresh), TransactionBehavior::Deferred));
+        .and_then(|fresh| consult(fallback.insert(fresh), TransactionBehavior::Deferred));
     in_memory.map_err(|cause| format!("cannot index the project: {cause}"))
 }
 
+/// Runs `consult` on the index on disk, rebuilding a damaged one. `None` means that it is unusable.
 fn on_disk(
     folder: &Path,
     consult: impl Fn(&mut Connection, TransactionBehavior) -> rusqlite::Result<Lookup>,
@@ -95,7 +96,8 @@ fn on_disk(
         let _ = fs::create_dir_all(folder);
         consult(&mut tables::open(&folder.join("words.sqlite"))?, behavior)
     };
-    // Readers share the index. One that finds it must write, and cannot at once, queues for its turn.
+    // Try a deferred transaction first, so that readers share the index. If it must write and the
+    // index is busy, the retry below waits for the write lock.
     let fault = match attempt(TransactionBehavior::Deferred) {
         Ok(lookup) => return Some(lookup),
         Err(fault) => fault.sqlite_error_code(),

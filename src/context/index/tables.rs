@@ -1,5 +1,5 @@
-//! The index's SQL. FTS5 holds where each word stands. Its own `bm25()` is not used, as that counts
-//! every row, also those of files that the run does not see.
+//! The search index's SQL. FTS5 stores the position of each word. Its `bm25()` is not used, because
+//! that counts every row, including those of files that the run does not see.
 
 use std::collections::HashMap;
 use std::path::Path;
@@ -9,7 +9,7 @@ use rusqlite::{Connection, Error, Result, params};
 
 use super::{Document, Span};
 
-/// Raise it with any change to the tables, or to how text becomes passages and words.
+/// Raise this with any change to the tables, or to how text becomes passages and words.
 const FORMAT: u32 = 2;
 /// How long to wait for another process, before doing without the index.
 const BUSY_TIMEOUT: Duration = Duration::from_secs(1);
@@ -37,7 +37,8 @@ pub fn open(file: &Path) -> Result<Connection> {
     Ok(connection)
 }
 
-/// An index that another build made is an error, and so is made anew: its grammars may differ.
+/// Creates the tables if needed. An index from another build, whose grammars may differ, is an
+/// error, which makes the caller rebuild it.
 pub fn prepare(connection: &Connection) -> Result<()> {
     let build = format!("{FORMAT} {} {}", env!("CARGO_PKG_VERSION"), cfg!(feature = "symbols"));
     let mark = i32::from_le_bytes(Span::key_of(&build).as_chunks().0[0]) | 1;
@@ -51,7 +52,7 @@ pub fn prepare(connection: &Connection) -> Result<()> {
     }
 }
 
-/// Sorted by path, and then newest first.
+/// All indexed files, sorted by path and then newest first.
 pub fn rows(connection: &Connection) -> Result<Vec<Row>> {
     let mut select = connection.prepare("SELECT id, path, hash, stamp, spans FROM files")?;
     let rows = select.query_map([], |row| {
@@ -66,7 +67,7 @@ pub fn rows(connection: &Connection) -> Result<Vec<Row>> {
     Ok(rows)
 }
 
-/// Returns its id.
+/// Adds a file and its words, and returns the new row's id.
 pub fn insert(connection: &Connection, Row { document, stamp }: &Row, words: &str) -> Result<i64> {
     connection.execute(
         "INSERT INTO files (path, hash, stamp, spans) VALUES (?, ?, ?, ?)",
@@ -86,7 +87,7 @@ pub fn delete(connection: &Connection, id: i64) -> Result<()> {
     connection.execute("DELETE FROM words WHERE rowid = ?", [id]).map(drop)
 }
 
-/// Where each word stands, with the words of `documents` laid end to end.
+/// The positions of each word, with the words of `documents` laid end to end.
 pub fn places(
     connection: &Connection,
     documents: &[Document],

@@ -1,4 +1,4 @@
-//! Matches each of a run's files with its row, and indexes those that have none.
+//! Matches each of a run's files with its row in the index, and indexes the files that have none.
 
 use rusqlite::{Connection, Result};
 
@@ -8,15 +8,15 @@ use super::{Document, Lookup, Selection};
 use crate::context::{LARGEST_FILE, alongside};
 use crate::workspace::View;
 
-/// `paths` are sorted.
+/// Brings the index up to date with `paths`, which must be sorted.
 pub fn update(
     connection: &Connection,
     view: &View,
     selection: &Selection,
     paths: &[String],
 ) -> Result<Lookup> {
-    // Taken before any file is read, so that an edit in between spoils the stamp. They are most of a
-    // warm search's time.
+    // Take the stamps before reading any file, so that an edit in between invalidates the stamp.
+    // They take most of a warm search's time, so two threads share the work.
     let stamps = |paths: &[String]| paths.iter().map(|path| view.stamp(path)).collect::<Vec<_>>();
     let (early, late) = paths.split_at(paths.len() * 2 / 3);
     let (early, (late, rows)) =
@@ -47,24 +47,32 @@ pub fn update(
         let hash = *blake3::hash(&bytes).as_bytes();
         if let Some(at) = versions.iter().position(|row| row.document.hash == hash) {
             let document = versions.swap_remove(at).document;
-            // Without it the next search is only slower.
-            let _ = stamp.map(|stamp| tables::restamp(connection, document.id, stamp));
+            if let Some(stamp) = stamp {
+                // A failure only makes the next search slower.
+                let _ = tables::restamp(connection, document.id, stamp);
+            }
             lookup.documents.push(document);
             continue;
         }
-        // One other version stays, so that runs on the disk and on what is staged can take turns.
-        versions.iter().skip(1).try_for_each(|old| tables::delete(connection, old.document.id))?;
+        // Keep one other version, so that alternating working-tree and staged runs both hit the
+        // cache.
+        for old in versions.iter().skip(1) {
+            tables::delete(connection, old.document.id)?;
+        }
         let (spans, words) = analyse(path, &bytes);
         let row = Row { document: Document { id: 0, path: path.clone(), hash, spans }, stamp };
         let id = tables::insert(connection, &row, &words)?;
         lookup.documents.push(Document { id, ..row.document });
         lookup.indexed.push(path.clone());
     }
-    // Another source may hold only a few of the project's files.
+    // Drop the rows of deleted files only when reading from disk: another source of files may hold
+    // only a part of the project.
     if is_on_disk {
-        let mut gone =
-            unlisted.into_iter().chain(rows).filter(|row| selection.holds(&row.document.path));
-        gone.try_for_each(|row| tables::delete(connection, row.document.id))?;
+        for row in unlisted.into_iter().chain(rows) {
+            if selection.holds(&row.document.path) {
+                tables::delete(connection, row.document.id)?;
+            }
+        }
     }
     Ok(lookup)
 }

@@ -1,11 +1,11 @@
-//! Reads definitions off tree-sitter's trees. The grammars' node names do not clash, so one table
-//! serves them all.
+//! Extracts definitions from tree-sitter's syntax trees. The grammars' node names do not clash, so
+//! one table serves every language.
 
 use tree_sitter::{Language, Node, Parser};
 
 use super::{Kind, Symbol};
 
-/// What a node lies in.
+/// The definition that encloses a node.
 #[derive(Clone, Copy, Default)]
 struct Scope<'a> {
     name: Option<&'a str>,
@@ -13,15 +13,16 @@ struct Scope<'a> {
     is_local: bool,
 }
 
-/// In the order of the text. A file with syntax errors gives what can still be made out.
+/// The file's definitions, in source order. A file with syntax errors gives those that still parse.
 pub fn of(path: &str, text: &str) -> Vec<Symbol> {
     let mut parser = Parser::new();
     let is_known = language(path).is_some_and(|language| parser.set_language(&language).is_ok());
-    let Some(tree) = is_known.then(|| parser.parse(text, None)).flatten() else {
+    if !is_known {
         return Vec::new();
-    };
+    }
+    let Some(tree) = parser.parse(text, None) else { return Vec::new() };
     let (mut symbols, mut cursor) = (Vec::new(), tree.walk());
-    // No recursion, as a file can nest deeper than the stack.
+    // Use an explicit stack, as a deeply nested file would overflow the call stack.
     let mut waiting = vec![(tree.root_node(), Scope::default())];
     while let Some((node, outer)) = waiting.pop() {
         let spelled = |node: Node| text.get(node.byte_range());

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 #[cfg(feature = "symbols")]
 pub use grammars::of;
 
-/// The files that there is a grammar for.
+/// A glob for the source files that have a grammar.
 pub const SOURCES: &str = "**/*.{rs,py,pyi,ts,mts,cts,tsx,js,mjs,cjs,jsx,go}";
 
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize, JsonSchema)]
