@@ -1,3 +1,5 @@
+//! The context that templates are rendered in.
+
 use std::mem;
 use std::sync::{Arc, Mutex};
 
@@ -9,7 +11,7 @@ use super::value::invalid;
 use crate::finding::{Finding, Level};
 use crate::workspace::{View, lock};
 
-/// No template can spell this name, so only filters reach what is under it.
+/// The variable that holds the [`Host`]. It is not a valid identifier, so only filters can read it.
 const HOST: &str = "$host";
 
 /// The names and files that one step's, or one item's, templates can see.
@@ -82,6 +84,7 @@ impl<'a> Context<'a> {
         self.root.clone()
     }
 
+    /// Turns each truncation by `fit` into a warning at `place`, a path and a line.
     pub(super) fn report_cuts(&self, place: impl Fn() -> (String, usize)) {
         for message in mem::take(&mut *lock(&self.host.cuts)) {
             let (path, line) = place();

@@ -1,3 +1,5 @@
+//! Structured YAML values that contain templates, such as a tool's arguments.
+
 use serde_json::Value as Json;
 
 use super::{Context, Template, Uses};
@@ -7,7 +9,8 @@ use crate::text::yaml::plain_value;
 /// A YAML value with templates in its strings. Each is rendered in place and never parsed again.
 #[derive(Debug)]
 pub enum Data {
-    /// Typed only when rendered, since an external tool's schema is not known before.
+    /// An unquoted scalar. It gets its type when rendered, as an MCP tool's schema is not known
+    /// earlier.
     Plain(String),
     Template(Box<Template>),
     List(Vec<Data>),
@@ -34,8 +37,16 @@ impl Data {
         match self {
             Self::Plain(_) => {}
             Self::Template(template) => uses.add(&template.uses),
-            Self::List(items) => items.iter().for_each(|item| uses.add(&item.uses())),
-            Self::Map(entries) => entries.iter().for_each(|(_, item)| uses.add(&item.uses())),
+            Self::List(items) => {
+                for item in items {
+                    uses.add(&item.uses());
+                }
+            }
+            Self::Map(entries) => {
+                for (_, item) in entries {
+                    uses.add(&item.uses());
+                }
+            }
         }
         uses
     }

@@ -23,7 +23,7 @@ pub const FILTERS: [&str; 67] = [
     "read", "diff", "flatten", "product", "from_json", "from_yaml", "to_yaml", "regex_match",
     "regex_find_all", "regex_replace", "regex_split", "relative_to", "slug", "md_cell", "chunks",
     "pack", "fit", "md_text",
-    // MiniJinja's, which it has no way to list.
+    // MiniJinja's built-in filters, which it has no API to list.
     "abs", "attr", "batch", "bool", "capitalize", "chain", "count", "d", "default", "dictsort", "e",
     "escape", "first", "float", "format", "groupby", "indent", "int", "items", "join", "last",
     "length", "lines", "list", "lower", "map", "max", "min", "pprint", "reject", "rejectattr",
@@ -78,7 +78,7 @@ fn read(state: &State, path: &Value) -> Result<String, Error> {
 
 fn unified_diff(state: &State, old: &str, new: &str) -> Result<String, Error> {
     size::check_text_length(old.len() + new.len())?;
-    // Comparing keeps several words of state for each line.
+    // Diffing keeps several words of state for each line, so charge fuel by the line.
     pay_for(state, 4 * (old.lines().count() + new.lines().count()), 0)?;
     Ok(diff::unified(old, new, None))
 }
@@ -121,7 +121,7 @@ fn parse_json(state: &State, text: &str) -> Result<Value, Error> {
     Ok(from_json(&json))
 }
 
-/// Counts the values before they are made, as two bytes of JSON can take a hundred in memory.
+/// Charges fuel for JSON before it is parsed, as two bytes of JSON can take a hundred in memory.
 fn pay_for_json(state: &State, text: &str) -> Result<(), Error> {
     let (mut values, mut containers) = (0, 0);
     let (mut is_in_string, mut is_escaped) = (false, false);
@@ -141,7 +141,8 @@ fn pay_for_json(state: &State, text: &str) -> Result<(), Error> {
 fn parse_yaml(state: &State, text: &str) -> Result<Value, Error> {
     let json =
         yaml::to_json(text, Schema::ANY).map_err(|problem| invalid(problem.on_line(text)))?;
-    // Aliases make much of little, and fuel would pay only for the outermost list or mapping.
+    // Charge for the expanded data: aliases can make it far larger than its text, and MiniJinja
+    // charges only for the outermost list or mapping.
     pay_for_json(state, &json.to_string())?;
     Ok(from_json(&json))
 }
@@ -153,7 +154,7 @@ fn to_yaml(value: &Value) -> Result<String, Error> {
     Ok(text.into_string())
 }
 
-/// Compiled once, as a pattern is usually applied to every item of a list.
+/// Compiles a pattern and caches it, as a pattern is usually applied to every item of a list.
 pub fn regex(pattern: &str) -> Result<Regex, String> {
     static COMPILED: LazyLock<Mutex<HashMap<String, Regex>>> = LazyLock::new(Mutex::default);
     let mut compiled = lock(&COMPILED);
@@ -168,7 +169,8 @@ pub fn regex(pattern: &str) -> Result<Regex, String> {
     Ok(regex)
 }
 
-/// A template's string turns `\b` and `\1` into control characters, which then match nothing.
+/// Rejects control characters. In a template's string literal, `\b` and `\1` become control
+/// characters, which would silently match nothing.
 fn check_escapes(text: &str) -> Result<(), String> {
     match text.chars().find(|c| c.is_control() && !matches!(c, '\n' | '\t' | '\r')) {
         Some('\u{8}') => Err("in a template's string `\\b` is a backspace; write `\\\\b`".into()),
@@ -183,7 +185,7 @@ fn regex_match(text: &str, pattern: &str) -> Result<bool, Error> {
     Ok(regex(pattern).map_err(invalid)?.is_match(text))
 }
 
-/// Each match; with one group, that group; with more, a list of them.
+/// All matches. Each is the matched text, the pattern's only group, or a list of its groups.
 fn regex_find_all(state: &State, text: &str, pattern: &str) -> Result<Vec<Value>, Error> {
     let regex = regex(pattern).map_err(invalid)?;
     let matches = regex.captures_iter(text).map(|found| {
@@ -197,7 +199,7 @@ fn regex_find_all(state: &State, text: &str, pattern: &str) -> Result<Vec<Value>
     matches.collect()
 }
 
-/// Groups may nest, so together they can be many times as long as their match.
+/// Charges fuel for a match's groups, which may nest and so be many times as long as the match.
 fn pay_for_groups(state: &State, found: &Captures) -> Result<(), Error> {
     let bytes: usize = found.iter().flatten().map(|group| group.len()).sum();
     state.consume_fuel((2 * found.len() + bytes / 32) as u64)
@@ -211,7 +213,7 @@ fn regex_replace(
 ) -> Result<String, Error> {
     let compiled = regex(pattern).map_err(invalid)?;
     check_escapes(replacement).map_err(invalid)?;
-    // The library puts nothing in the place of a group that does not exist.
+    // Check group references, because `regex` silently replaces an unknown group with nothing.
     let references = regex(r"\$\$|\$\{([^}]*)\}|\$([A-Za-z0-9_]+)|\\[0-9]").map_err(invalid)?;
     for reference in references.captures_iter(replacement).filter(|found| &found[0] != "$$") {
         let group = reference.get(1).or(reference.get(2)).map(|group| group.as_str());
@@ -250,7 +252,7 @@ fn regex_split(state: &State, text: &str, pattern: &str) -> Result<Vec<Value>, E
     Ok(pieces)
 }
 
-/// The link to `path` from within the file `from`.
+/// The relative link to `path` from the file `from`.
 fn relative_to(path: &str, from: &str) -> Result<String, Error> {
     let [path, from] =
         [path, from].map(|one| path::normalize(one).map_err(|error| invalid(error.to_string())));
@@ -258,7 +260,7 @@ fn relative_to(path: &str, from: &str) -> Result<String, Error> {
     Ok(path::relative(&from, &path))
 }
 
-/// Text that cannot break out of its Markdown table cell.
+/// Escapes text so that it cannot break out of a Markdown table cell.
 fn md_cell(value: &Value) -> Result<String, Error> {
     let text = text(value)?;
     size::check_text_length(text.len() + 3 * text.matches(['|', '\n', '\r']).count())?;
@@ -266,7 +268,7 @@ fn md_cell(value: &Value) -> Result<String, Error> {
     Ok(escaped.trim().replace("\r\n", "\n").replace(['\n', '\r'], "<br>"))
 }
 
-/// Markdown in which HTML and control characters are only text. `link=true` escapes brackets too.
+/// Escapes HTML and control characters in Markdown. `link=true` escapes brackets too.
 fn md_text(value: &Value, options: Kwargs) -> Result<String, Error> {
     let is_link = options.get::<Option<bool>>("link")?.unwrap_or(false);
     options.assert_all_used()?;
@@ -288,9 +290,9 @@ fn pack(list: &Value, limit: usize) -> Result<Vec<Value>, Error> {
     for item in items_of(list).map_err(invalid)? {
         let size = tokens::estimate(&text(&item)?);
         used += size;
-        match groups.last_mut().filter(|_| used <= limit) {
-            Some(group) => group.push(item),
-            None => {
+        match groups.last_mut() {
+            Some(group) if used <= limit => group.push(item),
+            _ => {
                 groups.push(vec![item]);
                 used = size;
             }

@@ -1,4 +1,4 @@
-//! The environment, and the template files that have been loaded into it.
+//! Compiles templates, and loads the template files that they include.
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -15,12 +15,13 @@ use crate::text::format::suggest;
 use crate::text::yaml::{Kind, Node, is_template};
 use crate::workspace::{ProjectFs, bundled_source, path};
 
-/// One unit is an instruction, or 64 bytes made or read.
+/// The work allowed for one rendering. A unit of fuel is one instruction, or 64 bytes made or read.
 const FUEL: u64 = 10_000_000;
 
+/// The MiniJinja environment, and the template files that have been loaded into it.
 pub struct Templates {
     pub(super) environment: Environment<'static>,
-    /// By the name that they are included under.
+    /// The loaded files, by the name that they are included under.
     pub(super) files: HashMap<String, Arc<Source>>,
     disk: Arc<ProjectFs>,
     folder: String,
@@ -30,7 +31,7 @@ pub(super) fn out_of_fuel() -> String {
     format!("the template is past the limit of {FUEL} operations; split the work with `for_each`")
 }
 
-/// Adds the figure where `refusal` is about one of MiniJinja's own limits.
+/// Adds the numeric limit to an error message about one of MiniJinja's own limits.
 pub(super) fn with_limit(refusal: &str) -> String {
     let limit = match refusal {
         "range has too many elements" => 100_000,
@@ -56,7 +57,7 @@ impl Templates {
         Self { environment, files: HashMap::new(), disk, folder: folder.to_owned() }
     }
 
-    /// A string that may hold templates.
+    /// Compiles a string that may hold template syntax.
     pub fn text(
         &mut self,
         source: &Arc<Source>,
@@ -78,7 +79,7 @@ impl Templates {
         self.analyse(source, node, sole_expression(text), scope, findings)
     }
 
-    /// An expression, with or without braces.
+    /// Compiles an expression, written with or without braces.
     pub fn expression(
         &mut self,
         source: &Arc<Source>,
@@ -119,7 +120,8 @@ impl Templates {
         }
     }
 
-    /// `expression` is the code, and its offset, if the node is one expression and not a text.
+    /// Compiles `node`. If the node is a single expression, `expression` is its offset and its
+    /// code.
     fn analyse(
         &mut self,
         source: &Arc<Source>,
@@ -140,7 +142,8 @@ impl Templates {
         Template { form, source: source.clone(), node: node.clone(), uses: analysis.uses, shape }
     }
 
-    /// A template file. `Ok(None)` means that there is none of that name.
+    /// Loads a template file from the project, or else a bundled one. `Ok(None)` means that neither
+    /// exists.
     pub(super) fn load(&mut self, name: &str) -> Result<Option<Arc<Source>>, String> {
         if let Some(source) = self.files.get(name) {
             return Ok(Some(source.clone()));
@@ -150,7 +153,9 @@ impl Templates {
         let source = self.disk.source(&path::join(&self.folder, &relative));
         let source =
             source?.or_else(|| bundled_source(&format!("templates/{relative}"))).map(Arc::new);
-        self.files.extend(source.clone().map(|source| (name.to_owned(), source)));
+        if let Some(source) = &source {
+            self.files.insert(name.to_owned(), source.clone());
+        }
         Ok(source)
     }
 
@@ -173,7 +178,7 @@ impl Templates {
     }
 }
 
-/// The code, and its offset, of a text that is exactly one `{{ expression }}`.
+/// If `text` is exactly one `{{ expression }}`, returns the expression's offset and code.
 fn sole_expression(text: &str) -> Option<(usize, &str)> {
     let inner = text.strip_prefix("{{")?.strip_suffix("}}")?;
     let Ok(Stmt::Template(template)) = parse(text) else { return None };

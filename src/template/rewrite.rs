@@ -34,11 +34,11 @@ struct Sum {
 struct Assignment {
     /// Where the `set` tag's first word is.
     start: usize,
-    /// The namespace's field that is set, if it is one.
+    /// The name of the field, if the target is a namespace's field.
     field: Option<String>,
 }
 
-/// Text to put in the place of a range, which is mostly empty.
+/// Replaces a range of the source with text. Most edits are insertions, with an empty range.
 struct Edit {
     range: Span,
     text: String,
@@ -63,12 +63,12 @@ impl Rewrites {
         }
     }
 
-    /// A list, tuple or mapping.
+    /// Marks a list, tuple or mapping literal to have its size checked.
     pub fn note_literal(&mut self, whole: Span) {
         self.bounded.push(whole);
     }
 
-    /// The value of a `set` tag, if that is a tuple without parentheses or goes into a namespace.
+    /// Marks a `set` tag whose value is a tuple without parentheses, or goes into a namespace.
     pub fn note_assignment(&mut self, start: usize, field: Option<&str>) {
         self.assignments.push(Assignment { start, field: field.map(str::to_owned) });
     }
@@ -131,7 +131,8 @@ impl Edit {
     }
 }
 
-/// At one offset, the inner span closes first and the outer one opens first.
+/// Surrounds `span` with two texts. At one offset, an inner span closes first and an outer one
+/// opens first.
 fn wrap(edits: &mut Vec<Edit>, span: Span, opening: &str, closing: &str) {
     let length = span.len() as isize;
     edits.push(Edit {
@@ -142,7 +143,8 @@ fn wrap(edits: &mut Vec<Edit>, span: Span, opening: &str, closing: &str) {
     edits.push(Edit { range: span.end..span.end, text: closing.to_owned(), rank: (0, length) });
 }
 
-/// Whether an expression can be seen not to give a list or a mapping. Fuel bounds all other values.
+/// Whether an expression certainly gives no list or mapping. Fuel alone limits the size of such
+/// values.
 pub fn is_scalar(expression: &Expr) -> bool {
     match expression {
         Expr::Const(_) | Expr::Compare(_) | Expr::Test(_) | Expr::UnaryOp(_) => true,

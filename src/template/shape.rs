@@ -1,4 +1,4 @@
-//! What is known of a value before the run, which is how a misspelt field is caught in time.
+//! Static types for template values, by which a misspelt field is caught before the run.
 
 use std::sync::Arc;
 
@@ -7,15 +7,16 @@ use serde_json::{Value, json};
 
 use crate::text::schema::Schema;
 
-/// Past this a schema is taken to refer to itself.
+/// Schemas are followed no deeper than this, as they may be recursive.
 const MAX_DEPTH: usize = 6;
 
+/// What is known of a value's type before the run.
 #[derive(Debug, Clone, Default)]
 pub enum Shape {
     #[default]
     Any,
     Text,
-    /// Text that is one of these.
+    /// Text that is one of the listed choices.
     Choice(Arc<[String]>),
     /// A macro, an imported template or `loop`: the only things that have methods.
     Code,
@@ -27,10 +28,11 @@ pub enum Shape {
 pub struct Fields {
     pub role: Role,
     pub fields: IndexMap<String, Shape>,
-    /// Fields that could be there but are not, each with how to get it.
+    /// Optional fields that are absent here, each with a hint on how to get it.
     pub skipped: Vec<(String, String)>,
 }
 
+/// What a record stands for: one of the global names `steps`, `inputs` and `env`, or ordinary data.
 #[derive(Debug, PartialEq)]
 pub enum Role {
     Steps,
@@ -43,7 +45,7 @@ pub enum Role {
 #[derive(Debug, Clone, Default)]
 pub struct Scope {
     pub names: Vec<(String, Shape)>,
-    /// Those of them that differ from item to item.
+    /// The names whose values differ from item to item.
     pub per_item: Vec<String>,
 }
 
@@ -64,7 +66,8 @@ impl Shape {
         Self::of_output(schema, &|_| true)
     }
 
-    /// A tool's output. A field marked `x-only-with` is there only if that argument `is_given`.
+    /// The shape of a tool's output. A field marked `x-only-with` exists only if that argument
+    /// `is_given`.
     pub fn of_output(schema: Schema, is_given: &dyn Fn(&str) -> bool) -> Self {
         Self::at_depth(schema, is_given, 0)
     }
@@ -90,11 +93,10 @@ impl Shape {
                             let hint = format!("it is there only with `{argument}: true`");
                             record.skipped.push((name.into(), hint));
                         }
-                        _ => drop(
-                            record
-                                .fields
-                                .insert(name.into(), Self::at_depth(field, is_given, depth + 1)),
-                        ),
+                        _ => {
+                            let shape = Self::at_depth(field, is_given, depth + 1);
+                            record.fields.insert(name.into(), shape);
+                        }
                     }
                 }
                 Self::Fields(Arc::new(record))
@@ -103,7 +105,7 @@ impl Shape {
         }
     }
 
-    /// What looping over it gives.
+    /// The shape of each item when the value is looped over.
     pub fn item(&self) -> Self {
         match self {
             Self::List(item) => Self::clone(item),

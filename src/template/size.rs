@@ -1,8 +1,8 @@
-//! Bounds the values that a template makes.
+//! Limits the size of the values that a template makes.
 //!
-//! Fuel pays for each string and each slot of a list. But lists share their items, so a cheap one can
-//! stand for gigabytes, which then appear when it is printed, tested as text or compared. So each
-//! list and mapping is measured where it is made, as if nothing in it were shared.
+//! MiniJinja charges fuel for each string and each slot of a list. But lists share their items, so
+//! a cheap list can expand to gigabytes when it is printed, tested as text or compared. Each list
+//! and mapping is therefore measured where it is made, as if nothing in it were shared.
 
 use std::collections::{HashMap, VecDeque};
 use std::{fmt, io};
@@ -20,11 +20,11 @@ pub const MAX_ITEMS: usize = 10_000_000;
 /// About what one value allocates as JSON, and what a list or a mapping adds to that.
 const VALUE_BYTES: usize = size_of::<serde_json::Value>();
 const CONTAINER_BYTES: usize = 320;
-/// How many measured values are remembered. Without them, appending in a loop would be quadratic.
-const REMEMBERED: usize = 32;
-const MIN_REMEMBERED_BYTES: usize = 8 << 10;
-/// A slice refers to the list that it was cut from. A field's list is copied this often, so that such
-/// references never nest deeply enough to overflow the stack.
+/// How many measured sizes are cached. Without the cache, appending in a loop would be quadratic.
+const MAX_CACHED_SIZES: usize = 32;
+const MIN_CACHED_BYTES: usize = 8 << 10;
+/// A slice refers to the list that it was cut from. A namespace field's list is copied after this
+/// many assignments, so that such references never nest deeply enough to overflow the stack.
 const COPY_INTERVAL: usize = 32;
 
 #[derive(Clone, Copy, Default)]
@@ -33,10 +33,10 @@ struct Size {
     depth: usize,
 }
 
-/// What one rendering has measured.
+/// Measures values during one rendering.
 #[derive(Default)]
 struct Measurer {
-    /// The most recently used comes first.
+    /// The cache of measured sizes, most recently used first.
     recent: VecDeque<(Value, Size)>,
     /// For each field of a namespace, its greatest size in bytes and how often it has been set.
     fields: HashMap<String, (usize, usize)>,
@@ -67,7 +67,8 @@ pub fn install(environment: &mut Environment) {
 pub fn add_bounded_filter(environment: &mut Environment, name: &'static str, filter: Value) {
     environment.add_filter(name, move |state: &mut State, arguments: Rest<ValueOrKwargs>| {
         let arguments: Vec<Value> = arguments.into_values().into_iter().map(frozen).collect();
-        // A text or a long list can become a list of as many lists, which fuel does not pay for.
+        // These filters can turn one text or list into very many lists, which MiniJinja does not
+        // charge for.
         if matches!(name, "batch" | "slice" | "groupby") {
             let count = arguments.get(1).and_then(Value::as_usize).unwrap_or(1).max(1);
             let items = arguments.first().and_then(Value::len).unwrap_or(0);
@@ -96,13 +97,14 @@ pub fn check(value: &Value) -> Result<(), String> {
     Measurer::default().measure(value, 0, 0).map(drop)
 }
 
-/// Pays in advance for the values, and the lists or mappings among them, that a filter will make.
+/// Charges fuel in advance for the values, and the lists or mappings among them, that a filter will
+/// make.
 pub fn pay_for(state: &State, values: usize, containers: usize) -> Result<(), Error> {
     check_count(values)?;
     state.consume_fuel((values / 2).saturating_add(containers.saturating_mul(4)) as u64)
 }
 
-/// Refuses data of this many values, lists and mappings before it is made.
+/// Checks in advance that this many values and containers would fit in the size limit.
 pub fn check_parts(values: usize, containers: usize) -> Result<(), Error> {
     let bytes = values * VALUE_BYTES + containers * CONTAINER_BYTES;
     if bytes > MAX_BYTES { Err(invalid(too_large())) } else { Ok(()) }
@@ -133,7 +135,7 @@ fn bounded(state: &mut State, value: Value) -> Result<Value, Error> {
     Ok(value)
 }
 
-/// `left + right`. The size of two joined lists follows from theirs, with no need to walk the result.
+/// Evaluates `left + right`. The result's size is the sum of the operands', so it is not walked.
 fn plus(state: &mut State, left: Value, right: Value) -> Result<Value, Error> {
     let size = with_measurer(state, |measurer| {
         let first = measurer.measure(&left, 0, 0)?;
@@ -145,7 +147,7 @@ fn plus(state: &mut State, left: Value, right: Value) -> Result<Value, Error> {
         let (left, right) = (left.kind(), right.kind());
         invalid(format!("tried to use + operator on unsupported types {left} and {right}"))
     };
-    // `sum` is the only public way to MiniJinja's `+`, but it would pass over an undefined operand.
+    // `sum` is the only public way to call MiniJinja's `+`, but it would skip an undefined operand.
     if right.is_undefined() {
         return Err(impossible());
     }
@@ -163,7 +165,7 @@ fn plus(state: &mut State, left: Value, right: Value) -> Result<Value, Error> {
     Ok(sum)
 }
 
-/// The value that is being given to the field `name` of a namespace.
+/// Checks the size of a value that is being assigned to the namespace field `name`.
 fn field(state: &mut State, value: Value, name: &str) -> Result<Value, Error> {
     let (size, times_set) = with_measurer(state, |measurer| {
         let size = measurer.measure(&value, 1, 0)?;
@@ -185,7 +187,7 @@ fn field(state: &mut State, value: Value, name: &str) -> Result<Value, Error> {
     Ok(copy)
 }
 
-/// Runs `work`, and pays for the values that it visits.
+/// Runs `work`, and charges fuel for the values that it visits.
 fn with_measurer<T>(
     state: &mut State,
     work: impl FnOnce(&mut Measurer) -> Result<T, String>,
@@ -198,7 +200,8 @@ fn with_measurer<T>(
 }
 
 impl Measurer {
-    /// `value` lies `depth` levels down in a value of which `bytes_so_far` have been counted.
+    /// Measures `value`, which lies `depth` levels down in an outer value of which `bytes_so_far`
+    /// have been counted.
     fn measure(
         &mut self,
         value: &Value,
@@ -211,7 +214,7 @@ impl Measurer {
         } else if depth > MAX_DEPTH {
             return Err(too_large());
         } else if depth > 0 && is_mutable(value) {
-            // It could grow after it was measured, or come to hold itself.
+            // A mutable value could grow after it was measured, or come to contain itself.
             return Err("a namespace or `loop` cannot be put inside another value; copy it with `dict(...)`".into());
         } else if depth > 1 || is_mutable(value) {
             self.measure_parts(value, depth, bytes_so_far)?
@@ -251,19 +254,19 @@ impl Measurer {
     }
 
     fn remember(&mut self, value: &Value, size: Size) {
-        if size.bytes >= MIN_REMEMBERED_BYTES && value.as_object().is_some() {
+        if size.bytes >= MIN_CACHED_BYTES && value.as_object().is_some() {
             self.recent.push_front((value.clone(), size));
-            self.recent.truncate(REMEMBERED);
+            self.recent.truncate(MAX_CACHED_SIZES);
         }
     }
 }
 
-/// The public forms of some filters would take an undefined value for an empty one.
+/// Rejects an undefined value, which some of MiniJinja's public filter functions treat as empty.
 fn defined(value: Value) -> Result<Value, Error> {
     if value.is_undefined() { Err(ErrorKind::UndefinedError.into()) } else { Ok(value) }
 }
 
-/// A copy of a namespace, for a filter whose result would otherwise follow its later changes.
+/// Copies a namespace or `loop`, so that a filter's result does not follow its later changes.
 fn frozen(value: Value) -> Value {
     if is_mutable(&value) { copy_of_map(&value) } else { value }
 }
@@ -273,7 +276,7 @@ fn copy_of_map(map: &Value) -> Value {
     Value::from_pairs(keys.map(|key| (key.clone(), map.get_item(&key).unwrap_or_default())))
 }
 
-/// MiniJinja does not export these two types.
+/// Whether `value` is a namespace or `loop`. MiniJinja exports neither type, so compare type names.
 fn is_mutable(value: &Value) -> bool {
     let name = value.as_object().map_or("", |object| object.type_name());
     name.ends_with("::Namespace") || name.ends_with("::Loop")

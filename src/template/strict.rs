@@ -1,4 +1,5 @@
-//! Replaces the parts of MiniJinja that would let none or a typo pass as text.
+//! Replaces the parts of MiniJinja that would print none or a misspelt name as text, and guards its
+//! filters against oversized results.
 
 use std::fmt::Write;
 
@@ -14,7 +15,8 @@ const MAX_INDENT: usize = 16;
 
 pub fn install(environment: &mut Environment) {
     environment.set_formatter(|output, state, value| {
-        // Only `{{ x if false }}` arrives here undefined; the others have failed already.
+        // Only `{{ x if false }}` arrives here undefined. Any other undefined value has already
+        // failed.
         if !value.is_undefined() {
             let text = text(value)?;
             // Output is copied as it grows and when it is captured, so it costs more than other text.
@@ -59,9 +61,10 @@ pub fn text(value: &Value) -> Result<String, Error> {
     to_text(value).map_err(invalid)
 }
 
-/// Unlike Jinja's, it replaces none as well, since none cannot be printed either.
+/// The `default` filter. Unlike Jinja's, it also replaces none, since none cannot be printed
+/// either.
 fn default(value: &Value, arguments: Rest<Value>) -> Result<Value, Error> {
-    // Not `Option`s, which would take a fallback of none for a missing one.
+    // Match on a slice: `Option` arguments would treat a fallback of none as a missing one.
     let (fallback, also_falsy) = match &arguments[..] {
         [] => ("".into(), false),
         [fallback] => (fallback.clone(), false),
@@ -86,7 +89,9 @@ fn join(
     let mut joined = String::new();
     for (position, item) in list.try_iter()?.enumerate() {
         let before = joined.len();
-        joined += joiner.filter(|_| position > 0).unwrap_or_default();
+        if position > 0 {
+            joined += joiner.unwrap_or_default();
+        }
         joined += &text(&attribute.map_or(item.clone(), |path| at_path(&item, path)))?;
         size::check_text_length(joined.len())?;
         state.consume_fuel(1 + (joined.len() - before) as u64 / 64)?;
@@ -126,11 +131,18 @@ fn printable(state: &State, arguments: &[Value]) -> Result<(), Error> {
     is_data(state, arguments)
 }
 
-/// MiniJinja would print an undefined value inside a list.
+/// Checks that the arguments are valid JSON data, as MiniJinja would print an undefined value
+/// inside a list.
 fn is_data(_: &State, arguments: &[Value]) -> Result<(), Error> {
-    arguments.iter().try_for_each(size::check).map_err(invalid)?;
-    let mut collections = arguments.iter().filter(|argument| argument.as_object().is_some());
-    collections.try_for_each(|collection| to_json(collection).map(drop).map_err(invalid))
+    for argument in arguments {
+        size::check(argument).map_err(invalid)?;
+    }
+    for argument in arguments {
+        if argument.as_object().is_some() {
+            to_json(argument).map_err(invalid)?;
+        }
+    }
+    Ok(())
 }
 
 fn affordable_indent(state: &State, arguments: &[Value]) -> Result<(), Error> {
@@ -150,7 +162,8 @@ fn affordable_replace(state: &State, arguments: &[Value]) -> Result<(), Error> {
     size::check_text_length(matches.saturating_mul(text(new)?.len()))
 }
 
-/// A mapping's value may be used by every `%(name)s`, and any other argument only once.
+/// Checks the size of `format`'s result. A mapping's value may be used by every `%(name)s`, and any
+/// other argument only once.
 fn affordable_format(state: &State, arguments: &[Value]) -> Result<(), Error> {
     printable(state, arguments)?;
     let [pattern, values @ ..] = arguments else { return Ok(()) };
@@ -180,7 +193,8 @@ fn affordable_escapes(state: &State, arguments: &[Value]) -> Result<(), Error> {
     affordable_encoding(state, arguments)
 }
 
-/// Escaping adds up to five bytes for each that is not a letter, a digit or a space.
+/// Checks the size of escaped text. Each byte that is not a letter, digit or space may grow by
+/// five.
 fn affordable_encoding(state: &State, arguments: &[Value]) -> Result<(), Error> {
     is_data(state, arguments)?;
     let Some(Ok(text)) = arguments.first().map(text) else { return Ok(()) };
@@ -204,7 +218,8 @@ fn affordable_lines(_: &State, arguments: &[Value]) -> Result<(), Error> {
     size::check_count(text.lines().take(MAX_ITEMS + 1).count())
 }
 
-/// Sorting by several attributes copies each of them, and one may be named many times.
+/// Checks the size of the sort keys. Sorting by several attributes copies each, and one may be
+/// named many times.
 fn affordable_sort(_: &State, arguments: &[Value]) -> Result<(), Error> {
     let [list, options] = arguments else { return Ok(()) };
     let attributes = options.get_attr("attribute").unwrap_or_default();
@@ -221,12 +236,16 @@ fn affordable_sort(_: &State, arguments: &[Value]) -> Result<(), Error> {
     Ok(())
 }
 
-/// A misspelt attribute would select nothing, and a check of nothing would pass.
+/// Rejects an attribute that no item has. A misspelt one would select nothing, and a check of
+/// nothing would pass.
 fn attribute_exists(_: &State, arguments: &[Value]) -> Result<(), Error> {
     let [list, attribute, rest @ ..] = arguments else { return Ok(()) };
     let asks_presence =
         rest.first().and_then(Value::as_str).is_some_and(|t| t.ends_with("defined"));
-    let (Some(path), false) = (attribute.as_str(), asks_presence) else { return Ok(()) };
+    if asks_presence {
+        return Ok(());
+    }
+    let Some(path) = attribute.as_str() else { return Ok(()) };
     let mut items = list.try_iter()?.filter(|item| !item.is_none()).peekable();
     if items.peek().is_some() && items.all(|item| at_path(&item, path).is_undefined()) {
         return Err(invalid(format!("no item has the field `{path}`")));

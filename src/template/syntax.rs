@@ -1,4 +1,4 @@
-//! Parsing templates, within a limit that keeps their trees shallow enough to walk.
+//! Parses templates, with limits that keep their syntax trees shallow enough to walk recursively.
 
 use minijinja::machinery::ast::{Expr, Stmt};
 use minijinja::machinery::{self, Token, tokenize};
@@ -7,7 +7,7 @@ use minijinja::{Error, ErrorKind};
 
 /// MiniJinja bounds nested brackets, but not a chain such as `a + b + c`, which nests as deeply.
 const MAX_OPERATORS: usize = 500;
-/// Each `elif` nests within the one before, too.
+/// Each `elif` nests inside the branch before it, so their number is limited too.
 const MAX_BRANCHES: usize = 100;
 
 pub fn syntax() -> SyntaxConfig {
@@ -37,7 +37,9 @@ fn check_length(text: &str, is_expression: bool) -> Result<(), Error> {
             Token::VariableStart | Token::BlockStart => operators = 0,
             Token::Ident("if") if starts_tag => branches.push(0),
             Token::Ident("elif") if starts_tag => {
-                branches.last_mut().into_iter().for_each(|n| *n += 1)
+                if let Some(count) = branches.last_mut() {
+                    *count += 1;
+                }
             }
             Token::Ident("endif") if starts_tag => drop(branches.pop()),
             Token::Ident("and" | "or" | "not" | "in" | "is" | "if") => operators += 1,

@@ -1,3 +1,5 @@
+//! Tests of compiling and rendering templates.
+
 use std::sync::Arc;
 
 use minijinja::ErrorKind;

@@ -1,4 +1,4 @@
-//! Between template values and JSON. An undefined value never crosses.
+//! Converts between template values and JSON. An undefined value is an error.
 
 use minijinja::value::{Serde, ValueKind};
 use minijinja::{Error, ErrorKind, Value};
@@ -58,11 +58,12 @@ pub fn to_text(value: &Value) -> Result<String, String> {
 
 pub const NONE_PRINTED: &str = "none cannot be printed; add `| default(...)`, or test `is none`";
 
-/// The items of a list. Text and mappings can be looped over too, but here that is a mistake.
+/// The items of a list. Text and mappings are iterable too, but are rejected here as likely
+/// mistakes.
 pub fn items_of(value: &Value) -> Result<Vec<Value>, String> {
     let found = match value.kind() {
         ValueKind::Seq | ValueKind::Iterable => {
-            // A list can be lazy, so its size costs nothing until it is collected.
+            // A lazy list can be of any length, so stop collecting at the limit.
             let items = value.try_iter().map_err(|error| error.to_string())?;
             let items: Vec<Value> = items.take(MAX_ITEMS + 1).collect();
             return match items.len() {

@@ -1,4 +1,4 @@
-//! Filters and tests: that they exist, and what becomes of a shape that passes through them.
+//! Checks that a template's filters and tests exist, and infers the shape of each filter's result.
 
 use std::sync::Arc;
 
@@ -39,8 +39,8 @@ impl Analysis<'_> {
                     let is_equality = |(test, _): &Literal| {
                         ["eq", "ne", "==", "!=", "equalto", "in"].contains(&&**test)
                     };
-                    if let Some(CallArg::Pos(other)) =
-                        filter.args.get(2).filter(|_| second.as_ref().is_some_and(is_equality))
+                    if second.as_ref().is_some_and(is_equality)
+                        && let Some(CallArg::Pos(other)) = filter.args.get(2)
                     {
                         self.compare(&field, other);
                     }
@@ -88,7 +88,7 @@ impl Analysis<'_> {
         self.known("test", &TESTS, test.name, starting(test.span(), test.name));
     }
 
-    /// Python's methods are the likeliest thing to be brought along from Jinja2.
+    /// Reports a method call, with a hint for the Python methods that Jinja2 users are used to.
     pub(super) fn unknown_method(&mut self, name: &str, span: Span) {
         let hint = match (name, nearest(name, FILTERS)) {
             ("startswith", _) => "write `x is startingwith(...)`".to_owned(),

@@ -1,5 +1,5 @@
-//! Walks a template's syntax tree, and those of the files that it includes, to find what it refers
-//! to and what is wrong with it. MiniJinja's own `undeclared_variables` misses `steps["a"]`, slices
+//! Walks a template's syntax tree, and those of its includes, to find what it refers to and what is
+//! wrong with it. MiniJinja's `undeclared_variables` is not enough: it misses `steps["a"]`, slices
 //! and includes, and gives no positions.
 
 mod expressions;
@@ -20,6 +20,7 @@ use crate::finding::Finding;
 use crate::text::yaml::Node;
 use crate::text::{Problem, Source, Span};
 
+/// The state of one walk over a template.
 pub struct Analysis<'a> {
     templates: &'a mut Templates,
     scope: &'a Scope,
@@ -28,9 +29,9 @@ pub struct Analysis<'a> {
     unit: Unit,
     /// Names that the template itself has set, innermost last.
     locals: Vec<(String, Shape)>,
-    /// Dotted names that an `is defined` has been asked about, which may therefore be absent.
+    /// Dotted names that the template tests with `is defined`, and that may therefore be absent.
     tested: HashSet<String>,
-    /// Whether an absent name or field is allowed just here.
+    /// Whether an absent name or field is allowed in the current expression.
     lenient: bool,
     /// The files being included, outermost first.
     including: Vec<String>,
@@ -76,7 +77,7 @@ impl<'a> Analysis<'a> {
         }
     }
 
-    /// Returns the code to evaluate, and the shape of its value.
+    /// Analyses an expression. Returns the rewritten code to evaluate, and the shape of its value.
     pub fn expression(&mut self, code: &str) -> (String, Shape) {
         let shape = match parse_expression(code) {
             Ok(expression) => self.value(&expression),
@@ -89,7 +90,7 @@ impl<'a> Analysis<'a> {
         (self.unit.rewrites.apply(code, true), shape)
     }
 
-    /// Returns the text to render.
+    /// Analyses a template. Returns the rewritten text to render.
     pub fn template(&mut self, text: &str) -> String {
         match parse(text) {
             Ok(template) => self.statement(&template),
@@ -126,8 +127,8 @@ impl<'a> Analysis<'a> {
     }
 }
 
-/// The value of an expression that is written out. MiniJinja's `as_const` would also work out a
-/// repeated list, at any cost.
+/// The value of a constant expression. Multiplication is left out, because MiniJinja's `as_const`
+/// would build a repeated list of any size.
 fn constant(expression: &Expr) -> Option<Value> {
     fn is_cheap(expression: &Expr) -> bool {
         match expression {

@@ -1,3 +1,5 @@
+//! Analyses a template's statements: scopes, assignments, macros and includes.
+
 use std::mem;
 
 use minijinja::machinery::ast::{Expr, Macro, Set, Spanned, Stmt};
@@ -7,7 +9,7 @@ use crate::template::Shape;
 use crate::template::rewrite::is_scalar;
 use crate::text::Problem;
 
-/// Includes that each include twice multiply, so their number is bounded as well as their depth.
+/// Nested includes can multiply exponentially, so their number is limited as well as their depth.
 const MAX_INCLUDES: usize = 2000;
 const MAX_INCLUDE_DEPTH: usize = 32;
 
@@ -40,7 +42,7 @@ impl Analysis<'_> {
             }),
             Stmt::Set(set) => {
                 let shape = self.assigned_value(set);
-                // Set again, perhaps in one branch only, it may hold either value.
+                // A name that is set again, perhaps in only one branch, may hold either value.
                 let again = matches!(&set.target, Expr::Var(name) if self.local(name.id).is_some());
                 self.bind(&set.target, if again { Shape::Any } else { shape });
             }
@@ -57,7 +59,7 @@ impl Analysis<'_> {
                 self.value(&filter.filter);
                 self.body(&filter.body);
             }
-            // A block runs among the names of a parent that is not in sight here.
+            // A block can use the names of its parent template, which are not known here.
             Stmt::Block(block) => self.scoped(|this| {
                 this.locals.extend(["super", "self"].map(|name| (name.into(), Shape::Code)));
                 this.leniently(|this| this.body(&block.body));
@@ -99,7 +101,8 @@ impl Analysis<'_> {
         self.value(&set.expr)
     }
 
-    /// Macros and parents run after the rest, so they see names that are set further down.
+    /// Walks statements. Macros and `extends` go last, because they see names that are set further
+    /// down.
     fn body(&mut self, statements: &[Stmt]) {
         for statement in statements {
             if let Stmt::Macro(definition) = statement {
@@ -108,13 +111,17 @@ impl Analysis<'_> {
         }
         let runs_later = |one: &&Stmt| matches!(one, Stmt::Macro(_) | Stmt::Extends(_));
         let (later, now): (Vec<_>, Vec<_>) = statements.iter().partition(runs_later);
-        now.into_iter().chain(later).for_each(|statement| self.statement(statement));
+        for statement in now.into_iter().chain(later) {
+            self.statement(statement);
+        }
     }
 
     fn macro_body(&mut self, definition: &Macro) {
         self.values(&definition.defaults);
         self.scoped(|this| {
-            definition.args.iter().for_each(|argument| this.bind(argument, Shape::Any));
+            for argument in &definition.args {
+                this.bind(argument, Shape::Any);
+            }
             this.locals.push(("caller".into(), Shape::Code));
             this.body(&definition.body);
         });
@@ -129,8 +136,16 @@ impl Analysis<'_> {
     fn bind(&mut self, target: &Expr, shape: Shape) {
         match target {
             Expr::Var(name) => self.locals.push((name.id.into(), shape)),
-            Expr::List(list) => list.items.iter().for_each(|one| self.bind(one, Shape::Any)),
-            Expr::Tuple(tuple) => tuple.items.iter().for_each(|one| self.bind(one, Shape::Any)),
+            Expr::List(list) => {
+                for item in &list.items {
+                    self.bind(item, Shape::Any);
+                }
+            }
+            Expr::Tuple(tuple) => {
+                for item in &tuple.items {
+                    self.bind(item, Shape::Any);
+                }
+            }
             Expr::GetAttr(field) => drop(self.value(&field.expr)),
             _ => {}
         }
