@@ -1,9 +1,11 @@
-/// Today's date where the user is, as YYYY-MM-DD.
+//! Dates as YYYY-MM-DD.
+
+/// Today's date in the local time zone, as YYYY-MM-DD.
 pub fn today() -> String {
     jiff::ZonedDateTime::now().date().to_string()
 }
 
-/// Whether `text` has the shape YYYY-MM-DD. It need not be a day of the calendar.
+/// Whether `text` has the shape YYYY-MM-DD. It need not be a valid date.
 pub fn is_shaped_like_one(text: &str) -> bool {
     let fits = |(at, byte): (usize, u8)| {
         if at == 4 || at == 7 { byte == b'-' } else { byte.is_ascii_digit() }

@@ -1,8 +1,10 @@
+//! Line diffs in the unified format.
+
 use std::time::Duration;
 
 use similar::TextDiff;
 
-/// After this long the diff is still right, but no longer the shortest.
+/// After this long the diff is approximated: it is still correct, but may not be the shortest.
 const DIFF_TIMEOUT: Duration = Duration::from_secs(1);
 
 /// A unified diff, empty when the texts are equal. `header` names the old and the new file.

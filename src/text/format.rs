@@ -1,4 +1,4 @@
-//! The small pieces that messages are made of.
+//! Helpers for formatting messages: spelling suggestions, lists, plurals and escaping.
 
 use std::borrow::Cow;
 use std::fmt::{Display, Write};
@@ -49,7 +49,7 @@ pub fn quoted_list<S: AsRef<str>>(names: &[S]) -> String {
     list
 }
 
-/// `1 step`, `2 steps`.
+/// A number with its noun, singular or plural: `1 step`, `2 steps`.
 pub fn count<N: Display>(number: N, noun: &str) -> String {
     let number = number.to_string();
     let ending = if number == "1" { "" } else { "s" };
@@ -70,7 +70,7 @@ pub fn is_unprintable(c: char) -> bool {
         || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
 }
 
-/// Spells out control characters, so that a file or a model cannot drive the terminal.
+/// Escapes control characters, so that a file or a model cannot drive the terminal.
 pub fn printable(text: &str) -> Cow<'_, str> {
     if !text.contains(is_unprintable) {
         return text.into();
@@ -93,7 +93,8 @@ pub fn slug(text: &str) -> String {
     words.collect::<Vec<_>>().join("-")
 }
 
-/// For a URL. Only unreserved characters, and those in `kept`, stay as they are.
+/// Percent-encodes text for a URL. Only unreserved characters, and those in `kept`, stay as they
+/// are.
 pub fn percent_encoded(text: &str, kept: &str) -> String {
     let encoded = text.bytes().map(|byte| match char::from(byte) {
         c if c.is_ascii_alphanumeric() || "-._~".contains(c) || kept.contains(c) => c.to_string(),
@@ -115,7 +116,7 @@ pub fn percent_decoded(text: &str) -> String {
     String::from_utf8_lossy(&bytes).into_owned()
 }
 
-/// On one line, with one space between words.
+/// Joins the words of `text` on one line, with single spaces.
 pub fn single_spaced(text: &str) -> String {
     text.split_whitespace().collect::<Vec<_>>().join(" ")
 }

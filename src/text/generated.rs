@@ -2,7 +2,8 @@
 
 use std::path::Path;
 
-/// Compares `text` with the file, after rewriting that if UPDATE_GENERATED is set.
+/// Asserts that the file at `path` holds `text`. If UPDATE_GENERATED is set, rewrites the file
+/// first.
 pub fn assert_current(path: &str, text: &str) {
     let file = Path::new(env!("CARGO_MANIFEST_DIR")).join(path);
     if std::env::var_os("UPDATE_GENERATED").is_some() {

@@ -8,13 +8,13 @@ const SPECIAL: [char; 5] = ['*', '?', '[', '{', '\\'];
 #[derive(Debug, Default, Clone)]
 pub struct Globs {
     set: GlobSet,
-    reaches: Vec<Reach>,
+    extents: Vec<Extent>,
     patterns: Vec<String>,
 }
 
-/// Where a pattern's matches can lie, so that a walk can leave other folders shut.
+/// Where a pattern's matches can lie, so that a directory walk can skip other folders.
 #[derive(Debug, Clone)]
-struct Reach {
+struct Extent {
     /// The leading folders that hold no wildcard.
     base: Vec<String>,
     /// How many path segments a match has, if that is bounded.
@@ -24,7 +24,7 @@ struct Reach {
 impl Globs {
     pub fn new<S: AsRef<str>>(patterns: impl IntoIterator<Item = S>) -> Result<Self, String> {
         let mut set = GlobSetBuilder::new();
-        let (mut reaches, mut all) = (Vec::new(), Vec::new());
+        let (mut extents, mut all) = (Vec::new(), Vec::new());
         for written in patterns {
             let written = written.as_ref();
             let mut pattern = written.trim_start_matches("./").to_owned();
@@ -42,13 +42,13 @@ impl Globs {
             set.add(glob.map_err(|error| format!("`{written}`: {}", error.kind()))?);
             let segments = pattern.split('/');
             let literal = segments.clone().take_while(|segment| !segment.contains(SPECIAL));
-            reaches.push(Reach {
+            extents.push(Extent {
                 base: literal.map(str::to_owned).collect(),
                 depth: (!pattern.contains("**")).then(|| segments.count()),
             });
             all.push(pattern);
         }
-        Ok(Self { set: set.build().map_err(|error| error.to_string())?, reaches, patterns: all })
+        Ok(Self { set: set.build().map_err(|error| error.to_string())?, extents, patterns: all })
     }
 
     pub fn patterns(&self) -> &[String] {
@@ -65,31 +65,34 @@ impl Globs {
     }
 
     pub fn matches(&self, path: &str) -> bool {
-        !self.reaches.is_empty() && self.set.is_match(path)
+        !self.extents.is_empty() && self.set.is_match(path)
     }
 
     /// The patterns that hold no wildcard, as paths.
     pub fn plain_paths(&self) -> impl Iterator<Item = String> {
-        let plain = self.reaches.iter().filter(|reach| reach.depth == Some(reach.base.len()));
-        plain.map(|reach| reach.base.join("/"))
+        let plain = self.extents.iter().filter(|extent| extent.depth == Some(extent.base.len()));
+        plain.map(|extent| extent.base.join("/"))
     }
 
     /// For each pattern, the path below which all its matches lie; empty for the root.
     pub fn bases(&self) -> impl Iterator<Item = String> {
-        self.reaches.iter().map(|reach| reach.base.join("/"))
+        self.extents.iter().map(|extent| extent.base.join("/"))
     }
 
-    /// Whether a pattern spells out `folder` on its way down, with no wildcard.
+    /// Whether a pattern starts with `folder` written literally, with no wildcard.
     pub fn names_folder(&self, folder: &str) -> bool {
         let segments: Vec<&str> = folder.split('/').collect();
         self.may_match_below(folder)
-            && self.reaches.iter().any(|reach| reach.base.iter().take(segments.len()).eq(&segments))
+            && self
+                .extents
+                .iter()
+                .any(|extent| extent.base.iter().take(segments.len()).eq(&segments))
     }
 
     pub fn may_match_below(&self, folder: &str) -> bool {
-        self.reaches.iter().any(|reach| {
-            reach.base.iter().zip(folder.split('/')).all(|(wanted, found)| wanted == found)
-                && reach.depth.is_none_or(|depth| folder.split('/').count() < depth)
+        self.extents.iter().any(|extent| {
+            extent.base.iter().zip(folder.split('/')).all(|(wanted, found)| wanted == found)
+                && extent.depth.is_none_or(|depth| folder.split('/').count() < depth)
         })
     }
 }

@@ -7,7 +7,7 @@ pub fn inert_markdown(text: &str) -> String {
     escape(text, false)
 }
 
-/// The same, for the text of a link, where a bracket would end the link or start another.
+/// Like [`inert_markdown`], for a link's text, where a bracket would end the link or start another.
 pub fn inert_link_text(text: &str) -> String {
     escape(text, true)
 }
@@ -28,9 +28,9 @@ fn escape(text: &str, is_link_text: bool) -> String {
                 (code.len(), is_link_text.then(|| code.replace('[', "\\[").replace(']', "\\]")))
             }
             '[' | ']' if is_link_text => (1, Some(format!("\\{first}"))),
-            '<' => match autolink_length(after).filter(|_| !is_link_text) {
-                Some(length) => (1 + length, None),
-                None => (1, after.starts_with(starts_html).then(|| "&lt;".to_owned())),
+            '<' => match autolink_length(after) {
+                Some(length) if !is_link_text => (1 + length, None),
+                _ => (1, after.starts_with(starts_html).then(|| "&lt;".to_owned())),
             },
             _ => (first.len_utf8(), None),
         };
@@ -60,7 +60,7 @@ fn code_span_length(text: &str) -> usize {
     opening
 }
 
-/// The length of `https://example.com>`, given what follows a `<`.
+/// The length of an autolink such as `https://example.com>`, where `text` follows its `<`.
 fn autolink_length(text: &str) -> Option<usize> {
     if !["https://", "http://"].iter().any(|scheme| text.starts_with(scheme)) {
         return None;

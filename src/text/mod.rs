@@ -1,4 +1,5 @@
-//! Text and the data written in it. Nothing here touches a file.
+//! Text utilities and data formats, such as YAML, JSON Schema and globs. Nothing here touches a
+//! file.
 
 pub mod date;
 pub mod diff;

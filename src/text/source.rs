@@ -1,9 +1,11 @@
+//! Source text, positions in it, and problems at those positions.
+
 use std::ops::Range;
 
 /// Byte offsets into a [`Source`].
 pub type Span = Range<usize>;
 
-/// A file's text, with the path that messages call it by.
+/// A file's text, with the path that messages show for it.
 #[derive(Debug, Clone)]
 pub struct Source {
     pub path: String,
@@ -19,7 +21,8 @@ impl Source {
         line_of(&self.text, offset)
     }
 
-    /// Like [`Source::line_of`], for many offsets: it counts only from the last one asked about.
+    /// Like [`Source::line_of`], but faster for ascending offsets: each call counts on from the
+    /// last.
     pub fn line_counter(&self) -> impl FnMut(usize) -> usize {
         let (mut counted_to, mut line) = (0, 1);
         move |offset| {
@@ -61,7 +64,7 @@ impl Problem {
         self
     }
 
-    /// The problem in one line, for a text that is not shown beside it.
+    /// The message with its line number, for use where no excerpt of `text` is shown.
     pub fn on_line(&self, text: &str) -> String {
         format!("line {}: {}", line_of(text, self.span.start), self.message)
     }

@@ -1,5 +1,5 @@
-//! Token estimates. They are the same for every model, so that a prompt cut by them, and with it
-//! the hash of its answer, does not depend on a tokenizer.
+//! Token estimates. They are the same for every model, so that a truncated prompt, and with it the
+//! request's hash, does not depend on a tokenizer.
 
 /// A token is four ASCII characters, or one of any other script.
 const UNITS_PER_TOKEN: usize = 4;
@@ -12,8 +12,8 @@ pub fn estimate(text: &str) -> usize {
     text.chars().map(units).sum::<usize>().div_ceil(UNITS_PER_TOKEN)
 }
 
-/// The longest start of `text` within `tokens`, ending at a natural break where one is near.
-/// It is not empty unless `text` is, or `tokens` is 0.
+/// The longest prefix of `text` within `tokens`, ending at a natural break where one is near. It is
+/// not empty unless `text` is, or `tokens` is 0.
 pub fn head(text: &str, tokens: usize) -> &str {
     let budget = tokens.saturating_mul(UNITS_PER_TOKEN);
     let mut used = 0;
@@ -30,7 +30,7 @@ pub fn head(text: &str, tokens: usize) -> &str {
     &text[..natural.unwrap_or(limit)]
 }
 
-/// Pieces within `tokens` each that join to exactly `text`.
+/// Splits `text` into pieces of at most `tokens` each, which join to exactly `text`.
 pub fn chunks(mut text: &str, tokens: usize) -> Vec<&str> {
     let mut pieces = Vec::new();
     while !text.is_empty() {

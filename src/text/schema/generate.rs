@@ -1,3 +1,5 @@
+//! Generates JSON Schemas from Rust types.
+
 use schemars::generate::SchemaSettings;
 use schemars::transform::RecursiveTransform;
 use schemars::{JsonSchema, Schema};
@@ -22,7 +24,8 @@ fn generate<T: JsonSchema>(mut settings: SchemaSettings) -> Value {
     schema.to_value()
 }
 
-/// Removes what comes from Rust and means nothing to a reader: `uint64`, and wrapped comments.
+/// Removes Rust artefacts that mean nothing to a reader: formats such as `uint64`, and the line
+/// breaks of doc comments.
 fn tidy(schema: &mut Schema) {
     schema.remove("format");
     if let Some(Value::String(description)) = schema.get_mut("description") {
@@ -53,7 +56,8 @@ fn drop_null(schema: &mut Schema) {
     }
 }
 
-/// A file of `schemas/`. Reading one is quicker than making it, and a test keeps it current.
+/// Parses a file of `schemas/`. That is quicker than generating the schema, and a test keeps the
+/// file current.
 pub fn published(text: &str) -> Value {
     serde_json::from_str(text).unwrap_or_default()
 }

@@ -11,10 +11,11 @@ pub use generate::assert_published;
 pub use generate::{for_input, for_output, published};
 pub use validate::Validator;
 
-/// Bounds the work on schemas whose `$ref`s or alternatives lead in a circle.
+/// Limits the work on schemas whose `$ref`s or alternatives form a cycle.
 const MAX_HOPS: usize = 256;
 
-/// A place in a schema. It answers only what is certain: what it cannot follow allows anything.
+/// A cursor into a JSON Schema. It reports only what is certain: a construct that it cannot follow
+/// is treated as allowing any value.
 #[derive(Clone, Copy)]
 pub struct Schema<'a> {
     root: &'a Value,
@@ -52,16 +53,17 @@ impl<'a> Schema<'a> {
         vec![&Value::Null]
     }
 
-    /// The one alternative that a value of this type would have to fit.
+    /// The only alternative that a value of this type could match, if there is exactly one.
     fn only(self, type_name: &str) -> Option<&'a Value> {
         let mut fitting = self.branches().into_iter().filter(|branch| {
             let types = types_of(branch);
             types.is_empty() || types.contains(&type_name)
         });
-        fitting.next().filter(|_| fitting.next().is_none())
+        let first = fitting.next()?;
+        if fitting.next().is_none() { Some(first) } else { None }
     }
 
-    /// The types named by the schema; none if it takes every type.
+    /// The types that the schema names. Empty if it accepts every type.
     pub fn types(self) -> Vec<&'a str> {
         let mut all = Vec::new();
         for types in self.branches().into_iter().map(types_of) {
@@ -89,7 +91,7 @@ impl<'a> Schema<'a> {
             || (value.is_number() && types.contains(&"number"))
     }
 
-    /// The types, as a message says them: "text or a list".
+    /// The types in words, for a message: "text or a list".
     pub fn describe(self) -> String {
         self.types().into_iter().map(type_in_words).collect::<Vec<_>>().join(" or ")
     }
@@ -118,8 +120,8 @@ impl<'a> Schema<'a> {
 
     pub fn property(self, name: &str) -> Self {
         self.at(self.only("object").and_then(|object| {
-            let others = find(object, "additionalProperties");
-            let others = others.filter(|_| find(object, "patternProperties").is_none());
+            let has_patterns = find(object, "patternProperties").is_some();
+            let others = if has_patterns { None } else { find(object, "additionalProperties") };
             find(field(object, "properties"), name).or(others)
         }))
     }
@@ -154,7 +156,7 @@ impl<'a> Schema<'a> {
     }
 }
 
-/// A schema has few keywords, and comparing them all costs less than hashing one.
+/// Looks up a key. A schema has few keywords, so a linear scan is cheaper than hashing.
 fn find<'a>(node: &'a Value, key: &str) -> Option<&'a Value> {
     match node.as_object()? {
         few if few.len() <= 24 => few.iter().find(|(name, _)| *name == key).map(|(_, value)| value),
@@ -204,7 +206,7 @@ fn type_in_words(type_name: &str) -> &str {
     }
 }
 
-/// What `value` is, as a message says it.
+/// The type of `value` in words, for a message.
 pub fn kind_of(value: &Value) -> &'static str {
     if value.is_boolean() { "a boolean" } else { type_in_words(type_of(value)) }
 }

@@ -1,3 +1,5 @@
+//! Validates JSON values against a schema, with readable errors.
+
 use jsonschema::ValidationError;
 use jsonschema::error::ValidationErrorKind;
 use serde_json::Value;
@@ -20,7 +22,7 @@ impl Validator {
                 ValidationErrorKind::AnyOf { .. } => format!("cannot be {}", error.instance()),
                 _ => error.to_string(),
             };
-            placed(&segments(&error), &message)
+            with_path(&segments(&error), &message)
         })?;
         Ok(Self { schema, compiled })
     }
@@ -29,7 +31,7 @@ impl Validator {
         &self.schema
     }
 
-    /// Every miss, as one message.
+    /// Validates `value`. The error lists the violations in one message.
     pub fn validate(&self, value: &Value) -> Result<(), String> {
         if self.compiled.is_valid(value) {
             return Ok(());
@@ -62,7 +64,7 @@ impl Validator {
             }
             _ => error.masked_with(shorten(&value.to_string(), 60)).to_string(),
         };
-        placed(&path, &message)
+        with_path(&path, &message)
     }
 }
 
@@ -71,6 +73,6 @@ fn segments(error: &ValidationError) -> Vec<String> {
     pointer.split('/').skip(1).map(|part| part.replace("~1", "/").replace("~0", "~")).collect()
 }
 
-fn placed(path: &[String], message: &str) -> String {
+fn with_path(path: &[String], message: &str) -> String {
     if path.is_empty() { message.to_owned() } else { format!("`{}`: {message}", path.join(".")) }
 }

@@ -1,4 +1,5 @@
-//! Checks a tree against a JSON Schema's keys, types and choices, with a position for each miss.
+//! Checks a YAML tree against a JSON Schema's keys, types and choices, with a position for each
+//! error.
 
 use serde_json::{Map, Value};
 
@@ -11,6 +12,7 @@ pub fn is_template(text: &str) -> bool {
     ["{{", "{%", "{#"].iter().any(|opener| text.contains(opener))
 }
 
+/// A checker that collects every violation of a schema as a [`Problem`].
 pub struct Conform<'a> {
     problems: &'a mut Vec<Problem>,
     /// Whether the tree is a tool's arguments, whose templates have no type until they are rendered.
@@ -26,8 +28,8 @@ impl<'a> Conform<'a> {
         Self { problems, arguments: true }
     }
 
-    /// The value less every part that was reported, so that the caller can check what is left.
-    /// `name` and `name_span` say what the node is the value of.
+    /// Checks `node`, and returns its value without the parts that were reported, so that the
+    /// caller can check the rest. `name` and `name_span` identify the node's key in messages.
     pub fn check(
         &mut self,
         node: &Node,
@@ -115,7 +117,8 @@ impl<'a> Conform<'a> {
         let mut map = Map::new();
         for entry in node.entries() {
             let key = entry.key.as_str();
-            // Few servers close their schemas, so a near miss is taken for a misspelling there.
+            // Few MCP servers forbid unknown properties, so a key close to a known one counts as a
+            // misspelling.
             let is_near_miss = || {
                 schema.lists_all_properties()
                     && nearest(key, known.iter().copied())

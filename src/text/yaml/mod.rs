@@ -11,6 +11,7 @@ use super::{Problem, Source, Span};
 pub use conform::{Conform, is_template};
 pub use parse::parse;
 
+/// A YAML value and its position in the source.
 #[derive(Debug, Clone)]
 pub struct Node {
     pub span: Span,
@@ -19,12 +20,12 @@ pub struct Node {
 
 #[derive(Debug, Clone)]
 pub enum Kind {
-    /// An unquoted scalar, whose type depends on what is wanted of it.
+    /// An unquoted scalar, whose type depends on the schema that it is read with.
     Plain(String),
     Quoted(String),
     List(Vec<Node>),
     Map(Vec<Entry>),
-    /// Stands in for something already reported, so that it causes no second error.
+    /// Replaces a value whose error is already reported, so that it causes no second error.
     Invalid,
 }
 
@@ -59,7 +60,7 @@ impl Node {
         self.entry(key).map(|entry| &entry.value)
     }
 
-    /// The span of the value at `keys`, or of the last one on the way that exists.
+    /// The span of the value at the path `keys`, or of the deepest value on that path that exists.
     pub fn span_at(&self, keys: &[&str]) -> Span {
         keys.iter().fold(self, |node, key| node.get(key).unwrap_or(node)).span.clone()
     }
@@ -89,8 +90,8 @@ impl Node {
         }
     }
 
-    /// Where a part of this scalar's text stands in the source. Indentation, folding and escapes
-    /// shift offsets, so the part is found again by its text and by which occurrence it is.
+    /// Maps a span of this scalar's text to a span of the source. Indentation, folding and escapes
+    /// shift offsets, so the part is found again by its text and its occurrence number.
     pub fn locate(&self, part: Span, source: &Source) -> Span {
         let found = || {
             let text = self.text()?;
@@ -104,10 +105,13 @@ impl Node {
     }
 }
 
-/// Reads YAML, or JSON, that is data and not a file of ours: the first problem is the error.
+/// Parses YAML or JSON data to a value. Unlike [`parse()`], it fails on the first problem.
 pub fn to_json(text: &str, schema: Schema) -> Result<Value, Problem> {
     let (node, problems) = parse(text);
-    problems.into_iter().next().map_or_else(|| Ok(node.to_json(schema)), Err)
+    match problems.into_iter().next() {
+        Some(problem) => Err(problem),
+        None => Ok(node.to_json(schema)),
+    }
 }
 
 /// A plain scalar keeps its spelling where a string is wanted: `1.10` does not become `1.1`.
@@ -117,7 +121,7 @@ pub fn plain_value(text: &str, schema: Schema) -> Value {
     if keeps_spelling { text.into() } else { value }
 }
 
-/// The core schema of YAML 1.2. Numbers that JSON cannot hold stay text.
+/// Types a plain scalar by YAML 1.2's core schema. Numbers that JSON cannot hold stay text.
 fn resolve(text: &str) -> Value {
     match text {
         "" | "~" | "null" | "Null" | "NULL" => Value::Null,

@@ -1,5 +1,5 @@
-//! Parser events to a tree. The events come from the parser inside `serde-saphyr`, because going
-//! through serde would lose spellings and stop at the first duplicate key.
+//! Builds the YAML tree from parser events. It uses the parser inside `serde-saphyr` directly,
+//! because going through serde would lose spellings and stop at the first duplicate key.
 
 use std::borrow::Cow;
 use std::collections::{HashMap, HashSet};
@@ -10,10 +10,10 @@ use super::{Entry, Kind, Node};
 use crate::text::{Problem, Span};
 
 const MAX_DEPTH: usize = 64;
-/// How much aliases may add to a document, in bytes of text plus [`NODE_WEIGHT`] a value.
+/// How much aliases may add to a document, in bytes of text plus [`NODE_WEIGHT`] per value.
 const MAX_ALIAS_WEIGHT: usize = 32 << 20;
 const NODE_WEIGHT: usize = 64;
-/// Each unquoted template costs another pass over the text.
+/// How many unquoted templates are reported. Each costs another pass over the text.
 const MAX_REPAIRS: usize = 50;
 
 /// The document and every problem in it. After a syntax error the document is [`Kind::Invalid`].
@@ -28,7 +28,7 @@ pub fn parse(text: &str) -> (Node, Vec<Problem>) {
             Ok(root) => root,
             Err(Stop::Unquoted(span)) if unquoted.len() < MAX_REPAIRS => {
                 unquoted.push(unquoted_problem(&text, span.clone()));
-                // A stand-in of the same length lets the rest be checked, at the same positions.
+                // A placeholder of the same length lets the rest be checked, at the same positions.
                 text.to_mut().replace_range(span.clone(), &"x".repeat(span.len()));
                 continue;
             }
@@ -45,6 +45,7 @@ pub fn parse(text: &str) -> (Node, Vec<Problem>) {
     }
 }
 
+/// Why a pass over the text stopped early.
 enum Stop {
     Unquoted(Span),
     Fatal(Problem),
@@ -209,7 +210,8 @@ fn too_deep(span: Span) -> Stop {
     Stop::Fatal(Problem::new("limit", span, format!("YAML nests more than {MAX_DEPTH} levels")))
 }
 
-/// The parser looks ahead, so an unquoted template lies between the last event and the error.
+/// Diagnoses a parser error. The parser looks ahead, so an unquoted template that caused it lies
+/// between the last event and the error.
 fn syntax_error(text: &str, read_to: usize, error: &ScanError) -> Stop {
     let at = text.floor_char_boundary(error.marker().byte_offset().unwrap_or(read_to));
     let span = at..text.ceil_char_boundary(at + 1);
@@ -263,7 +265,8 @@ fn unquoted_template(text: &str) -> Option<usize> {
     None
 }
 
-/// From `start` to the end of the value: the line's end, or what closes a `{ }` or `[ ]` around it.
+/// The span of an unquoted template: from `start` to the end of the line, or of its item in a flow
+/// collection.
 fn template_extent(text: &str, start: usize) -> Span {
     let line = text[start..].lines().next().unwrap_or_default();
     let before = &text[text[..start].rfind('\n').map_or(0, |end| end + 1)..start];
