@@ -5,25 +5,27 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+/// A model request, and whether it had a recorded answer.
 #[derive(Debug)]
 pub struct Asked<'a> {
     pub model: &'a str,
-    /// From 1.
+    /// The turn of the conversation, counted from 1.
     pub turn: usize,
-    /// Those that are new in this turn.
+    /// The messages that are new in this turn.
     pub messages: &'a [(Role, &'a str)],
-    /// None if the answer is reused.
+    /// Why the cache missed, or `None` if a recorded answer is reused.
     pub miss: Option<Miss>,
-    /// False where this kind of run asks no model.
+    /// False if the run's mode sends no requests, as in a dry run.
     pub may_send: bool,
     /// The hash of the whole request.
     pub key: &'a str,
-    /// These three are only compared with those of other requests.
+    /// `settings`, `tools` and `output` are opaque: they are only compared between requests.
     pub settings: &'a str,
     pub tools: &'a str,
     pub output: &'a str,
 }
 
+/// Why a request was not answered from the recorded answers.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Miss {
     Absent,
@@ -45,13 +47,14 @@ pub struct Message {
     pub text: String,
 }
 
+/// The details of a tool call that has ended or was refused.
 #[derive(Debug)]
 pub struct Called<'a> {
     pub caller: Caller,
     pub agent: Option<&'a str>,
     pub arguments: &'a Value,
     pub output: Option<&'a Value>,
-    /// Whether the checks kept it from being made.
+    /// Whether a check refused the call before it was made.
     pub is_refused: bool,
     pub elapsed: Duration,
 }

@@ -35,11 +35,11 @@ impl Status {
 pub struct Origin {
     /// The step of the outermost workflow.
     pub step: String,
-    /// The way down to the step or item, such as `review[docs/a.md]/summary`.
+    /// The path to the step or item, such as `review[docs/a.md]/summary`.
     pub path: String,
-    /// How many workflows deep that is; 0 in the outermost.
+    /// How many workflow calls deep the step is; 0 in the outermost workflow.
     pub depth: usize,
-    /// The index of the outermost step's item, since labels need not differ.
+    /// The index of the outermost step's item, since labels need not be unique.
     pub item: Option<usize>,
 }
 
@@ -57,7 +57,7 @@ impl Origin {
         }
     }
 
-    /// A step of the workflow that this one calls.
+    /// The origin of a step in the workflow that this step calls.
     pub fn inside(&self, step: &str) -> Self {
         Self {
             step: self.step.clone(),
@@ -68,12 +68,13 @@ impl Origin {
     }
 }
 
+/// Something that happened in a run. Each event is sent with its [`Origin`].
 #[derive(Debug, Clone, Copy)]
 pub enum Event<'a> {
     StepStarted {
         description: Option<&'a str>,
     },
-    /// A `for_each` list has been worked out.
+    /// A step's `for_each` list has been evaluated.
     ItemsFound {
         count: usize,
     },
@@ -86,7 +87,7 @@ pub enum Event<'a> {
     StepFinished {
         status: Status,
         detail: Option<&'a str>,
-        /// Whether it was skipped by this kind of run, and not by the workflow's own choice.
+        /// Whether the run's mode skipped the step, rather than the workflow's own logic.
         is_left_out: bool,
         elapsed: Duration,
     },
@@ -94,16 +95,16 @@ pub enum Event<'a> {
         error: &'a str,
         wait: Duration,
     },
-    /// A request has been looked for among the recorded answers.
+    /// A request has been looked up in the recorded answers.
     ModelAsked(&'a Asked<'a>),
-    /// The reply that a conversation goes on with, paid for or reused.
+    /// The model's reply in a conversation, whether new or reused.
     ModelReplied {
         text: &'a str,
         tools: &'a [&'a str],
         tokens: Tokens,
         elapsed: Duration,
     },
-    /// A piece of a reply that is on its way. An empty one starts the reply over.
+    /// A chunk of a streamed reply. An empty chunk means that the reply starts over.
     ModelText {
         text: &'a str,
     },
@@ -112,11 +113,11 @@ pub enum Event<'a> {
         tokens: Tokens,
         reused: bool,
     },
-    /// A step or an item was done already, by `once` or `generates`.
+    /// A step or an item did not need to run, because of `once` or `generates`.
     NotRun {
         why: &'static str,
     },
-    /// A tool gave only the files that have changed, so the run says nothing of the others.
+    /// A tool returned only the changed files, so the run's findings do not cover the others.
     Narrowed,
     /// A request has no recorded answer and may not be sent.
     ModelUnanswered,
@@ -126,7 +127,7 @@ pub enum Event<'a> {
         error: Option<&'a str>,
         details: &'a Called<'a>,
     },
-    /// An MCP server says how far a call has got, in units of its own.
+    /// An MCP server reports a call's progress, in units of its own.
     Progress {
         done: f64,
         total: Option<f64>,
@@ -141,12 +142,12 @@ pub enum Event<'a> {
     },
 }
 
-/// Hears events as they happen, on the run's own thread, so it must not wait for anything.
+/// Receives a run's events. It is called on the run's own thread, so it must not block.
 pub trait Listener: Send + Sync {
     fn on_event(&self, origin: &Origin, event: &Event);
 }
 
-/// For a run that nobody is waiting to see.
+/// A listener that ignores every event.
 pub struct NullListener;
 
 impl Listener for NullListener {

@@ -1,3 +1,5 @@
+//! The description of a tool: its name, its schemas and what it can touch.
+
 use serde_json::{Value, json};
 
 /// A tool in MCP's shape. Steps, models and the command line all see this one description.
@@ -12,7 +14,7 @@ pub struct ToolSpec {
 }
 
 impl ToolSpec {
-    /// As `tools list` and the API give it.
+    /// The JSON that `tools list` and the HTTP API return.
     pub fn to_json(&self) -> Value {
         let Self { name, description, input_schema, output_schema, access } = self;
         json!({

@@ -1,3 +1,5 @@
+//! Counts of model calls, tokens and cost.
+
 use serde::{Deserialize, Serialize};
 
 use super::Event;
@@ -18,9 +20,9 @@ pub struct Usage {
     pub unanswered: u64,
     pub input_tokens: u64,
     pub output_tokens: u64,
-    /// What the reused answers cost when they were new.
+    /// The tokens that the reused answers cost when they were first requested.
     pub saved_tokens: u64,
-    /// Of the models that have a price; none if none that was used has.
+    /// The cost of the models that have a price, or `None` if no model that was used has one.
     pub cost: Option<f64>,
     pub saved_cost: Option<f64>,
 }
