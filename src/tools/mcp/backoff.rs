@@ -1,4 +1,5 @@
-//! When a server that is down may be tried again. Time is passed in, so that tests need not wait.
+//! Exponential backoff for restarting an MCP server. The time is passed in, so that tests need not
+//! wait.
 
 use std::time::Duration;
 
@@ -9,22 +10,24 @@ const MAX_WAIT: Duration = Duration::from_secs(4);
 /// How long calls wait for a server that was lost to come back.
 const RECONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 
+/// Decides when a server may be started again, and whether callers wait for that.
 #[derive(Default)]
 pub struct Backoff {
     /// Failed starts and crashes since a call was last answered.
-    setbacks: u32,
+    failures: u32,
     not_before: Option<Instant>,
-    patient_until: Option<Instant>,
+    /// Until this time, callers wait for a lost server rather than fail.
+    reconnect_until: Option<Instant>,
     /// Why the last start failed, if it did.
     failure: Option<String>,
 }
 
 impl Backoff {
-    /// When to try next, or the last failure for a caller that should not wait for that.
+    /// When to try next. Returns the last failure instead if the caller should not wait that long.
     pub fn next_try(&self, now: Instant) -> Result<Instant, String> {
         let at = self.not_before.unwrap_or(now).max(now);
         match &self.failure {
-            Some(message) if at > now && self.patient_until.is_none_or(|until| at > until) => {
+            Some(message) if at > now && self.reconnect_until.is_none_or(|until| at > until) => {
                 Err(message.clone())
             }
             _ => Ok(at),
@@ -32,30 +35,33 @@ impl Backoff {
     }
 
     pub fn started(&mut self) {
-        (self.failure, self.patient_until) = (None, None);
+        self.failure = None;
+        self.reconnect_until = None;
     }
 
-    /// One that was working is started again at once.
+    /// Records a lost connection. A server that was working may be restarted at once.
     pub fn lost(&mut self, was_working: bool, now: Instant) {
         if was_working {
             *self = Self::default();
         } else {
-            self.set_back(now);
+            self.back_off(now);
         }
-        self.patient_until = Some(now + RECONNECT_TIMEOUT);
+        self.reconnect_until = Some(now + RECONNECT_TIMEOUT);
     }
 
-    /// Returns whether the caller should stay for another try.
-    pub fn failed(&mut self, message: &str, may_pass: bool, now: Instant) -> bool {
-        self.set_back(now);
+    /// Records a failed start, and returns whether the caller should wait for another try.
+    pub fn failed(&mut self, message: &str, is_transient: bool, now: Instant) -> bool {
+        self.back_off(now);
         self.failure = Some(message.to_owned());
-        self.patient_until.take_if(|_| !may_pass);
+        if !is_transient {
+            self.reconnect_until = None;
+        }
         self.next_try(now).is_ok()
     }
 
-    fn set_back(&mut self, now: Instant) {
-        self.not_before = Some(now + (FIRST_WAIT * (1 << self.setbacks.min(8))).min(MAX_WAIT));
-        self.setbacks = self.setbacks.saturating_add(1);
+    fn back_off(&mut self, now: Instant) {
+        self.not_before = Some(now + (FIRST_WAIT * (1 << self.failures.min(8))).min(MAX_WAIT));
+        self.failures = self.failures.saturating_add(1);
     }
 }
 

@@ -1,4 +1,4 @@
-//! One call over a connection: its rounds, its progress, and cancelling it.
+//! One MCP tool call: its rounds of requests for input, its progress, and its cancellation.
 
 use std::sync::atomic::Ordering;
 use std::time::{Duration, Instant};
@@ -19,11 +19,12 @@ use crate::text::format::shorten;
 use crate::tools::{Failure, FailureKind, ToolContext};
 
 const MAX_ROUNDS: u32 = 10;
-/// Between rounds in which the server asked for nothing, and so is waiting for something itself.
+/// The wait, times the round's number, after a round in which the server asked for no input and so
+/// is still busy.
 const ROUND_WAIT: Duration = Duration::from_millis(100);
-/// More is skipped, as a listener may queue what it is told for a client that is slow to read.
+/// Further progress is dropped, as a listener may queue events for a client that is slow to read.
 const MAX_PROGRESS_PER_SECOND: usize = 100;
-/// The errors with which a server turns a call away before it runs the tool.
+/// The error codes with which a server rejects a call before it runs the tool.
 const REJECTIONS: [ErrorCode; 7] = [
     ErrorCode::PARSE_ERROR,
     ErrorCode::INVALID_REQUEST,
@@ -34,20 +35,22 @@ const REJECTIONS: [ErrorCode; 7] = [
     ErrorCode::UNSUPPORTED_PROTOCOL_VERSION,
 ];
 
+/// A call that gave no result.
 pub struct Unanswered {
     pub failure: Failure,
-    /// Whether it never reached the server, and so may be sent again whatever it does.
+    /// Whether the call never reached the server, and so is safe to send again even if it has
+    /// effects.
     pub is_unsent: bool,
 }
 
 impl Unanswered {
-    /// Nothing proves that the server did not act on the call.
+    /// A failure after which the server may or may not have acted on the call.
     fn lost(message: impl Into<String>) -> Self {
         Self { failure: Failure::new(FailureKind::OutcomeUnknown, message), is_unsent: false }
     }
 }
 
-/// Tells the server when it is dropped, as it is by a time-out or Ctrl-C.
+/// A request in flight. Dropping it, as a timeout or Ctrl-C does, tells the server to cancel.
 struct Pending<'a> {
     session: &'a Session,
     id: Option<RequestId>,
@@ -59,18 +62,20 @@ impl Drop for Pending<'_> {
         else {
             return;
         };
-        let (peer, turn) =
-            (self.session.peer.clone(), self.session.cancelling.clone().try_read_owned());
+        let peer = self.session.peer.clone();
+        // Held until the notice is sent, so that a shutdown waits for it.
+        let guard = self.session.cancelling.clone().try_read_owned();
         runtime.spawn(async move {
             let reason = Some("the step timed out or was stopped".to_owned());
             let _ = peer.notify_cancelled(CancelledNotificationParam::new(Some(id), reason)).await;
-            drop(turn);
+            drop(guard);
         });
     }
 }
 
 impl Session {
-    /// rmcp's own `call_tool` would hide the progress token, and cancel too late for a shutdown.
+    /// Calls a tool. rmcp's `call_tool` is not used: it hides the progress token, and cancels too
+    /// late for a shutdown.
     pub async fn call(
         &self,
         mut request: CallToolRequestParams,
@@ -78,7 +83,8 @@ impl Session {
     ) -> Result<CallToolResult, Unanswered> {
         for round in 0..MAX_ROUNDS {
             let result = match self.round(request.clone(), call).await {
-                // The server took the earlier rounds, and may have done a part of the work in them.
+                // The server accepted the earlier rounds, and may have done part of the work in
+                // them.
                 Err(later) if round > 0 => return Err(Unanswered::lost(later.failure.message)),
                 result => result?,
             };
@@ -130,30 +136,31 @@ impl Session {
         let token = handle.progress_token.clone();
         let mut answer = std::pin::pin!(handle.await_response());
         let (mut second_start, mut reported) = (Instant::now(), 0);
-        let mut report = |heard: ProgressNotificationParam| {
+        let mut report = |update: ProgressNotificationParam| {
             if second_start.elapsed() >= Duration::from_secs(1) {
-                (second_start, reported) = (Instant::now(), 0);
+                second_start = Instant::now();
+                reported = 0;
             }
-            if heard.progress_token == token && reported < MAX_PROGRESS_PER_SECOND {
+            if update.progress_token == token && reported < MAX_PROGRESS_PER_SECOND {
                 reported += 1;
-                let message = heard.message.map(|message| self.link.mask(&message));
-                let (done, total) = (heard.progress, heard.total);
+                let message = update.message.map(|message| self.link.mask(&message));
+                let (done, total) = (update.progress, update.total);
                 call.emit(&Event::Progress { done, total, message: message.as_deref() });
             }
         };
         let answer = loop {
-            // The answer comes first, so that endless progress cannot keep it waiting.
+            // Poll the answer first, so that endless progress cannot starve it.
             tokio::select! {
                 biased;
                 answer = &mut answer => break answer,
-                heard = progress.recv() => if let Ok(heard) = heard {
-                    report(heard);
+                update = progress.recv() => if let Ok(update) = update {
+                    report(update);
                 },
             }
         };
         for _ in 0..progress.len().min(PROGRESS_BACKLOG) {
-            if let Ok(heard) = progress.try_recv() {
-                report(heard);
+            if let Ok(update) = progress.try_recv() {
+                report(update);
             }
         }
         pending.id = None;
@@ -184,7 +191,8 @@ impl Session {
                 (remote.failure(trouble), is_unsent, is_broken)
             }
             (None, ServiceError::TransportClosed | ServiceError::TransportSend(_)) => {
-                // A line that could not be written to its end was not acted on.
+                // If the request's line was not written in full, the server cannot have acted on
+                // it.
                 let is_unsent = matches!(error, ServiceError::TransportSend(_));
                 let kind = if is_unsent { FailureKind::Error } else { FailureKind::OutcomeUnknown };
                 (Failure::new(kind, "the server ended before it answered"), is_unsent, true)
@@ -200,7 +208,8 @@ impl Session {
 }
 
 fn is_rejection(error: &ErrorData) -> bool {
-    // The TypeScript SDK also says "invalid params" of a result that fails the tool's own schema.
+    // The TypeScript SDK also returns "invalid params" when a result fails the tool's output
+    // schema.
     let message = error.message.to_lowercase();
     let is_about_result =
         ["output validation", "structured content"].iter().any(|words| message.contains(words));

@@ -1,5 +1,5 @@
-//! An imported server's `envFile`, read by the rules of VS Code, for which it was written. Nothing
-//! is expanded, a value needs no quotes, and a line that sets nothing is skipped.
+//! Reads an imported server's `envFile` by VS Code's rules. Nothing is expanded, a value needs no
+//! quotes, and a line that sets nothing is skipped.
 
 use std::path::Path;
 

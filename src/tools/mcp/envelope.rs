@@ -3,10 +3,10 @@
 
 use rmcp::model::RequestId;
 
-/// No key or id that matters here is longer.
+/// The most bytes kept of one key or value. No key or id that matters here is longer.
 const MAX_TOKEN_SIZE: usize = 64;
 
-/// It is fed a message in pieces, and skips any text before the first brace.
+/// A streaming scanner of one message's top-level keys. It skips any text before the first brace.
 #[derive(Default)]
 pub struct Envelope {
     pub id: Option<RequestId>,
@@ -32,13 +32,14 @@ impl Envelope {
         envelope
     }
 
-    /// A line of a JSON log may have an `id` and a `result` too, but then it has other keys as well.
+    /// Whether the message is a JSON-RPC response. A JSON log line may have an `id` and a `result`
+    /// too, but it also has other keys.
     pub fn is_answer(&self) -> bool {
         match (self.has_method, self.has_version) {
             (true, _) => false,
             (false, true) => self.has_outcome || self.id.is_some(),
             (false, false) => {
-                // Some servers put `jsonrpc` and `id` last, so a message that is cut has neither.
+                // Some servers put `jsonrpc` and `id` last, so a truncated message has neither.
                 self.has_outcome && !self.has_other_keys && (self.id.is_some() || !self.is_closed)
             }
         }

@@ -1,5 +1,5 @@
-//! Bounds the memory that a server's unasked messages take. rmcp starts a task for each one that it
-//! is given, and a server can send them faster than the tasks are run.
+//! Limits the memory that a server's unsolicited messages take. rmcp spawns a task for each
+//! message, and a server can send them faster than the tasks run.
 
 use std::collections::HashSet;
 use std::sync::{Arc, Mutex};
@@ -13,16 +13,17 @@ use super::handler::Handler;
 use super::session::Service;
 use crate::storage::lock;
 
-/// A server's requests are dropped while this many wait for it to take our answers.
+/// Further requests from a server are dropped while this many have not been answered.
 const MAX_OPEN_REQUESTS: usize = 256;
 
+/// A transport wrapper that handles notifications inline and limits the open requests.
 struct FloodGuard<T> {
     transport: T,
     handler: Handler,
     open_requests: Arc<Mutex<HashSet<RequestId>>>,
 }
 
-/// Makes the handshake over `transport`, behind the guard.
+/// Runs the handshake over `transport`, wrapped in a [`FloodGuard`].
 pub async fn serve(
     transport: impl Transport<RoleClient> + 'static,
     lifecycle: ClientLifecycleMode,

@@ -1,4 +1,5 @@
-//! What a server may tell us unasked. We offer it no capability, so rmcp declines its requests.
+//! Handles a server's notifications. The client declares no capabilities, so rmcp declines the
+//! server's requests.
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -11,12 +12,13 @@ use tokio::sync::broadcast;
 
 /// A call that falls further behind than this misses some progress, which does no harm.
 pub const PROGRESS_BACKLOG: usize = 256;
-/// A longer message is left out, so that the backlog stays small.
+/// A longer progress message is dropped, so that the backlog stays small.
 const MAX_PROGRESS_MESSAGE_SIZE: usize = 16 << 10;
 
 #[derive(Clone)]
 pub struct Handler {
-    /// Every call hears all of it, as rmcp gives a call its token only once it is sent.
+    /// Every call receives all progress and filters it, because rmcp reveals a call's progress
+    /// token only after the request is sent.
     pub progress: broadcast::Sender<ProgressNotificationParam>,
     pub tools_changed: Arc<AtomicBool>,
 }
@@ -31,7 +33,7 @@ impl Handler {
             ServerNotification::ProgressNotification(notification) => {
                 let mut progress = notification.params;
                 progress.message.take_if(|message| message.len() > MAX_PROGRESS_MESSAGE_SIZE);
-                // It fails when no call is under way.
+                // Sending fails only when no call is listening.
                 let _ = self.progress.send(progress);
             }
             ServerNotification::ToolListChangedNotification(_) => {

@@ -1,4 +1,4 @@
-//! Opening a connection, in whichever generation of the protocol the server speaks.
+//! Opens a connection, in whichever revision of the protocol the server speaks.
 
 use std::time::Duration;
 
@@ -9,26 +9,27 @@ use rmcp::service::{
 use tokio::time::timeout;
 
 use super::flood_guard;
-use super::launch::{Launch, Way};
+use super::launch::{Endpoint, Launch};
 use super::process::Process;
 use super::remote::{Remote, Trouble};
 use super::session::{Link, Service, Session};
 use crate::tools::process::Program;
 use crate::tools::{Failure, FailureKind};
 
-/// A failure is `Fatal` if only a person can mend it.
+/// Connects and lists the server's tools within `limit`. A failure is `Fatal` if only a person can
+/// fix it.
 pub async fn open(launch: Launch, limit: Duration) -> Result<(Session, Vec<Tool>), Failure> {
     let mut link = Link { process: None, remote: None, secrets: launch.secrets };
     let opening = async {
-        let service = match launch.way {
-            Way::Program(program) => over_stdio(&program, &mut link.process).await?,
-            Way::Remote(remote) => over_http(link.remote.insert(remote)).await?,
+        let service = match launch.endpoint {
+            Endpoint::Program(program) => over_stdio(&program, &mut link.process).await?,
+            Endpoint::Remote(remote) => over_http(link.remote.insert(remote)).await?,
         };
         let has_no_tools =
             service.peer_info().is_some_and(|info| info.capabilities.tools.is_none());
         match service.list_all_tools().await {
             Ok(tools) => Ok((service, tools)),
-            // It may have only prompts or resources.
+            // The server may offer only prompts or resources.
             Err(ServiceError::McpError(_)) if has_no_tools => Ok((service, Vec::new())),
             Err(error) => Err(match &link.remote {
                 Some(remote) => remote.failure(Trouble::of_call(&error)),
@@ -47,8 +48,9 @@ pub async fn open(launch: Launch, limit: Duration) -> Result<(Session, Vec<Tool>
     Err(Failure::new(failure.kind, link.explain(&failure.message).await))
 }
 
-/// `initialize` first: nearly every server takes it, while older ones may hang or exit on
-/// `server/discover`. One that speaks only the newest revision says so at once.
+/// Connects over stdio. `initialize` is tried first: nearly every server accepts it, while older
+/// ones may hang or exit on `server/discover`. A server that speaks only the newest revision
+/// refuses it at once.
 async fn over_stdio(program: &Program, process: &mut Option<Process>) -> Result<Service, Failure> {
     let mut attempt = async |lifecycle| {
         *process = None;
@@ -76,8 +78,8 @@ async fn over_http(remote: &Remote) -> Result<Service, Failure> {
     greet(remote, true).await?.map_err(|trouble| remote.failure(trouble))
 }
 
-/// `server/discover` first, as the newest revision asks. rmcp falls back when the refusal is
-/// well-formed, and we do for the servers that just break.
+/// Connects over HTTP. `server/discover` is tried first, as the newest revision asks. rmcp falls
+/// back on `initialize` after a well-formed refusal, and this function does so after any other.
 pub async fn greet(remote: &Remote, with_login: bool) -> Result<Result<Service, Trouble>, Failure> {
     let preferred_versions = vec![ProtocolVersion::LATEST];
     let either = Lifecycle::Auto { preferred_versions, legacy_version: None };

@@ -1,5 +1,5 @@
-//! rmcp's HTTP client, with a check of each response, so that an answer that cannot be used fails
-//! its call at once.
+//! Wraps rmcp's HTTP client to check each response, so that an unusable answer fails its call at
+//! once.
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -20,7 +20,7 @@ type Error = StreamableHttpError<reqwest::Error>;
 type Events = BoxStream<'static, Result<Sse, SseError>>;
 type Headers = HashMap<HeaderName, HeaderValue>;
 
-/// The methods that it leaves out of the trait apply rmcp's default limits on size.
+/// The trait methods that are not overridden here apply rmcp's default size limits.
 #[derive(Clone)]
 pub struct HttpClient(pub reqwest::Client);
 
@@ -101,7 +101,8 @@ fn checked_response(
     Err(Error::UnexpectedServerResponse(why.into()))
 }
 
-/// `request` is the one that the stream answers, if it is the response to a POST.
+/// Checks each event of a stream. `request` is the request that the stream answers, if it is the
+/// response to a POST.
 fn checked_events(events: Events, request: Option<RequestId>) -> Events {
     events.map(move |event| checked_event(event, request.clone())).boxed()
 }
@@ -128,7 +129,7 @@ fn checked_event(
         }
     };
     let Some(data) = event.data.take() else { return Ok(event) };
-    // An event with no data stays, as its id says where to resume the stream.
+    // Keep an event even without its data, as its id says where to resume the stream.
     event.data = match incoming::read(data.as_bytes()) {
         Incoming::Noise => None,
         Incoming::Unreadable { id, why } => request.or(id).and_then(|id| failed(id, &why)),

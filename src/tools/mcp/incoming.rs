@@ -1,5 +1,5 @@
-//! What one line or event from a server is. rmcp skips whatever it cannot parse, which would leave
-//! a call waiting for an answer that has come already.
+//! Classifies one line or event from a server. rmcp skips whatever it cannot parse, which would
+//! leave a call waiting for an answer that has already come.
 
 use rmcp::model::{
     ErrorData, Notification, ProgressNotificationParam, RequestId, ServerJsonRpcMessage,
@@ -10,7 +10,7 @@ use serde_json::Value;
 
 use super::envelope::Envelope;
 
-/// It is rmcp's limit over HTTP too.
+/// The largest message that is accepted. It matches rmcp's limit over HTTP.
 pub const MAX_MESSAGE_SIZE: usize = 16 << 20;
 /// How many places in a line are tried as the start of a message. Each costs a parse of the line.
 const MAX_BRACES: usize = 16;
@@ -36,8 +36,8 @@ pub fn read(line: &[u8]) -> Incoming {
     if envelope.is_answer() && !envelope.has_text_before {
         return unparsable(envelope.id, &error);
     }
-    // A server may have printed text without ending its line. Only an answer is looked for behind
-    // it, as a request there may be the log of one that the server was sent.
+    // A server may have printed text without ending its line. Look only for an answer after such
+    // text: a request there may be the server's log of one that it received.
     let braces = (1..line.len()).filter(|&at| line[at] == b'{').take(MAX_BRACES);
     for rest in braces.map(|at| &line[at..]) {
         let envelope = Envelope::of(rest);
@@ -53,8 +53,8 @@ pub fn read(line: &[u8]) -> Incoming {
     Incoming::Noise
 }
 
-/// Takes the place of an answer that cannot be used. As an internal error, it leaves open whether
-/// the call was done.
+/// A response that replaces an unusable answer. It is an internal error, which leaves open whether
+/// the call took effect.
 pub fn failed_answer(id: RequestId, why: &str) -> ServerJsonRpcMessage {
     ServerJsonRpcMessage::error(ErrorData::internal_error(why.to_owned(), None), Some(id))
 }
@@ -63,7 +63,7 @@ pub fn too_large() -> String {
     format!("the server's answer is over the limit of {} MiB", MAX_MESSAGE_SIZE >> 20)
 }
 
-/// rmcp takes `"7"` for an answer to the request `7`, as some servers send that.
+/// Compares ids as text, as rmcp does, because some servers answer the request `7` with `"7"`.
 pub fn is_same_id(ours: &RequestId, answered: &RequestId) -> bool {
     ours.to_string() == answered.to_string()
 }
@@ -93,7 +93,8 @@ fn read_json(value: &Value, line: &[u8]) -> Incoming {
     Incoming::Unreadable { id: envelope.id, why }
 }
 
-/// rmcp's own parse tries every kind of message in turn, which is too slow for a flood.
+/// Parses the notifications that specloom uses. rmcp's parser tries every kind of message in turn,
+/// which is too slow for a flood.
 fn used_notification(value: &Value) -> Option<ServerNotification> {
     match value["method"].as_str()? {
         "notifications/progress" => {
@@ -111,7 +112,7 @@ fn unparsable(id: Option<RequestId>, error: &serde_json::Error) -> Incoming {
     Incoming::Unreadable { id, why: format!("the server's answer is not valid JSON: {error}") }
 }
 
-/// A log may show a message with a part left out, before the message itself is sent.
+/// Whether `text` looks like a real message, and not a log's abbreviated copy of one.
 fn is_whole_message(text: &[u8]) -> bool {
     let text = String::from_utf8_lossy(text);
     text.contains("\"jsonrpc\"") && !text.contains("...") && !text.contains('…')

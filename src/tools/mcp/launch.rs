@@ -1,4 +1,4 @@
-//! A server's settings with their variables filled in: a program to start, or an address.
+//! Expands the variables in a server's settings, giving a program to start or a URL to connect to.
 
 use std::path::Path;
 
@@ -12,18 +12,20 @@ use crate::redact::{credentials, is_secret_name};
 use crate::tools::process::Program;
 use crate::tools::web;
 
+/// All that is needed to connect to one server.
 pub struct Launch {
-    pub way: Way,
-    /// Values that the server is given, to be masked in what it says.
+    pub endpoint: Endpoint,
+    /// The secrets that the server is given, to be masked in its output.
     pub secrets: Vec<String>,
 }
 
-pub enum Way {
+pub enum Endpoint {
     Program(Program),
     Remote(Remote),
 }
 
-/// Refuses what the text shows can never start. The environment is judged only when it is to.
+/// Refuses a server whose settings can never work. Missing environment variables are reported
+/// later, when the server is started.
 pub fn check_usable(server: &Server, config: &Config) -> Result<(), String> {
     if let Some(imported) = &server.imported
         && let Some(obstacle) = &imported.obstacle
@@ -44,7 +46,8 @@ pub fn check_usable(server: &Server, config: &Config) -> Result<(), String> {
     })
 }
 
-/// Whether it is imported, and lacks a transport, a permission or a variable.
+/// Whether the server is imported and cannot run here, for lack of a transport, a permission or a
+/// variable.
 pub fn is_unfit_import(server: &Server, config: &Config) -> bool {
     let mut filler = Filler::default();
     let texts = server.command.iter().chain(&server.args).chain(&server.url);
@@ -60,14 +63,15 @@ impl Launch {
         let server = &config.servers[name];
         check_usable(server, config)?;
         let mut filler = Filler::default();
-        let way = match &server.url {
-            Some(url) => Way::Remote(filler.remote(name, url, server)?),
-            None => Way::Program(filler.program(server, config, root)?),
+        let endpoint = match &server.url {
+            Some(url) => Endpoint::Remote(filler.remote(name, url, server)?),
+            None => Endpoint::Program(filler.program(server, config, root)?),
         };
-        Ok(Self { way, secrets: filler.secrets })
+        Ok(Self { endpoint, secrets: filler.secrets })
     }
 }
 
+/// Expands variables, and collects the secret values among them.
 #[derive(Default)]
 struct Filler {
     secrets: Vec<String>,
@@ -129,9 +133,10 @@ impl Filler {
         let mut headers = server.headers.clone();
         for (name, value) in &mut headers {
             *value = self.fill(value)?;
-            // Without the `Bearer` before it.
-            let credential = value.rsplit(' ').next().filter(|_| is_secret_name(name));
-            self.secrets.extend(credential.map(str::to_owned));
+            if is_secret_name(name) {
+                // The credential is the last word, after any scheme such as `Bearer`.
+                self.secrets.extend(value.rsplit(' ').next().map(str::to_owned));
+            }
         }
         web::headers(&headers)
     }
@@ -142,7 +147,9 @@ impl Filler {
             let (name, default) =
                 inside.split_once(":-").map_or((inside, None), |(a, b)| (a, Some(b)));
             let value = config::variable(name);
-            self.secrets.extend(value.clone().filter(|_| is_secret_name(name)));
+            if is_secret_name(name) {
+                self.secrets.extend(value.clone());
+            }
             value.or(default.map(str::to_owned)).ok_or_else(|| unset(name))
         })
     }

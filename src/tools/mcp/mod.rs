@@ -1,4 +1,4 @@
-//! The MCP client: one connection per server, made on first need. The protocol is all rmcp's.
+//! The MCP client: one connection per server, opened on first use. rmcp implements the protocol.
 
 mod backoff;
 mod call;
@@ -30,7 +30,7 @@ pub use launch::check_usable;
 pub use oauth::Login;
 pub use server::{Server, Status};
 
-/// It may serve many runs, one after another or at once.
+/// A project's MCP servers. They may be shared by many runs, in sequence or at once.
 pub struct Servers(Vec<Arc<Server>>);
 
 /// Whether a tool pattern could match some tool of `server`.
@@ -41,14 +41,14 @@ pub fn may_match(pattern: &str, server: &str) -> bool {
     }
 }
 
-/// Whether `server` must be started to see what a pattern matches. A wildcard passes over one that
-/// the project denies whole, and over an imported one that cannot be used here.
+/// Whether `server` must be started to see what a pattern matches. A wildcard skips a server whose
+/// tools are all denied, and an imported server that cannot run here.
 pub fn is_wanted(pattern: &str, server: &str, config: &Config) -> bool {
     let is_named = pattern.split_once('.').is_some_and(|(first, _)| first == server);
     let is_denied = || config.tools.deny.contains(&format!("{server}.*"));
-    let is_foreign =
+    let is_unfit =
         || config.servers.get(server).is_some_and(|one| launch::is_unfit_import(one, config));
-    is_named || (may_match(pattern, server) && !is_denied() && !is_foreign())
+    is_named || (may_match(pattern, server) && !is_denied() && !is_unfit())
 }
 
 impl Servers {
@@ -64,7 +64,8 @@ impl Servers {
         self.0.iter().map(Arc::as_ref)
     }
 
-    /// Ends every server, with all the processes that it started. A later call starts it again.
+    /// Stops every server, with all the processes that it started. A later call starts a server
+    /// again.
     pub async fn shut_down(&self) {
         join_all(self.iter().map(Server::disconnect)).await;
     }

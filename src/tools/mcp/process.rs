@@ -1,4 +1,4 @@
-//! A server's process: what it writes to stderr, and ending it politely.
+//! An MCP server's process: keeps the end of its stderr, and shuts it down gracefully.
 
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
@@ -13,9 +13,9 @@ use crate::storage::lock;
 use crate::tools::process::{Child, Pipes, Program};
 
 const KEPT_BYTES: usize = 16 << 10;
-/// How long a failing server gets to finish saying why.
-const LAST_WORDS: Duration = Duration::from_millis(200);
-/// How long a server gets after its input closes, and again after SIGTERM.
+/// How long to wait for a failing server to finish writing to stderr.
+const STDERR_TIMEOUT: Duration = Duration::from_millis(200);
+/// How long a server gets to exit after its stdin closes, and again after SIGTERM.
 pub const GRACE: Duration = Duration::from_millis(500);
 
 pub struct Process {
@@ -37,13 +37,13 @@ impl Process {
         Ok((Self { child: Mutex::new(Some(child)), stderr: tail }, Stdio::new(stdout, stdin)))
     }
 
-    /// The end of what it wrote to stderr.
-    pub async fn last_words(&self) -> String {
-        let _ = timeout(LAST_WORDS, self.stderr.ended.cancelled()).await;
+    /// The end of what the server wrote to stderr.
+    pub async fn stderr_tail(&self) -> String {
+        let _ = timeout(STDERR_TIMEOUT, self.stderr.ended.cancelled()).await;
         String::from_utf8_lossy(&lock(&self.stderr.bytes)).into_owned()
     }
 
-    /// For when its input has been closed.
+    /// Waits for the server to exit, then sends SIGTERM, then kills it. Close its stdin first.
     pub async fn end(&self) {
         let Some(mut child) = lock(&self.child).take() else { return };
         if timeout(GRACE, child.wait()).await.is_err() {
@@ -60,7 +60,7 @@ impl Tail {
             let mut bytes = lock(&self.bytes);
             bytes.extend_from_slice(&buffer[..read]);
             if let Some(excess @ 1..) = bytes.len().checked_sub(KEPT_BYTES) {
-                // To the end of a word, as half a secret would not be masked.
+                // Drop up to the end of a word, as half a secret would not be masked.
                 let rest = bytes[excess..].iter().position(u8::is_ascii_whitespace);
                 bytes.drain(..excess + rest.unwrap_or(0));
             }

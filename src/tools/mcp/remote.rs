@@ -22,13 +22,14 @@ use crate::llm::http::root_cause;
 use crate::text::format::shorten;
 use crate::tools::{Failure, FailureKind, web};
 
-/// rmcp would try for ever to resume a stream, and so keep a call to a dead server waiting.
+/// By default rmcp tries for ever to resume a stream, which would keep a call to a dead server
+/// waiting.
 const STREAM_RESUMES: usize = 3;
 const FIRST_RESUME: Duration = Duration::from_millis(250);
-/// `--jobs` is the real limit.
+/// High enough never to matter, as `--jobs` is the real limit on concurrent requests.
 const MAX_REQUESTS: usize = 1024;
-/// The statuses that say that a request was not acted on. Others, such as a proxy's 408 or a 303
-/// that points to the result, may follow one that was.
+/// The HTTP statuses that prove that a request was not acted on. Others, such as a proxy's 408 or a
+/// 303 that points to the result, may follow a request that was.
 const REJECTING_STATUSES: [&str; 19] = [
     "301", "307", "308", "400", "402", "403", "404", "405", "406", "407", "410", "411", "413",
     "414", "415", "421", "422", "426", "431",
@@ -41,14 +42,16 @@ pub struct Remote {
     pub oauth: OAuth,
 }
 
+/// Why an HTTP request failed, classified by whether the server may have acted on it.
 pub enum Trouble {
-    /// It wants a login, or a wider one. This holds its `WWW-Authenticate`, if it sent one.
+    /// The server wants a login, or more scopes. Holds its `WWW-Authenticate` header, if it sent
+    /// one.
     Unauthorized(Option<String>),
     /// Nothing was sent.
     Unreachable(String),
-    /// It turned the request away, and so did nothing.
+    /// The server refused the request without acting on it.
     Rejected(String),
-    /// It may have done what was asked.
+    /// The server may have acted on the request.
     Broken(String),
 }
 
@@ -59,7 +62,8 @@ impl Remote {
         with_login: bool,
     ) -> Result<Result<Service, ClientInitializeError>, Failure> {
         let mut resumes = ExponentialBackoff::default();
-        (resumes.max_times, resumes.base_duration) = (Some(STREAM_RESUMES), FIRST_RESUME);
+        resumes.max_times = Some(STREAM_RESUMES);
+        resumes.base_duration = FIRST_RESUME;
         let mut config = StreamableHttpClientTransportConfig::with_uri(self.url.as_str())
             .max_concurrent_requests(MAX_REQUESTS)
             .custom_headers(self.headers.iter().map(|(a, b)| (a.clone(), b.clone())).collect());
@@ -86,7 +90,8 @@ impl Remote {
         self.headers.contains_key(AUTHORIZATION)
     }
 
-    /// Messages hold the origin alone, as the rest of a URL may be a secret.
+    /// Describes `trouble` for the user. Only the URL's origin is shown, as the rest may hold a
+    /// secret.
     pub fn failure(&self, trouble: Trouble) -> Failure {
         let (name, origin) = (&self.name, self.url.origin().ascii_serialization());
         let (kind, message) = match trouble {
@@ -94,7 +99,8 @@ impl Remote {
                 (FailureKind::Fatal, format!("{origin} refused its `Authorization` header"))
             }
             Trouble::Unauthorized(challenge) => {
-                // A login asks for what was missing here. Without the note it asks for the usual.
+                // Store the challenge, so that the next login asks for the missing scopes. If that
+                // fails, the login asks for the default ones.
                 let _ = Store::of(&self.url).and_then(|store| store.note_challenge(challenge));
                 let fix =
                     format!("run `specloom tools login {name}`, or give it a key under `headers`");

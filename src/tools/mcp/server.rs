@@ -1,4 +1,4 @@
-//! One server over time: connecting when it is needed, and again when it is lost.
+//! The life cycle of one MCP server: connecting on first use, and reconnecting when it is lost.
 
 use std::mem;
 use std::path::{Path, PathBuf};
@@ -10,7 +10,7 @@ use tokio::time::{Instant, sleep_until, timeout};
 use tokio_util::sync::CancellationToken;
 
 use super::backoff::Backoff;
-use super::launch::{Launch, Way};
+use super::launch::{Endpoint, Launch};
 use super::remote::Remote;
 use super::session::Session;
 use super::{handshake, tool};
@@ -18,8 +18,8 @@ use crate::config::{self, Config};
 use crate::storage::lock;
 use crate::tools::{Failure, FailureKind, Tool};
 
-/// Servers of the newest revision do not say when their tools change.
-const LISTING_LIFE: Duration = Duration::from_secs(300);
+/// How long a list of tools is cached. Servers of the newest revision do not say when it changes.
+const TOOL_LIST_TTL: Duration = Duration::from_secs(300);
 
 #[derive(Debug, Clone, PartialEq)]
 pub enum Status {
@@ -29,17 +29,18 @@ pub enum Status {
     Error(String),
 }
 
+/// One configured MCP server, whether it is connected or not.
 pub struct Server {
     name: String,
     config: Arc<Config>,
     root: PathBuf,
-    /// For its tools, which outlast a connection.
+    /// Given to the server's tools, which outlast a connection.
     itself: Weak<Self>,
     /// Held while connecting, so that parallel first calls share one process.
     state: tokio::sync::Mutex<State>,
-    /// Apart from `state`, so that it can be read meanwhile.
+    /// Separate from `state`, so that it can be read while connecting.
     status: Mutex<(Status, Weak<Session>)>,
-    /// Stops those that are connecting, or waiting to.
+    /// Cancels the callers that are connecting, or waiting to.
     closing: Mutex<CancellationToken>,
 }
 
@@ -56,7 +57,7 @@ pub(super) struct Connection {
     listed: Instant,
 }
 
-/// Puts the status right if whoever was connecting is dropped.
+/// Resets the status if the future that was connecting is dropped.
 struct Connecting<'a>(&'a Server);
 
 impl Drop for Connecting<'_> {
@@ -85,13 +86,13 @@ impl Server {
         &self.name
     }
 
-    /// The values that it is given and must not be shown.
+    /// The secrets that the server is given, which must not be shown.
     pub fn secrets(&self) -> Vec<String> {
         let launch = Launch::new(&self.name, &self.config, &self.root);
         launch.map(|launch| launch.secrets).unwrap_or_default()
     }
 
-    /// It never waits.
+    /// The current status. This never waits for a connection.
     pub fn status(&self) -> Status {
         let (status, session) = lock(&self.status).clone();
         match status {
@@ -100,13 +101,13 @@ impl Server {
             }
             Status::Disconnected => match Launch::new(&self.name, &self.config, &self.root) {
                 Ok(_) => Status::Disconnected,
-                Err(why) => Status::Error(self.unstarted(&why)),
+                Err(why) => Status::Error(self.start_error(&why)),
             },
             status => status,
         }
     }
 
-    /// Starts the server if it is not running, also when it has died since.
+    /// The server's tools. Starts the server if it is not running, or has died.
     pub async fn tools(&self) -> Result<Arc<[Arc<dyn Tool>]>, String> {
         Ok(self.connection().await?.tools)
     }
@@ -116,9 +117,9 @@ impl Server {
     }
 
     pub(super) fn remote(&self) -> Result<Remote, String> {
-        match Launch::new(&self.name, &self.config, &self.root)?.way {
-            Way::Remote(remote) => Ok(remote),
-            Way::Program(_) => Err("it has no `url`".into()),
+        match Launch::new(&self.name, &self.config, &self.root)?.endpoint {
+            Endpoint::Remote(remote) => Ok(remote),
+            Endpoint::Program(_) => Err("it has no `url`".into()),
         }
     }
 
@@ -130,7 +131,8 @@ impl Server {
                 state.connection.take_if(|one| one.session.is_closed())
             {
                 state.backoff.lost(session.has_answered.load(Ordering::Relaxed), Instant::now());
-                // Over HTTP other calls may yet be answered, and the last of them drops it.
+                // Leave an HTTP session open: other calls may yet be answered, and the last of them
+                // drops it.
                 if session.link.process.is_some() {
                     session.close().await;
                 }
@@ -171,7 +173,7 @@ impl Server {
                 }
                 Err(failure) => failure,
             };
-            let message = self.unstarted(&failure.message);
+            let message = self.start_error(&failure.message);
             lock(&self.status).0 = Status::Error(message.clone());
             if !state.backoff.failed(&message, failure.kind != FailureKind::Fatal, Instant::now()) {
                 return Err(message);
@@ -179,14 +181,14 @@ impl Server {
         }
     }
 
-    /// If a new listing cannot be had, the old one stands.
+    /// Lists the tools again if the list is stale. If that fails, the old list is kept.
     async fn refreshed(&self, connection: &mut Connection) -> Connection {
         let session = connection.session.clone();
         if session.handler.tools_changed.swap(false, Ordering::Relaxed)
-            || connection.listed.elapsed() > LISTING_LIFE
+            || connection.listed.elapsed() > TOOL_LIST_TTL
         {
             connection.listed = Instant::now();
-            // rmcp is given no notifications, so it does not know that its copy is stale.
+            // rmcp never sees the notifications, so it does not know that its cache is stale.
             session.peer.clear_response_cache().await;
             if let Ok(Ok(listed)) =
                 timeout(self.settings().start_timeout(), session.peer.list_all_tools()).await
@@ -204,7 +206,7 @@ impl Server {
         Connection { session, tools: tools.collect(), listed: Instant::now() }
     }
 
-    fn unstarted(&self, why: &str) -> String {
+    fn start_error(&self, why: &str) -> String {
         let verb = if self.settings().command.is_some() { "start" } else { "connect" };
         format!("server `{}` did not {verb}: {why}", self.name)
     }

@@ -1,4 +1,4 @@
-//! One open connection.
+//! One open connection to an MCP server.
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -19,7 +19,7 @@ const SHOWN_LINES: usize = 12;
 
 pub type Service = RunningService<RoleClient, Handler>;
 
-/// What is at the other end.
+/// The other end of a connection: a process or a remote server, and the secrets that it was given.
 pub struct Link {
     pub process: Option<Process>,
     pub remote: Option<Remote>,
@@ -30,11 +30,12 @@ pub struct Session {
     pub peer: rmcp::Peer<RoleClient>,
     pub handler: Handler,
     pub link: Link,
-    /// Whether a call has had an answer, which tells a crash from a server that cannot work.
+    /// Whether any call was answered. That tells a server that crashed from one that never worked.
     pub has_answered: AtomicBool,
-    /// Set when a call finds that it is no longer any use.
+    /// Set when a call finds the connection unusable.
     pub is_broken: AtomicBool,
-    /// Held for reading by each cancellation that is on its way.
+    /// Each cancellation notice holds a read lock until it is sent, so that `close` can wait for
+    /// them.
     pub cancelling: Arc<RwLock<()>>,
     service: Mutex<Service>,
 }
@@ -44,7 +45,7 @@ impl Link {
         mask(text, self.login_tokens().iter().chain(&self.secrets))
     }
 
-    /// They are read anew each time, as a refresh replaces them.
+    /// The OAuth tokens, read from the store each time because a refresh replaces them.
     pub fn login_tokens(&self) -> Vec<String> {
         let store = self.remote.as_ref().and_then(|remote| Store::of(&remote.url).ok());
         store.map(|store| store.secrets()).unwrap_or_default()
@@ -53,8 +54,8 @@ impl Link {
     /// `message`, followed by the end of what the server wrote to stderr.
     pub async fn explain(&self, message: &str) -> String {
         let Some(process) = &self.process else { return self.mask(message) };
-        let said = self.mask(&process.last_words().await);
-        let lines: Vec<&str> = said.lines().filter(|line| !line.trim().is_empty()).collect();
+        let stderr = self.mask(&process.stderr_tail().await);
+        let lines: Vec<&str> = stderr.lines().filter(|line| !line.trim().is_empty()).collect();
         let last = lines[lines.len().saturating_sub(SHOWN_LINES)..].iter();
         last.fold(self.mask(message), |message, line| {
             format!("{message}\n| {}", shorten(line, 500))

@@ -1,5 +1,5 @@
-//! The transport to a server's process. rmcp writes the messages, and we read them, so that an
-//! answer that cannot be used fails its call at once.
+//! The stdio transport to a server's process. rmcp writes the messages, but this module reads them,
+//! so that an unusable answer fails its call at once.
 
 use std::collections::VecDeque;
 use std::{io, mem};
@@ -17,7 +17,7 @@ use tokio::process::{ChildStdin, ChildStdout};
 use super::envelope::Envelope;
 use super::incoming::{self, Incoming, MAX_MESSAGE_SIZE};
 
-/// A line that is still going on after this much is taken never to end, and the server is given up.
+/// A line longer than this is assumed never to end, and the connection is closed.
 const ENDLESS_LINE_SIZE: usize = 4 * MAX_MESSAGE_SIZE;
 
 pub struct Stdio {
@@ -34,9 +34,10 @@ struct Inbox {
     ready: VecDeque<ServerJsonRpcMessage>,
     line: Vec<u8>,
     line_size: usize,
-    /// Takes the place of `line` once that is over the limit.
+    /// Replaces `line` once that is over the size limit, to find the message's id without storing
+    /// it.
     oversized: Option<Envelope>,
-    /// The lines since one that was only `{`, as a server may indent its answer over many lines.
+    /// The lines since one that was only `{`, as a server may pretty-print its answer.
     indented: Option<Vec<u8>>,
     has_ended: bool,
 }
@@ -64,7 +65,7 @@ impl Transport<RoleClient> for Stdio {
         self.writer.send(message)
     }
 
-    /// rmcp drops this future whenever it has something else to do, so all state is in `self`.
+    /// Cancel-safe: rmcp drops this future whenever it has other work, so all state is in `self`.
     async fn receive(&mut self) -> Option<ServerJsonRpcMessage> {
         while self.inbox.ready.is_empty() && !self.inbox.has_ended {
             let bytes = self.stdout.fill_buf().await.ok()?;
@@ -97,7 +98,7 @@ impl Inbox {
         }
     }
 
-    /// No bytes mean that the output has ended.
+    /// Takes the next bytes of output. An empty slice means that the output has ended.
     fn feed(&mut self, bytes: &[u8]) {
         if bytes.is_empty() {
             self.has_ended = true;
@@ -120,7 +121,7 @@ impl Inbox {
         let start = mem::take(&mut self.line);
         let envelope = self.oversized.get_or_insert_with(|| Envelope::of(&start));
         envelope.feed(part);
-        // An id at the end of the line is worth waiting for only if several calls could be meant.
+        // Wait for an id at the end of the line only if several requests could be meant.
         let is_attributable =
             envelope.id.is_some() || (!start.is_empty() && self.waiting.len() == 1);
         if self.line_size > ENDLESS_LINE_SIZE {
@@ -168,7 +169,8 @@ impl Inbox {
         if let Some(id) = answered {
             self.waiting.retain(|one| !incoming::is_same_id(&one.id, id));
         } else if let JsonRpcMessage::Error(error) = &message
-            // A server says this of a notification that it does not know, and no call is meant.
+            // Servers send this error for a notification that they do not know, so it fails no
+            // call.
             && error.error.code != ErrorCode::METHOD_NOT_FOUND
         {
             let why = format!("the server sent an error with no id: {}", error.error.message);
@@ -177,8 +179,9 @@ impl Inbox {
         self.ready.push_back(message);
     }
 
-    /// An answer with no id may be to any tool call. Other requests are spared, because while they
-    /// are under way some servers answer our `initialized` notification in that form.
+    /// Fails the request `id`. An answer with no id fails every tool call, as any could be meant.
+    /// Other requests are spared: some servers answer the `initialized` notification without an id
+    /// while those are in flight.
     fn fail_answered(&mut self, id: Option<RequestId>, why: &str) {
         match id {
             Some(id) => self.fail(why, |one| incoming::is_same_id(&one.id, &id)),
@@ -198,7 +201,7 @@ mod tests {
 
     use super::*;
 
-    /// With the tool calls 1 and 2 under way.
+    /// An inbox that waits for the answers to tool calls 1 and 2.
     fn inbox() -> Inbox {
         let call = |id| Waiting { id: RequestId::Number(id), is_tool_call: true };
         Inbox { waiting: vec![call(1), call(2)], ..Inbox::default() }

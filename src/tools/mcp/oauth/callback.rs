@@ -1,4 +1,4 @@
-//! The loopback address that the browser is sent back to.
+//! The loopback HTTP listener that receives the browser's OAuth redirect.
 
 use futures_util::StreamExt;
 use futures_util::stream::FuturesUnordered;
@@ -19,15 +19,16 @@ pub fn parameter(url: &Url, name: &str) -> Option<String> {
 
 impl Callback {
     pub async fn listen(port: Option<u16>) -> Result<Self, String> {
-        let unheard = |cause: std::io::Error| format!("cannot listen for the browser: {cause}");
+        let cannot_listen =
+            |cause: std::io::Error| format!("cannot listen for the browser: {cause}");
         let listener =
-            TcpListener::bind(("127.0.0.1", port.unwrap_or(0))).await.map_err(unheard)?;
-        let url = format!("http://{}/callback", listener.local_addr().map_err(unheard)?);
+            TcpListener::bind(("127.0.0.1", port.unwrap_or(0))).await.map_err(cannot_listen)?;
+        let url = format!("http://{}/callback", listener.local_addr().map_err(cannot_listen)?);
         Ok(Self { listener, url: url.parse::<Url>().map_err(|error| error.to_string())? })
     }
 
-    /// The address of the first visit that carries `state`. Browsers also open connections that
-    /// they never use, so none is waited for alone.
+    /// Returns the URL of the first request that carries `state`. Connections are served
+    /// concurrently, because browsers also open some that they never use.
     pub async fn visit(&self, state: Option<&str>) -> Url {
         let mut visits = FuturesUnordered::new();
         loop {
@@ -42,7 +43,9 @@ impl Callback {
 
     async fn answer(&self, mut stream: TcpStream, state: Option<&str>) -> Option<Url> {
         let mut lines = BufReader::new((&mut stream).take(MAX_REQUEST_LENGTH)).lines();
-        let url = self.url.join(lines.next_line().await.ok()??.split(' ').nth(1)?).ok();
+        let Ok(Some(request_line)) = lines.next_line().await else { return None };
+        let target = request_line.split(' ').nth(1)?;
+        let url = self.url.join(target).ok();
         // Closing with headers unread would reset the connection before the page is shown.
         while lines.next_line().await.ok()?.is_some_and(|line| !line.is_empty()) {}
         let url = url.filter(|url| parameter(url, "state").as_deref() == state);

@@ -15,7 +15,7 @@ use crate::tools::mcp::remote::{Remote, Trouble};
 use crate::tools::mcp::{Server, handshake};
 
 const CLIENT_NAME: &str = "specloom";
-const TIME_FOR_A_PERSON: Duration = Duration::from_secs(300);
+const LOGIN_TIMEOUT: Duration = Duration::from_secs(300);
 
 /// A login that waits for a person to open `url`.
 pub struct Login {
@@ -24,8 +24,9 @@ pub struct Login {
     callback: Callback,
     store: Store,
     challenge: Option<String>,
-    /// The secret that registering gave us.
+    /// The client secret from dynamic registration.
     registered: Option<String>,
+    /// The client secret from the project's settings.
     configured: Option<String>,
 }
 
@@ -45,7 +46,7 @@ impl Server {
         begun.map_err(|why| mask(&why, &remote.oauth.client_secret))
     }
 
-    /// Forgets the tokens. Returns whether there were any.
+    /// Deletes the stored tokens. Returns whether there were any.
     pub fn log_out(&self) -> Result<bool, String> {
         let store = Store::of(&self.remote()?.url)?;
         store.remove("refused").and(store.remove("json"))
@@ -67,7 +68,7 @@ impl Login {
             }
             error => error.to_string(),
         })?;
-        // It is handed to a browser, which would open anything.
+        // Check the scheme: the URL is handed to a browser, which would open anything.
         let url = session.get_authorization_url().parse::<Url>().ok();
         let url = url
             .filter(|url| url.scheme() == "https" || (url.scheme() == "http" && is_loopback(url)));
@@ -78,11 +79,11 @@ impl Login {
 
     pub async fn finish(self) -> Result<(), String> {
         let state = parameter(&self.url, "state");
-        let visited = timeout(TIME_FOR_A_PERSON, self.callback.visit(state.as_deref())).await;
+        let visited = timeout(LOGIN_TIMEOUT, self.callback.visit(state.as_deref())).await;
         let visited = visited.map_err(|_| "the browser did not come back within 5 minutes")?;
         if let Some(error) = parameter(&visited, "error") {
             let why = parameter(&visited, "error_description").unwrap_or(error);
-            // What a run asked for may be the very thing that is refused.
+            // Drop the stored challenge, as the scopes that it asks for may be what was refused.
             self.store.remove("refused")?;
             return Err(format!("the login was refused: {why}"));
         }
@@ -90,13 +91,15 @@ impl Login {
         let exchanged = self.session.handle_callback_url(visited.as_str()).await;
         exchanged.map_err(|error| mask(&error.to_string(), secrets))?;
         self.store.update(|kept| {
-            (kept.challenge, kept.client_secret) = (self.challenge, self.registered)
+            kept.challenge = self.challenge;
+            kept.client_secret = self.registered;
         })?;
         self.store.remove("refused").map(drop)
     }
 }
 
-/// A server that lets anyone list its tools gives none, and is then looked for at the usual places.
+/// Connects without a login to get the server's `WWW-Authenticate` challenge. A server that lets
+/// anyone list its tools sends none, and its metadata is then looked for at the well-known URLs.
 async fn ask_for_challenge(remote: &Remote) -> Result<Option<String>, String> {
     let trouble = match handshake::greet(remote, false).await.map_err(|failure| failure.message)? {
         Ok(service) => service.list_tools(None).await.err().map(|error| Trouble::of_call(&error)),
@@ -121,7 +124,7 @@ async fn authorize(
     if scopes.is_empty() {
         scopes = manager.select_initial_scopes(&[]).await;
     }
-    // A login for more must keep what the last one had.
+    // A login for more scopes must keep those that were already granted.
     let refusal = challenge.map(|header| WWWAuthenticateParams::parse(header, &remote.url));
     if let Some(refusal) = refusal.filter(WWWAuthenticateParams::is_insufficient_scope) {
         let earlier = store.read().ok().and_then(|kept| kept.credentials);
@@ -135,16 +138,17 @@ async fn authorize(
     let mut request = AuthorizationRequest::new(callback.as_str()).with_initial_scope_selection();
     let mut registered = None;
     if oauth.client_id.is_some() {
-        (request.client_id, request.client_secret) =
-            (oauth.client_id.clone(), oauth.client_secret.clone());
+        request.client_id = oauth.client_id.clone();
+        request.client_secret = oauth.client_secret.clone();
     } else if takes_documents && oauth.client_metadata_url.is_some() {
         request.client_metadata_url = oauth.client_metadata_url.clone();
     } else {
-        // Done here, as the session would register too and keep the secret to itself.
+        // Register here: `AuthorizationSession` would do it too, but would not reveal the secret.
         let scopes: Vec<&str> = scopes.iter().map(String::as_str).collect();
         let client = manager.register_client(CLIENT_NAME, callback.as_str(), &scopes).await?;
         registered = client.client_secret.clone();
-        (request.client_id, request.client_secret) = (Some(client.client_id), client.client_secret);
+        request.client_id = Some(client.client_id);
+        request.client_secret = client.client_secret;
     }
     let session = AuthorizationSession::new(manager, request.with_scopes(scopes)).await;
     Ok((session.map_err(|(_, error)| error)?, registered))

@@ -1,5 +1,5 @@
-//! OAuth. A person logs in once with a command, and runs only use and refresh what that stored, so
-//! that none of them ever waits for a browser.
+//! OAuth for MCP servers. A person logs in once with a command. Runs only use and refresh the
+//! stored tokens, so no run ever waits for a browser.
 
 mod callback;
 mod login;
@@ -15,7 +15,7 @@ use super::remote::Remote;
 pub use login::Login;
 pub use store::Store;
 
-/// The stored login, if there is one that the server's present authorization server gave.
+/// Loads the stored login, if there is one and the server's current authorization server issued it.
 pub async fn resume(remote: &Remote) -> Result<Option<AuthorizationManager>, String> {
     // With no home folder there is no login, and most servers need none.
     let Ok(store) = Store::of(&remote.url) else { return Ok(None) };
@@ -26,7 +26,7 @@ pub async fn resume(remote: &Remote) -> Result<Option<AuthorizationManager>, Str
         if !manager.initialize_from_store().await? {
             return Ok(None);
         }
-        // rmcp stores no secret, and a refresh may need it.
+        // rmcp does not store the client secret, and a refresh may need it.
         if let Some(secret) = remote.oauth.client_secret.clone().or(kept.client_secret) {
             let client = OAuthClientConfig::new(credentials.client_id, remote.url.as_str());
             manager.configure_client(client.with_client_secret(secret))?;
@@ -36,7 +36,8 @@ pub async fn resume(remote: &Remote) -> Result<Option<AuthorizationManager>, Str
     resumed.await.map_err(|error| format!("cannot use its login: {error}"))
 }
 
-/// One that has found the authorization server, and whether that takes client ID metadata documents.
+/// Discovers the authorization server. Returns a manager for it, and whether it accepts client ID
+/// metadata documents.
 async fn manager(
     remote: &Remote,
     challenge: Option<&str>,

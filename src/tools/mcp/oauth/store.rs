@@ -1,4 +1,4 @@
-//! One server's tokens: a file in the user's own state folder, outside every project.
+//! Stores one server's OAuth tokens in the user's state folder, outside every project.
 
 use std::fs::{self, DirBuilder};
 use std::io::{self, ErrorKind};
@@ -23,19 +23,21 @@ pub struct Store {
     key: Key,
 }
 
+/// The content of a server's token file.
 #[derive(Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Kept {
     version: u64,
     pub credentials: Option<StoredCredentials>,
-    /// What the authorization server gave us when we registered.
+    /// The client secret from dynamic registration.
     pub client_secret: Option<String>,
     /// The server's `WWW-Authenticate` at the login, which says where its metadata is.
     pub challenge: Option<String>,
 }
 
 impl Store {
-    /// Tokens go by the whole address, so that no other server is ever sent them.
+    /// The store for `url`. It is keyed by the whole URL, so that no other server is sent its
+    /// tokens.
     pub fn of(url: &Url) -> Result<Self, String> {
         let state =
             config::variable("XDG_STATE_HOME").map(PathBuf::from).filter(|path| path.is_absolute());
@@ -44,7 +46,7 @@ impl Store {
         Ok(Self { folder: state.join("specloom/oauth"), key: Key::of(url.as_str()) })
     }
 
-    /// A damaged file is no login, and the next one replaces it.
+    /// Reads the stored login. A damaged file counts as no login, and the next login replaces it.
     pub fn read(&self) -> Result<Kept, String> {
         let path = self.path("json");
         let kept: Value = match fs::read(&path) {
@@ -64,16 +66,18 @@ impl Store {
         self.write("json", &serde_json::to_vec_pretty(&kept).unwrap_or_default())
     }
 
-    /// Keeps what a run was refused for. It has a file of its own, so as not to race with a refresh.
+    /// Stores the challenge that stopped a run, for the next login. It has a file of its own, so as
+    /// not to race with a token refresh.
     pub fn note_challenge(&self, challenge: Option<String>) -> Result<(), String> {
-        challenge.map_or(Ok(()), |challenge| self.write("refused", challenge.as_bytes()))
+        let Some(challenge) = challenge else { return Ok(()) };
+        self.write("refused", challenge.as_bytes())
     }
 
     pub fn noted_challenge(&self) -> Option<String> {
         fs::read_to_string(self.path("refused")).ok()
     }
 
-    /// Returns whether there was such a file.
+    /// Deletes the file with this extension, and returns whether it existed.
     pub fn remove(&self, ending: &str) -> Result<bool, String> {
         match fs::remove_file(self.path(ending)) {
             Ok(()) => Ok(true),
@@ -82,7 +86,7 @@ impl Store {
         }
     }
 
-    /// What must be masked in messages.
+    /// The tokens and the client secret, which must be masked in messages.
     pub fn secrets(&self) -> Vec<String> {
         let kept = self.read().unwrap_or_default();
         let tokens = json!(kept.credentials.and_then(|one| one.token_response));
@@ -122,7 +126,8 @@ impl CredentialStore for Store {
         self.remove("json").map(drop).map_err(AuthError::CredentialStoreError)
     }
 
-    /// A refresh token may be good only once, so two runs must not spend it together.
+    /// Takes a file lock for the refresh. A refresh token may be single-use, so two runs must not
+    /// send it at once.
     async fn acquire_refresh_guard(&self) -> Result<Option<CredentialRefreshGuard>, AuthError> {
         let path = self.path("lock");
         let locking = tokio::task::spawn_blocking(move || FileLock::acquire(&path));
