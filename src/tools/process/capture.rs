@@ -1,15 +1,15 @@
-//! What a program writes, within a limit.
+//! Captures a program's output, within a size limit.
 
 use std::collections::VecDeque;
 
 use tokio::io::{AsyncRead, AsyncReadExt};
 
-/// Keeps the start and the end, which is where programs say what they are and how it went.
+/// Keeps the start and the end of the output, where programs say what they are and how they ended.
 pub struct Capture {
     head: Vec<u8>,
     tail: VecDeque<u8>,
     limit: usize,
-    /// How many bytes were dropped between the two.
+    /// How many bytes were dropped between `head` and `tail`.
     pub cut: usize,
 }
 
@@ -18,7 +18,8 @@ impl Capture {
         Self { head: Vec::new(), tail: VecDeque::new(), limit, cut: 0 }
     }
 
-    /// Reads to the end, past the limit too, so that the program never waits to write.
+    /// Reads the stream to its end, even past the limit, so that the program never blocks on a full
+    /// pipe.
     pub async fn follow(&mut self, mut stream: impl AsyncRead + Unpin) {
         let mut buffer = vec![0; 16 << 10];
         while let Ok(read @ 1..) = stream.read(&mut buffer).await {

@@ -1,4 +1,4 @@
-//! A running program, as the one that started it sees it.
+//! Starts, waits for and kills a child process.
 
 use std::process::{ExitStatus, Stdio};
 
@@ -6,7 +6,8 @@ use tokio::process::{ChildStderr, ChildStdin, ChildStdout, Command};
 
 use super::{Program, cannot_run};
 
-/// Dropping it kills the program and all that it started, and returns once they are gone.
+/// A running program. Dropping it kills the program and its descendants, and waits until they are
+/// gone.
 pub struct Child {
     inner: tokio::process::Child,
 }
@@ -38,7 +39,8 @@ impl Child {
         }
     }
 
-    /// The exit code. A program that a signal ended has 128 plus its number, as in a shell.
+    /// Waits for the exit code. A program killed by a signal gives 128 plus the signal's number, as
+    /// in a shell.
     pub async fn wait(&mut self) -> i32 {
         let id = self.inner.id();
         let status = self.inner.wait().await;
@@ -78,8 +80,8 @@ fn exit_code(status: ExitStatus) -> i32 {
     status.code().unwrap_or(-1)
 }
 
-/// The guard leads the group, and has no id once it has been waited for. A signal fails only for
-/// what has ended already.
+/// Signals to the guard process, which leads the process group. Its id is `None` once it has been
+/// waited for. Errors are ignored, as a signal fails only if its target has already ended.
 #[cfg(unix)]
 mod platform {
     use std::time::{Duration, Instant};
@@ -93,18 +95,25 @@ mod platform {
     }
 
     pub fn terminate_group(id: Option<u32>) {
-        let _ = pid(id).map(|group| kill_process_group(group, Signal::TERM));
+        if let Some(group) = pid(id) {
+            let _ = kill_process_group(group, Signal::TERM);
+        }
     }
 
-    /// For what a guard has left, because it was killed itself or cannot list processes.
+    /// Kills what the guard left behind, if it was itself killed or cannot list processes.
     pub fn kill_group(id: Option<u32>) {
-        let _ = pid(id).map(|group| kill_process_group(group, Signal::KILL));
+        if let Some(group) = pid(id) {
+            let _ = kill_process_group(group, Signal::KILL);
+        }
     }
 
-    /// It blocks, for a few milliseconds, as the step's writes are undone next.
+    /// Asks the guard to kill everything, and blocks until it has, usually for a few milliseconds.
+    /// The step's writes are rolled back next, so nothing may still be writing.
     pub fn kill(child: &mut tokio::process::Child) {
         let (id, start) = (child.id(), Instant::now());
-        let _ = pid(id).map(|guard| kill_process(guard, Signal::USR1));
+        if let Some(guard) = pid(id) {
+            let _ = kill_process(guard, Signal::USR1);
+        }
         while matches!(child.try_wait(), Ok(None)) && start.elapsed() < EXIT_TIMEOUT {
             std::thread::sleep(Duration::from_millis(1));
         }

@@ -1,5 +1,5 @@
-//! The process between specloom and a program. It ends all that the program started when the
-//! program ends, when specloom asks with SIGUSR1, or when specloom is gone, however that came about.
+//! The guard: a process between specloom and a program. It kills all the program's descendants when
+//! the program ends, when specloom sends SIGUSR1, or when specloom itself is gone.
 
 use std::io;
 use std::process::Command;
@@ -10,23 +10,25 @@ use rustix::process::{
 };
 use tokio::signal::unix::{SignalKind, signal};
 
-/// Looking is portable, where Linux's parent-death signal would come when a mere thread ends.
-const LOOK_EVERY: Duration = Duration::from_millis(100);
+/// How often to check that the parent is alive. Polling is portable, and Linux's parent-death
+/// signal would also fire when only the spawning thread ends.
+const POLL_INTERVAL: Duration = Duration::from_millis(100);
 /// Between SIGTERM and SIGKILL, once specloom is gone.
 const GRACE: Duration = Duration::from_millis(500);
 
 /// Runs the command, and gives its exit code.
 pub fn watch(mut command: Command, parent: i32) -> io::Result<u8> {
-    // With no terminal, a prompt for a password fails where it would hang, and Ctrl-C is specloom's.
+    // A new session has no terminal, so a password prompt fails rather than hangs, and Ctrl-C
+    // reaches only specloom.
     setsid()?;
-    // Orphans then become our children, even those that have left the group.
+    // As a subreaper the guard adopts orphans, even those that have left the process group.
     #[cfg(target_os = "linux")]
     rustix::process::set_child_subreaper(Some(rustix::process::getpid()))?;
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
     let code = runtime.block_on(async {
         let (mut ended, mut stop) =
             (signal(SignalKind::child())?, signal(SignalKind::user_defined1())?);
-        // What is sent to the group is meant for the program.
+        // Catch and ignore these signals: when sent to the group, they are meant for the program.
         for kind in [SignalKind::terminate(), SignalKind::interrupt(), SignalKind::hangup()] {
             drop(signal(kind)?);
         }
@@ -38,26 +40,29 @@ pub fn watch(mut command: Command, parent: i32) -> io::Result<u8> {
                 orphaned = Some(Instant::now());
                 let _ = kill_current_process_group(Signal::TERM);
             }
-            if code.is_some() || orphaned.is_some_and(|since| since.elapsed() > GRACE) {
-                return io::Result::Ok(code.filter(|_| orphaned.is_none()));
+            match orphaned {
+                None if code.is_some() => return io::Result::Ok(code),
+                // With specloom gone, nobody waits for the exit code.
+                Some(since) if code.is_some() || since.elapsed() > GRACE => return Ok(None),
+                _ => {}
             }
             tokio::select! {
                 _ = stop.recv() => return Ok(None),
                 _ = ended.recv() => {}
-                () = tokio::time::sleep(LOOK_EVERY) => {}
+                () = tokio::time::sleep(POLL_INTERVAL) => {}
             }
         }
     })?;
     #[cfg(target_os = "linux")]
     kill_descendants();
     if code.is_none() {
-        // Nobody waits for a code, so this may take us too.
+        // Nobody waits for an exit code, so the guard may be killed along with the group.
         kill_current_process_group(Signal::KILL)?;
     }
     Ok(code.unwrap_or(u8::MAX))
 }
 
-/// Collects the children that have ended, and gives the program's code if it is among them.
+/// Reaps the children that have ended, and returns the program's exit code if it is among them.
 fn reap(program: Pid) -> Option<u8> {
     while let Ok(Some((pid, status))) = wait(WaitOptions::NOHANG) {
         if pid == program {
@@ -68,7 +73,8 @@ fn reap(program: Pid) -> Option<u8> {
     None
 }
 
-/// A generation at a time, since the children of those that die pass to us.
+/// Kills descendants a generation at a time, since the guard adopts the children of each one
+/// killed.
 #[cfg(target_os = "linux")]
 fn kill_descendants() {
     use rustix::process::{kill_process, waitpid};

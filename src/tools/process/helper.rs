@@ -1,4 +1,5 @@
-//! This program as its own helper. The role is in `argv[0]`, so it is no part of the command line.
+//! Runs specloom's own executable as a helper process. `argv[0]` selects the role, so the helpers
+//! are no part of the public command line.
 
 use std::ffi::OsString;
 use std::io::Write;
@@ -10,12 +11,13 @@ use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 
 use super::{Limits, Program, UNSTARTED, UNSTARTED_MARK, cannot_run, guard};
 
-/// `GUARD PARENT LIMITS PROGRAM ARGUMENT...`
+/// The role that supervises a program: `GUARD PARENT LIMITS PROGRAM ARGUMENT...`
 const GUARD: &str = "specloom-guard";
-/// `CONFINE PARENT LIMITS PROGRAM ARGUMENT...`, which becomes the program. The guard must stay free.
+/// The role that applies the limits and then execs the program, with the same arguments as `GUARD`.
+/// It is a separate process because the guard must stay unconfined.
 const CONFINE: &str = "specloom-confine";
 
-/// The command for `program`, less its arguments.
+/// The command that runs `program` under a guard. The caller adds the program's arguments.
 pub(super) fn guarded(program: &Program) -> Result<Command, String> {
     let limits = serde_json::to_string(&program.limits).map_err(|error| error.to_string())?;
     let mut command = ourselves(GUARD)?;
@@ -24,7 +26,7 @@ pub(super) fn guarded(program: &Program) -> Result<Command, String> {
 }
 
 fn ourselves(role: &str) -> Result<Command, String> {
-    // The link still works after an upgrade has replaced the file.
+    // `/proc/self/exe` still works after an upgrade has replaced the executable.
     let link = Some(PathBuf::from("/proc/self/exe")).filter(|link| link.symlink_metadata().is_ok());
     let path = link.map_or_else(std::env::current_exe, Ok);
     let mut command = Command::new(path.map_err(|cause| format!("cannot find specloom: {cause}"))?);
@@ -32,7 +34,7 @@ fn ourselves(role: &str) -> Result<Command, String> {
     Ok(command)
 }
 
-/// None unless this process was started as a helper.
+/// Runs the helper and returns its exit code, or `None` if this process was not started as one.
 pub fn main() -> Option<ExitCode> {
     let mut words = std::env::args_os();
     let role = words.next().filter(|role| role == GUARD || role == CONFINE)?;
@@ -68,11 +70,18 @@ fn act(is_guard: bool, words: &[OsString]) -> Result<u8, String> {
 
 fn confine(limits: &Limits) -> Result<(), String> {
     #[cfg(target_os = "linux")]
-    limits.grants.iter().try_for_each(|grants| super::sandbox::enter(grants))?;
-    // The second to spare lets SIGXCPU come before SIGKILL, so that the cause can be told.
-    limits.cpu_seconds.iter().try_for_each(|seconds| lower(Resource::Cpu, *seconds, 1))?;
-    // Not the address space, of which Node, Go and Java reserve far more than they use.
-    limits.memory_bytes.iter().try_for_each(|bytes| lower(Resource::Data, *bytes, 0))
+    if let Some(grants) = &limits.grants {
+        super::sandbox::enter(grants)?;
+    }
+    // The hard limit is a second later, so that SIGXCPU comes before SIGKILL and shows the cause.
+    if let Some(seconds) = limits.cpu_seconds {
+        lower(Resource::Cpu, seconds, 1)?;
+    }
+    // Limit data and not address space, of which Node, Go and Java reserve far more than they use.
+    if let Some(bytes) = limits.memory_bytes {
+        lower(Resource::Data, bytes, 0)?;
+    }
+    Ok(())
 }
 
 fn lower(resource: Resource, limit: u64, spare: u64) -> Result<(), String> {

@@ -1,7 +1,7 @@
-//! Other programs: MCP servers and commands. None of them, and nothing that they start, outlives us.
+//! Child processes: MCP servers and commands. Neither they nor their descendants outlive specloom.
 //!
-//! On Unix each runs under a guard, which is this program started again under another name. That
-//! is also how limits are set between `fork` and `exec` with no `unsafe` code.
+//! On Unix each runs under a guard, which is specloom started again under another name. A helper of
+//! the same kind sets limits before `exec`, which needs no `unsafe` code.
 
 mod capture;
 mod child;
@@ -26,7 +26,8 @@ pub use helper::main as helper;
 #[cfg(target_os = "linux")]
 pub use sandbox::Sandbox;
 
-/// Git sets these for its hooks. In a child they would point its own git at our index.
+/// Git sets these for its hooks. If a child inherited them, its git commands would use this
+/// repository's index.
 const GIT_HOOK_VARIABLES: [&str; 7] = [
     "GIT_DIR",
     "GIT_WORK_TREE",
@@ -36,16 +37,18 @@ const GIT_HOOK_VARIABLES: [&str; 7] = [
     "GIT_OBJECT_DIRECTORY",
     "GIT_ALTERNATE_OBJECT_DIRECTORIES",
 ];
-/// A helper that could not start its program exits with this, and starts its stderr with the mark.
+/// A helper that could not start its program exits with this code, and starts its stderr with
+/// `UNSTARTED_MARK`.
 const UNSTARTED: u8 = 125;
 const UNSTARTED_MARK: &str = "specloom: ";
 
+/// A program to start, with its arguments, environment and limits.
 pub struct Program {
-    /// As it was written, for messages.
+    /// The program's name as the user wrote it, for messages.
     pub name: String,
     path: PathBuf,
     arguments: Vec<String>,
-    /// The variables that it does not inherit.
+    /// The environment variables that the program does not inherit.
     pub withheld: Vec<String>,
     pub variables: Vec<(String, String)>,
     pub folder: PathBuf,
@@ -56,16 +59,18 @@ pub struct Program {
 pub struct Limits {
     pub memory_bytes: Option<u64>,
     pub cpu_seconds: Option<u64>,
-    /// The file that lists what a sandbox lets through.
+    /// The file that lists the paths that the sandbox allows.
     pub grants: Option<PathBuf>,
 }
 
 impl Program {
-    /// It inherits the environment, less providers' keys, the server's token and git's hook variables.
+    /// The program inherits the environment, except for providers' keys, the token of `specloom
+    /// serve` and git's hook variables.
     pub fn new(name: &str, arguments: Vec<String>, config: &Config, root: &Path) -> Self {
         Self {
             name: name.to_owned(),
-            // A path is found from the root, so that the folder cannot change what it names.
+            // Resolve a path from the root, so that the working folder cannot change which program
+            // runs.
             path: if name.contains('/') { root.join(name) } else { name.into() },
             arguments,
             withheld: config
@@ -83,7 +88,10 @@ impl Program {
 
 /// Why a program never started, if that is what its exit status and stderr say.
 pub fn why_unstarted(exit_code: i32, stderr: &str) -> Option<&str> {
-    stderr.trim_end().strip_prefix(UNSTARTED_MARK).filter(|_| exit_code == i32::from(UNSTARTED))
+    if exit_code != i32::from(UNSTARTED) {
+        return None;
+    }
+    stderr.trim_end().strip_prefix(UNSTARTED_MARK)
 }
 
 fn cannot_run(program: &Path, cause: &std::io::Error) -> String {

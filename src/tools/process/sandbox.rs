@@ -1,5 +1,6 @@
-//! The fence in Landlock's terms. Landlock only grants, and only files and whole folders, so a
-//! folder that holds something fenced off is granted piece by piece.
+//! Translates the project's `PathPolicy` into a Landlock sandbox. Landlock can only grant access,
+//! and only to files and whole folders, so a folder that holds a forbidden path is granted entry by
+//! entry.
 
 use std::collections::HashSet;
 use std::fs;
@@ -17,7 +18,7 @@ use crate::adr;
 use crate::tools::ToolContext;
 use crate::workspace::{PathPolicy, View, path};
 
-/// The first that can keep a file from being truncated, in Linux 6.2.
+/// The first Landlock ABI that can keep a file from being truncated. It came with Linux 6.2.
 const NEEDED: ABI = ABI::V3;
 const SYSTEM: [&str; 11] = [
     "/bin",
@@ -38,7 +39,7 @@ const BESIDE_PROGRAMS: [&str; 3] = ["lib", "libexec", "pyvenv.cfg"];
 
 #[derive(Default, Serialize, Deserialize)]
 struct Grants {
-    /// Where the names of files can be seen.
+    /// The folder below which file names may be listed.
     list: PathBuf,
     read: Vec<PathBuf>,
     write: Vec<PathBuf>,
@@ -57,7 +58,9 @@ impl Sandbox {
         let plain = PathPolicy::new(&call.toolbox.config, &[])?;
         let mut survey = Survey { view, fence, plain, records, root, grants: Grants::default() };
         survey.folder("");
-        installed(&program.path).iter().for_each(|path| survey.outside(path));
+        for path in installed(&program.path) {
+            survey.outside(&path);
+        }
         let mut grants = Grants { list: root.to_owned(), ..survey.grants };
         let mut prepare = || {
             let folder = TempDir::with_prefix("specloom-")?;
@@ -75,11 +78,11 @@ impl Sandbox {
     }
 }
 
-/// What programs need from outside the project.
+/// The paths outside the project that programs need to read.
 fn installed(program: &Path) -> Vec<PathBuf> {
     let listed = std::env::var_os("PATH").unwrap_or_default();
     let mut bins: Vec<_> = std::env::split_paths(&listed).filter(|bin| bin.is_absolute()).collect();
-    // It may be a link into another installation, as a virtual environment's Python is.
+    // The program may be a link into another installation, as a virtual environment's Python is.
     let real = bins.iter().find_map(|bin| bin.join(program).canonicalize().ok());
     let home = real.as_deref().and_then(Path::parent).filter(|folder| folder.ends_with("bin"));
     bins.extend(home.map(Path::to_owned));
@@ -87,11 +90,13 @@ fn installed(program: &Path) -> Vec<PathBuf> {
     beside.chain(bins.clone()).chain(real).chain(SYSTEM.map(PathBuf::from)).collect()
 }
 
+/// A walk over the project that collects the sandbox's grants.
 struct Survey<'a> {
     view: &'a View,
     fence: &'a PathPolicy,
-    /// The fence searches for folders of decision records before each refusal, which is too slow
-    /// for every file. So it is asked only about what lies in `records`, or passes `plain`.
+    /// The policy without the folders of decision records. `fence` searches for those before each
+    /// refusal, which is too slow for every file, so it is asked only about paths that lie in
+    /// `records` or pass `plain`.
     plain: PathPolicy,
     records: Vec<String>,
     root: &'a Path,
@@ -99,7 +104,8 @@ struct Survey<'a> {
 }
 
 impl Survey<'_> {
-    /// Grants what may be read and written in a folder, and says whether that is all of it.
+    /// Grants what may be read and written in a folder. Returns whether all of it is readable, and
+    /// whether all of it is writable.
     fn folder(&mut self, folder: &str) -> (bool, bool) {
         let listed = self.view.list(folder).unwrap_or_default();
         let visible: HashSet<String> = listed.into_iter().map(|(path, _)| path).collect();
@@ -107,7 +113,7 @@ impl Survey<'_> {
         let before = (self.grants.read.len(), self.grants.write.len());
         for entry in fs::read_dir(self.root.join(folder)).into_iter().flatten().flatten() {
             let (name, kind) = (entry.file_name(), entry.file_type());
-            // A grant on a link would go to its target, which is judged where it lies.
+            // Skip symlinks: a grant would apply to the target, which is judged under its own path.
             let Some(kind) = kind.ok().filter(|kind| !kind.is_symlink()) else { continue };
             let inner = path::join(folder, &name.to_string_lossy());
             let (read, write) = match (kind.is_dir(), visible.contains(&inner)) {
@@ -115,7 +121,8 @@ impl Survey<'_> {
                 (true, false) => self.grant(&inner, false, self.may_fill(&inner)),
                 (false, read) => self.grant(&inner, read, self.may_write(&inner)),
             };
-            (readable, writable) = (readable && read, writable && write);
+            readable &= read;
+            writable &= write;
         }
         if readable {
             self.grants.read.truncate(before.0);
@@ -131,18 +138,23 @@ impl Survey<'_> {
         (is_record || self.plain.check_write(file).is_ok()) && self.fence.check_write(file).is_ok()
     }
 
-    /// Whether files of any name and depth may be made in it.
+    /// Whether files of any name and depth may be created in `folder`.
     fn may_fill(&self, folder: &str) -> bool {
         ["_", "_/_"].iter().all(|any| self.may_write(&path::join(folder, any)))
     }
 
     fn grant(&mut self, path: &str, read: bool, write: bool) -> (bool, bool) {
-        self.grants.read.extend(read.then(|| self.root.join(path)));
-        self.grants.write.extend(write.then(|| self.root.join(path)));
+        if read {
+            self.grants.read.push(self.root.join(path));
+        }
+        if write {
+            self.grants.write.push(self.root.join(path));
+        }
         (read, write)
     }
 
-    /// Lets a path be read, less the project if that lies below it, as it does in `/usr/src/app`.
+    /// Grants read access to an outside path, but not to the project if that lies below it, as in
+    /// `/usr/src/app`.
     fn outside(&mut self, path: &Path) {
         let Ok(real) = path.canonicalize() else { return };
         if real.starts_with(self.root) {
@@ -158,7 +170,7 @@ impl Survey<'_> {
     }
 }
 
-/// Confines this process, and so the program that it becomes.
+/// Confines this process, and with it the program that it execs.
 pub(super) fn enter(grants: &Path) -> Result<(), String> {
     let read = || std::io::Result::Ok(serde_json::from_slice::<Grants>(&fs::read(grants)?)?);
     let grants = read().map_err(|cause| format!("cannot read the sandbox's grants: {cause}"))?;
@@ -177,7 +189,7 @@ fn restrict(grants: &Grants) -> Result<(), RulesetError> {
         (&grants.write[..], write),
     ];
     for (paths, access) in rules {
-        // Opening a pipe or a socket this way does not wait. What has gone since needs no grant.
+        // `PathFd` does not block on a pipe or a socket. A path that has since gone needs no grant.
         for (path, opened) in paths.iter().filter_map(|path| Some((path, PathFd::new(path).ok()?)))
         {
             let access = if path.is_dir() { access } else { access & AccessFs::from_file(NEEDED) };
