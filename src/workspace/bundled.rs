@@ -1,5 +1,5 @@
-//! This repository's `workflows/` and `templates/`, compiled in. A project's own file of the same
-//! name takes the place of one.
+//! The bundled `workflows/` and `templates/`, compiled into the program. A project's own file of
+//! the same name overrides a bundled one.
 
 use crate::text::Source;
 
@@ -41,7 +41,7 @@ pub fn bundled_source(path: &str) -> Option<Source> {
     bundled(path).map(|text| Source::new(format!("{BUNDLED_PREFIX}{path}"), text))
 }
 
-/// The paths from `folder` down.
+/// The paths of the bundled files below `folder`, relative to it.
 pub fn bundled_below(folder: &str) -> impl Iterator<Item = String> {
     FILES.iter().filter_map(move |(path, _)| super::path::below(folder, path)).map(str::to_owned)
 }

@@ -1,5 +1,5 @@
-//! Where a run's files come from. The usual place is the project's folder, opened as a capability:
-//! no path or link given to it can leave the root.
+//! The [`Files`] trait, which is a run's source of files, and its implementation for the project's
+//! folder. The folder is opened as a capability, so no path or link can leave the root.
 
 use std::io::{self, ErrorKind, Read};
 use std::path::Path;
@@ -12,7 +12,7 @@ use super::{Error, path};
 pub const MAX_FILE_SIZE: u64 = 64 << 20;
 const SEPARATOR: char = std::path::MAIN_SEPARATOR;
 
-/// A file that the user has named, which may lie anywhere or be a pipe.
+/// Reads a file that the user has named, which may be outside the project or be a pipe.
 pub fn read_outer_file(path: &Path) -> io::Result<Vec<u8>> {
     let mut bytes = Vec::new();
     std::fs::File::open(path)?.take(MAX_FILE_SIZE + 1).read_to_end(&mut bytes)?;
@@ -33,13 +33,16 @@ pub enum Kind {
     Other,
 }
 
+/// A read-only source of files: the project's folder, git's index, or what an MCP client has sent.
+/// A parameter called `real` is a path that [`Files::resolve`] has returned.
 pub trait Files: Send + Sync {
-    /// `path` with its links followed, so that the fence judges the file that is really touched.
+    /// `path` with its links followed, so that the path policy judges the file that is really
+    /// touched.
     fn resolve(&self, path: &str) -> Result<String, Error>;
-    /// Whether anything is there, even a broken link.
+    /// Whether anything exists at `path`, even a broken link.
     fn holds(&self, path: &str) -> bool;
     fn is_link(&self, path: &str) -> bool;
-    /// With a file's size in bytes.
+    /// The kind of entry at `real` and a file's size in bytes, or `None` if nothing is there.
     fn kind(&self, real: &str) -> Result<Option<(Kind, u64)>, Error>;
     fn read(&self, real: &str) -> Result<Option<Vec<u8>>, Error>;
     /// What a folder holds; nothing if it is absent.
@@ -50,7 +53,8 @@ pub trait Files: Send + Sync {
     fn modified(&self, _real: &str) -> Option<SystemTime> {
         None
     }
-    /// Differs whenever the file's content may. None if only reading it can tell.
+    /// A fingerprint of a file's metadata, which changes whenever its content may have. `None` if
+    /// only reading the file can tell.
     fn stamp(&self, _path: &str) -> Option<[u8; 32]> {
         None
     }
@@ -63,7 +67,8 @@ pub trait Files: Send + Sync {
 pub(super) struct Folder(pub Dir);
 
 impl Folder {
-    /// One system call for the usual path, where following links takes several for each segment.
+    /// A fast path for `resolve`: one system call, where following links takes several for each
+    /// segment.
     #[cfg(target_os = "linux")]
     fn is_free_of_links(&self, path: &str) -> bool {
         use rustix::fs::{Mode, OFlags, ResolveFlags, openat2};
@@ -111,7 +116,8 @@ impl Files for Folder {
     #[cfg(unix)]
     fn stamp(&self, path: &str) -> Option<[u8; 32]> {
         use rustix::fs::{AtFlags, FileType, statat};
-        /// A second edit within one tick of the file system's clock would leave the times as they are.
+        /// A newer file gets no stamp: a second edit within one tick of the file system's clock
+        /// would leave its times unchanged.
         const SETTLED_SECONDS: i128 = 2;
         let found = statat(&self.0, path, AtFlags::SYMLINK_NOFOLLOW).ok()?;
         let now = i128::from(SystemTime::UNIX_EPOCH.elapsed().ok()?.as_secs());
@@ -125,7 +131,10 @@ impl Files for Folder {
         ];
         let stamp = parts.map(|part: i128| (part as u64).to_le_bytes());
         let is_plain = FileType::from_raw_mode(found.st_mode).is_file();
-        stamp.as_flattened().try_into().ok().filter(|_| is_plain && is_settled)
+        if !is_plain || !is_settled {
+            return None;
+        }
+        stamp.as_flattened().try_into().ok()
     }
 
     /// One system call for a plain file that a walk has found, where `kind` takes three.
@@ -185,8 +194,8 @@ impl Files for Folder {
         Ok(Some(bytes))
     }
 
-    /// A name that is not Unicode comes out with replacement
-    /// characters, so that it is listed, and reading it fails.
+    /// A name that is not Unicode is listed with replacement characters, so that reading it fails
+    /// visibly.
     fn entries(&self, folder: &str) -> Result<Vec<(String, Kind)>, Error> {
         let list = || -> io::Result<Vec<(String, Kind)>> {
             let mut entries = Vec::new();

@@ -27,12 +27,12 @@ pub fn normalize(written: &str) -> Result<String, Error> {
     Ok(segments.join("/"))
 }
 
-/// A path of the system, with `/` between its parts.
+/// Converts an operating system path to text, with `/` between its parts.
 pub fn from_system(path: &Path) -> String {
     path.to_string_lossy().replace('\\', "/")
 }
 
-/// The folder and the name.
+/// Splits a path into its folder and its name.
 pub fn split(path: &str) -> (&str, &str) {
     path.rsplit_once('/').unwrap_or(("", path))
 }
@@ -56,12 +56,12 @@ pub fn within(tree: &str, path: &str) -> bool {
     path == tree || below(tree, path).is_some()
 }
 
-/// The root as `.`, for the system and for people.
+/// Spells the root as `.`, for system calls and for messages.
 pub fn or_dot(path: &str) -> &str {
     if path.is_empty() { "." } else { path }
 }
 
-/// The way from the folder of the file `from` to `to`.
+/// The relative path from the folder of the file `from` to `to`.
 pub fn relative(from: &str, to: &str) -> String {
     let folders: Vec<&str> = split(from).0.split_terminator('/').collect();
     let shared = folders.iter().zip(split(to).0.split('/')).take_while(|(a, b)| *a == b).count();

@@ -1,4 +1,4 @@
-//! What one client has sent.
+//! The cache of the files that one MCP client has sent.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
@@ -12,7 +12,8 @@ use super::Reachable;
 use crate::workspace::{Error, path};
 
 const MAX_BYTES: usize = 50_000_000;
-/// What an entry takes beside its text, so that a flood of empty files is bounded too.
+/// The bytes counted for an entry beside its content, so that a flood of empty files is limited
+/// too.
 const OVERHEAD: usize = 100;
 
 /// Send the project's files, which this server cannot see. Send what a result `needs`, and send a file again whenever it changes.
@@ -55,7 +56,8 @@ pub(super) struct Entry {
     pub content: Option<Arc<[u8]>>,
 }
 
-/// Cheap to copy, so that a run keeps one state while more is sent.
+/// What is known of a client's files. It is cheap to clone, so a run keeps a snapshot while more is
+/// sent.
 #[derive(Clone, Default)]
 pub struct Cache {
     pub(super) files: BTreeMap<String, Entry>,
@@ -65,7 +67,8 @@ pub struct Cache {
 }
 
 impl Cache {
-    /// Takes all of a batch or none of it, but for the paths that are fenced, whose refusals it returns.
+    /// Applies a whole batch, or none of it on an error. Paths that may not be read are skipped,
+    /// and their refusals are returned.
     pub fn take(
         &mut self,
         batch: Batch,
@@ -116,7 +119,7 @@ impl Cache {
         Ok(refused)
     }
 
-    /// How many files have their content here.
+    /// How many files have their content in the cache.
     pub fn count(&self) -> usize {
         self.files.values().filter(|entry| entry.content.is_some()).count()
     }
@@ -130,7 +133,7 @@ impl Cache {
         names.map(|name| name.len() + OVERHEAD).chain(entries).sum()
     }
 
-    /// The paths from `folder` down.
+    /// The paths of the files below `folder`, relative to it.
     pub(super) fn below(&self, folder: &str) -> impl Iterator<Item = &str> {
         let inside = path::join(folder, "");
         self.files.range(inside.clone()..).map_while(move |(file, _)| file.strip_prefix(&inside))

@@ -1,7 +1,7 @@
-//! Files that an MCP client has sent, for a server that cannot see its disk.
+//! Files that an MCP client has sent, for a server that cannot see the client's disk.
 //!
-//! What has not been sent is noted and read as empty, so that one run finds all that it lacks. The
-//! result of such a run means nothing, and is thrown away.
+//! A file that has not been sent is noted as needed and read as empty, so that one run finds
+//! everything that is missing. The result of such a run is discarded.
 
 mod cache;
 
@@ -19,26 +19,28 @@ pub use cache::{Batch, Cache};
 
 const DEFAULT_FOLDERS: [&str; 3] = ["openspec", ".adr", "specs"];
 
-/// What a client may be asked for.
+/// The paths that a client may be asked to send.
 #[derive(Clone)]
 pub struct Reachable {
     globs: Globs,
-    /// The paths below which those lie.
+    /// The base paths of `globs`: every match lies at or below one of them.
     trees: BTreeSet<String>,
     pub templates: String,
 }
 
+/// The files and folder listings that a run needed and the client has not sent.
 #[derive(Default, Clone, PartialEq, Serialize)]
 pub struct Needs {
     pub files: BTreeSet<String>,
     pub folders: BTreeSet<String>,
 }
 
+/// A source of files that reads a client's cache, and records what is missing from it.
 pub struct ClientFs {
     pub cache: Cache,
     pub reachable: Reachable,
     pub needs: Arc<Mutex<Needs>>,
-    /// Called before anything untrue is returned.
+    /// Called on a cache miss, before a placeholder is returned.
     pub on_miss: Box<dyn Fn() + Send + Sync>,
 }
 
@@ -54,9 +56,11 @@ impl Reachable {
     }
 
     fn check(&self, path: &str) -> Result<(), Error> {
+        if self.globs.matches(path) {
+            return Ok(());
+        }
         let what = "outside the folders that a client may send";
-        let refusal = || Error::Fenced { path: path.to_owned(), what, list: "read" };
-        self.globs.matches(path).then_some(()).ok_or_else(refusal)
+        Err(Error::Fenced { path: path.to_owned(), what, list: "read" })
     }
 
     /// The outermost tree that holds `path`.
@@ -85,11 +89,16 @@ impl ClientFs {
     }
 
     fn known_kind(&self, path: &str) -> Option<Kind> {
-        let as_folder = || self.cache.below(path).next().map(|_| Kind::Folder);
-        self.cache.files.get(path).map(|_| Kind::File).or_else(as_folder)
+        if self.cache.files.contains_key(path) {
+            Some(Kind::File)
+        } else if self.cache.below(path).next().is_some() {
+            Some(Kind::Folder)
+        } else {
+            None
+        }
     }
 
-    /// Whether a tree lies below `folder`, or may.
+    /// Whether a reachable tree lies below `folder`.
     fn leads_to_a_tree(&self, folder: &str) -> bool {
         self.reachable.trees.iter().any(|tree| path::below(folder, tree).is_some())
     }
@@ -141,7 +150,7 @@ impl Files for ClientFs {
             None if self.cache.knows_all_in(real) || self.cache.absent.contains(real) => {
                 return Ok(None);
             }
-            // The listing that is on its way will say whether there is such a file.
+            // A listing that is already requested will say whether the file exists.
             None if lock(&self.needs).folders.iter().any(|asked| path::within(asked, real)) => {
                 return Ok(None);
             }
@@ -169,7 +178,8 @@ impl Files for ClientFs {
         }
         for tree in self.reachable.trees.iter().filter(|tree| !self.cache.knows_all_in(tree)) {
             let Some((name, kind)) = path::below(folder, tree).map(first) else { continue };
-            // One that the config names may be a file. The others are asked for when they are entered.
+            // A tree from `permissions.read` may be a file, so ask now. The other trees are
+            // folders, and are requested when they are entered.
             if kind == Kind::File
                 && !DEFAULT_FOLDERS.contains(&tree.as_str())
                 && *tree != self.reachable.templates

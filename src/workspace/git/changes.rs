@@ -1,5 +1,5 @@
-//! Which files differ between two states of the repository. Only plumbing commands are used, which
-//! take no lock and obey no setting of the user's.
+//! Finds the files that differ between two states of the repository. It uses only git's plumbing
+//! commands, which take no lock and ignore the user's settings.
 
 use std::collections::BTreeMap;
 use std::path::Path;
@@ -11,7 +11,7 @@ use super::{commit_of, empty_tree, line, run, text};
 
 const SUBMODULE: &str = "160000";
 
-/// `--staged` and `--since`.
+/// Which changes a run looks at, as chosen by `--staged` and `--since`.
 #[derive(Debug, Clone, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Scope {
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
@@ -48,7 +48,8 @@ pub struct Comparison {
 /// One line of `--raw` output.
 struct Raw {
     changed: Changed,
-    /// The old blob, if only the file's time may have changed.
+    /// The old blob's hash, if git has not hashed the new content and only its time may have
+    /// changed.
     doubtful: Option<String>,
 }
 
@@ -57,7 +58,7 @@ impl Scope {
         self.staged || self.since.is_some()
     }
 
-    /// The merge base with `since`, or else the last commit. The error names the fix.
+    /// The commit to compare with: the merge base with `since`, or else the last commit.
     pub fn base(&self, root: &Path) -> Result<String, String> {
         let head = commit_of(root, "HEAD");
         let Some(since) = &self.since else { return head.map_or_else(|| empty_tree(root), Ok) };
@@ -87,7 +88,8 @@ impl Scope {
         })
     }
 
-    /// The index or else the work tree, untracked files included, against the base.
+    /// Compares the base with the index if `staged`, and otherwise with the work tree and its
+    /// untracked files.
     pub fn compare(&self, root: &Path) -> Result<Comparison, String> {
         let base = self.base(root)?;
         let command: &[&str] = match self.staged {
@@ -97,7 +99,7 @@ impl Scope {
         let mut files = without_touched(root, raw(root, command)?)?;
         if !self.staged {
             let untracked = text(root, &["ls-files", "-z", "--others", "--exclude-standard"])?;
-            // One that ends in a slash is another repository.
+            // A path that ends in a slash is a nested repository.
             for path in untracked.split_terminator('\0').filter(|path| !path.ends_with('/')) {
                 let status =
                     if files.contains_key(path) { Status::Modified } else { Status::Added };
@@ -141,7 +143,7 @@ fn raw(root: &Path, command: &[&str]) -> Result<Vec<Raw>, String> {
     Ok(files)
 }
 
-/// Leaves out the files that were saved with no change.
+/// Leaves out the files whose time has changed but whose content has not.
 fn without_touched(root: &Path, files: Vec<Raw>) -> Result<BTreeMap<String, Changed>, String> {
     let doubtful = files.iter().filter(|file| file.doubtful.is_some());
     let paths: String =

@@ -1,4 +1,5 @@
-//! The files as the next commit would hold them. Nothing is stashed or checked out.
+//! Reads files from git's index, as the next commit would hold them. Nothing is stashed or checked
+//! out.
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::io::{self, BufRead, BufReader, Read, Write};
@@ -15,6 +16,7 @@ const EMPTY_BLOBS: [&str; 2] = ["e69de29bb2d1d643", "473a0f4c3be8a936"];
 const SUBMODULE: &str = "160000";
 const MAX_LINKS: usize = 40;
 
+/// The staged files, as a source of [`Files`].
 pub struct Index {
     root: PathBuf,
     entries: HashMap<String, Entry>,
@@ -32,7 +34,7 @@ enum Entry {
     Submodule,
 }
 
-/// A `git cat-file` that stays up and answers one object after another.
+/// A long-running `git cat-file` process that returns one object after another.
 struct Batch {
     child: Child,
     questions: ChildStdin,
@@ -62,7 +64,7 @@ impl Index {
         Ok(index)
     }
 
-    /// Only the files that a sparse checkout leaves off the disk.
+    /// Reads only the entries that a sparse checkout leaves off the disk.
     pub fn read_skipped(root: &Path) -> Result<Self, String> {
         let listed = text(root, &["ls-files", "--stage", "-t", "-z"])?;
         let mut index = Self::empty(root);
@@ -148,13 +150,18 @@ impl Index {
         path: &str,
         question: impl FnOnce(&mut Batch) -> io::Result<T>,
     ) -> Result<T, Error> {
-        let mut kept = lock(batch);
-        // One that fails is dropped, as its answers may be out of step.
-        let answer = kept
-            .take()
-            .map_or_else(|| Batch::start(&self.root, flag), Ok)
-            .and_then(|mut batch| question(&mut batch).inspect(|_| *kept = Some(batch)));
-        answer.map_err(Error::io("read the staged", path))
+        let mut slot = lock(batch);
+        let attempt = || -> io::Result<T> {
+            let mut process = match slot.take() {
+                Some(process) => process,
+                None => Batch::start(&self.root, flag)?,
+            };
+            // A process that fails is not put back, as its answers may be out of step.
+            let answer = question(&mut process)?;
+            *slot = Some(process);
+            Ok(answer)
+        };
+        attempt().map_err(Error::io("read the staged", path))
     }
 
     fn follow(&self, named: &str, links_left: &mut usize) -> Result<String, Error> {
@@ -171,9 +178,10 @@ impl Index {
                 *links_left = links_left.checked_sub(1).ok_or_else(bad)?;
                 let joined = path::normalize(&path::join(&folder, &target)).map_err(|_| bad())?;
                 let real = self.follow(&joined, links_left)?;
-                Some(real)
-                    .filter(|real| !target.starts_with('/') && self.holds(real))
-                    .ok_or_else(bad)
+                if target.starts_with('/') || !self.holds(&real) {
+                    return Err(bad());
+                }
+                Ok(real)
             }
             Some(Entry::Submodule) => Err(Error::Submodule(real)),
             _ => Ok(real),
@@ -181,7 +189,8 @@ impl Index {
     }
 }
 
-/// Every entry but those of `git add --intent-to-add`, which are listed as empty files.
+/// The paths that a commit would include: all but those of `git add --intent-to-add`, which the
+/// index lists as empty files.
 fn committable(root: &Path) -> Result<HashSet<String>, String> {
     let flags = ["diff-index", "--cached", "--ita-invisible-in-index", "--name-only", "-z"];
     let listed = text(root, &[&flags[..], &["--relative", &empty_tree(root)?]].concat())?;
@@ -222,7 +231,7 @@ impl Files for Index {
         let kind = |path: String| match self.entries.get(&path) {
             None => Kind::Folder,
             Some(Entry::File(_)) => Kind::File,
-            // So that a walk passes it by, unless a glob names it, which then fails.
+            // A walk then skips the submodule, unless a glob names it, which is an error.
             Some(Entry::Submodule) => Kind::LinkedFolder,
             Some(Entry::Link(_)) => match self.kind(&path) {
                 Ok(Some((Kind::File, _))) => Kind::File,
@@ -253,7 +262,7 @@ impl Batch {
         header.trim().parse().map_err(|_| io::Error::other("git does not have its content"))
     }
 
-    /// None if it is too large.
+    /// The blob's content, or `None` if it is too large.
     fn content(&mut self, blob: &str) -> io::Result<Option<Vec<u8>>> {
         let size = self.size(blob)?;
         // A line end follows the content.

@@ -1,5 +1,5 @@
-//! The `git` program, asked in batches. Paths are relative to the project's root, which may lie
-//! below the repository's.
+//! Runs the `git` program. Paths are relative to the project's root, which may lie below the
+//! repository's.
 
 mod changes;
 mod config_file;
@@ -28,7 +28,7 @@ pub fn top(root: &Path) -> Option<&Path> {
     declared_top(root).or_else(holder).filter(|top| top.is_absolute())
 }
 
-/// The way from the top of the work tree down to `root`; empty at the top, or outside a repository.
+/// The path from the top of the work tree to `root`; empty at the top, or outside a repository.
 pub fn prefix(root: &Path) -> String {
     let below = top(root).and_then(|top| root.strip_prefix(top).ok());
     below.map_or_else(String::new, super::path::from_system)
@@ -58,7 +58,7 @@ pub fn tracked_files(root: &Path) -> Option<BTreeSet<String>> {
     list_tracked(root).ok()
 }
 
-/// The error is what git said.
+/// The paths of the tracked files. The error is git's message.
 pub fn list_tracked(root: &Path) -> Result<BTreeSet<String>, String> {
     let listed = match text(root, &["ls-files", "-z"]) {
         // A folder named `.git` need not be a repository, and then nothing is tracked.
@@ -72,14 +72,16 @@ fn absolute(variable: &str) -> Option<PathBuf> {
     std::fs::canonicalize(std::env::var_os(variable)?).ok()
 }
 
-/// For a repository that is kept apart from its files.
+/// The top of the work tree by `GIT_DIR` and `GIT_WORK_TREE`, for a repository that is kept apart
+/// from its files.
 fn declared_top(root: &Path) -> Option<&Path> {
     let declared = absolute("GIT_DIR").and(absolute("GIT_WORK_TREE"))?;
     root.ancestors().find(|folder| *folder == declared)
 }
 
-/// A hook inherits variables that assume the top as the current folder. `GIT_DIR` alone would make
-/// `root` the top. `GIT_INDEX_FILE` stays, since `commit -a` stages into the file that it names.
+/// Builds a git command that runs in `root`. A hook inherits variables that assume the top of the
+/// work tree as the current folder, so `GIT_DIR` alone, which would make `root` the top, is
+/// removed. `GIT_INDEX_FILE` is kept, since `commit -a` stages into the file that it names.
 fn command(root: &Path, arguments: &[&str]) -> Result<Command, String> {
     if root.as_os_str().is_empty() {
         return Err("there is no git for the files that a client sends".into());
@@ -119,11 +121,15 @@ fn cannot_start(cause: std::io::Error) -> String {
     }
 }
 
-/// The error is what git said.
+/// Runs git with `input` on stdin, and returns its stdout. The error is git's message.
 fn run(root: &Path, arguments: &[&str], input: &str) -> Result<Vec<u8>, String> {
     let mut child = command(root, arguments)?.spawn().map_err(cannot_start)?;
-    let stdin = child.stdin.take().filter(|_| !input.is_empty());
-    // Written beside the reading, or both pipes could fill.
+    let mut stdin = child.stdin.take();
+    if input.is_empty() {
+        // Close the pipe now, and start no thread for it.
+        stdin = None;
+    }
+    // Write stdin on another thread while reading stdout, or both pipes could fill and deadlock.
     let output = std::thread::scope(|scope| {
         if let Some(mut stdin) = stdin {
             scope.spawn(move || stdin.write_all(input.as_bytes()));
@@ -146,7 +152,8 @@ fn line(root: &Path, arguments: &[&str]) -> Result<String, String> {
     Ok(text(root, arguments)?.trim_end_matches('\n').to_owned())
 }
 
-/// What the first commit is compared with. Its hash depends on the repository's algorithm.
+/// The hash of the empty tree, which a first commit is compared with. It depends on the
+/// repository's hash algorithm.
 fn empty_tree(root: &Path) -> Result<String, String> {
     line(root, &["hash-object", "-t", "tree", "--stdin"])
 }
