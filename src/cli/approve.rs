@@ -1,3 +1,5 @@
+//! Asks for a step's approval at the terminal.
+
 use std::io::Write;
 use std::sync::Arc;
 
@@ -13,8 +15,8 @@ type Line = Option<std::io::Result<String>>;
 
 pub struct TerminalApprover {
     progress: Arc<Progress>,
-    /// One question at a time.
-    turn: Mutex<()>,
+    /// Held while a question is on the screen, so that only one is asked at a time.
+    question_lock: Mutex<()>,
 }
 
 /// Gives the screen back to the progress display, also when the question is abandoned.
@@ -34,14 +36,14 @@ impl Drop for Paused<'_> {
 
 impl TerminalApprover {
     pub fn new(progress: Arc<Progress>) -> Self {
-        Self { progress, turn: Mutex::new(()) }
+        Self { progress, question_lock: Mutex::new(()) }
     }
 }
 
 impl Approver for TerminalApprover {
     fn approves<'a>(&'a self, question: &'a str) -> BoxFuture<'a, bool> {
         Box::pin(async move {
-            let _turn = self.turn.lock().await;
+            let _guard = self.question_lock.lock().await;
             self.progress.pause();
             let mut paused = Paused { progress: &self.progress, is_answered: false };
             let prompt = console::for_stderr(&format!("{} [y/N] ", paint(BOLD, question)));
@@ -53,11 +55,12 @@ impl Approver for TerminalApprover {
     }
 }
 
-/// A read cannot be called off, so one that an abandoned question left waiting serves the next.
+/// Reads a line from stdin. A blocking read cannot be cancelled, so one that an abandoned question
+/// left waiting is reused by the next.
 async fn next_line() -> Result<Line, JoinError> {
     static READING: Mutex<Option<JoinHandle<Line>>> = Mutex::const_new(None);
     let mut reading = READING.lock().await;
-    // What was typed while no question stood answers nothing.
+    // Discard a line that was typed while no question was open.
     reading.take_if(|read| read.is_finished());
     let line =
         reading.get_or_insert_with(|| spawn_blocking(|| std::io::stdin().lines().next())).await;

@@ -31,7 +31,8 @@ pub fn guard_against_runner() {
     IS_READ_BY_RUNNER.store(true, Ordering::Relaxed);
 }
 
-/// The runner obeys a line that starts with `::`, and `##[` anywhere, on both streams.
+/// Breaks up GitHub Actions workflow commands. The runner obeys a line that starts with `::`, and
+/// `##[` anywhere, on both streams.
 fn defused(text: &str) -> Cow<'_, str> {
     if !IS_READ_BY_RUNNER.load(Ordering::Relaxed) {
         return text.into();
@@ -55,7 +56,7 @@ pub fn choose_color(choice: ColorChoice) {
     }
 }
 
-/// Text in a style. Its own control characters are spelled out, so it may come from anywhere.
+/// Applies a style to text. Control characters are escaped, so the text may be untrusted.
 pub fn paint(style: Style, text: impl Display) -> String {
     format!("{style}{}{style:#}", printable(&text.to_string()))
 }
@@ -64,7 +65,7 @@ pub fn plain(text: impl Display) -> String {
     paint(Style::new(), text)
 }
 
-/// Spells out every control character but those of colour codes, in case a caller has let one through.
+/// Escapes every control character except in colour codes, in case a caller has let one through.
 fn only_colors(text: &str) -> String {
     let mut pieces = text.split('\u{1b}');
     let mut safe = printable(pieces.next().unwrap_or_default()).into_owned();
@@ -87,7 +88,7 @@ pub fn out(text: &str) {
     );
 }
 
-/// Writes to stdout what has been escaped for its own format.
+/// Writes to stdout unchanged. The caller must have escaped the text for its format.
 pub fn verbatim(text: &str) {
     let mut stdout = std::io::stdout().lock();
     note_loss(stdout.write_all(text.as_bytes()).and_then(|()| stdout.flush()));
@@ -120,7 +121,7 @@ pub fn say(line: &str) {
         .write_all(for_stderr(&defused(&only_colors(&format!("{line}\n")))).as_bytes());
 }
 
-/// Strips colours if stderr does not want them. That keeps a line one write, however it is styled.
+/// Strips colours if stderr does not want them. Doing so up front keeps a styled line to one write.
 pub fn for_stderr(text: &str) -> String {
     match anstream::AutoStream::choice(&std::io::stderr()) {
         anstream::ColorChoice::Never => anstream::adapter::strip_str(text).to_string(),
@@ -140,7 +141,7 @@ fn redacted(message: &str) -> Cow<'_, str> {
     Redactor::of_environment().redacted(message)
 }
 
-/// Whether a result could not be written, so that the run must not look clean.
+/// Whether a result could not be written, in which case the run must not exit as a success.
 pub fn lost_output() -> bool {
     LOST_OUTPUT.load(Ordering::Relaxed)
 }
@@ -155,7 +156,7 @@ pub fn is_live_terminal() -> bool {
     std::io::stderr().is_terminal() && std::env::var_os("TERM").is_none_or(|term| term != "dumb")
 }
 
-/// A reader that has seen enough, such as `head`, is no fault.
+/// Records a failed write to stdout. A closed pipe, as from `head`, is not an error.
 fn note_loss(written: std::io::Result<()>) {
     let Err(cause) = written else { return };
     if cause.kind() == ErrorKind::BrokenPipe {

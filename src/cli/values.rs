@@ -1,4 +1,4 @@
-//! `NAME=VALUE` words, each read by the type that its schema wants.
+//! Parses `NAME=VALUE` arguments, each as the type that its schema asks for.
 
 use std::collections::HashSet;
 
@@ -8,7 +8,8 @@ use crate::finding::Finding;
 use crate::text::schema::Schema;
 use crate::text::yaml;
 
-/// Adds the words to `values`. What does not fit its type stays text, for validation to refuse.
+/// Adds the arguments to `values`. A value that does not fit its type stays text, for validation to
+/// refuse.
 pub fn assign<'a>(
     values: &mut Map<String, Value>,
     words: impl IntoIterator<Item = &'a String>,
@@ -25,7 +26,9 @@ pub fn assign<'a>(
         let value = read(text, schema).map_err(|why| refuse(format!("`{name}`: {why}")))?;
         if seen.insert(name) {
             values.insert(name.to_owned(), value);
-        } else if let (true, Some(earlier)) = (schema.wants("array"), values.get_mut(name)) {
+        } else if schema.wants("array")
+            && let Some(earlier) = values.get_mut(name)
+        {
             *earlier = as_list(earlier.take()).into_iter().chain(as_list(value)).collect();
         } else {
             return Err(refuse(format!("`{name}` is given twice")));
@@ -45,7 +48,7 @@ fn read(text: &str, schema: Schema) -> Result<Value, String> {
     let is_bracketed = (text.starts_with('[') && schema.wants("array"))
         || (text.starts_with('{') && schema.wants("object"));
     if schema.types().is_empty() || schema.wants("string") {
-        // JSON only where reading it loses nothing, so `1.10` and `007` stay as they were typed.
+        // Parse as JSON only where that loses nothing, so `1.10` and `007` stay as they were typed.
         let is_exact = |value: &Value| match value {
             Value::Number(number) => number.to_string() == text,
             other => !other.is_string(),
@@ -59,9 +62,8 @@ fn read(text: &str, schema: Schema) -> Result<Value, String> {
         let items = text.split(',').map(str::trim).filter(|item| !item.is_empty());
         items.map(|item| read(item, schema.items())).collect()
     } else {
-        Ok(Some(yaml::plain_value(text, schema))
-            .filter(|value| schema.admits(value))
-            .unwrap_or_else(|| text.into()))
+        let value = yaml::plain_value(text, schema);
+        Ok(if schema.admits(&value) { value } else { text.into() })
     }
 }
 

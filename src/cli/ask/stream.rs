@@ -1,4 +1,4 @@
-//! Prints the answer as it arrives.
+//! Prints the answer of `specloom ask` as it streams in.
 
 use std::sync::Mutex;
 
@@ -10,9 +10,11 @@ use crate::storage::lock;
 
 /// The step of the workflow whose reply is the answer.
 const ANSWER: &str = "answer";
-/// The step that looks the cited files up. What it fails to find is reported as a finding.
+/// The step that looks up the cited files. Its events are hidden, as a missing file is reported as
+/// a finding.
 const LOOK_UP: &str = "files";
 
+/// The [`Listener`] that prints the answer, and passes other events on to the progress display.
 pub struct Stream {
     progress: Progress,
     shown: Mutex<Shown>,
@@ -21,21 +23,21 @@ pub struct Stream {
 #[derive(Default)]
 struct Shown {
     reply: String,
-    /// What has been printed of it, which leaves out the model's reasoning.
+    /// The part of `reply` that has been printed, which leaves out the model's reasoning.
     text: String,
     is_over: bool,
 }
 
 impl Stream {
     pub fn new(detail: Detail) -> Self {
-        // Only warnings and failures, and no live lines, as they would be drawn over the answer.
+        // Show only warnings and failures, and no live lines, which would be drawn over the answer.
         let progress =
             Progress::new(if detail == Detail::Verbose { detail } else { Detail::Quiet });
         progress.abandon();
         Self { progress, shown: Mutex::default() }
     }
 
-    /// Prints the answer if it has not been streamed, as a recorded one is not.
+    /// Prints the answer unless it was streamed. A recorded answer is never streamed.
     pub fn finish(&self, answer: Option<&str>) {
         let mut shown = lock(&self.shown);
         shown.end();
@@ -55,7 +57,8 @@ impl Shown {
         }
         self.reply += piece;
         let answer = reasoning::strip_partial(&self.reply);
-        // What is held back for now may include a little that was printed.
+        // `answer` may be shorter than the printed text, while a possible reasoning tag is held
+        // back.
         if !self.text.starts_with(&answer) {
             self.print(answer);
         }
@@ -71,7 +74,8 @@ impl Shown {
 
     /// Prints what `answer` adds to the text so far.
     fn print(&mut self, answer: String) {
-        // Some models write only the tag that closes their reasoning.
+        // Some models write only the tag that closes their reasoning, so printed text can turn out
+        // to be reasoning.
         if !answer.starts_with(&self.text) {
             self.end_line();
             console::warn("that was the model's reasoning; its answer follows");
@@ -91,7 +95,7 @@ impl Shown {
 impl Listener for Stream {
     fn on_event(&self, origin: &Origin, event: &Event) {
         match event {
-            // Without a model. That is said once, with the passages.
+            // Steps are skipped when there is no model, which is reported once, with the passages.
             Event::StepFinished { status: Status::Skipped, .. } => return,
             _ if origin.path.split('[').next() == Some(LOOK_UP) => return,
             // A first search with embeddings can take minutes.

@@ -1,4 +1,5 @@
-//! Notes, ratings, and listing and deleting.
+//! The flags of `specloom ask` that manage threads and notes: listing, remembering, rating and
+//! deleting.
 
 use super::refusal;
 use crate::cli::Invalid;
@@ -9,7 +10,7 @@ use crate::context::memory::{Memory, Note, Rating};
 use crate::text::date;
 use crate::text::format::{count, quoted_list, shorten, single_spaced};
 
-/// Returns whether the flags asked for any of this.
+/// Carries out the flag that is set, and returns whether there was one.
 pub fn keep(
     session: &Session,
     flags: &Keeping,

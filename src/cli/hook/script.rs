@@ -1,17 +1,20 @@
-//! The text of a pre-commit hook. Each project has one marked block in it, and no other byte is ours.
+//! The text of a pre-commit hook. Each project owns one marked block in it, and nothing else is
+//! changed.
 
 const SHEBANG: &str = "#!/bin/sh\n";
-/// The ending that is given to a hook that cannot take a block.
+/// The extension under which an existing hook is kept, if a block cannot be added to it.
 pub const EARLIER: &str = "before-specloom";
 
+/// One project's block of shell code in the hook.
 pub struct Block {
     /// Tells this project's block from another's.
     pub label: String,
     /// The project's folder, from the top of the work tree.
     pub folder: String,
-    /// Set if the hook serves other repositories too: the git folder of this one.
+    /// This repository's git folder. Set only if other repositories share the hook.
     pub repository: Option<String>,
-    /// Set if the hook is this machine's alone: where to find specloom when it is not on `PATH`.
+    /// Where to find specloom when it is not on `PATH`. Set only if the hook is local to this
+    /// machine.
     pub fallback: Option<String>,
 }
 
@@ -28,7 +31,7 @@ impl Block {
         [">>>", "<<<"].map(|arrows| format!("# {arrows} specloom {}\n", self.label.escape_debug()))
     }
 
-    /// `words` follow `run --staged`.
+    /// The block's text, with its markers. `words` are the arguments after `run --staged`.
     pub fn text(&self, words: &[String]) -> String {
         // A desktop git client often has a shorter PATH.
         let program = self.fallback.as_deref().map_or_else(
@@ -52,7 +55,8 @@ impl Block {
         format!("{start}{guards}{program} -C {folder} --quiet run --staged{words} || exit\n{end}")
     }
 
-    /// `script` with the block as `text`, or none if it has no such block.
+    /// `script` with this block replaced by `text`, or `None` if the script does not have the
+    /// block.
     pub fn replaced(&self, script: &str, text: &str) -> Option<String> {
         let [start, end] = self.markers();
         let (before, rest) = script.split_once(&start)?;
@@ -60,7 +64,8 @@ impl Block {
     }
 }
 
-/// The block goes first, as a script may end with `exit` or `exec`. None unless a shell runs it.
+/// Inserts the block at the start of a script, as the script may end with `exit` or `exec`. Returns
+/// `None` if it is not a shell script.
 pub fn with_block(script: &str, block: &str) -> Option<String> {
     if !script.starts_with("#!") {
         return (!script.contains(['\0', '\r'])).then(|| format!("{block}{script}"));
@@ -76,12 +81,13 @@ pub fn new(block: &str) -> String {
     format!("{SHEBANG}{block}")
 }
 
-/// A hook that goes on to the earlier one.
+/// A hook that runs the block and then the earlier hook.
 pub fn chained(block: &str) -> String {
     format!("{SHEBANG}{block}[ ! -x \"$0.{EARLIER}\" ] || exec \"$0.{EARLIER}\" \"$@\"\n")
 }
 
-/// Those write their hook anew, and would drop the block without a word.
+/// The hook manager that generated `script`, if any. Managers rewrite their hook, and would
+/// silently drop the block.
 pub fn manager(script: &str) -> Option<&'static str> {
     let script = script.to_lowercase();
     let marks = [

@@ -25,13 +25,14 @@ pub enum Detail {
 /// How many failed items of one step get a line. The step's own line counts them all.
 const MAX_FAILED_ITEMS: usize = 10;
 
+/// The [`Listener`] that shows a run's progress.
 pub struct Progress {
     detail: Detail,
     state: Mutex<State>,
 }
 
 struct State {
-    /// The outermost steps that are running.
+    /// The counts of each outermost step that is running.
     tallies: HashMap<String, Tally>,
     live: Option<Live>,
     /// Lines held back while a question is on the screen.
@@ -47,38 +48,48 @@ impl Progress {
 
     pub fn pause(&self) {
         let mut state = lock(&self.state);
-        state.live.iter().for_each(Live::hide);
+        if let Some(live) = &state.live {
+            live.hide();
+        }
         state.held = Some(Vec::new());
     }
 
-    /// Shows nothing more, not even the end of a question.
+    /// Removes the live lines for good, so that not even `resume` shows them again.
     pub fn abandon(&self) {
-        lock(&self.state).live.take().iter().for_each(Live::hide);
+        if let Some(live) = lock(&self.state).live.take() {
+            live.hide();
+        }
     }
 
     pub fn resume(&self) {
         let mut state = lock(&self.state);
-        state.held.take().iter().flatten().for_each(|line| console::say(line));
-        state.live.iter().for_each(Live::show);
+        for line in state.held.take().unwrap_or_default() {
+            console::say(&line);
+        }
+        if let Some(live) = &state.live {
+            live.show();
+        }
     }
 
-    /// The line for an event, if this much detail shows it.
+    /// The line to print for an event, or `None` if the level of detail hides it.
     fn line(&self, origin: &Origin, event: &Event, tally: &Tally, is_live: bool) -> Option<String> {
         let is_shown = self.detail >= least_detail(origin, event, tally);
-        // In a log, a list's length is the only sign of life until it is done.
+        // A live line shows the number of items. A log needs a line for it, as its only sign of
+        // progress.
         let is_on_live_line = is_live && matches!(event, Event::ItemsFound { .. });
-        (is_shown && !is_on_live_line).then(|| wording::line(origin, event, tally))?
+        if is_shown && !is_on_live_line { wording::line(origin, event, tally) } else { None }
     }
 }
 
+/// The lowest level of detail at which `event` is shown.
 fn least_detail(origin: &Origin, event: &Event, tally: &Tally) -> Detail {
     let is_outermost = origin.depth == 0;
-    let is_news = !tally.is_repeating && tally.failed <= MAX_FAILED_ITEMS;
+    let is_new_failure = !tally.is_repeating && tally.failed <= MAX_FAILED_ITEMS;
     match *event {
         Event::Warning { .. } => Detail::Quiet,
         Event::Retrying { .. } | Event::ServerStarting { .. } => Detail::Normal,
         _ if !is_outermost => Detail::Verbose,
-        Event::ItemFinished { error: Some(_), .. } if is_news => Detail::Quiet,
+        Event::ItemFinished { error: Some(_), .. } if is_new_failure => Detail::Quiet,
         Event::StepFinished { status: Status::Failed, .. }
         | Event::StepFinished { is_left_out: true, .. } => Detail::Quiet,
         Event::StepFinished { .. } | Event::ItemsFound { .. } => Detail::Normal,

@@ -1,4 +1,4 @@
-//! How progress is put into words.
+//! Formats progress events, durations and usage as text.
 
 use std::collections::BTreeMap;
 use std::time::Duration;
@@ -7,7 +7,7 @@ use crate::cli::console::{BOLD, DIM, GREEN, RED, YELLOW, paint, plain};
 use crate::event::{Event, Origin, Status, Usage};
 use crate::text::format::{count, shorten};
 
-/// What an outermost step has done so far, with all that it called.
+/// What an outermost step has done so far, including the workflows that it called.
 #[derive(Default)]
 pub struct Tally {
     items: Option<usize>,
@@ -15,12 +15,12 @@ pub struct Tally {
     skipped: usize,
     pub failed: usize,
     last_error: Option<String>,
-    /// Whether the last item to fail did so as the one before it had.
+    /// Whether the last failed item had the same error as the failed item before it.
     pub is_repeating: bool,
-    /// Why steps or items were not run, each with how many.
+    /// How many steps or items were not run, by reason.
     not_run: BTreeMap<&'static str, usize>,
     usage: Usage,
-    /// What a server last said of a call that is under way.
+    /// An MCP server's latest progress report for a running call.
     progress: Option<String>,
 }
 
@@ -37,7 +37,8 @@ impl Tally {
                 if let Some(error) = error {
                     let is_same =
                         self.last_error.replace(error.to_owned()).is_some_and(|last| last == error);
-                    // Each item that lacks an answer is news.
+                    // Items that lack a recorded answer each get a line, although their errors are
+                    // the same.
                     self.is_repeating = is_same && self.usage.unanswered == 0;
                 }
             }
@@ -98,7 +99,8 @@ pub fn line(origin: &Origin, event: &Event, tally: &Tally) -> Option<String> {
             format!("{} {}", status_word(status), plain(text))
         }
         Event::StepFinished { status, detail, elapsed, .. } => {
-            finished(path, status, detail, elapsed, Some(tally).filter(|_| origin.depth == 0))
+            let tally = if origin.depth == 0 { Some(tally) } else { None };
+            finished(path, status, detail, elapsed, tally)
         }
         Event::Retrying { error, wait } => {
             warning("retry", format!("{path} in {}: {error}", duration(wait)))
@@ -148,7 +150,7 @@ fn finished(
     tally: Option<&Tally>,
 ) -> String {
     let about = match (detail, tally) {
-        // Its items have each had their line.
+        // The failed items have had their own lines, so give only the count.
         (Some(_), Some(Tally { items: Some(all), failed: failed @ 1.., .. }))
             if status == Status::Failed =>
         {
@@ -166,7 +168,7 @@ fn finished(
     format!("{} {}{about}{time}", status_word(status), paint(BOLD, path))
 }
 
-/// Nothing for a run that asked no model.
+/// Describes model calls, tokens and cost. `None` if no model was asked.
 pub fn spending(usage: &Usage) -> Option<String> {
     if usage.model_calls + usage.reused + usage.unanswered == 0 {
         return None;
@@ -192,6 +194,7 @@ pub fn spending(usage: &Usage) -> Option<String> {
     Some(words)
 }
 
+/// A number with commas between groups of three digits.
 pub fn grouped(number: u64) -> String {
     match number {
         0..1000 => number.to_string(),

@@ -1,4 +1,4 @@
-//! `runs` and `runs stats`.
+//! The `runs` and `runs stats` commands, which list recorded runs and their totals.
 
 use anstyle::Style;
 
@@ -10,7 +10,7 @@ use crate::cli::progress::{grouped, spending};
 use crate::history::{Error, Filter, History, Stats, Summary};
 use crate::text::format::count;
 
-const NONE: &str = "no such run is recorded; `specloom run` makes one, in a folder that has `.git`, `openspec` \
+const NO_RUNS: &str = "no such run is recorded; `specloom run` makes one, in a folder that has `.git`, `openspec` \
     or specloom.yaml, unless SPECLOOM_HISTORY is `off`";
 
 pub fn list(history: &History, arguments: &RunsArgs) -> Result<(), Error> {
@@ -22,7 +22,7 @@ pub fn list(history: &History, arguments: &RunsArgs) -> Result<(), Error> {
     };
     match arguments.format {
         Format::Json => console::json(&runs),
-        Format::Text if runs.is_empty() => console::say(NONE),
+        Format::Text if runs.is_empty() => console::say(NO_RUNS),
         Format::Text => console::out(&table(
             [">RUN", "STARTED", "NAME", "STATUS", ">TIME", ""],
             runs.iter().map(row).collect(),
@@ -31,12 +31,13 @@ pub fn list(history: &History, arguments: &RunsArgs) -> Result<(), Error> {
     Ok(())
 }
 
-/// In local time.
+/// When the run started, in local time.
 pub fn started(run: &Summary) -> String {
     let Ok(time) = run.started_at.parse::<jiff::Timestamp>() else { return run.started_at.clone() };
     time.to_zoned_datetime(jiff::tz::TimeZone::system()).strftime("%Y-%m-%d %H:%M:%S").to_string()
 }
 
+/// A one-line summary of a run's findings, writes and model usage.
 pub fn gist(run: &Summary) -> String {
     let verb = if run.preview { "would write" } else { "wrote" };
     let parts = [
@@ -56,7 +57,7 @@ pub fn stats(history: &History, workflow: Option<&str>, format: Format) -> Resul
     let headings = ["", ">RUNS", ">FAILED", ">MEDIAN", ">TOTAL", ">PAID", ">REUSED", ">TOKENS"];
     match format {
         Format::Json => console::json(&all),
-        Format::Text if all.is_empty() => console::say(NONE),
+        Format::Text if all.is_empty() => console::say(NO_RUNS),
         Format::Text => console::out(&table(headings, rows.collect())),
     }
     Ok(())

@@ -1,4 +1,4 @@
-//! `runs show`.
+//! The `runs show` command, which prints one recorded run or one step's transcript.
 
 use serde_json::json;
 
@@ -25,10 +25,11 @@ pub fn run(history: &History, run: &Summary, format: Format, detail: Detail) -> 
     for step in &steps {
         remarks.extend(history.all_entries(run.id, &step.id)?.iter().filter_map(remark));
     }
-    // What was paid for comes first, since a refusal comes again with every reuse.
+    // List cache misses before refusals, since a refusal recurs each time an answer is reused.
     remarks.sort_by_key(|(is_refusal, _)| *is_refusal);
     let mut remarks: Vec<String> = remarks.into_iter().map(|(_, line)| line).collect();
-    if let Some(more @ 1..) = remarks.len().checked_sub(MAX_REMARKS).filter(|_| !is_whole) {
+    if !is_whole && remarks.len() > MAX_REMARKS {
+        let more = remarks.len() - MAX_REMARKS;
         remarks.truncate(MAX_REMARKS);
         remarks.push(paint(DIM, format!("and {more} more, which --verbose shows")) + "\n");
     }
@@ -82,7 +83,8 @@ pub fn step(
             item["transcript"] = json!(entries);
             item
         });
-        (shown["items"], shown["transcript"]) = (items.collect(), json!(own));
+        shown["items"] = items.collect();
+        shown["transcript"] = json!(own);
         console::json(&shown);
         return Ok(());
     }
@@ -126,7 +128,8 @@ fn row(step: &Step) -> [Cell; 4] {
     [Cell(BOLD, step.id.clone()), state(step.status), text(time(step.elapsed_ms)), text(about)]
 }
 
-/// What a person most wants from the transcripts: why something was paid for, or refused.
+/// A line for a cache miss or a refused call, the entries of most interest. The flag is true for a
+/// refusal.
 fn remark(Entry { path, what, .. }: &Entry) -> Option<(bool, String)> {
     let (word, words) = match what {
         Happening::Request { turn, why: Some(why), .. } => {

@@ -29,7 +29,7 @@ pub fn time(milliseconds: Option<u64>) -> String {
     milliseconds.map_or_else(String::new, |time| duration(Duration::from_millis(time)))
 }
 
-/// A heading that starts with `>` has its column aligned right.
+/// Lays out rows in aligned columns. A heading that starts with `>` has its column aligned right.
 pub fn table<const N: usize>(headings: [&str; N], rows: Vec<[Cell; N]>) -> String {
     let head = headings.map(|heading| Cell(DIM, heading.trim_start_matches('>').to_owned()));
     let one_line = |Cell(style, text): Cell| match text.contains('\n') {

@@ -1,4 +1,4 @@
-//! A transcript on a terminal.
+//! Formats a step's transcript for a terminal.
 
 use anstyle::Style;
 
@@ -12,7 +12,8 @@ const MAX_LINES: usize = 20;
 const MAX_LINE_LENGTH: usize = 400;
 const INDENT: &str = "    ";
 
-/// `within` is the path that the reader has been told already.
+/// Formats `entries`, with their paths relative to `within`. Long texts are shortened unless
+/// `is_whole`.
 pub fn of(entries: &[Entry], within: &str, is_whole: bool) -> String {
     let lines = entries.iter().map(|Entry { path, what, .. }| {
         let below = path.strip_prefix(within).and_then(|rest| rest.strip_prefix('/'));
@@ -32,7 +33,9 @@ fn happening(what: &Happening, is_whole: bool) -> String {
                 None => paint(GREEN, "reused"),
             };
             let mut text = format!("{} {reuse}\n", paint(BOLD, format!("turn {turn}, {model}:")));
-            text.extend(change.iter().map(|change| diff(change, INDENT, is_whole)));
+            if let Some(change) = change {
+                text += &diff(change, INDENT, is_whole);
+            }
             // Tools' results are shown with their calls.
             for message in messages.iter().filter(|message| message.role != Role::Tool) {
                 let role = if message.role == Role::System { "system" } else { "user" };
