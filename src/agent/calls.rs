@@ -8,7 +8,7 @@ use serde_json::Value;
 use super::action_input;
 use super::editions::EarlierEdition;
 use crate::answers::Key;
-use crate::event::{Called, Caller, Event, ToolSpec};
+use crate::event::{CallDetails, Caller, Event, ToolSpec};
 use crate::llm::ToolCall;
 use crate::redact::Placeholders;
 use crate::text::format::suggest;
@@ -174,7 +174,7 @@ impl Calls {
     ) -> Result<ToolOutput, Failure> {
         let name = &tool_call.name;
         let arguments = self.admit(tool_call, call).inspect_err(|refusal| {
-            let details = &Called::refused(Caller::Model, call.agent, &tool_call.arguments);
+            let details = &CallDetails::refused(Caller::Model, call.agent, &tool_call.arguments);
             call.emit(&Event::ToolCalled { tool: name, error: Some(refusal), details });
         });
         let arguments = arguments.map_err(Failure::refused)?;

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use crate::answers::{Key, OnMiss};
 use crate::config::ModelName;
-use crate::event::{Asked, Event, Miss, Role, Tokens};
+use crate::event::{Event, Miss, RequestDetails, Role, Tokens};
 use crate::llm::{Message, ModelBackend, Reply, Request};
 use crate::tools::ToolContext;
 
@@ -29,7 +29,7 @@ pub fn asked(
     }
     let tools = request.tools.iter();
     let tools = tools.map(|tool| json!([tool.name, tool.description, tool.input_schema]));
-    call.emit(&Event::ModelAsked(&Asked {
+    call.emit(&Event::ModelAsked(&RequestDetails {
         model: &model.to_string(),
         turn,
         messages: &messages,

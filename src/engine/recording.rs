@@ -6,9 +6,9 @@ use std::time::Instant;
 use serde_json::{Map, Value};
 
 use super::{Project, Report, Run, RunStatus};
-use crate::event::{Called, Caller, Event, Listener, Origin, Status};
+use crate::event::{CallDetails, Caller, Event, Listener, Origin, Status};
 use crate::finding::{Finding, Level};
-use crate::history::{self, Beginning, Conclusion, History, Kind, Recorder, State, Step};
+use crate::history::{self, History, Kind, Recorder, RunEnd, RunStart, State, Step};
 use crate::tools::{Failure, FailureKind, Tool, redactor_for};
 use crate::workflow::{Action, Plan};
 use crate::workspace::{Author, Original, View, Workspace, Write, WriteTarget, lock};
@@ -58,10 +58,10 @@ impl<'a> Recording<'a> {
         // A call that is made while another is being recorded is a part of that one.
         let started = run.options.trigger.filter(|_| slot.is_none()).map(|via| {
             let (name, preview) = (name.to_owned(), run.options.mode.is_preview());
-            let beginning = Beginning { kind, name, via, preview, inputs, steps: steps.collect() };
+            let run_start = RunStart { kind, name, via, preview, inputs, steps: steps.collect() };
             Recorder::start(
                 &run.project.disk,
-                beginning,
+                run_start,
                 run.toolbox.placeholders.redactor.clone(),
                 move |id| numbered.into_iter().for_each(|numbered| numbered(id)),
             )
@@ -111,7 +111,7 @@ impl<'a> Recording<'a> {
         lock(&run.usage.recorder).take();
         let edits = if run.options.mode.is_preview() { Vec::new() } else { run.workspace.edits() };
         let usage = run.usage.totals().usage;
-        let conclusion = Conclusion { status, outputs, findings, writes, edits, usage };
+        let conclusion = RunEnd { status, outputs, findings, writes, edits, usage };
         match recorder.finish(conclusion) {
             Ok(()) => self.is_recorded = true,
             Err(fault) => warn(run, &fault),
@@ -144,7 +144,7 @@ impl Run {
         self.toolbox.registry.find(name).await.inspect_err(|failure| {
             let (origin, error) = (Origin::outermost(name), Some(failure.message.as_str()));
             let recording = Recording::of_call(self, name, arguments);
-            let details = &Called::refused(Caller::Step, None, arguments);
+            let details = &CallDetails::refused(Caller::Step, None, arguments);
             self.emit(&origin, &Event::ToolCalled { tool: name, error, details });
             recording.end_call(&origin, Err(failure));
         })

@@ -7,7 +7,7 @@ use serde_json::Value;
 
 /// A model request, and whether it had a recorded answer.
 #[derive(Debug)]
-pub struct Asked<'a> {
+pub struct RequestDetails<'a> {
     pub model: &'a str,
     /// The turn of the conversation, counted from 1.
     pub turn: usize,
@@ -49,7 +49,7 @@ pub struct Message {
 
 /// The details of a tool call that has ended or was refused.
 #[derive(Debug)]
-pub struct Called<'a> {
+pub struct CallDetails<'a> {
     pub caller: Caller,
     pub agent: Option<&'a str>,
     pub arguments: &'a Value,
@@ -68,7 +68,7 @@ pub enum Caller {
     Check,
 }
 
-impl<'a> Called<'a> {
+impl<'a> CallDetails<'a> {
     pub fn refused(caller: Caller, agent: Option<&'a str>, arguments: &'a Value) -> Self {
         Self { caller, agent, arguments, output: None, is_refused: true, elapsed: Duration::ZERO }
     }

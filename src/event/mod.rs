@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use serde::Serialize;
 
-pub use details::{Asked, Called, Caller, Message, Miss, Role};
+pub use details::{CallDetails, Caller, Message, Miss, RequestDetails, Role};
 pub use tool_spec::{Access, ToolSpec};
 pub use usage::{Tokens, Usage};
 
@@ -96,7 +96,7 @@ pub enum Event<'a> {
         wait: Duration,
     },
     /// A request has been looked up in the recorded answers.
-    ModelAsked(&'a Asked<'a>),
+    ModelAsked(&'a RequestDetails<'a>),
     /// The model's reply in a conversation, whether new or reused.
     ModelReplied {
         text: &'a str,
@@ -125,7 +125,7 @@ pub enum Event<'a> {
     ToolCalled {
         tool: &'a str,
         error: Option<&'a str>,
-        details: &'a Called<'a>,
+        details: &'a CallDetails<'a>,
     },
     /// An MCP server reports a call's progress, in units of its own.
     Progress {

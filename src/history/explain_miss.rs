@@ -5,8 +5,8 @@ use serde::{Deserialize, Serialize};
 
 use super::database::{Error, from_json, to_json};
 use super::pending_events::CUT;
-use super::records::{Entry, Happening};
-use crate::event::{Asked, Message, Miss, Role};
+use super::records::{Entry, EntryKind};
+use crate::event::{Message, Miss, RequestDetails, Role};
 use crate::text::diff;
 
 /// Hashes of the parts of a request that a transcript does not show.
@@ -21,7 +21,7 @@ pub struct Fingerprint {
 }
 
 impl Fingerprint {
-    pub fn of(asked: &Asked) -> Self {
+    pub fn of(asked: &RequestDetails) -> Self {
         let hash = |text: &str| blake3::hash(text.as_bytes()).to_hex()[..16].to_owned();
         Self {
             key: asked.key.to_owned(),
@@ -87,7 +87,7 @@ impl Place<'_> {
         });
         let first = "history has no earlier request from here";
         let Some((run, entry, old)) = last.optional()? else { return without_diff(first) };
-        let Happening::Request { model, messages, .. } = from_json::<Entry>(&entry)?.what else {
+        let EntryKind::Request { model, messages, .. } = from_json::<Entry>(&entry)?.what else {
             return without_diff(first);
         };
         let (old, new) = (from_json::<Fingerprint>(&old)?, request.fingerprint);

@@ -1,6 +1,6 @@
 //! Applies the redactor to history's own records.
 
-use super::records::{Happening, Sourced};
+use super::records::{EntryKind, Sourced};
 use crate::finding::Finding;
 use crate::redact::Redactor;
 
@@ -10,18 +10,18 @@ pub fn finding(redactor: &Redactor, mut finding: Finding) -> Sourced {
     Sourced { finding, source }
 }
 
-pub fn happening(redactor: &Redactor, what: &mut Happening) {
+pub fn happening(redactor: &Redactor, what: &mut EntryKind) {
     match what {
-        Happening::Request { model, messages, .. } => {
+        EntryKind::Request { model, messages, .. } => {
             redactor.redact_all(messages.iter_mut().map(|message| &mut message.text).chain([model]))
         }
-        Happening::Reply { text, tools, .. } => redactor.redact_all(tools.iter_mut().chain([text])),
-        Happening::Call { tool, arguments, result, .. } => {
+        EntryKind::Reply { text, tools, .. } => redactor.redact_all(tools.iter_mut().chain([text])),
+        EntryKind::Call { tool, arguments, result, .. } => {
             redactor.redact_all([tool, arguments, result])
         }
-        Happening::Write { file, diff } => redactor.redact_all([file, diff]),
-        Happening::Step { detail, .. } => redactor.redact_all(detail),
-        Happening::Note { text } => redactor.redact(text),
+        EntryKind::Write { file, diff } => redactor.redact_all([file, diff]),
+        EntryKind::Step { detail, .. } => redactor.redact_all(detail),
+        EntryKind::Note { text } => redactor.redact(text),
     }
 }
 

@@ -19,10 +19,10 @@ mod writer;
 
 pub use captures::{search_captures, search_captures_loosely};
 pub use database::{Error, History};
-pub use pending_events::{Beginning, Conclusion};
+pub use pending_events::{RunEnd, RunStart};
 pub use reading::Filter;
 pub use recorder::Recorder;
-pub use records::{CallStatus, Entry, Happening, Item, Kind, State, Step, Summary};
+pub use records::{CallStatus, Entry, EntryKind, Item, Kind, State, Step, Summary};
 pub use stats::Stats;
 
 use crate::config;

@@ -7,7 +7,7 @@ use std::time::Duration;
 use serde_json::Value;
 
 use super::explain_miss::Fingerprint;
-use super::records::{CallStatus, Happening, Kind, State, Step};
+use super::records::{CallStatus, EntryKind, Kind, State, Step};
 use crate::event::{Event, Message, Miss, Usage};
 use crate::finding::Finding;
 use crate::workspace::{Edit, Write};
@@ -18,7 +18,7 @@ pub const MAX_TEXT_BYTES: usize = 64_000;
 pub const CUT: &str = "\n[cut short in history]";
 
 /// What is known about a run when it starts.
-pub struct Beginning {
+pub struct RunStart {
     pub kind: Kind,
     pub name: String,
     pub via: &'static str,
@@ -28,7 +28,7 @@ pub struct Beginning {
 }
 
 /// What is known about a run when it ends.
-pub struct Conclusion {
+pub struct RunEnd {
     pub status: State,
     pub outputs: Value,
     pub findings: Vec<Finding>,
@@ -39,24 +39,23 @@ pub struct Conclusion {
 }
 
 /// An owned copy of an [`Event`], waiting in the queue to be written.
-pub enum Note {
+pub enum PendingEvent {
     Started,
     /// A `for_each` step has this many items.
     Listed(usize),
     /// A step or an item ended. Only a step's end has a duration.
     Ended(State, Option<String>, Option<Duration>),
     Spent(Usage),
-    Asked(Happening, Fingerprint, Option<Miss>),
-    Happened(Happening),
+    Request(EntryKind, Fingerprint, Option<Miss>),
+    Entry(EntryKind),
     Wrote(Edit),
 }
 
-impl Note {
+impl PendingEvent {
     /// Converts an event, or returns `None` if history does not record it. `depth` is 0 for a step
     /// of the outermost workflow.
     pub fn of(event: &Event, depth: usize) -> Option<Self> {
-        let remark =
-            |text: &str| Self::Happened(Happening::Note { text: cut(text, MAX_TEXT_BYTES) });
+        let remark = |text: &str| Self::Entry(EntryKind::Note { text: cut(text, MAX_TEXT_BYTES) });
         let owned = |text: Option<&str>| text.map(|text| cut(text, MAX_TEXT_BYTES));
         Some(match *event {
             Event::StepStarted { .. } | Event::ItemStarted if depth == 0 => Self::Started,
@@ -69,7 +68,7 @@ impl Note {
             }
             Event::StepFinished { status, detail, elapsed, .. } => {
                 let (status, detail) = (status.into(), owned(detail));
-                Self::Happened(Happening::Step { status, detail, elapsed_ms: millis(elapsed) })
+                Self::Entry(EntryKind::Step { status, detail, elapsed_ms: millis(elapsed) })
             }
             Event::ModelAnswered { .. } | Event::ModelUnanswered => {
                 let mut usage = Usage::default();
@@ -80,7 +79,7 @@ impl Note {
                 let messages = asked.messages.iter();
                 let messages =
                     messages.map(|&(role, text)| Message { role, text: cut(text, MAX_TEXT_BYTES) });
-                let request = Happening::Request {
+                let request = EntryKind::Request {
                     model: asked.model.to_owned(),
                     turn: asked.turn,
                     messages: messages.collect(),
@@ -88,18 +87,16 @@ impl Note {
                     why: None,
                     diff: None,
                 };
-                Self::Asked(request, Fingerprint::of(asked), asked.miss)
+                Self::Request(request, Fingerprint::of(asked), asked.miss)
             }
-            Event::ModelReplied { text, tools, tokens, elapsed } => {
-                Self::Happened(Happening::Reply {
-                    text: cut(text, MAX_TEXT_BYTES),
-                    tools: tools.iter().map(|&name| cut(name, MAX_TEXT_BYTES)).collect(),
-                    input_tokens: tokens.input,
-                    output_tokens: tokens.output,
-                    elapsed_ms: millis(elapsed),
-                })
-            }
-            Event::ToolCalled { tool, error, details } => Self::Happened(Happening::Call {
+            Event::ModelReplied { text, tools, tokens, elapsed } => Self::Entry(EntryKind::Reply {
+                text: cut(text, MAX_TEXT_BYTES),
+                tools: tools.iter().map(|&name| cut(name, MAX_TEXT_BYTES)).collect(),
+                input_tokens: tokens.input,
+                output_tokens: tokens.output,
+                elapsed_ms: millis(elapsed),
+            }),
+            Event::ToolCalled { tool, error, details } => Self::Entry(EntryKind::Call {
                 tool: cut(tool, MAX_TEXT_BYTES),
                 caller: details.caller,
                 agent: details.agent.map(str::to_owned),

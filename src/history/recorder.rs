@@ -6,7 +6,7 @@ use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
 
 use super::database::{Error, History};
-use super::pending_events::{Beginning, Conclusion, Note};
+use super::pending_events::{PendingEvent, RunEnd, RunStart};
 use super::writer::Writer;
 use crate::config::{FILE_NAME, STATE_FOLDER};
 use crate::event::{Event, Listener, Origin};
@@ -34,8 +34,8 @@ struct Shared {
 
 #[derive(Default)]
 pub(super) struct Queue {
-    pub notes: Vec<(Origin, Duration, Note)>,
-    pub conclusion: Option<(Conclusion, Duration)>,
+    pub notes: Vec<(Origin, Duration, PendingEvent)>,
+    pub conclusion: Option<(RunEnd, Duration)>,
     /// Set when the writer thread has ended, so that the queue stops growing.
     is_abandoned: bool,
 }
@@ -62,7 +62,7 @@ impl Recorder {
     /// run.
     pub fn start(
         disk: &ProjectFs,
-        beginning: Beginning,
+        run_start: RunStart,
         redactor: Arc<Redactor>,
         on_id: impl FnOnce(i64) + Send + 'static,
     ) -> Result<Self, Error> {
@@ -75,7 +75,7 @@ impl Recorder {
         });
         let for_thread = shared.clone();
         let thread = std::thread::Builder::new().name("history".into()).spawn(move || {
-            let writer = Writer::new(beginning, redactor, bound);
+            let writer = Writer::new(run_start, redactor, bound);
             let written = for_thread.write_all(&root, writer, on_id);
             *lock(&for_thread.queue) = Queue { is_abandoned: true, ..Queue::default() };
             written
@@ -86,19 +86,19 @@ impl Recorder {
 
     pub fn wrote(&self, origin: &Origin, edits: Vec<Edit>) {
         for edit in edits {
-            self.queue(origin, Note::Wrote(edit));
+            self.queue(origin, PendingEvent::Wrote(edit));
         }
     }
 
     /// Records the run's end, and waits until everything is written.
-    pub fn finish(&self, conclusion: Conclusion) -> Result<(), Error> {
+    pub fn finish(&self, conclusion: RunEnd) -> Result<(), Error> {
         lock(&self.shared.queue).conclusion = Some((conclusion, self.shared.began.elapsed()));
         self.shared.is_due.notify_one();
         let Some(thread) = lock(&self.thread).take() else { return Ok(()) };
         thread.join().unwrap_or_else(|_| Err(Error::Unusable("its writer crashed".into())))
     }
 
-    fn queue(&self, origin: &Origin, note: Note) {
+    fn queue(&self, origin: &Origin, note: PendingEvent) {
         let mut queue = lock(&self.shared.queue);
         if !queue.is_abandoned {
             queue.notes.push((origin.clone(), self.shared.began.elapsed(), note));
@@ -111,7 +111,7 @@ impl Recorder {
 
 impl Listener for Recorder {
     fn on_event(&self, origin: &Origin, event: &Event) {
-        if let Some(note) = Note::of(event, origin.depth) {
+        if let Some(note) = PendingEvent::of(event, origin.depth) {
             self.queue(origin, note);
         }
     }

@@ -151,13 +151,13 @@ pub struct Entry {
     /// Milliseconds since the run began.
     pub at_ms: u64,
     #[serde(flatten)]
-    pub what: Happening,
+    pub what: EntryKind,
 }
 
 /// What a transcript entry records.
 #[derive(Serialize, Deserialize)]
 #[serde(tag = "kind", rename_all = "lowercase")]
-pub enum Happening {
+pub enum EntryKind {
     Request {
         model: String,
         turn: usize,

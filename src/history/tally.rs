@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::time::Duration;
 
-use super::pending_events::{Note, millis};
+use super::pending_events::{PendingEvent, millis};
 use super::records::{Item, Spent, State, Step};
 use crate::event::{Origin, Usage};
 
@@ -29,7 +29,7 @@ impl Tally {
         }
     }
 
-    pub fn count(&mut self, origin: &Origin, at: Duration, note: Note) {
+    pub fn count(&mut self, origin: &Origin, at: Duration, note: PendingEvent) {
         let Some(&position) = self.positions.get(&origin.step) else { return };
         let step = &mut self.steps[position];
         self.changed_steps.insert(position);
@@ -42,27 +42,27 @@ impl Tally {
             })
         });
         match (note, item) {
-            (Note::Started, Some((item, _))) => item.status = State::Running,
-            (Note::Started, None) => step.status = State::Running,
-            (Note::Listed(count), _) => step.item_count = Some(count),
-            (Note::Ended(status, detail, _), Some((item, began))) => {
+            (PendingEvent::Started, Some((item, _))) => item.status = State::Running,
+            (PendingEvent::Started, None) => step.status = State::Running,
+            (PendingEvent::Listed(count), _) => step.item_count = Some(count),
+            (PendingEvent::Ended(status, detail, _), Some((item, began))) => {
                 item.status = status;
                 item.detail = detail;
                 item.elapsed_ms = Some(millis(at.saturating_sub(*began)));
                 step.items_done += 1;
             }
-            (Note::Ended(status, detail, elapsed), None) => {
+            (PendingEvent::Ended(status, detail, elapsed), None) => {
                 step.status = status;
                 step.detail = detail;
                 step.elapsed_ms = elapsed.map(millis);
             }
-            (Note::Spent(usage), item) => {
+            (PendingEvent::Spent(usage), item) => {
                 step.spent.add(Spent::from(usage));
                 if let Some((item, _)) = item {
                     item.spent.add(Spent::from(usage));
                 }
             }
-            (Note::Asked(..) | Note::Happened(_) | Note::Wrote(_), _) => {}
+            (PendingEvent::Request(..) | PendingEvent::Entry(_) | PendingEvent::Wrote(_), _) => {}
         }
     }
 

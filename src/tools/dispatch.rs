@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use super::effects::{Effect, Identity};
 use super::{CallSource, Failure, FailureKind, Tool, ToolContext, ToolOutput, Toolbox, redaction};
-use crate::event::{Access, Called, Caller, Event, ToolSpec};
+use crate::event::{Access, CallDetails, Caller, Event, ToolSpec};
 use crate::text::schema::{Schema, kind_of};
 use crate::workspace::Author;
 
@@ -158,7 +158,7 @@ impl<'a> CallReport<'a> {
 
     fn end(&mut self, result: &Result<ToolOutput, Failure>) {
         let (call, Some(arguments)) = (self.call, self.arguments.take()) else { return };
-        let details = &Called {
+        let details = &CallDetails {
             caller: match call.idempotency.map(|idempotency| idempotency.source) {
                 Some(CallSource::Check) => Caller::Check,
                 _ if call.view.author == Author::Model => Caller::Model,

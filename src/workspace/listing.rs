@@ -165,7 +165,7 @@ impl View {
         Ok(names)
     }
 
-    /// Whether a folder will be gone when the writes have landed.
+    /// Whether a folder will be gone when the writes are committed.
     fn is_pruned(&self, real: &str) -> bool {
         let is_prunable =
             self.is_hidden(real) || lock(&self.workspace.ledger).prunable.contains(real);

@@ -23,6 +23,7 @@ mod project_fs;
 mod read_cache;
 mod read_set;
 mod sparse;
+mod transaction;
 mod undo_log;
 mod unfenced;
 mod unrecorded;
@@ -80,7 +81,7 @@ pub struct Workspace {
 /// What the run has seen and done, by real path.
 #[derive(Default)]
 struct Ledger {
-    /// Each file as the run saw it or last landed it.
+    /// Each file as the run saw it or last wrote it.
     seen: ReadSet,
     /// The files whose text a workflow has used, and so may be writing an update of.
     used: HashSet<String>,
@@ -135,7 +136,7 @@ impl Workspace {
         }
     }
 
-    /// Lands all of `writes` or none, and returns what they replaced. The `epilogue` is done if they
+    /// Commits all of `writes` or none, and returns what they replaced. The `epilogue` is done if they
     /// reach the disk.
     fn commit(&self, writes: &Writes, epilogue: &Epilogue) -> Result<Writes, Error> {
         if !writes.is_empty() {
@@ -152,7 +153,7 @@ impl Workspace {
             epilogue.write_records(&self.disk)?;
         } else if self.target == WriteTarget::OnDisk {
             let journal = Journal::open(&self.disk)?;
-            // Another run may have landed while this one waited for the lock.
+            // Another run may have committed while this one waited for the lock.
             changes = self.changes(&ledger, writes)?;
             self.mark_commit()?;
             let finish = || self.note_finished(epilogue.finishes.as_ref());

@@ -18,7 +18,7 @@ use crate::text::{Source, encoding};
 
 pub struct ProjectFs {
     root: PathBuf,
-    /// Where writes land.
+    /// Where writes are committed.
     pub(super) dir: Dir,
     /// Where reads go: to the same folder, or to what stands in for it.
     pub(super) files: Box<dyn Files>,

@@ -16,7 +16,7 @@ pub(super) struct ReadCache {
 }
 
 impl Workspace {
-    /// Within `work`, which must not wait, nothing is read twice unless writes have landed. The
+    /// Within `work`, which must not wait, nothing is read twice unless writes are committed. The
     /// isolation from other runs that `work` takes ends with it.
     pub fn with_read_cache<T>(&self, work: impl FnOnce() -> T) -> T {
         *lock(&self.read_cache) = Some(ReadCache::default());

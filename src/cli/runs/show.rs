@@ -9,7 +9,7 @@ use crate::cli::args::Format;
 use crate::cli::console::{self, BOLD, DIM, YELLOW, paint, plain};
 use crate::cli::progress::{Detail, grouped};
 use crate::finding::{self, Excerpt, Finding, Level};
-use crate::history::{CallStatus, Entry, Error, Happening, History, Item, Step, Summary};
+use crate::history::{CallStatus, Entry, EntryKind, Error, History, Item, Step, Summary};
 use crate::text::format::{count, suggest};
 
 const MAX_REMARKS: usize = 20;
@@ -132,14 +132,14 @@ fn row(step: &Step) -> [Cell; 4] {
 /// refusal.
 fn remark(Entry { path, what, .. }: &Entry) -> Option<(bool, String)> {
     let (word, words) = match what {
-        Happening::Request { turn, why: Some(why), .. } => {
+        EntryKind::Request { turn, why: Some(why), .. } => {
             ("not reused", format!("{path}, turn {turn}: {why}"))
         }
-        Happening::Call { outcome: CallStatus::Refused, result, .. } => {
+        EntryKind::Call { outcome: CallStatus::Refused, result, .. } => {
             ("refused", format!("{path}: {result}"))
         }
         _ => return None,
     };
-    let is_refusal = matches!(what, Happening::Call { .. });
+    let is_refusal = matches!(what, EntryKind::Call { .. });
     Some((is_refusal, format!("{} {}\n", paint(YELLOW, word), plain(words))))
 }

@@ -5,7 +5,7 @@ use anstyle::Style;
 use super::table::{Cell, state, time};
 use crate::cli::console::{BOLD, CYAN, DIM, GREEN, RED, YELLOW, paint, plain};
 use crate::event::{Caller, Role};
-use crate::history::{CallStatus, Entry, Happening};
+use crate::history::{CallStatus, Entry, EntryKind};
 use crate::text::format::{count, shorten};
 
 const MAX_LINES: usize = 20;
@@ -23,11 +23,11 @@ pub fn of(entries: &[Entry], within: &str, is_whole: bool) -> String {
     lines.collect()
 }
 
-fn happening(what: &Happening, is_whole: bool) -> String {
+fn happening(what: &EntryKind, is_whole: bool) -> String {
     let block = |text: &str| quoted(text, INDENT, is_whole, |_| Style::new());
     let took = |elapsed: &u64| paint(DIM, format!("({})", time(Some(*elapsed))));
     match what {
-        Happening::Request { model, turn, messages, why, diff: change, .. } => {
+        EntryKind::Request { model, turn, messages, why, diff: change, .. } => {
             let reuse = match why {
                 Some(why) => paint(YELLOW, format!("not reused: {why}")),
                 None => paint(GREEN, "reused"),
@@ -43,11 +43,11 @@ fn happening(what: &Happening, is_whole: bool) -> String {
             }
             text
         }
-        Happening::Reply { text, input_tokens, output_tokens, elapsed_ms, .. } => {
+        EntryKind::Reply { text, input_tokens, output_tokens, elapsed_ms, .. } => {
             let tokens = paint(DIM, format!("tokens {input_tokens} in, {output_tokens} out"));
             format!("{} {tokens} {}\n{}", paint(CYAN, "model"), took(elapsed_ms), block(text))
         }
-        Happening::Call { tool, caller, agent, arguments, outcome, result, elapsed_ms } => {
+        EntryKind::Call { tool, caller, agent, arguments, outcome, result, elapsed_ms } => {
             let by = match caller {
                 Caller::Step => "the step",
                 Caller::Model => "the model",
@@ -68,15 +68,15 @@ fn happening(what: &Happening, is_whole: bool) -> String {
                 block(result)
             )
         }
-        Happening::Write { file, diff: change } => {
+        EntryKind::Write { file, diff: change } => {
             format!("{} {}\n{}", paint(CYAN, "wrote"), plain(file), diff(change, INDENT, is_whole))
         }
-        Happening::Step { status, detail, elapsed_ms } => {
+        EntryKind::Step { status, detail, elapsed_ms } => {
             let Cell(style, status) = state(*status);
             let detail = block(detail.as_deref().unwrap_or_default());
             format!("{} {}\n{detail}", paint(style, status), took(elapsed_ms))
         }
-        Happening::Note { text } => paint(YELLOW, text) + "\n",
+        EntryKind::Note { text } => paint(YELLOW, text) + "\n",
     }
 }
 

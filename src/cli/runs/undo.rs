@@ -60,8 +60,8 @@ pub fn undo(
     }
     let (originals, project) = (history.originals(id)?, session.open(None, &[])?);
     warn_of(&project.recover()?);
-    let landing = if is_dry { WriteTarget::InMemory } else { WriteTarget::OnDisk };
-    let (files, obstacles) = match project.restore(&originals, landing) {
+    let target = if is_dry { WriteTarget::InMemory } else { WriteTarget::OnDisk };
+    let (files, obstacles) = match project.restore(&originals, target) {
         Ok(files) => (files, Vec::new()),
         Err(obstacles) => (Vec::new(), obstacles),
     };

@@ -9,7 +9,7 @@ use serde_json::Value;
 use super::Writer;
 use crate::history::database::Error;
 use crate::history::mask;
-use crate::history::pending_events::{CUT, Conclusion, MAX_TEXT_BYTES, cut, millis, text_of};
+use crate::history::pending_events::{CUT, MAX_TEXT_BYTES, RunEnd, cut, millis, text_of};
 use crate::history::prune::prune;
 use crate::history::records::Written;
 use crate::history::sealed::Keys;
@@ -21,10 +21,10 @@ impl Writer {
     pub(super) fn conclude(
         &mut self,
         database: &Connection,
-        conclusion: Conclusion,
+        conclusion: RunEnd,
         elapsed: Duration,
     ) -> Result<(), Error> {
-        let Conclusion { status, outputs, findings, writes, edits, usage } = conclusion;
+        let RunEnd { status, outputs, findings, writes, edits, usage } = conclusion;
         let summary = &mut self.summary;
         summary.status = status;
         summary.usage = usage;

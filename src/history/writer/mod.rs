@@ -10,9 +10,9 @@ use rusqlite::{Connection, Statement, params};
 
 use super::database::{Error, to_json};
 use super::explain_miss::{Place, Request};
-use super::pending_events::{Beginning, MAX_TEXT_BYTES, Note, cut, millis};
+use super::pending_events::{MAX_TEXT_BYTES, PendingEvent, RunStart, cut, millis};
 use super::recorder::Queue;
-use super::records::{Entry, Happening, Results, Spent, State, Summary};
+use super::records::{Entry, EntryKind, Results, Spent, State, Summary};
 use super::tally::Tally;
 use super::{VARIABLE, mask, now, timestamp};
 use crate::event::{Origin, Usage};
@@ -41,8 +41,8 @@ pub struct Writer {
 }
 
 impl Writer {
-    pub fn new(beginning: Beginning, redactor: Arc<Redactor>, bound: usize) -> Self {
-        let Beginning { kind, mut name, via, preview, inputs, steps } = beginning;
+    pub fn new(run_start: RunStart, redactor: Arc<Redactor>, bound: usize) -> Self {
+        let RunStart { kind, mut name, via, preview, inputs, steps } = run_start;
         redactor.redact(&mut name);
         let summary = Summary {
             id: 0,
@@ -133,17 +133,17 @@ impl Writer {
         insert: &mut Statement,
         mut origin: Origin,
         at: Duration,
-        note: Note,
+        note: PendingEvent,
     ) -> Result<(), Error> {
         let (mut what, asked) = match note {
-            Note::Happened(what) => (what, None),
-            Note::Asked(what, fingerprint, miss) => (what, Some((fingerprint, miss))),
-            Note::Wrote(edit) => {
+            PendingEvent::Entry(what) => (what, None),
+            PendingEvent::Request(what, fingerprint, miss) => (what, Some((fingerprint, miss))),
+            PendingEvent::Wrote(edit) => {
                 let diff = cut(&edit.diff(), MAX_TEXT_BYTES);
-                (Happening::Write { file: edit.path, diff }, None)
+                (EntryKind::Write { file: edit.path, diff }, None)
             }
             note => {
-                if let Note::Spent(usage) = note {
+                if let PendingEvent::Spent(usage) = note {
                     self.count(usage);
                 }
                 self.tally.count(&origin, at, note);
@@ -155,13 +155,13 @@ impl Writer {
                 return Ok(());
             }
             let text = format!("the rest is not kept, as the run is too large; raise {VARIABLE}");
-            what = Happening::Note { text };
+            what = EntryKind::Note { text };
             origin.item = None;
         }
         self.redactor.redact(&mut origin.path);
         mask::happening(&self.redactor, &mut what);
         let mut remembered = None;
-        if let (Happening::Request { model, turn, messages, why, diff, .. }, Some(asked)) =
+        if let (EntryKind::Request { model, turn, messages, why, diff, .. }, Some(asked)) =
             (&mut what, &asked)
         {
             let (fingerprint, miss) = asked;

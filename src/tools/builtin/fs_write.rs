@@ -20,7 +20,7 @@ fn written(path: &str, changed: bool, call: ToolContext) -> Result<Written, Fail
     Ok(Written { path: path::normalize(path)?, changed })
 }
 
-/// Whether a recorded turn is asking, whose writes may have landed in an earlier run.
+/// Whether a recorded turn is asking, whose writes may have been committed in an earlier run.
 fn is_replayed(call: ToolContext) -> bool {
     call.idempotency.is_some_and(|idempotency| idempotency.source == CallSource::RecordedTurn)
 }

@@ -111,7 +111,11 @@ impl Survey<'_> {
         let visible: HashSet<String> = listed.into_iter().map(|(path, _)| path).collect();
         let (mut readable, mut writable) = (true, self.may_fill(folder));
         let before = (self.grants.read.len(), self.grants.write.len());
-        for entry in fs::read_dir(self.root.join(folder)).into_iter().flatten().flatten() {
+        // A folder that cannot be listed may hold anything, so none of it is granted.
+        let entries =
+            fs::read_dir(self.root.join(folder)).and_then(Iterator::collect::<Result<Vec<_>, _>>);
+        let Ok(entries) = entries else { return (false, false) };
+        for entry in entries {
             let (name, kind) = (entry.file_name(), entry.file_type());
             // Skip symlinks: a grant would apply to the target, which is judged under its own path.
             let Some(kind) = kind.ok().filter(|kind| !kind.is_symlink()) else { continue };

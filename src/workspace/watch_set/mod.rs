@@ -25,7 +25,7 @@ pub struct WatchSet {
 
 #[derive(Default)]
 struct State {
-    /// By real path, as first read or last landed.
+    /// By real path, as first read or last written.
     reads: ReadSet,
     /// Only the paths that lead elsewhere, or nowhere.
     links: BTreeMap<String, Seen<String>>,
@@ -167,7 +167,7 @@ impl WatchSet {
         lock(&self.state).reads.contents.values().filter(|seen| **seen != Seen::Absent).count()
     }
 
-    /// Whether the run itself has landed `path`.
+    /// Whether the run itself has written `path`.
     pub fn has_committed(&self, path: &str) -> bool {
         lock(&self.state).committed.contains(path)
     }
