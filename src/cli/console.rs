@@ -137,7 +137,7 @@ pub fn error(message: &str) {
     say(&format!("{}: {}", paint(RED.bold(), "error"), plain(redacted(message))));
 }
 
-fn redacted(message: &str) -> Cow<'_, str> {
+pub fn redacted(message: &str) -> Cow<'_, str> {
     Redactor::of_environment().redacted(message)
 }
 

@@ -15,6 +15,7 @@ mod hook;
 mod init;
 mod job;
 mod list;
+mod log;
 mod login;
 mod mcp;
 mod progress;
@@ -88,6 +89,7 @@ fn execute(cli: &Cli) -> Exit {
     if matches!(&cli.command, Command::Run(arguments) if arguments.format == ReportFormat::Github) {
         console::guard_against_runner();
     }
+    log::start();
     let mut root = PathBuf::new();
     let outcome = Session::new(&cli.global).and_then(|session| {
         root.clone_from(&session.root);

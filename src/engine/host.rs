@@ -44,6 +44,7 @@ impl Engine {
         overrides: Overrides,
     ) -> Result<Arc<Project>, Vec<Finding>> {
         let mut project = Project::open(files, overrides)?;
+        tracing::debug!(root = %self.root.display(), "project opened");
         let mut latest = lock(&self.latest);
         if let Some(earlier) = latest.take()
             && let Some(outdated) = project.reuse_from(&earlier)

@@ -232,6 +232,7 @@ impl Project {
         });
         let from_files: Vec<_> = from_files.collect();
         let (program, findings) = compiler.finish();
+        tracing::debug!(workflows = program.plans.len(), errors = findings.len(), "compiled");
         let plans = targets.iter().zip(from_files).filter_map(|(target, from_file)| match target {
             Target::Named(name) => program.plans.get(name).cloned(),
             Target::File { .. } => from_file,

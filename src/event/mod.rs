@@ -1,6 +1,7 @@
 //! The one stream of events that a run emits, and the plain data that they carry.
 
 mod details;
+mod log;
 mod tool_spec;
 mod usage;
 
@@ -9,6 +10,7 @@ use std::time::Duration;
 use serde::Serialize;
 
 pub use details::{CallDetails, Caller, Message, Miss, RequestDetails, Role};
+pub use log::log;
 pub use tool_spec::{Access, ToolSpec};
 pub use usage::{Tokens, Usage};
 

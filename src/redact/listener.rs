@@ -1,9 +1,9 @@
-//! Hides secrets in a run's events on their way to a terminal or a client.
+//! Hides secrets in a run's events on their way to a terminal, a client or the log.
 
 use std::sync::Arc;
 
 use super::Redactor;
-use crate::event::{Event, Listener, Origin};
+use crate::event::{self, Event, Listener, Origin};
 
 pub struct RedactingListener {
     pub redactor: Arc<Redactor>,
@@ -29,6 +29,7 @@ impl Listener for RedactingListener {
             redacted = self.redactor.redacted(message);
             *message = &redacted;
         }
+        event::log(&origin, &event);
         self.next.on_event(&origin, &event);
     }
 }

@@ -155,6 +155,7 @@ impl Workspace {
             let journal = Journal::open(&self.disk)?;
             // Another run may have committed while this one waited for the lock.
             changes = self.changes(&ledger, writes)?;
+            tracing::debug!(files = changes.len(), "committing");
             self.mark_commit()?;
             let finish = || self.note_finished(epilogue.finishes.as_ref());
             let committed = journal.commit(&changes, &mut ledger.prunable, epilogue, finish);

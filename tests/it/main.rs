@@ -32,6 +32,7 @@ mod incremental;
 mod isolation;
 mod language;
 mod limits;
+mod log;
 mod mcp;
 mod mcp_client_files;
 mod mcp_connections;

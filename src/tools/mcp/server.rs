@@ -155,6 +155,7 @@ impl Server {
     }
 
     async fn connect(&self, state: &mut State) -> Result<Connection, String> {
+        tracing::debug!(server = self.name(), "connecting");
         let _connecting = Connecting(self);
         loop {
             let start = state.backoff.next_try(Instant::now())?;

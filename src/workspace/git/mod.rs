@@ -87,6 +87,7 @@ fn command(root: &Path, arguments: &[&str]) -> Result<Command, String> {
         return Err("there is no git for the files that a client sends".into());
     }
     let top = top(root).ok_or("this is not a git repository; `git init` makes it one")?;
+    tracing::debug!(?arguments, "starting git");
     let mut git = Command::new("git");
     git.args(["--literal-pathspecs", "-c", "log.showSignature=false", "-c", "log.follow=false"]);
     git.args(arguments).current_dir(root).env("GIT_OPTIONAL_LOCKS", "0").env("LC_ALL", "C");
