@@ -8,7 +8,7 @@ use super::error::Cause;
 use super::request::set_fields;
 use super::{
     Decoder, Effort, Error, Format, Headers, Message, OutputSchema, Reply, Request, ToolCall,
-    ToolNames, bearer, items, sum, text_of, tool_schema,
+    ToolNames, bearer, content, items, sum, text_of, tool_schema,
 };
 use crate::event::Tokens;
 
@@ -198,7 +198,6 @@ impl Decoder for ReplyBuilder {
         for (mut block, input) in self.blocks.into_values() {
             let field = |name: &str| block.get(name).unwrap_or(&Value::Null);
             match text_of(field("type")) {
-                "text" => text.push_str(text_of(field("text"))),
                 "tool_use" => {
                     let input = if input.is_empty() { field("input") } else { &input.into() };
                     let place = (self.turn, tool_calls.len());
@@ -207,7 +206,7 @@ impl Decoder for ReplyBuilder {
                     block.insert("input".into(), call.arguments_as_object());
                     tool_calls.push(call);
                 }
-                _ => {}
+                _ => text.push_str(&content::text(&block.clone().into())?),
             }
             blocks.push(Value::from(block));
         }
@@ -235,10 +234,13 @@ impl ReplyBuilder {
         let (block, input) = self.blocks.get_mut(&index).ok_or_else(unstarted)?;
         input.push_str(text_of(&delta["partial_json"]));
         for field in ["text", "thinking", "signature"] {
-            match (block.get_mut(field), delta[field].as_str()) {
-                (Some(Value::String(text)), Some(more)) => text.push_str(more),
-                (_, Some(more)) => drop(block.insert(field.into(), more.into())),
-                (_, None) => {}
+            if !delta[field].is_null() {
+                let so_far = block.entry(field).or_insert(Value::Null);
+                let more = content::text(&delta[field])?;
+                match so_far {
+                    Value::String(text) => text.push_str(&more),
+                    other => *other = (content::text(other)? + &more).into(),
+                }
             }
         }
         Ok(())

@@ -6,7 +6,7 @@ use super::error::Cause;
 use super::request::set_fields;
 use super::{
     Decoder, Effort, Error, Format, Headers, Message, OutputSchema, Reply, Request, ToolCall,
-    ToolNames, items, sum, text_of, tool_schema,
+    ToolNames, content, items, sum, tool_schema,
 };
 use crate::event::Tokens;
 use crate::text::format::percent_encoded;
@@ -172,7 +172,9 @@ impl Decoder for ReplyBuilder {
             reason => return Err(Error::stopped(reason, Cause::Other)),
         }
         let said = parts.iter().filter(|part| part["thought"] != true);
-        let text = said.map(|part| text_of(&part["text"])).collect();
+        let text =
+            said.map(|part| content::text(if part.is_object() { &part["text"] } else { part }));
+        let text = text.collect::<Result<String, Error>>()?;
         let calls = parts.iter().filter_map(|part| part.get("functionCall")).enumerate();
         let tool_calls = calls.map(|(position, call)| {
             ToolCall::sent(&call["id"], &call["name"], &call["args"], (turn, position))

@@ -58,7 +58,8 @@ trait Format: Send + Sync {
 /// Builds a reply from the JSON events of one response.
 trait Decoder: Send {
     fn take(&mut self, event: Value) -> Result<(), Error>;
-    /// What an event adds to the reply's text, for showing it early.
+    /// What an event adds to the reply's text, for showing it early. Text that cannot be read is left
+    /// out here, and fails the reply in `take` or `finish`.
     fn piece(&self, event: &Value) -> String;
     /// Whether the server has said that the reply is over.
     fn has_ended(&self) -> bool;

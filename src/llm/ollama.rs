@@ -119,7 +119,7 @@ impl Decoder for ReplyBuilder {
             return Err(Error::Malformed("it has no `done`".into()));
         };
         let message = &event["message"];
-        self.text.push_str(&content::text(&message["content"]));
+        self.text.push_str(&content::text(&message["content"])?);
         self.thinking.push_str(text_of(&message["thinking"]));
         self.calls.extend(items(&message["tool_calls"]).cloned());
         // A later `stop` does not make whole what was cut off.
@@ -131,7 +131,7 @@ impl Decoder for ReplyBuilder {
     }
 
     fn piece(&self, event: &Value) -> String {
-        content::text(&event["message"]["content"])
+        content::text(&event["message"]["content"]).unwrap_or_default()
     }
 
     fn has_ended(&self) -> bool {

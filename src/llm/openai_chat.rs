@@ -98,7 +98,7 @@ impl Decoder for ReplyBuilder {
     }
 
     fn piece(&self, event: &Value) -> String {
-        content::text(&event["choices"][0]["delta"]["content"])
+        content::text(&event["choices"][0]["delta"]["content"]).unwrap_or_default()
     }
 
     fn has_ended(&self) -> bool {
@@ -118,7 +118,7 @@ impl Decoder for ReplyBuilder {
         if let Some(refusal) = content::refusal(said) {
             return Err(Error::Refused(refusal));
         }
-        let text = content::text(said);
+        let text = content::text(said)?;
         // Older servers send a call under `function_call`.
         if let Some(function) = message.shift_remove("function_call")
             && function["name"].as_str().is_some_and(|name| !name.is_empty())

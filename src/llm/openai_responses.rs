@@ -175,7 +175,7 @@ impl Decoder for ReplyBuilder {
                 }
                 // Commentary is what the model says on its way to the answer.
                 if item["phase"] != "commentary" {
-                    text.push_str(&content::text(&item["content"]));
+                    text.push_str(&content::text(&item["content"])?);
                 }
             }
         }

@@ -43,9 +43,12 @@ impl<'a> Quoting<'a> {
 
     fn step(&mut self) {
         let bytes = &self.text.as_bytes()[self.read..];
+        // A quote mark after a digit stands for inches or seconds.
+        let follows_digit =
+            self.text.as_bytes()[..self.read].last().is_some_and(u8::is_ascii_digit);
         self.read += match bytes {
             [b'\\', b'"' | b'`', ..] => 2,
-            [b'"', ..] => string_length(bytes).unwrap_or(1),
+            [b'"', ..] if !follows_digit => string_length(bytes).unwrap_or(1),
             [b'`', ..] if !self.is_fenced => self.code_length(),
             _ => 1,
         };
@@ -67,7 +70,13 @@ impl<'a> Quoting<'a> {
         let (ticks, after) = rest.split_at(rest.len() - rest.trim_start_matches('`').len());
         let mut characters = after.match_indices(['`', '\n']);
         match characters.find(|(at, found)| *found == "\n" || after[*at..].starts_with(ticks)) {
-            Some((at, "`")) => 2 * ticks.len() + at,
+            Some((at, "`")) => {
+                let (code, after_code) = (&after.as_bytes()[..at], &after[at + ticks.len()..]);
+                if ticks.len() == 1 && opens_quotation(code, after_code.as_bytes()) {
+                    return 1;
+                }
+                2 * ticks.len() + at
+            }
             _ => {
                 // A model may open a code block in the middle of a line, as after `Final Answer:`.
                 self.is_fenced = self.fences.covers(ticks);
@@ -77,12 +86,22 @@ impl<'a> Quoting<'a> {
     }
 }
 
-/// None if the string does not end on its line.
+/// Whether the mark between `before` and `after` starts a quotation. If so, it cannot be the end of
+/// one that an earlier, stray mark seemed to start.
+fn opens_quotation(before: &[u8], after: &[u8]) -> bool {
+    before.last().is_some_and(|byte| b" {[(".contains(byte))
+        && after.first().is_some_and(|byte| !b" \t\r\n,:;.!?}])".contains(byte))
+}
+
+/// The length of the string that `bytes` start with. None if its first quote mark is a stray one,
+/// which nothing on its line closes.
 fn string_length(bytes: &[u8]) -> Option<usize> {
     let mut at = 1;
     loop {
         match bytes.get(at..)? {
             [] | [b'\n', ..] => return None,
+            [b'"', next, ..] if next.is_ascii_alphanumeric() => return None,
+            [b'"', after @ ..] if opens_quotation(&bytes[..at], after) => return None,
             [b'"', ..] => return Some(at + 1),
             [b'\\', b'"' | b'\\', ..] => at += 2,
             _ => at += 1,

@@ -70,7 +70,7 @@ pub async fn sample(
     ]);
     let input = tokens::estimate(&parameters.to_string()) as u64;
     let result = sampler.ok_or_else(no_lender)?.sample(parameters).await?;
-    let text = content::text(&result["content"]);
+    let text = content::text(&result["content"]).map_err(|error| error.to_string())?;
     if result["stopReason"] == "refusal" {
         return Err(Error::Refused(text).to_string());
     }

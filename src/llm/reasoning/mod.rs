@@ -4,6 +4,7 @@
 
 mod harmony;
 mod tags;
+mod wrappers;
 
 use std::ops::Range;
 
@@ -60,7 +61,15 @@ fn without_unfinished_tag(reply: &str) -> &str {
 mod tests {
     use super::*;
 
-    const MARKED: [&str; 23] = [
+    const MARKED: [&str; 31] = [
+        "<details type=\"reasoning\" done=\"true\">\n<summary>Hm</summary>\n> SECRET\n</details>\nYes.",
+        "<details open type='reasoning'>a <details>b</details> SECRET</details>Yes.",
+        "Here are my reasoning steps:\nSECRET\n[BEGIN FINAL RESPONSE]\nYes.\n[END FINAL RESPONSE]",
+        "Here are my reasoning steps: SECRET [BEGIN FINAL RESPONSE] Yes. [END FINAL RESPONSE]\n<|end|>",
+        "Thinking...\nSECRET\n...done thinking.\n\nYes.",
+        "Thinking... SECRET ...done thinking. Yes.",
+        "<|begin_of_thought|>SECRET<|end_of_thought|><|begin_of_solution|>\nYes.<|end_of_solution|>",
+        "<|START_THINKING|>SECRET<|END_THINKING|><|START_RESPONSE|>Yes.<|END_RESPONSE|>",
         "<think>\nSECRET\n</think>\n\nYes.",
         "\u{feff} <THINKING>SECRET</Thinking> Yes.",
         "<reasoning effort=\"low\">SECRET</reasoning>Yes.",
@@ -98,6 +107,8 @@ mod tests {
             "They use <think> tags. SECRET\n</think>\nYes.",
             "<think>a<think>b</think>SECRET\n</think>Yes.",
             "SECRET[/THINK]Yes.",
+            "SECRET\n[BEGIN FINAL RESPONSE]\nYes.\n[END FINAL RESPONSE]",
+            "<details>\n<summary>Thought for 2 seconds</summary>\nSECRET\n</details>\nYes.",
             "SECRET<|end|><|start|>assistant<|channel|>final<|message|>Yes.",
         ];
         for reply in MARKED.iter().chain(&unopened) {
@@ -106,6 +117,16 @@ mod tests {
         assert_eq!(strip("One.\n<think>\nhm\n</think>\nTwo.").text, "One.\nTwo.");
         assert_eq!(strip("One.<think>hm</think> Two.").text, "One. Two.");
         assert_eq!(strip("so {x} </think> {\"a\": 1}").text, "{\"a\": 1}");
+    }
+
+    #[test]
+    fn a_stray_quote_mark_does_not_hide_a_closing_tag() {
+        for reasoning in ["a 5\" pipe", "it says \"go", "the ` sign", "so\" then"] {
+            for answer in ["Use \"a\"", "Use `a`", "{\"a\": \"`b`\"}", "Use \"$a\" or `-b`"] {
+                assert_eq!(strip(&format!("{reasoning}</think>{answer}")).text, answer);
+            }
+        }
+        assert_eq!(strip("a 5\" pipe</think>A 6\" pipe").text, "A 6\" pipe");
     }
 
     #[test]
@@ -143,6 +164,12 @@ mod tests {
             "It sends `<|channel|>final<|message|>` first.",
             "It sends <|channel|>final<|message|> first.",
             "analysis shows nothing.",
+            "<details>\n<summary>Reasoning</summary>\nIt is short.\n</details>\nDone.",
+            "Open WebUI writes <details type=\"reasoning\"> and </details> around it.",
+            "Here are my reasoning steps:\n1. It is short.",
+            "Thinking... it is short.",
+            "It prints Thinking... and then ...done thinking. That is all.",
+            "Apriel writes [BEGIN FINAL RESPONSE] before its answer.",
             "  Spaces stay. \n",
         ] {
             assert_eq!(strip(answer).text, answer);
@@ -177,6 +204,10 @@ mod tests {
             "<|channel|>analysis<|message|>",
             "analysis",
             "assistantfinal",
+            "<details type=\"reasoning\">",
+            "</details>",
+            "<|begin_of_solution|>",
+            "[END FINAL RESPONSE]",
             "\n",
             " ",
             "é",

@@ -5,24 +5,40 @@ use std::collections::{HashMap, HashSet};
 use std::ops::Range;
 use std::sync::LazyLock;
 
-use regex::Regex;
+use regex::{Captures, Regex};
 
+use super::wrappers;
 use crate::llm::quoting::{Place, Quoting};
 
-/// Granite has sentences in the place of tags.
-const HEADING: &str = "here is my thought process:";
+/// The sentences that Granite, Apriel and Ollama's command line have in the place of an opening tag.
+const HEADINGS: [&str; 3] =
+    ["here is my thought process:", "here are my reasoning steps:", "thinking..."];
+/// The closing tags that an ordinary answer may hold too.
+const AMBIGUOUS_ENDINGS: [&str; 2] = ["here is my response:", "...done thinking."];
 
 /// The opening and closing tags that do not follow the pattern of [`TAG`], in lower case.
-const IRREGULAR: [(&str, &str); 6] = [
+const IRREGULAR: [(&str, &str); 8] = [
     ("<|begin_of_thought|>", "<|end_of_thought|>"),
     ("<|start_thinking|>", "<|end_thinking|>"),
     ("<|inner_prefix|>", "<|inner_suffix|>"),
     ("<|channel>thought", "<channel|>"),
     ("<|open|>think<|sep|>", "<|close|>think<|sep|>"),
-    (HEADING, "here is my response:"),
+    (HEADINGS[0], AMBIGUOUS_ENDINGS[0]),
+    (HEADINGS[1], "[begin final response]"),
+    (HEADINGS[2], AMBIGUOUS_ENDINGS[1]),
 ];
 
+/// The attribute or summary with which chat interfaces such as Open WebUI mark a `<details>` element
+/// as reasoning. It is matched at the start of the element.
+static REASONING_DETAILS: LazyLock<Regex> = LazyLock::new(|| {
+    let pattern = r#"(?ix) ^ <details (?:
+        [^>]* \s (?: type | class ) \s* = \s* ["']? (?: reasoning | think | thought )
+        | [^>]* > \s* <summary> \s* (?: thinking (?: \.\.\. | … )? \s* < | thought\ for\ \d ) )"#;
+    Regex::new(pattern).expect("the pattern is valid")
+});
+
 /// `<think>`, `<seed:think>`, `<|think|>`, `[THINK]` or `◁think▷`, with a slash if it closes.
+/// It also matches the irregular tags, and those of any `<details>` element.
 static TAG: LazyLock<Regex> = LazyLock::new(|| {
     let regular = r#"(?x:
         (?: <\|? | \[ | (?u:◁) ) (?<slash> /? ) (?: [a-z]+ : )?
@@ -31,7 +47,9 @@ static TAG: LazyLock<Regex> = LazyLock::new(|| {
         (?: \ [a-z_]+ = "[\ !\#-~]*" )* \ ? (?: \|?> | \] | (?u:▷) ) )"#;
     let irregular = IRREGULAR.iter().flat_map(|(open, close)| [open, close]);
     let irregular: Vec<String> = irregular.map(|tag| regex::escape(tag)).collect();
-    Regex::new(&format!("(?i-u){}|{regular}", irregular.join("|"))).expect("the pattern is valid")
+    let details = r"(?<details></details>|<details(?:\s(?u:[^<>])*)?>)";
+    let pattern = format!("(?i-u){}|{regular}|{details}", irregular.join("|"));
+    Regex::new(&pattern).expect("the pattern is valid")
 });
 
 /// A tag that one of these follows is the subject of a sentence, wherever it stands.
@@ -96,34 +114,42 @@ pub fn answer_in(reply: &str, is_partial: bool) -> Vec<Range<usize>> {
         start = if is_mid_line { end } else { reply.len() - reply[end..].trim_start().len() };
         quoting = Quoting::new(reply, start);
     }
-    kept.push(start..reply.len());
+    let rest = start..reply.len();
+    kept.push(if start == 0 { rest } else { wrappers::unwrap(reply, rest, is_partial) });
     kept
 }
 
-/// Whether a reply that is still arriving may be the start of [`HEADING`].
+/// Whether a reply that is still arriving may be the start of one of [`HEADINGS`].
 pub fn may_become_heading(reply: &str) -> bool {
     let reply = reply.trim_start();
-    HEADING.get(..reply.len()).is_some_and(|start| start.eq_ignore_ascii_case(reply))
+    let mut starts = HEADINGS.iter().filter_map(|heading| heading.get(..reply.len()));
+    starts.any(|start| start.eq_ignore_ascii_case(reply))
 }
 
 fn tags_in(reply: &str) -> Vec<Tag<'_>> {
-    let tags = TAG.captures_iter(reply).filter_map(|found| {
-        let span = found.get(0)?.range();
-        let written = found[0].to_lowercase();
-        let (name, is_closing) = match found.name("name") {
-            Some(name) => (name.as_str().to_lowercase(), !found["slash"].is_empty()),
-            None => {
-                let mut pairs = IRREGULAR.into_iter();
-                let (open, close) = pairs.find(|pair| written == pair.0 || written == pair.1)?;
-                (open.to_owned(), written == close)
+    let mut tags = Vec::new();
+    // For each `<details>` element that is open, whether it holds reasoning. They can be nested.
+    let mut open_details = Vec::new();
+    for found in TAG.captures_iter(reply) {
+        let Some(tag) = Tag::read(reply, &found) else { continue };
+        if tag.is_in_quote_marks() {
+            continue;
+        }
+        if found.name("details").is_some() {
+            let is_reasoning = if tag.is_closing {
+                open_details.pop().unwrap_or(false)
+            } else {
+                let is_reasoning = REASONING_DETAILS.is_match(&reply[tag.span.start..]);
+                open_details.push(is_reasoning);
+                is_reasoning
+            };
+            if !is_reasoning {
+                continue;
             }
-        };
-        let is_ambiguous = matches!(name.as_str(), "reason" | "reflection" | HEADING)
-            || (written.starts_with('[') && name != "think");
-        let (before, after) = (&reply[..span.start], &reply[span.end..]);
-        Some(Tag { span, name, is_closing, is_ambiguous, before, after })
-    });
-    tags.filter(|tag| !tag.is_in_quote_marks()).collect()
+        }
+        tags.push(tag);
+    }
+    tags
 }
 
 /// For each tag, the next closing tag with its name.
@@ -139,7 +165,28 @@ fn closing_tags<'t>(tags: &'t [Tag<'t>]) -> Vec<Option<&'t Tag<'t>>> {
     found
 }
 
-impl Tag<'_> {
+impl<'a> Tag<'a> {
+    /// `found` is a match of [`TAG`] in `reply`.
+    fn read(reply: &'a str, found: &Captures) -> Option<Self> {
+        let span = found.get(0)?.range();
+        let written = found[0].to_lowercase();
+        let (name, is_closing, is_ambiguous) = if let Some(name) = found.name("name") {
+            let name = name.as_str().to_lowercase();
+            let is_ambiguous = matches!(name.as_str(), "reason" | "reflection")
+                || (written.starts_with('[') && name != "think");
+            (name, !found["slash"].is_empty(), is_ambiguous)
+        } else if found.name("details").is_some() {
+            ("details".to_owned(), written.starts_with("</"), false)
+        } else {
+            let mut pairs = IRREGULAR.into_iter();
+            let (open, close) = pairs.find(|pair| written == pair.0 || written == pair.1)?;
+            let is_ambiguous = HEADINGS.iter().chain(&AMBIGUOUS_ENDINGS).any(|tag| written == *tag);
+            (open.to_owned(), written == close, is_ambiguous)
+        };
+        let (before, after) = (&reply[..span.start], &reply[span.end..]);
+        Some(Self { span, name, is_closing, is_ambiguous, before, after })
+    }
+
     /// For an opening tag. `is_first` says that no text of the answer comes before it.
     fn starts_reasoning(
         &self,

@@ -40,6 +40,33 @@ fn ending_with(kind: &str, reasons: &[Value]) -> Provider {
 }
 
 #[test]
+fn a_part_with_text_in_another_shape_is_read_or_fails_in_every_format() {
+    for kind in super::KINDS {
+        let run = |text: Value| {
+            let parts = json!([{"type": "text", "text": "a"}, {"type": "text", "text": text}]);
+            let event = match kind {
+                "anthropic" => {
+                    json!({"type": "message", "content": parts, "stop_reason": "end_turn"})
+                }
+                "openai-responses" => {
+                    json!({"status": "completed", "output": [{"type": "message", "content": parts}]})
+                }
+                "openai-chat" => {
+                    json!({"choices": [{"delta": {"content": parts}, "finish_reason": "stop"}]})
+                }
+                "gemini" => {
+                    json!({"candidates": [{"content": {"parts": parts}, "finishReason": "STOP"}]})
+                }
+                _ => json!({"message": {"content": parts}, "done": true}),
+            };
+            asking("", &streaming(vec![event]), kind).run("run w")
+        };
+        run(json!({"value": "b"})).exits(0).prints("ab");
+        run(json!({"body": "b"})).exits(3).says("unknown shape");
+    }
+}
+
+#[test]
 fn an_unknown_reason_fails_in_every_format_whatever_comes_beside_it() {
     let complete = ["end_turn", "completed", "stop", "STOP", "stop"];
     for (kind, complete) in super::KINDS.into_iter().zip(complete.map(Value::from)) {

@@ -1,6 +1,9 @@
 //! Finds a tool call that a model wrote as text, as happens when a server does not parse its
 //! model's own syntax for calls. Only the tool's name is read: the call is sent back, not made.
 
+mod lead_in;
+mod unmarked;
+
 use std::sync::{Arc, LazyLock};
 
 use regex::Regex;
@@ -9,6 +12,7 @@ use serde_json::Value;
 use super::ToolNames;
 use super::quoting::{Place, Quoting};
 use crate::event::ToolSpec;
+use crate::text::format::shorten;
 
 #[derive(Clone, Copy, PartialEq)]
 enum Syntax {
@@ -17,35 +21,51 @@ enum Syntax {
     /// `{"name": NAME, "arguments": …}`, with the keys that other models use for those two.
     Json,
     React,
-    /// At the start of a line, as `NAME(…)`, `NAME {…}` or `<NAME>`.
+    /// At the start of a line, as `NAME(…)`, `NAME {…}` or `<NAME>`. Also Functionary's `>>>NAME`, and a
+    /// reply that is a call in YAML.
     Bare,
 }
 
 /// Each captures the tool's name, but for the marker, which the name only follows.
-static PATTERNS: LazyLock<[(Syntax, Regex); 5]> = LazyLock::new(|| {
+static PATTERNS: LazyLock<[(Syntax, Regex); 7]> = LazyLock::new(|| {
     let marker = r"(?i-u)
         (?: < (?: \| | (?u:｜) | [a-z]+ : )? | \[ )
         (?: tool (?: _ | (?u:▁) )? (?: call | use | request | name | code ) [a-z_]*
           | function (?: = | _calls? | \ name ) | invoke | python_tag | python_start | start_action
-          | DSML )
-        | \b functools \[ | \b to= ";
+          | DSML | recipient \| )
+        | \b functools \[ | \b to= | (?u:✿FUNCTION✿) ";
     let json = r#"["'] (?: name | tool | tool_name | function | action | recipient_name ) ["']
         \s* : \s* ["'] NAME ["']"#;
     let action_with_input = r#"Action [*\ ]* : [*`"'\s]* NAME [*`"'\s]* Action \ Input"#;
     let action_line = r#"^ [*\#\ ]* Action [*\ ]* : [*`"'\s]* NAME [*`"'\ \r]* (?: $ | [(\[{] )"#;
     let bare = r#"^ \ * (?: \[ | < | print\( )? NAME
         (?: \( \s* (?: [a-z_]+ \ ? = | [{"'] | \) [\])]? \ * $ ) | > | :? \s* \{ \s* ["}] )"#;
+    let functionary = r#">>> \ ? NAME \s* \{"#;
+    let yaml =
+        r#"\A (?: ```[a-z]* \s+ )? (?: name | tool ) : \ * NAME \s+ (?: arguments | args ) :"#;
     let patterns = [
         (Syntax::Marked, marker),
         (Syntax::Json, json),
         (Syntax::React, action_with_input),
         (Syntax::React, action_line),
         (Syntax::Bare, bare),
+        (Syntax::Bare, functionary),
+        (Syntax::Bare, yaml),
     ];
     patterns.map(|(syntax, pattern)| {
         let pattern = pattern.replace("NAME", r#"([^\s"'`*(){}<>\[\]:,]+)"#);
         (syntax, Regex::new(&format!("(?mx){pattern}")).expect("the pattern is valid"))
     })
+});
+
+/// The markers that start nothing but a call, so that the name after one need not be a tool's.
+static EXPLICIT_MARKER: LazyLock<Regex> = LazyLock::new(|| {
+    let pattern = r"(?ix)
+        < (?: \| | ｜ | [a-z]+ : )?
+        (?: tool [_▁]? (?: call | use ) [a-z_]* | function (?: = | _calls? ) | invoke \ name
+          | python_tag | start_action | DSML )
+        | \[TOOL_CALLS\] | <\|channel\|> [a-z]+ \ to=";
+    Regex::new(pattern).expect("the pattern is valid")
 });
 
 /// The words that may stand between a marker and the tool's name.
@@ -54,21 +74,68 @@ const SYNTAX_WORDS: [&str; 13] = [
     "json", "dsml", "",
 ];
 const MAX_SYNTAX_WORDS: usize = 16;
+/// How much of an unknown name is repeated to the model.
+const MAX_NAME_LENGTH: usize = 64;
 /// The keys under which a call in JSON has its arguments.
 const ARGUMENT_KEYS: [&str; 7] =
     ["arguments", "parameters", "args", "params", "input", "action_input", "tool_input"];
 
-/// Our name for one of `tools` that `text` calls. `output` is the schema of the answer.
-pub fn find<'t>(text: &str, tools: &'t [Arc<ToolSpec>], output: Option<&Value>) -> Option<&'t str> {
+/// The tools that the model was offered, for looking up a name as the model wrote it.
+struct Offered<'t> {
+    tools: &'t [Arc<ToolSpec>],
+    names: ToolNames,
+}
+
+impl<'t> Offered<'t> {
+    fn find(&self, is_wanted: impl Fn(&str) -> bool) -> Option<&'t ToolSpec> {
+        self.tools.iter().map(Arc::as_ref).find(|tool| is_wanted(&tool.name))
+    }
+
+    fn by_wire_name(&self, written: &str) -> Option<&'t ToolSpec> {
+        self.find(|name| [written, without_namespace(written)].contains(&self.names.to_wire(name)))
+    }
+
+    /// Also finds a name with other separators or in another case, such as `fs_read_file`.
+    fn by_similar_name(&self, written: &str) -> Option<&'t ToolSpec> {
+        let letters = |name: &str| name.to_lowercase().replace(['_', '.', '-', '/'], "");
+        let similar = [letters(written), letters(without_namespace(written))];
+        self.by_wire_name(written)
+            .or_else(|| self.find(|name| name == written))
+            .or_else(|| self.find(|name| similar.contains(&letters(name))))
+    }
+
+    /// Finds a name without its server, such as `read_file`.
+    fn by_short_name(&self, written: &str) -> Option<&'t ToolSpec> {
+        let written = without_namespace(written);
+        self.find(|name| name.split_once('.').is_some_and(|(_, short)| short == written))
+    }
+}
+
+/// The name of the tool that `text` calls: our name for one of `tools`, or else the name as written.
+/// `output` is the schema of the answer.
+pub fn find(text: &str, tools: &[Arc<ToolSpec>], output: Option<&Value>) -> Option<String> {
     if tools.is_empty() {
         return None;
     }
-    // Backticks around the whole reply are dressing, and quote nothing.
+    // Backticks around the whole reply are formatting, and quote nothing.
     let text = match text.trim() {
         line if line.ends_with('`') && !line.contains('\n') => line.trim_matches('`'),
         text => text,
     };
-    let names = ToolNames::new(tools);
+    let offered = Offered { tools, names: ToolNames::new(tools) };
+    let tool = called_by_pattern(text, &offered, output)
+        .or_else(|| unmarked::called_at_end(text, &offered, output));
+    match tool {
+        Some(tool) => Some(tool.name.clone()),
+        None => name_in_explicit_call(text).map(|name| shorten(name, MAX_NAME_LENGTH).into()),
+    }
+}
+
+fn called_by_pattern<'t>(
+    text: &str,
+    offered: &Offered<'t>,
+    output: Option<&Value>,
+) -> Option<&'t ToolSpec> {
     let json_may_be_call = has_arguments(text, output) || (output.is_none() && is_one_key(text));
     for (syntax, pattern) in PATTERNS.iter() {
         if *syntax == Syntax::Json && !json_may_be_call {
@@ -77,25 +144,52 @@ pub fn find<'t>(text: &str, tools: &'t [Arc<ToolSpec>], output: Option<&Value>) 
         let mut quoting = Quoting::new(text, 0);
         for found in pattern.captures_iter(text) {
             let whole = found.get(0)?;
-            let place = quoting.place_of(whole.start());
             let written = found.get(1).map(|name| name.as_str());
             let Some(written) = written.or_else(|| name_after_marker(&text[whole.end()..])) else {
                 continue;
             };
-            let is_named = |name: &str| written == name || without_namespace(written) == name;
-            let called = tools.iter().find(|tool| {
-                let short = tool.name.split_once('.').map_or("", |(_, short)| short);
+            let tool = match (syntax, quoting.place_of(whole.start())) {
+                (_, Place::Inline) => None,
                 // In a code block, a line such as `http.request({` is a program's own call.
-                let may_be_code = *syntax == Syntax::Bare && place == Place::CodeBlock;
-                is_named(names.to_wire(&tool.name))
-                    || (is_named(&tool.name) && !may_be_code)
-                    || (is_named(short) && *syntax == Syntax::Marked)
-            });
-            if let Some(tool) = called
-                && place != Place::Inline
-            {
-                return Some(&tool.name);
+                (Syntax::Bare, Place::CodeBlock) => offered.by_wire_name(written),
+                (Syntax::Marked, _) => {
+                    offered.by_similar_name(written).or_else(|| offered.by_short_name(written))
+                }
+                _ => offered.by_similar_name(written),
+            };
+            if tool.is_some() {
+                return tool;
             }
+        }
+    }
+    None
+}
+
+/// The name after a marker such as `<tool_call>`, whether or not a tool has it. An answer may show
+/// such a call to explain the syntax, so one in code, in a sentence or in an example does not count.
+fn name_in_explicit_call(text: &str) -> Option<&str> {
+    let mut quoting = Quoting::new(text, 0);
+    for marker in EXPLICIT_MARKER.find_iter(text) {
+        let (before, rest) = (&text[..marker.start()], &text[marker.end()..]);
+        if quoting.place_of(marker.start()) != Place::Prose {
+            continue;
+        }
+        // The markers after an example's first are part of the example.
+        if lead_in::introduces_example(before) {
+            return None;
+        }
+        let stands_apart = before.ends_with('\n')
+            || before.ends_with("<|start|>assistant")
+            || before.trim_end().ends_with("Final Answer:")
+            || lead_in::announces_call(before);
+        if stands_apart
+            && let Some(name) = name_after_marker(rest)
+            && name.starts_with(char::is_alphabetic)
+            && let Some((before_name, after_name)) = rest.split_once(name)
+            // In a sentence about the marker, a space and an ordinary word follow it.
+            && (!before_name.ends_with(' ') || after_name.starts_with(['(', '{']))
+        {
+            return Some(name);
         }
     }
     None
@@ -111,7 +205,7 @@ fn name_after_marker(rest: &str) -> Option<&str> {
 
 /// Harmony, Kimi and Gemini put a namespace of their own before a tool's name.
 fn without_namespace(name: &str) -> &str {
-    let namespaces = ["functions.", "default_api."];
+    let namespaces = ["functions.", "default_api.", "mcp__"];
     namespaces.iter().find_map(|namespace| name.strip_prefix(namespace)).unwrap_or(name)
 }
 
@@ -140,7 +234,7 @@ mod tests {
         let tool = ToolSpec {
             name: "fs.read_file".into(),
             description: String::new(),
-            input_schema: json!({"type": "object"}),
+            input_schema: json!({"type": "object", "properties": {"path": {}}}),
             output_schema: None,
             access: Access::ExternalReads,
         };
@@ -171,14 +265,24 @@ mod tests {
             "{'type': 'function', 'function': {'name': 'NAME', 'arguments': '{}'}}",
             "Thought: look. **Action:** `NAME`\n**Action Input:** a",
             "Action: NAME",
+            r#"{"tool": "NAME", "path": "a"}"#,
+            "Let me look:\n```json\n[{\"path\": \"a\", \"action\": \"NAME\"}]\n```",
+            r#"{"NAME": {"path": "a"}}"#,
+            ">>>all\nLooking.>>>NAME\n{\"path\": \"a\"}",
+            "✿FUNCTION✿: NAME\n✿ARGS✿: {}",
+            "name: NAME\narguments:\n  path: a",
+            "I will read it now: NAME(path=\"a (1).md\")",
+            "I need the file. NAME('a').",
+            "Let me call NAME {\"path\": \"a\"}",
             "[NAME(path=\"a\")]",
             "NAME {\"path\": \"a\"}",
             "<NAME>\n<path>a</path>\n</NAME>",
         ] {
-            for name in ["fs__read_file", "fs.read_file"] {
+            for name in ["fs__read_file", "fs.read_file", "fs_read_file"] {
                 assert!(is_call(&call.replace("NAME", name), None), "{name}: {call}");
             }
-            assert!(!is_call(&call.replace("NAME", "not_offered"), None), "{call}");
+            let is_explicit = EXPLICIT_MARKER.is_match(call);
+            assert_eq!(is_call(&call.replace("NAME", "not_offered"), None), is_explicit, "{call}");
         }
     }
 
@@ -193,6 +297,18 @@ mod tests {
             r#"{"quote": "<function=fs__read_file> {\"name\": \"fs.read_file\", \"arguments\": {}}"}"#,
             r#"{"name": "fs.read_file", "why": "it reads"}"#,
             "Action: fs.read_file should be allowed.",
+            "To read it, call fs__read_file(path=\"a\")",
+            "I found it with fs__read_file(path=\"a\").",
+            "I will give an example: fs__read_file(path=\"a\")",
+            "It reads a file. fs.read_file(path)",
+            "The request is:\n```json\n{\"tool\": \"fs__read_file\", \"path\": \"a\"}\n```",
+            r#"{"tool": "fs.read_file", "path": "a", "verdict": "allowed"}"#,
+            r#"{"fs.read_file": {"calls": 3}}"#,
+            "<tool_call> and </tool_call> wrap a call.",
+            "<tool_call>...</tool_call> wraps a call.",
+            "Qwen writes <tool_call>{\"name\": \"weather\"}</tool_call> for that.",
+            "For example:\n<tool_call>\n<function=weather>\n</function>\n</tool_call>",
+            "```\n<tool_call>{\"name\": \"weather\"}</tool_call>\n```",
             "```python\nfs.read_file(path=\"a\")\n```",
         ] {
             assert!(!is_call(answer, None), "{answer}");
@@ -204,5 +320,8 @@ mod tests {
         let described = r#"{"name": "fs.read_file", "arguments": {}}"#;
         assert!(!is_call(described, Some(&json!({"properties": {"name": {}, "arguments": {}}}))));
         assert!(is_call(described, Some(&json!({"properties": {"name": {}}}))));
+        let flat = r#"{"tool": "fs.read_file", "path": "a"}"#;
+        assert!(!is_call(flat, Some(&json!({"properties": {"tool": {}, "path": {}}}))));
+        assert!(is_call(flat, Some(&json!({"type": "object"}))));
     }
 }
