@@ -89,8 +89,11 @@ impl<'a> Quoting<'a> {
 /// Whether the mark between `before` and `after` starts a quotation. If so, it cannot be the end of
 /// one that an earlier, stray mark seemed to start.
 fn opens_quotation(before: &[u8], after: &[u8]) -> bool {
-    before.last().is_some_and(|byte| b" {[(".contains(byte))
-        && after.first().is_some_and(|byte| !b" \t\r\n,:;.!?}])".contains(byte))
+    match (before.last(), after.first()) {
+        (Some(b'"'), Some(next)) => next.is_ascii_alphanumeric(),
+        (Some(b' ' | b'{' | b'[' | b'('), Some(next)) => !b" \t\r\n,:;.!?}])".contains(next),
+        _ => false,
+    }
 }
 
 /// The length of the string that `bytes` start with. None if its first quote mark is a stray one,
