@@ -45,7 +45,9 @@ impl Rules {
     /// Gives each finding the project's level, and drops those whose rule is off.
     pub fn apply(&self, findings: &mut Vec<Finding>) {
         findings.retain_mut(|finding| {
-            self.level_of(finding).map(|level| finding.level = level).is_some()
+            let Some(level) = self.level_of(finding) else { return false };
+            finding.level = level;
+            true
         });
     }
 
@@ -69,28 +71,27 @@ impl Rules {
             Some(Choice::Note) => Some(Level::Note),
             Some(Choice::Warning) => Some(Level::Warning),
             Some(Choice::Error) => Some(Level::Error),
-            None if rules::all()
-                .any(|rule| rule.name == finding.rule && rule.default.is_none()) =>
-            {
-                None
-            }
+            None if rules::named(&finding.rule).is_some_and(|rule| rule.default.is_none()) => None,
             None => Some(finding.level),
         }
     }
 
-    /// A project's own rules may have any name, so only those among the built-in ones are checked.
+    /// Checks the rules' names and compiles the globs. A project's own rules may have any name, so
+    /// only names in the closed families are checked.
     pub(super) fn prepare(&mut self, root: &Node, problems: &mut Vec<Problem>) {
         for entry in root.get("rules").map_or(&[][..], Node::entries) {
             let family = format!("{}/", entry.key.split('/').next().unwrap_or_default());
-            let kin: Vec<&str> = rules::all()
+            let names: Vec<&str> = rules::all()
                 .map(|rule| rule.name)
                 .filter(|name| name.starts_with(&family))
                 .collect();
-            if !kin.is_empty() && !kin.iter().any(|name| name_matches(&entry.key, name)) {
+            if rules::CLOSED_FAMILIES.contains(&family.as_str())
+                && !names.iter().any(|name| name_matches(&entry.key, name))
+            {
                 let message = format!("there is no rule `{}`", entry.key);
                 problems.push(
                     Problem::new("unknown-rule", entry.key_span.clone(), message)
-                        .hint(suggest(&entry.key, kin)),
+                        .hint(suggest(&entry.key, names)),
                 );
             }
             if let Some(Setting::Detailed(setting)) = self.0.get_mut(&entry.key) {

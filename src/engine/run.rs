@@ -241,6 +241,7 @@ impl Run {
     /// What the steps that have ended found, less what the baseline hides.
     pub fn findings_so_far(&self, plan: &Plan, given: &Map<String, Value>) -> Vec<Finding> {
         let mut findings = lock(&self.found).clone();
+        self.project.config.rules.apply(&mut findings);
         finding::sort(&mut findings);
         let chosen = plan.inputs.chosen(&plan.inputs.resolve(given).unwrap_or_default());
         if let Ok(Some(baseline)) = Baseline::open(self, plan, &chosen) {

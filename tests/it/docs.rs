@@ -1,6 +1,7 @@
 //! The manual against the program.
 
 mod commands;
+mod rules;
 
 use std::fs;
 
@@ -10,7 +11,7 @@ fn page(path: &str) -> String {
     fs::read_to_string(repository().join(path)).unwrap()
 }
 
-/// Those that are written by hand.
+/// The manual's pages, without `docs/reference/`.
 fn pages() -> Vec<String> {
     let entries = fs::read_dir(repository().join("docs")).unwrap();
     let paths = entries.map(|entry| format!("docs/{}", entry.unwrap().file_name().display()));

@@ -11,7 +11,7 @@ use super::Run;
 use super::once::CachedResult;
 use crate::answers::Key;
 use crate::event::Event;
-use crate::finding::{Finding, Level};
+use crate::finding::{Finding, rules};
 use crate::storage::lock;
 use crate::text::format::quoted_list;
 use crate::text::glob::Globs;
@@ -194,7 +194,8 @@ fn stale(edited: &str, missing: Option<String>) -> Finding {
             "bring it up to date yourself: its next edit ends this warning",
         ),
     };
-    Finding::new(Level::Warning, "generates/stale", format!("this was edited by hand, {cause}"))
+    rules::steps::GENERATES_STALE
+        .finding(format!("this was edited by hand, {cause}"))
         .at(edited, None)
         .hint(format!("{remedy}; or `--overwrite` makes all anew, without your edits"))
 }

@@ -4,7 +4,7 @@ use super::Literal;
 use crate::context::LARGEST_FILE;
 use crate::context::index::Selection;
 use crate::event::Event;
-use crate::finding::{Finding, Level};
+use crate::finding::{Finding, Level, rules};
 use crate::text::glob::Globs;
 use crate::text::schema::OneOrMany;
 use crate::tools::{Failure, ToolContext};
@@ -39,7 +39,7 @@ pub fn find(
 /// Often nothing is wrong, so it is only a note; but notes are hidden, so it is said too.
 pub fn say_no_match(call: ToolContext, glob: &[String]) {
     let message = format!("no file matches `{}`", glob.join("` or `"));
-    let note = Finding::new(Level::Note, "fs/no-match", message).about(&glob.join(" "));
+    let note = rules::steps::FS_NO_MATCH.finding(message).about(&glob.join(" "));
     for note in call.report(vec![note]) {
         call.emit(&Event::Warning { message: &note.message });
     }
@@ -56,6 +56,7 @@ pub fn say_too_large(call: ToolContext, path: &str) {
 }
 
 pub fn not_searched(call: ToolContext, level: Level, path: &str, why: &str) {
-    let finding = Finding::new(level, "fs/not-searched", format!("not searched: {why}"));
+    let finding =
+        Finding::new(level, rules::steps::FS_NOT_SEARCHED.name, format!("not searched: {why}"));
     call.report(vec![finding.at(path, None).hint("`exclude` leaves it out")]);
 }
