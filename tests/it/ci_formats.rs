@@ -82,6 +82,36 @@ fn sarif_has_places_from_the_top_of_the_repository() {
 }
 
 #[test]
+fn sarif_has_what_github_requires_of_built_in_rules_and_of_others() {
+    let findings = json!([
+        {"rule": "adr/dead-link", "message": "m", "path": "a.md"},
+        {"rule": "adr/dead-link", "message": "n", "path": "a.md"},
+        {"rule": "house/own", "message": "m"},
+    ]);
+    let steps = json!({"steps": {"a": {"tool": "core.report", "with": {"findings": findings}}}});
+    let log = Project::with(&steps.to_string()).run("run w --format sarif").exits(1).json();
+    let rules = log["runs"][0]["tool"]["driver"]["rules"].as_array().unwrap();
+    assert_eq!(rules.len(), 2);
+    for rule in rules {
+        for field in ["shortDescription", "fullDescription", "help"] {
+            assert!(!rule[field]["text"].as_str().unwrap().is_empty(), "{rule}");
+        }
+    }
+    assert_eq!(rules[0]["shortDescription"]["text"], "A relative link leads to no file.");
+    assert_eq!(rules[0]["defaultConfiguration"]["level"], "warning");
+    assert!(rules[0]["help"]["markdown"].as_str().unwrap().contains("**Fix:** Correct the path"));
+
+    let mut fingerprints = std::collections::BTreeSet::new();
+    for result in log["runs"][0]["results"].as_array().unwrap() {
+        assert_eq!(result["locations"][0]["physicalLocation"]["region"]["startLine"], 1);
+        let given = &result["partialFingerprints"];
+        assert_eq!(given["primaryLocationLineHash"], given["specloomKey/v1"]);
+        fingerprints.insert(given["primaryLocationLineHash"].as_str().unwrap());
+    }
+    assert_eq!(fingerprints.len(), 3);
+}
+
+#[test]
 fn junit_fails_exactly_what_fails_the_run() {
     let project = project();
     let run =

@@ -7,7 +7,8 @@ use serde_json::{Value, json};
 use super::{ReportView, full_text};
 use crate::answers::Key;
 use crate::finding::Finding;
-use crate::text::format::percent_encoded;
+use crate::finding::rules::{self, Rule};
+use crate::text::format::{percent_encoded, printable};
 
 const SCHEMA: &str =
     "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json";
@@ -21,8 +22,10 @@ pub(super) fn log(outcome: &ReportView) -> Value {
         let mut result = located(finding);
         result["ruleId"] = json!(finding.rule);
         result["ruleIndex"] = json!(rules.range(..&*finding.rule).count());
+        let fingerprint = format!("{}:{occurrence}", Key::of(&finding.key));
+        // GitHub reads only `primaryLocationLineHash`, to tell which alerts it has seen before.
         result["partialFingerprints"] =
-            json!({"specloomKey/v1": format!("{}:{occurrence}", Key::of(&finding.key))});
+            json!({"specloomKey/v1": fingerprint, "primaryLocationLineHash": fingerprint});
         result
     });
     let skipped = outcome.skipped().map(|(id, reason)| {
@@ -36,7 +39,7 @@ pub(super) fn log(outcome: &ReportView) -> Value {
             "tool": {"driver": {
                 "name": "specloom",
                 "version": env!("CARGO_PKG_VERSION"),
-                "rules": rules.iter().map(|id| json!({"id": id})).collect::<Value>(),
+                "rules": rules.iter().map(|id| descriptor(id)).collect::<Value>(),
             }},
             // Keeps one workflow's upload from closing another's alerts.
             "automationDetails": {"id": format!("specloom/{}/", outcome.report.workflow)},
@@ -49,13 +52,41 @@ pub(super) fn log(outcome: &ReportView) -> Value {
     })
 }
 
+/// Describes a rule. GitHub requires all three texts, so a rule that is not built in gets them too.
+fn descriptor(id: &str) -> Value {
+    let Some(rule) = rules::named(id) else {
+        let description = message(&format!("A finding of the rule {}.", printable(id)));
+        return json!({
+            "id": id,
+            "shortDescription": message(&printable(id)),
+            "fullDescription": description,
+            "help": message("The finding's message says what is wrong."),
+        });
+    };
+    let Rule { meaning, reason, fix, .. } = rule;
+    let mut help = message(&format!("{meaning} {reason}\nFix: {fix}"));
+    help["markdown"] = json!(escape_braces(&rule.help()));
+    json!({
+        "id": id,
+        "shortDescription": message(rule.summary()),
+        "fullDescription": message(&format!("{meaning} {reason}")),
+        "help": help,
+        "defaultConfiguration": match rule.default {
+            Some(level) => json!({"level": level}),
+            None => json!({"enabled": false}),
+        },
+    })
+}
+
+/// The level, message and location, which a result and a notification have in common.
 fn located(finding: &Finding) -> Value {
     // GitHub refuses a whole log in which one result has no place, so the root stands in for it.
     let uri = finding.path.as_deref().map_or_else(|| ".".into(), |path| percent_encoded(path, "/"));
-    let mut place = json!({"artifactLocation": {"uri": uri, "uriBaseId": "%SRCROOT%"}});
-    if let Some(line) = finding.line.filter(|line| *line > 0) {
-        place["region"] = json!({"startLine": line});
-    }
+    // GitHub requires a region too, so a finding about a whole file is put on its first line.
+    let place = json!({
+        "artifactLocation": {"uri": uri, "uriBaseId": "%SRCROOT%"},
+        "region": {"startLine": finding.line.unwrap_or(1).max(1)},
+    });
     json!({
         "level": finding.level,
         "message": message(&full_text(finding)),
@@ -63,12 +94,16 @@ fn located(finding: &Finding) -> Value {
     })
 }
 
-/// Braces would be read as placeholders, and brackets before a parenthesis as a link.
+/// A plain-text message. SARIF would read brackets before a parenthesis as a link.
 fn message(text: &str) -> Value {
-    let text = text.replace('{', "{{").replace('}', "}}");
-    let text = match text.contains("](") {
-        true => text.replace('\\', "\\\\").replace('[', "\\[").replace(']', "\\]"),
-        false => text,
-    };
+    let mut text = escape_braces(text);
+    if text.contains("](") {
+        text = text.replace('\\', "\\\\").replace('[', "\\[").replace(']', "\\]");
+    }
     json!({"text": text})
+}
+
+/// SARIF would read single braces as placeholders.
+fn escape_braces(text: &str) -> String {
+    text.replace('{', "{{").replace('}', "}}")
 }
