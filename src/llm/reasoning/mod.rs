@@ -2,6 +2,7 @@
 //!
 //! The reply itself is never changed, because it is part of the hash of every later turn.
 
+mod fence;
 mod harmony;
 mod tags;
 mod wrappers;
@@ -37,7 +38,10 @@ pub fn strip(reply: &str) -> Stripped {
 /// What can be shown of a reply that is still arriving. Whatever may yet turn out to open reasoning
 /// is held back. Reasoning with no opening tag cannot be told from an answer until it is closed.
 pub fn strip_partial(reply: &str) -> String {
-    if tags::may_become_heading(reply) || harmony::may_become_bare_analysis(reply) {
+    if tags::may_become_heading(reply)
+        || fence::may_become_opening(reply)
+        || harmony::may_become_bare_analysis(reply)
+    {
         return String::new();
     }
     let reply = without_unfinished_tag(reply);
@@ -61,7 +65,8 @@ fn without_unfinished_tag(reply: &str) -> &str {
 mod tests {
     use super::*;
 
-    const MARKED: [&str; 31] = [
+    const MARKED: [&str; 32] = [
+        "```thinking\nSECRET\n```python\nx\n```\nSECRET\n```\nYes.",
         "<details type=\"reasoning\" done=\"true\">\n<summary>Hm</summary>\n> SECRET\n</details>\nYes.",
         "<details open type='reasoning'>a <details>b</details> SECRET</details>Yes.",
         "Here are my reasoning steps:\nSECRET\n[BEGIN FINAL RESPONSE]\nYes.\n[END FINAL RESPONSE]",

@@ -7,7 +7,7 @@ use std::sync::LazyLock;
 
 use regex::{Captures, Regex};
 
-use super::wrappers;
+use super::{fence, wrappers};
 use crate::llm::quoting::{Place, Quoting};
 
 /// The sentences that Granite, Apriel and Ollama's command line have in the place of an opening tag.
@@ -75,8 +75,8 @@ pub fn answer_in(reply: &str, is_partial: bool) -> Vec<Range<usize>> {
     let tags = tags_in(reply);
     let mut kept = Vec::new();
     // Where the text after the last reasoning starts.
-    let mut start = 0;
-    let mut quoting = Quoting::new(reply, 0);
+    let mut start = fence::answer_start(reply);
+    let mut quoting = Quoting::new(reply, start);
     // The opening tags that the answer has mentioned, so that their closing tags are mentions too.
     let mut mentioned = HashSet::new();
     for (tag, closing) in tags.iter().zip(closing_tags(&tags)) {

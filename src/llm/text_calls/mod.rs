@@ -21,9 +21,10 @@ enum Syntax {
     /// `{"name": NAME, "arguments": …}`, with the keys that other models use for those two.
     Json,
     React,
-    /// At the start of a line, as `NAME(…)`, `NAME {…}` or `<NAME>`. Also Functionary's `>>>NAME`, and a
-    /// reply that is a call in YAML.
+    /// At the start of a line, as `NAME(…)`, `NAME {…}` or `<NAME>`. Also Functionary's `>>>NAME`.
     Bare,
+    /// A reply that starts with `name: NAME` and `arguments:`.
+    Yaml,
 }
 
 /// Each captures the tool's name, but for the marker, which the name only follows.
@@ -50,7 +51,7 @@ static PATTERNS: LazyLock<[(Syntax, Regex); 7]> = LazyLock::new(|| {
         (Syntax::React, action_line),
         (Syntax::Bare, bare),
         (Syntax::Bare, functionary),
-        (Syntax::Bare, yaml),
+        (Syntax::Yaml, yaml),
     ];
     patterns.map(|(syntax, pattern)| {
         let pattern = pattern.replace("NAME", r#"([^\s"'`*(){}<>\[\]:,]+)"#);
@@ -151,7 +152,9 @@ fn called_by_pattern<'t>(
             let tool = match (syntax, quoting.place_of(whole.start())) {
                 (_, Place::Inline) => None,
                 // In a code block, a line such as `http.request({` is a program's own call.
-                (Syntax::Bare, Place::CodeBlock) => offered.by_wire_name(written),
+                (Syntax::Bare, Place::CodeBlock) if without_namespace(written) == written => {
+                    offered.by_wire_name(written)
+                }
                 (Syntax::Marked, _) => {
                     offered.by_similar_name(written).or_else(|| offered.by_short_name(written))
                 }
@@ -270,7 +273,8 @@ mod tests {
             r#"{"NAME": {"path": "a"}}"#,
             ">>>all\nLooking.>>>NAME\n{\"path\": \"a\"}",
             "✿FUNCTION✿: NAME\n✿ARGS✿: {}",
-            "name: NAME\narguments:\n  path: a",
+            "```yaml\nname: NAME\narguments:\n  path: a\n```",
+            "```tool_code\nprint(default_api.NAME(path=\"a\"))\n```",
             "I will read it now: NAME(path=\"a (1).md\")",
             "I need the file. NAME('a').",
             "Let me call NAME {\"path\": \"a\"}",
@@ -304,6 +308,7 @@ mod tests {
             "The request is:\n```json\n{\"tool\": \"fs__read_file\", \"path\": \"a\"}\n```",
             r#"{"tool": "fs.read_file", "path": "a", "verdict": "allowed"}"#,
             r#"{"fs.read_file": {"calls": 3}}"#,
+            r#"{"type": "read_file", "path": "a"}"#,
             "<tool_call> and </tool_call> wrap a call.",
             "<tool_call>...</tool_call> wraps a call.",
             "Qwen writes <tool_call>{\"name\": \"weather\"}</tool_call> for that.",

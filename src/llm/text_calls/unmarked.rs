@@ -79,21 +79,25 @@ fn json_call<'t, 'a>(
 
 /// Reads `{NAME: {…}}`, `{"tool": NAME, "path": …}` and `{"name": NAME, "arguments": {…}}`.
 fn tool_in<'t>(object: &Map<String, Value>, offered: &Offered<'t>) -> Option<&'t ToolSpec> {
-    let by_name = |name: &str| offered.by_similar_name(name).or(offered.by_short_name(name));
+    let has_arguments = ARGUMENT_KEYS.iter().any(|key| object.contains_key(*key));
     for (key, value) in object {
-        if let (1, Some(arguments), Some(tool)) = (object.len(), value.as_object(), by_name(key))
-            && are_parameters(arguments.keys(), tool)
-        {
-            return Some(tool);
+        if object.len() == 1 {
+            let tool = offered.by_similar_name(key)?;
+            return are_parameters(value.as_object()?.keys(), tool).then_some(tool);
         }
-        if NAME_KEYS.contains(&key.as_str())
-            && object.len() > 1
-            && let Some(tool) = value.as_str().and_then(by_name)
-        {
-            let others = object.keys().filter(|other| *other != key);
-            if are_parameters(others.filter(|key| !ARGUMENT_KEYS.contains(&key.as_str())), tool) {
-                return Some(tool);
-            }
+        let Some(name) = value.as_str() else { continue };
+        if !NAME_KEYS.contains(&key.as_str()) {
+            continue;
+        }
+        let mut tool = offered.by_similar_name(name);
+        // A short name such as `search` is an ordinary word, so the keys must speak of a call too.
+        if tool.is_none() && (has_arguments || key.starts_with("tool")) {
+            tool = offered.by_short_name(name);
+        }
+        let others =
+            object.keys().filter(|other| *other != key && !ARGUMENT_KEYS.contains(&other.as_str()));
+        if tool.is_some_and(|tool| are_parameters(others, tool)) {
+            return tool;
         }
     }
     None
