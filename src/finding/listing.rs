@@ -1,16 +1,16 @@
-//! Many findings as text that can still be read: by rule, with the gravest last, nearest the prompt.
+//! Renders a list of findings for the terminal. The most severe come last, nearest the prompt.
 
 use anstyle::Style;
 
 use super::{Finding, Level, render};
 use crate::text::format::{count, printable, shorten};
 
-/// Up to this many are each shown in full.
+/// A list of up to this many findings shows each in full. A longer list is grouped by rule.
 const MAX_IN_FULL: usize = 10;
 const MAX_LINES_OF_ERRORS: usize = 20;
 const MAX_LINES_OF_OTHERS: usize = 5;
 
-/// Findings below `least` are left out. `whole` lists every other, however many share a rule.
+/// Renders the findings of level `least` and above. With `whole`, no group is shortened.
 pub fn listing(findings: &[Finding], least: Level, whole: bool) -> String {
     let mut shown: Vec<&Finding> =
         findings.iter().filter(|finding| finding.level >= least).collect();
@@ -27,7 +27,7 @@ pub fn listing(findings: &[Finding], least: Level, whole: bool) -> String {
     groups.map(|findings| group(findings, whole)).collect::<Vec<_>>().join("\n")
 }
 
-/// The first in full, and the rest a line each.
+/// Renders the findings of one rule: the first in full, and the rest on a line each.
 fn group(findings: &[&Finding], whole: bool) -> String {
     let [first, rest @ ..] = findings else { return String::new() };
     let (bold, dim) = (Style::new().bold(), Style::new().dimmed());

@@ -1,4 +1,5 @@
-//! What a check found. Mistakes in a workflow or the config are findings too.
+//! The finding type, in which checks report problems. Mistakes in a workflow or the config are
+//! findings too.
 
 mod known;
 mod listing;
@@ -74,7 +75,8 @@ pub struct Findings {
 
 impl Finding {
     pub fn new(level: Level, rule: impl Into<String>, message: impl Into<String>) -> Self {
-        let (rule, message) = (rule.into(), message.into());
+        let rule = rule.into();
+        let message = message.into();
         let key = rule.clone();
         Self {
             rule,
@@ -93,10 +95,11 @@ impl Finding {
         Self::new(Level::Error, rule, message)
     }
 
-    /// An error in one of our own files. `area` is the first half of the rule's name.
+    /// The finding for an error in a workflow or the config. `area` is the part of the rule's name
+    /// before the slash.
     pub fn from_problem(area: &str, source: &Source, problem: Problem) -> Self {
         let Problem { code, span, message, hint } = problem;
-        // An error at the very end belongs to the last line, not to the nothing after it.
+        // Show an error at the end of the file on the last line that has text.
         let start = span.start.min(source.text.trim_end().len());
         let line = source.line_around(start);
         let within = start - line.start..span.end.clamp(start, line.end.max(start)) - line.start;
@@ -109,29 +112,31 @@ impl Finding {
         }
     }
 
+    /// Sets the finding's file and line, and adds the file to its key.
     pub fn at(mut self, path: &str, line: Option<usize>) -> Self {
         self.key = format!("{}:{path}", self.key);
         Self { path: Some(path.to_owned()), line, ..self }
     }
 
-    /// The message as it is shown.
+    /// The message for display, with control characters escaped and a mark if it is unverified.
     pub fn headline(&self) -> String {
         let mark = if self.unverified { " (unverified: its quote is not in the file)" } else { "" };
         format!("{}{mark}", printable(&self.message))
     }
 
-    /// `path:line`.
+    /// The finding's location as `path:line`, if it has one.
     pub fn place(&self) -> Option<String> {
         let line = self.line.map_or_else(String::new, |line| format!(":{line}"));
         self.path.as_ref().map(|path| format!("{path}{line}"))
     }
 
-    /// `path:line: `, to put before a message; empty if it has no place.
+    /// The location as `path:line: `, to put before a message. Empty if the finding has no
+    /// location.
     pub fn place_prefix(&self) -> String {
         self.place().map_or_else(String::new, |place| format!("{place}: "))
     }
 
-    /// For a message that must carry the finding, where nothing will render it.
+    /// The finding as plain text, for including it in another error's message.
     pub fn as_text(&self) -> String {
         let place = self.place().map_or_else(String::new, |place| format!("\n  at {place}"));
         let hint = self
@@ -153,7 +158,8 @@ impl Finding {
     }
 }
 
-/// Puts findings in reading order and drops exact repeats, so that timing never shows in a result.
+/// Sorts findings by location and drops duplicates, so that a result does not depend on the order
+/// in which steps finished.
 pub fn sort(findings: &mut Vec<Finding>) {
     fn order(finding: &Finding) -> impl Ord {
         let column = finding.excerpt.as_ref().map(|excerpt| excerpt.span.start);

@@ -1,3 +1,5 @@
+//! Renders one finding for the terminal, with its source line.
+
 use annotate_snippets::{AnnotationKind, Group, Origin, Renderer, Snippet};
 
 use super::{Finding, Level};
@@ -14,7 +16,7 @@ pub fn render(finding: &Finding) -> String {
     let mut group = Group::with_title(title);
     match (finding.path.as_deref().map(printable), finding.line, &finding.excerpt) {
         (Some(path), Some(line), Some(excerpt)) => {
-            // Spelling out a control character moves what follows it.
+            // Escaping a control character lengthens the line, so the offsets are recomputed.
             let [start, end] = [excerpt.span.start, excerpt.span.end].map(|offset| {
                 printable(&excerpt.line[..excerpt.line.floor_char_boundary(offset)]).len()
             });

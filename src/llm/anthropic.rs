@@ -13,15 +13,16 @@ use super::{
 use crate::event::Tokens;
 
 const VERSION: &str = "2026-10-21";
-/// The current version refuses `temperature` for every model; this one, only for newer models.
+/// The current API version refuses `temperature` for every model. This version refuses it only for
+/// newer models.
 const VERSION_WITH_TEMPERATURE: &str = "2023-06-01";
 /// The API demands a limit, and thinking counts toward it.
 const DEFAULT_MAX_TOKENS: u32 = 32_000;
-/// The values of `stop_reason` that leave a reply whole.
+/// The values of `stop_reason` that mean that the reply is complete.
 const COMPLETE: [&str; 3] = ["end_turn", "tool_use", "stop_sequence"];
 
 pub struct Anthropic {
-    /// Gateways take a token where Anthropic takes a key.
+    /// Whether to send the key as a bearer token, as gateways expect, instead of in `x-api-key`.
     sends_token: bool,
 }
 
@@ -41,7 +42,8 @@ impl Format for Anthropic {
             Some(key) if !self.sends_token => vec![("x-api-key", key.to_owned())],
             token => bearer(token),
         };
-        let version = request.settings.temperature.map_or(VERSION, |_| VERSION_WITH_TEMPERATURE);
+        let version =
+            if request.settings.temperature.is_some() { VERSION_WITH_TEMPERATURE } else { VERSION };
         headers.push(("anthropic-version", version.into()));
         headers
     }
@@ -52,7 +54,8 @@ impl Format for Anthropic {
 
     fn body(&self, request: &Request, names: &ToolNames, shape: Option<&OutputSchema>) -> Value {
         let cached = json!({"type": "ephemeral"});
-        // The items of a step share their tools and system prompt, which this mark covers.
+        // A cache breakpoint here covers the tools and the system prompt, which a step's items
+        // share.
         let system = request.system.as_ref().filter(|text| !text.trim().is_empty());
         let system =
             system.map(|text| json!([{"type": "text", "text": text, "cache_control": cached}]));
@@ -72,13 +75,15 @@ impl Format for Anthropic {
             ("max_tokens", json!(request.settings.max_tokens.unwrap_or(DEFAULT_MAX_TOKENS))),
             ("system", json!(system)),
             ("messages", messages(&request.messages)),
-            // Thinking is bound to the tools, so they stay when no more may be called.
+            // Earlier thinking blocks are bound to the tool list, so it is sent even when no tool
+            // may be called.
             ("tools", json!(has_tools.then(|| tools.collect::<Value>()))),
             ("tool_choice", json!(request.bars_tools().then(|| json!({"type": "none"})))),
             ("output_config", json!(output)),
             ("thinking", thinking),
             ("temperature", json!(request.settings.temperature)),
-            // Writing to the cache costs extra, which only a conversation earns back.
+            // Writing to the cache costs extra, which pays off only in a conversation of several
+            // turns.
             ("cache_control", json!(has_tools.then_some(cached))),
             ("stream", json!(true)),
         ])
@@ -89,7 +94,8 @@ impl Format for Anthropic {
     }
 }
 
-/// Neighbours of one role join, since all the results of a turn must be in the next message.
+/// Merges consecutive messages of one role, because all of a turn's tool results must be in one
+/// message.
 fn messages(conversation: &[Message]) -> Value {
     let mut turns: Vec<(&str, Vec<Value>)> = Vec::new();
     for message in conversation {
@@ -111,7 +117,7 @@ fn messages(conversation: &[Message]) -> Value {
                 ("user", vec![result])
             }
         };
-        // The API sends blank text, but does not take it back.
+        // The API returns blank text blocks, but refuses them in a request.
         blocks
             .retain(|block| block["type"] != "text" || !text_of(&block["text"]).trim().is_empty());
         match turns.last_mut() {
@@ -123,13 +129,15 @@ fn messages(conversation: &[Message]) -> Value {
     turns.into_iter().map(|(role, blocks)| json!({"role": role, "content": blocks})).collect()
 }
 
+/// Collects the events of one response into a reply.
 #[derive(Default)]
 struct ReplyBuilder {
+    /// The reply's position in the conversation, for making ids for calls that have none.
     turn: usize,
-    /// By index: each block, and the text of its input so far.
+    /// Each content block by its index, with the JSON text of its tool input so far.
     blocks: BTreeMap<u64, (Map<String, Value>, String)>,
     usage: Map<String, Value>,
-    /// What holds the `stop_reason`.
+    /// The object that holds the `stop_reason`.
     end: Value,
 }
 
@@ -144,7 +152,8 @@ impl Decoder for ReplyBuilder {
             Some("content_block_delta") => self.extend(index, &event["delta"])?,
             Some("message_delta") => {
                 self.count(&event["usage"]);
-                // A later reason does not make whole what was cut off.
+                // Keep a reason that means incomplete, even if a later event gives one that means
+                // complete.
                 let earlier = self.end["stop_reason"].as_str();
                 if earlier.is_none_or(|reason| COMPLETE.contains(&reason))
                     && !event["delta"]["stop_reason"].is_null()
@@ -152,9 +161,11 @@ impl Decoder for ReplyBuilder {
                     self.end = event["delta"].clone();
                 }
             }
-            // A server that does not stream.
+            // A server that does not stream sends the whole message as one event.
             Some("message") => {
-                (0..).zip(items(&event["content"])).for_each(|(at, block)| self.start(at, block));
+                for (index, block) in (0..).zip(items(&event["content"])) {
+                    self.start(index, block);
+                }
                 self.count(&event["usage"]);
                 self.end = event;
             }
@@ -173,7 +184,10 @@ impl Decoder for ReplyBuilder {
     }
 
     fn tokens(&self) -> Option<Tokens> {
-        let usage = Value::from(Some(self.usage.clone()).filter(|usage| !usage.is_empty())?);
+        if self.usage.is_empty() {
+            return None;
+        }
+        let usage = Value::from(self.usage.clone());
         let input = ["input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens"];
         Some(Tokens { input: sum(&usage, &input), output: sum(&usage, &["output_tokens"]) })
     }
@@ -219,7 +233,7 @@ impl Decoder for ReplyBuilder {
 }
 
 impl ReplyBuilder {
-    /// Each count is a running total, and a later event may leave some out.
+    /// Updates the token counts. Each is a running total, and a later event may leave some out.
     fn count(&mut self, usage: &Value) {
         let counts = usage.as_object().into_iter().flatten().filter(|(_, count)| count.is_u64());
         self.usage.extend(counts.map(|(name, count)| (name.clone(), count.clone())));

@@ -1,4 +1,4 @@
-//! A configured provider: its format, its key, its limit on requests, and when to try again.
+//! The client for one configured provider: it sends requests, retries them and explains errors.
 
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
@@ -22,17 +22,21 @@ use crate::event::Tokens;
 use crate::redact::mask;
 use crate::storage::lock;
 
-/// Ollama queues what it cannot run at once, and that wait would count against `timeout`.
+/// Ollama queues the requests that it cannot run at once, and that wait would count against a
+/// step's `timeout`.
 const OLLAMA_CONCURRENCY: usize = 2;
 const RETRIES: u32 = 3;
 const FIRST_WAIT: Duration = Duration::from_millis(400);
-/// A server that asks for a longer wait is as good as down.
+/// A request fails instead of waiting, if the server asks for a longer wait than this.
 const MAX_WAIT: Duration = Duration::from_secs(120);
-/// A shorter key, or one of words alone, is a placeholder such as `ollama`, which an answer may well hold.
+/// A shorter key, or one made only of words, is a placeholder such as `ollama`. It is not redacted,
+/// because an answer may hold the same text by chance.
 const MIN_REAL_KEY_LENGTH: usize = 12;
 
+/// The client of each configured provider, by the provider's name.
 pub struct Clients(HashMap<String, Client>);
 
+/// One provider's wire format, endpoint and request limits.
 pub struct Client {
     name: String,
     provider: Provider,
@@ -40,14 +44,15 @@ pub struct Client {
     pub(super) endpoint: Endpoint,
     pub in_flight: Arc<ConcurrencyLimit>,
     throttle: Throttle,
-    /// Why no more is sent for a model, or under `None` for any.
+    /// The permanent error that stopped the requests to a model. The key `None` stands for every
+    /// model of the provider.
     stopped: Mutex<HashMap<Option<String>, &'static str>>,
 }
 
 /// Why a request got no answer.
 pub struct Unanswered {
     pub message: String,
-    /// No other try in this run can do better.
+    /// Whether every retry in this run would fail in the same way.
     pub is_final: bool,
 }
 
@@ -108,10 +113,10 @@ impl Client {
         }
     }
 
-    /// `queue` waits for a permit while the provider takes fewer requests than are ready.
-    /// `retrying` is told of each passing fault and of the wait before the next try. `paid` is told
-    /// of each reply that cost something, also of one that is cut off and so no answer. `heard` gets
-    /// the text as it arrives, and an empty piece if that reply then fails.
+    /// Sends `request`, and retries after transient errors. `queue` acquires a permit when the
+    /// provider is rate limited. `retrying` gets each transient error and the wait before the
+    /// retry. `paid` gets the tokens of each reply, even of one that is cut off. `heard` gets the
+    /// text as it arrives, and an empty string if that reply then fails.
     pub async fn send<'a, Permit: Future<Output = Option<SemaphorePermit<'a>>>>(
         &'a self,
         request: &Request,
@@ -125,7 +130,7 @@ impl Client {
         self.persist(&request.model, shape.as_ref(), exchange, queue, retrying).await
     }
 
-    /// Repeats an exchange for as long as its faults may pass.
+    /// Calls `exchange` until it succeeds, fails permanently, or has used up its retries.
     pub(super) async fn persist<'a, 's, T, Exchange, Permit>(
         &'a self,
         model: &str,
@@ -150,9 +155,11 @@ impl Client {
                 }
                 Err(error) => error,
             };
-            let (cause, message) = (error.cause(), self.explain(&error, model));
+            let cause = error.cause();
+            let message = self.explain(&error, model);
             self.stop_if_lasting(cause, model, &message)?;
-            // The prompt holds the schema too, and the answer is checked here in any case.
+            // Retry without the schema that the server refused. The prompt holds the schema too,
+            // and the answer is validated locally in any case.
             if cause == Cause::Schema && shape.take().is_some() {
                 retrying(&message, Duration::ZERO);
                 continue;
@@ -173,12 +180,14 @@ impl Client {
             };
             retrying(&message, wait);
             tokio::time::sleep(wait).await;
-            // Finding the provider's limit uses up no tries.
-            retries += u32::from(!was_crowded);
+            // A 429 that our own concurrency caused does not count as a retry.
+            if !was_crowded {
+                retries += 1;
+            }
         }
     }
 
-    /// The models that the provider offers. Asking is free, and shows whether it takes the key.
+    /// Lists the provider's models. The request is free, and shows whether the key is accepted.
     pub async fn models(&self, patience: Duration) -> Result<Vec<String>, String> {
         self.check_key()?;
         let (path, list, field) = match self.kind() {
@@ -197,6 +206,7 @@ impl Client {
         }
     }
 
+    /// Makes one HTTP request and decodes its reply, with no retry.
     async fn exchange(
         &self,
         request: &Request,
@@ -206,7 +216,8 @@ impl Client {
     ) -> Result<(Reply, Tokens), Error> {
         let Self { format, endpoint, .. } = self;
         let names = ToolNames::new(&request.tools);
-        let (path, body) = (format.path(&request.model), format.body(request, &names, shape));
+        let path = format.path(&request.model);
+        let body = format.body(request, &names, shape);
         let headers = format.headers(request, endpoint.key());
         let mut decoder = format.decoder(request);
         let mut redactor = StreamRedactor::new(heard, self.real_key());
@@ -223,7 +234,9 @@ impl Client {
             paid(tokens.unwrap_or_default());
         }
         let mut reply = self.without_key(reply?, request)?;
-        reply.tool_calls.iter_mut().for_each(|call| names.restore(call));
+        for call in &mut reply.tool_calls {
+            names.restore(call);
+        }
         if let Some(answer) =
             shape.and_then(|shape| shape.unwrapped(&reasoning::strip(&reply.text).text))
         {
@@ -232,6 +245,7 @@ impl Client {
         Ok((reply, tokens.unwrap_or_default()))
     }
 
+    /// The API key, unless it is only a placeholder.
     fn real_key(&self) -> Option<&str> {
         self.endpoint.key().filter(|key| {
             key.len() >= MIN_REAL_KEY_LENGTH
@@ -239,15 +253,18 @@ impl Client {
         })
     }
 
-    /// Replies are recorded and may be committed, so one that repeats the key loses it. A key that
-    /// the model was shown is the project's own text, which it may be writing back to a file.
+    /// Redacts the API key from a reply, because replies are recorded and may be committed. If the
+    /// request held the key, it is the project's own text, and tool calls keep it: they may be
+    /// writing that text back to a file.
     fn without_key(&self, mut reply: Reply, request: &Request) -> Result<Reply, Error> {
         let Some(key) = self.real_key() else { return Ok(reply) };
         if !reply.tool_calls.is_empty() && request.identity("", "/").contains(key) {
             return Ok(reply);
         }
-        // The provider's own form may hold it in pieces.
-        reply.raw.take_if(|_| reply.text.contains(key));
+        // The raw reply may hold the key split over several parts, where masking would miss it.
+        if reply.text.contains(key) {
+            reply.raw = None;
+        }
         match serde_json::to_string(&reply) {
             Ok(stored) if stored.contains(key) => serde_json::from_str(&mask(&stored, [key]))
                 .map_err(|_| Error::Malformed("it repeats the key".into())),
@@ -255,7 +272,8 @@ impl Client {
         }
     }
 
-    /// Only the first request to meet a lasting fault tells it in full.
+    /// After a permanent error, stops further requests to the model or the provider. Only the first
+    /// request to meet the error reports it in full.
     fn stop_if_lasting(&self, cause: Cause, model: &str, message: &str) -> Result<(), Unanswered> {
         let (scope, fault) = match cause {
             Cause::Key => (None, "the provider refused the key"),
@@ -276,13 +294,12 @@ impl Client {
     fn check_not_stopped(&self, model: &str) -> Result<(), Unanswered> {
         let stopped = lock(&self.stopped);
         let fault = stopped.get(&None).or_else(|| stopped.get(&Some(model.to_owned())));
-        fault.map_or(Ok(()), |fault| {
-            let message = format!("{}/{model}: stopped, as {fault}", self.name);
-            Err(Unanswered { message, is_final: true })
-        })
+        let Some(fault) = fault else { return Ok(()) };
+        let message = format!("{}/{model}: stopped, as {fault}", self.name);
+        Err(Unanswered { message, is_final: true })
     }
 
-    /// The error with its fix, and without the key, which some servers repeat.
+    /// The error's message and how to fix it. The key is masked, because some servers echo it.
     fn explain(&self, error: &Error, model: &str) -> String {
         let fix = match (error.cause(), &self.provider.api_key_env) {
             (Cause::Key | Cause::Forbidden, Some(variable)) => {

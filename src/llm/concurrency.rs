@@ -1,5 +1,5 @@
-//! A provider's `concurrency`. A watcher or a server opens the project anew for each run, and runs
-//! overlap, so the requests in flight are counted for the whole process.
+//! Enforces a provider's `concurrency`. A watcher or a server opens the project again for each run,
+//! and runs overlap, so the requests in flight are counted for the whole process.
 
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex};
@@ -8,13 +8,13 @@ use tokio::sync::watch;
 
 use crate::storage::lock;
 
-/// By the provider's name.
+/// Each provider's limit, by the provider's name.
 static LIMITS: Mutex<BTreeMap<String, Arc<ConcurrencyLimit>>> = Mutex::new(BTreeMap::new());
 
 /// A semaphore whose size can change while its permits are in use.
 #[derive(Default)]
 pub struct ConcurrencyLimit {
-    /// Held by the request that is next, so that the others wait in order.
+    /// The request that is next holds this lock, so that requests start in the order they came.
     queue: tokio::sync::Mutex<()>,
     load: watch::Sender<Load>,
 }
@@ -29,7 +29,7 @@ struct Load {
 pub struct RequestPermit<'a>(&'a ConcurrencyLimit);
 
 impl ConcurrencyLimit {
-    /// The provider's one limit, which is `limit` from now on, also for runs that started earlier.
+    /// Returns the provider's process-wide limit and sets it to `limit`, also for runs in progress.
     pub fn shared(provider: &str, limit: usize) -> Arc<Self> {
         let shared = lock(&LIMITS).entry(provider.to_owned()).or_default().clone();
         shared.load.send_modify(|load| load.limit = limit);

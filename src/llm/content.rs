@@ -1,4 +1,4 @@
-//! A message's `content`, which servers send as a string, as one part or as a list of parts.
+//! Reads a message's `content`, which servers send as a string, as one part or as a list of parts.
 
 use serde_json::{Map, Value, json};
 
@@ -46,11 +46,16 @@ pub fn refusal(content: &Value) -> Option<String> {
     Some(text(&part["refusal"]).unwrap_or_else(|_| part["refusal"].to_string()))
 }
 
-/// Adds a streamed piece. Strings stay a string. Once a part has come, all become a list of parts.
+/// Adds a streamed piece to `content`. Strings are concatenated until a part arrives; from then on,
+/// `content` is a list of parts.
 pub fn append(content: &mut Value, more: &Value) {
     match (&mut *content, more) {
         (_, Value::Null) => {}
-        (_, Value::Array(pieces)) => pieces.iter().for_each(|piece| append(content, piece)),
+        (_, Value::Array(pieces)) => {
+            for piece in pieces {
+                append(content, piece);
+            }
+        }
         (Value::Null, Value::String(_)) => *content = more.clone(),
         (Value::String(text), Value::String(more)) => text.push_str(more),
         (Value::Array(parts), Value::String(more)) => {

@@ -1,4 +1,4 @@
-//! Each provider's request for embeddings, and its reply.
+//! Embeddings: each provider's request and reply.
 
 use std::time::Duration;
 
@@ -10,15 +10,16 @@ use super::{Client, Error, Request, Unanswered, items};
 use crate::config::ProviderKind;
 use crate::text::tokens;
 
-/// A model that refuses this much as too long has some other fault.
+/// A text of this many tokens is not shortened further. If it is refused, length is not the cause.
 const FEWEST_TOKENS: usize = 16;
 
 /// The vectors in the order of their texts, and the tokens if the provider counted any.
 type Embedded = (Vec<Vec<f32>>, Option<u64>);
 
 impl Client {
-    /// `queue` and `retrying` are as for [`Client::send`]. Of a text that is too long for the model,
-    /// the start is embedded. Ollama means to do that itself, and now and then still refuses.
+    /// Embeds `texts`. `queue` and `retrying` are as for [`Client::send`]. A text that is too long
+    /// for the model is halved until it fits. Ollama is meant to truncate by itself, but sometimes
+    /// refuses.
     pub async fn embed<'a, Permit: Future<Output = Option<SemaphorePermit<'a>>>>(
         &'a self,
         model: &str,
@@ -26,7 +27,8 @@ impl Client {
         queue: impl Fn(&'a Semaphore) -> Permit,
         retrying: impl Fn(&str, Duration),
     ) -> Result<Embedded, Unanswered> {
-        let (mut vectors, mut counted) = (Vec::new(), Some(0u64));
+        let mut vectors = Vec::new();
+        let mut counted = Some(0u64);
         let mut waiting = vec![texts.to_vec()];
         while let Some(batch) = waiting.pop() {
             let exchange = |_| self.embed_once(model, &batch);
@@ -44,7 +46,8 @@ impl Client {
         Ok((vectors, counted))
     }
 
-    /// None if they are too long.
+    /// Makes one request. None if the texts are too long for the model, and can be split or
+    /// shortened.
     async fn embed_once(&self, model: &str, texts: &[&str]) -> Result<Option<Embedded>, Error> {
         let (path, body) = request(self.kind(), model, texts)
             .ok_or_else(|| Error::Unreachable("this provider has no embeddings".into()))?;
@@ -57,7 +60,7 @@ impl Client {
     }
 }
 
-/// The path and the body; none for a provider that has no embeddings.
+/// The request's path and body. None for a provider that has no embeddings.
 fn request(kind: ProviderKind, model: &str, texts: &[&str]) -> Option<(String, Value)> {
     Some(match kind {
         ProviderKind::Anthropic => return None,
@@ -75,6 +78,7 @@ fn request(kind: ProviderKind, model: &str, texts: &[&str]) -> Option<(String, V
     })
 }
 
+/// Reads the vectors from a reply, which must hold `wanted` of them, all of one length.
 fn read(kind: ProviderKind, reply: &Value, wanted: usize) -> Result<Embedded, Error> {
     Error::check(reply)?;
     let (lists, tokens): (Vec<&Value>, _) = match kind {

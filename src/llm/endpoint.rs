@@ -16,13 +16,16 @@ use crate::text::format::shorten;
 
 pub const MAX_REPLY_SIZE: usize = 64 << 20;
 const MAX_ERROR_SIZE: usize = 64 << 10;
-/// Usage may follow the end of a reply, but a proxy may also hold the connection open.
+/// How long to keep reading after a reply has ended. Token counts may still follow, but a proxy may
+/// also hold the connection open for ever.
 const LINGER: Duration = Duration::from_secs(2);
 
+/// A provider's base URL and API key, and the HTTP client that reaches it.
 pub struct Endpoint {
     base_url: String,
     key: Option<String>,
-    /// Built on the first real request, as loading certificates takes longer than a whole run.
+    /// Built on the first request, because loading certificates takes longer than a run that sends
+    /// none.
     client: OnceLock<Result<reqwest::Client, String>>,
 }
 
@@ -36,7 +39,7 @@ impl Endpoint {
         self.key.as_deref()
     }
 
-    /// Gives `decoder` each event of the reply, and `heard` its text.
+    /// Posts `body`, and passes each event of the response to `decoder` and its text to `heard`.
     pub(super) async fn stream(
         &self,
         path: &str,
@@ -46,7 +49,8 @@ impl Endpoint {
         mut heard: impl FnMut(&str),
     ) -> Result<(), Error> {
         let mut response = self.send_json(path, headers, body).await?;
-        // What arrives together is passed on together, so a listener sees a tag with the text around it.
+        // The text of one network chunk is passed on at once, so that the listener sees a reasoning
+        // tag together with the text around it.
         let mut take = |decoder: &mut dyn Decoder, events: Vec<Value>| {
             let mut text = String::new();
             let taken = events.into_iter().try_for_each(|event| {
@@ -74,13 +78,17 @@ impl Endpoint {
         take(decoder, Vec::from_iter(events.finish(self.key())?))
     }
 
-    /// For a reply that is one JSON document.
+    /// Posts `body`, for a response that is one JSON document.
     pub async fn post(&self, path: &str, headers: Headers, body: &Value) -> Result<Value, Error> {
         let body = body_of(self.send_json(path, headers, body).await?, MAX_REPLY_SIZE).await;
-        serde_json::from_slice(&body).map_err(|error| match error.is_eof() {
-            _ if body.len() >= MAX_REPLY_SIZE => Error::TooLarge,
-            true => Error::Cut,
-            false => Error::Malformed("it is not JSON".into()),
+        serde_json::from_slice(&body).map_err(|error| {
+            if body.len() >= MAX_REPLY_SIZE {
+                Error::TooLarge
+            } else if error.is_eof() {
+                Error::Cut
+            } else {
+                Error::Malformed("it is not JSON".into())
+            }
         })
     }
 
@@ -110,16 +118,18 @@ impl Endpoint {
         client.as_ref().map_err(|message| Error::Unreachable(message.clone()))
     }
 
-    async fn send(&self, request: RequestBuilder, headers: Headers) -> Result<Response, Error> {
-        let request =
-            headers.into_iter().fold(request, |request, (name, value)| request.header(name, value));
+    async fn send(&self, mut request: RequestBuilder, headers: Headers) -> Result<Response, Error> {
+        for (name, value) in headers {
+            request = request.header(name, value);
+        }
         match request.send().await.map_err(|error| self.unsent(&error))? {
             response if response.status().is_success() => Ok(response),
             response => Err(refusal(response, self.key()).await),
         }
     }
 
-    /// Vendors differ on whether the version is part of a base URL, so it may be in either.
+    /// Joins the base URL and `path` without repeating the API version, which some vendors put in
+    /// the base URL.
     fn url(&self, path: &str) -> String {
         let version =
             ["/v1", "/v1beta"].into_iter().find(|version| self.base_url.ends_with(version));
@@ -134,34 +144,40 @@ impl Endpoint {
         client_for(&url, Policy::none())
     }
 
+    /// The error for a request that got no response.
     fn unsent(&self, error: &reqwest::Error) -> Error {
         if !error.is_connect() && !error.is_builder() && !error.is_timeout() {
             return Error::Cut;
         }
-        // The origin alone, as the rest of a URL may hold a secret.
+        // Show only the origin, because the rest of a URL may hold a secret.
         let origin = error.url().map(|url| url.origin().ascii_serialization()).unwrap_or_default();
         let cause = root_cause(error);
         Error::Unreachable(format!("cannot reach {origin}: {cause}; is the server running there?"))
     }
 }
 
+/// Reads the body until it ends, breaks off or reaches `limit` bytes.
 async fn body_of(mut response: Response, limit: usize) -> Vec<u8> {
     let mut body = Vec::new();
-    while let (true, Ok(Some(bytes))) = (body.len() < limit, response.chunk().await) {
+    while body.len() < limit
+        && let Ok(Some(bytes)) = response.chunk().await
+    {
         body.extend_from_slice(&bytes);
     }
     body
 }
 
+/// The error for a response whose status is not a success.
 async fn refusal(response: Response, key: Option<&str>) -> Error {
-    let (status, wait) = (response.status(), wait_hint(response.headers()));
+    let status = response.status();
+    let wait = wait_hint(response.headers());
     let body = body_of(response, MAX_ERROR_SIZE).await;
     let json = serde_json::from_slice(&body).unwrap_or_default();
     let text =
         error::message_in(&json).unwrap_or_else(|| String::from_utf8_lossy(&body).into_owned());
     let message = match text.trim() {
         "" => status.canonical_reason().unwrap_or("no reason given").to_owned(),
-        // Masked first, as half a key would not be recognised later.
+        // Mask before shortening, because half of a key would not be recognised later.
         text => shorten(&mask(text, key), 500).into_owned(),
     };
     Error::status(status.as_u16(), message, &json, wait)

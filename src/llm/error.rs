@@ -1,4 +1,4 @@
-//! What can go wrong with a request, and what each provider's way of saying so means.
+//! The errors of a request to a model, and how each provider's errors are classified.
 
 use std::time::Duration;
 
@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use super::{endpoint, items, text_of};
 
-/// None of these is an answer, so none is recorded.
+/// Why a request failed. Errors are never recorded as answers.
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
     #[error("{0}")]
@@ -27,9 +27,10 @@ pub enum Error {
     TooLarge,
 }
 
+/// The class of an error, which decides whether to retry and which fix to suggest.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Cause {
-    /// The same request may well succeed in a moment.
+    /// A transient error: the same request may succeed in a moment.
     Passing,
     RateLimit,
     Key,
@@ -39,7 +40,9 @@ pub enum Cause {
     ModelQuota,
     UnknownModel,
     Redirect,
+    /// The prompt is longer than the model's context window.
     Overflow,
+    /// The API cannot combine tools with a reasoning effort.
     ToolsWithReasoning,
     /// The server cannot enforce the schema of the answer.
     Schema,
@@ -47,18 +50,22 @@ pub enum Cause {
 }
 
 impl Error {
-    /// `message` is what `body` says, made fit to be shown.
+    /// The error for an HTTP status. `message` is the text of `body`, already masked and shortened.
     pub fn status(status: u16, message: String, body: &Value, wait: Option<Duration>) -> Self {
         let error = error_in(body).unwrap_or(&Value::Null);
         let wait = wait.or_else(|| retry_delay(error));
         Self::Status { status, cause: Cause::of(status, &message, error), message, wait }
     }
 
-    /// An event may hold an error, although its response began well.
+    /// Fails if `event` holds an error, as it may even in a response with status 200.
     pub fn check(event: &Value) -> Result<(), Self> {
-        error_in(event).map(Self::reported).map_or(Ok(()), Err)
+        match error_in(event) {
+            Some(error) => Err(Self::reported(error)),
+            None => Ok(()),
+        }
     }
 
+    /// The error for an error object that came within a response.
     pub fn reported(error: &Value) -> Self {
         let numbered = error["code"].as_u64().and_then(|code| u16::try_from(code).ok());
         let status = numbered.unwrap_or(match code_of(error) {
@@ -77,7 +84,7 @@ impl Error {
         }
     }
 
-    /// A reply that ended for a reason that is not known to leave it whole.
+    /// The error for a finish reason that is not known to mean complete.
     pub fn stopped(reason: &str, cause: Cause) -> Self {
         let message =
             format!("the reply ended with `{reason}`, which is not known to mean complete");
@@ -114,7 +121,7 @@ impl Cause {
             404 => Self::UnknownModel,
             413 => Self::Overflow,
             _ if says(&["insufficient_quota", "credit balance"]) => Self::Quota,
-            // Gemini speaks of quota for every limit, also for those that lift within a minute.
+            // Gemini calls every limit a quota, even one that resets within a minute.
             429 if error["status"] == "RESOURCE_EXHAUSTED" => {
                 let broken = items(&error["details"]).flat_map(|one| items(&one["violations"]));
                 let mut limits = broken.map(|limit| text_of(&limit["quotaId"]));

@@ -1,5 +1,5 @@
-//! What a finish reason means, where servers do not agree on the words: in Chat Completions,
-//! Ollama's format and MCP sampling. A reason that is not listed here fails the reply.
+//! Interprets the finish reasons of Chat Completions, Ollama and MCP sampling, whose servers use
+//! different words. A reason that is not listed here fails the reply.
 
 use serde_json::Value;
 
@@ -13,6 +13,7 @@ const COMPLETE: [&str; 7] =
 const COMPLETE_WITH_CALLS: [&str; 4] = ["toolcalls", "toolcall", "tooluse", "functioncall"];
 const TRUNCATED: [&str; 3] = ["length", "modellength", "maxtokens"];
 
+/// Why a reply ended, in the server's own word.
 pub struct FinishReason(String);
 
 impl FinishReason {
@@ -27,12 +28,12 @@ impl FinishReason {
         }
     }
 
-    /// Whether it says that the reply is whole, with or without calls.
+    /// Whether the reason means that the reply is complete, with or without tool calls.
     pub fn is_complete(&self) -> bool {
         self.is_among(&COMPLETE) || self.is_among(&COMPLETE_WITH_CALLS)
     }
 
-    /// Fails unless the reply is whole. One that ends to call tools is not, if no call came.
+    /// Fails unless the reply is complete. A reply that ends to call tools must hold a call.
     pub fn check(&self, has_calls: bool) -> Result<(), Error> {
         if self.is_among(&COMPLETE_WITH_CALLS) && !has_calls {
             Err(Error::Cut)

@@ -1,4 +1,4 @@
-//! What must hold for any response body.
+//! The fuzz target for response bodies: no decoder panics, and chunk boundaries do not matter.
 
 use serde_json::Value;
 
@@ -11,7 +11,7 @@ use super::sse::Events;
 use super::{Error, Format, Message, Reply, Request, ToolNames};
 
 pub fn stream(body: &[u8]) {
-    // The body's own bytes say where it is cut, so that the fuzzer varies both.
+    // The chunk sizes come from the body's own bytes, so that the fuzzer varies them too.
     let mut rest = body;
     let chunks = body.iter().rev().map_while(|byte| {
         let size = rest.len().min(1 + usize::from(byte % 32));
@@ -33,7 +33,7 @@ pub fn stream(body: &[u8]) {
     }
 }
 
-/// With the error that ends them, if one does.
+/// The events in `chunks`, and the error that ended them, if any.
 fn events_in<'a>(chunks: impl IntoIterator<Item = &'a [u8]>) -> (Vec<Value>, Option<String>) {
     let mut reader = Events::default();
     let mut events: Vec<Value> = chunks.into_iter().flat_map(|chunk| reader.feed(chunk)).collect();
@@ -53,7 +53,7 @@ fn decode(format: &dyn Format, events: &[Value]) -> Result<Reply, Error> {
     decoder.finish().inspect(|_| assert!(has_ended, "a reply that never ended is an answer"))
 }
 
-/// A reply is recorded, read back, and sent again with the results of its calls.
+/// Checks that a reply can be recorded, read back, and sent again with the results of its calls.
 fn echo(format: &dyn Format, reply: &Reply) {
     let recorded = serde_json::to_string(reply).expect("a reply is JSON");
     let read = serde_json::from_str(&recorded).expect("a recorded reply can be read");

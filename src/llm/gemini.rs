@@ -16,7 +16,7 @@ pub struct Gemini;
 impl Format for Gemini {
     fn path(&self, model: &str) -> String {
         let model = model.strip_prefix("models/").unwrap_or(model);
-        // The name is part of the URL, and must not lead out of its place there.
+        // Encode the model's name, so that it cannot change the rest of the URL.
         format!("/v1beta/models/{}:streamGenerateContent?alt=sse", percent_encoded(model, ""))
     }
 
@@ -32,7 +32,8 @@ impl Format for Gemini {
         let system = request.system.as_ref().filter(|text| !text.trim().is_empty());
         // Gemini 2 refuses a schema beside tools, even beside tools that may not be called.
         let has_tools = !request.tools.is_empty() && shape.is_none();
-        // `parameters` takes only a subset of OpenAPI, which ordinary schemas are not in.
+        // The field `parameters` takes only a subset of OpenAPI, which most JSON Schemas do not
+        // fit.
         let tools = request.tools.iter();
         let tools = tools.map(|tool| tool_schema::declaration(tool, names, "parametersJsonSchema"));
         let tools = has_tools.then(|| json!([{"functionDeclarations": tools.collect::<Value>()}]));
@@ -68,13 +69,15 @@ fn thinking(effort: Effort, model: &str) -> Value {
         Effort::Medium => ("MEDIUM", 8192),
         Effort::High | Effort::Xhigh | Effort::Max => ("HIGH", 24_576),
     };
-    match model.contains("gemini-2") {
-        true => json!({"thinkingBudget": budget}),
-        false => json!({"thinkingLevel": level}),
+    if model.contains("gemini-2") {
+        json!({"thinkingBudget": budget})
+    } else {
+        json!({"thinkingLevel": level})
     }
 }
 
-/// A turn's calls stay in one content, as only one of them is signed. So do their results.
+/// The conversation as Gemini's `contents`. A turn's calls stay in one content, because only one of
+/// them has the thought signature. Their results are grouped likewise.
 fn contents(conversation: &[Message]) -> Value {
     let mut contents = Vec::new();
     let is_result = |message: &Message| matches!(message, Message::ToolResult { .. });
@@ -95,7 +98,7 @@ fn contents(conversation: &[Message]) -> Value {
     contents.into()
 }
 
-/// The result under its call's own name, and with an id only if the call had one.
+/// A tool result as a `functionResponse`, with its call's name, and an id only if the call had one.
 fn response((result, call): (&Message, &&Value)) -> Option<Value> {
     let Message::ToolResult { text, is_error, .. } = result else { return None };
     let response = if *is_error { json!({"error": text}) } else { json!({"output": text}) };
@@ -104,8 +107,10 @@ fn response((result, call): (&Message, &&Value)) -> Option<Value> {
     Some(json!({"functionResponse": set_fields(fields)}))
 }
 
+/// Collects the events of one response into a reply.
 #[derive(Default)]
 struct ReplyBuilder {
+    /// The reply's position in the conversation, for making ids for calls that have none.
     turn: usize,
     parts: Vec<Value>,
     finish_reason: Option<String>,
@@ -130,8 +135,10 @@ impl Decoder for ReplyBuilder {
             return Err(Error::Refused(format!("the prompt was blocked for {reason}")));
         }
         let candidate = &event["candidates"][0];
-        items(&candidate["content"]["parts"]).for_each(|part| self.add(part));
-        // A later `STOP` does not make whole what was cut off.
+        for part in items(&candidate["content"]["parts"]) {
+            self.add(part);
+        }
+        // Keep a reason that means incomplete, even if a later event gives one that means complete.
         if let Some(reason) = candidate["finishReason"].as_str()
             && self.finish_reason.as_deref().is_none_or(|earlier| earlier == "STOP")
         {
@@ -186,7 +193,8 @@ impl Decoder for ReplyBuilder {
 }
 
 impl ReplyBuilder {
-    /// Pieces of plain text join. Any other part may be signed, and stays as it came.
+    /// Adds a part, merging consecutive plain text. Any other part may be signed, so it stays
+    /// unchanged.
     fn add(&mut self, part: &Value) {
         let last = self.parts.last_mut().filter(|last| plain_text(last).is_some());
         match (last.and_then(|last| last.get_mut("text")), plain_text(part)) {

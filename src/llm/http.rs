@@ -1,4 +1,4 @@
-//! What HTTP clients have in common, be they for providers, MCP servers or the web.
+//! HTTP helpers that the clients for providers, MCP servers and the web share.
 
 use std::error::Error as _;
 use std::time::Duration;
@@ -12,6 +12,8 @@ pub fn is_loopback(url: &reqwest::Url) -> bool {
     matches!(url.host_str(), Some("localhost" | "127.0.0.1" | "[::1]"))
 }
 
+/// Builds a client for `url`. A loopback address needs no proxy, and over plain HTTP no
+/// certificates, which are slow to load.
 pub fn client_for(url: &reqwest::Url, redirects: Policy) -> Result<reqwest::Client, String> {
     let mut builder = reqwest::Client::builder()
         .user_agent(concat!("specloom/", env!("CARGO_PKG_VERSION")))
@@ -31,6 +33,7 @@ pub fn root_cause(error: &reqwest::Error) -> String {
     causes.last().map_or_else(|| error.to_string(), ToString::to_string)
 }
 
+/// How long the `Retry-After` headers ask the client to wait.
 pub fn wait_hint(headers: &HeaderMap) -> Option<Duration> {
     let text = |name: &str| Some(headers.get(name)?.to_str().ok()?.trim());
     let number = |name: &str| text(name)?.parse::<f64>().ok();

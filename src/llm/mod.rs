@@ -42,14 +42,14 @@ pub use sampling::{ModelBackend, Sampler, sample};
 
 type Headers = Vec<(&'static str, String)>;
 
-/// A wire format. It only translates; sending, retrying and recording are done around it.
+/// A provider's wire format. It only translates: [`Client`] sends and retries the requests.
 trait Format: Send + Sync {
     /// The path below the provider's base URL.
     fn path(&self, model: &str) -> String;
     fn headers(&self, _request: &Request, key: Option<&str>) -> Headers {
         bearer(key)
     }
-    /// What the server is to enforce of the request's `output`, if it can enforce any of it.
+    /// The request's `output` schema in a form that the server can enforce, if there is one.
     fn shape(&self, request: &Request) -> Option<OutputSchema>;
     fn body(&self, request: &Request, names: &ToolNames, shape: Option<&OutputSchema>) -> Value;
     fn decoder(&self, request: &Request) -> Box<dyn Decoder>;
@@ -63,9 +63,9 @@ trait Decoder: Send {
     fn piece(&self, event: &Value) -> String;
     /// Whether the server has said that the reply is over.
     fn has_ended(&self) -> bool;
-    /// What the provider counted, once it has said.
+    /// The token counts, once the provider has sent them.
     fn tokens(&self) -> Option<Tokens>;
-    /// The reply's calls still have the names that they had on the wire.
+    /// Builds the reply. Its calls still have the names that were sent to the provider.
     fn finish(self: Box<Self>) -> Result<Reply, Error>;
 }
 
@@ -73,17 +73,17 @@ fn bearer(key: Option<&str>) -> Headers {
     key.map(|key| ("authorization", format!("Bearer {key}"))).into_iter().collect()
 }
 
-/// The items of what should be a list.
+/// The items of a JSON array, and none for any other value.
 fn items(list: &Value) -> impl Iterator<Item = &Value> {
     list.as_array().into_iter().flatten()
 }
 
-/// What should be text.
+/// The text of a JSON string, and an empty text for any other value.
 fn text_of(text: &Value) -> &str {
     text.as_str().unwrap_or_default()
 }
 
-/// The sum of those of the counts that are there.
+/// The sum of the fields `counts` of `usage`. A missing field counts as 0.
 fn sum(usage: &Value, counts: &[&str]) -> u64 {
     counts.iter().filter_map(|count| usage[count].as_u64()).fold(0, u64::saturating_add)
 }

@@ -42,11 +42,12 @@ fn base_url(host: &str) -> String {
 }
 
 impl Ollama {
-    /// Ollama's default window is 4,096 tokens. It lowers a larger one to what the model has.
+    /// The context window to ask for, since Ollama's default is only 4,096 tokens. Ollama lowers a
+    /// window that is too large to the model's own.
     fn window_for(&self, request: &Request, prompt: &[&Value]) -> usize {
         let estimate: usize = prompt.iter().map(|part| tokens::estimate(&part.to_string())).sum();
         let answer = request.settings.max_tokens.map_or(ROOM_TO_ANSWER, |limit| limit as usize);
-        // Half as much again, since small models have less thrifty tokenizers.
+        // Add half to the estimate, because small models' tokenizers make more tokens of a text.
         let needed = (estimate + estimate / 2 + answer).next_power_of_two().max(SMALLEST_WINDOW);
         self.window.fetch_max(needed, Ordering::Relaxed).max(needed)
     }
@@ -92,7 +93,8 @@ impl Format for Ollama {
             ("format", json!(shape.map(|shape| &shape.schema))),
             ("think", json!(think)),
             ("options", options),
-            // Otherwise an overlong prompt is cut without a word, and the answer looks whole.
+            // Otherwise Ollama silently truncates an overlong prompt, and the answer looks
+            // complete.
             ("truncate", json!(false)),
             ("shift", json!(false)),
         ])
@@ -103,12 +105,15 @@ impl Format for Ollama {
     }
 }
 
+/// Collects the events of one response into a reply.
 #[derive(Default)]
 struct ReplyBuilder {
+    /// The reply's position in the conversation, for making ids for calls that have none.
     turn: usize,
     text: String,
     thinking: String,
     calls: Vec<Value>,
+    /// The event with `done: true`.
     last: Option<Value>,
 }
 
@@ -122,7 +127,7 @@ impl Decoder for ReplyBuilder {
         self.text.push_str(&content::text(&message["content"])?);
         self.thinking.push_str(text_of(&message["thinking"]));
         self.calls.extend(items(&message["tool_calls"]).cloned());
-        // A later `stop` does not make whole what was cut off.
+        // Keep a reason that means incomplete, even if a later event gives one that means complete.
         let earlier = self.last.as_ref().and_then(|last| FinishReason::read(&last["done_reason"]));
         if done && earlier.is_none_or(|reason| reason.is_complete()) {
             self.last = Some(event);

@@ -10,7 +10,8 @@ use super::{
 use crate::event::Tokens;
 
 pub struct OpenaiChat {
-    /// OpenAI refuses `max_tokens` on reasoning models; other servers read nothing else.
+    /// The field for the token limit. OpenAI refuses `max_tokens` for reasoning models, and other
+    /// servers know only that name.
     limit_field: &'static str,
 }
 
@@ -58,14 +59,16 @@ impl Format for OpenaiChat {
     }
 }
 
+/// Collects the events of one response into a reply.
 #[derive(Default)]
 struct ReplyBuilder {
+    /// The reply's position in the conversation, for making ids for calls that have none.
     turn: usize,
-    /// Every field of the message but its calls. Unknown ones are kept, to be echoed.
+    /// Every field of the message except its calls. Unknown fields are kept, to be sent back later.
     message: Map<String, Value>,
     /// Each call with the index that its fragments carry.
     calls: Vec<(Option<u64>, Map<String, Value>)>,
-    /// Some servers send several. A later `stop` does not make whole what was cut off.
+    /// Every finish reason, as some servers send several. All of them must mean complete.
     finish_reasons: Vec<FinishReason>,
     tokens: Option<Tokens>,
 }
@@ -86,7 +89,11 @@ impl Decoder for ReplyBuilder {
         let delta = choice["delta"].as_object().or_else(|| choice["message"].as_object());
         for (field, value) in delta.into_iter().flatten() {
             match (field.as_str(), value) {
-                ("tool_calls", Value::Array(calls)) => calls.iter().for_each(|c| self.fragment(c)),
+                ("tool_calls", Value::Array(calls)) => {
+                    for call in calls {
+                        self.fragment(call);
+                    }
+                }
                 ("role" | "tool_calls", _) => {}
                 ("content", more) if !more.is_null() && more != "" => {
                     content::append(self.message.entry(field).or_insert(Value::Null), more);
@@ -161,7 +168,8 @@ impl Decoder for ReplyBuilder {
 }
 
 impl ReplyBuilder {
-    /// Fragments join by index. Some servers number every call 0, so a new id starts a new call.
+    /// Adds a streamed fragment to the call with its index. Some servers give every call the index
+    /// 0, so a new id starts a new call.
     fn fragment(&mut self, fragment: &Value) {
         let index = fragment["index"].as_u64();
         let id = fragment.get("id").filter(|id| id.as_str().is_some_and(|id| !id.is_empty()));
@@ -182,7 +190,8 @@ impl ReplyBuilder {
     }
 }
 
-/// Text and lists grow, mappings merge, and what names a thing is taken once.
+/// Merges a streamed field: strings and arrays are appended, objects are merged, and `id`, `type`
+/// and `name` keep their first value.
 fn append(into: &mut Map<String, Value>, field: &str, more: &Value) {
     match (into.get_mut(field), more) {
         (_, Value::Null) => {}
@@ -191,9 +200,13 @@ fn append(into: &mut Map<String, Value>, field: &str, more: &Value) {
         (Some(Value::String(text)), Value::String(more)) => text.push_str(more),
         (Some(Value::Array(list)), Value::Array(more)) => list.extend(more.iter().cloned()),
         (Some(Value::Object(map)), Value::Object(more)) => {
-            more.iter().for_each(|(field, more)| append(map, field, more));
+            for (field, more) in more {
+                append(map, field, more);
+            }
         }
-        _ => drop(into.insert(field.to_owned(), more.clone())),
+        _ => {
+            into.insert(field.to_owned(), more.clone());
+        }
     }
 }
 

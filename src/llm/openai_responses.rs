@@ -1,4 +1,4 @@
-//! OpenAI's Responses API, the only one of its two in which newer models can reason and use tools.
+//! OpenAI's Responses API. Unlike Chat Completions, it lets newer models both reason and use tools.
 
 use serde_json::{Value, json};
 
@@ -19,11 +19,18 @@ pub struct OpenaiResponses {
 }
 
 impl OpenaiResponses {
-    /// The account's variables belong with OpenAI's key, and go nowhere that it does not.
+    /// The organization and project headers are sent only with the key in `OPENAI_API_KEY`, so that
+    /// other providers never see them.
     pub fn new(key_variable: Option<&str>) -> Self {
-        let headers = ACCOUNT_HEADERS.iter().filter(|_| key_variable == Some("OPENAI_API_KEY"));
-        let set = headers.filter_map(|(header, name)| Some((*header, config::variable(name)?)));
-        Self { account: set.collect() }
+        let mut account = Headers::new();
+        if key_variable == Some("OPENAI_API_KEY") {
+            for (header, variable) in ACCOUNT_HEADERS {
+                if let Some(value) = config::variable(variable) {
+                    account.push((header, value));
+                }
+            }
+        }
+        Self { account }
     }
 }
 
@@ -45,7 +52,7 @@ impl Format for OpenaiResponses {
         let tools = request.tools.iter().map(|tool| {
             let mut tool = tool_schema::declaration(tool, names, "parameters");
             tool["type"] = "function".into();
-            // Left out, it means strict, and the model then fills every optional argument.
+            // The default is strict mode, in which the model fills in every optional argument.
             tool["strict"] = false.into();
             tool
         });
@@ -54,7 +61,7 @@ impl Format for OpenaiResponses {
             let (schema, strict) = (&shape.schema, shape.is_strict());
             json!({"format": {"type": "json_schema", "name": "answer", "schema": schema, "strict": strict}})
         });
-        // Requests that start alike are sent to the same cache.
+        // Requests with the same system prompt and tools get one key, and so share a prompt cache.
         let cache_key = (request.system.is_some() || !tools.is_null()).then(|| {
             blake3::hash(json!([request.system, tools]).to_string().as_bytes()).to_hex()[..32]
                 .to_owned()
@@ -94,14 +101,18 @@ fn input_items(message: &Message) -> Vec<Value> {
     }
 }
 
+/// Collects the events of one response into a reply.
 #[derive(Default)]
 struct ReplyBuilder {
+    /// The reply's position in the conversation, for making ids for calls that have none.
     turn: usize,
+    /// The request's `max_output_tokens`.
     limit: Option<u64>,
-    /// Each item as it was when done. Only then is its encrypted reasoning whole.
+    /// The items from `output_item.done` events. Earlier events lack the complete encrypted
+    /// reasoning.
     output: Vec<Value>,
     response: Option<Value>,
-    /// Whether an event has said so, whatever `status` its response has.
+    /// Whether an event said that the response is incomplete or failed, whatever its `status` says.
     is_unfinished: bool,
 }
 
@@ -111,14 +122,14 @@ impl Decoder for ReplyBuilder {
         match event["type"].as_str() {
             Some("error") => return Err(Error::reported(&event)),
             Some("response.output_item.done") => self.output.push(event["item"].clone()),
-            // A later `response.completed` does not make whole what was cut off.
+            // A reply that was cut off stays incomplete, even if `response.completed` follows.
             Some("response.completed") if self.is_unfinished => {}
             Some(end @ ("response.completed" | "response.incomplete" | "response.failed")) => {
                 self.is_unfinished = end != "response.completed";
                 self.response = Some(event["response"].clone());
             }
             Some(_) => {}
-            // A server that does not stream.
+            // A server that does not stream sends the whole response as one event.
             None if event["output"].is_array() => self.response = Some(event),
             None => return Err(Error::Malformed("it has no `type`".into())),
         }
@@ -126,8 +137,11 @@ impl Decoder for ReplyBuilder {
     }
 
     fn piece(&self, event: &Value) -> String {
-        let is_text = event["type"] == "response.output_text.delta";
-        event["delta"].as_str().filter(|_| is_text).unwrap_or_default().to_owned()
+        if event["type"] == "response.output_text.delta" {
+            text_of(&event["delta"]).to_owned()
+        } else {
+            String::new()
+        }
     }
 
     fn has_ended(&self) -> bool {

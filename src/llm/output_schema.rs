@@ -1,13 +1,15 @@
-//! The schema of an answer as a server can enforce it. The answer is still checked by the original.
+//! Adapts an answer's schema for a server to enforce. The answer is still validated against the
+//! original.
 
 use serde_json::{Value, json};
 
 use super::items;
 use super::portable::{self, Node, has_type};
 
-/// The one property of the object that stands in for a root of another type.
+/// A root that is not an object is wrapped in an object with only this property.
 const WRAPPER: &str = "final_answer";
 
+/// The schema that is sent to the server.
 pub struct OutputSchema {
     pub schema: Value,
     is_wrapped: bool,
@@ -18,7 +20,7 @@ impl OutputSchema {
         Self { schema: portable::copy(schema).into(), is_wrapped: false }
     }
 
-    /// For the formats that take only a plain object at the root.
+    /// The schema with a plain object at its root, which some formats require.
     pub fn object(schema: &Value) -> Self {
         let mut root = portable::copy(schema);
         let is_plain = ["anyOf", "allOf", "enum"].iter().all(|word| !root.contains_key(*word));
@@ -35,21 +37,28 @@ impl OutputSchema {
         Self { schema, is_wrapped: true }
     }
 
-    /// With every value typed and every object closed, as constrained decoding needs. None if that
-    /// would forbid what the schema is there to ask for, such as the entries of a free mapping.
+    /// The schema with a type on every value and no additional properties, as constrained decoding
+    /// needs. None if that would forbid valid answers, such as the entries of a free-form object.
     pub fn closed(&self) -> Option<Self> {
         Some(Self { schema: close(&self.schema)?, is_wrapped: self.is_wrapped })
     }
 
-    /// Whether it is closed and requires every property, as OpenAI's strict mode demands.
+    /// Whether the schema is closed and requires every property, as OpenAI's strict mode demands.
     pub fn is_strict(&self) -> bool {
         close(&self.schema).as_ref() == Some(&self.schema) && requires_all(&self.schema)
     }
 
-    /// The answer in a wrapped reply. A server that enforces nothing may send it bare.
+    /// Takes the answer out of its wrapper. None if it has none, as when the server ignored the
+    /// schema.
     pub fn unwrapped(&self, text: &str) -> Option<String> {
-        let reply: Node = serde_json::from_str(text).ok().filter(|_| self.is_wrapped)?;
-        reply.get(WRAPPER).filter(|_| reply.len() == 1).map(Value::to_string)
+        if !self.is_wrapped {
+            return None;
+        }
+        let reply: Node = serde_json::from_str(text).ok()?;
+        if reply.len() != 1 {
+            return None;
+        }
+        reply.get(WRAPPER).map(Value::to_string)
     }
 }
 
@@ -76,18 +85,22 @@ fn close(schema: &Value) -> Option<Value> {
         };
         node.insert(keyword.clone(), value);
     }
-    in_words.into_iter().for_each(|(keyword, value)| portable::describe(&mut node, keyword, value));
+    for (keyword, value) in in_words {
+        portable::describe(&mut node, keyword, value);
+    }
     if !node.contains_key("type") && !node.contains_key("anyOf") {
         let choices = schema["enum"].as_array()?;
-        node.insert(
-            "type".into(),
-            choices.iter().all(Value::is_string).then_some("string")?.into(),
-        );
+        if !choices.iter().all(Value::is_string) {
+            return None;
+        }
+        node.insert("type".into(), "string".into());
     }
     if has_type(&node, "object") {
         let known = schema["properties"].as_object().filter(|known| !known.is_empty())?;
         let is_known = |name: &Value| name.as_str().is_some_and(|name| known.contains_key(name));
-        items(&schema["required"]).all(is_known).then_some(())?;
+        if !items(&schema["required"]).all(is_known) {
+            return None;
+        }
         node.insert("additionalProperties".into(), false.into());
     }
     Some(node.into())

@@ -1,17 +1,18 @@
-//! Copies a JSON Schema into the part of the language that every provider reads. The copy never
-//! allows less than the original, which is what calls and answers are still checked by.
+//! Rewrites a JSON Schema into the subset that every provider accepts. The copy is never stricter
+//! than the original, and calls and answers are still validated against the original.
 
 use serde_json::{Map, Value, json};
 
 use super::{items, text_of};
 
-/// References may nest to a size that is exponential in their number.
+/// Inlining nested references can make a schema exponentially larger.
 const MAX_INLINED_REFERENCES: usize = 256;
 const MAX_REFERENCE_DEPTH: usize = 16;
 /// llama.cpp writes a bound out as that many repetitions, and refuses a grammar with too many.
 const LARGEST_BOUND: u64 = 1000;
 const TYPES: [&str; 7] = ["object", "array", "string", "number", "integer", "boolean", "null"];
 
+/// A schema, or a subschema, as a JSON object.
 pub type Node = Map<String, Value>;
 
 pub fn copy(schema: &Value) -> Node {
@@ -22,7 +23,8 @@ pub fn has_type(node: &Node, name: &str) -> bool {
     node.get("type").is_some_and(|kind| kind == name || items(kind).any(|kind| kind == name))
 }
 
-/// Tells the model in words of a rule that the server is not given.
+/// Adds a constraint to the description, so that the model sees it although the server does not
+/// enforce it.
 pub fn describe(node: &mut Node, keyword: &str, value: &Value) {
     let before = node.get("description").map(text_of).unwrap_or_default();
     let value = value.as_str().map_or_else(|| value.to_string(), str::to_owned);
@@ -32,13 +34,14 @@ pub fn describe(node: &mut Node, keyword: &str, value: &Value) {
 
 struct Copier<'a> {
     root: &'a Value,
-    /// The references that are being written out.
+    /// The references that are being inlined, for detecting cycles.
     open: Vec<&'a str>,
     references_left: usize,
 }
 
 impl<'a> Copier<'a> {
-    /// Walks by position, so that a parameter named like a keyword is left alone.
+    /// Recurses only where a keyword holds schemas, so that a property named like a keyword is
+    /// kept.
     fn copy(&mut self, schema: &'a Value) -> Node {
         // Ollama refuses `true` and `false` as schemas.
         let Some(schema) = schema.as_object() else { return Node::new() };
@@ -55,13 +58,14 @@ impl<'a> Copier<'a> {
                 (name @ ("anyOf" | "oneOf" | "allOf" | "prefixItems"), Value::Array(list))
                     if !list.is_empty() =>
                 {
-                    // Ollama drops `oneOf` and `const` without a word.
+                    // Ollama silently ignores `oneOf` and `const`.
                     let name = if name == "oneOf" { "anyOf" } else { name };
                     (name, list.iter().map(|one| self.copy(one)).collect())
                 }
                 ("const", _) => ("enum", json!([value])),
                 ("items", _) => ("items", self.copy(value).into()),
-                // Without the patterns, it would forbid the properties that they allow.
+                // `patternProperties` is not copied, so the properties that it allows must count as
+                // additional ones.
                 ("additionalProperties", _) if schema.contains_key("patternProperties") => {
                     ("additionalProperties", true.into())
                 }
@@ -77,14 +81,16 @@ impl<'a> Copier<'a> {
             };
             node.insert(keyword.to_owned(), value);
         }
-        in_words.into_iter().for_each(|(keyword, value)| describe(&mut node, keyword, value));
+        for (keyword, value) in in_words {
+            describe(&mut node, keyword, value);
+        }
         if has_type(&node, "array") {
             node.entry("items").or_insert_with(|| json!({}));
         }
         node
     }
 
-    /// Ollama drops `$ref` too, so what it points at is written out. A cycle ends in "anything".
+    /// Inlines the target of `$ref`, which Ollama ignores. A cycle ends in the empty schema.
     fn referenced(&mut self, schema: &'a Node) -> Node {
         let pointer = schema.get("$ref").and_then(|to| to.as_str()?.strip_prefix('#'));
         let pointer = pointer.filter(|pointer| !self.open.contains(pointer));
@@ -102,7 +108,8 @@ impl<'a> Copier<'a> {
     }
 }
 
-/// A known keyword with a value that draft 2020-12 allows. One that is not fails the whole request.
+/// Whether the keyword is known and its value is valid in draft 2020-12. Providers refuse the whole
+/// request otherwise.
 fn is_portable(keyword: &str, value: &Value) -> bool {
     let is_type = |name: &Value| TYPES.contains(&text_of(name));
     let is_set_of = |fits: &dyn Fn(&Value) -> bool| {

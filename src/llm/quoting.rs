@@ -1,17 +1,18 @@
-//! Tells the places where a reply only quotes something: code blocks, inline code and strings.
+//! Finds where a reply only quotes something: in code blocks, inline code and strings.
 
 use crate::text::markdown::Fences;
 
-/// Reads a text from left to right, so each position that it is asked about must follow the last.
+/// A scanner that reads from left to right, so it must be asked about positions in ascending order.
 pub struct Quoting<'a> {
     text: &'a str,
-    /// How far it has read. After a quotation, this is the quotation's end.
+    /// The offset that the scanner has reached. After a quotation, this is the quotation's end.
     read: usize,
-    /// Whether the line that it is in belongs to a fenced code block.
+    /// Whether the current line belongs to a fenced code block.
     is_fenced: bool,
     fences: Fences,
 }
 
+/// What kind of text a position is in.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Place {
     Prose,

@@ -1,4 +1,4 @@
-//! What is asked of a model and what it answers, in no provider's format.
+//! The provider-neutral request and reply.
 
 use std::sync::Arc;
 
@@ -9,6 +9,7 @@ use serde_json::{Map, Value, json};
 use crate::event::ToolSpec;
 use crate::text::encoding::with_lf;
 
+/// One request to a model, with the whole conversation so far.
 #[derive(Default, Clone)]
 pub struct Request {
     /// The provider's own name for the model.
@@ -23,7 +24,7 @@ pub struct Request {
     pub output: Option<Value>,
 }
 
-/// Each is sent only when set.
+/// The model's generation settings. Each is sent only when it is set.
 #[derive(Debug, Clone, Copy, Default)]
 pub struct Settings {
     pub max_tokens: Option<u32>,
@@ -43,6 +44,7 @@ pub enum Effort {
     Max,
 }
 
+/// One message of a conversation.
 #[derive(Clone)]
 pub enum Message {
     User(String),
@@ -50,21 +52,23 @@ pub enum Message {
     ToolResult { call_id: String, tool: String, text: String, is_error: bool },
 }
 
-/// Stored as a recorded answer, so its fields are a file format.
+/// A model's reply. It is stored as a recorded answer, so its fields are a file format.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Reply {
     pub text: String,
     pub tool_calls: Vec<ToolCall>,
-    /// The turn as the provider sent it, to be echoed unchanged. None when `text` says it all.
+    /// The reply in the provider's format, to be sent back unchanged in later requests. None if it
+    /// holds nothing but `text`.
     pub raw: Option<Value>,
 }
 
+/// A model's request to call a tool.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct ToolCall {
     pub id: String,
     /// `server.tool` if the model named a tool on offer, else whatever it wrote.
     pub name: String,
-    /// A mapping, or the model's own text where that was not JSON.
+    /// A JSON object, or the model's own text if that was not JSON.
     pub arguments: Value,
 }
 
@@ -78,7 +82,8 @@ impl Request {
         !self.may_call_tools && !self.tools.is_empty()
     }
 
-    /// The schema for servers on which enforcing one leaves a model no way to call a tool.
+    /// The answer's schema, unless tools may be called. On some servers, enforcing a schema leaves
+    /// the model no way to call a tool.
     pub(super) fn enforced_output(&self) -> Option<&Value> {
         self.output.as_ref().filter(|_| !self.offers_tools())
     }
@@ -119,7 +124,7 @@ impl Request {
 }
 
 impl Message {
-    /// The message for the two chat formats, which agree on all but how a result names its call.
+    /// The message in the format of Chat Completions, which Ollama's format extends.
     pub(super) fn to_chat(&self) -> Value {
         match self {
             Self::User(text) => json!({"role": "user", "content": text}),
@@ -134,8 +139,8 @@ impl Message {
 }
 
 impl ToolCall {
-    /// A call from the fields that a server sent. Some send no id; one made from the turn and the
-    /// position in it is the same on every run.
+    /// Builds a call from the fields that a server sent. If it sent no id, one is made from
+    /// `place`, the turn and the call's position in it, so that the id is the same on every run.
     pub(super) fn sent(id: &Value, name: &Value, arguments: &Value, place: (usize, usize)) -> Self {
         let id = id.as_str().filter(|id| !id.is_empty());
         Self {
@@ -145,7 +150,8 @@ impl ToolCall {
         }
     }
 
-    /// For the formats that take nothing else back, whatever the model wrote.
+    /// The arguments, or an empty object if they are not an object, which some providers would
+    /// refuse.
     pub(super) fn arguments_as_object(&self) -> Value {
         self.arguments.as_object().cloned().unwrap_or_default().into()
     }
@@ -165,7 +171,7 @@ pub(super) fn flagged(text: &str, is_error: bool) -> String {
     if is_error { format!("Error: {text}") } else { text.to_owned() }
 }
 
-/// A mapping of the fields that are not null.
+/// A JSON object of the fields that are not null.
 pub(super) fn set_fields<const N: usize>(fields: [(&str, Value); N]) -> Value {
     fields.into_iter().filter(|(_, value)| !value.is_null()).collect()
 }

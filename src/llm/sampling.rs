@@ -1,5 +1,5 @@
-//! `model: client`: the model of the MCP client that a run serves. Text is all that every client
-//! takes, so tools are called through ReAct, and the form of an answer is left to the prompt.
+//! MCP sampling, for `model: client`. Text is all that every client supports, so tools are called
+//! through ReAct, and the answer's schema is only in the prompt.
 
 use futures_util::future::BoxFuture;
 use serde_json::{Value, json};
@@ -9,24 +9,25 @@ use crate::config::CLIENT_MODEL;
 use crate::event::Tokens;
 use crate::text::tokens;
 
-/// The protocol demands a limit.
+/// MCP requires `maxTokens` in every sampling request.
 const DEFAULT_MAX_TOKENS: u32 = 8192;
 
+/// A connection to an MCP client that offers sampling.
 pub trait Sampler: Send + Sync {
-    /// From the parameters of `sampling/createMessage` to its result.
+    /// Sends `sampling/createMessage` with these parameters, and returns its result.
     fn sample(&self, parameters: Value) -> BoxFuture<'_, Result<Value, String>>;
 }
 
-/// Who answers a model step.
+/// What answers a model step's requests.
 #[derive(Clone, Copy)]
 pub enum ModelBackend<'a> {
     Provider(&'a Client),
-    /// None where no client offers a model.
+    /// An MCP client's model. None if no client offers sampling.
     Sampling(Option<&'a dyn Sampler>),
 }
 
 impl ModelBackend<'_> {
-    /// What a request's hash knows it by.
+    /// The backend's name in a request's hash.
     pub fn kind(self) -> &'static str {
         match self {
             Self::Provider(client) => client.kind().name(),
@@ -34,23 +35,23 @@ impl ModelBackend<'_> {
         }
     }
 
-    /// Refuses one that could not be asked.
+    /// Fails if the backend cannot take requests, for lack of a key or of a client.
     pub fn check(self) -> Result<(), String> {
         match self {
             Self::Provider(client) => client.check_key(),
-            Self::Sampling(sampler) => sampler.map(drop).ok_or_else(no_lender),
+            Self::Sampling(sampler) => sampler.map(drop).ok_or_else(no_sampler),
         }
     }
 }
 
-fn no_lender() -> String {
+fn no_sampler() -> String {
     format!(
         "the model `{CLIENT_MODEL}` is borrowed from an MCP client that offers sampling, and there is none; \
          use `specloom mcp` from such a client, or name a PROVIDER/MODEL"
     )
 }
 
-/// A client counts no tokens, so they are estimated.
+/// Asks the MCP client's model. Clients report no token counts, so the counts are estimated.
 pub async fn sample(
     sampler: Option<&dyn Sampler>,
     request: &Request,
@@ -69,7 +70,7 @@ pub async fn sample(
         ("temperature", json!(request.settings.temperature)),
     ]);
     let input = tokens::estimate(&parameters.to_string()) as u64;
-    let result = sampler.ok_or_else(no_lender)?.sample(parameters).await?;
+    let result = sampler.ok_or_else(no_sampler)?.sample(parameters).await?;
     let text = content::text(&result["content"]).map_err(|error| error.to_string())?;
     if result["stopReason"] == "refusal" {
         return Err(Error::Refused(text).to_string());

@@ -1,4 +1,5 @@
-//! Cuts a response body into JSON events, be it server-sent events, JSON lines or one document.
+//! Splits a response body into JSON events. It may be server-sent events, JSON lines or one
+//! document.
 
 use serde_json::Value;
 
@@ -6,6 +7,7 @@ use super::Error;
 use crate::redact::mask;
 use crate::text::format::shorten;
 
+/// An incremental parser, which takes a body in chunks of any size.
 #[derive(Default)]
 pub struct Events {
     /// The start of a line whose end has not come yet.
@@ -26,7 +28,7 @@ impl Events {
         events
     }
 
-    /// The last event, if the body did not end with a newline. No error shows a part of `key`.
+    /// Returns the last event, if the body did not end with one. `key` is masked in the error.
     pub fn finish(mut self, key: Option<&str>) -> Result<Option<Value>, Error> {
         let last = self.end_line();
         if self.gathered.is_empty() {
@@ -55,7 +57,8 @@ impl Events {
         {
             return Some(value);
         }
-        // Once a line fails, all that follows waits for `finish`: no event is ever passed over.
+        // After a line that is not a whole value, the rest of the body is kept for `finish` to
+        // parse, so that no event is skipped.
         self.gathered.extend_from_slice(data);
         None
     }

@@ -1,11 +1,12 @@
-//! Passes a reply's text on as it arrives, without the key.
+//! Masks the API key in a reply's text while it is streamed.
 
 use crate::redact::mask;
 
+/// Passes text on to the callback `heard`. The key is masked even if it is split between pieces.
 pub struct StreamRedactor<'a, Heard> {
     heard: &'a Heard,
     key: Option<&'a str>,
-    /// The end of the text so far, if the key starts like that.
+    /// Text that is held back because it may be the start of the key.
     held: String,
     has_spoken: bool,
 }
@@ -37,7 +38,7 @@ impl<'a, Heard: Fn(&str)> StreamRedactor<'a, Heard> {
         }
     }
 
-    /// The reply failed, so what was passed on is void.
+    /// Tells the callback, with an empty string, to discard the text of a reply that has failed.
     pub fn withdraw(self) {
         if self.has_spoken {
             (self.heard)("");

@@ -1,4 +1,4 @@
-//! How many requests a provider takes at once, learnt from its 429s: halved on one, regained slowly.
+//! Adapts concurrency to a provider's rate limit: a 429 halves it, and successes raise it slowly.
 
 use std::sync::Mutex;
 
@@ -9,6 +9,7 @@ use crate::storage::lock;
 const UNLIMITED: usize = Semaphore::MAX_PERMITS / 2;
 const ANSWERS_PER_RAISE: u32 = 10;
 
+/// A semaphore with one permit for each request that the provider is thought to take at once.
 pub struct Throttle {
     pub permits: Semaphore,
     state: Mutex<State>,
@@ -16,8 +17,9 @@ pub struct Throttle {
 
 struct State {
     limit: usize,
-    /// Permits beyond the limit that are in use, and are withdrawn as they come back.
+    /// How many permits are in use beyond the limit. They are forgotten when they are released.
     excess: usize,
+    /// The successes since the last 429 or the last raise of the limit.
     answers: u32,
 }
 
@@ -40,12 +42,13 @@ impl Throttle {
 }
 
 impl Pass<'_> {
-    /// Whether there were other requests to blame, so that fewer at once may be the cure.
+    /// Records a 429 and lowers the limit. Returns whether other requests were in flight, in which
+    /// case lower concurrency may be enough to succeed.
     pub fn was_limited(&self) -> bool {
         let Throttle { permits, state } = self.throttle;
         let mut state = lock(state);
         state.answers = 0;
-        // A burst of refusals is one lesson.
+        // Another request of the same burst has already lowered the limit.
         if state.limit < self.limit_at_start {
             return true;
         }
@@ -57,6 +60,7 @@ impl Pass<'_> {
         in_flight > 1
     }
 
+    /// Records a success, and raises the limit after enough of them.
     pub fn was_answered(self) {
         let mut state = lock(&self.throttle.state);
         state.answers += 1;

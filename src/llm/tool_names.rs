@@ -1,4 +1,5 @@
-//! MCP allows dots, long names and any parameter; providers do not. This maps both ways.
+//! Maps the names of tools and parameters to names that providers accept, and back. MCP allows
+//! dots, long names and any parameter name, and providers do not.
 
 use std::sync::Arc;
 
@@ -11,13 +12,14 @@ use crate::event::ToolSpec;
 const MAX_LENGTH: usize = 64;
 const SUFFIX_LENGTH: usize = 8;
 
+/// The name mapping for the tools of one request.
 pub struct ToolNames {
     tools: Pairs,
-    /// Each tool by our name, with its parameters.
+    /// For each tool, by our name for it, the mapping of its parameters.
     keys: Vec<(String, Pairs)>,
 }
 
-/// Our name and the name on the wire.
+/// Pairs of our name and the name that is sent to the provider.
 struct Pairs(Vec<(String, String)>);
 
 impl ToolNames {
@@ -40,12 +42,12 @@ impl ToolNames {
         self.keys_of(tool).map_or(key, |keys| keys.to_wire(key))
     }
 
-    /// Gives a call our names for its tool and its arguments.
+    /// Maps the names of a call's tool and arguments back to ours.
     pub fn restore(&self, call: &mut ToolCall) {
         call.name = match self.tools.to_ours(&call.name) {
             Some(ours) => ours.to_owned(),
             None if call.name.contains('.') => call.name.clone(),
-            // One that was not offered is read by the same pattern, so that its refusal can name it.
+            // The tool was not offered. Map its name anyway, so that the error can name the tool.
             None => call.name.replacen("__", ".", 1),
         };
         if let (Some(keys), Value::Object(sent)) = (self.keys_of(&call.name), &mut call.arguments) {
@@ -60,7 +62,8 @@ impl ToolNames {
 }
 
 impl Pairs {
-    /// A name that is legal as it is keeps its place, whatever comes before it.
+    /// `legal` makes a name acceptable. In a collision, a name that was already legal stays
+    /// unchanged, and the other gets a hash as a suffix.
     fn new(names: Vec<&str>, legal: fn(&str) -> String) -> Self {
         let mut pairs: Vec<(String, String)> = Vec::new();
         for name in &names {

@@ -1,4 +1,4 @@
-//! A tool as providers want it declared. The call is still checked by the original schema.
+//! Declares a tool to a provider. Calls are still validated against the tool's original schema.
 
 use serde_json::{Value, json};
 
@@ -6,7 +6,7 @@ use super::portable::{self, Node};
 use super::{ToolNames, items};
 use crate::event::ToolSpec;
 
-/// The name, the description, and under `schema_field` the parameters.
+/// The tool's name and description, and its parameters under the key `schema_field`.
 pub fn declaration(tool: &ToolSpec, names: &ToolNames, schema_field: &str) -> Value {
     let mut root = parameters(&tool.input_schema);
     let to_wire = |key: &str| names.key_to_wire(&tool.name, key).to_owned();
@@ -25,7 +25,8 @@ pub fn function(tool: &ToolSpec, names: &ToolNames) -> Value {
     json!({"type": "function", "function": declaration(tool, names, "parameters")})
 }
 
-/// The root must be a plain object, so its alternatives are offered as optional properties.
+/// The input schema as a plain object, which providers require. The properties of the root's
+/// alternatives become optional properties.
 pub fn parameters(schema: &Value) -> Node {
     let whole = Value::from(portable::copy(schema));
     let (mut properties, mut required) = (Node::new(), Vec::new());
@@ -38,16 +39,20 @@ pub fn parameters(schema: &Value) -> Node {
         root.insert("required".into(), required.into());
     }
     for keyword in ["description", "additionalProperties"] {
-        root.extend(whole.get(keyword).map(|value| (keyword.to_owned(), value.clone())));
+        if let Some(value) = whole.get(keyword) {
+            root.insert(keyword.to_owned(), value.clone());
+        }
     }
     root
 }
 
-/// `binds` is false within an alternative, whose demands hold only if it is the one chosen.
+/// Collects the properties and required names of `schema` and of its `allOf` and `anyOf`. `binds`
+/// is false within an `anyOf`, where a name is required only if that alternative is chosen.
 fn gather(schema: &Value, binds: bool, properties: &mut Node, required: &mut Vec<Value>) {
     for (name, offered) in schema["properties"].as_object().into_iter().flatten() {
         let known = properties.entry(name).or_insert_with(|| offered.clone());
-        // Such as the tag of a union, which has another value in each alternative.
+        // The alternatives disagree about this property, as about a union's tag, so allow each
+        // form.
         if !binds && known != offered {
             let mut choices = match known.as_object().map(Node::len) {
                 Some(1) if known["anyOf"].is_array() => items(&known["anyOf"]).cloned().collect(),
@@ -62,8 +67,12 @@ fn gather(schema: &Value, binds: bool, properties: &mut Node, required: &mut Vec
             required.push(name.clone());
         }
     }
-    items(&schema["allOf"]).for_each(|part| gather(part, binds, properties, required));
-    items(&schema["anyOf"]).for_each(|choice| gather(choice, false, properties, required));
+    for part in items(&schema["allOf"]) {
+        gather(part, binds, properties, required);
+    }
+    for choice in items(&schema["anyOf"]) {
+        gather(choice, false, properties, required);
+    }
 }
 
 #[cfg(test)]

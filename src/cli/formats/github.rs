@@ -34,10 +34,14 @@ fn annotation(finding: &Finding) -> String {
     let data = |text: &str| printable(text).replace('%', "%25").replace('\n', "%0A");
     let property = |text: &str| data(text).replace(':', "%3A").replace(',', "%2C");
     let command = if finding.level == Level::Note { "notice" } else { finding.level.name() };
-    let file = finding.path.as_deref().map(|path| format!(",file={}", property(path)));
-    let line = finding.line.filter(|_| file.is_some()).map(|line| format!(",line={line}"));
-    let place: String = file.into_iter().chain(line).collect();
-    // The log shows only the message, so that says where too.
+    let mut place = String::new();
+    if let Some(path) = &finding.path {
+        place += &format!(",file={}", property(path));
+        if let Some(line) = finding.line {
+            place += &format!(",line={line}");
+        }
+    }
+    // The job's log shows only the message, so the message repeats the location.
     format!(
         "::{command} title={}{place}::{}\n",
         property(&finding.rule),
@@ -60,7 +64,9 @@ fn summary(outcome: &ReportView, findings: &[&Finding]) -> String {
     let facts = facts
         .chain(report.baseline.as_ref().map(results::baseline))
         .chain(progress::spending(&report.usage));
-    facts.chain(skipped).for_each(|fact| text += &format!("- {fact}\n"));
+    for fact in facts.chain(skipped) {
+        text += &format!("- {fact}\n");
+    }
     if !findings.is_empty() {
         text += "\n| Level | Rule | Where | Message |\n|---|---|---|---|\n";
     }
@@ -75,7 +81,8 @@ fn summary(outcome: &ReportView, findings: &[&Finding]) -> String {
     text + "\n"
 }
 
-/// As code, so that no address or name in it becomes a link, and with nothing that Markdown reads.
+/// Escapes `text` and puts it in a `<code>` element, so that nothing in it becomes a link, a
+/// mention or Markdown.
 fn code(text: &str) -> String {
     let text = printable(&shorten(&single_spaced(text), MAX_CELL_LENGTH)).into_owned();
     let escaped = text.chars().map(|c| match c {

@@ -45,14 +45,15 @@ pub(super) fn document(outcome: &ReportView) -> String {
     )
 }
 
-/// It is named by its key, which stays the same from run to run. GitLab drops a repeated name.
+/// The test case for a finding. It is named by the finding's key, which is stable between runs.
+/// Repeats are numbered, because GitLab drops a repeated name.
 fn case(finding: &Finding, occurrence: usize, element: Option<&str>) -> String {
     let number = if occurrence > 1 { format!(" ({occurrence})") } else { String::new() };
     let file = finding.path.as_deref().map(|path| format!(" file=\"{}\"", escaped(path)));
     let line = finding.line.map(|line| format!(" line=\"{line}\""));
     let place: String = file.into_iter().chain(line).collect();
-    let (level, text) =
-        (finding.level.name(), escaped(&(finding.place_prefix() + &full_text(finding))));
+    let level = finding.level.name();
+    let text = escaped(&(finding.place_prefix() + &full_text(finding)));
     let inner = match element {
         Some(name) => format!(
             "<{name} type=\"{level}\" message=\"{}\">{text}</{name}>",
@@ -66,7 +67,8 @@ fn case(finding: &Finding, occurrence: usize, element: Option<&str>) -> String {
     )
 }
 
-/// XML cannot hold most control characters in any form, so those are spelled out.
+/// Escapes text for XML. XML cannot hold most control characters in any form, so they are spelled
+/// out.
 fn escaped(text: &str) -> String {
     let text = printable(text);
     let escaped = text.chars().map(|c| match c {

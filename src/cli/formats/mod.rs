@@ -1,5 +1,5 @@
-//! A run's result for other programs. Whatever fails the run shows in each format, so that none can
-//! look clean beside a failing exit status.
+//! Prints a run's report in formats for other programs. Whatever fails the run appears in each
+//! format, so that none looks clean beside a failing exit status.
 
 mod github;
 mod junit;
@@ -14,12 +14,13 @@ use crate::event::Status;
 use crate::finding::{Finding, Level};
 use crate::workspace::{git, path};
 
-/// A report, sorted into what the formats tell apart.
+/// A report with its findings separated from the errors of the run itself.
 struct ReportView<'a> {
     report: &'a Report,
-    /// With paths from the top of the repository, and with pending writes under `--check`.
+    /// The findings, with paths from the top of the repository. Under `--check`, pending writes are
+    /// findings too.
     findings: Vec<Finding>,
-    /// What kept the run, or a step, from doing its work.
+    /// The errors that kept the run, or a step, from doing its work.
     faults: Vec<Finding>,
     fail_on: Level,
 }
@@ -36,17 +37,24 @@ pub fn print(format: ReportFormat, report: &Report, options: &Options, root: &Pa
 
 impl<'a> ReportView<'a> {
     fn of(report: &'a Report, options: &Options, prefix: &str) -> Self {
-        let pending = report.writes.iter().filter(|_| options.check).map(|write| {
-            Finding::error("run/pending-write", "this file is not as the workflow would write it")
+        let mut findings = report.findings.clone();
+        if options.check {
+            findings.extend(report.writes.iter().map(|write| {
+                Finding::error(
+                    "run/pending-write",
+                    "this file is not as the workflow would write it",
+                )
                 .at(&write.path, None)
                 .hint(format!(
                     "run `{}` without `--check`, and commit the result\n{}",
                     report.workflow,
                     write.diff.trim_end()
                 ))
-        });
-        let findings = report.findings.iter().cloned().chain(pending).map(|finding| {
-            // A bundled file, or a model's invention, is nowhere in the repository.
+            }));
+        }
+        let findings = findings.into_iter().map(|finding| {
+            // A bundled file, or a path that a model made up, may be outside the repository. Such a
+            // location moves into the message.
             let inside = finding.path.as_deref().and_then(|path| path::normalize(path).ok());
             match inside.filter(|path| !path.is_empty() && !path.starts_with('<')) {
                 Some(inside) => Finding { path: Some(path::join(prefix, &inside)), ..finding },
@@ -56,26 +64,35 @@ impl<'a> ReportView<'a> {
                 }
             }
         });
-        let failed = report.steps.iter().filter(|_| report.status == RunStatus::Failed);
-        let failed = failed.filter(|(_, step)| step.status == Status::Failed).map(|(id, step)| {
-            let error = step.error.as_deref().unwrap_or_default();
-            Finding::error("run/failed-step", format!("step `{id}` failed: {error}")).about(id)
-        });
-        let (mut findings, mut faults): (Vec<_>, Vec<_>) = (findings.collect(), failed.collect());
-        match report.status {
-            RunStatus::Invalid => faults = std::mem::take(&mut findings),
-            RunStatus::Failed if faults.is_empty() => {
-                faults.push(Finding::error("run/unfinished", "the run did not get to its end"));
-            }
-            _ => {}
-        }
+        let mut findings: Vec<Finding> = findings.collect();
+        let faults = match report.status {
+            RunStatus::Invalid => std::mem::take(&mut findings),
+            RunStatus::Failed => failures(report),
+            RunStatus::Ok | RunStatus::Findings => Vec::new(),
+        };
         Self { report, findings, faults, fail_on: options.fail_on }
     }
 
-    /// Each with the reason.
+    /// The id of each skipped step, with the reason.
     fn skipped(&self) -> impl Iterator<Item = (&String, &str)> {
         self.report.steps.iter().filter_map(|(id, step)| Some((id, step.reason.as_deref()?)))
     }
+}
+
+/// Why a run failed: an error for each failed step, or else one for the run.
+fn failures(report: &Report) -> Vec<Finding> {
+    let mut failures = Vec::new();
+    for (id, step) in &report.steps {
+        if step.status == Status::Failed {
+            let message =
+                format!("step `{id}` failed: {}", step.error.as_deref().unwrap_or_default());
+            failures.push(Finding::error("run/failed-step", message).about(id));
+        }
+    }
+    if failures.is_empty() {
+        failures.push(Finding::error("run/unfinished", "the run did not get to its end"));
+    }
+    failures
 }
 
 /// The message, and the hint below it.

@@ -41,7 +41,8 @@ pub(super) fn log(outcome: &ReportView) -> Value {
                 "version": env!("CARGO_PKG_VERSION"),
                 "rules": rules.iter().map(|id| descriptor(id)).collect::<Value>(),
             }},
-            // Keeps one workflow's upload from closing another's alerts.
+            // With an id for each workflow, uploading one's results does not close another's
+            // alerts.
             "automationDetails": {"id": format!("specloom/{}/", outcome.report.workflow)},
             "invocations": [{
                 "executionSuccessful": outcome.faults.is_empty(),

@@ -36,7 +36,8 @@ pub struct Rule {
 }
 
 impl Rule {
-    /// Tools make findings for every rule. Those that are off are dropped when they are reported.
+    /// Makes a finding at the rule's default level. Tools do so even for a rule that is off, and
+    /// the config's `rules` drops those findings when they are reported.
     pub fn finding(&self, message: impl Into<String>) -> Finding {
         Finding::new(self.default.unwrap_or(Level::Note), self.name, message)
     }

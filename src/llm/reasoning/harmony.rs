@@ -19,8 +19,8 @@ static HEADER: LazyLock<Regex> = LazyLock::new(|| {
 const BARE_ANALYSIS: &str = "analysis";
 const BARE_FINAL: &str = "assistantfinal";
 
-/// The text on the `final` channel, and any message to a tool, so that it is seen to be a call.
-/// None if the reply is not in this format.
+/// The ranges of the text on the `final` channel. Messages to tools are kept too, so that they can
+/// be detected as calls. None if the reply is not in this format.
 pub fn answer_in(reply: &str) -> Option<Vec<Range<usize>>> {
     if reply.starts_with(BARE_ANALYSIS)
         && let Some(at) = reply.find(BARE_FINAL)
@@ -30,8 +30,9 @@ pub fn answer_in(reply: &str) -> Option<Vec<Range<usize>>> {
     if !reply.contains("<|channel|>") {
         return None;
     }
-    let (mut kept, mut has_header) = (Vec::new(), false);
-    // Where the message that is being read starts, if it is one to keep.
+    let mut kept = Vec::new();
+    let mut has_header = false;
+    // The start of the current message, if that message is to be kept.
     let mut keeping_from = None;
     let mut quoting = Quoting::new(reply, 0);
     for header in HEADER.captures_iter(reply) {
@@ -45,7 +46,9 @@ pub fn answer_in(reply: &str) -> Option<Vec<Range<usize>>> {
         if is_mentioned && !is_in_reasoning {
             continue;
         }
-        kept.extend(keeping_from.map(|start| without_end_token(reply, start..whole.start())));
+        if let Some(start) = keeping_from {
+            kept.push(without_end_token(reply, start..whole.start()));
+        }
         keeping_from = if whole.as_str().contains(" to=") {
             Some(whole.start())
         } else {
@@ -54,11 +57,13 @@ pub fn answer_in(reply: &str) -> Option<Vec<Range<usize>>> {
         has_header = true;
         quoting = Quoting::new(reply, whole.end());
     }
-    kept.extend(keeping_from.map(|start| without_end_token(reply, start..reply.len())));
+    if let Some(start) = keeping_from {
+        kept.push(without_end_token(reply, start..reply.len()));
+    }
     has_header.then_some(kept)
 }
 
-/// Whether a reply that is still arriving may be in the reasoning of the bare form.
+/// Whether a partial reply may be reasoning whose special tokens the server has dropped.
 pub fn may_become_bare_analysis(reply: &str) -> bool {
     match reply.strip_prefix(BARE_ANALYSIS) {
         Some(rest) => !rest.starts_with(' ') && !rest.contains(BARE_FINAL),

@@ -29,7 +29,7 @@ impl Stripped {
     }
 }
 
-/// A reply that holds no reasoning stays exactly as it is.
+/// Removes the reasoning from a complete reply. A reply that holds none stays exactly as it is.
 pub fn strip(reply: &str) -> Stripped {
     let kept = harmony::answer_in(reply).unwrap_or_else(|| tags::answer_in(reply, false));
     Stripped { text: joined(reply, &kept), kept }

@@ -52,19 +52,21 @@ static TAG: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(&pattern).expect("the pattern is valid")
 });
 
-/// A tag that one of these follows is the subject of a sentence, wherever it stands.
+/// A tag that is followed by one of these words is being talked about, and marks no reasoning.
 const WORDS_ABOUT_A_TAG: [&str; 11] =
     ["tag", "tags", "block", "blocks", "element", "token", "is", "and", "or", "opens", "marks"];
 /// How an answer in JSON or in ReAct starts.
 const ANSWER_STARTS: [&str; 7] =
     ["{\"", "{\n", "[{", "```json", "Thought:", "Action:", "Final Answer:"];
 
+/// An opening or closing tag in a reply, with the text on both sides of it.
 struct Tag<'a> {
     span: Range<usize>,
     /// What an opening tag and its closing tag have in common.
     name: String,
     is_closing: bool,
-    /// Ordinary answers hold it too, so it counts only around the very start of a reply.
+    /// Whether ordinary answers may hold this tag too. If so, it marks reasoning only at the very
+    /// start of a reply.
     is_ambiguous: bool,
     before: &'a str,
     after: &'a str,
@@ -187,7 +189,8 @@ impl<'a> Tag<'a> {
         Some(Self { span, name, is_closing, is_ambiguous, before, after })
     }
 
-    /// For an opening tag. `is_first` says that no text of the answer comes before it.
+    /// Whether this opening tag starts reasoning. `is_first` says that no text of the answer
+    /// precedes it.
     fn starts_reasoning(
         &self,
         since_reasoning: &str,
@@ -223,7 +226,7 @@ impl<'a> Tag<'a> {
         }
     }
 
-    /// For a closing tag that no block is open for.
+    /// Whether this closing tag, which no opening tag matches, ends reasoning.
     fn ends_reasoning(&self, is_opening_mentioned: bool) -> bool {
         let next = self.after.trim_start();
         let previous = self.before.trim_end_matches(' ');
@@ -245,20 +248,22 @@ impl<'a> Tag<'a> {
         }
     }
 
-    /// Reasoning may end right at its last code fence, or leave that fence open.
+    /// Whether this tag, which seems to be in a code block, ends reasoning that stopped right at
+    /// its last fence or left that fence open.
     fn ends_code_block(&self) -> bool {
         let is_fence_left_open = || !self.after.contains("```") && !self.after.contains("~~~");
         self.is_closing
             && (self.before.ends_with("\n```") || (self.starts_line() && is_fence_left_open()))
     }
 
-    /// A tag that is indented by more than a space is in code, or in an XML document.
+    /// Whether the tag starts its line. One indented by more than a space is in code or in XML.
     fn starts_line(&self) -> bool {
         let before = self.before.strip_suffix(' ').unwrap_or(self.before);
         before.is_empty() || before.ends_with('\n')
     }
 
-    /// This holds within reasoning too, where other quote marks cannot be relied on to pair up.
+    /// Whether quote marks directly enclose the tag. Unlike [`Quoting`], this works within
+    /// reasoning, where quote marks are often unpaired.
     fn is_in_quote_marks(&self) -> bool {
         let pairs = [('`', '`'), ('"', '"'), ('\'', '\''), ('“', '”'), ('‘', '’'), ('(', ')')];
         pairs
@@ -267,7 +272,7 @@ impl<'a> Tag<'a> {
     }
 }
 
-/// The end of a JSON value counts too.
+/// Whether `text` ends with a sentence or with a JSON value.
 fn ends_sentence(text: &str) -> bool {
     text.ends_with(['.', '!', '?', '。', '！', '？', '}', ']'])
 }

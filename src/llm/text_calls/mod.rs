@@ -14,6 +14,7 @@ use super::quoting::{Place, Quoting};
 use crate::event::ToolSpec;
 use crate::text::format::shorten;
 
+/// The ways in which models write a call as text.
 #[derive(Clone, Copy, PartialEq)]
 enum Syntax {
     /// After a marker such as `<tool_call>`, `<function=`, `[TOOL_CALLS]` or harmony's `to=`.
@@ -27,7 +28,8 @@ enum Syntax {
     Yaml,
 }
 
-/// Each captures the tool's name, but for the marker, which the name only follows.
+/// The pattern of each syntax. All capture the tool's name, except the marker's, which the name
+/// follows.
 static PATTERNS: LazyLock<[(Syntax, Regex); 7]> = LazyLock::new(|| {
     let marker = r"(?i-u)
         (?: < (?: \| | (?u:｜) | [a-z]+ : )? | \[ )
@@ -206,13 +208,14 @@ fn name_after_marker(rest: &str) -> Option<&str> {
         .find(|word| !word.to_lowercase().split('_').all(|part| SYNTAX_WORDS.contains(&part)))
 }
 
-/// Harmony, Kimi and Gemini put a namespace of their own before a tool's name.
+/// Removes the namespace that Harmony, Kimi, Gemini and MCP hosts put before a tool's name.
 fn without_namespace(name: &str) -> &str {
     let namespaces = ["functions.", "default_api.", "mcp__"];
     namespaces.iter().find_map(|namespace| name.strip_prefix(namespace)).unwrap_or(name)
 }
 
-/// A key that the answer's schema names does not count, as the step then asks to describe a call.
+/// Whether `text` has one of [`ARGUMENT_KEYS`]. A key that the answer's schema names does not
+/// count, because the step then asks the model to describe a call.
 fn has_arguments(text: &str, output: Option<&Value>) -> bool {
     let schema = output.map(Value::to_string).unwrap_or_default();
     ARGUMENT_KEYS.iter().any(|key| {
