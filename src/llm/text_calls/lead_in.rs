@@ -4,6 +4,9 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
+/// How many bytes before a call are read. The limit keeps a reply with many markers cheap to check.
+const MAX_LENGTH: usize = 300;
+
 /// Words with which a model says what it is about to do.
 static INTENT: LazyLock<Regex> = LazyLock::new(|| {
     let pattern = r"(?ix)
@@ -35,6 +38,7 @@ pub fn introduces_example(before: &str) -> bool {
 
 /// The last line that has words, without the code fence or backtick that opens the call.
 fn last_line(text: &str) -> &str {
+    let text = &text[text.floor_char_boundary(text.len().saturating_sub(MAX_LENGTH))..];
     let mut lines = text.lines().map(|line| line.trim_end().trim_end_matches('`').trim());
     lines.rfind(|line| !line.is_empty() && !line.starts_with("```")).unwrap_or_default()
 }
