@@ -98,6 +98,7 @@ impl Baseline {
                 let gone = match_up(earlier, &findings).gone;
                 entries.extend(gone.into_iter().map(|index| earlier[index].clone()));
             }
+            entries.retain(Known::can_be_baselined);
             entries.sort();
             self.file.workflows.insert(self.section.clone(), entries);
             Ok::<_, Box<Finding>>(
@@ -113,10 +114,11 @@ impl Baseline {
     pub fn apply(&self, findings: &mut Vec<Finding>, is_whole: bool) -> Option<Baselined> {
         let sections = &self.file.workflows;
         let own = sections.get(&self.section);
-        let entries = own.cloned().or_else(|| {
+        let mut entries = own.cloned().or_else(|| {
             let related = self.related.iter().filter_map(|name| sections.get(name).cloned());
             related.reduce(|all, more| [all, more].concat())
         })?;
+        entries.retain(Known::can_be_baselined);
         let Matching { is_known, gone } = match_up(&entries, findings);
         let before = findings.len();
         let mut is_known = is_known.into_iter();

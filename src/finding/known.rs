@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 use serde::{Deserialize, Serialize};
 
-use super::rules::IDENTIFIED_BY_MESSAGE;
+use super::rules::{IDENTIFIED_BY_MESSAGE, audit};
 use super::{Finding, Level};
 
 /// What is kept of a finding. The baseline stores it, so its fields are a file format.
@@ -31,6 +31,12 @@ impl From<&Finding> for Known {
 }
 
 impl Known {
+    /// Whether a baseline may hold this finding. `audit/unknown-base` stands for every entry that
+    /// went unchecked, so accepting it once would hide all later ones.
+    pub fn can_be_baselined(&self) -> bool {
+        self.key.split(':').next() != Some(audit::UNKNOWN_BASE.name)
+    }
+
     /// Whether a finding with this one's key is about the same fault.
     fn is_same_fault(&self, finding: &Finding) -> bool {
         // Lines move, and the name of an archive's folder starts with today's date.

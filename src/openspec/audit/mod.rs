@@ -24,6 +24,13 @@ pub struct Audit {
     pub findings: Vec<Finding>,
 }
 
+impl Audit {
+    /// Whether git could not give some entry's base, so that a stale entry may have been missed.
+    pub fn has_unchecked_entries(&self) -> bool {
+        self.findings.iter().any(|finding| finding.rule == audit::UNKNOWN_BASE.name)
+    }
+}
+
 #[derive(Serialize, JsonSchema)]
 struct Standing {
     id: String,

@@ -2,6 +2,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::Builtin;
+use crate::event::Event;
 use crate::finding::{self, Finding, Level};
 use crate::openspec::audit::{self, Audit};
 use crate::openspec::{Change, Tree, validate};
@@ -113,6 +114,9 @@ impl Builtin for AuditChanges {
         let tree = tree(call)?;
         let only = self.change.map(|id| tree.change(&id)).transpose()?;
         let mut audit = audit::audit(&tree, only.as_ref(), self.after_validate)?;
+        if audit.has_unchecked_entries() {
+            call.emit(&Event::Narrowed);
+        }
         audit.findings = call.report(audit.findings);
         Ok(audit)
     }
