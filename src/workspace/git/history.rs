@@ -2,6 +2,7 @@
 
 mod commits;
 mod graph;
+mod moves;
 mod objects;
 
 use std::collections::HashMap;
@@ -26,6 +27,10 @@ pub enum HistoryError {
     UnreadableObject(String),
     #[error("this is a shallow clone")]
     Shallow,
+    #[error("the git filter `{filter}` did not decode an earlier version of `{path}`")]
+    UndecodedObject { path: String, filter: String },
+    #[error("this branch has no commit yet, and the history is on other branches")]
+    OrphanBranch,
 }
 
 impl HistoryError {
@@ -40,6 +45,10 @@ impl HistoryError {
                 "fetch the whole history: `fetch-depth: 0` for actions/checkout, `GIT_DEPTH: 0` \
                  in GitLab, or `git fetch --unshallow`"
             }
+            Self::UndecodedObject { .. } => {
+                "install the filter's program, and set its `smudge` command in git's config"
+            }
+            Self::OrphanBranch => "make the first commit, or switch to the branch with the history",
         }
     }
 }

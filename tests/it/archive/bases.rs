@@ -337,3 +337,21 @@ fn history_is_read_through_smudge_filters() {
     let diff = project.run("tools call git.diff").exits(0).prints(&format!("-{OLD}{NEWER}"));
     assert!(!diff.stdout.contains("+# Kettle"), "{}", diff.stdout);
 }
+
+#[test]
+fn a_base_survives_a_move_from_outside_the_openspec_folder() {
+    for (draft, wording) in [("drafts/x/specs/kettle/spec.md", "90"), ("idea.md", "95")] {
+        let project = kettle().committed().file(draft, &modified(OURS)).committed();
+        let parked = format!("parked/{draft}");
+        edit_spec(&project);
+        move_file(&project, draft, &parked);
+        project.commit();
+        move_file(&project, &parked, DELTA);
+        project.edit(DELTA, "95", wording);
+        assert_stale(&project, "x", "from git");
+        project.commit();
+        assert_stale(&project, "x", "from git");
+        project.write(DELTA, modified(&format!("{OURS}{NEWER}")));
+        assert_archives(&project, "x");
+    }
+}

@@ -104,3 +104,67 @@ fn no_repository_and_no_commit_are_no_failure_of_git() {
     project.run("run --fail-on warning").exits(0);
     assert_archives(&project, "x");
 }
+
+#[test]
+fn a_filter_that_does_not_decode_the_history_is_named() {
+    for (pattern, clean, smudge) in [
+        ("*.md", "base64", "base64 -d"),
+        ("openspec/changes/**", "tr A-Za-z N-ZA-Mn-za-m", "tr A-Za-z N-ZA-Mn-za-m"),
+    ] {
+        let project = Project::new().committed();
+        let config = project.read(".git/config");
+        let configure = |smudge: &str| {
+            let filter = format!("[filter \"coded\"]\nclean = {clean}\nsmudge = {smudge}\n");
+            project.write(".git/config", config.clone() + &filter);
+        };
+        configure(smudge);
+        project.write(".gitattributes", format!("{pattern} filter=coded\n"));
+        project.write(SPEC, kettle().read(SPEC));
+        project.write(DELTA, "To be written.\n");
+        project.commit();
+        project.write(DELTA, modified(OURS));
+        project.commit();
+        edit_spec(&project);
+        assert_stale(&project, "x", "from git");
+        for broken in ["no-such-program", "cat", "true"] {
+            configure(broken);
+            assert_unchecked(&project, "filter `coded`");
+        }
+        project.write(".git/config", &config);
+        assert_unchecked(&project, "filter `coded`");
+    }
+}
+
+#[test]
+fn a_filter_that_is_not_configured_does_no_harm_to_plain_files() {
+    let project = written().file(".gitattributes", "*.md filter=absent\n*.png filter=lfs\n");
+    project.commit();
+    project.run("run --fail-on warning").exits(0);
+    edit_spec(&project);
+    assert_stale(&project, "x", "from git");
+}
+
+#[test]
+fn an_orphan_branch_does_not_make_an_entry_new() {
+    let project = written();
+    edit_spec(&project);
+    project.git("checkout -q --orphan fresh");
+    assert_unchecked(&project, "no commit yet");
+    project.commit();
+    assert_stale(&project, "x", "from git");
+}
+
+#[test]
+fn a_baseline_neither_forgets_nor_hides_what_went_unchecked() {
+    const BASELINE: &str = ".specloom-baseline.json";
+    let source = written();
+    edit_spec(&source);
+    source.run("run --update-baseline").exits(0);
+    source.commit();
+    let shallow = clone(&source, "--depth=1");
+    assert_eq!(shallow.report("run", 0)["baseline"]["fixed"], serde_json::json!([]));
+    shallow.run("run --update-baseline").exits(0);
+    assert!(shallow.read(BASELINE).contains("audit/stale-base"));
+    assert_eq!(shallow.read(BASELINE), source.read(BASELINE));
+    assert_unchecked(&shallow, "shallow clone");
+}

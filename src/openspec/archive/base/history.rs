@@ -140,8 +140,11 @@ impl<'a> History<'a> {
         if graph.commit(theirs).commit_time < graph.commit(ours).commit_time {
             return Ok(false);
         }
-        let parent = graph.commit(ours).parents.first();
-        let version = parent.and_then(|&parent| graph.version_at(parent, &entry.file.spec_path));
+        let Some(&parent) = graph.commit(ours).parents.first() else {
+            // The first commit of an orphan branch copies entries that have a history elsewhere.
+            return Ok(self.snapshots.parents(other.trace.since).is_empty());
+        };
+        let version = graph.version_at(parent, &entry.file.spec_path);
         let was_seen = self.snapshots.ancestors(other.trace.since);
         Ok(version.is_none_or(|version| was_seen[version.commit])
             && self.edit_in(entry.revision, entry)?.is_none())

@@ -22,6 +22,8 @@ pub struct Location {
     folder: String,
     /// The real files of the specs that are reached through a link, by id.
     linked_specs: BTreeMap<String, String>,
+    /// The delta files of the active changes.
+    deltas: Vec<String>,
 }
 
 impl Location {
@@ -43,13 +45,21 @@ impl Location {
                 linked_specs.insert(id.clone(), file);
             }
         }
-        Some(Self { top, folder, linked_specs })
+        let mut location = Self { top, folder, linked_specs, deltas: Vec::new() };
+        for delta in changes.iter().flat_map(|change| &change.deltas) {
+            location.deltas.push(location.in_repository(&delta.page.path));
+        }
+        Some(location)
     }
 
     /// None in a repository with no commit yet.
     pub fn read_graph(&self) -> Result<Option<Graph>, HistoryError> {
         let linked: Vec<String> = self.linked_specs.values().cloned().collect();
-        Graph::read(&self.top, &self.folder, &linked)
+        let Some(mut graph) = Graph::read(&self.top, &self.folder, &linked)? else {
+            return Ok(None);
+        };
+        graph.track_sources_of(&self.deltas)?;
+        Ok(Some(graph))
     }
 
     fn in_repository(&self, project_path: &str) -> String {
@@ -98,6 +108,19 @@ impl DeltaFile {
             record_path: format!("{}{RECORD}", file.strip_suffix(inner)?),
             archived_as: in_archive.map(|_| id.to_owned()),
         })
+    }
+
+    /// A file that was drafted outside the `openspec` folder. It counts as a misnamed delta.
+    fn outside(file: &str, location: &Location) -> Self {
+        let folder = file.rsplit_once("/specs/").map_or(path::split(file).0, |(above, _)| above);
+        Self {
+            path: file.to_owned(),
+            spec: String::new(),
+            spec_path: spec_file(&location.folder, ""),
+            change: without_date(path::split(folder).1).to_owned(),
+            record_path: path::join(folder, RECORD),
+            archived_as: None,
+        }
     }
 }
 
@@ -164,6 +187,9 @@ impl<'a> Snapshots<'a> {
             if let Some(parsed) = folders.find_map(|one| DeltaFile::parse(file, one, &location)) {
                 files.insert(file.to_owned(), Rc::new(parsed));
             }
+        }
+        for file in &graph.outside_files {
+            files.insert(file.clone(), Rc::new(DeltaFile::outside(file, &location)));
         }
         Self {
             tree,
@@ -240,8 +266,14 @@ impl<'a> Snapshots<'a> {
             return Ok(self.active.get(&file.path).map(|delta| read(delta)));
         };
         let Some(blob) = self.graph.blob_at(commit, &file.path) else { return Ok(None) };
-        let delta = self.parsed(&self.deltas, blob, &file.path, |bytes| {
-            Delta::parse("", MarkdownFile::from_bytes("", bytes), self.tree.words)
+        let delta = cached(&self.deltas, blob, || {
+            let bytes = self.objects.borrow_mut().read(blob, &file.path)?;
+            let delta = Delta::parse("", MarkdownFile::from_bytes("", &bytes), self.tree.words);
+            // A file that is not named like a delta is usually prose, and rightly has no section.
+            if !file.spec.is_empty() && delta.first_heading().is_none() {
+                self.check_decoded(commit, blob, &file.path, &bytes)?;
+            }
+            Ok(delta)
         })?;
         Ok(Some(read(&delta)))
     }
@@ -277,9 +309,13 @@ impl<'a> Snapshots<'a> {
         let Some(blob) = self.graph.blob_at(commit, &file.record_path) else {
             return Ok(Rc::new(BaseFile::empty()));
         };
-        self.parsed(&self.records, blob, &file.record_path, |bytes| {
-            BaseFile::parse("", &String::from_utf8_lossy(bytes))
-                .unwrap_or_else(|_| BaseFile::empty())
+        cached(&self.records, blob, || {
+            let bytes = self.objects.borrow_mut().read(blob, &file.record_path)?;
+            if let Ok(parsed) = BaseFile::parse("", &String::from_utf8_lossy(&bytes)) {
+                return Ok(parsed);
+            }
+            self.check_decoded(commit, blob, &file.record_path, &bytes)?;
+            Ok(BaseFile::empty())
         })
     }
 
@@ -316,6 +352,9 @@ impl<'a> Snapshots<'a> {
         }
         let bytes = self.objects.borrow_mut().read(blob, &file.spec_path)?;
         let spec = Spec::parse(MarkdownFile::from_bytes("", &bytes), self.tree.words);
+        if spec.purpose.is_none() && spec.requirements.is_none() {
+            self.check_decoded(commit, blob, &file.spec_path, &bytes)?;
+        }
         // The other entries for this spec are likely to ask about the same version.
         let deltas = self.active.values().filter(|delta| delta.spec == file.spec);
         let claimed = deltas
@@ -328,18 +367,28 @@ impl<'a> Snapshots<'a> {
         Ok(text_in(&spec, name))
     }
 
-    fn parsed<T>(
+    /// Tells a file that really has no OpenSpec content from one that a git filter left encoded.
+    fn check_decoded(
         &self,
-        cache: &Cache<String, Rc<T>>,
+        commit: CommitId,
         blob: &str,
         path: &str,
-        parse: impl FnOnce(&[u8]) -> T,
-    ) -> Result<Rc<T>, HistoryError> {
-        if let Some(known) = cache.borrow().get(blob) {
-            return Ok(known.clone());
-        }
-        let value = Rc::new(parse(&self.objects.borrow_mut().read(blob, path)?));
-        cache.borrow_mut().insert(blob.to_owned(), value.clone());
-        Ok(value)
+        content: &[u8],
+    ) -> Result<(), HistoryError> {
+        let commit = &self.graph.commit(commit).hash;
+        self.objects.borrow_mut().check_decoded(commit, blob, path, content)
     }
+}
+
+fn cached<T>(
+    cache: &Cache<String, Rc<T>>,
+    blob: &str,
+    load: impl FnOnce() -> Result<T, HistoryError>,
+) -> Result<Rc<T>, HistoryError> {
+    if let Some(known) = cache.borrow().get(blob) {
+        return Ok(known.clone());
+    }
+    let value = Rc::new(load()?);
+    cache.borrow_mut().insert(blob.to_owned(), value.clone());
+    Ok(value)
 }

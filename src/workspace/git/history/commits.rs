@@ -12,6 +12,7 @@ use crate::workspace::git::{line, run, text};
 const OPERATION_HEADS: [&str; 3] = ["MERGE_HEAD", "CHERRY_PICK_HEAD", "REBASE_HEAD"];
 
 /// The hashes of `HEAD` and of the commits being merged in, and whether the clone is shallow.
+/// The result is none in a repository that has no commit at all.
 pub fn read_heads(top: &Path) -> Result<Option<(Vec<String>, bool)>, HistoryError> {
     let mut arguments = vec!["rev-parse", "--is-shallow-repository"];
     arguments.extend(OPERATION_HEADS.iter().flat_map(|name| ["--git-path", name]));
@@ -23,6 +24,10 @@ pub fn read_heads(top: &Path) -> Result<Option<(Vec<String>, bool)>, HistoryErro
     let Some(head) = lines.next() else {
         // This succeeds for a branch with no commit yet, and fails for a damaged one.
         line(top, &["symbolic-ref", "HEAD"]).map_err(HistoryError::Git)?;
+        let any_commit = ["rev-list", "--max-count=1", "--branches", "--remotes", "--tags"];
+        if !line(top, &any_commit).map_err(HistoryError::Git)?.is_empty() {
+            return Err(HistoryError::OrphanBranch);
+        }
         return Ok(None);
     };
     let mut heads = vec![head.to_owned()];

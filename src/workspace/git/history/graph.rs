@@ -16,7 +16,7 @@ pub type CommitId = usize;
 
 /// Paths are relative to the top of the work tree.
 pub struct Graph {
-    top: PathBuf,
+    pub(super) top: PathBuf,
     commits: Vec<Node>,
     /// By hash. The commit that holds a stash's untracked files has the id of that stash.
     ids: HashMap<String, CommitId>,
@@ -26,6 +26,8 @@ pub struct Graph {
     pub heads: Vec<CommitId>,
     /// The folder that was asked for, then the earlier places from which it was moved.
     pub folders: Vec<String>,
+    /// Files outside those folders that may have been moved into them.
+    pub outside_files: Vec<String>,
     versions: BTreeMap<String, Vec<Version>>,
 }
 
@@ -73,10 +75,15 @@ impl Graph {
             reflog: OnceCell::new(),
             heads,
             folders: vec![folder.to_owned()],
+            outside_files: Vec::new(),
             versions: BTreeMap::new(),
         };
         loop {
-            graph.read_versions(other_files)?;
+            graph.versions.clear();
+            for commit in &mut graph.commits {
+                commit.changed.clear();
+            }
+            graph.read_versions(&[&graph.folders, other_files].concat())?;
             match graph.earlier_folder()? {
                 Some(earlier) if !graph.folders.contains(&earlier) => graph.folders.push(earlier),
                 _ => return Ok(Some(graph)),
@@ -137,8 +144,8 @@ impl Graph {
         Ok(moves.find(|(moved, _)| *moved <= time).map(|(_, commit)| *commit))
     }
 
-    /// Compares each commit with its first parent.
-    fn read_versions(&mut self, other_files: &[String]) -> Result<(), HistoryError> {
+    /// Starts to track `paths`, by comparing each commit with its first parent.
+    pub(super) fn read_versions(&mut self, paths: &[String]) -> Result<(), HistoryError> {
         let ids = &self.ids;
         let mut pairs = String::new();
         for (untracked, _) in ids.iter().filter(|(hash, id)| self.commits[**id].hash != **hash) {
@@ -153,11 +160,9 @@ impl Graph {
         let mut arguments = vec!["diff-tree", "--stdin", "--root"];
         arguments.extend(RAW_DIFF);
         arguments.push("--");
-        arguments.extend(self.folders.iter().chain(other_files).map(|one| path::or_dot(one)));
+        arguments.extend(paths.iter().map(|one| path::or_dot(one)));
         let output = run(&self.top, &arguments, &pairs).map_err(HistoryError::Git)?;
         let output = String::from_utf8_lossy(&output);
-        self.versions.clear();
-        self.commits.iter_mut().for_each(|commit| commit.changed.clear());
         let mut fields = output.split_terminator('\0');
         let mut current = None;
         while let Some(field) = fields.next() {
@@ -199,10 +204,10 @@ impl Graph {
     }
 }
 
-const RAW_DIFF: [&str; 5] = ["-r", "-z", "--raw", "--no-abbrev", "--no-renames"];
+pub(super) const RAW_DIFF: [&str; 5] = ["-r", "-z", "--raw", "--no-abbrev", "--no-renames"];
 
 /// The old and the new blob in `:MODE MODE OLD NEW STATUS`. Git writes zeros for an absent one.
-fn raw_blobs(raw: &str) -> (Option<&str>, Option<&str>) {
+pub(super) fn raw_blobs(raw: &str) -> (Option<&str>, Option<&str>) {
     let is_present = |hash: &&str| hash.bytes().any(|digit| digit != b'0');
     let mut hashes = raw.split(' ').skip(2);
     (hashes.next().filter(is_present), hashes.next().filter(is_present))

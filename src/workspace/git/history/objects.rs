@@ -1,11 +1,12 @@
 //! Reads objects from one long-lived `git cat-file`, in the form that a checkout would give them.
 
+use std::collections::HashMap;
 use std::io::{self, BufRead, BufReader, Write};
 use std::path::{Path, PathBuf};
 use std::process::{Child, ChildStdin, ChildStdout, Stdio};
 
 use super::HistoryError;
-use crate::workspace::git::{cannot_start, command};
+use crate::workspace::git::{cannot_start, command, run, text};
 
 pub struct ObjectReader {
     folder: PathBuf,
@@ -13,6 +14,8 @@ pub struct ObjectReader {
     /// Set after the first failure, so that a partial clone does not wait for an unreachable
     /// remote once for each object.
     is_offline: bool,
+    /// The results of `check_decoded`, by the object's hash.
+    decoded: HashMap<String, Result<(), HistoryError>>,
 }
 
 struct CatFile {
@@ -27,7 +30,12 @@ struct CatFile {
 impl ObjectReader {
     /// Git starts in `folder` on the first read.
     pub fn new(folder: &Path) -> Self {
-        Self { folder: folder.to_owned(), process: None, is_offline: false }
+        Self {
+            folder: folder.to_owned(),
+            process: None,
+            is_offline: false,
+            decoded: HashMap::new(),
+        }
     }
 
     /// The object with this hash. `path`, from the top of the work tree, selects the smudge filter.
@@ -47,6 +55,49 @@ impl ObjectReader {
             }
         }
     }
+
+    /// Fails if `content`, which `read` gave for a file of `commit`, should have been decoded by a
+    /// smudge filter and was not. Git silently gives the stored form when a filter fails or is not
+    /// configured. That form is often the right one, so call this only for unrecognisable content.
+    pub fn check_decoded(
+        &mut self,
+        commit: &str,
+        hash: &str,
+        path: &str,
+        content: &[u8],
+    ) -> Result<(), HistoryError> {
+        let check = || {
+            let Some(filter) = filter_of(&self.folder, commit, path)? else { return Ok(()) };
+            let stored = run(&self.folder, &["cat-file", "blob", hash], "");
+            let stored = stored.map_err(HistoryError::Git)?;
+            if stored.trim_ascii().is_empty() || is_decoded(&stored, content) {
+                return Ok(());
+            }
+            Err(HistoryError::UndecodedObject { path: path.to_owned(), filter })
+        };
+        self.decoded.entry(hash.to_owned()).or_insert_with(check).clone()
+    }
+}
+
+/// The filter that `.gitattributes` names for `path` now, or else named in `commit`.
+fn filter_of(top: &Path, commit: &str, path: &str) -> Result<Option<String>, HistoryError> {
+    let name_in = |output: String| {
+        let value = output.split('\0').nth(2)?;
+        (!["unspecified", "unset", "set"].contains(&value)).then(|| value.to_owned())
+    };
+    let now = text(top, &["check-attr", "-z", "filter", "--", path]).map_err(HistoryError::Git)?;
+    if let Some(name) = name_in(now) {
+        return Ok(Some(name));
+    }
+    // Git before 2.40 has no `--source`, and knows only the present attributes.
+    let then = text(top, &["check-attr", "-z", "--source", commit, "filter", "--", path]);
+    Ok(then.ok().and_then(name_in))
+}
+
+/// Whether a filter turned `stored` into some other text. Git converts line endings by itself.
+fn is_decoded(stored: &[u8], content: &[u8]) -> bool {
+    let Ok(content) = str::from_utf8(content) else { return false };
+    !content.is_empty() && !content.lines().eq(String::from_utf8_lossy(stored).lines())
 }
 
 impl CatFile {
