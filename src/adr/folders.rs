@@ -47,14 +47,14 @@ pub fn finder(disk: Arc<ProjectFs>, fence: PathPolicy) -> impl Fn() -> Vec<Strin
         let Found { mut folders, main, .. } = Found::search(&view);
         folders.extend(main);
         // Records at the root must not open the whole project to writes.
-        folders.retain(|folder| !folder.is_empty());
-        folders
+        folders.remove("");
+        Vec::from_iter(folders)
     }
 }
 
 #[derive(Default)]
 pub struct Found {
-    pub folders: Vec<String>,
+    pub folders: BTreeSet<String>,
     /// The folder that a pointer file at the root names first. It need not exist.
     pub main: Option<String>,
     pub records: Vec<Record>,
@@ -115,10 +115,8 @@ impl Found {
 
     /// The found folder that `path` lies in. Records at the root have no areas.
     pub fn folder_of(&self, path: &str) -> Option<&String> {
-        let holding = self.folders.iter().filter(|folder| path::within(folder, path));
-        holding
-            .filter(|folder| !folder.is_empty() || path.is_empty())
-            .max_by_key(|folder| folder.len())
+        let mut above = path::upwards(path).filter(|folder| !folder.is_empty() || path.is_empty());
+        above.find_map(|folder| self.folders.get(folder))
     }
 
     /// Reads a folder and its areas. Unless it `is_declared`, its files must show what it is.
@@ -134,7 +132,7 @@ impl Found {
         }
         let holds_only_an_index = files.len() == 1 && self.indexes.len() > indexes;
         if is_declared || holds_only_an_index || counts(self) > before {
-            self.folders.push(folder.to_owned());
+            self.folders.insert(folder.to_owned());
         }
     }
 
@@ -151,7 +149,7 @@ impl Found {
             name.series().contains("adr") || name.has_id() && record.reads_like_one()
         });
         if !own.records.is_empty() {
-            self.folders.push(folder.to_owned());
+            self.folders.insert(folder.to_owned());
             self.records.append(&mut own.records);
             self.templates.append(&mut own.templates);
             self.indexes.append(&mut own.indexes);

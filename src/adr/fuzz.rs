@@ -32,7 +32,7 @@ fn read(record: &Record) {
         assert!(date::read(&field.value, None).is_none_or(|date| date.len() == 10));
         assert_eq!(Name::parse(&field.value).stem, field.value);
     }
-    let log = Log { found: Found::default(), scope: String::new() };
+    let log = Log::new(Found::default(), String::new());
     let mut findings = style::check(record);
     findings
         .extend(content::front_matter(record).into_iter().chain(content::leftovers(&log, record)));

@@ -1,8 +1,9 @@
 //! All of a project's records, joined to one another.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use super::folders::Found;
+use super::lookup::Lookup;
 use super::name::{self, Name};
 use super::record::Record;
 use super::supersession::Reference;
@@ -15,6 +16,9 @@ pub struct Log {
     pub(super) found: Found,
     /// The folder that was asked for. Records outside it are read too, as links lead to them.
     pub(super) scope: String,
+    lookup: Lookup,
+    /// The titles of the project's templates. A record that has one was copied and not filled in.
+    pub(super) template_titles: HashSet<String>,
 }
 
 impl Log {
@@ -40,10 +44,15 @@ impl Log {
         {
             found.add(view, dir, true);
         }
-        found.folders.sort();
+        Self::new(found, dir.unwrap_or_default())
+    }
+
+    pub(super) fn new(mut found: Found, scope: String) -> Self {
         found.records.sort_by(|a, b| a.path.cmp(&b.path));
         found.records.dedup_by(|a, b| a.path == b.path);
-        let mut log = Self { found, scope: dir.unwrap_or_default() };
+        let titled = found.templates.iter().filter(|template| template.heading.is_some());
+        let template_titles = titled.map(|template| template.title().to_string()).collect();
+        let mut log = Self { lookup: Lookup::new(&found), found, scope, template_titles };
         log.settle_dates();
         log.join_successors();
         log
@@ -105,12 +114,17 @@ impl Log {
         let file = links::file_of(target);
         let file = path::split(file.trim_end_matches('/')).1;
         let stem = name::split_ending(file).map_or(file, |(stem, _)| stem);
-        let others = || self.found.records.iter().filter(|record| record.path != from.path);
-        let mut found: Vec<&Record> = others().filter(|record| record.name.stem == stem).collect();
+        let other = |index: usize| {
+            let record = &self.found.records[index];
+            (record.path != from.path).then_some(record)
+        };
+        let mut found: Vec<&Record> =
+            self.lookup.with_stem(stem).iter().copied().filter_map(other).collect();
         if found.is_empty() && !links::is_external(target) {
             let root = self.found.folder_of(&from.folder);
-            let near = others().filter(|record| self.found.folder_of(&record.folder) == root);
-            found = matching(near, &reference.text);
+            let (stem, name) = parse_label(&reference.text);
+            let near = self.lookup.sharing_a_label(root, stem, &name);
+            found = matching(near.into_iter().filter_map(other), &reference.text);
         }
         let closeness = |record: &Record| {
             (record.folder == from.folder, record.name.series() == from.name.series())
@@ -136,16 +150,17 @@ impl Log {
 
     /// Whether `later` replaces `earlier`, directly or through others.
     pub(super) fn succeeds(&self, later: &Record, earlier: &Record) -> bool {
-        let mut reached: Vec<&String> = earlier.superseded_by.iter().collect();
-        let mut next = 0;
-        while let Some(record) = reached.get(next).and_then(|path| self.at(path)) {
-            if record.path == later.path {
+        let mut seen = HashSet::new();
+        let mut waiting: Vec<&String> = earlier.superseded_by.iter().collect();
+        while let Some(path) = waiting.pop() {
+            if *path == later.path {
                 return true;
             }
-            let unseen: Vec<_> =
-                record.superseded_by.iter().filter(|path| !reached.contains(path)).collect();
-            reached.extend(unseen);
-            next += 1;
+            if seen.insert(path)
+                && let Some(record) = self.at(path)
+            {
+                waiting.extend(&record.superseded_by);
+            }
         }
         false
     }
@@ -195,11 +210,16 @@ impl Log {
     }
 }
 
+/// Reads a reference's words as a file name: without its ending, and as a number or id.
+fn parse_label(text: &str) -> (&str, Name) {
+    let stem = name::split_ending(text).map_or(text, |(stem, _)| stem);
+    let hyphenated = stem.replace('#', "").split_whitespace().collect::<Vec<_>>().join("-");
+    (stem, Name::parse(&hyphenated))
+}
+
 /// The records that `text` names by file name, or else by number: `7`, `ADR 7` or `007. Queues`.
 fn matching<'a>(records: impl Iterator<Item = &'a Record>, text: &str) -> Vec<&'a Record> {
-    let stem = name::split_ending(text).map_or(text, |(stem, _)| stem);
-    let wanted =
-        Name::parse(&stem.replace('#', "").split_whitespace().collect::<Vec<_>>().join("-"));
+    let (stem, wanted) = parse_label(text);
     let (by_name, rest): (Vec<_>, Vec<_>) = records.partition(|record| record.name.stem == stem);
     if !by_name.is_empty() {
         return by_name;

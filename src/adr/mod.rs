@@ -25,6 +25,7 @@ pub mod fuzz;
 mod links;
 mod lint;
 mod log;
+mod lookup;
 mod name;
 mod new;
 mod outline;

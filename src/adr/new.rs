@@ -75,7 +75,8 @@ fn only_folder(log: &Log) -> Result<String, Error> {
     if let Some((_, cause)) = log.obstacles().next() {
         return Err(Error::Refused(format!("{cause}; mend that, or name the folder with `dir`")));
     }
-    match (&log.found.main, &log.found.folders[..]) {
+    let folders = Vec::from_iter(log.found.folders.iter().cloned());
+    match (&log.found.main, &folders[..]) {
         (Some(folder), _) | (None, [folder]) => Ok(folder.clone()),
         (None, []) => Ok(FIRST_FOLDER.to_owned()),
         (None, several) => Err(Error::Refused(format!(

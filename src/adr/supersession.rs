@@ -1,5 +1,7 @@
 //! What a record says that it replaces, or is replaced by. Partial replacement is neither.
 
+use std::collections::HashSet;
+
 use super::document::{Document, lines};
 use super::fields::Field;
 use super::vocabulary::{self, Role};
@@ -18,13 +20,11 @@ pub struct Reference {
 
 pub fn read(document: &Document, fields: &[Field]) -> Vec<Reference> {
     let mut found = Vec::new();
+    let mut seen = HashSet::new();
     let mut add = |role, text: &str, at| {
         for (text, target) in named_in(text, &document.prose) {
             let text = single_spaced(&text);
-            let is_same = |other: &Reference| {
-                (other.role, &other.text, &other.target) == (role, &text, &target)
-            };
-            if !found.iter().any(is_same) {
+            if seen.insert((role, text.clone(), target.clone())) {
                 found.push(Reference { role, text, target, line: document.line_of(at) });
             }
         }

@@ -1,7 +1,7 @@
 //! The words that records use for their fields and sections, in the languages that are read.
 
 /// What a field says about its record.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Role {
     Status,
     Date,

@@ -67,6 +67,5 @@ fn has_a_templates_title(log: &Log, record: &Record) -> bool {
     );
     let is_its_own =
         crate::text::format::slug(&title) == crate::text::format::slug(&record.name.slug);
-    let is_copied = |template: &Record| template.heading.is_some() && template.title() == title;
-    !is_its_own && (is_prompt.is_match(&title) || log.found.templates.iter().any(is_copied))
+    !is_its_own && (is_prompt.is_match(&title) || log.template_titles.contains(&*title))
 }

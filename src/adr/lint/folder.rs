@@ -1,6 +1,6 @@
 //! Checks that compare the records of one folder: their numbers and their index.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 
 use crate::adr::links;
 use crate::adr::log::Log;
@@ -23,8 +23,13 @@ pub fn check(log: &Log) -> Vec<Finding> {
         findings.extend(numbering(numbered));
         findings.extend(title_numbers(numbered));
     }
-    for (folder, records) in folders {
-        findings.extend(unindexed(log, folder, &records));
+    for index in &log.found.indexes {
+        let linked = linked_stems(index);
+        let top = path::split(&index.path).0;
+        let from_top = folders.range(top..).take_while(|(folder, _)| folder.starts_with(top));
+        for (_, records) in from_top.filter(|(folder, _)| path::within(top, folder)) {
+            findings.extend(unindexed(index, &linked, records));
+        }
     }
     findings
 }
@@ -77,36 +82,33 @@ fn title_numbers(numbered: &[(u64, &Record)]) -> Vec<Finding> {
     findings.collect()
 }
 
-/// A page is a list of a folder if it links to at least half of it, and to more than one record.
-fn unindexed(log: &Log, folder: &str, records: &[&Record]) -> Vec<Finding> {
-    let above =
-        log.found.indexes.iter().filter(|index| path::within(path::split(&index.path).0, folder));
-    let mut findings = Vec::new();
-    for index in above {
-        let links = links::all(&index.document.prose);
-        let targets: Vec<String> = links.map(|link| links::file_of(&link["target"])).collect();
-        let is_linked = |record: &&Record| {
-            let stem = &record.name.stem;
-            let names_it = |part: &str| {
-                part.strip_prefix(stem).is_some_and(|rest| rest.is_empty() || rest.starts_with('.'))
-            };
-            targets.iter().any(|target| target.split('/').any(names_it))
-        };
-        let (listed, omitted): (Vec<&Record>, Vec<&Record>) =
-            records.iter().copied().partition(is_linked);
-        if listed.len() < omitted.len().max(2) {
-            continue;
-        }
-        for record in omitted {
-            let target = links::relative(&index.path, &record.path);
-            let finding = rules::UNINDEXED.finding(format!("the list leaves out `{target}`"));
-            findings.push(
-                finding
-                    .at(&index.path, None)
-                    .about(&record.path)
-                    .hint(format!("add [{}]({target})", record.title())),
-            );
+/// Each part of each link's path in `index`, whole and up to each of its dots.
+fn linked_stems(index: &Record) -> HashSet<String> {
+    let mut stems = HashSet::new();
+    for link in links::all(&index.document.prose) {
+        for part in links::file_of(&link["target"]).split('/') {
+            stems.insert(part.to_owned());
+            stems.extend(part.match_indices('.').map(|(dot, _)| part[..dot].to_owned()));
         }
     }
-    findings
+    stems
+}
+
+/// Reports the `records` of one folder that `index` leaves out. A page counts as the folder's list
+/// only if it links to at least half of the records, and to more than one.
+fn unindexed(index: &Record, linked: &HashSet<String>, records: &[&Record]) -> Vec<Finding> {
+    let (listed, omitted): (Vec<&Record>, Vec<&Record>) =
+        records.iter().copied().partition(|record| linked.contains(&record.name.stem));
+    if listed.len() < omitted.len().max(2) {
+        return Vec::new();
+    }
+    let findings = omitted.into_iter().map(|record| {
+        let target = links::relative(&index.path, &record.path);
+        rules::UNINDEXED
+            .finding(format!("the list leaves out `{target}`"))
+            .at(&index.path, None)
+            .about(&record.path)
+            .hint(format!("add [{}]({target})", record.title()))
+    });
+    findings.collect()
 }

@@ -7,6 +7,7 @@ pub(super) mod style;
 mod supersession;
 
 use super::log::Log;
+use super::lookup;
 use crate::finding::Finding;
 use crate::finding::rules::adr as rules;
 use crate::text::markdown::conflict;
@@ -30,8 +31,9 @@ pub fn lint(view: &View, log: &Log) -> Vec<Finding> {
         });
     findings.extend(unreadable);
     findings.extend(folder::check(log));
+    let in_cycles = lookup::in_cycles(&log.found.records);
     for record in log.records().filter(|record| record.unreadable.is_none()) {
-        findings.extend(supersession::check(view, log, record));
+        findings.extend(supersession::check(view, log, record, &in_cycles));
         findings.extend(links::check(view, record));
         findings.extend(content::front_matter(record));
         findings.extend(content::leftovers(log, record));

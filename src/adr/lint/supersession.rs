@@ -1,5 +1,7 @@
 //! Successors that are missing, lead in a circle, or do not say what they replace.
 
+use std::collections::HashSet;
+
 use super::links;
 use crate::adr::log::Log;
 use crate::adr::record::Record;
@@ -9,7 +11,8 @@ use crate::finding::rules::adr as rules;
 use crate::text::format::quoted_list;
 use crate::workspace::View;
 
-pub fn check(view: &View, log: &Log, record: &Record) -> Vec<Finding> {
+/// `in_cycles` holds the paths of the records whose successors lead back to them.
+pub fn check(view: &View, log: &Log, record: &Record, in_cycles: &HashSet<&str>) -> Vec<Finding> {
     let mut findings = Vec::new();
     for reference in record.named(Role::SupersededBy) {
         // A successor may be a document of another kind, or in another repository.
@@ -28,7 +31,7 @@ pub fn check(view: &View, log: &Log, record: &Record) -> Vec<Finding> {
             );
         }
     }
-    if log.succeeds(record, record) {
+    if in_cycles.contains(record.path.as_str()) {
         let line = record.named(Role::SupersededBy).next().map(|reference| reference.line);
         let message = format!(
             "its successors lead back to it, through {}",
@@ -39,8 +42,8 @@ pub fn check(view: &View, log: &Log, record: &Record) -> Vec<Finding> {
         findings.push(rules::SUPERSESSION_CYCLE.finding(message).at(&record.path, line).hint(hint));
     }
     let named = log.named_by(record, Role::Supersedes);
-    for old in record.supersedes.iter().filter(|old| !named.iter().any(|named| named.path == **old))
-    {
+    let named: HashSet<&String> = named.iter().map(|old| &old.path).collect();
+    for old in record.supersedes.iter().filter(|old| !named.contains(old)) {
         let finding = rules::MISSING_SUPERSEDES
             .finding(format!("it does not say that it supersedes `{old}`"));
         findings.push(
