@@ -12,7 +12,7 @@ steps:
   audit:
     description: Try each archive, and compare the changes with each other
     tool: openspec.audit
-    with: { after_validate: true }
+    with: { after_validate: true, findings_only: true }
 
   lint:
     description: Check the decision records

@@ -71,6 +71,7 @@ impl Calls {
             }
             _ => true,
         };
+        offered = offered.into_iter().map(crate::tools::builtin::spec_for_models).collect();
         offered.retain(|tool| {
             config.permit(&tool.name, call.agent).is_ok()
                 && is_asked_for(&tool.name)

@@ -102,7 +102,8 @@ impl Change {
     }
 
     pub(super) fn delta(&self, spec: &str) -> Option<&Delta> {
-        self.deltas.iter().find(|delta| delta.spec == spec)
+        let found = self.deltas.binary_search_by(|delta| delta.spec.as_str().cmp(spec));
+        self.deltas.get(found.ok()?)
     }
 
     pub(super) fn skips_specs(&self) -> bool {

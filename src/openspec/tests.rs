@@ -87,7 +87,12 @@ fn no_project_makes_a_tool_panic() {
         let findings = [
             validate::spec(&tree, "x"),
             validate::change(&tree, &change),
-            audit::audit(&tree, None, true).unwrap().findings,
+            audit::audit(
+                &tree,
+                audit::Options { only: None, after_validate: true, findings_only: false },
+            )
+            .unwrap()
+            .findings,
         ];
         assert!(
             findings

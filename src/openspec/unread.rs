@@ -20,10 +20,11 @@ const NOT_SEARCHED: [&str; 6] =
 
 /// Those outside the folders of the active `changes`.
 pub fn in_project(tree: &Tree, changes: &[Change]) -> Result<Vec<Finding>, Error> {
+    let folders: HashSet<&str> = changes.iter().map(|change| change.folder.as_str()).collect();
     let is_skipped = |entry: &str| {
         entry == ARCHIVE
             || path::below(ROOT, entry).is_some_and(|name| NOT_SEARCHED.contains(&name))
-            || changes.iter().any(|change| change.folder == entry)
+            || folders.contains(entry)
     };
     let read = tree.spec_ids()?.iter().map(|id| spec_path(id)).collect();
     Search { tree, read, change: None }.below(ROOT, None, &is_skipped)

@@ -8,16 +8,24 @@ use super::similarity::fewest_edits;
 /// Lists longer than this stop helping the reader.
 const MAX_LISTED: usize = 20;
 
+/// A name of this many letters may also be the start of the name that was meant.
+pub(super) const MIN_SHORTENED_LENGTH: usize = 4;
+
+/// How many edits a misspelt name of `length` letters may be from the one that was meant.
+pub(super) fn max_typos(length: usize) -> usize {
+    (length / 3).max(1)
+}
+
 /// The candidate that `name` is most likely a misspelling of.
 pub fn nearest<'a>(name: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
     let name = name.to_lowercase();
     let length = name.chars().count();
-    let limit = (length / 3).max(1);
+    let limit = max_typos(length);
     candidates
         .into_iter()
         .filter_map(|candidate| {
             let folded = candidate.to_lowercase();
-            let shortened = length >= 4 && folded.starts_with(&name);
+            let shortened = length >= MIN_SHORTENED_LENGTH && folded.starts_with(&name);
             let is_far = length.abs_diff(folded.chars().count()) > limit
                 || fewest_edits(&name, &folded) > limit;
             if is_far && !shortened {

@@ -1,5 +1,9 @@
 //! How alike one name is to each of many. The results are `strsim`'s, without its cost for each pair.
 
+mod index;
+
+pub use index::NameIndex;
+
 /// Rates other names by the share of letter pairs that they have in common with `name`, spaces aside.
 pub fn likeness_to(name: &str) -> impl Fn(&str) -> f64 + use<> {
     let name = without_spaces(name);

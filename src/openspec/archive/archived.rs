@@ -1,8 +1,9 @@
 //! What archived changes show of a requirement's past. This outlives a rebase, a squash, a renamed
 //! folder and a shallow clone, all of which make git say that a block is newer than it is.
 
-use std::cell::OnceCell;
+use std::cell::{OnceCell, RefCell};
 use std::collections::HashMap;
+use std::rc::Rc;
 
 use super::base_file::{BaseFile, RECORD};
 use super::word_diff::{has_none_of, same_words};
@@ -17,11 +18,20 @@ pub struct Archives<'a> {
     tree: &'a Tree<'a>,
     /// For each spec, the dated folders that hold a delta for it, newest first.
     folders: OnceCell<HashMap<String, Vec<String>>>,
+    /// By path. Every entry for a spec asks for the same archived deltas.
+    deltas: RefCell<HashMap<String, Option<Rc<Delta>>>>,
+    /// By folder.
+    base_files: RefCell<HashMap<String, Option<Rc<BaseFile>>>>,
 }
 
 impl<'a> Archives<'a> {
     pub fn new(tree: &'a Tree<'a>) -> Self {
-        Self { tree, folders: OnceCell::new() }
+        Self {
+            tree,
+            folders: OnceCell::new(),
+            deltas: RefCell::default(),
+            base_files: RefCell::default(),
+        }
     }
 
     /// The text from before the archived edit that `block` seems not to know of, if there is one.
@@ -66,8 +76,7 @@ impl<'a> Archives<'a> {
         let folders = self.folders.get_or_init(|| self.list()).get(spec).into_iter().flatten();
         let mut replacements: Vec<(String, String)> = Vec::new();
         for folder in folders.rev().filter(|folder| created <= Some(&folder[..10])) {
-            if let Ok(base_file) =
-                BaseFile::read(self.tree, &format!("{ARCHIVE}/{folder}/{RECORD}"))
+            if let Some(base_file) = self.base_file(folder)
                 && let Some(old) = base_file.get(spec, name)
                 && let Some(archived) = self.delta(folder, spec)
                 && let Some(new) = archived.modified.iter().find(|block| block.name == name)
@@ -95,7 +104,7 @@ impl<'a> Archives<'a> {
         name: &str,
     ) -> Option<String> {
         let (root, spec) = (self.tree.view.root(), &archived.spec);
-        let base_file = BaseFile::read(self.tree, &format!("{ARCHIVE}/{folder}/{RECORD}")).ok();
+        let base_file = self.base_file(folder);
         let by_git = || {
             let path = archived.page.path.as_str();
             let commit = git::commits_touching(root, &[path])?.remove(path)?.into_iter().next()?;
@@ -127,9 +136,19 @@ impl<'a> Archives<'a> {
             && view.modified(&delta.page.path) < view.modified(&spec_path(&delta.spec))
     }
 
-    fn delta(&self, folder: &str, spec: &str) -> Option<Delta> {
-        let page = self.tree.page(&format!("{ARCHIVE}/{folder}/specs/{spec}/spec.md")).ok()??;
-        Some(Delta::parse(spec, page, self.tree.words))
+    fn delta(&self, folder: &str, spec: &str) -> Option<Rc<Delta>> {
+        let path = format!("{ARCHIVE}/{folder}/specs/{spec}/spec.md");
+        let read = |path: &String| {
+            let page = self.tree.page(path).ok().flatten()?;
+            Some(Rc::new(Delta::parse(spec, page, self.tree.words)))
+        };
+        self.deltas.borrow_mut().entry(path).or_insert_with_key(read).clone()
+    }
+
+    fn base_file(&self, folder: &str) -> Option<Rc<BaseFile>> {
+        let read = || BaseFile::read(self.tree, &format!("{ARCHIVE}/{folder}/{RECORD}"));
+        let mut cache = self.base_files.borrow_mut();
+        cache.entry(folder.to_owned()).or_insert_with(|| read().ok().map(Rc::new)).clone()
     }
 
     fn list(&self) -> HashMap<String, Vec<String>> {

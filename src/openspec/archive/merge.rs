@@ -1,5 +1,6 @@
 //! One delta into one spec, giving the text that the OpenSpec CLI gives.
 
+use std::collections::{BTreeSet, HashSet};
 use std::rc::Rc;
 
 use schemars::JsonSchema;
@@ -11,7 +12,7 @@ use crate::finding::rules::{Rule, audit};
 use crate::openspec::parse::{Block, Delta, Keywords, MarkdownFile, Operation, Spec, fold, trim};
 use crate::openspec::tree::spec_path;
 use crate::openspec::validate::{self, PLACEHOLDER};
-use crate::text::format::{count, nearest, quoted_list};
+use crate::text::format::{count, quoted_list};
 use crate::text::similarity::likeness_to;
 
 /// The share of letter pairs that two names must have in common for one to be worth suggesting.
@@ -37,7 +38,10 @@ struct Merge<'a> {
     delta: &'a Delta,
     words: Keywords<'a>,
     is_new: bool,
-    blocks: Vec<Rc<Block>>,
+    draft: Draft,
+    /// The names that the delta adds, modifies, removes or renames to.
+    own_names: HashSet<&'a str>,
+    renamed_slots: BTreeSet<usize>,
     counts: Counts,
     findings: Vec<Finding>,
 }
@@ -46,29 +50,41 @@ struct Merge<'a> {
 pub fn merge(change: &str, delta: &Delta, current: Option<Rc<Spec>>, words: Keywords) -> Merged {
     let is_new = current.is_none();
     let old = current.unwrap_or_else(|| Rc::new(skeleton(change, delta, words)));
-    let blocks = old.blocks.clone();
-    let mut merge =
-        Merge { delta, words, is_new, blocks, counts: Counts::default(), findings: Vec::new() };
+    let mut own_names: HashSet<&str> = delta.blocks().map(|(_, block)| &*block.name).collect();
+    own_names.extend(delta.removed.iter().map(|named| named.name.as_str()));
+    own_names.extend(delta.renamed.iter().map(|rename| rename.to.name.as_str()));
+    let mut merge = Merge {
+        delta,
+        words,
+        is_new,
+        draft: Draft::new(old),
+        own_names,
+        renamed_slots: BTreeSet::new(),
+        counts: Counts::default(),
+        findings: Vec::new(),
+    };
     merge.rename();
     merge.remove();
     merge.modify();
     merge.add();
-    let Merge { blocks, counts, findings, .. } = merge;
-    Merged { draft: Draft { old, blocks }, counts, findings }
+    let Merge { draft, counts, findings, .. } = merge;
+    Merged { draft, counts, findings }
 }
 
 impl Merge<'_> {
     fn rename(&mut self) {
         for rename in &self.delta.renamed {
             let (from, to) = (&rename.from.name, &rename.to.name);
-            match (self.position(from), self.lookalike(to, from)) {
+            match (self.draft.find(from), self.lookalike(to, from)) {
                 // Done already, by hand or by an agent.
-                (None, _) if self.position(to).is_some() && self.lookalike(from, to).is_none() => {}
+                (None, _)
+                    if self.draft.find(to).is_some() && self.lookalike(from, to).is_none() => {}
                 (None, _) => self.missing(Operation::Renamed, from, rename.from.line),
                 (Some(_), _) if from == to => self.taken(to, to, rename.to.line),
                 (Some(_), Some(other)) => self.taken(to, &other, rename.to.line),
-                (Some(at), None) => {
-                    self.blocks[at] = Rc::new(self.blocks[at].renamed(to, self.words));
+                (Some((slot, old)), None) => {
+                    self.draft.set(slot, Rc::new(old.renamed(to, self.words)));
+                    self.renamed_slots.insert(slot);
                     self.counts.renamed += 1;
                 }
             }
@@ -77,8 +93,8 @@ impl Merge<'_> {
 
     fn remove(&mut self) {
         for named in &self.delta.removed {
-            if let Some(at) = self.position(&named.name) {
-                let old = self.blocks.remove(at);
+            if let Some((slot, old)) = self.draft.find(&named.name) {
+                self.draft.remove(slot);
                 self.check_sections(&old, "", named.line);
                 self.counts.removed += 1;
             } else if self.lookalike(&named.name, "").is_some()
@@ -104,11 +120,11 @@ impl Merge<'_> {
     fn modify(&mut self) {
         for block in &self.delta.modified {
             let (name, line) = (&block.name, block.lines.start);
-            let Some(at) = self.position(name) else {
+            let Some((slot, old)) = self.draft.find(name) else {
                 self.missing(Operation::Modified, name, line);
                 continue;
             };
-            let old = std::mem::replace(&mut self.blocks[at], block.clone());
+            self.draft.set(slot, block.clone());
             let lost = old.scenarios_missing_from(block, self.words);
             if !lost.is_empty() {
                 let message = format!(
@@ -131,12 +147,12 @@ impl Merge<'_> {
 
     fn add(&mut self) {
         for block in &self.delta.added {
-            let same = self.position(&block.name).map(|at| &self.blocks[at]);
+            let same = self.draft.find(&block.name);
             match self.lookalike(&block.name, "") {
-                _ if same.is_some_and(|same| trim(same.text()) == trim(block.text())) => {}
+                _ if same.is_some_and(|(_, same)| trim(same.text()) == trim(block.text())) => {}
                 Some(other) => self.taken(&block.name, &other, block.lines.start),
                 None => {
-                    self.blocks.push(block.clone());
+                    self.draft.push(block.clone());
                     self.counts.added += 1;
                 }
             }
@@ -163,37 +179,36 @@ impl Merge<'_> {
         }
     }
 
-    fn position(&self, name: &str) -> Option<usize> {
-        self.blocks.iter().position(|block| block.name == name)
-    }
-
     /// A name other than `except` that is `name` but for case and spacing. An exact one comes first.
     fn lookalike(&self, name: &str, except: &str) -> Option<String> {
-        let folded = fold(name);
-        let alike = self.blocks.iter().filter(|block| block.folded_name() == folded);
-        let alike = alike.map(|block| &block.name).filter(|other| *other != except);
-        alike.min_by_key(|other| *other != name).cloned()
+        let alike = self.draft.named_like(name).map(|(_, block)| &block.name);
+        alike.filter(|other| *other != except).min_by_key(|other| *other != name).cloned()
     }
 
-    /// A name that the delta itself deals with is not what one of its other entries meant.
+    /// The name that `name` may be a misspelling of. A name that another entry of the delta uses is
+    /// not suggested.
     fn nearest(&self, name: &str) -> Option<&str> {
-        let delta = self.delta;
-        let is_named = |other: &str| {
-            delta.blocks().any(|(_, block)| block.name == other)
-                || delta.removed.iter().any(|named| named.name == other)
-                || delta.renamed.iter().any(|rename| rename.to.name == other)
+        let is_free = |slot| {
+            self.draft.get(slot).is_some_and(|block| !self.own_names.contains(block.name.as_str()))
         };
-        nearest(
-            name,
-            self.blocks.iter().map(|block| block.name.as_str()).filter(|other| !is_named(other)),
-        )
+        self.draft.old.name_index().nearest(name, is_free)
     }
 
     fn most_alike(&self, name: &str) -> Option<&str> {
+        let has_old_name =
+            |slot| self.draft.get(slot).is_some() && !self.renamed_slots.contains(&slot);
+        let mut best = self.draft.old.name_index().most_alike(name, LEAST_LIKENESS, has_old_name);
+        // The index holds the old names only.
         let likeness = likeness_to(&fold(name));
-        let rated = self.blocks.iter().map(|block| (&*block.name, likeness(block.folded_name())));
-        let alike = rated.filter(|(_, likeness)| *likeness >= LEAST_LIKENESS);
-        alike.max_by(|a, b| a.1.total_cmp(&b.1)).map(|(other, _)| other)
+        for &slot in &self.renamed_slots {
+            let Some(block) = self.draft.get(slot) else { continue };
+            let rated = (likeness(block.folded_name()), slot);
+            if rated.0 >= LEAST_LIKENESS && best.is_none_or(|best| rated > best) {
+                best = Some(rated);
+            }
+        }
+        let (_, slot) = best?;
+        Some(&self.draft.get(slot)?.name)
     }
 
     fn missing(&mut self, operation: Operation, name: &str, line: usize) {
@@ -207,7 +222,8 @@ impl Merge<'_> {
         };
         let lookalike = self.lookalike(name, "");
         let near = lookalike.as_deref().or_else(|| self.nearest(name));
-        let hint = match (near, near.is_none().then(|| self.most_alike(name)).flatten()) {
+        let closest = if near.is_none() { self.most_alike(name) } else { None };
+        let hint = match (near, closest) {
             (Some(near), _) => format!("did you mean \"{near}\"?"),
             (None, Some(closest)) => {
                 format!("the nearest name is \"{closest}\"; a new requirement goes under ADDED")

@@ -95,7 +95,10 @@ fn archive_among(
         .conclude(Some(bases).filter(|_| !allow.replace), tree.words);
     let unread = unread::in_change(tree, change)?;
     // Merged too early, a removal would find nothing, and the requirement would come in after it.
-    let early = Order::of(tree, changes).findings(change);
+    let early = match changes.iter().position(|other| other.id == change.id) {
+        Some(index) => Order::of(tree, changes).findings(index),
+        None => Vec::new(),
+    };
     // `check` only warns of these, but an archive cannot go on past them.
     let warnings = early.into_iter().chain(unchecked_finding(&unchecked)).chain(unread);
     findings.extend(warnings.map(|finding| Finding { level: Level::Error, ..finding }));

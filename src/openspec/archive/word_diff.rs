@@ -1,6 +1,7 @@
 //! Whether one edit of a text holds another, word by word.
 
-use std::collections::HashSet;
+use std::cell::LazyCell;
+use std::collections::{BTreeMap, HashMap, HashSet};
 
 use similar::{Algorithm, DiffOp, capture_diff_slices};
 
@@ -23,6 +24,51 @@ pub fn contains_edits(base: &str, theirs: &str, ours: &str) -> bool {
     let [base, theirs, ours] = [base, theirs, ours].map(words);
     !has_own_word(&theirs, [&base, &ours])
         && edits(&base, &theirs).iter().all(|edit| edit.is_in(&theirs, &ours))
+}
+
+/// Each pair of indexes `(theirs, ours)` of `texts` with different words for which
+/// [`contains_edits`] holds. A text is compared only with the texts that have its rarest new word.
+pub fn pairs_containing_edits(base: &str, texts: &[&str]) -> Vec<(usize, usize)> {
+    let base = words(base);
+    let mut by_wording: BTreeMap<Vec<&str>, Vec<usize>> = BTreeMap::new();
+    for (index, text) in texts.iter().enumerate() {
+        by_wording.entry(words(text)).or_default().push(index);
+    }
+    let groups = Vec::from_iter(by_wording);
+    let old_words: HashSet<&str> = base.iter().copied().collect();
+    let mut groups_with_word: HashMap<&str, Vec<usize>> = HashMap::new();
+    for (group, (wording, _)) in groups.iter().enumerate() {
+        for word in wording.iter().filter(|word| !old_words.contains(*word)) {
+            let holders = groups_with_word.entry(word).or_default();
+            if holders.last() != Some(&group) {
+                holders.push(group);
+            }
+        }
+    }
+    let all_groups = Vec::from_iter(0..groups.len());
+    let mut pairs = Vec::new();
+    for (group, (theirs, firsts)) in groups.iter().enumerate() {
+        let holders: Vec<&Vec<usize>> =
+            theirs.iter().filter_map(|word| groups_with_word.get(word)).collect();
+        let rarest = holders.iter().copied().min_by_key(|list| list.len()).unwrap_or(&all_groups);
+        let their_edits = LazyCell::new(|| edits(&base, theirs));
+        for &other in rarest.iter().filter(|&&other| other != group) {
+            let (ours, seconds) = &groups[other];
+            if holders.iter().all(|list| list.binary_search(&other).is_ok())
+                && their_edits.iter().all(|edit| edit.is_in(theirs, ours))
+            {
+                for &first in firsts {
+                    pairs.extend(seconds.iter().map(|&second| (first, second)));
+                }
+            }
+        }
+    }
+    pairs
+}
+
+/// A text's words with single spaces between them. Texts with [`same_words`] have equal keys.
+pub fn wording_key(text: &str) -> String {
+    each_word(text).collect::<Vec<_>>().join(" ")
 }
 
 /// Such a word is part of an edit that the others lack, which settles most cases without a diff.
@@ -216,6 +262,31 @@ mod tests {
             let [base, theirs, ours] = texts.each_ref().map(|text| words(text));
             let by_diff = edits(&base, &theirs).iter().all(|edit| edit.is_in(&theirs, &ours));
             assert_eq!(contains_edits(&texts[0], &texts[1], &texts[2]), by_diff, "{texts:?}");
+        }
+    }
+
+    #[test]
+    fn the_search_for_pairs_agrees_with_comparing_every_pair() {
+        let mut random = fastrand::Rng::with_seed(1);
+        let mut text = || -> String {
+            let length = random.usize(0..5);
+            (0..length).map(|_| random.choice(["a ", "b ", "c ", "d\n"]).unwrap()).collect()
+        };
+        for _ in 0..300 {
+            let base = text();
+            let texts: [String; 8] = std::array::from_fn(|_| text());
+            let texts = texts.each_ref().map(String::as_str);
+            let mut expected = Vec::new();
+            for (first, theirs) in texts.iter().enumerate() {
+                for (second, ours) in texts.iter().enumerate() {
+                    if !same_words(theirs, ours) && contains_edits(&base, theirs, ours) {
+                        expected.push((first, second));
+                    }
+                }
+            }
+            let mut found = pairs_containing_edits(&base, &texts);
+            found.sort_unstable();
+            assert_eq!(found, expected, "{base:?} {texts:?}");
         }
     }
 

@@ -1,9 +1,10 @@
 //! What the OpenSpec CLI's validation misses.
 
 mod order;
+mod sequence;
 mod setup;
 
-use std::collections::BTreeSet;
+use std::collections::{HashMap, HashSet};
 
 use schemars::JsonSchema;
 use serde::Serialize;
@@ -42,27 +43,36 @@ struct Standing {
     refused_by: Vec<String>,
 }
 
-/// With `only`, what concerns that change. `after_validate` leaves out what validation reports too.
-pub fn audit(tree: &Tree, only: Option<&Change>, after_validate: bool) -> Result<Audit, String> {
-    let changes = tree.changes()?;
-    let chosen = |change: &Change| is_chosen(change, only);
-    Bases::with(tree, &changes, chosen, |bases| {
-        audit_among(tree, &changes, bases, only, after_validate)
-    })
+#[derive(Clone, Copy)]
+pub struct Options<'a> {
+    /// Reports only what concerns this change.
+    pub only: Option<&'a Change>,
+    /// Leaves out what validation reports too.
+    pub after_validate: bool,
+    /// Leaves `Audit::changes` empty.
+    pub findings_only: bool,
 }
 
-fn is_chosen(change: &Change, only: Option<&Change>) -> bool {
-    only.is_none_or(|only| only.id == change.id)
+impl Options<'_> {
+    fn is_chosen(&self, change: &Change) -> bool {
+        self.only.is_none_or(|only| only.id == change.id)
+    }
+}
+
+pub fn audit(tree: &Tree, options: Options) -> Result<Audit, String> {
+    let changes = tree.changes()?;
+    let is_chosen = |change: &Change| options.is_chosen(change);
+    Bases::with(tree, &changes, is_chosen, |bases| audit_among(tree, &changes, bases, options))
 }
 
 fn audit_among(
     tree: &Tree,
     changes: &[Change],
     bases: &Bases,
-    only: Option<&Change>,
-    after_validate: bool,
+    options: Options,
 ) -> Result<Audit, String> {
-    let is_chosen = |change: &Change| is_chosen(change, only);
+    let Options { only, after_validate, findings_only } = options;
+    let is_chosen = |change: &Change| options.is_chosen(change);
     let order = Order::of(tree, changes);
     let overlaps = order
         .overlaps
@@ -97,26 +107,19 @@ fn audit_among(
         unchecked.extend(trial.unchecked);
         refused_by.sort();
         refused_by.dedup();
-        let needs: Vec<String> =
-            order.prerequisites(index).iter().map(|one| changes[*one].id.clone()).collect();
         if after_validate && !refused_by.is_empty() {
             drop_repeats(tree, change, &mut found);
         }
-        findings.extend(found.into_iter().chain(unread).chain(order.findings(change)));
-        findings.extend(finished(change, refused_by.is_empty() && needs.is_empty()));
-        let rivals = order
-            .overlaps
-            .iter()
-            .filter(|(between, _)| between.contains(&index))
-            .flat_map(|(between, _)| between);
-        let rivals: BTreeSet<&String> =
-            rivals.filter(|one| **one != index).map(|one| &changes[*one].id).collect();
-        standings.push(Standing {
-            id: change.id.clone(),
-            needs,
-            overlaps: rivals.into_iter().cloned().collect(),
-            refused_by,
-        });
+        findings.extend(found.into_iter().chain(unread).chain(order.findings(index)));
+        findings.extend(finished(change, refused_by.is_empty() && !order.must_wait(index)));
+        if findings_only {
+            continue;
+        }
+        let id_of = |other: usize| changes[other].id.clone();
+        let needs = order.prerequisites(index).into_iter().map(id_of).collect();
+        let mut overlaps: Vec<String> = order.rivals(index).into_iter().map(id_of).collect();
+        overlaps.sort();
+        standings.push(Standing { id: change.id.clone(), needs, overlaps, refused_by });
     }
     findings.extend(unchecked_finding(&unchecked));
     finding::sort(&mut findings);
@@ -127,23 +130,27 @@ fn audit_among(
 fn drop_repeats(tree: &Tree, change: &Change, found: &mut Vec<Finding>) {
     let mut errors = validate::change(tree, change);
     errors.retain(|finding| finding.level == Level::Error);
-    let is_into_invalid_spec = |finding: &Finding| {
-        let mut deltas =
-            change.deltas.iter().filter(|delta| Some(&delta.page.path) == finding.path.as_ref());
-        deltas.any(|delta| !validate::is_valid_spec(tree, &delta.spec))
-    };
+    let mut dropped_scenarios = HashSet::new();
+    let mut files_with_other_errors = HashSet::new();
+    for error in &errors {
+        if error.rule == openspec::DROPPED_SCENARIO.name {
+            dropped_scenarios.insert((error.path.as_deref(), error.line));
+        } else {
+            files_with_other_errors.insert(error.path.as_deref());
+        }
+    }
+    let spec_of_file: HashMap<&str, &str> =
+        change.deltas.iter().map(|delta| (delta.page.path.as_str(), delta.spec.as_str())).collect();
     found.retain(|finding| {
-        let mut in_file = errors.iter().filter(|error| error.path == finding.path);
-        match finding.rule.as_str() {
-            rule if rule == audit::INVALID_CHANGE.name => false,
-            rule if rule == audit::INVALID_SPEC.name && is_into_invalid_spec(finding) => false,
-            rule if rule == audit::INVALID_SPEC.name => {
-                in_file.all(|error| error.rule == openspec::DROPPED_SCENARIO.name)
-            }
-            rule if rule == audit::LOST_SCENARIO.name => !in_file.any(|error| {
-                error.line == finding.line && error.rule == openspec::DROPPED_SCENARIO.name
-            }),
-            _ => true,
+        let path = finding.path.as_deref();
+        if finding.rule == audit::INVALID_SPEC.name {
+            let spec = path.and_then(|path| spec_of_file.get(path));
+            spec.is_none_or(|spec| validate::is_valid_spec(tree, spec))
+                && !files_with_other_errors.contains(&path)
+        } else if finding.rule == audit::LOST_SCENARIO.name {
+            !dropped_scenarios.contains(&(path, finding.line))
+        } else {
+            finding.rule != audit::INVALID_CHANGE.name
         }
     });
 }

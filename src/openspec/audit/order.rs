@@ -1,14 +1,16 @@
 //! How the active changes stand to each other: which needs which, and which claim the same text.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::cell::RefCell;
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::rc::Rc;
 
+use super::sequence;
 use crate::finding::Finding;
 use crate::finding::rules::audit;
 use crate::openspec::archive::dry_run::Assumed;
 use crate::openspec::archive::merge::merge;
-use crate::openspec::archive::word_diff::{contains_edits, same_words};
-use crate::openspec::parse::{Block, Delta, fold};
+use crate::openspec::archive::word_diff::{pairs_containing_edits, same_words};
+use crate::openspec::parse::{Block, Delta, Spec, fold};
 use crate::openspec::{Change, Operation, Tree};
 use crate::text::format::quoted_list;
 
@@ -23,7 +25,16 @@ pub struct Order<'a> {
     pub overlaps: Vec<(Vec<usize>, Finding)>,
     /// Every change, after those that it needs or follows, and otherwise by id.
     pub sequence: Vec<usize>,
+    /// Each change's index in `sequence`.
+    position: Vec<usize>,
+    /// For each change, the indexes of the `overlaps` that involve it.
+    overlaps_of: Vec<Vec<usize>>,
+    /// Merged specs, as changes that wait for the same ones would each merge those again.
+    merged: RefCell<HashMap<MergeStep<'a>, (usize, Rc<Spec>)>>,
 }
+
+/// A spec's id, the number of the cached result that was merged into, if any, and the change merged.
+type MergeStep<'a> = (&'a str, Option<usize>, usize);
 
 /// One change's mention of one requirement.
 #[derive(Clone, Copy)]
@@ -78,10 +89,16 @@ impl<'a> Order<'a> {
                     .push(entry);
             }
         }
-        let (needs, follows) =
-            (vec![BTreeMap::new(); changes.len()], vec![BTreeSet::new(); changes.len()]);
-        let mut order =
-            Self { changes, needs, follows, overlaps: Vec::new(), sequence: Vec::new() };
+        let mut order = Self {
+            changes,
+            needs: vec![BTreeMap::new(); changes.len()],
+            follows: vec![BTreeSet::new(); changes.len()],
+            overlaps: Vec::new(),
+            sequence: Vec::new(),
+            position: vec![0; changes.len()],
+            overlaps_of: vec![Vec::new(); changes.len()],
+            merged: RefCell::default(),
+        };
         for ((spec, _), entries) in
             by_requirement.into_iter().filter(|(_, entries)| entries.len() > 1)
         {
@@ -92,7 +109,15 @@ impl<'a> Order<'a> {
                     .and_then(|spec| entries.iter().find_map(|entry| spec.block(entry.name))),
             );
         }
-        order.sequence = order.sorted();
+        order.sequence = sequence::sort(&order.needs, &order.follows);
+        for (position, &change) in order.sequence.iter().enumerate() {
+            order.position[change] = position;
+        }
+        for (index, (between, _)) in order.overlaps.iter().enumerate() {
+            for &change in between {
+                order.overlaps_of[change].push(index);
+            }
+        }
         order
     }
 
@@ -100,53 +125,57 @@ impl<'a> Order<'a> {
     fn relate(&mut self, entries: &[Entry<'a>], current: Option<&Block>) {
         let (providers, users): (Vec<Entry>, Vec<Entry>) =
             entries.iter().partition(|entry| entry.provides);
-        let is_merged = |entry: &Entry| {
-            current
-                .zip(entry.block)
-                .is_some_and(|(current, block)| same_words(current.text(), block.text()))
-        };
-        let is_renamed_already =
-            |entry: &Entry| current.is_some() && entry.operation == Operation::Renamed;
-        for (provider, user) in
-            providers.iter().flat_map(|one| users.iter().map(move |other| (one, other)))
-        {
-            match current {
-                _ if provider.change == user.change => {}
-                None if provider.name == user.name => {
-                    self.needs[user.change].entry(provider.change).or_insert(*user);
-                }
-                // Merged by hand already, it archives only while the spec still has its text.
-                Some(_) if is_merged(provider) || is_renamed_already(provider) => {
-                    self.follows[user.change].insert(provider.change);
-                }
-                Some(_) if user.block.is_none() => {
-                    self.needs[provider.change].entry(user.change).or_insert(*provider);
-                }
-                _ => {}
-            }
+        for provider in &providers {
+            self.relate_to_provider(provider, &users, current);
         }
         let base = current.or(providers.first().and_then(|provider| provider.block));
-        for (first, second) in
-            users.iter().flat_map(|one| users.iter().map(move |other| (one, other)))
-        {
-            if first.change == second.change {
-                continue;
-            }
-            let builds_on = match (base, first.block, second.block) {
-                (_, Some(_), None) => true,
-                (Some(base), Some(first), Some(second)) => {
-                    let [base, first, second] = [base, first, second].map(Block::content);
-                    !same_words(first, second) && contains_edits(base, first, second)
+        self.relate_users(&users, base);
+        self.overlaps.extend(self.overlap(&users));
+        // If the spec has the name already, each provider is refused or does nothing by itself.
+        if current.is_none() {
+            self.overlaps.extend(self.overlap(&providers));
+        }
+    }
+
+    /// Orders an entry that brings a name into the spec against the entries that use that name.
+    fn relate_to_provider(
+        &mut self,
+        provider: &Entry<'a>,
+        users: &[Entry<'a>],
+        current: Option<&Block>,
+    ) {
+        let is_merged_by_hand = current.is_some_and(|current| {
+            provider.operation == Operation::Renamed
+                || provider.block.is_some_and(|block| same_words(current.text(), block.text()))
+        });
+        for user in users.iter().filter(|user| user.change != provider.change) {
+            if current.is_none() {
+                if provider.name == user.name {
+                    self.needs[user.change].entry(provider.change).or_insert(*user);
                 }
-                _ => false,
-            };
-            if builds_on {
-                self.follows[second.change].insert(first.change);
+            } else if is_merged_by_hand {
+                // The provider can be archived only while the spec still has its text.
+                self.follows[user.change].insert(provider.change);
+            } else if user.block.is_none() {
+                self.needs[provider.change].entry(user.change).or_insert(*provider);
             }
         }
-        self.overlaps.extend(self.overlap(&users));
-        // Where the spec has the name already, each of these is refused or idle by itself.
-        self.overlaps.extend(self.overlap(&providers).filter(|_| current.is_none()));
+    }
+
+    /// Puts a removal or rename after each edit, and an edit after each one that it contains.
+    fn relate_users(&mut self, users: &[Entry], base: Option<&Block>) {
+        let edits = users.iter().filter_map(|user| Some((user.change, user.block?.content())));
+        let (editors, texts): (Vec<usize>, Vec<&str>) = edits.unzip();
+        for remover in users.iter().filter(|user| user.block.is_none()) {
+            let others = editors.iter().filter(|&&editor| editor != remover.change);
+            self.follows[remover.change].extend(others);
+        }
+        let Some(base) = base else { return };
+        for (first, second) in pairs_containing_edits(base.content(), &texts) {
+            if editors[first] != editors[second] {
+                self.follows[editors[second]].insert(editors[first]);
+            }
+        }
     }
 
     fn overlap(&self, rivals: &[Entry]) -> Option<(Vec<usize>, Finding)> {
@@ -172,8 +201,13 @@ impl<'a> Order<'a> {
             touched_requirements.collect::<Vec<_>>().join(" and ")
         );
         let mut order: Vec<usize> = rivals.iter().map(|entry| entry.change).collect();
-        order.sort_by_key(|change| {
-            rivals.iter().filter(|rival| self.follows[*change].contains(&rival.change)).count()
+        let mut entry_counts: HashMap<usize, usize> = HashMap::new();
+        for rival in rivals {
+            *entry_counts.entry(rival.change).or_default() += 1;
+        }
+        order.sort_by_cached_key(|change| {
+            let followed = self.follows[*change].iter();
+            followed.filter_map(|earlier| entry_counts.get(earlier)).sum::<usize>()
         });
         let hint = match order.windows(2).all(|pair| self.follows[pair[1]].contains(&pair[0])) {
             true => format!("archive them in this order: {}", self.ids(&order)),
@@ -195,25 +229,14 @@ impl<'a> Order<'a> {
         ))
     }
 
-    fn sorted(&self) -> Vec<usize> {
-        let mut waiting: BTreeSet<usize> = (0..self.changes.len()).collect();
-        let mut sequence = Vec::new();
-        while let Some(&first) = waiting.first() {
-            let has_needs_met = |change: &usize| {
-                !self.needs[*change].keys().any(|earlier| waiting.contains(earlier))
-            };
-            let is_free = |change: &usize| {
-                has_needs_met(change) && self.follows[*change].is_disjoint(&waiting)
-            };
-            // In a circle something must go first, and a mere preference gives way before a need.
-            let next = waiting
-                .iter()
-                .copied()
-                .find(is_free)
-                .or_else(|| waiting.iter().copied().find(has_needs_met));
-            sequence.extend(waiting.take(&next.unwrap_or(first)));
-        }
-        sequence
+    pub fn must_wait(&self, change: usize) -> bool {
+        !self.needs[change].is_empty()
+    }
+
+    /// The other changes that touch a requirement which this one touches.
+    pub fn rivals(&self, change: usize) -> BTreeSet<usize> {
+        let involved = self.overlaps_of[change].iter().flat_map(|&index| &self.overlaps[index].0);
+        involved.copied().filter(|&other| other != change).collect()
     }
 
     /// All that must be archived before a change, in order.
@@ -227,52 +250,58 @@ impl<'a> Order<'a> {
                     .filter(|&&earlier| earlier != change && found.insert(earlier)),
             );
         }
-        self.sequence.iter().copied().filter(|one| found.contains(one)).collect()
+        let mut found = Vec::from_iter(found);
+        found.sort_by_key(|&earlier| self.position[earlier]);
+        found
     }
 
     /// A change's specs as it would find them once its prerequisites are archived.
     pub fn assumed(&self, tree: &Tree, change: usize) -> Assumed {
         let mut assumed = Assumed::new();
-        let is_shared = |delta: &&Delta| self.changes[change].delta(&delta.spec).is_some();
-        for earlier in self.prerequisites(change).into_iter().map(|earlier| &self.changes[earlier])
-        {
-            for delta in earlier.deltas.iter().filter(is_shared) {
-                let before = assumed
-                    .get(&delta.spec)
-                    .cloned()
-                    .or_else(|| tree.spec(&delta.spec).ok().flatten());
-                assumed.insert(
-                    delta.spec.clone(),
-                    Rc::new(merge(&earlier.id, delta, before, tree.words).draft.whole(tree.words)),
-                );
+        let prerequisites = self.prerequisites(change);
+        let mut cache = self.merged.borrow_mut();
+        for spec in self.changes[change].deltas.iter().map(|delta| delta.spec.as_str()) {
+            let mut latest: Option<(usize, Rc<Spec>)> = None;
+            for &earlier in &prerequisites {
+                let Some(delta) = self.changes[earlier].delta(spec) else { continue };
+                let (previous, before) = latest.unzip();
+                let number = cache.len();
+                let result = cache.entry((spec, previous, earlier)).or_insert_with(|| {
+                    let before = before.or_else(|| tree.spec(spec).ok().flatten());
+                    let merged = merge(&self.changes[earlier].id, delta, before, tree.words);
+                    (number, Rc::new(merged.draft.whole(tree.words)))
+                });
+                latest = Some(result.clone());
+            }
+            if let Some((_, merged)) = latest {
+                assumed.insert(spec.to_owned(), merged);
             }
         }
         assumed
     }
 
-    /// One for each change that `change` must wait for.
-    pub fn findings(&self, change: &Change) -> Vec<Finding> {
-        let Some(index) = self.changes.iter().position(|one| one.id == change.id) else {
-            return Vec::new();
-        };
-        let needs = self.needs[index].iter();
-        needs.map(|(&earlier, entry)| self.finding(index, earlier, entry)).collect()
+    /// A finding for each change that `change` must wait for.
+    pub fn findings(&self, change: usize) -> Vec<Finding> {
+        let mut order = self.prerequisites(change);
+        order.push(change);
+        let order = self.ids(&order);
+        let needs = self.needs[change].iter();
+        needs.map(|(&earlier, entry)| self.finding(change, earlier, entry, &order)).collect()
     }
 
-    fn finding(&self, index: usize, earlier: usize, entry: &Entry) -> Finding {
+    fn finding(&self, index: usize, earlier: usize, entry: &Entry, order: &str) -> Finding {
         let change = &self.changes[index];
         let verb = if entry.provides { "takes away" } else { "brings in" };
         let message = format!(
             "`{}` must wait for `{}`, which {verb} \"{}\"",
             change.id, self.changes[earlier].id, entry.name
         );
-        let order = [self.prerequisites(index), vec![index]].concat();
         let hint = match self.prerequisites(earlier).contains(&index) {
             true => {
                 "that one waits for this one too; move the entry so that one of them can go first"
                     .to_owned()
             }
-            false => format!("archive them in this order: {}", self.ids(&order)),
+            false => format!("archive them in this order: {order}"),
         };
         let finding = entry.delta.page.finding(&audit::ARCHIVE_ORDER, entry.line, message);
         finding.about(&self.changes[earlier].id).about(entry.name).hint(hint)

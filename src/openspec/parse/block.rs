@@ -2,6 +2,7 @@
 //! rest when asked, as most requirements of a large spec are never looked into.
 
 use std::cell::OnceCell;
+use std::collections::HashMap;
 use std::ops::Range;
 use std::rc::Rc;
 
@@ -98,13 +99,18 @@ impl Block {
 
     /// The names of this block's scenarios that `newer` lacks. A repeated name counts each time.
     pub fn scenarios_missing_from(&self, newer: &Self, words: Keywords) -> Vec<&str> {
-        let mut kept: Vec<&str> = newer.scenarios().map(|scenario| scenario.name(words)).collect();
-        let names = self.scenarios().map(|scenario| scenario.name(words));
-        names
-            .filter(|name| {
-                kept.iter().position(|one| one == name).map(|at| kept.swap_remove(at)).is_none()
-            })
-            .collect()
+        let mut kept: HashMap<&str, usize> = HashMap::new();
+        for scenario in newer.scenarios() {
+            *kept.entry(scenario.name(words)).or_default() += 1;
+        }
+        let mut missing = Vec::new();
+        for name in self.scenarios().map(|scenario| scenario.name(words)) {
+            match kept.get_mut(name) {
+                Some(count) if *count > 0 => *count -= 1,
+                _ => missing.push(name),
+            }
+        }
+        missing
     }
 
     pub fn ends_in_fence(&self) -> bool {

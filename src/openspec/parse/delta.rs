@@ -1,5 +1,6 @@
 //! What a change does to one spec.
 
+use std::collections::HashMap;
 use std::ops::Range;
 use std::rc::Rc;
 
@@ -54,6 +55,8 @@ pub struct Delta {
     pub unpaired: Vec<(&'static str, Named)>,
     /// The lines under `## Purpose`.
     pub purpose: Option<Range<usize>>,
+    /// For each name that a rename gives, the name before all of the renames.
+    former_names: HashMap<String, String>,
 }
 
 impl Delta {
@@ -80,7 +83,13 @@ impl Delta {
                 Operation::Renamed => renames(&page, lines, words, &mut renamed, &mut unpaired),
             }
         }
+        let mut former_names: HashMap<String, String> = HashMap::new();
+        for Rename { from, to } in &renamed {
+            let first = former_names.get(&from.name).unwrap_or(&from.name).clone();
+            former_names.insert(to.name.clone(), first);
+        }
         Self {
+            former_names,
             spec: spec.to_owned(),
             page,
             sections,
@@ -112,9 +121,7 @@ impl Delta {
 
     /// The name that a requirement has before this delta's renames.
     pub fn former_name<'a>(&'a self, name: &'a str) -> &'a str {
-        self.renamed.iter().rev().fold(name, |name, rename| {
-            if rename.to.name == name { &rename.from.name } else { name }
-        })
+        self.former_names.get(name).map_or(name, String::as_str)
     }
 }
 

@@ -1,10 +1,12 @@
 use std::cell::OnceCell;
+use std::collections::HashMap;
 use std::ops::Range;
 use std::rc::Rc;
 
-use super::markdown_file::{MarkdownFile, trim};
+use super::markdown_file::{MarkdownFile, fold, trim};
 use super::{Block, Keywords, Requirement};
 use crate::finding::Finding;
+use crate::text::similarity::NameIndex;
 
 /// A main spec. The OpenSpec CLI reads it both as a tree of headings and as blocks, and both
 /// readings feed its verdict.
@@ -17,6 +19,9 @@ pub struct Spec {
     pub section: Option<Range<usize>>,
     pub blocks: Vec<Rc<Block>>,
     pub verdicts: Verdicts,
+    /// The indexes of `blocks`, by folded name.
+    by_name: OnceCell<HashMap<String, Vec<usize>>>,
+    name_index: OnceCell<NameIndex>,
 }
 
 /// What each delta for a spec asks about it, kept from the first time.
@@ -25,6 +30,9 @@ pub struct Verdicts {
     pub hazards: OnceCell<Vec<Finding>>,
     pub structural_fault: OnceCell<Option<Finding>>,
     pub is_valid: OnceCell<bool>,
+    /// The indexes of the blocks that are not [plain](Block::is_plain).
+    pub irregular_blocks: OnceCell<Vec<usize>>,
+    pub repeats_a_name: OnceCell<bool>,
 }
 
 pub struct Purpose {
@@ -51,7 +59,16 @@ impl Spec {
             .map(|heading| section_after(&page, heading.line));
         let blocks =
             section.clone().map(|section| Block::all_in(&page, section, words)).unwrap_or_default();
-        Self { page, purpose, requirements, section, blocks, verdicts: Verdicts::default() }
+        Self {
+            page,
+            purpose,
+            requirements,
+            section,
+            blocks,
+            verdicts: Verdicts::default(),
+            by_name: OnceCell::new(),
+            name_index: OnceCell::new(),
+        }
     }
 
     /// What is directly below the Requirements heading.
@@ -64,7 +81,26 @@ impl Spec {
 
     /// Of two with one name, the later is the one that merging keeps.
     pub fn block(&self, name: &str) -> Option<&Block> {
-        self.blocks.iter().rfind(|block| block.name == name).map(Rc::as_ref)
+        let alike = self.indexes_named(&fold(name)).iter().map(|&index| &*self.blocks[index]);
+        alike.rev().find(|block| block.name == name)
+    }
+
+    /// The indexes of the blocks with this folded name, in order.
+    pub fn indexes_named(&self, folded_name: &str) -> &[usize] {
+        let by_name = self.by_name.get_or_init(|| {
+            let mut by_name: HashMap<String, Vec<usize>> = HashMap::new();
+            for (index, block) in self.blocks.iter().enumerate() {
+                by_name.entry(block.folded_name().to_owned()).or_default().push(index);
+            }
+            by_name
+        });
+        by_name.get(folded_name).map_or(&[], Vec::as_slice)
+    }
+
+    /// The names of `blocks`, for suggesting one in place of a name that the spec lacks.
+    pub fn name_index(&self) -> &NameIndex {
+        let names = || self.blocks.iter().map(|block| block.name.clone()).collect();
+        self.name_index.get_or_init(|| NameIndex::new(names()))
     }
 }
 

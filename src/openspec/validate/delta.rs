@@ -43,7 +43,10 @@ pub fn delta(delta: &Delta, words: Keywords) -> Vec<Finding> {
             finding.about(&named.name).hint("write a FROM line and then a TO line for each rename"),
         );
     }
-    let is_outside = |line: &usize| !delta.sections.iter().any(|(_, lines)| lines.contains(line));
+    let is_outside = |line: &usize| {
+        let next = delta.sections.partition_point(|(_, lines)| lines.end <= *line);
+        delta.sections.get(next).is_none_or(|(_, lines)| !lines.contains(line))
+    };
     for (line, text) in page.unfenced(page.all()) {
         if let Some(name) = words.header_name(text).filter(|_| is_outside(&line)) {
             let message = format!("\"{name}\" is outside every delta section, so it is not merged");
@@ -119,9 +122,12 @@ fn clashes(delta: &Delta) -> Vec<Finding> {
 }
 
 pub fn dropped_scenarios(delta: &Delta, spec: &Spec, words: Keywords) -> Vec<Finding> {
-    let is_renamed_away = |name: &str| delta.renamed.iter().any(|rename| rename.from.name == name);
-    let findings =
-        delta.modified.iter().filter(|block| !is_renamed_away(&block.name)).filter_map(|block| {
+    let renamed_away: HashSet<&String> = delta.renamed.iter().map(|one| &one.from.name).collect();
+    let findings = delta
+        .modified
+        .iter()
+        .filter(|block| !renamed_away.contains(&block.name))
+        .filter_map(|block| {
             let current =
                 spec.block(&block.name).or_else(|| spec.block(delta.former_name(&block.name)))?;
             let missing = current.scenarios_missing_from(block, words);

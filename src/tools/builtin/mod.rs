@@ -87,6 +87,22 @@ pub fn find(name: &str) -> Option<Arc<Entry>> {
     ALL.iter().find(|entry| entry.name == name).cloned()
 }
 
+/// Arguments that a tool gained after its release. Steps may give them, and models are not shown them.
+const STEP_ONLY_ARGUMENTS: [(&str, &str); 1] = [("openspec.audit", "findings_only")];
+
+/// A tool as it is offered to a model, whose recorded answers depend on the schema that it saw.
+pub fn spec_for_models(mut spec: Arc<ToolSpec>) -> Arc<ToolSpec> {
+    for (tool, argument) in STEP_ONLY_ARGUMENTS {
+        if spec.name == tool
+            && let Value::Object(properties) =
+                &mut Arc::make_mut(&mut spec).input_schema["properties"]
+        {
+            properties.shift_remove(argument);
+        }
+    }
+    spec
+}
+
 /// False for any name that is not a built-in tool's.
 pub fn only_reads(name: &str) -> bool {
     find(name).is_some_and(|tool| tool.spec().access == Access::Reads)

@@ -104,6 +104,9 @@ pub struct AuditChanges {
     /// Leave out what `openspec.validate` reports too.
     #[serde(default)]
     after_validate: bool,
+    /// Leave `changes` empty. Its lists can grow with the square of the number of changes.
+    #[serde(default)]
+    findings_only: bool,
 }
 
 impl Builtin for AuditChanges {
@@ -113,7 +116,12 @@ impl Builtin for AuditChanges {
     fn run(self, call: ToolContext) -> Result<Audit, Failure> {
         let tree = tree(call)?;
         let only = self.change.map(|id| tree.change(&id)).transpose()?;
-        let mut audit = audit::audit(&tree, only.as_ref(), self.after_validate)?;
+        let options = audit::Options {
+            only: only.as_ref(),
+            after_validate: self.after_validate,
+            findings_only: self.findings_only,
+        };
+        let mut audit = audit::audit(&tree, options)?;
         if audit.has_unchecked_entries() {
             call.emit(&Event::Narrowed);
         }

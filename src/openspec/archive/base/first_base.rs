@@ -3,7 +3,8 @@
 use std::rc::Rc;
 
 use super::Source;
-use super::snapshots::{Entry, Snapshots};
+use super::entries::Entry;
+use super::snapshots::Snapshots;
 use super::trace::{Revision, Trace};
 use crate::openspec::archive::word_diff::{has_none_of, same_words};
 use crate::workspace::git::history::HistoryError;
@@ -93,7 +94,7 @@ impl Snapshots<'_> {
     /// For a requirement that the spec lacks, its text in the change that adds or renames it.
     fn proposed_text(&self, entry: &Entry) -> Result<Option<Rc<str>>, HistoryError> {
         let name = &entry.names[0];
-        let files = self.files.values().filter(|file| file.spec == entry.file.spec);
+        let files = self.files_for_spec(&entry.file.spec).iter();
         // Active changes come first, and then the archive from its newest folder back.
         let (archived, active): (Vec<_>, Vec<_>) =
             files.partition(|file| file.archived_as.is_some());

@@ -5,7 +5,8 @@ use std::collections::HashMap;
 use std::rc::Rc;
 
 use super::Source;
-use super::snapshots::{Entry, Snapshots};
+use super::entries::Entry;
+use super::snapshots::Snapshots;
 use super::trace::{Revision, Trace};
 use crate::openspec::archive::base_file::{BaseFile, StoredBase};
 use crate::openspec::archive::word_diff::{contains_edits, same_words};

@@ -1,6 +1,7 @@
 //! An entry's base: the text of its requirement that its author saw. OpenSpec records nothing of
 //! the kind, so an old MODIFIED or REMOVED entry silently overwrites newer text.
 
+mod entries;
 mod findings;
 mod first_base;
 mod history;
@@ -18,8 +19,9 @@ use super::word_diff::{contains_edits, same_words};
 use crate::openspec::parse::{Block, Delta, Spec};
 use crate::openspec::{Change, Tree};
 use crate::workspace::git::history::HistoryError;
+use entries::Entry;
 use history::History;
-use snapshots::{Entry, Location, Snapshots};
+use snapshots::{Location, Snapshots};
 use trace::{Revision, Trace};
 
 pub use findings::{Unchecked, unchecked_finding};

@@ -1,25 +1,37 @@
 //! Finds an entry's previous version, through edits, renames, moves, deletions and rebases.
 
+use std::collections::HashMap;
 use std::rc::Rc;
 
-use super::snapshots::{DeltaFile, Entry, Snapshots};
+use super::entries::{Entry, EntryList};
+use super::snapshots::{Cache, DeltaFile, Snapshots, cached};
 use super::trace::Revision;
-use crate::openspec::archive::word_diff::{is_mostly_same, same_words};
+use crate::openspec::archive::word_diff::{is_mostly_same, wording_key};
 use crate::openspec::parse::fold;
 use crate::workspace::git::history::{CommitId, HistoryError};
 
-impl Entry {
-    pub fn has_same_wording(&self, other: &Self) -> bool {
-        match (&self.wording, &other.wording) {
-            (Some(ours), Some(theirs)) => same_words(ours, theirs),
-            (ours, theirs) => ours == theirs,
-        }
-    }
+/// Lists that all entries share. Without them, each entry would search every file.
+#[derive(Default)]
+pub struct Caches {
+    /// By parent and child: the entries that the parent has in a file and the child does not.
+    departures: Cache<(CommitId, Revision), Rc<EntryList>>,
+    /// By spec.
+    sources: Cache<String, Rc<Sources>>,
+}
 
-    fn has_same_name(&self, other: &Self) -> bool {
-        let is_shared = |ours: &String| other.names.iter().any(|theirs| fold(ours) == fold(theirs));
-        self.names.iter().any(is_shared)
-    }
+/// The delta files of one spec from which an entry may have been copied.
+#[derive(Default)]
+struct Sources {
+    /// The files that are searched for every entry: deleted ones, and those that git cannot give.
+    unindexed: Vec<Rc<DeltaFile>>,
+    /// The active files, by the folded name and the wording of each entry that they ever committed.
+    active: HashMap<(String, String), Vec<Rc<DeltaFile>>>,
+}
+
+/// An entry's keys in `Sources::active`. A removal has none.
+fn source_keys(entry: &Entry) -> Vec<(String, String)> {
+    let Some(wording) = &entry.wording else { return Vec::new() };
+    entry.names.iter().map(|name| (fold(name), wording_key(wording))).collect()
 }
 
 impl Snapshots<'_> {
@@ -85,24 +97,16 @@ impl Snapshots<'_> {
         file: &Rc<DeltaFile>,
         entry: &Entry,
     ) -> Result<Option<Entry>, HistoryError> {
-        let namesakes = self.entries(revision, file)?.into_iter();
-        let namesakes = namesakes.filter(|other| other.has_same_name(entry));
-        Ok(namesakes.min_by_key(|other| other.names != entry.names))
+        let entries = self.entries(revision, file)?;
+        Ok(entries.namesakes(entry).min_by_key(|other| other.names != entry.names).cloned())
     }
 
     /// The entry of `parent` that left its place as `entry` appeared, and is most like it.
     fn moved_from(&self, parent: CommitId, entry: &Entry) -> Result<Option<Entry>, HistoryError> {
         let mut candidates = Vec::new();
-        for file in self.changed_files(parent, entry.revision) {
-            if self.graph.blob_at(parent, &file.path).is_none() {
-                continue;
-            }
-            let remaining = self.entries(entry.revision, file)?;
-            for old in self.entries(Revision::Commit(parent), file)? {
-                let has_stayed = remaining.iter().any(|other| other.has_same_name(&old));
-                if !has_stayed && self.could_have_become(&old, entry)? {
-                    candidates.push(old);
-                }
+        for old in self.departures(parent, entry.revision)?.related_to(entry) {
+            if self.could_have_become(old, entry)? {
+                candidates.push(old.clone());
             }
         }
         Ok(candidates.into_iter().max_by_key(|old| {
@@ -110,6 +114,25 @@ impl Snapshots<'_> {
             let is_same_spec = old.file.spec == entry.file.spec;
             (old.has_same_name(entry), old.has_same_wording(entry), is_same_change, is_same_spec)
         }))
+    }
+
+    /// The entries of `parent` that `child` no longer has in the same file.
+    fn departures(&self, parent: CommitId, child: Revision) -> Result<Rc<EntryList>, HistoryError> {
+        cached(&self.predecessor_caches.departures, (parent, child), || {
+            let mut departed = EntryList::default();
+            for file in self.changed_files(parent, child) {
+                if self.graph.blob_at(parent, &file.path).is_none() {
+                    continue;
+                }
+                let remaining = self.entries(child, file)?;
+                for old in &self.entries(Revision::Commit(parent), file)?.all {
+                    if remaining.namesakes(old).next().is_none() {
+                        departed.push(old.clone());
+                    }
+                }
+            }
+            Ok(departed)
+        })
     }
 
     /// The files of `parent` that may differ in `child`.
@@ -156,6 +179,45 @@ impl Snapshots<'_> {
         Ok(is_same_kind && (old.file.spec == new.file.spec || is_alike()) && !was_archived())
     }
 
+    /// The files in which `restored_from` could find `entry`, in order of path.
+    fn possible_sources(&self, entry: &Entry) -> Result<Vec<Rc<DeltaFile>>, HistoryError> {
+        let spec = &entry.file.spec;
+        let sources =
+            cached(&self.predecessor_caches.sources, spec.clone(), || Ok(self.sources(spec)))?;
+        let mut files = [self.files_of_change(&entry.file.change), &sources.unindexed].concat();
+        for key in source_keys(entry) {
+            files.extend(sources.active.get(&key).into_iter().flatten().cloned());
+        }
+        files.sort_by(|a, b| a.path.cmp(&b.path));
+        files.dedup_by(|a, b| a.path == b.path);
+        Ok(files)
+    }
+
+    fn sources(&self, spec: &str) -> Sources {
+        let archive = self.archive(Revision::Uncommitted);
+        let mut sources = Sources::default();
+        for file in self.files_for_spec(spec) {
+            if !self.is_active(file) {
+                if file.archived_as.as_ref().is_none_or(|folder| !archive.folders.contains(folder))
+                {
+                    sources.unindexed.push(file.clone());
+                }
+                continue;
+            }
+            for version in self.graph.versions(&file.path) {
+                // A version that git cannot give must fail only the entries that need it.
+                let Ok(entries) = self.entries(Revision::Commit(version.commit), file) else {
+                    sources.unindexed.push(file.clone());
+                    break;
+                };
+                for key in entries.all.iter().flat_map(source_keys) {
+                    sources.active.entry(key).or_default().push(file.clone());
+                }
+            }
+        }
+        sources
+    }
+
     /// The last version of an entry that was deleted earlier and is now back, or that was copied
     /// here and deleted from its old change afterwards. A copy whose source stays is a new entry.
     fn restored_from(&self, entry: &Entry) -> Result<Option<Entry>, HistoryError> {
@@ -163,11 +225,8 @@ impl Snapshots<'_> {
         let archive_then = self.archive(entry.revision);
         let archive_now = self.archive(Revision::Uncommitted);
         let mut latest: Option<Entry> = None;
-        for file in self.files.values() {
+        for file in &self.possible_sources(entry)? {
             let is_same_change = file.change == entry.file.change;
-            if !is_same_change && file.spec != entry.file.spec {
-                continue;
-            }
             let is_in_archive = match &file.archived_as {
                 Some(folder) => archive_now.folders.contains(folder),
                 None => archive_then.changes.contains(&file.change),

@@ -2,9 +2,12 @@
 
 use std::cell::RefCell;
 use std::collections::{BTreeMap, HashMap, HashSet};
+use std::hash::Hash;
 use std::path::PathBuf;
 use std::rc::Rc;
 
+use super::entries::{Entry, EntryList};
+use super::predecessors::Caches;
 use super::touched_requirements;
 use super::trace::Revision;
 use crate::openspec::archive::base_file::{BaseFile, RECORD};
@@ -131,18 +134,6 @@ fn without_date(id: &str) -> &str {
     }
 }
 
-/// An entry of a delta, as one revision has it.
-#[derive(Clone)]
-pub struct Entry {
-    pub revision: Revision,
-    pub file: Rc<DeltaFile>,
-    /// The requirement's name before and after the delta's own renames.
-    pub names: [String; 2],
-    /// None for a removal.
-    pub wording: Option<Rc<str>>,
-    pub is_addition: bool,
-}
-
 /// What the archive holds at one revision.
 pub struct Archive {
     pub folders: HashSet<String>,
@@ -150,13 +141,21 @@ pub struct Archive {
     pub changes: HashSet<String>,
 }
 
-type Cache<K, V> = RefCell<HashMap<K, V>>;
+pub type Cache<K, V> = RefCell<HashMap<K, V>>;
 
 pub struct Snapshots<'a> {
     pub tree: &'a Tree<'a>,
     pub graph: Graph,
     /// By path: those of every commit, and those of the active changes.
     pub files: BTreeMap<String, Rc<DeltaFile>>,
+    /// The same files by the id of their spec, and by the id of their change.
+    files_by_spec: HashMap<String, Vec<Rc<DeltaFile>>>,
+    files_by_change: HashMap<String, Vec<Rc<DeltaFile>>>,
+    /// For each spec, the names that the active changes modify or remove.
+    touched_names: HashMap<&'a str, HashSet<&'a str>>,
+    pub predecessor_caches: Caches,
+    /// By revision and path.
+    entry_lists: Cache<(Revision, String), Rc<EntryList>>,
     location: Location,
     active: HashMap<String, &'a Delta>,
     objects: RefCell<ObjectReader>,
@@ -176,9 +175,12 @@ impl<'a> Snapshots<'a> {
         graph: Graph,
     ) -> Self {
         let mut active = HashMap::new();
+        let mut touched_names: HashMap<&str, HashSet<&str>> = HashMap::new();
         for change in changes {
             for delta in &change.deltas {
                 active.insert(location.in_repository(&delta.page.path), delta);
+                let names = touched_requirements(delta).flat_map(|touched| touched.names());
+                touched_names.entry(&delta.spec).or_default().extend(names);
             }
         }
         let mut files = BTreeMap::new();
@@ -191,7 +193,18 @@ impl<'a> Snapshots<'a> {
         for file in &graph.outside_files {
             files.insert(file.clone(), Rc::new(DeltaFile::outside(file, &location)));
         }
+        let mut files_by_spec: HashMap<String, Vec<_>> = HashMap::new();
+        let mut files_by_change: HashMap<String, Vec<_>> = HashMap::new();
+        for file in files.values() {
+            files_by_spec.entry(file.spec.clone()).or_default().push(file.clone());
+            files_by_change.entry(file.change.clone()).or_default().push(file.clone());
+        }
         Self {
+            files_by_spec,
+            files_by_change,
+            touched_names,
+            predecessor_caches: Caches::default(),
+            entry_lists: Cache::default(),
             tree,
             graph,
             files,
@@ -208,6 +221,18 @@ impl<'a> Snapshots<'a> {
 
     pub fn file_of(&self, delta: &Delta) -> Option<&Rc<DeltaFile>> {
         self.files.get(&self.location.in_repository(&delta.page.path))
+    }
+
+    pub fn files_for_spec(&self, spec: &str) -> &[Rc<DeltaFile>] {
+        self.files_by_spec.get(spec).map_or(&[], Vec::as_slice)
+    }
+
+    pub fn files_of_change(&self, change: &str) -> &[Rc<DeltaFile>] {
+        self.files_by_change.get(change).map_or(&[], Vec::as_slice)
+    }
+
+    pub fn is_active(&self, file: &DeltaFile) -> bool {
+        self.active.contains_key(&file.path)
     }
 
     pub fn parents(&self, revision: Revision) -> &[CommitId] {
@@ -266,7 +291,7 @@ impl<'a> Snapshots<'a> {
             return Ok(self.active.get(&file.path).map(|delta| read(delta)));
         };
         let Some(blob) = self.graph.blob_at(commit, &file.path) else { return Ok(None) };
-        let delta = cached(&self.deltas, blob, || {
+        let delta = cached(&self.deltas, blob.to_owned(), || {
             let bytes = self.objects.borrow_mut().read(blob, &file.path)?;
             let delta = Delta::parse("", MarkdownFile::from_bytes("", &bytes), self.tree.words);
             // A file that is not named like a delta is usually prose, and rightly has no section.
@@ -282,7 +307,7 @@ impl<'a> Snapshots<'a> {
         &self,
         revision: Revision,
         file: &Rc<DeltaFile>,
-    ) -> Result<Vec<Entry>, HistoryError> {
+    ) -> Result<Rc<EntryList>, HistoryError> {
         let entry = |names: [&str; 2], wording: Option<&str>, is_addition| Entry {
             revision,
             file: file.clone(),
@@ -290,14 +315,18 @@ impl<'a> Snapshots<'a> {
             wording: wording.map(Rc::from),
             is_addition,
         };
-        let entries = self.with_delta(revision, file, |delta| {
-            let claimed = touched_requirements(delta)
-                .map(|touched| entry(touched.names(), touched.wording(), false));
-            let added = delta.added.iter();
-            let added = added.map(|block| entry([&block.name; 2], Some(block.content()), true));
-            claimed.chain(added).collect()
-        })?;
-        Ok(entries.unwrap_or_default())
+        cached(&self.entry_lists, (revision, file.path.clone()), || {
+            let mut list = EntryList::default();
+            self.with_delta(revision, file, |delta| {
+                for touched in touched_requirements(delta) {
+                    list.push(entry(touched.names(), touched.wording(), false));
+                }
+                for block in &delta.added {
+                    list.push(entry([&block.name; 2], Some(block.content()), true));
+                }
+            })?;
+            Ok(list)
+        })
     }
 
     /// The base file beside a delta in a commit. A damaged one says nothing.
@@ -309,7 +338,7 @@ impl<'a> Snapshots<'a> {
         let Some(blob) = self.graph.blob_at(commit, &file.record_path) else {
             return Ok(Rc::new(BaseFile::empty()));
         };
-        cached(&self.records, blob, || {
+        cached(&self.records, blob.to_owned(), || {
             let bytes = self.objects.borrow_mut().read(blob, &file.record_path)?;
             if let Ok(parsed) = BaseFile::parse("", &String::from_utf8_lossy(&bytes)) {
                 return Ok(parsed);
@@ -356,12 +385,9 @@ impl<'a> Snapshots<'a> {
             self.check_decoded(commit, blob, &file.spec_path, &bytes)?;
         }
         // The other entries for this spec are likely to ask about the same version.
-        let deltas = self.active.values().filter(|delta| delta.spec == file.spec);
-        let claimed = deltas
-            .flat_map(|delta| touched_requirements(delta))
-            .flat_map(|touched| touched.names());
+        let touched = self.touched_names.get(file.spec.as_str()).into_iter().flatten().copied();
         let mut cache = self.requirements.borrow_mut();
-        for name in claimed.chain([name]) {
+        for name in touched.chain([name]) {
             cache.entry(key(name)).or_insert_with(|| text_in(&spec, name));
         }
         Ok(text_in(&spec, name))
@@ -380,15 +406,16 @@ impl<'a> Snapshots<'a> {
     }
 }
 
-fn cached<T>(
-    cache: &Cache<String, Rc<T>>,
-    blob: &str,
+/// The value for `key`, which is loaded on first use. An error is not kept.
+pub fn cached<K: Eq + Hash, T>(
+    cache: &Cache<K, Rc<T>>,
+    key: K,
     load: impl FnOnce() -> Result<T, HistoryError>,
 ) -> Result<Rc<T>, HistoryError> {
-    if let Some(known) = cache.borrow().get(blob) {
+    if let Some(known) = cache.borrow().get(&key) {
         return Ok(known.clone());
     }
     let value = Rc::new(load()?);
-    cache.borrow_mut().insert(blob.to_owned(), value.clone());
+    cache.borrow_mut().insert(key, value.clone());
     Ok(value)
 }
