@@ -1,6 +1,6 @@
 //! The filters that specloom adds to Jinja's.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::sync::{LazyLock, Mutex};
 
 use minijinja::value::{Kwargs, Rest, ValueKind};
@@ -19,10 +19,10 @@ use crate::text::{diff, pattern, tokens, yaml};
 use crate::workspace::{lock, path};
 
 #[rustfmt::skip]
-pub const FILTERS: [&str; 67] = [
+pub const FILTERS: [&str; 68] = [
     "read", "diff", "flatten", "product", "from_json", "from_yaml", "to_yaml", "regex_match",
     "regex_find_all", "regex_replace", "regex_split", "relative_to", "slug", "md_cell", "chunks",
-    "pack", "fit", "md_text",
+    "pack", "fit", "md_text", "positions",
     // MiniJinja's, which it has no way to list.
     "abs", "attr", "batch", "bool", "capitalize", "chain", "count", "d", "default", "dictsort", "e",
     "escape", "first", "float", "format", "groupby", "indent", "int", "items", "join", "last",
@@ -48,6 +48,7 @@ pub fn install(environment: &mut Environment) {
     environment.add_filter("diff", unified_diff);
     environment.add_filter("flatten", flatten);
     add_bounded_filter(environment, "product", Value::from_function(product));
+    environment.add_filter("positions", positions);
     environment.add_filter("from_json", parse_json);
     environment.add_filter("from_yaml", parse_yaml);
     environment.add_filter("to_yaml", to_yaml);
@@ -101,6 +102,20 @@ fn flatten(state: &State, list: &Value, levels: Option<usize>) -> Result<Vec<Val
         }
     }
     Ok(flat)
+}
+
+/// Maps each text of a list to its index, so that a loop can look items up without a search.
+fn positions(state: &State, list: &Value) -> Result<Value, Error> {
+    let items = items_of(list).map_err(invalid)?;
+    pay_for(state, 2 * items.len(), 1)?;
+    let mut indexes = BTreeMap::new();
+    for (index, item) in items.into_iter().enumerate() {
+        if item.kind() != ValueKind::String {
+            return Err(invalid(format!("`positions` takes a list of texts, not {}", item.kind())));
+        }
+        indexes.entry(item).or_insert(index);
+    }
+    Ok(Value::from(indexes))
 }
 
 fn product(state: &State, lists: Rest<Value>) -> Result<Vec<Value>, Error> {

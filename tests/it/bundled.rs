@@ -1,6 +1,7 @@
 //! The bundled workflows, and how their findings are shown.
 
 mod inert;
+mod scale;
 
 use crate::support::{Project, repository};
 
