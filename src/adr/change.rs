@@ -1,4 +1,4 @@
-//! Setting a status, and marking both sides of a supersession.
+//! Sets a record's status, and marks both sides of a supersession.
 
 use super::log::Log;
 use super::record::Record;
@@ -7,7 +7,7 @@ use super::vocabulary::{self, Role};
 use super::{Error, commonest, links};
 use crate::workspace::View;
 
-/// Returns the paths that changed, sorted.
+/// Sets the status of the record `adr`. Returns the paths that changed, sorted.
 pub fn set_status(
     view: &View,
     log: &Log,
@@ -75,7 +75,8 @@ pub(super) fn wording(log: &Log, folder: &str, status: &str) -> String {
     });
     let (english, others): (Vec<_>, Vec<_>) =
         spellings.partition(|text| vocabulary::key(text) == status.to_lowercase());
-    // A draft or a review is one stage of a proposal, and not another word for it.
+    // "Draft" and "In review" are stages of a proposal, so they are not used as words for
+    // "Proposed".
     let others = commonest(&others).filter(|text| wanted != Status::Proposed || !text.is_ascii());
     commonest(&english).or(others).unwrap_or_else(|| status.to_owned())
 }
@@ -96,7 +97,7 @@ pub(super) fn mark_superseded(
     {
         return Ok(None);
     }
-    // The word is English because "by" is, and that is the phrase that is read back.
+    // Keep the word English, because only the English phrase "superseded by" is parsed.
     let wording = Some(wording(log, &record.folder, "superseded"))
         .filter(|wording| vocabulary::key(wording).starts_with("super"));
     rewrite(view, record, |record| {
@@ -193,7 +194,8 @@ pub(super) fn is_yaml(record: &Record) -> bool {
     super::fields::front_matter(&record.document).is_ok()
 }
 
-/// Front matter is edited line by line, which can break YAML that is not a plain mapping.
+/// Refuses an edit that broke the front matter. It is edited line by line, which can break YAML
+/// that is not a plain mapping.
 fn unbroken(edited: Record, was_yaml: bool) -> Result<Record, Error> {
     if was_yaml && !is_yaml(&edited) { Err(by_hand(&edited)) } else { Ok(edited) }
 }

@@ -1,4 +1,4 @@
-//! Dates as people write them, to YYYY-MM-DD.
+//! Converts dates, as people write them, to YYYY-MM-DD.
 
 use jiff::civil::Date;
 
@@ -24,7 +24,7 @@ pub enum Order {
     MonthFirst,
 }
 
-/// The first date in `text`. One that could be either of two days needs an `order`.
+/// The first date in `text`. An ambiguous date such as `05/02/2018` is read only with an `order`.
 pub fn read(text: &str, order: Option<Order>) -> Option<String> {
     let year_first = regex!(r"(?:^|[^0-9])([0-9]{4})[-/.年] ?([0-9]{1,2})[-/.月] ?([0-9]{1,2})");
     if let Some((_, [year, month, day])) = year_first.captures(text).map(|found| found.extract()) {
@@ -39,7 +39,7 @@ pub fn read(text: &str, order: Option<Order>) -> Option<String> {
     })
 }
 
-/// The order that a folder's dates prove, if those that prove one all agree.
+/// The order of day and month that a folder's unambiguous dates show, if they all agree.
 pub fn order_of<'a>(texts: impl Iterator<Item = &'a str>) -> Option<Order> {
     let mut proofs = texts.filter_map(|text| match both_readings(text)? {
         (Some(_), None) => Some(Order::DayFirst),
@@ -57,7 +57,7 @@ pub fn in_name(id: &str) -> Option<String> {
     calendar(year, month.parse().ok()?, day)
 }
 
-/// The date read day first, and month first.
+/// The date in `text` read with the day first, and read with the month first.
 fn both_readings(text: &str) -> Option<(Option<String>, Option<String>)> {
     let numeric = regex!(
         r"(?:^|[^0-9v.])([0-9]{1,2})[-/.]([0-9]{1,2})(?:[-/.]([0-9]{4})|[-/]([0-9]{2}))(?:$|[^0-9])"

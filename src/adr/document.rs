@@ -4,6 +4,7 @@ use super::vocabulary;
 use crate::text::Span;
 use crate::text::markdown::{self, Fences};
 
+/// A record's Markdown. Its parts are byte ranges, so that an edit can replace just one.
 #[derive(Debug, Default)]
 pub struct Document {
     pub text: String,
@@ -29,7 +30,7 @@ pub struct Front {
 pub struct Heading {
     pub level: usize,
     pub text: Span,
-    /// Its line, with the underline if it has one.
+    /// The heading's line, with its underline if it has one.
     pub whole: Span,
 }
 
@@ -96,7 +97,7 @@ pub fn lines(text: &str, part: Span) -> impl Iterator<Item = (usize, &str)> {
     })
 }
 
-/// `span` without the white space at its ends. An empty one stays behind one space.
+/// `span` without the white space at its ends. An empty result is placed after one space.
 pub fn trimmed(text: &str, span: Span) -> Span {
     let part = &text[span.clone()];
     if part.trim().is_empty() {
@@ -111,7 +112,7 @@ fn front_matter(text: &str) -> Option<(Front, usize)> {
     let content = text.trim_start();
     if let (Some(yaml), body) = markdown::front_matter(content) {
         let start = text.len() - content.len() + content.find('\n')? + 1;
-        // Two rules around the title and its lines are not front matter.
+        // A title and its lines between two horizontal rules are not front matter.
         let is_yaml = yaml.trim().is_empty()
             || regex!(r#"(?m)^["']?[^\s#*|-][^:\n]*:"#).is_match(yaml)
             || yaml.lines().all(|line| line.starts_with('#'));
@@ -158,7 +159,7 @@ fn is_underline(line: &str) -> bool {
 
 fn headings(prose: &str) -> Vec<Heading> {
     let mut found = Vec::new();
-    // A line that starts a paragraph, which an underline would make a heading.
+    // `opener` is a line that starts a paragraph, which an underline would make a heading.
     let (mut opener, mut after_blank): (Option<Span>, bool) = (None, true);
     for (start, line) in lines(prose, 0..prose.len()) {
         let end = start + line.len();

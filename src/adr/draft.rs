@@ -7,20 +7,21 @@ use super::record::Record;
 use super::vocabulary::{self, Role};
 use super::{commonest, status};
 
-/// For a project that has no style yet.
+/// The default template, for a project that has no style yet.
 const OWN: &str = "# 1. Title\n\n- Status: Proposed\n- Date: YYYY-MM-DD\n\n## Context\n\n## Decision\n\n## Consequences\n";
 
+/// The inputs for the text of a new record.
 pub struct Draft<'a> {
     pub path: &'a str,
     pub title: &'a str,
     pub date: &'a str,
     pub template: Option<&'a Record>,
-    /// Newest first.
+    /// The records whose style is copied, newest first.
     pub newest: &'a [&'a Record],
 }
 
 impl Draft<'_> {
-    /// The record, with all but its status.
+    /// The new record, complete except for its status.
     pub fn write(&self) -> Record {
         let model = outline::model(self.newest);
         let mut record = match (self.template, model) {
@@ -46,7 +47,8 @@ impl Draft<'_> {
         match record.document.title() {
             Some(title) => record.spliced(title.text.clone(), &heading),
             None if has_title_field => record,
-            // Even where the others have none, since the file name does not keep a title's spelling.
+            // Add a title even if the other records have none, since the file name loses its
+            // spelling.
             None => record
                 .spliced(record.document.body..record.document.body, &format!("# {heading}\n\n")),
         }
@@ -87,7 +89,7 @@ impl Draft<'_> {
     }
 }
 
-/// A template that shows its status as a badge lists the other badges to choose from beneath it.
+/// Removes the other badges that a template lists, to choose from, beneath its status badge.
 fn without_other_badges(record: Record) -> Record {
     let mut badges = record.fields.iter().filter(|field| status::badge(&field.value).is_some());
     match (badges.next(), badges.next_back()) {

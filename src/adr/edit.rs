@@ -1,4 +1,4 @@
-//! Changes to one field of a record's text, in the form that the field already has.
+//! Edits one field of a record's text, keeping the form that the field already has.
 
 use serde_json::Value;
 
@@ -17,7 +17,7 @@ impl Record {
         Self::parse(&self.path, &text)
     }
 
-    /// A value with its own spacing and comments, for an edit that keeps part of it.
+    /// A field's value with its spacing and comments, for an edit that keeps part of the value.
     fn written<'a>(&'a self, field: &'a Field) -> &'a str {
         match field.place {
             Place::FrontMatter => &field.value,
@@ -36,7 +36,7 @@ impl Record {
         };
         let line_so_far = &before[self.document.lines_around(&span).start..];
         if field.place == Place::FrontMatter && line_so_far.trim().is_empty() {
-            // A value on lines of its own moves up behind its key.
+            // Move a value that has lines of its own up to the line of its key.
             span.start = before.trim_end().len();
             new.insert(0, ' ');
         } else if old.is_empty() && field.place != Place::Section && !before.ends_with(' ') {
@@ -45,7 +45,7 @@ impl Record {
         let after = &text[span.end..];
         let padding = after.len() - after.trim_start_matches(' ').len();
         if matches!(field.place, Place::Row | Place::Column) && after[padding..].starts_with('|') {
-            // The bar stays in its column if the value fits.
+            // Keep the table's `|` in its column if the value fits.
             let width = old.chars().count() + padding;
             new.push_str(
                 &" ".repeat(width.saturating_sub(new.chars().count()).max(padding.min(1))),
@@ -60,8 +60,8 @@ impl Record {
         self.spliced(span, &new)
     }
 
-    /// Sets the status in the front matter and in the body, where a record has it in both.
-    /// Unless `is_whole`, what follows the old status word stays, as it may be a date or a reason.
+    /// Sets the status, both in the front matter and in the body if the record has both. Unless
+    /// `is_whole`, the text after the old status word stays, as it may be a date or a reason.
     pub(super) fn with_status(self, status: &str, is_whole: bool) -> Self {
         if !self.fields.iter().any(|field| field.role == Role::Status) {
             return self.with_new_status(status);
@@ -80,7 +80,7 @@ impl Record {
         if let Some(front) = &self.document.front {
             let line = format!("status: {}\n", yaml_scalar(status, ""));
             let added = self.spliced(front.span.end..front.span.end, &line);
-            // Front matter that is a text or a list can take no key.
+            // A key cannot be added to front matter that is a string or a list.
             if front_matter(&added.document).is_ok() || front_matter(&self.document).is_err() {
                 return added;
             }
@@ -128,7 +128,7 @@ impl Record {
         })
     }
 
-    /// Adds a line or a row under `model`, made like it.
+    /// Adds a line or a table row under `model`, in the same format.
     fn with_sibling(&self, model: &Field, label: &str, value: &str) -> Option<Self> {
         let (text, prose) = (&self.document.text, &self.document.prose);
         let line =
@@ -147,7 +147,7 @@ impl Record {
                 format!("{opening}{label}{} {value}{hard_break}", between.trim_end())
             }
         };
-        // Lines that are not list items would run together.
+        // Lines that are not list items need a blank line between them, or Markdown joins them.
         let is_set_apart = model.place == Place::Row
             || sibling.ends_with("  ")
             || regex!(r"^\s*[-*+] ").is_match(opening);
@@ -197,7 +197,7 @@ fn reworded(field: &Field, old: &str, status: &str, is_whole: bool) -> String {
     };
     match status::leading_word(old) {
         Some((_, word)) if !is_stale && !old.contains("~~") => {
-            // An emoji belongs to the old word; emphasis, brackets and a date do not.
+            // Drop an emoji with the old status word, and keep emphasis, brackets and a date.
             let kept = regex!(r":[a-z_]+: *|[^\x00-\x7F]+ *").replace_all(&old[..word.start], "");
             format!("{kept}{status}{}", &old[word.end..])
         }

@@ -9,6 +9,7 @@ use crate::text::format::single_spaced;
 use crate::text::schema::Schema;
 use crate::text::{Problem, Span, yaml};
 
+/// The form in which a field is written.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Place {
     FrontMatter,
@@ -23,6 +24,7 @@ pub enum Place {
     Badge,
 }
 
+/// One item of a record's metadata, with its place in the text.
 #[derive(Debug, Clone)]
 pub struct Field {
     pub label: Span,
@@ -49,7 +51,8 @@ impl Field {
     }
 }
 
-/// In the order of the text. Lines further down than the metadata are examples or remarks.
+/// A record's fields, in the order of the text. Lines below the metadata are examples or remarks,
+/// and are skipped.
 pub fn read(document: &Document) -> Vec<Field> {
     let prose = &document.prose;
     let mut fields = front_fields(document);
@@ -62,7 +65,7 @@ pub fn read(document: &Document) -> Vec<Field> {
         let inline = inline.filter(|field| field.role != Role::Other);
         is_leading &= inline.is_some() || vocabulary::is_metadata(label);
         let role = vocabulary::role(label);
-        // Nygard's own layout has the status after the decision.
+        // Nygard's original ADR layout puts the status after the decision.
         let is_main_status = role == Role::Status && heading.level <= document.section_level();
         if !is_leading && !is_main_status {
             continue;
@@ -89,7 +92,8 @@ pub fn front_matter(document: &Document) -> Result<Map<String, Value>, Problem> 
     }
 }
 
-/// Read line by line, since much front matter is not valid YAML and must still be understood.
+/// Reads the front matter line by line, since much of it is not valid YAML and must still be
+/// understood.
 fn front_fields(document: &Document) -> Vec<Field> {
     let (text, Some(front)) = (&document.text, &document.front) else { return Vec::new() };
     let entry = regex!(
@@ -147,7 +151,7 @@ fn line_field(prose: &str, start: usize, line: &str) -> Option<Field> {
     );
     let undelimited = regex!(r"^[*_]{0,2}(?<label>Date)[*_]{0,2} +(?<close>[0-9])");
     let parts = labelled.captures(line).or_else(|| undelimited.captures(line))?;
-    // Stars after the colon close the label only if stars opened it.
+    // Asterisks after the colon close the label only if asterisks opened it.
     let is_open = parts.name("open").is_some_and(|open| !open.is_empty());
     let from = parts.name("close").filter(|_| !is_open).map_or(parts.get(0)?.end(), |c| c.start());
     if line[from..].starts_with("//") {
@@ -203,7 +207,7 @@ fn first_statement(prose: &str, section: Span) -> Span {
     trimmed(prose, start + marker..wrapped_end(prose, start, start + line.len()))
 }
 
-/// Where a line ends, or the next one if this breaks off inside a link or before one.
+/// The end of a line, or of the next line if this one is wrapped inside a link or just before one.
 fn wrapped_end(prose: &str, start: usize, end: usize) -> usize {
     let breaks_off = regex!(r"\[[^\]]*$|\]\([^)]*$|(?i)ded by *$").is_match(&prose[start..end]);
     let next = prose[end..].strip_prefix('\n').and_then(|rest| rest.split('\n').next());

@@ -1,4 +1,5 @@
-//! Finding the folders that hold records, and the records in them.
+//! Finds the folders that hold records, and the records in them. A subfolder of one is called an
+//! area.
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
@@ -21,7 +22,7 @@ const NAMES: [&str; 11] = [
     "architectural-decisions",
     "architectural-decision-records",
 ];
-/// Holds records in some projects, and numbered chapters in others.
+/// A folder name that holds records in some projects, and numbered chapters in others.
 const SHARED_NAME: &str = "architecture";
 #[rustfmt::skip]
 const FOREIGN_NAMES: [&str; 18] = [
@@ -32,13 +33,14 @@ const FOREIGN_NAMES: [&str; 18] = [
 /// How many levels below the root a folder is looked for.
 const DEPTH: usize = 6;
 
-/// What is looked for, to show to someone whose records were not found.
+/// The patterns that are searched, to show to someone whose records were not found.
 pub fn searched() -> Vec<String> {
     let folders = NAMES.iter().chain(&[SHARED_NAME]).map(|name| format!("**/{name}"));
     folders.chain(["**/.adr"].into_iter().chain(pointers::FILES).map(str::to_owned)).collect()
 }
 
-/// Gives the folders on the disk, for the fence. `fence` limits the search and has no finder itself.
+/// Returns a function that lists the record folders on disk, for the path policy. `fence` limits
+/// the search, and must have no finder itself.
 pub fn finder(disk: Arc<ProjectFs>, fence: PathPolicy) -> impl Fn() -> Vec<String> + Send + Sync {
     let fence = Arc::new(fence);
     move || {
@@ -52,6 +54,7 @@ pub fn finder(disk: Arc<ProjectFs>, fence: PathPolicy) -> impl Fn() -> Vec<Strin
     }
 }
 
+/// The record folders of a project, and the files in them by kind.
 #[derive(Default)]
 pub struct Found {
     pub folders: BTreeSet<String>,
@@ -70,7 +73,7 @@ impl Found {
         let (mut named, mut pointed, mut linked) = (BTreeSet::new(), BTreeSet::new(), Vec::new());
         let (mut shared, mut waiting) = (Vec::new(), vec![(String::new(), 1)]);
         while let Some((folder, depth)) = waiting.pop() {
-            // A folder that cannot be listed and is not named for records is none of our business.
+            // Ignore a folder that cannot be listed. If it is named for records, `add` reports it.
             for (entry, kind) in view.list_where(&folder, may_lead_to_records).unwrap_or_default() {
                 let name = path::split(&entry).1;
                 if kind == Kind::File {
@@ -90,12 +93,13 @@ impl Found {
                 }
             }
         }
-        // In order of path, so that a folder comes before the areas in it.
+        // Add folders in order of path, so that a folder comes before the areas in it.
         for folder in named.union(&pointed) {
             found.add(view, folder, pointed.contains(folder));
         }
         shared.iter().for_each(|folder| found.add_shared(view, folder));
-        // A link most often leads to a folder that was found under its own name.
+        // Follow a link only as a last resort, since it usually leads to a folder that was found
+        // already.
         if found.folders.is_empty() {
             linked.iter().take(1).for_each(|folder| found.add(view, folder, false));
         }
@@ -113,13 +117,15 @@ impl Found {
         folders
     }
 
-    /// The found folder that `path` lies in. Records at the root have no areas.
+    /// The record folder that holds `path`. If records lie at the project's root, its subfolders do
+    /// not count.
     pub fn folder_of(&self, path: &str) -> Option<&String> {
         let mut above = path::upwards(path).filter(|folder| !folder.is_empty() || path.is_empty());
         above.find_map(|folder| self.folders.get(folder))
     }
 
-    /// Reads a folder and its areas. Unless it `is_declared`, its files must show what it is.
+    /// Reads a folder and its areas. Unless `is_declared`, the folder counts only if it holds
+    /// records, a template or just an index.
     pub fn add(&mut self, view: &View, folder: &str, is_declared: bool) {
         if self.folder_of(folder).is_some() || matches!(view.info(folder), Ok(None)) {
             return;

@@ -1,4 +1,5 @@
-//! What must hold for any record, and for any edit of one that is not refused.
+//! The fuzzer's target: properties that must hold for any record, and for any edit that is not
+//! refused.
 
 use super::change::{is_yaml, restated, superseded, superseding};
 use super::draft::Draft;

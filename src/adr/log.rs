@@ -1,4 +1,4 @@
-//! All of a project's records, joined to one another.
+//! The decision log: all of a project's records, with the references between them resolved.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
@@ -12,6 +12,7 @@ use super::{Error, date, links};
 use crate::text::format::quoted_list;
 use crate::workspace::{self, Kind, View, path};
 
+/// A project's decision records, sorted by path and linked to their successors.
 pub struct Log {
     pub(super) found: Found,
     /// The folder that was asked for. Records outside it are read too, as links lead to them.
@@ -58,7 +59,7 @@ impl Log {
         log
     }
 
-    /// Sorted by path.
+    /// The records within the scope, sorted by path.
     pub fn records(&self) -> impl Iterator<Item = &Record> {
         self.found.records.iter().filter(|record| self.covers(&record.path))
     }
@@ -105,7 +106,8 @@ impl Log {
         }
     }
 
-    /// The records that a reference could mean. The link decides first, since its words vary.
+    /// The records that a reference could mean. Its link is tried before its words, which vary
+    /// more.
     pub(super) fn candidates(&self, from: &Record, reference: &Reference) -> Vec<&Record> {
         let target = reference.target.as_deref().unwrap_or_default();
         if let Some(record) = links::resolve(&from.path, target).and_then(|path| self.at(&path)) {
@@ -183,7 +185,8 @@ impl Log {
         }
     }
 
-    /// Either side may be the only one to say so. But only its own text takes a record out of force.
+    /// Fills in `supersedes` and `superseded_by`. Either record may be the only one to mention the
+    /// other, but only a record's own text can mark it as superseded.
     fn join_successors(&mut self) {
         let mut older: BTreeMap<String, BTreeSet<String>> = BTreeMap::new();
         let mut newer = older.clone();

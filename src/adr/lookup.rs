@@ -13,7 +13,8 @@ use super::record::Record;
 #[derive(Default)]
 pub struct Lookup {
     by_stem: HashMap<String, Vec<usize>>,
-    /// For each folder of records, with its areas.
+    /// The key starts with the record folder, since a number means a record of the same folder or
+    /// its areas.
     by_label: HashMap<(Option<String>, Label), Vec<usize>>,
 }
 

@@ -55,7 +55,7 @@ pub enum Error {
     Refused(String),
 }
 
-/// The value that occurs most often; of equals, the first.
+/// The value that occurs most often. In a tie, the first one wins.
 fn commonest<T: PartialEq + Clone>(values: &[T]) -> Option<T> {
     let times = |value: &&T| values.iter().filter(|other| other == value).count();
     values.iter().rev().max_by_key(times).cloned()

@@ -1,14 +1,15 @@
-//! What a file's name says: a number or a date, between a prefix and a slug.
+//! Parses a record's file name: a number or a date, between a prefix and a slug.
 
 use super::{date, vocabulary};
 
 const MARKDOWN: [&str; 3] = ["md", "mdx", "markdown"];
 const OTHER_MARKUP: [&str; 3] = ["adoc", "asciidoc", "rst"];
 
+/// The parts of a record's file name, without its extension.
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct Name {
     pub stem: String,
-    /// Such as `adr-`.
+    /// The text before the id, such as `adr-`.
     pub prefix: String,
     /// The number or the date as it is written; empty if there is neither.
     pub id: String,
@@ -31,7 +32,7 @@ impl Name {
         let Some(parts) = parts.captures(stem) else { return unmarked };
         let part = |name| parts.name(name).map_or("", |part| part.as_str()).to_owned();
         let (prefix, id) = (part("prefix"), part("id"));
-        // A date comes first: several records share a day.
+        // Try a date before a number, since several records may share a date.
         let date = date::in_name(&id);
         // Without this, `use-python-3` would be record 3 and `3d-tiles` too.
         let is_tag = regex!("(?i)^([a-z0-9]+[-_ ])?(m?adr|decision)([-_ ]|$)").is_match(&prefix)
@@ -57,7 +58,7 @@ impl Name {
         !self.id.is_empty()
     }
 
-    /// The run of numbers that this one belongs to, within a folder.
+    /// The numbering series that this name belongs to within a folder, as its prefix shows.
     pub fn series(&self) -> String {
         vocabulary::key(&self.prefix)
     }

@@ -1,4 +1,5 @@
-//! Starting a record: its folder, its name and its place among the others.
+//! Creates a record: chooses its folder and its name, and links it to the records that it
+//! supersedes.
 
 use super::draft::Draft;
 use super::log::Log;
@@ -11,9 +12,9 @@ use crate::text::format::{quoted_list, slug};
 use crate::workspace::{View, path};
 
 const FIRST_FOLDER: &str = "docs/adr";
-/// How many of the newest records show a folder's style. One alone may be the odd one out.
+/// How many of the newest records show a folder's style. A single one may be untypical.
 const SAMPLE: usize = 5;
-/// In bytes, well within what file systems allow.
+/// In bytes, well within the limit of file systems.
 const MAX_SLUG_LENGTH: usize = 100;
 
 pub struct Request<'a> {
@@ -39,7 +40,7 @@ pub fn create(view: &View, request: &Request) -> Result<Record, Error> {
     let root = log.found.folder_of(&folder).unwrap_or(&folder);
     let in_folder: Vec<&Record> =
         log.found.records.iter().filter(|record| record.folder == folder).collect();
-    // A new area takes after the records around it.
+    // A new area copies the style of the records around it.
     let mut models = in_folder.clone();
     if models.is_empty() {
         models.extend(log.found.records.iter().filter(|record| record.folder == *root));
@@ -101,7 +102,7 @@ fn template_for<'a>(log: &'a Log, folder: &str, root: &str) -> Option<&'a Record
     })
 }
 
-/// `models` run from the oldest to the newest.
+/// The new record's file name, in the style of `models`, which run from the oldest to the newest.
 fn file_name(
     models: &[&Record],
     in_folder: &[&Record],

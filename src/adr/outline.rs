@@ -1,4 +1,5 @@
-//! What a folder's newest records have in common, as a stand-in for a template.
+//! Derives an outline from what a folder's newest records have in common, to use in place of a
+//! template.
 
 use super::commonest;
 use super::document::{Heading, lines};
@@ -16,7 +17,7 @@ pub fn model<'a>(newest: &[&'a Record]) -> Option<&'a Record> {
     alike.rev().max_by_key(|record| shared_headings(record, newest).count())
 }
 
-/// The text of `model` with its metadata and shared headings, and nothing that it decided.
+/// The text of `model` reduced to its metadata and the headings that the records share.
 pub fn of(model: &Record, newest: &[&Record]) -> String {
     let document = &model.document;
     let headings = shared_headings(model, newest).chain(document.title());
@@ -71,12 +72,13 @@ fn shared_headings<'a>(
     )
 }
 
-/// Whether most records have something. All that a lone record has counts.
+/// Whether most of the records satisfy `has_it`. With a single record, that record decides.
 fn is_shared(newest: &[&Record], has_it: impl Fn(&Record) -> bool) -> bool {
     2 * newest.iter().filter(|record| has_it(record)).count() > newest.len()
 }
 
-/// Such as `type: adr`. That the last few had one author or subject says nothing of the next.
+/// Whether a field has a fixed value, such as `type: adr`. An author or a subject is never fixed,
+/// even if the newest records share it.
 fn is_constant(field: &Field, newest: &[&Record]) -> bool {
     let is_same = |own: &Field| (&own.key, &own.value) == (&field.key, &field.value);
     field.place == Place::FrontMatter
@@ -86,7 +88,8 @@ fn is_constant(field: &Field, newest: &[&Record]) -> bool {
         && newest.iter().all(|other| other.fields.iter().any(is_same))
 }
 
-/// Gives each field the value that `value_for` has for it, from the last so that none moves.
+/// Gives each field the value that `value_for` returns. Fields are edited last first, so that
+/// offsets stay valid.
 pub fn refilled(
     mut record: Record,
     value_for: impl Fn(&Record, &Field) -> Option<String>,
@@ -101,7 +104,8 @@ pub fn refilled(
     record
 }
 
-/// A value that is the record's own id, such as `ADR-0007`, made into another record's.
+/// If `value` is the id of the `old` record, such as `ADR-0007`, the id of the `new` one in the
+/// same form.
 pub fn renumbered(value: &str, old: &Name, new: &Name) -> Option<String> {
     let (_, [tag, digits]) = regex!("^([A-Za-z-]*)([0-9]+)$").captures(value)?.extract();
     let number = new.number.filter(|_| digits.parse().ok() == old.number)?;

@@ -1,4 +1,4 @@
-//! Files in which other tools note where the records are.
+//! Reads pointer files, in which other ADR tools note where the records are.
 
 use crate::text::schema::Schema;
 use crate::text::yaml;
@@ -25,7 +25,7 @@ pub fn read(view: &View, file: &str) -> Result<Vec<String>, String> {
             [project].into_iter().chain(project["packages"].as_array().into_iter().flatten());
         parts.filter_map(|part| part["adrFolder"].as_str()).map(str::to_owned).collect()
     };
-    // Kept below the pointer, or one written in `docs/` could make any folder writable.
+    // Accept only folders below the pointer file, or one in `docs/` could make any folder writable.
     let below_base = |written: &String| match path::normalize(&written.replace('\\', "/")) {
         Ok(folder) if folder.is_empty() => Ok(base.to_owned()),
         Ok(folder) => Ok(path::join(base, &folder)),

@@ -11,25 +11,27 @@ use super::title::Title;
 use super::vocabulary::{self, Role, SECTIONS};
 use crate::workspace::path;
 
+/// One decision record, parsed from its file name and its text.
 #[derive(Debug)]
 pub struct Record {
     pub path: String,
-    /// The folder in which its number must be unique.
+    /// The folder in which the record's number must be unique.
     pub folder: String,
     pub name: Name,
-    /// Why its text could not be read. All that is known of it then comes from its name.
+    /// Why the record's text could not be read. Everything else then comes from its file name.
     pub unreadable: Option<String>,
     pub document: Document,
     pub fields: Vec<Field>,
     pub heading: Option<Title>,
     pub references: Vec<Reference>,
-    /// These three depend on other records, so the log fills them in.
+    /// This field and the next two depend on other records, so `Log` fills them in.
     pub date: Option<String>,
     pub supersedes: Vec<String>,
     pub superseded_by: Vec<String>,
 }
 
-/// For a file that may be no record at all. Only its own name and text are consulted.
+/// The status of a record that is not in force. None for a record in force, and for a file that is
+/// no record. Other records are not consulted.
 pub fn status_unless_in_force(path: &str, text: impl FnOnce() -> Option<String>) -> Option<Status> {
     let by_name = Record::parse(path, "");
     let is_named_like_one =
@@ -67,7 +69,7 @@ impl Record {
         }
     }
 
-    /// The first field of a kind that says something.
+    /// The first field with this role that has a value.
     pub fn field(&self, role: Role) -> Option<&Field> {
         self.fields
             .iter()
@@ -122,7 +124,7 @@ impl Record {
         mapping
     }
 
-    /// Which of Context, Decision and Consequences it has no heading for.
+    /// Which of Context, Decision and Consequences the record has no heading for.
     pub fn missing_sections(&self) -> Vec<&'static str> {
         let headings = self.document.sections().iter();
         let keys: Vec<String> = headings.map(|h| vocabulary::key(self.document.label(h))).collect();
@@ -137,7 +139,7 @@ impl Record {
             || self.missing_sections().len() <= 1
     }
 
-    /// How another record's link names it.
+    /// The text with which another record links to this one.
     pub fn label(&self) -> String {
         let Name { prefix, id, number, stem, .. } = &self.name;
         match number {

@@ -1,4 +1,4 @@
-//! What the words of a status mean.
+//! Maps the words that records use for a status to the five known statuses.
 
 use schemars::JsonSchema;
 use serde::Serialize;
@@ -18,7 +18,7 @@ pub enum Status {
     Other,
 }
 
-/// The first word of each is the one that tools give and take.
+/// The words for each status. The first word is the one that tools accept and return.
 const WORDS: [(Status, &str); 5] = [
     (
         Status::Proposed,
@@ -49,7 +49,7 @@ impl Status {
         WORDS.iter().find(|(_, words)| names(words)).map(|(status, _)| *status)
     }
 
-    /// The known status that `value` is a slip of the finger away from.
+    /// The known status that `value` is a misspelling of.
     pub fn misspelt(value: &str) -> Option<&'static str> {
         let names = WORDS.iter().filter_map(|(_, words)| words.split(',').next());
         nearest(value, names).filter(|_| Self::of(value) == Self::Other)
@@ -103,7 +103,7 @@ pub fn is_partial(text: &str) -> bool {
     regex!(r"(?i)partial|partly|in part(?:$|[^a-z])|parts? of").is_match(text)
 }
 
-/// The places in the address of a badge that shows a status.
+/// Where the parts of a status badge's URL are.
 pub struct Badge {
     pub word: Span,
     pub colour: Span,

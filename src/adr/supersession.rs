@@ -1,4 +1,4 @@
-//! What a record says that it replaces, or is replaced by. Partial replacement is neither.
+//! Reads which records a record replaces or is replaced by. A partial replacement does not count.
 
 use std::collections::HashSet;
 
@@ -54,7 +54,8 @@ pub fn read(document: &Document, fields: &[Field]) -> Vec<Reference> {
             );
             let is_wrapped_prose =
                 line.trim_start().starts_with(char::is_lowercase) && !is_about_record;
-            // Further down, "Superseded by" is said of an option or a section.
+            // Below the metadata, "Superseded by" refers to an option or a section, and not to the
+            // record.
             if opens_statement.is_match(before)
                 && !is_wrapped_prose
                 && (is_about_record || role == Role::Supersedes)
@@ -86,7 +87,7 @@ fn phrases(text: &str) -> impl Iterator<Item = (Role, &str, &str)> {
     })
 }
 
-/// The records that `text` starts by naming, each as its words and any link target.
+/// The records named at the start of `text`, each as its words and any link target.
 fn named_in(text: &str, prose: &str) -> Vec<(String, Option<String>)> {
     let joiner = regex!(r#"^(?:[\s,:：&*_`"'(→–—\]-]|and\s|<br ?/?>)*"#);
     let mut named = Vec::new();
@@ -98,7 +99,7 @@ fn named_in(text: &str, prose: &str) -> Vec<(String, Option<String>)> {
                 named.push((text, target));
                 rest = &next[length..];
             }
-            // The bracket of a YAML list.
+            // Skip the opening bracket of a YAML list.
             None if next.starts_with('[') && named.is_empty() => rest = &next[1..],
             None => break,
         }

@@ -24,7 +24,8 @@ impl Title {
     }
 }
 
-/// The length of the lead, its number, and whether that is plainly a record's number.
+/// The length of the text before the title, the number in it, and whether that is clearly a
+/// record's number.
 fn lead(heading: &str, name: &Name) -> Option<(usize, Option<u64>, bool)> {
     let numbered = regex!(
         r"(?x)^ \[? (?<tag> (?:[A-Z]+-)* (?i:adr|decision(?:\x20record)?) (?:-[A-Za-z]+)* [-\x20\#:_]*

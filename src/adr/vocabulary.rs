@@ -52,7 +52,7 @@ pub fn is_section(heading: &str) -> bool {
             && SECTIONS.iter().any(|(_, starts)| starts.iter().any(|s| key.starts_with(s)))
 }
 
-/// Whether the lines under a heading are still about the record, and not yet its argument.
+/// Whether the lines under a heading are metadata, as opposed to the record's reasoning.
 pub fn is_metadata(heading: &str) -> bool {
     matches!(role(heading), Role::Status | Role::Date) || key(heading) == "metadata"
 }

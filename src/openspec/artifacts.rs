@@ -1,4 +1,4 @@
-//! A change against its schema: starting one, how far it is, and what to write next.
+//! A change's artifacts under its schema: creating a change, its progress, and what to write next.
 
 use schemars::JsonSchema;
 use serde::Serialize;
@@ -166,7 +166,7 @@ fn apply_status(
     Ok(ApplyStatus { status, requires, missing, tasks_done, tasks_total })
 }
 
-/// `id` is an artifact's, or `apply` or `archive`.
+/// The instructions for `id`, which is an artifact's id, `apply` or `archive`.
 pub fn instructions(tree: &Tree, change: &Change, id: &str) -> Result<Instructions, String> {
     let (schema, status) = (schema_of(change)?, status(tree, change)?);
     let common = Instructions {

@@ -1,4 +1,4 @@
-//! One folder of `openspec/changes`, read whole.
+//! Reads one folder of `openspec/changes`: its metadata, deltas and tasks.
 
 use std::rc::Rc;
 
@@ -15,19 +15,20 @@ pub(super) fn invalid_metadata(why: &str) -> String {
     format!("`{METADATA}` is invalid: {why}")
 }
 
+/// An active change: one folder of `openspec/changes`.
 pub struct Change {
     pub id: String,
     pub folder: String,
-    /// Paths from the folder down, less hidden ones.
+    /// The change's files, relative to its folder and without hidden ones.
     pub(super) files: Vec<String>,
     pub(super) metadata: Option<Metadata>,
     pub schema_name: String,
-    /// An error also when the metadata is broken, as it then names no schema for sure.
+    /// An error if the schema cannot be loaded, or if the metadata that names it is broken.
     pub(super) schema: Result<Rc<Schema>, String>,
     /// Sorted by spec.
     pub deltas: Vec<Delta>,
     pub task_files: Vec<TaskFile>,
-    /// False where the tasks are those of `tasks.md` only for want of any that the schema names.
+    /// False if the schema names no existing task file, so that `tasks.md` was read by default.
     pub(super) tasks_follow_schema: bool,
     /// Each file that could not be read, and why. The rest of the change is read without it.
     pub unreadable: Vec<(String, Error)>,
@@ -93,7 +94,7 @@ impl Change {
         format!("{}/{file}", self.folder)
     }
 
-    /// Where to report what concerns the whole change, since a finding points at a file.
+    /// The file on which to report a finding about the whole change.
     pub(super) fn front_page(&self) -> String {
         let proposal = self.files.iter().find(|file| *file == "proposal.md");
         let file = proposal.or(self.files.first()).map(String::as_str);

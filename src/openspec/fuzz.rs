@@ -1,4 +1,4 @@
-//! What must hold for any spec and any delta.
+//! The fuzzers' targets: properties that must hold for any spec and any delta.
 
 use std::rc::Rc;
 use std::sync::LazyLock;
@@ -12,7 +12,7 @@ use super::validate;
 use crate::config::OpenSpecWords;
 use crate::finding::{Finding, Level};
 
-/// The English words count beside these, so one setting reaches both.
+/// The English keywords stay valid beside these, so one setting tests both kinds.
 static WORDS: LazyLock<OpenSpecWords> = LazyLock::new(|| {
     let headings =
         serde_json::json!({"requirement": ["Requirement", "要件"], "scenario": "Szenario"});
@@ -40,7 +40,8 @@ pub fn spec(input: &[u8]) {
     assert!(lines.iter().flatten().all(|line| page.all().contains(line)));
 }
 
-/// The input is a delta and then, after a form feed, the spec that it changes, unless that is new.
+/// The input is a delta, a form feed, and the spec that it changes. Without a form feed the spec is
+/// new.
 pub fn delta(input: &[u8]) {
     let words = Keywords(&WORDS);
     let mut pages =
@@ -56,7 +57,7 @@ pub fn delta(input: &[u8]) {
     }
     assert_on(&delta.page, findings);
     let whole = merged.draft.whole(words);
-    // Only then does a trial rely on the abridged spec.
+    // A dry run relies on the abridged spec only if the old spec has no structural fault.
     if before.is_some_and(|spec| validate::spec_structure(&spec, words).is_empty()) {
         assert_eq!(errors(&merged.draft.abridged(words), words), errors(&whole, words));
     }

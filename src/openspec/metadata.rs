@@ -5,14 +5,16 @@ use serde_json::Value;
 use crate::text::schema::Schema;
 use crate::text::{date, yaml};
 
+/// The settings in a change's `.openspec.yaml`.
 #[derive(Default)]
 pub struct Metadata {
     pub schema: Option<String>,
     pub created: Option<String>,
-    /// Whether `skip_specs` is there and is not false. It takes effect only in a sound file.
+    /// Whether `skip_specs` is present and not false. It takes effect only if the file has no
+    /// errors.
     pub asks_to_skip_specs: bool,
     pub asks_to_retire: bool,
-    /// What is wrong with the file. The CLI ignores all of it if anything is.
+    /// What is wrong with the file. The OpenSpec CLI ignores the whole file if it has any error.
     pub errors: Vec<String>,
 }
 

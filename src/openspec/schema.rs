@@ -15,6 +15,7 @@ pub const DEFAULT: &str = "spec-driven";
 pub const FOLDER: &str = "openspec/schemas";
 const MAX_ARTIFACTS: usize = 1000;
 
+/// The artifacts that a change should have, and how its tasks are tracked.
 #[derive(Deserialize)]
 pub struct Schema {
     name: String,
@@ -69,7 +70,8 @@ impl Home {
 }
 
 impl Schema {
-    /// The project's own, else the user's, else ours. The first that exists wins whole.
+    /// Loads the project's schema of this name, else the user's, else the bundled one. They are
+    /// never mixed.
     pub fn load(view: &View, name: &str) -> Result<Self, String> {
         if !is_safe_path(name) || name.contains(['/', '\\']) {
             return Err(format!("`{name}` is not the name of a schema"));
@@ -151,7 +153,7 @@ impl Schema {
         }
     }
 
-    /// None if the file is missing.
+    /// The text of an artifact's template. None if the file is missing.
     pub fn template(&self, view: &View, artifact: &Artifact) -> Result<Option<String>, String> {
         self.home.read(view, &format!("templates/{}", artifact.template))
     }
@@ -163,10 +165,11 @@ impl Artifact {
     }
 }
 
-/// Those of a change's `files` that a `generates` or `tracks` names.
+/// The `files` of a change that match the `pattern` of a `generates` or `tracks`.
 pub fn matching<'a>(pattern: &str, files: &'a [String]) -> Vec<&'a String> {
     let pattern = pattern.trim_start_matches("./");
-    // Compiling a glob takes longer than reading a change, and this one is in nearly every schema.
+    // Match this common pattern by hand, because compiling a glob takes longer than reading a
+    // change.
     if let Some((folder, ending)) =
         pattern.split_once("/**/*").filter(|(a, b)| !is_glob(a) && !is_glob(b) && !b.contains('/'))
     {
@@ -195,7 +198,7 @@ fn is_safe_path(path: &str) -> bool {
         && !path.split(['/', '\\']).any(|part| part == "..")
 }
 
-/// Always the earliest-declared artifact whose requirements have been placed.
+/// Sorts artifacts by dependency, always taking the earliest-declared one that is ready.
 fn in_order(mut waiting: Vec<Artifact>) -> Result<Vec<Artifact>, String> {
     let (mut ordered, mut placed) = (Vec::new(), std::collections::HashSet::new());
     while let Some(next) =

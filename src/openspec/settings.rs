@@ -10,7 +10,8 @@ use crate::text::{line_of, yaml};
 
 const MAX_CONTEXT_BYTES: usize = 51_200;
 
-/// What is malformed is left out, as the CLI leaves it out, and is listed in `dropped`.
+/// The project's settings. A malformed one is left out, as in the OpenSpec CLI, and is listed in
+/// `dropped`.
 #[derive(Default)]
 pub struct Settings {
     pub path: String,

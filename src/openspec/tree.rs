@@ -19,6 +19,7 @@ pub const CHANGES: &str = "openspec/changes";
 pub const ARCHIVE: &str = "openspec/changes/archive";
 pub const CLI_LOCK: &str = "openspec/changes/archive/.openspec-archive.lock";
 
+/// A project's `openspec/` folder, with a cache of the specs and schemas read from it.
 pub struct Tree<'a> {
     pub(super) view: &'a View,
     pub words: Keywords<'a>,
@@ -84,7 +85,7 @@ impl<'a> Tree<'a> {
         self.each_change()?.collect()
     }
 
-    /// Reads them one at a time, for a caller that need not hold them all.
+    /// Reads the active changes one at a time, for a caller that need not hold them all.
     pub fn each_change(&self) -> Result<impl Iterator<Item = Result<Change, Error>>, Error> {
         Ok(self.change_ids()?.into_iter().map(|id| Change::load(self, &id)))
     }
@@ -94,7 +95,7 @@ impl<'a> Tree<'a> {
         *self.is_locked.get_or_init(|| self.view.exists(CLI_LOCK))
     }
 
-    /// The error suggests a name.
+    /// The active change with this id or path. If there is none, the error suggests an id.
     pub fn change(&self, id: &str) -> Result<Change, String> {
         let id = id.trim_end_matches('/');
         let id = path::below(CHANGES, id).unwrap_or(id);
@@ -130,13 +131,14 @@ impl<'a> Tree<'a> {
         Ok(self.view.peek_bytes(path)?.map(|bytes| MarkdownFile::from_bytes(path, &bytes)))
     }
 
-    /// The names of the real folders in `folder`, less hidden ones.
+    /// The names of the folders in `folder`, without links and hidden folders.
     pub(super) fn folders_in(&self, folder: &str) -> Result<Vec<String>, Error> {
         let folders = self.visible(folder)?.into_iter().filter(|(_, kind)| *kind == Kind::Folder);
         Ok(folders.map(|(name, _)| name).collect())
     }
 
-    /// Paths from `folder` down, sorted. Hidden entries and linked folders are passed over.
+    /// The files below `folder`, relative to it and sorted. Hidden entries and linked folders are
+    /// skipped.
     pub(super) fn files_below(&self, folder: &str) -> Result<Vec<String>, Error> {
         let mut files = Vec::new();
         for (name, kind) in self.visible(folder)? {

@@ -14,11 +14,11 @@ use crate::workspace::{Error, Kind, path};
 const TEXT_ENDINGS: [&str; 6] = ["md", "markdown", "mdown", "mdx", "txt", ""];
 /// The stems of files that often quote a requirement.
 const NOTES: [&str; 6] = ["readme", "notes", "context", "design", "proposal", "tasks"];
-/// What lies directly in `openspec/` and shows the format, or is history.
+/// Entries directly in `openspec/` that are not searched, because they hold examples or history.
 const NOT_SEARCHED: [&str; 6] =
     ["schemas", "templates", "archive", "AGENTS.md", "project.md", "README.md"];
 
-/// Those outside the folders of the active `changes`.
+/// Reports the unread files outside the folders of the active `changes`.
 pub fn in_project(tree: &Tree, changes: &[Change]) -> Result<Vec<Finding>, Error> {
     let folders: HashSet<&str> = changes.iter().map(|change| change.folder.as_str()).collect();
     let is_skipped = |entry: &str| {
@@ -30,9 +30,9 @@ pub fn in_project(tree: &Tree, changes: &[Change]) -> Result<Vec<Finding>, Error
     Search { tree, read, change: None }.below(ROOT, None, &is_skipped)
 }
 
-/// Those in one change. Archiving it would move them away unmerged.
+/// Reports the unread files in one change. Archiving the change would move them away unmerged.
 pub fn in_change(tree: &Tree, change: &Change) -> Result<Vec<Finding>, Error> {
-    // Validation reports these already.
+    // Validation already reports a folder that only wraps other changes.
     if !validate::wrapped_changes(tree, change).is_empty() {
         return Ok(Vec::new());
     }
@@ -123,7 +123,7 @@ impl Search<'_> {
         if !TEXT_ENDINGS.contains(&ending) {
             return None;
         }
-        // A second name for something that is read under its own.
+        // A link to a file that is read under its real name needs no warning.
         if view.real_path(file).is_some_and(|real| real != file && self.is_read(&real, link)) {
             return None;
         }
@@ -136,7 +136,7 @@ impl Search<'_> {
                 let is_expected = !is_note && (is_among_specs || is_named_like_one);
                 self.has_requirements(&bytes, is_expected)
             }
-            // Only the name can tell.
+            // The content cannot be read, so judge the file by its name.
             Ok(None) | Err(_) => {
                 let is_beside_spec =
                     self.read.contains(&format!("{}/spec.md", path::split(file).0));
@@ -156,8 +156,8 @@ impl Search<'_> {
         is_other_change || self.read.contains(real)
     }
 
-    /// Whether the text has the sections of a spec or a delta. Where one `is_expected`, a single
-    /// requirement is enough. Fenced examples never count.
+    /// Whether the text has the sections of a spec or a delta. If `is_expected` says that the file
+    /// is likely to be one, a single requirement is enough. Fenced examples never count.
     fn has_requirements(&self, bytes: &[u8], is_expected: bool) -> bool {
         let words = self.tree.words;
         let page = || match encoding::decode(bytes) {
@@ -218,7 +218,7 @@ impl Search<'_> {
         if name != "spec.md" {
             return reason("its name is not `spec.md`", move_it);
         }
-        // The fence may close a folder on the way, and not the file itself.
+        // The path policy may deny a folder above the file, and not the file itself.
         let upwards = std::iter::successors(Some(file), |one| Some(path::split(one).0));
         for one in upwards.take_while(|one| !one.is_empty()) {
             if let Err(Error::Fenced { what, .. }) = self.tree.view.check_read(one) {

@@ -1,4 +1,4 @@
-//! Damage in a record's own text: broken front matter, and what its template left behind.
+//! Checks a record's own text for broken front matter and for text left from its template.
 
 use crate::adr::log::Log;
 use crate::adr::record::Record;

@@ -1,4 +1,4 @@
-//! Relative links that lead nowhere.
+//! Checks a record for relative links that lead nowhere.
 
 use crate::adr::links;
 use crate::adr::record::Record;
@@ -31,15 +31,16 @@ pub fn check(view: &View, record: &Record) -> Option<Finding> {
     Some(finding.about(&dead.join(",")).hint(hints.join("; ")))
 }
 
-/// True only if the file is known to be missing. One that is git-ignored or fenced may well exist.
+/// True only if the file is known to be missing. A file that git ignores, or that the path policy
+/// denies, may exist.
 pub fn is_dead(view: &View, from: &str, target: &str) -> bool {
     let Some(file) = links::resolve(from, target).filter(|_| !target.contains("{{")) else {
         return false;
     };
     let is_missing = |path: &str| matches!(view.info(path), Ok(None) | Err(Error::BadLink(_)));
-    // Site generators link to a page without its ending, or by the one that it will have.
+    // Site generators link to a page without its extension, or with `.html`.
     let page = format!("{}.md", file.strip_suffix(".html").unwrap_or(&file));
-    // An ignore rule such as `build/` shows only on a path below the folder.
+    // An ignore rule such as `build/` matches only a path below the folder.
     let is_ignored_folder =
         || matches!(view.info(&path::join(&file, "_")), Err(Error::Fenced { .. }));
     is_missing(&file) && !matches!(view.info(&page), Ok(Some(_))) && !is_ignored_folder()

@@ -1,4 +1,4 @@
-//! Conventions that many projects do not keep, which is why these rules are off by default.
+//! Checks conventions that many projects do not keep, which is why these rules are off by default.
 
 use crate::adr::Status;
 use crate::adr::record::Record;

@@ -1,4 +1,4 @@
-//! Successors that are missing, lead in a circle, or do not say what they replace.
+//! Checks for successors that are missing, form a cycle, or do not say what they replace.
 
 use std::collections::HashSet;
 

@@ -1,5 +1,5 @@
-//! What archived changes show of a requirement's past. This outlives a rebase, a squash, a renamed
-//! folder and a shallow clone, all of which make git say that a block is newer than it is.
+//! Guesses an entry's base from the archived changes. The archive survives a rebase, a squash, a
+//! renamed folder and a shallow clone, all of which make an entry look newer in git than it is.
 
 use std::cell::{OnceCell, RefCell};
 use std::collections::HashMap;
@@ -14,6 +14,7 @@ use crate::text::date;
 use crate::text::glob::Globs;
 use crate::workspace::git;
 
+/// The archived changes, read on demand.
 pub struct Archives<'a> {
     tree: &'a Tree<'a>,
     /// For each spec, the dated folders that hold a delta for it, newest first.
@@ -34,8 +35,9 @@ impl<'a> Archives<'a> {
         }
     }
 
-    /// The text from before the archived edit that `block` seems not to know of, if there is one.
-    /// It is empty where that text is lost, so that all of the present text counts as new.
+    /// The requirement's text from before an archived edit that the author of `block` seems not to
+    /// have seen. The result is empty if that text is lost, so that all of the present text counts
+    /// as new.
     pub fn base(
         &self,
         change: &Change,
@@ -95,7 +97,8 @@ impl<'a> Archives<'a> {
         }
     }
 
-    /// What an archived delta replaced: by its own record, by git, or by the archive before it.
+    /// The text that an archived delta replaced, taken from its base file, from git, or from an
+    /// earlier archive.
     fn before(
         &self,
         folder: &str,
@@ -129,7 +132,8 @@ impl<'a> Archives<'a> {
             .or_else(by_archive)
     }
 
-    /// The last resort. In git, file times tell only when a branch was checked out.
+    /// Compares file times, outside git only. In a repository they show only when a branch was
+    /// checked out.
     fn was_saved_before_the_spec(&self, delta: &Delta) -> bool {
         let view = self.tree.view;
         git::top(view.root()).is_none()

@@ -7,14 +7,15 @@ use serde_json::Value;
 
 use crate::openspec::{Change, Tree};
 
-/// Hidden, so that the OpenSpec CLI passes over it.
+/// The base file's name. The file is hidden, so that the OpenSpec CLI ignores it.
 pub const RECORD: &str = ".specloom-base.json";
 const VERSION: u64 = 1;
 
 /// By spec, and by the name that a requirement has there.
 type ByRequirement<T> = BTreeMap<String, BTreeMap<String, T>>;
 
-/// The last two fields are optional. A reader that ignores them still has only facts in `specs`.
+/// The stored form of a change's bases. `guessed` and `confirmed` are optional, so an older reader
+/// that ignores them still finds only recorded texts in `specs`.
 #[derive(Serialize, Deserialize)]
 pub struct BaseFile {
     version: u64,
@@ -22,7 +23,7 @@ pub struct BaseFile {
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     guessed: ByRequirement<String>,
     /// Counts each `openspec.rebase` that had no new text to store, because the spec had gone back
-    /// to the stored one. Without it, that decision would leave no mark.
+    /// to the stored text. Without the count, such a rebase would leave the file unchanged.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     confirmed: ByRequirement<u32>,
 }

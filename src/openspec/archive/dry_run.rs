@@ -1,5 +1,5 @@
-//! An archive worked out in memory. `audit` reports what it finds, and `archive` refuses on it, so
-//! the two cannot disagree.
+//! A dry run of an archive, in memory. `audit` reports its findings and `archive` refuses because
+//! of them, so the two cannot disagree.
 
 use std::collections::HashMap;
 use std::rc::Rc;
@@ -20,6 +20,7 @@ use crate::text::date;
 /// Specs as other changes would leave them, by id.
 pub type Assumed = HashMap<String, Rc<Spec>>;
 
+/// The result of a dry run: the merged specs, and what would stop the archive.
 pub struct Trial {
     pub specs: Vec<MergeOutcome>,
     /// Any error stops the archive.
@@ -28,15 +29,16 @@ pub struct Trial {
     pub unchecked: Vec<Unchecked>,
 }
 
+/// One spec before and after the archive.
 pub struct MergeOutcome {
     pub id: String,
     pub before: Option<Rc<Spec>>,
-    /// None for a spec that is retired, or never comes to be.
+    /// None for a spec that is deleted, or is not created after all.
     pub after: Option<Draft>,
     pub counts: Counts,
 }
 
-/// The part of a trial that needs no history, and so can be done while git is being asked.
+/// The part of a dry run that needs no history, and so can be done while git is still being read.
 pub struct MergePlan<'a> {
     change: &'a Change,
     base_file: Result<BaseFile, String>,
@@ -82,7 +84,7 @@ pub fn rehearse<'a>(tree: &Tree, change: &'a Change, assumed: &Assumed) -> Merge
 }
 
 impl MergePlan<'_> {
-    /// Without `bases`, the change may replace text that is newer than itself.
+    /// Finishes the dry run. Without `bases`, stale entries are not looked for.
     pub fn conclude(self, bases: Option<&Bases>, words: Keywords) -> Trial {
         let Self { change, base_file, attempts, mut findings } = self;
         let base_file = base_file.unwrap_or_else(|message| {
@@ -120,7 +122,8 @@ pub fn destination(change: &Change) -> String {
     if is_dated { format!("{ARCHIVE}/{id}") } else { format!("{ARCHIVE}/{}-{id}", date::today()) }
 }
 
-/// What stands in the way whatever the specs say.
+/// The errors that stop an archive whatever the specs hold: an invalid change, a taken folder or a
+/// lock.
 fn obstacles(tree: &Tree, change: &Change) -> Vec<Finding> {
     let errors = validate::structure(tree, change)
         .into_iter()

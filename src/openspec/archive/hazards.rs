@@ -1,4 +1,5 @@
-//! What makes the lines of a spec or a delta mean other than they seem to.
+//! Finds text that makes a spec or a delta parse differently from how it looks, such as conflict
+//! markers and unclosed code fences.
 
 use std::collections::BTreeSet;
 
@@ -18,8 +19,7 @@ pub fn conflicts(page: &MarkdownFile) -> Vec<Finding> {
     found.iter().map(|conflict| audit::CONFLICT_MARKER.conflict(&page.path, conflict)).collect()
 }
 
-/// Conflicts in the documents of a change other than its deltas, and in the settings that it is
-/// read by.
+/// The conflict markers in a change's documents other than its deltas, and in `config.yaml`.
 pub fn change_conflicts(tree: &Tree, change: &Change) -> Vec<Finding> {
     let artifacts = change.schema.iter().flat_map(|schema| &schema.artifacts);
     let mut files: BTreeSet<&str> = BTreeSet::from([METADATA]);

@@ -1,4 +1,4 @@
-//! One delta into one spec, giving the text that the OpenSpec CLI gives.
+//! Merges one delta into one spec, giving the same text as the OpenSpec CLI.
 
 use std::collections::{BTreeSet, HashSet};
 use std::rc::Rc;
@@ -26,11 +26,12 @@ pub struct Counts {
     pub renamed: usize,
 }
 
+/// The result of merging one delta into its spec.
 pub struct Merged {
-    /// With every entry applied that could be.
+    /// The spec with every entry applied that could be applied.
     pub draft: Draft,
     pub counts: Counts,
-    /// The errors among these stop an archive.
+    /// Any error among these findings stops an archive.
     pub findings: Vec<Finding>,
 }
 
@@ -76,7 +77,7 @@ impl Merge<'_> {
         for rename in &self.delta.renamed {
             let (from, to) = (&rename.from.name, &rename.to.name);
             match (self.draft.find(from), self.lookalike(to, from)) {
-                // Done already, by hand or by an agent.
+                // The rename has been applied already, by hand or by an agent.
                 (None, _)
                     if self.draft.find(to).is_some() && self.lookalike(from, to).is_none() => {}
                 (None, _) => self.missing(Operation::Renamed, from, rename.from.line),
@@ -159,7 +160,8 @@ impl Merge<'_> {
         }
     }
 
-    /// A block runs to the next requirement, so other sections can hide in it and go with it.
+    /// Reports another section inside `old` that would be deleted with it. A block runs to the next
+    /// requirement, so it can hold such a section.
     fn check_sections(&mut self, old: &Block, new_text: &str, line: usize) {
         let page = MarkdownFile::new("", old.text());
         let mut headings = page.headings(1..page.all().end).filter(|heading| heading.level <= 3);
@@ -260,7 +262,8 @@ impl Merge<'_> {
     }
 }
 
-/// A new spec. It takes the delta's Purpose if that is plain text which leaves the spec sound.
+/// The empty spec that a delta for a new capability is merged into. It takes the delta's Purpose if
+/// that is plain text and leaves the spec valid.
 fn skeleton(change: &str, delta: &Delta, words: Keywords) -> Spec {
     let with_purpose = |purpose: &str| {
         let text = format!(

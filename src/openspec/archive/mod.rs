@@ -1,4 +1,4 @@
-//! Archiving: merges a change's deltas into the specs and moves its folder, as one landing.
+//! Archiving: merges a change's deltas into the specs and moves its folder, in one transaction.
 
 mod archived;
 pub(super) mod base;
@@ -32,9 +32,10 @@ use recording::{record_bases, record_replaced};
 
 pub use recording::rebase;
 
+/// The refusals that the caller overrides.
 pub struct Allow {
     pub open_tasks: bool,
-    /// Overwriting text that came into a spec after the change was written.
+    /// Allows overwriting text that came into a spec after the change was written.
     pub replace: bool,
 }
 
@@ -66,7 +67,7 @@ enum Action {
     Unchanged,
 }
 
-/// A trial's outcome for one spec, with the merged text written out.
+/// The dry run's outcome for one spec, with the merged text written out.
 struct Rewrite {
     id: String,
     before: Option<Rc<Spec>>,
@@ -74,7 +75,7 @@ struct Rewrite {
     counts: Counts,
 }
 
-/// The error is the whole refusal, naming each rule, place and fix.
+/// Archives `change`. If it is refused, the error names each rule, place and fix.
 pub fn archive(tree: &Tree, change: &Change, allow: &Allow) -> Result<Archived, String> {
     let changes = tree.changes()?;
     let is_touched =
@@ -94,12 +95,12 @@ fn archive_among(
     let Trial { specs, mut findings, unchecked } = rehearse(tree, change, &Assumed::new())
         .conclude(Some(bases).filter(|_| !allow.replace), tree.words);
     let unread = unread::in_change(tree, change)?;
-    // Merged too early, a removal would find nothing, and the requirement would come in after it.
+    // Check the order, because a removal that is archived before the addition would remove nothing.
     let early = match changes.iter().position(|other| other.id == change.id) {
         Some(index) => Order::of(tree, changes).findings(index),
         None => Vec::new(),
     };
-    // `check` only warns of these, but an archive cannot go on past them.
+    // `check` only warns of these findings, but they stop an archive.
     let warnings = early.into_iter().chain(unchecked_finding(&unchecked)).chain(unread);
     findings.extend(warnings.map(|finding| Finding { level: Level::Error, ..finding }));
     finding::sort(&mut findings);

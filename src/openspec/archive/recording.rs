@@ -1,4 +1,5 @@
-//! Writes base files: on `openspec.rebase`, and when an archive alters what other changes claim.
+//! Writes base files: on `openspec.rebase`, and when an archive alters a requirement that other
+//! changes touch.
 
 use super::Rewrite;
 use super::base::{Base, Bases, Source, touched_requirements};
@@ -6,9 +7,10 @@ use super::base_file::BaseFile;
 use crate::openspec::parse::{Block, Delta, fold};
 use crate::openspec::{Change, Tree};
 
-/// Says that the change's entries are meant for the specs as they are now. Returns what they name.
+/// Records the specs' present texts as the bases of the change's entries. Returns the spec and the
+/// requirement name of each entry.
 pub fn rebase(tree: &Tree, change: &Change) -> Result<Vec<(String, String)>, String> {
-    // Read first, so that a newer version's record is not overwritten.
+    // Load the base file first, so that one from a newer specloom is refused and not overwritten.
     let earlier = BaseFile::load(tree, change)?;
     let (mut base_file, rebased) = present_texts(tree, change)?;
     if rebased.is_empty() {
@@ -40,16 +42,17 @@ pub fn rebase(tree: &Tree, change: &Change) -> Result<Vec<(String, String)>, Str
     Ok(rebased)
 }
 
-/// Stores what an archive replaces. Archived with the change, this tells what a block on some
-/// other branch was written against.
+/// Stores the texts that an archive replaces. The base file is archived with the change, and later
+/// shows what an entry on another branch was written against.
 pub(super) fn record_replaced(tree: &Tree, change: &Change) -> Result<(), String> {
-    // Read first, so that a newer version's record is not overwritten.
+    // Load the base file first, so that one from a newer specloom is refused and not overwritten.
     BaseFile::load(tree, change)?;
     let (base_file, names) = present_texts(tree, change)?;
     if names.is_empty() { Ok(()) } else { base_file.save(tree, change) }
 }
 
-/// A record of the requirements that the change claims, and their specs and names.
+/// A base file with the present text of each requirement that the change touches, and a list of
+/// their specs and names.
 fn present_texts(
     tree: &Tree,
     change: &Change,
@@ -66,7 +69,8 @@ fn present_texts(
     Ok((base_file, names))
 }
 
-/// Notes in `other` the text that it was written against, where this archive is about to alter it.
+/// Stores the bases of the `other` change's entries for the requirements that this archive will
+/// alter.
 pub(super) fn record_bases(
     tree: &Tree,
     bases: &Bases,
@@ -128,9 +132,10 @@ fn base_to_store(
     }
     Ok(match bases.find(change, &BaseFile::load(tree, change)?, delta, &touched, old) {
         Ok(Some(base)) => Some(base),
-        // Where there is no history, an entry is first seen now, beside this text.
+        // Without history, the present text is the earliest one that the entry is known to have
+        // seen.
         Ok(None) => Some(recorded(old.content())),
-        // Anything stored now would hide, in a full clone too, that the entry was never checked.
+        // Storing a base now would hide, even in a full clone, that the entry was never checked.
         Err(_) => None,
     })
 }

@@ -2,8 +2,8 @@
 
 use crate::openspec::parse::{Block, Keywords, MarkdownFile, Spec, trim};
 
-/// The first line that is more than a title, a Purpose or a plain requirement. Whoever removed the
-/// requirements may not have meant to delete that.
+/// The first line that is not part of a title, a Purpose or a plain requirement. Whoever removed
+/// the requirements may not have meant to delete such content.
 pub fn first_other_content(spec: &Spec, words: Keywords) -> Option<usize> {
     let page = &spec.page;
     let title = page
@@ -29,7 +29,7 @@ pub fn first_other_content(spec: &Spec, words: Keywords) -> Option<usize> {
 #[derive(PartialEq)]
 enum Place {
     Statement,
-    /// Under a scenario's heading, before its first bullet.
+    /// The lines under a scenario's heading, before its first bullet.
     Scenario,
     Bullets,
     AfterBullets,
@@ -53,7 +53,7 @@ fn other_content_in(page: &MarkdownFile, block: &Block, words: Keywords) -> Opti
         }
         if let Some(scenario) = scenarios.iter().find(|scenario| scenario.line == number) {
             place = Place::Scenario;
-            // A heading that is its own name lacks the word "Scenario".
+            // If the name is the whole heading, the heading lacks the word "Scenario".
             return trim(&line[4..]) == scenario.name(words);
         }
         let is_nested = place == Place::Bullets && line.starts_with("  ");

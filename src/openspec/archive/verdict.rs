@@ -1,4 +1,4 @@
-//! Whether a merged spec may be written, must be deleted, or stops the archive.
+//! Decides whether a merged spec may be written, must be deleted, or stops the archive.
 
 use std::rc::Rc;
 
@@ -12,16 +12,17 @@ use crate::openspec::parse::{Delta, Keywords, Spec};
 use crate::openspec::tree::spec_path;
 use crate::openspec::{Change, validate};
 
-/// One delta, merged.
+/// One delta merged into its spec, before the result is judged.
 pub struct Attempt<'a> {
     pub delta: &'a Delta,
     pub before: Option<Rc<Spec>>,
     pub merged: Merged,
-    /// Those of the merged spec that no finding accounts for yet.
+    /// The merged spec's validation errors that no finding explains yet.
     pub errors: Vec<Finding>,
 }
 
-/// Checks the merged spec as the CLI does before it writes one. Returns the errors that are left to judge.
+/// Validates the merged spec as the OpenSpec CLI does before it writes one. Returns the errors that
+/// are left for [`judge`].
 pub fn examine(
     delta: &Delta,
     before: Option<&Spec>,
@@ -34,7 +35,7 @@ pub fn examine(
         before.verdicts.structural_fault.get_or_init(first).as_ref()
     });
     if let Some((before, error)) = before.zip(fault) {
-        // A misplaced requirement is not where merging looks, so to call it missing would mislead.
+        // Merging does not see a misplaced requirement, but calling it missing would mislead.
         let page = &before.page;
         let names: Vec<&str> =
             page.unfenced(page.all()).filter_map(|(_, line)| words.header_name(line)).collect();
@@ -45,8 +46,8 @@ pub fn examine(
         });
         found.push(invalid(delta, error));
     }
-    // A new spec's Purpose is judged too, and may run on into its requirements. Only a sound spec
-    // can be abridged.
+    // A new spec is validated whole, because its Purpose is checked too and may run into its
+    // requirements. So is a spec with a structural fault, which cannot be abridged.
     let after = match (before, fault) {
         (Some(_), None) => draft.abridged(words),
         _ => draft.whole(words),
@@ -69,7 +70,8 @@ pub fn examine(
     Vec::new()
 }
 
-/// Words the errors that are left. Returns whether the spec is to be deleted instead.
+/// Turns the remaining errors of `attempt` into findings. Returns whether the spec is to be
+/// deleted.
 pub fn judge(
     change: &Change,
     attempt: &Attempt,
@@ -78,7 +80,7 @@ pub fn judge(
 ) -> bool {
     let Attempt { delta, before, merged, errors } = attempt;
     let (spec, Some(first)) = (&delta.spec, errors.first()) else { return false };
-    // With an entry refused or malformed, what is left of the spec says nothing new.
+    // If an entry was refused or is malformed, the merged spec's errors only follow from that.
     let is_refused =
         |finding: &Finding| is_error(finding) && finding.rule != audit::STALE_BASE.name;
     let is_explained = found.iter().any(is_refused) || delta.is_empty();
@@ -132,7 +134,7 @@ fn invalid(delta: &Delta, error: &Finding) -> Finding {
     finding.hint(format!("mend {}", spec_path(&delta.spec)))
 }
 
-/// Headings of the delta that come along with a block, and count in the spec as requirements.
+/// Reports headings inside the delta's blocks that would count as requirements in the merged spec.
 fn stray_headings(
     delta: &Delta,
     merged: &Spec,

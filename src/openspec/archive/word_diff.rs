@@ -1,13 +1,14 @@
-//! Whether one edit of a text holds another, word by word.
+//! Compares edits of a requirement word by word, to tell whether one edit contains another.
 
 use std::cell::LazyCell;
 use std::collections::{BTreeMap, HashMap, HashSet};
 
 use similar::{Algorithm, DiffOp, capture_diff_slices};
 
-/// A run of this many words is known by itself. A shorter one is known only beside its neighbour.
+/// A run of this many words identifies an edit by itself. A shorter run needs a neighbouring word
+/// too.
 const DISTINCTIVE: usize = 5;
-/// In words, with its full stop, as in "It MUST beep."
+/// The fewest words in a sentence, counting its full stop, as in "It MUST beep."
 const MIN_SENTENCE_LENGTH: usize = 4;
 /// The words that start a step of a scenario.
 const STEP_WORDS: [&str; 4] = ["GIVEN", "WHEN", "THEN", "AND"];
@@ -18,8 +19,8 @@ struct Edit<'a> {
     new: &'a [&'a str],
 }
 
-/// Whether `ours` has every change that turned `base` into `theirs`. It may have more of its own,
-/// also within the same sentence, and may be wrapped differently. In doubt the answer is no.
+/// Whether `ours` has every change that turned `base` into `theirs`. `ours` may have more changes,
+/// even in the same sentence, and may be wrapped differently. In doubt the answer is no.
 pub fn contains_edits(base: &str, theirs: &str, ours: &str) -> bool {
     let [base, theirs, ours] = [base, theirs, ours].map(words);
     !has_own_word(&theirs, [&base, &ours])
@@ -71,20 +72,20 @@ pub fn wording_key(text: &str) -> String {
     each_word(text).collect::<Vec<_>>().join(" ")
 }
 
-/// Such a word is part of an edit that the others lack, which settles most cases without a diff.
+/// Whether `text` has a word that both `others` lack. This settles most comparisons without a diff.
 fn has_own_word(text: &[&str], others: [&[&str]; 2]) -> bool {
     let known: HashSet<&str> = others.into_iter().flatten().copied().collect();
     text.iter().any(|word| !known.contains(word))
 }
 
-/// Whether `ours` reads as `base` does in every place where `theirs` differs, as a text does that
-/// was written without sight of `theirs`.
+/// Whether `ours` matches `base` in every place where `theirs` differs, which suggests that its
+/// author never saw `theirs`.
 pub fn has_none_of(base: &str, theirs: &str, ours: &str) -> bool {
     let [base, theirs, ours] = [base, theirs, ours].map(words);
     let edits = edits(&base, &theirs);
     let reads_as_before =
         |edit: &Edit| edit.is_undone_in(&theirs, &ours) || edit.is_long_insertion();
-    // Part of the new wording shows that its author had it before them.
+    // If `ours` has a part of the new wording, its author has seen that wording.
     let is_echoed = |edit: &Edit| {
         edit.new.windows(DISTINCTIVE - 1).any(|run| times(&ours, run) > times(&base, run))
     };
@@ -111,7 +112,7 @@ pub fn is_mostly_same(a: &str, b: &str) -> bool {
 }
 
 pub fn same_words(a: &str, b: &str) -> bool {
-    // No word runs over a line's end, so lines that both start with need not be split.
+    // No word spans two lines, so the lines that both texts start with need not be split.
     let lines = a.split_inclusive('\n').zip(b.split_inclusive('\n'));
     let shared: usize = lines.take_while(|(a, b)| a == b).map(|(line, _)| line.len()).sum();
     each_word(&a[shared..]).eq(each_word(&b[shared..]))
@@ -132,15 +133,16 @@ impl Edit<'_> {
             .any(|run| run.len() >= MIN_SENTENCE_LENGTH && times(ours, run) > times(theirs, run))
     }
 
-    /// Counted, because the same words may rightly stand elsewhere in both.
+    /// Whether `ours` still has the words that this edit replaced. Occurrences are counted, because
+    /// the same words may also appear elsewhere in both texts.
     fn is_undone_in(&self, theirs: &[&str], ours: &[&str]) -> bool {
         let marks = if inner(self.old).is_empty() { vec![self.old] } else { marks(self.old) };
         !self.is_long_insertion()
             && marks.iter().any(|mark| times(ours, mark) > times(theirs, mark))
     }
 
-    /// Such an edit is known by its own words. The seam that it opened, as between two bullets, is
-    /// too common to be a sign.
+    /// A long insertion is recognised by its own words. The words around it, such as the end of one
+    /// bullet and the start of the next, are too common to be evidence.
     fn is_long_insertion(&self) -> bool {
         inner(self.old).is_empty() && inner(self.new).len() >= DISTINCTIVE
     }
@@ -176,13 +178,13 @@ fn edits<'a>(base: &'a [&'a str], theirs: &'a [&'a str]) -> Vec<Edit<'a>> {
     edits.collect()
 }
 
-/// Between an empty word at each end.
+/// The words of `text` with an empty word at each end, so that every edit has two neighbours.
 fn words(text: &str) -> Vec<&str> {
     [""].into_iter().chain(each_word(text)).chain([""]).collect()
 }
 
-/// Runs of ASCII letters and digits, and each other character. Spacing, bullets and bold marks are
-/// left out, so that a formatter changes no word.
+/// Splits a text into runs of ASCII letters and digits, and single other characters. Spacing,
+/// bullets and bold marks are left out, so that a formatter changes no word.
 fn each_word(text: &str) -> impl Iterator<Item = &str> {
     text.lines().map(str::trim_start).flat_map(|line| {
         let mut rest =

@@ -1,4 +1,4 @@
-//! What the OpenSpec CLI's validation misses.
+//! Finds the problems that the OpenSpec CLI's validation misses.
 
 mod order;
 mod sequence;
@@ -86,7 +86,7 @@ fn audit_among(
         let specs = specs.filter(|spec| !(after_validate && spec.page.is_utf16()));
         findings.extend(specs.flat_map(|spec| spec_hazards(&spec, tree.words).to_vec()));
     }
-    // All that needs no history comes first, while git is being asked.
+    // Do the work that needs no history first, while another thread reads git.
     let mut rehearsals = Vec::new();
     for &index in order.sequence.iter().filter(|index| is_chosen(&changes[**index])) {
         findings.extend(setup::change(tree, &changes[index]));
@@ -126,7 +126,8 @@ fn audit_among(
     Ok(Audit { changes: standings, findings })
 }
 
-/// Drops what validation says too, and what merely follows from a delta or a spec that it rejects.
+/// Drops the findings that validation reports too, or that only follow from an invalid delta or
+/// spec.
 fn drop_repeats(tree: &Tree, change: &Change, found: &mut Vec<Finding>) {
     let mut errors = validate::change(tree, change);
     errors.retain(|finding| finding.level == Level::Error);

@@ -1,4 +1,4 @@
-//! How the active changes stand to each other: which needs which, and which claim the same text.
+//! Relates the active changes: which must wait for which, and which touch the same requirement.
 
 use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet, HashMap};
@@ -14,22 +14,24 @@ use crate::openspec::parse::{Block, Delta, Spec, fold};
 use crate::openspec::{Change, Operation, Tree};
 use crate::text::format::quoted_list;
 
-/// Changes are known here by their place in the list given.
+/// The order in which to archive the active changes. A change is identified by its index in
+/// `changes`.
 pub struct Order<'a> {
     changes: &'a [Change],
-    /// For each change, those without which it cannot be merged, each with the entry that says so.
+    /// For each change, the changes that must be archived before it, each with the entry that
+    /// causes that.
     needs: Vec<BTreeMap<usize, Entry<'a>>>,
-    /// For each change, those that are better archived before it.
+    /// For each change, the changes that are better archived before it.
     follows: Vec<BTreeSet<usize>>,
-    /// Each with the changes that it is between.
+    /// Each `audit/overlap` finding, with the changes that it involves.
     pub overlaps: Vec<(Vec<usize>, Finding)>,
-    /// Every change, after those that it needs or follows, and otherwise by id.
+    /// Every change, placed after the changes that it needs or follows, and otherwise by id.
     pub sequence: Vec<usize>,
     /// Each change's index in `sequence`.
     position: Vec<usize>,
     /// For each change, the indexes of the `overlaps` that involve it.
     overlaps_of: Vec<Vec<usize>>,
-    /// Merged specs, as changes that wait for the same ones would each merge those again.
+    /// A cache of merged specs, each with a serial number. Changes often wait for the same changes.
     merged: RefCell<HashMap<MergeStep<'a>, (usize, Rc<Spec>)>>,
 }
 
@@ -44,7 +46,7 @@ struct Entry<'a> {
     name: &'a str,
     line: usize,
     operation: Operation,
-    /// Whether it brings the name into the spec, as ADDED and a rename's TO do.
+    /// Whether the entry brings the name into the spec, as ADDED and a rename's TO do.
     provides: bool,
     block: Option<&'a Block>,
 }
@@ -70,7 +72,7 @@ fn entries(change: usize, delta: &Delta) -> Vec<Entry<'_>> {
             .iter()
             .map(|named| entry(&named.name, named.line, Operation::Removed, false, None)),
     );
-    // A block under a name that the delta itself gives is covered by that rename.
+    // A block under a name that this delta renames to is covered by the rename's entries.
     let blocks = delta.blocks().filter(|(_, block)| delta.former_name(&block.name) == block.name);
     entries.extend(blocks.map(|(operation, block)| {
         entry(&block.name, block.lines.start, operation, operation == Operation::Added, Some(block))
@@ -121,7 +123,8 @@ impl<'a> Order<'a> {
         order
     }
 
-    /// `current` is the requirement as the spec has it, if it does.
+    /// Orders the `entries` that name one requirement. `current` is that requirement, if the spec
+    /// has it.
     fn relate(&mut self, entries: &[Entry<'a>], current: Option<&Block>) {
         let (providers, users): (Vec<Entry>, Vec<Entry>) =
             entries.iter().partition(|entry| entry.provides);
@@ -239,7 +242,7 @@ impl<'a> Order<'a> {
         involved.copied().filter(|&other| other != change).collect()
     }
 
-    /// All that must be archived before a change, in order.
+    /// Every change that must be archived before `change`, directly or indirectly, in order.
     pub fn prerequisites(&self, change: usize) -> Vec<usize> {
         let mut found = BTreeSet::new();
         let mut waiting = vec![change];

@@ -1,4 +1,4 @@
-//! Schemas, settings and artifacts, none of which `validate` looks at.
+//! Checks schemas, settings and artifacts, which `validate` does not look at.
 
 use crate::finding::Finding;
 use crate::finding::rules::audit;
@@ -57,7 +57,7 @@ pub fn project(tree: &Tree) -> Result<Vec<Finding>, String> {
 pub fn change(tree: &Tree, change: &Change) -> Vec<Finding> {
     let mut findings = example_tasks(change);
     findings.extend(ignored_metadata(tree, change));
-    // With broken metadata, the artifacts are judged by the schema that it seems to name.
+    // If the metadata is broken, check the artifacts against the schema that it seems to name.
     let Ok(schema) = tree.schema(&change.schema_name) else { return findings };
     for artifact in &schema.artifacts {
         let template = schema.template(tree.view, artifact).ok().flatten().unwrap_or_default();
@@ -98,7 +98,7 @@ fn ignored_metadata(tree: &Tree, change: &Change) -> Vec<Finding> {
     {
         faults.push(why);
     }
-    // With `skip_specs`, validation reports the first.
+    // With `skip_specs`, validation already reports the first fault.
     let faults = faults.into_iter().skip(usize::from(metadata.asks_to_skip_specs));
     let findings = faults.map(|why| {
         let finding = audit::IGNORED_SETTING.finding(why).at(&change.path(METADATA), Some(1));
@@ -124,7 +124,8 @@ fn conflicts_in_project(tree: &Tree) -> Result<Vec<Finding>, String> {
     Ok(findings)
 }
 
-/// This tells an untouched template of the OpenSpec CLI's too, whose words we do not have.
+/// Whether a text has only headings, labels, comments and placeholders. This also recognises an
+/// untouched template of the OpenSpec CLI, whose text specloom does not have.
 fn is_only_outline(text: &str) -> bool {
     let mut pieces = text.split("<!--");
     let first = pieces.next().unwrap_or_default();

@@ -1,5 +1,5 @@
-//! A requirement, in the two ways that one is read. Both point into their page and work out the
-//! rest when asked, as most requirements of a large spec are never looked into.
+//! A requirement, as merging reads it (`Block`) and as listing reads it (`Requirement`). A block is
+//! parsed further only on demand, because most requirements of a large spec are never examined.
 
 use std::cell::OnceCell;
 use std::collections::HashMap;
@@ -9,18 +9,20 @@ use std::rc::Rc;
 use super::Keywords;
 use super::markdown_file::{Heading, MarkdownFile, fold, trim, trim_end};
 
-/// What is merged: from a requirement's header to the next one, or to the section's end.
+/// A requirement as merging sees it: the lines from its header to the next one, or to the section's
+/// end.
 pub struct Block {
     pub name: String,
     pub lines: Range<usize>,
     page: Rc<MarkdownFile>,
-    /// Its text, once a rename has made that differ from the page's.
+    /// The block's text, if a rename has made it differ from the file's.
     reworded: Option<String>,
     folded_name: OnceCell<String>,
     is_plain: OnceCell<bool>,
 }
 
-/// What is listed and counted: a heading, with the headings directly below it as scenarios.
+/// A requirement as listing and counting see it: a heading, with the headings directly below as
+/// scenarios.
 pub struct Requirement<'a> {
     pub name: &'a str,
     pub line: usize,
@@ -71,12 +73,12 @@ impl Block {
         self.folded_name.get_or_init(|| fold(&self.name))
     }
 
-    /// All of it, header included.
+    /// The block's text, including its header.
     pub fn text(&self) -> &str {
         self.reworded.as_deref().unwrap_or_else(|| trim_end(self.page.text(self.lines.clone())))
     }
 
-    /// Less the header, which a rename changes.
+    /// The block's text without the header, which a rename changes.
     pub fn content(&self) -> &str {
         self.text().split_once('\n').map_or("", |(_, content)| content)
     }
@@ -117,8 +119,9 @@ impl Block {
         self.page.unclosed_fence.is_some_and(|line| line < self.lines.end)
     }
 
-    /// Whether it is sure to be one requirement in both readings, with a statement and a scenario,
-    /// and has no heading that means anything to the rest of a spec.
+    /// Whether the block is certainly valid: it is one requirement both as a `Block` and as a
+    /// `Requirement`, has a statement and a scenario, and has no heading that affects the rest of a
+    /// spec.
     pub fn is_plain(&self, words: Keywords) -> bool {
         *self.is_plain.get_or_init(|| {
             let mut headings = self.page.headings(self.lines.clone());
@@ -187,7 +190,7 @@ fn prose(page: &MarkdownFile, header: usize, limit: usize) -> impl Iterator<Item
     lines.filter(|line| !line.is_empty())
 }
 
-/// `**Label**:` lines count only if there is no other prose.
+/// A requirement's statement. `**Label**:` lines count only if there is no other prose.
 fn body(page: &MarkdownFile, header: usize, limit: usize) -> String {
     let is_label = |line: &&str| {
         let label = line.strip_prefix("**").and_then(|rest| rest.split_once('*'));

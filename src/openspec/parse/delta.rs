@@ -1,4 +1,4 @@
-//! What a change does to one spec.
+//! Parses a delta, which says what a change does to one spec.
 
 use std::collections::HashMap;
 use std::ops::Range;
@@ -30,6 +30,7 @@ impl Operation {
     }
 }
 
+/// A requirement name, and the line of the delta that gives it.
 #[derive(Clone)]
 pub struct Named {
     pub name: String,
@@ -41,8 +42,9 @@ pub struct Rename {
     pub to: Named,
 }
 
+/// A change's file for one spec: the requirements that it adds, modifies, removes and renames.
 pub struct Delta {
-    /// The id of the spec that it changes.
+    /// The id of the spec that this delta changes.
     pub spec: String,
     pub page: Rc<MarkdownFile>,
     /// The lines under each delta heading.
@@ -161,7 +163,8 @@ fn renames(
     unpaired.extend(pending.map(|stranded| ("FROM", stranded)));
 }
 
-/// A header within a line, with or without backticks. Here the English word must be capitalized.
+/// The name in a header that a line quotes, with or without backticks. Here the English keyword
+/// must be capitalized.
 fn quoted_header<'a>(text: &'a str, words: Keywords) -> Option<&'a str> {
     let text = trim(text);
     let header = text.strip_prefix('`').unwrap_or(text);

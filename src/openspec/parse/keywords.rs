@@ -5,10 +5,11 @@ use super::markdown_file::{fold, is_space, trim};
 use crate::config::OpenSpecWords;
 use crate::text::schema::OneOrMany;
 
+/// Recognises and writes OpenSpec's keywords, in English and in the project's own words.
 #[derive(Clone, Copy)]
 pub struct Keywords<'a>(pub &'a OpenSpecWords);
 
-/// The project's own words first, as those are the ones to write.
+/// The spellings of a keyword. The project's own come first, because new text uses the first.
 fn choices<'a>(own: &'a Option<OneOrMany>, english: &'a str) -> impl Iterator<Item = &'a str> {
     let own = own.iter().flat_map(OneOrMany::as_slice).map(|word| trim(word));
     own.filter(|word| !word.is_empty()).chain([english])
@@ -29,7 +30,7 @@ fn after_label<'t>(text: &'t str, own: &Option<OneOrMany>, english: &str) -> Opt
     })
 }
 
-/// Less a closing run of `#`.
+/// A heading's title without its closing run of `#`.
 fn without_closer(title: &str) -> &str {
     let open = title.trim_end_matches([' ', '\t']).trim_end_matches('#');
     trim(if open.ends_with([' ', '\t']) { open } else { title })
@@ -87,7 +88,8 @@ impl<'a> Keywords<'a> {
         found.map(|(operation, ..)| operation)
     }
 
-    /// As a main spec is searched for one: with any white space between the words.
+    /// Whether `title` is a delta heading, allowing any white space between its words, as the check
+    /// of a main spec does.
     pub fn is_operation(self, title: &str) -> bool {
         self.operation(&fold(title)).is_some()
     }

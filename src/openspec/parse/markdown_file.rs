@@ -1,4 +1,4 @@
-//! A file as lines, with white space and lengths as JavaScript has them.
+//! A Markdown file as lines. White space and lengths follow JavaScript, to match the OpenSpec CLI.
 
 use std::ops::Range;
 
@@ -23,7 +23,7 @@ pub fn length(text: &str) -> usize {
     if text.is_ascii() { text.len() } else { text.encode_utf16().count() }
 }
 
-/// A name with its case and spacing taken out.
+/// A name in lower case and with single spaces, for comparing names loosely.
 pub fn fold(name: &str) -> String {
     let mut folded = String::with_capacity(name.len());
     for word in name.to_lowercase().split(is_space).filter(|word| !word.is_empty()) {
@@ -35,13 +35,14 @@ pub fn fold(name: &str) -> String {
     folded
 }
 
+/// A file's text, with the positions of its lines, code fences and headings.
 pub struct MarkdownFile {
     pub path: String,
     text: String,
-    /// Where each line starts, and then where one more would.
+    /// The offset at which each line starts, and then the offset for one more line.
     starts: Vec<usize>,
     fenced: Vec<bool>,
-    /// Noted once, since nearly every question about a page is one about its headings.
+    /// The headings, found once because nearly every query is about them.
     outline: Vec<Mark>,
     /// The line of a code fence that is never closed.
     pub unclosed_fence: Option<usize>,
@@ -59,7 +60,7 @@ struct Mark {
 }
 
 impl Mark {
-    /// `start` is where the line's `text` starts in the page.
+    /// The heading on this line, if any. `start` is the offset of the line's `text` in the file.
     fn of(line: usize, start: usize, text: &str) -> Option<Self> {
         let level = text.bytes().take_while(|&byte| byte == b'#').count();
         let rest = &text[level..];
@@ -129,7 +130,7 @@ impl MarkdownFile {
         (has_mark && self.text.contains('\0')) || self.text.chars().take(2).any(|one| one == '\0')
     }
 
-    /// For a result that would silently lack what this file says.
+    /// Fails for a UTF-16 file, whose content would otherwise be silently missing from a result.
     pub fn refuse_utf16(&self) -> Result<(), String> {
         let path = &self.path;
         match self.is_utf16() {
@@ -161,7 +162,7 @@ impl MarkdownFile {
         }
     }
 
-    /// The lines that can be structure.
+    /// The lines outside code fences, which are the only ones that can be headings or entries.
     pub fn unfenced(&self, lines: Range<usize>) -> impl Iterator<Item = (usize, &str)> {
         lines.filter(|&number| !self.is_fenced(number)).map(|number| (number, self.line(number)))
     }
@@ -176,7 +177,7 @@ impl MarkdownFile {
         })
     }
 
-    /// A bare `### ` ends the text above it, but starts no section of its own.
+    /// The headings that start a section. A bare `### ` ends the text above it, but starts none.
     pub fn sections(&self, lines: Range<usize>) -> impl Iterator<Item = Heading<'_>> {
         self.headings(lines).filter(|heading| {
             !heading.title.is_empty()
@@ -201,7 +202,7 @@ impl MarkdownFile {
             if !line.contains(if opened.is_some() { '>' } else { '<' }) {
                 continue;
             }
-            // A marker that is quoted as code opens nothing.
+            // A comment marker inside a code span does not open a comment.
             let mut rest = line.split('`').step_by(2).collect::<String>();
             while let Some((_, after)) =
                 rest.split_once(if opened.is_some() { "-->" } else { "<!--" })

@@ -1,3 +1,5 @@
+//! Parses a main spec into its Purpose and its requirements.
+
 use std::cell::OnceCell;
 use std::collections::HashMap;
 use std::ops::Range;
@@ -24,7 +26,7 @@ pub struct Spec {
     name_index: OnceCell<NameIndex>,
 }
 
-/// What each delta for a spec asks about it, kept from the first time.
+/// Cached checks of a spec, which every delta for that spec needs.
 #[derive(Default)]
 pub struct Verdicts {
     pub hazards: OnceCell<Vec<Finding>>,
@@ -71,7 +73,7 @@ impl Spec {
         }
     }
 
-    /// What is directly below the Requirements heading.
+    /// The requirements directly below the Requirements heading.
     pub fn listed(&self, words: Keywords) -> Vec<Requirement<'_>> {
         let heading = self.requirements.and_then(|line| self.page.headings(line..line + 1).next());
         heading
@@ -79,7 +81,7 @@ impl Spec {
             .unwrap_or_default()
     }
 
-    /// Of two with one name, the later is the one that merging keeps.
+    /// The block with this name. If two have it, merging keeps the later one.
     pub fn block(&self, name: &str) -> Option<&Block> {
         let alike = self.indexes_named(&fold(name)).iter().map(|&index| &*self.blocks[index]);
         alike.rev().find(|block| block.name == name)

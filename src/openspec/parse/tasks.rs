@@ -1,4 +1,4 @@
-//! Checkboxes. Nested, fenced and commented ones all count, as they do for the OpenSpec CLI.
+//! Parses a task list. Nested, fenced and commented checkboxes all count, as in the OpenSpec CLI.
 
 use super::markdown_file::{MarkdownFile, is_space, length, trim};
 use crate::text::markdown::Fences;
@@ -70,7 +70,7 @@ impl Task {
         (digits.contains('.') && digits.split('.').all(is_group)).then_some(word)
     }
 
-    /// What the task says, whatever its number, case and spacing.
+    /// The task's text without its number, case and spacing, for comparing tasks.
     pub fn gist(&self) -> String {
         let is_number = |word: &str| {
             word.starts_with(|c: char| c.is_ascii_digit())

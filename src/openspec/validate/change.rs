@@ -32,7 +32,7 @@ pub fn change(tree: &Tree, change: &Change) -> Vec<Finding> {
     findings
 }
 
-/// What can be judged without the main specs, which is what archiving checks first.
+/// The checks that need no main spec. Archiving runs these first.
 pub fn structure(tree: &Tree, change: &Change) -> Vec<Finding> {
     let whole =
         |rule: &Rule, message: String| rule.finding(message).at(&change.front_page(), Some(1));
@@ -51,7 +51,7 @@ pub fn structure(tree: &Tree, change: &Change) -> Vec<Finding> {
     }
     let mut findings: Vec<Finding> =
         change.unreadable.iter().map(|(path, error)| unreadable(path, error)).collect();
-    // Such a file would seem to have no open task.
+    // A task file in UTF-16 would seem to have no open task.
     findings.extend(change.task_files.iter().filter_map(|file| utf16(&file.page)));
     findings.extend(misplaced_deltas(tree, change));
     findings.extend(change.deltas.iter().flat_map(|one| delta::delta(one, tree.words)));
@@ -71,7 +71,7 @@ pub fn structure(tree: &Tree, change: &Change) -> Vec<Finding> {
                     .hint("remove one or the other"),
             );
         }
-        // An error under `specs/` already says why there are none.
+        // An error under `specs/` already says why the change has no deltas.
         _ if !asks_to_skip && change.deltas.is_empty() && !is_explained => {
             let hint = format!(
                 "add specs/CAPABILITY/spec.md to it, or set `skip_specs: true` in its {METADATA}"
@@ -108,7 +108,7 @@ pub fn misplaced_deltas(tree: &Tree, change: &Change) -> Vec<Finding> {
     findings.collect()
 }
 
-/// The changes inside a folder that has nothing of its own.
+/// The changes nested inside a change's folder, if that folder has no files of its own.
 pub fn wrapped_changes(tree: &Tree, change: &Change) -> Vec<String> {
     let is_own = |file: &String| !file.contains('/') || file.starts_with("specs/");
     let mut artifacts = change.schema.iter().flat_map(|schema| &schema.artifacts);

@@ -67,7 +67,7 @@ pub fn delta(delta: &Delta, words: Keywords) -> Vec<Finding> {
     findings
 }
 
-/// One name given twice, within a section or across two.
+/// Reports each name that is given twice, within a section or across two.
 fn clashes(delta: &Delta) -> Vec<Finding> {
     let of_blocks = |blocks: &'_ [Rc<Block>]| {
         blocks.iter().map(|block| (block.name.clone(), block.lines.start)).collect()

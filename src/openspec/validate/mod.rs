@@ -22,7 +22,8 @@ pub(super) use spec::{
     PLACEHOLDER, purpose_fault, spec as parsed_spec, structure as spec_structure,
 };
 
-/// Judged on the findings as they are made, before the project's `rules` change any level.
+/// The OpenSpec CLI's verdict. Pass the findings from before the project's `rules` change any
+/// level.
 pub fn is_valid(findings: &[Finding], strict: bool) -> bool {
     findings
         .iter()
@@ -55,7 +56,8 @@ fn unreadable(path: &str, error: &Error) -> Finding {
     rule::UNREADABLE.finding(error.to_string()).at(path, None)
 }
 
-/// The CLI reads such a file as noise, so what it goes on to say of it would only mislead.
+/// Reports a UTF-16 file. The OpenSpec CLI cannot read one, so its other findings there would
+/// mislead.
 fn utf16(page: &MarkdownFile) -> Option<Finding> {
     page.is_utf16().then(|| {
         let finding =
@@ -72,8 +74,8 @@ fn decoded(tree: &Tree, page: &MarkdownFile) -> Option<MarkdownFile> {
     Some(MarkdownFile::new(&page.path, &tree.view.peek_text(&page.path).ok()?))
 }
 
-/// The faults that requirements have of their own, in a file that lacks the section for them. That
-/// each one is outside it would only repeat the finding about the section.
+/// Checks the requirements of a file that lacks the section for them. They are not reported as
+/// misplaced, since that would only repeat the finding about the section.
 fn sectionless_requirements(page: &Rc<MarkdownFile>, words: Keywords) -> Vec<Finding> {
     let mut findings = Vec::new();
     let mut seen = HashSet::new();
@@ -92,7 +94,7 @@ fn sectionless_requirements(page: &Rc<MarkdownFile>, words: Keywords) -> Vec<Fin
     findings
 }
 
-/// The rules that a block has in a spec and in a delta alike.
+/// Checks a requirement's statement, by the rules that specs and deltas share.
 fn statement(page: &MarkdownFile, block: &Block, words: Keywords) -> Option<Finding> {
     let (name, line, body) = (&block.name, block.lines.start, block.body());
     let finding = if body.is_empty() {

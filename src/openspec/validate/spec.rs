@@ -1,3 +1,5 @@
+//! The rules for one main spec.
+
 use std::collections::HashMap;
 
 use super::{missing_scenario, sectionless_requirements, statement, utf16};
@@ -18,8 +20,8 @@ pub fn spec(spec: &Spec, words: Keywords) -> Vec<Finding> {
     if let Some(finding) = utf16(page) {
         return vec![finding];
     }
-    // The CLI stops at a missing section. Going on changes no verdict, and keeps a baselined
-    // finding from hiding the rest of the file.
+    // The OpenSpec CLI stops at a missing section. Continuing changes no verdict, and keeps a
+    // baselined finding from hiding the rest of the file.
     let mut findings = Vec::new();
     let has_purpose = spec.purpose.as_ref().is_some_and(|purpose| !purpose.text.is_empty());
     let is_delta = page.headings(page.all()).any(|heading| words.is_operation(heading.title));
@@ -36,7 +38,8 @@ pub fn spec(spec: &Spec, words: Keywords) -> Vec<Finding> {
         findings.push(page.finding(&rule::MISSING_PURPOSE, line, message).hint(hint));
     }
     if spec.requirements.is_none() {
-        // The hint about the Purpose has named both sections of a spec that is written as a delta.
+        // For a spec that is written as a delta, the Purpose finding has already named both
+        // sections.
         if has_purpose || !is_delta {
             let message = "this spec has no Requirements section";
             let hint = format!("put its requirements under `## Requirements`; {other_words}");
@@ -78,7 +81,7 @@ pub fn spec(spec: &Spec, words: Keywords) -> Vec<Finding> {
     findings
 }
 
-/// What makes a spec unsafe to merge into.
+/// Reports the structural faults that make a spec unsafe to merge into.
 pub fn structure(spec: &Spec, words: Keywords) -> Vec<Finding> {
     let page = &spec.page;
     // The CLI leaves a byte order mark in for these rules, so it sees no heading on the first line.
@@ -126,7 +129,7 @@ pub fn structure(spec: &Spec, words: Keywords) -> Vec<Finding> {
     findings
 }
 
-/// What strict validation has against a Purpose that is there.
+/// Reports a Purpose that strict validation rejects as a placeholder or as too short.
 pub fn purpose_fault(spec: &Spec) -> Option<Finding> {
     let (page, purpose) = (&spec.page, spec.purpose.as_ref()?);
     let prose: Vec<_> = page.unfenced(purpose.lines.clone()).collect();
@@ -150,7 +153,7 @@ pub fn purpose_fault(spec: &Spec) -> Option<Finding> {
     Some(finding.hint("say in a sentence or two what this capability is for"))
 }
 
-/// "TODO: later" is one, and the Spanish "Todo el sistema" is not.
+/// "TODO: later" is a placeholder, and the Spanish "Todo el sistema" is not.
 fn is_placeholder(text: &str) -> bool {
     let starts_so = ["TBD", "TODO"].iter().any(|word| {
         let Some((start, rest)) = text.split_at_checked(word.len()) else { return false };

@@ -1,3 +1,5 @@
+//! The rules for a change's task lists.
+
 use std::collections::HashMap;
 
 use crate::finding::Finding;
@@ -21,7 +23,7 @@ pub fn tasks(change: &Change) -> Vec<Finding> {
         });
         return findings.collect();
     }
-    // Numbering is a convention of the standard schema alone.
+    // Only the standard schema has a convention for numbering tasks.
     let is_standard =
         change.schema.as_ref().is_ok_and(|schema| matches!(schema.home, Home::Bundled));
     change.task_files.iter().filter(|_| is_standard).flat_map(numbering).collect()

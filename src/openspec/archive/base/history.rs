@@ -12,6 +12,7 @@ use crate::openspec::archive::base_file::{BaseFile, StoredBase};
 use crate::openspec::archive::word_diff::{contains_edits, same_words};
 use crate::workspace::git::history::HistoryError;
 
+/// Works out entries' bases from git, and caches the result for each committed version.
 pub struct History<'a> {
     pub snapshots: Snapshots<'a>,
     /// The trace of each committed version of an entry that has been worked out.

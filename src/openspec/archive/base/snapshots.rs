@@ -143,6 +143,7 @@ pub struct Archive {
 
 pub type Cache<K, V> = RefCell<HashMap<K, V>>;
 
+/// Reads and caches the OpenSpec files of any commit, and of the uncommitted state.
 pub struct Snapshots<'a> {
     pub tree: &'a Tree<'a>,
     pub graph: Graph,

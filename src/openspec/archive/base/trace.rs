@@ -15,6 +15,7 @@ pub enum Revision {
     Uncommitted,
 }
 
+/// An entry's base at one point in history, with the later edits that the entry lacks.
 #[derive(Clone)]
 pub struct Trace {
     /// The requirement's text as the author last saw it. Empty if the spec lacked the requirement.
