@@ -15,7 +15,8 @@ pub fn set_status(
     status: &str,
     by: Option<&str>,
 ) -> Result<Vec<String>, Error> {
-    let (record, status) = (log.select(adr)?, one_line("status", status)?);
+    let record = log.select(adr)?;
+    let status = one_line("status", status)?;
     if let Some(meant) = Status::misspelt(status) {
         return Err(Error::Refused(format!(
             "`{status}` is no known status; did you mean `{meant}`?"
@@ -120,7 +121,8 @@ fn rewrite(
 }
 
 pub(super) fn restated(mut record: Record, status: &str, wording: &str) -> Result<Record, Error> {
-    let (wanted, was_yaml) = (Status::of(status), is_yaml(&record));
+    let wanted = Status::of(status);
+    let was_yaml = is_yaml(&record);
     let says_so = match Status::named(status) {
         Some(_) => {
             record.field(Role::Status).is_some_and(|field| Status::of(&field.value) == wanted)

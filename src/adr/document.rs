@@ -49,7 +49,7 @@ impl Document {
     }
 
     pub fn title(&self) -> Option<&Heading> {
-        self.headings.first().filter(|_| self.has_title)
+        if self.has_title { self.headings.first() } else { None }
     }
 
     /// The headings other than the title.
@@ -126,7 +126,8 @@ fn front_matter(text: &str) -> Option<(Front, usize)> {
 
 fn blank_all_but_prose(text: &str, body: usize) -> String {
     let mut hidden = Vec::from([Span { start: 0, end: body }]);
-    let (mut fences, mut comment_end) = (Fences::default(), 0);
+    let mut fences = Fences::default();
+    let mut comment_end = 0;
     let last_closing = text.rfind("-->").unwrap_or(0);
     for (start, line) in lines(text, body..text.len()) {
         if start >= comment_end && fences.covers(line) {
@@ -147,7 +148,11 @@ fn blank_all_but_prose(text: &str, body: usize) -> String {
     }
     let mut bytes = text.as_bytes().to_vec();
     for span in hidden {
-        bytes[span].iter_mut().filter(|byte| **byte != b'\n').for_each(|byte| *byte = b' ');
+        for byte in &mut bytes[span] {
+            if *byte != b'\n' {
+                *byte = b' ';
+            }
+        }
     }
     String::from_utf8_lossy(&bytes).into_owned()
 }
@@ -160,21 +165,25 @@ fn is_underline(line: &str) -> bool {
 fn headings(prose: &str) -> Vec<Heading> {
     let mut found = Vec::new();
     // `opener` is a line that starts a paragraph, which an underline would make a heading.
-    let (mut opener, mut after_blank): (Option<Span>, bool) = (None, true);
+    let mut opener: Option<Span> = None;
+    let mut after_blank = true;
     for (start, line) in lines(prose, 0..prose.len()) {
         let end = start + line.len();
-        let marked = line
-            .trim_start()
-            .starts_with('#')
-            .then(|| regex!(r"^ {0,3}(#{1,6})\s+(.*?)(?:\s+#+)?\s*$").captures(line))
-            .flatten();
+        let marked = if line.trim_start().starts_with('#') {
+            regex!(r"^ {0,3}(#{1,6})\s+(.*?)(?:\s+#+)?\s*$").captures(line)
+        } else {
+            None
+        };
         if let Some((marks, text)) = marked.and_then(|parts| parts.get(1).zip(parts.get(2))) {
             let text = start + text.start()..start + text.end();
             found.push(Heading { level: marks.len(), text, whole: start..end });
-            (opener, after_blank) = (None, true);
+            opener = None;
+            after_blank = true;
             continue;
         }
-        if let Some(above) = opener.take().filter(|_| is_underline(line)) {
+        if let Some(above) = opener.take()
+            && is_underline(line)
+        {
             let level = if line.starts_with('=') { 1 } else { 2 };
             // `Status: accepted` above a rule is a field, whatever a renderer makes of it.
             if level == 1 || !prose[above.clone()].contains([':', '|']) {

@@ -26,8 +26,10 @@ impl Record {
     }
 
     pub(super) fn with_value(&self, field: &Field, value: &str) -> Self {
-        let (text, mut span) = (&self.document.text, field.span.clone());
-        let (old, before) = (&text[span.clone()], &text[..span.start]);
+        let text = &self.document.text;
+        let mut span = field.span.clone();
+        let old = &text[span.clone()];
+        let before = &text[..span.start];
         let mut new = match field.place {
             Place::FrontMatter => yaml_scalar(value, old),
             Place::Row | Place::Column => value.replace("\\|", "|").replace('|', "\\|"),
@@ -96,8 +98,10 @@ impl Record {
     /// Adds `link` to the first field with this role, if there is one.
     pub(super) fn with_link_in(&self, role: Role, link: &str) -> Option<Self> {
         let field = self.fields.iter().find(|field| field.role == role)?;
-        let (text, start) = (&self.document.text, field.span.start);
-        let (old, in_front) = (&text[field.span.clone()], field.place == Place::FrontMatter);
+        let text = &self.document.text;
+        let start = field.span.start;
+        let old = &text[field.span.clone()];
+        let in_front = field.place == Place::FrontMatter;
         let quoted = Value::from(link).to_string();
         Some(if in_front && old.starts_with("- ") {
             let indent = &text[self.document.lines_around(&field.span).start..start];
@@ -130,15 +134,16 @@ impl Record {
 
     /// Adds a line or a table row under `model`, in the same format.
     fn with_sibling(&self, model: &Field, label: &str, value: &str) -> Option<Self> {
-        let (text, prose) = (&self.document.text, &self.document.prose);
+        let text = &self.document.text;
+        let prose = &self.document.prose;
         let line =
             self.document.lines_around(&(model.label.start..model.span.end.max(model.label.end)));
         if !matches!(model.place, Place::Line | Place::Row) || prose[line.clone()].starts_with('#')
         {
             return None;
         }
-        let (opening, between) =
-            (&prose[line.start..model.label.start], &prose[model.label.end..model.span.start]);
+        let opening = &prose[line.start..model.label.start];
+        let between = &prose[model.label.end..model.span.start];
         let sibling = match model.place {
             Place::Row => format!("| {label} | {} |", value.replace('|', "\\|")),
             _ if !between.contains([':', '：']) => return None,

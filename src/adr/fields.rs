@@ -104,10 +104,13 @@ fn front_fields(document: &Document) -> Vec<Field> {
     let shifted =
         |part: regex::Match| front.span.start + part.start()..front.span.start + part.end();
     let fields = entry.captures_iter(&text[front.span.clone()]).filter_map(|parts| {
-        let (label, mut span) = (shifted(parts.get(1)?), shifted(parts.get(2)?));
+        let label = shifted(parts.get(1)?);
+        let mut span = shifted(parts.get(2)?);
         let written = &text[span.clone()];
         let is_quoted = written.trim_start().starts_with(['"', '\'']);
-        if let Some(comment) = written.find(" #").filter(|_| !is_quoted && !written.contains('\n'))
+        if let Some(comment) = written.find(" #")
+            && !is_quoted
+            && !written.contains('\n')
         {
             span.end = span.start + comment;
         }
@@ -153,7 +156,10 @@ fn line_field(prose: &str, start: usize, line: &str) -> Option<Field> {
     let parts = labelled.captures(line).or_else(|| undelimited.captures(line))?;
     // Asterisks after the colon close the label only if asterisks opened it.
     let is_open = parts.name("open").is_some_and(|open| !open.is_empty());
-    let from = parts.name("close").filter(|_| !is_open).map_or(parts.get(0)?.end(), |c| c.start());
+    let from = match parts.name("close") {
+        Some(close) if !is_open => close.start(),
+        _ => parts.get(0)?.end(),
+    };
     if line[from..].starts_with("//") {
         return None;
     }

@@ -70,8 +70,11 @@ pub struct Found {
 impl Found {
     pub fn search(view: &View) -> Self {
         let mut found = Self::default();
-        let (mut named, mut pointed, mut linked) = (BTreeSet::new(), BTreeSet::new(), Vec::new());
-        let (mut shared, mut waiting) = (Vec::new(), vec![(String::new(), 1)]);
+        let mut named = BTreeSet::new();
+        let mut pointed = BTreeSet::new();
+        let mut linked = Vec::new();
+        let mut shared = Vec::new();
+        let mut waiting = vec![(String::new(), 1)];
         while let Some((folder, depth)) = waiting.pop() {
             // Ignore a folder that cannot be listed. If it is named for records, `add` reports it.
             for (entry, kind) in view.list_where(&folder, may_lead_to_records).unwrap_or_default() {
@@ -87,9 +90,15 @@ impl Found {
                 if kind == Kind::LinkedFolder && is_named {
                     linked.push(entry);
                 } else if kind == Kind::Folder && !is_not_the_projects_own(&name) {
-                    named.extend(is_named.then(|| entry.clone()));
-                    shared.extend((name == SHARED_NAME).then(|| entry.clone()));
-                    waiting.extend((depth < DEPTH).then_some((entry, depth + 1)));
+                    if is_named {
+                        named.insert(entry.clone());
+                    }
+                    if name == SHARED_NAME {
+                        shared.push(entry.clone());
+                    }
+                    if depth < DEPTH {
+                        waiting.push((entry, depth + 1));
+                    }
                 }
             }
         }
@@ -97,11 +106,15 @@ impl Found {
         for folder in named.union(&pointed) {
             found.add(view, folder, pointed.contains(folder));
         }
-        shared.iter().for_each(|folder| found.add_shared(view, folder));
+        for folder in &shared {
+            found.add_shared(view, folder);
+        }
         // Follow a link only as a last resort, since it usually leads to a folder that was found
         // already.
-        if found.folders.is_empty() {
-            linked.iter().take(1).for_each(|folder| found.add(view, folder, false));
+        if found.folders.is_empty()
+            && let Some(folder) = linked.first()
+        {
+            found.add(view, folder, false);
         }
         found
     }
@@ -131,7 +144,8 @@ impl Found {
             return;
         }
         let counts = |found: &Self| found.records.len() + found.templates.len();
-        let (before, indexes) = (counts(self), self.indexes.len());
+        let before = counts(self);
+        let indexes = self.indexes.len();
         let files = self.files_in(view, folder, !folder.is_empty());
         for file in &files {
             self.sort_in(view, file);
@@ -163,7 +177,8 @@ impl Found {
     }
 
     fn files_in(&mut self, view: &View, folder: &str, with_areas: bool) -> Vec<String> {
-        let (mut files, mut waiting) = (Vec::new(), vec![folder.to_owned()]);
+        let mut files = Vec::new();
+        let mut waiting = vec![folder.to_owned()];
         while let Some(folder) = waiting.pop() {
             let entries = view.list(&folder).unwrap_or_else(|error| {
                 self.unreadable.push((folder, error.to_string()));

@@ -43,9 +43,10 @@ pub fn is_external(target: &str) -> bool {
 /// The file part of a target, with its escapes undone.
 pub fn file_of(target: &str) -> String {
     let target = target.trim_matches(['<', '>']).split(['#', '?']).next().unwrap_or_default();
-    let (mut bytes, mut at) = (Vec::new(), 0);
+    let mut bytes = Vec::new();
+    let mut at = 0;
     while let Some(&byte) = target.as_bytes().get(at) {
-        let code = target.get(at + 1..at + 3).filter(|_| byte == b'%');
+        let code = if byte == b'%' { target.get(at + 1..at + 3) } else { None };
         let escaped = code.and_then(|code| u8::from_str_radix(code, 16).ok());
         bytes.push(escaped.unwrap_or(byte));
         at += if escaped.is_some() { 3 } else { 1 };

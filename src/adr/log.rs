@@ -92,8 +92,12 @@ impl Log {
         if let Some(record) = path::normalize(written).ok().and_then(|path| self.at(&path)) {
             return Ok(record);
         }
-        let is_label = !written.contains('/');
-        match matching(self.records().filter(|_| is_label), written.trim())[..] {
+        let found = if written.contains('/') {
+            Vec::new()
+        } else {
+            matching(self.records(), written.trim())
+        };
+        match found[..] {
             [record] => Ok(record),
             [] => Err(Error::Refused(format!(
                 "no decision record is `{written}`; give a path or a number that `adr.list` shows"

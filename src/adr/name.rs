@@ -31,7 +31,8 @@ impl Name {
         let unmarked = Self { stem: stem.into(), slug: stem.into(), ..Self::default() };
         let Some(parts) = parts.captures(stem) else { return unmarked };
         let part = |name| parts.name(name).map_or("", |part| part.as_str()).to_owned();
-        let (prefix, id) = (part("prefix"), part("id"));
+        let prefix = part("prefix");
+        let id = part("id");
         // Try a date before a number, since several records may share a date.
         let date = date::in_name(&id);
         // Without this, `use-python-3` would be record 3 and `3d-tiles` too.
@@ -42,7 +43,7 @@ impl Name {
             return unmarked;
         }
         let digits = id.split(|c: char| !c.is_ascii_digit()).next().unwrap_or_default();
-        let number = digits.parse().ok().filter(|_| date.is_none() && !id.contains('-'));
+        let number = if date.is_none() && !id.contains('-') { digits.parse().ok() } else { None };
         Self {
             prefix,
             id,

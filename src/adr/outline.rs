@@ -108,6 +108,9 @@ pub fn refilled(
 /// same form.
 pub fn renumbered(value: &str, old: &Name, new: &Name) -> Option<String> {
     let (_, [tag, digits]) = regex!("^([A-Za-z-]*)([0-9]+)$").captures(value)?.extract();
-    let number = new.number.filter(|_| digits.parse().ok() == old.number)?;
+    if digits.parse().ok() != old.number {
+        return None;
+    }
+    let number = new.number?;
     Some(format!("{tag}{number:0width$}", width = digits.len()))
 }

@@ -36,8 +36,11 @@ pub fn status_unless_in_force(path: &str, text: impl FnOnce() -> Option<String>)
     let by_name = Record::parse(path, "");
     let is_named_like_one =
         name::split_ending(path::split(path).1).is_some() && by_name.name.has_id();
-    let record = Record::parse(path, &is_named_like_one.then(text)??);
-    record.status().filter(|_| !record.is_in_force())
+    if !is_named_like_one {
+        return None;
+    }
+    let record = Record::parse(path, &text()?);
+    if record.is_in_force() { None } else { record.status() }
 }
 
 impl Record {
@@ -50,7 +53,8 @@ impl Record {
             && own.has_id()
             && !own.slug.is_empty()
         {
-            (folder, name) = (above, own);
+            folder = above;
+            name = own;
         }
         let document = Document::parse(text);
         let fields = fields::read(&document);

@@ -52,7 +52,7 @@ impl Status {
     /// The known status that `value` is a misspelling of.
     pub fn misspelt(value: &str) -> Option<&'static str> {
         let names = WORDS.iter().filter_map(|(_, words)| words.split(',').next());
-        nearest(value, names).filter(|_| Self::of(value) == Self::Other)
+        if Self::of(value) == Self::Other { nearest(value, names) } else { None }
     }
 
     /// The leading word decides: `Rejected (see the accepted 0019)` is rejected.
@@ -144,7 +144,9 @@ mod tests {
             (Other, &["on hold", "🤔 Incomplete", "Partly superseded", "Superseded in part by 4"]),
             (Other, &["Drafting", "[draft | proposed | accepted]"]),
         ] {
-            values.iter().for_each(|value| assert_eq!(Status::of(value), status, "{value}"));
+            for value in values {
+                assert_eq!(Status::of(value), status, "{value}");
+            }
         }
     }
 }

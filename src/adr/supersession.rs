@@ -35,7 +35,9 @@ pub fn read(document: &Document, fields: &[Field]) -> Vec<Reference> {
                 add(field.role, &field.value, field.span.start)
             }
             Role::Status if !status::lists_choices(&field.value) => {
-                phrases(&field.value).for_each(|(role, _, rest)| add(role, rest, field.span.start));
+                for (role, _, rest) in phrases(&field.value) {
+                    add(role, rest, field.span.start);
+                }
             }
             _ => {}
         }

@@ -169,7 +169,8 @@ fn setting_a_status_changes_one_line_and_only_once() {
             (0..random.usize(..6)).map(|_| random.choice(DECOYS).unwrap()).collect();
         let before =
             format!("{}\n## Context\n\n{}", random.choice(STYLES).unwrap()[0], decoys.join("\n\n"));
-        let (record, status) = (Record::parse(PATH, &before), random.choice(statuses).unwrap());
+        let record = Record::parse(PATH, &before);
+        let status = random.choice(statuses).unwrap();
         let line = record.document.line_of(record.field(Role::Status).unwrap().span.start);
         let record = restated(record, status, status).unwrap();
         let after = record.document.text.clone();

@@ -36,13 +36,15 @@ fn lead(heading: &str, name: &Name) -> Option<(usize, Option<u64>, bool)> {
     let Some(parts) = numbered.captures(heading) else {
         return Some((regex!(r"^ADR\s*(?:[:：–—]|- )\s*").find(heading)?.end(), None, false));
     };
-    let (end, id, after) = (parts.get(0)?.end(), &parts["id"], &parts["after"]);
+    let end = parts.get(0)?.end();
+    let id = &parts["id"];
+    let after = &parts["after"];
     let tag = parts.name("tag").map_or("", |tag| tag.as_str()).to_lowercase();
     // `UTF-8 everywhere` has no number, where `ARCH-8` in `ARCH-008.md` has.
     if !regex!("^$|adr|decision").is_match(&tag) && tag != name.prefix.to_lowercase() {
         return None;
     }
-    let number = id.parse().ok().filter(|_| name.date.is_none());
+    let number = if name.date.is_none() { id.parse().ok() } else { None };
     let is_own = id == name.id
         || name.date.as_deref() == Some(id)
         || number.is_some() && number == name.number;

@@ -156,7 +156,8 @@ fn apply_status(
             tree.page(&change.path(file))?.into_iter().flat_map(|page| TaskFile::parse(page).tasks),
         );
     }
-    let (tasks_done, tasks_total) = (tasks.iter().filter(|task| task.done).count(), tasks.len());
+    let tasks_done = tasks.iter().filter(|task| task.done).count();
+    let tasks_total = tasks.len();
     let status = match schema.tracks() {
         _ if !missing.is_empty() => State::Blocked,
         Some(_) if tasks.iter().all(|task| task.text.is_empty()) => State::Blocked,
@@ -168,7 +169,8 @@ fn apply_status(
 
 /// The instructions for `id`, which is an artifact's id, `apply` or `archive`.
 pub fn instructions(tree: &Tree, change: &Change, id: &str) -> Result<Instructions, String> {
-    let (schema, status) = (schema_of(change)?, status(tree, change)?);
+    let schema = schema_of(change)?;
+    let status = status(tree, change)?;
     let common = Instructions {
         change: change.id.clone(),
         schema: change.schema_name.clone(),

@@ -76,10 +76,10 @@ impl Schema {
         if !is_safe_path(name) || name.contains(['/', '\\']) {
             return Err(format!("`{name}` is not the name of a schema"));
         }
-        let data = config::variable("XDG_DATA_HOME").map(PathBuf::from);
-        let data = data.or_else(|| {
-            config::variable("LOCALAPPDATA").filter(|_| cfg!(windows)).map(PathBuf::from)
-        });
+        let mut data = config::variable("XDG_DATA_HOME").map(PathBuf::from);
+        if data.is_none() && cfg!(windows) {
+            data = config::variable("LOCALAPPDATA").map(PathBuf::from);
+        }
         let data = data.or_else(|| Some(std::env::home_dir()?.join(".local/share")));
         let user = data.map(|data| Home::User(data.join(FOLDER).join(name)));
         let homes = [
@@ -200,7 +200,8 @@ fn is_safe_path(path: &str) -> bool {
 
 /// Sorts artifacts by dependency, always taking the earliest-declared one that is ready.
 fn in_order(mut waiting: Vec<Artifact>) -> Result<Vec<Artifact>, String> {
-    let (mut ordered, mut placed) = (Vec::new(), std::collections::HashSet::new());
+    let mut ordered = Vec::new();
+    let mut placed = std::collections::HashSet::new();
     while let Some(next) =
         waiting.iter().position(|one| one.requires.iter().all(|id| placed.contains(id)))
     {

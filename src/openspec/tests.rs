@@ -48,7 +48,8 @@ fn no_project_makes_a_tool_panic() {
     let disk = Arc::new(ProjectFs::open(folder.path()).unwrap());
     let config = Config::default();
     let fence = Arc::new(PathPolicy::new(&config, &[]).unwrap());
-    let (mut random, mut archived) = (Rng::with_seed(3), 0);
+    let mut random = Rng::with_seed(3);
+    let mut archived = 0;
     for _ in 0..1500 {
         let view = View::new(
             &Workspace::new(disk.clone(), fence.clone(), WriteTarget::InMemory),
@@ -118,9 +119,12 @@ fn a_merge_leaves_untouched_requirements_as_they_were() {
     let words = Keywords(&words);
     for seed in 0..1000 {
         let mut random = Rng::with_seed(seed);
-        let (mut blocks, mut expected, mut entries) = (Vec::new(), Vec::new(), Vec::new());
+        let mut blocks = Vec::new();
+        let mut expected = Vec::new();
+        let mut entries = Vec::new();
         for name in (0..random.usize(1..8)).map(|number| format!("R{number}")) {
-            let (old, new) = (block(&mut random, &name), block(&mut random, &name));
+            let old = block(&mut random, &name);
+            let new = block(&mut random, &name);
             match random.u8(0..6) {
                 0 => entries.push(format!("## REMOVED Requirements\n### Requirement: {name}")),
                 1 => {
@@ -192,7 +196,8 @@ fn an_abridged_merge_has_the_errors_of_the_whole() {
         }
         let delta = Delta::parse("x", MarkdownFile::new("", &texts[1]), words);
         let draft = merge("c", &delta, Some(Rc::new(spec)), words).draft;
-        let (abridged, whole) = (draft.abridged(words), draft.whole(words));
+        let abridged = draft.abridged(words);
+        let whole = draft.whole(words);
         assert_eq!(errors(&abridged, words), errors(&whole, words), "seed {seed}");
         let is_shorter = abridged.blocks.len() < whole.blocks.len();
         shortened_with_errors += usize::from(is_shorter && !errors(&whole, words).is_empty());

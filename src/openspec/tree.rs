@@ -35,14 +35,13 @@ pub fn spec_path(id: &str) -> String {
 
 impl<'a> Tree<'a> {
     pub fn open(view: &'a View, words: &'a OpenSpecWords) -> Result<Self, Error> {
-        let (specs, schemas, is_locked) = Default::default();
         let mut tree = Self {
             view,
             words: Keywords(words),
             settings: Settings::default(),
-            specs,
-            schemas,
-            is_locked,
+            specs: RefCell::default(),
+            schemas: RefCell::default(),
+            is_locked: OnceCell::new(),
         };
         for path in ["openspec/config.yaml", "openspec/config.yml"] {
             if let Some(page) = tree.page(path)? {

@@ -109,7 +109,9 @@ impl Search<'_> {
                     None
                 }
             };
-            if let Some(reason) = closed.filter(|_| self.may_hold_specs(&entry)) {
+            if let Some(reason) = closed
+                && self.may_hold_specs(&entry)
+            {
                 findings.push(finding(&entry, "may hold specs or deltas", reason));
             }
         }

@@ -37,7 +37,9 @@ pub fn leftovers(log: &Log, record: &Record) -> Option<Finding> {
         return Some(finding.about("empty").hint("write the record, or delete the file"));
     }
     let mut left: Vec<(usize, &str)> = Vec::new();
-    if let Some(title) = document.title().filter(|_| has_a_templates_title(log, record)) {
+    if let Some(title) = document.title()
+        && has_a_templates_title(log, record)
+    {
         left.push((title.text.start, document.label(title)));
     }
     let unfilled = record.fields.iter().filter(|field| match field.role {

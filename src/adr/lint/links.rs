@@ -34,7 +34,10 @@ pub fn check(view: &View, record: &Record) -> Option<Finding> {
 /// True only if the file is known to be missing. A file that git ignores, or that the path policy
 /// denies, may exist.
 pub fn is_dead(view: &View, from: &str, target: &str) -> bool {
-    let Some(file) = links::resolve(from, target).filter(|_| !target.contains("{{")) else {
+    if target.contains("{{") {
+        return false;
+    }
+    let Some(file) = links::resolve(from, target) else {
         return false;
     };
     let is_missing = |path: &str| matches!(view.info(path), Ok(None) | Err(Error::BadLink(_)));

@@ -70,8 +70,8 @@ pub fn check(record: &Record) -> Vec<Finding> {
         ));
     }
     for section in record.missing_sections() {
-        let (message, hint) =
-            (format!("it has no {section} section"), format!("add `## {section}`"));
+        let message = format!("it has no {section} section");
+        let hint = format!("add `## {section}`");
         findings.push(finding(&rules::MISSING_SECTION, None, &message, &hint).about(section));
     }
     findings

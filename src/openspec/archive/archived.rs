@@ -46,7 +46,8 @@ impl<'a> Archives<'a> {
         block: Option<&Block>,
     ) -> Option<String> {
         let created = change.metadata.as_ref().and_then(|metadata| metadata.created.as_deref());
-        let (mut base, mut name) = (None, name.to_owned());
+        let mut base = None;
+        let mut name = name.to_owned();
         let folders = self.folders.get_or_init(|| self.list()).get(&delta.spec)?;
         for (at, folder) in
             folders.iter().enumerate().take_while(|(_, folder)| created <= Some(&folder[..10]))
@@ -106,13 +107,14 @@ impl<'a> Archives<'a> {
         archived: &Delta,
         name: &str,
     ) -> Option<String> {
-        let (root, spec) = (self.tree.view.root(), &archived.spec);
+        let root = self.tree.view.root();
+        let spec = &archived.spec;
         let base_file = self.base_file(folder);
         let by_git = || {
             let path = archived.page.path.as_str();
             let commit = git::commits_touching(root, &[path])?.remove(path)?.into_iter().next()?;
             let bytes =
-                git::blobs(root, &[format!("{commit}^:./{}", spec_path(spec))])?.pop()??;
+                git::blobs(root, &[format!("{commit}^:./{}", spec_path(spec))])?.pop().flatten()?;
             Some(
                 Spec::parse(MarkdownFile::from_bytes("", &bytes), self.tree.words)
                     .block(name)?

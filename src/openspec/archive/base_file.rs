@@ -38,8 +38,12 @@ pub struct StoredBase {
 
 impl BaseFile {
     pub fn empty() -> Self {
-        let (specs, guessed, confirmed) = Default::default();
-        Self { version: VERSION, specs, guessed, confirmed }
+        Self {
+            version: VERSION,
+            specs: BTreeMap::new(),
+            guessed: BTreeMap::new(),
+            confirmed: BTreeMap::new(),
+        }
     }
 
     pub fn load(tree: &Tree, change: &Change) -> Result<Self, String> {

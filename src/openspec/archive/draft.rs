@@ -111,7 +111,8 @@ impl Draft {
 }
 
 fn assemble(old: &Spec, blocks: &[&Rc<Block>], words: Keywords) -> Spec {
-    let (page, end) = (&old.page, old.page.all().end);
+    let page = &old.page;
+    let end = old.page.all().end;
     let new_heading = format!("## {}", words.requirements());
     let [before, heading, preamble, after] = match old.section.clone() {
         Some(section) => {

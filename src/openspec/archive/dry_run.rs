@@ -93,7 +93,8 @@ impl MergePlan<'_> {
             }
             BaseFile::empty()
         });
-        let (mut specs, mut unchecked) = (Vec::new(), Vec::new());
+        let mut specs = Vec::new();
+        let mut unchecked = Vec::new();
         for mut attempt in attempts {
             let mut found = std::mem::take(&mut attempt.merged.findings);
             if let Some((bases, spec)) = bases.zip(attempt.before.as_ref()) {

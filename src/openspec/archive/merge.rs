@@ -75,7 +75,8 @@ pub fn merge(change: &str, delta: &Delta, current: Option<Rc<Spec>>, words: Keyw
 impl Merge<'_> {
     fn rename(&mut self) {
         for rename in &self.delta.renamed {
-            let (from, to) = (&rename.from.name, &rename.to.name);
+            let from = &rename.from.name;
+            let to = &rename.to.name;
             match (self.draft.find(from), self.lookalike(to, from)) {
                 // The rename has been applied already, by hand or by an agent.
                 (None, _)
@@ -120,7 +121,8 @@ impl Merge<'_> {
 
     fn modify(&mut self) {
         for block in &self.delta.modified {
-            let (name, line) = (&block.name, block.lines.start);
+            let name = &block.name;
+            let line = block.lines.start;
             let Some((slot, old)) = self.draft.find(name) else {
                 self.missing(Operation::Modified, name, line);
                 continue;

@@ -93,7 +93,7 @@ fn archive_among(
     allow: &Allow,
 ) -> Result<Archived, String> {
     let Trial { specs, mut findings, unchecked } = rehearse(tree, change, &Assumed::new())
-        .conclude(Some(bases).filter(|_| !allow.replace), tree.words);
+        .conclude(if allow.replace { None } else { Some(bases) }, tree.words);
     let unread = unread::in_change(tree, change)?;
     // Check the order, because a removal that is archived before the addition would remove nothing.
     let early = match changes.iter().position(|other| other.id == change.id) {
@@ -147,8 +147,8 @@ fn write(tree: &Tree, Rewrite { id, before, after, counts }: Rewrite) -> Result<
         (None, _) => Action::Created,
         _ => Action::Updated,
     };
-    match after.filter(|_| action != Action::Unchanged) {
-        Some(after) => {
+    match after {
+        Some(after) if action != Action::Unchanged => {
             let text = after.page.text(after.page.all());
             let uses_crlf = before.is_some_and(|before| before.page.uses_crlf);
             let text = if uses_crlf { text.replace('\n', "\r\n") } else { text.to_owned() };
@@ -161,7 +161,7 @@ fn write(tree: &Tree, Rewrite { id, before, after, counts }: Rewrite) -> Result<
             });
             tree.view.prune(folders.take_while(|folder| *folder != SPECS));
         }
-        None => {}
+        _ => {}
     }
     Ok(MergedSpec { spec: id, path, action, counts })
 }

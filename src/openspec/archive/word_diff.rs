@@ -169,7 +169,8 @@ fn edits<'a>(base: &'a [&'a str], theirs: &'a [&'a str]) -> Vec<Edit<'a>> {
     let changes = capture_diff_slices(Algorithm::Myers, inner(base), inner(theirs));
     let changes = changes.iter().filter(|change| !matches!(change, DiffOp::Equal { .. }));
     let edits = changes.filter_map(|change| {
-        let (old, new) = (change.old_range(), change.new_range());
+        let old = change.old_range();
+        let new = change.new_range();
         Some(Edit {
             old: base.get(old.start..old.end + 2)?,
             new: theirs.get(new.start..new.end + 2)?,
@@ -219,8 +220,9 @@ mod tests {
 
     #[test]
     fn an_edit_is_taken_in_only_where_all_of_it_stands() {
-        let (negated, shorter, silent) =
-            (("light", "not light"), ("5", "3"), (" It SHALL beep twice.", ""));
+        let negated = ("light", "not light");
+        let shorter = ("5", "3");
+        let silent = (" It SHALL beep twice.", "");
         for (theirs, ours, expected) in [
             (negated, &[negated, ("5", "1")][..], true),
             (negated, &[("pressed", "not pressed")], false),

@@ -92,7 +92,8 @@ fn audit_among(
         findings.extend(setup::change(tree, &changes[index]));
         rehearsals.push((index, rehearse(tree, &changes[index], &order.assumed(tree, index))));
     }
-    let (mut standings, mut unchecked) = (Vec::new(), Vec::new());
+    let mut standings = Vec::new();
+    let mut unchecked = Vec::new();
     for (index, rehearsal) in rehearsals {
         let change = &changes[index];
         let trial = rehearsal.conclude(Some(bases), tree.words);
@@ -158,7 +159,10 @@ fn drop_repeats(tree: &Tree, change: &Change, found: &mut Vec<Finding>) {
 
 fn finished(change: &Change, is_ready: bool) -> Option<Finding> {
     let (done, all) = change.progress();
-    let file = change.task_files.first().filter(|_| all > 0 && done == all)?;
+    if all == 0 || done < all {
+        return None;
+    }
+    let file = change.task_files.first()?;
     let first = if is_ready { "" } else { "mend what stands in its way, then " };
     let finding = file.page.finding(
         &audit::FINISHED,

@@ -182,7 +182,8 @@ impl<'a> Order<'a> {
     }
 
     fn overlap(&self, rivals: &[Entry]) -> Option<(Vec<usize>, Finding)> {
-        let (first, last) = (rivals.first()?, rivals.last()?);
+        let first = rivals.first()?;
+        let last = rivals.last()?;
         let text = |entry: &Entry<'_>| entry.block.map(|block| fold(block.content()));
         let agrees = |entry: &Entry| {
             entry.operation == first.operation

@@ -33,7 +33,9 @@ pub fn project(tree: &Tree) -> Result<Vec<Finding>, String> {
                 );
             }
         }
-        if let Some(tracks) = schema.tracks().filter(|_| schema.task_artifact().is_none()) {
+        if let Some(tracks) = schema.tracks()
+            && schema.task_artifact().is_none()
+        {
             let message = format!(
                 "no artifact generates `{tracks}`, so progress is counted in tasks.md and not there"
             );

@@ -58,9 +58,14 @@ impl Block {
     }
 
     fn new(name: &str, page: &Rc<MarkdownFile>, lines: Range<usize>) -> Self {
-        let (folded_name, is_plain) = Default::default();
-        let (name, page) = (name.to_owned(), page.clone());
-        Self { name, lines, page, reworded: None, folded_name, is_plain }
+        Self {
+            name: name.to_owned(),
+            lines,
+            page: page.clone(),
+            reworded: None,
+            folded_name: OnceCell::new(),
+            is_plain: OnceCell::new(),
+        }
     }
 
     pub fn renamed(&self, name: &str, words: Keywords) -> Self {
@@ -176,7 +181,8 @@ fn children<'a>(
     page: &'a MarkdownFile,
     parent: Heading,
 ) -> impl Iterator<Item = Heading<'a>> + use<'a> {
-    let (level, mut shallowest) = (parent.level, usize::MAX);
+    let level = parent.level;
+    let mut shallowest = usize::MAX;
     let below = page.sections(parent.line + 1..page.all().end);
     below.take_while(move |heading| heading.level > level).filter(move |heading| {
         shallowest = shallowest.min(heading.level);

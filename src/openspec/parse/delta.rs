@@ -75,8 +75,11 @@ impl Delta {
         let sections: Vec<_> = sections.collect();
         let purpose =
             titles().find(|one| words.is_purpose(one.title)).map(|one| section_after(one.line));
-        let (mut added, mut modified, mut removed) = (Vec::new(), Vec::new(), Vec::new());
-        let (mut renamed, mut unpaired) = (Vec::new(), Vec::new());
+        let mut added = Vec::new();
+        let mut modified = Vec::new();
+        let mut removed = Vec::new();
+        let mut renamed = Vec::new();
+        let mut unpaired = Vec::new();
         for (operation, lines) in sections.iter().cloned() {
             match operation {
                 Operation::Added => added.extend(Block::all_in(&page, lines, words)),
@@ -170,7 +173,8 @@ fn quoted_header<'a>(text: &'a str, words: Keywords) -> Option<&'a str> {
     let header = text.strip_prefix('`').unwrap_or(text);
     let header = header.strip_suffix('`').unwrap_or(header);
     let label = header.trim_start_matches('#').trim_start_matches(is_space).split(':').next()?;
-    words
-        .header_name(header)
-        .filter(|_| label == "Requirement" || !label.eq_ignore_ascii_case("Requirement"))
+    if label != "Requirement" && label.eq_ignore_ascii_case("Requirement") {
+        return None;
+    }
+    words.header_name(header)
 }

@@ -23,9 +23,8 @@ fn same(a: &str, b: &str) -> bool {
 fn after_label<'t>(text: &'t str, own: &Option<OneOrMany>, english: &str) -> Option<&'t str> {
     choices(own, english).find_map(|word| {
         let (label, rest) = text.split_at_checked(word.len())?;
-        let rest = rest
-            .strip_prefix(':')
-            .or_else(|| rest.strip_prefix('：').filter(|_| word != english))?;
+        let colons: &[char] = if word == english { &[':'] } else { &[':', '：'] };
+        let rest = rest.strip_prefix(colons)?;
         same(label, word).then_some(rest)
     })
 }

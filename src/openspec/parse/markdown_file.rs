@@ -96,14 +96,18 @@ impl MarkdownFile {
             uses_crlf = crlf > 0 && crlf >= text.matches('\n').count() - crlf;
             text = text.replace("\r\n", "\n").replace('\r', "\n");
         }
-        let (mut fences, mut unclosed_fence, mut start) = (Fences::default(), None, 0);
-        let (mut starts, mut fenced, mut outline) = (vec![start], Vec::new(), Vec::new());
+        let mut fences = Fences::default();
+        let mut unclosed_fence = None;
+        let mut start = 0;
+        let mut starts = vec![start];
+        let mut fenced = Vec::new();
+        let mut outline = Vec::new();
         for (number, line) in text.split('\n').enumerate() {
             let may_be_marker = line
                 .starts_with(|c: char| matches!(c, '`' | '~' | '\u{feff}') || c.is_whitespace());
             let is_fenced =
                 if may_be_marker { fences.covers(trim(line)) } else { fences.is_open() };
-            unclosed_fence = unclosed_fence.or(Some(number)).filter(|_| fences.is_open());
+            unclosed_fence = if fences.is_open() { unclosed_fence.or(Some(number)) } else { None };
             if !is_fenced && let Some(mark) = Mark::of(number, start, line) {
                 outline.push(mark);
             }
@@ -111,7 +115,8 @@ impl MarkdownFile {
             starts.push(start);
             fenced.push(is_fenced);
         }
-        let (path, has_bom) = (path.to_owned(), unmarked.is_some());
+        let path = path.to_owned();
+        let has_bom = unmarked.is_some();
         Self {
             path,
             text,

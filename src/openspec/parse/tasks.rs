@@ -24,9 +24,13 @@ impl TaskFile {
     pub fn first_list_item(&self) -> Option<usize> {
         let page = &self.page;
         let closes_front_matter = |line: &usize| trim(page.line(*line)) == "---";
-        let front_matter =
-            page.all().skip(1).find(closes_front_matter).filter(|_| closes_front_matter(&0));
-        let (mut fences, mut in_comment) = (Fences::default(), false);
+        let front_matter = if closes_front_matter(&0) {
+            page.all().skip(1).find(closes_front_matter)
+        } else {
+            None
+        };
+        let mut fences = Fences::default();
+        let mut in_comment = false;
         (front_matter.map_or(0, |end| end + 1)..page.all().end).find(|&number| {
             let line = page.line(number);
             let text = line.trim_start_matches([' ', '\t']);

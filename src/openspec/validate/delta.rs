@@ -17,8 +17,9 @@ pub fn delta(delta: &Delta, words: Keywords) -> Vec<Finding> {
         return vec![finding];
     }
     let mut findings = Vec::new();
-    if let Some(line) =
-        delta.first_heading().filter(|_| delta.is_empty() && delta.unpaired.is_empty())
+    if let Some(line) = delta.first_heading()
+        && delta.is_empty()
+        && delta.unpaired.is_empty()
     {
         let finding =
             page.finding(&rule::EMPTY_DELTA, line, "no section of this delta names a requirement");
@@ -48,7 +49,9 @@ pub fn delta(delta: &Delta, words: Keywords) -> Vec<Finding> {
         delta.sections.get(next).is_none_or(|(_, lines)| !lines.contains(line))
     };
     for (line, text) in page.unfenced(page.all()) {
-        if let Some(name) = words.header_name(text).filter(|_| is_outside(&line)) {
+        if let Some(name) = words.header_name(text)
+            && is_outside(&line)
+        {
             let message = format!("\"{name}\" is outside every delta section, so it is not merged");
             findings.push(
                 page.finding(&rule::UNMERGED_REQUIREMENT, line, message)

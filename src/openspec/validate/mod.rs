@@ -80,7 +80,8 @@ fn sectionless_requirements(page: &Rc<MarkdownFile>, words: Keywords) -> Vec<Fin
     let mut findings = Vec::new();
     let mut seen = HashSet::new();
     for block in Block::all_in(page, page.all(), words) {
-        let (name, line) = (&block.name, block.lines.start);
+        let name = &block.name;
+        let line = block.lines.start;
         findings.extend(statement(page, &block, words));
         if !block.has_scenario() {
             findings.push(missing_scenario(page, line, name));
@@ -96,7 +97,9 @@ fn sectionless_requirements(page: &Rc<MarkdownFile>, words: Keywords) -> Vec<Fin
 
 /// Checks a requirement's statement, by the rules that specs and deltas share.
 fn statement(page: &MarkdownFile, block: &Block, words: Keywords) -> Option<Finding> {
-    let (name, line, body) = (&block.name, block.lines.start, block.body());
+    let name = &block.name;
+    let line = block.lines.start;
+    let body = block.body();
     let finding = if body.is_empty() {
         page.finding(&rule::EMPTY_REQUIREMENT, line, format!("\"{name}\" has no statement"))
             .hint("under the header, say what the system SHALL do")

@@ -53,7 +53,9 @@ pub fn spec(spec: &Spec, words: Keywords) -> Vec<Finding> {
     }
     findings.extend(structure(spec, words));
     let requirements = spec.listed(words);
-    if let Some(heading) = spec.requirements.filter(|_| requirements.is_empty()) {
+    if let Some(heading) = spec.requirements
+        && requirements.is_empty()
+    {
         let finding =
             page.finding(&rule::MISSING_REQUIREMENTS, heading, "this section has no requirement");
         findings.push(finding.hint("add `### Requirement: NAME`, or delete the spec"));
@@ -62,7 +64,8 @@ pub fn spec(spec: &Spec, words: Keywords) -> Vec<Finding> {
         findings.extend(purpose_fault(spec));
     }
     for requirement in requirements {
-        let (name, line) = (requirement.name, requirement.line);
+        let name = requirement.name;
+        let line = requirement.line;
         if requirement.scenarios.is_empty() {
             let mut finding = missing_scenario(page, line, name);
             if words.header_name(page.line(line)).is_none() {
@@ -131,7 +134,8 @@ pub fn structure(spec: &Spec, words: Keywords) -> Vec<Finding> {
 
 /// Reports a Purpose that strict validation rejects as a placeholder or as too short.
 pub fn purpose_fault(spec: &Spec) -> Option<Finding> {
-    let (page, purpose) = (&spec.page, spec.purpose.as_ref()?);
+    let page = &spec.page;
+    let purpose = spec.purpose.as_ref()?;
     let prose: Vec<_> = page.unfenced(purpose.lines.clone()).collect();
     let line = prose
         .iter()

@@ -26,7 +26,10 @@ pub fn tasks(change: &Change) -> Vec<Finding> {
     // Only the standard schema has a convention for numbering tasks.
     let is_standard =
         change.schema.as_ref().is_ok_and(|schema| matches!(schema.home, Home::Bundled));
-    change.task_files.iter().filter(|_| is_standard).flat_map(numbering).collect()
+    if !is_standard {
+        return Vec::new();
+    }
+    change.task_files.iter().flat_map(numbering).collect()
 }
 
 fn numbering(file: &TaskFile) -> Vec<Finding> {
@@ -63,7 +66,10 @@ fn numbering(file: &TaskFile) -> Vec<Finding> {
 /// The title of a level-2 heading, which starts a group or ends one.
 fn group_title(line: &str) -> Option<&str> {
     let text = line.trim_start_matches(' ');
-    let title = text.strip_prefix("##").filter(|_| line.len() - text.len() < 4)?;
+    if line.len() - text.len() >= 4 {
+        return None;
+    }
+    let title = text.strip_prefix("##")?;
     (title.is_empty() || title.starts_with([' ', '\t']))
         .then(|| title.trim_start_matches([' ', '\t']))
 }

@@ -33,7 +33,8 @@ impl Bases<'_, '_> {
         delta: &Delta,
         spec: &Spec,
     ) -> (Vec<Finding>, Vec<Unchecked>) {
-        let (mut stale, mut unchecked) = (Vec::new(), Vec::new());
+        let mut stale = Vec::new();
+        let mut unchecked = Vec::new();
         for touched in touched_requirements(delta) {
             let Some(current) = touched.target(spec) else { continue };
             if touched.changes_nothing(current) {
@@ -54,7 +55,7 @@ impl Bases<'_, '_> {
     }
 }
 
-/// One finding for all the entries, since one fix serves them all. It has no path, because no file
+/// One finding for all the entries, since they have the same fix. It has no path, because no file
 /// is at fault.
 pub fn unchecked_finding(entries: &[Unchecked]) -> Option<Finding> {
     let cause = entries.iter().map(|entry| &entry.cause).min()?;
@@ -86,7 +87,8 @@ fn stale_finding(
     base: &Base,
     current: &str,
 ) -> Finding {
-    let (name, id) = (touched.name, &change.id);
+    let name = touched.name;
+    let id = &change.id;
     let (heading, old, new, fix) = match touched.wording() {
         Some(wording) => {
             ("archiving would do this", current, wording, "take the newer text into this block")

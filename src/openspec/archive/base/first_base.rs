@@ -81,7 +81,10 @@ impl Snapshots<'_> {
             next.and_then(|at| self.graph.version_at(at, &entry.file.spec_path))
         {
             let edit = self.graph.commit(version.commit);
-            let Some(&parent) = edit.parents.first().filter(|_| edit.author_time > written) else {
+            if edit.author_time <= written {
+                break;
+            }
+            let Some(&parent) = edit.parents.first() else {
                 break;
             };
             let Some(text) = self.requirement(Revision::Commit(parent), entry)? else { break };
@@ -105,7 +108,7 @@ impl Snapshots<'_> {
             let found = self.with_delta(entry.revision, file, |delta| {
                 let former_name = delta.former_name(name).to_owned();
                 let is_renamed = former_name != *name;
-                let modified = delta.modified.iter().filter(|_| is_renamed);
+                let modified = if is_renamed { &delta.modified[..] } else { &[] };
                 let block = delta.added.iter().chain(modified).find(|block| block.name == *name);
                 (block.map(|block| Rc::from(block.content())), former_name)
             })?;

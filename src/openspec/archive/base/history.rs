@@ -45,8 +45,8 @@ impl<'a> History<'a> {
         Self { snapshots, traces: RefCell::default() }
     }
 
-    /// The trace of an uncommitted `entry`, whose change has the base file `record`. The caller has
-    /// yet to give it the requirement's present text.
+    /// The trace of an uncommitted `entry`, whose change has `base_file`. The caller must still give
+    /// the trace the requirement's present text.
     pub fn trace(&self, entry: &Entry, base_file: &BaseFile) -> Result<Trace, HistoryError> {
         let earlier = self.snapshots.predecessors(entry)?;
         self.step(entry, stored_base(base_file, entry), &earlier, Scope::AllCommits)
@@ -191,7 +191,7 @@ impl<'a> History<'a> {
                 return Ok(None);
             }
         }
-        Ok(text.filter(|_| !parents.is_empty()))
+        Ok(if parents.is_empty() { None } else { text })
     }
 
     /// Whether one revision takes a change out of the archive and puts its requirement back as it
@@ -225,8 +225,11 @@ fn applies_after_merge(stored: &StoredBase, side: &Entry, trace: &Trace) -> bool
 
 /// Restarts a trace from a base that has just been stored.
 fn with_stored_base(mut trace: Trace, stored: Option<&StoredBase>, entry: &Entry) -> Trace {
+    let Some(stored) = stored else { return trace };
     // An archived change's base file says what the archive replaced, not what the author saw.
-    let Some(stored) = stored.filter(|_| entry.file.archived_as.is_none()) else { return trace };
+    if entry.file.archived_as.is_some() {
+        return trace;
+    }
     let mut restarted = Trace::from_stored(stored, entry.revision);
     if stored.is_guess {
         restarted.is_cut_short = trace.is_cut_short;

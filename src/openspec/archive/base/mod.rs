@@ -93,7 +93,7 @@ pub fn touched_requirements(delta: &Delta) -> impl Iterator<Item = TouchedRequir
     })
 }
 
-/// None where there is no history to ask: outside a repository, or before its first commit.
+/// The history, or none where there is none: outside a repository, or before its first commit.
 type Loaded<'a> = Result<Option<History<'a>>, HistoryError>;
 
 /// Finds the bases of the active changes' entries.

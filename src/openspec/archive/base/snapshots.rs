@@ -147,7 +147,7 @@ pub type Cache<K, V> = RefCell<HashMap<K, V>>;
 pub struct Snapshots<'a> {
     pub tree: &'a Tree<'a>,
     pub graph: Graph,
-    /// By path: those of every commit, and those of the active changes.
+    /// The delta files of every commit and of the active changes, by path.
     pub files: BTreeMap<String, Rc<DeltaFile>>,
     /// The same files by the id of their spec, and by the id of their change.
     files_by_spec: HashMap<String, Vec<Rc<DeltaFile>>>,
@@ -330,7 +330,7 @@ impl<'a> Snapshots<'a> {
         })
     }
 
-    /// The base file beside a delta in a commit. A damaged one says nothing.
+    /// The base file beside a delta in a commit. A damaged one counts as empty.
     pub fn base_file(
         &self,
         commit: CommitId,
