@@ -17,6 +17,8 @@ pub struct NameIndex {
     by_pair: HashMap<u64, Vec<usize>>,
     /// The least length in bytes of a name in that form.
     min_length: usize,
+    /// The greatest length in letters of a name in `sorted`.
+    max_length: usize,
 }
 
 impl NameIndex {
@@ -34,7 +36,8 @@ impl NameIndex {
             sorted.push((lower.chars().collect(), index));
         }
         sorted.sort();
-        Self { names, sorted, by_pair, min_length }
+        let max_length = sorted.iter().map(|(name, _): &(Vec<char>, _)| name.len()).max();
+        Self { names, sorted, by_pair, min_length, max_length: max_length.unwrap_or(0) }
     }
 
     /// What [`nearest`] gives for the names that `accepts` picks.
@@ -77,13 +80,12 @@ impl NameIndex {
         while let Some((name, index)) = rest.first() {
             let mut depth = prefix.iter().zip(name).take_while(|(a, b)| a == b).count();
             rows.truncate(depth + 1);
-            let is_too_far = |row: &[usize], limit| row.iter().all(|&distance| distance > limit);
-            while depth < name.len() && !is_too_far(&rows[depth], limit) {
+            while depth < name.len() && self.least_distance(&rows) <= limit {
                 depth += 1;
                 rows.push(next_row(&rows, &name[..depth], wanted));
             }
             prefix = &name[..depth];
-            if is_too_far(&rows[depth], limit) {
+            if self.least_distance(&rows) > limit {
                 rest = &rest[rest.partition_point(|(other, _)| other.starts_with(prefix))..];
                 continue;
             }
@@ -96,6 +98,16 @@ impl NameIndex {
             rest = &rest[1..];
         }
         best.map(|(_, index)| index)
+    }
+
+    /// A lower bound on the distance of any name that starts with the prefix of these `rows`. Each
+    /// wanted letter that even the longest name has no room for takes one more edit.
+    fn least_distance(&self, rows: &[Vec<usize>]) -> usize {
+        let depth = rows.len() - 1;
+        let room = self.max_length - depth;
+        let by_letters_left = rows[depth].iter().rev().enumerate();
+        let bounds = by_letters_left.map(|(left, distance)| distance + left.saturating_sub(room));
+        bounds.min().unwrap_or(0)
     }
 
     /// The greatest likeness to `name`, in lower case, of the names that `accepts` picks, and the
