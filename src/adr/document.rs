@@ -4,6 +4,7 @@ use super::vocabulary;
 use crate::text::Span;
 use crate::text::markdown::{self, Fences};
 
+/// A record's Markdown. Its parts are byte ranges, so that an edit can replace just one.
 #[derive(Debug, Default)]
 pub struct Document {
     pub text: String,
@@ -29,7 +30,7 @@ pub struct Front {
 pub struct Heading {
     pub level: usize,
     pub text: Span,
-    /// Its line, with the underline if it has one.
+    /// The heading's line, with its underline if it has one.
     pub whole: Span,
 }
 
@@ -48,7 +49,7 @@ impl Document {
     }
 
     pub fn title(&self) -> Option<&Heading> {
-        self.headings.first().filter(|_| self.has_title)
+        if self.has_title { self.headings.first() } else { None }
     }
 
     /// The headings other than the title.
@@ -96,7 +97,7 @@ pub fn lines(text: &str, part: Span) -> impl Iterator<Item = (usize, &str)> {
     })
 }
 
-/// `span` without the white space at its ends. An empty one stays behind one space.
+/// `span` without the white space at its ends. An empty result is placed after one space.
 pub fn trimmed(text: &str, span: Span) -> Span {
     let part = &text[span.clone()];
     if part.trim().is_empty() {
@@ -111,7 +112,7 @@ fn front_matter(text: &str) -> Option<(Front, usize)> {
     let content = text.trim_start();
     if let (Some(yaml), body) = markdown::front_matter(content) {
         let start = text.len() - content.len() + content.find('\n')? + 1;
-        // Two rules around the title and its lines are not front matter.
+        // A title and its lines between two horizontal rules are not front matter.
         let is_yaml = yaml.trim().is_empty()
             || regex!(r#"(?m)^["']?[^\s#*|-][^:\n]*:"#).is_match(yaml)
             || yaml.lines().all(|line| line.starts_with('#'));
@@ -125,7 +126,8 @@ fn front_matter(text: &str) -> Option<(Front, usize)> {
 
 fn blank_all_but_prose(text: &str, body: usize) -> String {
     let mut hidden = Vec::from([Span { start: 0, end: body }]);
-    let (mut fences, mut comment_end) = (Fences::default(), 0);
+    let mut fences = Fences::default();
+    let mut comment_end = 0;
     let last_closing = text.rfind("-->").unwrap_or(0);
     for (start, line) in lines(text, body..text.len()) {
         if start >= comment_end && fences.covers(line) {
@@ -146,7 +148,11 @@ fn blank_all_but_prose(text: &str, body: usize) -> String {
     }
     let mut bytes = text.as_bytes().to_vec();
     for span in hidden {
-        bytes[span].iter_mut().filter(|byte| **byte != b'\n').for_each(|byte| *byte = b' ');
+        for byte in &mut bytes[span] {
+            if *byte != b'\n' {
+                *byte = b' ';
+            }
+        }
     }
     String::from_utf8_lossy(&bytes).into_owned()
 }
@@ -158,22 +164,26 @@ fn is_underline(line: &str) -> bool {
 
 fn headings(prose: &str) -> Vec<Heading> {
     let mut found = Vec::new();
-    // A line that starts a paragraph, which an underline would make a heading.
-    let (mut opener, mut after_blank): (Option<Span>, bool) = (None, true);
+    // `opener` is a line that starts a paragraph, which an underline would make a heading.
+    let mut opener: Option<Span> = None;
+    let mut after_blank = true;
     for (start, line) in lines(prose, 0..prose.len()) {
         let end = start + line.len();
-        let marked = line
-            .trim_start()
-            .starts_with('#')
-            .then(|| regex!(r"^ {0,3}(#{1,6})\s+(.*?)(?:\s+#+)?\s*$").captures(line))
-            .flatten();
+        let marked = if line.trim_start().starts_with('#') {
+            regex!(r"^ {0,3}(#{1,6})\s+(.*?)(?:\s+#+)?\s*$").captures(line)
+        } else {
+            None
+        };
         if let Some((marks, text)) = marked.and_then(|parts| parts.get(1).zip(parts.get(2))) {
             let text = start + text.start()..start + text.end();
             found.push(Heading { level: marks.len(), text, whole: start..end });
-            (opener, after_blank) = (None, true);
+            opener = None;
+            after_blank = true;
             continue;
         }
-        if let Some(above) = opener.take().filter(|_| is_underline(line)) {
+        if let Some(above) = opener.take()
+            && is_underline(line)
+        {
             let level = if line.starts_with('=') { 1 } else { 2 };
             // `Status: accepted` above a rule is a field, whatever a renderer makes of it.
             if level == 1 || !prose[above.clone()].contains([':', '|']) {

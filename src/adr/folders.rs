@@ -1,4 +1,5 @@
-//! Finding the folders that hold records, and the records in them.
+//! Finds the folders that hold records, and the records in them. A subfolder of one is called an
+//! area.
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
@@ -21,7 +22,7 @@ const NAMES: [&str; 11] = [
     "architectural-decisions",
     "architectural-decision-records",
 ];
-/// Holds records in some projects, and numbered chapters in others.
+/// A folder name that holds records in some projects, and numbered chapters in others.
 const SHARED_NAME: &str = "architecture";
 #[rustfmt::skip]
 const FOREIGN_NAMES: [&str; 18] = [
@@ -32,13 +33,14 @@ const FOREIGN_NAMES: [&str; 18] = [
 /// How many levels below the root a folder is looked for.
 const DEPTH: usize = 6;
 
-/// What is looked for, to show to someone whose records were not found.
+/// The patterns that are searched, to show to someone whose records were not found.
 pub fn searched() -> Vec<String> {
     let folders = NAMES.iter().chain(&[SHARED_NAME]).map(|name| format!("**/{name}"));
     folders.chain(["**/.adr"].into_iter().chain(pointers::FILES).map(str::to_owned)).collect()
 }
 
-/// Gives the folders on the disk, for the fence. `fence` limits the search and has no finder itself.
+/// Returns a function that lists the record folders on disk, for the path policy. `fence` limits
+/// the search, and must have no finder itself.
 pub fn finder(disk: Arc<ProjectFs>, fence: PathPolicy) -> impl Fn() -> Vec<String> + Send + Sync {
     let fence = Arc::new(fence);
     move || {
@@ -47,14 +49,15 @@ pub fn finder(disk: Arc<ProjectFs>, fence: PathPolicy) -> impl Fn() -> Vec<Strin
         let Found { mut folders, main, .. } = Found::search(&view);
         folders.extend(main);
         // Records at the root must not open the whole project to writes.
-        folders.retain(|folder| !folder.is_empty());
-        folders
+        folders.remove("");
+        Vec::from_iter(folders)
     }
 }
 
+/// The record folders of a project, and the files in them by kind.
 #[derive(Default)]
 pub struct Found {
-    pub folders: Vec<String>,
+    pub folders: BTreeSet<String>,
     /// The folder that a pointer file at the root names first. It need not exist.
     pub main: Option<String>,
     pub records: Vec<Record>,
@@ -67,10 +70,13 @@ pub struct Found {
 impl Found {
     pub fn search(view: &View) -> Self {
         let mut found = Self::default();
-        let (mut named, mut pointed, mut linked) = (BTreeSet::new(), BTreeSet::new(), Vec::new());
-        let (mut shared, mut waiting) = (Vec::new(), vec![(String::new(), 1)]);
+        let mut named = BTreeSet::new();
+        let mut pointed = BTreeSet::new();
+        let mut linked = Vec::new();
+        let mut shared = Vec::new();
+        let mut waiting = vec![(String::new(), 1)];
         while let Some((folder, depth)) = waiting.pop() {
-            // A folder that cannot be listed and is not named for records is none of our business.
+            // Ignore a folder that cannot be listed. If it is named for records, `add` reports it.
             for (entry, kind) in view.list_where(&folder, may_lead_to_records).unwrap_or_default() {
                 let name = path::split(&entry).1;
                 if kind == Kind::File {
@@ -84,20 +90,31 @@ impl Found {
                 if kind == Kind::LinkedFolder && is_named {
                     linked.push(entry);
                 } else if kind == Kind::Folder && !is_not_the_projects_own(&name) {
-                    named.extend(is_named.then(|| entry.clone()));
-                    shared.extend((name == SHARED_NAME).then(|| entry.clone()));
-                    waiting.extend((depth < DEPTH).then_some((entry, depth + 1)));
+                    if is_named {
+                        named.insert(entry.clone());
+                    }
+                    if name == SHARED_NAME {
+                        shared.push(entry.clone());
+                    }
+                    if depth < DEPTH {
+                        waiting.push((entry, depth + 1));
+                    }
                 }
             }
         }
-        // In order of path, so that a folder comes before the areas in it.
+        // Add folders in order of path, so that a folder comes before the areas in it.
         for folder in named.union(&pointed) {
             found.add(view, folder, pointed.contains(folder));
         }
-        shared.iter().for_each(|folder| found.add_shared(view, folder));
-        // A link most often leads to a folder that was found under its own name.
-        if found.folders.is_empty() {
-            linked.iter().take(1).for_each(|folder| found.add(view, folder, false));
+        for folder in &shared {
+            found.add_shared(view, folder);
+        }
+        // Follow a link only as a last resort, since it usually leads to a folder that was found
+        // already.
+        if found.folders.is_empty()
+            && let Some(folder) = linked.first()
+        {
+            found.add(view, folder, false);
         }
         found
     }
@@ -113,28 +130,29 @@ impl Found {
         folders
     }
 
-    /// The found folder that `path` lies in. Records at the root have no areas.
+    /// The record folder that holds `path`. If records lie at the project's root, its subfolders do
+    /// not count.
     pub fn folder_of(&self, path: &str) -> Option<&String> {
-        let holding = self.folders.iter().filter(|folder| path::within(folder, path));
-        holding
-            .filter(|folder| !folder.is_empty() || path.is_empty())
-            .max_by_key(|folder| folder.len())
+        let mut above = path::upwards(path).filter(|folder| !folder.is_empty() || path.is_empty());
+        above.find_map(|folder| self.folders.get(folder))
     }
 
-    /// Reads a folder and its areas. Unless it `is_declared`, its files must show what it is.
+    /// Reads a folder and its areas. Unless `is_declared`, the folder counts only if it holds
+    /// records, a template or just an index.
     pub fn add(&mut self, view: &View, folder: &str, is_declared: bool) {
         if self.folder_of(folder).is_some() || matches!(view.info(folder), Ok(None)) {
             return;
         }
         let counts = |found: &Self| found.records.len() + found.templates.len();
-        let (before, indexes) = (counts(self), self.indexes.len());
+        let before = counts(self);
+        let indexes = self.indexes.len();
         let files = self.files_in(view, folder, !folder.is_empty());
         for file in &files {
             self.sort_in(view, file);
         }
         let holds_only_an_index = files.len() == 1 && self.indexes.len() > indexes;
         if is_declared || holds_only_an_index || counts(self) > before {
-            self.folders.push(folder.to_owned());
+            self.folders.insert(folder.to_owned());
         }
     }
 
@@ -151,7 +169,7 @@ impl Found {
             name.series().contains("adr") || name.has_id() && record.reads_like_one()
         });
         if !own.records.is_empty() {
-            self.folders.push(folder.to_owned());
+            self.folders.insert(folder.to_owned());
             self.records.append(&mut own.records);
             self.templates.append(&mut own.templates);
             self.indexes.append(&mut own.indexes);
@@ -159,7 +177,8 @@ impl Found {
     }
 
     fn files_in(&mut self, view: &View, folder: &str, with_areas: bool) -> Vec<String> {
-        let (mut files, mut waiting) = (Vec::new(), vec![folder.to_owned()]);
+        let mut files = Vec::new();
+        let mut waiting = vec![folder.to_owned()];
         while let Some(folder) = waiting.pop() {
             let entries = view.list(&folder).unwrap_or_else(|error| {
                 self.unreadable.push((folder, error.to_string()));

@@ -1,8 +1,9 @@
-//! All of a project's records, joined to one another.
+//! The decision log: all of a project's records, with the references between them resolved.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use super::folders::Found;
+use super::lookup::Lookup;
 use super::name::{self, Name};
 use super::record::Record;
 use super::supersession::Reference;
@@ -11,10 +12,14 @@ use super::{Error, date, links};
 use crate::text::format::quoted_list;
 use crate::workspace::{self, Kind, View, path};
 
+/// A project's decision records, sorted by path and linked to their successors.
 pub struct Log {
     pub(super) found: Found,
     /// The folder that was asked for. Records outside it are read too, as links lead to them.
     pub(super) scope: String,
+    lookup: Lookup,
+    /// The titles of the project's templates. A record that has one was copied and not filled in.
+    pub(super) template_titles: HashSet<String>,
 }
 
 impl Log {
@@ -40,16 +45,21 @@ impl Log {
         {
             found.add(view, dir, true);
         }
-        found.folders.sort();
+        Self::new(found, dir.unwrap_or_default())
+    }
+
+    pub(super) fn new(mut found: Found, scope: String) -> Self {
         found.records.sort_by(|a, b| a.path.cmp(&b.path));
         found.records.dedup_by(|a, b| a.path == b.path);
-        let mut log = Self { found, scope: dir.unwrap_or_default() };
+        let titled = found.templates.iter().filter(|template| template.heading.is_some());
+        let template_titles = titled.map(|template| template.title().to_string()).collect();
+        let mut log = Self { lookup: Lookup::new(&found), found, scope, template_titles };
         log.settle_dates();
         log.join_successors();
         log
     }
 
-    /// Sorted by path.
+    /// The records within the scope, sorted by path.
     pub fn records(&self) -> impl Iterator<Item = &Record> {
         self.found.records.iter().filter(|record| self.covers(&record.path))
     }
@@ -82,8 +92,12 @@ impl Log {
         if let Some(record) = path::normalize(written).ok().and_then(|path| self.at(&path)) {
             return Ok(record);
         }
-        let is_label = !written.contains('/');
-        match matching(self.records().filter(|_| is_label), written.trim())[..] {
+        let found = if written.contains('/') {
+            Vec::new()
+        } else {
+            matching(self.records(), written.trim())
+        };
+        match found[..] {
             [record] => Ok(record),
             [] => Err(Error::Refused(format!(
                 "no decision record is `{written}`; give a path or a number that `adr.list` shows"
@@ -96,7 +110,8 @@ impl Log {
         }
     }
 
-    /// The records that a reference could mean. The link decides first, since its words vary.
+    /// The records that a reference could mean. Its link is tried before its words, which vary
+    /// more.
     pub(super) fn candidates(&self, from: &Record, reference: &Reference) -> Vec<&Record> {
         let target = reference.target.as_deref().unwrap_or_default();
         if let Some(record) = links::resolve(&from.path, target).and_then(|path| self.at(&path)) {
@@ -105,12 +120,17 @@ impl Log {
         let file = links::file_of(target);
         let file = path::split(file.trim_end_matches('/')).1;
         let stem = name::split_ending(file).map_or(file, |(stem, _)| stem);
-        let others = || self.found.records.iter().filter(|record| record.path != from.path);
-        let mut found: Vec<&Record> = others().filter(|record| record.name.stem == stem).collect();
+        let other = |index: usize| {
+            let record = &self.found.records[index];
+            (record.path != from.path).then_some(record)
+        };
+        let mut found: Vec<&Record> =
+            self.lookup.with_stem(stem).iter().copied().filter_map(other).collect();
         if found.is_empty() && !links::is_external(target) {
             let root = self.found.folder_of(&from.folder);
-            let near = others().filter(|record| self.found.folder_of(&record.folder) == root);
-            found = matching(near, &reference.text);
+            let (stem, name) = parse_label(&reference.text);
+            let near = self.lookup.sharing_a_label(root, stem, &name);
+            found = matching(near.into_iter().filter_map(other), &reference.text);
         }
         let closeness = |record: &Record| {
             (record.folder == from.folder, record.name.series() == from.name.series())
@@ -136,16 +156,17 @@ impl Log {
 
     /// Whether `later` replaces `earlier`, directly or through others.
     pub(super) fn succeeds(&self, later: &Record, earlier: &Record) -> bool {
-        let mut reached: Vec<&String> = earlier.superseded_by.iter().collect();
-        let mut next = 0;
-        while let Some(record) = reached.get(next).and_then(|path| self.at(path)) {
-            if record.path == later.path {
+        let mut seen = HashSet::new();
+        let mut waiting: Vec<&String> = earlier.superseded_by.iter().collect();
+        while let Some(path) = waiting.pop() {
+            if *path == later.path {
                 return true;
             }
-            let unseen: Vec<_> =
-                record.superseded_by.iter().filter(|path| !reached.contains(path)).collect();
-            reached.extend(unseen);
-            next += 1;
+            if seen.insert(path)
+                && let Some(record) = self.at(path)
+            {
+                waiting.extend(&record.superseded_by);
+            }
         }
         false
     }
@@ -168,7 +189,8 @@ impl Log {
         }
     }
 
-    /// Either side may be the only one to say so. But only its own text takes a record out of force.
+    /// Fills in `supersedes` and `superseded_by`. Either record may be the only one to mention the
+    /// other, but only a record's own text can mark it as superseded.
     fn join_successors(&mut self) {
         let mut older: BTreeMap<String, BTreeSet<String>> = BTreeMap::new();
         let mut newer = older.clone();
@@ -195,11 +217,16 @@ impl Log {
     }
 }
 
+/// Reads a reference's words as a file name: without its ending, and as a number or id.
+fn parse_label(text: &str) -> (&str, Name) {
+    let stem = name::split_ending(text).map_or(text, |(stem, _)| stem);
+    let hyphenated = stem.replace('#', "").split_whitespace().collect::<Vec<_>>().join("-");
+    (stem, Name::parse(&hyphenated))
+}
+
 /// The records that `text` names by file name, or else by number: `7`, `ADR 7` or `007. Queues`.
 fn matching<'a>(records: impl Iterator<Item = &'a Record>, text: &str) -> Vec<&'a Record> {
-    let stem = name::split_ending(text).map_or(text, |(stem, _)| stem);
-    let wanted =
-        Name::parse(&stem.replace('#', "").split_whitespace().collect::<Vec<_>>().join("-"));
+    let (stem, wanted) = parse_label(text);
     let (by_name, rest): (Vec<_>, Vec<_>) = records.partition(|record| record.name.stem == stem);
     if !by_name.is_empty() {
         return by_name;

@@ -1,4 +1,6 @@
-//! What a record says that it replaces, or is replaced by. Partial replacement is neither.
+//! Reads which records a record replaces or is replaced by. A partial replacement does not count.
+
+use std::collections::HashSet;
 
 use super::document::{Document, lines};
 use super::fields::Field;
@@ -18,13 +20,11 @@ pub struct Reference {
 
 pub fn read(document: &Document, fields: &[Field]) -> Vec<Reference> {
     let mut found = Vec::new();
+    let mut seen = HashSet::new();
     let mut add = |role, text: &str, at| {
         for (text, target) in named_in(text, &document.prose) {
             let text = single_spaced(&text);
-            let is_same = |other: &Reference| {
-                (other.role, &other.text, &other.target) == (role, &text, &target)
-            };
-            if !found.iter().any(is_same) {
+            if seen.insert((role, text.clone(), target.clone())) {
                 found.push(Reference { role, text, target, line: document.line_of(at) });
             }
         }
@@ -35,7 +35,9 @@ pub fn read(document: &Document, fields: &[Field]) -> Vec<Reference> {
                 add(field.role, &field.value, field.span.start)
             }
             Role::Status if !status::lists_choices(&field.value) => {
-                phrases(&field.value).for_each(|(role, _, rest)| add(role, rest, field.span.start));
+                for (role, _, rest) in phrases(&field.value) {
+                    add(role, rest, field.span.start);
+                }
             }
             _ => {}
         }
@@ -54,7 +56,8 @@ pub fn read(document: &Document, fields: &[Field]) -> Vec<Reference> {
             );
             let is_wrapped_prose =
                 line.trim_start().starts_with(char::is_lowercase) && !is_about_record;
-            // Further down, "Superseded by" is said of an option or a section.
+            // Below the metadata, "Superseded by" refers to an option or a section, and not to the
+            // record.
             if opens_statement.is_match(before)
                 && !is_wrapped_prose
                 && (is_about_record || role == Role::Supersedes)
@@ -86,7 +89,7 @@ fn phrases(text: &str) -> impl Iterator<Item = (Role, &str, &str)> {
     })
 }
 
-/// The records that `text` starts by naming, each as its words and any link target.
+/// The records named at the start of `text`, each as its words and any link target.
 fn named_in(text: &str, prose: &str) -> Vec<(String, Option<String>)> {
     let joiner = regex!(r#"^(?:[\s,:：&*_`"'(→–—\]-]|and\s|<br ?/?>)*"#);
     let mut named = Vec::new();
@@ -98,7 +101,7 @@ fn named_in(text: &str, prose: &str) -> Vec<(String, Option<String>)> {
                 named.push((text, target));
                 rest = &next[length..];
             }
-            // The bracket of a YAML list.
+            // Skip the opening bracket of a YAML list.
             None if next.starts_with('[') && named.is_empty() => rest = &next[1..],
             None => break,
         }

@@ -24,7 +24,8 @@ impl Title {
     }
 }
 
-/// The length of the lead, its number, and whether that is plainly a record's number.
+/// The length of the text before the title, the number in it, and whether that is clearly a
+/// record's number.
 fn lead(heading: &str, name: &Name) -> Option<(usize, Option<u64>, bool)> {
     let numbered = regex!(
         r"(?x)^ \[? (?<tag> (?:[A-Z]+-)* (?i:adr|decision(?:\x20record)?) (?:-[A-Za-z]+)* [-\x20\#:_]*
@@ -35,13 +36,15 @@ fn lead(heading: &str, name: &Name) -> Option<(usize, Option<u64>, bool)> {
     let Some(parts) = numbered.captures(heading) else {
         return Some((regex!(r"^ADR\s*(?:[:：–—]|- )\s*").find(heading)?.end(), None, false));
     };
-    let (end, id, after) = (parts.get(0)?.end(), &parts["id"], &parts["after"]);
+    let end = parts.get(0)?.end();
+    let id = &parts["id"];
+    let after = &parts["after"];
     let tag = parts.name("tag").map_or("", |tag| tag.as_str()).to_lowercase();
     // `UTF-8 everywhere` has no number, where `ARCH-8` in `ARCH-008.md` has.
     if !regex!("^$|adr|decision").is_match(&tag) && tag != name.prefix.to_lowercase() {
         return None;
     }
-    let number = id.parse().ok().filter(|_| name.date.is_none());
+    let number = if name.date.is_none() { id.parse().ok() } else { None };
     let is_own = id == name.id
         || name.date.as_deref() == Some(id)
         || number.is_some() && number == name.number;

@@ -1,7 +1,7 @@
 //! The words that records use for their fields and sections, in the languages that are read.
 
 /// What a field says about its record.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Role {
     Status,
     Date,
@@ -52,7 +52,7 @@ pub fn is_section(heading: &str) -> bool {
             && SECTIONS.iter().any(|(_, starts)| starts.iter().any(|s| key.starts_with(s)))
 }
 
-/// Whether the lines under a heading are still about the record, and not yet its argument.
+/// Whether the lines under a heading are metadata, as opposed to the record's reasoning.
 pub fn is_metadata(heading: &str) -> bool {
     matches!(role(heading), Role::Status | Role::Date) || key(heading) == "metadata"
 }

@@ -1,4 +1,4 @@
-//! A change against its schema: starting one, how far it is, and what to write next.
+//! A change's artifacts under its schema: creating a change, its progress, and what to write next.
 
 use schemars::JsonSchema;
 use serde::Serialize;
@@ -156,7 +156,8 @@ fn apply_status(
             tree.page(&change.path(file))?.into_iter().flat_map(|page| TaskFile::parse(page).tasks),
         );
     }
-    let (tasks_done, tasks_total) = (tasks.iter().filter(|task| task.done).count(), tasks.len());
+    let tasks_done = tasks.iter().filter(|task| task.done).count();
+    let tasks_total = tasks.len();
     let status = match schema.tracks() {
         _ if !missing.is_empty() => State::Blocked,
         Some(_) if tasks.iter().all(|task| task.text.is_empty()) => State::Blocked,
@@ -166,9 +167,10 @@ fn apply_status(
     Ok(ApplyStatus { status, requires, missing, tasks_done, tasks_total })
 }
 
-/// `id` is an artifact's, or `apply` or `archive`.
+/// The instructions for `id`, which is an artifact's id, `apply` or `archive`.
 pub fn instructions(tree: &Tree, change: &Change, id: &str) -> Result<Instructions, String> {
-    let (schema, status) = (schema_of(change)?, status(tree, change)?);
+    let schema = schema_of(change)?;
+    let status = status(tree, change)?;
     let common = Instructions {
         change: change.id.clone(),
         schema: change.schema_name.clone(),

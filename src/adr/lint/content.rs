@@ -1,4 +1,4 @@
-//! Damage in a record's own text: broken front matter, and what its template left behind.
+//! Checks a record's own text for broken front matter and for text left from its template.
 
 use crate::adr::log::Log;
 use crate::adr::record::Record;
@@ -37,7 +37,9 @@ pub fn leftovers(log: &Log, record: &Record) -> Option<Finding> {
         return Some(finding.about("empty").hint("write the record, or delete the file"));
     }
     let mut left: Vec<(usize, &str)> = Vec::new();
-    if let Some(title) = document.title().filter(|_| has_a_templates_title(log, record)) {
+    if let Some(title) = document.title()
+        && has_a_templates_title(log, record)
+    {
         left.push((title.text.start, document.label(title)));
     }
     let unfilled = record.fields.iter().filter(|field| match field.role {
@@ -67,6 +69,5 @@ fn has_a_templates_title(log: &Log, record: &Record) -> bool {
     );
     let is_its_own =
         crate::text::format::slug(&title) == crate::text::format::slug(&record.name.slug);
-    let is_copied = |template: &Record| template.heading.is_some() && template.title() == title;
-    !is_its_own && (is_prompt.is_match(&title) || log.found.templates.iter().any(is_copied))
+    !is_its_own && (is_prompt.is_match(&title) || log.template_titles.contains(&*title))
 }

@@ -1,4 +1,4 @@
-//! Conventions that many projects do not keep, which is why these rules are off by default.
+//! Checks conventions that many projects do not keep, which is why these rules are off by default.
 
 use crate::adr::Status;
 use crate::adr::record::Record;
@@ -70,8 +70,8 @@ pub fn check(record: &Record) -> Vec<Finding> {
         ));
     }
     for section in record.missing_sections() {
-        let (message, hint) =
-            (format!("it has no {section} section"), format!("add `## {section}`"));
+        let message = format!("it has no {section} section");
+        let hint = format!("add `## {section}`");
         findings.push(finding(&rules::MISSING_SECTION, None, &message, &hint).about(section));
     }
     findings

@@ -1,8 +1,9 @@
-//! What archived changes show of a requirement's past. This outlives a rebase, a squash, a renamed
-//! folder and a shallow clone, all of which make git say that a block is newer than it is.
+//! Guesses an entry's base from the archived changes. The archive survives a rebase, a squash, a
+//! renamed folder and a shallow clone, all of which make an entry look newer in git than it is.
 
-use std::cell::OnceCell;
+use std::cell::{OnceCell, RefCell};
 use std::collections::HashMap;
+use std::rc::Rc;
 
 use super::base_file::{BaseFile, RECORD};
 use super::word_diff::{has_none_of, same_words};
@@ -13,19 +14,30 @@ use crate::text::date;
 use crate::text::glob::Globs;
 use crate::workspace::git;
 
+/// The archived changes, read on demand.
 pub struct Archives<'a> {
     tree: &'a Tree<'a>,
     /// For each spec, the dated folders that hold a delta for it, newest first.
     folders: OnceCell<HashMap<String, Vec<String>>>,
+    /// By path. Every entry for a spec asks for the same archived deltas.
+    deltas: RefCell<HashMap<String, Option<Rc<Delta>>>>,
+    /// By folder.
+    base_files: RefCell<HashMap<String, Option<Rc<BaseFile>>>>,
 }
 
 impl<'a> Archives<'a> {
     pub fn new(tree: &'a Tree<'a>) -> Self {
-        Self { tree, folders: OnceCell::new() }
+        Self {
+            tree,
+            folders: OnceCell::new(),
+            deltas: RefCell::default(),
+            base_files: RefCell::default(),
+        }
     }
 
-    /// The text from before the archived edit that `block` seems not to know of, if there is one.
-    /// It is empty where that text is lost, so that all of the present text counts as new.
+    /// The requirement's text from before an archived edit that the author of `block` seems not to
+    /// have seen. The result is empty if that text is lost, so that all of the present text counts
+    /// as new.
     pub fn base(
         &self,
         change: &Change,
@@ -34,7 +46,8 @@ impl<'a> Archives<'a> {
         block: Option<&Block>,
     ) -> Option<String> {
         let created = change.metadata.as_ref().and_then(|metadata| metadata.created.as_deref());
-        let (mut base, mut name) = (None, name.to_owned());
+        let mut base = None;
+        let mut name = name.to_owned();
         let folders = self.folders.get_or_init(|| self.list()).get(&delta.spec)?;
         for (at, folder) in
             folders.iter().enumerate().take_while(|(_, folder)| created <= Some(&folder[..10]))
@@ -66,8 +79,7 @@ impl<'a> Archives<'a> {
         let folders = self.folders.get_or_init(|| self.list()).get(spec).into_iter().flatten();
         let mut replacements: Vec<(String, String)> = Vec::new();
         for folder in folders.rev().filter(|folder| created <= Some(&folder[..10])) {
-            if let Ok(base_file) =
-                BaseFile::read(self.tree, &format!("{ARCHIVE}/{folder}/{RECORD}"))
+            if let Some(base_file) = self.base_file(folder)
                 && let Some(old) = base_file.get(spec, name)
                 && let Some(archived) = self.delta(folder, spec)
                 && let Some(new) = archived.modified.iter().find(|block| block.name == name)
@@ -86,7 +98,8 @@ impl<'a> Archives<'a> {
         }
     }
 
-    /// What an archived delta replaced: by its own record, by git, or by the archive before it.
+    /// The text that an archived delta replaced, taken from its base file, from git, or from an
+    /// earlier archive.
     fn before(
         &self,
         folder: &str,
@@ -94,13 +107,14 @@ impl<'a> Archives<'a> {
         archived: &Delta,
         name: &str,
     ) -> Option<String> {
-        let (root, spec) = (self.tree.view.root(), &archived.spec);
-        let base_file = BaseFile::read(self.tree, &format!("{ARCHIVE}/{folder}/{RECORD}")).ok();
+        let root = self.tree.view.root();
+        let spec = &archived.spec;
+        let base_file = self.base_file(folder);
         let by_git = || {
             let path = archived.page.path.as_str();
             let commit = git::commits_touching(root, &[path])?.remove(path)?.into_iter().next()?;
             let bytes =
-                git::blobs(root, &[format!("{commit}^:./{}", spec_path(spec))])?.pop()??;
+                git::blobs(root, &[format!("{commit}^:./{}", spec_path(spec))])?.pop().flatten()?;
             Some(
                 Spec::parse(MarkdownFile::from_bytes("", &bytes), self.tree.words)
                     .block(name)?
@@ -120,16 +134,27 @@ impl<'a> Archives<'a> {
             .or_else(by_archive)
     }
 
-    /// The last resort. In git, file times tell only when a branch was checked out.
+    /// Compares file times, outside git only. In a repository they show only when a branch was
+    /// checked out.
     fn was_saved_before_the_spec(&self, delta: &Delta) -> bool {
         let view = self.tree.view;
         git::top(view.root()).is_none()
             && view.modified(&delta.page.path) < view.modified(&spec_path(&delta.spec))
     }
 
-    fn delta(&self, folder: &str, spec: &str) -> Option<Delta> {
-        let page = self.tree.page(&format!("{ARCHIVE}/{folder}/specs/{spec}/spec.md")).ok()??;
-        Some(Delta::parse(spec, page, self.tree.words))
+    fn delta(&self, folder: &str, spec: &str) -> Option<Rc<Delta>> {
+        let path = format!("{ARCHIVE}/{folder}/specs/{spec}/spec.md");
+        let read = |path: &String| {
+            let page = self.tree.page(path).ok().flatten()?;
+            Some(Rc::new(Delta::parse(spec, page, self.tree.words)))
+        };
+        self.deltas.borrow_mut().entry(path).or_insert_with_key(read).clone()
+    }
+
+    fn base_file(&self, folder: &str) -> Option<Rc<BaseFile>> {
+        let read = || BaseFile::read(self.tree, &format!("{ARCHIVE}/{folder}/{RECORD}"));
+        let mut cache = self.base_files.borrow_mut();
+        cache.entry(folder.to_owned()).or_insert_with(|| read().ok().map(Rc::new)).clone()
     }
 
     fn list(&self) -> HashMap<String, Vec<String>> {

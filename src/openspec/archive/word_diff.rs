@@ -1,12 +1,14 @@
-//! Whether one edit of a text holds another, word by word.
+//! Compares edits of a requirement word by word, to tell whether one edit contains another.
 
-use std::collections::HashSet;
+use std::cell::LazyCell;
+use std::collections::{BTreeMap, HashMap, HashSet};
 
 use similar::{Algorithm, DiffOp, capture_diff_slices};
 
-/// A run of this many words is known by itself. A shorter one is known only beside its neighbour.
+/// A run of this many words identifies an edit by itself. A shorter run needs a neighbouring word
+/// too.
 const DISTINCTIVE: usize = 5;
-/// In words, with its full stop, as in "It MUST beep."
+/// The fewest words in a sentence, counting its full stop, as in "It MUST beep."
 const MIN_SENTENCE_LENGTH: usize = 4;
 /// The words that start a step of a scenario.
 const STEP_WORDS: [&str; 4] = ["GIVEN", "WHEN", "THEN", "AND"];
@@ -17,28 +19,73 @@ struct Edit<'a> {
     new: &'a [&'a str],
 }
 
-/// Whether `ours` has every change that turned `base` into `theirs`. It may have more of its own,
-/// also within the same sentence, and may be wrapped differently. In doubt the answer is no.
+/// Whether `ours` has every change that turned `base` into `theirs`. `ours` may have more changes,
+/// even in the same sentence, and may be wrapped differently. In doubt the answer is no.
 pub fn contains_edits(base: &str, theirs: &str, ours: &str) -> bool {
     let [base, theirs, ours] = [base, theirs, ours].map(words);
     !has_own_word(&theirs, [&base, &ours])
         && edits(&base, &theirs).iter().all(|edit| edit.is_in(&theirs, &ours))
 }
 
-/// Such a word is part of an edit that the others lack, which settles most cases without a diff.
+/// Each pair of indexes `(theirs, ours)` of `texts` with different words for which
+/// [`contains_edits`] holds. A text is compared only with the texts that have its rarest new word.
+pub fn pairs_containing_edits(base: &str, texts: &[&str]) -> Vec<(usize, usize)> {
+    let base = words(base);
+    let mut by_wording: BTreeMap<Vec<&str>, Vec<usize>> = BTreeMap::new();
+    for (index, text) in texts.iter().enumerate() {
+        by_wording.entry(words(text)).or_default().push(index);
+    }
+    let groups = Vec::from_iter(by_wording);
+    let old_words: HashSet<&str> = base.iter().copied().collect();
+    let mut groups_with_word: HashMap<&str, Vec<usize>> = HashMap::new();
+    for (group, (wording, _)) in groups.iter().enumerate() {
+        for word in wording.iter().filter(|word| !old_words.contains(*word)) {
+            let holders = groups_with_word.entry(word).or_default();
+            if holders.last() != Some(&group) {
+                holders.push(group);
+            }
+        }
+    }
+    let all_groups = Vec::from_iter(0..groups.len());
+    let mut pairs = Vec::new();
+    for (group, (theirs, firsts)) in groups.iter().enumerate() {
+        let holders: Vec<&Vec<usize>> =
+            theirs.iter().filter_map(|word| groups_with_word.get(word)).collect();
+        let rarest = holders.iter().copied().min_by_key(|list| list.len()).unwrap_or(&all_groups);
+        let their_edits = LazyCell::new(|| edits(&base, theirs));
+        for &other in rarest.iter().filter(|&&other| other != group) {
+            let (ours, seconds) = &groups[other];
+            if holders.iter().all(|list| list.binary_search(&other).is_ok())
+                && their_edits.iter().all(|edit| edit.is_in(theirs, ours))
+            {
+                for &first in firsts {
+                    pairs.extend(seconds.iter().map(|&second| (first, second)));
+                }
+            }
+        }
+    }
+    pairs
+}
+
+/// A text's words with single spaces between them. Texts with [`same_words`] have equal keys.
+pub fn wording_key(text: &str) -> String {
+    each_word(text).collect::<Vec<_>>().join(" ")
+}
+
+/// Whether `text` has a word that both `others` lack. This settles most comparisons without a diff.
 fn has_own_word(text: &[&str], others: [&[&str]; 2]) -> bool {
     let known: HashSet<&str> = others.into_iter().flatten().copied().collect();
     text.iter().any(|word| !known.contains(word))
 }
 
-/// Whether `ours` reads as `base` does in every place where `theirs` differs, as a text does that
-/// was written without sight of `theirs`.
+/// Whether `ours` matches `base` in every place where `theirs` differs, which suggests that its
+/// author never saw `theirs`.
 pub fn has_none_of(base: &str, theirs: &str, ours: &str) -> bool {
     let [base, theirs, ours] = [base, theirs, ours].map(words);
     let edits = edits(&base, &theirs);
     let reads_as_before =
         |edit: &Edit| edit.is_undone_in(&theirs, &ours) || edit.is_long_insertion();
-    // Part of the new wording shows that its author had it before them.
+    // If `ours` has a part of the new wording, its author has seen that wording.
     let is_echoed = |edit: &Edit| {
         edit.new.windows(DISTINCTIVE - 1).any(|run| times(&ours, run) > times(&base, run))
     };
@@ -65,7 +112,7 @@ pub fn is_mostly_same(a: &str, b: &str) -> bool {
 }
 
 pub fn same_words(a: &str, b: &str) -> bool {
-    // No word runs over a line's end, so lines that both start with need not be split.
+    // No word spans two lines, so the lines that both texts start with need not be split.
     let lines = a.split_inclusive('\n').zip(b.split_inclusive('\n'));
     let shared: usize = lines.take_while(|(a, b)| a == b).map(|(line, _)| line.len()).sum();
     each_word(&a[shared..]).eq(each_word(&b[shared..]))
@@ -86,15 +133,16 @@ impl Edit<'_> {
             .any(|run| run.len() >= MIN_SENTENCE_LENGTH && times(ours, run) > times(theirs, run))
     }
 
-    /// Counted, because the same words may rightly stand elsewhere in both.
+    /// Whether `ours` still has the words that this edit replaced. Occurrences are counted, because
+    /// the same words may also appear elsewhere in both texts.
     fn is_undone_in(&self, theirs: &[&str], ours: &[&str]) -> bool {
         let marks = if inner(self.old).is_empty() { vec![self.old] } else { marks(self.old) };
         !self.is_long_insertion()
             && marks.iter().any(|mark| times(ours, mark) > times(theirs, mark))
     }
 
-    /// Such an edit is known by its own words. The seam that it opened, as between two bullets, is
-    /// too common to be a sign.
+    /// A long insertion is recognised by its own words. The words around it, such as the end of one
+    /// bullet and the start of the next, are too common to be evidence.
     fn is_long_insertion(&self) -> bool {
         inner(self.old).is_empty() && inner(self.new).len() >= DISTINCTIVE
     }
@@ -121,7 +169,8 @@ fn edits<'a>(base: &'a [&'a str], theirs: &'a [&'a str]) -> Vec<Edit<'a>> {
     let changes = capture_diff_slices(Algorithm::Myers, inner(base), inner(theirs));
     let changes = changes.iter().filter(|change| !matches!(change, DiffOp::Equal { .. }));
     let edits = changes.filter_map(|change| {
-        let (old, new) = (change.old_range(), change.new_range());
+        let old = change.old_range();
+        let new = change.new_range();
         Some(Edit {
             old: base.get(old.start..old.end + 2)?,
             new: theirs.get(new.start..new.end + 2)?,
@@ -130,13 +179,13 @@ fn edits<'a>(base: &'a [&'a str], theirs: &'a [&'a str]) -> Vec<Edit<'a>> {
     edits.collect()
 }
 
-/// Between an empty word at each end.
+/// The words of `text` with an empty word at each end, so that every edit has two neighbours.
 fn words(text: &str) -> Vec<&str> {
     [""].into_iter().chain(each_word(text)).chain([""]).collect()
 }
 
-/// Runs of ASCII letters and digits, and each other character. Spacing, bullets and bold marks are
-/// left out, so that a formatter changes no word.
+/// Splits a text into runs of ASCII letters and digits, and single other characters. Spacing,
+/// bullets and bold marks are left out, so that a formatter changes no word.
 fn each_word(text: &str) -> impl Iterator<Item = &str> {
     text.lines().map(str::trim_start).flat_map(|line| {
         let mut rest =
@@ -171,8 +220,9 @@ mod tests {
 
     #[test]
     fn an_edit_is_taken_in_only_where_all_of_it_stands() {
-        let (negated, shorter, silent) =
-            (("light", "not light"), ("5", "3"), (" It SHALL beep twice.", ""));
+        let negated = ("light", "not light");
+        let shorter = ("5", "3");
+        let silent = (" It SHALL beep twice.", "");
         for (theirs, ours, expected) in [
             (negated, &[negated, ("5", "1")][..], true),
             (negated, &[("pressed", "not pressed")], false),
@@ -216,6 +266,31 @@ mod tests {
             let [base, theirs, ours] = texts.each_ref().map(|text| words(text));
             let by_diff = edits(&base, &theirs).iter().all(|edit| edit.is_in(&theirs, &ours));
             assert_eq!(contains_edits(&texts[0], &texts[1], &texts[2]), by_diff, "{texts:?}");
+        }
+    }
+
+    #[test]
+    fn the_search_for_pairs_agrees_with_comparing_every_pair() {
+        let mut random = fastrand::Rng::with_seed(1);
+        let mut text = || -> String {
+            let length = random.usize(0..5);
+            (0..length).map(|_| random.choice(["a ", "b ", "c ", "d\n"]).unwrap()).collect()
+        };
+        for _ in 0..300 {
+            let base = text();
+            let texts: [String; 8] = std::array::from_fn(|_| text());
+            let texts = texts.each_ref().map(String::as_str);
+            let mut expected = Vec::new();
+            for (first, theirs) in texts.iter().enumerate() {
+                for (second, ours) in texts.iter().enumerate() {
+                    if !same_words(theirs, ours) && contains_edits(&base, theirs, ours) {
+                        expected.push((first, second));
+                    }
+                }
+            }
+            let mut found = pairs_containing_edits(&base, &texts);
+            found.sort_unstable();
+            assert_eq!(found, expected, "{base:?} {texts:?}");
         }
     }
 

@@ -1,9 +1,10 @@
-//! What the OpenSpec CLI's validation misses.
+//! Finds the problems that the OpenSpec CLI's validation misses.
 
 mod order;
+mod sequence;
 mod setup;
 
-use std::collections::BTreeSet;
+use std::collections::{HashMap, HashSet};
 
 use schemars::JsonSchema;
 use serde::Serialize;
@@ -24,6 +25,13 @@ pub struct Audit {
     pub findings: Vec<Finding>,
 }
 
+impl Audit {
+    /// Whether git could not give some entry's base, so that a stale entry may have been missed.
+    pub fn has_unchecked_entries(&self) -> bool {
+        self.findings.iter().any(|finding| finding.rule == audit::UNKNOWN_BASE.name)
+    }
+}
+
 #[derive(Serialize, JsonSchema)]
 struct Standing {
     id: String,
@@ -35,27 +43,36 @@ struct Standing {
     refused_by: Vec<String>,
 }
 
-/// With `only`, what concerns that change. `after_validate` leaves out what validation reports too.
-pub fn audit(tree: &Tree, only: Option<&Change>, after_validate: bool) -> Result<Audit, String> {
-    let changes = tree.changes()?;
-    let chosen = |change: &Change| is_chosen(change, only);
-    Bases::with(tree, &changes, chosen, |bases| {
-        audit_among(tree, &changes, bases, only, after_validate)
-    })
+#[derive(Clone, Copy)]
+pub struct Options<'a> {
+    /// Reports only what concerns this change.
+    pub only: Option<&'a Change>,
+    /// Leaves out what validation reports too.
+    pub after_validate: bool,
+    /// Leaves `Audit::changes` empty.
+    pub findings_only: bool,
 }
 
-fn is_chosen(change: &Change, only: Option<&Change>) -> bool {
-    only.is_none_or(|only| only.id == change.id)
+impl Options<'_> {
+    fn is_chosen(&self, change: &Change) -> bool {
+        self.only.is_none_or(|only| only.id == change.id)
+    }
+}
+
+pub fn audit(tree: &Tree, options: Options) -> Result<Audit, String> {
+    let changes = tree.changes()?;
+    let is_chosen = |change: &Change| options.is_chosen(change);
+    Bases::with(tree, &changes, is_chosen, |bases| audit_among(tree, &changes, bases, options))
 }
 
 fn audit_among(
     tree: &Tree,
     changes: &[Change],
     bases: &Bases,
-    only: Option<&Change>,
-    after_validate: bool,
+    options: Options,
 ) -> Result<Audit, String> {
-    let is_chosen = |change: &Change| is_chosen(change, only);
+    let Options { only, after_validate, findings_only } = options;
+    let is_chosen = |change: &Change| options.is_chosen(change);
     let order = Order::of(tree, changes);
     let overlaps = order
         .overlaps
@@ -69,13 +86,14 @@ fn audit_among(
         let specs = specs.filter(|spec| !(after_validate && spec.page.is_utf16()));
         findings.extend(specs.flat_map(|spec| spec_hazards(&spec, tree.words).to_vec()));
     }
-    // All that needs no history comes first, while git is being asked.
+    // Do the work that needs no history first, while another thread reads git.
     let mut rehearsals = Vec::new();
     for &index in order.sequence.iter().filter(|index| is_chosen(&changes[**index])) {
         findings.extend(setup::change(tree, &changes[index]));
         rehearsals.push((index, rehearse(tree, &changes[index], &order.assumed(tree, index))));
     }
-    let (mut standings, mut unchecked) = (Vec::new(), Vec::new());
+    let mut standings = Vec::new();
+    let mut unchecked = Vec::new();
     for (index, rehearsal) in rehearsals {
         let change = &changes[index];
         let trial = rehearsal.conclude(Some(bases), tree.words);
@@ -90,60 +108,61 @@ fn audit_among(
         unchecked.extend(trial.unchecked);
         refused_by.sort();
         refused_by.dedup();
-        let needs: Vec<String> =
-            order.prerequisites(index).iter().map(|one| changes[*one].id.clone()).collect();
         if after_validate && !refused_by.is_empty() {
             drop_repeats(tree, change, &mut found);
         }
-        findings.extend(found.into_iter().chain(unread).chain(order.findings(change)));
-        findings.extend(finished(change, refused_by.is_empty() && needs.is_empty()));
-        let rivals = order
-            .overlaps
-            .iter()
-            .filter(|(between, _)| between.contains(&index))
-            .flat_map(|(between, _)| between);
-        let rivals: BTreeSet<&String> =
-            rivals.filter(|one| **one != index).map(|one| &changes[*one].id).collect();
-        standings.push(Standing {
-            id: change.id.clone(),
-            needs,
-            overlaps: rivals.into_iter().cloned().collect(),
-            refused_by,
-        });
+        findings.extend(found.into_iter().chain(unread).chain(order.findings(index)));
+        findings.extend(finished(change, refused_by.is_empty() && !order.must_wait(index)));
+        if findings_only {
+            continue;
+        }
+        let id_of = |other: usize| changes[other].id.clone();
+        let needs = order.prerequisites(index).into_iter().map(id_of).collect();
+        let mut overlaps: Vec<String> = order.rivals(index).into_iter().map(id_of).collect();
+        overlaps.sort();
+        standings.push(Standing { id: change.id.clone(), needs, overlaps, refused_by });
     }
     findings.extend(unchecked_finding(&unchecked));
     finding::sort(&mut findings);
     Ok(Audit { changes: standings, findings })
 }
 
-/// Drops what validation says too, and what merely follows from a delta or a spec that it rejects.
+/// Drops the findings that validation reports too, or that only follow from an invalid delta or
+/// spec.
 fn drop_repeats(tree: &Tree, change: &Change, found: &mut Vec<Finding>) {
     let mut errors = validate::change(tree, change);
     errors.retain(|finding| finding.level == Level::Error);
-    let is_into_invalid_spec = |finding: &Finding| {
-        let mut deltas =
-            change.deltas.iter().filter(|delta| Some(&delta.page.path) == finding.path.as_ref());
-        deltas.any(|delta| !validate::is_valid_spec(tree, &delta.spec))
-    };
+    let mut dropped_scenarios = HashSet::new();
+    let mut files_with_other_errors = HashSet::new();
+    for error in &errors {
+        if error.rule == openspec::DROPPED_SCENARIO.name {
+            dropped_scenarios.insert((error.path.as_deref(), error.line));
+        } else {
+            files_with_other_errors.insert(error.path.as_deref());
+        }
+    }
+    let spec_of_file: HashMap<&str, &str> =
+        change.deltas.iter().map(|delta| (delta.page.path.as_str(), delta.spec.as_str())).collect();
     found.retain(|finding| {
-        let mut in_file = errors.iter().filter(|error| error.path == finding.path);
-        match finding.rule.as_str() {
-            rule if rule == audit::INVALID_CHANGE.name => false,
-            rule if rule == audit::INVALID_SPEC.name && is_into_invalid_spec(finding) => false,
-            rule if rule == audit::INVALID_SPEC.name => {
-                in_file.all(|error| error.rule == openspec::DROPPED_SCENARIO.name)
-            }
-            rule if rule == audit::LOST_SCENARIO.name => !in_file.any(|error| {
-                error.line == finding.line && error.rule == openspec::DROPPED_SCENARIO.name
-            }),
-            _ => true,
+        let path = finding.path.as_deref();
+        if finding.rule == audit::INVALID_SPEC.name {
+            let spec = path.and_then(|path| spec_of_file.get(path));
+            spec.is_none_or(|spec| validate::is_valid_spec(tree, spec))
+                && !files_with_other_errors.contains(&path)
+        } else if finding.rule == audit::LOST_SCENARIO.name {
+            !dropped_scenarios.contains(&(path, finding.line))
+        } else {
+            finding.rule != audit::INVALID_CHANGE.name
         }
     });
 }
 
 fn finished(change: &Change, is_ready: bool) -> Option<Finding> {
     let (done, all) = change.progress();
-    let file = change.task_files.first().filter(|_| all > 0 && done == all)?;
+    if all == 0 || done < all {
+        return None;
+    }
+    let file = change.task_files.first()?;
     let first = if is_ready { "" } else { "mend what stands in its way, then " };
     let finding = file.page.finding(
         &audit::FINISHED,

@@ -1,25 +1,28 @@
-//! A requirement, in the two ways that one is read. Both point into their page and work out the
-//! rest when asked, as most requirements of a large spec are never looked into.
+//! A requirement, as merging reads it (`Block`) and as listing reads it (`Requirement`). A block is
+//! parsed further only on demand, because most requirements of a large spec are never examined.
 
 use std::cell::OnceCell;
+use std::collections::HashMap;
 use std::ops::Range;
 use std::rc::Rc;
 
 use super::Keywords;
 use super::markdown_file::{Heading, MarkdownFile, fold, trim, trim_end};
 
-/// What is merged: from a requirement's header to the next one, or to the section's end.
+/// A requirement as merging sees it: the lines from its header to the next one, or to the section's
+/// end.
 pub struct Block {
     pub name: String,
     pub lines: Range<usize>,
     page: Rc<MarkdownFile>,
-    /// Its text, once a rename has made that differ from the page's.
+    /// The block's text, if a rename has made it differ from the file's.
     reworded: Option<String>,
     folded_name: OnceCell<String>,
     is_plain: OnceCell<bool>,
 }
 
-/// What is listed and counted: a heading, with the headings directly below it as scenarios.
+/// A requirement as listing and counting see it: a heading, with the headings directly below as
+/// scenarios.
 pub struct Requirement<'a> {
     pub name: &'a str,
     pub line: usize,
@@ -55,9 +58,14 @@ impl Block {
     }
 
     fn new(name: &str, page: &Rc<MarkdownFile>, lines: Range<usize>) -> Self {
-        let (folded_name, is_plain) = Default::default();
-        let (name, page) = (name.to_owned(), page.clone());
-        Self { name, lines, page, reworded: None, folded_name, is_plain }
+        Self {
+            name: name.to_owned(),
+            lines,
+            page: page.clone(),
+            reworded: None,
+            folded_name: OnceCell::new(),
+            is_plain: OnceCell::new(),
+        }
     }
 
     pub fn renamed(&self, name: &str, words: Keywords) -> Self {
@@ -70,12 +78,12 @@ impl Block {
         self.folded_name.get_or_init(|| fold(&self.name))
     }
 
-    /// All of it, header included.
+    /// The block's text, including its header.
     pub fn text(&self) -> &str {
         self.reworded.as_deref().unwrap_or_else(|| trim_end(self.page.text(self.lines.clone())))
     }
 
-    /// Less the header, which a rename changes.
+    /// The block's text without the header, which a rename changes.
     pub fn content(&self) -> &str {
         self.text().split_once('\n').map_or("", |(_, content)| content)
     }
@@ -98,21 +106,27 @@ impl Block {
 
     /// The names of this block's scenarios that `newer` lacks. A repeated name counts each time.
     pub fn scenarios_missing_from(&self, newer: &Self, words: Keywords) -> Vec<&str> {
-        let mut kept: Vec<&str> = newer.scenarios().map(|scenario| scenario.name(words)).collect();
-        let names = self.scenarios().map(|scenario| scenario.name(words));
-        names
-            .filter(|name| {
-                kept.iter().position(|one| one == name).map(|at| kept.swap_remove(at)).is_none()
-            })
-            .collect()
+        let mut kept: HashMap<&str, usize> = HashMap::new();
+        for scenario in newer.scenarios() {
+            *kept.entry(scenario.name(words)).or_default() += 1;
+        }
+        let mut missing = Vec::new();
+        for name in self.scenarios().map(|scenario| scenario.name(words)) {
+            match kept.get_mut(name) {
+                Some(count) if *count > 0 => *count -= 1,
+                _ => missing.push(name),
+            }
+        }
+        missing
     }
 
     pub fn ends_in_fence(&self) -> bool {
         self.page.unclosed_fence.is_some_and(|line| line < self.lines.end)
     }
 
-    /// Whether it is sure to be one requirement in both readings, with a statement and a scenario,
-    /// and has no heading that means anything to the rest of a spec.
+    /// Whether the block is certainly valid: it is one requirement both as a `Block` and as a
+    /// `Requirement`, has a statement and a scenario, and has no heading that affects the rest of a
+    /// spec.
     pub fn is_plain(&self, words: Keywords) -> bool {
         *self.is_plain.get_or_init(|| {
             let mut headings = self.page.headings(self.lines.clone());
@@ -167,7 +181,8 @@ fn children<'a>(
     page: &'a MarkdownFile,
     parent: Heading,
 ) -> impl Iterator<Item = Heading<'a>> + use<'a> {
-    let (level, mut shallowest) = (parent.level, usize::MAX);
+    let level = parent.level;
+    let mut shallowest = usize::MAX;
     let below = page.sections(parent.line + 1..page.all().end);
     below.take_while(move |heading| heading.level > level).filter(move |heading| {
         shallowest = shallowest.min(heading.level);
@@ -181,7 +196,7 @@ fn prose(page: &MarkdownFile, header: usize, limit: usize) -> impl Iterator<Item
     lines.filter(|line| !line.is_empty())
 }
 
-/// `**Label**:` lines count only if there is no other prose.
+/// A requirement's statement. `**Label**:` lines count only if there is no other prose.
 fn body(page: &MarkdownFile, header: usize, limit: usize) -> String {
     let is_label = |line: &&str| {
         let label = line.strip_prefix("**").and_then(|rest| rest.split_once('*'));

@@ -1,5 +1,6 @@
-//! What a change does to one spec.
+//! Parses a delta, which says what a change does to one spec.
 
+use std::collections::HashMap;
 use std::ops::Range;
 use std::rc::Rc;
 
@@ -29,6 +30,7 @@ impl Operation {
     }
 }
 
+/// A requirement name, and the line of the delta that gives it.
 #[derive(Clone)]
 pub struct Named {
     pub name: String,
@@ -40,8 +42,9 @@ pub struct Rename {
     pub to: Named,
 }
 
+/// A change's file for one spec: the requirements that it adds, modifies, removes and renames.
 pub struct Delta {
-    /// The id of the spec that it changes.
+    /// The id of the spec that this delta changes.
     pub spec: String,
     pub page: Rc<MarkdownFile>,
     /// The lines under each delta heading.
@@ -54,6 +57,8 @@ pub struct Delta {
     pub unpaired: Vec<(&'static str, Named)>,
     /// The lines under `## Purpose`.
     pub purpose: Option<Range<usize>>,
+    /// For each name that a rename gives, the name before all of the renames.
+    former_names: HashMap<String, String>,
 }
 
 impl Delta {
@@ -70,8 +75,11 @@ impl Delta {
         let sections: Vec<_> = sections.collect();
         let purpose =
             titles().find(|one| words.is_purpose(one.title)).map(|one| section_after(one.line));
-        let (mut added, mut modified, mut removed) = (Vec::new(), Vec::new(), Vec::new());
-        let (mut renamed, mut unpaired) = (Vec::new(), Vec::new());
+        let mut added = Vec::new();
+        let mut modified = Vec::new();
+        let mut removed = Vec::new();
+        let mut renamed = Vec::new();
+        let mut unpaired = Vec::new();
         for (operation, lines) in sections.iter().cloned() {
             match operation {
                 Operation::Added => added.extend(Block::all_in(&page, lines, words)),
@@ -80,7 +88,13 @@ impl Delta {
                 Operation::Renamed => renames(&page, lines, words, &mut renamed, &mut unpaired),
             }
         }
+        let mut former_names: HashMap<String, String> = HashMap::new();
+        for Rename { from, to } in &renamed {
+            let first = former_names.get(&from.name).unwrap_or(&from.name).clone();
+            former_names.insert(to.name.clone(), first);
+        }
         Self {
+            former_names,
             spec: spec.to_owned(),
             page,
             sections,
@@ -112,9 +126,7 @@ impl Delta {
 
     /// The name that a requirement has before this delta's renames.
     pub fn former_name<'a>(&'a self, name: &'a str) -> &'a str {
-        self.renamed.iter().rev().fold(name, |name, rename| {
-            if rename.to.name == name { &rename.from.name } else { name }
-        })
+        self.former_names.get(name).map_or(name, String::as_str)
     }
 }
 
@@ -154,13 +166,15 @@ fn renames(
     unpaired.extend(pending.map(|stranded| ("FROM", stranded)));
 }
 
-/// A header within a line, with or without backticks. Here the English word must be capitalized.
+/// The name in a header that a line quotes, with or without backticks. Here the English keyword
+/// must be capitalized.
 fn quoted_header<'a>(text: &'a str, words: Keywords) -> Option<&'a str> {
     let text = trim(text);
     let header = text.strip_prefix('`').unwrap_or(text);
     let header = header.strip_suffix('`').unwrap_or(header);
     let label = header.trim_start_matches('#').trim_start_matches(is_space).split(':').next()?;
-    words
-        .header_name(header)
-        .filter(|_| label == "Requirement" || !label.eq_ignore_ascii_case("Requirement"))
+    if label != "Requirement" && label.eq_ignore_ascii_case("Requirement") {
+        return None;
+    }
+    words.header_name(header)
 }

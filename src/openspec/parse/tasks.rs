@@ -1,4 +1,4 @@
-//! Checkboxes. Nested, fenced and commented ones all count, as they do for the OpenSpec CLI.
+//! Parses a task list. Nested, fenced and commented checkboxes all count, as in the OpenSpec CLI.
 
 use super::markdown_file::{MarkdownFile, is_space, length, trim};
 use crate::text::markdown::Fences;
@@ -24,9 +24,13 @@ impl TaskFile {
     pub fn first_list_item(&self) -> Option<usize> {
         let page = &self.page;
         let closes_front_matter = |line: &usize| trim(page.line(*line)) == "---";
-        let front_matter =
-            page.all().skip(1).find(closes_front_matter).filter(|_| closes_front_matter(&0));
-        let (mut fences, mut in_comment) = (Fences::default(), false);
+        let front_matter = if closes_front_matter(&0) {
+            page.all().skip(1).find(closes_front_matter)
+        } else {
+            None
+        };
+        let mut fences = Fences::default();
+        let mut in_comment = false;
         (front_matter.map_or(0, |end| end + 1)..page.all().end).find(|&number| {
             let line = page.line(number);
             let text = line.trim_start_matches([' ', '\t']);
@@ -70,7 +74,7 @@ impl Task {
         (digits.contains('.') && digits.split('.').all(is_group)).then_some(word)
     }
 
-    /// What the task says, whatever its number, case and spacing.
+    /// The task's text without its number, case and spacing, for comparing tasks.
     pub fn gist(&self) -> String {
         let is_number = |word: &str| {
             word.starts_with(|c: char| c.is_ascii_digit())

@@ -17,8 +17,9 @@ pub fn delta(delta: &Delta, words: Keywords) -> Vec<Finding> {
         return vec![finding];
     }
     let mut findings = Vec::new();
-    if let Some(line) =
-        delta.first_heading().filter(|_| delta.is_empty() && delta.unpaired.is_empty())
+    if let Some(line) = delta.first_heading()
+        && delta.is_empty()
+        && delta.unpaired.is_empty()
     {
         let finding =
             page.finding(&rule::EMPTY_DELTA, line, "no section of this delta names a requirement");
@@ -43,9 +44,14 @@ pub fn delta(delta: &Delta, words: Keywords) -> Vec<Finding> {
             finding.about(&named.name).hint("write a FROM line and then a TO line for each rename"),
         );
     }
-    let is_outside = |line: &usize| !delta.sections.iter().any(|(_, lines)| lines.contains(line));
+    let is_outside = |line: &usize| {
+        let next = delta.sections.partition_point(|(_, lines)| lines.end <= *line);
+        delta.sections.get(next).is_none_or(|(_, lines)| !lines.contains(line))
+    };
     for (line, text) in page.unfenced(page.all()) {
-        if let Some(name) = words.header_name(text).filter(|_| is_outside(&line)) {
+        if let Some(name) = words.header_name(text)
+            && is_outside(&line)
+        {
             let message = format!("\"{name}\" is outside every delta section, so it is not merged");
             findings.push(
                 page.finding(&rule::UNMERGED_REQUIREMENT, line, message)
@@ -64,7 +70,7 @@ pub fn delta(delta: &Delta, words: Keywords) -> Vec<Finding> {
     findings
 }
 
-/// One name given twice, within a section or across two.
+/// Reports each name that is given twice, within a section or across two.
 fn clashes(delta: &Delta) -> Vec<Finding> {
     let of_blocks = |blocks: &'_ [Rc<Block>]| {
         blocks.iter().map(|block| (block.name.clone(), block.lines.start)).collect()
@@ -119,9 +125,12 @@ fn clashes(delta: &Delta) -> Vec<Finding> {
 }
 
 pub fn dropped_scenarios(delta: &Delta, spec: &Spec, words: Keywords) -> Vec<Finding> {
-    let is_renamed_away = |name: &str| delta.renamed.iter().any(|rename| rename.from.name == name);
-    let findings =
-        delta.modified.iter().filter(|block| !is_renamed_away(&block.name)).filter_map(|block| {
+    let renamed_away: HashSet<&String> = delta.renamed.iter().map(|one| &one.from.name).collect();
+    let findings = delta
+        .modified
+        .iter()
+        .filter(|block| !renamed_away.contains(&block.name))
+        .filter_map(|block| {
             let current =
                 spec.block(&block.name).or_else(|| spec.block(delta.former_name(&block.name)))?;
             let missing = current.scenarios_missing_from(block, words);

@@ -3,7 +3,8 @@
 use std::rc::Rc;
 
 use super::Source;
-use super::snapshots::{Entry, Snapshots};
+use super::entries::Entry;
+use super::snapshots::Snapshots;
 use super::trace::{Revision, Trace};
 use crate::openspec::archive::word_diff::{has_none_of, same_words};
 use crate::workspace::git::history::HistoryError;
@@ -80,7 +81,10 @@ impl Snapshots<'_> {
             next.and_then(|at| self.graph.version_at(at, &entry.file.spec_path))
         {
             let edit = self.graph.commit(version.commit);
-            let Some(&parent) = edit.parents.first().filter(|_| edit.author_time > written) else {
+            if edit.author_time <= written {
+                break;
+            }
+            let Some(&parent) = edit.parents.first() else {
                 break;
             };
             let Some(text) = self.requirement(Revision::Commit(parent), entry)? else { break };
@@ -93,7 +97,7 @@ impl Snapshots<'_> {
     /// For a requirement that the spec lacks, its text in the change that adds or renames it.
     fn proposed_text(&self, entry: &Entry) -> Result<Option<Rc<str>>, HistoryError> {
         let name = &entry.names[0];
-        let files = self.files.values().filter(|file| file.spec == entry.file.spec);
+        let files = self.files_for_spec(&entry.file.spec).iter();
         // Active changes come first, and then the archive from its newest folder back.
         let (archived, active): (Vec<_>, Vec<_>) =
             files.partition(|file| file.archived_as.is_some());
@@ -104,7 +108,7 @@ impl Snapshots<'_> {
             let found = self.with_delta(entry.revision, file, |delta| {
                 let former_name = delta.former_name(name).to_owned();
                 let is_renamed = former_name != *name;
-                let modified = delta.modified.iter().filter(|_| is_renamed);
+                let modified = if is_renamed { &delta.modified[..] } else { &[] };
                 let block = delta.added.iter().chain(modified).find(|block| block.name == *name);
                 (block.map(|block| Rc::from(block.content())), former_name)
             })?;

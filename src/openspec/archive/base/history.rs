@@ -5,12 +5,14 @@ use std::collections::HashMap;
 use std::rc::Rc;
 
 use super::Source;
-use super::snapshots::{Entry, Snapshots};
+use super::entries::Entry;
+use super::snapshots::Snapshots;
 use super::trace::{Revision, Trace};
 use crate::openspec::archive::base_file::{BaseFile, StoredBase};
 use crate::openspec::archive::word_diff::{contains_edits, same_words};
 use crate::workspace::git::history::HistoryError;
 
+/// Works out entries' bases from git, and caches the result for each committed version.
 pub struct History<'a> {
     pub snapshots: Snapshots<'a>,
     /// The trace of each committed version of an entry that has been worked out.
@@ -43,8 +45,8 @@ impl<'a> History<'a> {
         Self { snapshots, traces: RefCell::default() }
     }
 
-    /// The trace of an uncommitted `entry`, whose change has the base file `record`. The caller has
-    /// yet to give it the requirement's present text.
+    /// The trace of an uncommitted `entry`, whose change has `base_file`. The caller must still give
+    /// the trace the requirement's present text.
     pub fn trace(&self, entry: &Entry, base_file: &BaseFile) -> Result<Trace, HistoryError> {
         let earlier = self.snapshots.predecessors(entry)?;
         self.step(entry, stored_base(base_file, entry), &earlier, Scope::AllCommits)
@@ -140,8 +142,11 @@ impl<'a> History<'a> {
         if graph.commit(theirs).commit_time < graph.commit(ours).commit_time {
             return Ok(false);
         }
-        let parent = graph.commit(ours).parents.first();
-        let version = parent.and_then(|&parent| graph.version_at(parent, &entry.file.spec_path));
+        let Some(&parent) = graph.commit(ours).parents.first() else {
+            // The first commit of an orphan branch copies entries that have a history elsewhere.
+            return Ok(self.snapshots.parents(other.trace.since).is_empty());
+        };
+        let version = graph.version_at(parent, &entry.file.spec_path);
         let was_seen = self.snapshots.ancestors(other.trace.since);
         Ok(version.is_none_or(|version| was_seen[version.commit])
             && self.edit_in(entry.revision, entry)?.is_none())
@@ -186,7 +191,7 @@ impl<'a> History<'a> {
                 return Ok(None);
             }
         }
-        Ok(text.filter(|_| !parents.is_empty()))
+        Ok(if parents.is_empty() { None } else { text })
     }
 
     /// Whether one revision takes a change out of the archive and puts its requirement back as it
@@ -220,8 +225,11 @@ fn applies_after_merge(stored: &StoredBase, side: &Entry, trace: &Trace) -> bool
 
 /// Restarts a trace from a base that has just been stored.
 fn with_stored_base(mut trace: Trace, stored: Option<&StoredBase>, entry: &Entry) -> Trace {
+    let Some(stored) = stored else { return trace };
     // An archived change's base file says what the archive replaced, not what the author saw.
-    let Some(stored) = stored.filter(|_| entry.file.archived_as.is_none()) else { return trace };
+    if entry.file.archived_as.is_some() {
+        return trace;
+    }
     let mut restarted = Trace::from_stored(stored, entry.revision);
     if stored.is_guess {
         restarted.is_cut_short = trace.is_cut_short;

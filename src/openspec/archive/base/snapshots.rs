@@ -2,9 +2,12 @@
 
 use std::cell::RefCell;
 use std::collections::{BTreeMap, HashMap, HashSet};
+use std::hash::Hash;
 use std::path::PathBuf;
 use std::rc::Rc;
 
+use super::entries::{Entry, EntryList};
+use super::predecessors::Caches;
 use super::touched_requirements;
 use super::trace::Revision;
 use crate::openspec::archive::base_file::{BaseFile, RECORD};
@@ -22,6 +25,8 @@ pub struct Location {
     folder: String,
     /// The real files of the specs that are reached through a link, by id.
     linked_specs: BTreeMap<String, String>,
+    /// The delta files of the active changes.
+    deltas: Vec<String>,
 }
 
 impl Location {
@@ -43,13 +48,21 @@ impl Location {
                 linked_specs.insert(id.clone(), file);
             }
         }
-        Some(Self { top, folder, linked_specs })
+        let mut location = Self { top, folder, linked_specs, deltas: Vec::new() };
+        for delta in changes.iter().flat_map(|change| &change.deltas) {
+            location.deltas.push(location.in_repository(&delta.page.path));
+        }
+        Some(location)
     }
 
     /// None in a repository with no commit yet.
     pub fn read_graph(&self) -> Result<Option<Graph>, HistoryError> {
         let linked: Vec<String> = self.linked_specs.values().cloned().collect();
-        Graph::read(&self.top, &self.folder, &linked)
+        let Some(mut graph) = Graph::read(&self.top, &self.folder, &linked)? else {
+            return Ok(None);
+        };
+        graph.track_sources_of(&self.deltas)?;
+        Ok(Some(graph))
     }
 
     fn in_repository(&self, project_path: &str) -> String {
@@ -99,6 +112,19 @@ impl DeltaFile {
             archived_as: in_archive.map(|_| id.to_owned()),
         })
     }
+
+    /// A file that was drafted outside the `openspec` folder. It counts as a misnamed delta.
+    fn outside(file: &str, location: &Location) -> Self {
+        let folder = file.rsplit_once("/specs/").map_or(path::split(file).0, |(above, _)| above);
+        Self {
+            path: file.to_owned(),
+            spec: String::new(),
+            spec_path: spec_file(&location.folder, ""),
+            change: without_date(path::split(folder).1).to_owned(),
+            record_path: path::join(folder, RECORD),
+            archived_as: None,
+        }
+    }
 }
 
 fn without_date(id: &str) -> &str {
@@ -108,18 +134,6 @@ fn without_date(id: &str) -> &str {
     }
 }
 
-/// An entry of a delta, as one revision has it.
-#[derive(Clone)]
-pub struct Entry {
-    pub revision: Revision,
-    pub file: Rc<DeltaFile>,
-    /// The requirement's name before and after the delta's own renames.
-    pub names: [String; 2],
-    /// None for a removal.
-    pub wording: Option<Rc<str>>,
-    pub is_addition: bool,
-}
-
 /// What the archive holds at one revision.
 pub struct Archive {
     pub folders: HashSet<String>,
@@ -127,13 +141,22 @@ pub struct Archive {
     pub changes: HashSet<String>,
 }
 
-type Cache<K, V> = RefCell<HashMap<K, V>>;
+pub type Cache<K, V> = RefCell<HashMap<K, V>>;
 
+/// Reads and caches the OpenSpec files of any commit, and of the uncommitted state.
 pub struct Snapshots<'a> {
     pub tree: &'a Tree<'a>,
     pub graph: Graph,
-    /// By path: those of every commit, and those of the active changes.
+    /// The delta files of every commit and of the active changes, by path.
     pub files: BTreeMap<String, Rc<DeltaFile>>,
+    /// The same files by the id of their spec, and by the id of their change.
+    files_by_spec: HashMap<String, Vec<Rc<DeltaFile>>>,
+    files_by_change: HashMap<String, Vec<Rc<DeltaFile>>>,
+    /// For each spec, the names that the active changes modify or remove.
+    touched_names: HashMap<&'a str, HashSet<&'a str>>,
+    pub predecessor_caches: Caches,
+    /// By revision and path.
+    entry_lists: Cache<(Revision, String), Rc<EntryList>>,
     location: Location,
     active: HashMap<String, &'a Delta>,
     objects: RefCell<ObjectReader>,
@@ -153,9 +176,12 @@ impl<'a> Snapshots<'a> {
         graph: Graph,
     ) -> Self {
         let mut active = HashMap::new();
+        let mut touched_names: HashMap<&str, HashSet<&str>> = HashMap::new();
         for change in changes {
             for delta in &change.deltas {
                 active.insert(location.in_repository(&delta.page.path), delta);
+                let names = touched_requirements(delta).flat_map(|touched| touched.names());
+                touched_names.entry(&delta.spec).or_default().extend(names);
             }
         }
         let mut files = BTreeMap::new();
@@ -165,7 +191,21 @@ impl<'a> Snapshots<'a> {
                 files.insert(file.to_owned(), Rc::new(parsed));
             }
         }
+        for file in &graph.outside_files {
+            files.insert(file.clone(), Rc::new(DeltaFile::outside(file, &location)));
+        }
+        let mut files_by_spec: HashMap<String, Vec<_>> = HashMap::new();
+        let mut files_by_change: HashMap<String, Vec<_>> = HashMap::new();
+        for file in files.values() {
+            files_by_spec.entry(file.spec.clone()).or_default().push(file.clone());
+            files_by_change.entry(file.change.clone()).or_default().push(file.clone());
+        }
         Self {
+            files_by_spec,
+            files_by_change,
+            touched_names,
+            predecessor_caches: Caches::default(),
+            entry_lists: Cache::default(),
             tree,
             graph,
             files,
@@ -182,6 +222,18 @@ impl<'a> Snapshots<'a> {
 
     pub fn file_of(&self, delta: &Delta) -> Option<&Rc<DeltaFile>> {
         self.files.get(&self.location.in_repository(&delta.page.path))
+    }
+
+    pub fn files_for_spec(&self, spec: &str) -> &[Rc<DeltaFile>] {
+        self.files_by_spec.get(spec).map_or(&[], Vec::as_slice)
+    }
+
+    pub fn files_of_change(&self, change: &str) -> &[Rc<DeltaFile>] {
+        self.files_by_change.get(change).map_or(&[], Vec::as_slice)
+    }
+
+    pub fn is_active(&self, file: &DeltaFile) -> bool {
+        self.active.contains_key(&file.path)
     }
 
     pub fn parents(&self, revision: Revision) -> &[CommitId] {
@@ -240,8 +292,14 @@ impl<'a> Snapshots<'a> {
             return Ok(self.active.get(&file.path).map(|delta| read(delta)));
         };
         let Some(blob) = self.graph.blob_at(commit, &file.path) else { return Ok(None) };
-        let delta = self.parsed(&self.deltas, blob, &file.path, |bytes| {
-            Delta::parse("", MarkdownFile::from_bytes("", bytes), self.tree.words)
+        let delta = cached(&self.deltas, blob.to_owned(), || {
+            let bytes = self.objects.borrow_mut().read(blob, &file.path)?;
+            let delta = Delta::parse("", MarkdownFile::from_bytes("", &bytes), self.tree.words);
+            // A file that is not named like a delta is usually prose, and rightly has no section.
+            if !file.spec.is_empty() && delta.first_heading().is_none() {
+                self.check_decoded(commit, blob, &file.path, &bytes)?;
+            }
+            Ok(delta)
         })?;
         Ok(Some(read(&delta)))
     }
@@ -250,7 +308,7 @@ impl<'a> Snapshots<'a> {
         &self,
         revision: Revision,
         file: &Rc<DeltaFile>,
-    ) -> Result<Vec<Entry>, HistoryError> {
+    ) -> Result<Rc<EntryList>, HistoryError> {
         let entry = |names: [&str; 2], wording: Option<&str>, is_addition| Entry {
             revision,
             file: file.clone(),
@@ -258,17 +316,21 @@ impl<'a> Snapshots<'a> {
             wording: wording.map(Rc::from),
             is_addition,
         };
-        let entries = self.with_delta(revision, file, |delta| {
-            let claimed = touched_requirements(delta)
-                .map(|touched| entry(touched.names(), touched.wording(), false));
-            let added = delta.added.iter();
-            let added = added.map(|block| entry([&block.name; 2], Some(block.content()), true));
-            claimed.chain(added).collect()
-        })?;
-        Ok(entries.unwrap_or_default())
+        cached(&self.entry_lists, (revision, file.path.clone()), || {
+            let mut list = EntryList::default();
+            self.with_delta(revision, file, |delta| {
+                for touched in touched_requirements(delta) {
+                    list.push(entry(touched.names(), touched.wording(), false));
+                }
+                for block in &delta.added {
+                    list.push(entry([&block.name; 2], Some(block.content()), true));
+                }
+            })?;
+            Ok(list)
+        })
     }
 
-    /// The base file beside a delta in a commit. A damaged one says nothing.
+    /// The base file beside a delta in a commit. A damaged one counts as empty.
     pub fn base_file(
         &self,
         commit: CommitId,
@@ -277,9 +339,13 @@ impl<'a> Snapshots<'a> {
         let Some(blob) = self.graph.blob_at(commit, &file.record_path) else {
             return Ok(Rc::new(BaseFile::empty()));
         };
-        self.parsed(&self.records, blob, &file.record_path, |bytes| {
-            BaseFile::parse("", &String::from_utf8_lossy(bytes))
-                .unwrap_or_else(|_| BaseFile::empty())
+        cached(&self.records, blob.to_owned(), || {
+            let bytes = self.objects.borrow_mut().read(blob, &file.record_path)?;
+            if let Ok(parsed) = BaseFile::parse("", &String::from_utf8_lossy(&bytes)) {
+                return Ok(parsed);
+            }
+            self.check_decoded(commit, blob, &file.record_path, &bytes)?;
+            Ok(BaseFile::empty())
         })
     }
 
@@ -316,30 +382,41 @@ impl<'a> Snapshots<'a> {
         }
         let bytes = self.objects.borrow_mut().read(blob, &file.spec_path)?;
         let spec = Spec::parse(MarkdownFile::from_bytes("", &bytes), self.tree.words);
+        if spec.purpose.is_none() && spec.requirements.is_none() {
+            self.check_decoded(commit, blob, &file.spec_path, &bytes)?;
+        }
         // The other entries for this spec are likely to ask about the same version.
-        let deltas = self.active.values().filter(|delta| delta.spec == file.spec);
-        let claimed = deltas
-            .flat_map(|delta| touched_requirements(delta))
-            .flat_map(|touched| touched.names());
+        let touched = self.touched_names.get(file.spec.as_str()).into_iter().flatten().copied();
         let mut cache = self.requirements.borrow_mut();
-        for name in claimed.chain([name]) {
+        for name in touched.chain([name]) {
             cache.entry(key(name)).or_insert_with(|| text_in(&spec, name));
         }
         Ok(text_in(&spec, name))
     }
 
-    fn parsed<T>(
+    /// Tells a file that really has no OpenSpec content from one that a git filter left encoded.
+    fn check_decoded(
         &self,
-        cache: &Cache<String, Rc<T>>,
+        commit: CommitId,
         blob: &str,
         path: &str,
-        parse: impl FnOnce(&[u8]) -> T,
-    ) -> Result<Rc<T>, HistoryError> {
-        if let Some(known) = cache.borrow().get(blob) {
-            return Ok(known.clone());
-        }
-        let value = Rc::new(parse(&self.objects.borrow_mut().read(blob, path)?));
-        cache.borrow_mut().insert(blob.to_owned(), value.clone());
-        Ok(value)
+        content: &[u8],
+    ) -> Result<(), HistoryError> {
+        let commit = &self.graph.commit(commit).hash;
+        self.objects.borrow_mut().check_decoded(commit, blob, path, content)
     }
+}
+
+/// The value for `key`, which is loaded on first use. An error is not kept.
+pub fn cached<K: Eq + Hash, T>(
+    cache: &Cache<K, Rc<T>>,
+    key: K,
+    load: impl FnOnce() -> Result<T, HistoryError>,
+) -> Result<Rc<T>, HistoryError> {
+    if let Some(known) = cache.borrow().get(&key) {
+        return Ok(known.clone());
+    }
+    let value = Rc::new(load()?);
+    cache.borrow_mut().insert(key, value.clone());
+    Ok(value)
 }
