@@ -8,7 +8,7 @@ use minijinja::{Environment, Error, State, Value};
 
 use super::Templates;
 use super::value::invalid;
-use crate::finding::{Finding, Level};
+use crate::finding::{Finding, rules};
 use crate::workspace::{View, lock};
 
 /// The variable that holds the [`Host`]. It is not a valid identifier, so only filters can read it.
@@ -88,7 +88,8 @@ impl<'a> Context<'a> {
     pub(super) fn report_cuts(&self, place: impl Fn() -> (String, usize)) {
         for message in mem::take(&mut *lock(&self.host.cuts)) {
             let (path, line) = place();
-            let finding = Finding::new(Level::Warning, "template/cut", message)
+            let finding = rules::steps::TEMPLATE_CUT
+                .finding(message)
                 .at(&path, Some(line))
                 .hint("`chunks` splits a long text and loses nothing");
             lock(&self.findings).push(finding);

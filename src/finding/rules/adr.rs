@@ -14,7 +14,7 @@ super::rules! {
         reason: "A reader cannot tell which side of the conflict holds.",
         example: "A merge was committed with `<<<<<<< HEAD` and the rest of its conflict in the \
             index.",
-        fix: "Resolve the conflict, and delete the markers.",
+        fix: "Resolve the conflict, and delete the markers. Indent those that are an example.",
         see: "[Conflict markers](openspec.md#conflict-markers)",
     }
     DUPLICATE_NUMBER = "adr/duplicate-number", Error {

@@ -115,7 +115,7 @@ super::rules! {
         reason: "Both sides of the conflict are read as the file's text.",
         example: "A merge was committed with `<<<<<<< HEAD` and the rest of its conflict in a \
             spec.",
-        fix: "Resolve the conflict, and delete the markers.",
+        fix: "Resolve the conflict, and delete the markers. Indent those that are an example.",
         see: "[Conflict markers](openspec.md#conflict-markers)",
     }
     UNMOVABLE = "audit/unmovable", Error {
@@ -136,7 +136,7 @@ super::rules! {
         meaning: "Git cannot give the history that `audit/stale-base` needs.",
         reason: "Some entries were not checked, and may undo a newer edit.",
         example: "CI made a shallow clone, which lacks the commit that added a change.",
-        fix: "Fetch the whole history, or mend what the message names.",
+        fix: "Fetch the whole history, or mend what the message names. A baseline cannot hide it.",
         see: "[When git cannot answer](openspec.md#when-git-cannot-answer)",
     }
     UNREAD_FILE = "audit/unread-file", Warning {

@@ -1,7 +1,11 @@
 //! The markers that git leaves in a file when a merge conflicts.
 
+use super::Fences;
+
 /// Git's default. The `conflict-marker-size` attribute makes markers longer.
 const MARKER_SIZE: usize = 7;
+/// How many lines above a code fence are searched for words that introduce an example.
+const INTRODUCTION_LINES: usize = 10;
 
 /// A whole conflict, or one marker that was left behind.
 #[derive(Debug, PartialEq)]
@@ -40,8 +44,6 @@ fn marker(line: &str) -> Option<Marker> {
     is_marker.then_some(kind)
 }
 
-/// Code fences are searched too, since git writes real conflicts into them. An example of a
-/// conflict has to be indented or quoted.
 pub fn find(text: &str) -> Vec<Conflict> {
     let text = text.trim_start_matches('\u{feff}');
     if !["<<<<<<<", ">>>>>>>", "|||||||"].iter().any(|run| text.contains(run)) {
@@ -49,16 +51,39 @@ pub fn find(text: &str) -> Vec<Conflict> {
     }
     let lines: Vec<&str> = text.lines().collect();
     let mut conflicts = Vec::new();
+    let mut fences = Fences::default();
+    let mut fence_start = 0;
     let mut next = 0;
     while let Some(line) = lines.get(next) {
         let first = next;
         next += 1;
-        let Some(kind) = marker(line) else { continue };
+        let Some(kind) = marker(line) else {
+            if !fences.is_open() {
+                fence_start = first;
+            }
+            fences.covers(line);
+            continue;
+        };
         let last = if kind == Marker::End { first } else { end_of_conflict(&lines, first) };
+        if fences.is_open() && is_example(&lines, fence_start, first, last) {
+            continue;
+        }
         conflicts.push(Conflict { line: first + 1, text: lines[first..=last].join("\n") });
+        // Both sides may open or close the same fence, so only the first side is followed.
+        for line in lines[first..last].iter().skip(1) {
+            if is_separator(line) || marker(line).is_some() {
+                break;
+            }
+            fences.covers(line);
+        }
         next = last + 1;
     }
     conflicts
+}
+
+fn is_separator(line: &str) -> bool {
+    let line = line.trim_end();
+    line.len() >= MARKER_SIZE && line.bytes().all(|byte| byte == b'=')
 }
 
 /// The line of the marker that closes the conflict, or `first` if there is none.
@@ -71,6 +96,27 @@ fn end_of_conflict(lines: &[&str], first: usize) -> usize {
         }
     }
     first
+}
+
+/// Whether markers in the fence that opens at `fence_start` only show what a conflict looks like.
+/// Git puts real ones in fences too, so the words above the fence must speak of conflicts.
+fn is_example(lines: &[&str], fence_start: usize, first: usize, last: usize) -> bool {
+    let mut fence = Fences::default();
+    let closes = |number: &usize| fence.covers(lines[*number]) && !fence.is_open();
+    let fence_end = (fence_start..lines.len()).find(closes).unwrap_or(lines.len());
+    if !lines[first..last].iter().any(|line| is_separator(line)) {
+        return true;
+    }
+    if fence_end < last {
+        return false;
+    }
+    let introduction = &lines[fence_start.saturating_sub(INTRODUCTION_LINES)..=fence_start];
+    let introduction = introduction.join(" ").to_lowercase();
+    let mentions = |words: &[&str]| words.iter().any(|word| introduction.contains(word));
+    let is_about_conflicts = mentions(&["conflict marker", "merge marker", "markers"])
+        || (mentions(&["conflict"]) && mentions(&["merge", "git", "rebase", "resolv"]));
+    let fills_fence = first == fence_start + 1 && last + 1 == fence_end;
+    is_about_conflicts || (fills_fence && mentions(&["conflict"]))
 }
 
 #[cfg(test)]
@@ -112,12 +158,13 @@ mod tests {
     }
 
     #[test]
-    fn only_indented_markers_in_a_fence_are_an_example() {
+    fn a_fenced_example_is_told_from_a_conflict_in_a_fence() {
         for (text, expected) in [
-            (format!("Like this:\n```\n{CONFLICT}```\n"), &[3][..]),
-            (format!("A merge conflict:\n```js\nlet a;\n{CONFLICT}```\n"), &[4]),
-            ("```\n<<<<<<< HEAD\n```\n".into(), &[2]),
+            (format!("It SHALL print:\n```\n{CONFLICT}```\n"), &[3][..]),
+            (format!("It shows conflicts so:\n```\n{CONFLICT}```\n"), &[]),
             (format!("```\n {}```\n", CONFLICT.replace('\n', "\n ")), &[]),
+            (format!("A merge conflict:\n```js\nlet a;\n{CONFLICT}```\n"), &[]),
+            ("```\n<<<<<<< HEAD\n```\n".into(), &[]),
             (format!("```\n{CONFLICT}```\n{CONFLICT}"), &[2, 8]),
             (format!("It answers 409 Conflict:\n```\nstatus: 409\n{CONFLICT}```\n"), &[4]),
             (format!("```json\n{CONFLICT}```\n"), &[2]),

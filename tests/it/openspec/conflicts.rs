@@ -61,7 +61,7 @@ fn a_code_fence_does_not_excuse_them() {
     let path = "openspec/changes/a/specs/lamp/spec.md";
     let project = Project::fixture("archive-order");
     let text = project.read(path);
-    project.write(path, format!("{text}\nA merge conflict is logged:\n\n```\n{CONFLICT}```\n"));
+    project.write(path, format!("{text}\nIt prints:\n\n```\n{CONFLICT}```\n"));
     assert_reported_once(&project, "audit/conflict-marker", path);
     project.run("run archive change=a replace=true").exits(3).says("audit/conflict-marker");
 }
