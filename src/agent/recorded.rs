@@ -49,7 +49,9 @@ impl Question<'_> {
         let own = self.answers.get(self.own_key())?;
         match shared {
             _ if !matches!(own, Lookup::Missing) => Ok((self.own_key(), own)),
-            Lookup::Found(record) if self.is_anothers(&record) => Ok((self.own_key(), own)),
+            Lookup::Found(record) if self.is_from_other_provider(&record) => {
+                Ok((self.own_key(), own))
+            }
             Lookup::Found(record) => Ok((self.hash, Lookup::Found(self.claimed(record)))),
             missing => Ok((self.hash, missing)),
         }
@@ -72,13 +74,13 @@ impl Question<'_> {
         };
         let standing = self.answers.put(key, record.clone(), existing)?;
         // Another provider may have been asked the same at the same time.
-        if self.is_anothers(&standing) {
+        if self.is_from_other_provider(&standing) {
             return Ok((self.own_key(), self.answers.put(self.own_key(), record, existing)?.reply));
         }
         Ok((key, standing.reply))
     }
 
-    fn is_anothers(&self, record: &AnswerRecord) -> bool {
+    fn is_from_other_provider(&self, record: &AnswerRecord) -> bool {
         self.owner(record).is_some_and(|owner| self.rivals().any(|rival| rival == owner))
     }
 

@@ -43,6 +43,11 @@ impl Key {
         Self(bytes)
     }
 
+    /// The hash of a value's compact JSON, with its keys in the order that they have.
+    pub fn of_json(value: &serde_json::Value) -> Self {
+        Self::of(&value.to_string())
+    }
+
     /// The key of something that happens within what this key names.
     pub fn then(self, part: &str) -> Self {
         Self::of(&format!("{self}\n{part}"))

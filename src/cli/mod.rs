@@ -1,4 +1,4 @@
-//! The command line: one file per command. This is the only code that prints, prompts or exits.
+//! The command line: a file or folder for each command. Only this code prints, prompts or exits.
 
 mod answers;
 mod approve;

@@ -21,7 +21,7 @@ pub async fn serve(session: &Session, arguments: &ServeArgs) -> Result<Exit, Inv
         client_files: false,
         interrupt: stop.clone(),
     })?;
-    let server = Server::bind(arguments.port, &session.root, session.engine.clone(), stop.clone());
+    let server = Server::bind(arguments.port, session.engine.clone(), stop.clone());
     let server = server.await.map_err(|why| Finding::error("usage/serve", why))?;
     console::out(&format!("{}\n", server.url()));
     if session.detail > Detail::Quiet {

@@ -138,7 +138,7 @@ impl<'a> ActionRunner<'a> {
                 ])
             }
         };
-        Ok(Key::of(&definition.to_string()))
+        Ok(Key::of_json(&definition))
     }
 
     async fn perform(

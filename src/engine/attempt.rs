@@ -8,8 +8,9 @@ use std::time::Duration;
 use super::Run;
 use crate::event::{Event, Origin};
 use crate::finding::Finding;
+use crate::storage::lock;
 use crate::tools::{AttemptTimer, Failure, IdempotencyKey, ToolContext};
-use crate::workspace::{View, lock};
+use crate::workspace::View;
 
 /// Dropping an attempt, for any reason, undoes the writes that it has not committed.
 pub struct Attempt<'a> {

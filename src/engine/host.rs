@@ -8,13 +8,14 @@ use tokio::task::JoinSet;
 use super::{Approver, Mode, Options, Overrides, Project, Run};
 use crate::event::{Listener, NullListener};
 use crate::finding::Finding;
+use crate::storage::lock;
 use crate::workflow::Program;
-use crate::workspace::{ProjectFs, Recovery, lock};
+use crate::workspace::{ProjectFs, Recovery};
 
 /// Lives as long as the process. It opens the project anew for each run, so that each sees the
 /// config as it is then, and keeps MCP servers and unfinished model requests from run to run.
 pub struct Engine {
-    root: PathBuf,
+    pub root: PathBuf,
     latest: Mutex<Option<Arc<Project>>>,
     /// MCP servers that are being stopped because their settings have changed.
     stopping: Mutex<JoinSet<()>>,

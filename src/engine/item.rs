@@ -14,12 +14,13 @@ use super::step_state::StepState;
 use super::write_conflicts::PathOwner;
 use crate::event::{Event, Origin};
 use crate::finding::Finding;
+use crate::storage::lock;
 use crate::template::{self, Context, Template, Value};
 use crate::text::format::{count, shorten};
 use crate::text::schema::Schema;
 use crate::tools::{Failure, FailureKind};
 use crate::workflow::{Action, OnError, Step};
-use crate::workspace::{Author, View, lock};
+use crate::workspace::{Author, View};
 
 const FIRST_WAIT: Duration = Duration::from_millis(200);
 const MAX_WAIT: Duration = Duration::from_secs(30);

@@ -9,9 +9,10 @@ use super::{Project, Report, Run, RunStatus};
 use crate::event::{CallDetails, Caller, Event, Listener, Origin, Status};
 use crate::finding::{Finding, Level};
 use crate::history::{self, History, Kind, Recorder, RunEnd, RunStart, State, Step};
+use crate::storage::lock;
 use crate::tools::{Failure, FailureKind, Tool, redactor_for};
 use crate::workflow::{Action, Plan};
-use crate::workspace::{Author, Original, View, Workspace, Write, WriteTarget, lock};
+use crate::workspace::{Author, Original, View, Workspace, Write, WriteTarget};
 
 /// Dropping a recording before it has ended marks the run as interrupted.
 pub(super) struct Recording<'a> {

@@ -27,12 +27,13 @@ use crate::event::{Access, Event, Listener, Origin, Status};
 use crate::finding::{self, Excerpt, Finding, Level};
 use crate::redact::{Placeholders, RedactingListener};
 use crate::storage::LockFolder;
+use crate::storage::lock;
 use crate::template::{self, Value as TemplateValue};
 use crate::tools::{
     Effects, Failure, Registry, TokenBudget, Tool, ToolOutput, Toolbox, redactor_for,
 };
 use crate::workflow::{DEFAULT_TIMEOUT, Plan, Program, Step};
-use crate::workspace::{Author, View, Workspace, Write, WriteTarget, lock, path};
+use crate::workspace::{Author, View, Workspace, Write, WriteTarget, path};
 
 /// Puts a question to a person.
 pub trait Approver: Send + Sync {
@@ -291,10 +292,8 @@ impl Run {
             self.toolbox.answers.invocation.get_or_init(|| Invocation {
                 workflow,
                 model: self.project.model.as_ref().map(ToString::to_string),
-                inputs: (!chosen.is_empty())
-                    .then(|| Key::of(&json!(chosen).to_string()).to_string()),
-                env: (!env.is_empty())
-                    .then(|| Key::of(&json!(env).to_string()).to_string()[..4].into()),
+                inputs: (!chosen.is_empty()).then(|| Key::of_json(&json!(chosen)).to_string()),
+                env: (!env.is_empty()).then(|| Key::of_json(&json!(env)).to_string()[..4].into()),
                 scope: self.project.disk.scope().clone(),
             });
         }

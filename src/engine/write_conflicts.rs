@@ -7,8 +7,9 @@ use std::sync::{Arc, Mutex};
 use petgraph::algo::has_path_connecting;
 use petgraph::graph::NodeIndex;
 
+use crate::storage::lock;
 use crate::workflow::Plan;
-use crate::workspace::{ConflictCheck, lock};
+use crate::workspace::ConflictCheck;
 
 /// The last writer of each path, in one run of one plan. Earlier writers need no check, as order is
 /// transitive.

@@ -10,8 +10,7 @@ use serde::de::DeserializeOwned;
 
 use super::VARIABLE;
 use crate::config::STATE_FOLDER;
-use crate::storage::is_on_network;
-use crate::storage::lock;
+use crate::storage::{is_on_network, lock};
 use crate::text::format::percent_encoded;
 
 const FILE: &str = ".specloom/history.db";

@@ -10,7 +10,7 @@ pub fn finding(redactor: &Redactor, mut finding: Finding) -> Sourced {
     Sourced { finding, source }
 }
 
-pub fn happening(redactor: &Redactor, what: &mut EntryKind) {
+pub fn entry(redactor: &Redactor, what: &mut EntryKind) {
     match what {
         EntryKind::Request { model, messages, .. } => {
             redactor.redact_all(messages.iter_mut().map(|message| &mut message.text).chain([model]))

@@ -11,7 +11,8 @@ use super::writer::Writer;
 use crate::config::{FILE_NAME, STATE_FOLDER};
 use crate::event::{Event, Listener, Origin};
 use crate::redact::Redactor;
-use crate::workspace::{Edit, ProjectFs, lock};
+use crate::storage::lock;
+use crate::workspace::{Edit, ProjectFs};
 
 /// How often queued events are written: often enough for the web page to look live, and seldom
 /// enough for a fast run to be one batch.

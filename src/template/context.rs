@@ -9,7 +9,8 @@ use minijinja::{Environment, Error, State, Value};
 use super::Templates;
 use super::value::invalid;
 use crate::finding::{Finding, rules};
-use crate::workspace::{View, lock};
+use crate::storage::lock;
+use crate::workspace::View;
 
 /// The variable that holds the [`Host`]. It is not a valid identifier, so only filters can read it.
 const HOST: &str = "$host";

@@ -11,12 +11,13 @@ use super::context::Host;
 use super::size::{self, LimitedText, add_bounded_filter, pay_for};
 use super::strict::text;
 use super::value::{from_json, invalid, items_of, to_json};
+use crate::storage::lock;
 use crate::text::encoding::with_lf;
 use crate::text::format::{is_unprintable, shorten, slug};
 use crate::text::inert::{inert_link_text, inert_markdown};
 use crate::text::schema::Schema;
 use crate::text::{diff, pattern, tokens, yaml};
-use crate::workspace::{lock, path};
+use crate::workspace::path;
 
 #[rustfmt::skip]
 pub const FILTERS: [&str; 68] = [

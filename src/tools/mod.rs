@@ -24,7 +24,8 @@ use serde_json::Value;
 use crate::config::Permissions;
 use crate::event::{Access, Event, Listener, Origin, ToolSpec};
 use crate::finding::Finding;
-use crate::workspace::{View, lock};
+use crate::storage::lock;
+use crate::workspace::View;
 
 pub use budget::TokenBudget;
 pub use effects::{CallSource, Effects, IdempotencyKey, OnceScope};

@@ -9,11 +9,12 @@ use crate::answers::Key;
 use crate::config::STATE_FOLDER;
 use crate::event::{Event, Origin};
 use crate::storage::{NamedLock, lock};
-use crate::workspace::{self, Workspace, cannot_be_had};
+use crate::workspace::{self, Workspace, is_state_unwritable};
 
 /// A wait that is shorter than this is not announced.
 const NOTICEABLE: Duration = Duration::from_secs(1);
 const POLL_MILLISECONDS: std::ops::Range<u64> = 10..30;
+const WRITING_FILES: &str = "is writing its files";
 const UNFINISHED_WRITES: &str = "has files half written, which it may yet undo";
 
 /// A server's runs queue here for their turn to write, so that they need not poll for the file lock.
@@ -39,7 +40,7 @@ impl Toolbox {
         wait.await
     }
 
-    /// Tries until `attempt` gives something.
+    /// Repeats `attempt` until it returns a value, and announces a long wait.
     async fn poll<T>(
         &self,
         origin: &Origin,
@@ -106,7 +107,7 @@ impl ToolContext<'_> {
         }
         let attempt = || match toolbox.project_locks.try_lock(name) {
             Ok(lock) => Ok(lock.map(Some)),
-            Err(cause) if cannot_be_had(&cause) => Ok(Some(None)),
+            Err(cause) if is_state_unwritable(&cause) => Ok(Some(None)),
             Err(cause) => Err(Failure::new(
                 FailureKind::Error,
                 format!("cannot take a lock in `{STATE_FOLDER}`: {cause}"),
@@ -131,22 +132,21 @@ impl ToolContext<'_> {
     /// Waits for a commit that another run is making, as the commit itself can only block.
     pub async fn wait_to_commit(&self) -> Result<(), Failure> {
         let is_free = || Ok((!self.view.workspace().is_another_run_committing()).then_some(()));
-        self.toolbox.poll(self.origin, "is writing its files", is_free).await
+        self.toolbox.poll(self.origin, WRITING_FILES, is_free).await
     }
 
     /// Runs take turns to read and then write, or two new records would get one number and two
     /// updates of one file would start from the same text. The turn lasts until the step ends.
     pub async fn take_turn_to_write(&self) -> Result<(), Failure> {
-        const ACTIVITY: &str = "is writing its files";
         let toolbox = self.toolbox;
         let _slot = self.timer.queue_for(&toolbox.slots).await;
         loop {
             self.isolate().await?;
-            let queueing = toolbox.announcing(self.origin, ACTIVITY, WRITING.lock());
+            let queueing = toolbox.announcing(self.origin, WRITING_FILES, WRITING.lock());
             let in_process = self.timer.stopped_during(queueing).await;
             let among_processes = match toolbox.effects.preview {
                 true => None,
-                false => self.lock_project("writing", ACTIVITY).await?,
+                false => self.lock_project("writing", WRITING_FILES).await?,
             };
             // The turn is not held while waiting for unfinished writes, whose run may need it.
             if let Some(notes) = self.view.workspace().try_isolate()? {

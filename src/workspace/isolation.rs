@@ -38,7 +38,7 @@ impl Workspace {
             Ok(Some(shared)) => *isolation = Isolation::Shared { _lock: shared },
             Ok(None) => return Ok(None),
             // No run can have made unfinished writes without this lock.
-            Err(cause) if cannot_be_had(&cause) => return Ok(Some(Vec::new())),
+            Err(cause) if is_state_unwritable(&cause) => return Ok(Some(Vec::new())),
             Err(cause) => return Err(Error::io("lock", LOCK)(cause)),
         }
         self.recover().map(Some)
@@ -105,7 +105,7 @@ impl View {
 }
 
 /// Whether the failure shows that no run can lock or write anything in the state folder.
-pub fn cannot_be_had(cause: &std::io::Error) -> bool {
+pub fn is_state_unwritable(cause: &std::io::Error) -> bool {
     matches!(
         cause.kind(),
         ErrorKind::NotFound

@@ -35,16 +35,16 @@ use std::ops::RangeInclusive;
 use std::sync::{Arc, Mutex};
 use std::time::SystemTime;
 
+use crate::storage::lock;
 use ignores::Ignores;
 use journal::{Epilogue, Journal};
 
-pub use crate::storage::lock;
 pub use bundled::{bundled, bundled_below, bundled_source};
 pub use client_files::{Batch, Cache, ClientFs, Needs, Reachable};
 pub use edits::{Edit, Original, Write, WriteKind};
 pub use error::Error;
 pub use files::{Kind, read_outer_file};
-pub use isolation::{PARENT_VARIABLE, cannot_be_had};
+pub use isolation::{PARENT_VARIABLE, is_state_unwritable};
 pub use journal::{Recovery, StoreFile, recover};
 pub use path_policy::PathPolicy;
 pub use project_fs::ProjectFs;

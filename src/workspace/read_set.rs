@@ -50,7 +50,7 @@ impl ReadSet {
         self.contents.insert(path.to_owned(), now);
     }
 
-    /// The first look stands.
+    /// Records what kind of thing is at `path`, unless an earlier read has done so.
     pub fn note_kind(&mut self, path: &str, now: Seen<Kind>) {
         self.kinds.entry(path.to_owned()).or_insert(now);
     }

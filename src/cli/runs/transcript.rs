@@ -18,12 +18,12 @@ pub fn of(entries: &[Entry], within: &str, is_whole: bool) -> String {
     let lines = entries.iter().map(|Entry { path, what, .. }| {
         let below = path.strip_prefix(within).and_then(|rest| rest.strip_prefix('/'));
         let place = below.map_or_else(String::new, |rest| paint(DIM, format!("{rest}: ")));
-        format!("  {place}{}", happening(what, is_whole))
+        format!("  {place}{}", entry_text(what, is_whole))
     });
     lines.collect()
 }
 
-fn happening(what: &EntryKind, is_whole: bool) -> String {
+fn entry_text(what: &EntryKind, is_whole: bool) -> String {
     let block = |text: &str| quoted(text, INDENT, is_whole, |_| Style::new());
     let took = |elapsed: &u64| paint(DIM, format!("({})", time(Some(*elapsed))));
     match what {

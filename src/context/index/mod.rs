@@ -13,8 +13,9 @@ use rusqlite::{Connection, ErrorCode, TransactionBehavior};
 
 use super::rank::Query;
 use crate::config::STATE_FOLDER;
+use crate::storage::lock;
 use crate::text::glob::Globs;
-use crate::workspace::{ProjectFs, View, lock};
+use crate::workspace::{ProjectFs, View};
 
 pub use document::{ContentKey, Document, Span};
 

@@ -44,7 +44,7 @@ struct ReadingCall {
     tool: String,
     arguments: Value,
     by_model: bool,
-    /// A hash.
+    /// The hash of the call's output or error.
     result: String,
 }
 
@@ -161,7 +161,7 @@ impl<'a> InputLog<'a> {
             }
             Err(failure) => return Err(failure),
         };
-        Ok(Key::of(&result.to_string()).to_string())
+        Ok(Key::of_json(&result).to_string())
     }
 }
 
@@ -174,7 +174,7 @@ impl Observer for InputLog<'_> {
     ) -> BoxFuture<'a, Result<(), Failure>> {
         Box::pin(async move {
             let name = &tool.spec().name;
-            // The first kind reads nothing, and the view notes what the second reads.
+            // `core` tools read nothing, and the view itself records what `fs.read_file` reads.
             if name.starts_with("core.") || name == "fs.read_file" {
                 return Ok(());
             }
@@ -184,7 +184,7 @@ impl Observer for InputLog<'_> {
             placeholders.escape_unissued(&mut stored);
             placeholders.conceal_remaining(&mut stored);
             let one = ReadingCall { tool: name.clone(), arguments: stored, by_model, result };
-            lock(&self.calls).insert(Key::of(&json!(one).to_string()).to_string(), one);
+            lock(&self.calls).insert(Key::of_json(&json!(one)).to_string(), one);
             match self.outer {
                 Some(outer) => outer.before_read(tool, arguments, call).await,
                 None => Ok(()),
@@ -202,7 +202,7 @@ impl Observer for InputLog<'_> {
 
 impl Inputs {
     pub(super) fn hash(&self) -> String {
-        Key::of(&json!(self).to_string()).to_string()
+        Key::of_json(&json!(self)).to_string()
     }
 
     /// Adds the files that only `other` has.
@@ -232,7 +232,7 @@ fn hash_of(run: &Run, name: &str) -> String {
         Some(("agent", name)) => run.project.config.agents.get(name).map(|one| json!(one.system)),
         _ => None,
     };
-    Key::of(&json!(definition).to_string()).to_string()
+    Key::of_json(&json!(definition)).to_string()
 }
 
 /// A workflow with its templates and variables. Bundled text is left out, so that an upgrade makes

@@ -35,7 +35,7 @@ pub struct Generated<'a> {
 
 pub enum Verdict {
     Run,
-    /// What to give in its place, and why.
+    /// The files stay as they are. Holds the result to use for the step, and the reason.
     Keep(CachedResult, &'static str),
 }
 

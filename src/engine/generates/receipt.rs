@@ -14,7 +14,7 @@ const MAX_EARLIER: usize = 64;
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Receipt {
-    /// For people, as the file's name says nothing.
+    /// The step's name, for a person who opens the record, whose file name is only a hash.
     pub receipt: String,
     #[serde(flatten)]
     pub inputs: Inputs,

@@ -159,7 +159,7 @@ impl Writer {
             origin.item = None;
         }
         self.redactor.redact(&mut origin.path);
-        mask::happening(&self.redactor, &mut what);
+        mask::entry(&self.redactor, &mut what);
         let mut remembered = None;
         if let (EntryKind::Request { model, turn, messages, why, diff, .. }, Some(asked)) =
             (&mut what, &asked)

@@ -1,7 +1,6 @@
 //! The state that all requests share, and how each opens the project.
 
 use std::collections::HashMap;
-use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, Weak};
 
 use axum::http::StatusCode;
@@ -15,32 +14,30 @@ use super::live::Live;
 use crate::engine::{Approver, Engine, Options, Overrides, Project, Run};
 use crate::event::NullListener;
 use crate::history::History;
+use crate::storage::lock;
 use crate::tools::mcp::Servers;
 use crate::workflow::Program;
-use crate::workspace::lock;
 
 const JOBS: usize = 16;
 /// How many events a slow client may fall behind before it is told to start over.
 const BACKLOG: usize = 1024;
 
 pub struct App {
-    pub root: PathBuf,
     pub stop: CancellationToken,
     pub events: broadcast::Sender<ServerEvent>,
     /// The runs under way that this server started, by id.
     pub live: Mutex<HashMap<i64, Arc<Live>>>,
     /// The MCP servers of the project as it was last opened.
     pub servers: Mutex<Weak<Servers>>,
-    engine: Arc<Engine>,
+    pub engine: Arc<Engine>,
     /// Each piece of work holds a read lock, so that shutdown can wait until every run has undone
     /// its writes.
     busy: Arc<RwLock<()>>,
 }
 
 impl App {
-    pub fn new(root: &Path, engine: Arc<Engine>, stop: CancellationToken) -> Self {
+    pub fn new(engine: Arc<Engine>, stop: CancellationToken) -> Self {
         Self {
-            root: root.to_owned(),
             stop,
             events: broadcast::Sender::new(BACKLOG),
             live: Mutex::default(),
@@ -80,7 +77,7 @@ impl App {
     }
 
     pub fn history(&self) -> Result<History, ApiError> {
-        Ok(History::read(&self.root)?.frozen()?)
+        Ok(History::read(&self.engine.root)?.frozen()?)
     }
 
     /// The project as it is now.
@@ -134,8 +131,7 @@ mod tests {
         fs::create_dir_all(root.path().join(".specloom/unfinished")).unwrap();
         fs::write(root.path().join(".specloom/unfinished/1.json"), note).unwrap();
         fs::write(root.path().join("a"), "edited since").unwrap();
-        let app =
-            App::new(root.path(), Arc::new(Engine::new(root.path())), CancellationToken::new());
+        let app = App::new(Arc::new(Engine::new(root.path())), CancellationToken::new());
         let project = app.open().map_err(ApiError::message).unwrap();
         let start = || new_run(&project, project.compile(&[]).program, options(), None);
         let told = || start().map(drop).map_err(ApiError::message);

@@ -44,13 +44,13 @@ struct Runs {
 
 /// Starts the feed. Clients get an event for whatever happens after this returns.
 pub fn start(app: &Arc<App>) {
-    let (app, mut runs) = (app.clone(), Runs::as_of_now(&app.root));
+    let (app, mut runs) = (app.clone(), Runs::as_of_now(&app.engine.root));
     std::thread::spawn(move || {
         let mut statuses = HashMap::new();
         while !app.stop.is_cancelled() {
             std::thread::sleep(TICK);
             // An error is left for requests to report, and the feed tries again at the next change.
-            let news = runs.news(&app.root).unwrap_or_default();
+            let news = runs.news(&app.engine.root).unwrap_or_default();
             for news in news.into_iter().chain(server_news(&app, &mut statuses)) {
                 let _ = app.events.send(news);
             }

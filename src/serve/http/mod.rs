@@ -10,7 +10,6 @@ mod live;
 mod page;
 
 use std::net::Ipv4Addr;
-use std::path::Path;
 use std::sync::Arc;
 
 use axum::Router;
@@ -35,7 +34,6 @@ impl Server {
     /// Port 0 picks a free one. Cancelling `stop` ends the server, and the runs that it started.
     pub async fn bind(
         port: u16,
-        root: &Path,
         engine: Arc<Engine>,
         stop: CancellationToken,
     ) -> Result<Self, String> {
@@ -44,7 +42,7 @@ impl Server {
         };
         let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, port)).await.map_err(unbound)?;
         let guard = Arc::new(Guard::new(listener.local_addr().map_err(unbound)?.port())?);
-        let app = Arc::new(App::new(root, engine, stop));
+        let app = Arc::new(App::new(engine, stop));
         allow_many_files();
         feed::start(&app);
         Ok(Self { listener, guard, app })

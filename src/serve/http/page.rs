@@ -52,7 +52,7 @@ struct Named {
 }
 
 async fn project(State(app): Shared) -> Json<Value> {
-    Json(json!({"name": app.root.file_name().map(|name| name.to_string_lossy())}))
+    Json(json!({"name": app.engine.root.file_name().map(|name| name.to_string_lossy())}))
 }
 
 /// Each part has its own error, so that a broken change does not hide the decisions.
@@ -85,6 +85,5 @@ async fn read(app: &App, tool: &str, arguments: Value) -> Result<Value, ApiError
     let project = app.open()?;
     let options = Options { trigger: None, mode: Mode::DryRun, ..app::options() };
     let run = app::new_run(&project, project.compile(&[]).program, options, None)?;
-    let output = run.call_named(tool, arguments);
-    output.await.map_err(|failure| ApiError::not_found(failure.message))
+    run.call_named(tool, arguments).await.map_err(|failure| ApiError::not_found(failure.message))
 }

@@ -10,9 +10,10 @@ use super::channel::ClientChannel;
 use super::{Shared, unreadable};
 use crate::engine::Project;
 use crate::finding::Finding;
+use crate::storage::lock;
 use crate::text::schema::{self, Validator};
 use crate::tools::RunControl;
-use crate::workspace::{Batch, Cache, ClientFs, Needs, ProjectFs, Reachable, lock};
+use crate::workspace::{Batch, Cache, ClientFs, Needs, ProjectFs, Reachable};
 
 pub const TOOL: &str = "fs.cache_file";
 pub const INSTRUCTIONS: &str = " This server cannot see the project's files: send them with `fs.cache_file` \

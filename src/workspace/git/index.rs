@@ -8,8 +8,9 @@ use std::process::{Child, ChildStdin, ChildStdout, Stdio};
 use std::sync::{Mutex, OnceLock};
 
 use super::{cannot_start, command, empty_tree, filters, text};
+use crate::storage::lock;
 use crate::workspace::files::{Files, Kind, MAX_FILE_SIZE};
-use crate::workspace::{Error, lock, path};
+use crate::workspace::{Error, path};
 
 /// How the empty blob's hash starts in SHA-1, and in SHA-256.
 const EMPTY_BLOBS: [&str; 2] = ["e69de29bb2d1d643", "473a0f4c3be8a936"];

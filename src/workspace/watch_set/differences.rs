@@ -6,8 +6,9 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use super::{QueryResult, Seen, State, WatchSet, content_of, kind_of, link_of};
+use crate::storage::lock;
 use crate::workspace::ignores::Ignores;
-use crate::workspace::{Author, ProjectFs, View, Workspace, WriteTarget, lock, path};
+use crate::workspace::{Author, ProjectFs, View, Workspace, WriteTarget, path};
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Difference {

@@ -21,7 +21,7 @@ pub async fn list(State(app): Shared, Query(asked): Query<Listing>) -> JsonResul
         let limit = limit(asked.limit)?;
         let captures = match (asked.q.filter(|words| !words.trim().is_empty()), asked.before) {
             (None, before) => app.history()?.captures(before, limit)?,
-            (Some(words), None) => search_captures_loosely(&app.root, &words, limit)?,
+            (Some(words), None) => search_captures_loosely(&app.engine.root, &words, limit)?,
             (Some(_), Some(_)) => {
                 return Err(ApiError::bad_request("a search is ranked, so it takes no `before`"));
             }

@@ -10,8 +10,7 @@ use crate::context::bundle::{Bundle, Kind, Piece};
 use crate::context::memory::Memory;
 use crate::context::rank::{self, Ranked};
 use crate::text::schema::OneOrMany;
-use crate::tools::builtin::selecting::check_glob;
-use crate::tools::builtin::selecting::{or_all, select};
+use crate::tools::builtin::selecting::{check_glob, or_all, select};
 use crate::tools::builtin::{Builtin, Literal};
 use crate::tools::{Failure, ToolContext};
 

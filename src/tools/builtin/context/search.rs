@@ -6,8 +6,7 @@ use serde::{Deserialize, Serialize};
 use super::{Found, embedding};
 use crate::context::rank;
 use crate::text::schema::OneOrMany;
-use crate::tools::builtin::selecting::check_glob;
-use crate::tools::builtin::selecting::{or_all, select};
+use crate::tools::builtin::selecting::{check_glob, or_all, select};
 use crate::tools::builtin::{Builtin, Literal};
 use crate::tools::{Failure, ToolContext};
 
