@@ -1,7 +1,7 @@
 //! The tool calls of one conversation: making them, and knowing when there have been enough.
 
 use std::collections::HashMap;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
 use serde_json::Value;
 
@@ -17,6 +17,7 @@ use crate::text::schema::Schema;
 use crate::text::tokens;
 use crate::tools::{
     Failure, FailureKind, IdempotencyKey, MODEL_RESULT_TOKENS, ToolContext, ToolOutput, split_name,
+    take_findings,
 };
 
 const MAX_SAME_RESULTS: usize = 3;
@@ -107,17 +108,11 @@ impl Calls {
                 continue;
             };
             self.left = left;
-            // The findings of a model's own calls are shown to the model, and never reported.
-            let unreported = Mutex::default();
-            let call = ToolContext {
-                idempotency: Some(turn.then(&position.to_string())),
-                findings: &unreported,
-                ..call
-            };
+            let call = ToolContext { idempotency: Some(turn.then(&position.to_string())), ..call };
             let result = match self.make_one(tool_call, call).await {
-                Err(Failure { kind: FailureKind::Error | FailureKind::Refused, message }) => {
-                    Err(cut(message))
-                }
+                Err(Failure {
+                    kind: FailureKind::Error | FailureKind::Refused, message, ..
+                }) => Err(cut(message)),
                 // An effect that may or may not have been done is for a person to settle.
                 Err(stop) => return Err(stop),
                 Ok(output) => Ok(self.show(output, &call.toolbox.placeholders)),
@@ -143,7 +138,7 @@ impl Calls {
             Some(text) => format!("{}\n\n{}", cut(text.to_owned()), cut(text_of(&output.value))),
         };
         // The release showed the value alone, with its secrets. That is only hashed, and never sent.
-        let ToolOutput { mut value, text } = output;
+        let ToolOutput { mut value, text, .. } = output;
         if placeholders.restore(&mut value) == Ok(true) || text.is_some() {
             self.earlier_edition.note(shown.clone(), cut(text_of(&value)));
         }
@@ -180,7 +175,10 @@ impl Calls {
         });
         let arguments = arguments.map_err(Failure::refused)?;
         let tool = call.toolbox.registry.find(name).await?;
-        call.toolbox.call(&*tool, arguments, call).await
+        let mut result = call.toolbox.call(&*tool, arguments, call).await;
+        // A model sees its own calls' findings in their values, and the step never reports them.
+        take_findings(&mut result);
+        result
     }
 
     fn admit(

@@ -24,7 +24,7 @@ use crate::llm::{
     Message, ModelBackend, Reply, Request, Settings, ToolCall, reasoning, text_calls,
 };
 use crate::text::format::{count, shorten};
-use crate::tools::{CallSource, Failure, IdempotencyKey, ToolContext};
+use crate::tools::{CallSource, Failure, IdempotencyKey, ToolContext, ToolOutput};
 use ask::{Answer, ask};
 use calls::Calls;
 use output::Accepted;
@@ -85,7 +85,7 @@ pub async fn converse(
     task: Task<'_>,
     backend: ModelBackend<'_>,
     call: ToolContext<'_>,
-) -> Result<Value, Failure> {
+) -> Result<ToolOutput, Failure> {
     let Task { model, rules, judge, .. } = task;
     let mut conversation = Conversation::start(task, call).await?;
     let mut attempts_left = rules.attempts;
@@ -116,7 +116,7 @@ pub async fn converse(
                 }
                 None => match judge.objection(&accepted.value).await? {
                     Some(why) => Rejection { why: calls::cut(why), needs_tools: true },
-                    None => return Ok(accepted.report(call)),
+                    None => return Ok(accepted.into_output(&call.toolbox.config.rules)),
                 },
             },
         };

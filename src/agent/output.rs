@@ -3,10 +3,11 @@
 use serde_json::{Value, json};
 
 use super::{Rejection, findings};
+use crate::config::Rules;
 use crate::finding::{Finding, Findings};
 use crate::llm::reasoning;
 use crate::text::schema::{self, Validator};
-use crate::tools::ToolContext;
+use crate::tools::{ToolContext, ToolOutput};
 
 pub enum Output {
     Text,
@@ -86,9 +87,11 @@ impl Accepted {
         (!self.misquoted.is_empty()).then(|| format!("{}; {remedy}", self.misquoted.join("; ")))
     }
 
-    pub fn report(self, call: ToolContext) -> Value {
-        self.findings
-            .map_or(self.value, |findings| json!(Findings { findings: call.report(findings) }))
+    /// The step's output, with any findings at the project's rule levels.
+    pub fn into_output(self, rules: &Rules) -> ToolOutput {
+        let Some(mut findings) = self.findings else { return self.value.into() };
+        rules.apply(&mut findings);
+        ToolOutput { value: json!({"findings": findings}), text: None, findings }
     }
 }
 

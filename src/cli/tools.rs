@@ -126,11 +126,11 @@ async fn call(session: &Session, arguments: &ToolsCallArgs) -> Result<Exit, Inva
             }
             console::json(&output.value)
         }
-        Err(Failure { kind: FailureKind::SkippedByMode, message }) => {
+        Err(Failure { kind: FailureKind::SkippedByMode, message, .. }) => {
             console::warn(&format!("skipped: {message}"));
             console::json(&Value::Null);
         }
-        Err(Failure { kind, message }) => {
+        Err(Failure { kind, message, .. }) => {
             console::error(&message);
             return Ok(if kind == FailureKind::Refused { Exit::Invalid } else { Exit::Failed });
         }

@@ -19,6 +19,7 @@ pub use environment::{substitute, variable};
 pub use openspec::OpenSpecWords;
 pub use permissions::Permissions;
 pub use provider::{CLIENT_MODEL, ModelName, Provider, ProviderKind};
+pub use rules::Rules;
 pub use server::{BUILT_IN_SERVERS, OAuth, Server, parse_duration};
 
 pub const FILE_NAME: &str = "specloom.yaml";
@@ -59,7 +60,7 @@ pub struct Config {
     /// What tools and templates may touch. Each list adds to its default.
     pub permissions: Permissions,
     /// A level for a rule, by its name or a pattern with `*`: off, note, warning or error.
-    pub rules: rules::Rules,
+    pub rules: Rules,
     /// For specs that are not written in English.
     pub openspec: OpenSpecWords,
     /// The folder of recorded answers. Name a tracked one to share them with the team and CI.

@@ -51,8 +51,9 @@ impl Rules {
         });
     }
 
-    /// A rule's own entry wins over a pattern's level, and a later pattern over an earlier one.
-    fn level_of(&self, finding: &Finding) -> Option<Level> {
+    /// None if the finding's rule is off. A rule's own entry wins over a pattern's level, and a
+    /// later pattern over an earlier one.
+    pub fn level_of(&self, finding: &Finding) -> Option<Level> {
         let patterns = self.0.iter().filter(|(pattern, _)| name_matches(pattern, &finding.rule));
         let mut choice = None;
         for setting in patterns.map(|(_, setting)| setting).chain(self.0.get(&finding.rule)) {

@@ -1,7 +1,5 @@
 //! One attempt's action: the tool call or the conversation, unless it has been done already.
 
-use std::sync::Mutex;
-
 use futures_util::future::BoxFuture;
 use petgraph::graph::NodeIndex;
 use serde_json::{Value as Json, json};
@@ -13,12 +11,11 @@ use crate::agent::{self, Judge, Task};
 use crate::answers::Key;
 use crate::event::{Access, Event};
 use crate::finding::{Finding, Level};
-use crate::storage::lock;
 use crate::template::{self, Context};
 use crate::text::schema::{OneOrMany, Schema};
 use crate::tools::{
     CallSource, Failure, FailureKind, IdempotencyKey, Observer, OnceScope, Tool, ToolContext,
-    ToolOutput, builtin,
+    ToolOutput, builtin, take_findings,
 };
 use crate::workflow::{Action, Check, ModelStep, Plan, Step};
 
@@ -40,7 +37,8 @@ pub struct ActionOutput {
 }
 
 impl<'a> ActionRunner<'a> {
-    pub async fn act(&self) -> Result<ActionOutput, Failure> {
+    /// Moves what the action finds to `findings`, where it outlasts a later failure of the attempt.
+    pub async fn act(&self, findings: &mut Vec<Finding>) -> Result<ActionOutput, Failure> {
         let Self { plan, step, context, call, .. } = *self;
         call.isolate().await?;
         let once = match &step.once {
@@ -49,9 +47,12 @@ impl<'a> ActionRunner<'a> {
         };
         let generated = self.generated()?;
         if once.is_none() && generated.is_none() {
-            return Ok(ActionOutput { output: self.perform(None, None).await?, files: Vec::new() });
+            let mut result = self.perform(None, None).await;
+            *findings = take_findings(&mut result);
+            return Ok(ActionOutput { output: result?, files: Vec::new() });
         }
-        let output = Box::pin(self.unless_done(once.as_ref(), generated.as_ref())).await?;
+        let output =
+            Box::pin(self.unless_done(once.as_ref(), generated.as_ref(), findings)).await?;
         let files = generated.map(|one| one.files(call.view)).transpose()?.unwrap_or_default();
         Ok(ActionOutput { output, files })
     }
@@ -61,19 +62,20 @@ impl<'a> ActionRunner<'a> {
         &self,
         once: Option<&Once>,
         generated: Option<&Generated<'_>>,
+        findings: &mut Vec<Finding>,
     ) -> Result<ToolOutput, Failure> {
         let Self { run, call, .. } = *self;
         if let Some(once) = once
             && let Some(result) = once.result_or_lock(run, call).await?
         {
-            return Ok(self.reuse(result, "done in an earlier run"));
+            return Ok(self.reuse(result, "done in an earlier run", findings));
         }
         let log = generated.map(|generated| InputLog::new(run, generated, call.observer));
         if let (Some(generated), Some(log)) = (generated, &log) {
             if let Verdict::Keep(result, why) =
                 generated.judge(log, self.definition()?, call).await?
             {
-                return Ok(self.reuse(result, why));
+                return Ok(self.reuse(result, why, findings));
             }
             // The store is checked first, so that a full disk stops the step before it pays for
             // anything.
@@ -84,9 +86,9 @@ impl<'a> ActionRunner<'a> {
         let scope = once.map(|once| OnceScope::new(once.key));
         let observer = log.as_ref().map(|log| log as &dyn Observer).or(call.observer);
         let call = ToolContext { once: scope.as_ref().or(call.once), observer, ..call };
-        let output = ActionRunner { call, ..*self }.perform(once, generated).await?;
-        let result =
-            CachedResult::new(output, lock(call.findings).clone(), &run.toolbox.placeholders);
+        let mut result = ActionRunner { call, ..*self }.perform(once, generated).await;
+        *findings = take_findings(&mut result);
+        let result = CachedResult::new(result?, findings.clone(), &run.toolbox.placeholders);
         if let (Some(generated), Some(log)) = (generated, &log) {
             // The definition is rendered again, as the step's templates may read what it has just
             // written.
@@ -95,17 +97,22 @@ impl<'a> ActionRunner<'a> {
         if let Some(once) = once {
             once.remember(call, &result)?;
         }
-        Ok(ToolOutput { value: result.output, text: result.text })
+        Ok(ToolOutput { text: result.text, ..result.output.into() })
     }
 
-    fn reuse(&self, result: CachedResult, why: &'static str) -> ToolOutput {
+    fn reuse(
+        &self,
+        result: CachedResult,
+        why: &'static str,
+        findings: &mut Vec<Finding>,
+    ) -> ToolOutput {
         self.call.emit(&Event::NotRun { why });
         if self.step.may_ask() {
             self.run.toolbox.answers.note_unexplored();
         }
-        let mut output = ToolOutput { value: result.output, text: result.text };
+        let mut output = ToolOutput { text: result.text, ..result.output.into() };
         output.adopt_placeholders(&self.run.toolbox.placeholders);
-        self.call.report(result.findings);
+        *findings = result.findings;
         output
     }
 
@@ -172,7 +179,7 @@ impl<'a> ActionRunner<'a> {
                     )
                     .await
             }
-            Action::Model(llm) => Ok(Box::pin(self.converse(llm, generated)).await?.into()),
+            Action::Model(llm) => Box::pin(self.converse(llm, generated)).await,
         }
     }
 
@@ -180,7 +187,7 @@ impl<'a> ActionRunner<'a> {
         &self,
         llm: &ModelStep,
         generated: Option<&Generated<'_>>,
-    ) -> Result<Json, Failure> {
+    ) -> Result<ToolOutput, Failure> {
         let Self { run, context, call, .. } = *self;
         if let (Some(caller), Some(wanted)) = (call.agent, &llm.agent)
             && caller != wanted
@@ -242,22 +249,19 @@ impl Judge for Checker<'_> {
             let tool = run.toolbox.registry.find(tool).await?;
             let context = context.with("output", template::from_json(output));
             let arguments = arguments.render(&context, Schema::new(&tool.spec().input_schema))?;
-            let found = Mutex::default();
             let checking = ToolContext {
                 idempotency: Some(IdempotencyKey::for_check()),
                 observer: None,
-                findings: &found,
                 ..call
             };
-            let result = run.toolbox.call(&*tool, arguments, checking).await;
-            let found = lock(&found);
-            let mut objections: Vec<String> = found
+            let mut result = run.toolbox.call(&*tool, arguments, checking).await;
+            let mut objections: Vec<String> = take_findings(&mut result)
                 .iter()
                 .filter(|one| one.level == Level::Error)
                 .map(Finding::as_text)
                 .collect();
             match result {
-                Err(Failure { kind: FailureKind::Error, message }) => objections.push(message),
+                Err(Failure { kind: FailureKind::Error, message, .. }) => objections.push(message),
                 // The check itself is at fault, which no model can mend.
                 Err(failure) => return Err(failure),
                 Ok(_) => {}

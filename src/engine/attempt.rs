@@ -1,13 +1,11 @@
 //! One attempt at a step or an item. It is timed, and its writes are committed only if it succeeds.
 
-use std::mem;
 use std::pin::Pin;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 use std::time::Duration;
 
 use super::Run;
 use crate::event::{Event, Origin};
-use crate::finding::Finding;
 use crate::storage::lock;
 use crate::tools::{AttemptTimer, Failure, IdempotencyKey, ToolContext};
 use crate::workspace::View;
@@ -18,12 +16,11 @@ pub struct Attempt<'a> {
     origin: &'a Origin,
     pub view: Arc<View>,
     timer: AttemptTimer,
-    findings: Mutex<Vec<Finding>>,
 }
 
 impl<'a> Attempt<'a> {
     pub fn new(run: &'a Run, origin: &'a Origin, view: Arc<View>) -> Self {
-        Self { run, origin, view, timer: AttemptTimer::start(), findings: Mutex::default() }
+        Self { run, origin, view, timer: AttemptTimer::start() }
     }
 
     /// `caller` is the call of the enclosing workflow, if any. The attempt shares its limits and
@@ -33,7 +30,7 @@ impl<'a> Attempt<'a> {
         caller: Option<ToolContext<'c>>,
         idempotency: Option<IdempotencyKey>,
     ) -> ToolContext<'c> {
-        let Self { run, origin, view, timer, findings } = self;
+        let Self { run, origin, view, timer } = self;
         ToolContext {
             toolbox: &run.toolbox,
             view,
@@ -44,7 +41,6 @@ impl<'a> Attempt<'a> {
             once: caller.and_then(|caller| caller.once),
             observer: caller.and_then(|caller| caller.observer),
             listener: &*run.toolbox.listener,
-            findings,
         }
     }
 
@@ -77,10 +73,6 @@ impl<'a> Attempt<'a> {
             recorder.wrote(self.origin, edits);
         }
         Ok(output)
-    }
-
-    pub fn take_findings(&self) -> Vec<Finding> {
-        mem::take(&mut lock(&self.findings))
     }
 }
 

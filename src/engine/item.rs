@@ -1,7 +1,7 @@
 //! The work of a step, or of one of its items: its `if`, its approval, and its attempts.
 
 use std::pin::pin;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 use std::time::Duration;
 
 use petgraph::graph::NodeIndex;
@@ -14,7 +14,6 @@ use super::step_state::StepState;
 use super::write_conflicts::PathOwner;
 use crate::event::{Event, Origin};
 use crate::finding::Finding;
-use crate::storage::lock;
 use crate::template::{self, Context, Template, Value};
 use crate::text::format::{count, shorten};
 use crate::text::schema::Schema;
@@ -72,7 +71,8 @@ pub struct StepRun<'a> {
     pub step: &'a Step,
     steps: &'a Value,
     item: Option<&'a Item>,
-    findings: Mutex<Vec<Finding>>,
+    /// What its templates and its last attempt have found.
+    pub findings: Vec<Finding>,
 }
 
 impl<'a> StepRun<'a> {
@@ -90,7 +90,7 @@ impl<'a> StepRun<'a> {
             step: &workflow.plan.graph[index],
             steps,
             item,
-            findings: Mutex::default(),
+            findings: Vec::new(),
         }
     }
 
@@ -98,15 +98,11 @@ impl<'a> StepRun<'a> {
         StepRun::new(self.workflow, self.index, self.steps, Some(item), origin)
     }
 
-    pub fn into_findings(self) -> Vec<Finding> {
-        self.findings.into_inner().unwrap_or_default()
-    }
-
     /// Renders a template that belongs to no attempt, such as a condition.
-    pub fn render<T>(&self, render: impl FnOnce(&Context) -> T) -> T {
+    pub fn render<T>(&mut self, render: impl FnOnce(&Context) -> T) -> T {
         let context = self.context(self.workflow.view(Author::Workflow, None));
         let rendered = render(&context);
-        lock(&self.findings).extend(context.take_findings());
+        self.findings.extend(context.take_findings());
         rendered
     }
 
@@ -145,7 +141,7 @@ impl<'a> StepRun<'a> {
         }
     }
 
-    pub fn judge_condition(&self) -> Result<(), StepState> {
+    pub fn judge_condition(&mut self) -> Result<(), StepState> {
         let Some(condition) =
             self.step.condition.as_ref().filter(|one| self.is_judged_here(Some(one)))
         else {
@@ -164,7 +160,7 @@ impl<'a> StepRun<'a> {
     }
 
     /// Asks for the step's approval. `items` is how many items the answer will cover.
-    pub async fn seek_approval(&self, items: Option<usize>) -> Result<(), StepState> {
+    pub async fn seek_approval(&mut self, items: Option<usize>) -> Result<(), StepState> {
         let run = self.workflow.run;
         let approval =
             self.step.approval.as_ref().filter(|_| needs_approval(self.step, self.workflow));
@@ -196,7 +192,7 @@ impl<'a> StepRun<'a> {
         }
     }
 
-    fn default_question(&self, items: Option<usize>) -> Result<String, String> {
+    fn default_question(&mut self, items: Option<usize>) -> Result<String, String> {
         let action = match (&self.step.action, items) {
             (Action::Tool { name, .. }, Some(items)) => {
                 format!("call {name} for {}", count(items, "item"))
@@ -214,7 +210,7 @@ impl<'a> StepRun<'a> {
         Ok(description.chain([action, "?".into()]).collect())
     }
 
-    pub async fn perform(&self) -> ItemResult {
+    pub async fn perform(&mut self) -> ItemResult {
         // Boxed, so that a step which only waits for its items does not carry a conversation's size.
         match self.workflow.stop.run_until_cancelled(Box::pin(self.with_retries())).await {
             Some(Ok(ActionOutput { output, files })) => {
@@ -231,7 +227,7 @@ impl<'a> StepRun<'a> {
         }
     }
 
-    async fn with_retries(&self) -> Result<ActionOutput, Failure> {
+    async fn with_retries(&mut self) -> Result<ActionOutput, Failure> {
         let mut retries = 0;
         loop {
             let (result, findings) = self.attempt().await;
@@ -239,6 +235,7 @@ impl<'a> StepRun<'a> {
                 Err(Failure {
                     kind: FailureKind::Error | FailureKind::OutcomeUnknown,
                     message,
+                    ..
                 }) if retries < self.step.retry => {
                     let wait = FIRST_WAIT.saturating_mul(1 << retries.min(16)).min(MAX_WAIT);
                     let wait = wait.mul_f64(0.5 + fastrand::f64() / 2.0);
@@ -247,7 +244,7 @@ impl<'a> StepRun<'a> {
                     retries += 1;
                 }
                 result => {
-                    lock(&self.findings).extend(findings);
+                    self.findings.extend(findings);
                     return result;
                 }
             }
@@ -276,7 +273,8 @@ impl<'a> StepRun<'a> {
             context: &context,
             call,
         };
-        let result = attempt.settle(self.step.timeout, pin!(runner.act())).await;
+        let mut found = Vec::new();
+        let result = attempt.settle(self.step.timeout, pin!(runner.act(&mut found))).await;
         // A text that was cut is shown even where the step's own findings are only data.
         let mut findings = context.take_findings();
         let is_skipped =
@@ -292,7 +290,7 @@ impl<'a> StepRun<'a> {
             );
         }
         if self.step.report {
-            findings.extend(attempt.take_findings());
+            findings.extend(found);
         }
         (result, findings)
     }

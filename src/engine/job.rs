@@ -3,8 +3,10 @@ use std::sync::Arc;
 use serde_json::{Map, Value};
 use tokio_util::sync::CancellationToken;
 
+use super::baseline::Baseline;
+use super::schedule::OnFindings;
 use super::{Report, Run};
-use crate::finding::Finding;
+use crate::finding::{self, Finding};
 use crate::workflow::Plan;
 
 /// A run with its workflow and inputs, ready to start.
@@ -19,7 +21,27 @@ impl Job {
         self.run.execute(&self.plan, &self.inputs, interrupt).await
     }
 
-    pub fn findings_so_far(&self) -> Vec<Finding> {
-        self.run.findings_so_far(&self.plan, &self.inputs)
+    /// As [`Self::execute`], and passes the findings of each outermost step to `on_findings`.
+    pub async fn execute_with(
+        &self,
+        interrupt: &CancellationToken,
+        on_findings: OnFindings<'_>,
+    ) -> Report {
+        self.run.execute_with(&self.plan, &self.inputs, interrupt, on_findings).await
+    }
+
+    /// The findings of a run that has not ended, as its report would show them.
+    pub fn as_reported(&self, mut findings: Vec<Finding>) -> Vec<Finding> {
+        let Self { run, plan, inputs } = self;
+        run.project.config.rules.apply(&mut findings);
+        finding::sort(&mut findings);
+        let chosen = plan.inputs.chosen(&plan.inputs.resolve(inputs).unwrap_or_default());
+        if let Ok(Some(baseline)) = Baseline::open(run, plan, &chosen) {
+            baseline.apply(&mut findings, false);
+        }
+        for finding in &mut findings {
+            run.toolbox.placeholders.redactor.redact_finding(finding);
+        }
+        findings
     }
 }

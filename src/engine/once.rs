@@ -35,7 +35,7 @@ impl CachedResult {
         mut findings: Vec<Finding>,
         placeholders: &Placeholders,
     ) -> Self {
-        let ToolOutput { value: mut output, text } = output;
+        let ToolOutput { value: mut output, text, .. } = output;
         placeholders.escape_unissued(&mut output);
         placeholders.conceal_remaining(&mut output);
         for finding in &mut findings {

@@ -15,7 +15,7 @@ use super::baseline::Baseline;
 use super::generates::Owners;
 use super::recording::Recording;
 use super::report::{Report, RunStatus, StepReport};
-use super::schedule::WorkflowRun;
+use super::schedule::{OnFindings, WorkflowRun};
 use super::step::StepResult;
 use super::step_state::StepState;
 use super::usage::UsageTracker;
@@ -27,7 +27,6 @@ use crate::event::{Access, Event, Listener, Origin, Status};
 use crate::finding::{self, Excerpt, Finding, Level};
 use crate::redact::{Placeholders, RedactingListener};
 use crate::storage::LockFolder;
-use crate::storage::lock;
 use crate::template::{self, Value as TemplateValue};
 use crate::tools::{
     Effects, Failure, Registry, TokenBudget, Tool, ToolOutput, Toolbox, redactor_for,
@@ -55,8 +54,6 @@ pub struct Run {
     pub(super) usage: Arc<UsageTracker>,
     pub(super) numbered: Mutex<Option<Numbered>>,
     pub(super) owners: Mutex<Owners>,
-    /// The findings of the outermost steps that have ended.
-    found: Mutex<Vec<Finding>>,
 }
 
 impl Run {
@@ -122,7 +119,6 @@ impl Run {
                 usage,
                 numbered: Mutex::default(),
                 owners: Mutex::default(),
-                found: Mutex::default(),
             }
         })
     }
@@ -134,8 +130,19 @@ impl Run {
         given: &Map<String, Value>,
         interrupt: &CancellationToken,
     ) -> Report {
+        self.execute_with(plan, given, interrupt, &|_| {}).await
+    }
+
+    /// As [`Self::execute`], and passes the findings of each outermost step to `on_findings`.
+    pub(super) async fn execute_with(
+        &self,
+        plan: &Arc<Plan>,
+        given: &Map<String, Value>,
+        interrupt: &CancellationToken,
+        on_findings: OnFindings<'_>,
+    ) -> Report {
         let recording = Recording::of_workflow(self, plan, given);
-        let mut report = self.run_plan(plan, given, interrupt).await;
+        let mut report = self.run_plan(plan, given, interrupt, on_findings).await;
         report.redact(&self.toolbox.placeholders.redactor);
         recording.end_workflow(&report, interrupt.is_cancelled());
         report
@@ -146,6 +153,7 @@ impl Run {
         plan: &Arc<Plan>,
         given: &Map<String, Value>,
         interrupt: &CancellationToken,
+        on_findings: OnFindings<'_>,
     ) -> Report {
         let inputs = match plan.inputs.resolve(given) {
             Ok(inputs) => inputs,
@@ -182,11 +190,9 @@ impl Run {
         if !obstacles.is_empty() {
             return Report::invalid(&plan.name, obstacles);
         }
-        let outcome = self.drive(pin!(workflow.run())).await;
+        let outcome = self.drive(pin!(workflow.run(on_findings))).await;
         self.warn_of_unjudged_files();
         let mut findings = outcome.findings;
-        // Tools have applied the project's rule levels already, but templates have not.
-        self.project.config.rules.apply(&mut findings);
         finding::sort(&mut findings);
         let mut errors: Vec<Finding> = outcome
             .output_errors
@@ -242,25 +248,6 @@ impl Run {
     /// Whether `plan`, or a workflow that it calls, can write or have effects.
     fn may_write(&self, plan: &Plan) -> bool {
         plan.may_write() || self.program.plans.values().any(|called| called.may_write())
-    }
-
-    /// What the steps that have ended found, less what the baseline hides.
-    pub fn findings_so_far(&self, plan: &Plan, given: &Map<String, Value>) -> Vec<Finding> {
-        let mut findings = lock(&self.found).clone();
-        self.project.config.rules.apply(&mut findings);
-        finding::sort(&mut findings);
-        let chosen = plan.inputs.chosen(&plan.inputs.resolve(given).unwrap_or_default());
-        if let Ok(Some(baseline)) = Baseline::open(self, plan, &chosen) {
-            baseline.apply(&mut findings, false);
-        }
-        for finding in &mut findings {
-            self.toolbox.placeholders.redactor.redact_finding(finding);
-        }
-        findings
-    }
-
-    pub(super) fn note_findings(&self, findings: &[Finding]) {
-        lock(&self.found).extend_from_slice(findings);
     }
 
     /// Notes what a step has left undone, which the baseline and `answers prune` must allow for.

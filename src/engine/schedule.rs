@@ -42,8 +42,12 @@ pub struct WorkflowResult {
     pub output_errors: Vec<String>,
     /// Why an output is missing although nothing failed.
     pub skipped: Option<String>,
+    /// At the project's rule levels.
     pub findings: Vec<Finding>,
 }
+
+/// Is given each step's findings as the step ends, before the project's rule levels are applied.
+pub type OnFindings<'a> = &'a (dyn Fn(&[Finding]) + Sync);
 
 /// By node index; none until the step has ended.
 type StepResults = Vec<Option<StepResult>>;
@@ -59,7 +63,7 @@ impl<'a> WorkflowRun<'a> {
         Self { run, plan, inputs, caller, write_owners: WriteOwners::new(plan), stop }
     }
 
-    pub async fn run(&self) -> WorkflowResult {
+    pub async fn run(&self, on_findings: OnFindings<'_>) -> WorkflowResult {
         let graph = &self.plan.graph;
         let waits = |step| graph.neighbors_directed(step, Direction::Incoming).count();
         let mut waiting_for: Vec<usize> = graph.node_indices().map(waits).collect();
@@ -77,9 +81,7 @@ impl<'a> WorkflowRun<'a> {
                 ));
             }
             let Some((step, finished)) = running.next().await else { break };
-            if self.caller.is_none() {
-                self.run.note_findings(&finished.findings);
-            }
+            on_findings(&finished.findings);
             results[step.index()] = Some(finished);
             for next in graph.neighbors(step) {
                 waiting_for[next.index()] -= 1;
@@ -208,6 +210,8 @@ impl<'a> WorkflowRun<'a> {
             }
             outcome.outputs.insert(name.clone(), value);
         }
+        // Tools have applied the rule levels already, but templates and stored results have not.
+        self.run.project.config.rules.apply(&mut outcome.findings);
         outcome
     }
 

@@ -69,7 +69,7 @@ pub async fn run(
     origin: &Origin,
 ) -> StepResult {
     let step = &workflow.plan.graph[index];
-    let work = StepRun::new(workflow, index, &steps, None, origin);
+    let mut work = StepRun::new(workflow, index, &steps, None, origin);
     // The list is not worked out for a step that is skipped, as it may not exist then.
     let admitted = async {
         work.isolate().await?;
@@ -77,7 +77,7 @@ pub async fn run(
         let items = step
             .each
             .as_ref()
-            .map(|each| items(each, &work))
+            .map(|each| items(each, &mut work))
             .transpose()
             .map_err(|why| work.fail(why.into()))?;
         if items.as_ref().is_none_or(|items| !items.is_empty()) {
@@ -91,11 +91,11 @@ pub async fn run(
         (Ok(_), _) => StepResult::of_one(step, work.perform().await),
         (Err(state), _) => StepResult::without_output(step, state),
     };
-    finished.findings.extend(work.into_findings());
+    finished.findings.extend(work.findings);
     finished
 }
 
-fn items(each: &Each, work: &StepRun) -> Result<Vec<Item>, String> {
+fn items(each: &Each, work: &mut StepRun) -> Result<Vec<Item>, String> {
     let values = work.render(|context| match &each.list {
         ItemList::Written(list) => {
             template::items_of(&template::from_json(&list.render(context, Schema::ANY)?))
@@ -160,7 +160,7 @@ async fn run_items(step: &StepRun<'_>, each: &Each, items: &[Item]) -> StepResul
 async fn run_item(step: &StepRun<'_>, item: &Item) -> (usize, ItemResult, Vec<Finding>) {
     let origin = step.origin.item(item.index, &item.label());
     step.workflow.run.emit(&origin, &Event::ItemStarted);
-    let work = step.for_item(item, &origin);
+    let mut work = step.for_item(item, &origin);
     let admitted = async {
         work.isolate().await?;
         work.judge_condition()?;
@@ -175,7 +175,7 @@ async fn run_item(step: &StepRun<'_>, item: &Item) -> (usize, ItemResult, Vec<Fi
         .run
         .emit(&origin, &Event::ItemFinished { status: state.status(), error: state.error() });
     step.workflow.note(state);
-    (item.index, item_result, work.into_findings())
+    (item.index, item_result, work.findings)
 }
 
 /// The step ends as the worst of its items did.

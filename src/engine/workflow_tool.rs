@@ -1,5 +1,6 @@
 //! A workflow as a tool: its inputs are the arguments, and its outputs the result.
 
+use std::mem;
 use std::sync::{Arc, Weak};
 
 use futures_util::future::BoxFuture;
@@ -7,7 +8,7 @@ use serde_json::Value;
 use tokio_util::sync::CancellationToken;
 
 use super::Run;
-use super::schedule::WorkflowRun;
+use super::schedule::{WorkflowResult, WorkflowRun};
 use super::step_state::{StepState, gravest};
 use crate::event::{Event, ToolSpec};
 use crate::template;
@@ -54,11 +55,19 @@ impl WorkflowTool {
         let run = self.run.upgrade().ok_or_else(|| "the run has ended".to_owned())?;
         let inputs = template::from_json(&self.inputs(&arguments)?);
         // The caller stops this by dropping it, so the token serves only `--fail-fast` within.
-        let outcome =
+        let mut outcome =
             WorkflowRun::new(&run, &self.plan, inputs, Some(call), CancellationToken::new())
-                .run()
+                .run(&|_| {})
                 .await;
-        call.report(outcome.findings);
+        let findings = mem::take(&mut outcome.findings);
+        match self.result_of(outcome, call) {
+            Ok(value) => Ok(ToolOutput { value, text: None, findings }),
+            Err(failure) => Err(failure.with_findings(findings)),
+        }
+    }
+
+    /// The workflow's outputs, or one failure that names every step that failed.
+    fn result_of(&self, outcome: WorkflowResult, call: ToolContext) -> Result<Value, Failure> {
         let mut failures = Vec::new();
         for (step, state) in self.plan.graph.node_weights().zip(&outcome.states) {
             let (name, id, detail) =
@@ -87,6 +96,6 @@ impl WorkflowTool {
             call.view.commit()?;
             return Err(Failure::new(FailureKind::SkippedByMode, reason));
         }
-        Ok(Value::from(outcome.outputs).into())
+        Ok(outcome.outputs.into())
     }
 }

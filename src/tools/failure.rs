@@ -1,3 +1,4 @@
+use crate::finding::Finding;
 use crate::workspace;
 
 /// Why a call, and so its step, gave no result.
@@ -5,6 +6,8 @@ use crate::workspace;
 pub struct Failure {
     pub kind: FailureKind,
     pub message: String,
+    /// What the call had found before it failed, at the project's rule levels.
+    pub findings: Vec<Finding>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -25,7 +28,11 @@ pub enum FailureKind {
 
 impl Failure {
     pub fn new(kind: FailureKind, message: impl Into<String>) -> Self {
-        Self { kind, message: message.into() }
+        Self { kind, message: message.into(), findings: Vec::new() }
+    }
+
+    pub fn with_findings(self, findings: Vec<Finding>) -> Self {
+        Self { findings, ..self }
     }
 
     pub fn refused(message: impl Into<String>) -> Self {

@@ -16,21 +16,19 @@ mod toolbox;
 mod waiting;
 mod web;
 
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
 use futures_util::future::BoxFuture;
 use serde_json::Value;
 
 use crate::config::Permissions;
 use crate::event::{Access, Event, Listener, Origin, ToolSpec};
-use crate::finding::Finding;
-use crate::storage::lock;
 use crate::workspace::View;
 
 pub use budget::TokenBudget;
 pub use effects::{CallSource, Effects, IdempotencyKey, OnceScope};
 pub use failure::{Failure, FailureKind};
-pub use output::ToolOutput;
+pub use output::{ToolOutput, take_findings};
 pub use redaction::redactor_for;
 pub use registry::{Registry, split_name, unknown_tool, whole_server};
 pub use run_control::RunControl;
@@ -94,19 +92,10 @@ pub struct ToolContext<'a> {
     /// Set anywhere below a step with `generates`, but for its `check`.
     pub observer: Option<&'a dyn Observer>,
     pub listener: &'a dyn Listener,
-    /// What the call finds. Its caller decides whether that is reported.
-    pub findings: &'a Mutex<Vec<Finding>>,
 }
 
 impl ToolContext<'_> {
     pub fn emit(&self, event: &Event) {
         self.listener.on_event(self.origin, event);
-    }
-
-    /// Reports findings at the project's rule levels, and returns them so for the tool's output.
-    pub fn report(&self, mut findings: Vec<Finding>) -> Vec<Finding> {
-        self.toolbox.config.rules.apply(&mut findings);
-        lock(self.findings).extend(findings.iter().cloned());
-        findings
     }
 }

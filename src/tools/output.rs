@@ -1,7 +1,11 @@
 //! The result of a tool call.
 
+use std::mem;
+
 use serde_json::Value;
 
+use super::Failure;
+use crate::finding::Finding;
 use crate::redact::Placeholders;
 
 #[derive(Default, Clone)]
@@ -9,11 +13,21 @@ pub struct ToolOutput {
     pub value: Value,
     /// An MCP result's whole text, where `value` is something else, such as its structured content.
     pub text: Option<String>,
+    /// What the call found, at the project's rule levels. The caller decides whether to report it.
+    pub findings: Vec<Finding>,
+}
+
+/// Takes the findings out of a call's result, whether the call succeeded or failed.
+pub fn take_findings(result: &mut Result<ToolOutput, Failure>) -> Vec<Finding> {
+    match result {
+        Ok(output) => mem::take(&mut output.findings),
+        Err(failure) => mem::take(&mut failure.findings),
+    }
 }
 
 impl From<Value> for ToolOutput {
     fn from(value: Value) -> Self {
-        Self { value, text: None }
+        Self { value, text: None, findings: Vec::new() }
     }
 }
 
@@ -62,7 +76,7 @@ mod tests {
             (json!({"id": 1.2345678901234568e22}), "{\"id\": 12345678901234567890123}", true),
             (json!({}), "Buy flour.", true),
         ] {
-            let output = ToolOutput { value, text: Some(text.into()) };
+            let output = ToolOutput { text: Some(text.into()), ..value.into() };
             assert_eq!(output.extra_text().is_some(), is_extra, "{text}");
         }
     }

@@ -53,7 +53,7 @@ pub(super) async fn call(
     // that was restored just now.
     if access.is_external() || has_restored {
         match &mut result {
-            Ok(ToolOutput { value, text }) => {
+            Ok(ToolOutput { value, text, .. }) => {
                 placeholders.conceal_value(value);
                 if let Some(text) = text {
                     placeholders.conceal(text);

@@ -6,7 +6,7 @@ mod poll;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
-use std::sync::Arc;
+use std::sync::{Arc, mpsc};
 use std::time::Duration;
 
 use futures_util::StreamExt;
@@ -119,7 +119,10 @@ impl<H: Host> Watcher<'_, H> {
             }
         };
         let (own, interrupt) = (job.clone(), self.interrupt);
-        let mut running = Box::pin(async move { own.execute(interrupt).await });
+        let (sender, found) = mpsc::channel();
+        // Sending fails only once the run is superseded, and its findings are no longer wanted.
+        let on_findings = move |findings: &[Finding]| drop(sender.send(findings.to_vec()));
+        let mut running = Box::pin(async move { own.execute_with(interrupt, &on_findings).await });
         let mut catch_up = interval_at(Instant::now() + CATCH_UP, CATCH_UP);
         catch_up.set_missed_tick_behavior(MissedTickBehavior::Delay);
         let (mut touched, mut is_announced) = (BTreeSet::new(), false);
@@ -137,7 +140,8 @@ impl<H: Host> Watcher<'_, H> {
                 () = control.holds_one_back(), if !is_announced => {
                     is_announced = true;
                     self.debouncer.follow(watch_set);
-                    self.host.on_event(Notice::HeldBack(&job, job.findings_so_far()));
+                    let so_far = job.as_reported(found.try_iter().flatten().collect());
+                    self.host.on_event(Notice::HeldBack(&job, so_far));
                 }
                 // A running effect may itself change files, and that must not cancel the run.
                 paths = self.debouncer.next(watch_set), if !control.has_effects_under_way() => {

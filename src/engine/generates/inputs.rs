@@ -146,20 +146,14 @@ impl<'a> InputLog<'a> {
             return Ok(String::new());
         };
         let view = call.view.without(&self.generated.downstream_files(by_model, call.view)?);
-        let findings = Mutex::default();
-        let quiet = ToolContext {
-            view: &view,
-            findings: &findings,
-            listener: &NullListener,
-            observer: None,
-            ..call
-        };
+        let quiet = ToolContext { view: &view, listener: &NullListener, observer: None, ..call };
         let result = match tool.call(arguments.clone(), quiet).await {
             Ok(output) => json!({"output": output.value}),
-            Err(Failure { kind: FailureKind::Error | FailureKind::Refused, message }) => {
+            Err(Failure { kind: FailureKind::Error | FailureKind::Refused, message, .. }) => {
                 json!({"error": message})
             }
-            Err(failure) => return Err(failure),
+            // This call is not the step's own, so neither are its findings.
+            Err(failure) => return Err(failure.with_findings(Vec::new())),
         };
         Ok(Key::of_json(&result).to_string())
     }

@@ -122,8 +122,12 @@ impl Builtin for Lint {
             folders: log.folders(),
             searched: self.dir.map_or_else(adr::searched, |dir| vec![dir]),
             records: log.records().filter(|record| record.unreadable.is_none()).count(),
-            findings: call.report(findings),
+            findings,
         })
+    }
+
+    fn findings(output: &mut Self::Output) -> Option<&mut Vec<Finding>> {
+        Some(&mut output.findings)
     }
 }
 

@@ -1,12 +1,12 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::selecting::{check_glob, not_searched, say_no_match, say_too_large, select};
-use super::{Builtin, Literal};
+use super::selecting::{check_glob, no_match, not_searched, select, too_large};
+use super::{Builtin, Literal, WithFindings};
 use crate::context::index::Selection;
 use crate::context::symbols::{self, Kind, SOURCES, Symbol};
 use crate::context::{LARGEST_FILE, text_of};
-use crate::finding::Level;
+use crate::finding::{Finding, Level};
 use crate::text::glob::{Globs, name_matches};
 use crate::text::schema::OneOrMany;
 use crate::tools::{Failure, ToolContext};
@@ -34,7 +34,7 @@ pub struct Definition {
 
 impl Builtin for Symbols {
     const NAME: &'static str = "code.symbols";
-    type Output = Vec<Definition>;
+    type Output = WithFindings<Vec<Definition>>;
 
     async fn run(self, call: ToolContext<'_>) -> Result<Self::Output, Failure> {
         if !cfg!(feature = "symbols") {
@@ -46,14 +46,15 @@ impl Builtin for Symbols {
         let Selection { include, exclude } = select(&glob, self.exclude.as_ref())?;
         let (mut paths, sources) = (call.view.find(&include, &exclude)?, Globs::new([SOURCES])?);
         paths.retain(|path| sources.matches(path));
+        let mut findings = Vec::new();
         if paths.is_empty() {
-            say_no_match(call, glob.as_slice());
+            findings.push(no_match(call, glob.as_slice()));
         }
         let (pattern, mut found) = (self.name.as_deref().unwrap_or("*"), Vec::new());
         for path in paths {
             // Parsing takes far longer than looking for the name.
-            let text =
-                read(&path, call).filter(|text| pattern.split('*').all(|part| text.contains(part)));
+            let text = read(&path, call, &mut findings)
+                .filter(|text| pattern.split('*').all(|part| text.contains(part)));
             let all = text.map(|text| symbols::of(&path, &text)).unwrap_or_default();
             let wanted = all.into_iter().filter(|symbol| {
                 name_matches(pattern, &symbol.name)
@@ -61,7 +62,11 @@ impl Builtin for Symbols {
             });
             found.extend(wanted.map(|symbol| Definition { path: path.clone(), symbol }));
         }
-        Ok(found)
+        WithFindings::attach(Ok(found), findings)
+    }
+
+    fn findings(output: &mut Self::Output) -> Option<&mut Vec<Finding>> {
+        Some(&mut output.findings)
     }
 
     fn check_literal(literal: Literal) -> Result<(), String> {
@@ -69,12 +74,16 @@ impl Builtin for Symbols {
     }
 }
 
-fn read(path: &str, call: ToolContext) -> Option<String> {
+fn read(path: &str, call: ToolContext, findings: &mut Vec<Finding>) -> Option<String> {
     if call.view.size(path) > LARGEST_FILE {
-        say_too_large(call, path);
+        findings.push(too_large(path));
         return None;
     }
-    let bytes = call.view.scan(path);
-    let bytes = bytes.map_err(|error| not_searched(call, Level::Warning, path, &error.to_string()));
-    text_of(&bytes.ok()??)
+    match call.view.scan(path) {
+        Ok(bytes) => text_of(&bytes?),
+        Err(error) => {
+            findings.push(not_searched(Level::Warning, path, &error.to_string()));
+            None
+        }
+    }
 }

@@ -77,9 +77,12 @@ impl Builtin for Report {
     const NAME: &'static str = "core.report";
     type Output = Findings;
 
-    async fn run(self, call: ToolContext<'_>) -> Result<Findings, Failure> {
-        let findings = call.report(self.findings.into_iter().map(Draft::complete).collect());
-        Ok(Findings { findings })
+    async fn run(self, _: ToolContext<'_>) -> Result<Findings, Failure> {
+        Ok(Findings { findings: self.findings.into_iter().map(Draft::complete).collect() })
+    }
+
+    fn findings(output: &mut Self::Output) -> Option<&mut Vec<Finding>> {
+        Some(&mut output.findings)
     }
 }
 

@@ -4,8 +4,8 @@ use serde_json::Value;
 
 use super::fs_read::EntryType;
 use super::selecting::{check_glob, find, not_searched, or_all, select};
-use super::{Builtin, Literal};
-use crate::finding::Level;
+use super::{Builtin, Literal, WithFindings};
+use crate::finding::{Finding, Level};
 use crate::text::encoding::DecodeError;
 use crate::text::schema::{OneOrMany, Schema};
 use crate::text::{markdown, pattern, yaml};
@@ -53,17 +53,23 @@ struct Document {
 
 impl Builtin for Discover {
     const NAME: &'static str = "fs.discover";
-    type Output = Vec<Discovered>;
+    type Output = WithFindings<Vec<Discovered>>;
 
     async fn run(self, call: ToolContext<'_>) -> Result<Self::Output, Failure> {
-        let paths = find(call, &self.glob, &select(&self.glob, self.exclude.as_ref())?)?;
+        let selection = select(&self.glob, self.exclude.as_ref())?;
+        let mut findings = Vec::new();
+        let paths = find(call, &self.glob, &selection, &mut findings)?;
         let describe = |path: String| {
             let document = self.content.then(|| Document::read(&path, call)).transpose()?;
             let (dir, name) = path::split(&path);
             let (name, dir) = (name.to_owned(), path::or_dot(dir).to_owned());
             Ok(Discovered { size: call.view.size(&path), path, name, dir, document })
         };
-        paths.into_iter().map(describe).collect()
+        WithFindings::attach(paths.into_iter().map(describe).collect(), findings)
+    }
+
+    fn findings(output: &mut Self::Output) -> Option<&mut Vec<Finding>> {
+        Some(&mut output.findings)
     }
 
     fn check_literal(literal: Literal) -> Result<(), String> {
@@ -149,15 +155,38 @@ pub struct Hit {
 
 impl Builtin for Search {
     const NAME: &'static str = "fs.search";
-    type Output = Vec<Hit>;
+    type Output = WithFindings<Vec<Hit>>;
 
     async fn run(self, call: ToolContext<'_>) -> Result<Self::Output, Failure> {
+        let mut findings = Vec::new();
+        let result = self.search(call, &mut findings);
+        WithFindings::attach(result, findings)
+    }
+
+    fn findings(output: &mut Self::Output) -> Option<&mut Vec<Finding>> {
+        Some(&mut output.findings)
+    }
+
+    fn check_literal(literal: Literal) -> Result<(), String> {
+        if literal.argument == "pattern" && literal.with.get("literal").is_none() {
+            pattern::compile(literal.text)?;
+        }
+        check_glob(literal)
+    }
+}
+
+impl Search {
+    fn search(
+        self,
+        call: ToolContext<'_>,
+        findings: &mut Vec<Finding>,
+    ) -> Result<Vec<Hit>, Failure> {
         let written = if self.literal { regex::escape(&self.pattern) } else { self.pattern };
         let flags = if self.ignore_case { "(?i)" } else { "" };
         let regex = pattern::compile(&format!("{flags}{written}")).map_err(Failure::refused)?;
         let glob = or_all(self.glob.as_ref());
         let mut hits = Vec::new();
-        for path in find(call, &glob, &select(&glob, self.exclude.as_ref())?)? {
+        for path in find(call, &glob, &select(&glob, self.exclude.as_ref())?, findings)? {
             let text = match call.view.peek_text(&path) {
                 Ok(text) => text,
                 Err(Error::NotText { cause: DecodeError::Binary, .. }) => continue,
@@ -169,7 +198,7 @@ impl Builtin for Search {
                 Err(error @ Error::Io { .. }) => return Err(error.into()),
                 // A repository may hold such files for good, so they are reported but fail nothing.
                 Err(error) => {
-                    not_searched(call, Level::Warning, &path, &error.to_string());
+                    findings.push(not_searched(Level::Warning, &path, &error.to_string()));
                     continue;
                 }
             };
@@ -181,12 +210,5 @@ impl Builtin for Search {
             }));
         }
         Ok(hits)
-    }
-
-    fn check_literal(literal: Literal) -> Result<(), String> {
-        if literal.argument == "pattern" && literal.with.get("literal").is_none() {
-            pattern::compile(literal.text)?;
-        }
-        check_glob(literal)
     }
 }

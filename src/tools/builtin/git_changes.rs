@@ -2,9 +2,10 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::selecting::{check_glob, find, or_all, select};
-use super::{Builtin, Literal};
+use super::{Builtin, Literal, WithFindings};
 use crate::context::text_of;
 use crate::event::Event;
+use crate::finding::Finding;
 use crate::text::diff;
 use crate::text::glob::Globs;
 use crate::text::schema::OneOrMany;
@@ -35,12 +36,32 @@ pub struct ChangedFile {
 
 impl Builtin for Changed {
     const NAME: &'static str = "git.changed";
-    type Output = Vec<ChangedFile>;
+    type Output = WithFindings<Vec<ChangedFile>>;
 
     async fn run(self, call: ToolContext<'_>) -> Result<Self::Output, Failure> {
+        let mut findings = Vec::new();
+        let result = self.list(call, &mut findings);
+        WithFindings::attach(result, findings)
+    }
+
+    fn findings(output: &mut Self::Output) -> Option<&mut Vec<Finding>> {
+        Some(&mut output.findings)
+    }
+
+    fn check_literal(literal: Literal) -> Result<(), String> {
+        check_glob(literal)
+    }
+}
+
+impl Changed {
+    fn list(
+        self,
+        call: ToolContext<'_>,
+        findings: &mut Vec<Finding>,
+    ) -> Result<Vec<ChangedFile>, Failure> {
         let (view, glob) = (call.view, or_all(self.glob.as_ref()));
         let selection = select(&glob, self.exclude.as_ref())?;
-        let matches = find(call, &glob, &selection)?;
+        let matches = find(call, &glob, &selection, findings)?;
         let unlisted = |path, status| ChangedFile { path, status, from: None };
         if !view.scope().is_narrow() {
             return Ok(matches.into_iter().map(|path| unlisted(path, None)).collect());
@@ -87,10 +108,6 @@ impl Builtin for Changed {
             None => call.emit(&Event::Narrowed),
         }
         Ok(files)
-    }
-
-    fn check_literal(literal: Literal) -> Result<(), String> {
-        check_glob(literal)
     }
 }
 

@@ -22,10 +22,10 @@ mod openspec_write;
 mod reference;
 mod selecting;
 mod shell;
+mod with_findings;
 
 use std::sync::{Arc, LazyLock, OnceLock};
 
-use futures_util::TryFutureExt;
 use futures_util::future::BoxFuture;
 use schemars::JsonSchema;
 use serde::Serialize;
@@ -35,9 +35,11 @@ use serde_json::Value;
 use super::{Failure, Tool, ToolContext, ToolOutput};
 use crate::config::Permissions;
 use crate::event::{Access, ToolSpec};
+use crate::finding::Finding;
 use crate::text::schema::{self, Validator};
 use crate::text::yaml::Node;
 use crate::workspace::PathPolicy;
+use with_findings::WithFindings;
 
 static ALL: LazyLock<Vec<Arc<Entry>>> = LazyLock::new(|| {
     vec![
@@ -119,6 +121,11 @@ trait Builtin: DeserializeOwned + JsonSchema + Send + 'static {
         call: ToolContext<'_>,
     ) -> impl Future<Output = Result<Self::Output, Failure>> + Send;
 
+    /// Where the output holds the findings that the step reports, if it has any.
+    fn findings(_: &mut Self::Output) -> Option<&mut Vec<Finding>> {
+        None
+    }
+
     /// See [`Tool::admit`]. Only a tool that reaches outside the workspace is asked.
     fn admit(&self, _: &Permissions) -> Result<Access, String> {
         Ok(Self::ACCESS)
@@ -154,7 +161,7 @@ pub struct Entry {
     parse: fn(&Value) -> Result<(), serde_json::Error>,
     admit: fn(&Value, &Permissions) -> Result<Access, String>,
     what_is_sent: fn(&Value) -> Value,
-    run: for<'a> fn(Value, ToolContext<'a>) -> BoxFuture<'a, Result<Value, Failure>>,
+    run: for<'a> fn(Value, ToolContext<'a>) -> BoxFuture<'a, Result<ToolOutput, Failure>>,
     pub check_literal: fn(Literal) -> Result<(), String>,
 }
 
@@ -174,16 +181,29 @@ fn entry<T: Builtin>() -> Arc<Entry> {
             let sent = T::deserialize(arguments).ok().and_then(|tool| tool.what_is_sent());
             sent.unwrap_or_else(|| arguments.clone())
         },
-        run: |arguments, call| {
-            Box::pin(async move {
-                let tool: T =
-                    serde_json::from_value(arguments).map_err(|error| error.to_string())?;
-                let output = tool.run(call).await?;
-                Ok(serde_json::to_value(output).map_err(|error| error.to_string())?)
-            })
-        },
+        run: |arguments, call| Box::pin(run::<T>(arguments, call)),
         check_literal: T::check_literal,
     })
+}
+
+/// Runs a tool, and gives its findings the project's rule levels before they become JSON.
+async fn run<T: Builtin>(arguments: Value, call: ToolContext<'_>) -> Result<ToolOutput, Failure> {
+    let tool: T = serde_json::from_value(arguments).map_err(|error| error.to_string())?;
+    let rules = &call.toolbox.config.rules;
+    let mut output = match tool.run(call).await {
+        Ok(output) => output,
+        Err(mut failure) => {
+            rules.apply(&mut failure.findings);
+            return Err(failure);
+        }
+    };
+    let mut findings = Vec::new();
+    if let Some(found) = T::findings(&mut output) {
+        rules.apply(found);
+        findings.clone_from(found);
+    }
+    let value = serde_json::to_value(output).map_err(|error| error.to_string())?;
+    Ok(ToolOutput { value, text: None, findings })
 }
 
 fn describe<T: Builtin>() -> ToolSpec {
@@ -225,6 +245,6 @@ impl Tool for Entry {
         arguments: Value,
         call: ToolContext<'a>,
     ) -> BoxFuture<'a, Result<ToolOutput, Failure>> {
-        Box::pin((self.run)(arguments, call).map_ok(ToolOutput::from))
+        (self.run)(arguments, call)
     }
 }

@@ -82,7 +82,11 @@ impl Builtin for Validate {
             warning.level = Level::Error;
         }
         finding::sort(&mut findings);
-        Ok(Verdicts { items, findings: call.report(findings) })
+        Ok(Verdicts { items, findings })
+    }
+
+    fn findings(output: &mut Self::Output) -> Option<&mut Vec<Finding>> {
+        Some(&mut output.findings)
     }
 }
 
@@ -121,11 +125,14 @@ impl Builtin for AuditChanges {
             after_validate: self.after_validate,
             findings_only: self.findings_only,
         };
-        let mut audit = audit::audit(&tree, options)?;
+        let audit = audit::audit(&tree, options)?;
         if audit.has_unchecked_entries() {
             call.emit(&Event::Narrowed);
         }
-        audit.findings = call.report(audit.findings);
         Ok(audit)
+    }
+
+    fn findings(output: &mut Self::Output) -> Option<&mut Vec<Finding>> {
+        Some(&mut output.findings)
     }
 }

@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 use super::Builtin;
 use super::openspec_check::tree;
 use crate::event::Access;
+use crate::finding::Finding;
 use crate::openspec::archive::{self, Allow, Archived};
 use crate::openspec::artifacts::{self, Created};
 use crate::tools::{Failure, ToolContext};
@@ -50,9 +51,11 @@ impl Builtin for Archive {
     async fn run(self, call: ToolContext<'_>) -> Result<Archived, Failure> {
         let tree = tree(call)?;
         let allow = Allow { open_tasks: self.allow_open_tasks, replace: self.replace };
-        let mut archived = archive::archive(&tree, &tree.change(&self.change)?, &allow)?;
-        archived.findings = call.report(archived.findings);
-        Ok(archived)
+        Ok(archive::archive(&tree, &tree.change(&self.change)?, &allow)?)
+    }
+
+    fn findings(output: &mut Self::Output) -> Option<&mut Vec<Finding>> {
+        Some(&mut output.findings)
     }
 }
 

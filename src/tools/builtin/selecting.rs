@@ -28,21 +28,24 @@ pub fn find(
     call: ToolContext,
     glob: &OneOrMany,
     selection: &Selection,
+    findings: &mut Vec<Finding>,
 ) -> Result<Vec<String>, Failure> {
     let paths = call.view.find(&selection.include, &selection.exclude)?;
     if paths.is_empty() {
-        say_no_match(call, glob.as_slice());
+        findings.push(no_match(call, glob.as_slice()));
     }
     Ok(paths)
 }
 
-/// Often nothing is wrong, so it is only a note; but notes are hidden, so it is said too.
-pub fn say_no_match(call: ToolContext, glob: &[String]) {
+/// A glob that matches nothing is often no mistake, so this is only a note. Notes are hidden by
+/// default, so it is emitted as a warning too, unless the project has turned the rule off.
+pub fn no_match(call: ToolContext, glob: &[String]) -> Finding {
     let message = format!("no file matches `{}`", glob.join("` or `"));
     let note = rules::steps::FS_NO_MATCH.finding(message).about(&glob.join(" "));
-    for note in call.report(vec![note]) {
+    if call.toolbox.config.rules.level_of(&note).is_some() {
         call.emit(&Event::Warning { message: &note.message });
     }
+    note
 }
 
 pub fn check_glob(Literal { argument, text, .. }: Literal) -> Result<(), String> {
@@ -50,13 +53,13 @@ pub fn check_glob(Literal { argument, text, .. }: Literal) -> Result<(), String>
     if is_glob { Globs::new([text]).map(drop) } else { Ok(()) }
 }
 
-pub fn say_too_large(call: ToolContext, path: &str) {
+pub fn too_large(path: &str) -> Finding {
     let why = format!("it is larger than {} MiB", LARGEST_FILE >> 20);
-    not_searched(call, Level::Note, path, &why);
+    not_searched(Level::Note, path, &why)
 }
 
-pub fn not_searched(call: ToolContext, level: Level, path: &str, why: &str) {
+pub fn not_searched(level: Level, path: &str, why: &str) -> Finding {
     let finding =
         Finding::new(level, rules::steps::FS_NOT_SEARCHED.name, format!("not searched: {why}"));
-    call.report(vec![finding.at(path, None).hint("`exclude` leaves it out")]);
+    finding.at(path, None).hint("`exclude` leaves it out")
 }

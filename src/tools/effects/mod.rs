@@ -186,7 +186,7 @@ impl<'a> Effect<'a> {
     fn read(&self, key: Key) -> Result<Option<Result<ToolOutput, String>>, Failure> {
         match self.call.toolbox.answers.get::<EffectRecord>(key)? {
             Lookup::Found(EffectRecord { result, text, .. }) => Ok(Some(match result {
-                EffectResult::Output(value) => Ok(ToolOutput { value, text }),
+                EffectResult::Output(value) => Ok(ToolOutput { text, ..value.into() }),
                 EffectResult::Error(message) => Err(message),
             })),
             Lookup::Missing => Ok(None),
@@ -213,7 +213,7 @@ impl<'a> Effect<'a> {
                 }
             }
             // A model's next turn rests on the error. Anything else should try again.
-            Err(Failure { kind: FailureKind::Error, message })
+            Err(Failure { kind: FailureKind::Error, message, .. })
                 if idempotency.source != CallSource::Once =>
             {
                 self.write(by_place, Err(message))

@@ -100,7 +100,7 @@ impl Tool for McpTool {
                 result.structured_content.clone().unwrap_or_else(|| joined(text_of).into());
             mask_value(&mut value, &tokens);
             let text = joined(text_with_link_details);
-            let output = ToolOutput { text: (value != *text).then_some(text), value };
+            let output = ToolOutput { text: (value != *text).then_some(text), ..value.into() };
             if result.is_error != Some(true) {
                 return Ok(output);
             }

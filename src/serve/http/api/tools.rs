@@ -128,7 +128,7 @@ async fn make(
     Ok(match result {
         Err(why) if why.kind == FailureKind::Refused => outcome("refused", Err(why.message), id),
         Err(why) => outcome("failed", Err(why.message), id),
-        Ok(ToolOutput { value: output, text }) => {
+        Ok(ToolOutput { value: output, text, .. }) => {
             // The call has been made, so its output is given even if it cannot be kept.
             let kept = capture.then(|| project.capture(&tool, &arguments, &output));
             let mut outcome = outcome("ok", Ok(output), id);

@@ -6,11 +6,11 @@ mod recent;
 mod search;
 mod sources;
 
-use super::selecting::{ALL, not_searched, say_no_match, say_too_large};
+use super::selecting::{ALL, no_match, not_searched, too_large};
 use crate::context::index::{self, Lookup, Selection};
 use crate::context::rank::{Query, Ranked};
 use crate::event::Event;
-use crate::finding::Level;
+use crate::finding::{Finding, Level};
 use crate::text::format::count;
 use crate::tools::{Failure, ToolContext};
 
@@ -24,14 +24,19 @@ struct Found {
 }
 
 impl Found {
-    fn new(text: &str, selection: &Selection, call: ToolContext) -> Result<Self, Failure> {
+    fn new(
+        text: &str,
+        selection: &Selection,
+        call: ToolContext,
+        findings: &mut Vec<Finding>,
+    ) -> Result<Self, Failure> {
         if text.trim().is_empty() {
             return Err(Failure::refused("`query` is empty; say what to look for"));
         }
         let query = Query::new(text);
         let lookup = index::look_up(&call.toolbox.disk, call.view, selection, &query)?;
         if lookup.documents.is_empty() && selection.include.patterns() != [ALL] {
-            say_no_match(call, selection.include.patterns());
+            findings.push(no_match(call, selection.include.patterns()));
         }
         if !lookup.indexed.is_empty() {
             let (done, files) = (lookup.indexed.len(), &lookup.indexed[..]);
@@ -39,11 +44,10 @@ impl Found {
             let message = Some(&*format!("indexed {what}"));
             call.emit(&Event::Progress { done: done as f64, total: Some(done as f64), message });
         }
-        lookup.too_large.iter().for_each(|path| say_too_large(call, path));
-        lookup
-            .unreadable
-            .iter()
-            .for_each(|(path, why)| not_searched(call, Level::Warning, path, why));
+        findings.extend(lookup.too_large.iter().map(|path| too_large(path)));
+        for (path, why) in &lookup.unreadable {
+            findings.push(not_searched(Level::Warning, path, why));
+        }
         Ok(Self { query, lookup })
     }
 

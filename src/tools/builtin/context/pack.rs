@@ -9,9 +9,10 @@ use crate::context::alongside;
 use crate::context::bundle::{Bundle, Kind, Piece};
 use crate::context::memory::Memory;
 use crate::context::rank::{self, Ranked};
+use crate::finding::Finding;
 use crate::text::schema::OneOrMany;
 use crate::tools::builtin::selecting::{check_glob, or_all, select};
-use crate::tools::builtin::{Builtin, Literal};
+use crate::tools::builtin::{Builtin, Literal, WithFindings};
 use crate::tools::{Failure, ToolContext};
 
 /// A passage that scores under this share of the best one is no match, and only pads a prompt.
@@ -50,19 +51,35 @@ pub struct Pack {
 
 impl Builtin for Pack {
     const NAME: &'static str = "context.pack";
-    type Output = Bundle;
+    type Output = WithFindings<Bundle>;
 
     fn check_literal(literal: Literal) -> Result<(), String> {
         check_glob(literal)
     }
 
-    async fn run(self, call: ToolContext<'_>) -> Result<Bundle, Failure> {
+    async fn run(self, call: ToolContext<'_>) -> Result<Self::Output, Failure> {
+        let mut findings = Vec::new();
+        let result = self.pack(call, &mut findings).await;
+        WithFindings::attach(result, findings)
+    }
+
+    fn findings(output: &mut Self::Output) -> Option<&mut Vec<Finding>> {
+        Some(&mut output.findings)
+    }
+}
+
+impl Pack {
+    async fn pack(
+        self,
+        call: ToolContext<'_>,
+        findings: &mut Vec<Finding>,
+    ) -> Result<Bundle, Failure> {
         let Self { query, tokens, .. } = &self;
         let remembers = self.notes || self.threads;
         let memory = remembers.then(|| Memory::read(&call.toolbox.disk)).transpose()?;
         let selection = select(&or_all(self.glob.as_ref()), self.exclude.as_ref())?;
         let ask_git = || (self.git != Some(false)).then(|| Recent::read(call.view, &selection))?;
-        let (recent, found) = alongside(ask_git, || Found::new(query, &selection, call));
+        let (recent, found) = alongside(ask_git, || Found::new(query, &selection, call, findings));
         let found = found?;
         let mut ranked = self.rank(&found, memory.as_ref().filter(|_| self.notes), call).await?;
         let root = format!("{}/", call.toolbox.disk.root().display());
@@ -88,9 +105,7 @@ impl Builtin for Pack {
         }
         Ok(Bundle::fit(pieces, tokens.get()))
     }
-}
 
-impl Pack {
     async fn rank(
         &self,
         found: &Found,

@@ -5,9 +5,10 @@ use serde::{Deserialize, Serialize};
 
 use super::{Found, embedding};
 use crate::context::rank;
+use crate::finding::Finding;
 use crate::text::schema::OneOrMany;
 use crate::tools::builtin::selecting::{check_glob, or_all, select};
-use crate::tools::builtin::{Builtin, Literal};
+use crate::tools::builtin::{Builtin, Literal, WithFindings};
 use crate::tools::{Failure, ToolContext};
 
 const DEFAULT_LIMIT: usize = 10;
@@ -40,15 +41,31 @@ pub struct Hit {
 
 impl Builtin for Search {
     const NAME: &'static str = "context.search";
-    type Output = Vec<Hit>;
+    type Output = WithFindings<Vec<Hit>>;
 
     fn check_literal(literal: Literal) -> Result<(), String> {
         check_glob(literal)
     }
 
-    async fn run(self, call: ToolContext<'_>) -> Result<Vec<Hit>, Failure> {
+    async fn run(self, call: ToolContext<'_>) -> Result<Self::Output, Failure> {
+        let mut findings = Vec::new();
+        let result = self.search(call, &mut findings).await;
+        WithFindings::attach(result, findings)
+    }
+
+    fn findings(output: &mut Self::Output) -> Option<&mut Vec<Finding>> {
+        Some(&mut output.findings)
+    }
+}
+
+impl Search {
+    async fn search(
+        self,
+        call: ToolContext<'_>,
+        findings: &mut Vec<Finding>,
+    ) -> Result<Vec<Hit>, Failure> {
         let selection = select(&or_all(self.glob.as_ref()), self.exclude.as_ref())?;
-        let found = Found::new(&self.query, &selection, call)?;
+        let found = Found::new(&self.query, &selection, call, findings)?;
         let mut ranked = rank::by_words(&found.query, &found.lookup);
         if self.embeddings != Some(false)
             && let Some(by_meaning) = embedding::rank(&self.query, &found.lookup, call).await?
