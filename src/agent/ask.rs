@@ -31,10 +31,9 @@ pub async fn ask(
     backend: ModelBackend<'_>,
     call: ToolContext<'_>,
 ) -> Result<Answer, Failure> {
-    let (answers, control) = (&call.toolbox.answers, &call.toolbox.control);
+    let (answers, control) = (call.models().answers, call.models().control);
     let identity = request.identity(backend.kind(), &answers.project_root());
-    let question =
-        Question { answers, config: &call.toolbox.config, model, hash: Key::of(&identity) };
+    let question = Question { answers, config: call.config(), model, hash: Key::of(&identity) };
     let reserving = async {
         let in_this_run = answers.reserve(question.own_key()).await;
         // A client may never answer another run's question, so only this run's are waited for.
@@ -42,7 +41,7 @@ pub async fn ask(
             return (in_this_run, None);
         }
         let among_runs = answers.reserve_among_runs(question.own_key());
-        (in_this_run, Some(call.toolbox.announcing(call.origin, ASKING, among_runs).await))
+        (in_this_run, Some(call.announcing(ASKING, among_runs).await))
     };
     let _reserved = control.unless_superseded(call.timer.stopped_during(reserving)).await?;
     let (mut key, mut found) = question.look_up()?;
@@ -77,13 +76,13 @@ pub async fn ask(
     asked(Some(miss));
     if let Some(failure) = unanswerable(answers.on_miss, request) {
         answers.note_missing(key);
-        if call.toolbox.budget.leave_unasked(question.own_key()) {
+        if call.models().budget.leave_unasked(question.own_key()) {
             call.emit(&Event::ModelUnanswered);
         }
         return Err(failure);
     }
     answers.prepare()?;
-    let (budget, estimate) = (&call.toolbox.budget, || tokens::estimate(&identity) as u64);
+    let (budget, estimate) = (call.models().budget, || tokens::estimate(&identity) as u64);
     let longest = request.settings.max_tokens.unwrap_or(ASSUMED_REPLY_TOKENS);
     let admitted = async {
         call.timer.stopped_during(control.wait_for_quiet()).await;
@@ -96,7 +95,7 @@ pub async fn ask(
             }
             ModelBackend::Sampling(_) => None,
         };
-        let slot = call.timer.queue_for(&call.toolbox.slots).await;
+        let slot = call.timer.queue_for(call.models().slots).await;
         // The store's lock is taken last, so that its holder waits for nothing but the answer.
         let locked = match backend {
             ModelBackend::Provider(_) => Some(call.lock_record(question.own_key(), ASKING).await?),

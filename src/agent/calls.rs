@@ -10,21 +10,21 @@ use super::editions::EarlierEdition;
 use crate::answers::Key;
 use crate::event::{CallDetails, Caller, Event, ToolSpec};
 use crate::llm::ToolCall;
-use crate::redact::Placeholders;
 use crate::text::format::suggest;
 use crate::text::glob::name_matches;
 use crate::text::schema::Schema;
 use crate::text::tokens;
 use crate::tools::{
-    Failure, FailureKind, IdempotencyKey, MODEL_RESULT_TOKENS, ToolContext, ToolOutput, split_name,
-    take_findings,
+    Failure, FailureKind, IdempotencyKey, MODEL_RESULT_TOKENS, ToolContext, ToolOutput, Toolbox,
+    split_name, take_findings,
 };
 
 const MAX_SAME_RESULTS: usize = 3;
 const MAX_FAILING_TURNS: usize = 4;
 const SPENT: &str = "You have used all the tool calls that this task allows.";
 
-pub struct Calls {
+pub struct Calls<'a> {
+    toolbox: &'a Toolbox,
     pub offered: Vec<Arc<ToolSpec>>,
     left: u32,
     /// How often each call has given each result.
@@ -33,20 +33,20 @@ pub struct Calls {
     pub earlier_edition: EarlierEdition,
 }
 
-impl Calls {
+impl<'a> Calls<'a> {
     /// `patterns` is none for an agent's step that leaves the choice to the agent's own limits.
     pub async fn offer(
+        toolbox: &'a Toolbox,
         patterns: Option<&[String]>,
         most: u32,
         call: ToolContext<'_>,
     ) -> Result<Self, Failure> {
         let all = ["*".to_owned()];
-        let (mut offered, failures) =
-            call.toolbox.registry.matching(patterns.unwrap_or(&all)).await;
+        let (mut offered, failures) = toolbox.registry.matching(patterns.unwrap_or(&all)).await;
         if !failures.is_empty() {
             return Err(failures.join("\n").into());
         }
-        let config = &call.toolbox.config;
+        let config = call.config();
         // A server's tools are known only now, and a misspelt one must not just go missing.
         for pattern in patterns.unwrap_or_default() {
             if pattern.contains('*') {
@@ -60,12 +60,12 @@ impl Calls {
                     message: &format!("not offered to the model: {refusal}"),
                 });
             } else {
-                call.toolbox.registry.find(pattern).await?;
+                toolbox.registry.find(pattern).await?;
             }
         }
         // A bundled workflow is offered only by name, so that a new release adds none unasked.
         let is_asked_for = |name: &String| {
-            !call.toolbox.registry.bundled.contains(name)
+            !toolbox.registry.is_bundled_workflow(name)
                 || patterns.unwrap_or_default().contains(name)
         };
         // `*` does not offer commands or the network either.
@@ -85,6 +85,7 @@ impl Calls {
             return Err(Failure::refused("every one of this step's `tools` is denied"));
         }
         Ok(Self {
+            toolbox,
             offered,
             left: most,
             seen: HashMap::new(),
@@ -99,7 +100,7 @@ impl Calls {
         &mut self,
         wanted: &[ToolCall],
         turn: IdempotencyKey,
-        call: ToolContext<'_>,
+        mut call: ToolContext<'_>,
     ) -> Result<Vec<Result<String, String>>, Failure> {
         let mut results = Vec::new();
         for (position, tool_call) in wanted.iter().enumerate() {
@@ -108,14 +109,14 @@ impl Calls {
                 continue;
             };
             self.left = left;
-            let call = ToolContext { idempotency: Some(turn.then(&position.to_string())), ..call };
+            call.idempotency = Some(turn.then(&position.to_string()));
             let result = match self.make_one(tool_call, call).await {
                 Err(Failure {
                     kind: FailureKind::Error | FailureKind::Refused, message, ..
                 }) => Err(cut(message)),
                 // An effect that may or may not have been done is for a person to settle.
                 Err(stop) => return Err(stop),
-                Ok(output) => Ok(self.show(output, &call.toolbox.placeholders)),
+                Ok(output) => Ok(self.show(output)),
             };
             *self
                 .seen
@@ -129,7 +130,7 @@ impl Calls {
     }
 
     /// A result as the model is shown it.
-    fn show(&mut self, output: ToolOutput, placeholders: &Placeholders) -> String {
+    fn show(&mut self, output: ToolOutput) -> String {
         // The text and the value are cut by themselves, so that a long one does not push the other out.
         let shown = match output.extra_text() {
             None => cut(text_of(&output.value)),
@@ -139,7 +140,7 @@ impl Calls {
         };
         // The release showed the value alone, with its secrets. That is only hashed, and never sent.
         let ToolOutput { mut value, text, .. } = output;
-        if placeholders.restore(&mut value) == Ok(true) || text.is_some() {
+        if self.toolbox.placeholders.restore(&mut value) == Ok(true) || text.is_some() {
             self.earlier_edition.note(shown.clone(), cut(text_of(&value)));
         }
         shown
@@ -174,8 +175,8 @@ impl Calls {
             call.emit(&Event::ToolCalled { tool: name, error: Some(refusal), details });
         });
         let arguments = arguments.map_err(Failure::refused)?;
-        let tool = call.toolbox.registry.find(name).await?;
-        let mut result = call.toolbox.call(&*tool, arguments, call).await;
+        let tool = self.toolbox.registry.find(name).await?;
+        let mut result = self.toolbox.call(&*tool, arguments, call).await;
         // A model sees its own calls' findings in their values, and the step never reports them.
         take_findings(&mut result);
         result
@@ -190,7 +191,7 @@ impl Calls {
         if split_name(name).is_none() || name.contains(char::is_whitespace) {
             return Err(format!("`{name}` is not a tool's name, which is SERVER.TOOL; {}", hint()));
         }
-        call.toolbox.config.permit(name, call.agent)?;
+        call.config().permit(name, call.agent)?;
         let Some(spec) = self.offered.iter().find(|tool| tool.name == *name) else {
             return Err(format!("`{name}` is not among this step's `tools`; {}", hint()));
         };

@@ -24,7 +24,7 @@ use crate::llm::{
     Message, ModelBackend, Reply, Request, Settings, ToolCall, reasoning, text_calls,
 };
 use crate::text::format::{count, shorten};
-use crate::tools::{CallSource, Failure, IdempotencyKey, ToolContext, ToolOutput};
+use crate::tools::{CallSource, Failure, IdempotencyKey, ToolContext, ToolOutput, Toolbox};
 use ask::{Answer, ask};
 use calls::Calls;
 use output::Accepted;
@@ -76,7 +76,7 @@ struct Rejection {
 
 struct Conversation<'a> {
     request: Request,
-    calls: Calls,
+    calls: Calls<'a>,
     rules: &'a ModelRules,
     is_react: bool,
 }
@@ -84,10 +84,11 @@ struct Conversation<'a> {
 pub async fn converse(
     task: Task<'_>,
     backend: ModelBackend<'_>,
+    toolbox: &Toolbox,
     call: ToolContext<'_>,
 ) -> Result<ToolOutput, Failure> {
     let Task { model, rules, judge, .. } = task;
-    let mut conversation = Conversation::start(task, call).await?;
+    let mut conversation = Conversation::start(task, toolbox, call).await?;
     let mut attempts_left = rules.attempts;
     // The last answer that was sent back only for its quotes.
     let mut misquoted = None;
@@ -116,7 +117,7 @@ pub async fn converse(
                 }
                 None => match judge.objection(&accepted.value).await? {
                     Some(why) => Rejection { why: calls::cut(why), needs_tools: true },
-                    None => return Ok(accepted.into_output(&call.toolbox.config.rules)),
+                    None => return Ok(accepted.into_output(&call.config().rules)),
                 },
             },
         };
@@ -137,21 +138,25 @@ pub async fn converse(
 
 /// A failed conversation drops its last reply, so that the next run asks again.
 fn forget(key: Key, call: ToolContext) -> Result<(), String> {
-    let answers = &call.toolbox.answers;
+    let answers = call.models().answers;
     if answers.on_miss == OnMiss::Ask { answers.remove(key) } else { Ok(()) }
 }
 
 impl<'a> Conversation<'a> {
-    async fn start(task: Task<'a>, call: ToolContext<'_>) -> Result<Self, Failure> {
+    async fn start(
+        task: Task<'a>,
+        toolbox: &'a Toolbox,
+        call: ToolContext<'_>,
+    ) -> Result<Self, Failure> {
         let Task { model, system, prompt, rules, .. } = task;
         if prompt.trim().is_empty() {
             return Err(Failure::refused("the prompt is empty"));
         }
-        let calls = Calls::offer(rules.tools.as_deref(), rules.max_tool_calls, call).await?;
+        let calls =
+            Calls::offer(toolbox, rules.tools.as_deref(), rules.max_tool_calls, call).await?;
         let is_react =
             (rules.tool_mode == ToolMode::React || model.is_sampled()) && !calls.offered.is_empty();
-        let role =
-            call.agent.and_then(|agent| call.toolbox.config.agents.get(agent)?.system.clone());
+        let role = call.agent.and_then(|agent| call.config().agents.get(agent)?.system.clone());
         let system = [
             role,
             system,

@@ -34,7 +34,7 @@ pub fn asked(
         turn,
         messages: &messages,
         miss,
-        may_send: call.toolbox.answers.on_miss == OnMiss::Ask,
+        may_send: call.models().answers.on_miss == OnMiss::Ask,
         key: &key.to_string(),
         settings: &format!("{} {:?}", backend.kind(), request.settings),
         tools: &json!([request.offers_tools(), tools.collect::<Value>()]).to_string(),

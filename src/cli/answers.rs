@@ -118,7 +118,7 @@ async fn replay(
         if report.status == RunStatus::Invalid && also.is_some() && run.model.is_some() {
             return Err(report.findings.into());
         }
-        let answers = &replay.toolbox.answers;
+        let answers = replay.answers();
         used = answers.used();
         used.is_partial |= matches!(report.status, RunStatus::Invalid | RunStatus::Failed);
         if let Some(Invocation { inputs, env, .. }) = answers.invocation.get().cloned() {

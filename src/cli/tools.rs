@@ -41,8 +41,8 @@ async fn list(session: &Session, arguments: &ToolsListArgs) -> Result<Exit, Inva
         patterns.push("*".into());
     }
     let options = Options { trigger: None, ..Options::default() };
-    let run = session.start(project, compiled.program, options)?;
-    let (specs, failures) = run.toolbox.registry.matching(&patterns).await;
+    let run = session.start(project.clone(), compiled.program, options)?;
+    let (specs, failures) = run.registry().matching(&patterns).await;
     if specs.is_empty() && failures.is_empty() {
         let message = format!("no tool that the project allows matches {}", quoted_list(&patterns));
         return Err(Finding::error("usage/unknown-tool", message).into());
@@ -51,7 +51,7 @@ async fn list(session: &Session, arguments: &ToolsListArgs) -> Result<Exit, Inva
         Format::Json => console::json(&specs.iter().map(|spec| spec.to_json()).collect::<Value>()),
         Format::Text => console::out(&as_text(&specs, !arguments.patterns.is_empty())),
     }
-    let servers = run.toolbox.registry.servers.iter();
+    let servers = project.servers.iter();
     for server in
         servers.filter(|one| patterns.iter().any(|pattern| mcp::may_match(pattern, one.name())))
     {

@@ -84,8 +84,9 @@ impl<'a> ActionRunner<'a> {
             }
         }
         let scope = once.map(|once| OnceScope::new(once.key));
-        let observer = log.as_ref().map(|log| log as &dyn Observer).or(call.observer);
-        let call = ToolContext { once: scope.as_ref().or(call.once), observer, ..call };
+        let mut call = call;
+        call.once = scope.as_ref().or(call.once);
+        call.observer = log.as_ref().map(|log| log as &dyn Observer).or(call.observer);
         let mut result = ActionRunner { call, ..*self }.perform(once, generated).await;
         *findings = take_findings(&mut result);
         let result = CachedResult::new(result?, findings.clone(), &run.toolbox.placeholders);
@@ -95,7 +96,7 @@ impl<'a> ActionRunner<'a> {
             generated.record(log, call.view, self.definition()?, &result)?;
         }
         if let Some(once) = once {
-            once.remember(call, &result)?;
+            once.remember(run, call, &result)?;
         }
         Ok(ToolOutput { text: result.text, ..result.output.into() })
     }
@@ -153,7 +154,7 @@ impl<'a> ActionRunner<'a> {
         once: Option<&Once>,
         generated: Option<&Generated<'_>>,
     ) -> Result<ToolOutput, Failure> {
-        let Self { run, context, call, .. } = *self;
+        let Self { run, context, mut call, .. } = *self;
         match &self.step.action {
             Action::Tool { name, arguments } => {
                 let tool = run.toolbox.registry.find(name).await?;
@@ -170,14 +171,10 @@ impl<'a> ActionRunner<'a> {
                 } else {
                     CallSource::OnceStep
                 };
-                let idempotency = once.map(|once| IdempotencyKey { key: once.key, source });
-                run.toolbox
-                    .call(
-                        &*tool,
-                        arguments,
-                        ToolContext { idempotency: idempotency.or(call.idempotency), ..call },
-                    )
-                    .await
+                if let Some(once) = once {
+                    call.idempotency = Some(IdempotencyKey { key: once.key, source });
+                }
+                run.toolbox.call(&*tool, arguments, call).await
             }
             Action::Model(llm) => Box::pin(self.converse(llm, generated)).await,
         }
@@ -220,12 +217,9 @@ impl<'a> ActionRunner<'a> {
             observer.on_use(&format!("agent.{agent}"));
         }
         generated.iter().for_each(|generated| call.view.confine_to(generated.globs.clone()));
-        agent::converse(
-            task,
-            backend,
-            ToolContext { agent: llm.agent.as_deref().or(call.agent), ..call },
-        )
-        .await
+        let mut call = call;
+        call.agent = llm.agent.as_deref().or(call.agent);
+        agent::converse(task, backend, &run.toolbox, call).await
     }
 }
 
@@ -238,7 +232,7 @@ struct Checker<'a> {
 impl Judge for Checker<'_> {
     fn objection<'a>(&'a self, output: &'a Json) -> BoxFuture<'a, Result<Option<String>, Failure>> {
         Box::pin(async move {
-            let ActionRunner { run, context, call, .. } = *self.runner;
+            let ActionRunner { run, context, mut call, .. } = *self.runner;
             let absence = match self.generated {
                 Some(generated) => generated.absence(&generated.files(call.view)?),
                 None => None,
@@ -249,12 +243,9 @@ impl Judge for Checker<'_> {
             let tool = run.toolbox.registry.find(tool).await?;
             let context = context.with("output", template::from_json(output));
             let arguments = arguments.render(&context, Schema::new(&tool.spec().input_schema))?;
-            let checking = ToolContext {
-                idempotency: Some(IdempotencyKey::for_check()),
-                observer: None,
-                ..call
-            };
-            let mut result = run.toolbox.call(&*tool, arguments, checking).await;
+            call.idempotency = Some(IdempotencyKey::for_check());
+            call.observer = None;
+            let mut result = run.toolbox.call(&*tool, arguments, call).await;
             let mut objections: Vec<String> = take_findings(&mut result)
                 .iter()
                 .filter(|one| one.level == Level::Error)

@@ -30,18 +30,14 @@ impl<'a> Attempt<'a> {
         caller: Option<ToolContext<'c>>,
         idempotency: Option<IdempotencyKey>,
     ) -> ToolContext<'c> {
-        let Self { run, origin, view, timer } = self;
-        ToolContext {
-            toolbox: &run.toolbox,
-            view,
-            origin,
-            timer,
-            agent: caller.and_then(|caller| caller.agent),
-            idempotency,
-            once: caller.and_then(|caller| caller.once),
-            observer: caller.and_then(|caller| caller.observer),
-            listener: &*run.toolbox.listener,
+        let mut call = self.run.toolbox.context(&self.view, self.origin, &self.timer);
+        call.idempotency = idempotency;
+        if let Some(caller) = caller {
+            call.agent = caller.agent;
+            call.once = caller.once;
+            call.observer = caller.observer;
         }
+        call
     }
 
     /// Waits for `work` within `limit`, and commits if it succeeds. `work` is borrowed because
@@ -65,7 +61,7 @@ impl<'a> Attempt<'a> {
         if self.view.has_writes() {
             self.call(None, None).wait_to_commit().await?;
         }
-        self.run.toolbox.control.check()?;
+        self.run.options.control.check()?;
         let recorder = lock(&self.run.usage.recorder).clone();
         let written = recorder.map(|recorder| (recorder, self.view.edits()));
         self.view.commit()?;

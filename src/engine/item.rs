@@ -182,7 +182,7 @@ impl<'a> StepRun<'a> {
             question.map_err(|why| self.fail(why.into()))?.trim()
         );
         let question = run.toolbox.placeholders.redactor.redacted(&question);
-        let answer = run.toolbox.control.unless_superseded(approver.approves(&question));
+        let answer = run.options.control.unless_superseded(approver.approves(&question));
         match self.workflow.stop.run_until_cancelled(answer).await.and_then(Result::ok) {
             Some(true) => Ok(()),
             // A refused step is not merely skipped, or its dependants would run as if it had been

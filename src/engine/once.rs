@@ -95,10 +95,15 @@ impl Once {
 
     /// The step is done when its writes are committed. If it reached outside and has no writes, it
     /// is done at once, as that cannot be undone whatever becomes of its caller.
-    pub fn remember(&self, call: ToolContext, result: &CachedResult) -> Result<(), Failure> {
-        let answers = &call.toolbox.answers;
+    pub fn remember(
+        &self,
+        run: &Run,
+        call: ToolContext,
+        result: &CachedResult,
+    ) -> Result<(), Failure> {
+        let answers = &run.toolbox.answers;
         let record = OnceRecord {
-            once: call.toolbox.placeholders.redactor.redacted(&self.name).into_owned(),
+            once: call.redactor().redacted(&self.name).into_owned(),
             result: result.clone(),
         };
         if !call.view.has_gone_outside() || call.view.has_writes() {
@@ -108,7 +113,7 @@ impl Once {
         answers.put_durably(self.key, record).map_err(|why| {
             Failure::new(FailureKind::NeedsConfirmation, format!("the step was done, but {why}"))
         })?;
-        if let Err(message) = call.toolbox.effects.marks.settle_once(self.key, answers) {
+        if let Err(message) = run.toolbox.settle_once(self.key) {
             call.emit(&Event::Warning { message: &message });
         }
         Ok(())

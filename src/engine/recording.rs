@@ -83,7 +83,7 @@ impl<'a> Recording<'a> {
             return;
         }
         let status = match report.status {
-            _ if is_interrupted || self.run.toolbox.control.is_superseded() => State::Interrupted,
+            _ if is_interrupted || self.run.options.control.is_superseded() => State::Interrupted,
             RunStatus::Ok => State::Ok,
             RunStatus::Findings => State::Findings,
             RunStatus::Invalid => State::Invalid,

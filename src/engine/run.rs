@@ -2,12 +2,10 @@
 
 use std::future::poll_fn;
 use std::pin::{Pin, pin};
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
 
 use futures_util::future::BoxFuture;
 use serde_json::{Map, Value, json};
-use tokio::sync::Semaphore;
 use tokio_util::sync::CancellationToken;
 
 use super::attempt::Attempt;
@@ -21,16 +19,13 @@ use super::step_state::StepState;
 use super::usage::UsageTracker;
 use super::workflow_tool::WorkflowTool;
 use super::{BaselineUse, Mode, Options, Project, preflight};
-use crate::answers::{Invocation, Key, OnMiss};
-use crate::config::{self, STATE_FOLDER};
+use crate::answers::{Answers, Invocation, Key, OnMiss};
+use crate::config;
 use crate::event::{Access, Event, Listener, Origin, Status};
 use crate::finding::{self, Excerpt, Finding, Level};
 use crate::redact::{Placeholders, RedactingListener};
-use crate::storage::LockFolder;
 use crate::template::{self, Value as TemplateValue};
-use crate::tools::{
-    Effects, Failure, Registry, TokenBudget, Tool, ToolOutput, Toolbox, redactor_for,
-};
+use crate::tools::{Effects, Failure, Registry, Shared, Tool, ToolOutput, Toolbox, redactor_for};
 use crate::workflow::{DEFAULT_TIMEOUT, Plan, Program, Step};
 use crate::workspace::{Author, View, Workspace, Write, WriteTarget, path};
 
@@ -42,7 +37,7 @@ pub trait Approver: Send + Sync {
 type Numbered = Box<dyn FnOnce(i64) + Send>;
 
 pub struct Run {
-    pub toolbox: Toolbox,
+    pub(super) toolbox: Toolbox,
     pub(super) project: Arc<Project>,
     pub(super) program: Program,
     pub options: Options,
@@ -75,41 +70,28 @@ impl Run {
         let listener = Arc::new(RedactingListener { redactor: redactor.clone(), next: listener });
         let usage = UsageTracker::new(project.config.clone(), options.control.clone(), listener);
         Arc::new_cyclic(|run| {
-            let workflows = program.plans.values().map(|plan| {
-                let tool: Arc<dyn Tool> =
-                    Arc::new(WorkflowTool { run: run.clone(), plan: plan.clone() });
-                (plan.spec.name.clone(), tool)
-            });
+            let mut registry = Registry::new(project.config.clone(), project.servers.clone());
+            for plan in program.plans.values() {
+                let tool = WorkflowTool { run: run.clone(), plan: plan.clone() };
+                registry.add_workflow(Arc::new(tool), plan.is_bundled());
+            }
+            let shared = Shared {
+                config: project.config.clone(),
+                disk: project.disk.clone(),
+                fence: project.fence.clone(),
+                clients: project.clients.clone(),
+                control: options.control.clone(),
+                listener: usage.clone(),
+            };
             Self {
-                toolbox: Toolbox {
-                    config: project.config.clone(),
-                    disk: project.disk.clone(),
-                    fence: project.fence.clone(),
-                    registry: Registry {
-                        config: project.config.clone(),
-                        servers: project.servers.clone(),
-                        workflows: workflows.collect(),
-                        bundled: program
-                            .plans
-                            .values()
-                            .filter(|plan| plan.is_bundled())
-                            .map(|plan| plan.spec.name.clone())
-                            .collect(),
-                    },
-                    answers: Arc::new(project.answers(on_miss, options.refresh)),
-                    budget: TokenBudget::new(project.config.budget.tokens),
-                    effects: Effects::new(preview, options.yes),
-                    control: options.control.clone(),
-                    placeholders: Placeholders::new(redactor),
-                    clients: project.clients.clone(),
-                    slots: Semaphore::new(options.jobs),
-                    listener: usage.clone(),
-                    project_locks: LockFolder::new(
-                        project.disk.root().join(STATE_FOLDER).join("claims"),
-                    ),
-                    may_write: AtomicBool::new(false),
-                    announced_waits: Mutex::default(),
-                },
+                toolbox: Toolbox::new(
+                    shared,
+                    registry,
+                    project.answers(on_miss, options.refresh),
+                    Placeholders::new(redactor),
+                    Effects::new(preview, options.yes),
+                    options.jobs,
+                ),
                 workspace: Workspace::new(project.disk.clone(), project.fence.clone(), target),
                 globals: [("model", model.into()), ("env", TemplateValue::from_pairs(env))],
                 project: project.clone(),
@@ -121,6 +103,14 @@ impl Run {
                 owners: Mutex::default(),
             }
         })
+    }
+
+    pub fn registry(&self) -> &Registry {
+        &self.toolbox.registry
+    }
+
+    pub fn answers(&self) -> &Answers {
+        &self.toolbox.answers
     }
 
     /// Cancelling `interrupt` stops every step, and the report says how far each got.
@@ -170,7 +160,7 @@ impl Run {
             Err(finding) => return Report::invalid(&plan.name, vec![*finding]),
         };
         self.set_provenance(plan, &chosen);
-        self.toolbox.may_write.store(self.may_write(plan), Relaxed);
+        self.toolbox.set_may_write(self.may_write(plan));
         let inputs = template::from_json(&inputs);
         let workflow = WorkflowRun::new(self, plan, inputs.clone(), None, interrupt.child_token());
         let mut obstacles = preflight::check(&workflow);
@@ -178,7 +168,7 @@ impl Run {
             let steps = preflight::reachability::steps(self, plan, inputs);
             // After an interrupt the steps are still visited, to be reported as stopped.
             let checked = self
-                .toolbox
+                .options
                 .control
                 .unless_superseded(preflight::external_calls::check(self, &steps));
             obstacles = interrupt
@@ -293,9 +283,8 @@ impl Run {
         let recording = Recording::of_call(self, &spec.name, &arguments);
         let attempt =
             Attempt::new(self, &origin, View::new(&self.workspace, None, Author::Workflow, None));
-        let limit =
-            (!self.toolbox.registry.workflows.contains_key(&spec.name)).then_some(DEFAULT_TIMEOUT);
-        self.toolbox.may_write.store(spec.access != Access::Reads, Relaxed);
+        let limit = (spec.access != Access::Workflow).then_some(DEFAULT_TIMEOUT);
+        self.toolbox.set_may_write(spec.access != Access::Reads);
         let calling = self.toolbox.call(tool, arguments, attempt.call(None, None));
         let mut result = self.drive(pin!(attempt.settle(limit, pin!(calling)))).await;
         if let Err(failure) = &mut result {
@@ -353,6 +342,6 @@ impl Run {
     }
 
     pub(super) fn emit(&self, origin: &Origin, event: &Event) {
-        self.toolbox.listener.on_event(origin, event);
+        self.usage.on_event(origin, event);
     }
 }

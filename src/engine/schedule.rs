@@ -166,14 +166,14 @@ impl<'a> WorkflowRun<'a> {
     /// Under `--fail-fast`, the first failure of a step or an item stops the rest.
     pub fn note(&self, state: &StepState) {
         // Stopping a superseded run would throw away the answers that are on their way.
-        let may_stop = self.run.options.fail_fast && !self.run.toolbox.control.is_superseded();
+        let may_stop = self.run.options.fail_fast && !self.run.options.control.is_superseded();
         if may_stop && state.fails_the_run() {
             self.stop.cancel();
         }
     }
 
     pub fn is_stopping(&self) -> bool {
-        self.stop.is_cancelled() || self.run.toolbox.control.check().is_err()
+        self.stop.is_cancelled() || self.run.options.control.check().is_err()
     }
 
     pub fn stopped(&self) -> StepState {

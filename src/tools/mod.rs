@@ -2,7 +2,6 @@
 
 mod budget;
 pub mod builtin;
-mod dispatch;
 mod effects;
 mod failure;
 pub mod mcp;
@@ -13,7 +12,6 @@ mod registry;
 mod run_control;
 mod timer;
 mod toolbox;
-mod waiting;
 mod web;
 
 use std::sync::Arc;
@@ -22,10 +20,8 @@ use futures_util::future::BoxFuture;
 use serde_json::Value;
 
 use crate::config::Permissions;
-use crate::event::{Access, Event, Listener, Origin, ToolSpec};
-use crate::workspace::View;
+use crate::event::{Access, ToolSpec};
 
-pub use budget::TokenBudget;
 pub use effects::{CallSource, Effects, IdempotencyKey, OnceScope};
 pub use failure::{Failure, FailureKind};
 pub use output::{ToolOutput, take_findings};
@@ -33,7 +29,7 @@ pub use redaction::redactor_for;
 pub use registry::{Registry, split_name, unknown_tool, whole_server};
 pub use run_control::RunControl;
 pub use timer::AttemptTimer;
-pub use toolbox::Toolbox;
+pub use toolbox::{Shared, ToolContext, Toolbox};
 
 /// The most of one tool result that a model is shown.
 pub const MODEL_RESULT_TOKENS: usize = 20_000;
@@ -74,28 +70,4 @@ pub trait Observer: Sync {
 
     /// The step uses another workflow or an agent. `name` is `workflow.NAME` or `agent.NAME`.
     fn on_use(&self, name: &str);
-}
-
-/// All that a tool is given beside its arguments.
-#[derive(Clone, Copy)]
-pub struct ToolContext<'a> {
-    pub toolbox: &'a Toolbox,
-    pub view: &'a Arc<View>,
-    pub origin: &'a Origin,
-    pub timer: &'a AttemptTimer,
-    /// The agent on whose behalf it is made, also through any workflow that the agent called.
-    pub agent: Option<&'a str>,
-    /// Set when a model's turn, a `check`, or a workflow under `once` asked for the call.
-    pub idempotency: Option<IdempotencyKey>,
-    /// Set anywhere below a step with `once`.
-    pub once: Option<&'a OnceScope>,
-    /// Set anywhere below a step with `generates`, but for its `check`.
-    pub observer: Option<&'a dyn Observer>,
-    pub listener: &'a dyn Listener,
-}
-
-impl ToolContext<'_> {
-    pub fn emit(&self, event: &Event) {
-        self.listener.on_event(self.origin, event);
-    }
 }

@@ -42,8 +42,9 @@ pub(super) async fn call(
     tool: &dyn Tool,
     mut arguments: Value,
     call: ToolContext<'_>,
+    placeholders: &Placeholders,
 ) -> Result<ToolOutput, Failure> {
-    let (access, placeholders) = (tool.spec().access, &call.toolbox.placeholders);
+    let access = tool.spec().access;
     if access == Access::Reads {
         return tool.call(arguments, call).await;
     }

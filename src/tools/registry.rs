@@ -13,15 +13,31 @@ use crate::text::glob::name_matches;
 
 /// The tools that one run can call.
 pub struct Registry {
-    pub config: Arc<Config>,
-    pub servers: Arc<mcp::Servers>,
+    config: Arc<Config>,
+    servers: Arc<mcp::Servers>,
     /// The workflows by their tool names, such as `workflow.review`.
-    pub workflows: BTreeMap<String, Arc<dyn Tool>>,
+    workflows: BTreeMap<String, Arc<dyn Tool>>,
     /// The names of the workflows that come with the program.
-    pub bundled: BTreeSet<String>,
+    bundled: BTreeSet<String>,
 }
 
 impl Registry {
+    pub fn new(config: Arc<Config>, servers: Arc<mcp::Servers>) -> Self {
+        Self { config, servers, workflows: BTreeMap::new(), bundled: BTreeSet::new() }
+    }
+
+    pub fn add_workflow(&mut self, workflow: Arc<dyn Tool>, is_bundled: bool) {
+        let name = workflow.spec().name.clone();
+        if is_bundled {
+            self.bundled.insert(name.clone());
+        }
+        self.workflows.insert(name, workflow);
+    }
+
+    pub fn is_bundled_workflow(&self, name: &str) -> bool {
+        self.bundled.contains(name)
+    }
+
     /// Starts the tool's server if it is not running.
     pub async fn find(&self, name: &str) -> Result<Arc<dyn Tool>, Failure> {
         self.config.tools.check(name).map_err(Failure::refused)?;

@@ -50,8 +50,8 @@ struct ReadingCall {
 
 impl ReadingCall {
     /// The arguments with their secrets put back. One that is not set makes the result differ.
-    fn real_arguments(&self, call: ToolContext) -> Value {
-        let (mut arguments, placeholders) = (self.arguments.clone(), &call.toolbox.placeholders);
+    fn real_arguments(&self, run: &Run) -> Value {
+        let (mut arguments, placeholders) = (self.arguments.clone(), &run.toolbox.placeholders);
         placeholders.adopt(&arguments);
         let _ = placeholders.restore(&mut arguments);
         arguments
@@ -98,7 +98,7 @@ impl<'a> InputLog<'a> {
         let is_file = |path: &String| call.view.kind_of(path) == Seen::Present(Kind::File);
         let mut calls = then.calls.clone();
         for one in &mut calls {
-            let arguments = one.real_arguments(call);
+            let arguments = one.real_arguments(self.run);
             one.result = self.result_of(&one.tool, &arguments, one.by_model, call).await?;
         }
         Ok(Inputs {
@@ -126,7 +126,7 @@ impl<'a> InputLog<'a> {
         }
         for one in &inputs.calls {
             if let Some(tool) = builtin::find(&one.tool) {
-                outer.before_read(&*tool, &one.real_arguments(call), call).await?;
+                outer.before_read(&*tool, &one.real_arguments(self.run), call).await?;
             }
         }
         inputs.uses.keys().for_each(|name| outer.on_use(name));
@@ -146,7 +146,10 @@ impl<'a> InputLog<'a> {
             return Ok(String::new());
         };
         let view = call.view.without(&self.generated.downstream_files(by_model, call.view)?);
-        let quiet = ToolContext { view: &view, listener: &NullListener, observer: None, ..call };
+        let mut quiet = call;
+        quiet.view = &view;
+        quiet.listener = &NullListener;
+        quiet.observer = None;
         let result = match tool.call(arguments.clone(), quiet).await {
             Ok(output) => json!({"output": output.value}),
             Err(Failure { kind: FailureKind::Error | FailureKind::Refused, message, .. }) => {
@@ -174,7 +177,7 @@ impl Observer for InputLog<'_> {
             }
             let by_model = call.view.author == Author::Model;
             let result = self.result_of(name, arguments, by_model, call).await?;
-            let (mut stored, placeholders) = (arguments.clone(), &call.toolbox.placeholders);
+            let (mut stored, placeholders) = (arguments.clone(), &self.run.toolbox.placeholders);
             placeholders.escape_unissued(&mut stored);
             placeholders.conceal_remaining(&mut stored);
             let one = ReadingCall { tool: name.clone(), arguments: stored, by_model, result };

@@ -39,13 +39,12 @@ fn wanted(step: &Step) -> Vec<(&str, Option<&Data>)> {
 }
 
 pub async fn check(run: &Run, steps: &[ReachableStep<'_>]) -> Vec<Finding> {
-    let config = &run.toolbox.config;
+    let config = &run.project.config;
     let needs = |step: &Step, server: &str| {
         wanted(step).iter().any(|(pattern, _)| mcp::is_wanted(pattern, server, config))
     };
     let needed = run
-        .toolbox
-        .registry
+        .project
         .servers
         .iter()
         .filter(|server| steps.iter().any(|one| needs(one.step, server.name())));

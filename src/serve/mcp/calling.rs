@@ -74,7 +74,7 @@ async fn run(
     }
     let options = Options { control, mode, trigger: Some("mcp"), ..settings.options.clone() };
     let (run, recovery) =
-        Engine::start(project, compiled.program, options, channel.clone(), approver)
+        Engine::start(project.clone(), compiled.program, options, channel.clone(), approver)
             .map_err(|finding| vec![finding])?;
     for note in recovery.notes() {
         channel.warn(&note);
@@ -87,8 +87,7 @@ async fn run(
         None => call_tool(&run, name, arguments, channel).await,
     };
     let looks_for_records = name.starts_with("workflow.") || name.starts_with("adr.");
-    if settings.client_files && looks_for_records && run.toolbox.config.permissions.read.is_empty()
-    {
+    if settings.client_files && looks_for_records && project.config.permissions.read.is_empty() {
         channel.warn(client_files::UNSEEN);
     }
     if let (CallResult::Data(result, _), warnings @ [_, ..]) =

@@ -91,8 +91,7 @@ pub async fn tools(shared: &Shared) -> Result<Vec<Value>, Vec<Finding>> {
     let mut tools: Vec<Value> = described.collect();
     let (others, _unreachable) =
         Engine::start_quietly(project.clone(), program, Options::default())
-            .toolbox
-            .registry
+            .registry()
             .matching(&patterns)
             .await;
     let others = others.iter().filter(|spec| spec.access != Access::Workflow);

@@ -84,7 +84,7 @@ impl Builtin for Request {
         if !self.ok_status.as_ref().map_or(status.is_success(), is_ok) {
             // A server may repeat the credential that it refuses.
             let sent = self.headers.iter().filter(|(name, _)| is_secret_name(name));
-            let mut redactor = Redactor::clone(&call.toolbox.placeholders.redactor);
+            let mut redactor = Redactor::clone(call.redactor());
             redactor.add("header", sent.filter_map(|(_, value)| value.rsplit(' ').next()));
             redactor.add("url", credentials::in_words(std::slice::from_ref(&self.url)));
             let said = redactor.redacted(body.trim()).into_owned();

@@ -189,7 +189,7 @@ fn entry<T: Builtin>() -> Arc<Entry> {
 /// Runs a tool, and gives its findings the project's rule levels before they become JSON.
 async fn run<T: Builtin>(arguments: Value, call: ToolContext<'_>) -> Result<ToolOutput, Failure> {
     let tool: T = serde_json::from_value(arguments).map_err(|error| error.to_string())?;
-    let rules = &call.toolbox.config.rules;
+    let rules = &call.config().rules;
     let mut output = match tool.run(call).await {
         Ok(output) => output,
         Err(mut failure) => {

@@ -9,7 +9,7 @@ use crate::openspec::{Change, Tree, validate};
 use crate::tools::{Failure, ToolContext};
 
 pub(super) fn tree<'a>(call: ToolContext<'a>) -> Result<Tree<'a>, Failure> {
-    Ok(Tree::open(call.view, &call.toolbox.config.openspec)?)
+    Ok(Tree::open(call.view, &call.config().openspec)?)
 }
 
 /// Validate OpenSpec specs and active changes, with the OpenSpec CLI's verdicts.

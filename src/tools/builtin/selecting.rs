@@ -42,7 +42,7 @@ pub fn find(
 pub fn no_match(call: ToolContext, glob: &[String]) -> Finding {
     let message = format!("no file matches `{}`", glob.join("` or `"));
     let note = rules::steps::FS_NO_MATCH.finding(message).about(&glob.join(" "));
-    if call.toolbox.config.rules.level_of(&note).is_some() {
+    if call.config().rules.level_of(&note).is_some() {
         call.emit(&Event::Warning { message: &note.message });
     }
     note

@@ -90,7 +90,7 @@ impl Builtin for Run {
         };
         let (exit_code, streams) = self.execute(&program).await?;
         let line = self.command.join(" ");
-        let mut redactor = Redactor::clone(&call.toolbox.placeholders.redactor);
+        let mut redactor = Redactor::clone(call.redactor());
         redactor.add("command", credentials::in_words(&self.command));
         let line = redactor.redacted(&line);
         let line = shorten(&line, 100);
@@ -147,8 +147,8 @@ impl Run {
     fn program(&self, call: ToolContext) -> Result<Program, Failure> {
         let (name, arguments) =
             self.command.split_first().ok_or("`command` is empty".to_owned())?;
-        let root = call.toolbox.disk.root();
-        let mut program = Program::new(name, arguments.to_vec(), &call.toolbox.config, root);
+        let root = call.disk().root();
+        let mut program = Program::new(name, arguments.to_vec(), call.config(), root);
         if let Some(cwd) = &self.cwd {
             if !matches!(call.view.info(cwd)?, Some((Kind::Folder, _))) {
                 return Err(format!("`cwd` is `{cwd}`, which is not a folder").into());

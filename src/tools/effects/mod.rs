@@ -11,7 +11,7 @@ use serde_json::Value;
 use tokio::sync::OwnedMutexGuard;
 
 use super::{Failure, FailureKind, ToolContext, ToolOutput};
-use crate::answers::{Key, Lookup, OnMiss};
+use crate::answers::{Answers, Key, Lookup, OnMiss};
 use crate::event::Event;
 use crate::storage::NamedLock;
 use marks::{Mark, Marks};
@@ -37,11 +37,13 @@ enum EffectResult {
 
 pub struct Effects {
     pub(super) preview: bool,
-    pub marks: Marks,
+    pub(super) marks: Marks,
 }
 
 /// One call with effects, from looking for its result to storing it.
 pub(super) struct Effect<'a> {
+    effects: &'a Effects,
+    answers: &'a Answers,
     tool: &'a str,
     identity: Identity,
     call: ToolContext<'a>,
@@ -70,10 +72,18 @@ impl Effects {
 
 impl<'a> Effect<'a> {
     /// Waits for any call of this run whose result would be stored in the same place.
-    pub async fn new(tool: &'a str, identity: Identity, call: ToolContext<'a>) -> Self {
+    pub async fn new(
+        effects: &'a Effects,
+        answers: &'a Answers,
+        tool: &'a str,
+        identity: Identity,
+        call: ToolContext<'a>,
+    ) -> Self {
         let idempotency =
             call.idempotency.filter(|idempotency| idempotency.source != CallSource::OnceStep);
         let mut effect = Self {
+            effects,
+            answers,
             tool,
             identity,
             call,
@@ -84,7 +94,7 @@ impl<'a> Effect<'a> {
         };
         if let Some(idempotency) = idempotency {
             let owner = call.once.map_or(idempotency.key, |once| once.key);
-            let reserving = call.toolbox.answers.reserve(identity.within(owner));
+            let reserving = answers.reserve(identity.within(owner));
             effect._in_this_run = Some(call.timer.stopped_during(reserving).await);
             effect.once_key = call.once.map(|once| once.key_for(identity, idempotency.key));
         }
@@ -93,21 +103,21 @@ impl<'a> Effect<'a> {
 
     /// The result of the call if it has been made already. None means that it may be sent.
     pub async fn recorded(&mut self) -> Result<Option<Result<ToolOutput, Failure>>, Failure> {
-        let (call, toolbox) = (self.call, self.call.toolbox);
+        let Self { effects, answers, call, .. } = *self;
         if let Some(idempotency) = self.idempotency {
             if let Some(result) = self.look_up(idempotency)? {
                 return Ok(Some(result));
             }
             let unrecorded =
                 |kind| Failure::new(kind, format!("no result is recorded for `{}`", self.tool));
-            match toolbox.answers.on_miss {
+            match answers.on_miss {
                 _ if idempotency.source == CallSource::Once => {}
                 OnMiss::Ask => {}
                 OnMiss::Fail => return Err(unrecorded(FailureKind::Fatal)),
                 OnMiss::Skip => return Err(unrecorded(FailureKind::SkippedByMode)),
             }
             // Under `once`, the step's own lock keeps other runs away.
-            if call.once.is_none() && !toolbox.effects.preview {
+            if call.once.is_none() && !effects.preview {
                 let key = self.identity.within(idempotency.key);
                 self._among_runs = Some(call.lock_record(key, "is making the same call").await?);
                 if let Some(result) = self.look_up(idempotency)? {
@@ -115,8 +125,8 @@ impl<'a> Effect<'a> {
                 }
             }
         }
-        toolbox.effects.refuse_in_preview(self.tool)?;
-        toolbox.effects.marks.check(self.tool, &self.mark(), &toolbox.answers)?;
+        effects.refuse_in_preview(self.tool)?;
+        effects.marks.check(self.tool, &self.mark(), answers)?;
         Ok(None)
     }
 
@@ -125,8 +135,9 @@ impl<'a> Effect<'a> {
         self,
         sending: impl Future<Output = Result<ToolOutput, Failure>>,
     ) -> Result<ToolOutput, Failure> {
-        let (call, toolbox, mark) = (self.call, self.call.toolbox, self.mark());
-        let in_flight = toolbox.effects.marks.set(self.tool, &mark, &toolbox.answers)?;
+        let Self { effects, answers, call, .. } = self;
+        let mark = self.mark();
+        let in_flight = effects.marks.set(self.tool, &mark, answers)?;
         let result = sending.await;
         match &result {
             Err(Failure { kind: FailureKind::OutcomeUnknown, .. }) => return result,
@@ -138,7 +149,7 @@ impl<'a> Effect<'a> {
             let message = format!("`{}` was sent and has answered, but {why}", self.tool);
             return Err(Failure::new(FailureKind::NeedsConfirmation, message));
         }
-        if let Err(message) = in_flight.settle(&toolbox.answers) {
+        if let Err(message) = in_flight.settle(answers) {
             call.emit(&Event::Warning { message: &message });
         }
         result
@@ -148,7 +159,7 @@ impl<'a> Effect<'a> {
         &self,
         idempotency: IdempotencyKey,
     ) -> Result<Option<Result<ToolOutput, Failure>>, Failure> {
-        let answers = &self.call.toolbox.answers;
+        let answers = self.answers;
         let mut found = None;
         for key in
             [self.identity.within(idempotency.key), self.identity.in_release(idempotency.key)]
@@ -164,8 +175,7 @@ impl<'a> Effect<'a> {
             (Some(Ok(output)), None) => Ok(Some(Ok(output))),
             // Recorded by its place, which the next run may not find again.
             (Some(Ok(output)), Some(key)) => {
-                let may_record =
-                    answers.on_miss == OnMiss::Ask && !self.call.toolbox.effects.preview;
+                let may_record = answers.on_miss == OnMiss::Ask && !self.effects.preview;
                 if may_record && self.read(key)?.is_none() {
                     self.write(key, Ok(&output))?;
                 }
@@ -184,13 +194,13 @@ impl<'a> Effect<'a> {
     }
 
     fn read(&self, key: Key) -> Result<Option<Result<ToolOutput, String>>, Failure> {
-        match self.call.toolbox.answers.get::<EffectRecord>(key)? {
+        match self.answers.get::<EffectRecord>(key)? {
             Lookup::Found(EffectRecord { result, text, .. }) => Ok(Some(match result {
                 EffectResult::Output(value) => Ok(ToolOutput { text, ..value.into() }),
                 EffectResult::Error(message) => Err(message),
             })),
             Lookup::Missing => Ok(None),
-            Lookup::Damaged(_) if self.call.toolbox.effects.marks.resend => Ok(None),
+            Lookup::Damaged(_) if self.effects.marks.resend => Ok(None),
             Lookup::Damaged(message) => Err(Failure::new(
                 FailureKind::Fatal,
                 format!("{message}, but `{}` was called; `--yes` calls it again", self.tool),
@@ -206,11 +216,7 @@ impl<'a> Effect<'a> {
                 self.write(self.once_key.unwrap_or(by_place), Ok(output))?;
                 self.count_as_done();
                 // An error that an earlier answer to this turn met must not stand for this call.
-                if self.once_key.is_some() {
-                    self.call.toolbox.answers.remove(by_place)
-                } else {
-                    Ok(())
-                }
+                if self.once_key.is_some() { self.answers.remove(by_place) } else { Ok(()) }
             }
             // A model's next turn rests on the error. Anything else should try again.
             Err(Failure { kind: FailureKind::Error, message, .. })
@@ -228,7 +234,7 @@ impl<'a> Effect<'a> {
             Err(message) => (EffectResult::Error(message.to_owned()), None),
         };
         let record = EffectRecord { tool: self.tool.to_owned(), result, text };
-        self.call.toolbox.answers.put_durably(key, record)
+        self.answers.put_durably(key, record)
     }
 
     fn count_as_done(&self) {

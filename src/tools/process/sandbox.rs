@@ -52,10 +52,9 @@ pub struct Sandbox {
 
 impl Sandbox {
     pub fn around(program: &mut Program, call: ToolContext) -> Result<Self, String> {
-        let (view, fence, root) = (call.view, &call.toolbox.fence, call.toolbox.disk.root());
-        let records =
-            adr::finder(call.toolbox.disk.clone(), PathPolicy::new(&call.toolbox.config, &[])?)();
-        let plain = PathPolicy::new(&call.toolbox.config, &[])?;
+        let (view, fence, root) = (call.view, call.fence(), call.disk().root());
+        let records = adr::finder(call.disk().clone(), PathPolicy::new(call.config(), &[])?)();
+        let plain = PathPolicy::new(call.config(), &[])?;
         let mut survey = Survey { view, fence, plain, records, root, grants: Grants::default() };
         survey.folder("");
         for path in installed(&program.path) {

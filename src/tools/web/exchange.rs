@@ -105,7 +105,7 @@ impl Exchange {
         let refuse = |why: &str| Failure::refused(format!("{self} was redirected, but {why}"));
         let next = self.url.join(&String::from_utf8_lossy(location.as_bytes()));
         let next = next.map_err(|_| refuse("not to a valid address"))?;
-        call.toolbox.config.permissions.check_host(&next).map_err(|why| refuse(&why))?;
+        call.config().permissions.check_host(&next).map_err(|why| refuse(&why))?;
         if self.url.scheme() == "https" && next.scheme() == "http" {
             return Err(refuse("from https to http"));
         }

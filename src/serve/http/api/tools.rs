@@ -56,7 +56,7 @@ pub async fn list(State(app): Shared) -> JsonResult {
         let connected = project.servers.iter().filter(|one| one.status() == Status::Connected);
         let servers = BUILT_IN_SERVERS.into_iter().chain(connected.map(|one| one.name()));
         let patterns: Vec<String> = servers.map(|server| format!("{server}.*")).collect();
-        let (specs, _) = app.until_stopped(run.toolbox.registry.matching(&patterns)).await?;
+        let (specs, _) = app.until_stopped(run.registry().matching(&patterns)).await?;
         Ok(Json(json!({"tools": specs.iter().map(|spec| spec.to_json()).collect::<Value>()})))
     })
     .await
@@ -65,7 +65,7 @@ pub async fn list(State(app): Shared) -> JsonResult {
 pub async fn show(State(app): Shared, Path(name): Path<String>) -> JsonResult {
     app.spawn_blocking(async move |app| {
         let run = run_for(&app.open()?, &name)?;
-        match app.until_stopped(run.toolbox.registry.find(&name)).await? {
+        match app.until_stopped(run.registry().find(&name)).await? {
             Ok(tool) => Ok(Json(tool.spec().to_json())),
             Err(why) if why.kind == FailureKind::Refused => Err(ApiError::not_found(why.message)),
             Err(why) => Err(ApiError::new(StatusCode::BAD_GATEWAY, why.message)),

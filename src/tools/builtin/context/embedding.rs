@@ -29,12 +29,12 @@ pub async fn rank(
     lookup: &Lookup,
     call: ToolContext<'_>,
 ) -> Result<Option<Vec<Ranked>>, Failure> {
-    let config = &call.toolbox.config;
+    let config = call.config();
     let Some(written) = config.embeddings.as_ref().filter(|_| !lookup.documents.is_empty()) else {
         return Ok(None);
     };
     let model = config.model_name(written).map_err(|(message, _)| message)?;
-    let freed = FreedSlot::new(&call.toolbox.slots);
+    let freed = FreedSlot::new(call.models().slots);
     let likenesses = likenesses(tokens::head(query, MAX_QUERY_TOKENS), lookup, &model, call).await;
     freed.take_back(call).await;
     let likenesses = likenesses?;
@@ -50,13 +50,12 @@ async fn likenesses(
     model: &ModelName,
     call: ToolContext<'_>,
 ) -> Result<HashMap<ContentKey, f32>, Failure> {
-    let toolbox = call.toolbox;
-    let name = format!("{}/{}", toolbox.clients.get(&model.provider)?.kind().name(), model.model);
+    let models = call.models();
+    let name = format!("{}/{}", models.clients.get(&model.provider)?.kind().name(), model.model);
     // One search at a time, so that several at once do not each pay for the same passages.
-    let turn =
-        call.timer.stopped_during(toolbox.answers.reserve(Key::of("embeddings").then(&name)));
-    let _turn = toolbox.control.unless_superseded(turn).await?;
-    let (vectors, key) = (Vectors::new(&toolbox.disk, name), Span::key_of(query));
+    let turn = call.timer.stopped_during(models.answers.reserve(Key::of("embeddings").then(&name)));
+    let _turn = models.control.unless_superseded(turn).await?;
+    let (vectors, key) = (Vectors::new(call.disk(), name), Span::key_of(query));
     let compare = || vectors.likenesses(&vectors.get(&key)?.unwrap_or_default());
     let look_up = || {
         let known = compare().or_else(|fault| {
@@ -105,7 +104,7 @@ fn missing(lookup: &Lookup, known: &HashMap<ContentKey, f32>, call: ToolContext)
 
 /// Going on by words alone would give other results, and so other prompts, than a run that pays.
 fn refuse_unless_paying(missing: &Texts, call: ToolContext) -> Result<(), Failure> {
-    let (kind, fix) = match call.toolbox.answers.on_miss {
+    let (kind, fix) = match call.models().answers.on_miss {
         OnMiss::Ask => return Ok(()),
         OnMiss::Skip => (FailureKind::SkippedByMode, ""),
         OnMiss::Fail => (
@@ -114,7 +113,7 @@ fn refuse_unless_paying(missing: &Texts, call: ToolContext) -> Result<(), Failur
         ),
     };
     for batch in missing.chunks(BATCH) {
-        if call.toolbox.budget.leave_unasked(Key::of(&batch[0].1)) {
+        if call.models().budget.leave_unasked(Key::of(&batch[0].1)) {
             call.emit(&Event::ModelUnanswered);
         }
     }
@@ -127,22 +126,22 @@ async fn buy(
     model: &ModelName,
     call: ToolContext<'_>,
 ) -> Result<Vec<Vec<f32>>, Failure> {
-    let (toolbox, timer) = (call.toolbox, call.timer);
-    let client = toolbox.clients.get(&model.provider)?;
+    let (models, timer) = (call.models(), call.timer);
+    let client = models.clients.get(&model.provider)?;
     let texts: Vec<&str> = batch.iter().map(|(_, text)| text.as_str()).collect();
     let estimate = texts.iter().map(|text| tokens::estimate(text) as u64).sum();
     let admitted = async {
-        timer.stopped_during(toolbox.control.wait_for_quiet()).await;
-        let held = timer.stopped_during(toolbox.budget.hold(|| estimate, 0)).await?;
+        timer.stopped_during(models.control.wait_for_quiet()).await;
+        let held = timer.stopped_during(models.budget.hold(|| estimate, 0)).await?;
         let request = timer.stopped_during(client.in_flight.acquire()).await;
-        Ok::<_, Failure>((held, request, timer.queue_for(&toolbox.slots).await))
+        Ok::<_, Failure>((held, request, timer.queue_for(models.slots).await))
     };
-    let _permits = toolbox.control.unless_superseded(admitted).await??;
+    let _permits = models.control.unless_superseded(admitted).await??;
     let retrying = |error: &str, wait| call.emit(&Event::Retrying { error, wait });
     let queue = |permits| timer.queue_for(permits);
     let (vectors, counted) = client.embed(&model.model, &texts, queue, retrying).await?;
     let tokens = Tokens { input: counted.unwrap_or(estimate), output: 0 };
-    toolbox.budget.spend(tokens.input);
+    models.budget.spend(tokens.input);
     call.emit(&Event::ModelAnswered { model: &model.to_string(), tokens, reused: false });
     Ok(vectors)
 }
@@ -158,7 +157,7 @@ impl<'a> FreedSlot<'a> {
     }
 
     async fn take_back(mut self, call: ToolContext<'_>) {
-        if let Some(slot) = call.timer.queue_for(&call.toolbox.slots).await {
+        if let Some(slot) = call.timer.queue_for(call.models().slots).await {
             slot.forget();
             self.0 = None;
         }

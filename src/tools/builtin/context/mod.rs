@@ -34,7 +34,7 @@ impl Found {
             return Err(Failure::refused("`query` is empty; say what to look for"));
         }
         let query = Query::new(text);
-        let lookup = index::look_up(&call.toolbox.disk, call.view, selection, &query)?;
+        let lookup = index::look_up(call.disk(), call.view, selection, &query)?;
         if lookup.documents.is_empty() && selection.include.patterns() != [ALL] {
             findings.push(no_match(call, selection.include.patterns()));
         }

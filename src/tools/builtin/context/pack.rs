@@ -76,13 +76,13 @@ impl Pack {
     ) -> Result<Bundle, Failure> {
         let Self { query, tokens, .. } = &self;
         let remembers = self.notes || self.threads;
-        let memory = remembers.then(|| Memory::read(&call.toolbox.disk)).transpose()?;
+        let memory = remembers.then(|| Memory::read(call.disk())).transpose()?;
         let selection = select(&or_all(self.glob.as_ref()), self.exclude.as_ref())?;
         let ask_git = || (self.git != Some(false)).then(|| Recent::read(call.view, &selection))?;
         let (recent, found) = alongside(ask_git, || Found::new(query, &selection, call, findings));
         let found = found?;
         let mut ranked = self.rank(&found, memory.as_ref().filter(|_| self.notes), call).await?;
-        let root = format!("{}/", call.toolbox.disk.root().display());
+        let root = format!("{}/", call.disk().root().display());
         let named = sources::named(&query.replace(&root, ""), &found, &ranked);
         let is_named = |hit: &Ranked| named.iter().any(|one| one.document == hit.document);
         ranked.retain(|hit| !is_named(hit));

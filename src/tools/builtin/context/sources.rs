@@ -101,9 +101,9 @@ pub fn turns(query: &str, memory: &Memory, call: ToolContext) -> Vec<Piece> {
 
 /// A caller gets no result of a tool that it may not call itself.
 pub fn captures(query: &str, call: ToolContext) -> Result<Vec<Piece>, Failure> {
-    let found = history::search_captures(call.toolbox.disk.root(), query, MAX_CAPTURES);
+    let found = history::search_captures(call.disk().root(), query, MAX_CAPTURES);
     let mut found = found.map_err(|error| format!("cannot read the captures: {error}"))?;
-    found.retain(|one| call.toolbox.config.permit(&one.tool, call.agent).is_ok());
+    found.retain(|one| call.config().permit(&one.tool, call.agent).is_ok());
     let pieces = found.into_iter().map(|one| {
         Piece::new(Kind::Capture, format!("capture {} of {}", one.id, one.tool), &one.text)
     });

@@ -4,11 +4,12 @@ use std::pin::pin;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
-use super::{Failure, FailureKind, ToolContext, Toolbox};
+use super::{ToolContext, Toolbox};
 use crate::answers::Key;
 use crate::config::STATE_FOLDER;
 use crate::event::{Event, Origin};
 use crate::storage::{NamedLock, lock};
+use crate::tools::{Failure, FailureKind};
 use crate::workspace::{self, Workspace, is_state_unwritable};
 
 /// A wait that is shorter than this is not announced.
@@ -21,8 +22,7 @@ const UNFINISHED_WRITES: &str = "has files half written, which it may yet undo";
 static WRITING: tokio::sync::Mutex<()> = tokio::sync::Mutex::const_new(());
 
 impl Toolbox {
-    /// Awaits `wait`, and tells the user if that takes long. `activity` is what the other run does.
-    pub async fn announcing<T>(
+    async fn announcing<T>(
         &self,
         origin: &Origin,
         activity: &'static str,
@@ -35,7 +35,7 @@ impl Toolbox {
         // Once for a step, however many of its items wait.
         if lock(&self.announced_waits).insert((origin.step.clone(), activity)) {
             let message = format!("waiting for another run, which {activity}");
-            self.listener.on_event(origin, &Event::Warning { message: &message });
+            self.shared.listener.on_event(origin, &Event::Warning { message: &message });
         }
         wait.await
     }
@@ -58,7 +58,7 @@ impl Toolbox {
                 }
             }
         };
-        Box::pin(self.control.unless_superseded(self.announcing(origin, activity, retrying)))
+        Box::pin(self.shared.control.unless_superseded(self.announcing(origin, activity, retrying)))
             .await?
     }
 
@@ -76,13 +76,18 @@ impl Toolbox {
         attempt: impl Fn() -> Result<Option<Vec<String>>, workspace::Error>,
     ) -> Result<(), Failure> {
         for message in self.poll(origin, UNFINISHED_WRITES, || Ok(attempt()?)).await? {
-            self.listener.on_event(origin, &Event::Warning { message: &message });
+            self.shared.listener.on_event(origin, &Event::Warning { message: &message });
         }
         Ok(())
     }
 }
 
 impl ToolContext<'_> {
+    /// Awaits `wait`, and tells the user if that takes long. `activity` is what the other run does.
+    pub async fn announcing<T>(&self, activity: &'static str, wait: impl Future<Output = T>) -> T {
+        self.toolbox.announcing(self.origin, activity, wait).await
+    }
+
     /// Takes the store's lock on a record, for which every process that shares the store waits.
     /// Look the record up afterwards, as the last holder may have made it.
     pub async fn lock_record(
@@ -102,7 +107,7 @@ impl ToolContext<'_> {
         activity: &'static str,
     ) -> Result<Option<NamedLock>, Failure> {
         let toolbox = self.toolbox;
-        if toolbox.disk.make_state_folder().is_err() {
+        if toolbox.shared.disk.make_state_folder().is_err() {
             return Ok(None);
         }
         let attempt = || match toolbox.project_locks.try_lock(name) {
@@ -142,7 +147,7 @@ impl ToolContext<'_> {
         let _slot = self.timer.queue_for(&toolbox.slots).await;
         loop {
             self.isolate().await?;
-            let queueing = toolbox.announcing(self.origin, WRITING_FILES, WRITING.lock());
+            let queueing = self.announcing(WRITING_FILES, WRITING.lock());
             let in_process = self.timer.stopped_during(queueing).await;
             let among_processes = match toolbox.effects.preview {
                 true => None,

@@ -4,10 +4,11 @@ use std::time::{Instant, SystemTime};
 
 use serde_json::Value;
 
-use super::effects::{Effect, Identity};
-use super::{CallSource, Failure, FailureKind, Tool, ToolContext, ToolOutput, Toolbox, redaction};
+use super::{ToolContext, Toolbox};
 use crate::event::{Access, CallDetails, Caller, Event, ToolSpec};
 use crate::text::schema::{Schema, kind_of};
+use crate::tools::effects::{Effect, Identity};
+use crate::tools::{CallSource, Failure, FailureKind, Tool, ToolOutput, redaction};
 use crate::workspace::Author;
 
 impl Toolbox {
@@ -55,7 +56,7 @@ impl Toolbox {
         });
         redaction::judge(tool, arguments, &self.placeholders, |arguments| {
             tool.check(arguments).map_err(wrong)?;
-            tool.admit(arguments, &self.config.permissions)
+            tool.admit(arguments, &self.shared.config.permissions)
         })
     }
 
@@ -66,7 +67,7 @@ impl Toolbox {
         call: ToolContext<'_>,
     ) -> Result<ToolOutput, Failure> {
         let name = &tool.spec().name;
-        self.config.permit(name, call.agent).map_err(Failure::refused)?;
+        self.shared.config.permit(name, call.agent).map_err(Failure::refused)?;
         let access = self.admit(tool, &mut arguments).map_err(Failure::refused)?;
         if access == Access::Workflow {
             if let Some(observer) = call.observer {
@@ -77,19 +78,19 @@ impl Toolbox {
         if access.is_external() {
             return Box::pin(self.external_call(tool, arguments, access, call)).await;
         }
-        self.control.check()?;
+        self.shared.control.check()?;
         if access == Access::Writes && call.view.author == Author::Workflow {
             if !call.view.has_turn() {
                 call.take_turn_to_write().await?;
             }
-            return redaction::call(tool, arguments, call).await;
+            return redaction::call(tool, arguments, call, &self.placeholders).await;
         }
         let _slot = call.timer.queue_for(&self.slots).await;
         call.isolate().await?;
         if let Some(observer) = call.observer.filter(|_| access == Access::Reads) {
             observer.before_read(tool, &arguments, call).await?;
         }
-        redaction::call(tool, arguments, call).await
+        redaction::call(tool, arguments, call, &self.placeholders).await
     }
 
     /// Calls a command, a web server or an MCP server, which sees only what is on the disk.
@@ -109,12 +110,8 @@ impl Toolbox {
         call.isolate().await?;
         let mut effect = None;
         if has_effects && !is_check {
-            let mut new = Effect::new(
-                name,
-                Identity::of(tool, &arguments, &self.placeholders.redactor),
-                call,
-            )
-            .await;
+            let identity = Identity::of(tool, &arguments, &self.placeholders.redactor);
+            let mut new = Effect::new(&self.effects, &self.answers, name, identity, call).await;
             if let Some(result) = new.recorded().await? {
                 return result;
             }
@@ -122,17 +119,19 @@ impl Toolbox {
         } else if has_effects {
             self.effects.refuse_in_preview(name)?;
         }
-        let _slot = self.control.unless_superseded(call.timer.queue_for(&self.slots)).await?;
+        let _slot =
+            self.shared.control.unless_superseded(call.timer.queue_for(&self.slots)).await?;
         call.isolate_for_early_writes().await?;
         if call.view.flush_for_subprocess()? {
-            self.control.note_side_effect();
+            self.shared.control.note_side_effect();
         }
-        let _under_way = has_effects.then(|| self.control.start_effect());
-        let (start, sending) = (SystemTime::now(), redaction::call(tool, arguments, call));
+        let _under_way = has_effects.then(|| self.shared.control.start_effect());
+        let (start, sending) =
+            (SystemTime::now(), redaction::call(tool, arguments, call, &self.placeholders));
         let result = match effect {
             Some(effect) => effect.send(sending).await,
             None if has_effects => sending.await.map_err(repeatable),
-            None => self.control.unless_superseded(sending).await?.map_err(repeatable),
+            None => self.shared.control.unless_superseded(sending).await?.map_err(repeatable),
         };
         if has_effects {
             call.view.note_effect(start);

@@ -1,0 +1,94 @@
+//! What a tool may reach while it is called.
+
+use std::sync::Arc;
+
+use tokio::sync::Semaphore;
+
+use super::Toolbox;
+use crate::answers::Answers;
+use crate::config::Config;
+use crate::event::{Event, Listener, Origin};
+use crate::llm::Clients;
+use crate::redact::Redactor;
+use crate::tools::budget::TokenBudget;
+use crate::tools::{AttemptTimer, IdempotencyKey, Observer, OnceScope, RunControl};
+use crate::workspace::{PathPolicy, ProjectFs, View};
+
+/// All that a tool is given beside its arguments. It cannot find or call other tools through this.
+#[derive(Clone, Copy)]
+pub struct ToolContext<'a> {
+    pub(super) toolbox: &'a Toolbox,
+    pub view: &'a Arc<View>,
+    pub origin: &'a Origin,
+    pub timer: &'a AttemptTimer,
+    /// The agent on whose behalf it is made, also through any workflow that the agent called.
+    pub agent: Option<&'a str>,
+    /// Set when a model's turn, a `check`, or a workflow under `once` asked for the call.
+    pub idempotency: Option<IdempotencyKey>,
+    /// Set anywhere below a step with `once`.
+    pub once: Option<&'a OnceScope>,
+    /// Set anywhere below a step with `generates`, but for its `check`.
+    pub observer: Option<&'a dyn Observer>,
+    pub listener: &'a dyn Listener,
+}
+
+/// What a request to a model goes through: the recorded answers, and the limits on spending.
+#[derive(Clone, Copy)]
+pub struct ModelServices<'a> {
+    pub clients: &'a Clients,
+    pub answers: &'a Answers,
+    pub budget: &'a TokenBudget,
+    pub control: &'a RunControl,
+    /// `--jobs`.
+    pub slots: &'a Semaphore,
+}
+
+impl Toolbox {
+    /// The context of a call that is made for no agent, and within no other call.
+    pub fn context<'a>(
+        &'a self,
+        view: &'a Arc<View>,
+        origin: &'a Origin,
+        timer: &'a AttemptTimer,
+    ) -> ToolContext<'a> {
+        ToolContext {
+            toolbox: self,
+            view,
+            origin,
+            timer,
+            agent: None,
+            idempotency: None,
+            once: None,
+            observer: None,
+            listener: &*self.shared.listener,
+        }
+    }
+}
+
+impl<'a> ToolContext<'a> {
+    pub fn emit(&self, event: &Event) {
+        self.listener.on_event(self.origin, event);
+    }
+
+    pub fn config(&self) -> &'a Config {
+        &self.toolbox.shared.config
+    }
+
+    /// For the project's root and specloom's own state. The project's files are read through `view`.
+    pub fn disk(&self) -> &'a Arc<ProjectFs> {
+        &self.toolbox.shared.disk
+    }
+
+    pub fn fence(&self) -> &'a PathPolicy {
+        &self.toolbox.shared.fence
+    }
+
+    pub fn redactor(&self) -> &'a Redactor {
+        &self.toolbox.placeholders.redactor
+    }
+
+    pub fn models(&self) -> ModelServices<'a> {
+        let Toolbox { shared, answers, budget, slots, .. } = self.toolbox;
+        ModelServices { clients: &shared.clients, answers, budget, control: &shared.control, slots }
+    }
+}
