@@ -12,12 +12,7 @@ use regex::Regex;
 
 use super::react::OBSERVATION;
 use crate::llm::{Message, Request};
-
-/// What has been added to messages: the source of a stale base, and the data of an MCP error.
-static ADDITIONS: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r"its base is (?:recorded in|from|guessed from) [^;\n]*; |\nThe error's data: .*")
-        .expect("the pattern is valid")
-});
+use crate::tools::mcp::ERROR_DATA;
 
 /// The tool results of one conversation that the release showed otherwise.
 #[derive(Default)]
@@ -52,9 +47,21 @@ impl EarlierEdition {
         }
         match text.strip_prefix(OBSERVATION).and_then(|result| self.0.get(result)) {
             Some(then) => format!("{OBSERVATION}{then}").into(),
-            None => ADDITIONS.replace_all(text, ""),
+            None => without_additions(text),
         }
     }
+}
+
+/// Takes out what has been added to messages since the release: the source of a stale base, and the
+/// data of an MCP error. It must go by their words, as a message may be replayed from a stored
+/// result, which holds only its text.
+fn without_additions(text: &str) -> Cow<'_, str> {
+    static ADDITIONS: LazyLock<Regex> = LazyLock::new(|| {
+        let base = r"its base is (?:recorded in|from|guessed from) [^;\n]*; ";
+        Regex::new(&format!("{base}|{}.*", regex::escape(ERROR_DATA)))
+            .expect("the pattern is valid")
+    });
+    ADDITIONS.replace_all(text, "")
 }
 
 #[cfg(test)]

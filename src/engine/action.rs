@@ -203,7 +203,8 @@ impl<'a> ActionRunner<'a> {
             && let Ok(arguments) = arguments.render(context, Schema::new(&tool.spec().input_schema))
             && tool.check(&arguments).is_ok()
         {
-            tool.admit(&arguments, &run.project.config.permissions).map_err(Failure::refused)?;
+            tool.admit(&arguments, &run.project.config.permissions)
+                .map_err(|failure| failure.with_kind(FailureKind::Refused))?;
         }
         let judge = Checker { runner: self, check: llm.check.as_ref(), generated };
         let task = Task {

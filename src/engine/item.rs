@@ -14,7 +14,7 @@ use super::step_state::StepState;
 use super::write_conflicts::PathOwner;
 use crate::event::{Event, Origin};
 use crate::finding::Finding;
-use crate::template::{self, Context, Template, Value};
+use crate::template::{self, Context, RenderError, Template, Value};
 use crate::text::format::{count, shorten};
 use crate::text::schema::Schema;
 use crate::tools::{Failure, FailureKind};
@@ -155,7 +155,7 @@ impl<'a> StepRun<'a> {
             Ok(false) => {
                 Err(StepState::Skipped(format!("`{}` is false", shorten(condition.written(), 80))))
             }
-            Err(message) => Err(self.fail(message.into())),
+            Err(error) => Err(self.fail(error.into())),
         }
     }
 
@@ -192,7 +192,7 @@ impl<'a> StepRun<'a> {
         }
     }
 
-    fn default_question(&mut self, items: Option<usize>) -> Result<String, String> {
+    fn default_question(&mut self, items: Option<usize>) -> Result<String, RenderError> {
         let action = match (&self.step.action, items) {
             (Action::Tool { name, .. }, Some(items)) => {
                 format!("call {name} for {}", count(items, "item"))

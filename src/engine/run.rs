@@ -187,7 +187,7 @@ impl Run {
         let mut errors: Vec<Finding> = outcome
             .output_errors
             .iter()
-            .map(|message| Finding::error("run/output", message))
+            .map(|failure| Finding::error("run/output", &failure.message))
             .collect();
         let failed = outcome.states.iter().any(|state| state.fails_the_run())
             || !errors.is_empty()

@@ -18,7 +18,7 @@ use crate::event::{Event, Origin};
 use crate::finding::Finding;
 use crate::template::{Context, Value};
 use crate::text::schema::Schema;
-use crate::tools::ToolContext;
+use crate::tools::{Failure, ToolContext};
 use crate::workflow::{Edge, Plan};
 use crate::workspace::{Author, ConflictCheck, View};
 
@@ -39,7 +39,7 @@ pub struct WorkflowResult {
     pub states: Vec<StepState>,
     /// The workflow's outputs. One is null if a step that it needs has no result.
     pub outputs: Map<String, Json>,
-    pub output_errors: Vec<String>,
+    pub output_errors: Vec<Failure>,
     /// Why an output is missing although nothing failed.
     pub skipped: Option<String>,
     /// At the project's rule levels.
@@ -204,7 +204,7 @@ impl<'a> WorkflowRun<'a> {
                 let context = self.context(self.view(Author::Workflow, None), &steps, None);
                 match data.render(&context, Schema::ANY) {
                     Ok(rendered) => value = rendered,
-                    Err(message) => outcome.output_errors.push(message),
+                    Err(error) => outcome.output_errors.push(error.into()),
                 }
                 outcome.findings.extend(context.take_findings());
             }

@@ -79,7 +79,7 @@ pub async fn run(
             .as_ref()
             .map(|each| items(each, &mut work))
             .transpose()
-            .map_err(|why| work.fail(why.into()))?;
+            .map_err(|failure| work.fail(failure))?;
         if items.as_ref().is_none_or(|items| !items.is_empty()) {
             work.seek_approval(items.as_ref().map(Vec::len)).await?;
         }
@@ -95,10 +95,10 @@ pub async fn run(
     finished
 }
 
-fn items(each: &Each, work: &mut StepRun) -> Result<Vec<Item>, String> {
+fn items(each: &Each, work: &mut StepRun) -> Result<Vec<Item>, Failure> {
     let values = work.render(|context| match &each.list {
         ItemList::Written(list) => {
-            template::items_of(&template::from_json(&list.render(context, Schema::ANY)?))
+            Ok(template::items_of(&template::from_json(&list.render(context, Schema::ANY)?))?)
         }
         ItemList::Computed(list) => {
             let values =
@@ -112,7 +112,7 @@ fn items(each: &Each, work: &mut StepRun) -> Result<Vec<Item>, String> {
         }
     })?;
     if values.len() > MAX_ITEMS {
-        return Err(format!("`for_each` is past the limit of {MAX_ITEMS} items"));
+        return Err(format!("`for_each` is past the limit of {MAX_ITEMS} items").into());
     }
     Ok(values.into_iter().enumerate().map(|(index, value)| Item { index, value }).collect())
 }
@@ -191,7 +191,9 @@ fn overall(items: &[Item], results: &[ItemResult]) -> StepState {
     let stopped = states().find(|state| matches!(state, StepState::Stopped(_)));
     let failed = summary(|state| state.status() == Status::Failed, "failed");
     if let Some(message) = failed.clone().filter(|_| states().any(StepState::fails_the_run)) {
-        StepState::Failed(Failure::new(gravest(states()), message))
+        // The message quotes only the first failure, so the denial is that one's too.
+        let denial = states().find_map(StepState::failure).and_then(|first| first.denial);
+        StepState::Failed(Failure::new(gravest(states()), message).with_denial(denial))
     } else if let Some(stopped) = stopped {
         stopped.clone()
     } else if let Some(reason) =

@@ -1,5 +1,6 @@
 use crate::event::Status;
-use crate::tools::{Failure, FailureKind};
+use crate::template::RenderError;
+use crate::tools::{Denial, Failure, FailureKind};
 
 /// How a step or an item ended, in the detail that decides what becomes of its dependants.
 #[derive(Debug, Clone)]
@@ -46,6 +47,14 @@ impl StepState {
         self.detail().filter(|_| self.status() == Status::Failed)
     }
 
+    /// The failure, unless `on_error` has let it pass.
+    pub fn failure(&self) -> Option<&Failure> {
+        match self {
+            Self::Failed(failure) => Some(failure),
+            _ => None,
+        }
+    }
+
     pub fn fails_the_run(&self) -> bool {
         matches!(self, Self::Failed(_))
     }
@@ -82,5 +91,12 @@ impl From<Failure> for StepState {
             FailureKind::SkippedByMode => Self::SkippedByMode(failure.message),
             _ => Self::Failed(failure),
         }
+    }
+}
+
+impl From<RenderError> for Failure {
+    fn from(error: RenderError) -> Self {
+        let denial = error.file_error().and_then(Denial::of);
+        Self::from(error.message).with_denial(denial)
     }
 }

@@ -74,11 +74,16 @@ impl WorkflowTool {
                 (&self.plan.name, &step.id, state.detail().unwrap_or_default());
             let message = format!("step `{id}` of `{name}` {}: {detail}", state.status().name());
             match state {
-                // A recursive workflow would otherwise repeat its name once for each level.
-                StepState::Failed(_) if detail.starts_with(&format!("step `{id}` of `{name}`")) => {
-                    failures.push(detail.to_owned())
+                StepState::Failed(failure) => {
+                    let mut failure = failure.clone();
+                    let this_step = Some(format!("{name}/{id}"));
+                    // A recursive workflow would otherwise repeat its name once for each level.
+                    if failure.failed_step != this_step {
+                        failure.message = message;
+                        failure.failed_step = this_step;
+                    }
+                    failures.push(failure);
                 }
-                StepState::Failed(_) => failures.push(message),
                 // The calling step will show as done, so a warning names what was skipped inside
                 // it.
                 StepState::NoModel | StepState::SkippedByMode(_) | StepState::FailureIgnored(_) => {
@@ -88,8 +93,13 @@ impl WorkflowTool {
             }
         }
         failures.extend(outcome.output_errors);
-        if !failures.is_empty() {
-            return Err(Failure::new(gravest(&outcome.states), failures.join("\n")));
+        if let Some(first) = failures.first() {
+            let messages: Vec<&str> = failures.iter().map(|one| one.message.as_str()).collect();
+            return Err(Failure {
+                denial: failures.iter().filter_map(|one| one.denial).max(),
+                failed_step: first.failed_step.clone(),
+                ..Failure::new(gravest(&outcome.states), messages.join("\n"))
+            });
         }
         if let Some(reason) = outcome.skipped {
             // The other steps' writes are kept, as they would be in the outermost workflow.

@@ -2,7 +2,7 @@
 
 use serde_json::Value as Json;
 
-use super::{Context, Template, Uses};
+use super::{Context, RenderError, Template, Uses};
 use crate::text::schema::Schema;
 use crate::text::yaml::plain_value;
 
@@ -18,7 +18,7 @@ pub enum Data {
 }
 
 impl Data {
-    pub fn render(&self, context: &Context, schema: Schema) -> Result<Json, String> {
+    pub fn render(&self, context: &Context, schema: Schema) -> Result<Json, RenderError> {
         match self {
             Self::Plain(text) => Ok(plain_value(text, schema)),
             Self::Template(template) => template.json(context),

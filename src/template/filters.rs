@@ -17,7 +17,7 @@ use crate::text::format::{is_unprintable, shorten, slug};
 use crate::text::inert::{inert_link_text, inert_markdown};
 use crate::text::schema::Schema;
 use crate::text::{diff, pattern, tokens, yaml};
-use crate::workspace::path;
+use crate::workspace::{self, path};
 
 #[rustfmt::skip]
 pub const FILTERS: [&str; 68] = [
@@ -75,7 +75,11 @@ fn read(state: &State, path: &Value) -> Result<String, Error> {
             path.kind()
         )));
     };
-    Host::of(state)?.view.read_text(path).map_err(|error| invalid(error.to_string()))
+    Host::of(state)?.view.read_text(path).map_err(file_error)
+}
+
+fn file_error(error: workspace::Error) -> Error {
+    invalid(error.to_string()).with_source(error)
 }
 
 fn unified_diff(state: &State, old: &str, new: &str) -> Result<String, Error> {
@@ -318,7 +322,7 @@ fn pack(list: &Value, limit: usize) -> Result<Vec<Value>, Error> {
 }
 
 fn is_file(state: &State, path: &str) -> Result<bool, Error> {
-    Host::of(state)?.view.is_file(path).map_err(|error| invalid(error.to_string()))
+    Host::of(state)?.view.is_file(path).map_err(file_error)
 }
 
 fn fit(state: &State, text: &str, limit: usize) -> Result<String, Error> {

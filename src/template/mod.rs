@@ -3,6 +3,7 @@
 mod analysis;
 mod context;
 mod data;
+mod error;
 mod filters;
 mod library;
 mod rewrite;
@@ -22,6 +23,7 @@ use crate::text::yaml::Node;
 
 pub use context::Context;
 pub use data::Data;
+pub use error::RenderError;
 pub use library::Templates;
 pub use minijinja::Value;
 pub use shape::{Role, Scope, Shape};
@@ -87,7 +89,7 @@ impl Template {
         self.node.text().unwrap_or_default().trim()
     }
 
-    pub fn value(&self, context: &Context) -> Result<Value, String> {
+    pub fn value(&self, context: &Context) -> Result<Value, RenderError> {
         let environment = context.environment();
         let rendered = match &self.form {
             Form::Literal(text) => return Ok(text.as_str().into()),
@@ -106,21 +108,23 @@ impl Template {
                 self.written()
             ))),
             Ok(value) => Ok(value),
-            Err(error) => Err(self.explain(&error, context)),
+            Err(error) => {
+                Err(RenderError { message: self.explain(&error, context), cause: Some(error) })
+            }
         }
     }
 
-    pub fn json(&self, context: &Context) -> Result<serde_json::Value, String> {
+    pub fn json(&self, context: &Context) -> Result<serde_json::Value, RenderError> {
         to_json(&self.value(context)?).map_err(|why| self.about_value(&why))
     }
 
     /// The value as it would be printed, whatever its type.
-    pub fn text(&self, context: &Context) -> Result<String, String> {
+    pub fn text(&self, context: &Context) -> Result<String, RenderError> {
         value::to_text(&self.value(context)?).map_err(|why| self.about_value(&why))
     }
 
     /// The value as a condition. Text is refused, or `"false"` from a command would pass.
-    pub fn truth(&self, context: &Context) -> Result<bool, String> {
+    pub fn truth(&self, context: &Context) -> Result<bool, RenderError> {
         let value = self.value(context)?;
         if value.as_str().is_some() {
             return Err(self.about_value("`if` gives text; compare it, as in `x == 'yes'`"));
@@ -129,12 +133,12 @@ impl Template {
     }
 
     /// A message about this template's value, which starts with its file and line.
-    pub fn about_value(&self, why: &str) -> String {
+    pub fn about_value(&self, why: &str) -> RenderError {
         self.placed(&format!("`{}`: {why}", self.written()))
     }
 
-    fn placed(&self, message: &str) -> String {
-        format!("{}:{}: {message}", self.source.path, self.line(1))
+    fn placed(&self, message: &str) -> RenderError {
+        format!("{}:{}: {message}", self.source.path, self.line(1)).into()
     }
 
     /// The workflow's line for a line of this template.

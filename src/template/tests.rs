@@ -30,7 +30,9 @@ fn render(text: &str, x: Json) -> Result<Json, String> {
         Author::Workflow,
         None,
     );
-    template.json(&Context::new(&templates, view, [("x", from_json(&x))]))
+    template
+        .json(&Context::new(&templates, view, [("x", from_json(&x))]))
+        .map_err(|error| error.message)
 }
 
 #[test]

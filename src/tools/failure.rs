@@ -1,3 +1,6 @@
+//! How a call fails.
+
+use super::Denial;
 use crate::finding::Finding;
 use crate::workspace;
 
@@ -5,7 +8,12 @@ use crate::workspace;
 #[derive(Debug, Clone)]
 pub struct Failure {
     pub kind: FailureKind,
+    /// For people and models to read. Nothing is decided by its wording.
     pub message: String,
+    /// Set if the project's permissions are the cause.
+    pub denial: Option<Denial>,
+    /// The step of a called workflow that the message starts by naming, as `WORKFLOW/STEP`.
+    pub failed_step: Option<String>,
     /// What the call had found before it failed, at the project's rule levels.
     pub findings: Vec<Finding>,
 }
@@ -28,7 +36,21 @@ pub enum FailureKind {
 
 impl Failure {
     pub fn new(kind: FailureKind, message: impl Into<String>) -> Self {
-        Self { kind, message: message.into(), findings: Vec::new() }
+        Self {
+            kind,
+            message: message.into(),
+            denial: None,
+            failed_step: None,
+            findings: Vec::new(),
+        }
+    }
+
+    pub fn with_kind(self, kind: FailureKind) -> Self {
+        Self { kind, ..self }
+    }
+
+    pub fn with_denial(self, denial: Option<Denial>) -> Self {
+        Self { denial, ..self }
     }
 
     pub fn with_findings(self, findings: Vec<Finding>) -> Self {
@@ -39,13 +61,11 @@ impl Failure {
         Self::new(FailureKind::Refused, message)
     }
 
-    /// Whether history and the API show the call as refused. The path policy's refusals are plain
-    /// errors to a step, so they are known by the setting that they name.
+    /// Whether history and the API show the call as refused. A denial counts whatever its kind: to
+    /// a step, the path policy's denials are plain errors.
     pub fn is_refusal(&self) -> bool {
         matches!(self.kind, FailureKind::Refused | FailureKind::SkippedByMode)
-            || ["add it to `permissions.", "which no step may "]
-                .iter()
-                .any(|words| self.message.contains(words))
+            || self.denial.is_some()
     }
 }
 
@@ -57,6 +77,6 @@ impl From<String> for Failure {
 
 impl From<workspace::Error> for Failure {
     fn from(error: workspace::Error) -> Self {
-        error.to_string().into()
+        Self::from(error.to_string()).with_denial(Denial::of(&error))
     }
 }

@@ -2,6 +2,7 @@
 
 mod budget;
 pub mod builtin;
+mod denial;
 mod effects;
 mod failure;
 pub mod mcp;
@@ -22,6 +23,7 @@ use serde_json::Value;
 use crate::config::Permissions;
 use crate::event::{Access, ToolSpec};
 
+pub use denial::Denial;
 pub use effects::{CallSource, Effects, IdempotencyKey, OnceScope};
 pub use failure::{Failure, FailureKind};
 pub use output::{ToolOutput, take_findings};
@@ -41,7 +43,7 @@ pub trait Tool: Send + Sync {
     fn check(&self, arguments: &Value) -> Result<(), String>;
 
     /// Refuses arguments that `permissions` do not allow, or says what a call with them can touch.
-    fn admit(&self, _arguments: &Value, _permissions: &Permissions) -> Result<Access, String> {
+    fn admit(&self, _arguments: &Value, _permissions: &Permissions) -> Result<Access, Failure> {
         Ok(self.spec().access)
     }
 

@@ -26,15 +26,18 @@ pub(super) fn judge(
     tool: &dyn Tool,
     arguments: &Value,
     placeholders: &Placeholders,
-    check: impl FnOnce(&Value) -> Result<Access, String>,
-) -> Result<Access, String> {
+    check: impl FnOnce(&Value) -> Result<Access, Failure>,
+) -> Result<Access, Failure> {
     if !tool.spec().access.is_external() {
         return check(arguments);
     }
     let mut real = arguments.clone();
     // A secret that cannot be restored fails a call that is sent, but not one that is replayed.
     let _ = placeholders.restore(&mut real);
-    check(&real).map_err(|refusal| placeholders.redactor.redacted(&refusal).into_owned())
+    check(&real).map_err(|mut refusal| {
+        placeholders.redactor.redact(&mut refusal.message);
+        refusal
+    })
 }
 
 /// Calls `tool` with the secrets restored in its arguments, and conceals those in what it returns.

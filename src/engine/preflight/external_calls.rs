@@ -122,7 +122,9 @@ async fn check_call(
         .settled(arguments, schema)
         .filter(|_| is_own_call && one.certainty == Certainty::Certain)
     {
-        Some(mut settled) => run.toolbox.admit(&*tool, &mut settled).map(drop),
+        Some(mut settled) => {
+            run.toolbox.admit(&*tool, &mut settled).map(drop).map_err(|failure| failure.message)
+        }
         None => Ok(()),
     }
 }

@@ -46,7 +46,9 @@ pub fn check(workflow: &WorkflowRun) -> Vec<Finding> {
     let is_settled = |condition: &Template| condition.uses.steps.is_empty() && !condition.uses.item;
     for step in workflow.plan.graph.node_weights() {
         match &step.condition {
-            Some(condition) if is_settled(condition) && condition.truth(&context) == Ok(true) => {
+            Some(condition)
+                if is_settled(condition) && matches!(condition.truth(&context), Ok(true)) =>
+            {
                 check.step(workflow.plan, step, true);
             }
             Some(condition) if is_settled(condition) => {}

@@ -9,7 +9,7 @@ use tokio_util::sync::CancellationToken;
 use crate::engine::Run;
 use crate::engine::once::Once;
 use crate::engine::schedule::WorkflowRun;
-use crate::template::{self, Context, Data, Uses, Value};
+use crate::template::{self, Context, Data, RenderError, Uses, Value};
 use crate::text::glob::name_matches;
 use crate::text::schema::Schema;
 use crate::tools::{Tool, builtin};
@@ -71,7 +71,7 @@ impl<'a> ReachableStep<'a> {
         &self,
         uses: &Uses,
         item: Option<(&str, &Value, usize)>,
-        render: impl FnOnce(&Context) -> Result<T, String>,
+        render: impl FnOnce(&Context) -> Result<T, RenderError>,
     ) -> Option<T> {
         if !uses.steps.is_empty() || (uses.item && item.is_none()) {
             return None;

@@ -14,7 +14,7 @@ use crate::event::Access;
 use crate::redact::{Redactor, credentials, is_secret_name};
 use crate::text::format::shorten;
 use crate::tools::web::{self, Exchange};
-use crate::tools::{Failure, FailureKind, ToolContext};
+use crate::tools::{Denial, Failure, FailureKind, ToolContext};
 
 /// Left out of a result: one would make every replay differ, and the other is a credential.
 const HIDDEN_HEADERS: [&str; 2] = ["date", "set-cookie"];
@@ -65,9 +65,10 @@ impl Builtin for Request {
     const ACCESS: Access = Access::Effects;
     type Output = Response;
 
-    fn admit(&self, permissions: &Permissions) -> Result<Access, String> {
+    fn admit(&self, permissions: &Permissions) -> Result<Access, Failure> {
         let exchange = self.exchange()?;
-        permissions.check_host(&exchange.url)?;
+        let denied = |why| Failure::refused(why).with_denial(Some(Denial::Other));
+        permissions.check_host(&exchange.url).map_err(denied)?;
         Ok(if exchange.method.is_safe() { Access::ExternalReads } else { Access::Effects })
     }
 

@@ -32,7 +32,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
-use super::{Failure, Tool, ToolContext, ToolOutput};
+use super::{Denial, Failure, Tool, ToolContext, ToolOutput};
 use crate::config::Permissions;
 use crate::event::{Access, ToolSpec};
 use crate::finding::Finding;
@@ -127,7 +127,7 @@ trait Builtin: DeserializeOwned + JsonSchema + Send + 'static {
     }
 
     /// See [`Tool::admit`]. Only a tool that reaches outside the workspace is asked.
-    fn admit(&self, _: &Permissions) -> Result<Access, String> {
+    fn admit(&self, _: &Permissions) -> Result<Access, Failure> {
         Ok(Self::ACCESS)
     }
 
@@ -159,7 +159,7 @@ pub struct Entry {
     spec: OnceLock<Arc<ToolSpec>>,
     describe: fn() -> ToolSpec,
     parse: fn(&Value) -> Result<(), serde_json::Error>,
-    admit: fn(&Value, &Permissions) -> Result<Access, String>,
+    admit: fn(&Value, &Permissions) -> Result<Access, Failure>,
     what_is_sent: fn(&Value) -> Value,
     run: for<'a> fn(Value, ToolContext<'a>) -> BoxFuture<'a, Result<ToolOutput, Failure>>,
     pub check_literal: fn(Literal) -> Result<(), String>,
@@ -194,6 +194,9 @@ async fn run<T: Builtin>(arguments: Value, call: ToolContext<'_>) -> Result<Tool
         Ok(output) => output,
         Err(mut failure) => {
             rules.apply(&mut failure.findings);
+            if T::NAME.starts_with("openspec.") {
+                failure.denial = failure.denial.or(Denial::quoted_in(&failure.message));
+            }
             return Err(failure);
         }
     };
@@ -232,7 +235,7 @@ impl Tool for Entry {
         })
     }
 
-    fn admit(&self, arguments: &Value, permissions: &Permissions) -> Result<Access, String> {
+    fn admit(&self, arguments: &Value, permissions: &Permissions) -> Result<Access, Failure> {
         (self.admit)(arguments, permissions)
     }
 

@@ -60,13 +60,13 @@ impl Builtin for Run {
     const ACCESS: Access = Access::Effects;
     type Output = Ran;
 
-    fn admit(&self, permissions: &Permissions) -> Result<Access, String> {
+    fn admit(&self, permissions: &Permissions) -> Result<Access, Failure> {
         let words: Vec<_> = self.command.iter().map(|word| Some(word.as_str())).collect();
         permissions.check_command(&words)?;
         self.time_limit()?;
         size_limit(self.max_bytes)?;
         if self.sandbox && !cfg!(target_os = "linux") {
-            return Err("`sandbox` needs Linux, so nothing was run".into());
+            return Err(Failure::refused("`sandbox` needs Linux, so nothing was run"));
         }
         Ok(Access::Effects)
     }

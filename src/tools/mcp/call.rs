@@ -208,10 +208,12 @@ impl Session {
 }
 
 fn is_rejection(error: &ErrorData) -> bool {
-    // The TypeScript SDK also returns "invalid params" when a result fails the tool's output
-    // schema.
+    REJECTIONS.contains(&error.code) && !is_about_the_result(error)
+}
+
+/// The TypeScript SDK also returns "invalid params" when a result fails the tool's output schema.
+/// The tool has run by then, and only the error's text says so.
+fn is_about_the_result(error: &ErrorData) -> bool {
     let message = error.message.to_lowercase();
-    let is_about_result =
-        ["output validation", "structured content"].iter().any(|words| message.contains(words));
-    REJECTIONS.contains(&error.code) && !is_about_result
+    ["output validation", "structured content"].iter().any(|words| message.contains(words))
 }

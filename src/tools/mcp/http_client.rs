@@ -117,10 +117,7 @@ fn checked_event(
         (Err(error), None) => return Err(error),
         (Err(error), Some(id)) => {
             let why = match &error {
-                // rmcp's type for this error is private.
-                SseError::Body(cause) if cause.to_string().contains("maximum size") => {
-                    incoming::too_large()
-                }
+                SseError::Body(cause) if is_event_too_large(&**cause) => incoming::too_large(),
                 // The connection broke, and rmcp may be able to resume the stream.
                 SseError::Body(_) => return Err(error),
                 _ => format!("the server's stream of events cannot be read: {error}"),
@@ -141,4 +138,9 @@ fn checked_event(
         },
     };
     Ok(event)
+}
+
+/// rmcp's type for this error is private, so only its text tells it from a broken connection.
+fn is_event_too_large(cause: &dyn std::error::Error) -> bool {
+    cause.to_string().contains("maximum size")
 }

@@ -29,6 +29,7 @@ use crate::text::glob::name_matches;
 pub use launch::check_usable;
 pub use oauth::Login;
 pub use server::{Server, Status};
+pub use tool::ERROR_DATA;
 
 /// A project's MCP servers. They may be shared by many runs, in sequence or at once.
 pub struct Servers(Vec<Arc<Server>>);

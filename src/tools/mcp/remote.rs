@@ -165,21 +165,22 @@ impl Trouble {
             StreamableHttpError::HttpStatus(cause) if cause.status == 429 => {
                 Self::Rejected(cause.to_string())
             }
-            // rmcp gives other statuses only as text.
-            StreamableHttpError::UnexpectedServerResponse(text) if text.starts_with("HTTP 401") => {
-                Self::Unauthorized(None)
-            }
-            StreamableHttpError::UnexpectedServerResponse(text) if text.starts_with("HTTP ") => {
+            StreamableHttpError::UnexpectedServerResponse(text) => {
                 let why = shorten(text.trim_end_matches([':', ' ']), 2000).into();
-                let status = text.split([' ', ':']).nth(1).unwrap_or_default();
-                if REJECTING_STATUSES.contains(&status) {
-                    Self::Rejected(why)
-                } else {
-                    Self::Broken(why)
+                match status_quoted_in(text) {
+                    Some("401") => Self::Unauthorized(None),
+                    Some(status) if REJECTING_STATUSES.contains(&status) => Self::Rejected(why),
+                    Some(_) => Self::Broken(why),
+                    None => Self::Broken(error.to_string()),
                 }
             }
             StreamableHttpError::ResponseBodyTooLarge { .. } => Self::Broken(incoming::too_large()),
             error => Self::Broken(error.to_string()),
         }
     }
+}
+
+/// rmcp gives most HTTP statuses only as text, in the form `HTTP 404 Not Found: BODY`.
+fn status_quoted_in(text: &str) -> Option<&str> {
+    text.strip_prefix("HTTP ")?.split([' ', ':']).next()
 }

@@ -19,6 +19,9 @@ use crate::tools::{Failure, FailureKind, Tool, ToolContext, ToolOutput};
 /// How often a call is sent again after its server was lost, where that is safe.
 const RESENDS: usize = 2;
 
+/// What comes between an error's text and its structured content.
+pub const ERROR_DATA: &str = "\nThe error's data: ";
+
 struct McpTool {
     spec: Arc<ToolSpec>,
     /// The server's own name for it.
@@ -110,7 +113,7 @@ impl Tool for McpTool {
                 }
                 (text, data) if text.is_empty() => data.to_string(),
                 (text, data) if !data.is_string() && output.extra_text().is_some() => {
-                    format!("{text}\nThe error's data: {data}")
+                    format!("{text}{ERROR_DATA}{data}")
                 }
                 (text, _) => text,
             }))

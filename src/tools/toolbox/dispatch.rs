@@ -8,7 +8,7 @@ use super::{ToolContext, Toolbox};
 use crate::event::{Access, CallDetails, Caller, Event, ToolSpec};
 use crate::text::schema::{Schema, kind_of};
 use crate::tools::effects::{Effect, Identity};
-use crate::tools::{CallSource, Failure, FailureKind, Tool, ToolOutput, redaction};
+use crate::tools::{CallSource, Denial, Failure, FailureKind, Tool, ToolOutput, redaction};
 use crate::workspace::Author;
 
 impl Toolbox {
@@ -26,10 +26,9 @@ impl Toolbox {
         if is_skipped && call.view.author == Author::Model {
             self.answers.note_unexplored();
         }
-        let error = result.as_ref().err().map(|failure| failure.message.as_str());
         report.end(&result);
-        // Only a person can lift this refusal, and the model may not pass it on.
-        if let Some(message) = error.filter(|message| message.contains("`permissions.write`"))
+        // Only a person can lift this denial, and the model may not pass it on.
+        if let Err(Failure { denial: Some(Denial::Write), message, .. }) = &result
             && call.view.author == Author::Model
         {
             call.emit(&Event::Warning { message });
@@ -38,9 +37,9 @@ impl Toolbox {
     }
 
     /// Checks arguments against the tool's schema and the permissions, and says what the call can touch.
-    pub fn admit(&self, tool: &dyn Tool, arguments: &mut Value) -> Result<Access, String> {
+    pub fn admit(&self, tool: &dyn Tool, arguments: &mut Value) -> Result<Access, Failure> {
         let ToolSpec { name, input_schema, .. } = &**tool.spec();
-        let wrong = |why: String| format!("wrong arguments for `{name}`: {why}");
+        let wrong = |why: String| Failure::refused(format!("wrong arguments for `{name}`: {why}"));
         let Value::Object(given) = arguments else {
             return Err(wrong(format!(
                 "they must be a JSON object, but are {}",
@@ -56,7 +55,8 @@ impl Toolbox {
         });
         redaction::judge(tool, arguments, &self.placeholders, |arguments| {
             tool.check(arguments).map_err(wrong)?;
-            tool.admit(arguments, &self.shared.config.permissions)
+            let admitted = tool.admit(arguments, &self.shared.config.permissions);
+            admitted.map_err(|failure| failure.with_kind(FailureKind::Refused))
         })
     }
 
@@ -68,7 +68,7 @@ impl Toolbox {
     ) -> Result<ToolOutput, Failure> {
         let name = &tool.spec().name;
         self.shared.config.permit(name, call.agent).map_err(Failure::refused)?;
-        let access = self.admit(tool, &mut arguments).map_err(Failure::refused)?;
+        let access = self.admit(tool, &mut arguments)?;
         if access == Access::Workflow {
             if let Some(observer) = call.observer {
                 observer.on_use(name);
@@ -185,7 +185,7 @@ impl Drop for CallReport<'_> {
 /// A call that is safe to repeat leaves nothing in doubt when it is lost.
 fn repeatable(failure: Failure) -> Failure {
     match failure.kind {
-        FailureKind::OutcomeUnknown => failure.message.into(),
+        FailureKind::OutcomeUnknown => failure.with_kind(FailureKind::Error),
         _ => failure,
     }
 }

@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 use super::MAX_REDIRECTS;
 use crate::event::Event;
 use crate::llm::http::{root_cause, wait_hint};
-use crate::tools::{Failure, FailureKind, ToolContext};
+use crate::tools::{Denial, Failure, FailureKind, ToolContext};
 
 const RETRIES: u32 = 2;
 const FIRST_WAIT: Duration = Duration::from_millis(250);
@@ -68,10 +68,10 @@ impl Exchange {
                 Err(failure)
                     if has_effects && (hop > 0 || failure.kind == FailureKind::Refused) =>
                 {
-                    return Err(Failure::new(FailureKind::OutcomeUnknown, failure.message));
+                    return Err(failure.with_kind(FailureKind::OutcomeUnknown));
                 }
                 Err(failure) if failure.kind == FailureKind::Refused => {
-                    return Err(failure.message.into());
+                    return Err(failure.with_kind(FailureKind::Error));
                 }
                 Err(failure) => return Err(failure),
             }
@@ -105,7 +105,8 @@ impl Exchange {
         let refuse = |why: &str| Failure::refused(format!("{self} was redirected, but {why}"));
         let next = self.url.join(&String::from_utf8_lossy(location.as_bytes()));
         let next = next.map_err(|_| refuse("not to a valid address"))?;
-        call.config().permissions.check_host(&next).map_err(|why| refuse(&why))?;
+        let denied = |why: String| refuse(&why).with_denial(Some(Denial::Other));
+        call.config().permissions.check_host(&next).map_err(denied)?;
         if self.url.scheme() == "https" && next.scheme() == "http" {
             return Err(refuse("from https to http"));
         }
