@@ -10,6 +10,7 @@ mod answers;
 mod cli;
 mod config;
 mod context;
+mod documents;
 mod engine;
 mod event;
 mod finding;

@@ -93,14 +93,10 @@ async fn replay(
         false => Target::Named(run.workflow.clone()),
     }];
     let (model, answers) = (run.model.clone(), Some(folder.to_owned()));
-    let overrides = Overrides {
-        model,
-        answers,
-        change: also.and_then(WorkflowArgs::change),
-        ..Overrides::default()
-    };
+    let overrides = Overrides { model, answers, ..Overrides::default() };
     let project = session.open_with(overrides, &targets)?;
-    let Compiled { program, plans, .. } = sound(project.compile(&targets))?;
+    let given = also.map(WorkflowArgs::untyped_inputs).unwrap_or_default();
+    let Compiled { program, plans, .. } = sound(project.compile_for(&targets, &given))?;
     let plan = &plans[0];
     let asking = program.plans.values().chain([plan]).filter(|plan| plan.has_model_steps());
     let asking: BTreeSet<String> = asking.map(|plan| plan.name.clone()).collect();

@@ -6,11 +6,10 @@ use super::args::CopyArgs;
 use super::console::{self, plain};
 use super::session::Session;
 use super::{Exit, Invalid};
+use crate::documents::propose::{DRAFT, PROPOSE};
 use crate::engine::Project;
 use crate::finding::Finding;
 use crate::text::format::suggest;
-use crate::workflow::bundled_names;
-use crate::workflow::from_schema::{DRAFT, PROPOSE};
 use crate::workspace::{bundled, bundled_below};
 
 /// No step may write workflows or templates, so this cannot be a workflow itself.
@@ -27,7 +26,7 @@ pub fn copy(session: &Session, arguments: &CopyArgs) -> Result<Exit, Invalid> {
     let Some(workflow) = bundled(&format!("workflows/{name}.yaml")) else {
         let finding =
             Finding::error("usage/unknown-workflow", format!("no workflow `{name}` is bundled"));
-        return Err(finding.hint(suggest(name, bundled_names())).into());
+        return Err(finding.hint(suggest(name, project.bundled_workflows())).into());
     };
     let included =
         bundled_below("templates").filter(|template| workflow.contains(&format!("'{template}'")));

@@ -9,7 +9,7 @@ use super::args::{JobArgs, WorkflowArgs};
 use super::progress::Progress;
 use super::session::{Session, sound};
 use super::{Invalid, console, values};
-use crate::engine::{Compiled, Job, Options, Overrides};
+use crate::engine::{Compiled, Job, Options};
 use crate::finding::Finding;
 use crate::text::Problem;
 use crate::text::schema::Schema;
@@ -24,15 +24,15 @@ pub fn prepare(
 ) -> Result<Job, Invalid> {
     let JobArgs { workflow, flags, .. } = arguments;
     let targets = [session.target(workflow.written())?];
-    let overrides = Overrides { change: workflow.change(), ..session.overrides(&flags.shared) };
-    let project = session.open_with(overrides, &targets)?;
+    let project = session.open(Some(flags), &targets)?;
     if flags.shared.answers.is_some() && options.frozen.is_some() && !project.answers.is_dir() {
         console::warn(&format!(
             "there is no folder `{}`, so no answer is recorded",
             project.answers.display()
         ));
     }
-    let Compiled { program, plans, .. } = sound(project.compile(&targets))?;
+    let Compiled { program, plans, .. } =
+        sound(project.compile_for(&targets, &workflow.untyped_inputs()))?;
     let plan = plans[0].clone();
     let inputs = inputs(session, workflow, &plan)?;
     Ok(Job { run: session.start_showing(progress, project, program, options)?, plan, inputs })

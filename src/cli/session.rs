@@ -14,13 +14,14 @@ use super::progress::{Detail, Progress};
 use super::signals::cancel_on_signal;
 use super::{Exit, Invalid, console};
 use crate::config;
+use crate::documents::{Documents, propose};
 use crate::engine::{
     Approver, Compiled, Engine, Options, Overrides, Project, Run, Target, real_path,
 };
 use crate::finding::Finding;
 use crate::openspec::Schema;
 use crate::text::{Source, encoding, yaml};
-use crate::workflow::{Program, from_schema};
+use crate::workflow::Program;
 use crate::workspace::git::Scope;
 use crate::workspace::{ProjectFs, Recovery, WatchSet, read_outer_file};
 
@@ -60,7 +61,7 @@ impl Session {
             interrupt: CancellationToken::new(),
             disk: RefCell::default(),
             watch_set: RefCell::default(),
-            engine: Arc::new(Engine::new(root)),
+            engine: Arc::new(Engine::new(root, &Documents)),
             base,
         })
     }
@@ -155,8 +156,8 @@ impl Session {
         let path = self.base.join(written);
         let folder = path.parent().and_then(Path::file_name).unwrap_or_default().to_string_lossy();
         Ok(Target::File {
-            name: from_schema::PROPOSE.to_owned(),
-            source: from_schema::workflow(&folder, &schema),
+            name: propose::PROPOSE.to_owned(),
+            source: propose::workflow(&folder, &schema),
         })
     }
 

@@ -98,7 +98,7 @@ async fn call(session: &Session, arguments: &ToolsCallArgs) -> Result<Exit, Inva
     };
     session.begin(&arguments.flags.scope(arguments.staged), None)?;
     let project = session.open(Some(&arguments.flags), &[])?;
-    let program = sound(project.compile_for_call(&arguments.name))?.program;
+    let program = sound(project.compile_for_call(&arguments.name, &Map::new()))?.program;
     let mut options = arguments.flags.options();
     options.mode = options.mode.with_check(arguments.staged);
     let run = session.start(project, program, options)?;

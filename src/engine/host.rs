@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex};
 
 use tokio::task::JoinSet;
 
-use super::{Approver, Mode, Options, Overrides, Project, Run};
+use super::{Approver, Domain, Mode, Options, Overrides, Project, Run};
 use crate::event::{Listener, NullListener};
 use crate::finding::Finding;
 use crate::storage::lock;
@@ -16,14 +16,15 @@ use crate::workspace::{ProjectFs, Recovery};
 /// config as it is then, and keeps MCP servers and unfinished model requests from run to run.
 pub struct Engine {
     pub root: PathBuf,
+    domain: &'static dyn Domain,
     latest: Mutex<Option<Arc<Project>>>,
     /// MCP servers that are being stopped because their settings have changed.
     stopping: Mutex<JoinSet<()>>,
 }
 
 impl Engine {
-    pub fn new(root: &Path) -> Self {
-        Self { root: root.to_owned(), latest: Mutex::default(), stopping: Mutex::default() }
+    pub fn new(root: &Path, domain: &'static dyn Domain) -> Self {
+        Self { root: root.to_owned(), domain, latest: Mutex::default(), stopping: Mutex::default() }
     }
 
     /// The working tree. The caller may narrow it, as to git's index, before [`Self::open_on`].
@@ -44,7 +45,7 @@ impl Engine {
         files: Arc<ProjectFs>,
         overrides: Overrides,
     ) -> Result<Arc<Project>, Vec<Finding>> {
-        let mut project = Project::open(files, overrides)?;
+        let mut project = Project::open(files, overrides, self.domain)?;
         tracing::debug!(root = %self.root.display(), "project opened");
         let mut latest = lock(&self.latest);
         if let Some(earlier) = latest.take()

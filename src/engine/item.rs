@@ -8,10 +8,10 @@ use petgraph::graph::NodeIndex;
 
 use super::action::{ActionOutput, ActionRunner};
 use super::attempt::Attempt;
-use super::preflight;
 use super::schedule::WorkflowRun;
 use super::step_state::StepState;
 use super::write_conflicts::PathOwner;
+use super::{Domain, preflight};
 use crate::event::{Event, Origin};
 use crate::finding::Finding;
 use crate::template::{self, Context, RenderError, Template, Value};
@@ -31,11 +31,10 @@ pub struct Item {
 
 impl Item {
     /// What messages call the item.
-    pub fn label(&self) -> String {
-        // A task's path does not identify it, as all the tasks of a change share one.
-        let is_task = self.value.get_attr("done").is_ok_and(|done| !done.is_undefined());
-        let fields = [if is_task { "text" } else { "path" }, "path", "id", "name", "key"]
-            .map(|field| self.value.get_attr(field).unwrap_or_default());
+    pub fn label(&self, domain: &dyn Domain) -> String {
+        let fields =
+            [domain.label_field(&self.value).unwrap_or("path"), "path", "id", "name", "key"]
+                .map(|field| self.value.get_attr(field).unwrap_or_default());
         // A pair from the `product` filter is named after its first part.
         let firsts = std::iter::successors(Some(self.value.clone()), |value| {
             template::items_of(value).ok()?.into_iter().next()

@@ -6,6 +6,7 @@
 mod action;
 mod attempt;
 mod baseline;
+mod domain;
 #[cfg(test)]
 mod fault_tests;
 mod generates;
@@ -23,11 +24,14 @@ mod run;
 mod schedule;
 mod step;
 mod step_state;
+#[cfg(test)]
+pub mod testing;
 mod usage;
 mod workflow_tool;
 mod write_conflicts;
 
 pub use baseline::Baselined;
+pub use domain::{Domain, FolderFinder};
 pub use host::Engine;
 pub use job::Job;
 pub use options::{BaselineUse, Mode, Options};

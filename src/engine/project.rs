@@ -6,18 +6,19 @@ use std::sync::Arc;
 use std::time::SystemTime;
 
 use futures_util::future::join_all;
+use serde_json::{Map, Value};
 
-use crate::adr;
+use super::Domain;
 use crate::answers::{Answers, KeyedMutex, OnMiss};
 use crate::config::{self, Config, ModelName, STATE_FOLDER};
+use crate::event::ToolSpec;
 use crate::finding::Finding;
 use crate::llm::{Clients, Sampler};
-use crate::openspec::Tree;
 use crate::text::Source;
 use crate::text::glob::name_matches;
 use crate::tools::mcp::{self, Servers};
 use crate::tools::{builtin, unknown_tool};
-use crate::workflow::{self, Compiler, Plan, Program, from_schema};
+use crate::workflow::{self, Compiler, Generator, Plan, Program};
 use crate::workspace::{
     self, Author, PathPolicy, ProjectFs, Recovery, View, Workspace, WriteTarget,
 };
@@ -32,7 +33,7 @@ pub struct Project {
     pub model: Option<ModelName>,
     pub clients: Arc<Clients>,
     pub(super) sampler: Option<Arc<dyn Sampler>>,
-    change: Option<String>,
+    pub(super) domain: &'static dyn Domain,
 }
 
 /// What the command line sets in the place of the config.
@@ -43,8 +44,6 @@ pub struct Overrides {
     pub answers: Option<PathBuf>,
     /// Workflows that are run by their path, which is then protected like the workflow folder.
     pub workflow_files: Vec<String>,
-    /// The change whose schema `propose` is made from, if it is not to be the project's default.
-    pub change: Option<String>,
     /// The MCP client that answers for `model: client`.
     pub sampler: Option<Arc<dyn Sampler>>,
 }
@@ -70,7 +69,11 @@ pub struct Compiled {
 }
 
 impl Project {
-    pub(super) fn open(disk: Arc<ProjectFs>, overrides: Overrides) -> Result<Self, Vec<Finding>> {
+    pub(super) fn open(
+        disk: Arc<ProjectFs>,
+        overrides: Overrides,
+        domain: &'static dyn Domain,
+    ) -> Result<Self, Vec<Finding>> {
         let unreadable = |message: String| vec![Finding::error("config/unreadable", message)];
         let root = &disk.root().to_owned();
         let mut config =
@@ -113,7 +116,7 @@ impl Project {
             config.import_servers.iter().flat_map(|path| workspace::path::normalize(path));
         imports.for_each(|path| fence.protect(&path, "a list of MCP servers"));
         let search_fence = PathPolicy::new(&config, &inside).map_err(unreadable)?;
-        fence.allow_found(adr::finder(disk.clone(), search_fence));
+        fence.allow_found(domain.writable_folders(disk.clone(), search_fence));
         let config = Arc::new(config);
         Ok(Self {
             disk,
@@ -124,7 +127,7 @@ impl Project {
             answers,
             questions: KeyedMutex::default(),
             model,
-            change: overrides.change,
+            domain,
             sampler: overrides.sampler,
         })
     }
@@ -174,24 +177,30 @@ impl Project {
         Ok(workflow::names(&self.disk, &self.config)?.into_iter().map(Target::Named).collect())
     }
 
+    pub fn bundled_workflows(&self) -> impl Iterator<Item = String> {
+        workflow::bundled_names(self.domain.generated_workflows())
+    }
+
     /// The project's own workflows and the bundled ones, sorted by name.
     pub fn all_workflows(&self) -> Result<Vec<Target>, Finding> {
         let names =
-            workflow::names(&self.disk, &self.config)?.into_iter().chain(workflow::bundled_names());
+            workflow::names(&self.disk, &self.config)?.into_iter().chain(self.bundled_workflows());
         Ok(names.collect::<BTreeSet<_>>().into_iter().map(Target::Named).collect())
     }
 
     pub fn compile(&self, targets: &[Target]) -> Compiled {
-        self.compile_with(
-            Compiler::new(&self.disk, &self.config, &self.fence, &|| self.propose()),
-            targets,
-        )
+        self.compile_for(targets, &Map::new())
+    }
+
+    /// Compiles for a run with these `inputs`, on which a generated workflow's steps may depend.
+    pub fn compile_for(&self, targets: &[Target], inputs: &Map<String, Value>) -> Compiled {
+        self.compile_with(targets, inputs, Vec::new())
     }
 
     /// What a lone call of `tool` needs: the workflow, if the tool is one.
-    pub fn compile_for_call(&self, tool: &str) -> Compiled {
+    pub fn compile_for_call(&self, tool: &str, inputs: &Map<String, Value>) -> Compiled {
         let workflow = tool.strip_prefix("workflow.").map(|name| Target::Named(name.to_owned()));
-        self.compile(workflow.as_slice())
+        self.compile_for(workflow.as_slice(), inputs)
     }
 
     /// Starts the servers that the targets use, and checks their calls too.
@@ -200,29 +209,36 @@ impl Project {
         let servers = self.servers.iter().filter(|server| used.contains(server.name()));
         let listings =
             join_all(servers.map(|server| async { (server.name(), server.tools().await) })).await;
-        let propose = || self.propose();
-        let mut compiler = Compiler::new(&self.disk, &self.config, &self.fence, &propose);
+        let mut known = Vec::new();
         let mut unreachable = Vec::new();
         for (server, listing) in listings {
             match listing {
-                Ok(tools) => compiler
-                    .know_server(server, tools.iter().map(|tool| tool.spec().clone()).collect()),
+                Ok(tools) => {
+                    known.push((server, tools.iter().map(|tool| tool.spec().clone()).collect()))
+                }
                 Err(message) => unreachable.push(Finding::error("config/server", message)),
             }
         }
-        let mut compiled = self.compile_with(compiler, targets);
+        let mut compiled = self.compile_with(targets, &Map::new(), known);
         compiled.findings.extend(unreachable);
         compiled
     }
 
-    fn propose(&self) -> Result<Source, String> {
-        let view = self.view();
-        let tree = Tree::open(&view, &self.config.openspec)?;
-        let name = tree.schema_name(self.change.as_deref());
-        Ok(from_schema::workflow(&name, &*tree.schema(&name)?))
-    }
-
-    fn compile_with(&self, mut compiler: Compiler, targets: &[Target]) -> Compiled {
+    /// `servers` are the MCP servers whose tools are known, each with its name.
+    fn compile_with(
+        &self,
+        targets: &[Target],
+        inputs: &Map<String, Value>,
+        servers: Vec<(&str, Vec<Arc<ToolSpec>>)>,
+    ) -> Compiled {
+        let generator = Generator {
+            names: self.domain.generated_workflows(),
+            generate: &|name| self.domain.generate(name, self, inputs),
+        };
+        let mut compiler = Compiler::new(&self.disk, &self.config, &self.fence, generator);
+        for (server, tools) in servers {
+            compiler.know_server(server, tools);
+        }
         let from_files = targets.iter().map(|target| match target {
             Target::Named(name) => {
                 compiler.add_named(name);

@@ -7,6 +7,7 @@ use futures_util::stream::FuturesUnordered;
 use minijinja::value::{Enumerator, Object};
 use petgraph::graph::NodeIndex;
 
+use super::Domain;
 use super::item::{Item, ItemResult, StepRun};
 use super::schedule::WorkflowRun;
 use super::step_state::{StepState, gravest};
@@ -153,12 +154,17 @@ async fn run_items(step: &StepRun<'_>, each: &Each, items: &[Item]) -> StepResul
         results.into_iter().map(|one| one.unwrap_or_else(|| unstarted.clone().into())).collect();
     StepResult {
         findings,
-        ..StepResult::of_list(step.step, overall(items, &results), items, &results)
+        ..StepResult::of_list(
+            step.step,
+            overall(items, &results, workflow.run.project.domain),
+            items,
+            &results,
+        )
     }
 }
 
 async fn run_item(step: &StepRun<'_>, item: &Item) -> (usize, ItemResult, Vec<Finding>) {
-    let origin = step.origin.item(item.index, &item.label());
+    let origin = step.origin.item(item.index, &item.label(step.workflow.run.project.domain));
     step.workflow.run.emit(&origin, &Event::ItemStarted);
     let mut work = step.for_item(item, &origin);
     let admitted = async {
@@ -179,14 +185,14 @@ async fn run_item(step: &StepRun<'_>, item: &Item) -> (usize, ItemResult, Vec<Fi
 }
 
 /// The step ends as the worst of its items did.
-fn overall(items: &[Item], results: &[ItemResult]) -> StepState {
+fn overall(items: &[Item], results: &[ItemResult], domain: &dyn Domain) -> StepState {
     let states = || results.iter().map(|result| &result.state);
     let summary = |matches: fn(&StepState) -> bool, verb: &str| {
         let first = states().position(matches)?;
         let (affected, all) =
             (states().filter(|state| matches(state)).count(), count(items.len(), "item"));
         let detail = results[first].state.detail().unwrap_or_default();
-        Some(format!("{affected} of {all} {verb}; {}: {detail}", items[first].label()))
+        Some(format!("{affected} of {all} {verb}; {}: {detail}", items[first].label(domain)))
     };
     let stopped = states().find(|state| matches!(state, StepState::Stopped(_)));
     let failed = summary(|state| state.status() == Status::Failed, "failed");

@@ -153,7 +153,9 @@ pub fn find_tool(unit: &mut Unit, name: &str, span: &Span) -> Option<Arc<ToolSpe
     let Ok(spec) = found else {
         let known: Vec<String> = known_tools(unit)
             .into_iter()
-            .chain(bundled_names().map(|name| format!("workflow.{name}")))
+            .chain(
+                bundled_names(unit.compiler.generator.names).map(|name| format!("workflow.{name}")),
+            )
             .collect();
         let (message, hint) = unknown_tool(name, &known, config);
         unit.report(Problem::new("unknown-tool", span.clone(), message).hint(hint));

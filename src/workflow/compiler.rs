@@ -5,7 +5,6 @@ use std::sync::Arc;
 
 use super::definition::StepFile;
 use super::document::{Document, check_name};
-use super::from_schema::PROPOSE;
 use super::{Plan, action, graph, step};
 use crate::config::Config;
 use crate::event::ToolSpec;
@@ -29,13 +28,19 @@ pub struct Program {
     pub servers: BTreeSet<String>,
 }
 
+/// Makes the bundled workflows that have no file.
+#[derive(Clone, Copy)]
+pub struct Generator<'a> {
+    pub names: &'a [&'a str],
+    pub generate: &'a dyn Fn(&str) -> Result<Source, String>,
+}
+
 /// Compiles the workflows that are added to it, and collects every error as a finding.
 pub struct Compiler<'a> {
     pub(super) disk: &'a ProjectFs,
     pub(super) config: &'a Config,
     pub(super) fence: &'a PathPolicy,
-    /// Makes the bundled `propose` from the schema in use.
-    propose: &'a dyn Fn() -> Result<Source, String>,
+    pub(super) generator: Generator<'a>,
     /// The tools of each MCP server that has listed them, by server name.
     pub(super) external: HashMap<String, Vec<Arc<ToolSpec>>>,
     pub(super) program: Program,
@@ -62,10 +67,11 @@ pub fn names(disk: &ProjectFs, config: &Config) -> Result<Vec<String>, Finding> 
     Ok(names.map(str::to_owned).collect::<BTreeSet<_>>().into_iter().collect())
 }
 
-pub fn bundled_names() -> impl Iterator<Item = String> {
+/// The names of the bundled workflows: those with a file, and then the `generated` ones.
+pub fn bundled_names(generated: &[&str]) -> impl Iterator<Item = String> {
     bundled_below("workflows")
         .map(|file| file.trim_end_matches(".yaml").to_owned())
-        .chain([PROPOSE.to_owned()])
+        .chain(generated.iter().map(ToString::to_string))
 }
 
 impl<'a> Compiler<'a> {
@@ -73,14 +79,14 @@ impl<'a> Compiler<'a> {
         disk: &'a Arc<ProjectFs>,
         config: &'a Config,
         fence: &'a PathPolicy,
-        propose: &'a dyn Fn() -> Result<Source, String>,
+        generator: Generator<'a>,
     ) -> Self {
         let templates = Templates::new(disk.clone(), &config.paths.templates);
         Self {
             disk,
             config,
             fence,
-            propose,
+            generator,
             external: HashMap::new(),
             program: Program {
                 templates,
@@ -105,7 +111,10 @@ impl<'a> Compiler<'a> {
             let folder = &self.config.paths.workflows;
             let hint = suggest(
                 name,
-                self.workflow_names().into_iter().chain(bundled_names()).collect::<BTreeSet<_>>(),
+                self.workflow_names()
+                    .into_iter()
+                    .chain(bundled_names(self.generator.names))
+                    .collect::<BTreeSet<_>>(),
             );
             let message = format!("there is no workflow `{name}` in `{folder}/`");
             self.findings.push(Finding::error("usage/unknown-workflow", message).hint(hint));
@@ -151,7 +160,9 @@ impl<'a> Compiler<'a> {
         }
         let paths = ENDINGS.map(|ending| format!("{}/{name}{ending}", self.config.paths.workflows));
         let loaded = match paths.each_ref().map(|path| self.disk.source(path)) {
-            [Ok(None), Ok(None)] if name == PROPOSE => (self.propose)(),
+            [Ok(None), Ok(None)] if self.generator.names.contains(&name) => {
+                (self.generator.generate)(name)
+            }
             [Ok(None), Ok(None)] => {
                 Ok(bundled_source(&format!("workflows/{name}.yaml")).ok_or(())?)
             }

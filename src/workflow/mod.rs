@@ -6,7 +6,6 @@ mod compiler;
 mod definition;
 mod document;
 pub mod draw;
-pub mod from_schema;
 mod graph;
 mod inputs;
 mod model;
@@ -14,7 +13,7 @@ mod plan;
 mod step;
 mod user_schema;
 
-pub use compiler::{Compiler, Program, bundled_names, names};
+pub use compiler::{Compiler, Generator, Program, bundled_names, names};
 pub use definition::OnError;
 pub use inputs::Inputs;
 pub use plan::{Action, Approval, Check, Each, Edge, ItemList, ModelStep, Plan, Step};

@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
 use clap::{Args, ValueEnum};
+use serde_json::{Map, Value};
 
 use super::Format;
 use crate::answers::OnMiss;
@@ -166,9 +167,14 @@ impl WorkflowArgs {
         self.workflow.iter().filter(|word| word.contains('=')).chain(&self.values)
     }
 
-    /// The input that decides the steps of `propose`.
-    pub fn change(&self) -> Option<String> {
-        self.values().find_map(|word| word.strip_prefix("change=")).map(str::to_owned)
+    /// The `NAME=VALUE` words as text, for use before the workflow has said what their types are.
+    /// The first word for a name wins.
+    pub fn untyped_inputs(&self) -> Map<String, Value> {
+        let mut inputs = Map::new();
+        for (name, value) in self.values().filter_map(|word| word.split_once('=')) {
+            inputs.entry(name).or_insert_with(|| value.into());
+        }
+        inputs
     }
 }
 

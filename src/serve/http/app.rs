@@ -123,6 +123,7 @@ mod tests {
     use std::fs;
 
     use super::*;
+    use crate::documents::Documents;
 
     #[test]
     fn a_lone_note_about_a_killed_step_is_told_once() {
@@ -131,7 +132,8 @@ mod tests {
         fs::create_dir_all(root.path().join(".specloom/unfinished")).unwrap();
         fs::write(root.path().join(".specloom/unfinished/1.json"), note).unwrap();
         fs::write(root.path().join("a"), "edited since").unwrap();
-        let app = App::new(Arc::new(Engine::new(root.path())), CancellationToken::new());
+        let app =
+            App::new(Arc::new(Engine::new(root.path(), &Documents)), CancellationToken::new());
         let project = app.open().map_err(ApiError::message).unwrap();
         let start = || new_run(&project, project.compile(&[]).program, options(), None);
         let told = || start().map(drop).map_err(ApiError::message);

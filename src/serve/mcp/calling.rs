@@ -56,12 +56,11 @@ async fn run(
 ) -> Result<CallResult, Vec<Finding>> {
     let settings = &shared.settings;
     let overrides = Overrides {
-        change: arguments.get("change").and_then(Value::as_str).map(str::to_owned),
         sampler: channel.can_sample.then(|| channel.clone() as Arc<dyn Sampler>),
         ..settings.overrides.clone()
     };
     let project = settings.engine.open_on(Arc::new(disk), overrides)?;
-    let compiled = project.compile_for_call(name);
+    let compiled = project.compile_for_call(name, arguments);
     if compiled.findings.iter().any(|finding| finding.rule == "usage/unknown-workflow") {
         return Ok(CallResult::NoSuchTool);
     } else if !compiled.findings.is_empty() {

@@ -71,14 +71,14 @@ pub async fn start(
 
 fn prepare(app: &App, start: Start, live: Arc<Live>) -> Result<Job, ApiError> {
     let Start { workflow, inputs, model, dry_run } = start;
-    let change = inputs.get("change").and_then(Value::as_str).map(str::to_owned);
-    let project = app.open_with(Overrides { model, change, ..Overrides::default() })?;
+    let project = app.open_with(Overrides { model, ..Overrides::default() })?;
     let known = project.all_workflows()?;
     if !known.iter().any(|target| target.name() == workflow) {
         let hint = suggest(&workflow, known.iter().map(Target::name));
         return Err(ApiError::not_found(format!("there is no workflow `{workflow}`; {hint}")));
     }
-    let Compiled { program, plans, findings } = project.compile(&[Target::Named(workflow)]);
+    let Compiled { program, plans, findings } =
+        project.compile_for(&[Target::Named(workflow)], &inputs);
     let Some(plan) = plans.into_iter().next().filter(|_| findings.is_empty()) else {
         return Err(findings.into());
     };

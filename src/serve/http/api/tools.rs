@@ -151,7 +151,7 @@ fn outcome(status: &str, result: Result<Value, String>, run: Option<i64>) -> Val
 }
 
 fn run_for(project: &Arc<Project>, tool: &str) -> Result<Arc<Run>, ApiError> {
-    let compiled = project.compile_for_call(tool);
+    let compiled = project.compile_for_call(tool, &Map::new());
     if !compiled.findings.is_empty() {
         return Err(compiled.findings.into());
     }

@@ -1,0 +1,35 @@
+//! The seam between the engine and the kind of documents that a project holds.
+
+use std::sync::Arc;
+
+use serde_json::{Map, Value as Json};
+
+use super::Project;
+use crate::template::Value;
+use crate::text::Source;
+use crate::workspace::{PathPolicy, ProjectFs};
+
+/// Lists folders, as paths from the project's root.
+pub type FolderFinder = Box<dyn Fn() -> Vec<String> + Send + Sync>;
+
+/// All that the engine asks about a project's documents. It knows nothing else of their formats.
+pub trait Domain: Sync {
+    /// Finds the folders that steps may write although the config does not list them. `fence` limits
+    /// the search.
+    fn writable_folders(&self, disk: Arc<ProjectFs>, fence: PathPolicy) -> FolderFinder;
+
+    /// The names of the bundled workflows that have no file, and are made by [`Self::generate`].
+    fn generated_workflows(&self) -> &'static [&'static str];
+
+    /// Makes one of those workflows. `inputs` are the run's, as far as they are known before its
+    /// workflow is compiled.
+    fn generate(
+        &self,
+        name: &str,
+        project: &Project,
+        inputs: &Map<String, Json>,
+    ) -> Result<Source, String>;
+
+    /// The field by which messages name an item of a `for_each` list, if not one of the usual ones.
+    fn label_field(&self, item: &Value) -> Option<&'static str>;
+}
