@@ -36,23 +36,12 @@ pub struct Stored {
     pub bytes: u64,
 }
 
-#[derive(Default, Clone)]
-pub struct Use {
-    pub keys: HashSet<Key>,
-    /// Whether a real run might ask questions that this one never reached.
-    pub is_partial: bool,
-}
-
 impl Answers {
     pub fn note_use(&self, key: Key) {
-        lock(&self.used).keys.insert(key);
+        lock(&self.used).insert(key);
     }
 
-    pub fn note_unexplored(&self) {
-        lock(&self.used).is_partial = true;
-    }
-
-    pub fn used(&self) -> Use {
+    pub fn used(&self) -> HashSet<Key> {
         lock(&self.used).clone()
     }
 

@@ -21,7 +21,7 @@ use crate::config::STATE_FOLDER;
 use crate::storage::{self, Draft, LockFolder, NamedLock, lock};
 use crate::workspace::{ProjectFs, StoreFile};
 
-pub use inventory::{Invocation, Stored, Use};
+pub use inventory::{Invocation, Stored};
 pub use keyed_mutex::KeyedMutex;
 
 /// The folders of locks and of uncommitted records. They are inside the store, so that they hold
@@ -108,7 +108,7 @@ pub struct Answers {
     written: Mutex<HashSet<Key>>,
     /// Stored with each new answer.
     pub invocation: OnceLock<Invocation>,
-    used: Mutex<Use>,
+    used: Mutex<HashSet<Key>>,
 }
 
 impl Answers {

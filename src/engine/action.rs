@@ -109,7 +109,7 @@ impl<'a> ActionRunner<'a> {
     ) -> ToolOutput {
         self.call.emit(&Event::NotRun { why });
         if self.step.may_ask() {
-            self.run.toolbox.answers.note_unexplored();
+            self.call.emit(&Event::Unexplored);
         }
         let mut output = ToolOutput { text: result.text, ..result.output.into() };
         output.adopt_placeholders(&self.run.toolbox.placeholders);

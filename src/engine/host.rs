@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex};
 use tokio::task::JoinSet;
 
 use super::{Approver, Domain, Mode, Options, Overrides, Project, Run};
-use crate::event::{Listener, NullListener};
+use crate::event::Listener;
 use crate::finding::Finding;
 use crate::storage::lock;
 use crate::workflow::Program;
@@ -70,9 +70,14 @@ impl Engine {
     }
 
     /// A dry run for the program's own lookups. It changes nothing, and stays out of history.
-    pub fn start_quietly(project: Arc<Project>, program: Program, options: Options) -> Arc<Run> {
+    pub fn start_quietly(
+        project: Arc<Project>,
+        program: Program,
+        options: Options,
+        listener: Arc<dyn Listener>,
+    ) -> Arc<Run> {
         let options = Options { mode: Mode::DryRun, trigger: None, ..options };
-        Run::new(project, program, options, Arc::new(NullListener), None)
+        Run::new(project, program, options, listener, None)
     }
 
     /// Stops every MCP server.

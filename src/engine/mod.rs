@@ -17,7 +17,6 @@ mod once;
 mod options;
 mod preflight;
 mod project;
-pub mod prune;
 mod recording;
 mod report;
 mod run;

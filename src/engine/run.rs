@@ -14,19 +14,17 @@ use super::generates::Owners;
 use super::recording::Recording;
 use super::report::{Report, RunStatus, StepReport};
 use super::schedule::{OnFindings, WorkflowRun};
-use super::step::StepResult;
-use super::step_state::StepState;
 use super::usage::UsageTracker;
 use super::workflow_tool::WorkflowTool;
 use super::{BaselineUse, Mode, Options, Project, preflight};
 use crate::answers::{Answers, Invocation, Key, OnMiss};
 use crate::config;
-use crate::event::{Access, Event, Listener, Origin, Status};
+use crate::event::{Access, Event, Listener, Origin};
 use crate::finding::{self, Excerpt, Finding, Level};
 use crate::redact::{Placeholders, RedactingListener};
 use crate::template::{self, Value as TemplateValue};
 use crate::tools::{Effects, Failure, Registry, Shared, Tool, ToolOutput, Toolbox, redactor_for};
-use crate::workflow::{DEFAULT_TIMEOUT, Plan, Program, Step};
+use crate::workflow::{DEFAULT_TIMEOUT, Plan, Program};
 use crate::workspace::{Author, View, Workspace, Write, WriteTarget, path};
 
 /// Puts a question to a person.
@@ -240,26 +238,7 @@ impl Run {
         plan.may_write() || self.program.plans.values().any(|called| called.may_write())
     }
 
-    /// Notes what a step has left undone, which the baseline and `answers prune` must allow for.
-    pub(super) fn record_coverage_gaps(
-        &self,
-        step: &Step,
-        finished: &StepResult,
-        lacks_something: bool,
-    ) {
-        let state = &finished.state;
-        if !matches!(state, StepState::Done | StepState::Skipped(_)) {
-            self.usage.note_gap();
-        }
-        let is_sequential = step.each.as_ref().is_some_and(|each| each.sequential);
-        let is_cut_short =
-            lacks_something || is_sequential && matches!(state, StepState::SkippedByMode(_));
-        if state.status() == Status::Failed || step.may_ask() && is_cut_short {
-            self.toolbox.answers.note_unexplored();
-        }
-    }
-
-    /// Notes which run this is, to be stored with each new answer for `answers prune`.
+    /// Notes which run this is, to be stored with each new answer.
     fn set_provenance(&self, plan: &Arc<Plan>, chosen: &Map<String, Value>) {
         let names = self.project.config.permissions.env.iter();
         let env: Vec<_> = names.filter_map(|name| Some((name, config::variable(name)?))).collect();

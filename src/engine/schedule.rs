@@ -14,12 +14,12 @@ use super::Run;
 use super::step::{self, StepResult};
 use super::step_state::StepState;
 use super::write_conflicts::WriteOwners;
-use crate::event::{Event, Origin};
+use crate::event::{Event, Origin, Status};
 use crate::finding::Finding;
 use crate::template::{Context, Value};
 use crate::text::schema::Schema;
 use crate::tools::{Failure, ToolContext};
-use crate::workflow::{Edge, Plan};
+use crate::workflow::{Edge, Plan, Step};
 use crate::workspace::{Author, ConflictCheck, View};
 
 /// One run of one plan, outermost or called.
@@ -159,8 +159,22 @@ impl<'a> WorkflowRun<'a> {
             &Event::StepFinished { status, detail, is_left_out, elapsed: started.elapsed() },
         );
         self.note(&finished.state);
-        self.run.record_coverage_gaps(step, &finished, lacks_something);
+        self.note_gaps(step, &origin, &finished.state, lacks_something);
         (index, finished)
+    }
+
+    /// Notes what a step has left undone. `lacks_something` says that a step which it needs was
+    /// skipped by the run's mode, or failed.
+    fn note_gaps(&self, step: &Step, origin: &Origin, state: &StepState, lacks_something: bool) {
+        if !matches!(state, StepState::Done | StepState::Skipped(_)) {
+            self.run.usage.note_gap();
+        }
+        let is_sequential = step.each.as_ref().is_some_and(|each| each.sequential);
+        let is_cut_short =
+            lacks_something || is_sequential && matches!(state, StepState::SkippedByMode(_));
+        if state.status() == Status::Failed || step.may_ask() && is_cut_short {
+            self.run.emit(origin, &Event::Unexplored);
+        }
     }
 
     /// Under `--fail-fast`, the first failure of a step or an item stops the rest.

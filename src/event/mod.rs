@@ -121,6 +121,8 @@ pub enum Event<'a> {
     },
     /// A tool returned only the changed files, so the run's findings do not cover the others.
     Narrowed,
+    /// Work was skipped or cut short, so another run might ask a model what this one did not.
+    Unexplored,
     /// A request has no recorded answer and may not be sent.
     ModelUnanswered,
     /// A call ended, or was refused.

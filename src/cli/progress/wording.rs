@@ -91,6 +91,7 @@ pub fn line(origin: &Origin, event: &Event, tally: &Tally) -> Option<String> {
         | Event::ModelAsked(_)
         | Event::ModelReplied { .. }
         | Event::Narrowed
+        | Event::Unexplored
         | Event::ModelText { .. }
         | Event::ModelUnanswered
         | Event::NotRun { .. } => return None,

@@ -1,10 +1,12 @@
 //! Which tools a client is offered, and how they are described to it.
 
+use std::sync::Arc;
+
 use serde_json::{Value, json};
 
 use super::{Shared, client_files};
 use crate::engine::{Engine, Options, Project};
-use crate::event::{Access, ToolSpec};
+use crate::event::{Access, NullListener, ToolSpec};
 use crate::finding::Finding;
 use crate::text::glob::name_matches;
 use crate::tools::{builtin, mcp, unknown_tool, whole_server};
@@ -90,7 +92,7 @@ pub async fn tools(shared: &Shared) -> Result<Vec<Value>, Vec<Finding>> {
     });
     let mut tools: Vec<Value> = described.collect();
     let (others, _unreachable) =
-        Engine::start_quietly(project.clone(), program, Options::default())
+        Engine::start_quietly(project.clone(), program, Options::default(), Arc::new(NullListener))
             .registry()
             .matching(&patterns)
             .await;

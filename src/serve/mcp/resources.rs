@@ -1,10 +1,13 @@
 //! Specs and decision records as resources.
 
+use std::sync::Arc;
+
 use rmcp::ErrorData;
 use serde_json::{Value, json};
 
 use super::{Shared, fault};
 use crate::engine::{Engine, Options};
+use crate::event::NullListener;
 use crate::text::format::{percent_encoded, shorten, single_spaced};
 use crate::tools::FailureKind;
 
@@ -17,7 +20,7 @@ pub async fn list(shared: &Shared) -> Result<Vec<Value>, ErrorData> {
     }
     let project = shared.project().map_err(fault)?;
     let program = project.compile(&[]).program;
-    let run = Engine::start_quietly(project, program, Options::default());
+    let run = Engine::start_quietly(project, program, Options::default(), Arc::new(NullListener));
     let mut resources = Vec::new();
     for (tool, kind, title, about) in
         [("openspec.list", "Spec", "id", "purpose"), ("adr.list", "Decision", "title", "status")]

@@ -24,7 +24,7 @@ impl Toolbox {
         let is_skipped =
             result.as_ref().is_err_and(|failure| failure.kind == FailureKind::SkippedByMode);
         if is_skipped && call.view.author == Author::Model {
-            self.answers.note_unexplored();
+            call.emit(&Event::Unexplored);
         }
         report.end(&result);
         // Only a person can lift this denial, and the model may not pass it on.

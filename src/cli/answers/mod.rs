@@ -1,5 +1,11 @@
+//! `specloom answers prune`: replays the workflows, and deletes the answers that none would use.
+
+mod fate;
+
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::path::Path;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use serde_json::Map;
 
@@ -8,12 +14,25 @@ use super::console::{self, BOLD, paint, plain};
 use super::progress::Detail;
 use super::session::{Session, sound};
 use super::{Exit, Invalid, job};
-use crate::answers::{Answers, Invocation, OnMiss, Stored, Use};
-use crate::engine::prune::{Fate, Pruner, Replayed};
+use crate::answers::{Answers, Invocation, OnMiss, Stored};
 use crate::engine::{BaselineUse, Compiled, Engine, Options, Overrides, RunStatus, Target};
+use crate::event::{Event, Listener, Origin};
 use crate::text::format::count;
 use crate::workspace::git::{self, Scope, Status};
 use crate::workspace::path;
+use fate::{Fate, Pruner, Replayed};
+
+/// Notes whether a replay has left out work that might ask a model.
+#[derive(Default)]
+struct UnexploredFlag(AtomicBool);
+
+impl Listener for UnexploredFlag {
+    fn on_event(&self, _: &Origin, event: &Event) {
+        if matches!(event, Event::Unexplored) {
+            self.0.store(true, Relaxed);
+        }
+    }
+}
 
 pub async fn prune(session: &Session, arguments: &PruneArgs) -> Result<Exit, Invalid> {
     let folder = arguments.answers.as_deref().map(|folder| session.path(folder));
@@ -59,9 +78,13 @@ pub async fn prune(session: &Session, arguments: &PruneArgs) -> Result<Exit, Inv
     }
     for run in runs.into_iter().filter(|_| !stored.is_empty()) {
         let replayed = replay(session, &project.answers, &run, None).await;
-        let used = Use { is_partial: true, ..Use::default() };
-        let unreplayed =
-            Replayed { invocation: run, asking: BTreeSet::new(), is_bundled: true, used };
+        let unreplayed = Replayed {
+            invocation: run,
+            asking: BTreeSet::new(),
+            is_bundled: true,
+            used: HashSet::new(),
+            is_partial: true,
+        };
         replays.push(replayed.unwrap_or(unreplayed));
     }
     if session.interrupt.is_cancelled() {
@@ -100,7 +123,9 @@ async fn replay(
     let plan = &plans[0];
     let asking = program.plans.values().chain([plan]).filter(|plan| plan.has_model_steps());
     let asking: BTreeSet<String> = asking.map(|plan| plan.name.clone()).collect();
-    let (mut invocation, mut used) = (run.clone(), Use::default());
+    let mut invocation = run.clone();
+    let mut used = HashSet::new();
+    let mut is_partial = false;
     if !asking.is_empty() {
         let inputs =
             also.map_or_else(|| Ok(Map::new()), |also| job::inputs(session, also, plan))?;
@@ -109,19 +134,21 @@ async fn replay(
             baseline: BaselineUse::Ignore,
             ..Options::default()
         };
-        let replay = Engine::start_quietly(project, program, options);
+        let unexplored = Arc::new(UnexploredFlag::default());
+        let replay = Engine::start_quietly(project, program, options, unexplored.clone());
         let report = replay.execute(plan, &inputs, &session.interrupt).await;
         if report.status == RunStatus::Invalid && also.is_some() && run.model.is_some() {
             return Err(report.findings.into());
         }
         let answers = replay.answers();
         used = answers.used();
-        used.is_partial |= matches!(report.status, RunStatus::Invalid | RunStatus::Failed);
+        is_partial = unexplored.0.load(Relaxed)
+            || matches!(report.status, RunStatus::Invalid | RunStatus::Failed);
         if let Some(Invocation { inputs, env, .. }) = answers.invocation.get().cloned() {
             invocation = Invocation { inputs, env, ..invocation };
         }
     }
-    Ok(Replayed { invocation, asking, is_bundled: plan.is_bundled(), used })
+    Ok(Replayed { invocation, asking, is_bundled: plan.is_bundled(), used, is_partial })
 }
 
 /// The names of the committed answers, if some other tracked file has changed since that commit.

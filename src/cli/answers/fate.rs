@@ -4,7 +4,7 @@
 
 use std::collections::{BTreeSet, HashSet};
 
-use crate::answers::{Invocation, Key, Stored, Use};
+use crate::answers::{Invocation, Key, Stored};
 
 /// One run, replayed from the recorded answers.
 pub struct Replayed {
@@ -12,7 +12,10 @@ pub struct Replayed {
     /// The workflows with model steps that it is made of.
     pub asking: BTreeSet<String>,
     pub is_bundled: bool,
-    pub used: Use,
+    /// The answers that it looked up.
+    pub used: HashSet<Key>,
+    /// Whether a real run might ask questions that this one never reached.
+    pub is_partial: bool,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
@@ -37,7 +40,7 @@ pub struct Pruner<'a> {
 impl<'a> Pruner<'a> {
     /// `committed` names the files that the last commit may need, although the work tree does not.
     pub fn new(replays: &'a [Replayed], committed: HashSet<String>) -> Self {
-        let used = replays.iter().flat_map(|replay| &replay.used.keys).copied().collect();
+        let used = replays.iter().flat_map(|replay| &replay.used).copied().collect();
         Self { replays, used, committed }
     }
 
@@ -56,7 +59,7 @@ impl<'a> Pruner<'a> {
             // It may have been renamed.
             None => !other.is_bundled,
         };
-        let mut partial = self.replays.iter().filter(|replay| replay.used.is_partial);
+        let mut partial = self.replays.iter().filter(|replay| replay.is_partial);
         match partial.find(might_use) {
             _ if self.used.contains(&answer.key) => Fate::Used,
             _ if own.is_none()
