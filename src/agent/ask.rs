@@ -85,7 +85,7 @@ pub async fn ask(
     let (budget, estimate) = (call.models().budget, || tokens::estimate(&identity) as u64);
     let longest = request.settings.max_tokens.unwrap_or(ASSUMED_REPLY_TOKENS);
     let admitted = async {
-        call.timer.stopped_during(control.wait_for_quiet()).await;
+        call.timer.stopped_during(control.before_model_call()).await;
         let held = call.timer.stopped_during(budget.hold(estimate, longest.into())).await?;
         // The provider's slot is taken first, so that a queue for one provider holds no `--jobs`
         // slot.

@@ -29,7 +29,7 @@ pub use failure::{Failure, FailureKind};
 pub use output::{ToolOutput, take_findings};
 pub use redaction::redactor_for;
 pub use registry::{Registry, split_name, unknown_tool, whole_server};
-pub use run_control::RunControl;
+pub use run_control::{RunControl, Supervisor};
 pub use timer::AttemptTimer;
 pub use toolbox::{Shared, ToolContext, Toolbox};
 

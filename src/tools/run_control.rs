@@ -1,10 +1,8 @@
-//! How a watcher or a server steers a run: when it may start to call models, and whether a newer
-//! run has superseded it.
+//! How the code that started a run steers it: by superseding it, or through a [`Supervisor`].
 
-use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
+use std::sync::Arc;
 
-use tokio::sync::Notify;
-use tokio::time::{Instant, sleep_until};
+use futures_util::future::BoxFuture;
 use tokio_util::sync::CancellationToken;
 
 use super::{Failure, FailureKind};
@@ -12,21 +10,31 @@ use super::{Failure, FailureKind};
 /// The default never delays or stops a run.
 #[derive(Default)]
 pub struct RunControl {
-    quiet_at: Option<Instant>,
-    held_back: Notify,
     superseded: CancellationToken,
     is_discovery_only: bool,
-    effects_under_way: AtomicUsize,
-    has_side_effects: AtomicBool,
+    supervisor: Option<Arc<dyn Supervisor>>,
 }
 
-/// Counts an effect as under way until it is dropped.
-pub(super) struct RunningEffect<'a>(&'a RunControl);
+/// Is told when a run is about to spend money, or to change what other programs can see.
+pub trait Supervisor: Send + Sync {
+    /// A request to a model is sent only after this has ended.
+    fn before_model_call(&self) -> BoxFuture<'_, ()>;
+
+    /// The run has put writes on the disk that it may yet undo.
+    fn on_early_writes(&self);
+
+    fn on_effect_start(&self);
+
+    /// The effect has ended, or its call was dropped.
+    fn on_effect_end(&self);
+}
+
+/// Tells the supervisor, when it is dropped, that an effect has ended.
+pub(super) struct RunningEffect<'a>(&'a dyn Supervisor);
 
 impl RunControl {
-    /// No model is asked before `quiet_at`.
-    pub fn new(quiet_at: Option<Instant>) -> Self {
-        Self { quiet_at, ..Self::default() }
+    pub fn supervised_by(supervisor: Arc<dyn Supervisor>) -> Self {
+        Self { supervisor: Some(supervisor), ..Self::default() }
     }
 
     /// Once superseded, such a run spends nothing more, but goes on to learn what else it would read.
@@ -56,40 +64,27 @@ impl RunControl {
         result.filter(|_| !self.is_superseded()).ok_or_else(Self::stopped)
     }
 
-    pub async fn wait_for_quiet(&self) {
-        if let Some(quiet_at) = self.quiet_at.filter(|quiet_at| *quiet_at > Instant::now()) {
-            self.held_back.notify_one();
-            sleep_until(quiet_at).await;
+    pub async fn before_model_call(&self) {
+        if let Some(supervisor) = &self.supervisor {
+            supervisor.before_model_call().await;
         }
     }
 
-    /// Ends once a model request is waiting for quiet.
-    pub async fn holds_one_back(&self) {
-        self.held_back.notified().await;
+    pub(super) fn note_early_writes(&self) {
+        if let Some(supervisor) = &self.supervisor {
+            supervisor.on_early_writes();
+        }
     }
 
-    pub fn has_effects_under_way(&self) -> bool {
-        self.effects_under_way.load(Relaxed) > 0
-    }
-
-    /// Whether the run has had effects, or has put writes on the disk that it may yet undo.
-    pub fn has_side_effects(&self) -> bool {
-        self.has_side_effects.load(Relaxed)
-    }
-
-    pub(super) fn note_side_effect(&self) {
-        self.has_side_effects.store(true, Relaxed);
-    }
-
-    pub(super) fn start_effect(&self) -> RunningEffect<'_> {
-        self.note_side_effect();
-        self.effects_under_way.fetch_add(1, Relaxed);
-        RunningEffect(self)
+    pub(super) fn start_effect(&self) -> Option<RunningEffect<'_>> {
+        let supervisor = self.supervisor.as_deref()?;
+        supervisor.on_effect_start();
+        Some(RunningEffect(supervisor))
     }
 }
 
 impl Drop for RunningEffect<'_> {
     fn drop(&mut self) {
-        self.0.effects_under_way.fetch_sub(1, Relaxed);
+        self.0.on_effect_end();
     }
 }

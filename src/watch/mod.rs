@@ -3,6 +3,7 @@
 mod debounce;
 mod events;
 mod poll;
+mod supervisor;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
@@ -21,6 +22,7 @@ use crate::finding::Finding;
 use crate::tools::RunControl;
 use crate::workspace::{Difference, WatchSet};
 use debounce::Debouncer;
+use supervisor::RunSupervisor;
 
 /// How often, during a run, the folders that it has newly read are added to the watcher.
 const CATCH_UP: Duration = Duration::from_millis(200);
@@ -89,8 +91,8 @@ pub async fn watch(
     let mut watcher = Watcher { host, debouncer, interrupt, draining: FuturesUnordered::new() };
     let (mut cause, mut quiet_at, mut self_triggered) = (Changes::new(), None, 0);
     while !interrupt.is_cancelled() {
-        let (watch_set, control) = (WatchSet::new(root), Arc::new(RunControl::new(quiet_at)));
-        cause = match watcher.run(&cause, &watch_set, &control).await {
+        let watch_set = WatchSet::new(root);
+        cause = match watcher.run(&cause, &watch_set, quiet_at).await {
             Some(edits) => {
                 self_triggered = 0;
                 edits
@@ -104,14 +106,17 @@ pub async fn watch(
 }
 
 impl<H: Host> Watcher<'_, H> {
-    /// Returns the edits that superseded the run, if any did.
+    /// Makes one run, which asks no model before `quiet_at`. Returns the edits that superseded it,
+    /// if any did.
     async fn run(
         &mut self,
         cause: &Changes,
         watch_set: &Arc<WatchSet>,
-        control: &Arc<RunControl>,
+        quiet_at: Option<Instant>,
     ) -> Option<Changes> {
-        let job = match self.host.prepare(cause, watch_set, control) {
+        let supervisor = Arc::new(RunSupervisor::new(quiet_at));
+        let control = Arc::new(RunControl::supervised_by(supervisor.clone()));
+        let job = match self.host.prepare(cause, watch_set, &control) {
             Ok(job) => Arc::new(job),
             Err(report) => {
                 self.host.on_event(Notice::Finished(None, report));
@@ -137,18 +142,18 @@ impl<H: Host> Watcher<'_, H> {
                     return None;
                 }
                 Some(report) = self.draining.next() => self.host.on_event(Notice::Drained(report.usage)),
-                () = control.holds_one_back(), if !is_announced => {
+                () = supervisor.holds_one_back(), if !is_announced => {
                     is_announced = true;
                     self.debouncer.follow(watch_set);
                     let so_far = job.as_reported(found.try_iter().flatten().collect());
                     self.host.on_event(Notice::HeldBack(&job, so_far));
                 }
                 // A running effect may itself change files, and that must not cancel the run.
-                paths = self.debouncer.next(watch_set), if !control.has_effects_under_way() => {
+                paths = self.debouncer.next(watch_set), if !supervisor.has_effects_under_way() => {
                     let changes = watch_set.differences(&paths);
                     touched.extend(paths);
                     let is_edit = changes.keys().any(|path| !watch_set.changed_during_a_call(path));
-                    if is_edit && !control.has_effects_under_way() {
+                    if is_edit && !supervisor.has_effects_under_way() {
                         break changes;
                     }
                 }
@@ -159,7 +164,7 @@ impl<H: Host> Watcher<'_, H> {
         self.host.on_event(Notice::Superseded);
         self.draining.push(running);
         // Wait for the superseded run to roll back, so that the next run does not see its writes.
-        while control.has_side_effects()
+        while supervisor.has_side_effects()
             && let Some(report) = self.draining.next().await
         {
             self.host.on_event(Notice::Drained(report.usage));

@@ -123,7 +123,7 @@ impl Toolbox {
             self.shared.control.unless_superseded(call.timer.queue_for(&self.slots)).await?;
         call.isolate_for_early_writes().await?;
         if call.view.flush_for_subprocess()? {
-            self.shared.control.note_side_effect();
+            self.shared.control.note_early_writes();
         }
         let _under_way = has_effects.then(|| self.shared.control.start_effect());
         let (start, sending) =

@@ -131,7 +131,7 @@ async fn buy(
     let texts: Vec<&str> = batch.iter().map(|(_, text)| text.as_str()).collect();
     let estimate = texts.iter().map(|text| tokens::estimate(text) as u64).sum();
     let admitted = async {
-        timer.stopped_during(models.control.wait_for_quiet()).await;
+        timer.stopped_during(models.control.before_model_call()).await;
         let held = timer.stopped_during(models.budget.hold(|| estimate, 0)).await?;
         let request = timer.stopped_during(client.in_flight.acquire()).await;
         Ok::<_, Failure>((held, request, timer.queue_for(models.slots).await))
