@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use indexmap::IndexMap;
 
-use super::index::{Document, Lookup};
+use super::index::{Catalog, Lookup, Places};
 use super::words;
 
 /// BM25's usual constants.
@@ -27,7 +27,7 @@ pub struct Query {
     sequence: Vec<usize>,
 }
 
-/// A passage, by its indices in the lookup.
+/// A passage, by its indices in the catalog.
 #[derive(Clone, Copy)]
 pub struct Ranked {
     pub document: usize,
@@ -36,7 +36,16 @@ pub struct Ranked {
 }
 
 /// A word or a pair of adjacent words: its weight in the query, and its positions.
-type Term = (f64, Vec<u64>);
+type Term = (f64, Places);
+
+/// The scores of passages or of documents. Only those that match are visited, so that a query's
+/// cost follows its matches and not the size of the project.
+struct Scores<'a> {
+    extents: &'a [Range<u64>],
+    /// By the index of the extent.
+    values: Vec<f64>,
+    matched: Vec<usize>,
+}
 
 impl Query {
     pub fn new(text: &str) -> Self {
@@ -54,61 +63,85 @@ impl Query {
             }
         }
         let terms = weights.into_iter().filter_map(|(words, weight)| {
-            let mut places = lookup.places.get(words[0])?.clone();
-            if let Some(second) = words.get(1) {
-                let mut next = lookup.places.get(*second)?.iter().peekable();
-                places.retain(|place| {
-                    while next.next_if(|other| *other <= place).is_some() {}
-                    next.peek() == Some(&&(place + 1))
-                });
+            let first = lookup.places.get(words[0])?;
+            match words.get(1) {
+                Some(second) => Some((weight, adjacent(first, lookup.places.get(*second)?))),
+                None => Some((weight, first.clone())),
             }
-            Some((weight, places))
         });
         terms.collect()
     }
 }
 
+impl<'a> Scores<'a> {
+    fn new(extents: &'a [Range<u64>]) -> Self {
+        Self { extents, values: vec![0.0; extents.len()], matched: Vec::new() }
+    }
+
+    /// Adds one term's share, from its [`frequencies`]. `mean` is the mean length of an extent.
+    fn add(&mut self, counts: Vec<(usize, f64)>, weight: f64, mean: f64) {
+        for (unit, count) in counts {
+            if self.values[unit] == 0.0 {
+                self.matched.push(unit);
+            }
+            let length = (self.extents[unit].end - self.extents[unit].start) as f64;
+            self.values[unit] +=
+                weight * count * (K1 + 1.0) / (count + K1 * (1.0 - B + B * length / mean));
+        }
+    }
+
+    fn matches(&self) -> impl Iterator<Item = (usize, f64)> {
+        self.matched.iter().map(|unit| (*unit, self.values[*unit]))
+    }
+
+    fn best(&self) -> f64 {
+        self.matches().map(|(_, score)| score).fold(0.0, f64::max)
+    }
+}
+
 /// Ranks by BM25. A passage's own score and its file's score count equally.
 pub fn by_words(query: &Query, lookup: &Lookup) -> Vec<Ranked> {
-    let terms = query.terms(lookup);
-    let lengths = |document: &Document| document.spans.iter().map(|span| span.words).sum();
-    let files = bm25(&extents(lookup.documents.iter().map(lengths)), &terms);
-    let passages = bm25(&passage_extents(lookup), &terms);
-    let [best_file, best] = [&files, &passages].map(|all| all.iter().copied().fold(0.0, f64::max));
-    let mut ranked = scored(lookup, passages);
+    let (terms, catalog) = (query.terms(lookup), &lookup.catalog);
+    let files = bm25(&catalog.document_extents, &terms);
+    let passages = bm25(&catalog.passage_extents, &terms);
+    let (best_file, best) = (files.best(), passages.best());
+    let mut ranked = scored(catalog, passages.matches());
     for one in &mut ranked {
-        one.score = (one.score / best + files[one.document] / best_file) / 2.0;
+        one.score = (one.score / best + files.values[one.document] / best_file) / 2.0;
     }
     sorted(ranked)
 }
 
 /// A variant of BM25 that unrelated edits do not disturb, for results that enter cached prompts.
 /// Passages that share no word with the query are ignored, and the counts of the others are rounded
-/// to powers of two.
+/// to powers of two. The result is not sorted, as a caller wants few of what may be many.
 pub fn steadily(query: &Query, lookup: &Lookup) -> Vec<Ranked> {
-    let extents = passage_extents(lookup);
+    let extents = &lookup.catalog.passage_extents;
     let mut terms = query.terms(lookup);
     // Drop pairs whose two words lie in different passages.
     let words = query.words.len().min(terms.len());
     for (_, places) in &mut terms[words..] {
-        places.retain(|place| extents.binary_search_by_key(&(place + 1), |one| one.end).is_err());
+        let is_inside =
+            |place: &u64| extents.binary_search_by_key(&(place + 1), |one| one.end).is_err();
+        *places = places.iter().copied().filter(is_inside).collect();
     }
-    let counts: Vec<_> = terms.iter().map(|(_, places)| frequencies(&extents, places)).collect();
+    let counts: Vec<_> = terms.iter().map(|(_, places)| frequencies(extents, places)).collect();
     let commonest = counts.iter().map(Vec::len).max().unwrap_or(0).max(1);
-    let mut scores = vec![0.0; extents.len()];
+    let mut scores = Scores::new(extents);
     for ((weight, _), counts) in terms.iter().zip(counts) {
         let rarity = f64::from(1 + commonest.ilog2() - counts.len().max(1).ilog2());
-        add(&mut scores, &extents, counts, weight * rarity, USUAL_PASSAGE_WORDS);
+        scores.add(counts, weight * rarity, USUAL_PASSAGE_WORDS);
     }
-    sorted(scored(lookup, scores))
+    scored(&lookup.catalog, scores.matches())
 }
 
-/// Pairs each passage with its entry in `scores`, and keeps those that score above 0.
-pub fn scored(lookup: &Lookup, scores: Vec<f64>) -> Vec<Ranked> {
-    let documents = lookup.documents.iter().enumerate();
-    let all = documents.flat_map(|(at, one)| (0..one.spans.len()).map(move |span| (at, span)));
-    let ranked = all.zip(scores).map(|((document, span), score)| Ranked { document, span, score });
-    ranked.filter(|one| one.score > 0.0).collect()
+/// The passages that score above 0. Each score comes with its passage's index in the catalog.
+pub fn scored(catalog: &Catalog, scores: impl Iterator<Item = (usize, f64)>) -> Vec<Ranked> {
+    let ranked = scores.filter(|(_, score)| *score > 0.0).map(|(passage, score)| {
+        let (document, span) = catalog.passages[passage];
+        Ranked { document, span, score }
+    });
+    ranked.collect()
 }
 
 /// Sorts best first, and ties by path and line.
@@ -141,38 +174,39 @@ pub fn varied(mut ranked: Vec<Ranked>) -> Vec<Ranked> {
     sorted(ranked)
 }
 
-fn bm25(extents: &[Range<u64>], terms: &[Term]) -> Vec<f64> {
+fn bm25<'a>(extents: &'a [Range<u64>], terms: &[Term]) -> Scores<'a> {
     let all = extents.iter().filter(|extent| !extent.is_empty()).count() as f64;
     let mean = extents.last().map_or(0, |last| last.end) as f64 / all;
-    let mut scores = vec![0.0; extents.len()];
+    let mut scores = Scores::new(extents);
     for (weight, places) in terms {
         let counts = frequencies(extents, places);
         let rarity = ((all + 1.0) / (counts.len() as f64 + 0.5)).ln();
-        add(&mut scores, extents, counts, weight * rarity, mean);
+        scores.add(counts, weight * rarity, mean);
     }
     scores
 }
 
-fn add(
-    scores: &mut [f64],
-    extents: &[Range<u64>],
-    counts: Vec<(usize, f64)>,
-    weight: f64,
-    mean: f64,
-) {
-    for (unit, count) in counts {
-        let length = (extents[unit].end - extents[unit].start) as f64;
-        scores[unit] += weight * count * (K1 + 1.0) / (count + K1 * (1.0 - B + B * length / mean));
+/// The positions in `first` that are directly followed by one in `second`.
+fn adjacent(mut first: &[u64], mut second: &[u64]) -> Places {
+    let mut pairs = Vec::new();
+    while let (Some(&left), Some(&right)) = (first.first(), second.first()) {
+        if right <= left {
+            second = &second[count_leading(second, |place| *place <= left)..];
+        } else if right > left + 1 {
+            first = &first[count_leading(first, |place| place + 1 < right)..];
+        } else {
+            pairs.push(left);
+            first = &first[1..];
+        }
     }
+    pairs.into()
 }
 
 /// Counts the positions in each extent, as `(extent index, count)`. Extents with none are left out.
 fn frequencies(extents: &[Range<u64>], mut places: &[u64]) -> Vec<(usize, f64)> {
     let (mut counts, mut unit) = (Vec::new(), 0);
     while let Some(first) = places.first() {
-        while extents[unit].end <= *first {
-            unit += 1;
-        }
+        unit += count_leading(&extents[unit..], |extent| extent.end <= *first);
         let inside = places.iter().take_while(|place| **place < extents[unit].end).count();
         counts.push((unit, inside as f64));
         places = &places[inside..];
@@ -180,15 +214,39 @@ fn frequencies(extents: &[Range<u64>], mut places: &[u64]) -> Vec<(usize, f64)> 
     counts
 }
 
-fn passage_extents(lookup: &Lookup) -> Vec<Range<u64>> {
-    extents(lookup.documents.iter().flat_map(|one| &one.spans).map(|span| span.words))
+/// How many of the sorted `items` come before the first that fails `is_before`. It is an exponential
+/// search, which is fast both for a common word's short skips and for a rare word's long ones.
+fn count_leading<T>(items: &[T], is_before: impl Fn(&T) -> bool) -> usize {
+    let mut end = 1;
+    while end <= items.len() && is_before(&items[end - 1]) {
+        end *= 2;
+    }
+    end / 2 + items[end / 2..(end - 1).min(items.len())].partition_point(is_before)
 }
 
-fn extents(lengths: impl Iterator<Item = usize>) -> Vec<Range<u64>> {
-    let laid = lengths.scan(0, |end, length| {
-        let start = *end;
-        *end += length as u64;
-        Some(start..*end)
-    });
-    laid.collect()
+#[cfg(test)]
+mod tests {
+    use proptest::collection::btree_set;
+    use proptest::prelude::*;
+
+    use super::*;
+
+    proptest! {
+        #[test]
+        fn skipping_finds_every_adjacent_pair(
+            first in btree_set(0..200u64, 0..100),
+            second in btree_set(0..200u64, 0..100),
+        ) {
+            let expected: Vec<u64> =
+                first.iter().copied().filter(|place| second.contains(&(place + 1))).collect();
+            let found = adjacent(&Vec::from_iter(first), &Vec::from_iter(second));
+            prop_assert_eq!(&*found, expected);
+        }
+
+        #[test]
+        fn an_exponential_search_agrees_with_a_count(length in 0..70usize, bound in 0..80usize) {
+            let items = Vec::from_iter(0..length);
+            prop_assert_eq!(count_leading(&items, |item| *item < bound), length.min(bound));
+        }
+    }
 }

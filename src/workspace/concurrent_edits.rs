@@ -46,6 +46,7 @@ impl Workspace {
 impl View {
     /// Another program has been at work since `start`, so a watcher can tell its changes from a person's.
     pub fn note_call(&self, start: SystemTime) {
+        self.workspace.forget_derived();
         let watch_set = self.workspace.disk.watch_set.iter();
         watch_set.for_each(|watch_set| watch_set.note_call(start - CLOCK_LAG..=SystemTime::now()));
     }

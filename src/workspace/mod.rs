@@ -7,6 +7,7 @@ mod bundled;
 mod bytes;
 mod client_files;
 mod concurrent_edits;
+mod derived;
 mod edits;
 mod error;
 mod files;
@@ -76,6 +77,7 @@ pub struct Workspace {
     /// None if the commits are not a run's.
     marks: Mutex<Option<unrecorded::UnrecordedMarks>>,
     read_cache: Mutex<Option<read_cache::ReadCache>>,
+    derived: Mutex<Vec<derived::Derived>>,
 }
 
 /// What the run has seen and done, by real path.
@@ -121,6 +123,7 @@ impl Workspace {
             isolation: Mutex::default(),
             marks: Mutex::default(),
             read_cache: Mutex::default(),
+            derived: Mutex::default(),
         })
     }
 

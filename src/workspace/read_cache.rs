@@ -27,6 +27,7 @@ impl Workspace {
     }
 
     pub(super) fn forget_reads(&self) {
+        self.forget_derived();
         lock(&self.read_cache).iter_mut().for_each(|read_cache| *read_cache = ReadCache::default());
     }
 

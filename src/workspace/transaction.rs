@@ -105,7 +105,11 @@ impl View {
 
     /// Drops pending writes and puts back what was committed early. Returns what could not be put back.
     pub fn roll_back(&self) -> Vec<Error> {
-        let State { replaced, .. } = mem::take(&mut *lock(&self.state));
+        let State { replaced, has_gone_outside, .. } = mem::take(&mut *lock(&self.state));
+        // A program that was stopped at a time limit may have changed files too.
+        if has_gone_outside {
+            self.workspace.forget_derived();
+        }
         let mut errors = Vec::new();
         let put_back = |files: &Writes| self.workspace.commit(files, &Epilogue::default());
         if !replaced.is_empty() && put_back(&replaced).is_err() {

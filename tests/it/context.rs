@@ -2,6 +2,7 @@
 
 mod embeddings;
 mod pack;
+mod reuse;
 mod symbols;
 
 use serde_json::{Value, json};

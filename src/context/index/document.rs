@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use crate::context::{passages, text_of, words};
-use crate::workspace::{View, path};
+use crate::workspace::path;
 
 /// The hash of the text that a passage's embedding is made from.
 pub type ContentKey = [u8; 16];
@@ -25,14 +25,6 @@ pub struct Span {
     pub words: usize,
     /// The key of the passage's embedding.
     pub key: ContentKey,
-}
-
-impl Document {
-    /// Reads the file's text. Returns `None` if the file has changed since the lookup.
-    pub fn text(&self, view: &View) -> Option<String> {
-        let Ok(Some(bytes)) = view.scan(&self.path) else { return None };
-        if blake3::hash(&bytes) == self.hash { text_of(&bytes) } else { None }
-    }
 }
 
 impl Span {

@@ -1,13 +1,15 @@
 //! The search index: a cache of each file's words, keyed by content hash. The list of files and all
 //! text come from the run's `View`, so no result depends on what is cached.
 
+mod catalog;
 mod document;
+mod reader;
 mod tables;
 mod update;
 
 use std::fs;
 use std::path::Path;
-use std::sync::Mutex;
+use std::sync::{Arc, Mutex};
 
 use rusqlite::{Connection, ErrorCode, TransactionBehavior};
 
@@ -16,7 +18,9 @@ use crate::config::STATE_FOLDER;
 use crate::storage::lock;
 use crate::text::glob::Globs;
 use crate::workspace::{ProjectFs, View};
+use reader::{Reader, SharedConnection};
 
+pub use catalog::Catalog;
 pub use document::{ContentKey, Document, Span};
 
 /// The endings of generated files, which match many queries and explain nothing.
@@ -29,18 +33,17 @@ pub struct Selection {
     pub exclude: Globs,
 }
 
+/// A word's positions in a catalog, sorted.
+pub type Places = Arc<[u64]>;
+
 /// The index's answer to one query.
 #[derive(Default)]
 pub struct Lookup {
-    /// Sorted by path.
-    pub documents: Vec<Document>,
-    /// For each query word, its sorted positions in the words of all the documents laid end to end.
-    pub places: Vec<Vec<u64>>,
+    pub catalog: Arc<Catalog>,
+    /// For each of the query's words.
+    pub places: Vec<Places>,
     /// The files that were new or changed.
     pub indexed: Vec<String>,
-    pub too_large: Vec<String>,
-    /// The files that could not be read, each with the reason.
-    pub unreadable: Vec<(String, String)>,
 }
 
 impl Selection {
@@ -49,58 +52,78 @@ impl Selection {
     }
 }
 
-/// Updates the index for the selected files, then looks up the query's words.
+/// Looks up the query's words in the selected files. The files are listed and indexed for the first
+/// query, and again only when they may have changed.
 pub fn look_up(
     disk: &ProjectFs,
     view: &View,
     selection: &Selection,
     query: &Query,
 ) -> Result<Lookup, String> {
-    /// An in-memory index that replaces an unusable one for the rest of the process.
-    static FALLBACK: Mutex<Option<Connection>> = Mutex::new(None);
-
-    let mut paths = view.find(&selection.include, &selection.exclude)?;
-    paths.retain(|path| !GENERATED.iter().any(|ending| path.ends_with(ending)));
-    if paths.is_empty() {
-        return Ok(Lookup::default());
+    let Selection { include, exclude } = selection;
+    let name = format!("search {:?} {:?}", include.patterns(), exclude.patterns());
+    let cached = view.derived::<Mutex<Option<Reader>>>(name);
+    let mut cached = lock(&cached);
+    // An index that has become busy or damaged is dealt with below, as on a first query.
+    if let Some(reader) = cached.as_mut()
+        && let Ok(Some(lookup)) = reader.look_up(query)
+    {
+        return Ok(lookup);
     }
-    let consult = |connection: &mut Connection, behavior| {
-        let transaction = connection.transaction_with_behavior(behavior)?;
-        tables::prepare(&transaction)?;
-        let mut lookup = update::update(&transaction, view, selection, &paths)?;
-        lookup.places = tables::places(&transaction, &lookup.documents, &query.words)?;
-        transaction.commit().map(|()| lookup)
+    *cached = None;
+    let mut paths = view.find(include, exclude)?;
+    paths.retain(|path| !GENERATED.iter().any(|ending| path.ends_with(ending)));
+    tracing::debug!(files = paths.len(), "listed the files to search");
+    let open =
+        |connection, behavior| Reader::open(connection, behavior, view, selection, &paths, query);
+    // With no files there is nothing to store, so the project is left without a state folder.
+    let opened = if paths.is_empty() {
+        in_memory().and_then(|connection| open(connection, TransactionBehavior::Deferred))
+    } else {
+        on_disk_or_in_memory(disk, open)
     };
-    let folder = disk.root().join(STATE_FOLDER).join("index");
+    let (reader, lookup) = opened.map_err(|cause| format!("cannot index the project: {cause}"))?;
+    *cached = Some(reader);
+    Ok(lookup)
+}
+
+fn on_disk_or_in_memory<T>(
+    disk: &ProjectFs,
+    open: impl Fn(SharedConnection, TransactionBehavior) -> rusqlite::Result<T>,
+) -> rusqlite::Result<T> {
+    /// An in-memory index that replaces an unusable one for the rest of the process.
+    static FALLBACK: Mutex<Option<SharedConnection>> = Mutex::new(None);
+
     // Once the index on disk has failed, skip it, or every search would wait for its lock again.
     let has_given_up = lock(&FALLBACK).is_some();
     if !has_given_up
         && disk.make_state_folder().is_ok()
-        && let Some(lookup) = on_disk(&folder, consult)
+        && let Some(opened) = on_disk(&disk.root().join(STATE_FOLDER).join("index"), &open)
     {
-        return Ok(lookup);
+        return Ok(opened);
     }
     let mut fallback = lock(&FALLBACK);
-    let in_memory = fallback
-        .take()
-        .map_or_else(Connection::open_in_memory, Ok)
-        .and_then(|fresh| consult(fallback.insert(fresh), TransactionBehavior::Deferred));
-    in_memory.map_err(|cause| format!("cannot index the project: {cause}"))
+    let connection = fallback.take().map_or_else(in_memory, Ok)?;
+    open(fallback.insert(connection).clone(), TransactionBehavior::Deferred)
 }
 
-/// Runs `consult` on the index on disk, rebuilding a damaged one. `None` means that it is unusable.
-fn on_disk(
+fn in_memory() -> rusqlite::Result<SharedConnection> {
+    Ok(Arc::new(Mutex::new(Connection::open_in_memory()?)))
+}
+
+/// Runs `open` on the index on disk, rebuilding a damaged one. `None` means that it is unusable.
+fn on_disk<T>(
     folder: &Path,
-    consult: impl Fn(&mut Connection, TransactionBehavior) -> rusqlite::Result<Lookup>,
-) -> Option<Lookup> {
+    open: impl Fn(SharedConnection, TransactionBehavior) -> rusqlite::Result<T>,
+) -> Option<T> {
     let attempt = |behavior| {
         let _ = fs::create_dir_all(folder);
-        consult(&mut tables::open(&folder.join("words.sqlite"))?, behavior)
+        open(Arc::new(Mutex::new(tables::open(&folder.join("words.sqlite"))?)), behavior)
     };
     // Try a deferred transaction first, so that readers share the index. If it must write and the
     // index is busy, the retry below waits for the write lock.
     let fault = match attempt(TransactionBehavior::Deferred) {
-        Ok(lookup) => return Some(lookup),
+        Ok(opened) => return Some(opened),
         Err(fault) => fault.sqlite_error_code(),
     };
     match fault {

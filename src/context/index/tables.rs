@@ -1,13 +1,12 @@
 //! The search index's SQL. FTS5 stores the position of each word. Its `bm25()` is not used, because
 //! that counts every row, including those of files that the run does not see.
 
-use std::collections::HashMap;
 use std::path::Path;
 use std::time::Duration;
 
 use rusqlite::{Connection, Error, Result, params};
 
-use super::{Document, Span};
+use super::{Catalog, Document, Span};
 
 /// Raise this with any change to the tables, or to how text becomes passages and words.
 const FORMAT: u32 = 2;
@@ -52,6 +51,11 @@ pub fn prepare(connection: &Connection) -> Result<()> {
     }
 }
 
+/// A number that changes whenever another connection has written to the index.
+pub fn data_version(connection: &Connection) -> Result<i64> {
+    connection.pragma_query_value(None, "data_version", |row| row.get(0))
+}
+
 /// All indexed files, sorted by path and then newest first.
 pub fn rows(connection: &Connection) -> Result<Vec<Row>> {
     let mut select = connection.prepare("SELECT id, path, hash, stamp, spans FROM files")?;
@@ -87,36 +91,25 @@ pub fn delete(connection: &Connection, id: i64) -> Result<()> {
     connection.execute("DELETE FROM words WHERE rowid = ?", [id]).map(drop)
 }
 
-/// The positions of each word, with the words of `documents` laid end to end.
-pub fn places(
-    connection: &Connection,
-    documents: &[Document],
-    words: &[String],
-) -> Result<Vec<Vec<u64>>> {
-    let mut end = 0;
-    let extents = documents.iter().map(|document| {
-        let start = end;
-        end += document.spans.iter().map(|span| span.words as u64).sum::<u64>();
-        (document.id, start..end)
-    });
-    let extents: HashMap<_, _> = extents.collect();
-    let mut select = connection.prepare("SELECT doc, offset FROM places WHERE term = ?")?;
-    let of_word = |word: &String| {
-        let (mut places, mut rows, mut current) = (Vec::new(), select.query([word])?, (0, None));
-        while let Some(row) = rows.next()? {
-            let id: i64 = row.get(0)?;
-            if id != current.0 {
-                current = (id, extents.get(&id));
-            }
-            let Some(extent) = current.1 else { continue };
-            match extent.start + u64::from(row.get::<_, u32>(1)?) {
-                place if extent.contains(&place) => places.push(place),
-                // The two tables disagree, so one of them is damaged.
-                _ => return Err(Error::InvalidQuery),
-            }
+/// The sorted positions of `word` in the catalog's documents.
+pub fn places(connection: &Connection, catalog: &Catalog, word: &str) -> Result<Vec<u64>> {
+    let mut select = connection.prepare_cached("SELECT doc, offset FROM places WHERE term = ?")?;
+    let mut rows = select.query([word])?;
+    let mut places = Vec::new();
+    // A document's rows come together, so its extent is looked up once.
+    let mut current = (0, None);
+    while let Some(row) = rows.next()? {
+        let id: i64 = row.get(0)?;
+        if id != current.0 {
+            current = (id, catalog.extent_of(id));
         }
-        places.sort();
-        Ok(places)
-    };
-    words.iter().map(of_word).collect()
+        let Some(extent) = current.1 else { continue };
+        match extent.start + u64::from(row.get::<_, u32>(1)?) {
+            place if extent.contains(&place) => places.push(place),
+            // The two tables disagree, so one of them is damaged.
+            _ => return Err(Error::InvalidQuery),
+        }
+    }
+    places.sort();
+    Ok(places)
 }

@@ -4,17 +4,18 @@ use rusqlite::{Connection, Result};
 
 use super::document::analyse;
 use super::tables::{self, Row};
-use super::{Document, Lookup, Selection};
+use super::{Catalog, Document, Selection};
 use crate::context::{LARGEST_FILE, alongside};
 use crate::workspace::View;
 
-/// Brings the index up to date with `paths`, which must be sorted.
+/// Brings the index up to date with `paths`, which must be sorted. Also returns those that had
+/// to be indexed.
 pub fn update(
     connection: &Connection,
     view: &View,
     selection: &Selection,
     paths: &[String],
-) -> Result<Lookup> {
+) -> Result<(Catalog, Vec<String>)> {
     // Take the stamps before reading any file, so that an edit in between invalidates the stamp.
     // They take most of a warm search's time, so two threads share the work.
     let stamps = |paths: &[String]| paths.iter().map(|path| view.stamp(path)).collect::<Vec<_>>();
@@ -22,25 +23,26 @@ pub fn update(
     let (early, (late, rows)) =
         alongside(|| stamps(early), || (stamps(late), tables::rows(connection)));
     let mut rows = rows?.into_iter().peekable();
-    let (mut lookup, mut unlisted, mut is_on_disk) = (Lookup::default(), Vec::new(), false);
+    let mut catalog = Catalog::default();
+    let (mut indexed, mut unlisted, mut is_on_disk) = (Vec::new(), Vec::new(), false);
     for (path, stamp) in paths.iter().zip(early.into_iter().chain(late)) {
         unlisted.extend(std::iter::from_fn(|| rows.next_if(|row| row.document.path < *path)));
         let versions = std::iter::from_fn(|| rows.next_if(|row| row.document.path == *path));
         let mut versions: Vec<Row> = versions.collect();
         is_on_disk |= stamp.is_some();
         if let Some(at) = versions.iter().position(|row| stamp.is_some() && row.stamp == stamp) {
-            lookup.documents.push(versions.swap_remove(at).document);
+            catalog.push(versions.swap_remove(at).document);
             continue;
         }
         if view.size(path) > LARGEST_FILE {
-            lookup.too_large.push(path.clone());
+            catalog.too_large.push(path.clone());
             continue;
         }
         let bytes = match view.scan(path) {
             Ok(Some(bytes)) => bytes,
             Ok(None) => continue,
             Err(error) => {
-                lookup.unreadable.push((path.clone(), error.to_string()));
+                catalog.unreadable.push((path.clone(), error.to_string()));
                 continue;
             }
         };
@@ -51,7 +53,7 @@ pub fn update(
                 // A failure only makes the next search slower.
                 let _ = tables::restamp(connection, document.id, stamp);
             }
-            lookup.documents.push(document);
+            catalog.push(document);
             continue;
         }
         // Keep one other version, so that alternating working-tree and staged runs both hit the
@@ -62,8 +64,8 @@ pub fn update(
         let (spans, words) = analyse(path, &bytes);
         let row = Row { document: Document { id: 0, path: path.clone(), hash, spans }, stamp };
         let id = tables::insert(connection, &row, &words)?;
-        lookup.documents.push(Document { id, ..row.document });
-        lookup.indexed.push(path.clone());
+        catalog.push(Document { id, ..row.document });
+        indexed.push(path.clone());
     }
     // Drop the rows of deleted files only when reading from disk: another source of files may hold
     // only a part of the project.
@@ -74,5 +76,5 @@ pub fn update(
             }
         }
     }
-    Ok(lookup)
+    Ok((catalog, indexed))
 }

@@ -6,7 +6,7 @@ use tokio::sync::Semaphore;
 
 use crate::answers::{Key, OnMiss};
 use crate::config::ModelName;
-use crate::context::index::{ContentKey, Lookup, Span};
+use crate::context::index::{Catalog, ContentKey, Span};
 use crate::context::passages;
 use crate::context::rank::{self, Ranked};
 use crate::context::vectors::Vectors;
@@ -26,27 +26,27 @@ type Texts = Vec<(ContentKey, String)>;
 /// None if the project has no embedding model.
 pub async fn rank(
     query: &str,
-    lookup: &Lookup,
+    catalog: &Catalog,
     call: ToolContext<'_>,
 ) -> Result<Option<Vec<Ranked>>, Failure> {
     let config = &call.toolbox.config;
-    let Some(written) = config.embeddings.as_ref().filter(|_| !lookup.documents.is_empty()) else {
+    let Some(written) = config.embeddings.as_ref().filter(|_| !catalog.documents.is_empty()) else {
         return Ok(None);
     };
     let model = config.model_name(written).map_err(|(message, _)| message)?;
     let freed = FreedSlot::new(&call.toolbox.slots);
-    let likenesses = likenesses(tokens::head(query, MAX_QUERY_TOKENS), lookup, &model, call).await;
+    let likenesses = likenesses(tokens::head(query, MAX_QUERY_TOKENS), catalog, &model, call).await;
     freed.take_back(call).await;
     let likenesses = likenesses?;
-    let spans = lookup.documents.iter().flat_map(|document| &document.spans);
+    let spans = catalog.documents.iter().flat_map(|document| &document.spans);
     let scores = spans.map(|span| likenesses.get(&span.key).copied().map_or(0.0, f64::from));
-    let ranked = rank::sorted(rank::scored(lookup, scores.collect()));
+    let ranked = rank::sorted(rank::scored(catalog, scores.enumerate()));
     Ok(Some(ranked.into_iter().take(NEAREST).collect()))
 }
 
 async fn likenesses(
     query: &str,
-    lookup: &Lookup,
+    catalog: &Catalog,
     model: &ModelName,
     call: ToolContext<'_>,
 ) -> Result<HashMap<ContentKey, f32>, Failure> {
@@ -63,7 +63,7 @@ async fn likenesses(
             call.emit(&Event::Warning { message: &vectors.set_aside_if_damaged().ok_or(fault)? });
             compare()
         })?;
-        let mut missing = missing(lookup, &known, call);
+        let mut missing = missing(catalog, &known, call);
         if !known.contains_key(&key) && missing.iter().all(|(other, _)| *other != key) {
             missing.push((key, query.to_owned()));
         }
@@ -87,11 +87,14 @@ async fn likenesses(
     Ok(compare()?)
 }
 
-fn missing(lookup: &Lookup, known: &HashMap<ContentKey, f32>, call: ToolContext) -> Texts {
+fn missing(catalog: &Catalog, known: &HashMap<ContentKey, f32>, call: ToolContext) -> Texts {
     let (mut missing, mut listed) = (Texts::new(), HashSet::new());
-    for document in &lookup.documents {
+    for document in &catalog.documents {
         let is_whole = document.spans.iter().all(|span| known.contains_key(&span.key));
-        let Some(text) = (!is_whole).then(|| document.text(call.view)).flatten() else { continue };
+        if is_whole {
+            continue;
+        }
+        let Some(text) = catalog.text(document, call.view) else { continue };
         for passage in passages::of(&document.path, &text) {
             let meaning = passage.meaning(&text);
             let key = Span::key_of(&meaning);

@@ -1,4 +1,5 @@
-//! The `context` tools, which search the project and pack what they find into a token budget.
+//! The `context` tools, which search the project, pack what they find into a token budget, and read
+//! the citations in an answer.
 
 mod embedding;
 mod pack;
@@ -30,7 +31,7 @@ impl Found {
         }
         let query = Query::new(text);
         let lookup = index::look_up(&call.toolbox.disk, call.view, selection, &query)?;
-        if lookup.documents.is_empty() && selection.include.patterns() != [ALL] {
+        if lookup.catalog.documents.is_empty() && selection.include.patterns() != [ALL] {
             say_no_match(call, selection.include.patterns());
         }
         if !lookup.indexed.is_empty() {
@@ -39,12 +40,19 @@ impl Found {
             let message = Some(&*format!("indexed {what}"));
             call.emit(&Event::Progress { done: done as f64, total: Some(done as f64), message });
         }
-        lookup.too_large.iter().for_each(|path| say_too_large(call, path));
-        lookup
-            .unreadable
-            .iter()
-            .for_each(|(path, why)| not_searched(call, Level::Warning, path, why));
+        for path in &lookup.catalog.too_large {
+            say_too_large(call, path);
+        }
+        for (path, why) in &lookup.catalog.unreadable {
+            not_searched(call, Level::Warning, path, why);
+        }
         Ok(Self { query, lookup })
+    }
+
+    /// Whether a passage was left out because a person has edited its file since the run listed the
+    /// files. A new lookup then sees the edit.
+    fn is_outdated(&self) -> bool {
+        self.lookup.catalog.is_outdated()
     }
 
     /// Each passage's path, line, score and text. The text is read through the view.
@@ -53,13 +61,11 @@ impl Found {
         ranked: Vec<Ranked>,
         call: ToolContext<'a>,
     ) -> impl Iterator<Item = search::Hit> + 'a {
-        let mut texts = std::collections::HashMap::new();
+        let (catalog, mut texts) = (&self.lookup.catalog, std::collections::HashMap::new());
         ranked.into_iter().filter_map(move |Ranked { document: at, span, score }| {
-            let document = &self.lookup.documents[at];
-            let (span, text) = (
-                &document.spans[span],
-                texts.entry(at).or_insert_with(|| document.text(call.view)),
-            );
+            let document = &catalog.documents[at];
+            let span = &document.spans[span];
+            let text = texts.entry(at).or_insert_with(|| catalog.text(document, call.view));
             let text = text.as_ref()?.get(span.bytes.clone())?.to_owned();
             Some(search::Hit { path: document.path.clone(), line: span.line, score, text })
         })

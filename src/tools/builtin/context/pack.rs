@@ -64,15 +64,11 @@ impl Builtin for Pack {
         let ask_git = || (self.git != Some(false)).then(|| Recent::read(call.view, &selection))?;
         let (recent, found) = alongside(ask_git, || Found::new(query, &selection, call));
         let found = found?;
-        let mut ranked = self.rank(&found, memory.as_ref().filter(|_| self.notes), call).await?;
-        let root = format!("{}/", call.toolbox.disk.root().display());
-        let named = sources::named(&query.replace(&root, ""), &found, &ranked);
-        let is_named = |hit: &Ranked| named.iter().any(|one| one.document == hit.document);
-        ranked.retain(|hit| !is_named(hit));
-        let mut pieces = Vec::new();
-        for (kind, ranked) in [(Kind::File, named), (Kind::Search, ranked)] {
-            let hits = found.passages(ranked, call);
-            pieces.extend(hits.map(|hit| Piece::of_file(kind, &hit.path, hit.line, &hit.text)));
+        let ratings = memory.as_ref().filter(|_| self.notes);
+        let mut pieces = self.pieces_of_files(&found, ratings, call).await?;
+        if found.is_outdated() {
+            let found = Found::new(query, &selection, call)?;
+            pieces = self.pieces_of_files(&found, ratings, call).await?;
         }
         sources::mark_decisions(&mut pieces, call);
         if let Some(recent) = recent {
@@ -91,6 +87,26 @@ impl Builtin for Pack {
 }
 
 impl Pack {
+    /// The passages of the files that the query names, and then the other hits.
+    async fn pieces_of_files(
+        &self,
+        found: &Found,
+        ratings: Option<&Memory>,
+        call: ToolContext<'_>,
+    ) -> Result<Vec<Piece>, Failure> {
+        let mut ranked = self.rank(found, ratings, call).await?;
+        let root = format!("{}/", call.toolbox.disk.root().display());
+        let named = sources::named(&self.query.replace(&root, ""), found, &ranked);
+        let is_named = |hit: &Ranked| named.iter().any(|one| one.document == hit.document);
+        ranked.retain(|hit| !is_named(hit));
+        let mut pieces = Vec::new();
+        for (kind, ranked) in [(Kind::File, named), (Kind::Search, ranked)] {
+            let hits = found.passages(ranked, call);
+            pieces.extend(hits.map(|hit| Piece::of_file(kind, &hit.path, hit.line, &hit.text)));
+        }
+        Ok(pieces)
+    }
+
     async fn rank(
         &self,
         found: &Found,
@@ -100,16 +116,20 @@ impl Pack {
         let most = (self.tokens.get() / TOKENS_PER_CANDIDATE).max(FEWEST_CANDIDATES);
         let favour = ratings.map(|memory| memory.favour(&self.query)).unwrap_or_default();
         let factor = |hit: &Ranked| {
-            favour.get(found.lookup.documents[hit.document].path.as_str()).copied().unwrap_or(1.0)
+            favour
+                .get(found.lookup.catalog.documents[hit.document].path.as_str())
+                .copied()
+                .unwrap_or(1.0)
         };
         let mut ranked = rank::steadily(&found.query, &found.lookup);
-        let least = ranked.first().map_or(0.0, |best| best.score * WEAKEST);
+        let least = ranked.iter().map(|hit| hit.score).fold(0.0, f64::max) * WEAKEST;
         ranked.retain(|hit| hit.score * factor(hit).max(1.0) >= least);
         if self.embeddings != Some(false)
-            && let Some(mut by_meaning) = embedding::rank(&self.query, &found.lookup, call).await?
+            && let Some(mut by_meaning) =
+                embedding::rank(&self.query, &found.lookup.catalog, call).await?
         {
             by_meaning.truncate(most);
-            ranked = rank::fused([ranked, by_meaning]);
+            ranked = rank::fused([rank::sorted(ranked), by_meaning]);
         }
         ranked.iter_mut().for_each(|hit| hit.score *= factor(hit));
         Ok(rank::sorted(ranked).into_iter().take(most).collect())

@@ -49,9 +49,20 @@ impl Builtin for Search {
     async fn run(self, call: ToolContext<'_>) -> Result<Vec<Hit>, Failure> {
         let selection = select(&or_all(self.glob.as_ref()), self.exclude.as_ref())?;
         let found = Found::new(&self.query, &selection, call)?;
+        let hits = self.hits(&found, call).await?;
+        if found.is_outdated() {
+            return self.hits(&Found::new(&self.query, &selection, call)?, call).await;
+        }
+        Ok(hits)
+    }
+}
+
+impl Search {
+    async fn hits(&self, found: &Found, call: ToolContext<'_>) -> Result<Vec<Hit>, Failure> {
         let mut ranked = rank::by_words(&found.query, &found.lookup);
         if self.embeddings != Some(false)
-            && let Some(by_meaning) = embedding::rank(&self.query, &found.lookup, call).await?
+            && let Some(by_meaning) =
+                embedding::rank(&self.query, &found.lookup.catalog, call).await?
         {
             ranked = rank::fused([ranked, by_meaning]);
         }

@@ -12,7 +12,7 @@ use crate::history;
 use crate::text::tokens;
 use crate::tools::{Failure, ToolContext};
 
-/// Each name is tried against every file, so a whole log as the query would take minutes.
+/// Only the start of a query may name files, as a whole log would name more than fit.
 const MAX_NAMING_TOKENS: usize = 4000;
 const MAX_TURNS: usize = 20;
 const MAX_CAPTURES: u32 = 20;
@@ -20,19 +20,19 @@ const MAX_CAPTURES: u32 = 20;
 /// Every passage of the files that the query names: by a path, or by an end of one that only one
 /// file has. That at a named line comes first, and then those that match.
 pub fn named(query: &str, found: &Found, ranked: &[Ranked]) -> Vec<Ranked> {
-    let documents = &found.lookup.documents;
+    let catalog = &found.lookup.catalog;
+    let documents = &catalog.documents;
     let mut lines: Vec<(usize, Option<usize>)> = Vec::new();
     for word in mentions(tokens::head(query, MAX_NAMING_TOKENS)) {
         let (name, place) = word.split_once(':').unwrap_or((word, ""));
         let line = place.split(|c: char| !c.is_ascii_digit()).next().and_then(|n| n.parse().ok());
         let name = name.trim_start_matches("./").trim_end_matches('.');
-        let by_end = || {
-            let ending = Some(format!("/{name}")).filter(|_| name.contains(['.', '/']))?;
-            let mut all = (0..documents.len()).filter(|at| documents[*at].path.ends_with(&ending));
-            all.next().filter(|_| all.next().is_none())
+        let document = match documents.binary_search_by(|one| one.path.as_str().cmp(name)) {
+            Ok(exact) => Some(exact),
+            Err(_) if name.contains(['.', '/']) => catalog.only_one_ending_with(name),
+            Err(_) => None,
         };
-        let exact = documents.binary_search_by(|one| one.path.as_str().cmp(name)).ok();
-        lines.extend(exact.or_else(by_end).map(|document| (document, line)));
+        lines.extend(document.map(|document| (document, line)));
     }
     let ranks: HashMap<_, _> =
         ranked.iter().enumerate().map(|(rank, hit)| ((hit.document, hit.span), rank)).collect();
