@@ -74,14 +74,11 @@ steps:
   # From the list as it was before the model's turn, so that the model can tick nothing itself.
   tick:
     if: steps.work.output.done
-    tool: fs.write_file
+    tool: openspec.tick
     with:
       path: "{{ steps.task.output.path }}"
-      content: >-
-        {% for line in steps.list.output | split('\n') -%}
-        {{ line | regex_replace('^([^\\[]*)\\[[^\\]]*\\]', '${1}[x]') if loop.index == steps.task.output.line else line }}
-        {{- '' if loop.last else '\n' }}
-        {%- endfor %}
+      line: "{{ steps.task.output.line }}"
+      content: "{{ steps.list.output }}"
 
 outputs:
   applied: "{{ steps.task.output.text }}: {{ steps.work.output.summary }}"

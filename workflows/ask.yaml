@@ -65,25 +65,13 @@ steps:
         {% endif %}
         Question: {{ inputs.question }}
 
-  # Each is a path, a line and perhaps a last line. A path has a folder or an ending, unlike a time,
-  # and may hold any character if it is in backticks. Chinese and Japanese put no space before one.
   patterns:
-    tool: core.value
-    with:
-      value:
-        quoted: '([\w./][^`:\n]*\.[A-Za-z]\w*)'
-        bare: '(?:[\w./@+-]|\[[\w.-]+\]|\([\w.-]+\))*(?:/[\w@+-]+|\.[A-Za-z]\w*)'
-        lines: ':([0-9]{1,9})(?:[-–]([0-9]{1,9}))?'
+    tool: context.citations
+    with: { text: "{{ steps.answer.output | default('') }}" }
 
   cited:
     tool: core.value
-    with:
-      value: >-
-        {{ steps.answer.output | default('') | regex_replace('[a-z]+://\\S+', '')
-        | regex_find_all('`' ~ steps.patterns.output.quoted ~ steps.patterns.output.lines ~ '`'
-          ~ '|(?:[\\p{Han}\\p{Hiragana}\\p{Katakana}]+([A-Za-z]' ~ steps.patterns.output.bare
-          ~ ')|(' ~ steps.patterns.output.bare ~ '))' ~ steps.patterns.output.lines)
-        | map('select') | map('list') | unique | list }}
+    with: { value: "{{ steps.patterns.output | unique(attribute='place', case_sensitive=true) | list }}" }
 
   files:
     description: Check the places that the answer cites
@@ -91,19 +79,17 @@ steps:
     # A path that may not be read is reported below.
     on_error: continue
     tool: fs.get_file_info
-    with: { path: "{{ item[0] }}" }
+    with: { path: "{{ item.path }}" }
 
   wrong:
     for_each: steps.cited.output
-    if: >-
-      not (1 <= item[1] | int <= item[2] | default(item[1]) | int
-      <= (steps.files.output[index] or dict(lines=0)).lines | default(0))
+    if: not (1 <= item.line <= item.end_line <= (steps.files.output[index] or dict(lines=0)).lines | default(0))
     tool: core.report
     with:
       findings:
         - rule: ask/citation
           level: warning
-          message: "the answer cites `{{ item[0] }}:{{ item[1:] | select | join('-') }}`, and there is no such place"
+          message: "the answer cites `{{ item.place }}`, and there is no such place"
 
 outputs:
   answer: "{{ steps.answer.output }}"

@@ -33,7 +33,7 @@ steps:
     with: { value: "{{ [item.path] | product(item.path | read | chunks(inputs.tokens)) }}" }
 
   changes:
-    for_each: steps.diff.output | selectattr('diff') | rejectattr('path', 'in', steps.records.output | map(attribute='path') | list)
+    for_each: steps.diff.output | selectattr('diff') | rejectattr('path', 'in', steps.records.output | map(attribute='path') | positions)
     tool: core.value
     with: { value: "{{ [item.path] | product(item.diff | chunks(inputs.tokens)) }}" }
 

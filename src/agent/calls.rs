@@ -62,10 +62,12 @@ impl Calls {
                 call.toolbox.registry.find(pattern).await?;
             }
         }
-        // A bundled workflow is offered only by name, so that a new release adds none unasked.
+        // Bundled workflows and newer built-in tools are offered only by name, so that a new release
+        // adds none unasked.
         let is_asked_for = |name: &String| {
-            !call.toolbox.registry.bundled.contains(name)
-                || patterns.unwrap_or_default().contains(name)
+            let needs_name = call.toolbox.registry.bundled.contains(name)
+                || crate::tools::builtin::is_offered_only_by_name(name);
+            !needs_name || patterns.unwrap_or_default().contains(name)
         };
         // `*` does not offer commands or the network either.
         let is_named = |name: &String| match split_name(name) {

@@ -9,6 +9,11 @@ use crate::text::format::suggest;
 use crate::text::glob::name_matches;
 use crate::text::yaml::Node;
 
+/// Tools that took over a job in a bundled workflow, each with the tool that did it before. A pattern
+/// for the older one covers the newer too, so that an upgrade neither breaks nor widens a policy.
+const SUCCESSORS: [(&str, &str); 2] =
+    [("context.citations", "core.value"), ("openspec.tick", "fs.write_file")];
+
 #[derive(Debug, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct ToolPolicy {
@@ -45,16 +50,21 @@ impl Default for ToolPolicy {
 impl ToolPolicy {
     /// Checks a tool against the project's policy. The error names the setting to change.
     pub fn check(&self, tool: &str) -> Result<(), String> {
-        if let Some(pattern) = self.deny.iter().find(|pattern| name_matches(pattern, tool)) {
+        if let Some(pattern) = self.deny.iter().find(|pattern| covers(pattern, tool)) {
             return Err(format!(
                 "`{tool}` is refused by `{pattern}` under `tools.deny` in {FILE_NAME}"
             ));
         }
-        if !self.allow.iter().any(|pattern| name_matches(pattern, tool)) {
+        if !self.allow.iter().any(|pattern| covers(pattern, tool)) {
             return Err(format!("`{tool}` is not under `tools.allow` in {FILE_NAME}"));
         }
         Ok(())
     }
+}
+
+fn covers(pattern: &str, tool: &str) -> bool {
+    name_matches(pattern, tool)
+        || SUCCESSORS.iter().any(|(newer, older)| *newer == tool && name_matches(pattern, older))
 }
 
 impl Config {
@@ -72,7 +82,7 @@ impl Config {
             &agent.deny,
         )]);
         for (level, name, deny) in levels {
-            if let Some(pattern) = deny.iter().find(|pattern| name_matches(pattern, tool)) {
+            if let Some(pattern) = deny.iter().find(|pattern| covers(pattern, tool)) {
                 return Err(format!(
                     "`{tool}` is refused to the {level} `{name}`, by `{pattern}` under `{level}s.{name}.deny` in {FILE_NAME}"
                 ));

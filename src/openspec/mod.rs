@@ -11,6 +11,7 @@ mod metadata;
 mod parse;
 mod schema;
 mod settings;
+mod tick;
 mod tree;
 mod unread;
 pub mod validate;
@@ -18,6 +19,7 @@ pub mod validate;
 pub use change::Change;
 pub use parse::{Operation, Requirement};
 pub use schema::Schema;
+pub use tick::ticked;
 pub use tree::Tree;
 
 #[cfg(test)]

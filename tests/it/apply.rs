@@ -129,3 +129,34 @@ fn tests_that_hang_or_are_interrupted_never_need_yes() {
     project.write("test.sh", TEST);
     apply(&project, &[]).exits(0);
 }
+
+#[test]
+fn a_tick_keeps_the_encoding_and_each_line_end() {
+    let utf16 = |text: &str| -> Vec<u8> {
+        format!("\u{feff}{text}").encode_utf16().flat_map(u16::to_le_bytes).collect()
+    };
+    let marked = |text: &str| format!("\u{feff}{text}").into_bytes();
+    let (project, open) = (Project::new(), "- [ ] é\n- [ ] two\r\n- [ ] three\r\n");
+    for encode in [utf16, marked] {
+        for content in [json!(null), json!(open)] {
+            project.write(TASKS, encode(open));
+            let arguments = json!({"path": TASKS, "line": 2, "content": content});
+            assert_eq!(project.call("openspec.tick", arguments).exits(0).json()["changed"], true);
+            assert_eq!(project.snapshot()[TASKS], encode(&open.replace("[ ] two", "[x] two")));
+        }
+    }
+    let beyond = project.call("openspec.tick", json!({"path": TASKS, "line": 4}));
+    beyond.exits(3).says("there is no task on line 4");
+}
+
+#[test]
+fn the_policy_for_writing_files_holds_for_ticks() {
+    let provider = diligent();
+    let allowing = project(&provider)
+        .config("tools: { allow: [fs.*, core.*, shell.run, openspec.tasks, workflow.*] }");
+    apply(&allowing, &[]).exits(0);
+    assert_eq!(allowing.read(TASKS), OPEN.replace("[ ] 1", "[x] 1"));
+    let denying = project(&provider).config("tools: { deny: [fs.write_file] }");
+    let refused = denying.call("openspec.tick", json!({"path": TASKS, "line": 4}));
+    refused.exits(2).says("refused by `fs.write_file`");
+}

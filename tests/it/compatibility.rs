@@ -1,5 +1,6 @@
 //! A project as version 1 of each format left it. Its files never change: a new format gets a new folder.
 
+mod offered;
 mod recorded;
 
 use serde_json::Value;

@@ -15,7 +15,7 @@ pub struct Written {
     changed: Option<bool>,
 }
 
-fn written(path: &str, changed: bool, call: ToolContext) -> Result<Written, Failure> {
+pub(super) fn written(path: &str, changed: bool, call: ToolContext) -> Result<Written, Failure> {
     let changed = Some(changed).filter(|_| call.view.author == Author::Workflow);
     Ok(Written { path: path::normalize(path)?, changed })
 }
@@ -25,7 +25,7 @@ fn is_replayed(call: ToolContext) -> bool {
     call.idempotency.is_some_and(|idempotency| idempotency.source == CallSource::RecordedTurn)
 }
 
-fn check_target(Literal { argument, text, fence, .. }: Literal) -> Result<(), String> {
+pub(super) fn check_target(Literal { argument, text, fence, .. }: Literal) -> Result<(), String> {
     if argument != "path" {
         return Ok(());
     }

@@ -17,6 +17,7 @@ mod http;
 mod max_bytes;
 mod openspec_check;
 mod openspec_read;
+mod openspec_tick;
 mod openspec_write;
 #[cfg(test)]
 mod reference;
@@ -46,6 +47,7 @@ static ALL: LazyLock<Vec<Arc<Entry>>> = LazyLock::new(|| {
         entry::<adr::New>(),
         entry::<adr::SetStatus>(),
         entry::<code::Symbols>(),
+        entry::<context::Citations>(),
         entry::<context::Pack>(),
         entry::<context::Search>(),
         entry::<core::Fail>(),
@@ -73,6 +75,7 @@ static ALL: LazyLock<Vec<Arc<Entry>>> = LazyLock::new(|| {
         entry::<openspec_read::Requirements>(),
         entry::<openspec_read::ChangeStatus>(),
         entry::<openspec_read::Tasks>(),
+        entry::<openspec_tick::Tick>(),
         entry::<openspec_check::Validate>(),
         entry::<http::Request>(),
         entry::<shell::Run>(),
@@ -85,6 +88,14 @@ pub fn names() -> impl Iterator<Item = &'static str> {
 
 pub fn find(name: &str) -> Option<Arc<Entry>> {
     ALL.iter().find(|entry| entry.name == name).cloned()
+}
+
+/// Tools that are newer than the first release. No pattern offers them to a model, as the tools that
+/// a request offers are part of its hash.
+const OFFERED_ONLY_BY_NAME: [&str; 2] = [context::Citations::NAME, openspec_tick::Tick::NAME];
+
+pub fn is_offered_only_by_name(name: &str) -> bool {
+    OFFERED_ONLY_BY_NAME.contains(&name)
 }
 
 /// Arguments that a tool gained after its release. Steps may give them, and models are not shown them.

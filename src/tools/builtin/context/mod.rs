@@ -1,6 +1,7 @@
 //! The `context` tools, which search the project, pack what they find into a token budget, and read
 //! the citations in an answer.
 
+mod citations;
 mod embedding;
 mod pack;
 mod recent;
@@ -15,6 +16,7 @@ use crate::finding::Level;
 use crate::text::format::count;
 use crate::tools::{Failure, ToolContext};
 
+pub use citations::Citations;
 pub use pack::Pack;
 pub use search::Search;
 
