@@ -7,6 +7,7 @@
 mod adr;
 mod agent;
 mod answers;
+mod backoff;
 mod cli;
 mod config;
 mod context;

@@ -17,6 +17,7 @@ use super::openai_responses::OpenaiResponses;
 use super::stream_redactor::StreamRedactor;
 use super::throttle::Throttle;
 use super::{Error, Format, OutputSchema, Reply, Request, ToolNames, items, reasoning};
+use crate::backoff::Backoff;
 use crate::config::{self, Config, Provider, ProviderKind};
 use crate::event::Tokens;
 use crate::redact::mask;
@@ -26,9 +27,9 @@ use crate::storage::lock;
 /// step's `timeout`.
 const OLLAMA_CONCURRENCY: usize = 2;
 const RETRIES: u32 = 3;
-const FIRST_WAIT: Duration = Duration::from_millis(400);
-/// A request fails instead of waiting, if the server asks for a longer wait than this.
-const MAX_WAIT: Duration = Duration::from_secs(120);
+/// A request fails instead of waiting, if the server asks for a longer wait than `max`.
+const BACKOFF: Backoff =
+    Backoff { first: Duration::from_millis(400), max: Duration::from_secs(120) };
 /// A shorter key, or one made only of words, is a placeholder such as `ollama`. It is not redacted,
 /// because an answer may hold the same text by chance.
 const MIN_REAL_KEY_LENGTH: usize = 12;
@@ -171,12 +172,12 @@ impl Client {
                 return Err(Unanswered { message, is_final: false });
             }
             let wait = match error.wait() {
-                Some(asked) if asked > MAX_WAIT => {
+                Some(asked) if asked > BACKOFF.max => {
                     let message = format!("{message}; try again in {} s", asked.as_secs());
                     return Err(Unanswered { message, is_final: false });
                 }
                 Some(asked) => asked.mul_f64(1.0 + fastrand::f64() / 4.0),
-                None => (FIRST_WAIT * 2u32.pow(retries)).mul_f64(0.5 + fastrand::f64() / 2.0),
+                None => BACKOFF.wait_with_jitter(retries),
             };
             retrying(&message, wait);
             tokio::time::sleep(wait).await;

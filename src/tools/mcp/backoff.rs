@@ -5,14 +5,15 @@ use std::time::Duration;
 
 use tokio::time::Instant;
 
-const FIRST_WAIT: Duration = Duration::from_millis(250);
-const MAX_WAIT: Duration = Duration::from_secs(4);
+use crate::backoff::Backoff;
+
+const BACKOFF: Backoff = Backoff { first: Duration::from_millis(250), max: Duration::from_secs(4) };
 /// How long calls wait for a server that was lost to come back.
 const RECONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 
 /// Decides when a server may be started again, and whether callers wait for that.
 #[derive(Default)]
-pub struct Backoff {
+pub struct RestartBackoff {
     /// Failed starts and crashes since a call was last answered.
     failures: u32,
     not_before: Option<Instant>,
@@ -22,7 +23,7 @@ pub struct Backoff {
     failure: Option<String>,
 }
 
-impl Backoff {
+impl RestartBackoff {
     /// When to try next. Returns the last failure instead if the caller should not wait that long.
     pub fn next_try(&self, now: Instant) -> Result<Instant, String> {
         let at = self.not_before.unwrap_or(now).max(now);
@@ -60,7 +61,7 @@ impl Backoff {
     }
 
     fn back_off(&mut self, now: Instant) {
-        self.not_before = Some(now + (FIRST_WAIT * (1 << self.failures.min(8))).min(MAX_WAIT));
+        self.not_before = Some(now + BACKOFF.wait(self.failures));
         self.failures = self.failures.saturating_add(1);
     }
 }
@@ -71,17 +72,17 @@ mod tests {
 
     #[test]
     fn a_server_that_never_started_fails_at_once_and_is_tried_again_later() {
-        let (mut backoff, now) = (Backoff::default(), Instant::now());
+        let (mut backoff, now) = (RestartBackoff::default(), Instant::now());
         for _ in 0..100 {
             assert!(!backoff.failed("no", true, now));
         }
         assert_eq!(backoff.next_try(now), Err("no".into()));
-        assert_eq!(backoff.next_try(now + MAX_WAIT), Ok(now + MAX_WAIT));
+        assert_eq!(backoff.next_try(now + BACKOFF.max), Ok(now + BACKOFF.max));
     }
 
     #[test]
     fn a_lost_server_is_waited_for_with_longer_and_longer_pauses() {
-        let (mut backoff, start) = (Backoff::default(), Instant::now());
+        let (mut backoff, start) = (RestartBackoff::default(), Instant::now());
         backoff.lost(true, start);
         let mut tries = vec![backoff.next_try(start).unwrap()];
         while let Some(&now) = tries.last().filter(|now| backoff.failed("no", true, **now)) {
@@ -93,7 +94,7 @@ mod tests {
 
     #[test]
     fn only_an_answer_ends_a_run_of_crashes() {
-        let (mut backoff, now) = (Backoff::default(), Instant::now());
+        let (mut backoff, now) = (RestartBackoff::default(), Instant::now());
         for wait in [250, 500, 1000] {
             backoff.lost(false, now);
             assert_eq!(backoff.next_try(now), Ok(now + Duration::from_millis(wait)));

@@ -9,7 +9,7 @@ use std::time::Duration;
 use tokio::time::{Instant, sleep_until, timeout};
 use tokio_util::sync::CancellationToken;
 
-use super::backoff::Backoff;
+use super::backoff::RestartBackoff;
 use super::launch::{Endpoint, Launch};
 use super::remote::Remote;
 use super::session::Session;
@@ -47,7 +47,7 @@ pub struct Server {
 #[derive(Default)]
 struct State {
     connection: Option<Connection>,
-    backoff: Backoff,
+    backoff: RestartBackoff,
 }
 
 #[derive(Clone)]

@@ -8,14 +8,15 @@ use reqwest::{Method, StatusCode, Url};
 use serde_json::{Value, json};
 
 use super::MAX_REDIRECTS;
+use crate::backoff::Backoff;
 use crate::event::Event;
 use crate::llm::http::{root_cause, wait_hint};
 use crate::tools::{Failure, FailureKind, ToolContext};
 
 const RETRIES: u32 = 2;
-const FIRST_WAIT: Duration = Duration::from_millis(250);
-/// A server that asks for a longer wait is not tried again.
-const MAX_WAIT: Duration = Duration::from_secs(30);
+/// A server that asks for a longer wait than `max` is not tried again.
+const BACKOFF: Backoff =
+    Backoff { first: Duration::from_millis(250), max: Duration::from_secs(30) };
 
 pub struct Exchange {
     pub method: Method,
@@ -139,8 +140,8 @@ impl Exchange {
                 }
                 _ => return result,
             };
-            let wait = asked.unwrap_or(FIRST_WAIT * (1 << retries));
-            if !self.method.is_safe() || retries == RETRIES || wait > MAX_WAIT {
+            let wait = asked.unwrap_or(BACKOFF.wait(retries));
+            if !self.method.is_safe() || retries == RETRIES || wait > BACKOFF.max {
                 return result;
             }
             call.emit(&Event::Retrying { error: &error, wait });
