@@ -14,10 +14,10 @@ use std::time::SystemTime;
 
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
 use tokio::sync::OwnedMutexGuard;
 
 use crate::config::STATE_FOLDER;
+use crate::storage::versioned::{self, Unreadable};
 use crate::storage::{self, Draft, LockFolder, NamedLock, lock};
 use crate::workspace::{ProjectFs, StoreFile};
 
@@ -191,22 +191,16 @@ impl Answers {
             Err(cause) if cause.kind() == ErrorKind::NotFound => return Ok(Lookup::Missing),
             Err(cause) => return Err(format!("cannot read `{}`: {cause}", self.shown(&path))),
         };
-        let envelope = serde_json::from_slice::<Envelope<T>>(&bytes);
-        let version = match &envelope {
-            Ok(envelope) => Some(envelope.version),
-            Err(_) => {
-                serde_json::from_slice::<Value>(&bytes).unwrap_or_default()["version"].as_u64()
+        match versioned::parse::<Envelope<T>>(&bytes, VERSION) {
+            Ok(envelope) if envelope.hash == key.to_string() => Ok(Lookup::Found(envelope.record)),
+            Ok(_) | Err(Unreadable::Damaged(_)) => {
+                let message = format!("`{}` is damaged and counts as missing", self.shown(&path));
+                Ok(Lookup::Damaged(message))
             }
-        };
-        if version.is_some_and(|version| version > VERSION) {
-            return Err(format!("`{}` is from a newer specloom; upgrade", self.shown(&path)));
+            Err(Unreadable::Newer) => {
+                Err(format!("`{}` is from a newer specloom; upgrade", self.shown(&path)))
+            }
         }
-        Ok(match envelope {
-            Ok(envelope) if envelope.hash == key.to_string() => Lookup::Found(envelope.record),
-            _ => {
-                Lookup::Damaged(format!("`{}` is damaged and counts as missing", self.shown(&path)))
-            }
-        })
     }
 
     /// Checks that the store is writable, so that nothing is paid for that could not be kept.

@@ -6,10 +6,10 @@ use std::fs;
 use std::io::{self, ErrorKind};
 
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
 
 use super::words;
 use crate::config::STATE_FOLDER;
+use crate::storage::versioned::{self, Unreadable};
 use crate::storage::{Draft, FileLock};
 use crate::text::tokens;
 use crate::workspace::ProjectFs;
@@ -79,12 +79,12 @@ impl Memory {
             }
             Err(cause) => return Err(format!("cannot read {shown}: {cause}")),
         };
-        let damaged = |cause| format!("{shown} is damaged ({cause}); mend it, or move it away");
-        let value: Value = serde_json::from_slice(&bytes).map_err(damaged)?;
-        if value["version"].as_u64().is_some_and(|version| version > VERSION) {
-            return Err(format!("{shown} is from a newer specloom; upgrade"));
-        }
-        serde_json::from_value(value).map_err(damaged)
+        versioned::parse_leniently(&bytes, VERSION).map_err(|why| match why {
+            Unreadable::Newer => format!("{shown} is from a newer specloom; upgrade"),
+            Unreadable::Damaged(cause) => {
+                format!("{shown} is damaged ({cause}); mend it, or move it away")
+            }
+        })
     }
 
     /// Reads, edits and writes under a file lock, so that concurrent processes lose no changes.

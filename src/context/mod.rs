@@ -9,11 +9,25 @@ pub mod symbols;
 pub mod vectors;
 pub mod words;
 
+use std::path::PathBuf;
+
+use crate::config::STATE_FOLDER;
 use crate::text::encoding::{self, DecodeError};
+use crate::workspace::ProjectFs;
 
 /// Larger files are not searched: they are data or build output, and would crowd out what people
 /// wrote.
 pub const LARGEST_FILE: u64 = 1 << 20;
+
+/// The folder of the index and the embeddings. It may be a link within the project, which is followed
+/// here because no database is opened through a link.
+fn state_folder(disk: &ProjectFs) -> PathBuf {
+    let named = disk.root().join(STATE_FOLDER);
+    match named.canonicalize() {
+        Ok(real) if real.starts_with(disk.root()) => real,
+        _ => named,
+    }
+}
 
 /// Runs `aside` on another thread while this thread runs `main`.
 pub fn alongside<A: Send, B>(aside: impl FnOnce() -> A + Send, main: impl FnOnce() -> B) -> (A, B) {

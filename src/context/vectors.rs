@@ -5,10 +5,11 @@ use std::collections::HashMap;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use rusqlite::{Connection, ErrorCode, params};
+use rusqlite::{Connection, params};
 
 use super::index::ContentKey;
 use crate::config::STATE_FOLDER;
+use crate::storage::sqlite::{self, Mode};
 use crate::workspace::ProjectFs;
 
 const FILE: &str = "embeddings.sqlite";
@@ -37,10 +38,7 @@ impl<'a> Vectors<'a> {
             return None;
         }
         let Err(error) = self.each(|_, _| {}) else { return None };
-        if !matches!(
-            error.sqlite_error_code(),
-            Some(ErrorCode::NotADatabase | ErrorCode::DatabaseCorrupt)
-        ) {
+        if !sqlite::is_damage(&error) {
             return None;
         }
         std::fs::rename(self.file(), self.file().with_extension("damaged")).ok()?;
@@ -86,7 +84,7 @@ impl<'a> Vectors<'a> {
             let transaction =
                 connection.transaction_with_behavior(rusqlite::TransactionBehavior::Immediate)?;
             transaction.execute_batch(TABLE)?;
-            transaction.pragma_update(None, "user_version", VERSION)?;
+            sqlite::set_version(&transaction, VERSION)?;
             for (key, vector) in vectors {
                 let length =
                     vector.iter().map(|x| x * x).sum::<f32>().sqrt().max(f32::MIN_POSITIVE);
@@ -116,8 +114,7 @@ impl<'a> Vectors<'a> {
             return Ok(None);
         }
         let connection = self.open().map_err(unusable)?;
-        let version = connection.pragma_query_value(None, "user_version", |row| row.get(0));
-        match version.map_err(unusable)? {
+        match sqlite::version(&connection).map_err(unusable)? {
             0 => Ok(None),
             VERSION => Ok(Some(connection)),
             _ => Err(format!("`{STATE_FOLDER}/{FILE}` is from a newer specloom; upgrade")),
@@ -125,13 +122,11 @@ impl<'a> Vectors<'a> {
     }
 
     fn open(&self) -> rusqlite::Result<Connection> {
-        let connection = Connection::open(self.file())?;
-        connection.busy_timeout(BUSY_TIMEOUT)?;
-        Ok(connection)
+        sqlite::open(&self.file(), Mode::Create, BUSY_TIMEOUT)
     }
 
     fn file(&self) -> PathBuf {
-        self.disk.root().join(STATE_FOLDER).join(FILE)
+        super::state_folder(self.disk).join(FILE)
     }
 }
 

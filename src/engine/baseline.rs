@@ -8,6 +8,7 @@ use serde_json::{Map, Value};
 use super::{BaselineUse, Run};
 use crate::config::BASELINE_FILE;
 use crate::finding::{Finding, Known, Level, Matching, match_up};
+use crate::storage::versioned::{self, Unreadable};
 use crate::workflow::Plan;
 use crate::workspace::ProjectFs;
 
@@ -50,15 +51,14 @@ impl File {
         let Some(source) = source else {
             return Ok(Self { version: VERSION, workflows: BTreeMap::new() });
         };
-        let value: Value = serde_json::from_str(&source.text).unwrap_or_default();
-        if value["version"].as_u64().is_some_and(|version| version > VERSION) {
-            return Err(refusal(
-                "the baseline is from a newer specloom".into(),
-                "upgrade specloom",
-            ));
-        }
-        serde_json::from_str(&source.text)
-            .map_err(|error| refusal(format!("the baseline is damaged: {error}"), mend))
+        versioned::parse(source.text.as_bytes(), VERSION).map_err(|why| match why {
+            Unreadable::Newer => {
+                refusal("the baseline is from a newer specloom".into(), "upgrade specloom")
+            }
+            Unreadable::Damaged(cause) => {
+                refusal(format!("the baseline is damaged: {cause}"), mend)
+            }
+        })
     }
 }
 

@@ -4,17 +4,17 @@ use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 use std::time::{Duration, Instant, SystemTime};
 
-use rusqlite::{Connection, ErrorCode, OpenFlags, Params, Transaction, TransactionBehavior};
+use rusqlite::{Connection, ErrorCode, Params, Transaction, TransactionBehavior};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use super::VARIABLE;
 use crate::config::STATE_FOLDER;
+use crate::storage::sqlite::{self, Mode};
 use crate::storage::{is_on_network, lock};
-use crate::text::format::percent_encoded;
 
 const FILE: &str = ".specloom/history.db";
-const VERSION: i64 = 1;
+const VERSION: i32 = 1;
 /// How long to wait for another process, whose own writes take milliseconds.
 const BUSY_TIMEOUT: Duration = Duration::from_secs(3);
 
@@ -43,9 +43,7 @@ impl From<rusqlite::Error> for Error {
     fn from(error: rusqlite::Error) -> Self {
         match error.sqlite_error_code() {
             Some(ErrorCode::DatabaseBusy | ErrorCode::DatabaseLocked) => Self::Locked,
-            Some(ErrorCode::NotADatabase | ErrorCode::DatabaseCorrupt) => {
-                Self::Damaged(error.to_string())
-            }
+            _ if sqlite::is_damage(&error) => Self::Damaged(error.to_string()),
             _ => Self::Unusable(error.to_string()),
         }
     }
@@ -61,11 +59,13 @@ impl History {
         let path = root.join(FILE);
         if path.exists() {
             // Open read-write, or the last reader could not remove the write-ahead log on closing.
-            let history = Self::connect(&path, OpenFlags::SQLITE_OPEN_READ_WRITE);
+            let history = Self::connect(&path, Mode::Existing);
             let found = history.and_then(|history| Ok((version(&history.0)?, history)));
             let (version, history) = match found {
+                // In a read-only folder, SQLite cannot create its write-ahead log. As there is no
+                // log, the main file holds everything.
                 Err(Error::Unusable(_)) if !root.join(format!("{FILE}-wal")).exists() => {
-                    let history = Self::connect_unwritable(&path)?;
+                    let history = Self::connect(&path, Mode::Immutable)?;
                     (version(&history.0)?, history)
                 }
                 found => found?,
@@ -82,10 +82,9 @@ impl History {
     /// Opens the history for writing, and creates the database if needed. The state folder must
     /// exist.
     pub(super) fn create(root: &Path) -> Result<Self, Error> {
-        let flags = OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_CREATE;
         let started = Instant::now();
         loop {
-            match Self::connect(&root.join(FILE), flags).and_then(|new| new.set_up(root)) {
+            match Self::connect(&root.join(FILE), Mode::Create).and_then(|new| new.set_up(root)) {
                 // SQLite's busy timeout does not cover another process creating the same database.
                 Err(Error::Locked) if started.elapsed() < BUSY_TIMEOUT => {
                     std::thread::sleep(Duration::from_millis(fastrand::u64(1..10)));
@@ -95,23 +94,13 @@ impl History {
         }
     }
 
-    fn connect(path: &Path, flags: OpenFlags) -> Result<Self, Error> {
-        // `NOFOLLOW`: a symlink in a cloned repository must not redirect the writes.
-        let flags = flags | OpenFlags::SQLITE_OPEN_NO_MUTEX | OpenFlags::SQLITE_OPEN_NOFOLLOW;
-        let connection = Connection::open_with_flags(path, flags)?;
-        connection.busy_timeout(BUSY_TIMEOUT)?;
+    fn connect(path: &Path, mode: Mode) -> Result<Self, Error> {
+        let connection = sqlite::open(path, mode, BUSY_TIMEOUT)?;
         // History is not essential, so no run should wait for an fsync.
         connection.execute_batch("PRAGMA synchronous = OFF; PRAGMA foreign_keys = ON")?;
         // Checkpoint often, so that the work happens during the run and does not delay its exit.
         connection.pragma_update(None, "wal_autocheckpoint", 100)?;
         Ok(Self(connection))
-    }
-
-    /// Opens a database in a read-only folder, where SQLite cannot create its write-ahead log. The
-    /// caller checks that no log exists, so the main file holds everything.
-    fn connect_unwritable(path: &Path) -> Result<Self, Error> {
-        let uri = format!("file:{}?immutable=1", percent_encoded(&path.to_string_lossy(), "/"));
-        Self::connect(uri.as_ref(), OpenFlags::SQLITE_OPEN_READ_ONLY | OpenFlags::SQLITE_OPEN_URI)
     }
 
     fn set_up(mut self, root: &Path) -> Result<Self, Error> {
@@ -170,8 +159,8 @@ impl History {
     }
 }
 
-fn version(database: &Connection) -> Result<i64, Error> {
-    let version = database.query_row("PRAGMA user_version", [], |row| row.get(0))?;
+fn version(database: &Connection) -> Result<i32, Error> {
+    let version = sqlite::version(database)?;
     if version > VERSION { Err(Error::Newer) } else { Ok(version) }
 }
 

@@ -1,10 +1,12 @@
-//! File primitives that every store shares: atomic writes and locks.
+//! File primitives that every store shares: atomic writes, locks, versioned JSON and SQLite.
 
 mod draft;
 pub mod faults;
 mod lock;
 mod lock_folder;
 mod mounts;
+pub mod sqlite;
+pub mod versioned;
 
 use std::fs;
 use std::io::{self, ErrorKind};

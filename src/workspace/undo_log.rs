@@ -2,7 +2,7 @@
 //! log of what they replaced is on the disk first, so that the next run can undo them after a crash.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::io;
+use std::io::{self, Read};
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
@@ -12,6 +12,7 @@ use super::files::is_absent;
 use super::journal::{Epilogue, FinishedWrites, Journal};
 use super::path_policy::is_git_data;
 use super::{Content, Error, FileChange, ProjectFs, Workspace, Writes, git, hex, lock};
+use crate::storage::versioned::{self, Unreadable};
 use crate::storage::{self, Draft, FileLock};
 
 const VERSION: u64 = 1;
@@ -102,7 +103,7 @@ impl UndoLog {
 /// A log whose run has died, locked so that only one run deals with it.
 struct Abandoned {
     lock: FileLock,
-    /// None if it is damaged.
+    /// None if it is damaged or cannot be read.
     log: Option<Log>,
 }
 
@@ -117,12 +118,15 @@ impl Abandoned {
             Err(cause) if is_absent(&cause) => return Ok(None),
             Err(cause) => return Err(Error::io("lock", &path)(cause)),
         };
-        let value: serde_json::Value =
-            serde_json::from_reader(io::BufReader::new(lock.file())).unwrap_or_default();
-        if value["version"].as_u64().is_some_and(|version| version > VERSION) {
-            return Err(Error::NewerJournal(path));
+        let mut bytes = Vec::new();
+        if lock.file().read_to_end(&mut bytes).is_err() {
+            return Ok(Some(Self { lock, log: None }));
         }
-        Ok(Some(Self { lock, log: serde_json::from_value(value).ok() }))
+        match versioned::parse_leniently(&bytes, VERSION) {
+            Ok(log) => Ok(Some(Self { lock, log: Some(log) })),
+            Err(Unreadable::Damaged(_)) => Ok(Some(Self { lock, log: None })),
+            Err(Unreadable::Newer) => Err(Error::NewerJournal(path)),
+        }
     }
 }
 

@@ -147,3 +147,20 @@ fn a_bare_heading_is_no_hit_unless_nothing_stands_under_it() {
     assert!(field(&hits, "text").contains(&"# Requirements"));
     assert!(!field(&hits, "text").contains(&"## Requirements"), "{hits}");
 }
+
+#[test]
+fn the_index_is_never_written_through_a_link() {
+    let project = Project::new().file("a.md", "apple").file("../elsewhere", "");
+    std::fs::create_dir_all(project.path(".specloom/index")).unwrap();
+    std::os::unix::fs::symlink(project.path("../elsewhere"), project.path(INDEX)).unwrap();
+    assert_eq!(field(&search(&project, "apple"), "path"), ["a.md"]);
+    assert_eq!((project.read("../elsewhere"), indexed(&project)), (String::new(), None));
+}
+
+#[test]
+fn the_index_is_kept_in_a_state_folder_that_is_a_link_within_the_project() {
+    let project = Project::new().file("a.md", "apple").file("state/.gitignore", "*\n");
+    std::os::unix::fs::symlink("state", project.path(".specloom")).unwrap();
+    assert!(indexed(&project).is_some());
+    assert_eq!(indexed(&project), None);
+}

@@ -14,7 +14,6 @@ use std::sync::{Arc, Mutex};
 use rusqlite::{Connection, ErrorCode, TransactionBehavior};
 
 use super::rank::Query;
-use crate::config::STATE_FOLDER;
 use crate::storage::lock;
 use crate::text::glob::Globs;
 use crate::workspace::{ProjectFs, View};
@@ -98,7 +97,7 @@ fn on_disk_or_in_memory<T>(
     let has_given_up = lock(&FALLBACK).is_some();
     if !has_given_up
         && disk.make_state_folder().is_ok()
-        && let Some(opened) = on_disk(&disk.root().join(STATE_FOLDER).join("index"), &open)
+        && let Some(opened) = on_disk(&super::state_folder(disk).join("index"), &open)
     {
         return Ok(opened);
     }

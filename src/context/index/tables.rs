@@ -7,6 +7,7 @@ use std::time::Duration;
 use rusqlite::{Connection, Error, Result, params};
 
 use super::{Catalog, Document, Span};
+use crate::storage::sqlite::{self, Mode};
 
 /// Raise this with any change to the tables, or to how text becomes passages and words.
 const FORMAT: u32 = 2;
@@ -31,9 +32,7 @@ pub struct Row {
 }
 
 pub fn open(file: &Path) -> Result<Connection> {
-    let connection = Connection::open(file)?;
-    connection.busy_timeout(BUSY_TIMEOUT)?;
-    Ok(connection)
+    sqlite::open(file, Mode::Create, BUSY_TIMEOUT)
 }
 
 /// Creates the tables if needed. An index from another build, whose grammars may differ, is an
@@ -41,10 +40,10 @@ pub fn open(file: &Path) -> Result<Connection> {
 pub fn prepare(connection: &Connection) -> Result<()> {
     let build = format!("{FORMAT} {} {}", env!("CARGO_PKG_VERSION"), cfg!(feature = "symbols"));
     let mark = i32::from_le_bytes(Span::key_of(&build).as_chunks().0[0]) | 1;
-    match connection.pragma_query_value(None, "user_version", |row| row.get::<_, i32>(0))? {
+    match sqlite::version(connection)? {
         0 => {
             connection.execute_batch(TABLES)?;
-            connection.pragma_update(None, "user_version", mark)
+            sqlite::set_version(connection, mark)
         }
         found if found == mark => Ok(()),
         _ => Err(Error::InvalidQuery),

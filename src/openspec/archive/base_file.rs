@@ -3,9 +3,9 @@
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
 
 use crate::openspec::{Change, Tree};
+use crate::storage::versioned::{self, Unreadable};
 
 /// The base file's name. The file is hidden, so that the OpenSpec CLI ignores it.
 pub const RECORD: &str = ".specloom-base.json";
@@ -58,11 +58,12 @@ impl BaseFile {
     }
 
     pub fn parse(path: &str, text: &str) -> Result<Self, String> {
-        let value: Value = serde_json::from_str(text).unwrap_or_default();
-        if value["version"].as_u64().is_some_and(|version| version > VERSION) {
-            return Err(format!("`{path}` is from a newer specloom; upgrade"));
-        }
-        serde_json::from_value(value).map_err(|_| format!("`{path}` is damaged; restore it, or compare the change with the specs and delete it"))
+        versioned::parse_leniently(text.as_bytes(), VERSION).map_err(|why| match why {
+            Unreadable::Newer => format!("`{path}` is from a newer specloom; upgrade"),
+            Unreadable::Damaged(_) => format!(
+                "`{path}` is damaged; restore it, or compare the change with the specs and delete it"
+            ),
+        })
     }
 
     /// The recorded text, and never a guess.

@@ -3,10 +3,9 @@
 
 use std::time::Duration;
 
-use serde_json::Value;
-
 use super::manifest::{Entry, Manifest, VERSION};
 use super::{FOLDER, Journal, KEPT, MANIFEST, Slot};
+use crate::storage::versioned::{self, Unreadable};
 use crate::workspace::{Error, ProjectFs, path, undo_log};
 
 const COMPLETED: &str = "finished writing the files of an earlier run that was cut short";
@@ -61,11 +60,8 @@ impl Journal<'_> {
         let Some(bytes) = self.disk.files.read(MANIFEST)? else {
             return self.clear(&[]).map(|()| Recovery::default());
         };
-        let value: Value = serde_json::from_slice(&bytes).unwrap_or_default();
-        if value["version"].as_u64().is_some_and(|version| version > VERSION) {
-            return Err(Error::NewerJournal(MANIFEST.to_owned()));
-        }
-        match serde_json::from_value::<Manifest>(value) {
+        match versioned::parse_leniently::<Manifest>(&bytes, VERSION) {
+            Err(Unreadable::Newer) => Err(Error::NewerJournal(MANIFEST.to_owned())),
             Ok(manifest) if manifest.is_sound(self.disk) && manifest.version == 1 => {
                 self.recover_version_1(manifest)
             }

@@ -112,6 +112,17 @@ fn a_damaged_store_is_a_reported_miss_and_a_newer_one_is_left_alone() {
 }
 
 #[test]
+fn embeddings_are_never_written_through_a_link() {
+    let provider = Provider::new(embedder);
+    let project = project(&provider, "ollama").file(".specloom/.gitignore", "*\n");
+    project.write("../elsewhere", "");
+    let store = project.path(".specloom/embeddings.sqlite");
+    std::os::unix::fs::symlink(project.path("../elsewhere"), store).unwrap();
+    project.run("run w").exits(3).says("cannot keep embeddings");
+    assert_eq!((project.read("../elsewhere"), provider.count()), (String::new(), 0));
+}
+
+#[test]
 fn searches_and_model_steps_share_one_job_and_one_provider() {
     let provider = Provider::new(embedder);
     let project = project(&provider, "ollama").config("budget: { tokens: 4000 }");

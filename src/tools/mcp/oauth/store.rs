@@ -9,10 +9,11 @@ use reqwest::Url;
 use rmcp::transport::auth::StoredCredentials;
 use rmcp::transport::{AuthError, CredentialRefreshGuard, CredentialStore};
 use serde::{Deserialize, Serialize};
-use serde_json::{Value, json};
+use serde_json::json;
 
 use crate::answers::Key;
 use crate::config;
+use crate::storage::versioned::{self, Unreadable};
 use crate::storage::{Draft, FileLock};
 
 const VERSION: u64 = 1;
@@ -49,15 +50,18 @@ impl Store {
     /// Reads the stored login. A damaged file counts as no login, and the next login replaces it.
     pub fn read(&self) -> Result<Kept, String> {
         let path = self.path("json");
-        let kept: Value = match fs::read(&path) {
-            Ok(bytes) => serde_json::from_slice(&bytes).unwrap_or_default(),
-            Err(cause) if cause.kind() == ErrorKind::NotFound => Value::Null,
+        let bytes = match fs::read(&path) {
+            Ok(bytes) => bytes,
+            Err(cause) if cause.kind() == ErrorKind::NotFound => return Ok(Kept::default()),
             Err(cause) => return Err(format!("cannot read `{}`: {cause}", path.display())),
         };
-        if kept["version"].as_u64().is_some_and(|version| version > VERSION) {
-            return Err(format!("`{}` is from a newer specloom; upgrade", path.display()));
+        match versioned::parse_leniently(&bytes, VERSION) {
+            Ok(kept) => Ok(kept),
+            Err(Unreadable::Damaged(_)) => Ok(Kept::default()),
+            Err(Unreadable::Newer) => {
+                Err(format!("`{}` is from a newer specloom; upgrade", path.display()))
+            }
         }
-        Ok(serde_json::from_value(kept).unwrap_or_default())
     }
 
     pub fn update(&self, change: impl FnOnce(&mut Kept)) -> Result<(), String> {
