@@ -11,6 +11,8 @@ pub enum Error {
     BadLink(String),
     #[error("`{0}` is a submodule, whose files are not in the index; run without `--staged`")]
     Submodule(String),
+    #[error("`{0}` is a submodule, whose files are not in this repository's commits")]
+    SubmoduleInRevision(String),
     #[error(
         "`{0}` is outside this sparse checkout, so it cannot be changed; add its folder with \
          `git sparse-checkout add`, and run again"

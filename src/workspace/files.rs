@@ -33,7 +33,9 @@ pub enum Kind {
     Other,
 }
 
-/// A read-only source of files: the project's folder, git's index, or what an MCP client has sent.
+/// A read-only source of files: the project's folder, git's index, a commit, what an MCP client has
+/// sent, or one of those under an overlay.
+///
 /// A parameter called `real` is a path that [`Files::resolve`] has returned.
 pub trait Files: Send + Sync {
     /// `path` with its links followed, so that the path policy judges the file that is really

@@ -195,7 +195,7 @@ impl View {
     }
 }
 
-fn overlay(names: &mut BTreeMap<String, Kind>, writes: &Writes, folder: &str) {
+pub(super) fn overlay(names: &mut BTreeMap<String, Kind>, writes: &Writes, folder: &str) {
     let prefix = path::join(folder, "");
     let from = (Bound::Included(prefix.as_str()), Bound::Unbounded);
     for (path, content) in writes.range::<str, _>(from) {

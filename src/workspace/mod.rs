@@ -18,11 +18,14 @@ mod inputs;
 mod isolation;
 mod journal;
 mod listing;
+mod overlay;
 pub mod path;
 mod path_policy;
 mod project_fs;
 mod read_cache;
 mod read_set;
+#[cfg(all(test, unix))]
+mod scratch;
 mod sparse;
 mod transaction;
 mod undo_log;

@@ -9,7 +9,7 @@ use std::time::SystemTime;
 use cap_std::fs::Dir;
 
 use super::files::{Files, Folder, Kind};
-use super::git::{self, Index, Scope, Settings};
+use super::git::{self, Scope, Settings, StoredFiles};
 use super::journal::{Epilogue, Journal};
 use super::sparse::SparseCheckout;
 use super::{ClientFs, Error, FileChange, WatchSet, lock, path};
@@ -22,6 +22,8 @@ pub struct ProjectFs {
     pub(super) dir: Dir,
     /// Where reads go: to the same folder, or to what stands in for it.
     pub(super) files: Box<dyn Files>,
+    /// The folder itself, whatever stands in for it. Recovery from a crash must see the disk.
+    pub(super) folder: Folder,
     /// Git's index, if this is a sparse checkout and so is partly read from that.
     sparse_index: Option<PathBuf>,
     scope: Scope,
@@ -44,6 +46,7 @@ impl ProjectFs {
         Ok(Self {
             root: root.to_owned(),
             files,
+            folder: Folder(dir.try_clone()?),
             dir,
             sparse_index: sparse.map(|settings| settings.index_file()),
             scope: Scope::default(),
@@ -56,7 +59,7 @@ impl ProjectFs {
     /// Under `--staged`, all reads go to the index from here on.
     pub fn within(mut self, scope: &Scope) -> Result<Self, String> {
         if scope.staged {
-            self.files = Box::new(Index::read(&self.root)?);
+            self.files = Box::new(StoredFiles::staged(&self.root)?);
         }
         if scope.since.is_some() {
             scope.base(&self.root)?;

@@ -7,12 +7,12 @@ use std::time::SystemTime;
 
 use super::Error;
 use super::files::{Files, Folder, Kind};
-use super::git::Index;
+use super::git::StoredFiles;
 
 pub(super) struct SparseCheckout {
     root: PathBuf,
     disk: Folder,
-    left_out: OnceLock<Result<Index, String>>,
+    left_out: OnceLock<Result<StoredFiles, String>>,
 }
 
 impl SparseCheckout {
@@ -21,8 +21,8 @@ impl SparseCheckout {
     }
 
     /// The files that git has been told not to put on the disk.
-    fn left_out(&self) -> Result<&Index, Error> {
-        let index = self.left_out.get_or_init(|| Index::read_skipped(&self.root));
+    fn left_out(&self) -> Result<&StoredFiles, Error> {
+        let index = self.left_out.get_or_init(|| StoredFiles::skipped(&self.root));
         index.as_ref().map_err(|cause| Error::SparseUnknown(cause.clone()))
     }
 

@@ -8,7 +8,7 @@ use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use serde::{Deserialize, Serialize};
 
-use super::files::is_absent;
+use super::files::{Files, is_absent};
 use super::journal::{Epilogue, FinishedWrites, Journal};
 use super::path_policy::is_git_data;
 use super::{Content, Error, FileChange, ProjectFs, Workspace, Writes, git, hex, lock};
@@ -179,7 +179,7 @@ pub(super) fn undo_abandoned(disk: &ProjectFs) -> Result<Vec<String>, Error> {
 }
 
 fn log_names(disk: &ProjectFs) -> Result<Vec<String>, Error> {
-    let names = disk.files.entries(FOLDER)?.into_iter().map(|(name, _)| name);
+    let names = disk.folder.entries(FOLDER)?.into_iter().map(|(name, _)| name);
     Ok(names.filter(|name| name.ends_with(".json")).collect())
 }
 
@@ -192,12 +192,12 @@ fn is_committed(disk: &ProjectFs, path: &str, now: &Content) -> bool {
 fn undo(disk: &ProjectFs, journal: &Journal, log: Log) -> Result<Vec<String>, Error> {
     let (mut changes, mut told) = (Vec::new(), Vec::new());
     let is_sound = |path: &String| {
-        disk.files.resolve(path).is_ok_and(|real| real == *path && !is_git_data(&real))
+        disk.folder.resolve(path).is_ok_and(|real| real == *path && !is_git_data(&real))
     };
     for (path, Entry { before, written }) in
         log.files.into_iter().filter(|(path, _)| is_sound(path))
     {
-        let now: Content = disk.files.read(&path)?.map(Into::into);
+        let now: Content = disk.folder.read(&path)?.map(Into::into);
         let original =
             before.map(|coded| BASE64_STANDARD.decode(coded).map(Into::into)).transpose();
         match original {

@@ -7,7 +7,9 @@ mod filters;
 pub mod history;
 mod ignore_file;
 mod index;
+mod revision;
 mod settings;
+mod stored_files;
 mod wildmatch;
 
 use std::collections::BTreeSet;
@@ -18,8 +20,8 @@ use std::process::{Command, Stdio};
 pub use changes::{Changed, Comparison, Scope, Status};
 pub use history::{Branch, Commit, blobs, branches, commit_of, commits_touching, is_file_in, log};
 pub(super) use ignore_file::IgnoreFile;
-pub(super) use index::Index;
 pub(super) use settings::Settings;
+pub(super) use stored_files::StoredFiles;
 use wildmatch::Wildmatch;
 
 /// The folder at or above `root` that is the top of its work tree.

@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{MANIFEST, Slot};
 use crate::storage::Draft;
+use crate::workspace::files::Files;
 use crate::workspace::path_policy::is_git_data;
 use crate::workspace::{Error, ProjectFs, git};
 
@@ -101,7 +102,7 @@ impl Manifest {
     /// Whether it names only what a commit may write. A journal can come with a clone.
     pub fn is_sound(&self, disk: &ProjectFs) -> bool {
         let is_plain = |entry: &Entry| {
-            let real = disk.files.resolve(&entry.path);
+            let real = disk.folder.resolve(&entry.path);
             real.is_ok_and(|real| real == entry.path && !is_git_data(&real))
         };
         let is_named_by_hash = |record: &StoreFile| {

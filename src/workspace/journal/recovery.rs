@@ -6,6 +6,7 @@ use std::time::Duration;
 use super::manifest::{Entry, Manifest, VERSION};
 use super::{FOLDER, Journal, KEPT, MANIFEST, Slot};
 use crate::storage::versioned::{self, Unreadable};
+use crate::workspace::files::Files;
 use crate::workspace::{Error, ProjectFs, path, undo_log};
 
 const COMPLETED: &str = "finished writing the files of an earlier run that was cut short";
@@ -57,7 +58,7 @@ pub fn recover(disk: &ProjectFs) -> Result<Recovery, Error> {
 
 impl Journal<'_> {
     pub(super) fn recover(&self) -> Result<Recovery, Error> {
-        let Some(bytes) = self.disk.files.read(MANIFEST)? else {
+        let Some(bytes) = self.disk.folder.read(MANIFEST)? else {
             return self.clear(&[]).map(|()| Recovery::default());
         };
         match versioned::parse_leniently::<Manifest>(&bytes, VERSION) {

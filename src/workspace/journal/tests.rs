@@ -230,3 +230,11 @@ fn a_damaged_or_newer_manifest_writes_nothing() {
     assert!(recover(&disk).unwrap().problems[0].contains("damaged"));
     assert_holds(&disk, OLD);
 }
+
+#[test]
+fn recovery_sees_the_disk_whatever_the_run_reads() {
+    let (_folder, disk) = crashed_after(2);
+    let disk = disk.with_overlay([(MANIFEST.to_owned(), None)]).unwrap();
+    recover(&disk).unwrap();
+    assert_holds(&disk, NEW);
+}
