@@ -1,5 +1,8 @@
 //! Reading and editing whole records, in each style.
 
+use proptest::collection::vec;
+use proptest::prelude::*;
+use proptest::sample::{Index, select};
 use similar::{ChangeTag, TextDiff};
 
 use super::Status;
@@ -162,15 +165,12 @@ fn supersession_has_a_direction_and_is_never_partial() {
 
 #[test]
 fn setting_a_status_changes_one_line_and_only_once() {
-    let mut random = fastrand::Rng::with_seed(3);
-    let statuses = ["proposed", "rejected", "deprecated", "superseded", "on hold: see #4"];
-    for _ in 0..500 {
-        let decoys: Vec<&str> =
-            (0..random.usize(..6)).map(|_| random.choice(DECOYS).unwrap()).collect();
-        let before =
-            format!("{}\n## Context\n\n{}", random.choice(STYLES).unwrap()[0], decoys.join("\n\n"));
+    let statuses =
+        select(vec!["proposed", "rejected", "deprecated", "superseded", "on hold: see #4"]);
+    let decoys = vec(select(&DECOYS[..]), 0..6);
+    proptest!(|(style in select(&STYLES[..]), decoys in decoys, status in statuses)| {
+        let before = format!("{}\n## Context\n\n{}", style[0], decoys.join("\n\n"));
         let record = Record::parse(PATH, &before);
-        let status = random.choice(statuses).unwrap();
         let line = record.document.line_of(record.field(Role::Status).unwrap().span.start);
         let record = restated(record, status, status).unwrap();
         let after = record.document.text.clone();
@@ -181,20 +181,33 @@ fn setting_a_status_changes_one_line_and_only_once() {
             changes.map(|change| change.old_index().or(change.new_index())).collect();
         assert_eq!(changed, [Some(line - 1); 2], "{after}");
         assert_eq!(restated(record, status, status).unwrap().document.text, after);
-    }
+    });
+}
+
+#[rustfmt::skip]
+const PIECES: &[&str] = &[
+    "\n", "\n", "\n\n", " ", "\t", "\r", "---\n", "===", "# ", "## ", "Status", "status: ",
+    "Date", "date:", ": ", "：", "|", "| ", "\\", "- ", "**", "`", "```", "<!--", "-->", "[",
+    "](", ")", "\"", "'", "{", " #", ">", "é", "採用", "İ", "✅", "\u{a0}", "%", "Accepted",
+    "Superseded by ", "supersedes: ", "ADR-", "0002", ".md", "2024-01-02", "1/2/24",
+    "99999999999999999999", "![](/badge/adr/a/b)",
+];
+
+/// A record in some style, or an empty text, with stray pieces of markup in it and after it.
+fn damaged_record() -> impl Strategy<Value = String> {
+    let style = proptest::option::of(select(&STYLES[..]));
+    (style, vec((any::<Index>(), select(PIECES)), 0..20)).prop_map(|(style, insertions)| {
+        let mut text = style.map_or("", |style| style[0]).to_owned();
+        for (place, piece) in insertions {
+            text.insert_str(text.floor_char_boundary(place.index(text.len() * 2 + 1)), piece);
+        }
+        text
+    })
 }
 
 #[test]
 fn no_text_causes_a_panic_and_an_edit_that_succeeds_reads_back() {
-    let pieces: Vec<&str> = "\n~\n~\n\n~ ~\t~\r~---\n~===~# ~## ~Status~status: ~Date~date:~: ~：~|~| ~\\~- ~**~`~```~<!--~-->~[~](~)~\"~'~{~ #~>~é~採用~İ~✅~\u{a0}~%~Accepted~Superseded by ~supersedes: ~ADR-~0002~.md~2024-01-02~1/2/24~99999999999999999999~![](/badge/adr/a/b)".split('~').collect();
-    let mut random = fastrand::Rng::with_seed(4);
-    for _ in 0..2000 {
-        let mut text =
-            if random.bool() { random.choice(STYLES).unwrap()[0] } else { "" }.to_owned();
-        for _ in 0..random.usize(..20) {
-            let at = text.floor_char_boundary(random.usize(..=text.len() * 2));
-            text.insert_str(at, random.choice(&pieces).unwrap());
-        }
+    proptest!(ProptestConfig::with_cases(1_500), |(text in damaged_record())| {
         assert_eq!(Name::parse(&text).stem, text);
         assert!(super::date::read(&text, None).is_none_or(|date| date.len() == 10), "{text:?}");
         let record = || Record::parse(PATH, &text);
@@ -217,7 +230,7 @@ fn no_text_causes_a_panic_and_an_edit_that_succeeds_reads_back() {
                 "{text:?}"
             );
         }
-    }
+    });
 }
 
 #[test]

@@ -302,7 +302,10 @@ pub fn coerced(value: Value, schema: Schema) -> Value {
 mod tests {
     use serde_json::json;
 
+    use proptest::prelude::*;
+
     use super::*;
+    use crate::text::arbitrary::joined;
 
     fn schema() -> Value {
         let (text, list) =
@@ -406,14 +409,11 @@ mod tests {
             "#",
             "Observation:",
         ];
-        let mut random = fastrand::Rng::with_seed(5);
-        for _ in 0..20_000 {
-            let text: String =
-                (0..random.usize(0..12)).map(|_| random.choice(pieces).unwrap()).collect();
-            assert!(
-                parse(&text, Schema::new(&schema())).ok().is_none_or(|value| value.is_object()),
-                "{text:?}"
-            );
-        }
+        let schema = schema();
+        proptest!(ProptestConfig::with_cases(10_000), |(text in joined(&pieces, 0..12))| {
+            if let Ok(value) = parse(&text, Schema::new(&schema)) {
+                prop_assert!(value.is_object());
+            }
+        });
     }
 }

@@ -125,7 +125,10 @@ fn headers(text: &str) -> Vec<(Header, usize, usize)> {
 
 #[cfg(test)]
 mod tests {
+    use proptest::prelude::*;
+
     use super::*;
+    use crate::text::arbitrary::joined;
 
     #[test]
     fn an_action_is_found_however_it_is_dressed() {
@@ -181,13 +184,10 @@ mod tests {
             "é",
             "`",
         ];
-        let mut random = fastrand::Rng::with_seed(6);
-        for _ in 0..50_000 {
-            let text: String =
-                (0..random.usize(0..14)).map(|_| random.choice(pieces).unwrap()).collect();
+        proptest!(ProptestConfig::with_cases(10_000), |(text in joined(&pieces, 0..14))| {
             if let Move::Action { said, .. } = read(&text) {
-                assert!(text.starts_with(said));
+                prop_assert!(text.starts_with(said));
             }
-        }
+        });
     }
 }

@@ -15,7 +15,7 @@ use crate::text::tokens;
 const LINES_TOKENS: usize = 4;
 
 /// In the order in which they are given room.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, JsonSchema)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum Kind {
     Note,
@@ -145,6 +145,10 @@ impl Bundle {
 
 #[cfg(test)]
 mod tests {
+    use proptest::collection::vec;
+    use proptest::prelude::*;
+    use proptest::sample::select;
+
     use super::*;
 
     #[test]
@@ -167,20 +171,15 @@ mod tests {
 
     #[test]
     fn a_bundle_stays_within_its_budget_and_accounts_for_every_piece() {
-        let mut random = fastrand::Rng::with_seed(5);
-        for budget in 1..400 {
-            let pieces = (0..20).map(|_| {
-                let kind = random.choice([Kind::Note, Kind::File, Kind::Search]).unwrap();
-                Piece::of_file(
-                    kind,
-                    "a.md",
-                    random.usize(1..1 << 20),
-                    &"語a\n".repeat(random.usize(..40)),
-                )
+        let kind = select(vec![Kind::Note, Kind::File, Kind::Search]);
+        let shapes = vec((kind, 1..1usize << 20, 0..40usize), 0..30);
+        proptest!(|(budget in 1..400usize, shapes in shapes)| {
+            let pieces = shapes.iter().map(|(kind, line, length)| {
+                Piece::of_file(*kind, "a.md", *line, &"語a\n".repeat(*length))
             });
             let bundle = Bundle::fit(pieces.collect(), budget);
-            assert!(bundle.tokens <= budget);
-            assert_eq!(bundle.pieces.len() + bundle.left_out.len(), 20);
-        }
+            prop_assert!(bundle.tokens <= budget);
+            prop_assert_eq!(bundle.pieces.len() + bundle.left_out.len(), shapes.len());
+        });
     }
 }

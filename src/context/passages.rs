@@ -132,7 +132,11 @@ fn definitions(path: &str, text: &str, lines: &[&str]) -> Vec<Cut> {
 
 #[cfg(test)]
 mod tests {
+    use proptest::prelude::*;
+    use proptest::sample::select;
+
     use super::*;
+    use crate::text::arbitrary::joined;
 
     #[test]
     fn a_requirement_keeps_its_scenarios_and_a_fence_hides_headings() {
@@ -146,22 +150,18 @@ mod tests {
 
     #[test]
     fn passages_lose_no_word_and_know_their_lines() {
-        let mut random = fastrand::Rng::with_seed(3);
         let bits =
             ["# h\n", "\n", "\n\n", "設", " ", "---\n", "```\n", "fn a() {}", "// c\n", "\r"];
-        for path in ["a.md", "a.rs", "a.txt"].repeat(30) {
-            let text: String =
-                (0..random.usize(0..900)).map(|_| bits[random.usize(..10)]).collect();
+        let paths = select(vec!["a.md", "a.rs", "a.txt"]);
+        proptest!(ProptestConfig::with_cases(64), |(path in paths, text in joined(&bits, 0..900))| {
             let passages = of(path, &text);
             let kept: String = passages.iter().map(|one| &text[one.bytes.clone()]).collect();
-            assert_eq!(
-                kept.replace(char::is_whitespace, ""),
-                text.replace(char::is_whitespace, "")
-            );
+            let without_spaces = |text: &str| text.replace(char::is_whitespace, "");
+            prop_assert_eq!(without_spaces(&kept), without_spaces(&text));
             for Passage { line, bytes, .. } in passages {
-                assert_eq!(line, text[..bytes.start].matches('\n').count() + 1);
-                assert!(tokens::estimate(&text[bytes]) <= MAX_TOKENS);
+                prop_assert_eq!(line, text[..bytes.start].matches('\n').count() + 1);
+                prop_assert!(tokens::estimate(&text[bytes]) <= MAX_TOKENS);
             }
-        }
+        });
     }
 }

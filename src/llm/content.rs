@@ -82,6 +82,10 @@ fn is_reasoning(part: &Value) -> bool {
 
 #[cfg(test)]
 mod tests {
+    use proptest::collection::vec;
+    use proptest::prelude::*;
+    use proptest::sample::select;
+
     use super::*;
 
     #[test]
@@ -98,16 +102,14 @@ mod tests {
             (json!([]), ""),
             (json!(null), ""),
         ];
-        let mut random = fastrand::Rng::with_seed(1);
-        for _ in 0..500 {
+        proptest!(|(chosen in vec(select(pieces.to_vec()), 0..6))| {
             let (mut content, mut expected) = (Value::Null, String::new());
-            for _ in 0..random.usize(..6) {
-                let (piece, its_text) = random.choice(&pieces).unwrap();
+            for (piece, its_text) in &chosen {
                 append(&mut content, piece);
                 expected += its_text;
             }
-            assert_eq!(text(&content).unwrap(), expected, "{content}");
-        }
+            prop_assert_eq!(text(&content).unwrap(), expected);
+        });
     }
 
     #[test]

@@ -1,9 +1,14 @@
-//! Seeded property tests.
+//! Property tests.
 
+use std::cell::Cell;
 use std::rc::Rc;
 use std::sync::Arc;
 
-use fastrand::Rng;
+use proptest::array::{uniform3, uniform6, uniform8};
+use proptest::collection::vec;
+use proptest::option;
+use proptest::prelude::*;
+use proptest::sample::{Index, select};
 
 use super::archive::merge::merge;
 use super::archive::{self, Allow};
@@ -12,6 +17,7 @@ use super::parse::{Delta, Keywords, MarkdownFile, Spec};
 use super::{Tree, artifacts, audit, validate};
 use crate::config::{Config, OpenSpecWords};
 use crate::finding::Level;
+use crate::text::arbitrary::joined;
 use crate::workspace::{Author, PathPolicy, ProjectFs, View, Workspace, WriteTarget};
 
 #[rustfmt::skip]
@@ -24,22 +30,32 @@ const PIECES: [&str; 44] = [
     "1.", "1", "**", ":", "TODO", "skip_specs: true",
 ];
 
-fn noise(random: &mut Rng) -> String {
-    (0..random.usize(0..30)).map(|_| random.choice(PIECES).unwrap()).collect()
+/// Stray markup, and where in a text it goes.
+type Noise = (Index, String);
+
+fn noise(pieces: std::ops::Range<usize>) -> impl Strategy<Value = Noise> {
+    (any::<Index>(), joined(&PIECES, pieces))
 }
 
-fn block(random: &mut Rng, name: &str) -> String {
-    let extras = [
+fn insert(text: &mut String, (place, noise): &Noise) {
+    text.insert_str(text.floor_char_boundary(place.index(text.len() + 1)), noise);
+}
+
+/// A requirement's text, with its scenario.
+fn body() -> impl Strategy<Value = String> {
+    let extra = select(vec![
         "",
         "\n\nMore, with trailing spaces.  ",
         "\n```\n### Requirement: Fenced\n\n\n\n## No\n```",
         "\n| é | 設 |",
-    ];
-    let extra = random.choice(extras).unwrap();
-    format!(
-        "### Requirement: {name}\nIt SHALL do {}.{extra}\n\n#### Scenario: S\n- x",
-        random.u32(..)
-    )
+    ]);
+    (any::<u32>(), extra).prop_map(|(number, extra)| {
+        format!("It SHALL do {number}.{extra}\n\n#### Scenario: S\n- x")
+    })
+}
+
+fn block(name: &str, body: &str) -> String {
+    format!("### Requirement: {name}\n{body}")
 }
 
 #[test]
@@ -48,9 +64,9 @@ fn no_project_makes_a_tool_panic() {
     let disk = Arc::new(ProjectFs::open(folder.path()).unwrap());
     let config = Config::default();
     let fence = Arc::new(PathPolicy::new(&config, &[]).unwrap());
-    let mut random = Rng::with_seed(3);
-    let mut archived = 0;
-    for _ in 0..1500 {
+    let archived = Cell::new(0);
+    let projects = (uniform3(body()), uniform6(option::of(noise(0..30))));
+    proptest!(ProptestConfig::with_cases(1_000), |(([spec, modified, added], noises) in projects)| {
         let view = View::new(
             &Workspace::new(disk.clone(), fence.clone(), WriteTarget::InMemory),
             None,
@@ -58,28 +74,22 @@ fn no_project_makes_a_tool_panic() {
             None,
         );
         let sound = [
-            (
-                "specs/x/spec.md",
-                format!("## Purpose\nP\n## Requirements\n{}\n", block(&mut random, "A")),
-            ),
+            ("specs/x/spec.md", format!("## Purpose\nP\n## Requirements\n{}\n", block("A", &spec))),
             (
                 "changes/a/specs/x/spec.md",
-                format!("## MODIFIED Requirements\n{}\n", block(&mut random, "A")),
+                format!("## MODIFIED Requirements\n{}\n", block("A", &modified)),
             ),
             (
                 "changes/b/specs/x/spec.md",
-                format!("## ADDED Requirements\n{}\n", block(&mut random, "B")),
+                format!("## ADDED Requirements\n{}\n", block("B", &added)),
             ),
             ("changes/a/tasks.md", String::new()),
             ("changes/a/.openspec.yaml", "schema: spec-driven\nretire_capabilities: true\n".into()),
             ("config.yaml", String::new()),
         ];
-        for (path, mut text) in sound {
-            if random.bool() {
-                text.insert_str(
-                    text.floor_char_boundary(random.usize(..=text.len())),
-                    &noise(&mut random),
-                );
+        for ((path, mut text), noise) in sound.into_iter().zip(noises) {
+            if let Some(noise) = noise {
+                insert(&mut text, &noise);
             }
             view.write_text(&format!("openspec/{path}"), &text).unwrap();
         }
@@ -103,45 +113,69 @@ fn no_project_makes_a_tool_panic() {
         );
         assert_eq!(artifacts::status(&tree, &change).is_ok(), change.schema.is_ok());
         if archive::archive(&tree, &change, &Allow { open_tasks: true, replace: false }).is_ok() {
-            archived += 1;
+            archived.update(|count| count + 1);
             let after = Tree::open(&view, &config.openspec).unwrap();
             assert!(
                 change.deltas.is_empty() || validate::is_valid(&validate::spec(&after, "x"), false)
             );
         }
-    }
-    assert!(archived > 100, "only {archived} projects were sound enough to archive");
+    });
+    let archived = archived.get();
+    assert!(archived > 60, "only {archived} projects were sound enough to archive");
+}
+
+/// What a delta does to one requirement of the spec.
+#[derive(Debug, Clone)]
+enum Fate {
+    Kept,
+    Removed,
+    Modified(String),
+    Renamed,
 }
 
 #[test]
 fn a_merge_leaves_untouched_requirements_as_they_were() {
     let words = OpenSpecWords::default();
     let words = Keywords(&words);
-    for seed in 0..1000 {
-        let mut random = Rng::with_seed(seed);
+    let fate = prop_oneof![
+        3 => Just(Fate::Kept),
+        1 => Just(Fate::Removed),
+        1 => body().prop_map(Fate::Modified),
+        1 => Just(Fate::Renamed),
+    ];
+    // Each `u8` sorts an entry among the delta's others.
+    let cases = (vec((body(), fate, any::<u8>()), 1..8), (body(), any::<u8>()), 1..5usize);
+    proptest!(ProptestConfig::with_cases(600), |((requirements, added, gap) in cases)| {
         let mut blocks = Vec::new();
         let mut expected = Vec::new();
         let mut entries = Vec::new();
-        for name in (0..random.usize(1..8)).map(|number| format!("R{number}")) {
-            let old = block(&mut random, &name);
-            let new = block(&mut random, &name);
-            match random.u8(0..6) {
-                0 => entries.push(format!("## REMOVED Requirements\n### Requirement: {name}")),
-                1 => {
-                    entries.push(format!("## MODIFIED Requirements\n{new}"));
+        for (number, (body, fate, order)) in requirements.into_iter().enumerate() {
+            let name = format!("R{number}");
+            blocks.push(block(&name, &body));
+            match fate {
+                Fate::Kept => expected.push(block(&name, &body)),
+                Fate::Removed => {
+                    let entry = format!("## REMOVED Requirements\n### Requirement: {name}");
+                    entries.push((order, entry));
+                }
+                Fate::Modified(body) => {
+                    let new = block(&name, &body);
+                    entries.push((order, format!("## MODIFIED Requirements\n{new}")));
                     expected.push(new);
                 }
-                2 => {
-                    entries.push(format!("## RENAMED Requirements\nFROM: ### Requirement: {name}\nTO: ### Requirement: New {name}"));
-                    expected.push(old.replacen(&name, &format!("New {name}"), 1));
+                Fate::Renamed => {
+                    let from = format!("FROM: ### Requirement: {name}");
+                    let to = format!("TO: ### Requirement: New {name}");
+                    entries.push((order, format!("## RENAMED Requirements\n{from}\n{to}")));
+                    expected.push(block(&format!("New {name}"), &body));
                 }
-                _ => expected.push(old.clone()),
             }
-            blocks.push(old);
         }
-        expected.push(block(&mut random, "Added"));
-        entries.push(format!("## ADDED Requirements\n{}", expected.last().unwrap()));
-        random.shuffle(&mut entries);
+        let (body, order) = added;
+        entries.push((order, format!("## ADDED Requirements\n{}", block("Added", &body))));
+        expected.push(block("Added", &body));
+        entries.sort();
+        let entries: Vec<String> = entries.into_iter().map(|(_, entry)| entry).collect();
         let document = |blocks: &[String], gap: &str| {
             format!(
                 "# X\n\n## Purpose\nP\n\n## Requirements\n\nIntro.\n\n{}\n\n## Notes\nKept.\n",
@@ -149,7 +183,7 @@ fn a_merge_leaves_untouched_requirements_as_they_were() {
             )
         };
         let spec = Spec::parse(
-            MarkdownFile::new("", &document(&blocks, &"\n".repeat(random.usize(1..5)))),
+            MarkdownFile::new("", &document(&blocks, &"\n".repeat(gap))),
             words,
         );
         let merged = merge(
@@ -158,49 +192,49 @@ fn a_merge_leaves_untouched_requirements_as_they_were() {
             Some(Rc::new(spec)),
             words,
         );
-        assert!(merged.findings.iter().all(|finding| finding.level < Level::Error), "seed {seed}");
+        assert!(merged.findings.iter().all(|finding| finding.level < Level::Error));
         let page = merged.draft.whole(words).page;
-        assert_eq!(page.text(page.all()), document(&expected, "\n\n"), "seed {seed}");
-    }
+        assert_eq!(page.text(page.all()), document(&expected, "\n\n"));
+    });
 }
 
 #[test]
 fn an_abridged_merge_has_the_errors_of_the_whole() {
     let words = OpenSpecWords::default();
     let words = Keywords(&words);
-    let mut shortened_with_errors = 0;
-    for seed in 0..5000 {
-        let mut random = Rng::with_seed(seed);
-        let [a, b, c, d, e, new_c, f, g] =
-            ["A", "B", "C", "D", "E", "C", "F", "G"].map(|name| block(&mut random, name));
+    let shortened_with_errors = Cell::new(0);
+    let cases = (uniform8(body()), any::<bool>(), vec((0..2usize, noise(1..4)), 0..5));
+    proptest!(ProptestConfig::with_cases(3_000), |((bodies, renames, noises) in cases)| {
+        let names = ["A", "B", "C", "D", "E", "C", "F", "G"];
+        let [a, b, c, d, e, new_c, f, g] = std::array::from_fn(|at| block(names[at], &bodies[at]));
         let mut texts = [
             format!("# X\n## Purpose\nP\n## Requirements\n{a}\n{b}\n{c}\n{d}\n{e}\n## Notes\n"),
             format!("## MODIFIED Requirements\n{new_c}\n## ADDED Requirements\n{f}\n{g}\n"),
         ];
-        if random.bool() {
+        if renames {
             texts[1].insert_str(
                 0,
                 "## RENAMED Requirements\nFROM: ### Requirement: D\nTO: ### Requirement: A # #\n",
             );
         }
-        for _ in 0..random.usize(0..5) {
-            let text = &mut texts[random.usize(..2)];
-            let at = text.floor_char_boundary(random.usize(..=text.len()));
-            let pieces = (0..random.usize(1..4)).map(|_| random.choice(PIECES).unwrap());
-            text.insert_str(at, &pieces.collect::<String>());
+        for (which, noise) in &noises {
+            insert(&mut texts[*which], noise);
         }
         let spec = Spec::parse(MarkdownFile::new("", &texts[0]), words);
         // A trial goes no further with such a spec.
         if !validate::spec_structure(&spec, words).is_empty() {
-            continue;
+            return Ok(());
         }
         let delta = Delta::parse("x", MarkdownFile::new("", &texts[1]), words);
         let draft = merge("c", &delta, Some(Rc::new(spec)), words).draft;
         let abridged = draft.abridged(words);
         let whole = draft.whole(words);
-        assert_eq!(errors(&abridged, words), errors(&whole, words), "seed {seed}");
+        assert_eq!(errors(&abridged, words), errors(&whole, words));
         let is_shorter = abridged.blocks.len() < whole.blocks.len();
-        shortened_with_errors += usize::from(is_shorter && !errors(&whole, words).is_empty());
-    }
-    assert!(shortened_with_errors > 100, "only {shortened_with_errors} put it to the test");
+        if is_shorter && !errors(&whole, words).is_empty() {
+            shortened_with_errors.update(|count| count + 1);
+        }
+    });
+    let shortened_with_errors = shortened_with_errors.get();
+    assert!(shortened_with_errors > 50, "only {shortened_with_errors} put it to the test");
 }

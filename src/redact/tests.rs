@@ -2,10 +2,12 @@ use std::sync::Arc;
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
+use proptest::prelude::*;
 use serde_json::json;
 
 use super::credentials::{Suspicion, in_value, in_words};
 use super::{Placeholders, Redactor};
+use crate::text::arbitrary::joined;
 
 const TOKEN: &str = "q7Zk2/Xw+9\"Lm4é&Rt8Vb3Nc6Hs1";
 
@@ -121,20 +123,18 @@ fn a_concealed_text_is_restored_exactly_in_this_run_and_in_a_later_one() {
     let redactor = Arc::new(knowing(TOKEN));
     let encoded = BASE64_STANDARD.encode(TOKEN);
     let pieces = [TOKEN, &TOKEN[..20], &encoded, "redacted***", "TOKEN***", "***", "…", " ", "é"];
-    let mut random = fastrand::Rng::with_seed(1);
-    for _ in 0..300 {
-        let original: String = (0..6).map(|_| pieces[random.usize(..pieces.len())]).collect();
+    proptest!(|(original in joined(&pieces, 0..8))| {
         let [first, later] = [(); 2].map(|()| Placeholders::of_another_process(redactor.clone()));
         let mut stored = json!([original]);
         first.conceal_value(&mut stored);
-        assert!(!stored.to_string().contains(&TOKEN[..8]), "{stored}");
+        prop_assert!(!stored.to_string().contains(&TOKEN[..8]), "{}", stored);
         later.adopt(&stored);
         for run in [first, later] {
             let mut arguments = stored.clone();
             run.restore(&mut arguments).unwrap();
-            assert_eq!(arguments, json!([original]), "{stored}");
+            prop_assert_eq!(arguments, json!([original]), "{}", stored);
         }
-    }
+    });
 }
 
 #[test]

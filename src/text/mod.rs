@@ -1,6 +1,8 @@
 //! Text utilities and data formats, such as YAML, JSON Schema and globs. Nothing here touches a
 //! file.
 
+#[cfg(test)]
+pub mod arbitrary;
 pub mod date;
 pub mod diff;
 pub mod encoding;

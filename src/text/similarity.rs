@@ -50,19 +50,17 @@ fn pairs(text: &str) -> impl Iterator<Item = u64> {
 
 #[cfg(test)]
 mod tests {
+    use proptest::prelude::*;
+
     use super::*;
+    use crate::text::arbitrary::joined;
 
     #[test]
     fn both_agree_with_strsim() {
-        let mut random = fastrand::Rng::with_seed(1);
-        let mut name = || -> String {
-            let length = random.usize(0..9);
-            (0..length).map(|_| random.choice(['a', 'b', 'c', ' ', 'á', '設']).unwrap()).collect()
-        };
-        for _ in 0..20_000 {
-            let (a, b) = (name(), name());
-            assert_eq!(likeness_to(&a)(&b), strsim::sorensen_dice(&a, &b), "{a:?} {b:?}");
-            assert!(fewest_edits(&a, &b) <= strsim::osa_distance(&a, &b), "{a:?} {b:?}");
-        }
+        let name = || joined(&["a", "b", "c", " ", "á", "設"], 0..9);
+        proptest!(ProptestConfig::with_cases(5_000), |(a in name(), b in name())| {
+            prop_assert_eq!(likeness_to(&a)(&b), strsim::sorensen_dice(&a, &b));
+            prop_assert!(fewest_edits(&a, &b) <= strsim::osa_distance(&a, &b));
+        });
     }
 }

@@ -43,20 +43,19 @@ pub fn chunks(mut text: &str, tokens: usize) -> Vec<&str> {
 
 #[cfg(test)]
 mod tests {
+    use proptest::prelude::*;
+
     use super::*;
+    use crate::text::arbitrary::joined;
 
     #[test]
     fn chunks_lose_nothing_and_stay_within_the_limit() {
-        let mut random = fastrand::Rng::with_seed(7);
-        for _ in 0..500 {
-            let text: String = (0..random.usize(0..300))
-                .map(|_| random.choice(['a', 'b', ' ', '\n', '設', '🙂']).unwrap())
-                .collect();
-            let limit = random.usize(1..30);
+        let texts = joined(&["a", "b", " ", "\n", "設", "🙂"], 0..300);
+        proptest!(|(text in texts, limit in 1..30usize)| {
             let pieces = chunks(&text, limit);
-            assert_eq!(pieces.concat(), text);
-            assert!(pieces.iter().all(|piece| (1..=limit).contains(&estimate(piece))));
-        }
+            prop_assert_eq!(&pieces.concat(), &text);
+            prop_assert!(pieces.iter().all(|piece| (1..=limit).contains(&estimate(piece))));
+        });
     }
 
     #[test]

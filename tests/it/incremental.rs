@@ -1,9 +1,12 @@
 //! One property: whatever has been done to the files and to git, an incremental run shows what a
 //! clean run shows. It holds for `generates`, and for the watcher with events and with polling.
 
+use proptest::collection::vec;
+use proptest::prelude::*;
+use proptest::sample::select;
 use serde_json::{Value, json};
 
-use crate::support::{Project, Watcher, wait_until};
+use crate::support::{Project, Watcher, slow_cases, wait_until};
 
 const OUTER: &str = "
 steps:
@@ -37,34 +40,64 @@ fn project() -> Project {
         .committed()
 }
 
-/// Does one thing that people do. Git may refuse it, which is as good.
-fn act(project: &Project, random: &mut fastrand::Rng) -> String {
-    let note = format!("notes/{}/{}.md", random.u8(..2), random.choice(["a", "b"]).unwrap());
-    let (number, branch) = (random.u8(..), random.choice(["main", "topic/a", "topic/b"]).unwrap());
-    let rule = random.choice(["", "b.md\n", "notes/1/\n"]).unwrap();
-    let kind = random.u8(..14);
-    match kind {
-        0 | 1 => project.save(&note, &format!("It SHALL count to {number}.\n")),
-        2 => project.save(&note, "A remark.\n"),
-        3 if project.has(&note) => project.remove(&note),
-        4 => project.save("templates/summary", &TEMPLATE.replace("EDITION", &number.to_string())),
-        5 => {
-            project.save("workflows/summary.yaml", &SUMMARY.replace("EDITION", &number.to_string()))
-        }
-        6 => project.save(".gitignore", rule),
-        7 => project.write(".git/info/exclude", rule),
-        8 => project.write("../.config/git/ignore", rule),
-        9 => drop(project.try_git(&format!("add -f {note}"))),
-        10 => drop(project.try_git(&format!("branch {branch}"))),
-        11 => drop(project.try_git("commit -q --allow-empty -m empty")),
-        _ => {
-            project.try_git("add -A");
-            project.try_git("commit -q -m work");
-            project.try_git(&format!("branch {branch}"));
-            project.try_git(&format!("checkout -q -f {branch}"));
+/// One thing that people do.
+#[derive(Debug, Clone)]
+enum Action {
+    Save {
+        path: String,
+        text: String,
+    },
+    Remove(String),
+    /// Writes a file of ignore rules that lies outside the work tree.
+    Exclude {
+        path: &'static str,
+        rule: &'static str,
+    },
+    /// Git may refuse any of these lines, which is as good.
+    Git(Vec<String>),
+}
+
+fn action() -> impl Strategy<Value = Action> {
+    let note = || "notes/[01]/[ab]\\.md";
+    let branch = || select(vec!["main", "topic/a", "topic/b"]);
+    let rule = || select(vec!["", "b.md\n", "notes/1/\n"]);
+    let save = |path: &str, text: &str| Action::Save { path: path.into(), text: text.into() };
+    let edited = select(vec![("templates/summary", TEMPLATE), ("workflows/summary.yaml", SUMMARY)]);
+    let excludes = select(vec![".git/info/exclude", "../.config/git/ignore"]);
+    prop_oneof![
+        2 => (note(), any::<u8>())
+            .prop_map(move |(note, number)| save(&note, &format!("It SHALL count to {number}.\n"))),
+        1 => note().prop_map(move |note| save(&note, "A remark.\n")),
+        1 => note().prop_map(Action::Remove),
+        2 => (edited, any::<u8>()).prop_map(move |((path, text), number)| {
+            save(path, &text.replace("EDITION", &number.to_string()))
+        }),
+        1 => rule().prop_map(move |rule| save(".gitignore", rule)),
+        2 => (excludes, rule()).prop_map(|(path, rule)| Action::Exclude { path, rule }),
+        1 => note().prop_map(|note| Action::Git(vec![format!("add -f {note}")])),
+        1 => branch().prop_map(|branch| Action::Git(vec![format!("branch {branch}")])),
+        1 => Just(Action::Git(vec!["commit -q --allow-empty -m empty".into()])),
+        2 => branch().prop_map(|branch| Action::Git(vec![
+            "add -A".into(),
+            "commit -q -m work".into(),
+            format!("branch {branch}"),
+            format!("checkout -q -f {branch}"),
+        ])),
+    ]
+}
+
+fn act(project: &Project, action: &Action) {
+    match action {
+        Action::Save { path, text } => project.save(path, text),
+        Action::Remove(path) if project.has(path) => project.remove(path),
+        Action::Remove(_) => {}
+        Action::Exclude { path, rule } => project.write(path, rule),
+        Action::Git(lines) => {
+            for line in lines {
+                project.try_git(line);
+            }
         }
     }
-    format!("{kind} {note} {branch} {rule:?}")
 }
 
 /// What a run gives that has no receipts, and makes everything anew.
@@ -75,16 +108,19 @@ fn clean_run(project: &Project) -> Value {
 
 #[test]
 fn a_run_with_receipts_shows_what_a_clean_run_shows() {
-    for seed in 0..3 {
-        let (project, mut random, mut done) = (project(), fastrand::Rng::with_seed(seed), vec![]);
-        for _ in 0..25 {
+    proptest!(slow_cases(5), |(rounds in vec(vec(action(), 1..4), 1..28))| {
+        let project = project();
+        project.run("run w").exits(0);
+        for actions in rounds {
+            for action in &actions {
+                act(&project, action);
+            }
             let report = project.report("run w", 0);
-            assert_eq!(report["outputs"]["out"], clean_run(&project), "{done:#?}");
-            assert!(!report["findings"].to_string().contains("generates/stale"), "{done:#?}");
-            assert_eq!(project.report("run w", 0)["writes"], json!([]), "{done:#?}");
-            done.extend((0..random.u8(1..4)).map(|_| act(&project, &mut random)));
+            prop_assert_eq!(&report["outputs"]["out"], &clean_run(&project));
+            prop_assert!(!report["findings"].to_string().contains("generates/stale"));
+            prop_assert_eq!(&project.report("run w", 0)["writes"], &json!([]));
         }
-    }
+    });
 }
 
 fn last_report(watcher: &Watcher) -> Value {
@@ -96,16 +132,22 @@ fn last_report(watcher: &Watcher) -> Value {
 #[test]
 fn a_watcher_comes_to_show_what_a_clean_run_shows() {
     // The watcher only previews, or git would race with it for the generated files.
-    for (seed, flags) in [(10, "--dry-run"), (11, "--dry-run"), (12, "--dry-run --poll")] {
-        let (project, mut random) = (project(), fastrand::Rng::with_seed(seed));
-        project.run("run w").exits(0);
-        let (watcher, mut done) = (Watcher::of(&project, flags), vec![]);
-        for _ in 0..25 {
-            let clean = clean_run(&project);
-            let what = format!("the watcher shows {clean} after {done:#?}");
-            wait_until(&what, || last_report(&watcher)["outputs"]["out"] == clean);
-            done.push(act(&project, &mut random));
-        }
+    for (cases, flags) in [(3, "--dry-run"), (2, "--dry-run --poll")] {
+        proptest!(slow_cases(cases), |(actions in vec(action(), 1..28))| {
+            let project = project();
+            project.run("run w").exits(0);
+            let watcher = Watcher::of(&project, flags);
+            let catch_up = || {
+                let clean = clean_run(&project);
+                let what = format!("`watch {flags}` shows {clean}");
+                wait_until(&what, || last_report(&watcher)["outputs"]["out"] == clean);
+            };
+            catch_up();
+            for action in &actions {
+                act(&project, action);
+                catch_up();
+            }
+        });
     }
 }
 

@@ -5,54 +5,92 @@ use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
+use proptest::collection::vec;
+use proptest::prelude::*;
+use proptest::sample::{Index, select};
 use serde_json::{Value, json};
 
-use crate::support::{Project, Provider, Reply, wait_until};
+use crate::support::{Project, Provider, Reply, slow_cases, wait_until};
 
-struct RandomStep {
+/// A way for a step to depend on another.
+#[derive(Debug, Clone, Copy)]
+enum Edge {
+    Needs,
+    Attribute,
+    Subscript,
+    Include,
+}
+
+#[derive(Debug)]
+struct StepShape {
+    /// Each picks one of the earlier steps.
+    edges: Vec<(Index, Edge)>,
+    fails: bool,
+    items: Option<usize>,
+    calls_workflow: bool,
+    /// Sorts the step among the others in the file.
+    order: u8,
+}
+
+fn step_shape() -> impl Strategy<Value = StepShape> {
+    let edge = select(vec![Edge::Needs, Edge::Attribute, Edge::Subscript, Edge::Include]);
+    let edges = vec((any::<Index>(), edge), 0..4);
+    let (fails, items) = (prop::bool::weighted(1.0 / 15.0), prop::option::of(1..6usize));
+    (edges, fails, items, any::<bool>(), any::<u8>()).prop_map(
+        |(edges, fails, items, calls_workflow, order)| StepShape {
+            edges,
+            fails,
+            items,
+            calls_workflow,
+            order,
+        },
+    )
+}
+
+struct WrittenStep {
     waits_for: Vec<usize>,
     /// The prompts that it sends, one for each item.
     prompts: Vec<String>,
     fails: bool,
 }
 
-/// Steps of every kind, joined in every way, and written in a shuffled order.
-fn random_workflow(random: &mut fastrand::Rng, project: &Project) -> Vec<RandomStep> {
+fn write_workflow(shapes: Vec<StepShape>, project: &Project) -> Vec<WrittenStep> {
     let (mut steps, mut written) = (Vec::new(), Vec::new());
-    let density = random.f64() * 0.4;
-    for number in 0..random.usize(1..25) {
-        let waits_for: Vec<usize> = (0..number).filter(|_| random.f64() < density).collect();
-        let (mut needs, mut mentions) = (Vec::new(), String::new());
-        for earlier in &waits_for {
-            match random.u8(0..4) {
-                0 => needs.push(format!("s{earlier}")),
-                1 => mentions += &format!("{{% set _ = steps.s{earlier}.output %}}"),
-                2 => mentions += &format!("{{% set _ = steps['s{earlier}'].status[:1] %}}"),
-                _ => mentions += &format!("{{% include 'uses{earlier}' %}}"),
+    for (number, shape) in shapes.into_iter().enumerate() {
+        let StepShape { edges, fails, items, calls_workflow, order } = shape;
+        let (mut waits_for, mut needs, mut mentions) = (Vec::new(), BTreeSet::new(), String::new());
+        for (pick, edge) in if number == 0 { Vec::new() } else { edges } {
+            let earlier = pick.index(number);
+            waits_for.push(earlier);
+            match edge {
+                Edge::Needs => drop(needs.insert(format!("s{earlier}"))),
+                Edge::Attribute => mentions += &format!("{{% set _ = steps.s{earlier}.output %}}"),
+                Edge::Subscript => {
+                    mentions += &format!("{{% set _ = steps['s{earlier}'].status[:1] %}}");
+                }
+                Edge::Include => mentions += &format!("{{% include 'uses{earlier}' %}}"),
             }
         }
         project
             .write(&format!("templates/uses{number}"), format!("{{% set _ = steps.s{number} %}}"));
-        let (fails, items) = (random.u8(0..15) == 0, random.bool().then(|| random.usize(1..6)));
         let name = format!("s{number}{}", if fails { " fails" } else { "" });
         let prompt =
             format!("{mentions}{name} {}", if items.is_some() { "{{ item }}" } else { "0" });
-        let mut step = match random.bool() {
-            true => json!({"needs": needs, "llm": {"prompt": prompt}}),
-            false => json!({"needs": needs, "tool": "workflow.ask", "with": {"prompt": prompt}}),
+        let mut step = match calls_workflow {
+            false => json!({"needs": needs, "llm": {"prompt": prompt}}),
+            true => json!({"needs": needs, "tool": "workflow.ask", "with": {"prompt": prompt}}),
         };
         if let Some(items) = items {
             step["for_each"] = (0..items).collect();
         }
-        written.push((format!("s{number}"), step));
+        written.push((order, (format!("s{number}"), step)));
         let prompts = (0..items.unwrap_or(1)).map(|item| format!("{name} {item}")).collect();
-        steps.push(RandomStep { waits_for, prompts, fails });
+        steps.push(WrittenStep { waits_for, prompts, fails });
     }
-    random.shuffle(&mut written);
-    project.write(
-        "workflows/w.yaml",
-        format!("{:#}", json!({"steps": written.into_iter().collect::<Value>()})),
-    );
+    written.sort_by_key(|(order, _)| *order);
+    let written = written.into_iter().map(|(_, step)| step);
+    project
+        .write("workflows/w.yaml", format!("{:#}", json!({"steps": written.collect::<Value>()})));
     steps
 }
 
@@ -67,10 +105,10 @@ fn each_step_of_a_random_dag_runs_once_after_its_dependencies_within_jobs() {
         if asked.prompt().contains("fails") { Reply::Status(400, "no") } else { Reply::text("ok") }
     });
     let ask = "inputs: { prompt: {} }\nsteps: { ask: { llm: { prompt: '{{ inputs.prompt }}' } } }";
-    for seed in 0..60 {
-        let mut random = fastrand::Rng::with_seed(seed);
+    proptest!(slow_cases(60), |(shapes in vec(step_shape(), 1..25), jobs in 1..7usize)| {
+        log.lock().unwrap().clear();
         let project = Project::new().config(&provider.config()).file("workflows/ask.yaml", ask);
-        let (steps, jobs) = (random_workflow(&mut random, &project), random.usize(1..7));
+        let steps = write_workflow(shapes, &project);
         let exit = if steps.iter().any(|step| step.fails) { 3 } else { 0 };
         let report = project.report(&format!("run w --jobs {jobs}"), exit);
 
@@ -88,29 +126,25 @@ fn each_step_of_a_random_dag_runs_once_after_its_dependencies_within_jobs() {
             } else {
                 "ok"
             };
-            assert_eq!(
-                report["steps"][format!("s{number}")]["status"],
-                status,
-                "seed {seed}, s{number}"
-            );
+            assert_eq!(report["steps"][format!("s{number}")]["status"], status, "s{number}");
             not_ok.extend((status != "ok").then_some(number));
             for prompt in &step.prompts {
                 let starts = times("start", prompt);
-                assert_eq!(starts.len(), usize::from(!blocked), "seed {seed}: {prompt}");
+                assert_eq!(starts.len(), usize::from(!blocked), "{prompt}");
                 let awaited = step.waits_for.iter().flat_map(|&earlier| &steps[earlier].prompts);
                 let last_end = awaited.flat_map(|prompt| times("end", prompt)).max();
                 assert!(
                     starts.iter().all(|&start| Some(start) > last_end),
-                    "seed {seed}: {prompt} ran early"
+                    "{prompt} ran early"
                 );
             }
         }
         let mut in_flight = 0;
         for (edge, _) in &log {
             in_flight = if *edge == "start" { in_flight + 1 } else { in_flight - 1 };
-            assert!(in_flight <= jobs, "seed {seed}: {in_flight} at once with --jobs {jobs}");
+            assert!(in_flight <= jobs, "{in_flight} at once with --jobs {jobs}");
         }
-    }
+    });
 }
 
 /// Holds the first requests until `width` are in flight, and returns the most there ever were.

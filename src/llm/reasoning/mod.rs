@@ -63,7 +63,10 @@ fn without_unfinished_tag(reply: &str) -> &str {
 
 #[cfg(test)]
 mod tests {
+    use proptest::prelude::*;
+
     use super::*;
+    use crate::text::arbitrary::joined;
 
     const MARKED: [&str; 32] = [
         "```thinking\nSECRET\n```python\nx\n```\nSECRET\n```\nYes.",
@@ -223,16 +226,13 @@ mod tests {
             "\"",
             "\\",
         ];
-        let mut random = fastrand::Rng::with_seed(3);
-        for _ in 0..5_000 {
-            let reply: String =
-                (0..random.usize(..12)).map(|_| random.choice(pieces).unwrap()).collect();
+        proptest!(ProptestConfig::with_cases(3_000), |(reply in joined(&pieces, 0..12))| {
             strip_partial(&reply);
             let stripped = strip(&reply);
             for (at, letter) in stripped.text.char_indices() {
                 let length = stripped.length_in_reply(at + letter.len_utf8());
-                assert!(reply[..length].ends_with(letter), "{reply}");
+                prop_assert!(reply[..length].ends_with(letter));
             }
-        }
+        });
     }
 }

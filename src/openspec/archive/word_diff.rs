@@ -205,7 +205,11 @@ fn each_word(text: &str) -> impl Iterator<Item = &str> {
 
 #[cfg(test)]
 mod tests {
+    use proptest::array::{uniform3, uniform8};
+    use proptest::prelude::*;
+
     use super::*;
+    use crate::text::arbitrary::joined;
 
     const BASE: &str =
         "It SHALL light for 5 s. It SHALL beep twice.\n- **WHEN** pressed\n- **THEN** on";
@@ -255,30 +259,18 @@ mod tests {
 
     #[test]
     fn a_word_of_its_own_agrees_with_the_diff() {
-        let mut random = fastrand::Rng::with_seed(1);
-        let mut text = || -> String {
-            (0..random.usize(0..14))
-                .map(|_| random.choice(["a ", "a ", "b ", "b ", "c ", "d "]).unwrap())
-                .collect()
-        };
-        for _ in 0..20_000 {
-            let texts = [text(), text(), text()];
+        let text = joined(&["a ", "a ", "b ", "b ", "c ", "d "], 0..14);
+        proptest!(ProptestConfig::with_cases(8_000), |(texts in uniform3(text))| {
             let [base, theirs, ours] = texts.each_ref().map(|text| words(text));
             let by_diff = edits(&base, &theirs).iter().all(|edit| edit.is_in(&theirs, &ours));
-            assert_eq!(contains_edits(&texts[0], &texts[1], &texts[2]), by_diff, "{texts:?}");
-        }
+            prop_assert_eq!(contains_edits(&texts[0], &texts[1], &texts[2]), by_diff);
+        });
     }
 
     #[test]
     fn the_search_for_pairs_agrees_with_comparing_every_pair() {
-        let mut random = fastrand::Rng::with_seed(1);
-        let mut text = || -> String {
-            let length = random.usize(0..5);
-            (0..length).map(|_| random.choice(["a ", "b ", "c ", "d\n"]).unwrap()).collect()
-        };
-        for _ in 0..300 {
-            let base = text();
-            let texts: [String; 8] = std::array::from_fn(|_| text());
+        let text = || joined(&["a ", "b ", "c ", "d\n"], 0..5);
+        proptest!(|(base in text(), texts in uniform8(text()))| {
             let texts = texts.each_ref().map(String::as_str);
             let mut expected = Vec::new();
             for (first, theirs) in texts.iter().enumerate() {
@@ -290,8 +282,8 @@ mod tests {
             }
             let mut found = pairs_containing_edits(&base, &texts);
             found.sort_unstable();
-            assert_eq!(found, expected, "{base:?} {texts:?}");
-        }
+            prop_assert_eq!(found, expected);
+        });
     }
 
     #[test]

@@ -168,28 +168,27 @@ fn next_row(rows: &[Vec<usize>], prefix: &[char], wanted: &[char]) -> Vec<usize>
 
 #[cfg(test)]
 mod tests {
+    use proptest::collection::vec;
+    use proptest::prelude::*;
+
     use super::*;
+    use crate::text::arbitrary::joined;
 
     #[test]
     fn the_index_agrees_with_comparing_every_name() {
-        let mut random = fastrand::Rng::with_seed(1);
-        let mut name = || -> String {
-            let length = random.usize(0..13);
-            (0..length).map(|_| random.choice(['a', 'a', 'b', 'B', ' ', 'á']).unwrap()).collect()
-        };
+        let name = || joined(&["a", "a", "b", "B", " ", "á"], 0..13);
         let accepts = |index: usize| index % 5 != 1;
-        for size in (0..20).cycle().take(400) {
-            let names: Vec<String> = (0..size).map(|_| name()).collect();
+        proptest!(|(names in vec(name(), 0..20), wanted in vec(name(), 1..20))| {
             let index = NameIndex::new(names.clone());
             let accepted = || names.iter().enumerate().filter(|(at, _)| accepts(*at));
-            for wanted in (0..10).map(|_| name()) {
+            for wanted in wanted {
                 let expected = nearest(&wanted, accepted().map(|(_, other)| other.as_str()));
-                assert_eq!(index.nearest(&wanted, accepts), expected, "{wanted:?} {names:?}");
+                prop_assert_eq!(index.nearest(&wanted, accepts), expected);
                 let likeness = likeness_to(&wanted.to_lowercase());
                 let rated = accepted().map(|(at, other)| (likeness(&other.to_lowercase()), at));
                 let expected = rated.filter(|one| one.0 >= 0.45).max_by(|a, b| a.0.total_cmp(&b.0));
-                assert_eq!(index.most_alike(&wanted, 0.45, accepts), expected, "{wanted:?}");
+                prop_assert_eq!(index.most_alike(&wanted, 0.45, accepts), expected);
             }
-        }
+        });
     }
 }

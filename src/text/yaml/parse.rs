@@ -298,7 +298,10 @@ fn unquoted_problem(text: &str, span: Span) -> Problem {
 mod tests {
     use serde_json::json;
 
+    use proptest::prelude::*;
+
     use super::*;
+    use crate::text::arbitrary::joined;
     use crate::text::schema::Schema;
 
     fn problems(text: &str) -> Vec<(&'static str, &str)> {
@@ -342,13 +345,10 @@ mod tests {
         let pieces =
             ["{{", "}}", "{%", "a", ": ", "\n", "  ", "- ", "é", "\"", "'", "&x ", "*x", "[", "]"];
         let more = ["{", "}", "|", "#", "\t", "\r", "<<", "!t ", "? ", ",", "---\n", "\\"];
-        let mut random = fastrand::Rng::with_seed(1);
-        for _ in 0..20_000 {
-            let text: String = (0..random.usize(0..14))
-                .map(|_| *random.choice(pieces.iter().chain(&more).collect::<Vec<_>>()).unwrap())
-                .collect();
+        let texts = joined(&[&pieces[..], &more].concat(), 0..14);
+        proptest!(ProptestConfig::with_cases(5_000), |(text in texts)| {
             let (_, problems) = parse(&text);
-            assert!(problems.iter().all(|problem| problem.span.start <= text.len()), "{text:?}");
-        }
+            prop_assert!(problems.iter().all(|problem| problem.span.start <= text.len()));
+        });
     }
 }

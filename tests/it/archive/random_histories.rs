@@ -4,17 +4,41 @@
 //! A requirement is one line of numbered sentences. Each wording of an entry ends in a new sentence,
 //! whose number tells the test what that wording's author saw, wherever git has carried it since.
 
+use std::cell::Cell;
 use std::collections::{BTreeSet, HashMap};
 use std::fs;
 
-use fastrand::Rng;
+use proptest::collection::vec;
+use proptest::prelude::*;
+use proptest::sample::Index;
 
 use super::bases::{SPEC, requirement, spec};
-use crate::support::Project;
+use crate::support::{Project, slow_cases};
 
 const NAMES: [&str; 2] = ["Boil", "Pour"];
 const BRANCHES: [&str; 3] = ["main", "one", "two"];
-const STEPS: usize = 45;
+
+/// The choices that one step of a history makes, in order. They are drawn in advance, although what
+/// they choose among depends on the steps before, so that a failing history can shrink.
+#[derive(Debug, Default)]
+struct Choices(Vec<Index>);
+
+impl Choices {
+    /// As many as any step takes.
+    const COUNT: usize = 9;
+
+    fn below(&mut self, end: usize) -> usize {
+        self.0.pop().unwrap().index(end)
+    }
+
+    fn bool(&mut self) -> bool {
+        self.below(2) == 1
+    }
+
+    fn among<T: Clone>(&mut self, items: &[T]) -> T {
+        items[self.below(items.len())].clone()
+    }
+}
 
 /// What the author of one wording knew.
 #[derive(Clone)]
@@ -27,7 +51,7 @@ struct Knowledge {
 
 struct World {
     project: Project,
-    random: Rng,
+    choices: Choices,
     last_number: u32,
     authors: HashMap<u32, Knowledge>,
     log: Vec<String>,
@@ -55,7 +79,7 @@ fn delta_path(change: &str) -> String {
 }
 
 impl World {
-    fn new(seed: u64) -> Self {
+    fn new() -> Self {
         let requirements = block(NAMES[0], &[1, 2]) + &block(NAMES[1], &[3, 4]);
         let start = "@1600000000 +0000";
         let project = Project::new().env("GIT_AUTHOR_DATE", start).env("GIT_COMMITTER_DATE", start);
@@ -63,13 +87,12 @@ impl World {
         for branch in &BRANCHES[1..] {
             project.git(&format!("branch {branch}"));
         }
-        let (random, log) = (Rng::with_seed(seed), vec![format!("seed {seed}")]);
         Self {
             project,
-            random,
+            choices: Choices::default(),
             last_number: 4,
             authors: HashMap::new(),
-            log,
+            log: Vec::new(),
             passed: 0,
             refused: 0,
         }
@@ -108,12 +131,12 @@ impl World {
 
     fn edit_spec(&mut self, name: &str) {
         let mut text = self.current(name);
-        if text.len() > 1 && self.random.bool() {
+        if text.len() > 1 && self.choices.bool() {
             // Recent sentences are struck most often, which brings earlier texts back.
             let newest = (0..text.len()).max_by_key(|&at| text[at]).unwrap();
-            text.remove(if self.random.bool() { newest } else { self.random.usize(..text.len()) });
+            text.remove(if self.choices.bool() { newest } else { self.choices.below(text.len()) });
         } else {
-            let (place, number) = (self.random.usize(..=text.len()), self.number());
+            let (place, number) = (self.choices.below(text.len() + 1), self.number());
             text.insert(place, number);
         }
         self.log.push(format!("spec: {name} is {text:?}"));
@@ -123,8 +146,8 @@ impl World {
     fn write_change(&mut self, name: &str) {
         let seen = self.current(name);
         let mut kept = seen.clone();
-        if self.random.bool() {
-            kept.remove(self.random.usize(..kept.len()));
+        if self.choices.bool() {
+            kept.remove(self.choices.below(kept.len()));
         }
         let text = self.author(kept, Knowledge { seen, own: Vec::new() });
         let id = format!("c{}", self.last_number);
@@ -158,7 +181,7 @@ impl World {
         let (folder, path) = (format!("openspec/changes/{change}"), delta_path(change));
         let text = self.project.read(&path);
         let other = format!("c{}", self.number());
-        let choice = self.random.usize(..4);
+        let choice = self.choices.below(4);
         self.log.push(format!("{change}: rearranged in way {choice}, perhaps to {other}"));
         match choice {
             0 => self.project.rename(&folder, &format!("openspec/changes/{other}")),
@@ -166,7 +189,7 @@ impl World {
             _ => {
                 self.project.remove(&folder);
                 self.project.commit();
-                let name = self.random.choice(NAMES).unwrap();
+                let name = self.choices.among(&NAMES);
                 self.edit_spec(name);
                 self.project.commit();
                 self.project.write(&delta_path(if choice == 2 { change } else { &other }), text);
@@ -175,9 +198,9 @@ impl World {
     }
 
     fn merge(&mut self) {
-        let branch = self.random.choice(BRANCHES).unwrap();
-        let side = self.random.choice(["ours", "theirs"]).unwrap();
-        let way = match self.random.usize(..6) {
+        let branch = self.choices.among(&BRANCHES);
+        let side = self.choices.among(&["ours", "theirs"]);
+        let way = match self.choices.below(6) {
             0 => "merge --squash",
             1 => "rebase",
             _ => "merge --no-commit --no-ff",
@@ -191,12 +214,13 @@ impl World {
     }
 
     fn step(&mut self) {
-        let name = self.random.choice(NAMES).unwrap();
+        let name = self.choices.among(&NAMES);
         let changes = self.changes();
-        match (self.random.usize(..16), self.random.choice(changes)) {
+        let change = if changes.is_empty() { None } else { Some(self.choices.among(&changes)) };
+        match (self.choices.below(16), change) {
             (0..=2, _) => self.edit_spec(name),
             (3..=5, _) => {
-                let branch = self.random.choice(BRANCHES).unwrap();
+                let branch = self.choices.among(&BRANCHES);
                 self.log.push(format!("on {branch}"));
                 self.project.git(&format!("checkout -q {branch}"));
                 self.merge();
@@ -215,7 +239,7 @@ impl World {
             }
         }
         // Judging before the commit covers unfinished merges and uncommitted files.
-        let judges_first = self.random.bool();
+        let judges_first = self.choices.bool();
         if judges_first {
             self.judge();
         }
@@ -262,23 +286,23 @@ impl World {
     }
 }
 
-/// `SEEDS=100..200` tries other histories.
 #[test]
 fn no_archive_undoes_an_edit_that_the_author_never_saw() {
-    let seeds = std::env::var("SEEDS").unwrap_or("0..6".into());
-    let (first, end) = seeds.split_once("..").unwrap();
-    let (mut passed, mut refused) = (0, 0);
-    for seed in first.parse().unwrap()..end.parse().unwrap() {
-        let mut world = World::new(seed);
-        for step in 0..STEPS {
+    let (passed, refused) = (Cell::new(0), Cell::new(0));
+    let choices = vec(any::<Index>(), Choices::COUNT).prop_map(Choices);
+    proptest!(slow_cases(7), |(history in vec(choices, 1..60))| {
+        let mut world = World::new();
+        for (step, choices) in history.into_iter().enumerate() {
+            world.choices = choices;
             // Some commits share a second and some do not, and the real clock has no say in which.
             let time = format!("@{} +0000", 1_600_000_000 + step / 3);
             world.project =
                 world.project.env("GIT_AUTHOR_DATE", &time).env("GIT_COMMITTER_DATE", &time);
             world.step();
         }
-        passed += world.passed;
-        refused += world.refused;
-    }
+        passed.update(|count| count + world.passed);
+        refused.update(|count| count + world.refused);
+    });
+    let (passed, refused) = (passed.get(), refused.get());
     assert!(passed > 20 && refused > 20, "only {passed} passed and {refused} were refused");
 }

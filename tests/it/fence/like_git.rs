@@ -1,12 +1,15 @@
 //! The read fence against git's own verdicts.
 
-use std::collections::BTreeSet;
+use std::cell::Cell;
+use std::collections::{BTreeMap, BTreeSet};
 use std::io::Write;
 use std::process::Stdio;
 
-use fastrand::Rng;
+use proptest::collection::vec;
+use proptest::prelude::*;
+use proptest::sample::{Index, select};
 
-use crate::support::{Output, Project};
+use crate::support::{Output, Project, slow_cases};
 
 #[rustfmt::skip]
 const NAMES: &[&str] = &[
@@ -20,38 +23,50 @@ const PATTERN_PARTS: &[&str] = &[
     "a\\ ", "a\\", "*\\b", "?**", "[\\]-b]",
 ];
 
-fn pick<'a>(random: &mut Rng, from: &[&'a str]) -> &'a str {
-    from[random.usize(..from.len())]
+/// The text of an ignore file.
+fn rules() -> impl Strategy<Value = String> {
+    let start = select(vec!["", "", "", "!", "!", "/", "!/"]);
+    let part = || prop_oneof![select(NAMES), select(PATTERN_PARTS)];
+    let parts = prop_oneof![2 => vec(part(), 1..3), 1 => vec(part(), 1..4)];
+    let end = select(vec!["\n", "\n", "\n", "/\n", "  \n", "\r\n"]);
+    let rule =
+        (start, parts, end).prop_map(|(start, parts, end)| [start, &parts.join("/"), end].concat());
+    vec(rule, 0..5).prop_map(|rules| rules.concat())
 }
 
-fn random_rules(random: &mut Rng) -> String {
-    let mut rules = String::new();
-    for _ in 0..random.usize(..5) {
-        rules += pick(random, &["", "", "", "!", "!", "/", "!/"]);
-        let parts = (0..[1, 1, 2, 2, 3][random.usize(..5)]).map(|_| {
-            let from = if random.bool() { NAMES } else { PATTERN_PARTS };
-            pick(random, from)
-        });
-        rules += &parts.collect::<Vec<_>>().join("/");
-        rules += pick(random, &["\n", "\n", "\n", "/\n", "  \n", "\r\n"]);
-    }
-    rules
+#[derive(Debug, Clone)]
+struct Folder {
+    rules: String,
+    /// `None` stands for a file.
+    entries: BTreeMap<&'static str, Option<Folder>>,
 }
 
-/// Fills `folder` with files, folders and ignore files, and returns the files' paths.
-fn random_tree(project: &Project, random: &mut Rng, folder: &str, depth: usize) -> Vec<String> {
-    let ignore_file = format!("{folder}.gitignore");
-    project.write(&ignore_file, random_rules(random));
-    let mut files = vec![ignore_file];
-    for name in (0..7).map(|_| pick(random, NAMES)).collect::<BTreeSet<_>>() {
-        if depth > 0 && random.bool() {
-            files.extend(random_tree(project, random, &format!("{folder}{name}/"), depth - 1));
-        } else {
-            project.write(&format!("{folder}{name}"), "x");
-            files.push(format!("{folder}{name}"));
+fn folder(depth: usize) -> BoxedStrategy<Folder> {
+    let entry = match depth {
+        0 => Just(None).boxed(),
+        _ => prop::option::of(folder(depth - 1)).boxed(),
+    };
+    let folder = (rules(), vec((select(NAMES), entry), 0..13));
+    folder
+        .prop_map(|(rules, entries)| Folder { rules, entries: entries.into_iter().collect() })
+        .boxed()
+}
+
+impl Folder {
+    /// Writes the folder's files, with `prefix` before each path, and returns the paths.
+    fn write(&self, project: &Project, prefix: &str) -> Vec<String> {
+        let mut files = vec![format!("{prefix}.gitignore")];
+        project.write(&files[0], &self.rules);
+        for (name, entry) in &self.entries {
+            if let Some(folder) = entry {
+                files.extend(folder.write(project, &format!("{prefix}{name}/")));
+            } else {
+                project.write(&format!("{prefix}{name}"), "x");
+                files.push(format!("{prefix}{name}"));
+            }
         }
+        files
     }
-    files
 }
 
 fn ignored_by_git(project: &Project, paths: &[String]) -> BTreeSet<String> {
@@ -74,12 +89,20 @@ fn readable(project: &Project, folder: &str) -> BTreeSet<String> {
 
 #[test]
 fn random_rules_hide_what_git_ignores() {
-    let (mut hidden, mut shown) = (0, 0);
-    for seed in 0..150 {
-        let (project, random) = (Project::new(), &mut Rng::with_seed(seed));
+    let (hidden, shown) = (Cell::new(0), Cell::new(0));
+    proptest!(slow_cases(150), |(
+        is_worktree in any::<bool>(),
+        ignores_case in any::<bool>(),
+        [excluded, users, top] in [rules(), rules(), rules()],
+        configured in prop::option::of((select(vec!["", "--global "]), rules())),
+        root in select(vec!["", "", "a/b/"]),
+        tree in folder(2),
+        tracked in any::<Index>(),
+    )| {
+        let project = Project::new();
         project.git("init -q");
         let mut exclude = ".git/info/exclude";
-        if random.bool() {
+        if is_worktree {
             project.git("commit -q --allow-empty -m first");
             project.rename("", "../main");
             let mut git = project.program("git");
@@ -87,24 +110,20 @@ fn random_rules_hide_what_git_ignores() {
             Output::of(git.args(["worktree", "add", "-q", "../project"]).spawn().unwrap()).exits(0);
             exclude = "../main/.git/info/exclude";
         }
-        project.git(&format!("config core.ignoreCase {}", random.bool()));
-        project.write(exclude, random_rules(random));
-        project.write("../.config/git/ignore", random_rules(random));
-        if random.bool() {
-            project.write("../mine", random_rules(random));
-            project.git(&format!(
-                "config {}core.excludesFile ~/mine",
-                pick(random, &["", "--global "])
-            ));
+        project.git(&format!("config core.ignoreCase {ignores_case}"));
+        project.write(exclude, excluded);
+        project.write("../.config/git/ignore", users);
+        if let Some((scope, rules)) = configured {
+            project.write("../mine", rules);
+            project.git(&format!("config {scope}core.excludesFile ~/mine"));
         }
-        project.write(".gitignore", random_rules(random));
-        let folder = pick(random, &["", "", "a/b/"]);
-        let files = random_tree(&project, random, folder, 2);
+        project.write(".gitignore", top);
+        let files = tree.write(&project, root);
         // The rules of a repository that ignores the whole project do not apply to it.
-        if !folder.is_empty() && !ignored_by_git(&project, &["a/b".into()]).is_empty() {
-            continue;
+        if !root.is_empty() && !ignored_by_git(&project, &["a/b".into()]).is_empty() {
+            return Ok(());
         }
-        let tracked = &files[random.usize(..files.len())];
+        let tracked = tracked.get(&files);
         let mut git = project.program("git");
         Output::of(git.args(["--literal-pathspecs", "add", "-f", tracked]).spawn().unwrap())
             .exits(0);
@@ -115,11 +134,12 @@ fn random_rules_hide_what_git_ignores() {
         let expected = files.iter().filter(|file| !ignored.contains(*file)).cloned();
         let expected: BTreeSet<String> = expected.filter(is_clear).collect();
         let found: BTreeSet<String> =
-            readable(&project, folder).into_iter().filter(is_clear).collect();
-        assert_eq!(found, expected, "seed {seed}");
-        hidden += ignored.len();
-        shown += expected.len();
-    }
+            readable(&project, root).into_iter().filter(is_clear).collect();
+        prop_assert_eq!(&found, &expected);
+        hidden.update(|count| count + ignored.len());
+        shown.update(|count| count + expected.len());
+    });
+    let (hidden, shown) = (hidden.get(), shown.get());
     assert!(hidden > 1000 && shown > 1000, "{hidden} hidden, {shown} shown");
 }
 

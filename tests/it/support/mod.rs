@@ -9,6 +9,8 @@ mod web;
 use std::path::Path;
 use std::time::{Duration, Instant};
 
+use proptest::test_runner::{Config, RngSeed};
+
 pub use mcp_client::{Generation, McpClient};
 pub use mcp_server::McpServer;
 pub use mcp_tools::McpTools;
@@ -19,6 +21,12 @@ pub use web::{Request, Web, response};
 
 pub fn repository() -> &'static Path {
     Path::new(env!("CARGO_MANIFEST_DIR"))
+}
+
+/// Settings for a property whose every case starts programs. With so few cases, luck would decide
+/// what they cover, so the seed is fixed. `PROPTEST_RNG_SEED` and `PROPTEST_CASES` try others.
+pub fn slow_cases(cases: u32) -> Config {
+    Config { cases, rng_seed: RngSeed::Fixed(0), max_shrink_time: 120_000, ..Config::default() }
 }
 
 /// The deadline only ends a test that would hang; no test passes or fails by its speed.
