@@ -14,6 +14,7 @@ use crate::text::format::suggest;
 use crate::text::glob::name_matches;
 use crate::text::schema::Schema;
 use crate::text::tokens;
+use crate::tools::builtin;
 use crate::tools::{
     Failure, FailureKind, IdempotencyKey, MODEL_RESULT_TOKENS, ToolContext, ToolOutput, Toolbox,
     split_name, take_findings,
@@ -63,10 +64,12 @@ impl<'a> Calls<'a> {
                 toolbox.registry.find(pattern).await?;
             }
         }
-        // A bundled workflow is offered only by name, so that a new release adds none unasked.
+        // Bundled workflows and newer built-in tools are offered only by name, so that a new release
+        // adds none unasked.
         let is_asked_for = |name: &String| {
-            !toolbox.registry.is_bundled_workflow(name)
-                || patterns.unwrap_or_default().contains(name)
+            let needs_name =
+                toolbox.registry.is_bundled_workflow(name) || builtin::is_offered_only_by_name(name);
+            !needs_name || patterns.unwrap_or_default().contains(name)
         };
         // `*` does not offer commands or the network either.
         let is_named = |name: &String| match split_name(name) {
@@ -75,7 +78,7 @@ impl<'a> Calls<'a> {
             }
             _ => true,
         };
-        offered = offered.into_iter().map(crate::tools::builtin::spec_for_models).collect();
+        offered = offered.into_iter().map(builtin::spec_for_models).collect();
         offered.retain(|tool| {
             config.permit(&tool.name, call.agent).is_ok()
                 && is_asked_for(&tool.name)

@@ -7,6 +7,7 @@ mod bundled;
 mod bytes;
 mod client_files;
 mod concurrent_edits;
+mod derived;
 mod edits;
 mod error;
 mod files;
@@ -17,11 +18,14 @@ mod inputs;
 mod isolation;
 mod journal;
 mod listing;
+mod overlay;
 pub mod path;
 mod path_policy;
 mod project_fs;
 mod read_cache;
 mod read_set;
+#[cfg(all(test, unix))]
+mod scratch;
 mod sparse;
 mod transaction;
 mod undo_log;
@@ -76,6 +80,7 @@ pub struct Workspace {
     /// None if the commits are not a run's.
     marks: Mutex<Option<unrecorded::UnrecordedMarks>>,
     read_cache: Mutex<Option<read_cache::ReadCache>>,
+    derived: Mutex<Vec<derived::Derived>>,
 }
 
 /// What the run has seen and done, by real path.
@@ -121,6 +126,7 @@ impl Workspace {
             isolation: Mutex::default(),
             marks: Mutex::default(),
             read_cache: Mutex::default(),
+            derived: Mutex::default(),
         })
     }
 

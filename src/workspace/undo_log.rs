@@ -2,16 +2,17 @@
 //! log of what they replaced is on the disk first, so that the next run can undo them after a crash.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::io;
+use std::io::{self, Read};
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use serde::{Deserialize, Serialize};
 
-use super::files::is_absent;
+use super::files::{Files, is_absent};
 use super::journal::{Epilogue, FinishedWrites, Journal};
 use super::path_policy::is_git_data;
 use super::{Content, Error, FileChange, ProjectFs, Workspace, Writes, git, hex, lock};
+use crate::storage::versioned::{self, Unreadable};
 use crate::storage::{self, Draft, FileLock};
 
 const VERSION: u64 = 1;
@@ -102,7 +103,7 @@ impl UndoLog {
 /// A log whose run has died, locked so that only one run deals with it.
 struct Abandoned {
     lock: FileLock,
-    /// None if it is damaged.
+    /// None if it is damaged or cannot be read.
     log: Option<Log>,
 }
 
@@ -117,12 +118,15 @@ impl Abandoned {
             Err(cause) if is_absent(&cause) => return Ok(None),
             Err(cause) => return Err(Error::io("lock", &path)(cause)),
         };
-        let value: serde_json::Value =
-            serde_json::from_reader(io::BufReader::new(lock.file())).unwrap_or_default();
-        if value["version"].as_u64().is_some_and(|version| version > VERSION) {
-            return Err(Error::NewerJournal(path));
+        let mut bytes = Vec::new();
+        if lock.file().read_to_end(&mut bytes).is_err() {
+            return Ok(Some(Self { lock, log: None }));
         }
-        Ok(Some(Self { lock, log: serde_json::from_value(value).ok() }))
+        match versioned::parse_leniently(&bytes, VERSION) {
+            Ok(log) => Ok(Some(Self { lock, log: Some(log) })),
+            Err(Unreadable::Damaged(_)) => Ok(Some(Self { lock, log: None })),
+            Err(Unreadable::Newer) => Err(Error::NewerJournal(path)),
+        }
     }
 }
 
@@ -175,7 +179,7 @@ pub(super) fn undo_abandoned(disk: &ProjectFs) -> Result<Vec<String>, Error> {
 }
 
 fn log_names(disk: &ProjectFs) -> Result<Vec<String>, Error> {
-    let names = disk.files.entries(FOLDER)?.into_iter().map(|(name, _)| name);
+    let names = disk.folder.entries(FOLDER)?.into_iter().map(|(name, _)| name);
     Ok(names.filter(|name| name.ends_with(".json")).collect())
 }
 
@@ -188,12 +192,12 @@ fn is_committed(disk: &ProjectFs, path: &str, now: &Content) -> bool {
 fn undo(disk: &ProjectFs, journal: &Journal, log: Log) -> Result<Vec<String>, Error> {
     let (mut changes, mut told) = (Vec::new(), Vec::new());
     let is_sound = |path: &String| {
-        disk.files.resolve(path).is_ok_and(|real| real == *path && !is_git_data(&real))
+        disk.folder.resolve(path).is_ok_and(|real| real == *path && !is_git_data(&real))
     };
     for (path, Entry { before, written }) in
         log.files.into_iter().filter(|(path, _)| is_sound(path))
     {
-        let now: Content = disk.files.read(&path)?.map(Into::into);
+        let now: Content = disk.folder.read(&path)?.map(Into::into);
         let original =
             before.map(|coded| BASE64_STANDARD.decode(coded).map(Into::into)).transpose();
         match original {

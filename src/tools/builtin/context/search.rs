@@ -66,9 +66,19 @@ impl Search {
     ) -> Result<Vec<Hit>, Failure> {
         let selection = select(&or_all(self.glob.as_ref()), self.exclude.as_ref())?;
         let found = Found::new(&self.query, &selection, call, findings)?;
+        let hits = self.hits(&found, call).await?;
+        if found.is_outdated() {
+            findings.clear();
+            return self.hits(&Found::new(&self.query, &selection, call, findings)?, call).await;
+        }
+        Ok(hits)
+    }
+
+    async fn hits(&self, found: &Found, call: ToolContext<'_>) -> Result<Vec<Hit>, Failure> {
         let mut ranked = rank::by_words(&found.query, &found.lookup);
         if self.embeddings != Some(false)
-            && let Some(by_meaning) = embedding::rank(&self.query, &found.lookup, call).await?
+            && let Some(by_meaning) =
+                embedding::rank(&self.query, &found.lookup.catalog, call).await?
         {
             ranked = rank::fused([ranked, by_meaning]);
         }
