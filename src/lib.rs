@@ -20,6 +20,7 @@ mod fuzz;
 mod history;
 mod llm;
 mod openspec;
+mod project_model;
 mod redact;
 mod serve;
 mod storage;

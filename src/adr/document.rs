@@ -1,8 +1,8 @@
 //! A record's text, with the places of its front matter, lines and headings.
 
 use super::vocabulary;
-use crate::text::Span;
 use crate::text::markdown::{self, Fences};
+use crate::text::{LineIndex, Span};
 
 /// A record's Markdown. Its parts are byte ranges, so that an edit can replace just one.
 #[derive(Debug, Default)]
@@ -16,7 +16,7 @@ pub struct Document {
     pub headings: Vec<Heading>,
     /// Whether the first heading is the title.
     has_title: bool,
-    line_starts: Vec<usize>,
+    lines: LineIndex,
 }
 
 #[derive(Debug)]
@@ -44,8 +44,8 @@ impl Document {
             let comes_first = prose[..first.whole.start].trim().is_empty();
             (first.level == 1 || comes_first) && !vocabulary::is_section(&prose[first.text.clone()])
         });
-        let line_starts = lines(text, 0..text.len()).map(|(start, _)| start).collect();
-        Self { text: text.to_owned(), prose, front, body, headings, has_title, line_starts }
+        let lines = LineIndex::new(text.strip_suffix('\n').unwrap_or(text));
+        Self { text: text.to_owned(), prose, front, body, headings, has_title, lines }
     }
 
     pub fn title(&self) -> Option<&Heading> {
@@ -79,7 +79,7 @@ impl Document {
 
     /// The line that holds an offset, counted from 1.
     pub fn line_of(&self, offset: usize) -> usize {
-        self.line_starts.partition_point(|&start| start <= offset).max(1)
+        self.lines.line_at(offset) + 1
     }
 
     /// The whole lines that `span` touches, without the last line break.

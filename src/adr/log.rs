@@ -1,6 +1,8 @@
 //! The decision log: all of a project's records, with the references between them resolved.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+use std::convert::Infallible;
+use std::sync::Arc;
 
 use super::folders::Found;
 use super::lookup::Lookup;
@@ -23,7 +25,7 @@ pub struct Log {
 }
 
 impl Log {
-    pub fn read(view: &View, dir: Option<&str>) -> Result<Self, Error> {
+    pub fn read(view: &View, dir: Option<&str>) -> Result<Arc<Self>, Error> {
         let scope = path::normalize(dir.unwrap_or_default())?;
         match view.info(&scope)? {
             Some((Kind::Folder | Kind::LinkedFolder, _)) => {}
@@ -34,7 +36,18 @@ impl Log {
                 )));
             }
         }
-        Ok(Self::around(view, dir.map(|_| scope)))
+        Ok(Self::cached(view, dir.map(|_| scope)))
+    }
+
+    /// The records of every folder.
+    pub fn whole(view: &View) -> Arc<Self> {
+        Self::cached(view, None)
+    }
+
+    fn cached(view: &View, dir: Option<String>) -> Arc<Self> {
+        let read = |view: &View| Ok::<_, Infallible>(Self::around(view, dir.clone()));
+        let Ok(log) = view.traced(&dir, (), read);
+        log
     }
 
     /// Like `read`, for a folder that need not exist.

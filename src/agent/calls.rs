@@ -67,8 +67,8 @@ impl<'a> Calls<'a> {
         // Bundled workflows and newer built-in tools are offered only by name, so that a new release
         // adds none unasked.
         let is_asked_for = |name: &String| {
-            let needs_name =
-                toolbox.registry.is_bundled_workflow(name) || builtin::is_offered_only_by_name(name);
+            let needs_name = toolbox.registry.is_bundled_workflow(name)
+                || builtin::is_offered_only_by_name(name);
             !needs_name || patterns.unwrap_or_default().contains(name)
         };
         // `*` does not offer commands or the network either.

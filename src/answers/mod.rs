@@ -19,6 +19,7 @@ use tokio::sync::OwnedMutexGuard;
 use crate::config::STATE_FOLDER;
 use crate::storage::versioned::{self, Unreadable};
 use crate::storage::{self, Draft, LockFolder, NamedLock, lock};
+use crate::text::ContentHash;
 use crate::workspace::{ProjectFs, StoreFile};
 
 pub use inventory::{Invocation, Stored};
@@ -38,9 +39,7 @@ pub struct Key([u8; 16]);
 
 impl Key {
     pub fn of(text: &str) -> Self {
-        let mut bytes = [0; 16];
-        blake3::Hasher::new().update(text.as_bytes()).finalize_xof().fill(&mut bytes);
-        Self(bytes)
+        Self(ContentHash::of(text).key())
     }
 
     /// The hash of a value's compact JSON, with its keys in the order that they have.

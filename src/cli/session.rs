@@ -72,6 +72,9 @@ impl Session {
         is_server: bool,
         command: impl Future<Output = Result<Exit, Invalid>>,
     ) -> Result<Exit, Invalid> {
+        if is_server {
+            self.engine.facts.make_long_lived();
+        }
         let runtime = runtime(is_server)
             .map_err(|cause| Finding::error("usage/system", format!("cannot start: {cause}")))?;
         let outcome = runtime.block_on(async {

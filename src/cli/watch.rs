@@ -50,6 +50,7 @@ pub async fn watch_on(
     arguments: &WatchArgs,
     is_cleared: bool,
 ) -> Result<Exit, Invalid> {
+    session.engine.facts.make_long_lived();
     // No edit to a file would mend this.
     session.begin(&arguments.job.flags.scope(false), None)?;
     let (cause, started) = (Changes::new(), Instant::now());

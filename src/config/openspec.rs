@@ -5,7 +5,7 @@ use serde::Deserialize;
 
 use crate::text::schema::OneOrMany;
 
-#[derive(Debug, Default, Deserialize, JsonSchema)]
+#[derive(Debug, Default, Hash, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct OpenSpecWords {
     /// Other words for the headings. The English ones still count.
@@ -16,7 +16,7 @@ pub struct OpenSpecWords {
     pub keywords: Vec<String>,
 }
 
-#[derive(Debug, Default, Deserialize, JsonSchema)]
+#[derive(Debug, Default, Hash, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Headings {
     /// For `## Purpose`.

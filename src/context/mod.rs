@@ -12,7 +12,7 @@ pub mod words;
 use std::path::PathBuf;
 
 use crate::config::STATE_FOLDER;
-use crate::text::encoding::{self, DecodeError};
+use crate::text::encoding::{self, DecodeError, Decoded};
 use crate::workspace::ProjectFs;
 
 /// Larger files are not searched: they are data or build output, and would crowd out what people
@@ -42,9 +42,7 @@ pub fn alongside<A: Send, B>(aside: impl FnOnce() -> A + Send, main: impl FnOnce
 /// lossily, so that its ASCII can still be searched.
 pub fn text_of(bytes: &[u8]) -> Option<String> {
     match encoding::decode(bytes) {
-        Err(DecodeError::Utf8 { .. }) => {
-            Some(encoding::with_lf(&String::from_utf8_lossy(bytes)).into_owned())
-        }
+        Err(DecodeError::Utf8 { .. }) => Some(Decoded::new(bytes).text),
         text => text.ok(),
     }
 }

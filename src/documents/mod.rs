@@ -35,7 +35,8 @@ impl Domain for Documents {
         let view = project.view();
         let tree = Tree::open(&view, &project.config.openspec)?;
         let name = tree.schema_name(inputs.get("change").and_then(Json::as_str));
-        Ok(propose::workflow(&name, &*tree.schema(&name)?))
+        let schema = tree.schema(&name).map_err(|error| error.to_string())?;
+        Ok(propose::workflow(&name, &schema))
     }
 
     /// A task's path does not identify it, as all the tasks of a change share one.

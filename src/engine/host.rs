@@ -10,13 +10,15 @@ use crate::event::Listener;
 use crate::finding::Finding;
 use crate::storage::lock;
 use crate::workflow::Program;
-use crate::workspace::{ProjectFs, Recovery};
+use crate::workspace::{FactCache, ProjectFs, Recovery};
 
 /// Lives as long as the process. It opens the project anew for each run, so that each sees the
-/// config as it is then, and keeps MCP servers and unfinished model requests from run to run.
+/// config as it is then, and keeps cached facts, MCP servers and unfinished model requests from run
+/// to run.
 pub struct Engine {
     pub root: PathBuf,
     domain: &'static dyn Domain,
+    pub facts: Arc<FactCache>,
     latest: Mutex<Option<Arc<Project>>>,
     /// MCP servers that are being stopped because their settings have changed.
     stopping: Mutex<JoinSet<()>>,
@@ -24,12 +26,20 @@ pub struct Engine {
 
 impl Engine {
     pub fn new(root: &Path, domain: &'static dyn Domain) -> Self {
-        Self { root: root.to_owned(), domain, latest: Mutex::default(), stopping: Mutex::default() }
+        Self {
+            root: root.to_owned(),
+            domain,
+            facts: Arc::default(),
+            latest: Mutex::default(),
+            stopping: Mutex::default(),
+        }
     }
 
     /// The working tree. The caller may narrow it, as to git's index, before [`Self::open_on`].
     pub fn files(&self) -> Result<ProjectFs, Vec<Finding>> {
-        ProjectFs::open(&self.root).map_err(|cause| {
+        self.facts.start_run();
+        let files = ProjectFs::open(&self.root).map(|files| files.with_facts(self.facts.clone()));
+        files.map_err(|cause| {
             let message = format!("cannot open `{}`: {cause}", self.root.display());
             vec![Finding::error("config/unreadable", message)]
         })

@@ -7,7 +7,7 @@ use serde_json::{Map, Value};
 use super::Baselined;
 use super::step_state::StepState;
 use crate::event::{Status, Usage};
-use crate::finding::Finding;
+use crate::finding::{self, Finding};
 use crate::redact::Redactor;
 use crate::workspace::Write;
 
@@ -16,6 +16,7 @@ pub struct Report {
     pub workflow: String,
     pub status: RunStatus,
     pub outputs: Map<String, Value>,
+    #[serde(serialize_with = "finding::with_details")]
     pub findings: Vec<Finding>,
     pub writes: Vec<Write>,
     pub steps: IndexMap<String, StepReport>,

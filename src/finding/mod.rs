@@ -1,6 +1,7 @@
 //! The finding type, in which checks report problems. Mistakes in a workflow or the config are
 //! findings too.
 
+mod details;
 mod known;
 mod listing;
 mod render;
@@ -12,6 +13,7 @@ use serde::{Deserialize, Serialize};
 use crate::text::format::printable;
 use crate::text::{Problem, Source, Span};
 
+pub use details::{Details, Fix, Related, Safety, TextEdit, with_details};
 pub use known::{Known, Matching, match_up};
 pub use listing::listing;
 pub use render::render;
@@ -51,6 +53,8 @@ pub struct Finding {
     pub unverified: bool,
     #[serde(skip)]
     pub excerpt: Option<Excerpt>,
+    #[serde(skip)]
+    pub details: Box<Details>,
 }
 
 /// The source line to show with a finding, and the part of it to underline.
@@ -88,6 +92,7 @@ impl Finding {
             hint: None,
             unverified: false,
             excerpt: None,
+            details: Box::default(),
         }
     }
 
@@ -103,8 +108,9 @@ impl Finding {
         let start = span.start.min(source.text.trim_end().len());
         let line = source.line_around(start);
         let within = start - line.start..span.end.clamp(start, line.end.max(start)) - line.start;
+        let range = source.range(start..line.start + within.end);
         let excerpt = Excerpt { line: source.text[line].to_owned(), span: within };
-        let finding = Self::error(format!("{area}/{code}"), message);
+        let finding = Self::error(format!("{area}/{code}"), message).within(Some(range));
         Self {
             hint,
             excerpt: Some(excerpt),
@@ -167,5 +173,13 @@ pub fn sort(findings: &mut Vec<Finding>) {
         (path, line, column, rule, message, key, level)
     }
     findings.sort_by(|a, b| order(a).cmp(&order(b)));
-    findings.dedup();
+    // Of two reports of one finding, only one may have details, as after a replay.
+    findings.dedup_by(|later, kept| {
+        let is_same = order(later) == order(kept)
+            && (&later.hint, later.unverified) == (&kept.hint, kept.unverified);
+        if is_same && kept.details.range.is_none() {
+            std::mem::swap(&mut kept.details, &mut later.details);
+        }
+        is_same
+    });
 }

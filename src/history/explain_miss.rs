@@ -7,6 +7,7 @@ use super::database::{Error, from_json, to_json};
 use super::pending_events::CUT;
 use super::records::{Entry, EntryKind};
 use crate::event::{Message, Miss, RequestDetails, Role};
+use crate::text::ContentHash;
 use crate::text::diff;
 
 /// Hashes of the parts of a request that a transcript does not show.
@@ -22,7 +23,7 @@ pub struct Fingerprint {
 
 impl Fingerprint {
     pub fn of(asked: &RequestDetails) -> Self {
-        let hash = |text: &str| blake3::hash(text.as_bytes()).to_hex()[..16].to_owned();
+        let hash = |text: &str| ContentHash::of(text).short(16);
         Self {
             key: asked.key.to_owned(),
             settings: hash(asked.settings),

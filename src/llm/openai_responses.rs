@@ -10,6 +10,7 @@ use super::{
 };
 use crate::config;
 use crate::event::Tokens;
+use crate::text::ContentHash;
 
 const ACCOUNT_HEADERS: [(&str, &str); 2] =
     [("openai-organization", "OPENAI_ORG_ID"), ("openai-project", "OPENAI_PROJECT_ID")];
@@ -63,8 +64,7 @@ impl Format for OpenaiResponses {
         });
         // Requests with the same system prompt and tools get one key, and so share a prompt cache.
         let cache_key = (request.system.is_some() || !tools.is_null()).then(|| {
-            blake3::hash(json!([request.system, tools]).to_string().as_bytes()).to_hex()[..32]
-                .to_owned()
+            ContentHash::of(json!([request.system, tools]).to_string()).short(32).to_owned()
         });
         set_fields([
             ("model", json!(request.model)),

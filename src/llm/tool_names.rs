@@ -7,6 +7,7 @@ use serde_json::Value;
 
 use super::{ToolCall, tool_schema};
 use crate::event::ToolSpec;
+use crate::text::ContentHash;
 
 /// The shortest limit of any provider.
 const MAX_LENGTH: usize = 64;
@@ -72,8 +73,7 @@ impl Pairs {
                 || (wire != *name && names.contains(&wire.as_str()));
             if wire.is_empty() || wire.len() > MAX_LENGTH || is_taken {
                 wire.truncate(MAX_LENGTH - SUFFIX_LENGTH - 1);
-                wire =
-                    format!("{wire}_{}", &blake3::hash(name.as_bytes()).to_hex()[..SUFFIX_LENGTH]);
+                wire = format!("{wire}_{}", ContentHash::of(name).short(SUFFIX_LENGTH));
             }
             pairs.push(((*name).to_owned(), wire));
         }

@@ -8,7 +8,7 @@ use super::metadata::is_kebab_case;
 use super::parse::TaskFile;
 use super::schema::{self, Artifact, Schema};
 use super::tree::CHANGES;
-use super::{Change, Tree};
+use super::{Change, Error, Tree};
 use crate::text::date;
 use crate::text::format::{slug, suggest};
 
@@ -84,18 +84,18 @@ pub struct Created {
     schema: String,
 }
 
-pub fn create(tree: &Tree, id: &str, schema_name: Option<&str>) -> Result<Created, String> {
+pub fn create(tree: &Tree, id: &str, schema_name: Option<&str>) -> Result<Created, Error> {
     if !is_kebab_case(id) || id.len() > MAX_ID_LENGTH || id == "archive" {
         let example = Some(slug(id))
             .filter(|slug| is_kebab_case(slug) && slug != id)
             .unwrap_or_else(|| "add-login".into());
         return Err(format!(
             "`{id}` cannot be a change's id; use up to {MAX_ID_LENGTH} lower-case letters, digits and hyphens, as in `{example}`"
-        ));
+        ).into());
     }
     let path = format!("{CHANGES}/{id}");
     if tree.view.exists(&path) {
-        return Err(format!("`{path}` exists already"));
+        return Err(format!("`{path}` exists already").into());
     }
     let name = schema_name.unwrap_or(tree.settings.default_schema());
     let has_specs = tree.schema(name)?.artifacts.iter().any(Artifact::is_spec_delta);
@@ -106,7 +106,7 @@ pub fn create(tree: &Tree, id: &str, schema_name: Option<&str>) -> Result<Create
     Ok(Created { change: id.to_owned(), path, schema: name.to_owned() })
 }
 
-pub fn status(tree: &Tree, change: &Change) -> Result<Status, String> {
+pub fn status(tree: &Tree, change: &Change) -> Result<Status, Error> {
     let schema = schema_of(change)?;
     let mut artifacts: Vec<ArtifactStatus> = Vec::new();
     for artifact in &schema.artifacts {
@@ -147,7 +147,7 @@ fn apply_status(
     schema: &Schema,
     missing: Vec<String>,
     requires: Vec<String>,
-) -> Result<ApplyStatus, String> {
+) -> Result<ApplyStatus, Error> {
     let mut tasks = Vec::new();
     for file in
         schema.tracks().map(|tracks| schema::matching(tracks, &change.files)).unwrap_or_default()
@@ -168,7 +168,7 @@ fn apply_status(
 }
 
 /// The instructions for `id`, which is an artifact's id, `apply` or `archive`.
-pub fn instructions(tree: &Tree, change: &Change, id: &str) -> Result<Instructions, String> {
+pub fn instructions(tree: &Tree, change: &Change, id: &str) -> Result<Instructions, Error> {
     let schema = schema_of(change)?;
     let status = status(tree, change)?;
     let common = Instructions {
@@ -206,7 +206,8 @@ pub fn instructions(tree: &Tree, change: &Change, id: &str) -> Result<Instructio
                 "the schema `{}` has no artifact `{id}`; {}",
                 change.schema_name,
                 suggest(id, known)
-            )),
+            )
+            .into()),
         };
     };
     let template = schema.template(tree.view, artifact)?;

@@ -1,13 +1,15 @@
 //! Reads one folder of `openspec/changes`: its metadata, deltas and tasks.
 
-use std::rc::Rc;
+use std::collections::HashMap;
+use std::sync::Arc;
 
 use super::Tree;
 use super::metadata::Metadata;
 use super::parse::{Delta, MarkdownFile, Task, TaskFile};
 use super::schema::{self, Schema};
 use super::tree::CHANGES;
-use crate::workspace::Error;
+use crate::text::ContentHash;
+use crate::workspace::{Error, Version};
 
 pub const METADATA: &str = ".openspec.yaml";
 
@@ -18,20 +20,21 @@ pub(super) fn invalid_metadata(why: &str) -> String {
 /// An active change: one folder of `openspec/changes`.
 pub struct Change {
     pub id: String,
+    pub version: Version,
     pub folder: String,
     /// The change's files, relative to its folder and without hidden ones.
     pub(super) files: Vec<String>,
     pub(super) metadata: Option<Metadata>,
     pub schema_name: String,
     /// An error if the schema cannot be loaded, or if the metadata that names it is broken.
-    pub(super) schema: Result<Rc<Schema>, String>,
+    pub(super) schema: Result<Arc<Schema>, String>,
     /// Sorted by spec.
-    pub deltas: Vec<Delta>,
+    pub deltas: Vec<Arc<Delta>>,
     pub task_files: Vec<TaskFile>,
     /// False if the schema names no existing task file, so that `tasks.md` was read by default.
     pub(super) tasks_follow_schema: bool,
     /// Each file that could not be read, and why. The rest of the change is read without it.
-    pub unreadable: Vec<(String, Error)>,
+    pub unreadable: Vec<(String, Arc<Error>)>,
 }
 
 impl Change {
@@ -39,22 +42,22 @@ impl Change {
         let folder = format!("{CHANGES}/{id}");
         let files = tree.files_below(&folder)?;
         let mut unreadable = Vec::new();
-        let mut page = |file: &str| -> Option<MarkdownFile> {
+        let mut page = |file: &str| -> Option<Arc<MarkdownFile>> {
             let path = format!("{folder}/{file}");
-            tree.page(&path).map_err(|error| unreadable.push((path, error))).ok()?
+            tree.page(&path).map_err(|error| unreadable.push((path, error.into()))).ok()?
         };
         let metadata = page(METADATA).map(|page| Metadata::parse(page.text(page.all())));
         let named = metadata.as_ref().and_then(|metadata| metadata.schema.as_deref());
         let schema_name = named.unwrap_or(tree.settings.default_schema()).to_owned();
         let schema = match metadata.as_ref().and_then(|metadata| metadata.errors.first()) {
             Some(why) => Err(invalid_metadata(why)),
-            None => tree.schema(&schema_name),
+            None => tree.schema(&schema_name).map_err(|error| error.to_string()),
         };
         let deltas = files.iter().filter_map(|file| {
             let spec = file.strip_prefix("specs/")?.strip_suffix("/spec.md")?;
-            Some(Delta::parse(spec, page(file)?, tree.words))
+            Some(tree.delta(spec, page(file)?))
         });
-        let mut deltas: Vec<Delta> = deltas.collect();
+        let mut deltas: Vec<Arc<Delta>> = deltas.collect();
         deltas.sort_by(|a, b| a.spec.cmp(&b.spec));
         let tracked = schema.as_ref().ok().and_then(|schema| schema.task_artifact());
         let mut task_paths = tracked
@@ -69,6 +72,7 @@ impl Change {
         let id = id.to_owned();
         Ok(Self {
             id,
+            version: Version::new(),
             folder,
             files,
             metadata,
@@ -83,6 +87,31 @@ impl Change {
 
     pub fn tasks(&self) -> impl Iterator<Item = &Task> {
         self.task_files.iter().flat_map(|file| &file.tasks)
+    }
+
+    /// Each task with its file, and with a key that stays the same when the task is renumbered, moved
+    /// or ticked.
+    pub fn keyed_tasks(&self) -> Vec<(String, &MarkdownFile, &Task)> {
+        let mut times: HashMap<String, usize> = HashMap::new();
+        let mut keyed = Vec::new();
+        for file in &self.task_files {
+            for task in &file.tasks {
+                let hash = ContentHash::of(task.gist()).short(12);
+                let time = *times.entry(hash.clone()).and_modify(|time| *time += 1).or_insert(1);
+                let key = if time > 1 { format!("{hash}-{time}") } else { hash };
+                keyed.push((key, &*file.page, task));
+            }
+        }
+        keyed
+    }
+
+    /// Fails if a file was not read, for a caller whose result would silently lack it.
+    pub fn refuse_gaps(&self) -> Result<(), super::Error> {
+        if let Some((_, error)) = self.unreadable.first() {
+            return Err(super::Error::Workspace(error.clone()));
+        }
+        self.deltas.iter().try_for_each(|delta| delta.page.refuse_utf16())?;
+        Ok(self.task_files.iter().try_for_each(|file| file.page.refuse_utf16())?)
     }
 
     /// How many tasks are done, and how many there are.
@@ -104,7 +133,7 @@ impl Change {
 
     pub(super) fn delta(&self, spec: &str) -> Option<&Delta> {
         let found = self.deltas.binary_search_by(|delta| delta.spec.as_str().cmp(spec));
-        self.deltas.get(found.ok()?)
+        self.deltas.get(found.ok()?).map(Arc::as_ref)
     }
 
     pub(super) fn skips_specs(&self) -> bool {

@@ -1,6 +1,6 @@
 //! The fuzzers' targets: properties that must hold for any spec and any delta.
 
-use std::rc::Rc;
+use std::sync::Arc;
 use std::sync::LazyLock;
 
 use super::archive::hazards::spec_hazards;
@@ -47,7 +47,7 @@ pub fn delta(input: &[u8]) {
     let mut pages =
         input.splitn(2, |byte| *byte == b'\x0c').map(|part| MarkdownFile::from_bytes("", part));
     let delta = Delta::parse("x", pages.next().expect("a split has a first part"), words);
-    let before = pages.next().map(|page| Rc::new(Spec::parse(page, words)));
+    let before = pages.next().map(|page| Arc::new(Spec::parse(page, words)));
     let mut merged = merge("c", &delta, before.clone(), words);
     let findings = &mut merged.findings;
     examine(&delta, before.as_deref(), &merged.draft, words, findings);

@@ -15,12 +15,39 @@ mod tick;
 mod tree;
 mod unread;
 pub mod validate;
+pub mod word_diff;
+
+use std::sync::Arc;
+
+use crate::workspace;
 
 pub use change::Change;
-pub use parse::{Operation, Requirement};
+pub use parse::{Delta, Keywords, MarkdownFile, Operation, Requirement, Spec};
 pub use schema::Schema;
 pub use tick::ticked;
-pub use tree::Tree;
+pub use tree::{Tree, spec_folder};
+
+#[derive(Debug, Clone, thiserror::Error)]
+pub enum Error {
+    /// Shared, because a change keeps the errors of the files that it could not read.
+    #[error(transparent)]
+    Workspace(Arc<workspace::Error>),
+    /// The project or the call is at fault. The text names the cause and the fix.
+    #[error("{0}")]
+    Refused(String),
+}
+
+impl From<workspace::Error> for Error {
+    fn from(error: workspace::Error) -> Self {
+        Self::Workspace(Arc::new(error))
+    }
+}
+
+impl From<String> for Error {
+    fn from(message: String) -> Self {
+        Self::Refused(message)
+    }
+}
 
 #[cfg(test)]
 mod tests;

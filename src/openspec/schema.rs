@@ -1,9 +1,11 @@
 //! An OpenSpec `schema.yaml`: the artifacts of a change, and what each needs first.
 
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use serde::Deserialize;
 
+use super::Error;
 use crate::config;
 use crate::text::format::suggest;
 use crate::text::glob::Globs;
@@ -47,7 +49,7 @@ pub struct Apply {
 }
 
 /// The folder that a schema and its templates come from.
-#[derive(Default)]
+#[derive(Default, Clone, Hash)]
 pub enum Home {
     Project(String),
     User(PathBuf),
@@ -56,25 +58,28 @@ pub enum Home {
 }
 
 impl Home {
-    fn read(&self, view: &View, file: &str) -> Result<Option<String>, String> {
+    fn read(&self, view: &View, file: &str) -> Result<Option<String>, Error> {
         let read = match self {
             Self::Project(folder) => view.peek_optional(&format!("{folder}/{file}")),
-            Self::User(folder) => match ProjectFs::open(folder) {
-                Ok(disk) => disk.source(file).map(|source| source.map(|source| source.text)),
-                Err(_) => Ok(None),
-            },
+            Self::User(folder) => {
+                view.note_outer_file(&folder.join(file));
+                match ProjectFs::open(folder) {
+                    Ok(disk) => disk.source(file).map(|source| source.map(|source| source.text)),
+                    Err(_) => Ok(None),
+                }
+            }
             Self::Bundled => Ok(bundled(&format!("templates/{DEFAULT}/{file}")).map(str::to_owned)),
         };
-        read.map_err(|error| error.to_string())
+        Ok(read?)
     }
 }
 
 impl Schema {
     /// Loads the project's schema of this name, else the user's, else the bundled one. They are
     /// never mixed.
-    pub fn load(view: &View, name: &str) -> Result<Self, String> {
+    pub fn load(view: &View, name: &str) -> Result<Arc<Self>, Error> {
         if !is_safe_path(name) || name.contains(['/', '\\']) {
-            return Err(format!("`{name}` is not the name of a schema"));
+            return Err(format!("`{name}` is not the name of a schema").into());
         }
         let mut data = config::variable("XDG_DATA_HOME").map(PathBuf::from);
         if data.is_none() && cfg!(windows) {
@@ -89,14 +94,17 @@ impl Schema {
         ];
         for home in homes.into_iter().flatten() {
             if let Some(text) = home.read(view, "schema.yaml")? {
-                let schema = Self::parse(&text)
-                    .map_err(|why| format!("the schema `{name}` is invalid: {why}"))?;
-                return Ok(Self { home, ..schema });
+                let parsed = view.derived(("schema", name), (&home, &text), || {
+                    let schema = Self::parse(&text)
+                        .map_err(|why| format!("the schema `{name}` is invalid: {why}"))?;
+                    Ok(Arc::new(Self { home: home.clone(), ..schema }))
+                });
+                return Result::clone(&parsed);
             }
         }
         let own = view.list(FOLDER).unwrap_or_default();
         let names = own.iter().filter_map(|(path, _)| path.rsplit('/').next()).chain([DEFAULT]);
-        Err(format!("there is no schema `{name}`; {}", suggest(name, names)))
+        Err(format!("there is no schema `{name}`; {}", suggest(name, names)).into())
     }
 
     pub fn parse(text: &str) -> Result<Self, String> {
@@ -154,7 +162,7 @@ impl Schema {
     }
 
     /// The text of an artifact's template. None if the file is missing.
-    pub fn template(&self, view: &View, artifact: &Artifact) -> Result<Option<String>, String> {
+    pub fn template(&self, view: &View, artifact: &Artifact) -> Result<Option<String>, Error> {
         self.home.read(view, &format!("templates/{}", artifact.template))
     }
 }

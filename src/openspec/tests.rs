@@ -1,7 +1,6 @@
 //! Property tests.
 
 use std::cell::Cell;
-use std::rc::Rc;
 use std::sync::Arc;
 
 use proptest::array::{uniform3, uniform6, uniform8};
@@ -189,7 +188,7 @@ fn a_merge_leaves_untouched_requirements_as_they_were() {
         let merged = merge(
             "c",
             &Delta::parse("x", MarkdownFile::new("", &entries.join("\n")), words),
-            Some(Rc::new(spec)),
+            Some(Arc::new(spec)),
             words,
         );
         assert!(merged.findings.iter().all(|finding| finding.level < Level::Error));
@@ -226,7 +225,7 @@ fn an_abridged_merge_has_the_errors_of_the_whole() {
             return Ok(());
         }
         let delta = Delta::parse("x", MarkdownFile::new("", &texts[1]), words);
-        let draft = merge("c", &delta, Some(Rc::new(spec)), words).draft;
+        let draft = merge("c", &delta, Some(Arc::new(spec)), words).draft;
         let abridged = draft.abridged(words);
         let whole = draft.whole(words);
         assert_eq!(errors(&abridged, words), errors(&whole, words));

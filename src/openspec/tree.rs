@@ -1,15 +1,21 @@
-//! The `openspec/` folder. Specs and schemas are read when first needed, and once.
+//! The `openspec/` folder. Its parts are read when first needed, through the cache of facts.
 
-use std::cell::{OnceCell, RefCell};
+use std::any::Any;
 use std::collections::HashMap;
-use std::rc::Rc;
+use std::convert::Infallible;
+use std::hash::Hash;
+use std::sync::{Arc, Mutex};
+
+use rayon::prelude::*;
 
 use super::Change;
 use super::archive::hazards::conflicts;
-use super::parse::{Keywords, MarkdownFile, Spec};
+use super::parse::{Delta, Keywords, MarkdownFile, Spec};
 use super::schema::Schema;
 use super::settings::Settings;
 use crate::config::OpenSpecWords;
+use crate::storage::lock;
+use crate::text::ContentHash;
 use crate::text::format::suggest;
 use crate::workspace::{Error, Kind, View, path};
 
@@ -19,14 +25,19 @@ pub const CHANGES: &str = "openspec/changes";
 pub const ARCHIVE: &str = "openspec/changes/archive";
 pub const CLI_LOCK: &str = "openspec/changes/archive/.openspec-archive.lock";
 
-/// A project's `openspec/` folder, with a cache of the specs and schemas read from it.
+/// A project's `openspec/` folder. It gives the same spec or schema each time that it is asked.
 pub struct Tree<'a> {
     pub(super) view: &'a View,
     pub words: Keywords<'a>,
-    pub(super) settings: Settings,
-    specs: RefCell<HashMap<String, Option<Rc<Spec>>>>,
-    schemas: RefCell<HashMap<String, Result<Rc<Schema>, String>>>,
-    is_locked: OnceCell<bool>,
+    pub(super) settings: Arc<Settings>,
+    /// The hash of the keywords and the settings, on which any fact may depend.
+    setup: ContentHash,
+    specs: Mutex<HashMap<String, Option<Arc<Spec>>>>,
+    schemas: Mutex<HashMap<String, Result<Arc<Schema>, super::Error>>>,
+}
+
+pub fn spec_folder(id: &str) -> String {
+    format!("{SPECS}/{id}")
 }
 
 pub fn spec_path(id: &str) -> String {
@@ -35,27 +46,60 @@ pub fn spec_path(id: &str) -> String {
 
 impl<'a> Tree<'a> {
     pub fn open(view: &'a View, words: &'a OpenSpecWords) -> Result<Self, Error> {
-        let mut tree = Self {
-            view,
-            words: Keywords(words),
-            settings: Settings::default(),
-            specs: RefCell::default(),
-            schemas: RefCell::default(),
-            is_locked: OnceCell::new(),
-        };
-        for path in ["openspec/config.yaml", "openspec/config.yml"] {
-            if let Some(page) = tree.page(path)? {
-                tree.settings = Settings::parse(path, page.text(page.all()));
-                tree.settings.conflicts = conflicts(&page);
-                break;
+        let found = view.traced("settings", (), read_settings)?;
+        let (settings, file_hash) = &*found;
+        let setup = ContentHash::of_value((words, file_hash));
+        Ok(Self::new(view, Keywords(words), settings.clone(), setup))
+    }
+
+    fn new(
+        view: &'a View,
+        words: Keywords<'a>,
+        settings: Arc<Settings>,
+        setup: ContentHash,
+    ) -> Self {
+        Self { view, words, settings, setup, specs: Mutex::default(), schemas: Mutex::default() }
+    }
+
+    /// Like [`View::traced`], for a fact that is worked out from a tree.
+    pub(super) fn try_traced<T: Any + Send + Sync, E>(
+        &self,
+        name: impl Hash,
+        inputs: impl Hash,
+        compute: impl FnOnce(&Tree) -> Result<T, E>,
+    ) -> Result<Arc<T>, E> {
+        self.view.traced(name, (self.setup, inputs), |view| {
+            if std::ptr::eq(view, self.view) {
+                return compute(self);
             }
-        }
-        Ok(tree)
+            // What this tree has read already would be missing from the trace.
+            compute(&Tree::new(view, self.words, self.settings.clone(), self.setup))
+        })
+    }
+
+    pub(super) fn traced<T: Any + Send + Sync>(
+        &self,
+        name: impl Hash,
+        inputs: impl Hash,
+        compute: impl FnOnce(&Tree) -> T,
+    ) -> Arc<T> {
+        let Ok(value) = self.try_traced(name, inputs, |tree| Ok::<_, Infallible>(compute(tree)));
+        value
+    }
+
+    /// Like [`View::derived`], for a fact that may depend on the keywords and the settings too.
+    pub(super) fn derived<T: Any + Send + Sync>(
+        &self,
+        name: impl Hash,
+        inputs: impl Hash,
+        compute: impl FnOnce() -> T,
+    ) -> Arc<T> {
+        self.view.derived(name, (self.setup, inputs), compute)
     }
 
     /// The folders below `openspec/specs` that hold a `spec.md`, sorted.
     pub fn spec_ids(&self) -> Result<Vec<String>, Error> {
-        let files = self.files_below(SPECS)?;
+        let files = self.try_traced("files of specs", (), |tree| tree.files_below(SPECS))?;
         let mut ids: Vec<_> = files
             .iter()
             .filter_map(|file| file.strip_suffix("/spec.md"))
@@ -65,69 +109,77 @@ impl<'a> Tree<'a> {
         Ok(ids)
     }
 
-    pub fn spec(&self, id: &str) -> Result<Option<Rc<Spec>>, Error> {
-        if let Some(known) = self.specs.borrow().get(id) {
+    pub fn spec(&self, id: &str) -> Result<Option<Arc<Spec>>, Error> {
+        if let Some(known) = lock(&self.specs).get(id) {
             return Ok(known.clone());
         }
-        let spec = self.page(&spec_path(id))?.map(|page| Rc::new(Spec::parse(page, self.words)));
-        self.specs.borrow_mut().insert(id.to_owned(), spec.clone());
-        Ok(spec)
+        let spec = self.try_traced(("spec", id), (), |tree| -> Result<_, Error> {
+            let Some(page) = tree.page(&spec_path(id))? else { return Ok(None) };
+            Ok(Some(tree.derived(id, page.version, || Spec::parse(page, tree.words))))
+        })?;
+        Ok(lock(&self.specs).entry(id.to_owned()).or_insert(Option::clone(&spec)).clone())
+    }
+
+    /// The specs with these ids, read on all cores. An id with no spec is left out.
+    pub fn specs(&self, ids: Vec<String>) -> Result<Vec<(String, Arc<Spec>)>, Error> {
+        let read = |id: String| Ok(self.spec(&id)?.map(|spec| (id, spec)));
+        let specs: Vec<Result<_, Error>> = ids.into_par_iter().map(read).collect();
+        specs.into_iter().filter_map(Result::transpose).collect()
     }
 
     pub fn change_ids(&self) -> Result<Vec<String>, Error> {
-        let mut ids = self.folders_in(CHANGES)?;
-        ids.retain(|id| id != "archive");
-        Ok(ids)
+        let folders = self.try_traced("folders of changes", (), |tree| tree.folders_in(CHANGES))?;
+        Ok(folders.iter().filter(|id| *id != "archive").cloned().collect())
     }
 
-    pub fn changes(&self) -> Result<Vec<Change>, Error> {
-        self.each_change()?.collect()
+    /// The active changes, read on all cores.
+    pub fn changes(&self) -> Result<Vec<Arc<Change>>, Error> {
+        let changes: Vec<_> =
+            self.change_ids()?.par_iter().map(|id| self.load_change(id)).collect();
+        // Collecting in two steps makes the error the first one, whichever thread met it.
+        changes.into_iter().collect()
     }
 
-    /// Reads the active changes one at a time, for a caller that need not hold them all.
-    pub fn each_change(&self) -> Result<impl Iterator<Item = Result<Change, Error>>, Error> {
-        Ok(self.change_ids()?.into_iter().map(|id| Change::load(self, &id)))
-    }
-
-    /// Whether the OpenSpec CLI is archiving.
-    pub(super) fn is_locked(&self) -> bool {
-        *self.is_locked.get_or_init(|| self.view.exists(CLI_LOCK))
+    fn load_change(&self, id: &str) -> Result<Arc<Change>, Error> {
+        self.try_traced(id, (), |tree| Change::load(tree, id))
     }
 
     /// The active change with this id or path. If there is none, the error suggests an id.
-    pub fn change(&self, id: &str) -> Result<Change, String> {
+    pub fn change(&self, id: &str) -> Result<Arc<Change>, super::Error> {
         let id = id.trim_end_matches('/');
         let id = path::below(CHANGES, id).unwrap_or(id);
         known("change", id, &self.change_ids()?)?;
-        Ok(Change::load(self, id)?)
+        Ok(self.load_change(id)?)
     }
 
     /// The ids of all specs, or just `only` if there is such a spec.
-    pub fn chosen_spec_ids(&self, only: Option<&str>) -> Result<Vec<String>, String> {
+    pub fn chosen_spec_ids(&self, only: Option<&str>) -> Result<Vec<String>, super::Error> {
         let ids = self.spec_ids()?;
-        only.map_or_else(
-            || Ok(ids.clone()),
-            |id| known("spec", id, &ids).map(|()| vec![id.to_owned()]),
-        )
+        let Some(id) = only else { return Ok(ids) };
+        known("spec", id, &ids)?;
+        Ok(vec![id.to_owned()])
     }
 
     /// The name of a change's schema, or of the one that it would get if it were new.
     pub fn schema_name(&self, change: Option<&str>) -> String {
         let existing = change.and_then(|id| self.change(id).ok());
-        existing
-            .map_or_else(|| self.settings.default_schema().to_owned(), |change| change.schema_name)
+        existing.as_ref().map_or(self.settings.default_schema(), |one| &one.schema_name).to_owned()
     }
 
-    pub fn schema(&self, name: &str) -> Result<Rc<Schema>, String> {
-        let mut schemas = self.schemas.borrow_mut();
-        schemas
-            .entry(name.to_owned())
-            .or_insert_with(|| Schema::load(self.view, name).map(Rc::new))
-            .clone()
+    pub fn schema(&self, name: &str) -> Result<Arc<Schema>, super::Error> {
+        let mut schemas = lock(&self.schemas);
+        schemas.entry(name.to_owned()).or_insert_with(|| Schema::load(self.view, name)).clone()
     }
 
-    pub(super) fn page(&self, path: &str) -> Result<Option<MarkdownFile>, Error> {
-        Ok(self.view.peek_bytes(path)?.map(|bytes| MarkdownFile::from_bytes(path, &bytes)))
+    pub(super) fn page(&self, path: &str) -> Result<Option<Arc<MarkdownFile>>, Error> {
+        read_page(self.view, path)
+    }
+
+    /// The delta that `page` holds for the spec with this id.
+    pub(super) fn delta(&self, spec: &str, page: Arc<MarkdownFile>) -> Arc<Delta> {
+        self.derived((spec, &page.path), page.version, || {
+            Delta::parse(spec, page.clone(), self.words)
+        })
     }
 
     /// The names of the folders in `folder`, without links and hidden folders.
@@ -162,6 +214,22 @@ impl<'a> Tree<'a> {
         let named = entries.into_iter().map(|(path, kind)| (path::split(&path).1.to_owned(), kind));
         Ok(named.filter(|(name, _)| !name.starts_with('.')).collect())
     }
+}
+
+fn read_page(view: &View, path: &str) -> Result<Option<Arc<MarkdownFile>>, Error> {
+    view.parsed(path, (), |bytes| MarkdownFile::from_bytes(path, bytes))
+}
+
+/// The settings, with the hash of the file that they are from.
+fn read_settings(view: &View) -> Result<(Arc<Settings>, Option<ContentHash>), Error> {
+    for path in ["openspec/config.yaml", "openspec/config.yml"] {
+        if let Some(page) = read_page(view, path)? {
+            let mut settings = Settings::parse(path, &page.text);
+            settings.conflicts = conflicts(&page);
+            return Ok((Arc::new(settings), Some(ContentHash::of_value((path, &page.text)))));
+        }
+    }
+    Ok(Default::default())
 }
 
 fn known(noun: &str, id: &str, ids: &[String]) -> Result<(), String> {

@@ -1,13 +1,14 @@
 //! Files that look like a spec or a delta, and that are not read as one.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
+use std::sync::Arc;
 
 use super::parse::{Delta, MarkdownFile, Spec};
 use super::tree::{ARCHIVE, CHANGES, ROOT, SPECS, spec_path};
 use super::{Change, Tree, schema, validate};
 use crate::finding::Finding;
 use crate::finding::rules::audit;
-use crate::text::encoding;
+use crate::text::encoding::Decoded;
 use crate::workspace::{Error, Kind, path};
 
 /// Editors' backups, such as `spec.md~` and `spec.md.orig`, end in none of these.
@@ -19,19 +20,27 @@ const NOT_SEARCHED: [&str; 6] =
     ["schemas", "templates", "archive", "AGENTS.md", "project.md", "README.md"];
 
 /// Reports the unread files outside the folders of the active `changes`.
-pub fn in_project(tree: &Tree, changes: &[Change]) -> Result<Vec<Finding>, Error> {
-    let folders: HashSet<&str> = changes.iter().map(|change| change.folder.as_str()).collect();
+pub fn in_project(tree: &Tree, changes: &[Arc<Change>]) -> Result<Arc<Vec<Finding>>, Error> {
+    let folders: BTreeSet<&str> = changes.iter().map(|change| change.folder.as_str()).collect();
     let is_skipped = |entry: &str| {
         entry == ARCHIVE
             || path::below(ROOT, entry).is_some_and(|name| NOT_SEARCHED.contains(&name))
             || folders.contains(entry)
     };
-    let read = tree.spec_ids()?.iter().map(|id| spec_path(id)).collect();
-    Search { tree, read, change: None }.below(ROOT, None, &is_skipped)
+    tree.try_traced("unread files", &folders, |tree| {
+        let read = tree.spec_ids()?.iter().map(|id| spec_path(id)).collect();
+        Search { tree, read, change: None }.below(ROOT, None, &is_skipped)
+    })
 }
 
 /// Reports the unread files in one change. Archiving the change would move them away unmerged.
-pub fn in_change(tree: &Tree, change: &Change) -> Result<Vec<Finding>, Error> {
+pub fn in_change(tree: &Tree, change: &Change) -> Result<Arc<Vec<Finding>>, Error> {
+    tree.try_traced(("unread files", &change.id), change.version, |tree| {
+        search_change(tree, change)
+    })
+}
+
+fn search_change(tree: &Tree, change: &Change) -> Result<Vec<Finding>, Error> {
     // Validation already reports a folder that only wraps other changes.
     if !validate::wrapped_changes(tree, change).is_empty() {
         return Ok(Vec::new());
@@ -162,18 +171,15 @@ impl Search<'_> {
     /// is likely to be one, a single requirement is enough. Fenced examples never count.
     fn has_requirements(&self, bytes: &[u8], is_expected: bool) -> bool {
         let words = self.tree.words;
-        let page = || match encoding::decode(bytes) {
-            Ok(text) => MarkdownFile::new("", &text),
-            Err(_) => MarkdownFile::from_bytes("", bytes),
-        };
-        let delta = Delta::parse("", page(), words);
+        let page = Arc::new(MarkdownFile::new("", &Decoded::new(bytes).text));
+        let delta = Delta::parse("", page.clone(), words);
         if !delta.is_empty() {
             return true;
         }
         let mut lines = delta.page.unfenced(delta.page.all());
         lines.any(|(_, line)| words.header_name(line).is_some())
             && (is_expected
-                || Spec::parse(page(), words).blocks.iter().any(|block| block.has_scenario()))
+                || Spec::parse(page, words).blocks.iter().any(|block| block.has_scenario()))
     }
 
     /// Whether `entry` is in `openspec/specs`, or in the `specs` of a change.

@@ -146,8 +146,15 @@ impl Redactor {
     }
 
     pub fn redact_finding(&self, finding: &mut Finding) {
-        let Finding { rule, message, path, key, hint, excerpt, .. } = finding;
+        let Finding { rule, message, path, key, hint, excerpt, details, .. } = finding;
         self.redact_all([rule, message, key].into_iter().chain(path).chain(hint));
+        self.redact_all(details.related.iter_mut().map(|related| &mut related.message));
+        // A fix with a secret hidden in it would write the wrong text.
+        details.fix.take_if(|fix| {
+            let mut texts = fix.edits.iter().map(|edit| &edit.text).chain([&fix.message]);
+            texts.any(|text| self.finds_secret_in(text))
+        });
+        self.redact_all(details.paths_mut());
         if let Some(excerpt) = excerpt
             && let Cow::Owned(line) = self.redacted(&excerpt.line)
         {

@@ -10,13 +10,19 @@ pub mod format;
 #[cfg(test)]
 pub mod generated;
 pub mod glob;
+mod hash;
 pub mod inert;
+mod line_index;
 pub mod markdown;
 pub mod pattern;
+mod position;
 pub mod schema;
 pub mod similarity;
 mod source;
 pub mod tokens;
 pub mod yaml;
 
+pub use hash::ContentHash;
+pub use line_index::LineIndex;
+pub use position::FileRange;
 pub use source::{Problem, Source, Span, line_of};

@@ -2,45 +2,74 @@
 
 use std::ops::Range;
 
+use super::LineIndex;
+use super::encoding::{Decoded, SavedOffsets};
+use super::position::{FileRange, Position};
+
 /// Byte offsets into a [`Source`].
 pub type Span = Range<usize>;
 
 /// A file's text, with the path that messages show for it.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Default)]
 pub struct Source {
     pub path: String,
     pub text: String,
+    pub lines: LineIndex,
+    saved: SavedOffsets,
 }
 
 impl Source {
+    /// For text that is not decoded from a file.
     pub fn new(path: impl Into<String>, text: impl Into<String>) -> Self {
-        Self { path: path.into(), text: text.into() }
+        let text = text.into();
+        Self { path: path.into(), lines: LineIndex::new(&text), text, saved: Default::default() }
     }
 
+    pub fn decoded(path: &str, decoded: Decoded) -> Self {
+        Self { saved: decoded.saved, ..Self::new(path, decoded.text) }
+    }
+
+    /// The line that holds `offset`, counted from 1.
     pub fn line_of(&self, offset: usize) -> usize {
-        line_of(&self.text, offset)
+        self.lines.line_at(offset) + 1
     }
 
-    /// Like [`Source::line_of`], but faster for ascending offsets: each call counts on from the
-    /// last.
-    pub fn line_counter(&self) -> impl FnMut(usize) -> usize {
-        let (mut counted_to, mut line) = (0, 1);
-        move |offset| {
-            line = match self.text.get(counted_to..offset) {
-                Some(since) => line + line_of(since, since.len()) - 1,
-                None => self.line_of(offset),
-            };
-            counted_to = offset;
-            line
+    /// Where `span` is in the file as it is saved.
+    pub fn range(&self, span: Span) -> FileRange {
+        FileRange { start: self.position(span.start), end: self.position(span.end) }
+    }
+
+    /// The range of some lines, counted from 0, without the white space at either end. None if the
+    /// text has no such lines.
+    pub fn range_of_lines(&self, lines: Range<usize>) -> Option<FileRange> {
+        if lines.is_empty() || lines.end > self.lines.count() {
+            return None;
+        }
+        Some(self.range(self.trimmed_span(lines)))
+    }
+
+    /// The bytes of some lines, which the text must have, without the white space at either end.
+    pub fn trimmed_span(&self, lines: Range<usize>) -> Span {
+        let span = self.lines.span(lines);
+        let trimmed = self.text[span.clone()].trim_end();
+        let end = span.start + trimmed.len();
+        end - trimmed.trim_start().len()..end
+    }
+
+    fn position(&self, offset: usize) -> Position {
+        let offset = self.text.floor_char_boundary(offset);
+        let before = &self.text[self.line_around(offset).start..offset];
+        Position {
+            line: self.line_of(offset),
+            column: before.chars().count() + 1,
+            offset: self.saved.of(&self.text, offset),
         }
     }
 
     /// The line that holds `offset`, without its line end.
     pub fn line_around(&self, offset: usize) -> Span {
-        let offset = self.text.floor_char_boundary(offset);
-        let start = self.text[..offset].rfind('\n').map_or(0, |at| at + 1);
-        let end = self.text[offset..].find('\n').map_or(self.text.len(), |at| offset + at);
-        start..end
+        let line = self.lines.line_at(offset);
+        self.lines.span(line..line + 1)
     }
 }
 
@@ -70,7 +99,37 @@ impl Problem {
     }
 }
 
-/// The line of `text` that holds `offset`, counted from 1.
+/// Like [`Source::line_of`], for a text that is asked only once.
 pub fn line_of(text: &str, offset: usize) -> usize {
     text.bytes().take(offset).filter(|&byte| byte == b'\n').count() + 1
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_range_holds_the_same_words_however_the_file_is_saved() {
+        let utf16 = |text: &str| text.encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<_>>();
+        let files: [(Vec<u8>, Vec<u8>); 5] = [
+            ("é\n  😀 b \nc".into(), "😀 b".into()),
+            ("é\r\n  😀 b \r\nc".into(), "😀 b".into()),
+            ("\u{feff}é\r\n  😀 b\r\n".into(), "😀 b".into()),
+            (b"\xE9\xE9\n  \xFF b\r\n".into(), b"\xFF b".into()),
+            (utf16("\u{feff}é\r\n  😀 b\r\n"), utf16("😀 b")),
+        ];
+        for (file, expected) in files {
+            let FileRange { start, end } =
+                Source::decoded("", Decoded::new(&file)).range_of_lines(1..2).unwrap();
+            assert_eq!(file[start.offset..end.offset], expected, "{file:?}");
+            assert_eq!((start.line, start.column, end.line, end.column), (2, 3, 2, 6));
+        }
+    }
+
+    #[test]
+    fn a_line_that_the_text_lacks_has_no_range() {
+        let text = Source::new("", "a\n");
+        assert_eq!(text.range_of_lines(1..2).unwrap().start.offset, 2);
+        assert_eq!(text.range_of_lines(2..3), None);
+    }
 }

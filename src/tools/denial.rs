@@ -23,20 +23,6 @@ impl Denial {
             _ => None,
         }
     }
-
-    /// The denial that a message quotes. It is only for the errors of `crate::openspec`, which are
-    /// text; a test keeps these words in step with those of [`workspace::Error`].
-    pub(super) fn quoted_in(message: &str) -> Option<Self> {
-        if message.contains("add it to `permissions.write`") {
-            Some(Self::Write)
-        } else if message.contains("add it to `permissions.")
-            || message.contains("which no step may ")
-        {
-            Some(Self::Other)
-        } else {
-            None
-        }
-    }
 }
 
 #[cfg(test)]
@@ -46,7 +32,7 @@ mod tests {
     use crate::workspace::PathPolicy;
 
     #[test]
-    fn an_error_and_its_text_give_the_same_denial() {
+    fn a_denial_is_told_from_the_error() {
         let policy = PathPolicy::new(&Config::default(), &[]).unwrap();
         let writing = |path| policy.check_write(path).unwrap_err();
         for (error, denial) in [
@@ -57,7 +43,6 @@ mod tests {
             (workspace::Error::NotFound("docs/a.md".into()), None),
         ] {
             assert_eq!(Denial::of(&error), denial, "{error}");
-            assert_eq!(Denial::quoted_in(&error.to_string()), denial, "{error}");
         }
     }
 }

@@ -31,7 +31,7 @@ pub use redaction::redactor_for;
 pub use registry::{Registry, split_name, unknown_tool, whole_server};
 pub use run_control::{RunControl, Supervisor};
 pub use timer::AttemptTimer;
-pub use toolbox::{Shared, ToolContext, Toolbox};
+pub use toolbox::{ReadContext, Shared, ToolContext, Toolbox};
 
 /// The most of one tool result that a model is shown.
 pub const MODEL_RESULT_TOKENS: usize = 20_000;

@@ -204,7 +204,6 @@ impl<'a> Compiler<'a> {
             names: names.map(|(name, shape)| (name.into(), shape)).into(),
             per_item: Vec::new(),
         };
-        let mut lines = document.source.line_counter();
         let steps = entries.iter().zip(heads).map(|(entry, head)| {
             let mut problems = Vec::new();
             check_name(entry, "a step's id", &mut problems);
@@ -212,7 +211,7 @@ impl<'a> Compiler<'a> {
             step::compile(
                 &mut unit,
                 entry,
-                lines(entry.key_span.start),
+                document.source.line_of(entry.key_span.start),
                 file_of(&entry.key),
                 head,
                 &scope,

@@ -1,17 +1,31 @@
 //! For tools that must match another program byte for byte, and so cannot go through text. They
 //! answer for what they replace themselves; the fence and the check for edits apply as ever.
 
+use std::path::Path;
 use std::time::SystemTime;
 
-use super::{Content, Error, Kind, View, lock, path};
+use super::{Content, Error, Hashed, Kind, View, hashed, lock, path};
 
 impl View {
     pub fn peek_bytes(&self, path: &str) -> Result<Content, Error> {
-        match self.readable(path) {
+        Ok(self.peek_hashed(path)?.map(|(bytes, _)| bytes))
+    }
+
+    pub(super) fn peek_hashed(&self, path: &str) -> Result<Hashed, Error> {
+        let real = match self.readable(path) {
             // A file that is not there keeps no secret.
-            Err(Error::Fenced { .. }) if !self.exists(path) => Ok(None),
-            real => self.content(&real?),
+            Err(Error::Fenced { .. }) if !self.exists(path) => return Ok(None),
+            real => real?,
+        };
+        match self.pending(&real) {
+            Some(content) => Ok(hashed(content)),
+            None => self.workspace.content(&real),
         }
+    }
+
+    /// Tells a watcher and the cache of facts about a file outside the project that has been read.
+    pub fn note_outer_file(&self, file: &Path) {
+        self.workspace.disk.note_outer_file(file);
     }
 
     /// Like [`View::peek_text`], for a file that need not exist.
@@ -23,7 +37,7 @@ impl View {
     pub fn exists(&self, path: &str) -> bool {
         match self.info(path) {
             Ok(found) => found.is_some(),
-            Err(_) => self.workspace.disk.files.holds(path),
+            Err(_) => self.workspace.disk.holds(path),
         }
     }
 

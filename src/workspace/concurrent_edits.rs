@@ -3,21 +3,32 @@
 use std::ops::RangeInclusive;
 use std::time::{Duration, SystemTime};
 
-use super::{Content, Error, Ledger, Seen, View, Workspace, lock};
+use super::{Content, Error, Hashed, Ledger, Seen, View, Workspace, hashed, lock};
 
 /// File times come from a coarser clock than ours, which can lag it by this much.
 const CLOCK_LAG: Duration = Duration::from_millis(20);
 
 impl Workspace {
-    pub(super) fn read_and_note(&self, real: &str) -> Result<Content, Error> {
-        let mut ledger = lock(&self.ledger);
-        let content = self.current(&ledger, real)?;
-        if self.was_changed_by_an_effect(&ledger, real) {
-            ledger.seen.set_content(real, Seen::of_content(&content));
-        } else {
-            ledger.seen.note_content(real, Seen::of_content(&content));
+    /// The ledger is not locked during the read, so that several threads can read at once.
+    pub(super) fn read_and_note(&self, real: &str) -> Result<Hashed, Error> {
+        loop {
+            let ledger = lock(&self.ledger);
+            let (commits, in_memory) = (ledger.commits, self.committed_in_memory(&ledger, real));
+            drop(ledger);
+            let content = hashed(in_memory.map_or_else(|| self.on_disk(real), Ok)?);
+            let seen = content.as_ref().map_or(Seen::Absent, |(_, hash)| Seen::Present(*hash));
+            let mut ledger = lock(&self.ledger);
+            // The run's own commit has come between, and must not be taken for a person's edit.
+            if ledger.commits != commits {
+                continue;
+            }
+            if self.was_changed_by_an_effect(&ledger, real) {
+                ledger.seen.set_content(real, seen);
+            } else {
+                ledger.seen.note_content(real, seen);
+            }
+            return Ok(content);
         }
-        Ok(content)
     }
 
     /// Reads a file only to replace it. One that the run never read may be replaced as it was when
@@ -46,9 +57,10 @@ impl Workspace {
 impl View {
     /// Another program has been at work since `start`, so a watcher can tell its changes from a person's.
     pub fn note_call(&self, start: SystemTime) {
-        self.workspace.forget_derived();
-        let watch_set = self.workspace.disk.watch_set.iter();
-        watch_set.for_each(|watch_set| watch_set.note_call(start - CLOCK_LAG..=SystemTime::now()));
+        self.workspace.forget_reads();
+        if let Some(watch_set) = &self.workspace.disk.watch_set {
+            watch_set.note_call(start - CLOCK_LAG..=SystemTime::now());
+        }
     }
 
     /// Another program has been at work since `start`, at the run's request. A file that changed in

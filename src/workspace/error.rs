@@ -64,6 +64,8 @@ pub enum Error {
     Contested { path: String, rival: String },
     #[error("`{0}` was left by a newer specloom; run that version once to finish its work")]
     NewerJournal(String),
+    #[error("the reading was cancelled")]
+    Cancelled,
 }
 
 impl Error {

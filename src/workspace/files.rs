@@ -64,6 +64,10 @@ pub trait Files: Send + Sync {
     fn check_changeable(&self, _real: &str) -> Result<(), Error> {
         Ok(())
     }
+    /// Whether every read goes to the project's folder, so that the disk's stamps vouch for it.
+    fn is_working_tree(&self) -> bool {
+        false
+    }
 }
 
 pub(super) struct Folder(pub Dir);
@@ -91,6 +95,10 @@ impl Folder {
 }
 
 impl Files for Folder {
+    fn is_working_tree(&self) -> bool {
+        true
+    }
+
     fn resolve(&self, path: &str) -> Result<String, Error> {
         if path.is_empty() || self.is_free_of_links(path) {
             return Ok(path.to_owned());

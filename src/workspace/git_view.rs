@@ -1,10 +1,11 @@
 //! Git as a step sees it: fenced, and noted for a watcher.
 
 use std::path::Path;
+use std::sync::Arc;
 
-use super::View;
-use super::git::{Changed, Comparison, Scope, Status};
+use super::git::{self, Changed, Comparison, Scope, Status};
 use super::watch_set::Query;
+use super::{ProjectFs, View, Workspace, WriteTarget};
 use crate::text::glob::Globs;
 
 impl View {
@@ -43,6 +44,16 @@ impl View {
     pub fn repository(&self) -> &Path {
         self.note_query(|| Query::History, || Query::History.ask(self.root(), None));
         self.root()
+    }
+
+    /// The project as the commit that `revision` names has it, under the same path policy.
+    pub fn at_revision(&self, revision: &str) -> Result<Self, String> {
+        let root = self.repository();
+        git::top(root).ok_or("this is not a git repository; `git init` makes it one")?;
+        let disk =
+            ProjectFs::open(root).map_err(|cause| cause.to_string())?.at_revision(revision)?;
+        let fence = self.workspace.fence.clone();
+        Ok(self.cancelled_alike(&Workspace::new(Arc::new(disk), fence, WriteTarget::InMemory)))
     }
 
     /// The changes to the files that are `wanted` and may be read. A file that was moved in from

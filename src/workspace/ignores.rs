@@ -88,6 +88,12 @@ impl Ignores {
         doubt
     }
 
+    pub fn take_doubt_of(&self, other: &Self) {
+        if let Some(doubt) = other.doubt.get() {
+            self.doubt.get_or_init(|| doubt.clone());
+        }
+    }
+
     /// What the user must be told if listings may lack tracked files.
     pub fn doubt(&self) -> Option<String> {
         self.doubt.get().map(|why| format!("files that may be tracked were left out: {why}"))
@@ -144,7 +150,7 @@ impl Ignores {
         for layer in &mut layers {
             layer.is_ignored = layer.matches(folder, &|| true);
         }
-        if self.disk.files.holds(&path::join(folder, ".git")) {
+        if self.disk.holds(&path::join(folder, ".git")) {
             // A repository's rules stop at its submodules, but not at any other nested repository.
             layers.retain(|Layer { repository, .. }| {
                 let relative = path::below(&repository.folder, folder).unwrap_or(folder);

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::{Author, Error, Kind, ReadSet, Seen, View, lock, path};
-use crate::text::encoding;
+use crate::text::{ContentHash, encoding};
 
 impl View {
     /// The files that the step, or a workflow that it called, has read or tested for, as they were
@@ -24,10 +24,10 @@ impl View {
     }
 
     /// Hashes the text where there is one, so that a checkout with other line ends is no edit.
-    pub fn text_hash(&self, path: &str) -> Seen<blake3::Hash> {
+    pub fn text_hash(&self, path: &str) -> Seen<ContentHash> {
         Seen::of(&self.peek_bytes(path), |bytes| match encoding::decode(bytes) {
-            Ok(text) => blake3::hash(text.as_bytes()),
-            Err(_) => blake3::hash(bytes),
+            Ok(text) => ContentHash::of(text),
+            Err(_) => ContentHash::of(bytes),
         })
     }
 
@@ -65,7 +65,10 @@ impl View {
 
     /// Whether `path` is one of the files that the view is without, or a folder above one.
     pub(super) fn is_hidden(&self, path: &str) -> bool {
-        lock(&self.state).hidden.as_ref().is_some_and(|hidden| hidden.contains(path))
+        match &self.caller {
+            Some(step) if self.task.is_some() => step.is_hidden(path),
+            _ => lock(&self.state).hidden.as_ref().is_some_and(|hidden| hidden.contains(path)),
+        }
     }
 
     fn is_own_doing(&self, path: &str) -> bool {

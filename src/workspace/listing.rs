@@ -158,7 +158,8 @@ impl View {
     }
 
     pub(super) fn unfenced_entries(&self, real: &str) -> Result<BTreeMap<String, Kind>, Error> {
-        let mut names: BTreeMap<_, _> = self.workspace.entries(real)?.into_iter().collect();
+        self.check_cancelled()?;
+        let mut names: BTreeMap<_, _> = self.workspace.entries(real)?.iter().cloned().collect();
         self.each_layer(&mut |writes| overlay(&mut names, writes, real));
         names
             .retain(|name, kind| *kind != Kind::Folder || !self.is_pruned(&path::join(real, name)));
@@ -180,6 +181,13 @@ impl View {
         let mut topmost = None;
         self.each_layer(&mut |writes| topmost = writes.get(real).cloned().or(topmost.take()));
         topmost
+    }
+
+    /// Whether the view shows anything other than the disk does.
+    pub(super) fn has_staged_writes(&self) -> bool {
+        let mut has_writes = !lock(&self.workspace.ledger).prunable.is_empty();
+        self.each_layer(&mut |writes| has_writes |= !writes.is_empty());
+        has_writes
     }
 
     /// Visits the writes that the disk does not hold, from the lowest layer up.

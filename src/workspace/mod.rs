@@ -7,9 +7,9 @@ mod bundled;
 mod bytes;
 mod client_files;
 mod concurrent_edits;
-mod derived;
 mod edits;
 mod error;
+mod facts;
 mod files;
 pub mod git;
 mod git_view;
@@ -24,8 +24,10 @@ mod path_policy;
 mod project_fs;
 mod read_cache;
 mod read_set;
+mod read_task;
+mod run_cache;
 #[cfg(all(test, unix))]
-mod scratch;
+pub mod scratch;
 mod sparse;
 mod transaction;
 mod undo_log;
@@ -40,6 +42,7 @@ use std::sync::{Arc, Mutex};
 use std::time::SystemTime;
 
 use crate::storage::lock;
+use crate::text::ContentHash;
 use ignores::Ignores;
 use journal::{Epilogue, Journal};
 
@@ -47,18 +50,22 @@ pub use bundled::{bundled, bundled_below, bundled_source};
 pub use client_files::{Batch, Cache, ClientFs, Needs, Reachable};
 pub use edits::{Edit, Original, Write, WriteKind};
 pub use error::Error;
+pub use facts::{COARSEST_TIME, FactCache, Stamp, Version};
 pub use files::{Kind, read_outer_file};
 pub use isolation::{PARENT_VARIABLE, is_state_unwritable};
 pub use journal::{Recovery, StoreFile, recover};
 pub use path_policy::PathPolicy;
 pub use project_fs::ProjectFs;
 pub use read_set::{ReadSet, Seen};
+pub use read_task::ReadTask;
 pub use unrecorded::has_unrecorded_writes;
 pub use view::{Author, ConflictCheck, View};
 pub use watch_set::{Difference, WatchSet};
 
 /// A file's bytes, or none for a file that is absent or deleted.
 type Content = Option<Arc<[u8]>>;
+/// A file's bytes with their hash, or none.
+type Hashed = Option<(Arc<[u8]>, ContentHash)>;
 type Writes = BTreeMap<String, Content>;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -71,7 +78,7 @@ pub enum WriteTarget {
 pub struct Workspace {
     disk: Arc<ProjectFs>,
     fence: Arc<PathPolicy>,
-    ignores: Ignores,
+    ignores: Arc<Ignores>,
     target: WriteTarget,
     began: SystemTime,
     ledger: Mutex<Ledger>,
@@ -79,8 +86,8 @@ pub struct Workspace {
     isolation: Mutex<isolation::Isolation>,
     /// None if the commits are not a run's.
     marks: Mutex<Option<unrecorded::UnrecordedMarks>>,
-    read_cache: Mutex<Option<read_cache::ReadCache>>,
-    derived: Mutex<Vec<derived::Derived>>,
+    read_cache: Mutex<read_cache::ReadCache>,
+    run_cache: Mutex<Vec<run_cache::Entry>>,
 }
 
 /// What the run has seen and done, by real path.
@@ -93,6 +100,8 @@ struct Ledger {
     /// Each written file as it was before the run.
     originals: Writes,
     committed: Writes,
+    /// How many commits have begun.
+    commits: u64,
     /// Folders that go once they are empty: those that the run made, and those that it moved.
     prunable: BTreeSet<String>,
     /// When calls with effects were under way.
@@ -114,7 +123,20 @@ struct FileChange {
 
 impl Workspace {
     pub fn new(disk: Arc<ProjectFs>, fence: Arc<PathPolicy>, target: WriteTarget) -> Arc<Self> {
-        let ignores = Ignores::new(disk.clone());
+        let ignores = Arc::new(Ignores::new(disk.clone()));
+        Self::with_ignores(disk, fence, ignores, target)
+    }
+
+    fn for_reading(disk: ProjectFs, fence: Arc<PathPolicy>, ignores: Arc<Ignores>) -> Arc<Self> {
+        Self::with_ignores(Arc::new(disk), fence, ignores, WriteTarget::InMemory)
+    }
+
+    fn with_ignores(
+        disk: Arc<ProjectFs>,
+        fence: Arc<PathPolicy>,
+        ignores: Arc<Ignores>,
+        target: WriteTarget,
+    ) -> Arc<Self> {
         Arc::new(Self {
             disk,
             fence,
@@ -126,7 +148,7 @@ impl Workspace {
             isolation: Mutex::default(),
             marks: Mutex::default(),
             read_cache: Mutex::default(),
-            derived: Mutex::default(),
+            run_cache: Mutex::default(),
         })
     }
 
@@ -136,19 +158,29 @@ impl Workspace {
     }
 
     fn current(&self, ledger: &Ledger, real: &str) -> Result<Content, Error> {
-        match ledger.committed.get(real) {
-            Some(content) if self.target == WriteTarget::InMemory => Ok(content.clone()),
-            _ => Ok(self.disk.read(real)?.map(Arc::from)),
+        self.committed_in_memory(ledger, real).map_or_else(|| self.on_disk(real), Ok)
+    }
+
+    fn committed_in_memory(&self, ledger: &Ledger, real: &str) -> Option<Content> {
+        if self.target == WriteTarget::InMemory {
+            ledger.committed.get(real).cloned()
+        } else {
+            None
         }
+    }
+
+    fn on_disk(&self, real: &str) -> Result<Content, Error> {
+        Ok(self.disk.read(real)?.map(Arc::from))
     }
 
     /// Commits all of `writes` or none, and returns what they replaced. The `epilogue` is done if they
     /// reach the disk.
     fn commit(&self, writes: &Writes, epilogue: &Epilogue) -> Result<Writes, Error> {
+        let mut ledger = lock(&self.ledger);
         if !writes.is_empty() {
+            ledger.commits += 1;
             self.forget_reads();
         }
-        let mut ledger = lock(&self.ledger);
         if ledger.has_left_journal && !writes.is_empty() {
             return Err(Error::AfterFailedCommit);
         }
@@ -212,5 +244,11 @@ impl Workspace {
 }
 
 fn hex(content: &Content) -> Option<String> {
-    content.as_deref().map(|bytes| blake3::hash(bytes).to_string())
+    content.as_deref().map(|bytes| ContentHash::of(bytes).to_string())
+}
+
+fn hashed(content: Content) -> Hashed {
+    let bytes = content?;
+    let hash = ContentHash::of(&bytes);
+    Some((bytes, hash))
 }

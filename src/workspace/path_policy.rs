@@ -4,6 +4,7 @@ use std::sync::Mutex;
 
 use super::{Error, lock, path};
 use crate::config::{BASELINE_FILE, Config, FILE_NAME, STATE_FOLDER};
+use crate::text::ContentHash;
 use crate::text::glob::Globs;
 
 const WRITABLE_FOLDERS: [&str; 5] = ["openspec", "specs", ".adr", "doc", "docs"];
@@ -66,6 +67,11 @@ impl PathPolicy {
             finder: Box::new(Vec::new),
             found: Mutex::default(),
         }
+    }
+
+    /// The same for two policies that let the same paths be read.
+    pub(super) fn hash_of_read_rules(&self) -> ContentHash {
+        ContentHash::of_value((self.read.patterns(), &self.hidden))
     }
 
     /// Keeps one more file that decides what a run does from being rewritten.

@@ -12,9 +12,10 @@ use super::files::{Files, Folder, Kind};
 use super::git::{self, Scope, Settings, StoredFiles};
 use super::journal::{Epilogue, Journal};
 use super::sparse::SparseCheckout;
-use super::{ClientFs, Error, FileChange, WatchSet, lock, path};
+use super::{ClientFs, Error, FactCache, FileChange, WatchSet, lock, path};
 use crate::config::STATE_FOLDER;
-use crate::text::{Source, encoding};
+use crate::text::Source;
+use crate::text::encoding::{self, Decoded};
 
 pub struct ProjectFs {
     root: PathBuf,
@@ -29,6 +30,7 @@ pub struct ProjectFs {
     scope: Scope,
     /// Kept only for a watcher.
     pub(super) watch_set: Option<Arc<WatchSet>>,
+    pub(super) facts: Arc<FactCache>,
     sources: Mutex<BTreeSet<String>>,
     /// Set when the files are a client's: the folder itself, and where in it the templates are.
     home: Option<(Box<ProjectFs>, String)>,
@@ -51,6 +53,7 @@ impl ProjectFs {
             sparse_index: sparse.map(|settings| settings.index_file()),
             scope: Scope::default(),
             watch_set: None,
+            facts: Arc::default(),
             sources: Mutex::default(),
             home: None,
         })
@@ -81,6 +84,26 @@ impl ProjectFs {
         Self { watch_set, ..self }
     }
 
+    pub fn with_facts(self, facts: Arc<FactCache>) -> Self {
+        Self { facts, ..self }
+    }
+
+    /// The same working tree, whose reads are noted in another watch set.
+    pub(super) fn recording_in(&self, watch_set: &Arc<WatchSet>) -> io::Result<Self> {
+        Ok(Self {
+            root: self.root.clone(),
+            dir: self.dir.try_clone()?,
+            folder: Folder(self.dir.try_clone()?),
+            files: Box::new(Folder(self.dir.try_clone()?)),
+            sparse_index: None,
+            scope: Scope::default(),
+            watch_set: Some(watch_set.clone()),
+            facts: self.facts.clone(),
+            sources: Mutex::default(),
+            home: None,
+        })
+    }
+
     pub fn root(&self) -> &Path {
         &self.root
     }
@@ -108,7 +131,7 @@ impl ProjectFs {
         let real = self.resolve(path)?;
         lock(&self.sources).extend([path.to_owned(), real.clone()]);
         let Some(bytes) = self.read(&real)? else { return Ok(None) };
-        Ok(Some(Source::new(path, decode(path, &bytes)?)))
+        Ok(Some(Source::decoded(path, decode_strictly(path, &bytes)?)))
     }
 
     /// Whether `path` has been looked for as one of the project's own files.
@@ -132,7 +155,6 @@ impl ProjectFs {
         if before == after {
             return Ok(Ok(false));
         }
-        self.files.check_changeable(&real)?;
         self.files.check_changeable(&real)?;
         let change = FileChange { path: real.clone(), before, after, mode_of: real };
         journal.commit(&[change], &mut BTreeSet::new(), &Epilogue::default(), || Ok(()))?;
@@ -175,26 +197,49 @@ impl ProjectFs {
     }
 
     pub(super) fn resolve(&self, path: &str) -> Result<String, Error> {
-        let real = self.files.resolve(path);
-        self.watch_set.iter().for_each(|watch_set| watch_set.note_link(path, &real));
-        real
+        self.noted(self.files.resolve(path), |watch_set, real| watch_set.note_link(path, real))
     }
 
     pub(super) fn kind(&self, real: &str) -> Result<Option<(Kind, u64)>, Error> {
-        let kind = self.files.kind(real);
-        self.watch_set.iter().for_each(|watch_set| watch_set.note_kind(real, &kind));
-        kind
+        self.noted(self.files.kind(real), |watch_set, kind| watch_set.note_kind(real, kind))
     }
 
     pub(super) fn read(&self, real: &str) -> Result<Option<Vec<u8>>, Error> {
-        let content = self.files.read(real);
-        self.watch_set.iter().for_each(|watch_set| watch_set.note_content(real, &content));
-        content
+        self.noted(self.files.read(real), |watch_set, bytes| watch_set.note_content(real, bytes))
     }
 
     pub(super) fn entries(&self, folder: &str) -> Result<Vec<(String, Kind)>, Error> {
-        self.watch_set.iter().for_each(|watch_set| watch_set.note_folder(folder));
-        self.files.entries(folder)
+        self.noted(self.files.entries(folder), |watch_set, entries| {
+            watch_set.note_folder(folder);
+            // What a link leads to can appear or go with no change to the link's folder.
+            for (name, kind) in entries.iter().flatten().filter(|_| watch_set.is_exact()) {
+                if matches!(kind, Kind::LinkedFolder | Kind::Other) {
+                    let _ = self.kind(&path::join(folder, name));
+                }
+            }
+        })
+    }
+
+    pub(super) fn holds(&self, path: &str) -> bool {
+        let holds = self.files.holds(path);
+        if let Some(watch_set) = self.watch_set.as_ref().filter(|one| one.is_exact()) {
+            watch_set.note_kind(path, &if holds { self.files.kind(path) } else { Ok(None) });
+        }
+        holds
+    }
+
+    fn noted<T>(
+        &self,
+        result: Result<T, Error>,
+        note: impl FnOnce(&WatchSet, &Result<T, Error>),
+    ) -> Result<T, Error> {
+        if let Some(watch_set) = &self.watch_set {
+            note(watch_set, &result);
+            if let Err(error) = &result {
+                watch_set.note_failure(error);
+            }
+        }
+        result
     }
 
     pub(super) fn modified(&self, real: &str) -> Option<SystemTime> {
@@ -207,5 +252,10 @@ impl ProjectFs {
 }
 
 pub(super) fn decode(path: &str, bytes: &[u8]) -> Result<String, Error> {
-    encoding::decode(bytes).map_err(|cause| Error::NotText { path: path.to_owned(), cause })
+    decode_strictly(path, bytes).map(|decoded| decoded.text)
+}
+
+fn decode_strictly(path: &str, bytes: &[u8]) -> Result<Decoded, Error> {
+    let decoded = encoding::decode_strictly(bytes);
+    decoded.map_err(|cause| Error::NotText { path: path.to_owned(), cause })
 }

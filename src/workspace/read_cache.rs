@@ -1,76 +1,116 @@
-//! What has been read since the run last waited for anything. Steps that follow each other at once
-//! mostly read the same files, and no edit can be said to have come between them.
+//! What has been read since the run last had nothing to do but wait. Steps that follow each other at
+//! once mostly read the same files, and no edit can be said to have come between them.
 
 use std::collections::HashMap;
+use std::sync::Arc;
 
-use super::{Content, Error, Kind, Workspace, lock};
+use super::facts::Moment;
+use super::{Error, Hashed, Kind, Workspace, lock};
 
 const MAX_BYTES: usize = 32 << 20;
 
 #[derive(Default)]
 pub(super) struct ReadCache {
+    /// How many [`ReadHold`]s there are. Without one, nothing is cached.
+    holds: usize,
+    /// How often the cache has been emptied.
+    generation: u64,
+    reads: Reads,
+}
+
+#[derive(Default)]
+struct Reads {
+    began: Moment,
     real_paths: HashMap<String, String>,
-    listings: HashMap<String, Vec<(String, Kind)>>,
-    contents: HashMap<String, Content>,
+    listings: HashMap<String, Arc<[(String, Kind)]>>,
+    contents: HashMap<String, Hashed>,
     bytes: usize,
 }
 
+impl ReadCache {
+    fn clear(&mut self) {
+        self.generation += 1;
+        self.reads = Reads::default();
+    }
+}
+
+/// While there is one, nothing is read twice unless writes are committed or another program has run.
+/// The run's isolation from other runs ends with the last one.
+pub struct ReadHold {
+    workspace: Arc<Workspace>,
+    pub(super) moment: Moment,
+}
+
+impl Drop for ReadHold {
+    fn drop(&mut self) {
+        let mut cache = lock(&self.workspace.read_cache);
+        cache.holds -= 1;
+        if cache.holds == 0 {
+            cache.clear();
+            drop(cache);
+            self.workspace.end_isolation();
+        }
+    }
+}
+
 impl Workspace {
-    /// Within `work`, which must not wait, nothing is read twice unless writes are committed. The
-    /// isolation from other runs that `work` takes ends with it.
-    pub fn with_read_cache<T>(&self, work: impl FnOnce() -> T) -> T {
-        *lock(&self.read_cache) = Some(ReadCache::default());
-        let result = work();
-        *lock(&self.read_cache) = None;
-        self.end_isolation();
-        result
+    pub fn hold_reads(self: &Arc<Self>) -> ReadHold {
+        let mut cache = lock(&self.read_cache);
+        if cache.holds == 0 {
+            cache.reads.began = Moment::default();
+        }
+        cache.holds += 1;
+        ReadHold { workspace: self.clone(), moment: cache.reads.began }
+    }
+
+    /// Runs `work`, which must not wait, under a [`ReadHold`].
+    pub fn with_read_cache<T>(self: &Arc<Self>, work: impl FnOnce() -> T) -> T {
+        let _hold = self.hold_reads();
+        work()
     }
 
     pub(super) fn forget_reads(&self) {
-        self.forget_derived();
-        lock(&self.read_cache).iter_mut().for_each(|read_cache| *read_cache = ReadCache::default());
+        lock(&self.run_cache).clear();
+        lock(&self.read_cache).clear();
     }
 
     pub(super) fn resolve(&self, named: &str) -> Result<String, Error> {
+        self.recall(|reads| &mut reads.real_paths, named, String::len, || self.disk.resolve(named))
+    }
+
+    pub(super) fn entries(&self, real: &str) -> Result<Arc<[(String, Kind)]>, Error> {
         self.recall(
-            |read_cache| &mut read_cache.real_paths,
-            named,
-            String::len,
-            || self.disk.resolve(named),
+            |reads| &mut reads.listings,
+            real,
+            |names| names.iter().map(|(name, _)| name.len() + 32).sum(),
+            || self.disk.entries(real).map(Arc::from),
         )
     }
 
-    pub(super) fn entries(&self, real: &str) -> Result<Vec<(String, Kind)>, Error> {
-        let size =
-            |names: &Vec<(String, Kind)>| names.iter().map(|(name, _)| name.len() + 32).sum();
-        self.recall(|read_cache| &mut read_cache.listings, real, size, || self.disk.entries(real))
-    }
-
     /// Reads a file. What is read first is what a later write may replace.
-    pub(super) fn content(&self, real: &str) -> Result<Content, Error> {
-        let size = |content: &Content| content.as_ref().map_or(0, |bytes| bytes.len());
-        self.recall(|read_cache| &mut read_cache.contents, real, size, || self.read_and_note(real))
+    pub(super) fn content(&self, real: &str) -> Result<Hashed, Error> {
+        let size = |content: &Hashed| content.as_ref().map_or(0, |(bytes, _)| bytes.len());
+        self.recall(|reads| &mut reads.contents, real, size, || self.read_and_note(real))
     }
 
     fn recall<T: Clone>(
         &self,
-        table: fn(&mut ReadCache) -> &mut HashMap<String, T>,
+        table: fn(&mut Reads) -> &mut HashMap<String, T>,
         key: &str,
         size: impl FnOnce(&T) -> usize,
         read: impl FnOnce() -> Result<T, Error>,
     ) -> Result<T, Error> {
-        if let Some(known) = lock(&self.read_cache)
-            .as_mut()
-            .and_then(|read_cache| table(read_cache).get(key).cloned())
-        {
-            return Ok(known);
+        let mut cache = lock(&self.read_cache);
+        if let Some(known) = table(&mut cache.reads).get(key) {
+            return Ok(known.clone());
         }
+        let generation = cache.generation;
+        drop(cache);
         let found = read()?;
-        if let Some(read_cache) =
-            lock(&self.read_cache).as_mut().filter(|read_cache| read_cache.bytes < MAX_BYTES)
-        {
-            read_cache.bytes += key.len() + size(&found);
-            table(read_cache).insert(key.to_owned(), found.clone());
+        let mut cache = lock(&self.read_cache);
+        if cache.holds > 0 && cache.generation == generation && cache.reads.bytes < MAX_BYTES {
+            cache.reads.bytes += key.len() + size(&found);
+            table(&mut cache.reads).insert(key.to_owned(), found.clone());
         }
         Ok(found)
     }

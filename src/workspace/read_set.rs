@@ -4,10 +4,11 @@
 use std::collections::BTreeMap;
 
 use super::{Content, Error, Kind};
+use crate::text::ContentHash;
 
 #[derive(Default, Clone)]
 pub struct ReadSet {
-    pub contents: BTreeMap<String, Seen<blake3::Hash>>,
+    pub contents: BTreeMap<String, Seen<ContentHash>>,
     pub kinds: BTreeMap<String, Seen<Kind>>,
 }
 
@@ -30,14 +31,14 @@ impl<T> Seen<T> {
     }
 }
 
-impl Seen<blake3::Hash> {
+impl Seen<ContentHash> {
     pub(super) fn of_content(content: &Content) -> Self {
-        content.as_deref().map_or(Self::Absent, |bytes| Self::Present(blake3::hash(bytes)))
+        content.as_deref().map_or(Self::Absent, |bytes| Self::Present(ContentHash::of(bytes)))
     }
 }
 
 impl ReadSet {
-    pub fn note_content(&mut self, path: &str, now: Seen<blake3::Hash>) {
+    pub fn note_content(&mut self, path: &str, now: Seen<ContentHash>) {
         match self.contents.get_mut(path) {
             Some(first) if *first != now => *first = Seen::ChangedWhileRead,
             Some(_) => {}
@@ -46,7 +47,7 @@ impl ReadSet {
     }
 
     /// Forgets earlier looks, for a change that is the reader's own doing.
-    pub fn set_content(&mut self, path: &str, now: Seen<blake3::Hash>) {
+    pub fn set_content(&mut self, path: &str, now: Seen<ContentHash>) {
         self.contents.insert(path.to_owned(), now);
     }
 

@@ -108,7 +108,7 @@ impl View {
         let State { replaced, has_gone_outside, .. } = mem::take(&mut *lock(&self.state));
         // A program that was stopped at a time limit may have changed files too.
         if has_gone_outside {
-            self.workspace.forget_derived();
+            self.workspace.forget_reads();
         }
         let mut errors = Vec::new();
         let put_back = |files: &Writes| self.workspace.commit(files, &Epilogue::default());

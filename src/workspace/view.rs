@@ -5,8 +5,10 @@ use std::collections::{BTreeSet, HashSet};
 use std::sync::{Arc, Mutex};
 
 use super::project_fs::decode;
+use super::read_task::TaskState;
 use super::{Content, Error, ReadSet, Seen, StoreFile, Workspace, Writes, lock, path};
 use crate::text::glob::Globs;
+use crate::text::{ContentHash, Source, encoding};
 
 /// Lets the engine, which knows the order of steps, refuse a second writer of one path.
 pub trait ConflictCheck: Send + Sync {
@@ -28,6 +30,7 @@ pub struct View {
     pub author: Author,
     pub(super) conflict_check: Option<Box<dyn ConflictCheck>>,
     pub(super) state: Mutex<State>,
+    pub(super) task: Option<TaskState>,
 }
 
 #[derive(Default)]
@@ -57,8 +60,23 @@ impl View {
         author: Author,
         conflict_check: Option<Box<dyn ConflictCheck>>,
     ) -> Arc<Self> {
+        Arc::new(Self { conflict_check, ..Self::unshared(workspace, caller, author) })
+    }
+
+    pub(super) fn unshared(
+        workspace: &Arc<Workspace>,
+        caller: Option<&Arc<View>>,
+        author: Author,
+    ) -> Self {
         let (workspace, caller) = (workspace.clone(), caller.cloned());
-        Arc::new(Self { workspace, caller, author, conflict_check, state: Mutex::default() })
+        Self {
+            workspace,
+            caller,
+            author,
+            conflict_check: None,
+            state: Mutex::default(),
+            task: None,
+        }
     }
 
     /// Reads a file for whoever wrote the step, which entitles a model to replace it.
@@ -71,6 +89,15 @@ impl View {
         self.text(&self.readable(path)?)
     }
 
+    /// Like [`View::peek_text`], with the means to say where a part of the text is in the file.
+    pub fn source(&self, path: &str) -> Result<Arc<Source>, Error> {
+        let parse = |bytes: &[u8]| {
+            encoding::decode_strictly(bytes).map(|text| Arc::new(Source::decoded(path, text)))
+        };
+        let source = self.parsed(path, (), parse)?.ok_or_else(|| Error::NotFound(path.into()))?;
+        Result::clone(&source).map_err(|cause| Error::NotText { path: path.into(), cause })
+    }
+
     /// Reads a file, which counts as read only if a model will be `shown_whole` of it.
     pub fn read_text_if(
         &self,
@@ -80,7 +107,7 @@ impl View {
         let named = path::normalize(path)?;
         let read = self.readable(path).and_then(|real| Ok((self.text(&real)?, real)));
         let seen = match &read {
-            Ok((text, _)) => Seen::Present(blake3::hash(text.as_bytes())),
+            Ok((text, _)) => Seen::Present(ContentHash::of(text)),
             Err(_) => self.text_hash(path),
         };
         self.note_input(|inputs| inputs.note_content(&named, seen.clone()));
@@ -103,6 +130,7 @@ impl View {
 
     /// The real path of a file that the fence lets this step read.
     pub(super) fn readable(&self, path: &str) -> Result<String, Error> {
+        self.check_cancelled()?;
         self.fenced(path, |path| self.check_read(path))
     }
 
@@ -143,6 +171,9 @@ impl View {
     }
 
     pub(super) fn content(&self, real: &str) -> Result<Content, Error> {
-        self.pending(real).map_or_else(|| self.workspace.content(real), Ok)
+        match self.pending(real) {
+            Some(content) => Ok(content),
+            None => Ok(self.workspace.content(real)?.map(|(bytes, _)| bytes)),
+        }
     }
 }

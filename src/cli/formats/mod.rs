@@ -52,7 +52,10 @@ impl<'a> ReportView<'a> {
                 ))
             }));
         }
-        let findings = findings.into_iter().map(|finding| {
+        let findings = findings.into_iter().map(|mut finding| {
+            for path in finding.details.paths_mut() {
+                *path = path::join(prefix, path);
+            }
             // A bundled file, or a path that a model made up, may be outside the repository. Such a
             // location moves into the message.
             let inside = finding.path.as_deref().and_then(|path| path::normalize(path).ok());
@@ -60,7 +63,7 @@ impl<'a> ReportView<'a> {
                 Some(inside) => Finding { path: Some(path::join(prefix, &inside)), ..finding },
                 None => {
                     let message = finding.place_prefix() + &finding.message;
-                    Finding { message, path: None, line: None, ..finding }
+                    Finding { message, path: None, line: None, ..finding }.within(None)
                 }
             }
         });

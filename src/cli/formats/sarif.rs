@@ -1,13 +1,14 @@
 //! SARIF 2.1.0, for code scanning.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use serde_json::{Value, json};
 
 use super::{ReportView, full_text};
 use crate::answers::Key;
-use crate::finding::Finding;
 use crate::finding::rules::{self, Rule};
+use crate::finding::{Finding, Fix, Related};
+use crate::text::FileRange;
 use crate::text::format::{percent_encoded, printable};
 
 const SCHEMA: &str =
@@ -22,6 +23,13 @@ pub(super) fn log(outcome: &ReportView) -> Value {
         let mut result = located(finding);
         result["ruleId"] = json!(finding.rule);
         result["ruleIndex"] = json!(rules.range(..&*finding.rule).count());
+        let details = &finding.details;
+        if !details.related.is_empty() {
+            result["relatedLocations"] = details.related.iter().enumerate().map(related).collect();
+        }
+        if let Some(suggested) = &details.fix {
+            result["fixes"] = json!([fix(suggested)]);
+        }
         let fingerprint = format!("{}:{occurrence}", Key::of(&finding.key));
         // GitHub reads only `primaryLocationLineHash`, to tell which alerts it has seen before.
         result["partialFingerprints"] =
@@ -48,6 +56,7 @@ pub(super) fn log(outcome: &ReportView) -> Value {
                 "executionSuccessful": outcome.faults.is_empty(),
                 "toolExecutionNotifications": notifications,
             }],
+            "columnKind": "unicodeCodePoints",
             "results": results.collect::<Value>(),
         }],
     })
@@ -82,16 +91,54 @@ fn descriptor(id: &str) -> Value {
 /// The level, message and location, which a result and a notification have in common.
 fn located(finding: &Finding) -> Value {
     // GitHub refuses a whole log in which one result has no place, so the root stands in for it.
-    let uri = finding.path.as_deref().map_or_else(|| ".".into(), |path| percent_encoded(path, "/"));
+    let artifact = artifact(finding.path.as_deref().unwrap_or("."));
     // GitHub requires a region too, so a finding about a whole file is put on its first line.
-    let place = json!({
-        "artifactLocation": {"uri": uri, "uriBaseId": "%SRCROOT%"},
-        "region": {"startLine": finding.line.unwrap_or(1).max(1)},
-    });
+    let region = match &finding.details.range {
+        Some(range) => region(range),
+        None => json!({"startLine": finding.line.unwrap_or(1).max(1)}),
+    };
+    let place = json!({"artifactLocation": artifact, "region": region});
     json!({
         "level": finding.level,
         "message": message(&full_text(finding)),
         "locations": [{"physicalLocation": place}],
+    })
+}
+
+fn artifact(path: &str) -> Value {
+    json!({"uri": percent_encoded(path, "/"), "uriBaseId": "%SRCROOT%"})
+}
+
+fn region(FileRange { start, end }: &FileRange) -> Value {
+    json!({
+        "startLine": start.line,
+        "startColumn": start.column,
+        "endLine": end.line,
+        "endColumn": end.column,
+    })
+}
+
+fn related((id, place): (usize, &Related)) -> Value {
+    let location =
+        json!({"artifactLocation": artifact(&place.path), "region": region(&place.range)});
+    json!({"id": id, "message": message(&printable(&place.message)), "physicalLocation": location})
+}
+
+fn fix(fix: &Fix) -> Value {
+    // SARIF wants each file named once.
+    let mut by_path: BTreeMap<&str, Vec<Value>> = BTreeMap::new();
+    for edit in &fix.edits {
+        let replacement =
+            json!({"deletedRegion": region(&edit.range), "insertedContent": {"text": edit.text}});
+        by_path.entry(&edit.path).or_default().push(replacement);
+    }
+    let changes = by_path.into_iter().map(|(path, replacements)| {
+        json!({"artifactLocation": artifact(path), "replacements": replacements})
+    });
+    json!({
+        "description": message(&printable(&fix.message)),
+        "artifactChanges": changes.collect::<Value>(),
+        "properties": {"safety": fix.safety},
     })
 }
 

@@ -7,6 +7,7 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use super::Document;
 use crate::context::text_of;
+use crate::text::ContentHash;
 use crate::workspace::{View, path};
 
 /// A word's position, or an extent of them, counts the words of all the documents laid end to end.
@@ -63,7 +64,9 @@ impl Catalog {
     /// Reads a document's text. If the file has changed, this gives `None` and outdates the catalog.
     pub fn text(&self, document: &Document, view: &View) -> Option<String> {
         match view.scan(&document.path) {
-            Ok(Some(bytes)) if blake3::hash(&bytes) == document.hash => text_of(&bytes),
+            Ok(Some(bytes)) if *ContentHash::of(&bytes).as_bytes() == document.hash => {
+                text_of(&bytes)
+            }
             _ => {
                 self.is_outdated.store(true, Relaxed);
                 None

@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use crate::context::{passages, text_of, words};
+use crate::text::ContentHash;
 use crate::workspace::path;
 
 /// The hash of the text that a passage's embedding is made from.
@@ -29,9 +30,7 @@ pub struct Span {
 
 impl Span {
     pub fn key_of(meaning: &str) -> ContentKey {
-        let mut key = ContentKey::default();
-        blake3::Hasher::new().update(meaning.as_bytes()).finalize_xof().fill(&mut key);
-        key
+        ContentHash::of(meaning).key()
     }
 
     pub(super) fn pack(spans: &[Self]) -> Vec<u8> {

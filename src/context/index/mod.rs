@@ -27,6 +27,7 @@ const GENERATED: [&str; 7] =
     [".lock", "-lock.json", "-lock.yaml", "go.sum", ".min.js", ".min.css", ".map"];
 
 /// The files to search.
+#[derive(Clone)]
 pub struct Selection {
     pub include: Globs,
     pub exclude: Globs,
@@ -61,7 +62,10 @@ pub fn look_up(
 ) -> Result<Lookup, String> {
     let Selection { include, exclude } = selection;
     let name = format!("search {:?} {:?}", include.patterns(), exclude.patterns());
-    let cached = view.derived::<Mutex<Option<Reader>>>(name);
+    // Searches on two threads would each find the index locked by the other, and give it up.
+    static ONE_AT_A_TIME: Mutex<()> = Mutex::new(());
+    let _turn = lock(&ONE_AT_A_TIME);
+    let cached = view.cached_in_run::<Mutex<Option<Reader>>>(name);
     let mut cached = lock(&cached);
     // An index that has become busy or damaged is dealt with below, as on a first query.
     if let Some(reader) = cached.as_mut()
@@ -82,6 +86,8 @@ pub fn look_up(
         on_disk_or_in_memory(disk, open)
     };
     let (reader, lookup) = opened.map_err(|cause| format!("cannot index the project: {cause}"))?;
+    // After a cancellation every file seemed unreadable, which other steps must not be told.
+    view.check_cancelled()?;
     *cached = Some(reader);
     Ok(lookup)
 }

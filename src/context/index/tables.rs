@@ -10,7 +10,7 @@ use super::{Catalog, Document, Span};
 use crate::storage::sqlite::{self, Mode};
 
 /// Raise this with any change to the tables, or to how text becomes passages and words.
-const FORMAT: u32 = 2;
+const FORMAT: u32 = 3;
 /// How long to wait for another process, before doing without the index.
 const BUSY_TIMEOUT: Duration = Duration::from_secs(1);
 

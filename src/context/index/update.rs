@@ -6,6 +6,7 @@ use super::document::analyse;
 use super::tables::{self, Row};
 use super::{Catalog, Document, Selection};
 use crate::context::{LARGEST_FILE, alongside};
+use crate::text::ContentHash;
 use crate::workspace::View;
 
 /// Brings the index up to date with `paths`, which must be sorted. Also returns those that had
@@ -46,7 +47,7 @@ pub fn update(
                 continue;
             }
         };
-        let hash = *blake3::hash(&bytes).as_bytes();
+        let hash = *ContentHash::of(&bytes).as_bytes();
         if let Some(at) = versions.iter().position(|row| row.document.hash == hash) {
             let document = versions.swap_remove(at).document;
             if let Some(stamp) = stamp {

@@ -16,6 +16,7 @@ use crate::config;
 use crate::engine::Run;
 use crate::event::NullListener;
 use crate::storage::lock;
+use crate::text::ContentHash;
 use crate::tools::{Failure, FailureKind, Observer, Tool, ToolContext, builtin};
 use crate::workflow::Plan;
 use crate::workspace::{Author, Kind, Seen, View};
@@ -214,7 +215,7 @@ pub fn hashes(view: &View, paths: impl IntoIterator<Item = String>) -> Hashes {
     paths.into_iter().map(|path| (path.clone(), stored_hash(view.text_hash(&path)))).collect()
 }
 
-fn stored_hash(seen: Seen<blake3::Hash>) -> Option<String> {
+fn stored_hash(seen: Seen<ContentHash>) -> Option<String> {
     match seen {
         Seen::Present(hash) => Some(hash.to_string()),
         Seen::Absent | Seen::Unreadable => None,

@@ -11,6 +11,7 @@ pub mod steps;
 mod workflows;
 
 use super::{Finding, Level};
+use crate::text::ContentHash;
 use crate::text::markdown::conflict::Conflict;
 
 /// The families in which every rule is built in, so that an unknown name in the config is a mistake.
@@ -64,7 +65,7 @@ impl Rule {
             "resolve the conflict and delete its markers; if they are only an example, indent them";
         self.finding("git's conflict markers are still in this file")
             .at(path, Some(conflict.line))
-            .about(&blake3::hash(conflict.text.as_bytes()).to_hex()[..12])
+            .about(&ContentHash::of(&conflict.text).short(12))
             .hint(hint)
     }
 }

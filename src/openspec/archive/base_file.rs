@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use crate::openspec::{Change, Tree};
+use crate::openspec::{Change, Error, Tree};
 use crate::storage::versioned::{self, Unreadable};
 
 /// The base file's name. The file is hidden, so that the OpenSpec CLI ignores it.
@@ -46,13 +46,13 @@ impl BaseFile {
         }
     }
 
-    pub fn load(tree: &Tree, change: &Change) -> Result<Self, String> {
+    pub fn load(tree: &Tree, change: &Change) -> Result<Self, Error> {
         Self::read(tree, &change.path(RECORD))
     }
 
-    pub fn read(tree: &Tree, path: &str) -> Result<Self, String> {
+    pub fn read(tree: &Tree, path: &str) -> Result<Self, Error> {
         match tree.view.peek_optional(path)? {
-            Some(text) => Self::parse(path, &text),
+            Some(text) => Ok(Self::parse(path, &text)?),
             None => Ok(Self::empty()),
         }
     }
@@ -102,7 +102,7 @@ impl BaseFile {
         insert(&mut self.confirmed, spec, name, confirmations);
     }
 
-    pub fn save(&self, tree: &Tree, change: &Change) -> Result<(), String> {
+    pub fn save(&self, tree: &Tree, change: &Change) -> Result<(), Error> {
         let text = serde_json::to_string_pretty(self).map_err(|error| error.to_string())?;
         Ok(tree.view.put_bytes(&change.path(RECORD), Some(format!("{text}\n").as_bytes()))?)
     }

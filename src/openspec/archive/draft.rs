@@ -2,34 +2,35 @@
 //! takes time in proportion to the delta and not to the spec.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
-use std::rc::Rc;
+use std::sync::Arc;
 
 use crate::openspec::parse::{Block, Keywords, MarkdownFile, Spec, fold, trim, trim_end};
 
 /// Each requirement has a slot: its index in the old spec, or a later number if it was added.
+#[derive(Clone)]
 pub struct Draft {
-    pub old: Rc<Spec>,
+    pub old: Arc<Spec>,
     /// The slots that differ from the old spec. None stands for a removal.
-    edits: BTreeMap<usize, Option<Rc<Block>>>,
+    edits: BTreeMap<usize, Option<Arc<Block>>>,
     /// The slots that were given a block with each folded name.
     edits_by_name: HashMap<String, Vec<usize>>,
     slot_count: usize,
 }
 
 impl Draft {
-    pub fn new(old: Rc<Spec>) -> Self {
+    pub fn new(old: Arc<Spec>) -> Self {
         let slot_count = old.blocks.len();
         Self { old, edits: BTreeMap::new(), edits_by_name: HashMap::new(), slot_count }
     }
 
-    pub fn get(&self, slot: usize) -> Option<&Rc<Block>> {
+    pub fn get(&self, slot: usize) -> Option<&Arc<Block>> {
         match self.edits.get(&slot) {
             Some(edit) => edit.as_ref(),
             None => self.old.blocks.get(slot),
         }
     }
 
-    pub fn set(&mut self, slot: usize, block: Rc<Block>) {
+    pub fn set(&mut self, slot: usize, block: Arc<Block>) {
         self.edits_by_name.entry(block.folded_name().to_owned()).or_default().push(slot);
         self.edits.insert(slot, Some(block));
     }
@@ -38,13 +39,13 @@ impl Draft {
         self.edits.insert(slot, None);
     }
 
-    pub fn push(&mut self, block: Rc<Block>) {
+    pub fn push(&mut self, block: Arc<Block>) {
         self.set(self.slot_count, block);
         self.slot_count += 1;
     }
 
     /// The blocks whose name is `name` but for case and spacing, in order and with their slots.
-    pub fn named_like(&self, name: &str) -> impl Iterator<Item = (usize, &Rc<Block>)> {
+    pub fn named_like(&self, name: &str) -> impl Iterator<Item = (usize, &Arc<Block>)> {
         let folded = fold(name);
         let edited = self.edits_by_name.get(&folded).into_iter().flatten();
         let slots: BTreeSet<usize> =
@@ -54,12 +55,12 @@ impl Draft {
     }
 
     /// The slot and block of the first requirement with exactly this name.
-    pub fn find(&self, name: &str) -> Option<(usize, Rc<Block>)> {
+    pub fn find(&self, name: &str) -> Option<(usize, Arc<Block>)> {
         let (slot, block) = self.named_like(name).find(|(_, block)| block.name == name)?;
         Some((slot, block.clone()))
     }
 
-    fn blocks(&self) -> impl Iterator<Item = &Rc<Block>> {
+    fn blocks(&self) -> impl Iterator<Item = &Arc<Block>> {
         (0..self.slot_count).filter_map(|slot| self.get(slot))
     }
 
@@ -110,7 +111,7 @@ impl Draft {
     }
 }
 
-fn assemble(old: &Spec, blocks: &[&Rc<Block>], words: Keywords) -> Spec {
+fn assemble(old: &Spec, blocks: &[&Arc<Block>], words: Keywords) -> Spec {
     let page = &old.page;
     let end = old.page.all().end;
     let new_heading = format!("## {}", words.requirements());

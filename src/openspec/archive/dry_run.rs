@@ -2,7 +2,7 @@
 //! of them, so the two cannot disagree.
 
 use std::collections::HashMap;
-use std::rc::Rc;
+use std::sync::Arc;
 
 use super::base::{Bases, Unchecked};
 use super::base_file::{BaseFile, RECORD};
@@ -12,13 +12,13 @@ use super::merge::{Counts, merge};
 use super::verdict::{Attempt, examine, judge};
 use crate::finding::rules::audit;
 use crate::finding::{Finding, Level};
-use crate::openspec::parse::{Keywords, Spec};
+use crate::openspec::parse::{Delta, Keywords, Spec};
 use crate::openspec::tree::{ARCHIVE, CLI_LOCK, spec_path};
-use crate::openspec::{Change, Tree, validate};
+use crate::openspec::{Change, Error, Tree, validate};
 use crate::text::date;
 
 /// Specs as other changes would leave them, by id.
-pub type Assumed = HashMap<String, Rc<Spec>>;
+pub type Assumed = HashMap<String, Arc<Spec>>;
 
 /// The result of a dry run: the merged specs, and what would stop the archive.
 pub struct Trial {
@@ -32,7 +32,7 @@ pub struct Trial {
 /// One spec before and after the archive.
 pub struct MergeOutcome {
     pub id: String,
-    pub before: Option<Rc<Spec>>,
+    pub before: Option<Arc<Spec>>,
     /// None for a spec that is deleted, or is not created after all.
     pub after: Option<Draft>,
     pub counts: Counts,
@@ -41,31 +41,45 @@ pub struct MergeOutcome {
 /// The part of a dry run that needs no history, and so can be done while git is still being read.
 pub struct MergePlan<'a> {
     change: &'a Change,
-    base_file: Result<BaseFile, String>,
+    base_file: Result<Arc<BaseFile>, Error>,
     attempts: Vec<Attempt<'a>>,
     findings: Vec<Finding>,
 }
 
 pub fn rehearse<'a>(tree: &Tree, change: &'a Change, assumed: &Assumed) -> MergePlan<'a> {
     let mut findings = obstacles(tree, change);
-    findings.extend(change_conflicts(tree, change));
+    findings.extend_from_slice(&change_conflicts(tree, change));
     let mut attempts = Vec::new();
     for delta in &change.deltas {
-        let before = match assumed
-            .get(&delta.spec)
-            .map_or_else(|| tree.spec(&delta.spec), |spec| Ok(Some(spec.clone())))
-        {
-            Ok(before) => before,
-            Err(error) => {
-                findings.push(
-                    audit::INVALID_SPEC
-                        .finding(error.to_string())
-                        .at(&spec_path(&delta.spec), None),
-                );
-                findings.extend(hazards(&delta.page, tree.words));
-                continue;
-            }
+        let before = match assumed.get(&delta.spec) {
+            Some(spec) => Ok(Some(spec.clone())),
+            None => tree.spec(&delta.spec),
         };
+        match before {
+            Ok(before) => attempts.push(attempt(tree, change, delta, before)),
+            Err(error) => {
+                let finding = audit::INVALID_SPEC.finding(error.to_string());
+                findings.push(finding.at(&spec_path(&delta.spec), None));
+                findings.extend(hazards(&delta.page, tree.words));
+            }
+        }
+    }
+    let base_file = match attempts.iter().any(|attempt| attempt.before.is_some()) {
+        true => tree.try_traced(&change.id, (), |tree| BaseFile::load(tree, change)),
+        false => Ok(Arc::new(BaseFile::empty())),
+    };
+    MergePlan { change, base_file, attempts, findings }
+}
+
+/// Merges one delta into `before`, which is none for a spec that the delta creates.
+fn attempt<'a>(
+    tree: &Tree,
+    change: &Change,
+    delta: &'a Delta,
+    before: Option<Arc<Spec>>,
+) -> Attempt<'a> {
+    let inputs = (delta.version, before.as_ref().map(|spec| spec.version));
+    let result = tree.derived(("merge", &delta.page.path), inputs, || {
         let mut merged = merge(&change.id, delta, before.clone(), tree.words);
         merged.findings.extend(hazards(&delta.page, tree.words));
         if let Some(spec) = &before {
@@ -76,22 +90,22 @@ pub fn rehearse<'a>(tree: &Tree, change: &'a Change, assumed: &Assumed) -> Merge
         }
         let errors =
             examine(delta, before.as_deref(), &merged.draft, tree.words, &mut merged.findings);
-        attempts.push(Attempt { delta, before, merged, errors });
-    }
-    let has_bases = attempts.iter().any(|attempt| attempt.before.is_some());
-    let base_file = if has_bases { BaseFile::load(tree, change) } else { Ok(BaseFile::empty()) };
-    MergePlan { change, base_file, attempts, findings }
+        (merged, errors)
+    });
+    let (merged, errors) = Arc::unwrap_or_clone(result);
+    Attempt { delta, before, merged, errors }
 }
 
 impl MergePlan<'_> {
     /// Finishes the dry run. Without `bases`, stale entries are not looked for.
     pub fn conclude(self, bases: Option<&Bases>, words: Keywords) -> Trial {
         let Self { change, base_file, attempts, mut findings } = self;
-        let base_file = base_file.unwrap_or_else(|message| {
+        let base_file = base_file.unwrap_or_else(|error| {
             if bases.is_some() {
-                findings.push(audit::STALE_BASE.finding(message).at(&change.path(RECORD), Some(1)));
+                let finding = audit::STALE_BASE.finding(error.to_string());
+                findings.push(finding.at(&change.path(RECORD), Some(1)));
             }
-            BaseFile::empty()
+            Arc::new(BaseFile::empty())
         });
         let mut specs = Vec::new();
         let mut unchecked = Vec::new();
@@ -126,9 +140,8 @@ pub fn destination(change: &Change) -> String {
 /// The errors that stop an archive whatever the specs hold: an invalid change, a taken folder or a
 /// lock.
 fn obstacles(tree: &Tree, change: &Change) -> Vec<Finding> {
-    let errors = validate::structure(tree, change)
-        .into_iter()
-        .filter(|finding| finding.level == Level::Error);
+    let structure = validate::structure(tree, change);
+    let errors = structure.iter().filter(|finding| finding.level == Level::Error).cloned();
     let restated = errors.map(|error| {
         let message =
             format!("`{}` cannot be archived: {} ({})", change.id, error.message, error.rule);
@@ -137,14 +150,12 @@ fn obstacles(tree: &Tree, change: &Change) -> Vec<Finding> {
     });
     let mut findings: Vec<Finding> = restated.collect();
     let destination = destination(change);
-    let in_the_way = [
-        tree.view
-            .exists(&destination)
-            .then_some((&*destination, "rename this change, or that folder")),
-        tree.is_locked()
-            .then_some((CLI_LOCK, "the OpenSpec CLI is archiving; if it is not, delete that file")),
+    let exists = |path: &str| *tree.traced(("exists", path), (), |tree| tree.view.exists(path));
+    let places = [
+        (&*destination, "rename this change, or that folder"),
+        (CLI_LOCK, "the OpenSpec CLI is archiving; if it is not, delete that file"),
     ];
-    for (path, hint) in in_the_way.into_iter().flatten() {
+    for (path, hint) in places.into_iter().filter(|(path, _)| exists(path)) {
         let finding = audit::UNMOVABLE
             .finding(format!("`{}` cannot be archived, as `{path}` exists", change.id));
         findings.push(finding.at(&change.front_page(), Some(1)).hint(hint));

@@ -2,6 +2,7 @@
 //! markers and unclosed code fences.
 
 use std::collections::BTreeSet;
+use std::sync::Arc;
 
 use crate::finding::Finding;
 use crate::finding::rules::audit;
@@ -20,7 +21,11 @@ pub fn conflicts(page: &MarkdownFile) -> Vec<Finding> {
 }
 
 /// The conflict markers in a change's documents other than its deltas, and in `config.yaml`.
-pub fn change_conflicts(tree: &Tree, change: &Change) -> Vec<Finding> {
+pub fn change_conflicts(tree: &Tree, change: &Change) -> Arc<Vec<Finding>> {
+    tree.traced(("conflicts", &change.id), change.version, |tree| find_conflicts(tree, change))
+}
+
+fn find_conflicts(tree: &Tree, change: &Change) -> Vec<Finding> {
     let artifacts = change.schema.iter().flat_map(|schema| &schema.artifacts);
     let mut files: BTreeSet<&str> = BTreeSet::from([METADATA]);
     for artifact in artifacts {

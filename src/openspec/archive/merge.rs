@@ -1,14 +1,14 @@
 //! Merges one delta into one spec, giving the same text as the OpenSpec CLI.
 
 use std::collections::{BTreeSet, HashSet};
-use std::rc::Rc;
+use std::sync::Arc;
 
 use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::draft::Draft;
-use crate::finding::Finding;
 use crate::finding::rules::{Rule, audit};
+use crate::finding::{Details, Finding, Fix, Safety};
 use crate::openspec::parse::{Block, Delta, Keywords, MarkdownFile, Operation, Spec, fold, trim};
 use crate::openspec::tree::spec_path;
 use crate::openspec::validate::{self, PLACEHOLDER};
@@ -27,6 +27,7 @@ pub struct Counts {
 }
 
 /// The result of merging one delta into its spec.
+#[derive(Clone)]
 pub struct Merged {
     /// The spec with every entry applied that could be applied.
     pub draft: Draft,
@@ -48,9 +49,9 @@ struct Merge<'a> {
 }
 
 /// `change` is the id of the delta's change, and `current` is none for a spec that it creates.
-pub fn merge(change: &str, delta: &Delta, current: Option<Rc<Spec>>, words: Keywords) -> Merged {
+pub fn merge(change: &str, delta: &Delta, current: Option<Arc<Spec>>, words: Keywords) -> Merged {
     let is_new = current.is_none();
-    let old = current.unwrap_or_else(|| Rc::new(skeleton(change, delta, words)));
+    let old = current.unwrap_or_else(|| Arc::new(skeleton(change, delta, words)));
     let mut own_names: HashSet<&str> = delta.blocks().map(|(_, block)| &*block.name).collect();
     own_names.extend(delta.removed.iter().map(|named| named.name.as_str()));
     own_names.extend(delta.renamed.iter().map(|rename| rename.to.name.as_str()));
@@ -85,7 +86,7 @@ impl Merge<'_> {
                 (Some(_), _) if from == to => self.taken(to, to, rename.to.line),
                 (Some(_), Some(other)) => self.taken(to, &other, rename.to.line),
                 (Some((slot, old)), None) => {
-                    self.draft.set(slot, Rc::new(old.renamed(to, self.words)));
+                    self.draft.set(slot, Arc::new(old.renamed(to, self.words)));
                     self.renamed_slots.insert(slot);
                     self.counts.renamed += 1;
                 }
@@ -141,7 +142,8 @@ impl Merge<'_> {
                     line,
                     message,
                     "MODIFIED replaces the whole requirement; copy in what is missing",
-                );
+                )
+                .related = old.scenario_places(&lost, self.words);
             }
             self.check_sections(&old, block.text(), line);
             self.counts.modified += usize::from(trim(old.text()) != trim(block.text()));
@@ -239,7 +241,13 @@ impl Merge<'_> {
                 "if it was renamed or removed since, follow that; a new requirement goes under ADDED".to_owned()
             }
         };
-        self.report(&audit::MISSING_REQUIREMENT, name, line, message, &hint);
+        let fix = near.and_then(|near| {
+            // A name that differs only in case or spacing can mean no other requirement.
+            let safety = if lookalike.is_some() { Safety::Safe } else { Safety::Unsafe };
+            let edit = self.delta.page.replacement(line, name, near)?;
+            Some(Fix { message: format!("write \"{near}\""), safety, edits: vec![edit] })
+        });
+        self.report(&audit::MISSING_REQUIREMENT, name, line, message, &hint).fix = fix;
     }
 
     fn taken(&mut self, name: &str, other: &str, line: usize) {
@@ -256,11 +264,22 @@ impl Merge<'_> {
                 "use that name under MODIFIED, or choose another",
             ),
         };
-        self.report(&audit::EXISTING_REQUIREMENT, name, line, message, hint);
+        let existing = self.draft.find(other);
+        let place = existing.and_then(|(_, block)| block.place("the requirement with that name"));
+        self.report(&audit::EXISTING_REQUIREMENT, name, line, message, hint).related.extend(place);
     }
 
-    fn report(&mut self, rule: &Rule, name: &str, line: usize, message: String, hint: &str) {
-        self.findings.push(self.delta.page.finding(rule, line, message).about(name).hint(hint));
+    /// Returns the new finding's details, for the caller to add to.
+    fn report(
+        &mut self,
+        rule: &Rule,
+        name: &str,
+        line: usize,
+        message: String,
+        hint: &str,
+    ) -> &mut Details {
+        let finding = self.delta.page.finding(rule, line, message).about(name).hint(hint);
+        &mut self.findings.push_mut(finding).details
     }
 }
 

@@ -10,9 +10,8 @@ pub(super) mod merge;
 mod recording;
 pub(super) mod retire;
 pub(super) mod verdict;
-pub(super) mod word_diff;
 
-use std::rc::Rc;
+use std::sync::Arc;
 
 use schemars::JsonSchema;
 use serde::Serialize;
@@ -20,11 +19,11 @@ use serde::Serialize;
 use super::audit::Order;
 use super::parse::Spec;
 use super::tree::{SPECS, spec_path};
-use super::{Change, Tree, unread};
+use super::{Change, Error, Tree, unread};
 use crate::finding::rules::audit;
 use crate::finding::{self, Finding, Level};
 use crate::text::format::count;
-use crate::workspace::{Error, path};
+use crate::workspace::{self, path};
 use base::{Bases, unchecked_finding};
 use dry_run::{Assumed, MergeOutcome, Trial, destination, rehearse};
 use merge::Counts;
@@ -70,13 +69,13 @@ enum Action {
 /// The dry run's outcome for one spec, with the merged text written out.
 struct Rewrite {
     id: String,
-    before: Option<Rc<Spec>>,
+    before: Option<Arc<Spec>>,
     after: Option<Spec>,
     counts: Counts,
 }
 
 /// Archives `change`. If it is refused, the error names each rule, place and fix.
-pub fn archive(tree: &Tree, change: &Change, allow: &Allow) -> Result<Archived, String> {
+pub fn archive(tree: &Tree, change: &Change, allow: &Allow) -> Result<Archived, Error> {
     let changes = tree.changes()?;
     let is_touched =
         |other: &Change| other.deltas.iter().any(|delta| change.delta(&delta.spec).is_some());
@@ -88,10 +87,10 @@ pub fn archive(tree: &Tree, change: &Change, allow: &Allow) -> Result<Archived, 
 fn archive_among(
     tree: &Tree,
     change: &Change,
-    changes: &[Change],
+    changes: &[Arc<Change>],
     bases: &Bases,
     allow: &Allow,
-) -> Result<Archived, String> {
+) -> Result<Archived, Error> {
     let Trial { specs, mut findings, unchecked } = rehearse(tree, change, &Assumed::new())
         .conclude(if allow.replace { None } else { Some(bases) }, tree.words);
     let unread = unread::in_change(tree, change)?;
@@ -101,7 +100,8 @@ fn archive_among(
         None => Vec::new(),
     };
     // `check` only warns of these findings, but they stop an archive.
-    let warnings = early.into_iter().chain(unchecked_finding(&unchecked)).chain(unread);
+    let warnings =
+        early.into_iter().chain(unchecked_finding(&unchecked)).chain(unread.iter().cloned());
     findings.extend(warnings.map(|finding| Finding { level: Level::Error, ..finding }));
     finding::sort(&mut findings);
     let mut reasons: Vec<String> =
@@ -114,7 +114,7 @@ fn archive_among(
         ));
     }
     if !reasons.is_empty() {
-        return Err(format!("`{}` was not archived\n{}", change.id, reasons.join("\n")));
+        return Err(format!("`{}` was not archived\n{}", change.id, reasons.join("\n")).into());
     }
     let specs = specs.into_iter().map(|MergeOutcome { id, before, after, counts }| Rewrite {
         id,
@@ -130,11 +130,11 @@ fn archive_among(
     let merged = specs.into_iter().map(|spec| write(tree, spec)).collect::<Result<_, _>>()?;
     let path = destination(change);
     tree.view.move_folder(&change.folder, &path).map_err(|error| match error {
-        Error::NotAFile(path) => format!(
+        workspace::Error::NotAFile(path) => Error::Refused(format!(
             "{}: `{path}` is a link or a special file; move it out of the change",
             audit::UNMOVABLE.name
-        ),
-        other => other.to_string(),
+        )),
+        other => other.into(),
     })?;
     Ok(Archived { change: change.id.clone(), path, specs: merged, findings })
 }

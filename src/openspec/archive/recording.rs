@@ -5,11 +5,11 @@ use super::Rewrite;
 use super::base::{Base, Bases, Source, touched_requirements};
 use super::base_file::BaseFile;
 use crate::openspec::parse::{Block, Delta, fold};
-use crate::openspec::{Change, Tree};
+use crate::openspec::{Change, Error, Tree};
 
 /// Records the specs' present texts as the bases of the change's entries. Returns the spec and the
 /// requirement name of each entry.
-pub fn rebase(tree: &Tree, change: &Change) -> Result<Vec<(String, String)>, String> {
+pub fn rebase(tree: &Tree, change: &Change) -> Result<Vec<(String, String)>, Error> {
     // Load the base file first, so that one from a newer specloom is refused and not overwritten.
     let earlier = BaseFile::load(tree, change)?;
     let (mut base_file, rebased) = present_texts(tree, change)?;
@@ -17,7 +17,7 @@ pub fn rebase(tree: &Tree, change: &Change) -> Result<Vec<(String, String)>, Str
         return Ok(rebased);
     }
     let changes = tree.changes()?;
-    let confirm = |bases: &Bases| -> Result<(), String> {
+    let confirm = |bases: &Bases| -> Result<(), Error> {
         for delta in &change.deltas {
             let Some(spec) = tree.spec(&delta.spec)? else { continue };
             for touched in touched_requirements(delta) {
@@ -44,7 +44,7 @@ pub fn rebase(tree: &Tree, change: &Change) -> Result<Vec<(String, String)>, Str
 
 /// Stores the texts that an archive replaces. The base file is archived with the change, and later
 /// shows what an entry on another branch was written against.
-pub(super) fn record_replaced(tree: &Tree, change: &Change) -> Result<(), String> {
+pub(super) fn record_replaced(tree: &Tree, change: &Change) -> Result<(), Error> {
     // Load the base file first, so that one from a newer specloom is refused and not overwritten.
     BaseFile::load(tree, change)?;
     let (base_file, names) = present_texts(tree, change)?;
@@ -53,10 +53,7 @@ pub(super) fn record_replaced(tree: &Tree, change: &Change) -> Result<(), String
 
 /// A base file with the present text of each requirement that the change touches, and a list of
 /// their specs and names.
-fn present_texts(
-    tree: &Tree,
-    change: &Change,
-) -> Result<(BaseFile, Vec<(String, String)>), String> {
+fn present_texts(tree: &Tree, change: &Change) -> Result<(BaseFile, Vec<(String, String)>), Error> {
     let mut base_file = BaseFile::empty();
     let mut names = Vec::new();
     for delta in &change.deltas {
@@ -77,7 +74,7 @@ pub(super) fn record_bases(
     change: &Change,
     specs: &[Rewrite],
     other: &Change,
-) -> Result<(), String> {
+) -> Result<(), Error> {
     let mut found: Vec<(&str, &str, Base)> = Vec::new();
     for Rewrite { id, before, after, .. } in specs {
         let (Some(ours), Some(theirs), Some(after)) = (change.delta(id), other.delta(id), after)
@@ -112,7 +109,7 @@ fn base_to_store(
     delta: &Delta,
     old: Option<&Block>,
     new: &Block,
-) -> Result<Option<Base>, String> {
+) -> Result<Option<Base>, Error> {
     let recorded = |text: &str| Base { text: text.to_owned(), source: Source::Recorded };
     let Some(old) = old else {
         // A rival ADDED will have to become a MODIFIED, which has then seen none of this text.

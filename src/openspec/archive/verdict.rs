@@ -1,6 +1,6 @@
 //! Decides whether a merged spec may be written, must be deleted, or stops the archive.
 
-use std::rc::Rc;
+use std::sync::Arc;
 
 use super::draft::Draft;
 use super::merge::Merged;
@@ -15,7 +15,7 @@ use crate::openspec::{Change, validate};
 /// One delta merged into its spec, before the result is judged.
 pub struct Attempt<'a> {
     pub delta: &'a Delta,
-    pub before: Option<Rc<Spec>>,
+    pub before: Option<Arc<Spec>>,
     pub merged: Merged,
     /// The merged spec's validation errors that no finding explains yet.
     pub errors: Vec<Finding>,

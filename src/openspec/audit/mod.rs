@@ -5,14 +5,16 @@ mod sequence;
 mod setup;
 
 use std::collections::{HashMap, HashSet};
+use std::sync::Arc;
 
+use rayon::prelude::*;
 use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::archive::base::{Bases, unchecked_finding};
 use super::archive::dry_run::rehearse;
 use super::archive::hazards::spec_hazards;
-use super::{Change, Tree, unread, validate};
+use super::{Change, Error, Tree, unread, validate};
 use crate::finding::rules::{audit, openspec};
 use crate::finding::{self, Finding, Level};
 
@@ -59,7 +61,7 @@ impl Options<'_> {
     }
 }
 
-pub fn audit(tree: &Tree, options: Options) -> Result<Audit, String> {
+pub fn audit(tree: &Tree, options: Options) -> Result<Audit, Error> {
     let changes = tree.changes()?;
     let is_chosen = |change: &Change| options.is_chosen(change);
     Bases::with(tree, &changes, is_chosen, |bases| audit_among(tree, &changes, bases, options))
@@ -67,10 +69,10 @@ pub fn audit(tree: &Tree, options: Options) -> Result<Audit, String> {
 
 fn audit_among(
     tree: &Tree,
-    changes: &[Change],
+    changes: &[Arc<Change>],
     bases: &Bases,
     options: Options,
-) -> Result<Audit, String> {
+) -> Result<Audit, Error> {
     let Options { only, after_validate, findings_only } = options;
     let is_chosen = |change: &Change| options.is_chosen(change);
     let order = Order::of(tree, changes);
@@ -80,25 +82,29 @@ fn audit_among(
         .filter(|(between, _)| between.iter().any(|one| is_chosen(&changes[*one])));
     let mut findings: Vec<Finding> = overlaps.map(|(_, finding)| finding.clone()).collect();
     if only.is_none() {
-        findings.extend(setup::project(tree)?);
-        findings.extend(unread::in_project(tree, changes)?);
-        let specs = tree.spec_ids()?.into_iter().filter_map(|id| tree.spec(&id).ok().flatten());
-        let specs = specs.filter(|spec| !(after_validate && spec.page.is_utf16()));
-        findings.extend(specs.flat_map(|spec| spec_hazards(&spec, tree.words).to_vec()));
+        findings.extend_from_slice(&setup::project(tree)?);
+        findings.extend_from_slice(&unread::in_project(tree, changes)?);
+        let specs = tree.spec_ids()?.into_par_iter().filter_map(|id| tree.spec(&id).ok().flatten());
+        let specs = specs.filter(|spec| !(after_validate && spec.page.is_utf16));
+        findings.par_extend(specs.flat_map_iter(|spec| spec_hazards(&spec, tree.words).to_vec()));
     }
     // Do the work that needs no history first, while another thread reads git.
-    let mut rehearsals = Vec::new();
-    for &index in order.sequence.iter().filter(|index| is_chosen(&changes[**index])) {
-        findings.extend(setup::change(tree, &changes[index]));
-        rehearsals.push((index, rehearse(tree, &changes[index], &order.assumed(tree, index))));
-    }
+    let chosen = order.sequence.par_iter().filter(|index| is_chosen(&changes[**index]));
+    let rehearsals = chosen.map(|&index| {
+        let change = &changes[index];
+        let rehearsal = rehearse(tree, change, &order.assumed(tree, index));
+        (index, rehearsal, setup::change(tree, change), unread::in_change(tree, change))
+    });
+    let rehearsals: Vec<_> = rehearsals.collect();
     let mut standings = Vec::new();
     let mut unchecked = Vec::new();
-    for (index, rehearsal) in rehearsals {
+    for (index, rehearsal, setup, unread) in rehearsals {
+        tree.view.check_cancelled()?;
+        findings.extend_from_slice(&setup);
         let change = &changes[index];
         let trial = rehearsal.conclude(Some(bases), tree.words);
         let mut found = trial.findings;
-        let unread = unread::in_change(tree, change)?;
+        let unread = Arc::unwrap_or_clone(unread?);
         let refusals = found.iter().filter(|finding| finding.level == Level::Error);
         let mut refused_by: Vec<String> =
             refusals.chain(&unread).map(|finding| finding.rule.clone()).collect();

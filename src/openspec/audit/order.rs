@@ -1,23 +1,23 @@
 //! Relates the active changes: which must wait for which, and which touch the same requirement.
 
-use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet, HashMap};
-use std::rc::Rc;
+use std::sync::Arc;
 
 use super::sequence;
 use crate::finding::Finding;
 use crate::finding::rules::audit;
 use crate::openspec::archive::dry_run::Assumed;
 use crate::openspec::archive::merge::merge;
-use crate::openspec::archive::word_diff::{pairs_containing_edits, same_words};
 use crate::openspec::parse::{Block, Delta, Spec, fold};
+use crate::openspec::word_diff::{pairs_containing_edits, same_words};
 use crate::openspec::{Change, Operation, Tree};
+use crate::text::ContentHash;
 use crate::text::format::quoted_list;
 
 /// The order in which to archive the active changes. A change is identified by its index in
 /// `changes`.
 pub struct Order<'a> {
-    changes: &'a [Change],
+    changes: &'a [Arc<Change>],
     /// For each change, the changes that must be archived before it, each with the entry that
     /// causes that.
     needs: Vec<BTreeMap<usize, Entry<'a>>>,
@@ -31,12 +31,7 @@ pub struct Order<'a> {
     position: Vec<usize>,
     /// For each change, the indexes of the `overlaps` that involve it.
     overlaps_of: Vec<Vec<usize>>,
-    /// A cache of merged specs, each with a serial number. Changes often wait for the same changes.
-    merged: RefCell<HashMap<MergeStep<'a>, (usize, Rc<Spec>)>>,
 }
-
-/// A spec's id, the number of the cached result that was merged into, if any, and the change merged.
-type MergeStep<'a> = (&'a str, Option<usize>, usize);
 
 /// One change's mention of one requirement.
 #[derive(Clone, Copy)]
@@ -81,7 +76,7 @@ fn entries(change: usize, delta: &Delta) -> Vec<Entry<'_>> {
 }
 
 impl<'a> Order<'a> {
-    pub fn of(tree: &Tree, changes: &'a [Change]) -> Self {
+    pub fn of(tree: &Tree, changes: &'a [Arc<Change>]) -> Self {
         let mut by_requirement: BTreeMap<(&str, String), Vec<Entry>> = BTreeMap::new();
         for (index, change) in changes.iter().enumerate() {
             for entry in change.deltas.iter().flat_map(|delta| entries(index, delta)) {
@@ -99,7 +94,6 @@ impl<'a> Order<'a> {
             sequence: Vec::new(),
             position: vec![0; changes.len()],
             overlaps_of: vec![Vec::new(); changes.len()],
-            merged: RefCell::default(),
         };
         for ((spec, _), entries) in
             by_requirement.into_iter().filter(|(_, entries)| entries.len() > 1)
@@ -196,7 +190,7 @@ impl<'a> Order<'a> {
         let touched_requirements =
             rivals.iter().enumerate().map(|(at, entry)| match &self.changes[entry.change].id {
                 id if at > 0 && rivals[at - 1].operation == entry.operation => format!("by `{id}`"),
-                id => format!("{} by `{id}`", entry.operation.word()),
+                _ => self.done_by(entry),
             });
         let message = format!(
             "\"{}\" in the spec `{}` is {}",
@@ -222,6 +216,7 @@ impl<'a> Order<'a> {
         };
         let ids: BTreeSet<&str> = order.iter().map(|change| &*self.changes[*change].id).collect();
         let ids = Vec::from_iter(ids).join(",");
+        let others = rivals[..rivals.len() - 1].iter();
         Some((
             order,
             last.delta
@@ -229,8 +224,13 @@ impl<'a> Order<'a> {
                 .finding(&audit::OVERLAP, last.line, message)
                 .about(last.name)
                 .about(&ids)
+                .related(others.filter_map(|one| one.delta.page.place(one.line, self.done_by(one))))
                 .hint(hint),
         ))
+    }
+
+    fn done_by(&self, entry: &Entry) -> String {
+        format!("{} by `{}`", entry.operation.word(), self.changes[entry.change].id)
     }
 
     pub fn must_wait(&self, change: usize) -> bool {
@@ -263,23 +263,20 @@ impl<'a> Order<'a> {
     pub fn assumed(&self, tree: &Tree, change: usize) -> Assumed {
         let mut assumed = Assumed::new();
         let prerequisites = self.prerequisites(change);
-        let mut cache = self.merged.borrow_mut();
         for spec in self.changes[change].deltas.iter().map(|delta| delta.spec.as_str()) {
-            let mut latest: Option<(usize, Rc<Spec>)> = None;
-            for &earlier in &prerequisites {
-                let Some(delta) = self.changes[earlier].delta(spec) else { continue };
-                let (previous, before) = latest.unzip();
-                let number = cache.len();
-                let result = cache.entry((spec, previous, earlier)).or_insert_with(|| {
-                    let before = before.or_else(|| tree.spec(spec).ok().flatten());
-                    let merged = merge(&self.changes[earlier].id, delta, before, tree.words);
-                    (number, Rc::new(merged.draft.whole(tree.words)))
-                });
-                latest = Some(result.clone());
+            let mut latest: Option<Arc<Spec>> = None;
+            // Changes often wait for the same changes, so each step is cached under the way to it.
+            let mut way = ContentHash::of(spec);
+            for earlier in prerequisites.iter().map(|&earlier| &self.changes[earlier]) {
+                let Some(delta) = earlier.delta(spec) else { continue };
+                let before = latest.or_else(|| tree.spec(spec).ok().flatten());
+                let inputs = (delta.version, before.as_ref().map(|spec| spec.version));
+                way = ContentHash::of_value((way, &earlier.id));
+                latest = Some(tree.derived(("assumed", way), inputs, || {
+                    merge(&earlier.id, delta, before, tree.words).draft.whole(tree.words)
+                }));
             }
-            if let Some((_, merged)) = latest {
-                assumed.insert(spec.to_owned(), merged);
-            }
+            assumed.extend(latest.map(|merged| (spec.to_owned(), merged)));
         }
         assumed
     }

@@ -1,5 +1,7 @@
 //! Checks schemas, settings and artifacts, which `validate` does not look at.
 
+use std::sync::Arc;
+
 use crate::finding::Finding;
 use crate::finding::rules::audit;
 use crate::openspec::archive::hazards::conflicts;
@@ -7,9 +9,17 @@ use crate::openspec::change::{METADATA, invalid_metadata};
 use crate::openspec::parse::{fold, trim};
 use crate::openspec::schema::{self, FOLDER};
 use crate::openspec::tree::SPECS;
-use crate::openspec::{Change, Tree};
+use crate::openspec::{Change, Error, Tree};
 
-pub fn project(tree: &Tree) -> Result<Vec<Finding>, String> {
+pub fn project(tree: &Tree) -> Result<Arc<Vec<Finding>>, Error> {
+    tree.try_traced("setup", (), check_project)
+}
+
+pub fn change(tree: &Tree, change: &Change) -> Arc<Vec<Finding>> {
+    tree.traced(("setup", &change.id), change.version, |tree| check_change(tree, change))
+}
+
+fn check_project(tree: &Tree) -> Result<Vec<Finding>, Error> {
     let mut findings = tree.settings.dropped.clone();
     findings.extend(conflicts_in_project(tree)?);
     let own = tree.folders_in(FOLDER)?;
@@ -19,8 +29,8 @@ pub fn project(tree: &Tree) -> Result<Vec<Finding>, String> {
         let schema = match tree.schema(name) {
             _ if !tree.view.exists(&path) => continue,
             Ok(schema) => schema,
-            Err(message) => {
-                findings.push(broken(message));
+            Err(error) => {
+                findings.push(broken(error.to_string()));
                 continue;
             }
         };
@@ -44,11 +54,11 @@ pub fn project(tree: &Tree) -> Result<Vec<Finding>, String> {
         }
     }
     if let Some(name) = tree.settings.schema.as_ref().filter(|name| !own.contains(name))
-        && let Err(message) = tree.schema(name)
+        && let Err(error) = tree.schema(name)
     {
         findings.push(
             audit::IGNORED_SETTING
-                .finding(message)
+                .finding(error.to_string())
                 .at(&tree.settings.path, Some(1))
                 .about("schema"),
         );
@@ -56,7 +66,7 @@ pub fn project(tree: &Tree) -> Result<Vec<Finding>, String> {
     Ok(findings)
 }
 
-pub fn change(tree: &Tree, change: &Change) -> Vec<Finding> {
+fn check_change(tree: &Tree, change: &Change) -> Vec<Finding> {
     let mut findings = example_tasks(change);
     findings.extend(ignored_metadata(tree, change));
     // If the metadata is broken, check the artifacts against the schema that it seems to name.
@@ -67,11 +77,7 @@ pub fn change(tree: &Tree, change: &Change) -> Vec<Finding> {
         let files = schema::matching(&artifact.generates, &change.files).into_iter();
         for file in files.filter(|file| !(file.starts_with("specs/") && file.ends_with("/spec.md")))
         {
-            let path = change.path(file);
-            let loaded =
-                change.task_files.iter().map(|file| &file.page).find(|page| page.path == path);
-            let read = loaded.is_none().then(|| tree.page(&path).ok().flatten()).flatten();
-            let Some(page) = loaded.or(read.as_ref()) else { continue };
+            let Ok(Some(page)) = tree.page(&change.path(file)) else { continue };
             let text = page.text(page.all());
             let state = match trim(text) {
                 "" => "is empty",
@@ -98,7 +104,7 @@ fn ignored_metadata(tree: &Tree, change: &Change) -> Vec<Finding> {
     if let Err(why) = tree.schema(&change.schema_name)
         && !tree.view.exists(&format!("{FOLDER}/{}", change.schema_name))
     {
-        faults.push(why);
+        faults.push(why.to_string());
     }
     // With `skip_specs`, validation already reports the first fault.
     let faults = faults.into_iter().skip(usize::from(metadata.asks_to_skip_specs));
@@ -110,7 +116,7 @@ fn ignored_metadata(tree: &Tree, change: &Change) -> Vec<Finding> {
 }
 
 /// Conflict markers in the settings, in the project's schemas, and in the notes beside its specs.
-fn conflicts_in_project(tree: &Tree) -> Result<Vec<Finding>, String> {
+fn conflicts_in_project(tree: &Tree) -> Result<Vec<Finding>, Error> {
     let mut findings = tree.settings.conflicts.clone();
     for folder in [FOLDER, SPECS] {
         for file in tree.files_below(folder)? {

@@ -1,24 +1,24 @@
 //! A requirement, as merging reads it (`Block`) and as listing reads it (`Requirement`). A block is
 //! parsed further only on demand, because most requirements of a large spec are never examined.
 
-use std::cell::OnceCell;
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::ops::Range;
-use std::rc::Rc;
+use std::sync::{Arc, OnceLock};
 
 use super::Keywords;
 use super::markdown_file::{Heading, MarkdownFile, fold, trim, trim_end};
+use crate::finding::Related;
 
 /// A requirement as merging sees it: the lines from its header to the next one, or to the section's
 /// end.
 pub struct Block {
     pub name: String,
     pub lines: Range<usize>,
-    page: Rc<MarkdownFile>,
+    page: Arc<MarkdownFile>,
     /// The block's text, if a rename has made it differ from the file's.
     reworded: Option<String>,
-    folded_name: OnceCell<String>,
-    is_plain: OnceCell<bool>,
+    folded_name: OnceLock<String>,
+    is_plain: OnceLock<bool>,
 }
 
 /// A requirement as listing and counting see it: a heading, with the headings directly below as
@@ -26,6 +26,8 @@ pub struct Block {
 pub struct Requirement<'a> {
     pub name: &'a str,
     pub line: usize,
+    /// The line after its last one.
+    pub end: usize,
     pub text: String,
     pub scenarios: Vec<Scenario<'a>>,
 }
@@ -33,15 +35,17 @@ pub struct Requirement<'a> {
 pub struct Scenario<'a> {
     title: &'a str,
     pub line: usize,
+    /// The line after its last one.
+    pub end: usize,
     pub text: &'a str,
 }
 
 impl Block {
     pub fn all_in(
-        page: &Rc<MarkdownFile>,
+        page: &Arc<MarkdownFile>,
         section: Range<usize>,
         words: Keywords,
-    ) -> Vec<Rc<Self>> {
+    ) -> Vec<Arc<Self>> {
         let headers = page
             .unfenced(section.clone())
             .filter_map(|(line, text)| Some((line, words.header_name(text)?)));
@@ -52,19 +56,19 @@ impl Block {
                 .headings(start..end)
                 .find(|heading| heading.level == 2)
                 .map_or(end, |bare| bare.line);
-            Rc::new(Self::new(name, page, start..end))
+            Arc::new(Self::new(name, page, start..end))
         });
         blocks.collect()
     }
 
-    fn new(name: &str, page: &Rc<MarkdownFile>, lines: Range<usize>) -> Self {
+    fn new(name: &str, page: &Arc<MarkdownFile>, lines: Range<usize>) -> Self {
         Self {
             name: name.to_owned(),
             lines,
             page: page.clone(),
             reworded: None,
-            folded_name: OnceCell::new(),
-            is_plain: OnceCell::new(),
+            folded_name: OnceLock::new(),
+            is_plain: OnceLock::new(),
         }
     }
 
@@ -86,6 +90,18 @@ impl Block {
     /// The block's text without the header, which a rename changes.
     pub fn content(&self) -> &str {
         self.text().split_once('\n').map_or("", |(_, content)| content)
+    }
+
+    /// The block's header, as a place that a finding points to.
+    pub fn place(&self, message: impl Into<String>) -> Option<Related> {
+        self.page.place(self.lines.start, message)
+    }
+
+    /// The headings of the scenarios with these names, as places that a finding points to.
+    pub fn scenario_places(&self, names: &[&str], words: Keywords) -> Vec<Related> {
+        let names: HashSet<&str> = names.iter().copied().collect();
+        let named = self.scenarios().filter(|scenario| names.contains(scenario.name(words)));
+        named.filter_map(|one| self.page.place(one.line, "the scenario in the spec")).collect()
     }
 
     /// The statement under the header.
@@ -144,7 +160,13 @@ impl Block {
 
     pub fn to_requirement(&self) -> Requirement<'_> {
         let scenarios = self.scenarios().filter(|scenario| !scenario.text.is_empty()).collect();
-        Requirement { name: &self.name, line: self.lines.start, text: self.body(), scenarios }
+        Requirement {
+            name: &self.name,
+            line: self.lines.start,
+            end: self.lines.end,
+            text: self.body(),
+            scenarios,
+        }
     }
 }
 
@@ -157,6 +179,7 @@ impl<'a> Requirement<'a> {
             Self {
                 name: words.requirement_name(heading.title).unwrap_or(heading.title),
                 line: heading.line,
+                end: page.under(heading.line, heading.level, end).end,
                 text: text.unwrap_or_else(|| heading.title.to_owned()),
                 scenarios: scenarios.filter(|scenario| !scenario.text.is_empty()).collect(),
             }
@@ -167,8 +190,9 @@ impl<'a> Requirement<'a> {
 
 impl<'a> Scenario<'a> {
     fn at(page: &'a MarkdownFile, heading: Heading<'a>, limit: usize) -> Self {
-        let text = trim(page.text(page.under(heading.line, heading.level, limit)));
-        Self { title: heading.title, line: heading.line, text }
+        let lines = page.under(heading.line, heading.level, limit);
+        let end = lines.end;
+        Self { title: heading.title, line: heading.line, end, text: trim(page.text(lines)) }
     }
 
     pub fn name(&self, words: Keywords) -> &'a str {

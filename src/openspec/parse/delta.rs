@@ -2,13 +2,15 @@
 
 use std::collections::HashMap;
 use std::ops::Range;
-use std::rc::Rc;
+use std::sync::{Arc, OnceLock};
 
 use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::markdown_file::{MarkdownFile, is_space, trim};
 use super::{Block, Keywords};
+use crate::finding::Finding;
+use crate::workspace::Version;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
@@ -46,11 +48,14 @@ pub struct Rename {
 pub struct Delta {
     /// The id of the spec that this delta changes.
     pub spec: String,
-    pub page: Rc<MarkdownFile>,
+    pub page: Arc<MarkdownFile>,
+    pub version: Version,
+    /// The cached findings of validating this file alone.
+    pub validation: OnceLock<Vec<Finding>>,
     /// The lines under each delta heading.
     pub sections: Vec<(Operation, Range<usize>)>,
-    pub added: Vec<Rc<Block>>,
-    pub modified: Vec<Rc<Block>>,
+    pub added: Vec<Arc<Block>>,
+    pub modified: Vec<Arc<Block>>,
     pub removed: Vec<Named>,
     pub renamed: Vec<Rename>,
     /// Each `FROM` or `TO` that has no partner.
@@ -62,8 +67,8 @@ pub struct Delta {
 }
 
 impl Delta {
-    pub fn parse(spec: &str, page: MarkdownFile, words: Keywords) -> Self {
-        let page = Rc::new(page);
+    pub fn parse(spec: &str, page: impl Into<Arc<MarkdownFile>>, words: Keywords) -> Self {
+        let page: Arc<MarkdownFile> = page.into();
         let titles_from =
             |line| page.sections(line..page.all().end).filter(|heading| heading.level == 2);
         let titles = || titles_from(0);
@@ -97,6 +102,8 @@ impl Delta {
             former_names,
             spec: spec.to_owned(),
             page,
+            version: Version::new(),
+            validation: OnceLock::new(),
             sections,
             added,
             modified,

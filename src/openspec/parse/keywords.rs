@@ -6,7 +6,7 @@ use crate::config::OpenSpecWords;
 use crate::text::schema::OneOrMany;
 
 /// Recognises and writes OpenSpec's keywords, in English and in the project's own words.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Hash)]
 pub struct Keywords<'a>(pub &'a OpenSpecWords);
 
 /// The spellings of a keyword. The project's own come first, because new text uses the first.

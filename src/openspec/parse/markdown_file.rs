@@ -1,10 +1,14 @@
 //! A Markdown file as lines. White space and lengths follow JavaScript, to match the OpenSpec CLI.
 
-use std::ops::Range;
+use std::ops::{Deref, Range};
+use std::sync::Arc;
 
-use crate::finding::Finding;
 use crate::finding::rules::Rule;
+use crate::finding::{Finding, Related, TextEdit};
+use crate::text::encoding::{self, Decoded, Encoding};
 use crate::text::markdown::Fences;
+use crate::text::{FileRange, Source};
+use crate::workspace::Version;
 
 #[inline]
 pub fn is_space(c: char) -> bool {
@@ -37,10 +41,10 @@ pub fn fold(name: &str) -> String {
 
 /// A file's text, with the positions of its lines, code fences and headings.
 pub struct MarkdownFile {
-    pub path: String,
-    text: String,
-    /// The offset at which each line starts, and then the offset for one more line.
-    starts: Vec<usize>,
+    pub source: Arc<Source>,
+    pub version: Version,
+    /// False if the text is not what a file says, as for one that was put together in memory.
+    is_saved: bool,
     fenced: Vec<bool>,
     /// The headings, found once because nearly every query is about them.
     outline: Vec<Mark>,
@@ -50,6 +54,17 @@ pub struct MarkdownFile {
     pub uses_crlf: bool,
     /// Whether bytes that are not UTF-8 were replaced, as the OpenSpec CLI replaces them.
     pub is_damaged: bool,
+    pub is_utf16: bool,
+    /// What a UTF-16 file really says. The other fields hold the garbage that the OpenSpec CLI sees.
+    utf16_text: Option<String>,
+}
+
+impl Deref for MarkdownFile {
+    type Target = Source;
+
+    fn deref(&self) -> &Source {
+        &self.source
+    }
 }
 
 /// Where a heading is.
@@ -81,64 +96,70 @@ pub struct Heading<'a> {
 
 impl MarkdownFile {
     pub fn from_bytes(path: &str, bytes: &[u8]) -> Self {
-        match str::from_utf8(bytes) {
-            Ok(text) => Self::new(path, text),
-            Err(_) => Self { is_damaged: true, ..Self::new(path, &String::from_utf8_lossy(bytes)) },
+        let mut file = Self::parse(path, Decoded::as_utf8(bytes));
+        file.is_utf16 |= Encoding::of(bytes).0.is_utf16() && bytes.contains(&0);
+        if file.is_utf16 {
+            file.utf16_text = encoding::decode(bytes).ok();
         }
+        file.is_saved = !file.is_utf16;
+        file
     }
 
-    pub fn new(path: &str, written: &str) -> Self {
-        let unmarked = written.strip_prefix('\u{feff}');
-        let mut text = unmarked.unwrap_or(written).to_owned();
-        let mut uses_crlf = false;
-        if text.contains('\r') {
-            let crlf = text.matches("\r\n").count();
-            uses_crlf = crlf > 0 && crlf >= text.matches('\n').count() - crlf;
-            text = text.replace("\r\n", "\n").replace('\r', "\n");
+    pub fn new(path: &str, text: &str) -> Self {
+        Self::parse(path, Decoded::new(text.as_bytes()))
+    }
+
+    fn parse(path: &str, mut decoded: Decoded) -> Self {
+        let has_bom = decoded.encoding == Encoding::Utf8Marked;
+        let uses_crlf = decoded.is_mostly_crlf();
+        let is_damaged = decoded.first_damage.is_some();
+        // The OpenSpec CLI takes a lone CR for a line end too.
+        if decoded.text.contains('\r') {
+            decoded.text = decoded.text.replace('\r', "\n");
         }
+        let source = Source::decoded(path, decoded);
         let mut fences = Fences::default();
         let mut unclosed_fence = None;
-        let mut start = 0;
-        let mut starts = vec![start];
-        let mut fenced = Vec::new();
+        let mut fenced = Vec::with_capacity(source.lines.count());
         let mut outline = Vec::new();
-        for (number, line) in text.split('\n').enumerate() {
+        for number in 0..source.lines.count() {
+            let span = source.lines.span(number..number + 1);
+            let line = &source.text[span.clone()];
             let may_be_marker = line
                 .starts_with(|c: char| matches!(c, '`' | '~' | '\u{feff}') || c.is_whitespace());
             let is_fenced =
                 if may_be_marker { fences.covers(trim(line)) } else { fences.is_open() };
             unclosed_fence = if fences.is_open() { unclosed_fence.or(Some(number)) } else { None };
-            if !is_fenced && let Some(mark) = Mark::of(number, start, line) {
+            if !is_fenced && let Some(mark) = Mark::of(number, span.start, line) {
                 outline.push(mark);
             }
-            start += line.len() + 1;
-            starts.push(start);
             fenced.push(is_fenced);
         }
-        let path = path.to_owned();
-        let has_bom = unmarked.is_some();
         Self {
-            path,
-            text,
-            starts,
+            // UTF-16 without a byte order mark shows in the zero half of its first character.
+            is_utf16: source.text.chars().take(2).any(|one| one == '\0'),
+            source: Arc::new(source),
+            version: Version::new(),
+            is_saved: false,
             fenced,
             outline,
             unclosed_fence,
             has_bom,
             uses_crlf,
-            is_damaged: false,
+            is_damaged,
+            utf16_text: None,
         }
     }
 
-    pub fn is_utf16(&self) -> bool {
-        let has_mark = self.is_damaged && self.text.starts_with("\u{fffd}\u{fffd}");
-        (has_mark && self.text.contains('\0')) || self.text.chars().take(2).any(|one| one == '\0')
+    /// The real text of a UTF-16 file, so that baselining its encoding does not hide its other faults.
+    pub fn decoded_from_utf16(&self) -> Option<Self> {
+        self.utf16_text.as_ref().map(|text| Self::new(&self.path, text))
     }
 
     /// Fails for a UTF-16 file, whose content would otherwise be silently missing from a result.
     pub fn refuse_utf16(&self) -> Result<(), String> {
         let path = &self.path;
-        match self.is_utf16() {
+        match self.is_utf16 {
             true => {
                 Err(format!("`{path}` is UTF-16, which OpenSpec cannot read; save it as UTF-8"))
             }
@@ -152,7 +173,7 @@ impl MarkdownFile {
 
     #[inline]
     pub fn line(&self, number: usize) -> &str {
-        &self.text[self.starts[number]..self.starts[number + 1] - 1]
+        &self.text[self.lines.span(number..number + 1)]
     }
 
     pub fn is_fenced(&self, number: usize) -> bool {
@@ -160,11 +181,7 @@ impl MarkdownFile {
     }
 
     pub fn text(&self, lines: Range<usize>) -> &str {
-        if lines.is_empty() {
-            ""
-        } else {
-            &self.text[self.starts[lines.start]..self.starts[lines.end] - 1]
-        }
+        if lines.is_empty() { "" } else { &self.text[self.lines.span(lines)] }
     }
 
     /// The lines outside code fences, which are the only ones that can be headings or entries.
@@ -223,6 +240,27 @@ impl MarkdownFile {
     }
 
     pub fn finding(&self, rule: &Rule, line: usize, message: impl Into<String>) -> Finding {
-        rule.finding(message).at(&self.path, Some(line + 1))
+        rule.finding(message).at(&self.path, Some(line + 1)).within(self.saved(line..line + 1))
+    }
+
+    /// Where some lines are in the file, if the text is a file's.
+    pub fn saved(&self, lines: Range<usize>) -> Option<FileRange> {
+        if self.is_saved { self.range_of_lines(lines) } else { None }
+    }
+
+    /// A line as a place that another finding points to.
+    pub fn place(&self, line: usize, message: impl Into<String>) -> Option<Related> {
+        let range = self.saved(line..line + 1)?;
+        Some(Related { message: message.into(), path: self.path.clone(), range })
+    }
+
+    /// The edit that replaces the last `old` on a line with `new`.
+    pub fn replacement(&self, line: usize, old: &str, new: &str) -> Option<TextEdit> {
+        if !self.is_saved {
+            return None;
+        }
+        let start = self.lines.span(line..line + 1).start + self.line(line).rfind(old)?;
+        let range = self.range(start..start + old.len());
+        Some(TextEdit { path: self.path.clone(), range, text: new.to_owned() })
     }
 }

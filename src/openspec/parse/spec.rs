@@ -1,40 +1,41 @@
 //! Parses a main spec into its Purpose and its requirements.
 
-use std::cell::OnceCell;
 use std::collections::HashMap;
 use std::ops::Range;
-use std::rc::Rc;
+use std::sync::{Arc, OnceLock};
 
 use super::markdown_file::{MarkdownFile, fold, trim};
 use super::{Block, Keywords, Requirement};
 use crate::finding::Finding;
 use crate::text::similarity::NameIndex;
+use crate::workspace::Version;
 
 /// A main spec. The OpenSpec CLI reads it both as a tree of headings and as blocks, and both
 /// readings feed its verdict.
 pub struct Spec {
-    pub page: Rc<MarkdownFile>,
+    pub page: Arc<MarkdownFile>,
+    pub version: Version,
     pub purpose: Option<Purpose>,
     /// The first heading titled Requirements, at any level.
     pub requirements: Option<usize>,
     /// The lines under the first such heading of level 2, which is where merging happens.
     pub section: Option<Range<usize>>,
-    pub blocks: Vec<Rc<Block>>,
+    pub blocks: Vec<Arc<Block>>,
     pub verdicts: Verdicts,
     /// The indexes of `blocks`, by folded name.
-    by_name: OnceCell<HashMap<String, Vec<usize>>>,
-    name_index: OnceCell<NameIndex>,
+    by_name: OnceLock<HashMap<String, Vec<usize>>>,
+    name_index: OnceLock<NameIndex>,
 }
 
 /// Cached checks of a spec, which every delta for that spec needs.
 #[derive(Default)]
 pub struct Verdicts {
-    pub hazards: OnceCell<Vec<Finding>>,
-    pub structural_fault: OnceCell<Option<Finding>>,
-    pub is_valid: OnceCell<bool>,
+    pub hazards: OnceLock<Vec<Finding>>,
+    pub structural_fault: OnceLock<Option<Finding>>,
+    pub validation: OnceLock<Vec<Finding>>,
     /// The indexes of the blocks that are not [plain](Block::is_plain).
-    pub irregular_blocks: OnceCell<Vec<usize>>,
-    pub repeats_a_name: OnceCell<bool>,
+    pub irregular_blocks: OnceLock<Vec<usize>>,
+    pub repeats_a_name: OnceLock<bool>,
 }
 
 pub struct Purpose {
@@ -43,8 +44,8 @@ pub struct Purpose {
 }
 
 impl Spec {
-    pub fn parse(page: MarkdownFile, words: Keywords) -> Self {
-        let page = Rc::new(page);
+    pub fn parse(page: impl Into<Arc<MarkdownFile>>, words: Keywords) -> Self {
+        let page = page.into();
         let end = page.all().end;
         let purpose = page
             .headings(page.all())
@@ -63,13 +64,14 @@ impl Spec {
             section.clone().map(|section| Block::all_in(&page, section, words)).unwrap_or_default();
         Self {
             page,
+            version: Version::new(),
             purpose,
             requirements,
             section,
             blocks,
             verdicts: Verdicts::default(),
-            by_name: OnceCell::new(),
-            name_index: OnceCell::new(),
+            by_name: OnceLock::new(),
+            name_index: OnceLock::new(),
         }
     }
 

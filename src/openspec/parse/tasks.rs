@@ -1,10 +1,12 @@
 //! Parses a task list. Nested, fenced and commented checkboxes all count, as in the OpenSpec CLI.
 
+use std::sync::Arc;
+
 use super::markdown_file::{MarkdownFile, is_space, length, trim};
 use crate::text::markdown::Fences;
 
 pub struct TaskFile {
-    pub page: MarkdownFile,
+    pub page: Arc<MarkdownFile>,
     pub tasks: Vec<Task>,
 }
 
@@ -15,7 +17,8 @@ pub struct Task {
 }
 
 impl TaskFile {
-    pub fn parse(page: MarkdownFile) -> Self {
+    pub fn parse(page: impl Into<Arc<MarkdownFile>>) -> Self {
+        let page: Arc<MarkdownFile> = page.into();
         let tasks = page.all().filter_map(|line| Task::parse(line, page.line(line))).collect();
         Self { page, tasks }
     }

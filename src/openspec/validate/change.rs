@@ -1,6 +1,8 @@
 //! The rules for a change as a whole.
 
-use super::{decoded, delta, tasks, unreadable, utf16};
+use std::sync::Arc;
+
+use super::{delta, tasks, unreadable, utf16};
 use crate::finding::Finding;
 use crate::finding::rules::{Rule, openspec as rule};
 use crate::openspec::change::METADATA;
@@ -14,26 +16,34 @@ use crate::workspace::Kind;
 const WRAPPING_DEPTH: usize = 3;
 
 pub fn change(tree: &Tree, change: &Change) -> Vec<Finding> {
-    let mut findings = structure(tree, change);
+    let mut findings = structure(tree, change).to_vec();
     for one in change.deltas.iter().filter(|delta| !delta.modified.is_empty()) {
         match tree.spec(&one.spec) {
-            Ok(spec) => findings.extend(
-                spec.iter().flat_map(|spec| delta::dropped_scenarios(one, spec, tree.words)),
-            ),
+            Ok(None) => {}
+            Ok(Some(spec)) => findings.extend_from_slice(&tree.derived(
+                ("dropped scenarios", &one.page.path),
+                (one.version, spec.version),
+                || delta::dropped_scenarios(one, &spec, tree.words),
+            )),
             Err(error) => findings.push(unreadable(&spec_path(&one.spec), &error)),
         }
     }
     for one in &change.deltas {
-        if let Some(page) = decoded(tree, &one.page) {
+        if let Some(page) = one.page.decoded_from_utf16() {
             findings.extend(delta::delta(&Delta::parse(&one.spec, page, tree.words), tree.words));
         }
     }
-    findings.extend(tasks::tasks(change));
+    let tasks = tree.derived(("tasks", &change.id), change.version, || tasks::tasks(change));
+    findings.extend_from_slice(&tasks);
     findings
 }
 
 /// The checks that need no main spec. Archiving runs these first.
-pub fn structure(tree: &Tree, change: &Change) -> Vec<Finding> {
+pub fn structure(tree: &Tree, change: &Change) -> Arc<Vec<Finding>> {
+    tree.traced(("structure", &change.id), change.version, |tree| check_structure(tree, change))
+}
+
+fn check_structure(tree: &Tree, change: &Change) -> Vec<Finding> {
     let whole =
         |rule: &Rule, message: String| rule.finding(message).at(&change.front_page(), Some(1));
     let wrapped = wrapped_changes(tree, change);
@@ -54,7 +64,9 @@ pub fn structure(tree: &Tree, change: &Change) -> Vec<Finding> {
     // A task file in UTF-16 would seem to have no open task.
     findings.extend(change.task_files.iter().filter_map(|file| utf16(&file.page)));
     findings.extend(misplaced_deltas(tree, change));
-    findings.extend(change.deltas.iter().flat_map(|one| delta::delta(one, tree.words)));
+    for one in &change.deltas {
+        findings.extend_from_slice(one.validation.get_or_init(|| delta::delta(one, tree.words)));
+    }
     let metadata =
         |message: String| rule::SKIP_SPECS.finding(message).at(&change.path(METADATA), Some(1));
     let asks_to_skip = change.metadata.as_ref().is_some_and(|metadata| metadata.asks_to_skip_specs);

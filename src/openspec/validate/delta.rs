@@ -1,15 +1,13 @@
 //! The rules for one delta file.
 
-use std::collections::HashSet;
-use std::rc::Rc;
+use std::collections::{HashMap, HashSet};
+use std::sync::Arc;
 
 use super::{missing_scenario, sectionless_requirements, statement, utf16};
 use crate::finding::Finding;
 use crate::finding::rules::openspec as rule;
 use crate::openspec::parse::{Block, Delta, Keywords, Rename, Spec, fold};
 use crate::text::format::{count, quoted_list};
-
-pub const NO_DELTA_SECTION: &str = "this file has no delta section, so nothing in it is merged";
 
 pub fn delta(delta: &Delta, words: Keywords) -> Vec<Finding> {
     let page = &delta.page;
@@ -26,7 +24,8 @@ pub fn delta(delta: &Delta, words: Keywords) -> Vec<Finding> {
         findings.push(finding.hint("start each with `### Requirement: NAME`"));
     }
     if delta.sections.is_empty() {
-        let finding = page.finding(&rule::EMPTY_DELTA, 0, NO_DELTA_SECTION);
+        let message = "this file has no delta section, so nothing in it is merged";
+        let finding = page.finding(&rule::EMPTY_DELTA, 0, message);
         findings.push(finding.hint(
             "put its requirements under `## ADDED Requirements`, or MODIFIED, REMOVED or RENAMED",
         ));
@@ -72,7 +71,7 @@ pub fn delta(delta: &Delta, words: Keywords) -> Vec<Finding> {
 
 /// Reports each name that is given twice, within a section or across two.
 fn clashes(delta: &Delta) -> Vec<Finding> {
-    let of_blocks = |blocks: &'_ [Rc<Block>]| {
+    let of_blocks = |blocks: &'_ [Arc<Block>]| {
         blocks.iter().map(|block| (block.name.clone(), block.lines.start)).collect()
     };
     let of_renames =
@@ -86,13 +85,15 @@ fn clashes(delta: &Delta) -> Vec<Finding> {
     ];
     let mut findings = Vec::new();
     for (label, names) in &lists {
-        let mut seen = HashSet::new();
-        for (name, line) in names.iter().filter(|(name, _)| !seen.insert(name)) {
+        let mut seen = HashMap::new();
+        for (name, line) in names {
+            let Some(earlier) = seen.insert(name, *line) else { continue };
             let finding = delta.page.finding(
                 &rule::DUPLICATE_REQUIREMENT,
                 *line,
                 format!("\"{name}\" is {label} twice"),
             );
+            let finding = finding.related(delta.page.place(earlier, "the earlier entry"));
             findings.push(finding.about(name).hint("keep one"));
         }
     }
@@ -109,14 +110,16 @@ fn clashes(delta: &Delta) -> Vec<Finding> {
     for ((label, names), (other_label, others), hint) in pairs {
         let is_loose = (*label, *other_label) == (removed.0, from.0);
         let key = |name: &str| if is_loose { fold(name) } else { name.to_owned() };
-        let others: HashSet<String> = others.iter().map(|(name, _)| key(name)).collect();
-        for (name, line) in names.iter().filter(|(name, _)| others.contains(&key(name))) {
+        let others: HashMap<_, _> = others.iter().map(|(name, line)| (key(name), *line)).collect();
+        for (name, line) in names {
+            let Some(&other) = others.get(&key(name)) else { continue };
             let message = format!("\"{name}\" is both {label} and {other_label}");
             findings.push(
                 delta
                     .page
                     .finding(&rule::CONFLICTING_DELTAS, *line, message)
                     .about(name)
+                    .related(delta.page.place(other, format!("{other_label} here")))
                     .hint(hint),
             );
         }
@@ -145,6 +148,7 @@ pub fn dropped_scenarios(delta: &Delta, spec: &Spec, words: Keywords) -> Vec<Fin
             );
             let hint = "MODIFIED replaces the whole requirement; copy in what is missing";
             let finding = delta.page.finding(&rule::DROPPED_SCENARIO, block.lines.start, message);
+            let finding = finding.related(current.scenario_places(&missing, words));
             Some(finding.about(&block.name).about(&missing.join(",")).hint(hint))
         });
     findings.collect()

@@ -5,8 +5,8 @@ pub(super) mod delta;
 mod spec;
 mod tasks;
 
-use std::collections::HashSet;
-use std::rc::Rc;
+use std::collections::HashMap;
+use std::sync::Arc;
 
 use crate::finding::rules::openspec as rule;
 use crate::finding::{Finding, Level};
@@ -17,7 +17,6 @@ use super::parse::{Block, Keywords, MarkdownFile, Spec};
 
 pub use change::change;
 pub(super) use change::{misplaced_deltas, structure, wrapped_changes};
-pub use delta::NO_DELTA_SECTION;
 pub(super) use spec::{
     PLACEHOLDER, purpose_fault, spec as parsed_spec, structure as spec_structure,
 };
@@ -33,23 +32,24 @@ pub fn is_valid(findings: &[Finding], strict: bool) -> bool {
 pub fn spec(tree: &Tree, id: &str) -> Vec<Finding> {
     match tree.spec(id) {
         Ok(None) => Vec::new(),
-        Ok(Some(spec)) => {
-            let mut findings = parsed_spec(&spec, tree.words);
-            if let Some(page) = decoded(tree, &spec.page) {
-                findings.extend(parsed_spec(&Spec::parse(page, tree.words), tree.words));
-            }
-            findings
-        }
+        Ok(Some(spec)) => saved_spec(&spec, tree.words).to_vec(),
         Err(error) => vec![unreadable(&super::tree::spec_path(id), &error)],
     }
 }
 
 pub(super) fn is_valid_spec(tree: &Tree, id: &str) -> bool {
-    let judge = || is_valid(&spec(tree, id), false);
-    match tree.spec(id) {
-        Ok(Some(spec)) => *spec.verdicts.is_valid.get_or_init(judge),
-        _ => judge(),
-    }
+    let spec = tree.spec(id);
+    spec.is_ok_and(|spec| spec.is_none_or(|spec| is_valid(saved_spec(&spec, tree.words), false)))
+}
+
+fn saved_spec<'a>(spec: &'a Spec, words: Keywords) -> &'a [Finding] {
+    spec.verdicts.validation.get_or_init(|| {
+        let mut findings = parsed_spec(spec, words);
+        if let Some(page) = spec.page.decoded_from_utf16() {
+            findings.extend(parsed_spec(&Spec::parse(page, words), words));
+        }
+        findings
+    })
 }
 
 fn unreadable(path: &str, error: &Error) -> Finding {
@@ -59,26 +59,18 @@ fn unreadable(path: &str, error: &Error) -> Finding {
 /// Reports a UTF-16 file. The OpenSpec CLI cannot read one, so its other findings there would
 /// mislead.
 fn utf16(page: &MarkdownFile) -> Option<Finding> {
-    page.is_utf16().then(|| {
+    page.is_utf16.then(|| {
         let finding =
             page.finding(&rule::UNREADABLE, 0, "this file is UTF-16, which OpenSpec cannot read");
         finding.hint("save it as UTF-8")
     })
 }
 
-/// The real text of a UTF-16 file, so that baselining its encoding does not hide its other faults.
-fn decoded(tree: &Tree, page: &MarkdownFile) -> Option<MarkdownFile> {
-    if !page.is_utf16() {
-        return None;
-    }
-    Some(MarkdownFile::new(&page.path, &tree.view.peek_text(&page.path).ok()?))
-}
-
 /// Checks the requirements of a file that lacks the section for them. They are not reported as
 /// misplaced, since that would only repeat the finding about the section.
-fn sectionless_requirements(page: &Rc<MarkdownFile>, words: Keywords) -> Vec<Finding> {
+fn sectionless_requirements(page: &Arc<MarkdownFile>, words: Keywords) -> Vec<Finding> {
     let mut findings = Vec::new();
-    let mut seen = HashSet::new();
+    let mut seen = HashMap::new();
     for block in Block::all_in(page, page.all(), words) {
         let name = &block.name;
         let line = block.lines.start;
@@ -86,9 +78,10 @@ fn sectionless_requirements(page: &Rc<MarkdownFile>, words: Keywords) -> Vec<Fin
         if !block.has_scenario() {
             findings.push(missing_scenario(page, line, name));
         }
-        if !seen.insert(name.clone()) {
+        if let Some(earlier) = seen.insert(name.clone(), line) {
             let message = format!("\"{name}\" is also the name of an earlier requirement");
             let finding = page.finding(&rule::DUPLICATE_REQUIREMENT, line, message);
+            let finding = finding.related(page.place(earlier, "the earlier requirement"));
             findings.push(finding.about(name).hint("merge them, or rename one"));
         }
     }

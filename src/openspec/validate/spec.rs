@@ -125,6 +125,7 @@ pub fn structure(spec: &Spec, words: Keywords) -> Vec<Finding> {
             findings.push(
                 page.finding(&rule::DUPLICATE_REQUIREMENT, line, message)
                     .about(name)
+                    .related(page.place(earlier, "the earlier requirement"))
                     .hint("merge them, or rename one"),
             );
         }

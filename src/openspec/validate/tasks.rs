@@ -54,10 +54,8 @@ fn numbering(file: &TaskFile) -> Vec<Finding> {
         }
         let first = *seen.entry(number).or_insert(line);
         if first != line {
-            findings.push(wrong(format!(
-                "{number} is also the number of the task on line {}",
-                first + 1
-            )));
+            let message = format!("{number} is also the number of the task on line {}", first + 1);
+            findings.push(wrong(message).related(page.place(first, "the earlier task")));
         }
     }
     findings

@@ -4,7 +4,7 @@ use serde_json::{Map, Value};
 
 use super::Builtin;
 use crate::adr::{self, Log, Status};
-use crate::event::{Access, Event};
+use crate::event::Access;
 use crate::finding::{self, Finding};
 use crate::tools::{Failure, ToolContext};
 
@@ -70,24 +70,27 @@ impl Builtin for List {
     type Output = Vec<Listed>;
 
     async fn run(self, call: ToolContext<'_>) -> Result<Self::Output, Failure> {
-        let log = Log::read(call.view, self.dir.as_deref())?;
-        let unread = log.records().filter_map(|record| record.unreadable.as_ref());
-        for cause in unread.chain(log.obstacles().map(|(_, cause)| cause)) {
-            call.emit(&Event::Warning { message: cause });
-        }
-        let wanted = log.records().filter(|record| !self.in_force || record.is_in_force());
-        let listed = wanted.map(|record| Listed {
-            path: record.path.clone(),
-            number: record.name.number,
-            title: record.title(),
-            status: record.status(),
-            status_text: record.status_text(),
-            date: record.date.clone(),
-            supersedes: record.supersedes.clone(),
-            superseded_by: record.superseded_by.clone(),
-            fields: record.metadata(),
-        });
-        Ok(listed.collect())
+        call.read(move |call| {
+            let log = Log::read(call.view, self.dir.as_deref())?;
+            let unread = log.records().filter_map(|record| record.unreadable.as_ref());
+            for cause in unread.chain(log.obstacles().map(|(_, cause)| cause)) {
+                call.warn(cause);
+            }
+            let wanted = log.records().filter(|record| !self.in_force || record.is_in_force());
+            let listed = wanted.map(|record| Listed {
+                path: record.path.clone(),
+                number: record.name.number,
+                title: record.title(),
+                status: record.status(),
+                status_text: record.status_text(),
+                date: record.date.clone(),
+                supersedes: record.supersedes.clone(),
+                superseded_by: record.superseded_by.clone(),
+                fields: record.metadata(),
+            });
+            Ok(listed.collect())
+        })
+        .await
     }
 }
 
@@ -115,15 +118,18 @@ impl Builtin for Lint {
     type Output = Linted;
 
     async fn run(self, call: ToolContext<'_>) -> Result<Linted, Failure> {
-        let log = Log::read(call.view, self.dir.as_deref())?;
-        let mut findings = adr::lint(call.view, &log);
-        finding::sort(&mut findings);
-        Ok(Linted {
-            folders: log.folders(),
-            searched: self.dir.map_or_else(adr::searched, |dir| vec![dir]),
-            records: log.records().filter(|record| record.unreadable.is_none()).count(),
-            findings,
+        call.read(move |call| {
+            let log = Log::read(call.view, self.dir.as_deref())?;
+            let mut findings = adr::lint(call.view, &log);
+            finding::sort(&mut findings);
+            Ok(Linted {
+                folders: log.folders(),
+                searched: self.dir.map_or_else(adr::searched, |dir| vec![dir]),
+                records: log.records().filter(|record| record.unreadable.is_none()).count(),
+                findings,
+            })
         })
+        .await
     }
 
     fn findings(output: &mut Self::Output) -> Option<&mut Vec<Finding>> {

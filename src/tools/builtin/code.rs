@@ -9,7 +9,7 @@ use crate::context::{LARGEST_FILE, text_of};
 use crate::finding::{Finding, Level};
 use crate::text::glob::{Globs, name_matches};
 use crate::text::schema::OneOrMany;
-use crate::tools::{Failure, ToolContext};
+use crate::tools::{Failure, ReadContext, ToolContext};
 
 /// List or find definitions in Rust, Python, TypeScript, JavaScript and Go files, by path and line.
 #[derive(Deserialize, JsonSchema)]
@@ -37,6 +37,7 @@ impl Builtin for Symbols {
     type Output = WithFindings<Vec<Definition>>;
 
     async fn run(self, call: ToolContext<'_>) -> Result<Self::Output, Failure> {
+        call.read(move |call| {
         if !cfg!(feature = "symbols") {
             let why =
                 "this specloom was built without grammars; install it with the feature `symbols`";
@@ -63,6 +64,8 @@ impl Builtin for Symbols {
             found.extend(wanted.map(|symbol| Definition { path: path.clone(), symbol }));
         }
         WithFindings::attach(Ok(found), findings)
+        })
+        .await
     }
 
     fn findings(output: &mut Self::Output) -> Option<&mut Vec<Finding>> {
@@ -74,7 +77,7 @@ impl Builtin for Symbols {
     }
 }
 
-fn read(path: &str, call: ToolContext, findings: &mut Vec<Finding>) -> Option<String> {
+fn read(path: &str, call: ReadContext, findings: &mut Vec<Finding>) -> Option<String> {
     if call.view.size(path) > LARGEST_FILE {
         findings.push(too_large(path));
         return None;

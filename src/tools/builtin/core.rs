@@ -5,7 +5,8 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::Builtin;
-use crate::finding::{Finding, Findings, Level};
+use crate::finding::{Details, Finding, Findings, Fix, Level, Related};
+use crate::text::FileRange;
 use crate::tools::{Failure, ToolContext};
 use crate::workspace::path;
 
@@ -71,6 +72,13 @@ struct Draft {
     /// Lets a finding from another step be reported as it is.
     #[serde(default)]
     unverified: bool,
+    /// The part of the file that is at fault. The default is the text of `line`.
+    range: Option<FileRange>,
+    /// Other places that explain it.
+    #[serde(default)]
+    related: Vec<Related>,
+    /// Edits that would mend it.
+    fix: Option<Fix>,
 }
 
 impl Builtin for Report {
@@ -96,7 +104,8 @@ impl Draft {
         let key = self.key.unwrap_or(finding.key);
         Finding {
             key,
-            line: self.line.map(NonZeroUsize::get),
+            line: self.line.map(NonZeroUsize::get).or(self.range.map(|range| range.start.line)),
+            details: Box::new(Details { range: self.range, related: self.related, fix: self.fix }),
             hint: self.hint,
             unverified: self.unverified,
             ..finding

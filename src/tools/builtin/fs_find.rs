@@ -6,10 +6,10 @@ use super::fs_read::EntryType;
 use super::selecting::{check_glob, find, not_searched, or_all, select};
 use super::{Builtin, Literal, WithFindings};
 use crate::finding::{Finding, Level};
-use crate::text::encoding::DecodeError;
+use crate::text::encoding::{DecodeError, Decoded};
 use crate::text::schema::{OneOrMany, Schema};
 use crate::text::{markdown, pattern, yaml};
-use crate::tools::{Failure, ToolContext};
+use crate::tools::{Failure, ReadContext, ToolContext};
 use crate::workspace::{Error, Kind, path};
 
 /// Find files by glob, sorted by path. Hidden folders are entered; what git ignores is left out.
@@ -56,16 +56,19 @@ impl Builtin for Discover {
     type Output = WithFindings<Vec<Discovered>>;
 
     async fn run(self, call: ToolContext<'_>) -> Result<Self::Output, Failure> {
-        let selection = select(&self.glob, self.exclude.as_ref())?;
-        let mut findings = Vec::new();
-        let paths = find(call, &self.glob, &selection, &mut findings)?;
-        let describe = |path: String| {
-            let document = self.content.then(|| Document::read(&path, call)).transpose()?;
-            let (dir, name) = path::split(&path);
-            let (name, dir) = (name.to_owned(), path::or_dot(dir).to_owned());
-            Ok(Discovered { size: call.view.size(&path), path, name, dir, document })
-        };
-        WithFindings::attach(paths.into_iter().map(describe).collect(), findings)
+        call.read(move |call| {
+            let selection = select(&self.glob, self.exclude.as_ref())?;
+            let mut findings = Vec::new();
+            let paths = find(call, &self.glob, &selection, &mut findings)?;
+            let describe = |path: String| {
+                let document = self.content.then(|| Document::read(&path, call)).transpose()?;
+                let (dir, name) = path::split(&path);
+                let (name, dir) = (name.to_owned(), path::or_dot(dir).to_owned());
+                Ok(Discovered { size: call.view.size(&path), path, name, dir, document })
+            };
+            WithFindings::attach(paths.into_iter().map(describe).collect(), findings)
+        })
+        .await
     }
 
     fn findings(output: &mut Self::Output) -> Option<&mut Vec<Finding>> {
@@ -78,7 +81,7 @@ impl Builtin for Discover {
 }
 
 impl Document {
-    fn read(path: &str, call: ToolContext) -> Result<Self, Failure> {
+    fn read(path: &str, call: ReadContext) -> Result<Self, Failure> {
         let content = call.view.peek_text(path)?;
         let lower = path.to_lowercase();
         if ![".md", ".mdx", ".markdown"].iter().any(|ending| lower.ends_with(ending)) {
@@ -158,9 +161,12 @@ impl Builtin for Search {
     type Output = WithFindings<Vec<Hit>>;
 
     async fn run(self, call: ToolContext<'_>) -> Result<Self::Output, Failure> {
-        let mut findings = Vec::new();
-        let result = self.search(call, &mut findings);
-        WithFindings::attach(result, findings)
+        call.read(move |call| {
+            let mut findings = Vec::new();
+            let result = self.search(call, &mut findings);
+            WithFindings::attach(result, findings)
+        })
+        .await
     }
 
     fn findings(output: &mut Self::Output) -> Option<&mut Vec<Finding>> {
@@ -178,7 +184,7 @@ impl Builtin for Search {
 impl Search {
     fn search(
         self,
-        call: ToolContext<'_>,
+        call: ReadContext<'_>,
         findings: &mut Vec<Finding>,
     ) -> Result<Vec<Hit>, Failure> {
         let written = if self.literal { regex::escape(&self.pattern) } else { self.pattern };
@@ -192,8 +198,7 @@ impl Search {
                 Err(Error::NotText { cause: DecodeError::Binary, .. }) => continue,
                 // In a legacy encoding the ASCII text, at least, can be searched.
                 Err(Error::NotText { cause: DecodeError::Utf8 { .. }, .. }) => {
-                    String::from_utf8_lossy(&call.view.peek_bytes(&path)?.unwrap_or_default())
-                        .into_owned()
+                    Decoded::new(&call.view.peek_bytes(&path)?.unwrap_or_default()).text
                 }
                 Err(error @ Error::Io { .. }) => return Err(error.into()),
                 // A repository may hold such files for good, so they are reported but fail nothing.

@@ -4,12 +4,11 @@ use serde::{Deserialize, Serialize};
 use super::selecting::{check_glob, find, or_all, select};
 use super::{Builtin, Literal, WithFindings};
 use crate::context::text_of;
-use crate::event::Event;
 use crate::finding::Finding;
 use crate::text::diff;
 use crate::text::glob::Globs;
 use crate::text::schema::OneOrMany;
-use crate::tools::{Failure, ToolContext};
+use crate::tools::{Failure, ReadContext, ToolContext};
 use crate::workspace::git::{self, Scope, Status};
 use crate::workspace::{Error, View, path};
 
@@ -39,9 +38,12 @@ impl Builtin for Changed {
     type Output = WithFindings<Vec<ChangedFile>>;
 
     async fn run(self, call: ToolContext<'_>) -> Result<Self::Output, Failure> {
-        let mut findings = Vec::new();
-        let result = self.list(call, &mut findings);
-        WithFindings::attach(result, findings)
+        call.read(move |call| {
+            let mut findings = Vec::new();
+            let result = self.list(call, &mut findings);
+            WithFindings::attach(result, findings)
+        })
+        .await
     }
 
     fn findings(output: &mut Self::Output) -> Option<&mut Vec<Finding>> {
@@ -56,7 +58,7 @@ impl Builtin for Changed {
 impl Changed {
     fn list(
         self,
-        call: ToolContext<'_>,
+        call: ReadContext<'_>,
         findings: &mut Vec<Finding>,
     ) -> Result<Vec<ChangedFile>, Failure> {
         let (view, glob) = (call.view, or_all(self.glob.as_ref()));
@@ -102,10 +104,8 @@ impl Changed {
             files.insert(place, unlisted(path, Some(status)));
         }
         match shared {
-            Some(path) => call.emit(&Event::Warning {
-                message: &format!("`{path}` changed, so every file counts"),
-            }),
-            None => call.emit(&Event::Narrowed),
+            Some(path) => call.warn(format!("`{path}` changed, so every file counts")),
+            None => call.note_narrowed(),
         }
         Ok(files)
     }
@@ -138,21 +138,24 @@ impl Builtin for Diff {
     type Output = Vec<FileDiff>;
 
     async fn run(self, call: ToolContext<'_>) -> Result<Self::Output, Failure> {
-        let view = call.view;
-        let selection = select(&or_all(self.glob.as_ref()), self.exclude.as_ref())?;
-        let since = self.since.or_else(|| view.scope().since.clone());
-        let compared =
-            view.compare(&Scope { since, ..view.scope().clone() }, &selection.include)?;
-        let changed = view.visible(&compared.files, |path| selection.holds(path));
-        let now = changed.iter().map(|one| match view.peek_bytes(&one.path) {
-            _ if one.status == Status::Deleted => Ok(Some(String::new())),
-            Ok(bytes) => Ok(text_of(&bytes.unwrap_or_default())),
-            Err(error @ Error::Io { .. }) => Err(error),
-            Err(_) => Ok(None),
-        });
-        let now = now.collect::<Result<_, _>>()?;
-        call.emit(&Event::Narrowed);
-        diffs(view, &compared.base, changed, now)
+        call.read(move |call| {
+            let view = call.view;
+            let selection = select(&or_all(self.glob.as_ref()), self.exclude.as_ref())?;
+            let since = self.since.or_else(|| view.scope().since.clone());
+            let compared =
+                view.compare(&Scope { since, ..view.scope().clone() }, &selection.include)?;
+            let changed = view.visible(&compared.files, |path| selection.holds(path));
+            let now = changed.iter().map(|one| match view.peek_bytes(&one.path) {
+                _ if one.status == Status::Deleted => Ok(Some(String::new())),
+                Ok(bytes) => Ok(text_of(&bytes.unwrap_or_default())),
+                Err(error @ Error::Io { .. }) => Err(error),
+                Err(_) => Ok(None),
+            });
+            let now = now.collect::<Result<_, _>>()?;
+            call.note_narrowed();
+            diffs(view, &compared.base, changed, now)
+        })
+        .await
     }
 
     fn check_literal(literal: Literal) -> Result<(), String> {

@@ -48,13 +48,16 @@ impl Builtin for Log {
     type Output = Vec<Commit>;
 
     async fn run(self, call: ToolContext<'_>) -> Result<Vec<Commit>, Failure> {
-        let (path, root) = (readable(call.view, self.path.as_deref())?, call.view.repository());
-        if self.rev.is_none() && git::commit_of(root, "HEAD").is_none() {
-            // Either nothing is committed yet, or git will say what is wrong.
-            return Ok(git::branches(root, false).map(|_| Vec::new())?);
-        }
-        let limit = self.limit.map_or(DEFAULT_LIMIT, NonZeroUsize::get);
-        commits(call.view, self.rev.as_deref().unwrap_or("HEAD"), path.as_deref(), limit)
+        call.read(move |call| {
+            let (path, root) = (readable(call.view, self.path.as_deref())?, call.view.repository());
+            if self.rev.is_none() && git::commit_of(root, "HEAD").is_none() {
+                // Either nothing is committed yet, or git will say what is wrong.
+                return Ok(git::branches(root, false).map(|_| Vec::new())?);
+            }
+            let limit = self.limit.map_or(DEFAULT_LIMIT, NonZeroUsize::get);
+            commits(call.view, self.rev.as_deref().unwrap_or("HEAD"), path.as_deref(), limit)
+        })
+        .await
     }
 }
 
@@ -83,30 +86,33 @@ impl Builtin for Show {
     type Output = Shown;
 
     async fn run(self, call: ToolContext<'_>) -> Result<Shown, Failure> {
-        let (view, rev) = (call.view, self.rev.as_deref().unwrap_or("HEAD"));
-        let (only, root) = (readable(view, self.path.as_deref())?, view.repository());
-        let unknown = || match git::branches(root, false) {
-            Ok(_) => format!("there is no commit or branch `{rev}`"),
-            Err(message) => message,
-        };
-        let hash = git::commit_of(root, rev).ok_or_else(unknown)?;
-        let commit = commits(view, &hash, None, 1)?.pop().ok_or_else(unknown)?;
-        let Comparison { base, files } = Comparison::of_commit(root, &hash)?;
-        let mut changed = view.visible(&files, |_| true);
-        changed.retain(|one| only.as_ref().is_none_or(|only| one.path == *only));
-        let new_texts = texts_in(view, &hash, changed.iter().map(|one| &one.path))?;
-        let text = only.map(|path| {
-            if !git::is_file_in(root, &hash, &path) {
-                return Err(format!("there is no file `{path}` in `{rev}`").into());
-            }
-            let text = texts_in(view, &hash, [&path].into_iter())?.pop().flatten();
-            text.ok_or_else(|| Failure::from(format!("`{path}` is not text in `{rev}`")))
-        });
-        Ok(Shown {
-            commit,
-            files: diffs(view, &base, changed, new_texts)?,
-            text: text.transpose()?,
+        call.read(move |call| {
+            let (view, rev) = (call.view, self.rev.as_deref().unwrap_or("HEAD"));
+            let (only, root) = (readable(view, self.path.as_deref())?, view.repository());
+            let unknown = || match git::branches(root, false) {
+                Ok(_) => format!("there is no commit or branch `{rev}`"),
+                Err(message) => message,
+            };
+            let hash = git::commit_of(root, rev).ok_or_else(unknown)?;
+            let commit = commits(view, &hash, None, 1)?.pop().ok_or_else(unknown)?;
+            let Comparison { base, files } = Comparison::of_commit(root, &hash)?;
+            let mut changed = view.visible(&files, |_| true);
+            changed.retain(|one| only.as_ref().is_none_or(|only| one.path == *only));
+            let new_texts = texts_in(view, &hash, changed.iter().map(|one| &one.path))?;
+            let text = only.map(|path| {
+                if !git::is_file_in(root, &hash, &path) {
+                    return Err(format!("there is no file `{path}` in `{rev}`").into());
+                }
+                let text = texts_in(view, &hash, [&path].into_iter())?.pop().flatten();
+                text.ok_or_else(|| Failure::from(format!("`{path}` is not text in `{rev}`")))
+            });
+            Ok(Shown {
+                commit,
+                files: diffs(view, &base, changed, new_texts)?,
+                text: text.transpose()?,
+            })
         })
+        .await
     }
 }
 
@@ -124,6 +130,6 @@ impl Builtin for Branches {
     type Output = Vec<Branch>;
 
     async fn run(self, call: ToolContext<'_>) -> Result<Vec<Branch>, Failure> {
-        Ok(git::branches(call.view.repository(), self.remote)?)
+        call.read(move |call| Ok(git::branches(call.view.repository(), self.remote)?)).await
     }
 }

@@ -33,7 +33,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
-use super::{Denial, Failure, Tool, ToolContext, ToolOutput};
+use super::{Failure, Tool, ToolContext, ToolOutput};
 use crate::config::Permissions;
 use crate::event::{Access, ToolSpec};
 use crate::finding::Finding;
@@ -50,6 +50,7 @@ static ALL: LazyLock<Vec<Arc<Entry>>> = LazyLock::new(|| {
         entry::<adr::SetStatus>(),
         entry::<code::Symbols>(),
         entry::<context::Citations>(),
+        entry::<context::Outline>(),
         entry::<context::Pack>(),
         entry::<context::Search>(),
         entry::<core::Fail>(),
@@ -94,21 +95,29 @@ pub fn find(name: &str) -> Option<Arc<Entry>> {
 
 /// Tools that are newer than the first release. No pattern offers them to a model, as the tools that
 /// a request offers are part of its hash.
-const OFFERED_ONLY_BY_NAME: [&str; 2] = [context::Citations::NAME, openspec_tick::Tick::NAME];
+const OFFERED_ONLY_BY_NAME: [&str; 3] =
+    [context::Citations::NAME, context::Outline::NAME, openspec_tick::Tick::NAME];
 
 pub fn is_offered_only_by_name(name: &str) -> bool {
     OFFERED_ONLY_BY_NAME.contains(&name)
 }
 
 /// Arguments that a tool gained after its release. Steps may give them, and models are not shown them.
-const STEP_ONLY_ARGUMENTS: [(&str, &str); 1] = [("openspec.audit", "findings_only")];
+/// Each is its tool, the JSON pointer to the `properties` that hold it, and its name.
+const STEP_ONLY_ARGUMENTS: [(&str, &str, &str); 4] = [
+    ("openspec.audit", "/properties", "findings_only"),
+    ("core.report", FINDING_FIELDS, "range"),
+    ("core.report", FINDING_FIELDS, "related"),
+    ("core.report", FINDING_FIELDS, "fix"),
+];
+const FINDING_FIELDS: &str = "/properties/findings/items/properties";
 
 /// A tool as it is offered to a model, whose recorded answers depend on the schema that it saw.
 pub fn spec_for_models(mut spec: Arc<ToolSpec>) -> Arc<ToolSpec> {
-    for (tool, argument) in STEP_ONLY_ARGUMENTS {
+    for (tool, pointer, argument) in STEP_ONLY_ARGUMENTS {
         if spec.name == tool
-            && let Value::Object(properties) =
-                &mut Arc::make_mut(&mut spec).input_schema["properties"]
+            && let Some(Value::Object(properties)) =
+                Arc::make_mut(&mut spec).input_schema.pointer_mut(pointer)
         {
             properties.shift_remove(argument);
         }
@@ -205,9 +214,6 @@ async fn run<T: Builtin>(arguments: Value, call: ToolContext<'_>) -> Result<Tool
         Ok(output) => output,
         Err(mut failure) => {
             rules.apply(&mut failure.findings);
-            if T::NAME.starts_with("openspec.") {
-                failure.denial = failure.denial.or(Denial::quoted_in(&failure.message));
-            }
             return Err(failure);
         }
     };

@@ -1,15 +1,26 @@
+use rayon::prelude::*;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::Builtin;
-use crate::event::Event;
+use crate::finding::rules::openspec::EMPTY_DELTA;
 use crate::finding::{self, Finding, Level};
 use crate::openspec::audit::{self, Audit};
-use crate::openspec::{Change, Tree, validate};
-use crate::tools::{Failure, ToolContext};
+use crate::openspec::{self, Change, Tree, validate};
+use crate::tools::{Denial, Failure, ReadContext, ToolContext};
 
-pub(super) fn tree<'a>(call: ToolContext<'a>) -> Result<Tree<'a>, Failure> {
-    Ok(Tree::open(call.view, &call.config().openspec)?)
+impl From<openspec::Error> for Failure {
+    fn from(error: openspec::Error) -> Self {
+        let denial = match &error {
+            openspec::Error::Workspace(cause) => Denial::of(cause),
+            openspec::Error::Refused(_) => None,
+        };
+        Self::from(error.to_string()).with_denial(denial)
+    }
+}
+
+pub(super) fn tree(call: ReadContext<'_>) -> Result<Tree<'_>, Failure> {
+    Ok(Tree::open(call.view, &call.config.openspec)?)
 }
 
 /// Validate OpenSpec specs and active changes, with the OpenSpec CLI's verdicts.
@@ -50,30 +61,37 @@ impl Builtin for Validate {
     type Output = Verdicts;
 
     async fn run(self, call: ToolContext<'_>) -> Result<Verdicts, Failure> {
-        let tree = tree(call)?;
-        let judge = |change: Change| {
-            let found = validate::change(&tree, &change);
-            (change.id, ItemType::Change, found)
-        };
+        call.read(move |call| self.validate(&tree(call)?)).await
+    }
+
+    fn findings(output: &mut Self::Output) -> Option<&mut Vec<Finding>> {
+        Some(&mut output.findings)
+    }
+}
+
+impl Validate {
+    fn validate(&self, tree: &Tree) -> Result<Verdicts, Failure> {
         let changes = match (&self.change, &self.spec) {
-            (Some(id), _) => vec![judge(tree.change(id)?)],
+            (Some(id), _) => vec![tree.change(id)?],
             (None, Some(_)) => Vec::new(),
-            (None, None) => {
-                tree.each_change()?.map(|one| one.map(judge)).collect::<Result<_, _>>()?
-            }
+            (None, None) => tree.changes()?,
         };
         let specs = match (&self.spec, &self.change) {
             (None, Some(_)) => Vec::new(),
             (only, _) => tree.chosen_spec_ids(only.as_deref())?,
         };
-        let specs = specs.iter().map(|id| (id.clone(), ItemType::Spec, validate::spec(&tree, id)));
+        let of_changes = changes
+            .par_iter()
+            .map(|change| (change.id.clone(), ItemType::Change, validate::change(tree, change)));
+        let of_specs =
+            specs.par_iter().map(|id| (id.clone(), ItemType::Spec, validate::spec(tree, id)));
         let (mut items, mut findings) = (Vec::new(), Vec::new());
-        for (id, r#type, found) in changes.into_iter().chain(specs) {
+        for (id, r#type, found) in of_changes.chain(of_specs).collect::<Vec<_>>() {
             items.push(Item { id, r#type, valid: validate::is_valid(&found, self.strict) });
             findings.extend(found);
         }
-        if self.change.is_some() {
-            keep_first_fault(&mut findings);
+        if let (Some(_), [change]) = (&self.change, &changes[..]) {
+            keep_first_fault(change, &mut findings);
         }
         // Or a strict run with invalid items would pass.
         for warning in
@@ -84,19 +102,17 @@ impl Builtin for Validate {
         finding::sort(&mut findings);
         Ok(Verdicts { items, findings })
     }
-
-    fn findings(output: &mut Self::Output) -> Option<&mut Vec<Finding>> {
-        Some(&mut output.findings)
-    }
 }
 
 /// Keeps only the first fault of a file with no delta section. A report on one change is what a
 /// model gets back for its draft, so adding to it would orphan recorded answers.
-fn keep_first_fault(findings: &mut Vec<Finding>) {
-    let is_first = |one: &Finding| one.message == validate::NO_DELTA_SECTION;
-    let first_faults = findings.iter().filter(|one| is_first(one));
-    let files: Vec<_> = first_faults.map(|one| one.path.clone()).collect();
-    findings.retain(|one| is_first(one) || !files.contains(&one.path));
+fn keep_first_fault(change: &Change, findings: &mut Vec<Finding>) {
+    let sectionless =
+        change.deltas.iter().filter(|one| one.sections.is_empty() && !one.page.is_utf16);
+    let files: Vec<&String> = sectionless.map(|delta| &delta.page.path).collect();
+    findings.retain(|one| {
+        one.rule == EMPTY_DELTA.name || !one.path.as_ref().is_some_and(|path| files.contains(&path))
+    });
 }
 
 /// Find what validation misses: changes that cannot be archived, that overlap, or that would erase newer text. Changes come in archive order.
@@ -118,18 +134,21 @@ impl Builtin for AuditChanges {
     type Output = Audit;
 
     async fn run(self, call: ToolContext<'_>) -> Result<Audit, Failure> {
-        let tree = tree(call)?;
-        let only = self.change.map(|id| tree.change(&id)).transpose()?;
-        let options = audit::Options {
-            only: only.as_ref(),
-            after_validate: self.after_validate,
-            findings_only: self.findings_only,
-        };
-        let audit = audit::audit(&tree, options)?;
-        if audit.has_unchecked_entries() {
-            call.emit(&Event::Narrowed);
-        }
-        Ok(audit)
+        call.read(move |call| {
+            let tree = tree(call)?;
+            let only = self.change.map(|id| tree.change(&id)).transpose()?;
+            let options = audit::Options {
+                only: only.as_deref(),
+                after_validate: self.after_validate,
+                findings_only: self.findings_only,
+            };
+            let audit = audit::audit(&tree, options)?;
+            if audit.has_unchecked_entries() {
+                call.note_narrowed();
+            }
+            Ok(audit)
+        })
+        .await
     }
 
     fn findings(output: &mut Self::Output) -> Option<&mut Vec<Finding>> {

@@ -1,4 +1,4 @@
-use std::collections::HashMap;
+use std::sync::Arc;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -10,10 +10,8 @@ use crate::openspec::{Change, Operation, Requirement, Tree};
 use crate::tools::{Failure, ToolContext};
 
 /// Where a result would silently lack a file, the call fails.
-fn whole(change: Change) -> Result<Change, Failure> {
-    change.unreadable.first().map_or(Ok(()), |(_, error)| Err(error.to_string()))?;
-    change.deltas.iter().try_for_each(|delta| delta.page.refuse_utf16())?;
-    change.task_files.iter().try_for_each(|file| file.page.refuse_utf16())?;
+fn whole(change: Arc<Change>) -> Result<Arc<Change>, Failure> {
+    change.refuse_gaps()?;
     Ok(change)
 }
 
@@ -63,40 +61,40 @@ impl Builtin for List {
     type Output = Listing;
 
     async fn run(self, call: ToolContext<'_>) -> Result<Listing, Failure> {
-        let tree = tree(call)?;
-        let mut listing = Listing { specs: Vec::new(), changes: Vec::new() };
-        for id in tree.spec_ids()? {
-            let Some(spec) = tree.spec(&id)? else { continue };
-            spec.page.refuse_utf16()?;
-            let purpose = spec.purpose.as_ref().map(|purpose| purpose.text.clone());
-            listing.specs.push(ListedSpec {
-                id,
-                path: spec.page.path.clone(),
-                purpose,
-                requirements: spec.listed(tree.words).len(),
-            });
-        }
-        for change in tree.changes()? {
-            let change = whole(change)?;
-            let (tasks_done, tasks_total) = change.progress();
-            let status = match tasks_total {
-                0 => Stage::NoTasks,
-                all if all == tasks_done => Stage::Complete,
-                _ => Stage::InProgress,
-            };
-            let specs = change.deltas.into_iter().map(|delta| delta.spec).collect();
-            let (id, path, schema) = (change.id, change.folder, change.schema_name);
-            listing.changes.push(ListedChange {
-                id,
-                path,
-                schema,
-                status,
-                tasks_done,
-                tasks_total,
-                specs,
-            });
-        }
-        Ok(listing)
+        call.read(move |call| {
+            let tree = tree(call)?;
+            let mut listing = Listing { specs: Vec::new(), changes: Vec::new() };
+            for (id, spec) in tree.specs(tree.spec_ids()?)? {
+                spec.page.refuse_utf16()?;
+                let purpose = spec.purpose.as_ref().map(|purpose| purpose.text.clone());
+                listing.specs.push(ListedSpec {
+                    id,
+                    path: spec.page.path.clone(),
+                    purpose,
+                    requirements: spec.listed(tree.words).len(),
+                });
+            }
+            for change in tree.changes()? {
+                let change = whole(change)?;
+                let (tasks_done, tasks_total) = change.progress();
+                let status = match tasks_total {
+                    0 => Stage::NoTasks,
+                    all if all == tasks_done => Stage::Complete,
+                    _ => Stage::InProgress,
+                };
+                listing.changes.push(ListedChange {
+                    id: change.id.clone(),
+                    path: change.folder.clone(),
+                    schema: change.schema_name.clone(),
+                    status,
+                    tasks_done,
+                    tasks_total,
+                    specs: change.deltas.iter().map(|delta| delta.spec.clone()).collect(),
+                });
+            }
+            Ok(listing)
+        })
+        .await
     }
 }
 
@@ -162,39 +160,41 @@ impl Builtin for Requirements {
     type Output = Vec<ListedRequirement>;
 
     async fn run(self, call: ToolContext<'_>) -> Result<Self::Output, Failure> {
-        let tree = tree(call)?;
-        let mut listed = Vec::new();
-        let Some(id) = &self.change else {
-            for id in tree.chosen_spec_ids(self.spec.as_deref())? {
-                let Some(spec) = tree.spec(&id)? else { continue };
-                spec.page.refuse_utf16()?;
-                listed.extend(
-                    spec.listed(tree.words)
-                        .iter()
-                        .map(|one| ListedRequirement::new(&tree, &id, &spec.page.path, one, None)),
-                );
+        call.read(move |call| {
+            let tree = tree(call)?;
+            let mut listed = Vec::new();
+            let Some(id) = &self.change else {
+                for (id, spec) in tree.specs(tree.chosen_spec_ids(self.spec.as_deref())?)? {
+                    spec.page.refuse_utf16()?;
+                    listed.extend(
+                        spec.listed(tree.words).iter().map(|one| {
+                            ListedRequirement::new(&tree, &id, &spec.page.path, one, None)
+                        }),
+                    );
+                }
+                return Ok(listed);
+            };
+            let change = whole(tree.change(id)?)?;
+            let deltas: Vec<_> = change
+                .deltas
+                .iter()
+                .filter(|delta| self.spec.as_ref().is_none_or(|only| *only == delta.spec))
+                .collect();
+            if let (Some(spec), []) = (&self.spec, &deltas[..]) {
+                return Err(format!("the change `{id}` has no delta for the spec `{spec}`").into());
             }
-            return Ok(listed);
-        };
-        let change = whole(tree.change(id)?)?;
-        let deltas: Vec<_> = change
-            .deltas
-            .iter()
-            .filter(|delta| self.spec.as_ref().is_none_or(|only| *only == delta.spec))
-            .collect();
-        if let (Some(spec), []) = (&self.spec, &deltas[..]) {
-            return Err(format!("the change `{id}` has no delta for the spec `{spec}`").into());
-        }
-        for delta in deltas {
-            let blocks = delta
-                .blocks()
-                .map(|(operation, block)| (Some((&change, operation)), block.to_requirement()));
-            listed.extend(blocks.map(|(from, one)| {
-                ListedRequirement::new(&tree, &delta.spec, &delta.page.path, &one, from)
-            }));
-        }
-        listed.sort_by(|a, b| (&a.spec, a.line).cmp(&(&b.spec, b.line)));
-        Ok(listed)
+            for delta in deltas {
+                let blocks = delta.blocks().map(|(operation, block)| {
+                    (Some((&*change, operation)), block.to_requirement())
+                });
+                listed.extend(blocks.map(|(from, one)| {
+                    ListedRequirement::new(&tree, &delta.spec, &delta.page.path, &one, from)
+                }));
+            }
+            listed.sort_by(|a, b| (&a.spec, a.line).cmp(&(&b.spec, b.line)));
+            Ok(listed)
+        })
+        .await
     }
 }
 
@@ -222,41 +222,29 @@ impl Builtin for Tasks {
     type Output = Vec<ListedTask>;
 
     async fn run(self, call: ToolContext<'_>) -> Result<Self::Output, Failure> {
-        let tree = tree(call)?;
-        let changes = match &self.change {
-            Some(id) => vec![tree.change(id)?],
-            None => tree.changes()?,
-        };
-        let mut listed = Vec::new();
-        for change in changes {
-            let change = whole(change)?;
-            let mut times: HashMap<String, usize> = HashMap::new();
-            for (file, task) in change
-                .task_files
-                .iter()
-                .flat_map(|file| file.tasks.iter().map(move |task| (file, task)))
-            {
-                let mut key = format!(
-                    "{}/{}",
-                    change.id,
-                    &blake3::hash(task.gist().as_bytes()).to_hex()[..12]
-                );
-                let time = *times.entry(key.clone()).and_modify(|time| *time += 1).or_insert(1);
-                if time > 1 {
-                    key = format!("{key}-{time}");
-                }
-                let (text, path) = (task.text.clone(), file.page.path.clone());
-                listed.push(ListedTask {
-                    change: change.id.clone(),
-                    key,
-                    text,
-                    done: task.done,
-                    path,
-                    line: task.line + 1,
-                });
+        call.read(move |call| {
+            let tree = tree(call)?;
+            let changes = match &self.change {
+                Some(id) => vec![tree.change(id)?],
+                None => tree.changes()?,
+            };
+            let mut listed = Vec::new();
+            for change in changes {
+                let change = whole(change)?;
+                listed.extend(change.keyed_tasks().into_iter().map(|(key, page, task)| {
+                    ListedTask {
+                        change: change.id.clone(),
+                        key: format!("{}/{key}", change.id),
+                        text: task.text.clone(),
+                        done: task.done,
+                        path: page.path.clone(),
+                        line: task.line + 1,
+                    }
+                }));
             }
-        }
-        Ok(listed)
+            Ok(listed)
+        })
+        .await
     }
 }
 
@@ -273,8 +261,11 @@ impl Builtin for ChangeStatus {
     type Output = Status;
 
     async fn run(self, call: ToolContext<'_>) -> Result<Status, Failure> {
-        let tree = tree(call)?;
-        Ok(artifacts::status(&tree, &whole(tree.change(&self.change)?)?)?)
+        call.read(move |call| {
+            let tree = tree(call)?;
+            Ok(artifacts::status(&tree, &*whole(tree.change(&self.change)?)?)?)
+        })
+        .await
     }
 }
 
@@ -295,15 +286,18 @@ impl Builtin for ArtifactInstructions {
     type Output = Instructions;
 
     async fn run(self, call: ToolContext<'_>) -> Result<Instructions, Failure> {
-        let tree = tree(call)?;
-        let change = whole(tree.change(&self.change)?)?;
-        if let Some(wanted) = self.schema.filter(|wanted| *wanted != change.schema_name) {
-            return Err(format!(
-                "the change `{}` has the schema `{}`, not `{wanted}`",
-                change.id, change.schema_name
-            )
-            .into());
-        }
-        Ok(artifacts::instructions(&tree, &change, &self.artifact)?)
+        call.read(move |call| {
+            let tree = tree(call)?;
+            let change = whole(tree.change(&self.change)?)?;
+            if let Some(wanted) = self.schema.filter(|wanted| *wanted != change.schema_name) {
+                return Err(format!(
+                    "the change `{}` has the schema `{}`, not `{wanted}`",
+                    change.id, change.schema_name
+                )
+                .into());
+            }
+            Ok(artifacts::instructions(&tree, &change, &self.artifact)?)
+        })
+        .await
     }
 }

@@ -2,12 +2,16 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::Builtin;
-use super::openspec_check::tree;
 use crate::event::Access;
 use crate::finding::Finding;
+use crate::openspec::Tree;
 use crate::openspec::archive::{self, Allow, Archived};
 use crate::openspec::artifacts::{self, Created};
 use crate::tools::{Failure, ToolContext};
+
+fn tree(call: ToolContext<'_>) -> Result<Tree<'_>, Failure> {
+    Ok(Tree::open(call.view, &call.config().openspec)?)
+}
 
 /// Start an OpenSpec change: its folder and `.openspec.yaml`.
 #[derive(Deserialize, JsonSchema)]
@@ -51,7 +55,7 @@ impl Builtin for Archive {
     async fn run(self, call: ToolContext<'_>) -> Result<Archived, Failure> {
         let tree = tree(call)?;
         let allow = Allow { open_tasks: self.allow_open_tasks, replace: self.replace };
-        Ok(archive::archive(&tree, &tree.change(&self.change)?, &allow)?)
+        Ok(archive::archive(&tree, &*tree.change(&self.change)?, &allow)?)
     }
 
     fn findings(output: &mut Self::Output) -> Option<&mut Vec<Finding>> {
@@ -80,7 +84,7 @@ impl Builtin for Rebase {
 
     async fn run(self, call: ToolContext<'_>) -> Result<Self::Output, Failure> {
         let tree = tree(call)?;
-        let rebased = archive::rebase(&tree, &tree.change(&self.change)?)?;
+        let rebased = archive::rebase(&tree, &*tree.change(&self.change)?)?;
         Ok(rebased.into_iter().map(|(spec, name)| Rebased { spec, name }).collect())
     }
 }

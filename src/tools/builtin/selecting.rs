@@ -3,11 +3,10 @@
 use super::Literal;
 use crate::context::LARGEST_FILE;
 use crate::context::index::Selection;
-use crate::event::Event;
 use crate::finding::{Finding, Level, rules};
 use crate::text::glob::Globs;
 use crate::text::schema::OneOrMany;
-use crate::tools::{Failure, ToolContext};
+use crate::tools::{Failure, ReadContext};
 
 pub const ALL: &str = "**";
 
@@ -25,7 +24,7 @@ pub fn select(glob: &OneOrMany, exclude: Option<&OneOrMany>) -> Result<Selection
 
 /// The selected files. `glob` is what they were selected by, as it was written.
 pub fn find(
-    call: ToolContext,
+    call: ReadContext,
     glob: &OneOrMany,
     selection: &Selection,
     findings: &mut Vec<Finding>,
@@ -39,11 +38,11 @@ pub fn find(
 
 /// A glob that matches nothing is often no mistake, so this is only a note. Notes are hidden by
 /// default, so it is emitted as a warning too, unless the project has turned the rule off.
-pub fn no_match(call: ToolContext, glob: &[String]) -> Finding {
+pub fn no_match(call: ReadContext, glob: &[String]) -> Finding {
     let message = format!("no file matches `{}`", glob.join("` or `"));
     let note = rules::steps::FS_NO_MATCH.finding(message).about(&glob.join(" "));
-    if call.config().rules.level_of(&note).is_some() {
-        call.emit(&Event::Warning { message: &note.message });
+    if call.config.rules.level_of(&note).is_some() {
+        call.warn(&note.message);
     }
     note
 }

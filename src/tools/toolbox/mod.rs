@@ -3,13 +3,14 @@
 
 mod context;
 mod dispatch;
+mod reading;
 mod waiting;
 
 use std::collections::HashSet;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
 
-use tokio::sync::Semaphore;
+use tokio::sync::{RwLock, Semaphore};
 
 use super::budget::TokenBudget;
 use super::{Effects, Registry, RunControl};
@@ -22,6 +23,7 @@ use crate::storage::LockFolder;
 use crate::workspace::{PathPolicy, ProjectFs};
 
 pub use context::ToolContext;
+pub use reading::ReadContext;
 
 /// [`Toolbox::call`] is the only way in which a tool is called.
 pub struct Toolbox {
@@ -33,6 +35,8 @@ pub struct Toolbox {
     effects: Effects,
     /// `--jobs`. Only calls that wait for no other call hold one, so nesting cannot deadlock.
     slots: Semaphore,
+    /// Shared by the tools that are reading on other threads. A commit or an effect waits for them.
+    readers: RwLock<()>,
     project_locks: LockFolder,
     may_write: AtomicBool,
     /// The waits that have been announced, by step and reason, so that none is announced twice.
@@ -65,6 +69,7 @@ impl Toolbox {
             budget: TokenBudget::new(shared.config.budget.tokens),
             effects,
             slots: Semaphore::new(jobs),
+            readers: RwLock::default(),
             project_locks: LockFolder::new(shared.disk.root().join(STATE_FOLDER).join("claims")),
             may_write: AtomicBool::new(false),
             announced_waits: Mutex::default(),

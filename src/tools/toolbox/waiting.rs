@@ -130,14 +130,18 @@ impl ToolContext<'_> {
         if !self.toolbox.may_write.load(Relaxed) {
             return Ok(());
         }
+        self.wait_for_readers().await;
         let attempt = || self.view.try_isolate_for_early_writes();
         self.timer.stopped_during(self.toolbox.isolate_by(self.origin, attempt)).await
     }
 
-    /// Waits for a commit that another run is making, as the commit itself can only block.
+    /// Waits for a commit that another run is making, as the commit itself can only block, and for
+    /// this run's tools that are reading.
     pub async fn wait_to_commit(&self) -> Result<(), Failure> {
         let is_free = || Ok((!self.view.workspace().is_another_run_committing()).then_some(()));
-        self.toolbox.poll(self.origin, WRITING_FILES, is_free).await
+        self.toolbox.poll(self.origin, WRITING_FILES, is_free).await?;
+        self.wait_for_readers().await;
+        Ok(())
     }
 
     /// Runs take turns to read and then write, or two new records would get one number and two

@@ -10,7 +10,6 @@ impl ProjectFs {
     /// All reads go to the commit that `revision` names from here on. As under `--staged`, a file
     /// can be replaced only if it is the same on the disk. Git's filters, and the list of tracked
     /// files that ignore rules spare, are still those of the working tree.
-    #[cfg_attr(not(test), expect(dead_code, reason = "no command reads a revision yet"))]
     pub fn at_revision(mut self, revision: &str) -> Result<Self, String> {
         self.files = Box::new(StoredFiles::of_revision(self.repository(), revision)?);
         Ok(self)

@@ -6,6 +6,7 @@ use cap_std::fs::{Dir, OpenOptions};
 
 use super::{Entry, FOLDER};
 use crate::storage::faults;
+use crate::text::ContentHash;
 use crate::workspace::{ProjectFs, path};
 
 /// Stands for the hash of a folder, a link, or a file that cannot be read. It equals no real one.
@@ -131,7 +132,9 @@ impl<'a> Slot<'a> {
     fn hash(&self, path: &str) -> Option<String> {
         let is_file = self.dir.symlink_metadata(path).ok()?.is_file();
         let bytes = if is_file { self.dir.read(path).ok() } else { None };
-        Some(bytes.map_or_else(|| NOT_A_FILE.to_owned(), |bytes| blake3::hash(&bytes).to_string()))
+        Some(
+            bytes.map_or_else(|| NOT_A_FILE.to_owned(), |bytes| ContentHash::of(bytes).to_string()),
+        )
     }
 }
 

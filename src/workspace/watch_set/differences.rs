@@ -5,6 +5,7 @@ use std::ops::Bound;
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use super::query::is_editor_litter;
 use super::{QueryResult, Seen, State, WatchSet, content_of, kind_of, link_of};
 use crate::storage::lock;
 use crate::workspace::ignores::Ignores;
@@ -39,8 +40,30 @@ struct Look {
 impl WatchSet {
     /// What differs at or below the `touched` paths, which are absolute.
     pub fn differences(&self, touched: &BTreeSet<PathBuf>) -> BTreeMap<String, Difference> {
-        let mut state = lock(&self.state);
+        let mut state = self.whole_state();
         let Some(look) = self.look(&state) else { return BTreeMap::new() };
+        self.compare(&mut state, &look, touched)
+    }
+
+    /// Whether there are no [differences](WatchSet::differences) in the working tree `disk`.
+    pub(in crate::workspace) fn is_unchanged_on(
+        &self,
+        disk: &ProjectFs,
+        touched: &BTreeSet<PathBuf>,
+    ) -> bool {
+        let mut state = self.whole_state();
+        let scratch = Self::exact(&self.root);
+        let Ok(disk) = disk.recording_in(&scratch) else { return false };
+        let look = Look::new(disk, scratch, &state);
+        self.compare(&mut state, &look, touched).is_empty() && !look.scratch.has_failed_read()
+    }
+
+    fn compare(
+        &self,
+        state: &mut State,
+        look: &Look,
+        touched: &BTreeSet<PathBuf>,
+    ) -> BTreeMap<String, Difference> {
         let inner = touched.iter().filter_map(|path| path.strip_prefix(&self.root).ok());
         let mut inner: Vec<String> = inner.map(path::from_system).collect();
         let is_touched = |file: &PathBuf| {
@@ -56,9 +79,9 @@ impl WatchSet {
         let files = &look.disk.files;
         let mut found = BTreeMap::new();
         let mut compare = |path: &String, difference: Option<Difference>| {
-            difference.into_iter().for_each(|difference| {
+            if let Some(difference) = difference {
                 found.entry(path.clone()).or_insert(difference);
-            });
+            }
         };
         let mut new_links = Vec::new();
         for (path, seen) in at_or_below(&state.reads.contents, &inner) {
@@ -86,6 +109,9 @@ impl WatchSet {
                 || inner.iter().any(|(path, is_folder)| query.is_about(path, *is_folder));
             let now = may_differ.then(|| query.ask(&self.root, look.view.as_deref()));
             for (path, difference) in now.iter().flat_map(|now| differing(before, now)) {
+                if query.is_listing() && !self.is_exact && is_editor_litter(path) {
+                    continue;
+                }
                 let difference = if query.is_listing() { difference } else { Difference::Changed };
                 compare(path, Some(difference).filter(|_| !state.own.contains(path)));
             }
@@ -119,7 +145,7 @@ impl WatchSet {
 
     /// For the end of a run: what it wrote joins the answers that it was given before that.
     pub fn take_in_own_writes(&self) {
-        let mut state = lock(&self.state);
+        let mut state = self.whole_state();
         let own = std::mem::take(&mut state.own);
         if !own.is_empty() {
             self.take_in(&mut state, |path| own.contains(path));
@@ -128,7 +154,7 @@ impl WatchSet {
 
     /// From now on only what differs from the present state counts.
     pub fn take_in_all(&self) {
-        self.take_in(&mut lock(&self.state), |_| true);
+        self.take_in(&mut self.whole_state(), |_| true);
         let Ok(disk) = ProjectFs::open(&self.root) else { return };
         let disk = Arc::new(disk);
         let State { reads, links, ignored, .. } = &mut *lock(&self.state);
@@ -159,12 +185,19 @@ impl WatchSet {
     /// None while the project's folder is gone.
     fn look(&self, state: &State) -> Option<Look> {
         let scratch = Self::new(&self.root);
-        let disk = Arc::new(ProjectFs::open(&self.root).ok()?.watched_by(Some(scratch.clone())));
+        let disk = ProjectFs::open(&self.root).ok()?.watched_by(Some(scratch.clone()));
+        Some(Look::new(disk, scratch, state))
+    }
+}
+
+impl Look {
+    fn new(disk: ProjectFs, scratch: Arc<WatchSet>, state: &State) -> Self {
+        let disk = Arc::new(disk);
         let view = state.fence.clone().map(|fence| {
             let workspace = Workspace::new(disk.clone(), fence, WriteTarget::InMemory);
             View::new(&workspace, None, Author::Workflow, None)
         });
-        Some(Look { disk, view, scratch })
+        Self { disk, view, scratch }
     }
 }
 

@@ -2,13 +2,14 @@
 
 use std::path::{Path, PathBuf};
 
+use crate::text::ContentHash;
 use crate::workspace::git::{self, Settings};
 use crate::workspace::read_outer_file;
 
-/// Files of one work tree: a merge, a cherry-pick or a rebase that is under way.
-const OWN_FILES: [&str; 3] = ["MERGE_HEAD", "CHERRY_PICK_HEAD", "REBASE_HEAD"];
+/// Files of one work tree: a merge, a cherry-pick or a rebase that is under way, and the reflog.
+const OWN_FILES: [&str; 4] = ["MERGE_HEAD", "CHERRY_PICK_HEAD", "REBASE_HEAD", "logs/HEAD"];
 /// Files of the whole repository: how much history it has, and how its files are filtered.
-const COMMON_FILES: [&str; 3] = ["shallow", "info/grafts", "info/attributes"];
+const COMMON_FILES: [&str; 4] = ["shallow", "info/grafts", "info/attributes", "logs/refs/stash"];
 
 pub struct GitState {
     pub files: Vec<PathBuf>,
@@ -26,6 +27,7 @@ impl GitState {
         let mut files = settings.files.clone();
         files.extend(OWN_FILES.map(|name| own.join(name)));
         files.extend(COMMON_FILES.map(|name| common.join(name)));
+        files.push(top.join(".gitattributes"));
         let mut folders =
             vec![own.clone(), common.clone(), common.join("reftable"), own.join("reftable")];
         // A branch such as `feature/x` is a file in a folder of its own.
@@ -41,13 +43,8 @@ impl GitState {
 
     /// Differs whenever history, or git's willingness to give it, may.
     pub fn fingerprint(&self, root: &Path) -> String {
-        let mut hasher = blake3::Hasher::new();
-        hasher
-            .update(format!("{:?} {:?}", git::commit_of(root, "HEAD"), git::refs(root)).as_bytes());
-        for file in &self.files {
-            let content = read_outer_file(file).ok().map(|bytes| blake3::hash(&bytes));
-            hasher.update(format!("{content:?}").as_bytes());
-        }
-        hasher.finalize().to_string()
+        let content = |file: &PathBuf| read_outer_file(file).ok();
+        let files: Vec<_> = self.files.iter().map(content).collect();
+        ContentHash::of_value((git::commit_of(root, "HEAD"), git::refs(root), files)).to_string()
     }
 }

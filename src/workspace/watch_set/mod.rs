@@ -1,6 +1,7 @@
 //! What a run has read, so that a watcher can tell whether running again could give another result.
 
 mod differences;
+mod exact;
 mod git_state;
 mod query;
 
@@ -13,13 +14,16 @@ use std::time::SystemTime;
 use super::path::{self, upwards};
 use super::{Error, FileChange, Kind, PathPolicy, ReadSet, Seen, View, lock};
 use crate::config::STATE_FOLDER;
+use crate::text::ContentHash;
 use git_state::GitState;
 
 pub use differences::Difference;
+pub(super) use exact::Dependency;
 pub(super) use query::{Query, QueryResult};
 
 pub struct WatchSet {
     root: PathBuf,
+    is_exact: bool,
     state: Mutex<State>,
 }
 
@@ -49,10 +53,13 @@ struct State {
     committed: BTreeSet<String>,
     /// When other programs were at work for the run.
     calls: Vec<RangeInclusive<SystemTime>>,
+    /// The reads of the cached facts that the run used, until they are copied in.
+    included: Vec<Arc<WatchSet>>,
+    has_failed_read: bool,
 }
 
-fn content_of(read: &Result<Option<Vec<u8>>, Error>) -> Seen<blake3::Hash> {
-    Seen::of(read, |bytes| blake3::hash(bytes))
+fn content_of(read: &Result<Option<Vec<u8>>, Error>) -> Seen<ContentHash> {
+    Seen::of(read, |bytes| ContentHash::of(bytes))
 }
 
 fn kind_of(found: &Result<Option<(Kind, u64)>, Error>) -> Seen<Kind> {
@@ -73,7 +80,7 @@ impl State {
 
 impl WatchSet {
     pub fn new(root: &Path) -> Arc<Self> {
-        Arc::new(Self { root: root.to_owned(), state: Mutex::default() })
+        Arc::new(Self { root: root.to_owned(), is_exact: false, state: Mutex::default() })
     }
 
     /// A file that was read whole and not through the fence, such as one named on the command line.
@@ -140,7 +147,7 @@ impl WatchSet {
 
     /// The folders in which a change could matter. Some may not exist.
     pub fn folders(&self) -> BTreeSet<PathBuf> {
-        let state = lock(&self.state);
+        let state = self.whole_state();
         let paths =
             state.reads.contents.keys().chain(state.reads.kinds.keys()).chain(state.links.keys());
         let holding = paths.map(|path| path::split(path).0);
@@ -157,14 +164,14 @@ impl WatchSet {
     }
 
     pub fn files(&self) -> Vec<PathBuf> {
-        let state = lock(&self.state);
+        let state = self.whole_state();
         let inner = state.reads.contents.keys().map(|file| self.root.join(file));
         inner.chain(state.outer_files.iter().cloned()).collect()
     }
 
     /// How many of the project's files were read.
     pub fn file_count(&self) -> usize {
-        lock(&self.state).reads.contents.values().filter(|seen| **seen != Seen::Absent).count()
+        self.whole_state().reads.contents.values().filter(|seen| **seen != Seen::Absent).count()
     }
 
     /// Whether the run itself has written `path`.

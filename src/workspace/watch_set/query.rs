@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use super::git_state::GitState;
+use crate::text::ContentHash;
 use crate::text::glob::Globs;
 use crate::workspace::git::{Comparison, Scope};
 use crate::workspace::{Error, Kind, View, path, read_outer_file};
@@ -89,16 +90,13 @@ impl Query {
     }
 
     pub fn of_listing(listed: &Result<Vec<(String, Kind)>, Error>) -> QueryResult {
-        let entries = listed.iter().flatten().filter(|(path, _)| !is_editor_litter(path));
+        let entries = listed.iter().flatten();
         entries.map(|(path, kind)| (path.clone(), format!("{kind:?}"))).collect()
     }
 
     pub fn of_files(found: &Result<Vec<String>, Error>) -> QueryResult {
         match found {
-            Ok(files) => {
-                let files = files.iter().filter(|path| !is_editor_litter(path));
-                files.map(|path| (path.clone(), String::new())).collect()
-            }
+            Ok(files) => files.iter().map(|path| (path.clone(), String::new())).collect(),
             Err(error) => [(".".into(), error.to_string())].into(),
         }
     }
@@ -119,13 +117,14 @@ impl Query {
     }
 
     pub fn of_outer_file(file: &Path, read: &std::io::Result<Vec<u8>>) -> QueryResult {
-        let hash = read.as_ref().map(|bytes| blake3::hash(bytes).to_string()).unwrap_or_default();
+        let hash =
+            read.as_ref().map(|bytes| ContentHash::of(bytes).to_string()).unwrap_or_default();
         [(file.display().to_string(), hash)].into()
     }
 }
 
 /// What editors put beside a file while it is open or being saved.
-fn is_editor_litter(path: &str) -> bool {
+pub(super) fn is_editor_litter(path: &str) -> bool {
     let name = path::split(path).1;
     let endings =
         ["~", ".swp", ".swo", ".swx", ".kate-swp", ".crswap", "___jb_tmp___", "___jb_old___"];

@@ -1,22 +1,22 @@
 //! The entries of deltas in any revision, and lists of them that are searched by name.
 
 use std::collections::{BTreeSet, HashMap};
-use std::rc::Rc;
+use std::sync::Arc;
 
-use super::snapshots::DeltaFile;
+use super::location::DeltaFile;
 use super::trace::Revision;
-use crate::openspec::archive::word_diff::same_words;
 use crate::openspec::parse::fold;
+use crate::openspec::word_diff::same_words;
 
 /// An entry of a delta, as one revision has it.
 #[derive(Clone)]
 pub struct Entry {
     pub revision: Revision,
-    pub file: Rc<DeltaFile>,
+    pub file: Arc<DeltaFile>,
     /// The requirement's name before and after the delta's own renames.
     pub names: [String; 2],
     /// None for a removal.
-    pub wording: Option<Rc<str>>,
+    pub wording: Option<Arc<str>>,
     pub is_addition: bool,
 }
 

@@ -7,7 +7,7 @@ use crate::finding::Finding;
 use crate::finding::rules::audit;
 use crate::openspec::Change;
 use crate::openspec::archive::base_file::{BaseFile, RECORD};
-use crate::openspec::parse::{Delta, Spec};
+use crate::openspec::parse::{Block, Delta, Spec};
 use crate::text::diff;
 use crate::text::format::{count, quoted_list};
 use crate::workspace::git::history::HistoryError;
@@ -42,7 +42,7 @@ impl Bases<'_, '_> {
             }
             match self.find(change, base_file, delta, &touched, current) {
                 Ok(Some(base)) if base.is_stale(&touched, current) => {
-                    stale.push(stale_finding(change, delta, &touched, &base, current.content()));
+                    stale.push(stale_finding(change, delta, &touched, &base, current));
                 }
                 Ok(_) => {}
                 Err(cause) => {
@@ -85,8 +85,10 @@ fn stale_finding(
     delta: &Delta,
     touched: &TouchedRequirement,
     base: &Base,
-    current: &str,
+    current: &Block,
 ) -> Finding {
+    let newer = current.place("the newer text");
+    let current = current.content();
     let name = touched.name;
     let id = &change.id;
     let (heading, old, new, fix) = match touched.wording() {
@@ -112,5 +114,10 @@ fn stale_finding(
     );
     let message =
         format!("\"{name}\" has changed in the spec `{}` since `{id}` was written", delta.spec);
-    delta.page.finding(&audit::STALE_BASE, touched.line, message).about(name).hint(hint)
+    delta
+        .page
+        .finding(&audit::STALE_BASE, touched.line, message)
+        .about(name)
+        .related(newer)
+        .hint(hint)
 }

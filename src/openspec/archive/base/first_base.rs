@@ -1,12 +1,12 @@
 //! The base of an entry in the revision that first holds it.
 
-use std::rc::Rc;
+use std::sync::Arc;
 
 use super::Source;
 use super::entries::Entry;
 use super::snapshots::Snapshots;
 use super::trace::{Revision, Trace};
-use crate::openspec::archive::word_diff::{has_none_of, same_words};
+use crate::openspec::word_diff::{has_none_of, same_words};
 use crate::workspace::git::history::HistoryError;
 
 impl Snapshots<'_> {
@@ -15,7 +15,7 @@ impl Snapshots<'_> {
         let text = self.requirement(entry.revision, entry)?;
         let guess = |text, evidence| Trace::new(text, Source::Guessed(evidence), entry.revision);
         if let Revision::Commit(commit) = entry.revision
-            && self.graph.commit(commit).is_shallow_boundary
+            && self.git.graph.commit(commit).is_shallow_boundary
         {
             let mut trace = guess(text.unwrap_or_default(), "the oldest commit of a shallow clone");
             trace.is_cut_short = true;
@@ -23,11 +23,11 @@ impl Snapshots<'_> {
         }
         let Some(text) = text else {
             if entry.is_addition {
-                return Ok(Trace::new(Rc::default(), Source::Git, entry.revision));
+                return Ok(Trace::new(Arc::default(), Source::Git, entry.revision));
             }
             return Ok(match self.proposed_text(entry)? {
                 Some(proposed) => guess(proposed, "the change that brought the requirement in"),
-                None => guess(Rc::default(), "the spec's lack of the requirement at the time"),
+                None => guess(Arc::default(), "the spec's lack of the requirement at the time"),
             });
         };
         if let Some(older) = self.text_when_written(entry)?
@@ -59,28 +59,28 @@ impl Snapshots<'_> {
 
     /// The text from before the edits that were made after the entry was written. A rebased commit
     /// keeps that time as its author's time, and an uncommitted file as its own.
-    fn text_when_written(&self, entry: &Entry) -> Result<Option<Rc<str>>, HistoryError> {
+    fn text_when_written(&self, entry: &Entry) -> Result<Option<Arc<str>>, HistoryError> {
         let written = match entry.revision {
             Revision::Uncommitted => self.saved_time(&entry.file),
             Revision::Commit(commit) => {
-                let commit = self.graph.commit(commit);
+                let commit = self.git.graph.commit(commit);
                 (commit.author_time < commit.commit_time).then_some(commit.author_time)
             }
         };
         let Some(written) = written else { return Ok(None) };
         // An edit that was made earlier may still have been pulled in later.
         if entry.revision == Revision::Uncommitted
-            && let Some(head) = self.graph.head_at(written)?
-            && self.graph.heads.first() != Some(&head)
+            && let Some(head) = self.git.graph.head_at(written)?
+            && self.git.graph.heads.first() != Some(&head)
         {
             return self.requirement(Revision::Commit(head), entry);
         }
         let mut older = None;
         let mut next = self.parents(entry.revision).first().copied();
         while let Some(version) =
-            next.and_then(|at| self.graph.version_at(at, &entry.file.spec_path))
+            next.and_then(|at| self.git.graph.version_at(at, &entry.file.spec_path))
         {
-            let edit = self.graph.commit(version.commit);
+            let edit = self.git.graph.commit(version.commit);
             if edit.author_time <= written {
                 break;
             }
@@ -95,7 +95,7 @@ impl Snapshots<'_> {
     }
 
     /// For a requirement that the spec lacks, its text in the change that adds or renames it.
-    fn proposed_text(&self, entry: &Entry) -> Result<Option<Rc<str>>, HistoryError> {
+    fn proposed_text(&self, entry: &Entry) -> Result<Option<Arc<str>>, HistoryError> {
         let name = &entry.names[0];
         let files = self.files_for_spec(&entry.file.spec).iter();
         // Active changes come first, and then the archive from its newest folder back.
@@ -110,7 +110,7 @@ impl Snapshots<'_> {
                 let is_renamed = former_name != *name;
                 let modified = if is_renamed { &delta.modified[..] } else { &[] };
                 let block = delta.added.iter().chain(modified).find(|block| block.name == *name);
-                (block.map(|block| Rc::from(block.content())), former_name)
+                (block.map(|block| Arc::from(block.content())), former_name)
             })?;
             match found {
                 Some((Some(text), _)) => return Ok(Some(text)),

@@ -1,22 +1,21 @@
 //! Follows an entry's base along the commit graph, from the entry's first version to the present.
 
-use std::cell::RefCell;
-use std::collections::HashMap;
-use std::rc::Rc;
+use std::sync::Arc;
 
 use super::Source;
 use super::entries::Entry;
-use super::snapshots::Snapshots;
+use super::snapshots::{Cache, Snapshots};
 use super::trace::{Revision, Trace};
 use crate::openspec::archive::base_file::{BaseFile, StoredBase};
-use crate::openspec::archive::word_diff::{contains_edits, same_words};
+use crate::openspec::word_diff::{contains_edits, same_words};
+use crate::storage::lock;
 use crate::workspace::git::history::HistoryError;
 
 /// Works out entries' bases from git, and caches the result for each committed version.
 pub struct History<'a> {
     pub snapshots: Snapshots<'a>,
     /// The trace of each committed version of an entry that has been worked out.
-    traces: RefCell<HashMap<Key, Trace>>,
+    traces: Arc<Cache<Key, Trace>>,
 }
 
 type Key = (Revision, String, String, Scope);
@@ -42,7 +41,8 @@ struct Predecessor {
 
 impl<'a> History<'a> {
     pub fn new(snapshots: Snapshots<'a>) -> Self {
-        Self { snapshots, traces: RefCell::default() }
+        let traces = snapshots.tree.derived("traces", snapshots.layout, Cache::default);
+        Self { snapshots, traces }
     }
 
     /// The trace of an uncommitted `entry`, whose change has `base_file`. The caller must still give
@@ -54,7 +54,7 @@ impl<'a> History<'a> {
 
     /// An entry may have thousands of versions, so this keeps its own stack and does not recurse.
     fn committed_trace(&self, entry: &Entry, scope: Scope) -> Result<Trace, HistoryError> {
-        let is_known = |entry: &Entry| self.traces.borrow().contains_key(&key(entry, scope));
+        let is_known = |entry: &Entry| lock(&self.traces).contains_key(&key(entry, scope));
         let mut stack = vec![(entry.clone(), None)];
         while let Some((version, earlier)) = stack.pop() {
             if is_known(&version) {
@@ -71,9 +71,9 @@ impl<'a> History<'a> {
                 trace.spec_changed(version.revision, text);
             }
             trace.advance(version.wording.as_ref());
-            self.traces.borrow_mut().insert(key(&version, scope), trace);
+            lock(&self.traces).insert(key(&version, scope), trace);
         }
-        Ok(self.traces.borrow()[&key(entry, scope)].clone())
+        Ok(lock(&self.traces)[&key(entry, scope)].clone())
     }
 
     fn committed_base(&self, entry: &Entry) -> Result<Option<StoredBase>, HistoryError> {
@@ -133,7 +133,7 @@ impl<'a> History<'a> {
     /// Of two commits from the same second, either may be the copy. The other one is taken for it
     /// if its author had seen all that this entry's spec holds.
     fn may_be_later_copy(&self, other: &Predecessor, entry: &Entry) -> Result<bool, HistoryError> {
-        let graph = &self.snapshots.graph;
+        let graph = &self.snapshots.git.graph;
         let (Revision::Commit(theirs), Revision::Commit(ours)) =
             (other.entry.revision, entry.revision)
         else {
@@ -169,7 +169,7 @@ impl<'a> History<'a> {
         }
         let was_known = snapshots.ancestors(old.entry.revision);
         let is_known = snapshots.ancestors(new.revision);
-        for version in snapshots.graph.versions(&old.entry.file.spec_path) {
+        for version in snapshots.git.graph.versions(&old.entry.file.spec_path) {
             let revision = Revision::Commit(version.commit);
             if is_known[version.commit]
                 && !was_known[version.commit]
@@ -183,7 +183,7 @@ impl<'a> History<'a> {
     }
 
     /// The requirement's text at `revision`, if no parent has that text.
-    fn edit_in(&self, revision: Revision, entry: &Entry) -> Result<Option<Rc<str>>, HistoryError> {
+    fn edit_in(&self, revision: Revision, entry: &Entry) -> Result<Option<Arc<str>>, HistoryError> {
         let parents = self.snapshots.parents(revision);
         let text = self.snapshots.requirement(revision, entry)?;
         for &parent in parents {

@@ -1,27 +1,30 @@
 //! An entry's base: the text of its requirement that its author saw. OpenSpec records nothing of
 //! the kind, so an old MODIFIED or REMOVED entry silently overwrites newer text.
 
+mod committed;
 mod entries;
 mod findings;
 mod first_base;
 mod history;
+mod location;
 mod predecessors;
 mod snapshots;
 mod trace;
 
 use std::cell::LazyCell;
-use std::rc::Rc;
+use std::sync::Arc;
 use std::{panic, thread};
 
 use super::archived::Archives;
 use super::base_file::BaseFile;
-use super::word_diff::{contains_edits, same_words};
 use crate::openspec::parse::{Block, Delta, Spec};
+use crate::openspec::word_diff::{contains_edits, same_words};
 use crate::openspec::{Change, Tree};
 use crate::workspace::git::history::HistoryError;
+use committed::Committed;
 use entries::Entry;
 use history::History;
-use snapshots::{Location, Snapshots};
+use snapshots::Snapshots;
 use trace::{Revision, Trace};
 
 pub use findings::{Unchecked, unchecked_finding};
@@ -107,7 +110,7 @@ impl<'a> Bases<'a, '_> {
     /// git is asked for it meanwhile. `changes` are all the active ones.
     pub fn with<T>(
         tree: &'a Tree<'a>,
-        changes: &'a [Change],
+        changes: &'a [Arc<Change>],
         is_chosen: impl Fn(&Change) -> bool,
         work: impl FnOnce(&Bases) -> T,
     ) -> T {
@@ -117,27 +120,18 @@ impl<'a> Bases<'a, '_> {
                 .any(|one| one.target(&spec).is_some_and(|now| !one.changes_nothing(now)))
         };
         let mut chosen = changes.iter().filter(|one| is_chosen(one)).flat_map(|one| &one.deltas);
-        let location = LazyCell::new(|| {
-            // Tells a watcher that the result depends on git's state.
-            tree.view.repository();
-            Location::find(tree, changes)
-        });
-        let early = if chosen.any(needs_history) { location.clone() } else { None };
+        let is_needed = chosen.any(|delta| needs_history(delta));
+        let read = move || Committed::load(tree, changes);
         thread::scope(|scope| {
-            let reading = early.and_then(|location| {
-                thread::Builder::new().spawn_scoped(scope, move || location.read_graph()).ok()
-            });
-            let location = &location;
+            let reading = is_needed.then(|| thread::Builder::new().spawn_scoped(scope, read));
             let load = move || {
-                let Some(location) = &**location else { return Ok(None) };
-                let graph = match reading {
-                    Some(thread) => {
+                let committed = match reading {
+                    Some(Ok(thread)) => {
                         thread.join().unwrap_or_else(|cause| panic::resume_unwind(cause))
                     }
-                    None => location.read_graph(),
+                    _ => read(),
                 };
-                let snapshots = |graph| Snapshots::new(tree, changes, location.clone(), graph);
-                Ok(graph?.map(snapshots).map(History::new))
+                Ok(committed?.map(|git| History::new(Snapshots::new(tree, changes, git))))
             };
             work(&Bases { history: LazyCell::new(Box::new(load)), archives: Archives::new(tree) })
         })
@@ -170,7 +164,7 @@ impl<'a> Bases<'a, '_> {
                 }
             }
             trace.spec_changed(Revision::Uncommitted, current.content().into());
-            trace.advance(touched.wording().map(Rc::from).as_ref());
+            trace.advance(touched.wording().map(Arc::from).as_ref());
             if trace.is_recorded {
                 return Ok(Some(trace.base()));
             }
@@ -184,7 +178,8 @@ impl<'a> Bases<'a, '_> {
             return Ok(base);
         }
         // A rebase, a squash or a late commit makes git show an entry as newer than it is.
-        let by_archive = self.archives.base(change, delta, touched.name, touched.block);
+        let git = self.history.iter().flatten().next().map(|history| history.snapshots.git.version);
+        let by_archive = self.archives.base(change, delta, touched.name, touched.block, git);
         let source = Source::Guessed("the archived changes");
         match (by_archive.map(|text| Base { text, source }).filter(is_stale), error) {
             (Some(guess), _) => Ok(Some(guess)),
@@ -205,7 +200,7 @@ impl<'a> Bases<'a, '_> {
             revision: Revision::Uncommitted,
             file: file.clone(),
             names: touched.names().map(str::to_owned),
-            wording: touched.wording().map(Rc::from),
+            wording: touched.wording().map(Arc::from),
             is_addition: false,
         };
         history.trace(&entry, base_file).map(Some)

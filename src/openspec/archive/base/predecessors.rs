@@ -1,31 +1,23 @@
 //! Finds an entry's previous version, through edits, renames, moves, deletions and rebases.
 
 use std::collections::HashMap;
-use std::rc::Rc;
+use std::sync::Arc;
 
 use super::entries::{Entry, EntryList};
-use super::snapshots::{Cache, DeltaFile, Snapshots, cached};
+use super::location::DeltaFile;
+use super::snapshots::{Snapshots, cached};
 use super::trace::Revision;
-use crate::openspec::archive::word_diff::{is_mostly_same, wording_key};
 use crate::openspec::parse::fold;
+use crate::openspec::word_diff::{is_mostly_same, wording_key};
 use crate::workspace::git::history::{CommitId, HistoryError};
-
-/// Lists that all entries share. Without them, each entry would search every file.
-#[derive(Default)]
-pub struct Caches {
-    /// By parent and child: the entries that the parent has in a file and the child does not.
-    departures: Cache<(CommitId, Revision), Rc<EntryList>>,
-    /// By spec.
-    sources: Cache<String, Rc<Sources>>,
-}
 
 /// The delta files of one spec from which an entry may have been copied.
 #[derive(Default)]
-struct Sources {
+pub struct Sources {
     /// The files that are searched for every entry: deleted ones, and those that git cannot give.
-    unindexed: Vec<Rc<DeltaFile>>,
+    unindexed: Vec<Arc<DeltaFile>>,
     /// The active files, by the folded name and the wording of each entry that they ever committed.
-    active: HashMap<(String, String), Vec<Rc<DeltaFile>>>,
+    active: HashMap<(String, String), Vec<Arc<DeltaFile>>>,
 }
 
 /// An entry's keys in `Sources::active`. A removal has none.
@@ -64,10 +56,11 @@ impl Snapshots<'_> {
     pub fn originals(&self, entry: &Entry) -> Result<Vec<Entry>, HistoryError> {
         let ancestors = self.ancestors(entry.revision);
         let mut originals = Vec::new();
-        for version in self.graph.versions(&entry.file.path) {
+        for version in self.git.graph.versions(&entry.file.path) {
             let candidate = Revision::Commit(version.commit);
             let is_later = |own: CommitId| {
-                self.graph.commit(version.commit).commit_time > self.graph.commit(own).commit_time
+                self.git.graph.commit(version.commit).commit_time
+                    > self.git.graph.commit(own).commit_time
                     || self.ancestors(candidate)[own]
             };
             if ancestors[version.commit]
@@ -85,7 +78,7 @@ impl Snapshots<'_> {
     fn at_last_change(&self, entry: Entry) -> Entry {
         let Revision::Commit(commit) = entry.revision else { return entry };
         let paths = [&entry.file.path, &entry.file.record_path].into_iter();
-        let changes = paths.filter_map(|path| self.graph.version_at(commit, path));
+        let changes = paths.filter_map(|path| self.git.graph.version_at(commit, path));
         let last = changes.map(|version| version.commit).max().unwrap_or(commit);
         Entry { revision: Revision::Commit(last), ..entry }
     }
@@ -94,7 +87,7 @@ impl Snapshots<'_> {
     fn namesake(
         &self,
         revision: Revision,
-        file: &Rc<DeltaFile>,
+        file: &Arc<DeltaFile>,
         entry: &Entry,
     ) -> Result<Option<Entry>, HistoryError> {
         let entries = self.entries(revision, file)?;
@@ -117,11 +110,15 @@ impl Snapshots<'_> {
     }
 
     /// The entries of `parent` that `child` no longer has in the same file.
-    fn departures(&self, parent: CommitId, child: Revision) -> Result<Rc<EntryList>, HistoryError> {
-        cached(&self.predecessor_caches.departures, (parent, child), || {
+    fn departures(
+        &self,
+        parent: CommitId,
+        child: Revision,
+    ) -> Result<Arc<EntryList>, HistoryError> {
+        cached(&self.caches(child).departures, (parent, child), || {
             let mut departed = EntryList::default();
             for file in self.changed_files(parent, child) {
-                if self.graph.blob_at(parent, &file.path).is_none() {
+                if self.git.graph.blob_at(parent, &file.path).is_none() {
                     continue;
                 }
                 let remaining = self.entries(child, file)?;
@@ -136,24 +133,26 @@ impl Snapshots<'_> {
     }
 
     /// The files of `parent` that may differ in `child`.
-    fn changed_files(&self, parent: CommitId, child: Revision) -> Vec<&Rc<DeltaFile>> {
+    fn changed_files(&self, parent: CommitId, child: Revision) -> Vec<&Arc<DeltaFile>> {
         if let Revision::Commit(commit) = child
             && self.parents(child).first() == Some(&parent)
         {
-            let changed = self.graph.commit(commit).changed.iter();
-            return changed.filter_map(|path| self.files.get(path)).collect();
+            let changed = self.git.graph.commit(commit).changed.iter();
+            return changed.filter_map(|path| self.git.files.get(path)).collect();
         }
-        let differs = |file: &&Rc<DeltaFile>| {
-            let Some(blob) = self.graph.blob_at(parent, &file.path) else { return false };
+        let differs = |file: &&Arc<DeltaFile>| {
+            let Some(blob) = self.git.graph.blob_at(parent, &file.path) else { return false };
             match child {
-                Revision::Commit(commit) => self.graph.blob_at(commit, &file.path) != Some(blob),
+                Revision::Commit(commit) => {
+                    self.git.graph.blob_at(commit, &file.path) != Some(blob)
+                }
                 Revision::Uncommitted => file
                     .archived_as
                     .as_ref()
                     .is_none_or(|folder| !self.archive(child).folders.contains(folder)),
             }
         };
-        self.files.values().filter(differs).collect()
+        self.git.files.values().filter(differs).collect()
     }
 
     /// Whether `old`, which is gone, is close enough to `new` to count as the same entry.
@@ -180,10 +179,10 @@ impl Snapshots<'_> {
     }
 
     /// The files in which `restored_from` could find `entry`, in order of path.
-    fn possible_sources(&self, entry: &Entry) -> Result<Vec<Rc<DeltaFile>>, HistoryError> {
+    fn possible_sources(&self, entry: &Entry) -> Result<Vec<Arc<DeltaFile>>, HistoryError> {
         let spec = &entry.file.spec;
         let sources =
-            cached(&self.predecessor_caches.sources, spec.clone(), || Ok(self.sources(spec)))?;
+            cached(&self.sources, spec.clone(), || Ok::<_, HistoryError>(self.sources(spec)))?;
         let mut files = [self.files_of_change(&entry.file.change), &sources.unindexed].concat();
         for key in source_keys(entry) {
             files.extend(sources.active.get(&key).into_iter().flatten().cloned());
@@ -204,7 +203,7 @@ impl Snapshots<'_> {
                 }
                 continue;
             }
-            for version in self.graph.versions(&file.path) {
+            for version in self.git.graph.versions(&file.path) {
                 // A version that git cannot give must fail only the entries that need it.
                 let Ok(entries) = self.entries(Revision::Commit(version.commit), file) else {
                     sources.unindexed.push(file.clone());
@@ -240,7 +239,7 @@ impl Snapshots<'_> {
             if has_stayed {
                 continue;
             }
-            for version in self.graph.versions(&file.path).iter().rev() {
+            for version in self.git.graph.versions(&file.path).iter().rev() {
                 let revision = Revision::Commit(version.commit);
                 if !ancestors[version.commit] || revision == entry.revision {
                     continue;

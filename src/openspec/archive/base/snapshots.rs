@@ -1,138 +1,24 @@
 //! Specs, deltas and base files as any revision holds them. Each blob is read and parsed once.
 
 use std::cell::RefCell;
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::{HashMap, HashSet};
+use std::convert::Infallible;
 use std::hash::Hash;
-use std::path::PathBuf;
-use std::rc::Rc;
+use std::sync::{Arc, Mutex};
 
+use super::committed::Committed;
 use super::entries::{Entry, EntryList};
-use super::predecessors::Caches;
+use super::location::{DeltaFile, without_date};
+use super::predecessors::Sources;
 use super::touched_requirements;
 use super::trace::Revision;
-use crate::openspec::archive::base_file::{BaseFile, RECORD};
+use crate::openspec::archive::base_file::BaseFile;
 use crate::openspec::parse::{Delta, MarkdownFile, Spec};
-use crate::openspec::tree::{ARCHIVE, ROOT, spec_path};
+use crate::openspec::tree::ARCHIVE;
 use crate::openspec::{Change, Tree};
-use crate::text::date;
-use crate::workspace::git::history::{CommitId, Graph, HistoryError, ObjectReader};
-use crate::workspace::{git, path};
-
-/// Where the `openspec` folder is in its repository, which may be a submodule of the project's.
-#[derive(Clone)]
-pub struct Location {
-    pub top: PathBuf,
-    folder: String,
-    /// The real files of the specs that are reached through a link, by id.
-    linked_specs: BTreeMap<String, String>,
-    /// The delta files of the active changes.
-    deltas: Vec<String>,
-}
-
-impl Location {
-    /// None outside a repository.
-    pub fn find(tree: &Tree, changes: &[Change]) -> Option<Self> {
-        let real = |named: &str| {
-            let real = tree.view.real_path(named);
-            tree.view.root().join(real.as_deref().unwrap_or(named))
-        };
-        let top = git::top(&real(ROOT))?.to_owned();
-        let from_top = |named: &str| real(named).strip_prefix(&top).ok().map(path::from_system);
-        let folder = from_top(ROOT)?;
-        let ids = changes.iter().flat_map(|change| &change.deltas).map(|delta| &delta.spec);
-        let mut linked_specs = BTreeMap::new();
-        for id in ids.collect::<HashSet<_>>() {
-            if let Some(file) = from_top(&spec_path(id))
-                && file != spec_file(&folder, id)
-            {
-                linked_specs.insert(id.clone(), file);
-            }
-        }
-        let mut location = Self { top, folder, linked_specs, deltas: Vec::new() };
-        for delta in changes.iter().flat_map(|change| &change.deltas) {
-            location.deltas.push(location.in_repository(&delta.page.path));
-        }
-        Some(location)
-    }
-
-    /// None in a repository with no commit yet.
-    pub fn read_graph(&self) -> Result<Option<Graph>, HistoryError> {
-        let linked: Vec<String> = self.linked_specs.values().cloned().collect();
-        let Some(mut graph) = Graph::read(&self.top, &self.folder, &linked)? else {
-            return Ok(None);
-        };
-        graph.track_sources_of(&self.deltas)?;
-        Ok(Some(graph))
-    }
-
-    fn in_repository(&self, project_path: &str) -> String {
-        path::join(&self.folder, path::below(ROOT, project_path).unwrap_or(project_path))
-    }
-}
-
-fn spec_file(folder: &str, id: &str) -> String {
-    path::join(folder, &format!("specs/{id}/spec.md"))
-}
-
-/// A file that may hold entries, or may once have. A misnamed delta counts, since its entries keep
-/// their age when the file is put right.
-pub struct DeltaFile {
-    /// From the top of the repository.
-    pub path: String,
-    /// The id of the spec that it changes. Empty for a misnamed delta.
-    pub spec: String,
-    pub spec_path: String,
-    /// The id of its change, without the date that archiving puts first.
-    pub change: String,
-    pub record_path: String,
-    /// The name of its folder in the archive, if it is there.
-    pub archived_as: Option<String>,
-}
-
-impl DeltaFile {
-    fn parse(file: &str, folder: &str, location: &Location) -> Option<Self> {
-        let below = path::below(folder, file)?;
-        let in_archive = below.strip_prefix("changes/archive/");
-        let in_changes = in_archive.or(below.strip_prefix("changes/"));
-        let (id, inner) = in_changes.unwrap_or(below).split_once('/')?;
-        let is_main_spec = in_changes.is_none() && id == "specs";
-        let is_prose = ["proposal.md", "design.md", "tasks.md"].contains(&inner);
-        if is_main_spec || is_prose || !inner.to_lowercase().ends_with(".md") {
-            return None;
-        }
-        let spec = inner.strip_prefix("specs/").and_then(|rest| rest.strip_suffix("/spec.md"));
-        let spec = spec.unwrap_or_default();
-        let linked = location.linked_specs.get(spec).cloned();
-        Some(Self {
-            path: file.to_owned(),
-            spec: spec.to_owned(),
-            spec_path: linked.unwrap_or_else(|| spec_file(folder, spec)),
-            change: without_date(id).to_owned(),
-            record_path: format!("{}{RECORD}", file.strip_suffix(inner)?),
-            archived_as: in_archive.map(|_| id.to_owned()),
-        })
-    }
-
-    /// A file that was drafted outside the `openspec` folder. It counts as a misnamed delta.
-    fn outside(file: &str, location: &Location) -> Self {
-        let folder = file.rsplit_once("/specs/").map_or(path::split(file).0, |(above, _)| above);
-        Self {
-            path: file.to_owned(),
-            spec: String::new(),
-            spec_path: spec_file(&location.folder, ""),
-            change: without_date(path::split(folder).1).to_owned(),
-            record_path: path::join(folder, RECORD),
-            archived_as: None,
-        }
-    }
-}
-
-fn without_date(id: &str) -> &str {
-    match id.split_at_checked(10) {
-        Some((day, rest)) if date::is_shaped_like_one(day) => rest.strip_prefix('-').unwrap_or(id),
-        _ => id,
-    }
-}
+use crate::storage::lock;
+use crate::text::ContentHash;
+use crate::workspace::git::history::{CommitId, HistoryError, ObjectReader};
 
 /// What the archive holds at one revision.
 pub struct Archive {
@@ -141,95 +27,77 @@ pub struct Archive {
     pub changes: HashSet<String>,
 }
 
-pub type Cache<K, V> = RefCell<HashMap<K, V>>;
+pub type Cache<K, V> = Mutex<HashMap<K, V>>;
+
+/// What has been worked out about single revisions.
+#[derive(Default)]
+pub struct RevisionCaches {
+    /// By revision and path.
+    entry_lists: Cache<(Revision, String), Arc<EntryList>>,
+    ancestors: Cache<Revision, Arc<Vec<bool>>>,
+    archives: Cache<Revision, Arc<Archive>>,
+    /// By parent and child: the entries that the parent has in a file and the child does not.
+    pub departures: Cache<(CommitId, Revision), Arc<EntryList>>,
+}
 
 /// Reads and caches the OpenSpec files of any commit, and of the uncommitted state.
 pub struct Snapshots<'a> {
     pub tree: &'a Tree<'a>,
-    pub graph: Graph,
-    /// The delta files of every commit and of the active changes, by path.
-    pub files: BTreeMap<String, Rc<DeltaFile>>,
-    /// The same files by the id of their spec, and by the id of their change.
-    files_by_spec: HashMap<String, Vec<Rc<DeltaFile>>>,
-    files_by_change: HashMap<String, Vec<Rc<DeltaFile>>>,
+    pub git: Arc<Committed>,
     /// For each spec, the names that the active changes modify or remove.
     touched_names: HashMap<&'a str, HashSet<&'a str>>,
-    pub predecessor_caches: Caches,
-    /// By revision and path.
-    entry_lists: Cache<(Revision, String), Rc<EntryList>>,
-    location: Location,
     active: HashMap<String, &'a Delta>,
+    uncommitted: RevisionCaches,
+    /// By spec.
+    pub sources: Cache<String, Arc<Sources>>,
     objects: RefCell<ObjectReader>,
-    deltas: Cache<String, Rc<Delta>>,
-    records: Cache<String, Rc<BaseFile>>,
-    /// By blob and name. Whole specs are too large to keep in every version.
-    requirements: Cache<(String, String), Option<Rc<str>>>,
-    ancestors: Cache<Revision, Rc<Vec<bool>>>,
-    archives: Cache<Revision, Rc<Archive>>,
+    /// The hash of all that a committed entry's trace can learn of the uncommitted files: which
+    /// changes are in the archive, and which requirements the active ones name.
+    pub layout: ContentHash,
 }
 
 impl<'a> Snapshots<'a> {
-    pub fn new(
-        tree: &'a Tree<'a>,
-        changes: &'a [Change],
-        location: Location,
-        graph: Graph,
-    ) -> Self {
+    pub fn new(tree: &'a Tree<'a>, changes: &'a [Arc<Change>], git: Arc<Committed>) -> Self {
         let mut active = HashMap::new();
         let mut touched_names: HashMap<&str, HashSet<&str>> = HashMap::new();
-        for change in changes {
-            for delta in &change.deltas {
-                active.insert(location.in_repository(&delta.page.path), delta);
-                let names = touched_requirements(delta).flat_map(|touched| touched.names());
-                touched_names.entry(&delta.spec).or_default().extend(names);
-            }
-        }
-        let mut files = BTreeMap::new();
-        for file in graph.paths().chain(active.keys().map(String::as_str)) {
-            let mut folders = graph.folders.iter();
-            if let Some(parsed) = folders.find_map(|one| DeltaFile::parse(file, one, &location)) {
-                files.insert(file.to_owned(), Rc::new(parsed));
-            }
-        }
-        for file in &graph.outside_files {
-            files.insert(file.clone(), Rc::new(DeltaFile::outside(file, &location)));
-        }
-        let mut files_by_spec: HashMap<String, Vec<_>> = HashMap::new();
-        let mut files_by_change: HashMap<String, Vec<_>> = HashMap::new();
-        for file in files.values() {
-            files_by_spec.entry(file.spec.clone()).or_default().push(file.clone());
-            files_by_change.entry(file.change.clone()).or_default().push(file.clone());
+        let mut named = Vec::new();
+        for delta in changes.iter().flat_map(|change| &change.deltas) {
+            active.insert(git.location.in_repository(&delta.page.path), &**delta);
+            let touched = || touched_requirements(delta).flat_map(|touched| touched.names());
+            touched_names.entry(&delta.spec).or_default().extend(touched());
+            let added = delta.added.iter().map(|block| block.name.as_str());
+            named.push(touched().chain(added).collect::<Vec<_>>());
         }
         Self {
-            files_by_spec,
-            files_by_change,
-            touched_names,
-            predecessor_caches: Caches::default(),
-            entry_lists: Cache::default(),
             tree,
-            graph,
-            files,
+            touched_names,
             active,
-            objects: RefCell::new(ObjectReader::new(&location.top)),
-            location,
-            deltas: Cache::default(),
-            records: Cache::default(),
-            requirements: Cache::default(),
-            ancestors: Cache::default(),
-            archives: Cache::default(),
+            uncommitted: RevisionCaches::default(),
+            sources: Cache::default(),
+            objects: RefCell::new(ObjectReader::new(&git.location.top)),
+            layout: ContentHash::of_value((git.version, archived_folders(tree), named)),
+            git,
         }
     }
 
-    pub fn file_of(&self, delta: &Delta) -> Option<&Rc<DeltaFile>> {
-        self.files.get(&self.location.in_repository(&delta.page.path))
+    /// The caches for `revision`. Those of a commit outlast the run.
+    pub fn caches(&self, revision: Revision) -> &RevisionCaches {
+        match revision {
+            Revision::Commit(_) => &self.git.caches,
+            Revision::Uncommitted => &self.uncommitted,
+        }
     }
 
-    pub fn files_for_spec(&self, spec: &str) -> &[Rc<DeltaFile>] {
-        self.files_by_spec.get(spec).map_or(&[], Vec::as_slice)
+    pub fn file_of(&self, delta: &Delta) -> Option<&Arc<DeltaFile>> {
+        self.git.files.get(&self.git.location.in_repository(&delta.page.path))
     }
 
-    pub fn files_of_change(&self, change: &str) -> &[Rc<DeltaFile>] {
-        self.files_by_change.get(change).map_or(&[], Vec::as_slice)
+    pub fn files_for_spec(&self, spec: &str) -> &[Arc<DeltaFile>] {
+        self.git.files_by_spec.get(spec).map_or(&[], Vec::as_slice)
+    }
+
+    pub fn files_of_change(&self, change: &str) -> &[Arc<DeltaFile>] {
+        self.git.files_by_change.get(change).map_or(&[], Vec::as_slice)
     }
 
     pub fn is_active(&self, file: &DeltaFile) -> bool {
@@ -238,39 +106,42 @@ impl<'a> Snapshots<'a> {
 
     pub fn parents(&self, revision: Revision) -> &[CommitId] {
         match revision {
-            Revision::Commit(commit) => &self.graph.commit(commit).parents,
-            Revision::Uncommitted => &self.graph.heads,
+            Revision::Commit(commit) => &self.git.graph.commit(commit).parents,
+            Revision::Uncommitted => &self.git.graph.heads,
         }
     }
 
     /// For each commit, whether it is `revision` or one of its ancestors.
-    pub fn ancestors(&self, revision: Revision) -> Rc<Vec<bool>> {
-        let mut cache = self.ancestors.borrow_mut();
-        let found = cache.entry(revision).or_insert_with(|| match revision {
-            Revision::Commit(commit) => self.graph.reachable_from(&[commit]).into(),
-            Revision::Uncommitted => self.graph.reachable_from(&self.graph.heads).into(),
-        });
-        found.clone()
+    pub fn ancestors(&self, revision: Revision) -> Arc<Vec<bool>> {
+        let graph = &self.git.graph;
+        let Ok(found) =
+            cached::<_, _, Infallible>(&self.caches(revision).ancestors, revision, || {
+                Ok(match revision {
+                    Revision::Commit(commit) => graph.reachable_from(&[commit]),
+                    Revision::Uncommitted => graph.reachable_from(&graph.heads),
+                })
+            });
+        found
     }
 
-    pub fn archive(&self, revision: Revision) -> Rc<Archive> {
-        let list = || {
-            let folders: HashSet<String> = match revision {
-                // If the listing fails, archived entries count as moved, which errs towards older bases.
-                Revision::Uncommitted => {
-                    self.tree.folders_in(ARCHIVE).into_iter().flatten().collect()
-                }
-                Revision::Commit(commit) => {
-                    let archived = self.files.values().filter(|file| file.archived_as.is_some());
-                    let held =
-                        archived.filter(|file| self.graph.blob_at(commit, &file.path).is_some());
-                    held.filter_map(|file| file.archived_as.clone()).collect()
-                }
-            };
-            let changes = folders.iter().map(|folder| without_date(folder).to_owned()).collect();
-            Rc::new(Archive { folders, changes })
-        };
-        self.archives.borrow_mut().entry(revision).or_insert_with(list).clone()
+    pub fn archive(&self, revision: Revision) -> Arc<Archive> {
+        let Ok(found) =
+            cached::<_, _, Infallible>(&self.caches(revision).archives, revision, || {
+                let folders: HashSet<String> = match revision {
+                    Revision::Uncommitted => archived_folders(self.tree).iter().cloned().collect(),
+                    Revision::Commit(commit) => {
+                        let archived =
+                            self.git.files.values().filter(|file| file.archived_as.is_some());
+                        let held = archived
+                            .filter(|file| self.git.graph.blob_at(commit, &file.path).is_some());
+                        held.filter_map(|file| file.archived_as.clone()).collect()
+                    }
+                };
+                let changes =
+                    folders.iter().map(|folder| without_date(folder).to_owned()).collect();
+                Ok(Archive { folders, changes })
+            });
+        found
     }
 
     /// When an uncommitted delta was last saved, in seconds since 1970.
@@ -291,8 +162,8 @@ impl<'a> Snapshots<'a> {
         let Revision::Commit(commit) = revision else {
             return Ok(self.active.get(&file.path).map(|delta| read(delta)));
         };
-        let Some(blob) = self.graph.blob_at(commit, &file.path) else { return Ok(None) };
-        let delta = cached(&self.deltas, blob.to_owned(), || {
+        let Some(blob) = self.git.graph.blob_at(commit, &file.path) else { return Ok(None) };
+        let delta = cached(&self.git.deltas, blob.to_owned(), || {
             let bytes = self.objects.borrow_mut().read(blob, &file.path)?;
             let delta = Delta::parse("", MarkdownFile::from_bytes("", &bytes), self.tree.words);
             // A file that is not named like a delta is usually prose, and rightly has no section.
@@ -307,16 +178,16 @@ impl<'a> Snapshots<'a> {
     pub fn entries(
         &self,
         revision: Revision,
-        file: &Rc<DeltaFile>,
-    ) -> Result<Rc<EntryList>, HistoryError> {
+        file: &Arc<DeltaFile>,
+    ) -> Result<Arc<EntryList>, HistoryError> {
         let entry = |names: [&str; 2], wording: Option<&str>, is_addition| Entry {
             revision,
             file: file.clone(),
             names: names.map(str::to_owned),
-            wording: wording.map(Rc::from),
+            wording: wording.map(Arc::from),
             is_addition,
         };
-        cached(&self.entry_lists, (revision, file.path.clone()), || {
+        cached(&self.caches(revision).entry_lists, (revision, file.path.clone()), || {
             let mut list = EntryList::default();
             self.with_delta(revision, file, |delta| {
                 for touched in touched_requirements(delta) {
@@ -335,11 +206,11 @@ impl<'a> Snapshots<'a> {
         &self,
         commit: CommitId,
         file: &DeltaFile,
-    ) -> Result<Rc<BaseFile>, HistoryError> {
-        let Some(blob) = self.graph.blob_at(commit, &file.record_path) else {
-            return Ok(Rc::new(BaseFile::empty()));
+    ) -> Result<Arc<BaseFile>, HistoryError> {
+        let Some(blob) = self.git.graph.blob_at(commit, &file.record_path) else {
+            return Ok(Arc::new(BaseFile::empty()));
         };
-        cached(&self.records, blob.to_owned(), || {
+        cached(&self.git.records, blob.to_owned(), || {
             let bytes = self.objects.borrow_mut().read(blob, &file.record_path)?;
             if let Ok(parsed) = BaseFile::parse("", &String::from_utf8_lossy(&bytes)) {
                 return Ok(parsed);
@@ -354,7 +225,7 @@ impl<'a> Snapshots<'a> {
         &self,
         revision: Revision,
         entry: &Entry,
-    ) -> Result<Option<Rc<str>>, HistoryError> {
+    ) -> Result<Option<Arc<str>>, HistoryError> {
         for name in &entry.names {
             if let Some(text) = self.requirement_named(revision, &entry.file, name)? {
                 return Ok(Some(text));
@@ -368,16 +239,16 @@ impl<'a> Snapshots<'a> {
         revision: Revision,
         file: &DeltaFile,
         name: &str,
-    ) -> Result<Option<Rc<str>>, HistoryError> {
+    ) -> Result<Option<Arc<str>>, HistoryError> {
         let text_in = |spec: &Spec, name: &str| spec.block(name).map(|one| one.content().into());
         let Revision::Commit(commit) = revision else {
             // A spec that cannot be read has a finding of its own, and no archive gets this far.
             let spec = self.tree.spec(&file.spec).ok().flatten();
             return Ok(spec.and_then(|spec| text_in(&spec, name)));
         };
-        let Some(blob) = self.graph.blob_at(commit, &file.spec_path) else { return Ok(None) };
+        let Some(blob) = self.git.graph.blob_at(commit, &file.spec_path) else { return Ok(None) };
         let key = |name: &str| (blob.to_owned(), name.to_owned());
-        if let Some(known) = self.requirements.borrow().get(&key(name)) {
+        if let Some(known) = lock(&self.git.requirements).get(&key(name)) {
             return Ok(known.clone());
         }
         let bytes = self.objects.borrow_mut().read(blob, &file.spec_path)?;
@@ -387,7 +258,7 @@ impl<'a> Snapshots<'a> {
         }
         // The other entries for this spec are likely to ask about the same version.
         let touched = self.touched_names.get(file.spec.as_str()).into_iter().flatten().copied();
-        let mut cache = self.requirements.borrow_mut();
+        let mut cache = lock(&self.git.requirements);
         for name in touched.chain([name]) {
             cache.entry(key(name)).or_insert_with(|| text_in(&spec, name));
         }
@@ -402,21 +273,26 @@ impl<'a> Snapshots<'a> {
         path: &str,
         content: &[u8],
     ) -> Result<(), HistoryError> {
-        let commit = &self.graph.commit(commit).hash;
+        let commit = &self.git.graph.commit(commit).hash;
         self.objects.borrow_mut().check_decoded(commit, blob, path, content)
     }
 }
 
+/// If the listing fails, archived entries count as moved, which errs towards older bases.
+fn archived_folders(tree: &Tree) -> Arc<Vec<String>> {
+    tree.try_traced("archived folders", (), |tree| tree.folders_in(ARCHIVE)).unwrap_or_default()
+}
+
 /// The value for `key`, which is loaded on first use. An error is not kept.
-pub fn cached<K: Eq + Hash, T>(
-    cache: &Cache<K, Rc<T>>,
+pub fn cached<K: Eq + Hash, T, E>(
+    cache: &Cache<K, Arc<T>>,
     key: K,
-    load: impl FnOnce() -> Result<T, HistoryError>,
-) -> Result<Rc<T>, HistoryError> {
-    if let Some(known) = cache.borrow().get(&key) {
+    load: impl FnOnce() -> Result<T, E>,
+) -> Result<Arc<T>, E> {
+    if let Some(known) = lock(cache).get(&key) {
         return Ok(known.clone());
     }
-    let value = Rc::new(load()?);
-    cache.borrow_mut().insert(key, value.clone());
+    let value = Arc::new(load()?);
+    lock(cache).insert(key, value.clone());
     Ok(value)
 }

@@ -1,10 +1,10 @@
 //! One entry's base, followed forward in time as the spec and the entry change.
 
-use std::rc::Rc;
+use std::sync::Arc;
 
 use super::{Base, Source};
 use crate::openspec::archive::base_file::StoredBase;
-use crate::openspec::archive::word_diff::{contains_edits, keeps_withdrawn_edit, same_words};
+use crate::openspec::word_diff::{contains_edits, keeps_withdrawn_edit, same_words};
 use crate::workspace::git::history::CommitId;
 
 /// A state of the project. The uncommitted files sort after every commit.
@@ -19,7 +19,7 @@ pub enum Revision {
 #[derive(Clone)]
 pub struct Trace {
     /// The requirement's text as the author last saw it. Empty if the spec lacked the requirement.
-    pub text: Rc<str>,
+    pub text: Arc<str>,
     pub source: Source,
     /// Where that text was read.
     pub since: Revision,
@@ -28,14 +28,14 @@ pub struct Trace {
     /// Whether it started at the boundary of a shallow clone, so that the real base may be older.
     pub is_cut_short: bool,
     /// The requirement's later texts that the entry has not taken in, oldest first.
-    unseen: Vec<(Revision, Rc<str>)>,
+    unseen: Vec<(Revision, Arc<str>)>,
     /// What the entry has said since the base last advanced. The spec may come to hold one of these
     /// through a merge by hand, and that is no news to the author.
-    wordings: Vec<Rc<str>>,
+    wordings: Vec<Arc<str>>,
 }
 
 impl Trace {
-    pub fn new(text: Rc<str>, source: Source, since: Revision) -> Self {
+    pub fn new(text: Arc<str>, source: Source, since: Revision) -> Self {
         Self {
             text,
             is_recorded: source == Source::Recorded,
@@ -65,7 +65,7 @@ impl Trace {
     }
 
     /// Notes that the requirement had `text` at `revision`.
-    pub fn spec_changed(&mut self, revision: Revision, text: Rc<str>) {
+    pub fn spec_changed(&mut self, revision: Revision, text: Arc<str>) {
         let latest = self.unseen.last().map_or(&self.text, |(_, text)| text);
         if !same_words(latest, &text) {
             self.unseen.push((revision, text));
@@ -74,7 +74,7 @@ impl Trace {
 
     /// Advances the base to the latest text that an entry with this `wording` has taken in. A
     /// removal has no wording, and takes nothing in.
-    pub fn advance(&mut self, wording: Option<&Rc<str>>) {
+    pub fn advance(&mut self, wording: Option<&Arc<str>>) {
         let mut next = 0;
         while let Some((_, text)) = self.unseen.get(next) {
             let is_own = self.wordings.iter().chain(wording).any(|own| same_words(own, text));

@@ -3,6 +3,7 @@
 
 mod citations;
 mod embedding;
+mod outline;
 mod pack;
 mod recent;
 mod search;
@@ -14,9 +15,10 @@ use crate::context::rank::{Query, Ranked};
 use crate::event::Event;
 use crate::finding::{Finding, Level};
 use crate::text::format::count;
-use crate::tools::{Failure, ToolContext};
+use crate::tools::{Failure, ReadContext, ToolContext};
 
 pub use citations::Citations;
+pub use outline::Outline;
 pub use pack::Pack;
 pub use search::Search;
 
@@ -27,20 +29,25 @@ struct Found {
 }
 
 impl Found {
-    fn new(
+    async fn new(
         text: &str,
         selection: &Selection,
-        call: ToolContext,
+        call: ToolContext<'_>,
         findings: &mut Vec<Finding>,
     ) -> Result<Self, Failure> {
         if text.trim().is_empty() {
             return Err(Failure::refused("`query` is empty; say what to look for"));
         }
         let query = Query::new(text);
-        let lookup = index::look_up(call.disk(), call.view, selection, &query)?;
-        if lookup.catalog.documents.is_empty() && selection.include.patterns() != [ALL] {
-            findings.push(no_match(call, selection.include.patterns()));
-        }
+        let (disk, selection) = (call.disk().clone(), selection.clone());
+        let look_up = move |call: ReadContext| {
+            let lookup = index::look_up(&disk, call.view, &selection, &query)?;
+            let patterns = selection.include.patterns();
+            let matches_nothing = lookup.catalog.documents.is_empty() && patterns != [ALL];
+            Ok((query, lookup, matches_nothing.then(|| no_match(call, patterns))))
+        };
+        let (query, lookup, unmatched) = call.read(look_up).await?;
+        findings.extend(unmatched);
         if !lookup.indexed.is_empty() {
             let (done, files) = (lookup.indexed.len(), &lookup.indexed[..]);
             let what = if let [only] = files { only.clone() } else { count(done, "file") };

@@ -1,11 +1,11 @@
 use std::num::NonZeroUsize;
 
+use futures_util::future::try_join;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::recent::Recent;
 use super::{Found, embedding, sources};
-use crate::context::alongside;
 use crate::context::bundle::{Bundle, Kind, Piece};
 use crate::context::memory::Memory;
 use crate::context::rank::{self, Ranked};
@@ -78,14 +78,16 @@ impl Pack {
         let remembers = self.notes || self.threads;
         let memory = remembers.then(|| Memory::read(call.disk())).transpose()?;
         let selection = select(&or_all(self.glob.as_ref()), self.exclude.as_ref())?;
-        let ask_git = || (self.git != Some(false)).then(|| Recent::read(call.view, &selection))?;
-        let (recent, found) = alongside(ask_git, || Found::new(query, &selection, call, findings));
-        let found = found?;
+        let (asks_git, selected) = (self.git != Some(false), selection.clone());
+        let ask_git = call
+            .read(move |call| Ok(if asks_git { Recent::read(call.view, &selected) } else { None }));
+        let (recent, found) =
+            try_join(ask_git, Found::new(query, &selection, call, findings)).await?;
         let ratings = memory.as_ref().filter(|_| self.notes);
         let mut pieces = self.pieces_of_files(&found, ratings, call).await?;
         if found.is_outdated() {
             findings.clear();
-            let found = Found::new(query, &selection, call, findings)?;
+            let found = Found::new(query, &selection, call, findings).await?;
             pieces = self.pieces_of_files(&found, ratings, call).await?;
         }
         sources::mark_decisions(&mut pieces, call);

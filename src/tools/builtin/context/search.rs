@@ -65,11 +65,13 @@ impl Search {
         findings: &mut Vec<Finding>,
     ) -> Result<Vec<Hit>, Failure> {
         let selection = select(&or_all(self.glob.as_ref()), self.exclude.as_ref())?;
-        let found = Found::new(&self.query, &selection, call, findings)?;
+        let found = Found::new(&self.query, &selection, call, findings).await?;
         let hits = self.hits(&found, call).await?;
         if found.is_outdated() {
             findings.clear();
-            return self.hits(&Found::new(&self.query, &selection, call, findings)?, call).await;
+            return self
+                .hits(&Found::new(&self.query, &selection, call, findings).await?, call)
+                .await;
         }
         Ok(hits)
     }

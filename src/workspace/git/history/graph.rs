@@ -1,10 +1,10 @@
 //! The commit graph, with each version of the files in one folder. It is read with a fixed number
 //! of git processes, however long the history is.
 
-use std::cell::OnceCell;
 use std::collections::{BTreeMap, HashMap};
 use std::ops::Range;
 use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
 
 use super::HistoryError;
 use super::commits::{mark_boundaries, number_first_parents, read_commits, read_heads};
@@ -15,13 +15,14 @@ use crate::workspace::path;
 pub type CommitId = usize;
 
 /// Paths are relative to the top of the work tree.
+#[derive(Clone)]
 pub struct Graph {
     pub(super) top: PathBuf,
     commits: Vec<Node>,
     /// By hash. The commit that holds a stash's untracked files has the id of that stash.
     ids: HashMap<String, CommitId>,
     /// When `HEAD` moved, and to where, newest first. It is read on first use.
-    reflog: OnceCell<Result<Vec<(i64, CommitId)>, HistoryError>>,
+    reflog: OnceLock<Vec<(i64, CommitId)>>,
     /// The parents of the uncommitted files: `HEAD`, then the commits that are being merged in.
     pub heads: Vec<CommitId>,
     /// The folder that was asked for, then the earlier places from which it was moved.
@@ -31,6 +32,7 @@ pub struct Graph {
     versions: BTreeMap<String, Vec<Version>>,
 }
 
+#[derive(Clone)]
 pub struct Node {
     pub hash: String,
     pub parents: Vec<CommitId>,
@@ -46,6 +48,7 @@ pub struct Node {
 }
 
 /// A file as one commit changed it.
+#[derive(Clone)]
 pub struct Version {
     pub commit: CommitId,
     /// None if the commit deleted the file.
@@ -72,7 +75,7 @@ impl Graph {
             top: top.to_owned(),
             commits: commits.nodes,
             ids: commits.ids,
-            reflog: OnceCell::new(),
+            reflog: OnceLock::new(),
             heads,
             folders: vec![folder.to_owned()],
             outside_files: Vec::new(),
@@ -130,7 +133,7 @@ impl Graph {
 
     /// The commit that was checked out at `time`, if the reflog goes back that far.
     pub fn head_at(&self, time: i64) -> Result<Option<CommitId>, HistoryError> {
-        let reflog = self.reflog.get_or_init(|| {
+        if self.reflog.get().is_none() {
             let arguments =
                 ["log", "--walk-reflogs", "--date=unix", "--format=%H %gd", "HEAD", "--"];
             let output = text(&self.top, &arguments).map_err(HistoryError::Git)?;
@@ -138,9 +141,9 @@ impl Graph {
                 let (hash, time) = row.strip_suffix('}')?.split_once(" HEAD@{")?;
                 Some((time.parse().ok()?, *self.ids.get(hash)?))
             });
-            Ok(moves.collect())
-        });
-        let mut moves = reflog.as_ref().map_err(Clone::clone)?.iter();
+            self.reflog.get_or_init(|| moves.collect());
+        }
+        let mut moves = self.reflog.get().into_iter().flatten();
         Ok(moves.find(|(moved, _)| *moved <= time).map(|(_, commit)| *commit))
     }
 

@@ -8,15 +8,14 @@ use crate::workspace::git::{run, text};
 
 impl Graph {
     /// Tracks every file that may have been moved to one of the Markdown `files`, directly or in
-    /// several steps. The newly tracked ones are listed in `outside_files`.
-    pub fn track_sources_of(&mut self, files: &[String]) -> Result<(), HistoryError> {
-        let mut targets: BTreeSet<String> = files.iter().cloned().collect();
-        let head = self.heads.first().copied();
-        if let Some(head) = head
-            && files.iter().any(|file| self.blob_at(head, file).is_none())
-        {
-            targets.extend(self.uncommitted_deletions()?);
-        }
+    /// several steps. `deleted` is from [`Graph::uncommitted_sources_of`]. The newly tracked files are
+    /// listed in `outside_files`.
+    pub fn track_sources_of(
+        &mut self,
+        files: &[String],
+        deleted: &[String],
+    ) -> Result<(), HistoryError> {
+        let mut targets: BTreeSet<String> = files.iter().chain(deleted).cloned().collect();
         let active: HashSet<&String> = files.iter().collect();
         let mut seen = targets.clone();
         while !targets.is_empty() {
@@ -33,8 +32,13 @@ impl Graph {
         Ok(())
     }
 
-    /// The Markdown files of `HEAD` that the index or the work tree lacks.
-    fn uncommitted_deletions(&self) -> Result<Vec<String>, HistoryError> {
+    /// The Markdown files of `HEAD` that the index or the work tree lacks, if one of `files` is new
+    /// and so may have been moved from there.
+    pub fn uncommitted_sources_of(&self, files: &[String]) -> Result<Vec<String>, HistoryError> {
+        let Some(&head) = self.heads.first() else { return Ok(Vec::new()) };
+        if files.iter().all(|file| self.blob_at(head, file).is_some()) {
+            return Ok(Vec::new());
+        }
         let arguments = ["diff-index", "-z", "--name-only", "--diff-filter=D", "HEAD", "--"];
         let output = text(&self.top, &arguments).map_err(HistoryError::Git)?;
         let deleted = output.split_terminator('\0');

@@ -5,12 +5,12 @@ use std::any::Any;
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use super::{View, Workspace, Writes, lock};
+use super::{View, Writes, lock};
 
 /// A value may be large or hold a file open, so only the newest few are kept.
 const MAX_ENTRIES: usize = 8;
 
-pub(super) struct Derived {
+pub(super) struct Entry {
     key: Key,
     value: Arc<dyn Any + Send + Sync>,
 }
@@ -26,10 +26,10 @@ struct Key {
 impl View {
     /// The value called `name`, shared by the views that show the same files as this one. It starts
     /// as the type's default, for the caller to fill in, and is replaced when the files may differ.
-    pub fn derived<T: Default + Send + Sync + 'static>(&self, name: String) -> Arc<T> {
+    pub fn cached_in_run<T: Default + Send + Sync + 'static>(&self, name: String) -> Arc<T> {
         let key =
             Key { name, pending: self.all_pending(), hidden: lock(&self.state).hidden.clone() };
-        let mut entries = lock(&self.workspace.derived);
+        let mut entries = lock(&self.workspace.run_cache);
         for entry in entries.iter().filter(|entry| entry.key == key) {
             if let Ok(value) = entry.value.clone().downcast() {
                 return value;
@@ -39,7 +39,7 @@ impl View {
             entries.remove(0);
         }
         let value = Arc::new(T::default());
-        entries.push(Derived { key, value: value.clone() });
+        entries.push(Entry { key, value: value.clone() });
         value
     }
 
@@ -48,11 +48,5 @@ impl View {
         let mut pending = self.caller.as_deref().map(Self::all_pending).unwrap_or_default();
         pending.extend(lock(&self.state).pending.clone());
         pending
-    }
-}
-
-impl Workspace {
-    pub(super) fn forget_derived(&self) {
-        lock(&self.derived).clear();
     }
 }

@@ -1,0 +1,108 @@
+//! The project model: an immutable snapshot of the specs, changes and decisions, and of their parts.
+//!
+//! It is put together from the cached facts of each file, so after an edit only that file's nodes
+//! are made again.
+
+mod diff;
+mod nodes;
+#[cfg(all(test, unix))]
+mod tests;
+
+use std::sync::Arc;
+
+use rayon::prelude::*;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::adr::Log;
+use crate::config::OpenSpecWords;
+use crate::openspec::{Error, Operation, Tree};
+use crate::text::{FileRange, Source, Span};
+use crate::workspace::View;
+
+pub use diff::Status;
+
+pub struct ProjectModel {
+    /// The nodes of each file or change. A parent comes before its children.
+    groups: Vec<Arc<Vec<Node>>>,
+    /// Why some decision records are missing from the model.
+    pub gaps: Vec<String>,
+}
+
+/// One thing in the project.
+pub struct Node {
+    /// It starts with the path of the `openspec` folder or of the record, and stays the same while
+    /// the thing keeps its name.
+    pub id: String,
+    pub kind: Kind,
+    pub name: String,
+    pub parent: Option<String>,
+    /// Its file, or a change's folder.
+    pub path: String,
+    /// For an entry: what it does, and the id of the requirement to which it does that.
+    pub target: Option<(Operation, String)>,
+    /// None for a change, which is a folder.
+    place: Option<(Arc<Source>, Span)>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Kind {
+    Spec,
+    Requirement,
+    Scenario,
+    Change,
+    Delta,
+    Entry,
+    Task,
+    Decision,
+}
+
+impl ProjectModel {
+    /// Fails if a spec or a change cannot be read whole.
+    pub fn read(view: &View, words: &OpenSpecWords) -> Result<Self, Error> {
+        let tree = Tree::open(view, words)?;
+        let specs = tree.specs(tree.spec_ids()?)?;
+        let specs = specs.par_iter().map(|(id, spec)| {
+            spec.page.refuse_utf16()?;
+            Ok(view.derived(id, spec.version, || nodes::of_spec(id, spec, tree.words)))
+        });
+        let mut groups: Vec<_> =
+            specs.collect::<Vec<_>>().into_iter().collect::<Result<_, Error>>()?;
+        for change in tree.changes()? {
+            change.refuse_gaps()?;
+            groups.push(view.derived(&change.folder, change.version, || nodes::of_change(&change)));
+            for delta in &change.deltas {
+                let make = || nodes::of_delta(&change, delta, tree.words);
+                groups.push(view.derived(&delta.page.path, delta.version, make));
+            }
+        }
+        let log = Log::whole(view);
+        let mut gaps: Vec<String> = log.obstacles().map(|(_, cause)| cause.clone()).collect();
+        let mut decisions = Vec::new();
+        for record in log.records() {
+            if let Some(cause) = &record.unreadable {
+                gaps.push(cause.clone());
+            } else {
+                decisions.push(nodes::of_decision(record.title(), view.source(&record.path)?));
+            }
+        }
+        groups.push(Arc::new(decisions));
+        Ok(Self { groups, gaps })
+    }
+
+    pub fn nodes(&self) -> impl Iterator<Item = &Node> {
+        self.groups.iter().flat_map(|group| group.iter())
+    }
+}
+
+impl Node {
+    /// Where it is in its file as that is saved.
+    pub fn range(&self) -> Option<FileRange> {
+        self.place.as_ref().map(|(source, span)| source.range(span.clone()))
+    }
+
+    pub fn text(&self) -> &str {
+        self.place.as_ref().map_or("", |(source, span)| &source.text[span.clone()])
+    }
+}

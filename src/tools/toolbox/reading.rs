@@ -1,0 +1,73 @@
+//! Runs the work of a tool that only reads on another thread. The scheduler's thread stays free for
+//! other steps, time limits and interrupts, and dropping the call cancels the work.
+
+use std::cell::RefCell;
+use std::panic::resume_unwind;
+use std::sync::atomic::Ordering::Relaxed;
+
+use super::ToolContext;
+use crate::config::Config;
+use crate::event::Event;
+use crate::tools::Failure;
+use crate::workspace::{ReadTask, View};
+
+/// What a tool may reach on the other thread.
+#[derive(Clone, Copy)]
+pub struct ReadContext<'a> {
+    pub view: &'a View,
+    pub config: &'a Config,
+    notices: &'a RefCell<Vec<Notice>>,
+}
+
+/// An event that is emitted once the work is back on the scheduler's thread.
+enum Notice {
+    Warning(String),
+    Narrowed,
+}
+
+impl ReadContext<'_> {
+    pub fn warn(&self, message: impl Into<String>) {
+        self.notices.borrow_mut().push(Notice::Warning(message.into()));
+    }
+
+    /// Says that the result covers only a part of the project.
+    pub fn note_narrowed(&self) {
+        self.notices.borrow_mut().push(Notice::Narrowed);
+    }
+}
+
+impl ToolContext<'_> {
+    pub async fn read<T: Send + 'static>(
+        &self,
+        work: impl FnOnce(ReadContext) -> Result<T, Failure> + Send + 'static,
+    ) -> Result<T, Failure> {
+        let toolbox = self.toolbox;
+        let _reading = self.timer.stopped_during(toolbox.readers.read()).await;
+        // The run's isolation from other runs ends whenever it waits, as it may just have done.
+        self.isolate().await?;
+        let task = ReadTask::new(self.view, toolbox.may_write.load(Relaxed));
+        let config = toolbox.shared.config.clone();
+        let thread = tokio::task::spawn_blocking(task.job(move |view| {
+            let notices = RefCell::default();
+            let result = work(ReadContext { view, config: &config, notices: &notices });
+            (result, notices.into_inner())
+        }));
+        let (result, notices) = match toolbox.shared.control.unless_superseded(thread).await? {
+            Ok(ended) => ended,
+            Err(error) if error.is_panic() => resume_unwind(error.into_panic()),
+            Err(error) => return Err(error.to_string().into()),
+        };
+        for notice in &notices {
+            self.emit(&match notice {
+                Notice::Warning(message) => Event::Warning { message },
+                Notice::Narrowed => Event::Narrowed,
+            });
+        }
+        result
+    }
+
+    /// Waits for the tools that are reading, so that none sees half of what the caller changes next.
+    pub(super) async fn wait_for_readers(&self) {
+        drop(self.timer.stopped_during(self.toolbox.readers.write()).await);
+    }
+}
