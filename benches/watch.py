@@ -2,12 +2,11 @@
 
 Usage: python3 benches/watch.py BINARY PROJECT [--openspec PROGRAM]
 
-PROJECT is any OpenSpec repository. It is copied, and committed to a new git repository.
+PROJECT is any OpenSpec repository in git. It is cloned whole, with its history.
 """
 
 import argparse
 import os
-import shutil
 import statistics
 import subprocess
 import tempfile
@@ -16,6 +15,11 @@ from pathlib import Path
 from typing import IO
 
 SAVES = 40
+SAVED = {
+    "a spec": "openspec/specs/**/spec.md",
+    "a delta": "openspec/changes/*/specs/**/spec.md",
+    "a task list": "openspec/changes/*/tasks.md",
+}
 IDLE_SECONDS = 20
 
 
@@ -25,8 +29,9 @@ def wait_for(stream: IO[str], start: str) -> None:
 
 
 def cpu_milliseconds(pid: int) -> float:
-    threads = Path(f"/proc/{pid}/task").glob("*/schedstat")
-    return sum(int(thread.read_text().split()[0]) for thread in threads) / 1e6
+    """Unlike the sum over its threads, this counts those that have ended."""
+    fields = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
+    return (int(fields[11]) + int(fields[12])) * 1000 / os.sysconf("SC_CLK_TCK")
 
 
 def resident_mib(pid: int) -> float:
@@ -40,34 +45,39 @@ def save(file: Path, text: str) -> None:
     draft.replace(file)
 
 
-def measure(binary: Path, root: Path, flags: list[str]) -> float:
-    """Prints the figures, and returns the median time from a save to its result."""
+def time_saves(output: IO[str], files: list[Path]) -> list[float]:
+    """Adds a sentence to some of `files`, one at a time, and returns how long each result took."""
+    times = []
+    for number in range(SAVES):
+        time.sleep(0.25)
+        file = files[number * len(files) // SAVES]
+        text = file.read_text() + f"One more sentence, number {number}.\n"
+        started = time.perf_counter()
+        save(file, text)
+        wait_for(output, "check ")
+        times.append((time.perf_counter() - started) * 1000)
+        wait_for(output, "watching")
+    return times
+
+
+def measure(binary: Path, root: Path, flags: list[str], peer: float | None) -> None:
+    print(" ".join(["watch", *flags]))
     command = [str(binary), "-C", str(root), "watch", *flags]
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True) as watcher:
         assert watcher.stdout
         wait_for(watcher.stdout, "watching")
-        specs = sorted(root.glob("openspec/specs/**/spec.md"))
-        times = []
-        for number in range(SAVES):
-            time.sleep(0.25)
-            file = specs[number * len(specs) // SAVES]
-            text = file.read_text() + "\n"
-            started = time.perf_counter()
-            save(file, text)
-            wait_for(watcher.stdout, "check ")
-            times.append((time.perf_counter() - started) * 1000)
-            wait_for(watcher.stdout, "watching")
+        for what, glob in SAVED.items():
+            if files := sorted(root.glob(glob)):
+                times = time_saves(watcher.stdout, files)
+                median = statistics.median(times)
+                row = f"  saving {what}: {median:.0f} ms median, {max(times):.0f} ms worst of {SAVES}"
+                print(row + (f"; {peer / median:.0f} times faster" if peer else ""), flush=True)
         time.sleep(4)
         before = cpu_milliseconds(watcher.pid)
         time.sleep(IDLE_SECONDS)
         idle, memory = cpu_milliseconds(watcher.pid) - before, resident_mib(watcher.pid)
         watcher.terminate()
-    median = statistics.median(times)
-    print(
-        f"{' '.join(['watch', *flags])}: save to result {median:.0f} ms median, {max(times):.0f} ms worst of {SAVES}; "
-        f"{idle:.1f} ms of CPU in {IDLE_SECONDS} idle seconds; {memory:.0f} MiB"
-    )
-    return median
+    print(f"  {idle:.0f} ms of CPU in {IDLE_SECONDS} idle seconds; {memory:.0f} MiB")
 
 
 def time_peer(program: str, root: Path) -> float:
@@ -88,17 +98,14 @@ def main() -> None:
     parser.add_argument("project", type=Path)
     parser.add_argument("--openspec", help="the OpenSpec CLI, to time beside it")
     arguments = parser.parse_args()
-    with tempfile.TemporaryDirectory() as folder:
-        root = Path(folder) / "project"
-        shutil.copytree(arguments.project, root, ignore=shutil.ignore_patterns(".git"))
-        git = ["git", "-c", "user.name=bench", "-c", "user.email=bench@example.com", "-c", "gc.auto=0"]
-        for words in (["init", "--quiet"], ["add", "--all"], ["commit", "--quiet", "--message", "all"]):
-            subprocess.run([*git, *words], cwd=root, check=True)
-        ours = measure(arguments.binary.resolve(), root, [])
-        measure(arguments.binary.resolve(), root, ["--poll"])
-        if arguments.openspec:
-            peer = time_peer(arguments.openspec, root)
-            print(f"openspec validate --all: {peer:.0f} ms median, {peer / ours:.0f} times as long")
+    for flags in ([], ["--poll"]):
+        with tempfile.TemporaryDirectory() as folder:
+            root = Path(folder) / "project"
+            subprocess.run(["git", "clone", "--quiet", str(arguments.project), str(root)], check=True)
+            peer = time_peer(arguments.openspec, root) if arguments.openspec else None
+            if peer:
+                print(f"openspec validate --all: {peer:.0f} ms median")
+            measure(arguments.binary.resolve(), root, flags, peer)
 
 
 if __name__ == "__main__":

@@ -2,7 +2,7 @@
 
 Usage: python3 benches/peers BINARY [--project FOLDER] [--only WORD]
 
-It installs the peers with micromamba and npm. FOLDER is any OpenSpec repository, to validate.
+It installs the peers with micromamba and npm. FOLDER is any OpenSpec repository in git, to validate.
 """
 
 import argparse
@@ -89,6 +89,7 @@ def main() -> None:
     }
     single: dict[str, Callable[[Path], Contest]] = {
         "one": lambda root: work.layers(root, 1),
+        "validate-long": lambda root: work.long_specs(root, 400),
         "flight": lambda root: work.calls(root, 1000, 1000, 1.0, provider),
     }
     if arguments.project:

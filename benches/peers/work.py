@@ -3,6 +3,7 @@
 import json
 import math
 import shutil
+import subprocess
 import sys
 import time
 from collections.abc import Callable
@@ -88,8 +89,25 @@ def echo(root: Path, count: int) -> Contest:
 
 
 def validate(root: Path, project: Path) -> Contest:
-    shutil.copytree(project / "openspec", root / "openspec")
-    # Let the copy reach the disk first.
+    subprocess.run(["git", "clone", "--quiet", str(project), str(root)], check=True)
+    return validation(f"validate {project.name}")
+
+
+def long_specs(root: Path, count: int) -> Contest:
+    """Each spec has 40 requirements of 3 scenarios, in 24 kB."""
+    steps = "- **WHEN** a client sends a request that is in order\n- **THEN** the service answers it in full\n\n"
+    scenarios = "".join(f"#### Scenario: Case {number}\n{steps}" for number in range(3))
+    statement = "The service SHALL answer each request that is in order, and log it. " * 3
+    blocks = "".join(f"### Requirement: Duty {number}\n{statement}\n\n{scenarios}" for number in range(40))
+    for number in range(count):
+        file = root / f"openspec/specs/part-{number}/spec.md"
+        file.parent.mkdir(parents=True)
+        file.write_text(f"# Part {number}\n\n## Purpose\n{statement}\n\n## Requirements\n\n{blocks}")
+    return validation(f"validate {count} long specs")
+
+
+def validation(name: str) -> Contest:
+    # Let the files reach the disk first.
     time.sleep(2)
     ours, peer = ["tools", "call", "openspec.validate"], ["openspec", "validate", "--all"]
-    return Contest(f"validate {project.name}", ours, "the OpenSpec CLI", peer, statuses=(0, 1))
+    return Contest(name, ours, "the OpenSpec CLI", peer, statuses=(0, 1))
