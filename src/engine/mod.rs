@@ -19,12 +19,16 @@ mod preflight;
 mod project;
 mod recording;
 mod report;
+#[cfg(test)]
+mod result_tests;
 mod run;
 mod schedule;
 mod step;
 mod step_state;
 #[cfg(test)]
 pub mod testing;
+#[cfg(test)]
+mod timing_tests;
 mod usage;
 mod workflow_tool;
 mod write_conflicts;

@@ -107,3 +107,59 @@ impl Debouncer {
         self.next_poll = Instant::now() + POLL_INTERVAL;
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use notify::{Event, EventKind};
+    use tempfile::TempDir;
+    use tokio::sync::mpsc::unbounded_channel;
+    use tokio::time::sleep;
+
+    use super::*;
+
+    /// A debouncer that gets an event at each of these milliseconds, for a path named after it.
+    fn with_events_at(times: Vec<u64>) -> (TempDir, Debouncer) {
+        let folder = tempfile::tempdir().unwrap();
+        let root = folder.path().canonicalize().unwrap();
+        let (sender, receiver) = unbounded_channel();
+        let mut events = Events::fed_by(receiver);
+        events.follow(&[root.clone()].into()).unwrap();
+        for time in times {
+            let sender = sender.clone();
+            tokio::spawn(async move {
+                sleep(Duration::from_millis(time)).await;
+                sender.send(Ok(Event::new(EventKind::Any).add_path(time.to_string().into())))
+            });
+        }
+        (folder, Debouncer { events: Some(events), ..Debouncer::new(&root, true) })
+    }
+
+    fn paths<const N: usize>(names: [&str; N]) -> BTreeSet<PathBuf> {
+        names.map(PathBuf::from).into()
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn a_batch_ends_ten_milliseconds_after_its_last_event() {
+        let (folder, mut debouncer) = with_events_at(vec![100, 108, 116, 130]);
+        let (watch_set, start) = (WatchSet::new(folder.path()), Instant::now());
+        assert_eq!(debouncer.next(&watch_set).await, paths(["100", "108", "116"]));
+        assert_eq!(start.elapsed().as_millis(), 126);
+        assert_eq!(debouncer.next(&watch_set).await, paths(["130"]));
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn events_that_never_stop_hold_a_batch_back_for_a_quarter_of_a_second() {
+        let (folder, mut debouncer) = with_events_at((5..2000).step_by(5).collect());
+        let start = Instant::now();
+        debouncer.next(&WatchSet::new(folder.path())).await;
+        assert_eq!(start.elapsed().as_millis(), 5 + 250);
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn a_wait_that_is_dropped_within_a_burst_loses_no_path() {
+        let (folder, mut debouncer) = with_events_at(vec![100, 108]);
+        let watch_set = WatchSet::new(folder.path());
+        assert!(timeout(Duration::from_millis(104), debouncer.next(&watch_set)).await.is_err());
+        assert_eq!(debouncer.next(&watch_set).await, paths(["100", "108"]));
+    }
+}

@@ -26,6 +26,12 @@ impl Events {
         Ok(Self { watcher, receiver, followed: BTreeSet::new() })
     }
 
+    /// Takes its events from `receiver`, and not from the operating system.
+    #[cfg(test)]
+    pub fn fed_by(receiver: UnboundedReceiver<notify::Result<Event>>) -> Self {
+        Self { receiver, ..Self::new().unwrap() }
+    }
+
     pub fn is_following(&self, folder: &PathBuf) -> bool {
         self.followed.contains(folder)
     }

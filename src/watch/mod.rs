@@ -4,6 +4,8 @@ mod debounce;
 mod events;
 mod poll;
 mod supervisor;
+#[cfg(test)]
+mod tests;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
