@@ -1,5 +1,6 @@
 //! Ranks passages: by BM25 over the words that they share with a query, and by embeddings.
 
+use std::cmp::Ordering;
 use std::collections::HashMap;
 use std::ops::Range;
 
@@ -144,12 +145,23 @@ pub fn scored(catalog: &Catalog, scores: impl Iterator<Item = (usize, f64)>) -> 
     ranked.collect()
 }
 
+/// The first `count` of what [`sorted`] gives, without sorting the rest.
+pub fn best(mut ranked: Vec<Ranked>, count: usize) -> Vec<Ranked> {
+    if count < ranked.len() {
+        ranked.select_nth_unstable_by(count, best_first);
+        ranked.truncate(count);
+    }
+    sorted(ranked)
+}
+
 /// Sorts best first, and ties by path and line.
 pub fn sorted(mut ranked: Vec<Ranked>) -> Vec<Ranked> {
-    ranked.sort_unstable_by(|a, b| {
-        b.score.total_cmp(&a.score).then((a.document, a.span).cmp(&(b.document, b.span)))
-    });
+    ranked.sort_unstable_by(best_first);
     ranked
+}
+
+fn best_first(a: &Ranked, b: &Ranked) -> Ordering {
+    b.score.total_cmp(&a.score).then((a.document, a.span).cmp(&(b.document, b.span)))
 }
 
 /// Merges two rankings by reciprocal rank, as their scores have no common scale. A passage that is

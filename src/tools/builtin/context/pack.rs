@@ -132,6 +132,6 @@ impl Pack {
             ranked = rank::fused([rank::sorted(ranked), by_meaning]);
         }
         ranked.iter_mut().for_each(|hit| hit.score *= factor(hit));
-        Ok(rank::sorted(ranked).into_iter().take(most).collect())
+        Ok(rank::best(ranked, most))
     }
 }
