@@ -3,8 +3,8 @@
 use std::path::Path;
 
 use super::stored_files::{Listing, StoredFiles};
-use super::{commit_of, line, text};
-use crate::workspace::ProjectFs;
+use super::{commit_of, line, prefix, text};
+use crate::workspace::{ProjectFs, path};
 
 impl ProjectFs {
     /// All reads go to the commit that `revision` names from here on. As under `--staged`, a file
@@ -28,6 +28,12 @@ impl StoredFiles {
                 "there is no commit or branch `{revision}`; check the name, or fetch it"
             ));
         };
+        if let Some(path) = obstacle(root, &commit)? {
+            return Err(format!(
+                "in `{revision}`, `{path}` is a submodule, a link or a file, and not a folder that \
+                 holds this project"
+            ));
+        }
         let mut files = Self::empty(root, Listing::Revision);
         // Git lists only what lies below `root`, and gives the paths from there.
         for row in text(root, &["ls-tree", "-r", "-z", &commit])?.split_terminator('\0') {
@@ -36,13 +42,24 @@ impl StoredFiles {
             let [mode, _, blob] = head.split(' ').collect::<Vec<_>>()[..] else {
                 return Err(unknown());
             };
-            if path == "./" || path.starts_with("../") {
-                return Err(format!("in `{revision}`, this project lies in a submodule"));
-            }
             files.add(path, mode, blob);
         }
         Ok(files)
     }
+}
+
+/// What `commit` has in the place of the project's folder, or of one above it, if that is no folder.
+/// Git would list no files there, as if the project had been empty.
+fn obstacle(root: &Path, commit: &str) -> Result<Option<String>, String> {
+    for folder in path::upwards(&prefix(root)).filter(|folder| !folder.is_empty()) {
+        let row = text(root, &["ls-tree", "--full-tree", commit, "--", folder])?;
+        match row.split(' ').nth(1) {
+            Some("tree") => break,
+            Some(_) => return Ok(Some(folder.to_owned())),
+            None => {}
+        }
+    }
+    Ok(None)
 }
 
 #[cfg(all(test, unix))]
@@ -120,7 +137,7 @@ mod tests {
         scratch.commit();
         for folder in ["module", "module/inner"] {
             let refusal = scratch.open(folder).at_revision("HEAD~1").err().unwrap();
-            assert!(refusal.contains("lies in a submodule"), "{refusal}");
+            assert!(refusal.contains("`module` is a submodule"), "{refusal}");
         }
     }
 

@@ -25,7 +25,8 @@ fn facts(project: &ProjectFs, path: &str) -> String {
         Err(error) => return error.to_string(),
     };
     let (kind, content) = (project.kind(&real), project.read(&real));
-    let (is_held, size) = (project.files.holds(&real), project.files.size(path));
+    let is_held = real.is_empty() || project.files.holds(&real);
+    let size = project.files.size(path);
     format!("{real} {kind:?} {content:?} {is_held} {size} {}", listing(project, &real))
 }
 
