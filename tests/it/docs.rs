@@ -3,7 +3,10 @@
 mod commands;
 mod rules;
 
+use std::collections::BTreeSet;
 use std::fs;
+
+use serde_json::Value;
 
 use crate::support::{Project, repository};
 
@@ -47,17 +50,34 @@ fn the_readme_shows_what_is_printed() {
     project.run("run critique").exits(2).says(typo);
 }
 
+/// Adds the name of each property that a JSON Schema defines, at any depth.
+fn collect_keys(schema: &Value, keys: &mut BTreeSet<String>) {
+    let parts: Vec<&Value> = match schema {
+        Value::Array(items) => items.iter().collect(),
+        Value::Object(keywords) => keywords.values().collect(),
+        _ => return,
+    };
+    if let Some(properties) = schema["properties"].as_object() {
+        keys.extend(properties.keys().cloned());
+    }
+    for part in parts {
+        collect_keys(part, keys);
+    }
+}
+
 #[test]
 fn every_key_is_in_the_manual() {
     let manual = ["workflows", "configuration", "models", "openspec", "rules"]
         .map(|name| page(&format!("docs/{name}.md")))
         .concat();
-    let keys = regex::Regex::new(r#""([a-z_]+)": \{\s+"description": ""#).unwrap();
-    for key in keys.captures_iter(&(page("schemas/workflow.json") + &page("schemas/config.json"))) {
-        assert!(
-            manual.contains(&format!("{}`", &key[1])),
-            "the key `{}` is not documented",
-            &key[1]
-        );
+    let mut keys = BTreeSet::new();
+    for path in ["schemas/workflow.json", "schemas/config.json"] {
+        collect_keys(&serde_json::from_str(&page(path)).unwrap(), &mut keys);
     }
+    assert!(keys.len() > 80, "only these keys were found: {keys:?}");
+    // The manual writes a key by itself, or at the end of a path such as `permissions.write`.
+    keys.retain(|key| {
+        !manual.contains(&format!("`{key}`")) && !manual.contains(&format!(".{key}`"))
+    });
+    assert!(keys.is_empty(), "these keys are not documented: {keys:?}");
 }

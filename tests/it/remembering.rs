@@ -4,7 +4,7 @@ use std::fs;
 
 use serde_json::json;
 
-use crate::support::{McpServer, Project, Provider, Reply, wait_until};
+use crate::support::{McpServer, Output, Project, Provider, Reply, wait_until};
 
 #[test]
 fn once_runs_a_step_once_for_each_key_and_keeps_its_output() {
@@ -61,8 +61,9 @@ fn an_effect_in_flight_when_the_run_was_killed_is_not_sent_again() {
     assert_eq!(server.calls("hang").len(), 1);
 }
 
-#[test]
-fn generates_follows_its_table() {
+/// A project whose step has generated `docs/out`, from `source` in its prompt and from `note`, which
+/// the model reads. The model also tries to write a file that the step does not own.
+fn generated() -> (Provider, Project) {
     let provider = Provider::new(|asked| match asked.turn() {
         1 => Reply::Calls(vec![
             ("fs__write_file", json!({"path": "docs/other", "content": "x"})),
@@ -80,36 +81,66 @@ fn generates_follows_its_table() {
     "#;
     let project =
         Project::with(yaml).config(&provider.config()).file("source", "s1").file("note", "n1");
-    let run = |flags: &str, expected: &str| {
-        let output =
-            project.run(format!("run w {flags}").trim()).exits(0).prints(r#"["docs/out"]"#);
-        assert_eq!(project.read("docs/out"), expected);
-        output
-    };
-    run("", "s1 n1\n");
-    assert!(
-        provider.take()[1].results()[0].contains("not among the files that this step `generates`")
-    );
-    project.write("note", "n2");
-    run("", "s1 n2\n");
-    project.write("docs/out", "s1 n2\r\n");
-    project.write("source", "s2");
-    run("", "s2 n2\r\n");
+    generate(&project, "", "s1 n1\n");
+    (provider, project)
+}
 
+#[track_caller]
+fn generate(project: &Project, flags: &str, expected: &str) -> Output {
+    let output = project.run(format!("run w {flags}").trim()).exits(0).prints(r#"["docs/out"]"#);
+    assert_eq!(project.read("docs/out"), expected);
+    output
+}
+
+#[test]
+fn a_model_may_write_only_what_its_step_generates() {
+    let (provider, project) = generated();
+    let refusal = provider.take()[1].results()[0].to_owned();
+    assert!(refusal.contains("not among the files that this step `generates`"), "{refusal}");
+    assert!(!project.has("docs/other"));
+}
+
+#[test]
+fn a_file_is_generated_again_when_what_the_model_read_changes() {
+    let (_provider, project) = generated();
+    project.write("note", "n2");
+    generate(&project, "", "s1 n2\n");
+}
+
+#[test]
+fn other_line_ends_are_no_edit_of_a_generated_file() {
+    let (_provider, project) = generated();
+    project.write("docs/out", "s1 n1\r\n");
+    project.write("source", "s2");
+    generate(&project, "", "s2 n1\r\n");
+}
+
+#[test]
+fn an_edit_of_a_generated_file_stays_until_it_is_overwritten() {
+    let (provider, project) = generated();
     provider.take();
     project.write("docs/out", "by hand");
-    run("--refresh", "by hand").says("make: up to date");
-    project.write("source", "s3");
-    run("", "by hand").prints("warning[generates/stale]");
+    generate(&project, "--refresh", "by hand").says("make: up to date");
+    project.write("source", "s2");
+    generate(&project, "", "by hand").prints("warning[generates/stale]");
     assert_eq!(provider.count(), 0);
-    run("--overwrite", "s3 n2\n");
-    fs::remove_file(project.path("docs/out")).unwrap();
-    run("", "s3 n2\n");
+    generate(&project, "--overwrite", "s2 n1\n");
+}
 
-    fs::remove_dir_all(project.path(".specloom")).unwrap();
-    run("", "s3 n2\n").says("adopted as written by hand");
-    project.write("source", "s4");
-    run("", "s3 n2\n").prints("generates/stale");
+#[test]
+fn a_deleted_file_is_generated_again() {
+    let (_provider, project) = generated();
+    project.remove("docs/out");
+    generate(&project, "", "s1 n1\n");
+}
+
+#[test]
+fn a_generated_file_without_a_receipt_counts_as_written_by_hand() {
+    let (_provider, project) = generated();
+    project.remove(".specloom");
+    generate(&project, "", "s1 n1\n").says("adopted as written by hand");
+    project.write("source", "s2");
+    generate(&project, "", "s1 n1\n").prints("generates/stale");
 }
 
 #[test]

@@ -5,7 +5,7 @@ use std::process::Child;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::{Project, wait_until};
 
@@ -52,7 +52,12 @@ impl Watcher {
     /// The report of the next run to end.
     #[track_caller]
     pub fn next(&mut self) -> Value {
-        wait_until("a run has ended", || self.stdout().matches('\n').count() > self.runs_taken);
+        self.next_report("a run has ended")
+    }
+
+    #[track_caller]
+    fn next_report(&mut self, awaited: &str) -> Value {
+        wait_until(awaited, || self.stdout().matches('\n').count() > self.runs_taken);
         self.runs_taken += 1;
         serde_json::from_str(self.stdout().lines().nth(self.runs_taken - 1).unwrap()).unwrap()
     }
@@ -60,7 +65,12 @@ impl Watcher {
     /// For a change of several files, between which a run may start.
     #[track_caller]
     pub fn until_output(&mut self, expected: Value) {
-        while self.next()["outputs"]["out"] != expected {}
+        let mut outputs = Vec::new();
+        while outputs.last() != Some(&expected) {
+            let awaited =
+                format!("a run gives {expected}, after runs that gave {}", json!(outputs));
+            outputs.push(self.next_report(&awaited)["outputs"]["out"].clone());
+        }
     }
 
     #[track_caller]
