@@ -48,6 +48,7 @@ mod scheduler;
 mod serve;
 mod set_up;
 mod shell;
+mod snapshots;
 mod staged;
 mod support;
 mod terminal;
