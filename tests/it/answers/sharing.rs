@@ -105,6 +105,7 @@ fn projects_that_share_a_store_pay_once_and_say_that_they_wait() {
     may_answer.store(true, SeqCst);
     Output::of(paying).exits(0);
     waiting.wait_for("w passed", 1);
+    wait_until("its output is read", || waiting.stdout().ends_with('\n'));
     assert_eq!((provider.count(), waiting.stdout().trim()), (1, "once"));
 }
 
