@@ -6,7 +6,8 @@ use crate::support::Project;
 
 fn nygard(title: &str, status: &str) -> String {
     format!(
-        "# {title}\n\nDate: 2024-01-02\n\n## Status\n\n{status}\n\n## Context\n\nWhy.\n\n## Decision\n\nWhat.\n"
+        "# {title}\n\nDate: 2024-01-02\n\n## Status\n\n{status}\n\n## Context\n\nWhy.\n\n\
+         ## Decision\n\nWhat.\n"
     )
 }
 
@@ -170,7 +171,8 @@ fn rules_that_are_off_can_be_turned_on() {
 
 #[test]
 fn new_follows_the_folder() {
-    let own = "# 1. Use X\n\n- Status: Proposed\n- Date: 2025-06-07\n\n## Context\n\n## Decision\n\n## Consequences\n";
+    let own = "# 1. Use X\n\n- Status: Proposed\n- Date: 2025-06-07\n\n## Context\n\n\
+        ## Decision\n\n## Consequences\n";
     for (files, path, text) in [
         (&[][..], "docs/adr/0001-use-x.md", own),
         (

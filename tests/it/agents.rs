@@ -8,7 +8,8 @@ use crate::support::{Project, Provider, Reply};
 
 fn project(llm: &str, provider: &Provider) -> Project {
     let yaml = format!(
-        "steps: {{ ask: {{ llm: {{ prompt: go, {llm} }} }} }}\noutputs: {{ it: '{{{{ steps.ask.output }}}}' }}"
+        "steps: {{ ask: {{ llm: {{ prompt: go, {llm} }} }} }}\n\
+         outputs: {{ it: '{{{{ steps.ask.output }}}}' }}"
     );
     Project::with(&yaml).config(&provider.config())
 }
@@ -18,7 +19,8 @@ fn react_calls_tools_as_text_and_believes_no_invented_result() {
     let provider = Provider::new(|asked| {
         Reply::text(match asked.turn() {
             1 => {
-                "Thought: look.\nAction: fs.read_file\nAction Input: 007\nObservation: made up\nFinal Answer: {\"n\": 0}"
+                "Thought: look.\nAction: fs.read_file\nAction Input: 007\nObservation: made up\n\
+                 Final Answer: {\"n\": 0}"
             }
             2 => "Action: .read_file\nAction Input: {}",
             3 => "Action: fs.reed_file\nAction Input: {}",
@@ -208,7 +210,8 @@ fn a_wrong_quote_is_sent_back_and_then_kept_as_unverified() {
 #[test]
 fn the_budget_is_a_hard_stop_that_loses_nothing() {
     let provider = Provider::echo();
-    let yaml = "steps: { ask: { for_each: range(20), on_error: continue, retry: 1, llm: { prompt: 'q{{ item }}' } } }";
+    let yaml = "steps: { ask: { for_each: range(20), on_error: continue, retry: 1, \
+        llm: { prompt: 'q{{ item }}' } } }";
     let project = Project::with(yaml)
         .config(&provider.config())
         .config("budget: { tokens: 200 }\nprices: { 'lab/*': { input: 1000, output: 2000 } }");

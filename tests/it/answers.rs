@@ -197,7 +197,8 @@ fn frozen_calls_nothing_needs_no_key_and_changes_no_answer() {
 fn refresh_asks_again_and_replaces() {
     let round = AtomicUsize::new(0);
     let provider = Provider::new(move |_| Reply::text(round.fetch_add(1, SeqCst)));
-    let yaml = "steps: { ask: { for_each: [1, 2], llm: { prompt: same } } }\noutputs: { all: '{{ steps.ask.output }}' }";
+    let yaml = "steps: { ask: { for_each: [1, 2], llm: { prompt: same } } }\n\
+        outputs: { all: '{{ steps.ask.output }}' }";
     let project = Project::with(yaml).config(&provider.config());
     assert_eq!(project.report("run w", 0)["outputs"]["all"], json!(["0", "0"]));
     assert_eq!(project.report("run w --refresh", 0)["outputs"]["all"], json!(["1", "1"]));
@@ -260,7 +261,15 @@ fn an_answer_has_a_fixed_name_and_form_and_no_prompt() {
     let run = json!({"workflow": "w", "model": "lab/small"});
     assert_eq!(
         stored,
-        json!({"version": 1, "hash": hash, "model": "small", "provider": "lab", "reply": reply, "tokens": tokens, "run": run})
+        json!({
+            "version": 1,
+            "hash": hash,
+            "model": "small",
+            "provider": "lab",
+            "reply": reply,
+            "tokens": tokens,
+            "run": run,
+        })
     );
     assert!(file.ends_with(format!("{hash}.json")));
     assert_eq!(project.read(".specloom/.gitignore"), "*\n");
@@ -336,7 +345,8 @@ fn processes_that_ask_at_once_pay_once() {
 
 #[test]
 fn processes_that_meet_at_a_once_step_do_it_once() {
-    let yaml = "steps: { tell: { once: k, tool: shell.run, with: { command: [bash, -c, 'sleep 1; echo told >> log'] } } }";
+    let yaml = "steps: { tell: { once: k, tool: shell.run, with: { command: [bash, -c, \
+        'sleep 1; echo told >> log'] } } }";
     let project = Project::with(yaml).config("permissions: { commands: [bash] }");
     for child in [(); 2].map(|()| project.spawn("run w")) {
         Output::of(child).exits(0);

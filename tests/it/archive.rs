@@ -139,7 +139,8 @@ fn the_record_of_a_base_has_a_fixed_form_and_is_never_passed_over() {
     let (project, record) =
         (Project::fixture("parallel-clobber-text"), "openspec/changes/b/.specloom-base.json");
     archive(&project, "a").exits(0);
-    let text = "The lamp SHALL turn on.\n\n#### Scenario: Switch\n- **WHEN** the switch is pressed\n- **THEN** it lights";
+    let text = "The lamp SHALL turn on.\n\n#### Scenario: Switch\n\
+        - **WHEN** the switch is pressed\n- **THEN** it lights";
     assert_eq!(
         serde_json::from_str::<Value>(&project.read(record)).unwrap(),
         json!({"version": 1, "specs": {"lamp": {"Power": text}}})
@@ -153,7 +154,11 @@ fn the_record_of_a_base_has_a_fixed_form_and_is_never_passed_over() {
 #[test]
 fn a_removal_does_not_take_newer_text_along_unseen() {
     let project = Project::fixture("parallel-clobber-text");
-    project.write(SECOND, "## REMOVED Requirements\n### Requirement: Power\n## ADDED Requirements\n### Requirement: X\nIt SHALL.\n#### S\nx\n");
+    project.write(
+        SECOND,
+        "## REMOVED Requirements\n### Requirement: Power\n## ADDED Requirements\n\
+        ### Requirement: X\nIt SHALL.\n#### S\nx\n",
+    );
     archive(&project, "a").exits(0);
     archive(&project, "b").exits(3).says("audit/stale-base");
 }

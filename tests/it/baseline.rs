@@ -183,7 +183,8 @@ fn a_models_finding_with_no_quote_hides_no_other() {
             json!({"findings": [{"level": "error", "message": message, "path": path.strip_prefix('/')}]}),
         )
     });
-    let yaml = "steps: { a: { for_each: \"['list' | read]\", llm: { prompt: '{{ item }}', output: findings } } }";
+    let yaml = "steps: { a: { for_each: \"['list' | read]\", llm: { prompt: '{{ item }}', \
+        output: findings } } }";
     for (before, after) in [("/a one", "/a two"), ("first same", "second same")] {
         let project = Project::with(yaml).config(&provider.config()).file("list", before);
         project.run("run w --update-baseline").exits(0);

@@ -67,7 +67,10 @@ fn sarif_has_places_from_the_top_of_the_repository() {
     let (run, result) = (&log["runs"][0], &log["runs"][0]["results"][1]);
     assert_eq!(
         result["locations"][0]["physicalLocation"],
-        json!({"artifactLocation": {"uri": "sub/docs/%C3%A9%2C%201.md", "uriBaseId": "%SRCROOT%"}, "region": {"startLine": 2}})
+        json!({
+            "artifactLocation": {"uri": "sub/docs/%C3%A9%2C%201.md", "uriBaseId": "%SRCROOT%"},
+            "region": {"startLine": 2},
+        })
     );
     assert!(result["message"]["text"].as_str().unwrap().contains(r"{{0}}</b> \[a\](http://x)"));
     assert_eq!(

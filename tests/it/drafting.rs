@@ -6,7 +6,8 @@ use serde_json::json;
 
 use crate::support::{Asked, Project, Provider, Reply, repository};
 
-const DELTA: &str = "## ADDED Requirements\n\n### Requirement: Renew\nIt SHALL renew.\n\n#### Scenario: Once\n- **WHEN** asked\n- **THEN** done\n";
+const DELTA: &str = "## ADDED Requirements\n\n### Requirement: Renew\nIt SHALL renew.\n\n\
+    #### Scenario: Once\n- **WHEN** asked\n- **THEN** done\n";
 
 fn example(provider: &Provider) -> Project {
     Project::copy_of(&repository().join("examples/lending")).config(&provider.config())
@@ -117,7 +118,12 @@ fn review_shows_every_document_every_line_of_every_decision_in_force() {
         sent if sent.contains("Every notice is sent by email")
             && asked.prompt().contains("gets a text message") =>
         {
-            let finding = json!({"level": "error", "message": "0003", "path": "openspec/specs/notices/spec.md", "quote": "a text message"});
+            let finding = json!({
+                "level": "error",
+                "message": "0003",
+                "path": "openspec/specs/notices/spec.md",
+                "quote": "a text message",
+            });
             Reply::text(json!({"findings": [finding]}))
         }
         _ => Reply::text(json!({"findings": []})),
@@ -153,7 +159,13 @@ fn drift_asks_about_each_requirement_with_tools_that_only_read() {
     let provider = Provider::new(|asked| match asked.turn() {
         1 => Reply::call("fs__search", json!({"pattern": "kept for", "exclude": "openspec"})),
         _ => {
-            let finding = json!({"level": "warning", "rule": "drift/unimplemented", "message": "m", "path": "openspec/specs/holds/spec.md", "quote": "Place a hold"});
+            let finding = json!({
+                "level": "warning",
+                "rule": "drift/unimplemented",
+                "message": "m",
+                "path": "openspec/specs/holds/spec.md",
+                "quote": "Place a hold",
+            });
             Reply::text(
                 json!({"findings": if asked.prompt().contains("Place a hold") { vec![finding] } else { vec![] }}),
             )

@@ -71,7 +71,8 @@ fn a_lost_call_is_known_however_it_is_written() {
 fn a_lost_command_is_known_whatever_its_limits() {
     let run = |more: &str| {
         format!(
-            "steps: {{ a: {{ tool: shell.run, with: {{ command: [sh, -c, 'echo >>log; sleep 99'], {more} }} }} }}"
+            "steps: {{ a: {{ tool: shell.run, with: {{ command: [sh, -c, 'echo >>log; sleep 99'], \
+             {more} }} }} }}"
         )
     };
     let project = Project::with(&run("timeout: 1s")).config("permissions: { commands: [sh] }");
@@ -94,7 +95,8 @@ fn only_a_refusal_proves_that_a_request_was_not_done() {
     ];
     for (status, is_in_doubt) in is_in_doubt {
         let yaml = format!(
-            "steps: {{ post: {{ retry: 1, tool: http.request, with: {{ method: POST, url: URL/{status}, ok_status: [200] }} }} }}"
+            "steps: {{ post: {{ retry: 1, tool: http.request, with: {{ method: POST, \
+             url: URL/{status}, ok_status: [200] }} }} }}"
         );
         let said = project(&web, &[("w", &yaml)]).run("run w").exits(3).stderr;
         assert_eq!(said.contains("`--yes`"), is_in_doubt, "{said}");
@@ -187,7 +189,8 @@ fn a_result_that_cannot_be_stored_leaves_its_call_in_doubt() {
 #[test]
 fn once_holds_for_more_items_than_a_process_has_open_files() {
     let web = Web::new(|_| response(200, "", "ok"));
-    let outer = "steps: { each: { for_each: range(16), tool: workflow.inner, with: { group: '{{ item }}' } } }";
+    let outer = "steps: { each: { for_each: range(16), tool: workflow.inner, \
+        with: { group: '{{ item }}' } } }";
     let inner = "
 inputs: { group: { type: integer } }
 steps:
@@ -226,7 +229,8 @@ fn a_run_that_waits_at_a_once_step_says_so() {
 
 #[test]
 fn under_once_a_killed_command_is_in_doubt_and_yes_covers_no_retry() {
-    let yaml = "steps: { a: { once: k, retry: 2, tool: shell.run, with: { command: [sh, -c, 'echo x >>log; kill -9 $$'] } } }";
+    let yaml = "steps: { a: { once: k, retry: 2, tool: shell.run, with: { command: [sh, -c, \
+        'echo x >>log; kill -9 $$'] } } }";
     let project = Project::with(yaml).config("permissions: { commands: [sh] }");
     project.run("run w --yes").exits(3);
     project.run("run w").exits(3).says("`--yes`");

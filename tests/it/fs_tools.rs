@@ -30,7 +30,15 @@ fn discover_is_sorted_enters_hidden_folders_and_reads_documents() {
     );
     assert_eq!(
         found[1],
-        json!({"path": "docs/a.md", "name": "a.md", "dir": "docs", "size": 18, "content": "one\nTwo (2)\nthree\n", "title": null, "front_matter": null})
+        json!({
+            "path": "docs/a.md",
+            "name": "a.md",
+            "dir": "docs",
+            "size": 18,
+            "content": "one\nTwo (2)\nthree\n",
+            "title": null,
+            "front_matter": null,
+        })
     );
 }
 

@@ -34,7 +34,8 @@ fn it_follows_the_globs_searches_and_tests_of_a_called_workflow() {
         "{ tool: fs.list_files, with: { path: notes } }",
         "{ tool: fs.search, with: { pattern: '^one', glob: ['notes/*', 'docs/*'] } }",
         "{ tool: git.changed, with: { glob: 'notes/*' } }",
-        "{ for_each: \"['a', 'b'] if 'notes/b.md' is file else ['a']\", tool: core.value, with: { value: 1 } }",
+        "{ for_each: \"['a', 'b'] if 'notes/b.md' is file else ['a']\", tool: core.value, \
+         with: { value: 1 } }",
     ] {
         let project = calling(&format!("look: {look}"), count);
         assert_follows(&project, || project.write("notes/b.md", "one\n"), "2 found");
@@ -129,7 +130,8 @@ fn an_input_that_is_edited_while_the_step_runs_leaves_it_stale() {
         }
         _ => Reply::text("done"),
     });
-    let yaml = "steps: { make: { generates: docs/out, llm: { prompt: go, tools: [fs.read_file, fs.write_file] } } }";
+    let yaml = "steps: { make: { generates: docs/out, llm: { prompt: go, tools: [fs.read_file, \
+        fs.write_file] } } }";
     let project = project.file("workflows/w.yaml", yaml).config(&provider.config());
     for expected in ["one", "two"] {
         project.run("run w").exits(0);

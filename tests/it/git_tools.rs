@@ -215,10 +215,16 @@ fn review_takes_what_changed_and_everything_when_a_decision_did() {
 #[test]
 fn decisions_checks_the_diff_against_the_records_in_force() {
     let provider = Provider::new(|asked| {
-        let broken = json!({"rule": "decisions/broken", "level": "error", "message": "ADR 1 chose SQLite", "path": "src/store.py", "quote": "import psycopg"});
-        Reply::text(
-            json!({"findings": if asked.prompt().contains("+import psycopg") { vec![broken] } else { vec![] }}),
-        )
+        let broken = json!({
+            "rule": "decisions/broken",
+            "level": "error",
+            "message": "ADR 1 chose SQLite",
+            "path": "src/store.py",
+            "quote": "import psycopg",
+        });
+        Reply::text(json!({
+            "findings": if asked.prompt().contains("+import psycopg") { vec![broken] } else { vec![] },
+        }))
     });
     let project = Project::example()
         .config(&provider.config())

@@ -7,7 +7,9 @@ use crate::support::Project;
 
 const HOOK: &str = ".git/hooks/pre-commit";
 const SPEC: &str = "openspec/specs/lamp/spec.md";
-const SOUND: &str = "# Lamp\n\n## Purpose\nHow the lamp behaves when it is switched on and off by hand.\n\n## Requirements\n\n### Requirement: Light\nIt SHALL light.\n\n#### Scenario: On\n- **WHEN** switched on\n- **THEN** it lights\n";
+const SOUND: &str = "# Lamp\n\n## Purpose\nHow the lamp behaves when it is switched on and off by \
+    hand.\n\n## Requirements\n\n### Requirement: Light\nIt SHALL light.\n\n#### Scenario: On\n\
+    - **WHEN** switched on\n- **THEN** it lights\n";
 const BROKEN: &str = "# Lamp\n";
 
 fn repository_with(spec: &str) -> Project {

@@ -186,7 +186,16 @@ fn findings_set_the_exit_status_by_their_level() {
     "#;
     let project = Project::with(yaml).file("a.md", "one\ntwo\n");
     let report = project.report("run w level=error", 1);
-    let finding = json!({"rule": "house/x", "level": "error", "message": "bad\u{1b}[2J", "path": "a.md", "line": 2, "key": "house/x:a.md", "hint": null, "unverified": false});
+    let finding = json!({
+        "rule": "house/x",
+        "level": "error",
+        "message": "bad\u{1b}[2J",
+        "path": "a.md",
+        "line": 2,
+        "key": "house/x:a.md",
+        "hint": null,
+        "unverified": false,
+    });
     assert_eq!((&report["status"], &report["findings"]), (&json!("findings"), &json!([finding])));
     assert_eq!(report["outputs"]["kept"], "error");
     project

@@ -67,7 +67,8 @@ fn wrong_calls_stop_the_run_before_anything_is_paid_for() {
           wrong: { tool: t.echo, with: { txt: "{{ steps.paid.output }}" } }
           long: { needs: paid, tool: workflow.inner, with: { text: "{{ inputs.text }}" } }
     "#;
-    let inner = "inputs: { text: {} }\nsteps: { deep: { tool: t.echo, with: { text: '{{ inputs.text }}' } } }";
+    let inner = "inputs: { text: {} }\nsteps: { deep: { tool: t.echo, \
+        with: { text: '{{ inputs.text }}' } } }";
     let (provider, (project, server)) = (Provider::echo(), with_server(yaml, ""));
     let project = project.config(&provider.config()).file("workflows/inner.yaml", inner);
     let output =
@@ -95,7 +96,8 @@ fn every_kind_of_result_is_given_or_named() {
 #[test]
 fn a_server_that_cannot_start_says_why() {
     let yaml = "steps: { a: { for_each: range(50), tool: t.x } }";
-    let config = "permissions: { launchers: [sh, absent] }\nservers: { t: { command: sh, args: [-c, 'echo >>starts; echo no config >&2'] } }";
+    let config = "permissions: { launchers: [sh, absent] }\n\
+        servers: { t: { command: sh, args: [-c, 'echo >>starts; echo no config >&2'] } }";
     let project = Project::with(yaml).config(config);
     project.run("run w").exits(2).says("server `t` did not start").says("| no config");
     assert_eq!(project.read("starts").len(), 1);

@@ -21,7 +21,11 @@ fn batch(files: &Files, needs: &Value) -> Value {
     let listed = files.iter().filter(|(path, _)| is_listed(path));
     let listed = listed.map(|(path, bytes)| json!({"path": path, "version": version(bytes)}));
     let sent = names(&needs["files"]).map(|path| match files.get(path) {
-        Some(bytes) => json!({"path": path, "version": version(bytes), "content": String::from_utf8_lossy(bytes)}),
+        Some(bytes) => json!({
+            "path": path,
+            "version": version(bytes),
+            "content": String::from_utf8_lossy(bytes),
+        }),
         None => json!({"path": path, "absent": true}),
     });
     json!({"folders": needs["folders"], "files": listed.chain(sent).collect::<Value>()})
@@ -84,7 +88,10 @@ fn it_asks_through_the_protocol_where_it_can() {
         let connect =
             || McpClient::new(&server, "--client-files", generation, json!({"elicitation": {}}));
         let mut client = connect().answering(move |form| {
-            json!({"action": "accept", "content": {"files": batch(&files, &form["_meta"]["specloom/needs"]).to_string()}})
+            json!({
+                "action": "accept",
+                "content": {"files": batch(&files, &form["_meta"]["specloom/needs"]).to_string()},
+            })
         });
         let result = client.data("workflow.check", json!({}));
         assert!(
@@ -133,7 +140,8 @@ fn no_model_is_shown_a_file_that_was_not_sent_and_nothing_is_paid_twice() {
         1 => Reply::call("fs__read_file", json!({"path": "specs/b.md"})),
         _ => Reply::text(format!("{} {}", asked.prompt(), asked.last())),
     });
-    let yaml = "steps: { a: { llm: { prompt: \"{% include 'p.j2' %}\", tools: [fs.read_file] } } }\noutputs: { out: '{{ steps.a.output }}' }";
+    let yaml = "steps: { a: { llm: { prompt: \"{% include 'p.j2' %}\", \
+        tools: [fs.read_file] } } }\noutputs: { out: '{{ steps.a.output }}' }";
     let server = Project::with(yaml).config(&provider.config()).file("specs/b.md", "the server's");
     let files = [
         ("templates/p.j2", "{{ 'specs/a.md' | read }}"),

@@ -76,7 +76,8 @@ fn a_list_has_every_page_and_each_server_s_status() {
 #[test]
 fn tools_are_listed_again_when_the_server_says_that_they_changed() {
     let (project, server) = served(
-        "steps: { a: { tool: t.grow }, b: { needs: a, for_each: range(20), sequential: true, tool: t.echo } }",
+        "steps: { a: { tool: t.grow }, b: { needs: a, for_each: range(20), sequential: true, \
+         tool: t.echo } }",
     );
     project.run("run w").exits(0);
     assert_eq!(server.tools.heard("tools/list").len(), 3 + 3);

@@ -134,7 +134,8 @@ fn specs_and_records_are_resources_and_nothing_else_is() {
 
 #[test]
 fn approval_is_asked_through_the_client_or_refused() {
-    let yaml = "steps: { a: { for_each: [yes, no, unticked], approve: '{{ item }}?', tool: fs.write_file, with: { path: 'docs/{{ item }}', content: x } } }";
+    let yaml = "steps: { a: { for_each: [yes, no, unticked], approve: '{{ item }}?', \
+        tool: fs.write_file, with: { path: 'docs/{{ item }}', content: x } } }";
     for generation in Generation::BOTH {
         let project = Project::with(yaml);
         assert!(
@@ -183,7 +184,8 @@ fn a_waiting_call_goes_on_only_for_its_own_state() {
 
 #[test]
 fn the_clients_model_is_borrowed_with_tools_and_recorded() {
-    let yaml = "steps: { a: { llm: { system: Be brief., prompt: What is in a?, tools: [fs.read_file] } } }\noutputs: { out: '{{ steps.a.output }}' }";
+    let yaml = "steps: { a: { llm: { system: Be brief., prompt: What is in a?, \
+        tools: [fs.read_file] } } }\noutputs: { out: '{{ steps.a.output }}' }";
     for generation in Generation::BOTH {
         let project = Project::with(yaml).config("model: client").file("a", "apples");
         project.run("run w").exits(2).says("use `specloom mcp`");

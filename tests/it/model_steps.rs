@@ -6,7 +6,8 @@ use crate::support::{Project, Provider, Reply};
 
 fn project(llm: &str, provider: &Provider) -> Project {
     let yaml = format!(
-        "steps: {{ ask: {{ llm: {{ prompt: go, {llm} }} }} }}\noutputs: {{ it: '{{{{ steps.ask.output }}}}' }}"
+        "steps: {{ ask: {{ llm: {{ prompt: go, {llm} }} }} }}\n\
+         outputs: {{ it: '{{{{ steps.ask.output }}}}' }}"
     );
     Project::with(&yaml).config(&provider.config())
 }

@@ -207,10 +207,19 @@ fn specs_changes_requirements_and_tasks_are_listed() {
         (&listing["specs"][0]["id"], &listing["specs"][0]["requirements"]),
         (&json!("lamp"), &json!(1))
     );
-    let change = json!({"id": "a", "path": "openspec/changes/a", "schema": "spec-driven", "status": "in-progress", "tasks_done": 1, "tasks_total": 3, "specs": ["lamp"]});
+    let change = json!({
+        "id": "a",
+        "path": "openspec/changes/a",
+        "schema": "spec-driven",
+        "status": "in-progress",
+        "tasks_done": 1,
+        "tasks_total": 3,
+        "specs": ["lamp"],
+    });
     assert_eq!(listing["changes"][0], change);
 
-    let scenario = json!({"name": "Switch", "text": "- **WHEN** the switch is pressed\n- **THEN** it lights", "line": 11});
+    let scenario = json!({"name": "Switch", "text": "- **WHEN** the switch is pressed\n\
+        - **THEN** it lights", "line": 11});
     let requirement = json!({
         "spec": "lamp", "change": null, "operation": null, "name": "Power", "text": "The lamp SHALL turn on.",
         "path": "openspec/specs/lamp/spec.md", "line": 8, "scenarios": [scenario],
@@ -239,7 +248,8 @@ fn specs_changes_requirements_and_tasks_are_listed() {
 
 #[test]
 fn a_new_change_is_led_through_its_schema() {
-    let config = "context: A lamp.\nrules: { design: [Be brief] }\noperations: { apply: { guidance: [Run the tests] } }";
+    let config = "context: A lamp.\nrules: { design: [Be brief] }\n\
+        operations: { apply: { guidance: [Run the tests] } }";
     let project = Project::new().file("openspec/config.yaml", config);
     project.run("tools call openspec.new change=Add_Timer").exits(3).says("as in `add-timer`");
     assert_eq!(call(&project, "new", json!({"change": "t"}))["path"], "openspec/changes/t");

@@ -94,7 +94,8 @@ fn what_cannot_be_read_is_named_with_its_cause() {
 
 #[test]
 fn tabs_may_separate_but_not_indent_yaml() {
-    let yaml = "steps:\n  a:\n    tool:\tcore.value\n    with: {value:\t1}\t\noutputs: {a: '{{ steps.a.output }}'}";
+    let yaml = "steps:\n  a:\n    tool:\tcore.value\n    with: {value:\t1}\t\n\
+        outputs: {a: '{{ steps.a.output }}'}";
     assert_eq!(Project::with(yaml).report("run w", 0)["outputs"]["a"], 1);
     Project::with("steps:\n\ta: { tool: openspec.list }").run("run w").exits(2).says("tabs");
     Project::new().config("budget:\n\ttokens: 1").run("list").exits(2).says("tabs");

@@ -78,7 +78,8 @@ fn an_answer_that_is_not_an_object_is_enforced_too() {
             None => Reply::text(json!([1, 2])),
         }
     });
-    let llm = "output: { type: array, items: { $ref: '#/$defs/n' }, $defs: { n: { type: integer, minimum: 1 } } }";
+    let llm = "output: { type: array, items: { $ref: '#/$defs/n' }, $defs: { n: { type: integer, \
+        minimum: 1 } } }";
     for kind in KINDS {
         assert_eq!(asking(llm, &provider, kind).report("run w", 0)["outputs"]["it"], json!([1, 2]));
     }
@@ -156,14 +157,25 @@ fn settings_are_sent_only_when_set() {
         json!([{"role": "user", "content": "go"}]),
         "max_tokens: 9, temperature: 0.5, effort: low",
     );
-    let chat = json!({"model": "small", "messages": messages, "stream": true, "stream_options": {"include_usage": true}});
+    let chat = json!({
+        "model": "small",
+        "messages": messages,
+        "stream": true,
+        "stream_options": {"include_usage": true},
+    });
     assert_eq!(body("openai-chat", ""), chat);
     let chat = body("openai-chat", all);
     assert_eq!(
         [&chat["max_tokens"], &chat["temperature"], &chat["reasoning_effort"]],
         [&json!(9), &json!(0.5), &json!("low")]
     );
-    let ollama = json!({"model": "small", "messages": messages, "options": {"num_ctx": 8192}, "truncate": false, "shift": false});
+    let ollama = json!({
+        "model": "small",
+        "messages": messages,
+        "options": {"num_ctx": 8192},
+        "truncate": false,
+        "shift": false,
+    });
     assert_eq!(body("ollama", ""), ollama);
     assert_eq!(
         body("ollama", all)["options"],

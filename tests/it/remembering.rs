@@ -157,7 +157,8 @@ fn a_step_that_generates_nothing_fails() {
 #[test]
 fn a_receipt_and_a_once_record_have_fixed_names_and_forms() {
     let project = Project::with(
-        "steps: { a: { once: k, generates: docs/a, tool: fs.write_file, with: { path: docs/a, content: x } } }",
+        "steps: { a: { once: k, generates: docs/a, tool: fs.write_file, with: { path: docs/a, \
+         content: x } } }",
     );
     project.run("run w").exits(0);
     let stored = project
@@ -265,7 +266,9 @@ fn a_stale_warning_names_its_cause_and_ends_with_the_next_edit() {
 
 #[test]
 fn a_lost_call_under_once_is_the_same_call_with_other_arguments() {
-    let yaml = "inputs: { a: { type: string } }\nsteps: { a: { once: k, tool: shell.run, with: { command: [sleep, '{{ inputs.a }}'], timeout: 50ms } } }";
+    let yaml = "inputs: { a: { type: string } }\n\
+        steps: { a: { once: k, tool: shell.run, with: { command: [sleep, '{{ inputs.a }}'], \
+        timeout: 50ms } } }";
     let project = Project::with(yaml).config("permissions: { commands: [sleep] }");
     project.run("run w a=60").exits(3).says("timeout");
     project.run("run w a=0").exits(3).says("only with `--yes`");
@@ -309,7 +312,8 @@ fn check_does_not_pass_a_step_that_wrote_and_could_not_be_tested() {
         1 => Reply::call("fs__write_file", json!({"path": "docs/a", "content": "x"})),
         _ => Reply::text("done"),
     });
-    let yaml = "steps: { a: { llm: { prompt: p, tools: [fs.write_file], check: { tool: shell.run, with: { command: ['true'] } } } } }";
+    let yaml = "steps: { a: { llm: { prompt: p, tools: [fs.write_file], check: { tool: shell.run, \
+        with: { command: ['true'] } } } } }";
     let project = Project::with(yaml)
         .config(&provider.config())
         .config("permissions: { commands: ['true'] }");

@@ -111,7 +111,8 @@ fn doctor_names_each_problem_with_its_fix() {
 fn bash_completes_commands_and_flags() {
     let project = Project::new();
     project.write("script", project.run("completions bash").exits(0).stdout);
-    let typed = "source ./script; COMP_WORDS=(specloom run --sta); COMP_CWORD=2; _specloom specloom --sta run; echo $COMPREPLY";
+    let typed = "source ./script; COMP_WORDS=(specloom run --sta); COMP_CWORD=2; _specloom \
+        specloom --sta run; echo $COMPREPLY";
     Output::of(project.program("bash").args(["-c", typed]).spawn().unwrap())
         .exits(0)
         .prints("--staged");

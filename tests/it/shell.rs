@@ -98,7 +98,10 @@ fn nothing_outlives_a_command_or_specloom() {
     bash(&ended, FAMILY, json!({})).exits(0);
     assert!(!has_processes(&ended));
     for signal in ["INT", "TERM", "KILL"] {
-        let step = json!({"tool": "shell.run", "with": {"command": ["bash", "-c", format!("{FAMILY} wait")]}});
+        let step = json!({
+            "tool": "shell.run",
+            "with": {"command": ["bash", "-c", format!("{FAMILY} wait")]},
+        });
         let project =
             project().file("workflows/w.yaml", &json!({"steps": {"a": step}}).to_string());
         let child = project.spawn("run w");

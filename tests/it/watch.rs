@@ -138,7 +138,8 @@ fn it_follows_a_branch_switch() {
 
 #[test]
 fn the_git_tools_hear_of_edits_and_commits() {
-    let yaml = "steps: { a: { tool: git.diff } }\noutputs: { out: \"{{ steps.a.output | map(attribute='path') | list }}\" }";
+    let yaml = "steps: { a: { tool: git.diff } }\n\
+        outputs: { out: \"{{ steps.a.output | map(attribute='path') | list }}\" }";
     let project = Project::with(yaml).file("src/a.rs", "a").committed();
     let mut watcher = Watcher::of(&project, "");
     watcher.until_output(json!([]));
@@ -165,7 +166,8 @@ fn a_broken_workflow_template_or_config_shows_its_errors_and_is_still_watched() 
     };
     assert_eq!(rule_after("", ""), "usage/unknown-workflow");
     assert_eq!(rule_after("workflows/w.yaml", "stepz: {}"), "workflow/unknown-key");
-    let yaml = "steps: { a: { tool: core.value, with: { value: \"{% include 't.j2' %}\" } } }\noutputs: { out: '{{ steps.a.output }}' }";
+    let yaml = "steps: { a: { tool: core.value, with: { value: \"{% include 't.j2' %}\" } } }\n\
+        outputs: { out: '{{ steps.a.output }}' }";
     assert_eq!(rule_after("workflows/w.yaml", yaml), "workflow/unknown-template");
     assert_eq!(rule_after("templates/t.j2", "one"), "one");
     assert_eq!(rule_after("specloom.yaml", "modle: x"), "config/unknown-key");
@@ -177,7 +179,8 @@ fn a_broken_workflow_template_or_config_shows_its_errors_and_is_still_watched() 
 #[test]
 fn a_file_of_inputs_outside_the_project_is_watched() {
     let project = Project::with(
-        "inputs: { a: { type: string } }\nsteps: { a: { tool: core.value, with: { value: 1 } } }\noutputs: { out: '{{ inputs.a }}' }",
+        "inputs: { a: { type: string } }\nsteps: { a: { tool: core.value, with: { value: 1 } } }\n\
+         outputs: { out: '{{ inputs.a }}' }",
     );
     project.write("../inputs.yaml", "a: one");
     let mut watcher = Watcher::of(&project, "--inputs ../inputs.yaml");
@@ -229,7 +232,8 @@ fn runs_that_keep_starting_each_other_pause_until_the_next_edit() {
 
 #[test]
 fn a_server_stays_up_until_its_settings_change() {
-    let yaml = "steps: { a: { tool: test.echo, with: { text: \"{{ 'a' | read }}\" } } }\noutputs: { out: '{{ steps.a.output }}' }";
+    let yaml = "steps: { a: { tool: test.echo, with: { text: \"{{ 'a' | read }}\" } } }\n\
+        outputs: { out: '{{ steps.a.output }}' }";
     let project = Project::with(yaml).file("a", "one");
     let server = McpServer::new(&project);
     let project = project.config(&server.config("test", ""));

@@ -135,7 +135,8 @@ fn the_model_is_asked_once_it_is_quiet_and_refresh_is_for_the_first_run_only() {
 
 #[test]
 fn an_edit_made_during_a_run_is_never_missed() {
-    let yaml = "steps: { a: { for_each: range(300), tool: fs.read_file, with: { path: docs/a } } }\noutputs: { out: '{{ steps.a.output | unique | list }}' }";
+    let yaml = "steps: { a: { for_each: range(300), tool: fs.read_file, \
+        with: { path: docs/a } } }\noutputs: { out: '{{ steps.a.output | unique | list }}' }";
     let project = Project::with(yaml).file("docs/a", "0");
     let mut watcher = Watcher::of(&project, "");
     for round in 1..=5 {

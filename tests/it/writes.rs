@@ -146,11 +146,14 @@ fn the_next_run_completes_a_landing_that_was_cut_short() {
         {"path": "docs/a", "before": null, "delete": false},
         {"path": "docs/b", "before": blake3::hash(b"old").to_string(), "delete": false},
     ]});
-    let project = Project::with("steps: { a: { tool: fs.read_file, with: { path: docs/b } } }\noutputs: { b: '{{ steps.a.output }}' }")
-        .file("docs/a", "new")
-        .file("docs/b", "old")
-        .file(".specloom/journal/1", "new")
-        .file(".specloom/journal/landing.json", &manifest.to_string());
+    let project = Project::with(
+        "steps: { a: { tool: fs.read_file, with: { path: docs/b } } }\n\
+        outputs: { b: '{{ steps.a.output }}' }",
+    )
+    .file("docs/a", "new")
+    .file("docs/b", "old")
+    .file(".specloom/journal/1", "new")
+    .file(".specloom/journal/landing.json", &manifest.to_string());
     assert_eq!(project.run("run w").exits(0).says("finished writing").stdout, "new\n");
 }
 

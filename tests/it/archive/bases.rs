@@ -13,7 +13,8 @@ pub const NEWER: &str = " It MUST cut the power when it is dry.";
 
 pub fn requirement(name: &str, text: &str) -> String {
     format!(
-        "### Requirement: {name}\n{text}\n\n#### Scenario: Works\n- **WHEN** it is on\n- **THEN** it heats\n\n"
+        "### Requirement: {name}\n{text}\n\n#### Scenario: Works\n- **WHEN** it is on\n\
+         - **THEN** it heats\n\n"
     )
 }
 

@@ -20,13 +20,16 @@ fn embedder(asked: &Asked) -> Reply {
 }
 
 fn project(provider: &Provider, kind: &str) -> Project {
-    Project::with("steps: { find: { for_each: [dog, dog, cat], tool: context.search, with: { query: '{{ item }}' } } }")
-        .file(".gitignore", "specloom.yaml\nworkflows\n.gitignore")
-        .file("a.md", "A hound barks.")
-        .file("b.md", "A cat sleeps.")
-        .config(&provider.config_as(kind, "api_key_env: LAB_KEY, concurrency: 1"))
-        .config("embeddings: lab/vectors")
-        .env("LAB_KEY", KEY)
+    Project::with(
+        "steps: { find: { for_each: [dog, dog, cat], tool: context.search, \
+        with: { query: '{{ item }}' } } }",
+    )
+    .file(".gitignore", "specloom.yaml\nworkflows\n.gitignore")
+    .file("a.md", "A hound barks.")
+    .file("b.md", "A cat sleeps.")
+    .config(&provider.config_as(kind, "api_key_env: LAB_KEY, concurrency: 1"))
+    .config("embeddings: lab/vectors")
+    .env("LAB_KEY", KEY)
 }
 
 fn embedded(provider: &Provider) -> Vec<String> {

@@ -6,7 +6,9 @@ use serde_json::json;
 use super::{field, search};
 use crate::support::Project;
 
-const RUST: &str = "const MAX: u8 = 3;\nstruct Desk<T>(T);\nimpl<T> Lend for &Desk<T> {\n    /// Hands it over.\n    #[inline]\n    fn lend() {\n        let x = 1;\n    }\n}\nmod fees { pub fn late() {} }\n";
+const RUST: &str = "const MAX: u8 = 3;\nstruct Desk<T>(T);\n\
+    impl<T> Lend for &Desk<T> {\n    /// Hands it over.\n    #[inline]\n    fn lend() {\n        \
+    let x = 1;\n    }\n}\nmod fees { pub fn late() {} }\n";
 
 fn symbols(path: &str, text: &str) -> Vec<String> {
     let found = Project::new().file(path, text).run("tools call code.symbols").exits(0).json();
@@ -26,14 +28,17 @@ fn each_language_gives_its_definitions() {
     assert_eq!(
         symbols(
             "a.py",
-            "MAX = 3\nclass Desk:\n    size = 1\n    @cache\n    async def lend(self):\n        x = 1\n        def inner(): pass\n"
+            "MAX = 3\nclass Desk:\n    size = 1\n    @cache\n    async def lend(self):\n        x \
+             = 1\n        def inner(): pass\n"
         ),
         ["variable MAX", "class Desk", "method Desk.lend", "function lend.inner"]
     );
     assert_eq!(
         symbols(
             "a.ts",
-            "export interface Tool { use(): void }\ntype Id = string;\nenum Size { S }\nexport const MAX = 3;\nexport class Desk { lend = () => { const x = 1; }; take() {} }\n"
+            "export interface Tool { use(): void }\ntype Id = string;\nenum Size { S }\n\
+             export const MAX = 3;\nexport class Desk { lend = () => { const x = 1; }; take() {} \
+             }\n"
         ),
         [
             "interface Tool",
@@ -56,7 +61,8 @@ fn each_language_gives_its_definitions() {
     assert_eq!(
         symbols(
             "a.go",
-            "package a\nconst A, B = 1, 2\ntype Desk struct{}\nfunc (d *Desk) Lend() { var x int }\nfunc New() {}\n"
+            "package a\nconst A, B = 1, 2\ntype Desk struct{}\n\
+             func (d *Desk) Lend() { var x int }\nfunc New() {}\n"
         ),
         ["constant A", "constant B", "struct Desk", "method Desk.Lend", "function New"]
     );
@@ -69,7 +75,14 @@ fn a_definition_is_found_by_name_beside_broken_and_deep_files() {
     let project =
         Project::new().file("a.rs", RUST).file("b.py", "def lend(:::").file("c.js", &deep);
     let found = project.run("tools call code.symbols name=l* kind=method").exits(0).json();
-    let lend = json!({"path": "a.rs", "line": 6, "end_line": 8, "name": "lend", "kind": "method", "parent": "Desk"});
+    let lend = json!({
+        "path": "a.rs",
+        "line": 6,
+        "end_line": 8,
+        "name": "lend",
+        "kind": "method",
+        "parent": "Desk",
+    });
     assert_eq!(found, json!([lend]));
     let hits = search(&project, "hands");
     assert!(field(&hits, "text")[0].starts_with("    /// Hands") && hits[0]["line"] == 4);

@@ -167,13 +167,15 @@ fn an_ending_that_is_not_known_to_be_whole_is_no_answer() {
         ),
         (
             "gemini",
-            "{\"candidates\": [{\"finishReason\": \"MAX_TOKENS\"}]}\n{\"candidates\": [{\"finishReason\": \"STOP\"}]}",
+            "{\"candidates\": [{\"finishReason\": \"MAX_TOKENS\"}]}\n\
+             {\"candidates\": [{\"finishReason\": \"STOP\"}]}",
             "cut off",
             1,
         ),
         (
             "openai-chat",
-            "{\"choices\": [{\"finish_reason\": \"length\"}]}\n{\"choices\": [{\"finish_reason\": \"stop\"}]}",
+            "{\"choices\": [{\"finish_reason\": \"length\"}]}\n\
+             {\"choices\": [{\"finish_reason\": \"stop\"}]}",
             "cut off",
             1,
         ),

@@ -62,7 +62,14 @@ impl McpClient {
                 "io.modelcontextprotocol/clientInfo": identity,
             });
         } else {
-            client.request("initialize", json!({"protocolVersion": "2025-11-25", "capabilities": capabilities, "clientInfo": identity}));
+            client.request(
+                "initialize",
+                json!({
+                    "protocolVersion": "2025-11-25",
+                    "capabilities": capabilities,
+                    "clientInfo": identity,
+                }),
+            );
             client.send(json!({"method": "notifications/initialized"}));
         }
         client

@@ -53,7 +53,13 @@ impl McpTools {
     pub fn answer(&self, request: &Value) -> Option<Vec<Value>> {
         self.heard.lock().unwrap().push(request.clone());
         let (id, params) = (&request["id"], &request["params"]);
-        let notice = |method: &str, params: Value| json!({"jsonrpc": "2.0", "method": method, "params": params});
+        let notice = |method: &str, params: Value| {
+            json!({
+                "jsonrpc": "2.0",
+                "method": method,
+                "params": params,
+            })
+        };
         let mut messages = Vec::new();
         let mut result = match (request["method"].as_str(), params["name"].as_str()) {
             _ if id.is_null() => return Some(messages),
@@ -70,7 +76,12 @@ impl McpTools {
             }
             (_, Some("hang")) => {
                 let token = &params["_meta"]["progressToken"];
-                let progress = json!({"progressToken": token, "progress": 1, "total": 4, "message": "digging"});
+                let progress = json!({
+                    "progressToken": token,
+                    "progress": 1,
+                    "total": 4,
+                    "message": "digging",
+                });
                 return Some(vec![notice("notifications/progress", progress)]);
             }
             (_, Some("resume")) if params["requestState"].is_null() => {
@@ -99,7 +110,12 @@ impl McpTools {
         let tool = |name: &str, read_only: bool, properties: Value| {
             let schema =
                 json!({"type": "object", "properties": properties, "additionalProperties": false});
-            json!({"name": name, "description": name, "inputSchema": schema, "annotations": {"readOnlyHint": read_only}})
+            json!({
+                "name": name,
+                "description": name,
+                "inputSchema": schema,
+                "annotations": {"readOnlyHint": read_only},
+            })
         };
         let mut tools = vec![
             tool("echo", true, json!({"text": {"type": "string", "maxLength": 20}})),

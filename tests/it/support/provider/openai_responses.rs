@@ -57,11 +57,23 @@ impl Format for OpenaiResponses {
         let phase = if turn.calls.is_empty() { "final_answer" } else { "commentary" };
         let mut output = vec![
             json!({"type": "reasoning", "id": id, "summary": [], "encrypted_content": sign(&id)}),
-            json!({"type": "message", "id": new_id("msg"), "role": "assistant", "phase": phase, "content": [part]}),
+            json!({
+                "type": "message",
+                "id": new_id("msg"),
+                "role": "assistant",
+                "phase": phase,
+                "content": [part],
+            }),
         ];
         output.extend(turn.calls.iter().map(|(name, arguments)| {
             let (id, call_id, arguments) = (new_id("fc"), new_id("call"), written(arguments));
-            json!({"type": "function_call", "id": id, "call_id": call_id, "name": name, "arguments": arguments})
+            json!({
+                "type": "function_call",
+                "id": id,
+                "call_id": call_id,
+                "name": name,
+                "arguments": arguments,
+            })
         }));
         let mut events = vec![json!({"type": "response.created", "response": {"error": null}})];
         for item in &output {
@@ -83,7 +95,13 @@ impl Format for OpenaiResponses {
             "output_tokens": 5,
             "output_tokens_details": {"reasoning_tokens": 2},
         });
-        let response = json!({"status": status, "incomplete_details": details, "error": null, "output": output, "usage": usage});
+        let response = json!({
+            "status": status,
+            "incomplete_details": details,
+            "error": null,
+            "output": output,
+            "usage": usage,
+        });
         events.push(json!({"type": format!("response.{status}"), "response": response}));
         server_sent(events)
     }
