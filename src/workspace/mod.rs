@@ -24,7 +24,8 @@ mod path_policy;
 mod project_fs;
 mod read_cache;
 mod read_set;
-#[cfg(all(test, unix))]
+#[cfg(test)]
+#[cfg(unix)]
 mod scratch;
 mod sparse;
 mod transaction;

@@ -161,5 +161,6 @@ impl Files for Overlay {
     }
 }
 
-#[cfg(all(test, unix))]
+#[cfg(test)]
+#[cfg(unix)]
 mod tests;

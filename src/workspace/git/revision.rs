@@ -62,7 +62,8 @@ fn obstacle(root: &Path, commit: &str) -> Result<Option<String>, String> {
     Ok(None)
 }
 
-#[cfg(all(test, unix))]
+#[cfg(test)]
+#[cfg(unix)]
 mod tests {
     use crate::workspace::scratch::{Scratch, listing, text};
     use crate::workspace::{Error, Kind};
