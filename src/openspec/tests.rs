@@ -121,7 +121,7 @@ fn no_project_makes_a_tool_panic() {
         }
     });
     let archived = archived.get();
-    assert!(archived > 60, "only {archived} projects were sound enough to archive");
+    assert!(archived > 100, "only {archived} projects were sound enough to archive");
 }
 
 /// What a delta does to one requirement of the spec.
@@ -236,5 +236,5 @@ fn an_abridged_merge_has_the_errors_of_the_whole() {
         }
     });
     let shortened_with_errors = shortened_with_errors.get();
-    assert!(shortened_with_errors > 50, "only {shortened_with_errors} put it to the test");
+    assert!(shortened_with_errors > 100, "only {shortened_with_errors} put it to the test");
 }
