@@ -50,6 +50,17 @@ fn a_command_between_two_searches_is_seen() {
 }
 
 #[test]
+fn a_command_that_is_stopped_at_its_time_limit_is_seen_too() {
+    let step = "tool: shell.run, with: { command: [sh, add.sh] }, timeout: 1s, on_error: continue";
+    let project = project(step)
+        .file("add.sh", "cp docs/a.md draft; mv draft docs/c.md; sleep 300")
+        .config("permissions: { commands: [sh add.sh] }");
+    let hits = found(&project, "").as_array().unwrap().len();
+    // On a slow machine, the command may be stopped before it has written.
+    assert_eq!(hits, 1 + usize::from(project.has("docs/c.md")));
+}
+
+#[test]
 fn a_step_searches_its_own_pending_writes_and_no_other_step_does() {
     let project = project("tool: workflow.inner, on_error: continue").file(
         "workflows/inner.yaml",
