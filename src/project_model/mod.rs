@@ -5,7 +5,8 @@
 
 mod diff;
 mod nodes;
-#[cfg(all(test, unix))]
+#[cfg(test)]
+#[cfg(unix)]
 mod tests;
 
 use std::sync::Arc;

@@ -26,7 +26,8 @@ mod read_cache;
 mod read_set;
 mod read_task;
 mod run_cache;
-#[cfg(all(test, unix))]
+#[cfg(test)]
+#[cfg(unix)]
 pub mod scratch;
 mod sparse;
 mod transaction;

@@ -50,6 +50,7 @@ mod scheduler;
 mod serve;
 mod set_up;
 mod shell;
+mod snapshots;
 mod staged;
 mod support;
 mod terminal;
