@@ -12,6 +12,7 @@ use super::schedule::WorkflowRun;
 use super::step_state::StepState;
 use super::write_conflicts::PathOwner;
 use super::{Domain, preflight};
+use crate::backoff::Backoff;
 use crate::event::{Event, Origin};
 use crate::finding::Finding;
 use crate::template::{self, Context, RenderError, Template, Value};
@@ -21,8 +22,8 @@ use crate::tools::{Failure, FailureKind};
 use crate::workflow::{Action, OnError, Step};
 use crate::workspace::{Author, View};
 
-const FIRST_WAIT: Duration = Duration::from_millis(200);
-const MAX_WAIT: Duration = Duration::from_secs(30);
+const BACKOFF: Backoff =
+    Backoff { first: Duration::from_millis(200), max: Duration::from_secs(30) };
 
 pub struct Item {
     pub index: usize,
@@ -236,8 +237,7 @@ impl<'a> StepRun<'a> {
                     message,
                     ..
                 }) if retries < self.step.retry => {
-                    let wait = FIRST_WAIT.saturating_mul(1 << retries.min(16)).min(MAX_WAIT);
-                    let wait = wait.mul_f64(0.5 + fastrand::f64() / 2.0);
+                    let wait = BACKOFF.wait_with_jitter(retries);
                     self.workflow.run.emit(self.origin, &Event::Retrying { error: &message, wait });
                     tokio::time::sleep(wait).await;
                     retries += 1;

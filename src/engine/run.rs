@@ -1,5 +1,6 @@
 //! One run: what all of its steps share, and how it executes a workflow or calls a single tool.
 
+use std::cell::LazyCell;
 use std::future::poll_fn;
 use std::pin::{Pin, pin};
 use std::sync::{Arc, Mutex};
@@ -326,12 +327,11 @@ impl Run {
         let files = findings.chunk_by_mut(|a, b| a.path == b.path);
         for in_file in files.filter(|in_file| in_file.iter().any(|finding| finding.level >= least))
         {
-            let Some(Ok(text)) = in_file[0].path.as_deref().map(|path| view.peek_text(path)) else {
-                continue;
-            };
-            let lines: Vec<&str> = text.lines().collect();
+            let path = in_file[0].path.clone();
+            let source = LazyCell::new(|| view.source(&path?).ok());
             for finding in in_file.iter_mut().filter(|finding| finding.excerpt.is_none()) {
-                let line = finding.line.and_then(|line| lines.get(line.checked_sub(1)?));
+                let in_source = || source.as_ref()?.line_text(finding.line?);
+                let line = finding.details.line.as_deref().or_else(in_source);
                 finding.excerpt = line.map(|line| Excerpt::whole(&redactor.redacted(line)));
             }
         }

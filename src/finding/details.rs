@@ -15,6 +15,9 @@ pub struct Details {
     pub range: Option<FileRange>,
     pub related: Vec<Related>,
     pub fix: Option<Fix>,
+    /// The text of the finding's line, which saves reading the file again for an excerpt.
+    #[serde(skip)]
+    pub line: Option<String>,
 }
 
 /// Another place that explains a finding.

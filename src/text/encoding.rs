@@ -136,7 +136,7 @@ impl Decoded {
     }
 
     fn push_valid(&mut self, text: &str) {
-        if !text.contains('\r') {
+        if memchr::memchr(b'\r', text.as_bytes()).is_none() {
             return self.text.push_str(text);
         }
         for line in text.split_inclusive('\n') {

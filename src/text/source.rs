@@ -34,6 +34,13 @@ impl Source {
         self.lines.line_at(offset) + 1
     }
 
+    /// The text of a line, counted from 1, if there is such a line.
+    pub fn line_text(&self, line: usize) -> Option<&str> {
+        let index = line.checked_sub(1).filter(|index| *index < self.lines.count())?;
+        let span = self.lines.span(index..line);
+        (span.start < self.text.len()).then(|| &self.text[span])
+    }
+
     /// Where `span` is in the file as it is saved.
     pub fn range(&self, span: Span) -> FileRange {
         FileRange { start: self.position(span.start), end: self.position(span.end) }

@@ -50,7 +50,8 @@ impl Registry {
             && let Some(server) = self.servers.get(server)
         {
             server.settings().check_tool(own_name).map_err(Failure::refused)?;
-            let tools = server.tools().await?;
+            // Boxed, or every call of a built-in tool would copy the state of a connection attempt.
+            let tools = Box::pin(server.tools()).await?;
             if let Some(tool) = tools.iter().find(|tool| tool.spec().name == name) {
                 return Ok(tool.clone());
             }

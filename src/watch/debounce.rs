@@ -12,7 +12,7 @@ use super::poll::Poller;
 use crate::workspace::WatchSet;
 
 /// One save causes several events. The burst is over once there has been none for this long.
-const DEBOUNCE: Duration = Duration::from_millis(10);
+const DEBOUNCE: Duration = Duration::from_millis(5);
 /// A folder that is never quiet must not hold a run back for ever.
 const MAX_DEBOUNCE: Duration = Duration::from_millis(250);
 const POLL_INTERVAL: Duration = Duration::from_millis(300);

@@ -92,9 +92,13 @@ pub async fn watch(
     let debouncer = Debouncer::new(root, settings.polls);
     let mut watcher = Watcher { host, debouncer, interrupt, draining: FuturesUnordered::new() };
     let (mut cause, mut quiet_at, mut self_triggered) = (Changes::new(), None, 0);
+    let mut latest = None;
     while !interrupt.is_cancelled() {
         let watch_set = WatchSet::new(root);
-        cause = match watcher.run(&cause, &watch_set, quiet_at).await {
+        let superseded_by = watcher.run(&cause, &watch_set, quiet_at).await;
+        // Freeing a large watch set takes milliseconds, so that waits until the result is shown.
+        drop(latest.replace(watch_set.clone()));
+        cause = match superseded_by {
             Some(edits) => {
                 self_triggered = 0;
                 edits

@@ -2,24 +2,50 @@
 //! answer for what they replace themselves; the fence and the check for edits apply as ever.
 
 use std::path::Path;
+use std::sync::Arc;
 use std::time::SystemTime;
 
-use super::{Content, Error, Hashed, Kind, View, hashed, lock, path};
+use super::{Content, Error, Kind, View, hashed, lock, path};
+use crate::text::ContentHash;
+
+/// The result of [`View::peek_unless_known`].
+pub(super) enum Peeked<T> {
+    Absent,
+    Known(T),
+    New(Arc<[u8]>, ContentHash),
+}
 
 impl View {
     pub fn peek_bytes(&self, path: &str) -> Result<Content, Error> {
-        Ok(self.peek_hashed(path)?.map(|(bytes, _)| bytes))
+        self.peekable(path)?.map_or(Ok(None), |real| self.content(&real))
     }
 
-    pub(super) fn peek_hashed(&self, path: &str) -> Result<Hashed, Error> {
-        let real = match self.readable(path) {
-            // A file that is not there keeps no secret.
-            Err(Error::Fenced { .. }) if !self.exists(path) => return Ok(None),
-            real => real?,
+    /// Reads a file for a caller that keeps what it makes of it, and that can tell by `known` whether
+    /// it has done so for a content. The run then remembers only the file's hash.
+    pub(super) fn peek_unless_known<T>(
+        &self,
+        path: &str,
+        known: impl Fn(ContentHash) -> Option<T>,
+    ) -> Result<Peeked<T>, Error> {
+        let Some(real) = self.peekable(path)? else { return Ok(Peeked::Absent) };
+        let content = match self.pending(&real) {
+            Some(content) => hashed(content),
+            None => {
+                if let Some(value) = self.workspace.cached_hash(&real).and_then(&known) {
+                    return Ok(Peeked::Known(value));
+                }
+                self.workspace.content_once(&real)?
+            }
         };
-        match self.pending(&real) {
-            Some(content) => Ok(hashed(content)),
-            None => self.workspace.content(&real),
+        let Some((bytes, hash)) = content else { return Ok(Peeked::Absent) };
+        Ok(known(hash).map_or(Peeked::New(bytes, hash), Peeked::Known))
+    }
+
+    /// Like [`View::readable`], but none for a hidden file that is not there, which keeps no secret.
+    fn peekable(&self, path: &str) -> Result<Option<String>, Error> {
+        match self.readable(path) {
+            Err(Error::Fenced { .. }) if !self.exists(path) => Ok(None),
+            real => real.map(Some),
         }
     }
 

@@ -128,8 +128,12 @@ impl Workspace {
         Self::with_ignores(disk, fence, ignores, target)
     }
 
-    fn for_reading(disk: ProjectFs, fence: Arc<PathPolicy>, ignores: Arc<Ignores>) -> Arc<Self> {
-        Self::with_ignores(Arc::new(disk), fence, ignores, WriteTarget::InMemory)
+    fn for_reading(
+        disk: Arc<ProjectFs>,
+        fence: Arc<PathPolicy>,
+        ignores: Arc<Ignores>,
+    ) -> Arc<Self> {
+        Self::with_ignores(disk, fence, ignores, WriteTarget::InMemory)
     }
 
     fn with_ignores(

@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use super::facts::Moment;
 use super::{Error, Hashed, Kind, Workspace, lock};
+use crate::text::ContentHash;
 
 const MAX_BYTES: usize = 32 << 20;
 
@@ -24,10 +25,18 @@ struct Reads {
     real_paths: HashMap<String, String>,
     listings: HashMap<String, Arc<[(String, Kind)]>>,
     contents: HashMap<String, Hashed>,
+    /// Of the files whose bytes were not kept.
+    hashes: HashMap<String, ContentHash>,
     bytes: usize,
 }
 
 impl ReadCache {
+    /// The tables, if a read that began in `generation` may be added to them.
+    fn reads_of(&mut self, generation: u64) -> Option<&mut Reads> {
+        let is_open = self.holds > 0 && self.generation == generation;
+        (is_open && self.reads.bytes < MAX_BYTES).then_some(&mut self.reads)
+    }
+
     fn clear(&mut self) {
         self.generation += 1;
         self.reads = Reads::default();
@@ -93,6 +102,29 @@ impl Workspace {
         self.recall(|reads| &mut reads.contents, real, size, || self.read_and_note(real))
     }
 
+    /// Like [`Workspace::content`], but only the hash is cached. Keeping the bytes of a file beside
+    /// its parsed text would double the memory.
+    pub(super) fn content_once(&self, real: &str) -> Result<Hashed, Error> {
+        let cache = lock(&self.read_cache);
+        if let Some(known) = cache.reads.contents.get(real) {
+            return Ok(known.clone());
+        }
+        let generation = cache.generation;
+        drop(cache);
+        let content = self.read_and_note(real)?;
+        if let Some(reads) = lock(&self.read_cache).reads_of(generation) {
+            match &content {
+                Some((_, hash)) => drop(reads.hashes.insert(real.to_owned(), *hash)),
+                None => drop(reads.contents.insert(real.to_owned(), None)),
+            }
+        }
+        Ok(content)
+    }
+
+    pub(super) fn cached_hash(&self, real: &str) -> Option<ContentHash> {
+        lock(&self.read_cache).reads.hashes.get(real).copied()
+    }
+
     fn recall<T: Clone>(
         &self,
         table: fn(&mut Reads) -> &mut HashMap<String, T>,
@@ -107,10 +139,9 @@ impl Workspace {
         let generation = cache.generation;
         drop(cache);
         let found = read()?;
-        let mut cache = lock(&self.read_cache);
-        if cache.holds > 0 && cache.generation == generation && cache.reads.bytes < MAX_BYTES {
-            cache.reads.bytes += key.len() + size(&found);
-            table(&mut cache.reads).insert(key.to_owned(), found.clone());
+        if let Some(reads) = lock(&self.read_cache).reads_of(generation) {
+            reads.bytes += key.len() + size(&found);
+            table(reads).insert(key.to_owned(), found.clone());
         }
         Ok(found)
     }

@@ -53,7 +53,8 @@ fn a_dropped_scenario_points_to_the_spec() {
     project.write(SPEC, spec(&block("A", "Old")));
     project.write(DELTA, format!("## MODIFIED Requirements\n{}", block("A", "New")));
     let report = project.report("run check", 1);
-    let related = &with_rule(&report["findings"], "rule", "openspec/dropped-scenario")["related"][0];
+    let related =
+        &with_rule(&report["findings"], "rule", "openspec/dropped-scenario")["related"][0];
     assert_eq!(related["path"], SPEC);
     assert_eq!(covered(&project, &related["path"], &related["range"]), b"#### Scenario: Old");
 }
@@ -120,7 +121,8 @@ fn a_house_rule_s_details_reach_sarif_with_paths_from_the_top() {
 
 #[test]
 fn a_range_that_cannot_be_is_refused() {
-    for (range, said) in [(range(0, 1, 2), "counted from 1"), (range(1, 5, 2), "before it starts")] {
+    for (range, said) in [(range(0, 1, 2), "counted from 1"), (range(1, 5, 2), "before it starts")]
+    {
         let project = reporting(json!({"message": "m", "path": "a.md", "range": range}));
         project.run("-C sub run w").exits(3).says(said);
     }

@@ -83,9 +83,13 @@ fn against_a_commit_only_changed_words_count() {
     project.write(SPEC, spec(&[block("Boil", "boil\nwater"), block("New", "exist")]));
     project.write(TASKS, "## 1. Work\n- [x] 1.2 Boil it\n");
     let nodes = outline(&project, json!({"against": "HEAD", "kind": "requirement"}));
-    assert_eq!(rows(&nodes, &["name", "status"]), ["Boil unchanged", "New added", "C# API removed"]);
+    assert_eq!(
+        rows(&nodes, &["name", "status"]),
+        ["Boil unchanged", "New added", "C# API removed"]
+    );
     let nodes = outline(&project, json!({"against": "HEAD", "path": "openspec/changes"}));
-    let altered: Vec<Value> = nodes.into_iter().filter(|one| one["status"] != "unchanged").collect();
+    let altered: Vec<Value> =
+        nodes.into_iter().filter(|one| one["status"] != "unchanged").collect();
     assert_eq!(rows(&altered, &["kind", "status"]), ["change changed", "task changed"]);
 }
 
@@ -110,7 +114,10 @@ fn a_watcher_reads_git_s_history_again_only_after_a_commit() {
     assert!(!is_stale(watcher.next()));
     project.save(SPEC, &spec(&[block("Boil", "boil water twice")]));
     assert!(is_stale(watcher.next()));
-    project.save(DELTA, &format!("## MODIFIED Requirements\n{}", block("Boil", "boil water twice a day")));
+    project.save(
+        DELTA,
+        &format!("## MODIFIED Requirements\n{}", block("Boil", "boil water twice a day")),
+    );
     assert!(!is_stale(watcher.next()));
     assert_eq!(readings(&watcher), 1);
     project.commit();

@@ -17,22 +17,48 @@ use crate::workspace::{Version, git};
 /// The archived changes, read on demand.
 pub struct Archives<'a> {
     tree: &'a Tree<'a>,
+    listing: OnceCell<Arc<Listing>>,
+    /// By folder and spec. Every entry for a spec asks for the same ones.
+    read: RefCell<HashMap<(String, String), Arc<ArchivedDelta>>>,
+    consulted: RefCell<Consulted>,
+}
+
+struct Listing {
+    version: Version,
     /// For each spec, the dated folders that hold a delta for it, newest first.
-    folders: OnceCell<Arc<HashMap<String, Vec<String>>>>,
-    /// By path. Every entry for a spec asks for the same archived deltas.
-    deltas: RefCell<HashMap<String, Option<Arc<Delta>>>>,
-    /// By folder.
-    base_files: RefCell<HashMap<String, Option<Arc<BaseFile>>>>,
+    folders: HashMap<String, Vec<String>>,
+}
+
+/// What one archived change has for one spec. A file that cannot be read is none.
+struct ArchivedDelta {
+    version: Version,
+    delta: Option<Arc<Delta>>,
+    base_file: Option<BaseFile>,
+}
+
+/// The parts of the archive on which some answers rest.
+#[derive(Default)]
+pub struct Consulted {
+    listing: Option<Version>,
+    has_failed: bool,
+    deltas: HashMap<(String, String), Version>,
 }
 
 impl<'a> Archives<'a> {
     pub fn new(tree: &'a Tree<'a>) -> Self {
-        Self {
-            tree,
-            folders: OnceCell::new(),
-            deltas: RefCell::default(),
-            base_files: RefCell::default(),
-        }
+        let (read, consulted) = Default::default();
+        Self { tree, listing: OnceCell::new(), read, consulted }
+    }
+
+    /// What has been consulted since the last call.
+    pub fn take_consulted(&self) -> Consulted {
+        self.consulted.take()
+    }
+
+    pub fn is_unchanged(&self, Consulted { listing, has_failed, deltas }: &Consulted) -> bool {
+        !has_failed
+            && listing.is_none_or(|version| version == self.listing().version)
+            && deltas.iter().all(|(key, version)| self.read(key).version == *version)
     }
 
     /// The requirement's text from before an archived edit that the author of `block` seems not to
@@ -49,7 +75,7 @@ impl<'a> Archives<'a> {
         let created = change.metadata.as_ref().and_then(|metadata| metadata.created.as_deref());
         let mut base = None;
         let mut name = name.to_owned();
-        let folders = self.folders().get(&delta.spec)?;
+        let folders = self.folders(&delta.spec);
         for (at, folder) in
             folders.iter().enumerate().take_while(|(_, folder)| created <= Some(&folder[..10]))
         {
@@ -77,15 +103,14 @@ impl<'a> Archives<'a> {
     /// archive's own base file says which text it replaced.
     pub fn successors(&self, change: &Change, spec: &str, name: &str, start: &str) -> Vec<String> {
         let created = change.metadata.as_ref().and_then(|metadata| metadata.created.as_deref());
-        let folders = self.folders().get(spec).into_iter().flatten();
+        let folders = self.folders(spec).iter();
         let mut replacements: Vec<(String, String)> = Vec::new();
         for folder in folders.rev().filter(|folder| created <= Some(&folder[..10])) {
-            if let Some(base_file) = self.base_file(folder)
-                && let Some(old) = base_file.get(spec, name)
+            if let Some(old) = self.replaced(folder, spec, name)
                 && let Some(archived) = self.delta(folder, spec)
                 && let Some(new) = archived.modified.iter().find(|block| block.name == name)
             {
-                replacements.push((old.to_owned(), new.content().to_owned()));
+                replacements.push((old, new.content().to_owned()));
             }
         }
         // Folders of one day are not in the order of archiving, so the chain is followed by text.
@@ -110,12 +135,16 @@ impl<'a> Archives<'a> {
         git: Option<Version>,
     ) -> Option<String> {
         let spec = &archived.spec;
-        let base_file = self.base_file(folder);
         let by_git = || {
             let path = &archived.page.path;
             let inputs = git.unwrap_or_else(Version::new);
             let read = |tree: &Tree| text_before_commit(tree, path, spec, name).ok_or(());
-            Option::clone(&*self.tree.try_traced((path, name), inputs, read).ok()?)
+            let Ok(text) = self.tree.try_traced((path, name), inputs, read) else {
+                // Git may work next time, so this answer must not seem to stand.
+                self.consulted.borrow_mut().has_failed = true;
+                return None;
+            };
+            Option::clone(&text)
         };
         let by_archive = || {
             let mut deltas = earlier.iter().filter_map(|folder| self.delta(folder, spec));
@@ -123,10 +152,7 @@ impl<'a> Archives<'a> {
                 Some(delta.blocks().find(|(_, block)| block.name == name)?.1.content().to_owned())
             })
         };
-        base_file
-            .and_then(|base_file| base_file.get(spec, name).map(str::to_owned))
-            .or_else(by_git)
-            .or_else(by_archive)
+        self.replaced(folder, spec, name).or_else(by_git).or_else(by_archive)
     }
 
     /// Compares file times, outside git only. In a repository they show only when a branch was
@@ -138,26 +164,50 @@ impl<'a> Archives<'a> {
     }
 
     fn delta(&self, folder: &str, spec: &str) -> Option<Arc<Delta>> {
-        let path = format!("{ARCHIVE}/{folder}/specs/{spec}/spec.md");
-        let read = |path: &String| {
-            let read = |tree: &Tree| tree.page(path).map(|page| Some(tree.delta(spec, page?)));
-            Option::clone(&*self.tree.try_traced(path, (), read).ok()?)
-        };
-        self.deltas.borrow_mut().entry(path).or_insert_with_key(read).clone()
+        self.consult(folder, spec).delta.clone()
     }
 
-    fn base_file(&self, folder: &str) -> Option<Arc<BaseFile>> {
-        let path = format!("{ARCHIVE}/{folder}/{RECORD}");
-        let read = || self.tree.try_traced(&path, (), |tree| BaseFile::read(tree, &path)).ok();
-        self.base_files.borrow_mut().entry(folder.to_owned()).or_insert_with(read).clone()
+    /// The text that an archived change recorded as the one which it replaced.
+    fn replaced(&self, folder: &str, spec: &str, name: &str) -> Option<String> {
+        self.consult(folder, spec).base_file.as_ref()?.get(spec, name).map(str::to_owned)
     }
 
-    fn folders(&self) -> &HashMap<String, Vec<String>> {
-        self.folders.get_or_init(|| self.tree.traced("archived deltas", (), list))
+    fn folders(&self, spec: &str) -> &[String] {
+        let listing = self.listing();
+        self.consulted.borrow_mut().listing = Some(listing.version);
+        listing.folders.get(spec).map_or(&[], Vec::as_slice)
+    }
+
+    fn consult(&self, folder: &str, spec: &str) -> Arc<ArchivedDelta> {
+        let key = (folder.to_owned(), spec.to_owned());
+        let archived = self.read(&key);
+        self.consulted.borrow_mut().deltas.insert(key, archived.version);
+        archived
+    }
+
+    fn read(&self, key: &(String, String)) -> Arc<ArchivedDelta> {
+        if let Some(known) = self.read.borrow().get(key) {
+            return known.clone();
+        }
+        let (folder, spec) = key;
+        let archived = self.tree.traced(key, (), |tree| {
+            let page = tree.page(&format!("{ARCHIVE}/{folder}/specs/{spec}/spec.md"));
+            ArchivedDelta {
+                version: Version::new(),
+                delta: page.ok().flatten().map(|page| tree.delta(spec, page)),
+                base_file: BaseFile::read(tree, &format!("{ARCHIVE}/{folder}/{RECORD}")).ok(),
+            }
+        });
+        self.read.borrow_mut().insert(key.clone(), archived.clone());
+        archived
+    }
+
+    fn listing(&self) -> &Listing {
+        self.listing.get_or_init(|| self.tree.traced("archive", (), list))
     }
 }
 
-fn list(tree: &Tree) -> HashMap<String, Vec<String>> {
+fn list(tree: &Tree) -> Listing {
     let deltas = Globs::new([format!("{ARCHIVE}/*/specs/**/spec.md")]).unwrap_or_default();
     let mut folders: HashMap<String, Vec<String>> = HashMap::new();
     for path in tree.view.find(&deltas, &Globs::default()).unwrap_or_default().iter().rev() {
@@ -170,7 +220,7 @@ fn list(tree: &Tree) -> HashMap<String, Vec<String>> {
             folders.entry(spec.to_owned()).or_default().push(folder.to_owned());
         }
     }
-    folders
+    Listing { version: Version::new(), folders }
 }
 
 /// A requirement's text just before the commit that added the archived delta at `path`, if there is

@@ -16,7 +16,7 @@ type ByRequirement<T> = BTreeMap<String, BTreeMap<String, T>>;
 
 /// The stored form of a change's bases. `guessed` and `confirmed` are optional, so an older reader
 /// that ignores them still finds only recorded texts in `specs`.
-#[derive(Serialize, Deserialize)]
+#[derive(Hash, Serialize, Deserialize)]
 pub struct BaseFile {
     version: u64,
     specs: ByRequirement<String>,

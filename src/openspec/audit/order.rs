@@ -100,6 +100,7 @@ impl<'a> Order<'a> {
         {
             let spec = tree.spec(spec).ok().flatten();
             order.relate(
+                tree,
                 &entries,
                 spec.as_ref()
                     .and_then(|spec| entries.iter().find_map(|entry| spec.block(entry.name))),
@@ -119,14 +120,14 @@ impl<'a> Order<'a> {
 
     /// Orders the `entries` that name one requirement. `current` is that requirement, if the spec
     /// has it.
-    fn relate(&mut self, entries: &[Entry<'a>], current: Option<&Block>) {
+    fn relate(&mut self, tree: &Tree, entries: &[Entry<'a>], current: Option<&Block>) {
         let (providers, users): (Vec<Entry>, Vec<Entry>) =
             entries.iter().partition(|entry| entry.provides);
         for provider in &providers {
             self.relate_to_provider(provider, &users, current);
         }
         let base = current.or(providers.first().and_then(|provider| provider.block));
-        self.relate_users(&users, base);
+        self.relate_users(tree, &users, base);
         self.overlaps.extend(self.overlap(&users));
         // If the spec has the name already, each provider is refused or does nothing by itself.
         if current.is_none() {
@@ -160,15 +161,17 @@ impl<'a> Order<'a> {
     }
 
     /// Puts a removal or rename after each edit, and an edit after each one that it contains.
-    fn relate_users(&mut self, users: &[Entry], base: Option<&Block>) {
+    fn relate_users(&mut self, tree: &Tree, users: &[Entry], base: Option<&Block>) {
         let edits = users.iter().filter_map(|user| Some((user.change, user.block?.content())));
         let (editors, texts): (Vec<usize>, Vec<&str>) = edits.unzip();
         for remover in users.iter().filter(|user| user.block.is_none()) {
             let others = editors.iter().filter(|&&editor| editor != remover.change);
             self.follows[remover.change].extend(others);
         }
-        let Some(base) = base else { return };
-        for (first, second) in pairs_containing_edits(base.content(), &texts) {
+        let (Some(base), [one, _, ..]) = (base, users) else { return };
+        let name = ("edits", &one.delta.spec, one.name);
+        let compare = || pairs_containing_edits(base.content(), &texts);
+        for &(first, second) in &*tree.derived(name, (base.content(), &texts), compare) {
             if editors[first] != editors[second] {
                 self.follows[editors[second]].insert(editors[first]);
             }

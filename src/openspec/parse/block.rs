@@ -226,6 +226,16 @@ fn body(page: &MarkdownFile, header: usize, limit: usize) -> String {
         let label = line.strip_prefix("**").and_then(|rest| rest.split_once('*'));
         label.is_some_and(|(label, rest)| !label.is_empty() && rest.starts_with("*:"))
     };
-    let (labels, others): (Vec<&str>, Vec<&str>) = prose(page, header, limit).partition(is_label);
-    if others.is_empty() { labels } else { others }.join("\n")
+    let joined = |labels: bool| {
+        let mut text = String::new();
+        for line in prose(page, header, limit).filter(|line| is_label(line) == labels) {
+            if !text.is_empty() {
+                text.push('\n');
+            }
+            text.push_str(line);
+        }
+        text
+    };
+    let statement = joined(false);
+    if statement.is_empty() { joined(true) } else { statement }
 }

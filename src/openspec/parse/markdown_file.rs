@@ -48,6 +48,8 @@ pub struct MarkdownFile {
     fenced: Vec<bool>,
     /// The headings, found once because nearly every query is about them.
     outline: Vec<Mark>,
+    /// For each line, the index in `outline` of the first heading from there on.
+    next_mark: Vec<u32>,
     /// The line of a code fence that is never closed.
     pub unclosed_fence: Option<usize>,
     pub has_bom: bool,
@@ -114,7 +116,7 @@ impl MarkdownFile {
         let uses_crlf = decoded.is_mostly_crlf();
         let is_damaged = decoded.first_damage.is_some();
         // The OpenSpec CLI takes a lone CR for a line end too.
-        if decoded.text.contains('\r') {
+        if memchr::memchr(b'\r', decoded.text.as_bytes()).is_some() {
             decoded.text = decoded.text.replace('\r', "\n");
         }
         let source = Source::decoded(path, decoded);
@@ -122,6 +124,7 @@ impl MarkdownFile {
         let mut unclosed_fence = None;
         let mut fenced = Vec::with_capacity(source.lines.count());
         let mut outline = Vec::new();
+        let mut next_mark = Vec::with_capacity(source.lines.count());
         for number in 0..source.lines.count() {
             let span = source.lines.span(number..number + 1);
             let line = &source.text[span.clone()];
@@ -130,6 +133,7 @@ impl MarkdownFile {
             let is_fenced =
                 if may_be_marker { fences.covers(trim(line)) } else { fences.is_open() };
             unclosed_fence = if fences.is_open() { unclosed_fence.or(Some(number)) } else { None };
+            next_mark.push(outline.len() as u32);
             if !is_fenced && let Some(mark) = Mark::of(number, span.start, line) {
                 outline.push(mark);
             }
@@ -143,6 +147,7 @@ impl MarkdownFile {
             is_saved: false,
             fenced,
             outline,
+            next_mark,
             unclosed_fence,
             has_bom,
             uses_crlf,
@@ -190,7 +195,7 @@ impl MarkdownFile {
     }
 
     pub fn headings(&self, lines: Range<usize>) -> impl Iterator<Item = Heading<'_>> {
-        let first = self.outline.partition_point(|mark| mark.line < lines.start);
+        let first = self.next_mark.get(lines.start).map_or(self.outline.len(), |&at| at as usize);
         let marks = self.outline[first..].iter().take_while(move |mark| mark.line < lines.end);
         marks.map(|mark| Heading {
             line: mark.line,
@@ -240,7 +245,12 @@ impl MarkdownFile {
     }
 
     pub fn finding(&self, rule: &Rule, line: usize, message: impl Into<String>) -> Finding {
-        rule.finding(message).at(&self.path, Some(line + 1)).within(self.saved(line..line + 1))
+        let mut finding = rule.finding(message).at(&self.path, Some(line + 1));
+        finding.details.range = self.saved(line..line + 1);
+        if self.is_saved {
+            finding.details.line = self.line_text(line + 1).map(str::to_owned);
+        }
+        finding
     }
 
     /// Where some lines are in the file, if the text is a file's.

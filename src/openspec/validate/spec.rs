@@ -24,13 +24,13 @@ pub fn spec(spec: &Spec, words: Keywords) -> Vec<Finding> {
     // baselined finding from hiding the rest of the file.
     let mut findings = Vec::new();
     let has_purpose = spec.purpose.as_ref().is_some_and(|purpose| !purpose.text.is_empty());
-    let is_delta = page.headings(page.all()).any(|heading| words.is_operation(heading.title));
+    let is_delta = || page.headings(page.all()).any(|heading| words.is_operation(heading.title));
     if !has_purpose {
         let (line, message) = match &spec.purpose {
             Some(purpose) => (purpose.lines.start - 1, "the Purpose section is empty"),
             None => (0, "this spec has no Purpose section"),
         };
-        let hint = match is_delta {
+        let hint = match is_delta() {
             true => "it is written as a delta; a main spec has `## Purpose` and `## Requirements`"
                 .to_owned(),
             false => format!("say what this capability is for under `## Purpose`; {other_words}"),
@@ -40,7 +40,7 @@ pub fn spec(spec: &Spec, words: Keywords) -> Vec<Finding> {
     if spec.requirements.is_none() {
         // For a spec that is written as a delta, the Purpose finding has already named both
         // sections.
-        if has_purpose || !is_delta {
+        if has_purpose || !is_delta() {
             let message = "this spec has no Requirements section";
             let hint = format!("put its requirements under `## Requirements`; {other_words}");
             findings.push(page.finding(&rule::MISSING_REQUIREMENTS, 0, message).hint(hint));

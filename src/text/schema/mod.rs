@@ -5,6 +5,7 @@ mod validate;
 
 use serde::Deserialize;
 use serde_json::Value;
+use smallvec::{SmallVec, smallvec};
 
 #[cfg(test)]
 pub use generate::assert_published;
@@ -13,6 +14,9 @@ pub use validate::Validator;
 
 /// Limits the work on schemas whose `$ref`s or alternatives form a cycle.
 const MAX_HOPS: usize = 256;
+
+/// A short list. Each value of a workflow asks for several, so they are kept off the heap.
+type Few<T> = SmallVec<[T; 4]>;
 
 /// A cursor into a JSON Schema. It reports only what is certain: a construct that it cannot follow
 /// is treated as allowing any value.
@@ -34,8 +38,8 @@ impl<'a> Schema<'a> {
     }
 
     /// The alternatives that this schema allows, with local `$ref`s followed.
-    fn branches(self) -> Vec<&'a Value> {
-        let (mut branches, mut waiting, mut next) = (Vec::new(), Vec::new(), Some(self.node));
+    fn branches(self) -> Few<&'a Value> {
+        let (mut branches, mut waiting, mut next) = (Few::new(), Few::new(), Some(self.node));
         for _ in 0..MAX_HOPS {
             let Some(node) = next.take().or_else(|| waiting.pop()) else { return branches };
             let target = field(node, "$ref").as_str().and_then(|to| to.strip_prefix('#'));
@@ -50,7 +54,7 @@ impl<'a> Schema<'a> {
                 branches.push(node);
             }
         }
-        vec![&Value::Null]
+        smallvec![&Value::Null]
     }
 
     /// The only alternative that a value of this type could match, if there is exactly one.
@@ -64,11 +68,11 @@ impl<'a> Schema<'a> {
     }
 
     /// The types that the schema names. Empty if it accepts every type.
-    pub fn types(self) -> Vec<&'a str> {
-        let mut all = Vec::new();
+    pub fn types(self) -> Few<&'a str> {
+        let mut all = Few::new();
         for types in self.branches().into_iter().map(types_of) {
             if types.is_empty() {
-                return Vec::new();
+                return Few::new();
             }
             for name in types {
                 if !all.contains(&name) {
@@ -173,11 +177,17 @@ fn choices_of(branch: &Value) -> Option<Vec<&Value>> {
     listed.or_else(|| find(branch, "const").map(|value| vec![value]))
 }
 
-fn types_of(branch: &Value) -> Vec<&str> {
+fn types_of(branch: &Value) -> Few<&str> {
     match field(branch, "type") {
-        Value::String(name) => vec![name],
+        Value::String(name) => smallvec![name.as_str()],
         Value::Array(names) => names.iter().filter_map(Value::as_str).collect(),
-        _ => choices_of(branch).unwrap_or_default().into_iter().map(type_of).collect(),
+        _ => {
+            let mut types = Few::new();
+            for choice in choices_of(branch).unwrap_or_default() {
+                types.push(type_of(choice));
+            }
+            types
+        }
     }
 }
 

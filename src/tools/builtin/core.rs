@@ -105,7 +105,12 @@ impl Draft {
         Finding {
             key,
             line: self.line.map(NonZeroUsize::get).or(self.range.map(|range| range.start.line)),
-            details: Box::new(Details { range: self.range, related: self.related, fix: self.fix }),
+            details: Box::new(Details {
+                range: self.range,
+                related: self.related,
+                fix: self.fix,
+                line: None,
+            }),
             hint: self.hint,
             unverified: self.unverified,
             ..finding

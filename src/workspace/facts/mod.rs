@@ -15,6 +15,7 @@ use std::hash::Hash;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
 
+use super::bytes::Peeked;
 use super::{Error, View, lock};
 use crate::text::ContentHash;
 use stamp::Probes;
@@ -114,8 +115,18 @@ impl View {
         settings: impl Hash,
         parse: impl FnOnce(&[u8]) -> T,
     ) -> Result<Option<Arc<T>>, Error> {
-        let Some((bytes, hash)) = self.peek_hashed(path)? else { return Ok(None) };
-        Ok(Some(self.derived(("file", path), (hash, settings), || parse(&bytes))))
+        let slot = self.workspace.disk.facts.slot::<T>(("file", path));
+        let mut slot = lock(&slot);
+        let kept = |hash| slot.as_ref()?.value_for(ContentHash::of_value((hash, &settings)));
+        let (bytes, hash) = match self.peek_unless_known(path, kept)? {
+            Peeked::Absent => return Ok(None),
+            Peeked::Known(value) => return Ok(Some(value)),
+            Peeked::New(bytes, hash) => (bytes, hash),
+        };
+        let value = Arc::new(parse(&bytes));
+        let inputs = ContentHash::of_value((hash, &settings));
+        *slot = Some(Fact { value: value.clone(), inputs, trace: None });
+        Ok(Some(value))
     }
 
     /// What `compute` gives. It must read no file, and depend on nothing but `name` and `inputs`.

@@ -13,6 +13,7 @@ use rayon::prelude::*;
 use super::Version;
 use super::stamp::{Moment, Probe, Probes, Stamp};
 use crate::storage::lock;
+use crate::workspace::ignores::Ignores;
 use crate::workspace::watch_set::Dependency;
 use crate::workspace::{ProjectFs, WatchSet};
 
@@ -66,8 +67,13 @@ impl Trace {
     }
 
     /// Whether reading the same paths after `moment` gives the same results. Once this is false, the
-    /// trace must be dropped.
-    pub fn is_current(&self, disk: &ProjectFs, moment: Moment) -> bool {
+    /// trace must be dropped. `ignores` are the ignore rules as they are now, if they are at hand.
+    pub fn is_current(
+        &self,
+        disk: &ProjectFs,
+        ignores: Option<&Arc<Ignores>>,
+        moment: Moment,
+    ) -> bool {
         let mut state = lock(&self.state);
         if state.verified.is_some_and(|verified| verified >= moment.instant) {
             return true;
@@ -100,7 +106,7 @@ impl Trace {
                 _ => {}
             }
         }
-        if !touched.is_empty() && !self.reads.is_unchanged_on(disk, &touched) {
+        if !touched.is_empty() && !self.reads.is_unchanged_on(disk, ignores, &touched) {
             return false;
         }
         // The comparison has listed any new folders, which may get files later.

@@ -30,7 +30,7 @@ impl Tracer {
         let mut kept = lock(&disk.facts.ignore_rules);
         kept.take_if(|(kept_policy, trace)| {
             trace.prefetch(moment);
-            *kept_policy != policy || !trace.is_current(disk, moment)
+            *kept_policy != policy || !trace.is_current(disk, None, moment)
         });
         let fresh = || (policy, Arc::new(Trace::new(WatchSet::exact(disk.root()))));
         let ignore_rules = kept.get_or_insert_with(fresh).1.clone();
@@ -46,7 +46,7 @@ impl Tracer {
 
     /// Whether the trace is current. If so, its reads count as this run's.
     pub(super) fn reuses(&self, trace: &Trace) -> bool {
-        let is_current = trace.is_current(&self.workspace.disk, self.moment);
+        let is_current = trace.is_current(&self.workspace.disk, Some(&self.ignores), self.moment);
         if is_current {
             self.tell_watcher(&trace.reads);
         }
@@ -62,7 +62,8 @@ impl Tracer {
         let Workspace { disk, fence, .. } = &*self.workspace;
         let reads = WatchSet::exact(disk.root());
         let Ok(recording) = disk.recording_in(&reads) else { return (compute(view), None) };
-        let workspace = Workspace::for_reading(recording, fence.clone(), self.ignores.clone());
+        let workspace =
+            Workspace::for_reading(Arc::new(recording), fence.clone(), self.ignores.clone());
         let result = compute(&view.cancelled_alike(&workspace));
         self.tell_watcher(&reads);
         // A read that was cancelled or failed by chance may look like an absent file in the result.

@@ -31,6 +31,8 @@ pub enum HistoryError {
     UndecodedObject { path: String, filter: String },
     #[error("this branch has no commit yet, and the history is on other branches")]
     OrphanBranch,
+    #[error("the reading was cancelled")]
+    Cancelled,
 }
 
 impl HistoryError {
@@ -49,6 +51,7 @@ impl HistoryError {
                 "install the filter's program, and set its `smudge` command in git's config"
             }
             Self::OrphanBranch => "make the first commit, or switch to the branch with the history",
+            Self::Cancelled => "run again",
         }
     }
 }

@@ -9,7 +9,7 @@ use super::query::is_editor_litter;
 use super::{QueryResult, Seen, State, WatchSet, content_of, kind_of, link_of};
 use crate::storage::lock;
 use crate::workspace::ignores::Ignores;
-use crate::workspace::{Author, ProjectFs, View, Workspace, WriteTarget, path};
+use crate::workspace::{Author, ProjectFs, View, Workspace, path};
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Difference {
@@ -49,12 +49,13 @@ impl WatchSet {
     pub(in crate::workspace) fn is_unchanged_on(
         &self,
         disk: &ProjectFs,
+        ignores: Option<&Arc<Ignores>>,
         touched: &BTreeSet<PathBuf>,
     ) -> bool {
         let mut state = self.whole_state();
         let scratch = Self::exact(&self.root);
         let Ok(disk) = disk.recording_in(&scratch) else { return false };
-        let look = Look::new(disk, scratch, &state);
+        let look = Look::new(disk, ignores.cloned(), scratch, &state);
         self.compare(&mut state, &look, touched).is_empty() && !look.scratch.has_failed_read()
     }
 
@@ -186,15 +187,21 @@ impl WatchSet {
     fn look(&self, state: &State) -> Option<Look> {
         let scratch = Self::new(&self.root);
         let disk = ProjectFs::open(&self.root).ok()?.watched_by(Some(scratch.clone()));
-        Some(Look::new(disk, scratch, state))
+        Some(Look::new(disk, None, scratch, state))
     }
 }
 
 impl Look {
-    fn new(disk: ProjectFs, scratch: Arc<WatchSet>, state: &State) -> Self {
+    fn new(
+        disk: ProjectFs,
+        ignores: Option<Arc<Ignores>>,
+        scratch: Arc<WatchSet>,
+        state: &State,
+    ) -> Self {
         let disk = Arc::new(disk);
         let view = state.fence.clone().map(|fence| {
-            let workspace = Workspace::new(disk.clone(), fence, WriteTarget::InMemory);
+            let ignores = ignores.unwrap_or_else(|| Arc::new(Ignores::new(disk.clone())));
+            let workspace = Workspace::for_reading(disk.clone(), fence, ignores);
             View::new(&workspace, None, Author::Workflow, None)
         });
         Self { disk, view, scratch }

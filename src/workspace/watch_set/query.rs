@@ -49,7 +49,7 @@ impl Query {
     pub fn is_about(&self, touched: &str, is_folder: bool) -> bool {
         match self {
             Self::List(folder, _) | Self::ListUnfenced(folder) => {
-                path::split(touched).0 == folder
+                path::below(folder, touched).is_some_and(|name| !name.contains('/'))
                     || touched.is_empty()
                     || path::within(touched, folder)
             }

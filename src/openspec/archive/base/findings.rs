@@ -1,13 +1,17 @@
 //! Reports the entries whose base is stale, and those whose base git could not give.
 
 use std::collections::BTreeSet;
+use std::sync::Mutex;
 
-use super::{Base, Bases, Source, TouchedRequirement, touched_requirements};
+use super::history::History;
+use super::{Base, Bases, Source, TouchedRequirement, needs_base, touched_requirements};
 use crate::finding::Finding;
 use crate::finding::rules::audit;
 use crate::openspec::Change;
+use crate::openspec::archive::archived::Consulted;
 use crate::openspec::archive::base_file::{BaseFile, RECORD};
 use crate::openspec::parse::{Block, Delta, Spec};
+use crate::storage::lock;
 use crate::text::diff;
 use crate::text::format::{count, quoted_list};
 use crate::workspace::git::history::HistoryError;
@@ -23,10 +27,48 @@ pub struct Unchecked {
     cause: HistoryError,
 }
 
+/// The stale entries of a delta whose entries are all as they were committed.
+struct Checked {
+    stale: Vec<Finding>,
+    consulted: Consulted,
+}
+
 impl Bases<'_, '_> {
     /// A finding for each entry that would undo what has come into the spec since it was written,
     /// and the entries of which that cannot be told.
     pub fn check(
+        &self,
+        change: &Change,
+        base_file: &BaseFile,
+        delta: &Delta,
+        spec: &Spec,
+    ) -> (Vec<Finding>, Vec<Unchecked>) {
+        let compute = || self.check_afresh(change, base_file, delta, spec);
+        if !needs_base(delta, spec) {
+            return Default::default();
+        }
+        let Ok(Some(History { snapshots, .. })) = &*self.history else { return compute() };
+        let inputs = (snapshots.layout, change.version, spec.version, base_file);
+        let kept =
+            snapshots.tree.derived(&delta.page.path, inputs, Mutex::<Option<Checked>>::default);
+        let mut kept = lock(&kept);
+        if let Some(Checked { stale, consulted }) = &*kept
+            && self.archives.is_unchanged(consulted)
+        {
+            return (stale.clone(), Vec::new());
+        }
+        let edited_before = snapshots.edited_entries.get();
+        self.archives.take_consulted();
+        let (stale, unchecked) = compute();
+        let is_lasting = unchecked.is_empty()
+            && snapshots.edited_entries.get() == edited_before
+            && snapshots.tree.view.check_cancelled().is_ok();
+        *kept = is_lasting
+            .then(|| Checked { stale: stale.clone(), consulted: self.archives.take_consulted() });
+        (stale, unchecked)
+    }
+
+    fn check_afresh(
         &self,
         change: &Change,
         base_file: &BaseFile,

@@ -71,6 +71,8 @@ impl<'a> History<'a> {
                 trace.spec_changed(version.revision, text);
             }
             trace.advance(version.wording.as_ref());
+            // After a cancellation the archive seems empty, which later runs must not be told.
+            self.snapshots.tree.view.check_cancelled().map_err(|_| HistoryError::Cancelled)?;
             lock(&self.traces).insert(key(&version, scope), trace);
         }
         Ok(lock(&self.traces)[&key(entry, scope)].clone())

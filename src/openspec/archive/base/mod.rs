@@ -96,6 +96,12 @@ pub fn touched_requirements(delta: &Delta) -> impl Iterator<Item = TouchedRequir
     })
 }
 
+/// Whether an entry of `delta` would replace a text of `spec` with another.
+fn needs_base(delta: &Delta, spec: &Spec) -> bool {
+    touched_requirements(delta)
+        .any(|one| one.target(spec).is_some_and(|now| !one.changes_nothing(now)))
+}
+
 /// The history, or none where there is none: outside a repository, or before its first commit.
 type Loaded<'a> = Result<Option<History<'a>>, HistoryError>;
 
@@ -114,11 +120,7 @@ impl<'a> Bases<'a, '_> {
         is_chosen: impl Fn(&Change) -> bool,
         work: impl FnOnce(&Bases) -> T,
     ) -> T {
-        let needs_history = |delta: &Delta| {
-            let Ok(Some(spec)) = tree.spec(&delta.spec) else { return false };
-            touched_requirements(delta)
-                .any(|one| one.target(&spec).is_some_and(|now| !one.changes_nothing(now)))
-        };
+        let needs_history = |delta: &Delta| matches!(tree.spec(&delta.spec), Ok(Some(spec)) if needs_base(delta, &spec));
         let mut chosen = changes.iter().filter(|one| is_chosen(one)).flat_map(|one| &one.deltas);
         let is_needed = chosen.any(|delta| needs_history(delta));
         let read = move || Committed::load(tree, changes);

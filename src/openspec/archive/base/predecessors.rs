@@ -36,6 +36,9 @@ impl Snapshots<'_> {
         }
         let is_unchanged =
             in_place.iter().flat_map(|(_, found)| found).any(|old| old.has_same_wording(entry));
+        if !is_unchanged && entry.revision == Revision::Uncommitted {
+            self.edited_entries.update(|count| count + 1);
+        }
         let mut found = Vec::new();
         for (parent, old) in in_place {
             let moved = if is_unchanged { None } else { self.moved_from(parent, entry)? };

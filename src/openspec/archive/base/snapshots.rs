@@ -1,6 +1,6 @@
 //! Specs, deltas and base files as any revision holds them. Each blob is read and parsed once.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::collections::{HashMap, HashSet};
 use std::convert::Infallible;
 use std::hash::Hash;
@@ -54,6 +54,9 @@ pub struct Snapshots<'a> {
     /// The hash of all that a committed entry's trace can learn of the uncommitted files: which
     /// changes are in the archive, and which requirements the active ones name.
     pub layout: ContentHash,
+    /// Counts the uncommitted entries that were new or edited. The search for their past looks at
+    /// other files than their own.
+    pub edited_entries: Cell<usize>,
 }
 
 impl<'a> Snapshots<'a> {
@@ -74,6 +77,7 @@ impl<'a> Snapshots<'a> {
             active,
             uncommitted: RevisionCaches::default(),
             sources: Cache::default(),
+            edited_entries: Cell::new(0),
             objects: RefCell::new(ObjectReader::new(&git.location.top)),
             layout: ContentHash::of_value((git.version, archived_folders(tree), named)),
             git,
