@@ -29,11 +29,15 @@ WORKFLOWS = [
     ["decisions"],
     ["ask", "question=What does part 7 do?"],
     ["archive", "change=c0", "allow_open_tasks=true"],
-    ["apply", "change=c0"],
+    ["apply", "change=c0", "test=true"],
     ["propose", "change=new", "idea=Do more"],
     ["adr", "title=Use queues"],
 ]
-CONFIG = "model: lab/m\nproviders: { lab: { kind: openai-chat, base_url: 'http://127.0.0.1:9/v1' } }\n"
+CONFIG = """
+model: lab/m
+providers: { lab: { kind: openai-chat, base_url: "http://127.0.0.1:9/v1" } }
+permissions: { commands: ["true"] }
+"""
 SPEC = "openspec/specs/k/spec.md"
 
 Files = dict[str, str]

@@ -5,11 +5,11 @@ use super::record::Record;
 use super::status::{self, Status};
 use super::vocabulary::{self, Role};
 use super::{Error, commonest, links};
-use crate::workspace::View;
+use crate::workspace::Transaction;
 
 /// Sets the status of the record `adr`. Returns the paths that changed, sorted.
 pub fn set_status(
-    view: &View,
+    transaction: &Transaction,
     log: &Log,
     adr: &str,
     status: &str,
@@ -34,7 +34,7 @@ pub fn set_status(
             )));
         }
         let wording = wording(log, &record.folder, status);
-        return rewrite(view, record, |record| restated(record, status, &wording))
+        return rewrite(transaction, record, |record| restated(record, status, &wording))
             .map(Vec::from_iter);
     };
     if Status::of(status) != Status::Superseded {
@@ -49,9 +49,10 @@ pub fn set_status(
             record.path
         )));
     }
-    let mut changed = Vec::from_iter(mark_superseded(view, log, record, successor)?);
+    let mut changed = Vec::from_iter(mark_superseded(transaction, log, record, successor)?);
     if !log.claims(successor, record) {
-        changed.extend(rewrite(view, successor, |successor| superseding(successor, record))?);
+        changed
+            .extend(rewrite(transaction, successor, |successor| superseding(successor, record))?);
     }
     changed.sort();
     Ok(changed)
@@ -83,7 +84,7 @@ pub(super) fn wording(log: &Log, folder: &str, status: &str) -> String {
 }
 
 pub(super) fn mark_superseded(
-    view: &View,
+    transaction: &Transaction,
     log: &Log,
     record: &Record,
     successor: &Record,
@@ -101,13 +102,13 @@ pub(super) fn mark_superseded(
     // Keep the word English, because only the English phrase "superseded by" is parsed.
     let wording = Some(wording(log, &record.folder, "superseded"))
         .filter(|wording| vocabulary::key(wording).starts_with("super"));
-    rewrite(view, record, |record| {
+    rewrite(transaction, record, |record| {
         superseded(record, wording.as_deref().unwrap_or("superseded"), &successors)
     })
 }
 
 fn rewrite(
-    view: &View,
+    transaction: &Transaction,
     record: &Record,
     edit: impl FnOnce(Record) -> Result<Record, Error>,
 ) -> Result<Option<String>, Error> {
@@ -115,8 +116,8 @@ fn rewrite(
         return Err(Error::Refused(format!("{cause}, so it cannot be edited here; mend it first")));
     }
     let path = &record.path;
-    let changed =
-        view.edit_text(path, |text| edit(Record::parse(path, text)).map(|new| new.document.text))?;
+    let changed = transaction
+        .edit_text(path, |text| edit(Record::parse(path, text)).map(|new| new.document.text))?;
     Ok(changed.then(|| path.clone()))
 }
 

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use super::name::{self, Name};
 use super::pointers;
 use super::record::Record;
-use crate::workspace::{Author, Kind, PathPolicy, ProjectFs, View, Workspace, WriteTarget, path};
+use crate::workspace::{Kind, PathPolicy, ProjectFs, View, Workspace, WriteTarget, path};
 
 const NAMES: [&str; 11] = [
     "adr",
@@ -45,7 +45,7 @@ pub fn finder(disk: Arc<ProjectFs>, fence: PathPolicy) -> impl Fn() -> Vec<Strin
     let fence = Arc::new(fence);
     move || {
         let workspace = Workspace::new(disk.clone(), fence.clone(), WriteTarget::InMemory);
-        let view = View::new(&workspace, None, Author::Workflow, None);
+        let view = View::new(&workspace, None);
         let Found { mut folders, main, .. } = Found::search(&view);
         folders.extend(main);
         // Records at the root must not open the whole project to writes.

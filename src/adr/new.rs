@@ -9,7 +9,7 @@ use super::vocabulary::Role;
 use super::{Error, change, commonest, date};
 use crate::text::date::today;
 use crate::text::format::{quoted_list, slug};
-use crate::workspace::{View, path};
+use crate::workspace::{Transaction, path};
 
 const FIRST_FOLDER: &str = "docs/adr";
 /// How many of the newest records show a folder's style. A single one may be untypical.
@@ -25,7 +25,7 @@ pub struct Request<'a> {
     pub supersedes: Option<&'a str>,
 }
 
-pub fn create(view: &View, request: &Request) -> Result<Record, Error> {
+pub fn create(transaction: &Transaction, request: &Request) -> Result<Record, Error> {
     let title = change::one_line("title", request.title)?;
     let status = change::one_line("status", request.status.unwrap_or("proposed"))?;
     let date = request.date.map_or_else(today, str::to_owned);
@@ -33,7 +33,7 @@ pub fn create(view: &View, request: &Request) -> Result<Record, Error> {
         return Err(Error::Refused(format!("`date` is `{date}`; write a day as YYYY-MM-DD")));
     }
     let dir = request.dir.map(path::normalize).transpose()?;
-    let log = Log::around(view, dir.clone());
+    let log = Log::around(transaction, dir.clone());
     let folder = dir.map_or_else(|| only_folder(&log), Ok)?;
     let predecessor = request.supersedes.map(|written| log.select(written)).transpose()?;
 
@@ -54,7 +54,7 @@ pub fn create(view: &View, request: &Request) -> Result<Record, Error> {
 
     let file = file_name(&models, &in_folder, template, title, &date)?;
     let path = path::join(&folder, &file);
-    if view.info(&path)?.is_some() {
+    if transaction.info(&path)?.is_some() {
         return Err(Error::Refused(format!("`{path}` exists already; choose another title")));
     }
     let draft = Draft { path: &path, title, date: &date, template, newest: &newest }.write();
@@ -66,9 +66,9 @@ pub fn create(view: &View, request: &Request) -> Result<Record, Error> {
     };
     if let Some(predecessor) = predecessor {
         record = change::superseding(record, predecessor)?;
-        change::mark_superseded(view, &log, predecessor, &record)?;
+        change::mark_superseded(transaction, &log, predecessor, &record)?;
     }
-    view.write_text(&path, &record.document.text)?;
+    transaction.write_text(&path, &record.document.text)?;
     Ok(record)
 }
 

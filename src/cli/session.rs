@@ -85,6 +85,8 @@ impl Session {
         });
         // A prompt may still be waiting for a line that will never come.
         runtime.shutdown_background();
+        // The process is about to end, which frees the facts faster than dropping each would.
+        std::mem::forget(self.engine.facts.clone());
         if self.interrupt.is_cancelled() { Ok(Exit::Interrupted) } else { outcome }
     }
 

@@ -93,7 +93,7 @@ impl<'a> ActionRunner<'a> {
         if let (Some(generated), Some(log)) = (generated, &log) {
             // The definition is rendered again, as the step's templates may read what it has just
             // written.
-            generated.record(log, call.view, self.definition()?, &result)?;
+            generated.record(log, call.transaction, self.definition()?, &result)?;
         }
         if let Some(once) = once {
             once.remember(run, call, &result)?;
@@ -217,7 +217,9 @@ impl<'a> ActionRunner<'a> {
         if let (Some(observer), Some(agent)) = (call.observer, &llm.agent) {
             observer.on_use(&format!("agent.{agent}"));
         }
-        generated.iter().for_each(|generated| call.view.confine_to(generated.globs.clone()));
+        if let Some(generated) = generated {
+            call.transaction.confine_to(generated.globs.clone());
+        }
         let mut call = call;
         call.agent = llm.agent.as_deref().or(call.agent);
         agent::converse(task, backend, &run.toolbox, call).await

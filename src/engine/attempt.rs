@@ -8,19 +8,19 @@ use super::Run;
 use crate::event::{Event, Origin};
 use crate::storage::lock;
 use crate::tools::{AttemptTimer, Failure, IdempotencyKey, ToolContext};
-use crate::workspace::View;
+use crate::workspace::Transaction;
 
 /// Dropping an attempt, for any reason, undoes the writes that it has not committed.
 pub struct Attempt<'a> {
     run: &'a Run,
     origin: &'a Origin,
-    pub view: Arc<View>,
+    pub transaction: Arc<Transaction>,
     timer: AttemptTimer,
 }
 
 impl<'a> Attempt<'a> {
-    pub fn new(run: &'a Run, origin: &'a Origin, view: Arc<View>) -> Self {
-        Self { run, origin, view, timer: AttemptTimer::start() }
+    pub fn new(run: &'a Run, origin: &'a Origin, transaction: Arc<Transaction>) -> Self {
+        Self { run, origin, transaction, timer: AttemptTimer::start() }
     }
 
     /// `caller` is the call of the enclosing workflow, if any. The attempt shares its limits and
@@ -30,7 +30,7 @@ impl<'a> Attempt<'a> {
         caller: Option<ToolContext<'c>>,
         idempotency: Option<IdempotencyKey>,
     ) -> ToolContext<'c> {
-        let mut call = self.run.toolbox.context(&self.view, self.origin, &self.timer);
+        let mut call = self.run.toolbox.context(&self.transaction, self.origin, &self.timer);
         call.idempotency = idempotency;
         if let Some(caller) = caller {
             call.agent = caller.agent;
@@ -58,13 +58,13 @@ impl<'a> Attempt<'a> {
                 }
             },
         };
-        if self.view.has_writes() {
+        if self.transaction.has_writes() {
             self.call(None, None).wait_to_commit().await?;
         }
         self.run.options.control.check()?;
         let recorder = lock(&self.run.usage.recorder).clone();
-        let written = recorder.map(|recorder| (recorder, self.view.edits()));
-        self.view.commit()?;
+        let written = recorder.map(|recorder| (recorder, self.transaction.edits()));
+        self.transaction.commit()?;
         if let Some((recorder, edits)) = written {
             recorder.wrote(self.origin, edits);
         }
@@ -74,7 +74,7 @@ impl<'a> Attempt<'a> {
 
 impl Drop for Attempt<'_> {
     fn drop(&mut self) {
-        for error in self.view.roll_back() {
+        for error in self.transaction.roll_back() {
             let message = format!("a write of this unfinished step could not be undone: {error}");
             self.run.emit(self.origin, &Event::Warning { message: &message });
         }

@@ -20,7 +20,7 @@ use crate::text::format::{count, shorten};
 use crate::text::schema::Schema;
 use crate::tools::{Failure, FailureKind};
 use crate::workflow::{Action, OnError, Step};
-use crate::workspace::{Author, View};
+use crate::workspace::{Author, Transaction, View};
 
 const BACKOFF: Backoff =
     Backoff { first: Duration::from_millis(200), max: Duration::from_secs(30) };
@@ -100,7 +100,7 @@ impl<'a> StepRun<'a> {
 
     /// Renders a template that belongs to no attempt, such as a condition.
     pub fn render<T>(&mut self, render: impl FnOnce(&Context) -> T) -> T {
-        let context = self.context(self.workflow.view(Author::Workflow, None));
+        let context = self.context(self.workflow.view());
         let rendered = render(&context);
         self.findings.extend(context.take_findings());
         rendered
@@ -257,9 +257,11 @@ impl<'a> StepRun<'a> {
             Author::Workflow
         };
         let writer = PathOwner { step: self.index, item: self.item.map(|item| item.index) };
-        let view = self.workflow.view(author, Some(self.workflow.write_owners.check_for(writer)));
-        let attempt = Attempt::new(self.workflow.run, self.origin, view);
-        let context = self.context(attempt.view.clone());
+        let caller = self.workflow.caller.map(|caller| caller.transaction);
+        let check = Some(self.workflow.write_owners.check_for(writer));
+        let transaction = Transaction::begin(&self.workflow.run.workspace, caller, author, check);
+        let attempt = Attempt::new(self.workflow.run, self.origin, transaction);
+        let context = self.context(attempt.transaction.view.clone());
         let idempotency = self.workflow.caller.and_then(|caller| caller.idempotency);
         let idempotency = idempotency
             .map(|idempotency| idempotency.then(&format!("{} {:?}", self.step.id, writer.item)));
@@ -283,7 +285,7 @@ impl<'a> StepRun<'a> {
                 "step `{}` would write this, but cannot be previewed to its end",
                 self.step.id
             );
-            let pending = attempt.view.pending_paths().into_iter();
+            let pending = attempt.transaction.pending_paths().into_iter();
             findings.extend(
                 pending.map(|path| Finding::error("run/pending-write", &message).at(&path, None)),
             );

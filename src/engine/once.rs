@@ -76,7 +76,7 @@ impl Once {
             return Ok(earlier);
         }
         let locked = call.lock_record(self.key, "is doing this `once` step").await?;
-        call.view.hold(Box::new((locked, reserved)));
+        call.transaction.hold(Box::new((locked, reserved)));
         // This completes the commit of a holder that was killed, and with it that run's record.
         call.isolate().await?;
         self.earlier_result(run)
@@ -106,8 +106,8 @@ impl Once {
             once: call.redactor().redacted(&self.name).into_owned(),
             result: result.clone(),
         };
-        if !call.view.has_gone_outside() || call.view.has_writes() {
-            call.view.record_on_commit(answers.file(self.key, record));
+        if !call.transaction.has_gone_outside() || call.transaction.has_writes() {
+            call.transaction.record_on_commit(answers.file(self.key, record));
             return Ok(());
         }
         answers.put_durably(self.key, record).map_err(|why| {

@@ -19,9 +19,7 @@ use crate::text::glob::name_matches;
 use crate::tools::mcp::{self, Servers};
 use crate::tools::{builtin, unknown_tool};
 use crate::workflow::{self, Compiler, Generator, Plan, Program};
-use crate::workspace::{
-    self, Author, PathPolicy, ProjectFs, Recovery, View, Workspace, WriteTarget,
-};
+use crate::workspace::{self, PathPolicy, ProjectFs, Recovery, View, Workspace, WriteTarget};
 
 pub struct Project {
     pub disk: Arc<ProjectFs>,
@@ -170,7 +168,7 @@ impl Project {
     pub fn view(&self) -> Arc<View> {
         let workspace =
             Workspace::new(self.disk.clone(), self.fence.clone(), WriteTarget::InMemory);
-        View::new(&workspace, None, Author::Workflow, None)
+        View::new(&workspace, None)
     }
 
     pub fn own_workflows(&self) -> Result<Vec<Target>, Finding> {

@@ -12,7 +12,7 @@ use crate::history::{self, History, Kind, Recorder, RunEnd, RunStart, State, Ste
 use crate::storage::lock;
 use crate::tools::{Failure, FailureKind, Tool, redactor_for};
 use crate::workflow::{Action, Plan};
-use crate::workspace::{Author, Original, View, Workspace, Write, WriteTarget};
+use crate::workspace::{Original, Transaction, Workspace, Write, WriteTarget};
 
 /// Dropping a recording before it has ended marks the run as interrupted.
 pub(super) struct Recording<'a> {
@@ -171,6 +171,6 @@ impl Project {
         target: WriteTarget,
     ) -> Result<Vec<&'a Original>, Vec<String>> {
         let workspace = Workspace::new(self.disk.clone(), self.fence.clone(), target);
-        View::new(&workspace, None, Author::Workflow, None).restore(originals)
+        Transaction::outermost(&workspace).restore(originals)
     }
 }

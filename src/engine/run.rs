@@ -26,7 +26,7 @@ use crate::redact::{Placeholders, RedactingListener};
 use crate::template::{self, Value as TemplateValue};
 use crate::tools::{Effects, Failure, Registry, Shared, Tool, ToolOutput, Toolbox, redactor_for};
 use crate::workflow::{DEFAULT_TIMEOUT, Plan, Program};
-use crate::workspace::{Author, View, Workspace, Write, WriteTarget, path};
+use crate::workspace::{Transaction, View, Workspace, Write, WriteTarget, path};
 
 /// Puts a question to a person.
 pub trait Approver: Send + Sync {
@@ -262,8 +262,7 @@ impl Run {
         let spec = tool.spec();
         let origin = Origin::outermost(&spec.name);
         let recording = Recording::of_call(self, &spec.name, &arguments);
-        let attempt =
-            Attempt::new(self, &origin, View::new(&self.workspace, None, Author::Workflow, None));
+        let attempt = Attempt::new(self, &origin, Transaction::outermost(&self.workspace));
         let limit = (spec.access != Access::Workflow).then_some(DEFAULT_TIMEOUT);
         self.toolbox.set_may_write(spec.access != Access::Reads);
         let calling = self.toolbox.call(tool, arguments, attempt.call(None, None));
@@ -306,7 +305,7 @@ impl Run {
 
     /// Gives each finding that has a line and no range the range of that line's text.
     fn add_ranges(&self, findings: &mut [Finding]) {
-        let view = View::new(&self.workspace, None, Author::Workflow, None);
+        let view = View::new(&self.workspace, None);
         let lacks_range = |one: &Finding| one.line.is_some() && one.details.range.is_none();
         let files = findings.chunk_by_mut(|a, b| a.path == b.path);
         for in_file in files.filter(|in_file| in_file.iter().any(lacks_range)) {
@@ -322,7 +321,7 @@ impl Run {
 
     /// Adds its source line to each finding from the level `least` up, if the file may be read.
     pub fn add_excerpts(&self, findings: &mut [Finding], least: Level) {
-        let view = View::new(&self.workspace, None, Author::Workflow, None);
+        let view = View::new(&self.workspace, None);
         let redactor = &self.toolbox.placeholders.redactor;
         let files = findings.chunk_by_mut(|a, b| a.path == b.path);
         for in_file in files.filter(|in_file| in_file.iter().any(|finding| finding.level >= least))

@@ -20,7 +20,7 @@ use crate::template::{Context, Value};
 use crate::text::schema::Schema;
 use crate::tools::{Failure, ToolContext};
 use crate::workflow::{Edge, Plan, Step};
-use crate::workspace::{Author, ConflictCheck, View};
+use crate::workspace::View;
 
 /// One run of one plan, outermost or called.
 pub struct WorkflowRun<'a> {
@@ -215,7 +215,7 @@ impl<'a> WorkflowRun<'a> {
                 let steps = Value::from_pairs(
                     steps.iter().map(|(step, one)| (step.id.as_str(), one.value.clone())),
                 );
-                let context = self.context(self.view(Author::Workflow, None), &steps, None);
+                let context = self.context(self.view(), &steps, None);
                 match data.render(&context, Schema::ANY) {
                     Ok(rendered) => value = rendered,
                     Err(error) => outcome.output_errors.push(error.into()),
@@ -229,17 +229,9 @@ impl<'a> WorkflowRun<'a> {
         outcome
     }
 
-    pub fn view(
-        &self,
-        author: Author,
-        conflict_check: Option<Box<dyn ConflictCheck>>,
-    ) -> Arc<View> {
-        View::new(
-            &self.run.workspace,
-            self.caller.map(|caller| caller.view),
-            author,
-            conflict_check,
-        )
+    /// A view for a template that belongs to no attempt.
+    pub fn view(&self) -> Arc<View> {
+        View::new(&self.run.workspace, self.caller.map(|caller| caller.view))
     }
 
     /// `item` is its name, its value and its index.

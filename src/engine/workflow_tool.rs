@@ -103,7 +103,7 @@ impl WorkflowTool {
         }
         if let Some(reason) = outcome.skipped {
             // The other steps' writes are kept, as they would be in the outermost workflow.
-            call.view.commit()?;
+            call.transaction.commit()?;
             return Err(Failure::new(FailureKind::SkippedByMode, reason));
         }
         Ok(outcome.outputs.into())

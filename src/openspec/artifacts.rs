@@ -11,6 +11,7 @@ use super::tree::CHANGES;
 use super::{Change, Error, Tree};
 use crate::text::date;
 use crate::text::format::{slug, suggest};
+use crate::workspace::Transaction;
 
 const MAX_ID_LENGTH: usize = 200;
 
@@ -84,7 +85,12 @@ pub struct Created {
     schema: String,
 }
 
-pub fn create(tree: &Tree, id: &str, schema_name: Option<&str>) -> Result<Created, Error> {
+pub fn create(
+    tree: &Tree,
+    transaction: &Transaction,
+    id: &str,
+    schema_name: Option<&str>,
+) -> Result<Created, Error> {
     if !is_kebab_case(id) || id.len() > MAX_ID_LENGTH || id == "archive" {
         let example = Some(slug(id))
             .filter(|slug| is_kebab_case(slug) && slug != id)
@@ -102,7 +108,7 @@ pub fn create(tree: &Tree, id: &str, schema_name: Option<&str>) -> Result<Create
     let spelled = serde_saphyr::to_string(&name).map_err(|error| error.to_string())?;
     let skip = if has_specs { "" } else { "skip_specs: true\n" };
     let metadata = format!("schema: {}\ncreated: {}\n{skip}", spelled.trim_end(), date::today());
-    tree.view.write_text(&format!("{path}/{METADATA}"), &metadata)?;
+    transaction.write_text(&format!("{path}/{METADATA}"), &metadata)?;
     Ok(Created { change: id.to_owned(), path, schema: name.to_owned() })
 }
 

@@ -17,7 +17,7 @@ use super::{Tree, artifacts, audit, validate};
 use crate::config::{Config, OpenSpecWords};
 use crate::finding::Level;
 use crate::text::arbitrary::joined;
-use crate::workspace::{Author, PathPolicy, ProjectFs, View, Workspace, WriteTarget};
+use crate::workspace::{PathPolicy, ProjectFs, Transaction, Workspace, WriteTarget};
 
 #[rustfmt::skip]
 const PIECES: [&str; 44] = [
@@ -66,12 +66,8 @@ fn no_project_makes_a_tool_panic() {
     let archived = Cell::new(0);
     let projects = (uniform3(body()), uniform6(option::of(noise(0..30))));
     proptest!(ProptestConfig::with_cases(1_000), |(([spec, modified, added], noises) in projects)| {
-        let view = View::new(
-            &Workspace::new(disk.clone(), fence.clone(), WriteTarget::InMemory),
-            None,
-            Author::Workflow,
-            None,
-        );
+        let workspace = Workspace::new(disk.clone(), fence.clone(), WriteTarget::InMemory);
+        let view = Transaction::outermost(&workspace);
         let sound = [
             ("specs/x/spec.md", format!("## Purpose\nP\n## Requirements\n{}\n", block("A", &spec))),
             (
@@ -111,7 +107,8 @@ fn no_project_makes_a_tool_panic() {
                 .all(|finding| finding.path.is_some() && finding.line > Some(0))
         );
         assert_eq!(artifacts::status(&tree, &change).is_ok(), change.schema.is_ok());
-        if archive::archive(&tree, &change, &Allow { open_tasks: true, replace: false }).is_ok() {
+        let allow = Allow { open_tasks: true, replace: false };
+        if archive::archive(&tree, &view, &change, &allow).is_ok() {
             archived.update(|count| count + 1);
             let after = Tree::open(&view, &config.openspec).unwrap();
             assert!(

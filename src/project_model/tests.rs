@@ -13,9 +13,7 @@ use crate::adr;
 use crate::config::Config;
 use crate::openspec::{audit, validate};
 use crate::workspace::scratch::Scratch;
-use crate::workspace::{
-    Author, FactCache, PathPolicy, ProjectFs, ReadTask, Workspace, WriteTarget,
-};
+use crate::workspace::{FactCache, PathPolicy, ProjectFs, ReadTask, Workspace, WriteTarget};
 
 /// Longer than a tick of the clock that gives files their times.
 const SETTLING_TIME: Duration = Duration::from_millis(25);
@@ -115,7 +113,7 @@ fn apply(project: &Scratch, edit: &Edit) {
 fn step_view(disk: ProjectFs, facts: &Arc<FactCache>) -> Arc<View> {
     let disk = Arc::new(disk.with_facts(facts.clone()));
     let fence = Arc::new(PathPolicy::new(&Config::default(), &[]).unwrap());
-    View::new(&Workspace::new(disk, fence, WriteTarget::OnDisk), None, Author::Workflow, None)
+    View::new(&Workspace::new(disk, fence, WriteTarget::OnDisk), None)
 }
 
 fn in_a_run<T>(disk: ProjectFs, facts: &Arc<FactCache>, work: impl FnOnce(&View) -> T) -> T {

@@ -8,7 +8,7 @@ use serde_json::{Value as Json, json};
 use super::*;
 use crate::config::Config;
 use crate::text::yaml::Kind;
-use crate::workspace::{Author, PathPolicy, ProjectFs, View, Workspace, WriteTarget};
+use crate::workspace::{PathPolicy, ProjectFs, View, Workspace, WriteTarget};
 
 /// Renders `text` with `x` in scope. A compile error comes back as its message and hint.
 fn render(text: &str, x: Json) -> Result<Json, String> {
@@ -24,12 +24,7 @@ fn render(text: &str, x: Json) -> Result<Json, String> {
         return Err(format!("{}; {}", finding.message, finding.hint.unwrap_or_default()));
     }
     let fence = Arc::new(PathPolicy::new(&Config::default(), &[]).unwrap());
-    let view = View::new(
-        &Workspace::new(disk, fence, WriteTarget::InMemory),
-        None,
-        Author::Workflow,
-        None,
-    );
+    let view = View::new(&Workspace::new(disk, fence, WriteTarget::InMemory), None);
     template
         .json(&Context::new(&templates, view, [("x", from_json(&x))]))
         .map_err(|error| error.message)

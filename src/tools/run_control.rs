@@ -64,6 +64,14 @@ impl RunControl {
         result.filter(|_| !self.is_superseded()).ok_or_else(Self::stopped)
     }
 
+    /// Like [`Self::unless_superseded`], for reading, which a run that only discovers goes on with.
+    pub(super) async fn await_reading<T>(
+        &self,
+        wait: impl Future<Output = T>,
+    ) -> Result<T, Failure> {
+        if self.is_discovery_only { Ok(wait.await) } else { self.unless_superseded(wait).await }
+    }
+
     pub async fn before_model_call(&self) {
         if let Some(supervisor) = &self.supervisor {
             supervisor.before_model_call().await;

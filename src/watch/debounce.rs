@@ -139,27 +139,27 @@ mod tests {
     }
 
     #[tokio::test(start_paused = true)]
-    async fn a_batch_ends_ten_milliseconds_after_its_last_event() {
-        let (folder, mut debouncer) = with_events_at(vec![100, 108, 116, 130]);
+    async fn a_batch_ends_five_milliseconds_after_its_last_event() {
+        let (folder, mut debouncer) = with_events_at(vec![100, 104, 108, 115]);
         let (watch_set, start) = (WatchSet::new(folder.path()), Instant::now());
-        assert_eq!(debouncer.next(&watch_set).await, paths(["100", "108", "116"]));
-        assert_eq!(start.elapsed().as_millis(), 126);
-        assert_eq!(debouncer.next(&watch_set).await, paths(["130"]));
+        assert_eq!(debouncer.next(&watch_set).await, paths(["100", "104", "108"]));
+        assert_eq!(start.elapsed().as_millis(), 113);
+        assert_eq!(debouncer.next(&watch_set).await, paths(["115"]));
     }
 
     #[tokio::test(start_paused = true)]
     async fn events_that_never_stop_hold_a_batch_back_for_a_quarter_of_a_second() {
-        let (folder, mut debouncer) = with_events_at((5..2000).step_by(5).collect());
+        let (folder, mut debouncer) = with_events_at((2..2000).step_by(2).collect());
         let start = Instant::now();
         debouncer.next(&WatchSet::new(folder.path())).await;
-        assert_eq!(start.elapsed().as_millis(), 5 + 250);
+        assert_eq!(start.elapsed().as_millis(), 2 + 250);
     }
 
     #[tokio::test(start_paused = true)]
     async fn a_wait_that_is_dropped_within_a_burst_loses_no_path() {
-        let (folder, mut debouncer) = with_events_at(vec![100, 108]);
+        let (folder, mut debouncer) = with_events_at(vec![100, 104]);
         let watch_set = WatchSet::new(folder.path());
-        assert!(timeout(Duration::from_millis(104), debouncer.next(&watch_set)).await.is_err());
-        assert_eq!(debouncer.next(&watch_set).await, paths(["100", "108"]));
+        assert!(timeout(Duration::from_millis(102), debouncer.next(&watch_set)).await.is_err());
+        assert_eq!(debouncer.next(&watch_set).await, paths(["100", "104"]));
     }
 }

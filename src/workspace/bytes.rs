@@ -1,11 +1,10 @@
-//! For tools that must match another program byte for byte, and so cannot go through text. They
-//! answer for what they replace themselves; the fence and the check for edits apply as ever.
+//! Reading for tools that must match another program byte for byte, and so cannot go through text.
 
 use std::path::Path;
 use std::sync::Arc;
 use std::time::SystemTime;
 
-use super::{Content, Error, Kind, View, hashed, lock, path};
+use super::{Content, Error, View, hashed};
 use crate::text::ContentHash;
 
 /// The result of [`View::peek_unless_known`].
@@ -70,49 +69,5 @@ impl View {
     /// When a file on the disk was last saved.
     pub fn modified(&self, path: &str) -> Option<SystemTime> {
         self.workspace.disk.modified(&self.readable(path).ok()?)
-    }
-
-    /// Writes a file exactly, or deletes it.
-    pub fn put_bytes(&self, path: &str, bytes: Option<&[u8]>) -> Result<(), Error> {
-        let real = self.writable(path)?;
-        self.content(&real)?;
-        self.stage(real, bytes.map(Into::into))
-    }
-
-    /// Lets these folders go once nothing is left in them.
-    pub fn prune<'a>(&self, folders: impl IntoIterator<Item = &'a str>) {
-        let real =
-            folders.into_iter().filter_map(|folder| self.workspace.disk.resolve(folder).ok());
-        lock(&self.workspace.ledger).prunable.extend(real);
-    }
-
-    /// Moves all that is in a folder, also what the fence hides, since none of it is shown.
-    pub fn move_folder(&self, from: &str, to: &str) -> Result<(), Error> {
-        let (from, to) = (self.writable(from)?, self.writable(to)?);
-        let (mut files, mut folders, mut next) = (Vec::new(), vec![from.clone()], 0);
-        while let Some(folder) = folders.get(next).cloned() {
-            next += 1;
-            for (name, kind) in self.unfenced_entries(&folder)? {
-                let path = path::join(&folder, &name);
-                match kind {
-                    Kind::Folder if !super::path_policy::is_git_data(&name) => folders.push(path),
-                    Kind::File if !self.workspace.disk.is_link(&path) => {
-                        files.push((self.content(&path)?, path))
-                    }
-                    _ => return Err(Error::NotAFile(path)),
-                }
-            }
-        }
-        for (content, old) in files {
-            let new = format!("{to}{}", &old[from.len()..]);
-            if self.content(&new)?.is_some() {
-                return Err(Error::ChangedMeanwhile(new));
-            }
-            lock(&self.workspace.ledger).moved_from.insert(new.clone(), old.clone());
-            self.stage(new, content)?;
-            self.stage(old, None)?;
-        }
-        self.prune(folders.iter().map(String::as_str));
-        Ok(())
     }
 }

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use serde::Serialize;
 
-use super::{Content, Error, View, Workspace, hex, lock};
+use super::{Content, Error, Transaction, Workspace, hex, lock};
 use crate::text::{diff, encoding};
 
 /// A file that the run changed, or would change.
@@ -98,11 +98,11 @@ impl Workspace {
     }
 }
 
-impl View {
+impl Transaction {
     /// What committing will have done. A called workflow's writes count as its caller's.
     pub fn edits(&self) -> Vec<Edit> {
-        let state = lock(&self.state);
-        let paths: BTreeSet<&String> = state.pending.keys().chain(state.replaced.keys()).collect();
+        let (state, view) = (lock(&self.state), lock(&self.view.state));
+        let paths: BTreeSet<&String> = view.pending.keys().chain(state.replaced.keys()).collect();
         if paths.is_empty() || self.caller.is_some() {
             return Vec::new();
         }
@@ -113,7 +113,7 @@ impl View {
             let committed = ledger.committed.get(path).cloned();
             let before = state.replaced.get(path).cloned();
             let before = before.or_else(|| workspace.current(&ledger, path).ok())?;
-            let after = state.pending.get(path).cloned().or(committed)?;
+            let after = view.pending.get(path).cloned().or(committed)?;
             let moved_from = ledger.moved_from.get(path).filter(|_| before.is_none()).cloned();
             (before != after).then(|| Edit { moved_from, ..workspace.edit(path, &before, &after) })
         });

@@ -2,25 +2,14 @@
 
 use std::sync::Arc;
 
-use super::{Author, Error, Kind, ReadSet, Seen, View, lock, path};
+use super::{Error, Kind, ReadSet, Seen, View, lock, path};
 use crate::text::{ContentHash, encoding};
 
 impl View {
     /// The files that the step, or a workflow that it called, has read or tested for, as they were
-    /// at that time. One that the step then changed itself counts as it is now.
+    /// at that time.
     pub fn inputs(&self) -> ReadSet {
-        let mut inputs = lock(&self.state).inputs.clone();
-        for (path, seen) in &mut inputs.contents {
-            if self.is_own_doing(path) {
-                *seen = self.text_hash(path);
-            }
-        }
-        for (path, seen) in &mut inputs.kinds {
-            if self.is_own_doing(path) {
-                *seen = self.kind_of(path);
-            }
-        }
-        inputs
+        lock(&self.state).inputs.clone()
     }
 
     /// Hashes the text where there is one, so that a checkout with other line ends is no edit.
@@ -52,9 +41,9 @@ impl View {
         }
     }
 
-    /// A view for reading only, in which `files` do not exist. What it reads is nobody's input.
+    /// A view in which `files` do not exist. What it reads is nobody's input.
     pub fn without(self: &Arc<Self>, files: &[String]) -> Arc<Self> {
-        let view = Self::new(&self.workspace, Some(self), Author::Workflow, None);
+        let view = Self::new(&self.workspace, Some(self));
         let mut state = lock(&view.state);
         state.pending.extend(files.iter().map(|file| (file.clone(), None)));
         let trees = files.iter().flat_map(|file| path::upwards(file));
@@ -69,13 +58,5 @@ impl View {
             Some(step) if self.task.is_some() => step.is_hidden(path),
             _ => lock(&self.state).hidden.as_ref().is_some_and(|hidden| hidden.contains(path)),
         }
-    }
-
-    fn is_own_doing(&self, path: &str) -> bool {
-        let Ok(real) = self.readable(path) else { return false };
-        let state = lock(&self.state);
-        state.pending.contains_key(&real)
-            || state.replaced.contains_key(&real)
-            || self.workspace.was_changed_by_an_effect(&lock(&self.workspace.ledger), &real)
     }
 }

@@ -5,7 +5,7 @@
 
 use std::io::ErrorKind;
 
-use super::{Error, View, Workspace, WriteTarget, journal, lock};
+use super::{Error, Transaction, Workspace, WriteTarget, journal, lock};
 use crate::config;
 use crate::storage::FileLock;
 
@@ -86,11 +86,10 @@ impl Workspace {
     }
 }
 
-impl View {
-    /// Gets the isolation that [`View::flush_for_subprocess`] needs. None if it must be waited for.
+impl Transaction {
+    /// Gets the isolation that [`Transaction::flush_for_subprocess`] needs. None if it must be waited for.
     pub fn try_isolate_for_early_writes(&self) -> Result<Option<Vec<String>>, Error> {
-        let mut views = std::iter::successors(Some(self), |view| view.caller.as_deref());
-        if views.any(View::has_pending_changes) {
+        if self.and_callers().any(Self::has_pending_changes) {
             self.workspace.try_exclude_others()
         } else {
             self.workspace.try_isolate()
@@ -98,7 +97,7 @@ impl View {
     }
 
     fn has_pending_changes(&self) -> bool {
-        let pending = lock(&self.state).pending.clone();
+        let pending = lock(&self.view.state).pending.clone();
         let changes = self.workspace.changes(&lock(&self.workspace.ledger), &pending);
         changes.is_ok_and(|changes| !changes.is_empty())
     }

@@ -1,7 +1,7 @@
 //! The one door to the project's files. Everything here is synchronous.
 //!
-//! A [`Workspace`] lasts for one run. Each step sees it through a [`View`], which holds the step's
-//! writes until it succeeds.
+//! A [`Workspace`] lasts for one run. Each step reads it through a [`View`], and writes in a
+//! [`Transaction`], which is committed if the step succeeds.
 
 mod bundled;
 mod bytes;
@@ -59,8 +59,9 @@ pub use path_policy::PathPolicy;
 pub use project_fs::ProjectFs;
 pub use read_set::{ReadSet, Seen};
 pub use read_task::ReadTask;
+pub use transaction::{ConflictCheck, Transaction};
 pub use unrecorded::has_unrecorded_writes;
-pub use view::{Author, ConflictCheck, View};
+pub use view::{Author, View};
 pub use watch_set::{Difference, WatchSet};
 
 /// A file's bytes, or none for a file that is absent or deleted.

@@ -1,20 +1,13 @@
-//! What one step reads: the project, with the step's own pending writes on top. The methods that
-//! write and commit are in `transaction.rs`.
+//! What one step reads: the project, with the step's own pending writes on top. Only a
+//! `Transaction` can write.
 
 use std::collections::{BTreeSet, HashSet};
 use std::sync::{Arc, Mutex};
 
 use super::project_fs::decode;
 use super::read_task::TaskState;
-use super::{Content, Error, ReadSet, Seen, StoreFile, Workspace, Writes, lock, path};
-use crate::text::glob::Globs;
+use super::{Content, Error, ReadSet, Seen, Workspace, Writes, lock, path};
 use crate::text::{ContentHash, Source, encoding};
-
-/// Lets the engine, which knows the order of steps, refuse a second writer of one path.
-pub trait ConflictCheck: Send + Sync {
-    /// The error names the rival and the fix.
-    fn conflict_check(&self, path: &str) -> Result<(), String>;
-}
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Author {
@@ -25,10 +18,9 @@ pub enum Author {
 
 pub struct View {
     pub(super) workspace: Arc<Workspace>,
-    /// The view of the step that called this step's workflow. Writes are handed to it on success.
+    /// The view of the step that called this step's workflow. Its pending writes show too.
     pub(super) caller: Option<Arc<View>>,
     pub author: Author,
-    pub(super) conflict_check: Option<Box<dyn ConflictCheck>>,
     pub(super) state: Mutex<State>,
     pub(super) task: Option<TaskState>,
 }
@@ -36,31 +28,18 @@ pub struct View {
 #[derive(Default)]
 pub(super) struct State {
     pub pending: Writes,
-    /// What early commits replaced, to be put back if the step fails.
-    pub replaced: Writes,
     /// Files that a model has seen whole, or has written.
     pub known: HashSet<String>,
     /// What the step, or a step of a workflow that it called, has used, by the paths as named.
     pub inputs: ReadSet,
     /// Set in a view that leaves some files out: those, and the folders above them.
     pub hidden: Option<BTreeSet<String>>,
-    /// If set, a model may write these and nothing else.
-    pub owned: Option<Globs>,
-    pub has_gone_outside: bool,
-    pub has_turn: bool,
-    pub locks: Vec<Box<dyn Send>>,
-    /// To be written with the commit.
-    pub records: Vec<StoreFile>,
 }
 
 impl View {
-    pub fn new(
-        workspace: &Arc<Workspace>,
-        caller: Option<&Arc<View>>,
-        author: Author,
-        conflict_check: Option<Box<dyn ConflictCheck>>,
-    ) -> Arc<Self> {
-        Arc::new(Self { conflict_check, ..Self::unshared(workspace, caller, author) })
+    /// A view for a workflow's own reading, such as a template's.
+    pub fn new(workspace: &Arc<Workspace>, caller: Option<&Arc<View>>) -> Arc<Self> {
+        Arc::new(Self::unshared(workspace, caller, Author::Workflow))
     }
 
     pub(super) fn unshared(
@@ -69,14 +48,7 @@ impl View {
         author: Author,
     ) -> Self {
         let (workspace, caller) = (workspace.clone(), caller.cloned());
-        Self {
-            workspace,
-            caller,
-            author,
-            conflict_check: None,
-            state: Mutex::default(),
-            task: None,
-        }
+        Self { workspace, caller, author, state: Mutex::default(), task: None }
     }
 
     /// Reads a file for whoever wrote the step, which entitles a model to replace it.

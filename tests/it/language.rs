@@ -195,6 +195,12 @@ fn findings_set_the_exit_status_by_their_level() {
         "key": "house/x:a.md",
         "hint": null,
         "unverified": false,
+        "range": {
+            "start": {"line": 2, "column": 1, "offset": 4},
+            "end": {"line": 2, "column": 4, "offset": 7},
+        },
+        "related": [],
+        "fix": null,
     });
     assert_eq!((&report["status"], &report["findings"]), (&json!("findings"), &json!([finding])));
     assert_eq!(report["outputs"]["kept"], "error");

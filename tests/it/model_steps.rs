@@ -62,7 +62,9 @@ fn findings_are_reported_at_the_line_of_their_quote() {
     let found = &report["findings"];
     assert_eq!((&found[1]["line"], &found[1]["key"]), (&json!(2), &json!("vague:a.md:be fast")));
     assert_eq!((&found[0]["line"], &found[0]["rule"]), (&json!(null), &json!("model/finding")));
-    assert_eq!(report["outputs"]["it"]["findings"][0], found[1]);
+    let in_output = report["outputs"]["it"]["findings"][0].as_object().unwrap();
+    assert_eq!(in_output.len(), 8);
+    assert!(in_output.iter().all(|(field, value)| found[1][field] == *value), "{in_output:?}");
 }
 
 #[test]

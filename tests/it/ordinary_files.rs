@@ -25,7 +25,22 @@ fn results(project: &Project) -> Vec<Value> {
     let reports = ["run check", "run status", "run wording"].map(|line| project.report(line, 0));
     let lists = ["adr.list", "openspec.list", "openspec.tasks"];
     let lists = lists.map(|tool| project.run(&format!("tools call {tool}")).exits(0).json());
-    reports.into_iter().chain(lists).collect()
+    reports.into_iter().map(without_offsets).chain(lists).collect()
+}
+
+/// Offsets count the saved bytes, and so rightly differ. Lines and columns must not.
+fn without_offsets(mut value: Value) -> Value {
+    match &mut value {
+        Value::Object(fields) => {
+            fields.shift_remove("offset");
+            fields.values_mut().for_each(|field| *field = without_offsets(field.take()));
+        }
+        Value::Array(items) => {
+            items.iter_mut().for_each(|item| *item = without_offsets(item.take()))
+        }
+        _ => {}
+    }
+    value
 }
 
 #[test]

@@ -124,3 +124,42 @@ fn a_watcher_reads_git_s_history_again_only_after_a_commit() {
     assert!(!is_stale(watcher.next()));
     crate::support::wait_until("history is read again", || readings(&watcher) > 1);
 }
+
+/// A project whose git does not answer until the file `go` exists.
+fn with_slow_git(workflow: &str) -> Project {
+    let project = Project::with(workflow).committed();
+    let path = std::env::var("PATH").unwrap();
+    let script = format!(
+        "#!/bin/sh\nPATH='{path}'\nwhile [ -e slow ] && [ ! -e go ]; do sleep 0.02; done\nexec git \"$@\"\n"
+    );
+    project.write("../bin/git", script);
+    project.program("chmod").args(["+x", "../bin/git"]).status().unwrap();
+    project.write("slow", "");
+    let path = format!("{}:{path}", project.path("../bin").display());
+    project.env("PATH", &path)
+}
+
+#[test]
+fn a_time_limit_stops_a_tool_that_reads() {
+    let project = with_slow_git("steps: { log: { tool: git.log, timeout: 100ms } }");
+    project.run("run w").exits(3).says("timed out after 100ms");
+    project.write("go", "");
+}
+
+#[test]
+fn a_commit_waits_for_a_tool_that_is_reading_and_other_steps_do_not() {
+    let project = with_slow_git(
+        "
+        steps:
+          log: { tool: git.log }
+          write: { tool: fs.write_file, with: { path: docs/a.md, content: a } }
+          other: { tool: core.value, with: { value: 1 } }
+        ",
+    );
+    let mut run = Watcher::start(&project, "run w");
+    crate::support::wait_until("the other step has ended", || run.stderr().contains("ok other"));
+    assert!(!project.has("docs/a.md"));
+    project.write("go", "");
+    assert!(run.child.wait().unwrap().success(), "{}", run.stderr());
+    assert_eq!(project.read("docs/a.md"), "a");
+}

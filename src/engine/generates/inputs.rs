@@ -19,7 +19,7 @@ use crate::storage::lock;
 use crate::text::ContentHash;
 use crate::tools::{Failure, FailureKind, Observer, Tool, ToolContext, builtin};
 use crate::workflow::Plan;
-use crate::workspace::{Author, Kind, Seen, View};
+use crate::workspace::{Author, Kind, Seen, Transaction, View};
 
 /// By path; none for a file that is absent or cannot be read.
 pub type Hashes = BTreeMap<String, Option<String>>;
@@ -75,8 +75,8 @@ impl<'a> InputLog<'a> {
         Self { run, generated, outer, calls: Mutex::default(), uses: Mutex::default() }
     }
 
-    pub(super) fn inputs(&self, view: &View, definition: Key) -> Inputs {
-        let seen = view.inputs();
+    pub(super) fn inputs(&self, transaction: &Transaction, definition: Key) -> Inputs {
+        let seen = transaction.inputs_after_own_writes();
         let is_input = |path: &String| !self.generated.globs.matches(path);
         let read = seen.contents.into_iter().filter(|(path, _)| is_input(path));
         let kinds = seen.kinds.into_iter().filter(|(path, _)| is_input(path));

@@ -17,7 +17,7 @@ use crate::text::format::quoted_list;
 use crate::text::glob::Globs;
 use crate::tools::{Failure, ToolContext};
 use crate::workflow::Plan;
-use crate::workspace::View;
+use crate::workspace::{Transaction, View};
 use inputs::{Hashes, Inputs, hashes};
 use receipt::{Receipt, Receipts};
 
@@ -69,8 +69,8 @@ impl<'a> Generated<'a> {
         definition: Key,
         call: ToolContext<'_>,
     ) -> Result<Verdict, Failure> {
-        let (view, options) = (call.view, &self.run.options);
-        let files = hashes(view, self.files(view)?);
+        let (transaction, options) = (call.transaction, &self.run.options);
+        let files = hashes(transaction, self.files(transaction)?);
         if files.is_empty() {
             return Ok(Verdict::Run);
         }
@@ -83,8 +83,9 @@ impl<'a> Generated<'a> {
             if let Some(message) = &receipts.damage {
                 call.emit(&Event::Warning { message });
             }
-            let adopted = self.receipt(log.inputs(view, definition), None, CachedResult::default());
-            self.store(receipts, view, &files, adopted)?;
+            let adopted =
+                self.receipt(log.inputs(transaction, definition), None, CachedResult::default());
+            self.store(receipts, transaction, &files, adopted)?;
             return Ok(Verdict::Keep(CachedResult::default(), "adopted as written by hand"));
         };
         let is_edited =
@@ -96,7 +97,7 @@ impl<'a> Generated<'a> {
             && receipt.stale_for.as_ref().is_none_or(|inputs| *inputs == now.hash());
         let mut is_current = receipt.inputs == now;
         if answers_warning && !options.overwrite {
-            let inputs = now.clone().with_files_of(log.inputs(view, definition));
+            let inputs = now.clone().with_files_of(log.inputs(transaction, definition));
             let result = CachedResult { findings: Vec::new(), ..receipt.result };
             (receipt, is_current) = (self.receipt(inputs, None, result), true);
         }
@@ -120,24 +121,29 @@ impl<'a> Generated<'a> {
         receipt.stale = (!is_current).then(|| files.clone());
         receipt.stale_for = (!is_current).then(|| now.hash());
         log.pass_on(&now, call).await?;
-        self.store(receipts, view, &files, receipt)?;
+        self.store(receipts, transaction, &files, receipt)?;
         Ok(Verdict::Keep(result, why))
     }
 
-    /// For a step that has run. The view holds what is about to be committed.
+    /// For a step that has run. The transaction holds what is about to be committed.
     pub fn record(
         &self,
         log: &InputLog,
-        view: &View,
+        transaction: &Transaction,
         definition: Key,
         result: &CachedResult,
     ) -> Result<(), Failure> {
-        let files = self.files(view)?;
+        let files = self.files(transaction)?;
         self.absence(&files).map_or(Ok(()), Err)?;
-        let wrote = hashes(view, files);
+        let wrote = hashes(transaction, files);
         let receipt =
-            self.receipt(log.inputs(view, definition), Some(wrote.clone()), result.clone());
-        self.store(Receipts::read(&self.run.toolbox.answers, &self.name)?, view, &wrote, receipt)
+            self.receipt(log.inputs(transaction, definition), Some(wrote.clone()), result.clone());
+        self.store(
+            Receipts::read(&self.run.toolbox.answers, &self.name)?,
+            transaction,
+            &wrote,
+            receipt,
+        )
     }
 
     fn receipt(&self, inputs: Inputs, wrote: Option<Hashes>, result: CachedResult) -> Receipt {
@@ -147,14 +153,14 @@ impl<'a> Generated<'a> {
     fn store(
         &self,
         receipts: Receipts,
-        view: &View,
+        transaction: &Transaction,
         files: &Hashes,
         receipt: Receipt,
     ) -> Result<(), Failure> {
         if self.run.options.mode.is_preview() {
             return Ok(());
         }
-        Ok(receipts.store(view, files, receipt)?)
+        Ok(receipts.store(transaction, files, receipt)?)
     }
 }
 

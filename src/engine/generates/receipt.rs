@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::inputs::{Hashes, Inputs};
 use crate::answers::{Answers, Key, Lookup};
 use crate::engine::once::CachedResult;
-use crate::workspace::View;
+use crate::workspace::Transaction;
 
 const MAX_EARLIER: usize = 64;
 
@@ -84,7 +84,12 @@ impl<'a> Receipts<'a> {
     }
 
     /// Makes `receipt` the latest when the step commits. Nothing is written if nothing is new.
-    pub fn store(mut self, view: &View, files: &Hashes, receipt: Receipt) -> Result<(), String> {
+    pub fn store(
+        mut self,
+        transaction: &Transaction,
+        files: &Hashes,
+        receipt: Receipt,
+    ) -> Result<(), String> {
         let before = serde_json::json!(self.earlier);
         let is_new = serde_json::json!(self.latest) != serde_json::json!(receipt);
         if let Some(outgoing) = self.latest.take().filter(|_| is_new)
@@ -100,11 +105,11 @@ impl<'a> Receipts<'a> {
         if serde_json::json!(self.earlier) != before
             && let Ok(file) = self.answers.uncommitted_file(self.key, &self.earlier)
         {
-            view.record_on_commit(file);
+            transaction.record_on_commit(file);
         }
         if is_new {
             self.answers.prepare()?;
-            view.record_on_commit(self.answers.file(self.key, &receipt));
+            transaction.record_on_commit(self.answers.file(self.key, &receipt));
         }
         Ok(())
     }

@@ -14,7 +14,6 @@ use crate::finding::Finding;
 use crate::llm::ModelBackend;
 use crate::template::{Template, Value};
 use crate::workflow::{Action, Plan, Step};
-use crate::workspace::Author;
 
 pub const NOBODY_TO_ASK: &str = "it needs approval and there is nobody to ask: no terminal, and no MCP client that takes questions; `--yes` approves it";
 
@@ -41,7 +40,7 @@ pub fn choose_model<'a>(
 }
 
 pub fn check(workflow: &WorkflowRun) -> Vec<Finding> {
-    let context = workflow.context(workflow.view(Author::Workflow, None), &Value::from(()), None);
+    let context = workflow.context(workflow.view(), &Value::from(()), None);
     let mut check = Preflight { workflow, visited: HashSet::new(), findings: Vec::new() };
     let is_settled = |condition: &Template| condition.uses.steps.is_empty() && !condition.uses.item;
     for step in workflow.plan.graph.node_weights() {

@@ -14,7 +14,6 @@ use crate::text::glob::name_matches;
 use crate::text::schema::Schema;
 use crate::tools::{Tool, builtin};
 use crate::workflow::{Action, ItemList, OnError, Plan, Step};
-use crate::workspace::Author;
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Certainty {
@@ -79,7 +78,7 @@ impl<'a> ReachableStep<'a> {
         let inputs = self.inputs.clone().unwrap_or_default();
         let workflow =
             WorkflowRun::new(self.run, self.plan, inputs, None, CancellationToken::new());
-        let view = workflow.view(Author::Workflow, None);
+        let view = workflow.view();
         let rendered = render(&workflow.context(view.clone(), &Value::from(()), item));
         // A value that read a file is not settled, as an earlier step may write that file.
         rendered.ok().filter(|_| view.inputs().contents.is_empty())

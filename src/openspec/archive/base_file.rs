@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::openspec::{Change, Error, Tree};
 use crate::storage::versioned::{self, Unreadable};
+use crate::workspace::Transaction;
 
 /// The base file's name. The file is hidden, so that the OpenSpec CLI ignores it.
 pub const RECORD: &str = ".specloom-base.json";
@@ -102,9 +103,9 @@ impl BaseFile {
         insert(&mut self.confirmed, spec, name, confirmations);
     }
 
-    pub fn save(&self, tree: &Tree, change: &Change) -> Result<(), Error> {
+    pub fn save(&self, transaction: &Transaction, change: &Change) -> Result<(), Error> {
         let text = serde_json::to_string_pretty(self).map_err(|error| error.to_string())?;
-        Ok(tree.view.put_bytes(&change.path(RECORD), Some(format!("{text}\n").as_bytes()))?)
+        Ok(transaction.put_bytes(&change.path(RECORD), Some(format!("{text}\n").as_bytes()))?)
     }
 }
 

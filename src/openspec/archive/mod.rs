@@ -23,7 +23,7 @@ use super::{Change, Error, Tree, unread};
 use crate::finding::rules::audit;
 use crate::finding::{self, Finding, Level};
 use crate::text::format::count;
-use crate::workspace::{self, path};
+use crate::workspace::{self, Transaction, path};
 use base::{Bases, unchecked_finding};
 use dry_run::{Assumed, MergeOutcome, Trial, destination, rehearse};
 use merge::Counts;
@@ -75,17 +75,23 @@ struct Rewrite {
 }
 
 /// Archives `change`. If it is refused, the error names each rule, place and fix.
-pub fn archive(tree: &Tree, change: &Change, allow: &Allow) -> Result<Archived, Error> {
+pub fn archive(
+    tree: &Tree,
+    transaction: &Transaction,
+    change: &Change,
+    allow: &Allow,
+) -> Result<Archived, Error> {
     let changes = tree.changes()?;
     let is_touched =
         |other: &Change| other.deltas.iter().any(|delta| change.delta(&delta.spec).is_some());
     Bases::with(tree, &changes, is_touched, |bases| {
-        archive_among(tree, change, &changes, bases, allow)
+        archive_among(tree, transaction, change, &changes, bases, allow)
     })
 }
 
 fn archive_among(
     tree: &Tree,
+    transaction: &Transaction,
     change: &Change,
     changes: &[Arc<Change>],
     bases: &Bases,
@@ -124,12 +130,13 @@ fn archive_among(
     });
     let specs: Vec<Rewrite> = specs.collect();
     for other in changes.iter().filter(|other| other.id != change.id) {
-        record_bases(tree, bases, change, &specs, other)?;
+        record_bases(tree, transaction, bases, change, &specs, other)?;
     }
-    record_replaced(tree, change)?;
-    let merged = specs.into_iter().map(|spec| write(tree, spec)).collect::<Result<_, _>>()?;
+    record_replaced(tree, transaction, change)?;
+    let merged =
+        specs.into_iter().map(|spec| write(transaction, spec)).collect::<Result<_, _>>()?;
     let path = destination(change);
-    tree.view.move_folder(&change.folder, &path).map_err(|error| match error {
+    transaction.move_folder(&change.folder, &path).map_err(|error| match error {
         workspace::Error::NotAFile(path) => Error::Refused(format!(
             "{}: `{path}` is a link or a special file; move it out of the change",
             audit::UNMOVABLE.name
@@ -139,7 +146,10 @@ fn archive_among(
     Ok(Archived { change: change.id.clone(), path, specs: merged, findings })
 }
 
-fn write(tree: &Tree, Rewrite { id, before, after, counts }: Rewrite) -> Result<MergedSpec, Error> {
+fn write(
+    transaction: &Transaction,
+    Rewrite { id, before, after, counts }: Rewrite,
+) -> Result<MergedSpec, Error> {
     let path = spec_path(&id);
     let action = match (&before, &after) {
         _ if counts == Counts::default() => Action::Unchanged,
@@ -152,14 +162,14 @@ fn write(tree: &Tree, Rewrite { id, before, after, counts }: Rewrite) -> Result<
             let text = after.page.text(after.page.all());
             let uses_crlf = before.is_some_and(|before| before.page.uses_crlf);
             let text = if uses_crlf { text.replace('\n', "\r\n") } else { text.to_owned() };
-            tree.view.put_bytes(&path, Some(text.as_bytes()))?;
+            transaction.put_bytes(&path, Some(text.as_bytes()))?;
         }
         None if action == Action::Retired => {
-            tree.view.put_bytes(&path, None)?;
+            transaction.put_bytes(&path, None)?;
             let folders = std::iter::successors(Some(path::split(&path).0), |folder| {
                 Some(path::split(folder).0)
             });
-            tree.view.prune(folders.take_while(|folder| *folder != SPECS));
+            transaction.prune(folders.take_while(|folder| *folder != SPECS));
         }
         _ => {}
     }

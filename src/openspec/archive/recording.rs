@@ -6,10 +6,15 @@ use super::base::{Base, Bases, Source, touched_requirements};
 use super::base_file::BaseFile;
 use crate::openspec::parse::{Block, Delta, fold};
 use crate::openspec::{Change, Error, Tree};
+use crate::workspace::Transaction;
 
 /// Records the specs' present texts as the bases of the change's entries. Returns the spec and the
 /// requirement name of each entry.
-pub fn rebase(tree: &Tree, change: &Change) -> Result<Vec<(String, String)>, Error> {
+pub fn rebase(
+    tree: &Tree,
+    transaction: &Transaction,
+    change: &Change,
+) -> Result<Vec<(String, String)>, Error> {
     // Load the base file first, so that one from a newer specloom is refused and not overwritten.
     let earlier = BaseFile::load(tree, change)?;
     let (mut base_file, rebased) = present_texts(tree, change)?;
@@ -38,17 +43,21 @@ pub fn rebase(tree: &Tree, change: &Change) -> Result<Vec<(String, String)>, Err
         Ok(())
     };
     Bases::with(tree, &changes, |other| other.id == change.id, confirm)?;
-    base_file.save(tree, change)?;
+    base_file.save(transaction, change)?;
     Ok(rebased)
 }
 
 /// Stores the texts that an archive replaces. The base file is archived with the change, and later
 /// shows what an entry on another branch was written against.
-pub(super) fn record_replaced(tree: &Tree, change: &Change) -> Result<(), Error> {
+pub(super) fn record_replaced(
+    tree: &Tree,
+    transaction: &Transaction,
+    change: &Change,
+) -> Result<(), Error> {
     // Load the base file first, so that one from a newer specloom is refused and not overwritten.
     BaseFile::load(tree, change)?;
     let (base_file, names) = present_texts(tree, change)?;
-    if names.is_empty() { Ok(()) } else { base_file.save(tree, change) }
+    if names.is_empty() { Ok(()) } else { base_file.save(transaction, change) }
 }
 
 /// A base file with the present text of each requirement that the change touches, and a list of
@@ -70,6 +79,7 @@ fn present_texts(tree: &Tree, change: &Change) -> Result<(BaseFile, Vec<(String,
 /// alter.
 pub(super) fn record_bases(
     tree: &Tree,
+    transaction: &Transaction,
     bases: &Bases,
     change: &Change,
     specs: &[Rewrite],
@@ -98,7 +108,7 @@ pub(super) fn record_bases(
             Source::Guessed(_) => base_file.set_guess(spec, name, &base.text),
         }
     }
-    base_file.save(tree, other)
+    base_file.save(transaction, other)
 }
 
 /// The base of `delta`'s entry for a requirement that is about to go from `old` to `new`.

@@ -1,5 +1,6 @@
 //! Decides whether a merged spec may be written, must be deleted, or stops the archive.
 
+use std::cell::LazyCell;
 use std::sync::Arc;
 
 use super::draft::Draft;
@@ -8,7 +9,7 @@ use super::retire::first_other_content;
 use crate::finding::rules::{audit, openspec};
 use crate::finding::{Finding, Level};
 use crate::openspec::change::METADATA;
-use crate::openspec::parse::{Delta, Keywords, Spec};
+use crate::openspec::parse::{Delta, Heading, Keywords, Spec};
 use crate::openspec::tree::spec_path;
 use crate::openspec::{Change, validate};
 
@@ -37,14 +38,20 @@ pub fn examine(
     if let Some((before, error)) = before.zip(fault) {
         // Merging does not see a misplaced requirement, but calling it missing would mislead.
         let page = &before.page;
-        let names: Vec<&str> =
-            page.unfenced(page.all()).filter_map(|(_, line)| words.header_name(line)).collect();
+        let names = LazyCell::new(|| {
+            let headers = page.unfenced(page.all()).filter_map(|(_, line)| words.header_name(line));
+            headers.map(|name| format!(":{name}")).collect::<Vec<_>>()
+        });
         found.retain(|finding| {
             let rules = [audit::MISSING_REQUIREMENT.name, audit::ALREADY_REMOVED.name];
-            let is_misplaced = |name: &&str| finding.key.ends_with(&format!(":{name}"));
+            let is_misplaced = |name: &String| finding.key.ends_with(name);
             !(rules.contains(&&*finding.rule) && names.iter().any(is_misplaced))
         });
         found.push(invalid(delta, error));
+        // All that the whole merged spec could still show is a stray heading.
+        if inner_headings(delta, words).next().is_none() {
+            return Vec::new();
+        }
     }
     // A new spec is validated whole, because its Purpose is checked too and may run into its
     // requirements. So is a spec with a structural fault, which cannot be abridged.
@@ -134,6 +141,14 @@ fn invalid(delta: &Delta, error: &Finding) -> Finding {
     finding.hint(format!("mend {}", spec_path(&delta.spec)))
 }
 
+/// The headings inside the delta's blocks that are at a requirement's level or above.
+fn inner_headings<'a>(delta: &'a Delta, words: Keywords<'a>) -> impl Iterator<Item = Heading<'a>> {
+    let page = &delta.page;
+    let headings =
+        delta.blocks().flat_map(|(_, block)| page.headings(block.lines.start + 1..block.lines.end));
+    headings.filter(move |one| one.level <= 3 && words.header_name(page.line(one.line)).is_none())
+}
+
 /// Reports headings inside the delta's blocks that would count as requirements in the merged spec.
 fn stray_headings(
     delta: &Delta,
@@ -144,12 +159,8 @@ fn stray_headings(
     let page = &delta.page;
     let lines = errors.iter().filter_map(|error| error.line);
     let faulted: Vec<&str> = lines.map(|line| merged.page.line(line - 1)).collect();
-    let headings =
-        delta.blocks().flat_map(|(_, block)| page.headings(block.lines.start + 1..block.lines.end));
-    let strays = headings.filter(|heading| {
-        let text = page.line(heading.line);
-        heading.level <= 3 && words.header_name(text).is_none() && faulted.contains(&text)
-    });
+    let strays =
+        inner_headings(delta, words).filter(|heading| faulted.contains(&page.line(heading.line)));
     let findings = strays.map(|heading| {
         let message = format!(
             "in the spec, \"{}\" would count as a requirement with no scenario",

@@ -59,7 +59,12 @@ impl<'a> Keywords<'a> {
 
     /// The name in `### Requirement: NAME`.
     pub fn header_name(self, line: &str) -> Option<&str> {
-        self.requirement_name(line.strip_prefix("###")?.trim_start_matches(is_space))
+        let title = line.strip_prefix("###")?;
+        // Most headings are scenarios, which this rules out at once.
+        if title.starts_with('#') && self.0.headings.requirement.is_none() {
+            return None;
+        }
+        self.requirement_name(title.trim_start_matches(is_space))
     }
 
     /// The name in `Requirement: NAME`.

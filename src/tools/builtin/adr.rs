@@ -175,7 +175,7 @@ impl Builtin for New {
             date: self.date.as_deref(),
             supersedes: supersedes.as_deref(),
         };
-        let record = adr::create(call.view, &request)?;
+        let record = adr::create(call.transaction, &request)?;
         Ok(Created { number: record.name.number, title: record.title(), path: record.path })
     }
 }
@@ -209,7 +209,7 @@ impl Builtin for SetStatus {
         let log = Log::read(call.view, self.dir.as_deref())?;
         let (record, by) = (self.adr.into_text(), self.by.map(PathOrNumber::into_text));
         Ok(Changed {
-            changed: adr::set_status(call.view, &log, &record, &self.status, by.as_deref())?,
+            changed: adr::set_status(call.transaction, &log, &record, &self.status, by.as_deref())?,
         })
     }
 }

@@ -50,7 +50,7 @@ impl Builtin for WriteFile {
     type Output = Written;
 
     async fn run(self, call: ToolContext<'_>) -> Result<Written, Failure> {
-        written(&self.path, call.view.write_text(&self.path, &self.content)?, call)
+        written(&self.path, call.transaction.write_text(&self.path, &self.content)?, call)
     }
 
     fn check_literal(literal: Literal) -> Result<(), String> {
@@ -88,16 +88,17 @@ impl Builtin for EditFile {
         let new = with_lf(&self.new_text);
         let is_done =
             |text: &str| text.contains(&*new) && (new.contains(&*old) || !text.contains(&*old));
-        let changed = call.view.edit_text(path, |text| match text.matches(&*old).count() {
-            _ if is_replayed(call) && is_done(text) => Ok(text.to_owned()),
-            0 => {
-                Err(Failure::from(format!("`old_text` is not in `{path}`; it must match exactly")))
-            }
-            times if times > 1 && !self.replace_all => Err(Failure::from(format!(
-                "`old_text` is in `{path}` {times} times; give more of it, or set `replace_all`"
-            ))),
-            _ => Ok(text.replace(&*old, &self.new_text)),
-        })?;
+        let changed =
+            call.transaction.edit_text(path, |text| match text.matches(&*old).count() {
+                _ if is_replayed(call) && is_done(text) => Ok(text.to_owned()),
+                0 => Err(Failure::from(format!(
+                    "`old_text` is not in `{path}`; it must match exactly"
+                ))),
+                times if times > 1 && !self.replace_all => Err(Failure::from(format!(
+                    "`old_text` is in `{path}` {times} times; give more of it, or set `replace_all`"
+                ))),
+                _ => Ok(text.replace(&*old, &self.new_text)),
+            })?;
         written(path, changed, call)
     }
 
@@ -120,7 +121,7 @@ impl Builtin for DeleteFile {
     type Output = Written;
 
     async fn run(self, call: ToolContext<'_>) -> Result<Written, Failure> {
-        match call.view.delete(&self.path) {
+        match call.transaction.delete(&self.path) {
             Err(Error::NotFound(_)) if is_replayed(call) => written(&self.path, false, call),
             deleted => written(&self.path, deleted.map(|()| true)?, call),
         }

@@ -35,8 +35,8 @@ impl Builtin for Tick {
             })
         };
         let changed = match content {
-            Some(content) => call.view.write_text(path, &tick(&with_lf(content))?)?,
-            None => call.view.edit_text(path, tick)?,
+            Some(content) => call.transaction.write_text(path, &tick(&with_lf(content))?)?,
+            None => call.transaction.edit_text(path, tick)?,
         };
         written(path, changed, call)
     }

@@ -29,7 +29,7 @@ impl Builtin for New {
     type Output = Created;
 
     async fn run(self, call: ToolContext<'_>) -> Result<Created, Failure> {
-        Ok(artifacts::create(&tree(call)?, &self.change, self.schema.as_deref())?)
+        Ok(artifacts::create(&tree(call)?, call.transaction, &self.change, self.schema.as_deref())?)
     }
 }
 
@@ -55,7 +55,7 @@ impl Builtin for Archive {
     async fn run(self, call: ToolContext<'_>) -> Result<Archived, Failure> {
         let tree = tree(call)?;
         let allow = Allow { open_tasks: self.allow_open_tasks, replace: self.replace };
-        Ok(archive::archive(&tree, &*tree.change(&self.change)?, &allow)?)
+        Ok(archive::archive(&tree, call.transaction, &*tree.change(&self.change)?, &allow)?)
     }
 
     fn findings(output: &mut Self::Output) -> Option<&mut Vec<Finding>> {
@@ -84,7 +84,7 @@ impl Builtin for Rebase {
 
     async fn run(self, call: ToolContext<'_>) -> Result<Self::Output, Failure> {
         let tree = tree(call)?;
-        let rebased = archive::rebase(&tree, &*tree.change(&self.change)?)?;
+        let rebased = archive::rebase(&tree, call.transaction, &*tree.change(&self.change)?)?;
         Ok(rebased.into_iter().map(|(spec, name)| Rebased { spec, name }).collect())
     }
 }

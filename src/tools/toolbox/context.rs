@@ -12,13 +12,14 @@ use crate::llm::Clients;
 use crate::redact::Redactor;
 use crate::tools::budget::TokenBudget;
 use crate::tools::{AttemptTimer, IdempotencyKey, Observer, OnceScope, RunControl};
-use crate::workspace::{PathPolicy, ProjectFs, View};
+use crate::workspace::{PathPolicy, ProjectFs, Transaction, View};
 
 /// All that a tool is given beside its arguments. It cannot find or call other tools through this.
 #[derive(Clone, Copy)]
 pub struct ToolContext<'a> {
     pub(super) toolbox: &'a Toolbox,
     pub view: &'a Arc<View>,
+    pub transaction: &'a Arc<Transaction>,
     pub origin: &'a Origin,
     pub timer: &'a AttemptTimer,
     /// The agent on whose behalf it is made, also through any workflow that the agent called.
@@ -47,13 +48,14 @@ impl Toolbox {
     /// The context of a call that is made for no agent, and within no other call.
     pub fn context<'a>(
         &'a self,
-        view: &'a Arc<View>,
+        transaction: &'a Arc<Transaction>,
         origin: &'a Origin,
         timer: &'a AttemptTimer,
     ) -> ToolContext<'a> {
         ToolContext {
             toolbox: self,
-            view,
+            view: &transaction.view,
+            transaction,
             origin,
             timer,
             agent: None,

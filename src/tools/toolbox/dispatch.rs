@@ -80,7 +80,7 @@ impl Toolbox {
         }
         self.shared.control.check()?;
         if access == Access::Writes && call.view.author == Author::Workflow {
-            if !call.view.has_turn() {
+            if !call.transaction.has_turn() {
                 call.take_turn_to_write().await?;
             }
             return redaction::call(tool, arguments, call, &self.placeholders).await;
@@ -122,7 +122,7 @@ impl Toolbox {
         let _slot =
             self.shared.control.unless_superseded(call.timer.queue_for(&self.slots)).await?;
         call.isolate_for_early_writes().await?;
-        if call.view.flush_for_subprocess()? {
+        if call.transaction.flush_for_subprocess()? {
             self.shared.control.note_early_writes();
         }
         let _under_way = has_effects.then(|| self.shared.control.start_effect());

@@ -37,6 +37,7 @@ pub struct Toolbox {
     slots: Semaphore,
     /// Shared by the tools that are reading on other threads. A commit or an effect waits for them.
     readers: RwLock<()>,
+    reading_order: tokio::sync::Mutex<()>,
     project_locks: LockFolder,
     may_write: AtomicBool,
     /// The waits that have been announced, by step and reason, so that none is announced twice.
@@ -70,6 +71,7 @@ impl Toolbox {
             effects,
             slots: Semaphore::new(jobs),
             readers: RwLock::default(),
+            reading_order: Default::default(),
             project_locks: LockFolder::new(shared.disk.root().join(STATE_FOLDER).join("claims")),
             may_write: AtomicBool::new(false),
             announced_waits: Mutex::default(),

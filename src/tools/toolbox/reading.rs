@@ -3,7 +3,11 @@
 
 use std::cell::RefCell;
 use std::panic::resume_unwind;
+use std::pin::pin;
 use std::sync::atomic::Ordering::Relaxed;
+
+use futures_util::FutureExt;
+use futures_util::future::maybe_done;
 
 use super::ToolContext;
 use crate::config::Config;
@@ -52,7 +56,13 @@ impl ToolContext<'_> {
             let result = work(ReadContext { view, config: &config, notices: &notices });
             (result, notices.into_inner())
         }));
-        let (result, notices) = match toolbox.shared.control.unless_superseded(thread).await? {
+        // Results are taken up in the order of the calls, so that a run does not depend on which
+        // thread is faster. The first poll joins the queue.
+        let mut turn = pin!(maybe_done(toolbox.reading_order.lock()));
+        (&mut turn).now_or_never();
+        let ended = toolbox.shared.control.await_reading(thread).await?;
+        self.timer.stopped_during(turn).await;
+        let (result, notices) = match ended {
             Ok(ended) => ended,
             Err(error) if error.is_panic() => resume_unwind(error.into_panic()),
             Err(error) => return Err(error.to_string().into()),

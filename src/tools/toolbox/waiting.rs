@@ -131,7 +131,7 @@ impl ToolContext<'_> {
             return Ok(());
         }
         self.wait_for_readers().await;
-        let attempt = || self.view.try_isolate_for_early_writes();
+        let attempt = || self.transaction.try_isolate_for_early_writes();
         self.timer.stopped_during(self.toolbox.isolate_by(self.origin, attempt)).await
     }
 
@@ -160,7 +160,7 @@ impl ToolContext<'_> {
             // The turn is not held while waiting for unfinished writes, whose run may need it.
             if let Some(notes) = self.view.workspace().try_isolate()? {
                 notes.iter().for_each(|message| self.emit(&Event::Warning { message }));
-                self.view.hold_turn(Box::new((among_processes, in_process)));
+                self.transaction.hold_turn(Box::new((among_processes, in_process)));
                 return Ok(());
             }
         }

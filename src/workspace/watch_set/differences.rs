@@ -9,7 +9,7 @@ use super::query::is_editor_litter;
 use super::{QueryResult, Seen, State, WatchSet, content_of, kind_of, link_of};
 use crate::storage::lock;
 use crate::workspace::ignores::Ignores;
-use crate::workspace::{Author, ProjectFs, View, Workspace, path};
+use crate::workspace::{ProjectFs, View, Workspace, path};
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Difference {
@@ -202,7 +202,7 @@ impl Look {
         let view = state.fence.clone().map(|fence| {
             let ignores = ignores.unwrap_or_else(|| Arc::new(Ignores::new(disk.clone())));
             let workspace = Workspace::for_reading(disk.clone(), fence, ignores);
-            View::new(&workspace, None, Author::Workflow, None)
+            View::new(&workspace, None)
         });
         Self { disk, view, scratch }
     }
