@@ -35,7 +35,7 @@ struct Shared {
 
 #[derive(Default)]
 pub(super) struct Queue {
-    pub notes: Vec<(Origin, Duration, PendingEvent)>,
+    pub events: Vec<(Origin, Duration, PendingEvent)>,
     pub conclusion: Option<(RunEnd, Duration)>,
     /// Set when the writer thread has ended, so that the queue stops growing.
     is_abandoned: bool,
@@ -99,11 +99,11 @@ impl Recorder {
         thread.join().unwrap_or_else(|_| Err(Error::Unusable("its writer crashed".into())))
     }
 
-    fn queue(&self, origin: &Origin, note: PendingEvent) {
+    fn queue(&self, origin: &Origin, pending: PendingEvent) {
         let mut queue = lock(&self.shared.queue);
         if !queue.is_abandoned {
-            queue.notes.push((origin.clone(), self.shared.began.elapsed(), note));
-            if queue.notes.len() == BACKLOG {
+            queue.events.push((origin.clone(), self.shared.began.elapsed(), pending));
+            if queue.events.len() == BACKLOG {
                 self.shared.is_due.notify_one();
             }
         }
@@ -112,8 +112,8 @@ impl Recorder {
 
 impl Listener for Recorder {
     fn on_event(&self, origin: &Origin, event: &Event) {
-        if let Some(note) = PendingEvent::of(event, origin.depth) {
-            self.queue(origin, note);
+        if let Some(pending) = PendingEvent::of(event, origin.depth) {
+            self.queue(origin, pending);
         }
     }
 }
@@ -134,10 +134,10 @@ impl Shared {
         while !has_ended {
             let waited =
                 self.is_due.wait_timeout_while(lock(&self.queue), BATCH_INTERVAL, |queue| {
-                    queue.conclusion.is_none() && queue.notes.len() < BACKLOG
+                    queue.conclusion.is_none() && queue.events.len() < BACKLOG
                 });
             let (queue, _) = waited.unwrap_or_else(PoisonError::into_inner);
-            let (is_idle, is_last) = (queue.notes.is_empty(), queue.conclusion.is_some());
+            let (is_idle, is_last) = (queue.events.is_empty(), queue.conclusion.is_some());
             drop(queue);
             if is_idle && !is_last && !writer.is_heartbeat_due() {
                 continue;

@@ -50,7 +50,7 @@ enum Edit {
     Write(&'static str, usize),
     Delete(&'static str),
     Move(&'static str, &'static str),
-    /// Moves a folder, and leaves a link to it in its place.
+    /// Moves a file or a folder, and leaves a link to it in its place.
     Link(&'static str, &'static str),
     Commit,
 }
@@ -62,6 +62,7 @@ fn edit() -> impl Strategy<Value = Edit> {
         1 => file().prop_map(Edit::Delete),
         1 => (folder(), folder()).prop_map(|(from, to)| Edit::Move(from, to)),
         1 => (folder(), folder()).prop_map(|(from, to)| Edit::Link(from, to)),
+        1 => (file(), Just("docs/moved.md")).prop_map(|(from, to)| Edit::Link(from, to)),
         1 => Just(Edit::Commit),
     ]
 }
@@ -198,6 +199,18 @@ fn an_edit_leaves_the_facts_of_other_files_as_they_are() {
     let (new_spec, new_change, new_log) = read();
     assert!(!Arc::ptr_eq(&spec, &new_spec));
     assert!(Arc::ptr_eq(&change, &new_change) && Arc::ptr_eq(&log, &new_log));
+}
+
+#[test]
+fn a_link_to_the_same_text_outdates_a_fact() {
+    let project = sound_project();
+    project.write(".gitignore", "hidden/\n");
+    let facts = long_lived();
+    std::thread::sleep(2 * SETTLING_TIME);
+    in_a_run(project.open(""), &facts, describe);
+    apply(&project, &Edit::Link(FILES[0], "hidden/spec.md"));
+    let lines = in_a_run(project.open(""), &facts, describe);
+    assert!(lines[0].contains("is ignored by git"), "{lines:?}");
 }
 
 #[test]

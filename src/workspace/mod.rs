@@ -182,11 +182,17 @@ impl Workspace {
     /// Commits all of `writes` or none, and returns what they replaced. The `epilogue` is done if they
     /// reach the disk.
     fn commit(&self, writes: &Writes, epilogue: &Epilogue) -> Result<Writes, Error> {
-        let mut ledger = lock(&self.ledger);
+        let committed = self.apply(writes, epilogue);
+        // This comes last, since another thread may have listed a folder halfway through.
         if !writes.is_empty() {
-            ledger.commits += 1;
             self.forget_reads();
         }
+        committed
+    }
+
+    fn apply(&self, writes: &Writes, epilogue: &Epilogue) -> Result<Writes, Error> {
+        let mut ledger = lock(&self.ledger);
+        ledger.commits += u64::from(!writes.is_empty());
         if ledger.has_left_journal && !writes.is_empty() {
             return Err(Error::AfterFailedCommit);
         }

@@ -141,9 +141,11 @@ fn with_slow_git(workflow: &str) -> Project {
 
 #[test]
 fn a_time_limit_stops_a_tool_that_reads() {
-    let project = with_slow_git("steps: { log: { tool: git.log, timeout: 100ms } }");
-    project.run("run w").exits(3).says("timed out after 100ms");
-    project.write("go", "");
+    for call in ["git.log", "context.pack, with: { query: a, tokens: 99 }"] {
+        let project = with_slow_git(&format!("steps: {{ s: {{ tool: {call}, timeout: 300ms }} }}"));
+        project.run("run w").exits(3).says("timed out after 300ms");
+        project.write("go", "");
+    }
 }
 
 #[test]

@@ -23,14 +23,14 @@ pub struct AskArgs {
     #[arg(long)]
     pub refresh: bool,
     #[command(flatten)]
-    pub keeping: Keeping,
+    pub memory: MemoryFlags,
 }
 
 /// What `ask` does in the place of asking.
 #[derive(Args)]
 #[group(multiple = false, conflicts_with_all = ["question", "model", "tokens", "refresh"])]
 #[command(next_help_heading = "Threads and notes")]
-pub struct Keeping {
+pub struct MemoryFlags {
     /// Keep a note for later answers
     #[arg(long, value_name = "TEXT")]
     pub remember: Option<String>,

@@ -28,7 +28,7 @@ pub async fn ask(session: &Session, arguments: &AskArgs) -> Result<Exit, Invalid
         ),
         false => arguments.thread.clone(),
     };
-    if threads::keep(session, &arguments.keeping, &memory, thread.as_deref())? {
+    if threads::manage(session, &arguments.memory, &memory, thread.as_deref())? {
         return Ok(Exit::Clean);
     }
     let (words, is_typed) = (arguments.question.join(" "), std::io::stdin().is_terminal());

@@ -3,7 +3,7 @@
 
 use super::refusal;
 use crate::cli::Invalid;
-use crate::cli::args::ask::Keeping;
+use crate::cli::args::ask::MemoryFlags;
 use crate::cli::console::{self, BOLD, DIM, paint, plain};
 use crate::cli::session::Session;
 use crate::context::memory::{Memory, Note, Rating};
@@ -11,27 +11,33 @@ use crate::text::date;
 use crate::text::format::{count, quoted_list, shorten, single_spaced};
 
 /// Carries out the flag that is set, and returns whether there was one.
-pub fn keep(
+pub fn manage(
     session: &Session,
-    flags: &Keeping,
+    flags: &MemoryFlags,
     memory: &Memory,
     thread: Option<&str>,
 ) -> Result<bool, Invalid> {
     let disk = session.disk()?;
     let done = match flags {
-        Keeping { list: true, .. } => {
+        MemoryFlags { list: true, .. } => {
             let listing = thread.map_or_else(|| Ok(list(memory)), |name| show(memory, name));
             console::out(&listing.map_err(refusal)?);
             return Ok(true);
         }
-        Keeping { remember: Some(text), .. } => Memory::change(&disk, |all| remember(all, text)),
-        Keeping { good: true, .. } => Memory::change(&disk, |all| rate(all, thread, Rating::Good)),
-        Keeping { bad: true, .. } => Memory::change(&disk, |all| rate(all, thread, Rating::Bad)),
-        Keeping { delete_thread: Some(name), .. } => Memory::change(&disk, |all| {
+        MemoryFlags { remember: Some(text), .. } => {
+            Memory::change(&disk, |all| remember(all, text))
+        }
+        MemoryFlags { good: true, .. } => {
+            Memory::change(&disk, |all| rate(all, thread, Rating::Good))
+        }
+        MemoryFlags { bad: true, .. } => {
+            Memory::change(&disk, |all| rate(all, thread, Rating::Bad))
+        }
+        MemoryFlags { delete_thread: Some(name), .. } => Memory::change(&disk, |all| {
             all.threads.remove(position(all, name)?);
             Ok(format!("deleted thread {name}"))
         }),
-        Keeping { delete_note: Some(id), .. } => Memory::change(&disk, |all| {
+        MemoryFlags { delete_note: Some(id), .. } => Memory::change(&disk, |all| {
             let at = all.notes.iter().position(|note| note.id == *id);
             all.notes.remove(at.ok_or_else(|| unknown(&format!("note {id}")))?);
             Ok(format!("deleted note {id}"))

@@ -33,7 +33,7 @@ pub struct Selection {
     pub exclude: Globs,
 }
 
-/// A word's positions in a catalog, sorted.
+/// A word's positions among all the words of a catalog, sorted.
 pub type Places = Arc<[u64]>;
 
 /// The index's answer to one query.
@@ -62,12 +62,12 @@ pub fn look_up(
 ) -> Result<Lookup, String> {
     let Selection { include, exclude } = selection;
     let name = format!("search {:?} {:?}", include.patterns(), exclude.patterns());
-    // Searches on two threads would each find the index locked by the other, and give it up.
+    // Searches on two threads would each find the index locked by the other, and fall back on memory.
     static ONE_AT_A_TIME: Mutex<()> = Mutex::new(());
     let _turn = lock(&ONE_AT_A_TIME);
     let cached = view.cached_in_run::<Mutex<Option<Reader>>>(name);
     let mut cached = lock(&cached);
-    // An index that has become busy or damaged is dealt with below, as on a first query.
+    // A reader that is outdated, or whose index has become busy or damaged, is dealt with below, as on a first query.
     if let Some(reader) = cached.as_mut()
         && let Ok(Some(lookup)) = reader.look_up(query)
     {

@@ -30,7 +30,7 @@ pub struct Writer {
     /// The database's size limit in bytes.
     bound: usize,
     /// The bytes left for transcripts, so that one run cannot fill the database.
-    room: usize,
+    transcript_room: usize,
     /// The bytes left for the rows of items.
     item_room: usize,
     /// The steps whose transcripts already say that the rest was not kept.
@@ -66,7 +66,7 @@ impl Writer {
             tally: Tally::new(steps),
             redactor,
             bound,
-            room: bound / 4,
+            transcript_room: bound / 4,
             item_room: bound / 8,
             cut_short: HashSet::new(),
             missed: HashSet::new(),
@@ -93,8 +93,8 @@ impl Writer {
         let run = self.summary.id;
         let mut insert =
             database.prepare("INSERT INTO entries (run, step, item, data) VALUES (?, ?, ?, ?)")?;
-        for (origin, at, note) in batch.notes {
-            self.record_note(database, &mut insert, origin, at, note)?;
+        for (origin, at, event) in batch.events {
+            self.record_event(database, &mut insert, origin, at, event)?;
         }
         let mut replace = database.prepare("REPLACE INTO items VALUES (?, ?, ?, ?)")?;
         self.tally.drain_items(|step, item| {
@@ -127,30 +127,30 @@ impl Writer {
     }
 
     /// Adds an event to the transcript, or to the tally of steps and items.
-    fn record_note(
+    fn record_event(
         &mut self,
         database: &Connection,
         insert: &mut Statement,
         mut origin: Origin,
         at: Duration,
-        note: PendingEvent,
+        event: PendingEvent,
     ) -> Result<(), Error> {
-        let (mut what, asked) = match note {
+        let (mut what, asked) = match event {
             PendingEvent::Entry(what) => (what, None),
             PendingEvent::Request(what, fingerprint, miss) => (what, Some((fingerprint, miss))),
             PendingEvent::Wrote(edit) => {
                 let diff = cut(&edit.diff(), MAX_TEXT_BYTES);
                 (EntryKind::Write { file: edit.path, diff }, None)
             }
-            note => {
-                if let PendingEvent::Spent(usage) = note {
-                    self.count(usage);
+            event => {
+                if let PendingEvent::Spent(usage) = event {
+                    self.add_usage(usage);
                 }
-                self.tally.count(&origin, at, note);
+                self.tally.count(&origin, at, event);
                 return Ok(());
             }
         };
-        if self.room == 0 || self.item_room == 0 {
+        if self.transcript_room == 0 || self.item_room == 0 {
             if !self.cut_short.insert(origin.step.clone()) {
                 return Ok(());
             }
@@ -181,7 +181,7 @@ impl Writer {
             }
         }
         let data = to_json(&Entry { path: origin.path.clone(), at_ms: millis(at), what });
-        self.room = self.room.saturating_sub(data.len());
+        self.transcript_room = self.transcript_room.saturating_sub(data.len());
         let item = origin.item.map(|index| index as i64);
         let entry = insert.insert(params![self.summary.id, origin.step, item, data])?;
         if let Some((place, fingerprint)) = remembered {
@@ -191,7 +191,7 @@ impl Writer {
     }
 
     /// Keeps the usage current for live readers. The run's own totals replace it at the end.
-    fn count(&mut self, more: Usage) {
+    fn add_usage(&mut self, more: Usage) {
         let usage = &mut self.summary.usage;
         let mut spent = Spent::from(*usage);
         spent.add(more.into());

@@ -12,7 +12,7 @@ use crate::openspec::word_diff::{has_none_of, same_words};
 use crate::openspec::{Change, Tree};
 use crate::text::date;
 use crate::text::glob::Globs;
-use crate::workspace::{Version, git};
+use crate::workspace::{Version, View, git};
 
 /// The archived changes, read on demand.
 pub struct Archives<'a> {
@@ -138,8 +138,8 @@ impl<'a> Archives<'a> {
         let by_git = || {
             let path = &archived.page.path;
             let inputs = git.unwrap_or_else(Version::new);
-            let read = |tree: &Tree| text_before_commit(tree, path, spec, name).ok_or(());
-            let Ok(text) = self.tree.try_traced((path, name), inputs, read) else {
+            let read = |_: &View| text_before_commit(self.tree, path, spec, name).ok_or(());
+            let Ok(text) = self.tree.view.traced_from_git((path, name), inputs, read) else {
                 // Git may work next time, so this answer must not seem to stand.
                 self.consulted.borrow_mut().has_failed = true;
                 return None;

@@ -41,14 +41,21 @@ impl ReadContext<'_> {
 }
 
 impl ToolContext<'_> {
+    /// A call must make one read at a time, since each stops and starts the attempt's timer.
     pub async fn read<T: Send + 'static>(
         &self,
         work: impl FnOnce(ReadContext) -> Result<T, Failure> + Send + 'static,
     ) -> Result<T, Failure> {
         let toolbox = self.toolbox;
-        let _reading = self.timer.stopped_during(toolbox.readers.read()).await;
-        // The run's isolation from other runs ends whenever it waits, as it may just have done.
-        self.isolate().await?;
+        // Isolation from other runs ends with any wait, so it comes last. It must not be waited for
+        // as a reader, or a writer that the other run waits for could be waiting for this call.
+        let _reading = loop {
+            self.isolate().await?;
+            if let Ok(reading) = toolbox.readers.try_read() {
+                break reading;
+            }
+            drop(self.timer.stopped_during(toolbox.readers.read()).await);
+        };
         let task = ReadTask::new(self.view, toolbox.may_write.load(Relaxed));
         let config = toolbox.shared.config.clone();
         let thread = tokio::task::spawn_blocking(task.job(move |view| {

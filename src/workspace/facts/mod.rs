@@ -157,9 +157,32 @@ impl View {
         compute: impl FnOnce(&View) -> Result<T, E>,
     ) -> Result<Arc<T>, E> {
         let Some(tracer) = self.tracer() else { return compute(self).map(Arc::new) };
-        let inputs = ContentHash::of_value((tracer.rules_version(), inputs));
         let slot = self.workspace.disk.facts.slot::<T>(("traced", name));
-        let mut slot = lock(&slot);
+        self.reuse_or_trace(tracer, &mut lock(&slot), inputs, compute)
+    }
+
+    /// Like [`View::traced`], for a fact that comes from git. It does not wait for another run that
+    /// is working the fact out, whose git may hang.
+    pub fn traced_from_git<T: Any + Send + Sync, E>(
+        &self,
+        name: impl Hash,
+        inputs: impl Hash,
+        compute: impl FnOnce(&View) -> Result<T, E>,
+    ) -> Result<Arc<T>, E> {
+        let Some(tracer) = self.tracer() else { return compute(self).map(Arc::new) };
+        let slot = self.workspace.disk.facts.slot::<T>(("traced", name));
+        let Ok(mut slot) = slot.try_lock() else { return compute(self).map(Arc::new) };
+        self.reuse_or_trace(tracer, &mut slot, inputs, compute)
+    }
+
+    fn reuse_or_trace<T: Any + Send + Sync, E>(
+        &self,
+        tracer: &Tracer,
+        slot: &mut Option<Fact>,
+        inputs: impl Hash,
+        compute: impl FnOnce(&View) -> Result<T, E>,
+    ) -> Result<Arc<T>, E> {
+        let inputs = ContentHash::of_value((tracer.rules_version(), inputs));
         if let Some(fact @ Fact { trace: Some(trace), .. }) = &*slot
             && let Some(value) = fact.value_for(inputs)
             && tracer.reuses(trace)

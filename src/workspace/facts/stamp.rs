@@ -55,6 +55,10 @@ impl Stamp {
         self.is_link || self.target.is_some()
     }
 
+    pub(super) fn has_changed_since(&self, moment: Moment) -> bool {
+        self.target.is_some() && !self.is_older_than(Duration::ZERO, moment)
+    }
+
     fn is_older_than(&self, least_age: Duration, moment: Moment) -> bool {
         let changed = self.target.and_then(|target| target.changed);
         let age = changed.and_then(|changed| moment.time.duration_since(changed).ok());

@@ -118,8 +118,21 @@ impl Trace {
 
 impl State {
     fn cover(&mut self, reads: &WatchSet, probes: &Probes, moment: Moment) {
+        let first_new = self.checks.len();
         for dependency in self.uncovered(reads) {
             self.checks.push(Check::new(dependency, probes, moment));
+        }
+        // If a folder was swapped after the reads, the stamps below it are those of other files.
+        let has_changed = |check: &Check| match check {
+            Check::Route(probe, _) => Stamp::of(&probe.path).has_changed_since(moment),
+            _ => false,
+        };
+        if first_new < self.checks.len() && self.checks.iter().any(has_changed) {
+            for check in &mut self.checks[first_new..] {
+                if let Check::Unchanged(_, stamp) | Check::Absent { stamp, .. } = check {
+                    *stamp = None;
+                }
+            }
         }
     }
 

@@ -97,6 +97,11 @@ impl WatchSet {
                 Difference::between(seen, &kind_of(&files.kind(path))).filter(|_| !is_own),
             );
         }
+        for path in at_or_below(&state.unlinked, &inner).into_keys() {
+            if !files.resolve(path).is_ok_and(|real| real == *path) {
+                compare(path, Some(Difference::Changed));
+            }
+        }
         for (path, seen) in &state.links {
             compare(path, Difference::between(seen, &link_of(&files.resolve(path))));
         }

@@ -50,16 +50,22 @@ impl WatchSet {
 
     /// Grows whenever there is a new dependency.
     pub(in crate::workspace) fn size(&self) -> usize {
-        let State { reads, links, folders, outer_files, git_folders, .. } = &*lock(&self.state);
-        let inner = reads.contents.len() + reads.kinds.len() + links.len() + folders.len();
-        inner + outer_files.len() + git_folders.len()
+        let state = lock(&self.state);
+        let reads = state.reads.contents.len() + state.reads.kinds.len() + state.folders.len();
+        let links = state.links.len() + state.unlinked.len();
+        reads + links + state.outer_files.len() + state.git_folders.len()
     }
 
     pub(in crate::workspace) fn dependencies(&self) -> Vec<Dependency> {
-        let State { reads, links, folders, outer_files, git_folders, .. } = &*lock(&self.state);
+        let State { reads, links, unlinked, folders, outer_files, git_folders, .. } =
+            &*lock(&self.state);
+        let is_only_resolved = |path: &&String| {
+            !reads.contents.contains_key(*path) && !reads.kinds.contains_key(*path)
+        };
+        let resolved = links.keys().chain(unlinked.keys().filter(is_only_resolved));
         let contents = reads.contents.iter().map(|(path, seen)| (path, *seen == Seen::Absent));
         let kinds = reads.kinds.iter().map(|(path, seen)| (path, *seen == Seen::Absent));
-        let others = links.keys().chain(folders).map(|path| (path, false));
+        let others = resolved.chain(folders).map(|path| (path, false));
         let mut dependencies = Vec::new();
         let mut routes = BTreeSet::from([""]);
         for (path, is_absent) in contents.chain(kinds).chain(others) {

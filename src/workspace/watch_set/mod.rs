@@ -33,6 +33,8 @@ struct State {
     reads: ReadSet,
     /// Only the paths that lead elsewhere, or nowhere.
     links: BTreeMap<String, Seen<String>>,
+    /// The paths that lead through no link. Only an exact set has them.
+    unlinked: BTreeMap<String, ()>,
     /// By identity, each with its first answer.
     queries: HashMap<String, (Query, QueryResult)>,
     /// What the queries were asked through.
@@ -121,6 +123,8 @@ impl WatchSet {
     pub(super) fn note_link(&self, named: &str, real: &Result<String, Error>) {
         if !real.as_ref().is_ok_and(|real| real == named) {
             lock(&self.state).links.entry(named.to_owned()).or_insert_with(|| link_of(real));
+        } else if self.is_exact {
+            lock(&self.state).unlinked.insert(named.to_owned(), ());
         }
     }
 

@@ -28,6 +28,12 @@ pub struct Committed {
     pub requirements: Cache<(String, String), Option<Arc<str>>>,
 }
 
+/// An answer of git's that may be better next time.
+enum NotKept {
+    Failed(HistoryError),
+    Partial(Graph),
+}
+
 impl Committed {
     /// None outside a repository, and in one with no commit yet.
     pub fn load(tree: &Tree, changes: &[Arc<Change>]) -> Result<Option<Arc<Self>>, HistoryError> {
@@ -40,14 +46,23 @@ impl Committed {
         // Only the project's own repository is followed, so a submodule's history is always read.
         let is_followed = git::top(tree.view.root()) == Some(top);
         let inputs = (top, folder, linked_specs, (!is_followed).then(Version::new));
-        let read = tree.view.traced("commit graph", inputs, |view| {
+        let read = tree.view.traced_from_git("commit graph", inputs, |view| {
             view.repository();
             let linked: Vec<String> = linked_specs.values().cloned().collect();
-            Ok((Version::new(), Graph::read(top, folder, &linked)?))
-        })?;
+            match Graph::read(top, folder, &linked).map_err(NotKept::Failed)? {
+                Some(graph) if graph.is_partial => Err(NotKept::Partial(graph)),
+                graph => Ok((Version::new(), graph)),
+            }
+        });
+        let read = match read {
+            Ok(read) => read,
+            Err(NotKept::Partial(graph)) => Arc::new((Version::new(), Some(graph))),
+            Err(NotKept::Failed(error)) => return Err(error),
+        };
         let (version, Some(graph)) = &*read else { return Ok(None) };
         let deleted = graph.uncommitted_sources_of(deltas)?;
-        let committed = tree.try_traced("committed files", (*version, &location, &deleted), |_| {
+        let inputs = (*version, &location, &deleted, tree.words);
+        let committed = tree.view.traced_from_git("committed files", inputs, |_| {
             let mut graph = graph.clone();
             graph.track_sources_of(deltas, &deleted)?;
             Ok(Self::new(location.clone(), graph))

@@ -1,7 +1,7 @@
 //! Reports the entries whose base is stale, and those whose base git could not give.
 
 use std::collections::BTreeSet;
-use std::sync::Mutex;
+use std::sync::{Arc, Mutex};
 
 use super::history::History;
 use super::{Base, Bases, Source, TouchedRequirement, needs_base, touched_requirements};
@@ -49,10 +49,14 @@ impl Bases<'_, '_> {
         }
         let Ok(Some(History { snapshots, .. })) = &*self.history else { return compute() };
         let inputs = (snapshots.layout, change.version, spec.version, base_file);
-        let kept =
-            snapshots.tree.derived(&delta.page.path, inputs, Mutex::<Option<Checked>>::default);
-        let mut kept = lock(&kept);
-        if let Some(Checked { stale, consulted }) = &*kept
+        let kept = snapshots.tree.derived(
+            &delta.page.path,
+            inputs,
+            Mutex::<Option<Arc<Checked>>>::default,
+        );
+        // The lock is not held while git is asked, or a git that hangs would hold up other runs.
+        let earlier = lock(&kept).clone();
+        if let Some(Checked { stale, consulted }) = earlier.as_deref()
             && self.archives.is_unchanged(consulted)
         {
             return (stale.clone(), Vec::new());
@@ -63,8 +67,8 @@ impl Bases<'_, '_> {
         let is_lasting = unchecked.is_empty()
             && snapshots.edited_entries.get() == edited_before
             && snapshots.tree.view.check_cancelled().is_ok();
-        *kept = is_lasting
-            .then(|| Checked { stale: stale.clone(), consulted: self.archives.take_consulted() });
+        let checked = Checked { stale: stale.clone(), consulted: self.archives.take_consulted() };
+        *lock(&kept) = is_lasting.then(|| Arc::new(checked));
         (stale, unchecked)
     }
 

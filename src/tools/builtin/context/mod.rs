@@ -10,12 +10,14 @@ mod search;
 mod sources;
 
 use super::selecting::{ALL, no_match, not_searched, too_large};
+use crate::context::alongside;
 use crate::context::index::{self, Lookup, Selection};
 use crate::context::rank::{Query, Ranked};
 use crate::event::Event;
 use crate::finding::{Finding, Level};
 use crate::text::format::count;
 use crate::tools::{Failure, ReadContext, ToolContext};
+use crate::workspace::View;
 
 pub use citations::Citations;
 pub use outline::Outline;
@@ -35,18 +37,32 @@ impl Found {
         call: ToolContext<'_>,
         findings: &mut Vec<Finding>,
     ) -> Result<Self, Failure> {
+        Ok(Self::alongside(text, selection, call, findings, |_, _| ()).await?.0)
+    }
+
+    /// Like [`Found::new`], while a second thread works out `aside`.
+    async fn alongside<A: Send + 'static>(
+        text: &str,
+        selection: &Selection,
+        call: ToolContext<'_>,
+        findings: &mut Vec<Finding>,
+        aside: impl FnOnce(&View, &Selection) -> A + Send + 'static,
+    ) -> Result<(Self, A), Failure> {
         if text.trim().is_empty() {
             return Err(Failure::refused("`query` is empty; say what to look for"));
         }
         let query = Query::new(text);
         let (disk, selection) = (call.disk().clone(), selection.clone());
         let look_up = move |call: ReadContext| {
-            let lookup = index::look_up(&disk, call.view, &selection, &query)?;
+            let (view, selection) = (call.view, &selection);
+            let look_up = || index::look_up(&disk, view, selection, &query);
+            let (aside, lookup) = alongside(|| aside(view, selection), look_up);
+            let lookup = lookup?;
             let patterns = selection.include.patterns();
             let matches_nothing = lookup.catalog.documents.is_empty() && patterns != [ALL];
-            Ok((query, lookup, matches_nothing.then(|| no_match(call, patterns))))
+            Ok((query, lookup, aside, matches_nothing.then(|| no_match(call, patterns))))
         };
-        let (query, lookup, unmatched) = call.read(look_up).await?;
+        let (query, lookup, aside, unmatched) = call.read(look_up).await?;
         findings.extend(unmatched);
         if !lookup.indexed.is_empty() {
             let (done, files) = (lookup.indexed.len(), &lookup.indexed[..]);
@@ -58,7 +74,7 @@ impl Found {
         for (path, why) in &lookup.catalog.unreadable {
             findings.push(not_searched(Level::Warning, path, why));
         }
-        Ok(Self { query, lookup })
+        Ok((Self { query, lookup }, aside))
     }
 
     /// Whether a passage was left out because a person has edited its file since the run listed the

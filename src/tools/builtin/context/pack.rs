@@ -1,12 +1,12 @@
 use std::num::NonZeroUsize;
 
-use futures_util::future::try_join;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::recent::Recent;
 use super::{Found, embedding, sources};
 use crate::context::bundle::{Bundle, Kind, Piece};
+use crate::context::index::Selection;
 use crate::context::memory::Memory;
 use crate::context::rank::{self, Ranked};
 use crate::finding::Finding;
@@ -14,6 +14,7 @@ use crate::text::schema::OneOrMany;
 use crate::tools::builtin::selecting::{check_glob, or_all, select};
 use crate::tools::builtin::{Builtin, Literal, WithFindings};
 use crate::tools::{Failure, ToolContext};
+use crate::workspace::View;
 
 /// A passage that scores under this share of the best one is no match, and only pads a prompt.
 const WEAKEST: f64 = 1.0 / 3.0;
@@ -78,11 +79,11 @@ impl Pack {
         let remembers = self.notes || self.threads;
         let memory = remembers.then(|| Memory::read(call.disk())).transpose()?;
         let selection = select(&or_all(self.glob.as_ref()), self.exclude.as_ref())?;
-        let (asks_git, selected) = (self.git != Some(false), selection.clone());
-        let ask_git = call
-            .read(move |call| Ok(if asks_git { Recent::read(call.view, &selected) } else { None }));
-        let (recent, found) =
-            try_join(ask_git, Found::new(query, &selection, call, findings)).await?;
+        let asks_git = self.git != Some(false);
+        let ask_git = move |view: &View, selection: &Selection| {
+            if asks_git { Recent::read(view, selection) } else { None }
+        };
+        let (found, recent) = Found::alongside(query, &selection, call, findings, ask_git).await?;
         let ratings = memory.as_ref().filter(|_| self.notes);
         let mut pieces = self.pieces_of_files(&found, ratings, call).await?;
         if found.is_outdated() {

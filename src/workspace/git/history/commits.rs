@@ -46,6 +46,7 @@ pub fn read_heads(top: &Path) -> Result<Option<(Vec<String>, bool)>, HistoryErro
 pub struct Commits {
     pub nodes: Vec<Node>,
     pub ids: HashMap<String, CommitId>,
+    pub is_partial: bool,
 }
 
 pub fn read_commits(top: &Path, heads: &[String]) -> Result<Commits, HistoryError> {
@@ -55,10 +56,11 @@ pub fn read_commits(top: &Path, heads: &[String]) -> Result<Commits, HistoryErro
         run(top, &arguments, &(heads.join("\n") + "\n"))
     };
     // Damage on another branch must not make this branch's own history unreadable.
-    let output = list(&["--branches", "--remotes", "--reflog"]).or_else(|_| list(&[]));
-    let output = output.map_err(HistoryError::Git)?;
+    let output = list(&["--branches", "--remotes", "--reflog"]);
+    let is_partial = output.is_err();
+    let output = output.or_else(|_| list(&[])).map_err(HistoryError::Git)?;
     let output = String::from_utf8_lossy(&output);
-    let mut commits = Commits::default();
+    let mut commits = Commits { is_partial, ..Commits::default() };
     let mut untracked_of_stashes = Vec::new();
     let mut lines = output.split_terminator('\n');
     while let (Some(header), Some(details)) = (lines.next(), lines.next()) {

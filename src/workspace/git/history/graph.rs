@@ -30,6 +30,8 @@ pub struct Graph {
     /// Files outside those folders that may have been moved into them.
     pub outside_files: Vec<String>,
     versions: BTreeMap<String, Vec<Version>>,
+    /// Whether git failed to list the other branches, so that the graph has only `heads`' history.
+    pub is_partial: bool,
 }
 
 #[derive(Clone)]
@@ -80,6 +82,7 @@ impl Graph {
             folders: vec![folder.to_owned()],
             outside_files: Vec::new(),
             versions: BTreeMap::new(),
+            is_partial: commits.is_partial,
         };
         loop {
             graph.versions.clear();
