@@ -95,7 +95,9 @@ def validate(root: Path, project: Path) -> Contest:
 
 def long_specs(root: Path, count: int) -> Contest:
     """Each spec has 40 requirements of 3 scenarios, in 24 kB."""
-    steps = "- **WHEN** a client sends a request that is in order\n- **THEN** the service answers it in full\n\n"
+    steps = (
+        "- **WHEN** a client sends a request that is in order\n- **THEN** the service answers it in full\n\n"
+    )
     scenarios = "".join(f"#### Scenario: Case {number}\n{steps}" for number in range(3))
     statement = "The service SHALL answer each request that is in order, and log it. " * 3
     blocks = "".join(f"### Requirement: Duty {number}\n{statement}\n\n{scenarios}" for number in range(40))

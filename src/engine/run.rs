@@ -132,7 +132,8 @@ impl Run {
     ) -> Report {
         let recording = Recording::of_workflow(self, plan, given);
         let mut report = self.run_plan(plan, given, interrupt, on_findings).await;
-        self.add_ranges(&mut report.findings);
+        // Built-in tools have done this already, but models and stored results have not.
+        View::new(&self.workspace, None).add_ranges(&mut report.findings);
         report.redact(&self.toolbox.placeholders.redactor);
         recording.end_workflow(&report, interrupt.is_cancelled());
         report
@@ -301,22 +302,6 @@ impl Run {
             }
         }
         writes
-    }
-
-    /// Gives each finding that has a line and no range the range of that line's text.
-    fn add_ranges(&self, findings: &mut [Finding]) {
-        let view = View::new(&self.workspace, None);
-        let lacks_range = |one: &Finding| one.line.is_some() && one.details.range.is_none();
-        let files = findings.chunk_by_mut(|a, b| a.path == b.path);
-        for in_file in files.filter(|in_file| in_file.iter().any(lacks_range)) {
-            let Some(Ok(source)) = in_file[0].path.as_deref().map(|path| view.source(path)) else {
-                continue;
-            };
-            for finding in in_file.iter_mut().filter(|finding| lacks_range(finding)) {
-                let lines = finding.line.and_then(|line| Some(line.checked_sub(1)?..line));
-                finding.details.range = lines.and_then(|lines| source.range_of_lines(lines));
-            }
-        }
     }
 
     /// Adds its source line to each finding from the level `least` up, if the file may be read.

@@ -7,6 +7,7 @@ use serde::Serialize;
 
 use super::{Node, ProjectModel};
 use crate::openspec::word_diff::same_words;
+use crate::workspace::path;
 
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
@@ -26,6 +27,7 @@ impl ProjectModel {
         for node in self.nodes() {
             let operation = |node: &Node| node.target.as_ref().map(|(operation, _)| *operation);
             let status = match unmatched.remove(&*node.id) {
+                None if old.lacks(node) => Status::Changed,
                 None => Status::Added,
                 Some(old) if operation(old) != operation(node) => Status::Changed,
                 Some(old) if same_words(old.text(), node.text()) => Status::Unchanged,
@@ -34,6 +36,7 @@ impl ProjectModel {
             compared.push((node, status));
         }
         let removed = old.nodes().filter(|node| unmatched.contains_key(&*node.id));
+        let removed = removed.filter(|node| !self.lacks(node));
         compared.extend(removed.map(|node| (node, Status::Removed)));
         // A change has no text of its own, so it has changed if one of its parts has.
         let altered = compared.iter().filter(|(_, status)| *status != Status::Unchanged);
@@ -44,5 +47,10 @@ impl ProjectModel {
             }
         }
         compared
+    }
+
+    /// Whether the place of another snapshot's `node` could not be read for this one.
+    fn lacks(&self, node: &Node) -> bool {
+        self.gaps.iter().any(|(gap, _)| path::within(gap, &node.path))
     }
 }

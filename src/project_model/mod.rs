@@ -26,8 +26,8 @@ pub use diff::Status;
 pub struct ProjectModel {
     /// The nodes of each file or change. A parent comes before its children.
     groups: Vec<Arc<Vec<Node>>>,
-    /// Why some decision records are missing from the model.
-    pub gaps: Vec<String>,
+    /// The decision records and their folders that could not be read, each with the cause.
+    pub gaps: Vec<(String, String)>,
 }
 
 /// One thing in the project.
@@ -79,11 +79,11 @@ impl ProjectModel {
             }
         }
         let log = Log::whole(view);
-        let mut gaps: Vec<String> = log.obstacles().map(|(_, cause)| cause.clone()).collect();
+        let mut gaps: Vec<_> = log.obstacles().cloned().collect();
         let mut decisions = Vec::new();
         for record in log.records() {
             if let Some(cause) = &record.unreadable {
-                gaps.push(cause.clone());
+                gaps.push((record.path.clone(), cause.clone()));
             } else {
                 decisions.push(nodes::of_decision(record.title(), view.source(&record.path)?));
             }

@@ -134,7 +134,11 @@ fn describe(view: &View) -> Vec<String> {
     let mut lines = match ProjectModel::read(view, &words) {
         Ok(model) => {
             let line = |node: &Node| format!("{} {:?} {}", node.id, node.range(), node.text());
-            model.nodes().map(line).chain(model.gaps.clone()).collect()
+            model
+                .nodes()
+                .map(line)
+                .chain(model.gaps.iter().map(|(_, cause)| cause.clone()))
+                .collect()
         }
         Err(error) => vec![error.to_string()],
     };

@@ -22,6 +22,7 @@ mod overlay;
 pub mod path;
 mod path_policy;
 mod project_fs;
+mod ranges;
 mod read_cache;
 mod read_set;
 mod read_task;

@@ -120,10 +120,33 @@ fn a_house_rule_s_details_reach_sarif_with_paths_from_the_top() {
 }
 
 #[test]
-fn a_range_that_cannot_be_is_refused() {
-    for (range, said) in [(range(0, 1, 2), "counted from 1"), (range(1, 5, 2), "before it starts")]
-    {
-        let project = reporting(json!({"message": "m", "path": "a.md", "range": range}));
-        project.run("-C sub run w").exits(3).says(said);
+fn details_that_cannot_be_are_refused() {
+    let fix = |edits: Value| json!({"message": "m", "safety": "safe", "edits": edits});
+    let outside = json!([{"path": "../x", "range": range(1, 1, 2), "text": ""}]);
+    for (mut finding, said) in [
+        (json!({"path": "a.md", "range": range(0, 1, 2)}), "counted from 1"),
+        (json!({"path": "a.md", "range": range(1, 5, 2)}), "before it starts"),
+        (json!({"range": range(1, 1, 2)}), "needs a `path`"),
+        (json!({"path": "a.md", "line": 2, "range": range(1, 1, 2)}), "must start on its `line`"),
+        (json!({"fix": fix(json!([]))}), "at least one edit"),
+        (json!({"fix": fix(outside)}), "climbs above the root"),
+    ] {
+        finding["message"] = json!("m");
+        reporting(finding).run("-C sub run w").exits(3).says(said);
     }
+}
+
+#[test]
+fn a_finding_from_a_report_can_be_reported_again_and_keeps_the_range_that_it_saw() {
+    let project = Project::with(
+        "
+        steps:
+          found: { tool: core.report, with: { findings: [{ message: m, path: docs/a.md, line: 2 }] } }
+          write: { needs: found, tool: fs.write_file, with: { path: docs/a.md, content: \"\\nb\" } }
+        ",
+    );
+    project.write("docs/a.md", "one\ntwo\n");
+    let findings = project.report("run w", 1)["findings"].clone();
+    assert_eq!(findings[0]["range"]["start"]["offset"], 4);
+    project.call("core.report", json!({"findings": findings})).prints("docs/a.md");
 }

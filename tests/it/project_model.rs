@@ -94,6 +94,14 @@ fn against_a_commit_only_changed_words_count() {
 }
 
 #[test]
+fn a_record_that_cannot_be_read_is_not_said_to_be_removed() {
+    let project = project();
+    project.write("docs/adr/0001-gas.md", b"# 1. Caf\xE9\n");
+    let listed = project.call("context.outline", json!({"against": "HEAD", "kind": "decision"}));
+    assert_eq!(listed.says("is not valid UTF-8").json(), json!([]));
+}
+
+#[test]
 fn what_cannot_be_listed_fails() {
     let project = project();
     let fails = |arguments: Value, said: &str| {

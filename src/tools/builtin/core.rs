@@ -75,8 +75,7 @@ struct Draft {
     /// The part of the file that is at fault. The default is the text of `line`.
     range: Option<FileRange>,
     /// Other places that explain it.
-    #[serde(default)]
-    related: Vec<Related>,
+    related: Option<Vec<Related>>,
     /// Edits that would mend it.
     fix: Option<Fix>,
 }
@@ -86,7 +85,8 @@ impl Builtin for Report {
     type Output = Findings;
 
     async fn run(self, _: ToolContext<'_>) -> Result<Findings, Failure> {
-        Ok(Findings { findings: self.findings.into_iter().map(Draft::complete).collect() })
+        let findings = self.findings.into_iter().map(Draft::complete);
+        Ok(Findings { findings: findings.collect::<Result<_, _>>().map_err(Failure::refused)? })
     }
 
     fn findings(output: &mut Self::Output) -> Option<&mut Vec<Finding>> {
@@ -95,25 +95,37 @@ impl Builtin for Report {
 }
 
 impl Draft {
-    fn complete(self) -> Finding {
+    fn complete(self) -> Result<Finding, String> {
+        let line = self.line.map(NonZeroUsize::get);
+        if let Some(FileRange { start, .. }) = self.range {
+            if self.path.is_none() {
+                return Err("a finding with a `range` needs a `path`".into());
+            }
+            if line.is_some_and(|line| line != start.line) {
+                return Err("a finding's `range` must start on its `line`; leave `line` out".into());
+            }
+        }
+        if self.fix.as_ref().is_some_and(|fix| fix.edits.is_empty()) {
+            return Err("a `fix` needs at least one edit; leave it out if there is none".into());
+        }
+        let related = self.related.unwrap_or_default();
+        let mut details = Details { range: self.range, related, fix: self.fix, line: None };
+        for written in details.paths_mut() {
+            *written = path::normalize(written)?;
+        }
         let rule = self.rule.unwrap_or_else(|| "core/report".into());
         let mut finding = Finding::new(self.level.unwrap_or(Level::Error), rule, self.message);
         if let Some(written) = self.path {
             finding = finding.at(&path::normalize(&written).unwrap_or(written), None);
         }
         let key = self.key.unwrap_or(finding.key);
-        Finding {
+        Ok(Finding {
             key,
-            line: self.line.map(NonZeroUsize::get).or(self.range.map(|range| range.start.line)),
-            details: Box::new(Details {
-                range: self.range,
-                related: self.related,
-                fix: self.fix,
-                line: None,
-            }),
+            line: line.or(self.range.map(|range| range.start.line)),
+            details: Box::new(details),
             hint: self.hint,
             unverified: self.unverified,
             ..finding
-        }
+        })
     }
 }

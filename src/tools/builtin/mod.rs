@@ -221,6 +221,7 @@ async fn run<T: Builtin>(arguments: Value, call: ToolContext<'_>) -> Result<Tool
     if let Some(found) = T::findings(&mut output) {
         rules.apply(found);
         findings.clone_from(found);
+        call.view.add_ranges(&mut findings);
     }
     let value = serde_json::to_value(output).map_err(|error| error.to_string())?;
     Ok(ToolOutput { value, text: None, findings })

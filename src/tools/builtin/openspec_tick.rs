@@ -18,7 +18,7 @@ pub struct Tick {
     path: String,
     /// The task's line, counted from 1.
     line: NonZeroUsize,
-    /// An earlier text of the file to start from, which undoes the edits since. Leave it out to keep them.
+    /// A text that replaces the whole file before the task is ticked. Leave it out to keep the file's text.
     content: Option<String>,
 }
 

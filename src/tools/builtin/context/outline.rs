@@ -62,8 +62,8 @@ impl Outline {
             Some(old) => model.diff(old).into_iter().map(|(one, how)| (one, Some(how))).collect(),
             None => model.nodes().map(|node| (node, None)).collect(),
         };
-        for gap in model.gaps.iter().chain(old.iter().flat_map(|old| &old.gaps)) {
-            call.warn(gap);
+        for (_, cause) in model.gaps.iter().chain(old.iter().flat_map(|old| &old.gaps)) {
+            call.warn(cause);
         }
         nodes.retain(|(node, _)| path::within(&tree, &node.path));
         if nodes.is_empty() && !call.view.exists(&tree) {
