@@ -18,6 +18,7 @@ mod finding;
 #[cfg(any(test, fuzzing))]
 mod fuzz;
 mod history;
+mod layout;
 mod llm;
 mod openspec;
 mod project_model;

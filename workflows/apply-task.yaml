@@ -22,9 +22,15 @@ steps:
     tool: fs.read_file
     with: { path: "{{ steps.task.output.path }}" }
 
+  root:
+    tool: openspec.roots
+    with: { change: "{{ steps.task.output.change }}" }
+
   plan:
     tool: fs.discover
-    with: { glob: "openspec/changes/{{ inputs.change }}/**/*.md", content: true }
+    with:
+      glob: "{{ steps.root.output[0].glob }}/changes/{{ steps.root.output[0].change | split('/') | last }}/**/*.md"
+      content: true
 
   work:
     needs: list

@@ -4,6 +4,12 @@ inputs:
   strict: { type: boolean, default: false, description: Count OpenSpec's warnings as errors }
 
 steps:
+  # `validate` reports the same findings.
+  roots:
+    description: Find the OpenSpec roots
+    tool: openspec.roots
+    report: false
+
   validate:
     description: Apply OpenSpec's own rules
     tool: openspec.validate
@@ -27,7 +33,7 @@ steps:
           'rule': 'check/nothing-found',
           'level': 'warning',
           'message': 'there are no specs, changes or decision records here, so nothing was checked',
-          'hint': 'looked in openspec/specs, openspec/changes, ' ~ steps.lint.output.searched | join(', ')
+          'hint': 'looked in **/openspec/specs, **/openspec/changes, ' ~ steps.lint.output.searched | join(', ')
             ~ '\nwhat git ignores is left out; `-C DIR` names another project',
         }] }}
 
@@ -35,3 +41,13 @@ outputs:
   specs: "{{ steps.validate.output.items | selectattr('type', 'eq', 'spec') | length }}"
   changes: "{{ steps.validate.output.items | selectattr('type', 'eq', 'change') | length }}"
   decisions: "{{ steps.lint.output.records }}"
+  roots: "{{ steps.roots.output | map(attribute='path') | list }}"
+  folders: "{{ steps.lint.output.folders }}"
+
+summary: >-
+  {% macro some(number, noun) %}{{ number }} {{ noun }}{{ 's' if number != 1 }}{% endmacro -%}
+  read {{ some(steps.validate.output.items | selectattr('type', 'eq', 'spec') | length, 'spec') }}
+  and {{ some(steps.validate.output.items | selectattr('type', 'eq', 'change') | length, 'change') }}
+  in {{ some(steps.roots.output | length, 'root') }},
+  and {{ some(steps.lint.output.records, 'record') }}
+  in {{ some(steps.lint.output.folders | length, 'folder') }}

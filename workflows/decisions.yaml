@@ -24,7 +24,10 @@ steps:
 
   diff:
     tool: git.diff
-    with: { glob: "{{ inputs.glob }}", exclude: "{{ inputs.exclude }}" }
+    with:
+      glob: "{{ inputs.glob }}"
+      # The archive stands for that of every root.
+      exclude: "{{ inputs.exclude | map('regex_replace', '^openspec/changes/archive$', '**/${0}') | list }}"
 
   # A piece is [path, text]. A long one becomes several, so that nothing is cut.
   decisions:

@@ -19,7 +19,11 @@ steps:
     with:
       query: "{{ requirement.name }}\n{{ requirement.text }}"
       tokens: 1500
-      exclude: [openspec, "**/*.{md,mdx,markdown}", specloom.yaml, .specloom-baseline.json]
+      exclude:
+        - "{{ 'openspec' if requirement.path is startingwith('openspec/') else '**/openspec' }}"
+        - "**/*.{md,mdx,markdown}"
+        - specloom.yaml
+        - .specloom-baseline.json
       git: false
       embeddings: false
 

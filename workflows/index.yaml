@@ -6,6 +6,7 @@ inputs:
 steps:
   specs:
     tool: openspec.list
+    with: { every_root: true }
 
   decisions:
     tool: adr.list

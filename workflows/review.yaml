@@ -13,16 +13,29 @@ inputs:
     description: The most of one document, and of the decisions, in one prompt. Lower it for a small model
 
 steps:
+  roots:
+    tool: openspec.roots
+
   records:
     tool: adr.list
     with: { in_force: true }
+
+  # The default globs stand for the same files in every root.
+  globs:
+    tool: core.value
+    with:
+      value: >-
+        {{ (steps.roots.output | map(attribute='glob') | list or ['openspec'])
+        | product(inputs.glob | map('replace', 'openspec/', '/') | list) | map('join') | list
+        if inputs.glob == ['openspec/specs/**/spec.md', 'openspec/changes/*/specs/**/spec.md', 'openspec/changes/*/{proposal,design}.md']
+        else inputs.glob }}
 
   # Under --staged or --since, only what has changed; but a changed decision concerns every document.
   files:
     tool: git.changed
     with:
-      glob: "{{ inputs.glob }}"
-      exclude: openspec/changes/archive
+      glob: "{{ steps.globs.output }}"
+      exclude: "**/openspec/changes/archive"
       all_if: "{{ steps.records.output | map(attribute='path') | map('regex_replace', '/[^/]*$', '') | unique | list }}"
 
   # A piece is [path, text]. A long file becomes several, so that nothing is cut.
@@ -42,6 +55,7 @@ steps:
     as: document
     llm:
       system: |
+        {% set root = (document[0] | regex_find_all('^(?:.*?/)??openspec/') or ['openspec/']) | first -%}
         You review one document of an OpenSpec project as the engineer who must build and test it
         without being able to ask its author. Report only these, each under its rule:
 
@@ -51,10 +65,10 @@ steps:
         - review/untestable (warning): a scenario's outcome cannot be observed, or does not follow
           from its requirement. Say what a test would lack.
         - review/conflict (error): two statements cannot both hold, within this document or between
-          it and another spec. Use the tools to search openspec/specs for the same terms, and read
+          it and another spec. Use the tools to search {{ root }}specs for the same terms, and read
           what you find before you claim a conflict. Name the other file, and quote it in the message.
 
-        A file under openspec/changes is a proposal: that its MODIFIED, REMOVED and RENAMED entries
+        A file under {{ root }}changes is a proposal: that its MODIFIED, REMOVED and RENAMED entries
         differ from the spec of the same name is their purpose, and no conflict. Say nothing of
         style, layout, missing features or better designs. A sound document has no findings, and
         that is a good answer: a false finding costs the team more than a missed one. You may be

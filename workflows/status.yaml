@@ -1,6 +1,10 @@
 description: Show the active changes, their tasks, and an order in which to archive them.
 
 steps:
+  roots:
+    tool: openspec.roots
+    report: false
+
   list:
     tool: openspec.list
 

@@ -2,12 +2,12 @@
 //! area.
 
 use std::collections::BTreeSet;
-use std::sync::Arc;
 
 use super::name::{self, Name};
 use super::pointers;
 use super::record::Record;
-use crate::workspace::{Kind, PathPolicy, ProjectFs, View, Workspace, WriteTarget, path};
+use crate::layout;
+use crate::workspace::{Kind, View, path};
 
 const NAMES: [&str; 11] = [
     "adr",
@@ -24,12 +24,6 @@ const NAMES: [&str; 11] = [
 ];
 /// A folder name that holds records in some projects, and numbered chapters in others.
 const SHARED_NAME: &str = "architecture";
-#[rustfmt::skip]
-const FOREIGN_NAMES: [&str; 18] = [
-    "node-modules", "vendor", "third-party", "site-packages", "venv", "target", "dist", "worktrees",
-    "example", "examples", "sample", "samples", "template", "templates",
-    "testdata", "e2e", "mocks", "snapshots",
-];
 /// How many levels below the root a folder is looked for.
 const DEPTH: usize = 6;
 
@@ -39,19 +33,13 @@ pub fn searched() -> Vec<String> {
     folders.chain(["**/.adr"].into_iter().chain(pointers::FILES).map(str::to_owned)).collect()
 }
 
-/// Returns a function that lists the record folders on disk, for the path policy. `fence` limits
-/// the search, and must have no finder itself.
-pub fn finder(disk: Arc<ProjectFs>, fence: PathPolicy) -> impl Fn() -> Vec<String> + Send + Sync {
-    let fence = Arc::new(fence);
-    move || {
-        let workspace = Workspace::new(disk.clone(), fence.clone(), WriteTarget::InMemory);
-        let view = View::new(&workspace, None);
-        let Found { mut folders, main, .. } = Found::search(&view);
-        folders.extend(main);
-        // Records at the root must not open the whole project to writes.
-        folders.remove("");
-        Vec::from_iter(folders)
-    }
+/// The record folders, for the path policy.
+pub fn writable_folders(view: &View, _config: &crate::config::Config) -> Vec<String> {
+    let Found { mut folders, main, .. } = Found::search(view);
+    folders.extend(main);
+    // Records at the root must not open the whole project to writes.
+    folders.remove("");
+    Vec::from_iter(folders)
 }
 
 /// The record folders of a project, and the files in them by kind.
@@ -85,11 +73,11 @@ impl Found {
                     }
                     continue;
                 }
-                let name = name.trim_matches(['.', '_']).to_lowercase().replace(['_', ' '], "-");
+                let name = layout::plain_name(name);
                 let is_named = NAMES.contains(&&*name);
                 if kind == Kind::LinkedFolder && is_named {
                     linked.push(entry);
-                } else if kind == Kind::Folder && !is_not_the_projects_own(&name) {
+                } else if kind == Kind::Folder && !layout::is_foreign(&name) {
                     if is_named {
                         named.insert(entry.clone());
                     }
@@ -233,10 +221,4 @@ fn text_of(view: &View, file: &str) -> Result<String, String> {
         return Err(format!("`{file}` ends its lines with CR alone; save it with LF or CRLF"));
     }
     Ok(text)
-}
-
-/// Dependencies, build output, tests and samples hold records that are someone else's.
-fn is_not_the_projects_own(name: &str) -> bool {
-    let last_word = name.rsplit('-').next().unwrap_or_default();
-    FOREIGN_NAMES.contains(&name) || matches!(last_word, "test" | "tests" | "fixture" | "fixtures")
 }

@@ -39,7 +39,7 @@ mod title;
 mod vocabulary;
 
 pub use change::set_status;
-pub use folders::{finder, searched};
+pub use folders::{searched, writable_folders};
 pub use lint::lint;
 pub use log::Log;
 pub use new::{Request, create};

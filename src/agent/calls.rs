@@ -142,8 +142,9 @@ impl<'a> Calls<'a> {
             Some(text) => format!("{}\n\n{}", cut(text.to_owned()), cut(text_of(&output.value))),
         };
         // The release showed the value alone, with its secrets. That is only hashed, and never sent.
-        let ToolOutput { mut value, text, .. } = output;
-        if self.toolbox.placeholders.restore(&mut value) == Ok(true) || text.is_some() {
+        let differs = output.text.is_some() || output.released.is_some();
+        let mut value = output.released.unwrap_or(output.value);
+        if self.toolbox.placeholders.restore(&mut value) == Ok(true) || differs {
             self.earlier_edition.note(shown.clone(), cut(text_of(&value)));
         }
         shown

@@ -52,16 +52,17 @@ impl EarlierEdition {
     }
 }
 
-/// Takes out what has been added to messages since the release: the source of a stale base, and the
-/// data of an MCP error. It must go by their words, as a message may be replayed from a stored
+/// Takes out what has been added to messages since the release: the source of a stale base, the
+/// data of an MCP error, and the last outputs of `check`. It must go by their words, as a message may be replayed from a stored
 /// result, which holds only its text.
 fn without_additions(text: &str) -> Cow<'_, str> {
     static ADDITIONS: LazyLock<Regex> = LazyLock::new(|| {
         let base = r"its base is (?:recorded in|from|guessed from) [^;\n]*; ";
-        Regex::new(&format!("{base}|{}.*", regex::escape(ERROR_DATA)))
+        let outputs = r#"(?<kept>"changes":[0-9]+,"decisions":[0-9]+),"roots":\[.*\],"folders":\[.*\]"#;
+        Regex::new(&format!("{base}|{outputs}|{}.*", regex::escape(ERROR_DATA)))
             .expect("the pattern is valid")
     });
-    ADDITIONS.replace_all(text, "")
+    ADDITIONS.replace_all(text, "$kept")
 }
 
 #[cfg(test)]

@@ -91,7 +91,8 @@ impl Accepted {
     pub fn into_output(self, rules: &Rules) -> ToolOutput {
         let Some(mut findings) = self.findings else { return self.value.into() };
         rules.apply(&mut findings);
-        ToolOutput { value: json!({"findings": findings}), text: None, findings }
+        let value = json!({"findings": findings});
+        ToolOutput { findings, ..value.into() }
     }
 }
 

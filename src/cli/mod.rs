@@ -15,6 +15,7 @@ mod hook;
 mod init;
 mod job;
 mod list;
+mod locate;
 mod log;
 mod login;
 mod mcp;
@@ -91,7 +92,7 @@ fn execute(cli: &Cli) -> Exit {
     }
     log::start();
     let mut root = PathBuf::new();
-    let outcome = Session::new(&cli.global).and_then(|session| {
+    let outcome = Session::new(cli).and_then(|session| {
         root.clone_from(&session.root);
         session.block_on(cli.command.is_server(), async {
             match &cli.command {

@@ -130,6 +130,7 @@ pub fn summary(
     });
     let mut parts =
         vec![steps.collect::<Vec<_>>().join(", "), findings.collect::<Vec<_>>().join(", ")];
+    parts.extend(report.summary.clone());
     parts.extend(report.baseline.as_ref().map(baseline));
     parts.extend(written(&report.writes, options.mode.is_preview()));
     parts.extend(spending(&report.usage));

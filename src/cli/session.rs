@@ -9,11 +9,10 @@ use tokio::runtime::Runtime;
 use tokio_util::sync::CancellationToken;
 
 use super::approve::TerminalApprover;
-use super::args::{Global, RunFlags, SharedFlags, is_path};
+use super::args::{Cli, RunFlags, SharedFlags, is_path};
 use super::progress::{Detail, Progress};
 use super::signals::cancel_on_signal;
-use super::{Exit, Invalid, console};
-use crate::config;
+use super::{Exit, Invalid, console, locate};
 use crate::documents::{Documents, propose};
 use crate::engine::{
     Approver, Compiled, Engine, Options, Overrides, Project, Run, Target, real_path,
@@ -38,18 +37,17 @@ pub struct Session {
 }
 
 impl Session {
-    pub fn new(global: &Global) -> Result<Self, Invalid> {
+    pub fn new(Cli { global, command }: &Cli) -> Result<Self, Invalid> {
         let written = global.directory.as_deref().unwrap_or(Path::new("."));
         let base = written.canonicalize().map_err(|cause| {
             Finding::error("usage/folder", format!("cannot open `{}`: {cause}", written.display()))
         })?;
-        let is_root = |folder: &&Path| {
-            folder.join(config::FILE_NAME).exists()
-                || folder.join("openspec").is_dir()
-                || folder.join(".git").exists()
+        let (root, package) = match global.directory {
+            Some(_) => (base.as_path(), String::new()),
+            None => locate::project(&base, &command.named_files()),
         };
-        let root =
-            base.ancestors().find(is_root).filter(|_| global.directory.is_none()).unwrap_or(&base);
+        let mut engine = Engine::new(root, &Documents);
+        engine.package = package;
         let detail = match (global.quiet, global.verbose) {
             (true, _) => Detail::Quiet,
             (_, true) => Detail::Verbose,
@@ -61,7 +59,7 @@ impl Session {
             interrupt: CancellationToken::new(),
             disk: RefCell::default(),
             watch_set: RefCell::default(),
-            engine: Arc::new(Engine::new(root, &Documents)),
+            engine: Arc::new(engine),
             base,
         })
     }
@@ -162,7 +160,7 @@ impl Session {
         let folder = path.parent().and_then(Path::file_name).unwrap_or_default().to_string_lossy();
         Ok(Target::File {
             name: propose::PROPOSE.to_owned(),
-            source: propose::workflow(&folder, &schema),
+            source: propose::workflow(&folder, &schema, true),
         })
     }
 

@@ -16,7 +16,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 pub use environment::{substitute, variable};
-pub use openspec::OpenSpecWords;
+pub use openspec::OpenSpecConfig;
 pub use permissions::Permissions;
 pub use provider::{CLIENT_MODEL, ModelName, Provider, ProviderKind};
 pub use rules::Rules;
@@ -61,12 +61,15 @@ pub struct Config {
     pub permissions: Permissions,
     /// A level for a rule, by its name or a pattern with `*`: off, note, warning or error.
     pub rules: Rules,
-    /// For specs that are not written in English.
-    pub openspec: OpenSpecWords,
+    /// Where the OpenSpec roots are, and the words of specs that are not in English.
+    pub openspec: OpenSpecConfig,
     /// The folder of recorded answers. Name a tracked one to share them with the team and CI.
     pub answers: Option<String>,
     /// Where workflows and templates are kept.
     pub paths: Paths,
+    /// The package that the command was started in, or empty if it is about the whole project.
+    #[serde(skip)]
+    pub package: String,
 }
 
 #[derive(Debug, Deserialize, JsonSchema)]

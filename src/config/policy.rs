@@ -14,6 +14,10 @@ use crate::text::yaml::Node;
 const SUCCESSORS: [(&str, &str); 2] =
     [("context.citations", "core.value"), ("openspec.tick", "fs.write_file")];
 
+/// Bundled workflows have come to need this tool, which only names folders. An `allow` list from
+/// before then must still let them run.
+const ALLOWED_UNLESS_DENIED: &str = "openspec.roots";
+
 #[derive(Debug, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct ToolPolicy {
@@ -55,7 +59,8 @@ impl ToolPolicy {
                 "`{tool}` is refused by `{pattern}` under `tools.deny` in {FILE_NAME}"
             ));
         }
-        if !self.allow.iter().any(|pattern| covers(pattern, tool)) {
+        if tool != ALLOWED_UNLESS_DENIED && !self.allow.iter().any(|pattern| covers(pattern, tool))
+        {
             return Err(format!("`{tool}` is not under `tools.allow` in {FILE_NAME}"));
         }
         Ok(())

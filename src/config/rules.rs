@@ -44,23 +44,33 @@ enum Choice {
 impl Rules {
     /// Gives each finding the project's level, and drops those whose rule is off.
     pub fn apply(&self, findings: &mut Vec<Finding>) {
+        self.apply_below("", findings);
+    }
+
+    /// Like [`Rules::apply`], for rules whose paths start at a package. `prefix` is its path and `/`.
+    pub fn apply_below(&self, prefix: &str, findings: &mut Vec<Finding>) {
         findings.retain_mut(|finding| {
-            let Some(level) = self.level_of(finding) else { return false };
+            let path = finding.path.as_deref().and_then(|path| path.strip_prefix(prefix));
+            let Some(level) = self.level_at(finding, path) else { return false };
             finding.level = level;
             true
         });
     }
 
-    /// None if the finding's rule is off. A rule's own entry wins over a pattern's level, and a
-    /// later pattern over an earlier one.
+    /// None if the finding's rule is off.
     pub fn level_of(&self, finding: &Finding) -> Option<Level> {
+        self.level_at(finding, finding.path.as_deref())
+    }
+
+    /// A rule's own entry wins over a pattern's level, and a later pattern over an earlier one.
+    fn level_at(&self, finding: &Finding, path: Option<&str>) -> Option<Level> {
         let patterns = self.0.iter().filter(|(pattern, _)| name_matches(pattern, &finding.rule));
         let mut choice = None;
         for setting in patterns.map(|(_, setting)| setting).chain(self.0.get(&finding.rule)) {
             match setting {
                 Setting::Level(level) => choice = Some(*level),
                 Setting::Detailed(Detailed { level, excluded, .. }) => {
-                    if finding.path.as_deref().is_some_and(|path| excluded.matches(path)) {
+                    if path.is_some_and(|path| excluded.matches(path)) {
                         return None;
                     }
                     choice = level.or(choice);

@@ -1,24 +1,36 @@
 //! What the engine needs to know of OpenSpec and of decision records.
 
 pub mod propose;
+mod write_rules;
 
 use std::sync::Arc;
 
 use serde_json::{Map, Value as Json};
 
-use crate::adr;
-use crate::engine::{Domain, FolderFinder, Project};
-use crate::openspec::Tree;
+use crate::config::Config;
+use crate::engine::{Domain, Project};
+use crate::layout::ROOT;
+use crate::openspec::{self, Root, Roots, Tree};
 use crate::template::Value;
 use crate::text::Source;
-use crate::workspace::{PathPolicy, ProjectFs};
+use crate::workspace::{PathPolicy, ProjectFs, WriteRules};
+use write_rules::DocumentRules;
 
 /// The [`Domain`] of specs, changes and decision records.
 pub struct Documents;
 
 impl Domain for Documents {
-    fn writable_folders(&self, disk: Arc<ProjectFs>, fence: PathPolicy) -> FolderFinder {
-        Box::new(adr::finder(disk, fence))
+    fn write_rules(
+        &self,
+        disk: Arc<ProjectFs>,
+        fence: PathPolicy,
+        config: Arc<Config>,
+    ) -> Box<dyn WriteRules> {
+        Box::new(DocumentRules::new(disk, fence, config))
+    }
+
+    fn may_be_package(&self, folder: &str) -> bool {
+        !folder.split('/').any(|name| name == ROOT)
     }
 
     fn generated_workflows(&self) -> &'static [&'static str] {
@@ -32,11 +44,8 @@ impl Domain for Documents {
         project: &Project,
         inputs: &Map<String, Json>,
     ) -> Result<Source, String> {
-        let view = project.view();
-        let tree = Tree::open(&view, &project.config.openspec)?;
-        let name = tree.schema_name(inputs.get("change").and_then(Json::as_str));
-        let schema = tree.schema(&name).map_err(|error| error.to_string())?;
-        Ok(propose::workflow(&name, &schema))
+        let change = inputs.get("change").and_then(Json::as_str).unwrap_or_default();
+        propose_for(project, change).map_err(|error| error.to_string())
     }
 
     /// A task's path does not identify it, as all the tasks of a change share one.
@@ -44,4 +53,19 @@ impl Domain for Documents {
         let is_task = item.get_attr("done").is_ok_and(|done| !done.is_undefined());
         is_task.then_some("text")
     }
+}
+
+fn propose_for(project: &Project, change: &str) -> Result<Source, openspec::Error> {
+    let view = project.view();
+    let roots = Roots::find(&view, &project.config)?;
+    // A change that cannot be placed is refused by the workflow's first step.
+    let placed = roots.place_of_change(change).ok();
+    let (top, any) = (Root::of(""), roots.chosen()?.into_iter().next());
+    let (tree, change) = match (placed, any) {
+        (Some(placed), _) => placed,
+        (None, Some(tree)) => (tree, String::new()),
+        (None, None) => (Tree::open(&view, &top, &project.config.openspec)?, String::new()),
+    };
+    let name = tree.schema_name(&change);
+    Ok(propose::workflow(&name, &*tree.schema(&name)?, roots.has_packages()))
 }

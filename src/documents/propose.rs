@@ -14,26 +14,33 @@ pub const PROPOSE: &str = "propose";
 pub const DRAFT: &str = "specloom/draft.md.j2";
 
 /// The ids of the workflow's fixed steps, which an artifact's step must not reuse.
-const OWN_STEPS: [&str; 7] =
-    ["existing", "create", "idea", "briefs", "in_force", "related", "verdict"];
+const OWN_STEPS: [&str; 8] =
+    ["_root", "existing", "create", "idea", "briefs", "in_force", "related", "verdict"];
+
+/// A filter that makes a path into the glob for it.
+const AS_GLOB: &str = r"regex_replace('[*?{}\[\]]', '\\${0}')";
 
 /// The token budget for passages that relate to the change's idea.
 const RELATED_TOKENS: usize = 2000;
 
 /// Generates the source of the `propose` workflow. `name` is the name by which changes select
-/// `schema`.
-pub fn workflow(name: &str, schema: &Schema) -> Source {
+/// `schema`. Only if the project `has_packages` can a change's id have a `/`.
+pub fn workflow(name: &str, schema: &Schema, has_packages: bool) -> Source {
     let (ids, later) = (step_ids(schema), after_implementation(schema));
-    let folder = "openspec/changes/{{ inputs.change }}";
+    let folder = "{{ steps._root.output[0].change }}";
     let literal = |text: &str| format!("{{{{ {} }}}}", json!(text));
     let mut steps = Map::from_iter([
+        (
+            "_root".into(),
+            json!({"tool": "openspec.roots", "with": {"change": "{{ inputs.change }}"}}),
+        ),
         ("existing".into(), json!({"tool": "fs.get_file_info", "with": {"path": folder}})),
         (
             "create".into(),
             json!({
                 "if": "not steps.existing.output.exists and (inputs.idea is not none or fail('a new change needs `idea=...`'))",
                 "tool": "openspec.new",
-                "with": {"change": "{{ inputs.change }}", "schema": literal(name)},
+                "with": {"change": folder, "schema": literal(name)},
             }),
         ),
         (
@@ -87,15 +94,16 @@ pub fn workflow(name: &str, schema: &Schema) -> Source {
         steps.insert(ids[index].clone(), step);
     }
     // Check the whole change at the end: a hand-edited file is kept, and skips its step's check.
-    let whole = json!({"change": "{{ inputs.change }}", "files": format!("{folder}/**"), "deltas": schema.artifacts.iter().any(|artifact| artifact.is_spec_delta())});
+    let whole = json!({"change": "{{ inputs.change }}", "files": format!("{{{{ steps._root.output[0].change | {AS_GLOB} }}}}/**"), "deltas": schema.artifacts.iter().any(|artifact| artifact.is_spec_delta())});
     steps.insert(
         "verdict".into(),
         json!({"needs": ids, "tool": "workflow.check-draft", "with": whole}),
     );
+    let pattern = if has_packages { "." } else { "^[^/]+$" };
     let workflow = json!({
         "description": format!("Draft each artifact of a change by the schema `{name}`. Run again, it redoes only what is stale."),
         "inputs": {
-            "change": {"type": "string", "pattern": "^[^/]+$", "description": "The change's id"},
+            "change": {"type": "string", "pattern": pattern, "description": "The change's id"},
             "idea": {"type": "string", "minLength": 1, "default": null, "description": "What the change is for. It is remembered"},
             "implemented": {"type": "boolean", "default": false, "description": "Also draft what the schema puts after the implementation"},
         },
@@ -108,7 +116,7 @@ pub fn workflow(name: &str, schema: &Schema) -> Source {
 /// commits and code change as the work proceeds, so a prompt that held them would make its own
 /// result stale.
 fn related_steps() -> [(String, Value); 2] {
-    let idea = "('openspec/changes/' ~ inputs.change ~ '/.specloom-idea.md')";
+    let idea = "(steps._root.output[0].change ~ '/.specloom-idea.md')";
     let decisions = r"steps.in_force.output | map(attribute='path') | map('regex_replace', '[*?{}\[\]]', '\\${0}') | list";
     let related = json!({
         "needs": "idea",
@@ -117,7 +125,7 @@ fn related_steps() -> [(String, Value); 2] {
         "with": {
             "query": format!("{{{{ {idea} | read }}}}"),
             "tokens": RELATED_TOKENS,
-            "glob": format!("{{{{ ['openspec/specs/**/*.md'] + {decisions} }}}}"),
+            "glob": format!("{{{{ [steps._root.output[0].glob ~ '/specs/**/*.md'] + {decisions} }}}}"),
             "git": false,
             "embeddings": false,
         },

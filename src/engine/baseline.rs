@@ -1,16 +1,16 @@
 //! The baseline: findings that a project has accepted for now, so that only new ones fail a run.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use super::{BaselineUse, Run};
+use super::{BaselineUse, Project, Run};
 use crate::config::BASELINE_FILE;
 use crate::finding::{Finding, Known, Level, Matching, match_up};
 use crate::storage::versioned::{self, Unreadable};
 use crate::workflow::Plan;
-use crate::workspace::ProjectFs;
+use crate::workspace::{Error, ProjectFs, path};
 
 const VERSION: u64 = 1;
 
@@ -24,6 +24,8 @@ struct File {
 
 pub struct Baseline {
     file: File,
+    /// The baselines of the packages that have their own, each with its path and `/`.
+    packages: Vec<(String, File)>,
     section: String,
     /// The sections that apply while the run has none of its own: its workflow's, and those it calls.
     related: Vec<String>,
@@ -39,15 +41,17 @@ pub struct Baselined {
     pub updated: bool,
 }
 
-fn refusal(message: String, hint: &str) -> Box<Finding> {
-    Box::new(Finding::error("run/baseline", message).at(BASELINE_FILE, None).hint(hint))
+fn refusal(file: &str, message: String, hint: &str) -> Box<Finding> {
+    Box::new(Finding::error("run/baseline", message).at(file, None).hint(hint))
 }
 
 impl File {
-    fn read(disk: &ProjectFs) -> Result<Self, Box<Finding>> {
+    /// `package` is the folder whose baseline it is.
+    fn read(disk: &ProjectFs, package: &str) -> Result<Self, Box<Finding>> {
+        let file = path::join(package, BASELINE_FILE);
+        let refusal = |message, hint| refusal(&file, message, hint);
         let mend = "restore it from git, or delete it and run with `--update-baseline`";
-        let source =
-            disk.source(BASELINE_FILE).map_err(|error| refusal(error.to_string(), mend))?;
+        let source = disk.source(&file).map_err(|error| refusal(error.to_string(), mend))?;
         let Some(source) = source else {
             return Ok(Self { version: VERSION, workflows: BTreeMap::new() });
         };
@@ -74,11 +78,37 @@ impl Baseline {
         let inputs = chosen.iter().map(|(name, value)| format!(" {name}={value}"));
         let called = run.program.plans.keys().filter(|name| **name != plan.name);
         Ok(Some(Self {
-            file: File::read(&run.project.disk)?,
+            file: File::read(&run.project.disk, "")?,
+            packages: Vec::new(),
             section: [plan.name.clone()].into_iter().chain(inputs).collect(),
             related: called.chain([&plan.name]).cloned().collect(),
             was_updated: false,
         }))
+    }
+
+    /// Reads the baselines of the packages in which something was found.
+    pub fn add_packages(
+        &mut self,
+        project: &Project,
+        findings: &[Finding],
+    ) -> Result<(), Box<Finding>> {
+        let files = findings.iter().filter_map(|finding| finding.path.as_deref());
+        let folders: BTreeSet<&str> = files.flat_map(|file| path::upwards(file).skip(1)).collect();
+        for folder in folders {
+            // A finding's path may be any text, so one that leads nowhere is no error.
+            let has_baseline = || {
+                let source = project.disk.source(&path::join(folder, BASELINE_FILE));
+                matches!(source, Ok(Some(_)) | Err(Error::NotText { .. }))
+            };
+            if !folder.is_empty()
+                && project.domain.may_be_package(folder)
+                && path::normalize(folder).is_ok_and(|normal| normal == folder)
+                && has_baseline()
+            {
+                self.packages.push((path::join(folder, ""), File::read(&project.disk, folder)?));
+            }
+        }
+        Ok(())
     }
 
     /// A run that is not whole only adds, since what it did not look at may still be there.
@@ -89,11 +119,12 @@ impl Baseline {
         least: Level,
         is_whole: bool,
     ) -> Result<(), Box<Finding>> {
-        let findings: Vec<Finding> =
+        let mut findings: Vec<Finding> =
             findings.iter().filter(|one| one.level >= least).cloned().collect();
+        self.apply_packages(&mut findings);
         let updated = disk.update_source(BASELINE_FILE, || {
             // Read again under the lock, as another run may have updated its section meanwhile.
-            self.file = File::read(disk)?;
+            self.file = File::read(disk, "")?;
             let mut entries: Vec<Known> = findings.iter().map(Known::from).collect();
             if let Some(earlier) = self.file.workflows.get(&self.section).filter(|_| !is_whole) {
                 let gone = match_up(earlier, &findings).gone;
@@ -106,29 +137,68 @@ impl Baseline {
                 serde_json::to_string_pretty(&self.file).unwrap_or_default() + "\n",
             )
         });
-        self.was_updated =
-            updated.map_err(|error| refusal(error.to_string(), "the baseline is as it was"))??;
+        self.was_updated = updated.map_err(|error| {
+            refusal(BASELINE_FILE, error.to_string(), "the baseline is as it was")
+        })??;
         Ok(())
     }
 
     /// Takes the listed findings out. None if no section applies.
     pub fn apply(&self, findings: &mut Vec<Finding>, is_whole: bool) -> Option<Baselined> {
-        let sections = &self.file.workflows;
-        let own = sections.get(&self.section);
-        let mut entries = own.cloned().or_else(|| {
+        let before = findings.len();
+        let entries = self.entries_in(&self.file);
+        let mut fixed = Vec::new();
+        if let Some(entries) = &entries {
+            let Matching { is_known, gone } = match_up(entries, findings);
+            let mut is_known = is_known.into_iter();
+            findings.retain(|_| is_known.next() != Some(true));
+            if is_whole && self.file.workflows.contains_key(&self.section) {
+                fixed.extend(gone.into_iter().map(|index| entries[index].clone()));
+            }
+        }
+        self.apply_packages(findings);
+        let hidden = before - findings.len();
+        (entries.is_some() || hidden > 0).then_some(Baselined {
+            hidden,
+            fixed,
+            updated: self.was_updated,
+        })
+    }
+
+    /// A package's baseline was written with paths and ids that start at the package, so both sides
+    /// are compared without its path.
+    fn apply_packages(&self, findings: &mut Vec<Finding>) {
+        for (prefix, file) in &self.packages {
+            let local = |text: &str| text.replace(prefix.as_str(), "");
+            let mut entries = self.entries_in(file).unwrap_or_default();
+            for entry in &mut entries {
+                (entry.key, entry.message) = (local(&entry.key), local(&entry.message));
+            }
+            let inside = findings.iter().filter(|finding| is_below(prefix, finding));
+            let inside: Vec<Finding> = inside
+                .map(|one| Finding {
+                    key: local(&one.key),
+                    message: local(&one.message),
+                    ..one.clone()
+                })
+                .collect();
+            let mut is_known = match_up(&entries, &inside).is_known.into_iter();
+            findings.retain(|one| !is_below(prefix, one) || is_known.next() != Some(true));
+        }
+    }
+
+    /// None if no section of `file` applies.
+    fn entries_in(&self, file: &File) -> Option<Vec<Known>> {
+        let sections = &file.workflows;
+        let mut entries = sections.get(&self.section).cloned().or_else(|| {
             let related = self.related.iter().filter_map(|name| sections.get(name).cloned());
             related.reduce(|all, more| [all, more].concat())
         })?;
         entries.retain(Known::can_be_baselined);
-        let Matching { is_known, gone } = match_up(&entries, findings);
-        let before = findings.len();
-        let mut is_known = is_known.into_iter();
-        findings.retain(|_| is_known.next() != Some(true));
-        let fixed = gone.into_iter().filter(|_| is_whole && own.is_some());
-        Some(Baselined {
-            hidden: before - findings.len(),
-            fixed: fixed.map(|index| entries[index].clone()).collect(),
-            updated: self.was_updated,
-        })
+        Some(entries)
     }
+}
+
+fn is_below(prefix: &str, finding: &Finding) -> bool {
+    finding.path.as_ref().is_some_and(|path| path.starts_with(prefix))
 }

@@ -5,18 +5,23 @@ use std::sync::Arc;
 use serde_json::{Map, Value as Json};
 
 use super::Project;
+use crate::config::Config;
 use crate::template::Value;
 use crate::text::Source;
-use crate::workspace::{PathPolicy, ProjectFs};
-
-/// Lists folders, as paths from the project's root.
-pub type FolderFinder = Box<dyn Fn() -> Vec<String> + Send + Sync>;
+use crate::workspace::{PathPolicy, ProjectFs, WriteRules};
 
 /// All that the engine asks about a project's documents. It knows nothing else of their formats.
 pub trait Domain: Sync {
-    /// Finds the folders that steps may write although the config does not list them. `fence` limits
-    /// the search.
-    fn writable_folders(&self, disk: Arc<ProjectFs>, fence: PathPolicy) -> FolderFinder;
+    /// What the documents add to the path policy. `fence` limits what is read to find that out.
+    fn write_rules(
+        &self,
+        disk: Arc<ProjectFs>,
+        fence: PathPolicy,
+        config: Arc<Config>,
+    ) -> Box<dyn WriteRules>;
+
+    /// Whether this folder could be a project of its own, and so have a baseline.
+    fn may_be_package(&self, folder: &str) -> bool;
 
     /// The names of the bundled workflows that have no file, and are made by [`Self::generate`].
     fn generated_workflows(&self) -> &'static [&'static str];

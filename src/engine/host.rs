@@ -17,6 +17,8 @@ use crate::workspace::{FactCache, ProjectFs, Recovery};
 /// to run.
 pub struct Engine {
     pub root: PathBuf,
+    /// The package that commands are about, from the root. Empty for the whole project.
+    pub package: String,
     domain: &'static dyn Domain,
     pub facts: Arc<FactCache>,
     latest: Mutex<Option<Arc<Project>>>,
@@ -28,6 +30,7 @@ impl Engine {
     pub fn new(root: &Path, domain: &'static dyn Domain) -> Self {
         Self {
             root: root.to_owned(),
+            package: String::new(),
             domain,
             facts: Arc::default(),
             latest: Mutex::default(),
@@ -55,7 +58,7 @@ impl Engine {
         files: Arc<ProjectFs>,
         overrides: Overrides,
     ) -> Result<Arc<Project>, Vec<Finding>> {
-        let mut project = Project::open(files, overrides, self.domain)?;
+        let mut project = Project::open(files, overrides, self.domain, &self.package)?;
         tracing::debug!(root = %self.root.display(), "project opened");
         let mut latest = lock(&self.latest);
         if let Some(earlier) = latest.take()

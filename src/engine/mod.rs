@@ -34,7 +34,7 @@ mod workflow_tool;
 mod write_conflicts;
 
 pub use baseline::Baselined;
-pub use domain::{Domain, FolderFinder};
+pub use domain::Domain;
 pub use host::Engine;
 pub use job::Job;
 pub use options::{BaselineUse, Mode, Options};

@@ -71,6 +71,7 @@ impl Project {
         disk: Arc<ProjectFs>,
         overrides: Overrides,
         domain: &'static dyn Domain,
+        package: &str,
     ) -> Result<Self, Vec<Finding>> {
         let unreadable = |message: String| vec![Finding::error("config/unreadable", message)];
         let root = &disk.root().to_owned();
@@ -114,8 +115,8 @@ impl Project {
             config.import_servers.iter().flat_map(|path| workspace::path::normalize(path));
         imports.for_each(|path| fence.protect(&path, "a list of MCP servers"));
         let search_fence = PathPolicy::new(&config, &inside).map_err(unreadable)?;
-        fence.allow_found(domain.writable_folders(disk.clone(), search_fence));
-        let config = Arc::new(config);
+        let config = Arc::new(Config { package: package.to_owned(), ..config });
+        fence.add_write_rules(domain.write_rules(disk.clone(), search_fence, config.clone()));
         Ok(Self {
             disk,
             servers: Arc::new(Servers::new(&config, root)),

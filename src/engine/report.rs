@@ -16,6 +16,9 @@ pub struct Report {
     pub workflow: String,
     pub status: RunStatus,
     pub outputs: Map<String, Value>,
+    /// The workflow's own words on what it covered.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub summary: Option<String>,
     #[serde(serialize_with = "finding::with_details")]
     pub findings: Vec<Finding>,
     pub writes: Vec<Write>,
@@ -50,6 +53,7 @@ impl Report {
             workflow: workflow.to_owned(),
             status: RunStatus::Invalid,
             outputs: Map::new(),
+            summary: None,
             findings,
             writes: Vec::new(),
             steps: IndexMap::new(),
@@ -63,6 +67,7 @@ impl Report {
         for finding in &mut self.findings {
             redactor.redact_finding(finding);
         }
+        redactor.redact_all(self.summary.iter_mut());
         for step in self.steps.values_mut() {
             redactor.redact_all(step.error.iter_mut().chain(&mut step.reason));
         }

@@ -195,7 +195,8 @@ impl Run {
             || interrupt.is_cancelled();
         let is_whole = !failed && !self.usage.totals().has_gaps;
         let baseline = baseline.and_then(|mut baseline| {
-            if self.options.baseline == BaselineUse::Update && !failed {
+            errors.extend(baseline.add_packages(&self.project, &findings).err().map(|one| *one));
+            if self.options.baseline == BaselineUse::Update && !failed && errors.is_empty() {
                 let least = self.options.fail_on.min(Level::Warning);
                 errors.extend(
                     baseline
@@ -223,6 +224,7 @@ impl Run {
             workflow: plan.name.clone(),
             status,
             outputs: outcome.outputs,
+            summary: outcome.summary,
             findings,
             writes,
             steps: steps.map(|(step, state)| (step.id.clone(), StepReport::of(state))).collect(),

@@ -16,7 +16,8 @@ use super::step_state::StepState;
 use super::write_conflicts::WriteOwners;
 use crate::event::{Event, Origin, Status};
 use crate::finding::Finding;
-use crate::template::{Context, Value};
+use crate::template::{Context, Data, Value};
+use crate::text::format::single_spaced;
 use crate::text::schema::Schema;
 use crate::tools::{Failure, ToolContext};
 use crate::workflow::{Edge, Plan, Step};
@@ -39,6 +40,7 @@ pub struct WorkflowResult {
     pub states: Vec<StepState>,
     /// The workflow's outputs. One is null if a step that it needs has no result.
     pub outputs: Map<String, Json>,
+    pub summary: Option<String>,
     pub output_errors: Vec<Failure>,
     /// Why an output is missing although nothing failed.
     pub skipped: Option<String>,
@@ -198,35 +200,57 @@ impl<'a> WorkflowRun<'a> {
         let mut outcome = WorkflowResult {
             states: results.iter().map(|finished| finished.state.clone()).collect(),
             outputs: Map::new(),
+            summary: None,
             output_errors: Vec::new(),
             skipped: None,
             findings: results.iter_mut().flat_map(|finished| finished.findings.drain(..)).collect(),
         };
         for (name, data) in &self.plan.outputs {
-            let used = data.uses().steps;
-            let steps = self.plan.graph.node_weights().zip(&results);
-            let steps: Vec<_> = steps.filter(|(step, _)| used.contains(&step.id)).collect();
-            let mut value = Json::Null;
-            if let Some((step, _)) =
-                steps.iter().find(|(_, one)| matches!(one.state, StepState::SkippedByMode(_)))
-            {
-                outcome.skipped = Some(format!("its output `{name}` needs that of `{}`", step.id));
-            } else if !steps.iter().any(|(_, one)| one.state.blocks()) {
-                let steps = Value::from_pairs(
-                    steps.iter().map(|(step, one)| (step.id.as_str(), one.value.clone())),
-                );
-                let context = self.context(self.view(), &steps, None);
-                match data.render(&context, Schema::ANY) {
-                    Ok(rendered) => value = rendered,
-                    Err(error) => outcome.output_errors.push(error.into()),
-                }
-                outcome.findings.extend(context.take_findings());
-            }
+            let value = self.render(data, &results, &mut outcome).unwrap_or_else(|step| {
+                outcome.skipped = Some(format!("its output `{name}` needs that of `{step}`"));
+                Json::Null
+            });
             outcome.outputs.insert(name.clone(), value);
+        }
+        if let Some(data) = &self.plan.summary {
+            outcome.summary = match self.render(data, &results, &mut outcome) {
+                Ok(Json::Null) | Err(_) => None,
+                Ok(Json::String(text)) => Some(single_spaced(&text)),
+                Ok(value) => Some(value.to_string()),
+            };
         }
         // Tools have applied the rule levels already, but templates and stored results have not.
         self.run.project.config.rules.apply(&mut outcome.findings);
         outcome
+    }
+
+    /// Null if a step that `data` needs has no result. The error is the id of such a step that the
+    /// run's mode skipped.
+    fn render(
+        &self,
+        data: &Data,
+        results: &[StepResult],
+        outcome: &mut WorkflowResult,
+    ) -> Result<Json, &str> {
+        let used = data.uses().steps;
+        let steps = self.plan.graph.node_weights().zip(results);
+        let steps: Vec<_> = steps.filter(|(step, _)| used.contains(&step.id)).collect();
+        if let Some((step, _)) =
+            steps.iter().find(|(_, one)| matches!(one.state, StepState::SkippedByMode(_)))
+        {
+            return Err(&step.id);
+        }
+        if steps.iter().any(|(_, one)| one.state.blocks()) {
+            return Ok(Json::Null);
+        }
+        let steps = steps.iter().map(|(step, one)| (step.id.as_str(), one.value.clone()));
+        let context = self.context(self.view(), &Value::from_pairs(steps), None);
+        let value = data.render(&context, Schema::ANY).unwrap_or_else(|error| {
+            outcome.output_errors.push(error.into());
+            Json::Null
+        });
+        outcome.findings.extend(context.take_findings());
+        Ok(value)
     }
 
     /// A view for a template that belongs to no attempt.

@@ -10,14 +10,15 @@ use serde_json::{Map, Value as Json, json};
 use tempfile::TempDir;
 use tokio::time::{Instant, sleep};
 
-use super::{Domain, Engine, FolderFinder, Job, Options, Overrides, Project, Target};
+use super::{Domain, Engine, Job, Options, Overrides, Project, Target};
 use crate::config::CLIENT_MODEL;
+use crate::config::Config;
 use crate::event::{Event, Listener, Origin};
 use crate::llm::Sampler;
 use crate::storage::lock;
 use crate::template::Value;
 use crate::text::Source;
-use crate::workspace::{PathPolicy, ProjectFs, WatchSet};
+use crate::workspace::{PathPolicy, ProjectFs, WatchSet, WriteRules};
 
 /// A project in a temporary folder, with a workflow called `main` and a [`TestModel`].
 pub struct TestProject {
@@ -134,9 +135,23 @@ pub fn seconds(count: u64) -> Duration {
 /// The domain of a project that holds no documents.
 pub struct NoDocuments;
 
+impl WriteRules for NoDocuments {
+    fn folders(&self) -> Vec<String> {
+        Vec::new()
+    }
+
+    fn veto(&self, _: &str) -> Option<String> {
+        None
+    }
+}
+
 impl Domain for NoDocuments {
-    fn writable_folders(&self, _: Arc<ProjectFs>, _: PathPolicy) -> FolderFinder {
-        Box::new(Vec::new)
+    fn write_rules(&self, _: Arc<ProjectFs>, _: PathPolicy, _: Arc<Config>) -> Box<dyn WriteRules> {
+        Box::new(Self)
+    }
+
+    fn may_be_package(&self, _: &str) -> bool {
+        false
     }
 
     fn generated_workflows(&self) -> &'static [&'static str] {

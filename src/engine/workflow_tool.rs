@@ -61,7 +61,7 @@ impl WorkflowTool {
                 .await;
         let findings = mem::take(&mut outcome.findings);
         match self.result_of(outcome, call) {
-            Ok(value) => Ok(ToolOutput { value, text: None, findings }),
+            Ok(value) => Ok(ToolOutput { findings, ..ToolOutput::from(value) }),
             Err(failure) => Err(failure.with_findings(findings)),
         }
     }

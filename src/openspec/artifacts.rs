@@ -7,10 +7,9 @@ use super::change::METADATA;
 use super::metadata::is_kebab_case;
 use super::parse::TaskFile;
 use super::schema::{self, Artifact, Schema};
-use super::tree::CHANGES;
 use super::{Change, Error, Tree};
-use crate::text::date;
 use crate::text::format::{slug, suggest};
+use crate::text::{date, glob};
 use crate::workspace::Transaction;
 
 const MAX_ID_LENGTH: usize = 200;
@@ -61,6 +60,9 @@ struct ApplyStatus {
 #[derive(Serialize, JsonSchema)]
 pub struct Instructions {
     change: String,
+    /// The change's folder. It is given only for a change in a package.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    folder: Option<String>,
     schema: String,
     artifact: String,
     /// Null for `archive`.
@@ -99,7 +101,7 @@ pub fn create(
             "`{id}` cannot be a change's id; use up to {MAX_ID_LENGTH} lower-case letters, digits and hyphens, as in `{example}`"
         ).into());
     }
-    let path = format!("{CHANGES}/{id}");
+    let path = format!("{}/{id}", tree.root.changes);
     if tree.view.exists(&path) {
         return Err(format!("`{path}` exists already").into());
     }
@@ -109,11 +111,13 @@ pub fn create(
     let skip = if has_specs { "" } else { "skip_specs: true\n" };
     let metadata = format!("schema: {}\ncreated: {}\n{skip}", spelled.trim_end(), date::today());
     transaction.write_text(&format!("{path}/{METADATA}"), &metadata)?;
-    Ok(Created { change: id.to_owned(), path, schema: name.to_owned() })
+    Ok(Created { change: tree.root.id(id), path, schema: name.to_owned() })
 }
 
 pub fn status(tree: &Tree, change: &Change) -> Result<Status, Error> {
     let schema = schema_of(change)?;
+    // A package's path may look like a glob, as `apps/[id]` does.
+    let folder = change.folder.replacen(&tree.root.package, &glob::literal(&tree.root.package), 1);
     let mut artifacts: Vec<ArtifactStatus> = Vec::new();
     for artifact in &schema.artifacts {
         let files = schema::matching(&artifact.generates, &change.files);
@@ -128,7 +132,7 @@ pub fn status(tree: &Tree, change: &Change) -> Result<Status, Error> {
             id: artifact.id.clone(),
             description: artifact.description.clone(),
             status,
-            generates: change.path(artifact.generates.trim_start_matches("./")),
+            generates: format!("{folder}/{}", artifact.generates.trim_start_matches("./")),
             files: files.into_iter().map(|file| change.path(file)).collect(),
             requires: artifact.requires.clone(),
             missing,
@@ -179,6 +183,7 @@ pub fn instructions(tree: &Tree, change: &Change, id: &str) -> Result<Instructio
     let status = status(tree, change)?;
     let common = Instructions {
         change: change.id.clone(),
+        folder: (!tree.root.is_top()).then(|| change.folder.clone()),
         schema: change.schema_name.clone(),
         artifact: id.to_owned(),
         status: None,

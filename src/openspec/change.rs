@@ -7,7 +7,6 @@ use super::Tree;
 use super::metadata::Metadata;
 use super::parse::{Delta, MarkdownFile, Task, TaskFile};
 use super::schema::{self, Schema};
-use super::tree::CHANGES;
 use crate::text::ContentHash;
 use crate::workspace::{Error, Version};
 
@@ -19,7 +18,10 @@ pub(super) fn invalid_metadata(why: &str) -> String {
 
 /// An active change: one folder of `openspec/changes`.
 pub struct Change {
+    /// Its id in the whole project: its name, after the path of its package.
     pub id: String,
+    /// The name of its folder.
+    pub name: String,
     pub version: Version,
     pub folder: String,
     /// The change's files, relative to its folder and without hidden ones.
@@ -38,8 +40,8 @@ pub struct Change {
 }
 
 impl Change {
-    pub(super) fn load(tree: &Tree, id: &str) -> Result<Self, Error> {
-        let folder = format!("{CHANGES}/{id}");
+    pub(super) fn load(tree: &Tree, name: &str) -> Result<Self, Error> {
+        let folder = format!("{}/{name}", tree.root.changes);
         let files = tree.files_below(&folder)?;
         let mut unreadable = Vec::new();
         let mut page = |file: &str| -> Option<Arc<MarkdownFile>> {
@@ -69,9 +71,9 @@ impl Change {
         }
         let task_files =
             task_paths.into_iter().filter_map(|file| page(file)).map(TaskFile::parse).collect();
-        let id = id.to_owned();
         Ok(Self {
-            id,
+            id: tree.root.id(name),
+            name: name.to_owned(),
             version: Version::new(),
             folder,
             files,

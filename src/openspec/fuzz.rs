@@ -9,11 +9,11 @@ use super::archive::retire::first_other_content;
 use super::archive::verdict::examine;
 use super::parse::{Delta, Keywords, MarkdownFile, Spec, TaskFile};
 use super::validate;
-use crate::config::OpenSpecWords;
+use crate::config::OpenSpecConfig;
 use crate::finding::{Finding, Level};
 
 /// The English keywords stay valid beside these, so one setting tests both kinds.
-static WORDS: LazyLock<OpenSpecWords> = LazyLock::new(|| {
+static WORDS: LazyLock<OpenSpecConfig> = LazyLock::new(|| {
     let headings =
         serde_json::json!({"requirement": ["Requirement", "要件"], "scenario": "Szenario"});
     let words = serde_json::json!({"headings": headings, "keywords": ["必須"]});

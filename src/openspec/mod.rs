@@ -9,23 +9,30 @@ mod change;
 pub mod fuzz;
 mod metadata;
 mod parse;
+mod root;
+mod roots;
 mod schema;
 mod settings;
+pub mod store;
 mod tick;
 mod tree;
 mod unread;
 pub mod validate;
 pub mod word_diff;
 
+use std::path::PathBuf;
 use std::sync::Arc;
 
+use crate::config;
 use crate::workspace;
 
 pub use change::Change;
 pub use parse::{Delta, Keywords, MarkdownFile, Operation, Requirement, Spec};
+pub use root::Root;
+pub use roots::Roots;
 pub use schema::Schema;
 pub use tick::ticked;
-pub use tree::{Tree, spec_folder};
+pub use tree::Tree;
 
 #[derive(Debug, Clone, thiserror::Error)]
 pub enum Error {
@@ -47,6 +54,15 @@ impl From<String> for Error {
     fn from(message: String) -> Self {
         Self::Refused(message)
     }
+}
+
+/// Where the OpenSpec CLI keeps the user's schemas and the list of stores.
+fn user_folder() -> Option<PathBuf> {
+    let mut data = config::variable("XDG_DATA_HOME").map(PathBuf::from);
+    if data.is_none() && cfg!(windows) {
+        data = config::variable("LOCALAPPDATA").map(PathBuf::from);
+    }
+    Some(data.or_else(|| Some(std::env::home_dir()?.join(".local/share")))?.join("openspec"))
 }
 
 #[cfg(test)]

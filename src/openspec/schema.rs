@@ -5,8 +5,7 @@ use std::sync::Arc;
 
 use serde::Deserialize;
 
-use super::Error;
-use crate::config;
+use super::{Error, user_folder};
 use crate::text::format::suggest;
 use crate::text::glob::Globs;
 use crate::text::schema::Schema as JsonSchema;
@@ -14,7 +13,6 @@ use crate::text::yaml;
 use crate::workspace::{ProjectFs, View, bundled};
 
 pub const DEFAULT: &str = "spec-driven";
-pub const FOLDER: &str = "openspec/schemas";
 const MAX_ARTIFACTS: usize = 1000;
 
 /// The artifacts that a change should have, and how its tasks are tracked.
@@ -75,26 +73,21 @@ impl Home {
 }
 
 impl Schema {
-    /// Loads the project's schema of this name, else the user's, else the bundled one. They are
-    /// never mixed.
-    pub fn load(view: &View, name: &str) -> Result<Arc<Self>, Error> {
+    /// Loads the schema of this name in a root's `folder` of schemas, else the user's, else the
+    /// bundled one. They are never mixed.
+    pub fn load(view: &View, folder: &str, name: &str) -> Result<Arc<Self>, Error> {
         if !is_safe_path(name) || name.contains(['/', '\\']) {
             return Err(format!("`{name}` is not the name of a schema").into());
         }
-        let mut data = config::variable("XDG_DATA_HOME").map(PathBuf::from);
-        if data.is_none() && cfg!(windows) {
-            data = config::variable("LOCALAPPDATA").map(PathBuf::from);
-        }
-        let data = data.or_else(|| Some(std::env::home_dir()?.join(".local/share")));
-        let user = data.map(|data| Home::User(data.join(FOLDER).join(name)));
+        let user = user_folder().map(|folder| Home::User(folder.join("schemas").join(name)));
         let homes = [
-            Some(Home::Project(format!("{FOLDER}/{name}"))),
+            Some(Home::Project(format!("{folder}/{name}"))),
             user,
             (name == DEFAULT).then_some(Home::Bundled),
         ];
         for home in homes.into_iter().flatten() {
             if let Some(text) = home.read(view, "schema.yaml")? {
-                let parsed = view.derived(("schema", name), (&home, &text), || {
+                let parsed = view.derived(("schema", name, &home), &text, || {
                     let schema = Self::parse(&text)
                         .map_err(|why| format!("the schema `{name}` is invalid: {why}"))?;
                     Ok(Arc::new(Self { home: home.clone(), ..schema }))
@@ -102,7 +95,7 @@ impl Schema {
                 return Result::clone(&parsed);
             }
         }
-        let own = view.list(FOLDER).unwrap_or_default();
+        let own = view.list(folder).unwrap_or_default();
         let names = own.iter().filter_map(|(path, _)| path.rsplit('/').next()).chain([DEFAULT]);
         Err(format!("there is no schema `{name}`; {}", suggest(name, names)).into())
     }

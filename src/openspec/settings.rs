@@ -17,10 +17,19 @@ pub struct Settings {
     pub path: String,
     pub schema: Option<String>,
     pub context: Option<String>,
+    /// The store that stands in for this root.
+    pub store: Option<Store>,
+    pub references: Vec<Store>,
     value: Value,
     pub dropped: Vec<Finding>,
     /// Git's conflict markers in the file.
     pub conflicts: Vec<Finding>,
+}
+
+/// A store, as the settings name it.
+pub struct Store {
+    pub id: String,
+    pub line: usize,
 }
 
 impl Settings {
@@ -41,7 +50,21 @@ impl Settings {
             .as_str()
             .filter(|text| text.len() <= MAX_CONTEXT_BYTES)
             .map(|text| text.trim().to_owned());
+        let store = |key: &str, id: &Value| {
+            let line = line_of(text, root.entry(key)?.key_span.start);
+            Some(Store { id: id.as_str().filter(|id| !id.is_empty())?.to_owned(), line })
+        };
+        let listed = value["references"].as_array().map_or(&[][..], Vec::as_slice);
+        let references = listed.iter().map(|one| store("references", one.get("id").unwrap_or(one)));
+        let references: Vec<Store> = references.flatten().collect();
+        let store = store("store", &value["store"]);
         let mut checks = vec![
+            (vec!["store"], store.is_some(), "the id of one store".to_owned()),
+            (
+                vec!["references"],
+                value["references"].is_array() && references.len() == listed.len(),
+                "a list of stores' ids".to_owned(),
+            ),
             (vec!["schema"], schema.is_some(), "a name".to_owned()),
             (
                 vec!["context"],
@@ -79,7 +102,8 @@ impl Settings {
             },
         );
         let dropped = dropped.collect();
-        Self { path: path.to_owned(), dropped, conflicts: Vec::new(), schema, context, value }
+        let (path, conflicts) = (path.to_owned(), Vec::new());
+        Self { path, dropped, conflicts, schema, context, store, references, value }
     }
 
     pub fn default_schema(&self) -> &str {

@@ -13,8 +13,8 @@ use super::archive::merge::merge;
 use super::archive::{self, Allow};
 use super::fuzz::errors;
 use super::parse::{Delta, Keywords, MarkdownFile, Spec};
-use super::{Tree, artifacts, audit, validate};
-use crate::config::{Config, OpenSpecWords};
+use super::{Root, Tree, artifacts, audit, validate};
+use crate::config::{Config, OpenSpecConfig};
 use crate::finding::Level;
 use crate::text::arbitrary::joined;
 use crate::workspace::{PathPolicy, ProjectFs, Transaction, Workspace, WriteTarget};
@@ -88,7 +88,8 @@ fn no_project_makes_a_tool_panic() {
             }
             view.write_text(&format!("openspec/{path}"), &text).unwrap();
         }
-        let tree = Tree::open(&view, &config.openspec).unwrap();
+        let root = Root::of("");
+        let tree = Tree::open(&view, &root, &config.openspec).unwrap();
         let change = tree.change("a").unwrap();
         let findings = [
             validate::spec(&tree, "x"),
@@ -110,7 +111,7 @@ fn no_project_makes_a_tool_panic() {
         let allow = Allow { open_tasks: true, replace: false };
         if archive::archive(&tree, &view, &change, &allow).is_ok() {
             archived.update(|count| count + 1);
-            let after = Tree::open(&view, &config.openspec).unwrap();
+            let after = Tree::open(&view, &root, &config.openspec).unwrap();
             assert!(
                 change.deltas.is_empty() || validate::is_valid(&validate::spec(&after, "x"), false)
             );
@@ -131,7 +132,7 @@ enum Fate {
 
 #[test]
 fn a_merge_leaves_untouched_requirements_as_they_were() {
-    let words = OpenSpecWords::default();
+    let words = OpenSpecConfig::default();
     let words = Keywords(&words);
     let fate = prop_oneof![
         3 => Just(Fate::Kept),
@@ -196,7 +197,7 @@ fn a_merge_leaves_untouched_requirements_as_they_were() {
 
 #[test]
 fn an_abridged_merge_has_the_errors_of_the_whole() {
-    let words = OpenSpecWords::default();
+    let words = OpenSpecConfig::default();
     let words = Keywords(&words);
     let shortened_with_errors = Cell::new(0);
     let cases = (uniform8(body()), any::<bool>(), vec((0..2usize, noise(1..4)), 0..5));

@@ -1,4 +1,4 @@
-//! The `openspec/` folder. Its parts are read when first needed, through the cache of facts.
+//! One `openspec/` folder. Its parts are read when first needed, through the cache of facts.
 
 use std::any::Any;
 use std::collections::HashMap;
@@ -8,57 +8,66 @@ use std::sync::{Arc, Mutex};
 
 use rayon::prelude::*;
 
-use super::Change;
 use super::archive::hazards::conflicts;
 use super::parse::{Delta, Keywords, MarkdownFile, Spec};
 use super::schema::Schema;
 use super::settings::Settings;
-use crate::config::OpenSpecWords;
+use super::{Change, Root};
+use crate::config::{OpenSpecConfig, Rules};
+use crate::finding::Finding;
 use crate::storage::lock;
 use crate::text::ContentHash;
-use crate::text::format::suggest;
 use crate::workspace::{Error, Kind, View, path};
 
-pub const ROOT: &str = "openspec";
-pub const SPECS: &str = "openspec/specs";
-pub const CHANGES: &str = "openspec/changes";
-pub const ARCHIVE: &str = "openspec/changes/archive";
-pub const CLI_LOCK: &str = "openspec/changes/archive/.openspec-archive.lock";
-
-/// A project's `openspec/` folder. It gives the same spec or schema each time that it is asked.
+/// One `openspec/` folder. It gives the same spec or schema each time that it is asked.
 pub struct Tree<'a> {
     pub(super) view: &'a View,
+    pub root: &'a Root,
     pub words: Keywords<'a>,
     pub(super) settings: Arc<Settings>,
+    /// The rules of a package that has a `specloom.yaml` of its own.
+    pub(super) own_rules: Option<&'a Rules>,
+    /// The folders of outer roots whose specs have ids that start with this package's path.
+    pub(super) rival_specs: Vec<String>,
     /// The hash of the keywords and the settings, on which any fact may depend.
     setup: ContentHash,
     specs: Mutex<HashMap<String, Option<Arc<Spec>>>>,
     schemas: Mutex<HashMap<String, Result<Arc<Schema>, super::Error>>>,
 }
 
-pub fn spec_folder(id: &str) -> String {
-    format!("{SPECS}/{id}")
-}
-
-pub fn spec_path(id: &str) -> String {
-    format!("{SPECS}/{id}/spec.md")
-}
-
 impl<'a> Tree<'a> {
-    pub fn open(view: &'a View, words: &'a OpenSpecWords) -> Result<Self, Error> {
-        let found = view.traced("settings", (), read_settings)?;
+    pub fn open(view: &'a View, root: &'a Root, config: &'a OpenSpecConfig) -> Result<Self, Error> {
+        let found =
+            view.traced(("settings", &root.folder), (), |view| read_settings(view, root))?;
         let (settings, file_hash) = &*found;
-        let setup = ContentHash::of_value((words, file_hash));
-        Ok(Self::new(view, Keywords(words), settings.clone(), setup))
+        let words = Keywords(config);
+        Ok(Self {
+            view,
+            root,
+            words,
+            settings: settings.clone(),
+            own_rules: None,
+            rival_specs: Vec::new(),
+            setup: ContentHash::of_value((words, file_hash)),
+            specs: Mutex::default(),
+            schemas: Mutex::default(),
+        })
     }
 
-    fn new(
-        view: &'a View,
-        words: Keywords<'a>,
-        settings: Arc<Settings>,
-        setup: ContentHash,
-    ) -> Self {
-        Self { view, words, settings, setup, specs: Mutex::default(), schemas: Mutex::default() }
+    /// The spec's id in the whole project. Where an outer root has a spec of that id, it is the
+    /// path of the spec's folder.
+    pub fn spec_id(&self, name: &str) -> String {
+        let is_taken = |folder: &String| self.view.exists(&format!("{folder}/{name}/spec.md"));
+        match self.rival_specs.iter().any(is_taken) {
+            true => self.root.spec_folder(name),
+            false => self.root.id(name),
+        }
+    }
+
+    pub fn apply_own_rules(&self, findings: &mut Vec<Finding>) {
+        if let Some(rules) = self.own_rules {
+            rules.apply_below(&self.root.id(""), findings);
+        }
     }
 
     /// Like [`View::traced`], for a fact that is worked out from a tree.
@@ -68,12 +77,19 @@ impl<'a> Tree<'a> {
         inputs: impl Hash,
         compute: impl FnOnce(&Tree) -> Result<T, E>,
     ) -> Result<Arc<T>, E> {
-        self.view.traced(name, (self.setup, inputs), |view| {
+        self.view.traced((&self.root.folder, name), (self.setup, inputs), |view| {
             if std::ptr::eq(view, self.view) {
                 return compute(self);
             }
             // What this tree has read already would be missing from the trace.
-            compute(&Tree::new(view, self.words, self.settings.clone(), self.setup))
+            compute(&Tree {
+                view,
+                settings: self.settings.clone(),
+                rival_specs: Vec::new(),
+                specs: Mutex::default(),
+                schemas: Mutex::default(),
+                ..*self
+            })
         })
     }
 
@@ -94,12 +110,13 @@ impl<'a> Tree<'a> {
         inputs: impl Hash,
         compute: impl FnOnce() -> T,
     ) -> Arc<T> {
-        self.view.derived(name, (self.setup, inputs), compute)
+        self.view.derived((&self.root.folder, name), (self.setup, inputs), compute)
     }
 
     /// The folders below `openspec/specs` that hold a `spec.md`, sorted.
-    pub fn spec_ids(&self) -> Result<Vec<String>, Error> {
-        let files = self.try_traced("files of specs", (), |tree| tree.files_below(SPECS))?;
+    pub fn spec_names(&self) -> Result<Vec<String>, Error> {
+        let files =
+            self.try_traced("files of specs", (), |tree| tree.files_below(&tree.root.specs))?;
         let mut ids: Vec<_> = files
             .iter()
             .filter_map(|file| file.strip_suffix("/spec.md"))
@@ -114,7 +131,7 @@ impl<'a> Tree<'a> {
             return Ok(known.clone());
         }
         let spec = self.try_traced(("spec", id), (), |tree| -> Result<_, Error> {
-            let Some(page) = tree.page(&spec_path(id))? else { return Ok(None) };
+            let Some(page) = tree.page(&tree.root.spec_path(id))? else { return Ok(None) };
             Ok(Some(tree.derived(id, page.version, || Spec::parse(page, tree.words))))
         })?;
         Ok(lock(&self.specs).entry(id.to_owned()).or_insert(Option::clone(&spec)).clone())
@@ -127,48 +144,37 @@ impl<'a> Tree<'a> {
         specs.into_iter().filter_map(Result::transpose).collect()
     }
 
-    pub fn change_ids(&self) -> Result<Vec<String>, Error> {
-        let folders = self.try_traced("folders of changes", (), |tree| tree.folders_in(CHANGES))?;
+    pub fn change_names(&self) -> Result<Vec<String>, Error> {
+        let folders =
+            self.try_traced("folders of changes", (), |tree| tree.folders_in(&tree.root.changes))?;
         Ok(folders.iter().filter(|id| *id != "archive").cloned().collect())
     }
 
     /// The active changes, read on all cores.
     pub fn changes(&self) -> Result<Vec<Arc<Change>>, Error> {
-        let changes: Vec<_> =
-            self.change_ids()?.par_iter().map(|id| self.load_change(id)).collect();
+        let changes: Vec<_> = self.change_names()?.par_iter().map(|id| self.change(id)).collect();
         // Collecting in two steps makes the error the first one, whichever thread met it.
         changes.into_iter().collect()
     }
 
-    fn load_change(&self, id: &str) -> Result<Arc<Change>, Error> {
-        self.try_traced(id, (), |tree| Change::load(tree, id))
-    }
-
-    /// The active change with this id or path. If there is none, the error suggests an id.
-    pub fn change(&self, id: &str) -> Result<Arc<Change>, super::Error> {
-        let id = id.trim_end_matches('/');
-        let id = path::below(CHANGES, id).unwrap_or(id);
-        known("change", id, &self.change_ids()?)?;
-        Ok(self.load_change(id)?)
-    }
-
-    /// The ids of all specs, or just `only` if there is such a spec.
-    pub fn chosen_spec_ids(&self, only: Option<&str>) -> Result<Vec<String>, super::Error> {
-        let ids = self.spec_ids()?;
-        let Some(id) = only else { return Ok(ids) };
-        known("spec", id, &ids)?;
-        Ok(vec![id.to_owned()])
+    /// The active change with this name, which must be one of [`Tree::change_names`].
+    pub fn change(&self, name: &str) -> Result<Arc<Change>, Error> {
+        self.try_traced(name, (), |tree| Change::load(tree, name))
     }
 
     /// The name of a change's schema, or of the one that it would get if it were new.
-    pub fn schema_name(&self, change: Option<&str>) -> String {
-        let existing = change.and_then(|id| self.change(id).ok());
+    pub fn schema_name(&self, change: &str) -> String {
+        let exists = self.change_names().is_ok_and(|names| names.iter().any(|one| one == change));
+        let existing = exists.then(|| self.change(change).ok()).flatten();
         existing.as_ref().map_or(self.settings.default_schema(), |one| &one.schema_name).to_owned()
     }
 
     pub fn schema(&self, name: &str) -> Result<Arc<Schema>, super::Error> {
         let mut schemas = lock(&self.schemas);
-        schemas.entry(name.to_owned()).or_insert_with(|| Schema::load(self.view, name)).clone()
+        schemas
+            .entry(name.to_owned())
+            .or_insert_with(|| Schema::load(self.view, &self.root.schemas, name))
+            .clone()
     }
 
     pub(super) fn page(&self, path: &str) -> Result<Option<Arc<MarkdownFile>>, Error> {
@@ -221,8 +227,9 @@ fn read_page(view: &View, path: &str) -> Result<Option<Arc<MarkdownFile>>, Error
 }
 
 /// The settings, with the hash of the file that they are from.
-fn read_settings(view: &View) -> Result<(Arc<Settings>, Option<ContentHash>), Error> {
-    for path in ["openspec/config.yaml", "openspec/config.yml"] {
+fn read_settings(view: &View, root: &Root) -> Result<(Arc<Settings>, Option<ContentHash>), Error> {
+    for name in ["config.yaml", "config.yml"] {
+        let path = &path::join(&root.folder, name);
         if let Some(page) = read_page(view, path)? {
             let mut settings = Settings::parse(path, &page.text);
             settings.conflicts = conflicts(&page);
@@ -230,12 +237,4 @@ fn read_settings(view: &View) -> Result<(Arc<Settings>, Option<ContentHash>), Er
         }
     }
     Ok(Default::default())
-}
-
-fn known(noun: &str, id: &str, ids: &[String]) -> Result<(), String> {
-    if ids.iter().any(|known| known == id) {
-        Ok(())
-    } else {
-        Err(format!("there is no {noun} `{id}`; {}", suggest(id, ids)))
-    }
 }

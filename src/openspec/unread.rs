@@ -4,8 +4,7 @@ use std::collections::{BTreeSet, HashSet};
 use std::sync::Arc;
 
 use super::parse::{Delta, MarkdownFile, Spec};
-use super::tree::{ARCHIVE, CHANGES, ROOT, SPECS, spec_path};
-use super::{Change, Tree, schema, validate};
+use super::{Change, Root, Tree, schema, validate};
 use crate::finding::Finding;
 use crate::finding::rules::audit;
 use crate::text::encoding::Decoded;
@@ -23,13 +22,14 @@ const NOT_SEARCHED: [&str; 6] =
 pub fn in_project(tree: &Tree, changes: &[Arc<Change>]) -> Result<Arc<Vec<Finding>>, Error> {
     let folders: BTreeSet<&str> = changes.iter().map(|change| change.folder.as_str()).collect();
     let is_skipped = |entry: &str| {
-        entry == ARCHIVE
-            || path::below(ROOT, entry).is_some_and(|name| NOT_SEARCHED.contains(&name))
+        entry == tree.root.archive
+            || path::below(&tree.root.folder, entry)
+                .is_some_and(|name| NOT_SEARCHED.contains(&name))
             || folders.contains(entry)
     };
     tree.try_traced("unread files", &folders, |tree| {
-        let read = tree.spec_ids()?.iter().map(|id| spec_path(id)).collect();
-        Search { tree, read, change: None }.below(ROOT, None, &is_skipped)
+        let read = tree.spec_names()?.iter().map(|id| tree.root.spec_path(id)).collect();
+        Search { tree, read, change: None }.below(&tree.root.folder, None, &is_skipped)
     })
 }
 
@@ -97,8 +97,8 @@ impl Search<'_> {
                 Kind::LinkedFolder if link.is_some() => None,
                 Kind::Folder | Kind::LinkedFolder => {
                     // OpenSpec follows a link at these two places, and at no other.
-                    let is_link =
-                        kind == Kind::LinkedFolder && ![SPECS, CHANGES].contains(&&*entry);
+                    let is_link = kind == Kind::LinkedFolder
+                        && ![&self.tree.root.specs, &self.tree.root.changes].contains(&&entry);
                     match self.below(&entry, link.or(is_link.then_some(&entry)), is_skipped) {
                         Ok(found) => findings.extend(found),
                         Err(error) if self.may_hold_specs(&entry) => {
@@ -155,7 +155,7 @@ impl Search<'_> {
                 is_named_like_one || (is_among_specs && is_only_page)
             }
         };
-        let noun = if path::within(CHANGES, file) { "a delta" } else { "a spec" };
+        let noun = if path::within(&self.tree.root.changes, file) { "a delta" } else { "a spec" };
         looks_like_one
             .then(|| finding(file, &format!("looks like {noun}"), self.reason(file, link)))
     }
@@ -163,7 +163,7 @@ impl Search<'_> {
     fn is_read(&self, real: &str, link: Option<&str>) -> bool {
         // A link to another active change, or to an archived one, adds nothing to check.
         let is_other_change =
-            self.change.is_none() && link.is_some() && path::within(CHANGES, real);
+            self.change.is_none() && link.is_some() && path::within(&self.tree.root.changes, real);
         is_other_change || self.read.contains(real)
     }
 
@@ -184,12 +184,14 @@ impl Search<'_> {
 
     /// Whether `entry` is in `openspec/specs`, or in the `specs` of a change.
     fn is_among_specs(&self, entry: &str) -> bool {
-        let in_change = path::below(CHANGES, entry).and_then(|rest| rest.split_once('/'));
-        path::within(SPECS, entry) || in_change.is_some_and(|(_, rest)| path::within("specs", rest))
+        let in_change =
+            path::below(&self.tree.root.changes, entry).and_then(|rest| rest.split_once('/'));
+        path::within(&self.tree.root.specs, entry)
+            || in_change.is_some_and(|(_, rest)| path::within("specs", rest))
     }
 
     fn may_hold_specs(&self, folder: &str) -> bool {
-        self.is_among_specs(folder) || path::split(folder).0 == CHANGES
+        self.is_among_specs(folder) || path::split(folder).0 == self.tree.root.changes
     }
 
     /// A name that is not UTF-8 is listed with replacement characters, under which nothing exists.
@@ -199,10 +201,11 @@ impl Search<'_> {
 
     fn reason(&self, file: &str, link: Option<&str>) -> Reason {
         let (folder, name) = path::split(file);
-        let home = match path::below(CHANGES, file).map(|rest| rest.split_once('/')) {
-            Some(Some((id, _))) => format!("{CHANGES}/{id}/specs"),
-            Some(None) => format!("{CHANGES}/ID/specs"),
-            None => SPECS.to_owned(),
+        let Root { specs, changes, .. } = self.tree.root;
+        let home = match path::below(changes, file).map(|rest| rest.split_once('/')) {
+            Some(Some((id, _))) => format!("{changes}/{id}/specs"),
+            Some(None) => format!("{changes}/ID/specs"),
+            None => specs.clone(),
         };
         let move_it = format!(
             "move it to {home}/CAPABILITY/spec.md; if it is only an example, put it in a code fence"
@@ -214,7 +217,8 @@ impl Search<'_> {
         if self.has_broken_name(file) {
             return not_utf8();
         }
-        if let Some(hidden) = file.split('/').find(|segment| segment.starts_with('.')) {
+        let in_root = path::below(&self.tree.root.folder, file).unwrap_or(file);
+        if let Some(hidden) = in_root.split('/').find(|segment| segment.starts_with('.')) {
             return reason(format!("the name `{hidden}` starts with a dot"), "rename it");
         }
         if path::below(&home, folder).is_none() {

@@ -16,8 +16,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::adr::Log;
-use crate::config::OpenSpecWords;
-use crate::openspec::{Error, Operation, Tree};
+use crate::config::Config;
+use crate::openspec::{Error, Operation, Roots, Tree};
 use crate::text::{FileRange, Source, Span};
 use crate::workspace::View;
 
@@ -61,22 +61,10 @@ pub enum Kind {
 
 impl ProjectModel {
     /// Fails if a spec or a change cannot be read whole.
-    pub fn read(view: &View, words: &OpenSpecWords) -> Result<Self, Error> {
-        let tree = Tree::open(view, words)?;
-        let specs = tree.specs(tree.spec_ids()?)?;
-        let specs = specs.par_iter().map(|(id, spec)| {
-            spec.page.refuse_utf16()?;
-            Ok(view.derived(id, spec.version, || nodes::of_spec(id, spec, tree.words)))
-        });
-        let mut groups: Vec<_> =
-            specs.collect::<Vec<_>>().into_iter().collect::<Result<_, Error>>()?;
-        for change in tree.changes()? {
-            change.refuse_gaps()?;
-            groups.push(view.derived(&change.folder, change.version, || nodes::of_change(&change)));
-            for delta in &change.deltas {
-                let make = || nodes::of_delta(&change, delta, tree.words);
-                groups.push(view.derived(&delta.page.path, delta.version, make));
-            }
+    pub fn read(view: &View, config: &Config) -> Result<Self, Error> {
+        let mut groups = Vec::new();
+        for tree in Roots::find(view, config)?.every()? {
+            groups.extend(groups_of(view, &tree)?);
         }
         let log = Log::whole(view);
         let mut gaps: Vec<_> = log.obstacles().cloned().collect();
@@ -95,6 +83,25 @@ impl ProjectModel {
     pub fn nodes(&self) -> impl Iterator<Item = &Node> {
         self.groups.iter().flat_map(|group| group.iter())
     }
+}
+
+fn groups_of(view: &View, tree: &Tree) -> Result<Vec<Arc<Vec<Node>>>, Error> {
+    let Tree { root, words, .. } = *tree;
+    let specs = tree.specs(tree.spec_names()?)?;
+    let specs = specs.par_iter().map(|(name, spec)| {
+        spec.page.refuse_utf16()?;
+        Ok(view.derived(&spec.page.path, spec.version, || nodes::of_spec(root, name, spec, words)))
+    });
+    let mut groups: Vec<_> = specs.collect::<Vec<_>>().into_iter().collect::<Result<_, Error>>()?;
+    for change in tree.changes()? {
+        change.refuse_gaps()?;
+        groups.push(view.derived(&change.folder, change.version, || nodes::of_change(&change)));
+        for delta in &change.deltas {
+            let make = || nodes::of_delta(root, &change, delta, words);
+            groups.push(view.derived(&delta.page.path, delta.version, make));
+        }
+    }
+    Ok(groups)
 }
 
 impl Node {

@@ -5,9 +5,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use super::{Kind, Node};
-use crate::openspec::{
-    Change, Delta, Keywords, MarkdownFile, Operation, Requirement, Spec, spec_folder,
-};
+use crate::openspec::{Change, Delta, Keywords, MarkdownFile, Operation, Requirement, Root, Spec};
 use crate::text::Source;
 
 /// The nodes made so far.
@@ -18,10 +16,10 @@ struct Nodes {
     times: HashMap<String, usize>,
 }
 
-pub fn of_spec(id: &str, spec: &Spec, words: Keywords) -> Vec<Node> {
+pub fn of_spec(root: &Root, id: &str, spec: &Spec, words: Keywords) -> Vec<Node> {
     let page = &spec.page;
     let mut nodes = Nodes::default();
-    let spec_id = spec_folder(id);
+    let spec_id = root.spec_folder(id);
     nodes.all.push(whole_file(spec_id.clone(), Kind::Spec, id, page.source.clone()));
     for requirement in spec.listed(words) {
         let lines = requirement.line..requirement.end;
@@ -37,7 +35,7 @@ pub fn of_change(change: &Change) -> Vec<Node> {
     nodes.all.push(Node {
         id: change.folder.clone(),
         kind: Kind::Change,
-        name: change.id.clone(),
+        name: change.name.clone(),
         parent: None,
         path: change.folder.clone(),
         target: None,
@@ -51,7 +49,7 @@ pub fn of_change(change: &Change) -> Vec<Node> {
     nodes.all
 }
 
-pub fn of_delta(change: &Change, delta: &Delta, words: Keywords) -> Vec<Node> {
+pub fn of_delta(root: &Root, change: &Change, delta: &Delta, words: Keywords) -> Vec<Node> {
     let page = &delta.page;
     let delta_id = format!("{}/specs/{}", change.folder, delta.spec);
     let node = whole_file(delta_id.clone(), Kind::Delta, &delta.spec, page.source.clone());
@@ -71,7 +69,7 @@ pub fn of_delta(change: &Change, delta: &Delta, words: Keywords) -> Vec<Node> {
     entries.sort_by_key(|(lines, ..)| lines.start);
     for (lines, operation, name, block) in entries {
         let entry = nodes.add(&delta_id, Kind::Entry, name, page, lines);
-        let target = child_id(&spec_folder(&delta.spec), delta.former_name(name));
+        let target = child_id(&root.spec_folder(&delta.spec), delta.former_name(name));
         entry.target = Some((operation, target));
         let id = entry.id.clone();
         if let Some(block) = block {

@@ -11,14 +11,14 @@ use proptest::sample::select;
 use super::*;
 use crate::adr;
 use crate::config::Config;
-use crate::openspec::{audit, validate};
+use crate::openspec::{Root, audit, validate};
 use crate::workspace::scratch::Scratch;
 use crate::workspace::{FactCache, PathPolicy, ProjectFs, ReadTask, Workspace, WriteTarget};
 
 /// Longer than a tick of the clock that gives files their times.
 const SETTLING_TIME: Duration = Duration::from_millis(25);
 
-const FILES: [&str; 14] = [
+const FILES: [&str; 18] = [
     "openspec/specs/a/spec.md",
     "openspec/specs/b/spec.md",
     "openspec/specs/b/other.md",
@@ -33,6 +33,10 @@ const FILES: [&str; 14] = [
     "docs/adr/0001-one.md",
     "docs/adr/0002-two.md",
     "src/decisions/0001-one.md",
+    "src/openspec/specs/a/spec.md",
+    "src/openspec/changes/x/specs/a/spec.md",
+    "src/openspec/changes/x/tasks.md",
+    "src/openspec/config.yaml",
 ];
 const FOLDERS: [&str; 7] = [
     "openspec/specs/a",
@@ -130,8 +134,8 @@ fn long_lived() -> Arc<FactCache> {
 
 /// The nodes and the findings, one to a line.
 fn describe(view: &View) -> Vec<String> {
-    let words = OpenSpecWords::default();
-    let mut lines = match ProjectModel::read(view, &words) {
+    let config = Config::default();
+    let mut lines = match ProjectModel::read(view, &config) {
         Ok(model) => {
             let line = |node: &Node| format!("{} {:?} {}", node.id, node.range(), node.text());
             model
@@ -143,11 +147,13 @@ fn describe(view: &View) -> Vec<String> {
         Err(error) => vec![error.to_string()],
     };
     let check = || -> Result<_, Error> {
-        let tree = Tree::open(view, &words)?;
         let options = audit::Options { only: None, after_validate: false, findings_only: false };
-        let mut findings = audit::audit(&tree, options)?.findings;
-        findings.extend(tree.changes()?.iter().flat_map(|one| validate::change(&tree, one)));
-        findings.extend(tree.spec_ids()?.iter().flat_map(|id| validate::spec(&tree, id)));
+        let mut findings = Vec::new();
+        for tree in Roots::find(view, &config)?.every()? {
+            findings.extend(audit::audit(&tree, options)?.findings);
+            findings.extend(tree.changes()?.iter().flat_map(|one| validate::change(&tree, one)));
+            findings.extend(tree.spec_names()?.iter().flat_map(|id| validate::spec(&tree, id)));
+        }
         Ok(findings)
     };
     match check() {
@@ -191,10 +197,11 @@ fn an_updated_model_equals_a_fresh_one() {
 #[test]
 fn an_edit_leaves_the_facts_of_other_files_as_they_are() {
     let project = sound_project();
-    let (facts, words) = (long_lived(), OpenSpecWords::default());
+    let (facts, config) = (long_lived(), Config::default());
     let read = || {
         in_a_run(project.open(""), &facts, |view| {
-            let tree = Tree::open(view, &words).unwrap();
+            let root = Root::of("");
+            let tree = Tree::open(view, &root, &config.openspec).unwrap();
             (tree.spec("a").unwrap().unwrap(), tree.change("x").unwrap(), Log::whole(view))
         })
     };
@@ -231,9 +238,9 @@ fn a_cancelled_run_leaves_no_fact_behind() {
 #[test]
 fn unsaved_text_gives_the_model_that_saving_it_would() {
     let project = sound_project();
-    let (facts, words) = (long_lived(), OpenSpecWords::default());
+    let (facts, config) = (long_lived(), Config::default());
     let ids = |view: &View| {
-        let model = ProjectModel::read(view, &words).unwrap();
+        let model = ProjectModel::read(view, &config).unwrap();
         model.nodes().map(|node| (node.id.clone(), node.range())).collect::<Vec<_>>()
     };
     let saved = in_a_run(project.open(""), &facts, ids);

@@ -97,6 +97,11 @@ impl Globs {
     }
 }
 
+/// The glob that matches only `path`.
+pub fn literal(path: &str) -> String {
+    globset::escape(path)
+}
+
 /// Whether `name` fits `pattern`, in which `*` is any run of characters.
 pub fn name_matches(pattern: &str, name: &str) -> bool {
     let mut pieces = pattern.split('*');

@@ -15,10 +15,10 @@ pub enum Denial {
 
 impl Denial {
     pub fn of(error: &workspace::Error) -> Option<Self> {
-        use workspace::Error::{Fenced, HalfCommitted, PartlyKept, Protected, Unrecorded};
+        use workspace::Error::{Fenced, HalfCommitted, PartlyKept, Protected, Unrecorded, Vetoed};
         match error {
             Fenced { list: "write", .. } => Some(Self::Write),
-            Fenced { .. } | Protected { .. } => Some(Self::Other),
+            Fenced { .. } | Protected { .. } | Vetoed { .. } => Some(Self::Other),
             Unrecorded(cause) | HalfCommitted(cause) | PartlyKept { cause, .. } => Self::of(cause),
             _ => None,
         }

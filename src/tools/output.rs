@@ -15,6 +15,8 @@ pub struct ToolOutput {
     pub text: Option<String>,
     /// What the call found, at the project's rule levels. The caller decides whether to report it.
     pub findings: Vec<Finding>,
+    /// The value that release 0.1.0 would have shown a model, where that is another.
+    pub released: Option<Value>,
 }
 
 /// Takes the findings out of a call's result, whether the call succeeded or failed.
@@ -27,7 +29,7 @@ pub fn take_findings(result: &mut Result<ToolOutput, Failure>) -> Vec<Finding> {
 
 impl From<Value> for ToolOutput {
     fn from(value: Value) -> Self {
-        Self { value, text: None, findings: Vec::new() }
+        Self { value, ..Self::default() }
     }
 }
 

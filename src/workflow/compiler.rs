@@ -221,6 +221,7 @@ impl<'a> Compiler<'a> {
         let graph = graph::build(&mut unit, entries, steps);
         let outputs = document.entries("outputs").iter();
         let outputs = outputs.map(|one| (one.key.clone(), unit.data(&one.value, &scope))).collect();
+        let summary = document.root.get("summary").map(|node| unit.data(node, &scope));
         if !document.is_sound || self.findings.len() != findings_before {
             return None;
         }
@@ -232,6 +233,7 @@ impl<'a> Compiler<'a> {
             inputs: document.inputs.clone(),
             graph,
             outputs,
+            summary,
             spec: document.spec.clone(),
         }))
     }

@@ -30,6 +30,9 @@ pub struct WorkflowFile {
     /// The workflow's result: a template or other value for each name.
     #[serde(default)]
     pub outputs: IndexMap<String, Value>,
+    /// A template for a few words on what the run covered, for the run's last line.
+    #[expect(dead_code, reason = "compiled from the tree, which has its position")]
+    pub summary: Option<String>,
 }
 
 /// A step has either `tool` or `llm`.

@@ -24,6 +24,7 @@ pub struct Plan {
     /// Nodes are in the file's order, and an edge leads from a step to one that waits for it.
     pub graph: DiGraph<Step, Edge>,
     pub outputs: Vec<(String, Data)>,
+    pub summary: Option<Data>,
     /// The workflow as a tool.
     pub spec: Arc<ToolSpec>,
 }
@@ -107,7 +108,7 @@ impl Plan {
         for step in self.graph.node_weights() {
             uses.add(&step.uses());
         }
-        for (_, data) in &self.outputs {
+        for data in self.outputs.iter().map(|(_, data)| data).chain(&self.summary) {
             uses.add(&data.uses());
         }
         uses

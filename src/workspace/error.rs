@@ -38,6 +38,8 @@ pub enum Error {
     Fenced { path: String, what: &'static str, list: &'static str },
     #[error("`{path}` is {what}, which no step may {action}")]
     Protected { path: String, what: &'static str, action: &'static str },
+    #[error("`{path}` may not be written: {why}")]
+    Vetoed { path: String, why: String },
     #[error("`{0}` changed on disk during this run, so it was left as it is; run again")]
     ChangedMeanwhile(String),
     #[error(

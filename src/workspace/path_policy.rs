@@ -27,9 +27,18 @@ pub struct PathPolicy {
     hidden: Vec<(String, &'static str)>,
     /// Trees that decide what a run does, so that no run may change them.
     trusted: Vec<(String, &'static str)>,
-    /// Searches for more folders that may be written, which are kept in `found`.
-    finder: Box<dyn Fn() -> Vec<String> + Send + Sync>,
+    documents: Option<Box<dyn WriteRules>>,
+    /// The latest result of [`WriteRules::folders`].
     found: Mutex<Vec<String>>,
+}
+
+/// What the project's documents add to the policy.
+pub trait WriteRules: Send + Sync {
+    /// Searches for more folders that may be written. It runs only before a write is refused.
+    fn folders(&self) -> Vec<String>;
+
+    /// Why a file must not be written although its folder may be.
+    fn veto(&self, path: &str) -> Option<String>;
 }
 
 impl PathPolicy {
@@ -47,24 +56,29 @@ impl PathPolicy {
                 (config.paths.workflows.to_lowercase(), "a workflow"),
                 (config.paths.templates.to_lowercase(), "a template"),
             ],
-            finder: Box::new(Vec::new),
+            documents: None,
             found: Mutex::default(),
         })
     }
 
-    /// Makes the folders that `finder` gives writable. It runs only before a write is refused.
-    pub fn allow_found(&mut self, finder: impl Fn() -> Vec<String> + Send + Sync + 'static) {
-        self.finder = Box::new(finder);
+    pub fn add_write_rules(&mut self, rules: Box<dyn WriteRules>) {
+        self.documents = Some(rules);
     }
 
-    /// For a record to keep. The finder holds the disk, which holds the record, so none would be freed.
-    pub(super) fn without_finder(&self) -> Self {
+    /// The folders that may be written because of the documents in them.
+    pub fn document_folders(&self) -> Vec<String> {
+        self.documents.as_ref().map_or_else(Vec::new, |rules| rules.folders())
+    }
+
+    /// For a record to keep. The write rules hold the disk, which holds the record, so none would be
+    /// freed.
+    pub(super) fn without_write_rules(&self) -> Self {
         Self {
             read: self.read.clone(),
             write: self.write.clone(),
             hidden: self.hidden.clone(),
             trusted: self.trusted.clone(),
-            finder: Box::new(Vec::new),
+            documents: None,
             found: Mutex::default(),
         }
     }
@@ -112,11 +126,20 @@ impl PathPolicy {
             return Err(Error::Protected { path: path.to_owned(), what, action: "write" });
         }
         let in_default = WRITABLE_FOLDERS.iter().any(|folder| path::below(folder, path).is_some());
-        if in_default || self.write.matches(path) || self.is_in_found(path) {
-            return Ok(());
+        let refused = |what| Err(Error::Fenced { path: path.to_owned(), what, list: "write" });
+        if !self.write.matches(path) {
+            if !in_default && !self.is_in_found(path) {
+                return refused("outside the folders that steps may write");
+            }
+            // A package such as `docs` lies in a writable folder, and these decide what its check says.
+            if [FILE_NAME, BASELINE_FILE].contains(&&*path::split(path).1.to_lowercase()) {
+                return refused("a package's configuration or baseline");
+            }
         }
-        let what = "outside the folders that steps may write";
-        Err(Error::Fenced { path: path.to_owned(), what, list: "write" })
+        match self.documents.as_ref().and_then(|rules| rules.veto(path)) {
+            Some(why) => Err(Error::Vetoed { path: path.to_owned(), why }),
+            None => Ok(()),
+        }
     }
 
     /// A miss searches again, since the fence outlasts a run and a folder may be new.
@@ -124,7 +147,7 @@ impl PathPolicy {
         let holds = |found: &[String]| found.iter().any(|tree| path::below(tree, path).is_some());
         let mut found = lock(&self.found);
         if !holds(&found) {
-            *found = (self.finder)();
+            *found = self.document_folders();
         }
         holds(&found)
     }

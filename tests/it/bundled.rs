@@ -18,7 +18,7 @@ fn with_nothing_to_check_it_says_so_and_where_it_looked() {
         .run("run")
         .exits(0)
         .prints("nothing was checked")
-        .prints("looked in openspec/specs, openspec/changes, **/adr");
+        .prints("looked in **/openspec/specs, **/openspec/changes, **/adr");
     project.run("run status").exits(0).prints("no active changes");
     assert!(!project.has(".specloom/lock"));
 }
@@ -107,7 +107,7 @@ fn the_config_sets_levels_and_exclusions() {
     with("audit/overlap: { level: error, exclude: [openspec/changes/limit-*] }")
         .run("run --fail-on warning")
         .exits(0);
-    with("audit/finished: warning, 'audit/*': off").run("run").exits(0).says("ok; 1 warning (");
+    with("audit/finished: warning, 'audit/*': off").run("run").exits(0).says("ok; 1 warning; read");
     with("house/untested-scenario: note").run("run scenarios").exits(0);
 
     // Turning a rule off hides its finding. It does not let an archive lose text.

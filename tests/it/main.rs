@@ -41,6 +41,7 @@ mod mcp_import;
 mod mcp_remote;
 mod mcp_serving;
 mod model_steps;
+mod monorepo;
 mod openspec;
 mod ordinary_files;
 mod project_model;

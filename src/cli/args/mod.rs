@@ -94,6 +94,25 @@ impl Command {
     pub fn is_server(&self) -> bool {
         matches!(self, Self::Mcp(_) | Self::Serve(_))
     }
+
+    /// The workflow files and the folder of answers that it names.
+    pub fn named_files(&self) -> Vec<PathBuf> {
+        let (workflows, answers) = match self {
+            Self::Run(RunArgs { job, .. }) | Self::Watch(WatchArgs { job, .. }) => {
+                (vec![job.workflow.written()], &job.flags.shared.answers)
+            }
+            Self::Answers(AnswersCommand::Prune(prune)) => {
+                (vec![prune.also.written()], &prune.answers)
+            }
+            Self::Compile(compile) => (compile.workflows.iter().map(|one| &**one).collect(), &None),
+            Self::Graph(graph) => (vec![&*graph.workflow], &None),
+            Self::Mcp(mcp) => (Vec::new(), &mcp.flags.answers),
+            Self::Tools(ToolsCommand::Call(call)) => (Vec::new(), &call.flags.shared.answers),
+            _ => (Vec::new(), &None),
+        };
+        let files = workflows.into_iter().filter(|workflow| is_path(workflow));
+        files.map(PathBuf::from).chain(answers.clone()).collect()
+    }
 }
 
 #[derive(Subcommand)]

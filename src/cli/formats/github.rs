@@ -62,6 +62,7 @@ fn summary(outcome: &ReportView, findings: &[&Finding]) -> String {
         skipped.map(|(id, reason)| format!("step {} was skipped: {}", code(id), code(reason)));
     let facts = [count(findings.len(), "finding")].into_iter();
     let facts = facts
+        .chain(report.summary.as_deref().map(code))
         .chain(report.baseline.as_ref().map(results::baseline))
         .chain(progress::spending(&report.usage));
     for fact in facts.chain(skipped) {

@@ -1,6 +1,8 @@
 //! The text of a pre-commit hook. Each project owns one marked block in it, and nothing else is
 //! changed.
 
+use crate::text::format::shell_quoted;
+
 const SHEBANG: &str = "#!/bin/sh\n";
 /// The extension under which an existing hook is kept, if a block cannot be added to it.
 pub const EARLIER: &str = "before-specloom";
@@ -18,14 +20,6 @@ pub struct Block {
     pub fallback: Option<String>,
 }
 
-pub fn quoted(word: &str) -> String {
-    let is_plain = |c: char| c.is_ascii_alphanumeric() || "-_./=:,@+".contains(c);
-    match !word.is_empty() && word.chars().all(is_plain) {
-        true => word.to_owned(),
-        false => format!("'{}'", word.replace('\'', r"'\''")),
-    }
-}
-
 impl Block {
     fn markers(&self) -> [String; 2] {
         [">>>", "<<<"].map(|arrows| format!("# {arrows} specloom {}\n", self.label.escape_debug()))
@@ -36,15 +30,18 @@ impl Block {
         // A desktop git client often has a shorter PATH.
         let program = self.fallback.as_deref().map_or_else(
             || "specloom".to_owned(),
-            |path| format!("\"$(command -v specloom || echo {})\"", quoted(path)),
+            |path| format!("\"$(command -v specloom || echo {})\"", shell_quoted(path)),
         );
-        let folder = quoted(&format!("./{}", self.folder));
-        let words: String = words.iter().map(|word| format!(" {}", quoted(word))).collect();
+        let folder = shell_quoted(&format!("./{}", self.folder));
+        let words: String = words.iter().map(|word| format!(" {}", shell_quoted(word))).collect();
         let ours = self.repository.as_deref().map(|repository| {
-            format!("[ ! \"$(git rev-parse --git-common-dir)\" -ef {} ] || ", quoted(repository))
+            format!(
+                "[ ! \"$(git rev-parse --git-common-dir)\" -ef {} ] || ",
+                shell_quoted(repository)
+            )
         });
         // Another branch may not have the project.
-        let absent = quoted(&format!(
+        let absent = shell_quoted(&format!(
             "specloom: ./{} is not here to be checked; if it has moved, delete its block from",
             self.folder
         ));

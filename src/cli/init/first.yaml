@@ -10,7 +10,7 @@ steps:
     tool: fs.search
     with:
       glob: GLOBS
-      exclude: openspec/changes/archive
+      exclude: "**/openspec/changes/archive"
       pattern: '\b(TBD|as appropriate|and so on)\b'
 
   report:

@@ -7,7 +7,9 @@ use super::session::Session;
 use super::{Exit, Invalid, copy};
 use crate::config::{self, FILE_NAME};
 use crate::engine::{Options, Project, Run};
+use crate::layout::ROOT;
 use crate::text::format::{count, quoted_list};
+use crate::text::glob;
 
 const FIRST_WORKFLOW: &str = "house";
 const MCP_FILES: [&str; 3] = [".mcp.json", ".vscode/mcp.json", ".cursor/mcp.json"];
@@ -22,6 +24,8 @@ const OLLAMA_TIMEOUT: Duration = Duration::from_secs(1);
 struct Found {
     specs: usize,
     changes: usize,
+    /// A glob for each OpenSpec root.
+    roots: Vec<String>,
     records: u64,
     record_folders: Vec<String>,
     mcp_files: Vec<&'static str>,
@@ -69,6 +73,8 @@ impl Found {
             output.await.map_err(|failure| console::warn(&failure.message)).unwrap_or_default()
         };
         let (openspec, records) = (call("openspec.list").await, call("adr.lint").await);
+        let roots = call("openspec.roots").await;
+        let roots = roots.as_array().into_iter().flatten().filter_map(|root| root["glob"].as_str());
         let length = |list: &Value| list.as_array().map_or(0, Vec::len);
         let keyed = KEYED_MODELS.iter().filter_map(|(variables, model)| {
             let variable = variables.iter().find(|name| config::variable(name).is_some())?;
@@ -86,6 +92,7 @@ impl Found {
         Self {
             specs: length(&openspec["specs"]),
             changes: length(&openspec["changes"]),
+            roots: roots.map(str::to_owned).collect(),
             records: records["records"].as_u64().unwrap_or(0),
             record_folders: serde_json::from_value(records["folders"].clone()).unwrap_or_default(),
             mcp_files: MCP_FILES
@@ -145,14 +152,15 @@ impl Found {
     fn workflow(&self) -> String {
         let records = self.record_folders.iter().map(|folder| match folder.as_str() {
             "" | "." => "*.md".to_owned(),
-            folder => format!("{}/**/*.md", globset::escape(folder)),
+            folder => format!("{}/**/*.md", glob::literal(folder)),
         });
         let has_openspec = self.specs + self.changes > 0 || self.record_folders.is_empty();
-        let globs: Vec<String> = has_openspec
-            .then(|| "openspec/**/*.md".to_owned())
-            .into_iter()
-            .chain(records)
-            .collect();
+        let mut roots: Vec<&str> = self.roots.iter().map(String::as_str).collect();
+        if roots.is_empty() {
+            roots.push(ROOT);
+        }
+        let specs = roots.iter().filter(|_| has_openspec).map(|root| format!("{root}/**/*.md"));
+        let globs: Vec<String> = specs.chain(records).collect();
         include_str!("first.yaml")
             .replace("GLOBS", &json!(globs).to_string().replace("\",\"", "\", \""))
     }

@@ -9,6 +9,22 @@ super::rules! {
         example: "An editor saved `spec.md` as UTF-16.",
         fix: "Save the file as UTF-8, or mend what the message names.",
     }
+    UNREAD_ROOT = "openspec/unread-root", Warning {
+        meaning: "A folder could not be searched for roots, or `openspec.roots` in `specloom.yaml` \
+            matches no root or leaves out the top one.",
+        reason: "Specs may go unchecked.",
+        example: "A package was moved, and `openspec.roots` still has its old path.",
+        fix: "Make the folder readable, or correct `openspec.roots`.",
+        see: "[Monorepos](openspec.md#monorepos)",
+    }
+    UNREAD_STORE = "openspec/unread-store", Warning {
+        meaning: "The config names a store, which is another repository of specs.",
+        reason: "Stores are not read, so this check says nothing of their specs.",
+        example: "The specs are kept in the store `plans`.",
+        files: ["openspec/config.yaml" => "store: plans\n"],
+        fix: "Run the check with `-C` and the folder of the store's clone, and then turn this rule off.",
+        see: "[Stores](openspec.md#stores)",
+    }
     MISSING_PURPOSE = "openspec/missing-purpose", Error {
         meaning: "A spec has no Purpose.",
         reason: "Without a Purpose, OpenSpec reads nothing else of a spec.",

@@ -7,11 +7,10 @@ use std::sync::Arc;
 
 use super::base_file::{BaseFile, RECORD};
 use crate::openspec::parse::{Block, Delta, MarkdownFile, Spec};
-use crate::openspec::tree::{ARCHIVE, spec_path};
 use crate::openspec::word_diff::{has_none_of, same_words};
 use crate::openspec::{Change, Tree};
 use crate::text::date;
-use crate::text::glob::Globs;
+use crate::text::glob::{self, Globs};
 use crate::workspace::{Version, View, git};
 
 /// The archived changes, read on demand.
@@ -160,7 +159,7 @@ impl<'a> Archives<'a> {
     fn was_saved_before_the_spec(&self, delta: &Delta) -> bool {
         let view = self.tree.view;
         git::top(view.root()).is_none()
-            && view.modified(&delta.page.path) < view.modified(&spec_path(&delta.spec))
+            && view.modified(&delta.page.path) < view.modified(&delta.spec_path())
     }
 
     fn delta(&self, folder: &str, spec: &str) -> Option<Arc<Delta>> {
@@ -191,11 +190,12 @@ impl<'a> Archives<'a> {
         }
         let (folder, spec) = key;
         let archived = self.tree.traced(key, (), |tree| {
-            let page = tree.page(&format!("{ARCHIVE}/{folder}/specs/{spec}/spec.md"));
+            let folder = format!("{}/{folder}", tree.root.archive);
+            let page = tree.page(&format!("{folder}/specs/{spec}/spec.md"));
             ArchivedDelta {
                 version: Version::new(),
                 delta: page.ok().flatten().map(|page| tree.delta(spec, page)),
-                base_file: BaseFile::read(tree, &format!("{ARCHIVE}/{folder}/{RECORD}")).ok(),
+                base_file: BaseFile::read(tree, &format!("{folder}/{RECORD}")).ok(),
             }
         });
         self.read.borrow_mut().insert(key.clone(), archived.clone());
@@ -208,10 +208,11 @@ impl<'a> Archives<'a> {
 }
 
 fn list(tree: &Tree) -> Listing {
-    let deltas = Globs::new([format!("{ARCHIVE}/*/specs/**/spec.md")]).unwrap_or_default();
+    let archive = &tree.root.archive;
+    let deltas = Globs::new([glob::literal(archive) + "/*/specs/**/spec.md"]).unwrap_or_default();
     let mut folders: HashMap<String, Vec<String>> = HashMap::new();
     for path in tree.view.find(&deltas, &Globs::default()).unwrap_or_default().iter().rev() {
-        let parts = path[ARCHIVE.len() + 1..]
+        let parts = path[archive.len() + 1..]
             .strip_suffix("/spec.md")
             .and_then(|rest| rest.split_once("/specs/"));
         if let Some((folder, spec)) =
@@ -229,7 +230,8 @@ fn text_before_commit(tree: &Tree, path: &str, spec: &str, name: &str) -> Option
     let root = tree.view.root();
     let commits = git::commits_touching(root, &[path])?.remove(path).unwrap_or_default();
     let Some(commit) = commits.first() else { return Some(None) };
-    let bytes = git::blobs(root, &[format!("{commit}^:./{}", spec_path(spec))])?.pop().flatten();
+    let bytes =
+        git::blobs(root, &[format!("{commit}^:./{}", tree.root.spec_path(spec))])?.pop().flatten();
     let spec = bytes.map(|bytes| Spec::parse(MarkdownFile::from_bytes("", &bytes), tree.words));
     Some(spec.and_then(|spec| Some(spec.block(name)?.content().to_owned())))
 }

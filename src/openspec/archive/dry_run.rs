@@ -13,7 +13,6 @@ use super::verdict::{Attempt, examine, judge};
 use crate::finding::rules::audit;
 use crate::finding::{Finding, Level};
 use crate::openspec::parse::{Delta, Keywords, Spec};
-use crate::openspec::tree::{ARCHIVE, CLI_LOCK, spec_path};
 use crate::openspec::{Change, Error, Tree, validate};
 use crate::text::date;
 
@@ -59,7 +58,7 @@ pub fn rehearse<'a>(tree: &Tree, change: &'a Change, assumed: &Assumed) -> Merge
             Ok(before) => attempts.push(attempt(tree, change, delta, before)),
             Err(error) => {
                 let finding = audit::INVALID_SPEC.finding(error.to_string());
-                findings.push(finding.at(&spec_path(&delta.spec), None));
+                findings.push(finding.at(&delta.spec_path(), None));
                 findings.extend(hazards(&delta.page, tree.words));
             }
         }
@@ -80,7 +79,7 @@ fn attempt<'a>(
 ) -> Attempt<'a> {
     let inputs = (delta.version, before.as_ref().map(|spec| spec.version));
     let result = tree.derived(("merge", &delta.page.path), inputs, || {
-        let mut merged = merge(&change.id, delta, before.clone(), tree.words);
+        let mut merged = merge(&change.name, delta, before.clone(), tree.words);
         merged.findings.extend(hazards(&delta.page, tree.words));
         if let Some(spec) = &before {
             let hazards = spec_hazards(spec, tree.words).iter();
@@ -131,10 +130,10 @@ impl MergePlan<'_> {
     }
 }
 
-pub fn destination(change: &Change) -> String {
-    let id = &change.id;
+pub fn destination(tree: &Tree, change: &Change) -> String {
+    let (id, archive) = (&change.name, &tree.root.archive);
     let is_dated = id.get(..10).is_some_and(date::is_shaped_like_one) && id[10..].starts_with('-');
-    if is_dated { format!("{ARCHIVE}/{id}") } else { format!("{ARCHIVE}/{}-{id}", date::today()) }
+    if is_dated { format!("{archive}/{id}") } else { format!("{archive}/{}-{id}", date::today()) }
 }
 
 /// The errors that stop an archive whatever the specs hold: an invalid change, a taken folder or a
@@ -149,11 +148,12 @@ fn obstacles(tree: &Tree, change: &Change) -> Vec<Finding> {
         Finding { rule: audit::INVALID_CHANGE.name.into(), message, key, ..error }
     });
     let mut findings: Vec<Finding> = restated.collect();
-    let destination = destination(change);
+    let destination = destination(tree, change);
+    let cli_lock = format!("{}/.openspec-archive.lock", tree.root.archive);
     let exists = |path: &str| *tree.traced(("exists", path), (), |tree| tree.view.exists(path));
     let places = [
         (&*destination, "rename this change, or that folder"),
-        (CLI_LOCK, "the OpenSpec CLI is archiving; if it is not, delete that file"),
+        (&*cli_lock, "the OpenSpec CLI is archiving; if it is not, delete that file"),
     ];
     for (path, hint) in places.into_iter().filter(|(path, _)| exists(path)) {
         let finding = audit::UNMOVABLE

@@ -10,7 +10,6 @@ use super::draft::Draft;
 use crate::finding::rules::{Rule, audit};
 use crate::finding::{Details, Finding, Fix, Safety};
 use crate::openspec::parse::{Block, Delta, Keywords, MarkdownFile, Operation, Spec, fold, trim};
-use crate::openspec::tree::spec_path;
 use crate::openspec::validate::{self, PLACEHOLDER};
 use crate::text::format::{count, quoted_list};
 use crate::text::similarity::likeness_to;
@@ -48,7 +47,7 @@ struct Merge<'a> {
     findings: Vec<Finding>,
 }
 
-/// `change` is the id of the delta's change, and `current` is none for a spec that it creates.
+/// `change` is the name of the delta's change, and `current` is none for a spec that it creates.
 pub fn merge(change: &str, delta: &Delta, current: Option<Arc<Spec>>, words: Keywords) -> Merged {
     let is_new = current.is_none();
     let old = current.unwrap_or_else(|| Arc::new(skeleton(change, delta, words)));
@@ -293,7 +292,7 @@ fn skeleton(change: &str, delta: &Delta, words: Keywords) -> Spec {
             words.purpose(),
             words.requirements()
         );
-        Spec::parse(MarkdownFile::new(&spec_path(&delta.spec), &text), words)
+        Spec::parse(MarkdownFile::new(&delta.spec_path(), &text), words)
     };
     let page = &delta.page;
     let own = delta

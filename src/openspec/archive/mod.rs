@@ -18,7 +18,6 @@ use serde::Serialize;
 
 use super::audit::Order;
 use super::parse::Spec;
-use super::tree::{SPECS, spec_path};
 use super::{Change, Error, Tree, unread};
 use crate::finding::rules::audit;
 use crate::finding::{self, Finding, Level};
@@ -134,8 +133,8 @@ fn archive_among(
     }
     record_replaced(tree, transaction, change)?;
     let merged =
-        specs.into_iter().map(|spec| write(transaction, spec)).collect::<Result<_, _>>()?;
-    let path = destination(change);
+        specs.into_iter().map(|spec| write(tree, transaction, spec)).collect::<Result<_, _>>()?;
+    let path = destination(tree, change);
     transaction.move_folder(&change.folder, &path).map_err(|error| match error {
         workspace::Error::NotAFile(path) => Error::Refused(format!(
             "{}: `{path}` is a link or a special file; move it out of the change",
@@ -147,10 +146,11 @@ fn archive_among(
 }
 
 fn write(
+    tree: &Tree,
     transaction: &Transaction,
     Rewrite { id, before, after, counts }: Rewrite,
 ) -> Result<MergedSpec, Error> {
-    let path = spec_path(&id);
+    let path = tree.root.spec_path(&id);
     let action = match (&before, &after) {
         _ if counts == Counts::default() => Action::Unchanged,
         (_, None) => Action::Retired,
@@ -169,9 +169,9 @@ fn write(
             let folders = std::iter::successors(Some(path::split(&path).0), |folder| {
                 Some(path::split(folder).0)
             });
-            transaction.prune(folders.take_while(|folder| *folder != SPECS));
+            transaction.prune(folders.take_while(|folder| *folder != tree.root.specs));
         }
         _ => {}
     }
-    Ok(MergedSpec { spec: id, path, action, counts })
+    Ok(MergedSpec { spec: tree.spec_id(&id), path, action, counts })
 }

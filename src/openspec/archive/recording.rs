@@ -69,7 +69,7 @@ fn present_texts(tree: &Tree, change: &Change) -> Result<(BaseFile, Vec<(String,
         let Some(spec) = tree.spec(&delta.spec)? else { continue };
         for current in touched_requirements(delta).filter_map(|touched| touched.target(&spec)) {
             base_file.set(&delta.spec, &current.name, current.content());
-            names.push((delta.spec.clone(), current.name.clone()));
+            names.push((tree.spec_id(&delta.spec), current.name.clone()));
         }
     }
     Ok((base_file, names))

@@ -10,7 +10,6 @@ use crate::finding::rules::{audit, openspec};
 use crate::finding::{Finding, Level};
 use crate::openspec::change::METADATA;
 use crate::openspec::parse::{Delta, Heading, Keywords, Spec};
-use crate::openspec::tree::spec_path;
 use crate::openspec::{Change, validate};
 
 /// One delta merged into its spec, before the result is judged.
@@ -119,7 +118,7 @@ pub fn judge(
         Some(_) if merged.counts.removed == 0 => invalid(delta, first),
         Some(Some(line)) => last(format!(
             "it is not deleted, as {}:{} holds more than requirements; move that first",
-            spec_path(spec),
+            delta.spec_path(),
             line + 1
         )),
         Some(None) | None => return true,
@@ -138,7 +137,7 @@ fn invalid(delta: &Delta, error: &Finding) -> Finding {
     );
     let finding =
         delta.page.finding(&audit::INVALID_SPEC, delta.first_heading().unwrap_or(0), message);
-    finding.hint(format!("mend {}", spec_path(&delta.spec)))
+    finding.hint(format!("mend {}", delta.spec_path()))
 }
 
 /// The headings inside the delta's blocks that are at a requirement's level or above.

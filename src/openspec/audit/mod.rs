@@ -20,10 +20,10 @@ use crate::finding::{self, Finding, Level};
 
 pub(super) use order::Order;
 
-#[derive(Serialize, JsonSchema)]
+#[derive(Default, Serialize, JsonSchema)]
 pub struct Audit {
     /// In an order in which to archive them.
-    changes: Vec<Standing>,
+    pub changes: Vec<Standing>,
     pub findings: Vec<Finding>,
 }
 
@@ -35,8 +35,10 @@ impl Audit {
 }
 
 #[derive(Serialize, JsonSchema)]
-struct Standing {
+pub struct Standing {
     id: String,
+    #[serde(skip)]
+    pub folder: String,
     /// The changes that must be archived first, in order.
     needs: Vec<String>,
     /// The changes that claim a requirement that this one claims.
@@ -84,7 +86,8 @@ fn audit_among(
     if only.is_none() {
         findings.extend_from_slice(&setup::project(tree)?);
         findings.extend_from_slice(&unread::in_project(tree, changes)?);
-        let specs = tree.spec_ids()?.into_par_iter().filter_map(|id| tree.spec(&id).ok().flatten());
+        let specs =
+            tree.spec_names()?.into_par_iter().filter_map(|id| tree.spec(&id).ok().flatten());
         let specs = specs.filter(|spec| !(after_validate && spec.page.is_utf16));
         findings.par_extend(specs.flat_map_iter(|spec| spec_hazards(&spec, tree.words).to_vec()));
     }
@@ -126,7 +129,8 @@ fn audit_among(
         let needs = order.prerequisites(index).into_iter().map(id_of).collect();
         let mut overlaps: Vec<String> = order.rivals(index).into_iter().map(id_of).collect();
         overlaps.sort();
-        standings.push(Standing { id: change.id.clone(), needs, overlaps, refused_by });
+        let (id, folder) = (change.id.clone(), change.folder.clone());
+        standings.push(Standing { id, folder, needs, overlaps, refused_by });
     }
     findings.extend(unchecked_finding(&unchecked));
     finding::sort(&mut findings);

@@ -276,7 +276,7 @@ impl<'a> Order<'a> {
                 let inputs = (delta.version, before.as_ref().map(|spec| spec.version));
                 way = ContentHash::of_value((way, &earlier.id));
                 latest = Some(tree.derived(("assumed", way), inputs, || {
-                    merge(&earlier.id, delta, before, tree.words).draft.whole(tree.words)
+                    merge(&earlier.name, delta, before, tree.words).draft.whole(tree.words)
                 }));
             }
             assumed.extend(latest.map(|merged| (spec.to_owned(), merged)));

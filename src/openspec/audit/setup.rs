@@ -7,8 +7,7 @@ use crate::finding::rules::audit;
 use crate::openspec::archive::hazards::conflicts;
 use crate::openspec::change::{METADATA, invalid_metadata};
 use crate::openspec::parse::{fold, trim};
-use crate::openspec::schema::{self, FOLDER};
-use crate::openspec::tree::SPECS;
+use crate::openspec::schema;
 use crate::openspec::{Change, Error, Tree};
 
 pub fn project(tree: &Tree) -> Result<Arc<Vec<Finding>>, Error> {
@@ -22,9 +21,10 @@ pub fn change(tree: &Tree, change: &Change) -> Arc<Vec<Finding>> {
 fn check_project(tree: &Tree) -> Result<Vec<Finding>, Error> {
     let mut findings = tree.settings.dropped.clone();
     findings.extend(conflicts_in_project(tree)?);
-    let own = tree.folders_in(FOLDER)?;
+    let folder = &tree.root.schemas;
+    let own = tree.folders_in(folder)?;
     for name in &own {
-        let path = format!("{FOLDER}/{name}/schema.yaml");
+        let path = format!("{folder}/{name}/schema.yaml");
         let broken = |message: String| audit::BROKEN_SCHEMA.finding(message).at(&path, Some(1));
         let schema = match tree.schema(name) {
             _ if !tree.view.exists(&path) => continue,
@@ -39,7 +39,7 @@ fn check_project(tree: &Tree) -> Result<Vec<Finding>, Error> {
                 let finding = broken(format!("the template of `{}` is missing", artifact.id))
                     .about(&artifact.id);
                 findings.push(
-                    finding.hint(format!("create {FOLDER}/{name}/templates/{}", artifact.template)),
+                    finding.hint(format!("create {folder}/{name}/templates/{}", artifact.template)),
                 );
             }
         }
@@ -102,7 +102,7 @@ fn ignored_metadata(tree: &Tree, change: &Change) -> Vec<Finding> {
     let mut faults: Vec<String> = metadata.errors.iter().map(|why| invalid_metadata(why)).collect();
     // A schema that exists has its faults reported in its own file.
     if let Err(why) = tree.schema(&change.schema_name)
-        && !tree.view.exists(&format!("{FOLDER}/{}", change.schema_name))
+        && !tree.view.exists(&format!("{}/{}", tree.root.schemas, change.schema_name))
     {
         faults.push(why.to_string());
     }
@@ -118,9 +118,9 @@ fn ignored_metadata(tree: &Tree, change: &Change) -> Vec<Finding> {
 /// Conflict markers in the settings, in the project's schemas, and in the notes beside its specs.
 fn conflicts_in_project(tree: &Tree) -> Result<Vec<Finding>, Error> {
     let mut findings = tree.settings.conflicts.clone();
-    for folder in [FOLDER, SPECS] {
+    for folder in [&tree.root.schemas, &tree.root.specs] {
         for file in tree.files_below(folder)? {
-            let is_spec = folder == SPECS && file.ends_with("/spec.md");
+            let is_spec = *folder == tree.root.specs && file.ends_with("/spec.md");
             if !is_spec
                 && (file.ends_with(".md") || file.ends_with("/schema.yaml"))
                 && let Ok(Some(page)) = tree.page(&format!("{folder}/{file}"))

@@ -10,7 +10,7 @@ use serde::Serialize;
 use super::markdown_file::{MarkdownFile, is_space, trim};
 use super::{Block, Keywords};
 use crate::finding::Finding;
-use crate::workspace::Version;
+use crate::workspace::{Version, path};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
@@ -67,6 +67,14 @@ pub struct Delta {
 }
 
 impl Delta {
+    /// The file of the spec that this delta changes, which is in the same root.
+    pub fn spec_path(&self) -> String {
+        let own = format!("/specs/{}/spec.md", self.spec);
+        let change = self.page.path.strip_suffix(&own).unwrap_or_default();
+        let root = path::split(path::split(change).0).0;
+        format!("{root}{own}")
+    }
+
     pub fn parse(spec: &str, page: impl Into<Arc<MarkdownFile>>, words: Keywords) -> Self {
         let page: Arc<MarkdownFile> = page.into();
         let titles_from =

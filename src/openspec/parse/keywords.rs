@@ -1,13 +1,21 @@
 //! The words that OpenSpec's structure is written in: English, and any that the config adds.
 
+use std::hash::{Hash, Hasher};
+
 use super::Operation;
 use super::markdown_file::{fold, is_space, trim};
-use crate::config::OpenSpecWords;
+use crate::config::OpenSpecConfig;
 use crate::text::schema::OneOrMany;
 
 /// Recognises and writes OpenSpec's keywords, in English and in the project's own words.
-#[derive(Clone, Copy, Hash)]
-pub struct Keywords<'a>(pub &'a OpenSpecWords);
+#[derive(Clone, Copy)]
+pub struct Keywords<'a>(pub &'a OpenSpecConfig);
+
+impl Hash for Keywords<'_> {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        (&self.0.headings, &self.0.keywords).hash(state);
+    }
+}
 
 /// The spellings of a keyword. The project's own come first, because new text uses the first.
 fn choices<'a>(own: &'a Option<OneOrMany>, english: &'a str) -> impl Iterator<Item = &'a str> {

@@ -7,7 +7,6 @@ use crate::finding::Finding;
 use crate::finding::rules::{Rule, openspec as rule};
 use crate::openspec::change::METADATA;
 use crate::openspec::parse::Delta;
-use crate::openspec::tree::spec_path;
 use crate::openspec::{Change, Tree, schema};
 use crate::text::format::quoted_list;
 use crate::workspace::Kind;
@@ -25,7 +24,7 @@ pub fn change(tree: &Tree, change: &Change) -> Vec<Finding> {
                 (one.version, spec.version),
                 || delta::dropped_scenarios(one, &spec, tree.words),
             )),
-            Err(error) => findings.push(unreadable(&spec_path(&one.spec), &error)),
+            Err(error) => findings.push(unreadable(&tree.root.spec_path(&one.spec), &error)),
         }
     }
     for one in &change.deltas {
@@ -56,7 +55,7 @@ fn check_structure(tree: &Tree, change: &Change) -> Vec<Finding> {
         return vec![
             whole(&rule::NESTED_CHANGES, message)
                 .about(&wrapped.join(","))
-                .hint("move each directly into openspec/changes/"),
+                .hint(format!("move each directly into {}/", tree.root.changes)),
         ];
     }
     let mut findings: Vec<Finding> =

@@ -33,7 +33,7 @@ pub fn spec(tree: &Tree, id: &str) -> Vec<Finding> {
     match tree.spec(id) {
         Ok(None) => Vec::new(),
         Ok(Some(spec)) => saved_spec(&spec, tree.words).to_vec(),
-        Err(error) => vec![unreadable(&super::tree::spec_path(id), &error)],
+        Err(error) => vec![unreadable(&tree.root.spec_path(id), &error)],
     }
 }
 

@@ -18,8 +18,8 @@ use crate::workspace::{Batch, Cache, ClientFs, Needs, ProjectFs, Reachable};
 pub const TOOL: &str = "fs.cache_file";
 pub const INSTRUCTIONS: &str = " This server cannot see the project's files: send them with `fs.cache_file` \
     when a result has `needs`, and again when they change. It writes nothing: apply the diffs under `writes`.";
-pub const UNSEEN: &str = "only `openspec/`, `.adr/`, `specs/` and the templates were seen, so decision records \
-    elsewhere, as in `docs/adr`, were left out; `permissions.read` in the server's specloom.yaml adds folders";
+pub const UNSEEN: &str = "only `openspec/`, `.adr/`, `specs/` and the templates were seen, so packages' roots \
+    and decision records elsewhere, as in `docs/adr`, were left out; `permissions.read` in the server's specloom.yaml adds folders";
 const HOW_TO_SEND: &str = "Send these with `fs.cache_file`. For each of `files`: its `path`, `version` and \
     `content`, or `absent: true`. For each of `folders`: its name under `folders`, and the `path` and `version` \
     of every file below it under `files`.";

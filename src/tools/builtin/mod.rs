@@ -17,6 +17,7 @@ mod http;
 mod max_bytes;
 mod openspec_check;
 mod openspec_read;
+mod openspec_roots;
 mod openspec_tick;
 mod openspec_write;
 #[cfg(test)]
@@ -39,7 +40,7 @@ use crate::event::{Access, ToolSpec};
 use crate::finding::Finding;
 use crate::text::schema::{self, Validator};
 use crate::text::yaml::Node;
-use crate::workspace::PathPolicy;
+use crate::workspace::{Author, PathPolicy};
 use with_findings::WithFindings;
 
 static ALL: LazyLock<Vec<Arc<Entry>>> = LazyLock::new(|| {
@@ -76,6 +77,7 @@ static ALL: LazyLock<Vec<Arc<Entry>>> = LazyLock::new(|| {
         entry::<openspec_write::New>(),
         entry::<openspec_write::Rebase>(),
         entry::<openspec_read::Requirements>(),
+        entry::<openspec_roots::ListRoots>(),
         entry::<openspec_read::ChangeStatus>(),
         entry::<openspec_read::Tasks>(),
         entry::<openspec_tick::Tick>(),
@@ -95,8 +97,12 @@ pub fn find(name: &str) -> Option<Arc<Entry>> {
 
 /// Tools that are newer than the first release. No pattern offers them to a model, as the tools that
 /// a request offers are part of its hash.
-const OFFERED_ONLY_BY_NAME: [&str; 3] =
-    [context::Citations::NAME, context::Outline::NAME, openspec_tick::Tick::NAME];
+const OFFERED_ONLY_BY_NAME: [&str; 4] = [
+    context::Citations::NAME,
+    context::Outline::NAME,
+    openspec_roots::ListRoots::NAME,
+    openspec_tick::Tick::NAME,
+];
 
 pub fn is_offered_only_by_name(name: &str) -> bool {
     OFFERED_ONLY_BY_NAME.contains(&name)
@@ -104,7 +110,8 @@ pub fn is_offered_only_by_name(name: &str) -> bool {
 
 /// Arguments that a tool gained after its release. Steps may give them, and models are not shown them.
 /// Each is its tool, the JSON pointer to the `properties` that hold it, and its name.
-const STEP_ONLY_ARGUMENTS: [(&str, &str, &str); 4] = [
+const STEP_ONLY_ARGUMENTS: [(&str, &str, &str); 5] = [
+    ("openspec.list", "/properties", "every_root"),
     ("openspec.audit", "/properties", "findings_only"),
     ("core.report", FINDING_FIELDS, "range"),
     ("core.report", FINDING_FIELDS, "related"),
@@ -120,6 +127,12 @@ pub fn spec_for_models(mut spec: Arc<ToolSpec>) -> Arc<ToolSpec> {
                 Arc::make_mut(&mut spec).input_schema.pointer_mut(pointer)
         {
             properties.shift_remove(argument);
+            // The schema of a tool with no argument had no `properties` at all.
+            if properties.is_empty()
+                && let Some(schema) = Arc::make_mut(&mut spec).input_schema.as_object_mut()
+            {
+                schema.shift_remove("properties");
+            }
         }
     }
     spec
@@ -144,6 +157,12 @@ trait Builtin: DeserializeOwned + JsonSchema + Send + 'static {
     /// Where the output holds the findings that the step reports, if it has any.
     fn findings(_: &mut Self::Output) -> Option<&mut Vec<Finding>> {
         None
+    }
+
+    /// Takes out of the output what release 0.1.0 would not have given, and says whether there was
+    /// any. A model's recorded answers to that result must still be found.
+    fn reduce_to_released(_: &mut Self::Output) -> bool {
+        false
     }
 
     /// See [`Tool::admit`]. Only a tool that reaches outside the workspace is asked.
@@ -223,8 +242,11 @@ async fn run<T: Builtin>(arguments: Value, call: ToolContext<'_>) -> Result<Tool
         findings.clone_from(found);
         call.view.add_ranges(&mut findings);
     }
-    let value = serde_json::to_value(output).map_err(|error| error.to_string())?;
-    Ok(ToolOutput { value, text: None, findings })
+    let to_json = |output: &T::Output| serde_json::to_value(output).map_err(|why| why.to_string());
+    let value = to_json(&output)?;
+    let differs = call.view.author == Author::Model && T::reduce_to_released(&mut output);
+    let released = differs.then(|| to_json(&output)).transpose()?;
+    Ok(ToolOutput { value, text: None, findings, released })
 }
 
 fn describe<T: Builtin>() -> ToolSpec {

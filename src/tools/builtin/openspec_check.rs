@@ -1,8 +1,11 @@
+use std::sync::Arc;
+
 use rayon::prelude::*;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::Builtin;
+use super::openspec_roots::{chosen, keep_released_findings, keep_top_root, roots};
 use crate::finding::rules::openspec::EMPTY_DELTA;
 use crate::finding::{self, Finding, Level};
 use crate::openspec::audit::{self, Audit};
@@ -19,10 +22,6 @@ impl From<openspec::Error> for Failure {
     }
 }
 
-pub(super) fn tree(call: ReadContext<'_>) -> Result<Tree<'_>, Failure> {
-    Ok(Tree::open(call.view, &call.config.openspec)?)
-}
-
 /// Validate OpenSpec specs and active changes, with the OpenSpec CLI's verdicts.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
@@ -36,10 +35,17 @@ pub struct Validate {
     change: Option<String>,
 }
 
-#[derive(Serialize, JsonSchema)]
+#[derive(Default, Serialize, JsonSchema)]
 pub struct Verdicts {
     items: Vec<Item>,
     findings: Vec<Finding>,
+}
+
+impl Verdicts {
+    fn add(&mut self, Self { items, findings }: Self) {
+        self.items.extend(items);
+        self.findings.extend(findings);
+    }
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -47,6 +53,8 @@ struct Item {
     id: String,
     r#type: ItemType,
     valid: bool,
+    #[serde(skip)]
+    root: String,
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -61,37 +69,57 @@ impl Builtin for Validate {
     type Output = Verdicts;
 
     async fn run(self, call: ToolContext<'_>) -> Result<Verdicts, Failure> {
-        call.read(move |call| self.validate(&tree(call)?)).await
+        call.read(move |call| self.validate(call)).await
     }
 
     fn findings(output: &mut Self::Output) -> Option<&mut Vec<Finding>> {
         Some(&mut output.findings)
     }
+
+    fn reduce_to_released(Verdicts { items, findings }: &mut Verdicts) -> bool {
+        keep_top_root(items, |item| &item.root) | keep_released_findings(findings)
+    }
 }
 
 impl Validate {
-    fn validate(&self, tree: &Tree) -> Result<Verdicts, Failure> {
-        let changes = match (&self.change, &self.spec) {
-            (Some(id), _) => vec![tree.change(id)?],
-            (None, Some(_)) => Vec::new(),
-            (None, None) => tree.changes()?,
-        };
-        let specs = match (&self.spec, &self.change) {
-            (None, Some(_)) => Vec::new(),
-            (only, _) => tree.chosen_spec_ids(only.as_deref())?,
-        };
+    fn validate(&self, call: ReadContext) -> Result<Verdicts, Failure> {
+        let roots = roots(call)?;
+        let mut verdicts = Verdicts::default();
+        if let Some(id) = &self.change {
+            let (tree, change) = roots.change(id)?;
+            verdicts.add(self.judge(&tree, std::slice::from_ref(&change), &[]));
+            keep_first_fault(&change, &mut verdicts.findings);
+        }
+        if let Some(id) = &self.spec {
+            let (tree, name) = roots.spec(id)?;
+            verdicts.add(self.judge(&tree, &[], &[name]));
+        }
+        if self.change.is_none() && self.spec.is_none() {
+            let trees = chosen(&roots, call)?;
+            let of_roots = trees.par_iter().map(|tree| -> Result<_, Failure> {
+                Ok(self.judge(tree, &tree.changes()?, &tree.spec_names()?))
+            });
+            for of_root in of_roots.collect::<Vec<_>>() {
+                verdicts.add(of_root?);
+            }
+            verdicts.findings.extend(roots.unread(&trees));
+        }
+        finding::sort(&mut verdicts.findings);
+        Ok(verdicts)
+    }
+
+    fn judge(&self, tree: &Tree, changes: &[Arc<Change>], specs: &[String]) -> Verdicts {
         let of_changes = changes
             .par_iter()
             .map(|change| (change.id.clone(), ItemType::Change, validate::change(tree, change)));
-        let of_specs =
-            specs.par_iter().map(|id| (id.clone(), ItemType::Spec, validate::spec(tree, id)));
+        let of_specs = specs
+            .par_iter()
+            .map(|name| (tree.spec_id(name), ItemType::Spec, validate::spec(tree, name)));
         let (mut items, mut findings) = (Vec::new(), Vec::new());
         for (id, r#type, found) in of_changes.chain(of_specs).collect::<Vec<_>>() {
-            items.push(Item { id, r#type, valid: validate::is_valid(&found, self.strict) });
+            let valid = validate::is_valid(&found, self.strict);
+            items.push(Item { id, r#type, valid, root: tree.root.folder.clone() });
             findings.extend(found);
-        }
-        if let (Some(_), [change]) = (&self.change, &changes[..]) {
-            keep_first_fault(change, &mut findings);
         }
         // Or a strict run with invalid items would pass.
         for warning in
@@ -99,8 +127,8 @@ impl Validate {
         {
             warning.level = Level::Error;
         }
-        finding::sort(&mut findings);
-        Ok(Verdicts { items, findings })
+        tree.apply_own_rules(&mut findings);
+        Verdicts { items, findings }
     }
 }
 
@@ -135,23 +163,39 @@ impl Builtin for AuditChanges {
 
     async fn run(self, call: ToolContext<'_>) -> Result<Audit, Failure> {
         call.read(move |call| {
-            let tree = tree(call)?;
-            let only = self.change.map(|id| tree.change(&id)).transpose()?;
-            let options = audit::Options {
-                only: only.as_deref(),
-                after_validate: self.after_validate,
-                findings_only: self.findings_only,
+            let roots = roots(call)?;
+            let Self { after_validate, findings_only, .. } = self;
+            let (trees, only) = match &self.change {
+                Some(id) => roots.change(id).map(|(tree, change)| (vec![tree], Some(change)))?,
+                None => (chosen(&roots, call)?, None),
             };
-            let audit = audit::audit(&tree, options)?;
-            if audit.has_unchecked_entries() {
-                call.note_narrowed();
+            let options = audit::Options { only: only.as_deref(), after_validate, findings_only };
+            let of_roots: Vec<_> = trees.par_iter().map(|one| audit::audit(one, options)).collect();
+            let mut all = Audit::default();
+            for (tree, audit) in trees.iter().zip(of_roots) {
+                let mut audit = audit?;
+                if audit.has_unchecked_entries() {
+                    call.note_narrowed();
+                }
+                tree.apply_own_rules(&mut audit.findings);
+                all.changes.append(&mut audit.changes);
+                all.findings.append(&mut audit.findings);
             }
-            Ok(audit)
+            if only.is_none() && !after_validate {
+                all.findings.extend(roots.unread(&trees));
+            }
+            finding::sort(&mut all.findings);
+            Ok(all)
         })
         .await
     }
 
     fn findings(output: &mut Self::Output) -> Option<&mut Vec<Finding>> {
         Some(&mut output.findings)
+    }
+
+    fn reduce_to_released(audit: &mut Audit) -> bool {
+        keep_top_root(&mut audit.changes, |standing| &standing.folder)
+            | keep_released_findings(&mut audit.findings)
     }
 }

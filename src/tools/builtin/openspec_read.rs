@@ -4,21 +4,26 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::Builtin;
-use super::openspec_check::tree;
+use super::openspec_roots::{chosen, keep_top_root, roots, warn_of_unread};
 use crate::openspec::artifacts::{self, Instructions, Status};
-use crate::openspec::{Change, Operation, Requirement, Tree};
+use crate::openspec::{Change, Operation, Requirement, Roots, Tree};
 use crate::tools::{Failure, ToolContext};
 
 /// Where a result would silently lack a file, the call fails.
-fn whole(change: Arc<Change>) -> Result<Arc<Change>, Failure> {
+fn whole_change<'a>(roots: &'a Roots, id: &str) -> Result<(Tree<'a>, Arc<Change>), Failure> {
+    let (tree, change) = roots.change(id)?;
     change.refuse_gaps()?;
-    Ok(change)
+    Ok((tree, change))
 }
 
 /// List the OpenSpec specs and active changes.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-pub struct List {}
+pub struct List {
+    /// Cover every root, even in a command that was started inside one package.
+    #[serde(default)]
+    every_root: bool,
+}
 
 #[derive(Serialize, JsonSchema)]
 pub struct Listing {
@@ -62,39 +67,53 @@ impl Builtin for List {
 
     async fn run(self, call: ToolContext<'_>) -> Result<Listing, Failure> {
         call.read(move |call| {
-            let tree = tree(call)?;
+            let roots = roots(call)?;
+            let trees = if self.every_root { roots.every()? } else { chosen(&roots, call)? };
+            warn_of_unread(&roots, &trees, call);
             let mut listing = Listing { specs: Vec::new(), changes: Vec::new() };
-            for (id, spec) in tree.specs(tree.spec_ids()?)? {
-                spec.page.refuse_utf16()?;
-                let purpose = spec.purpose.as_ref().map(|purpose| purpose.text.clone());
-                listing.specs.push(ListedSpec {
-                    id,
-                    path: spec.page.path.clone(),
-                    purpose,
-                    requirements: spec.listed(tree.words).len(),
-                });
-            }
-            for change in tree.changes()? {
-                let change = whole(change)?;
-                let (tasks_done, tasks_total) = change.progress();
-                let status = match tasks_total {
-                    0 => Stage::NoTasks,
-                    all if all == tasks_done => Stage::Complete,
-                    _ => Stage::InProgress,
-                };
-                listing.changes.push(ListedChange {
-                    id: change.id.clone(),
-                    path: change.folder.clone(),
-                    schema: change.schema_name.clone(),
-                    status,
-                    tasks_done,
-                    tasks_total,
-                    specs: change.deltas.iter().map(|delta| delta.spec.clone()).collect(),
-                });
+            for tree in &trees {
+                listing.add(tree)?;
             }
             Ok(listing)
         })
         .await
+    }
+
+    fn reduce_to_released(Listing { specs, changes }: &mut Listing) -> bool {
+        keep_top_root(specs, |spec| &spec.path) | keep_top_root(changes, |change| &change.path)
+    }
+}
+
+impl Listing {
+    fn add(&mut self, tree: &Tree) -> Result<(), Failure> {
+        for (name, spec) in tree.specs(tree.spec_names()?)? {
+            spec.page.refuse_utf16()?;
+            self.specs.push(ListedSpec {
+                id: tree.spec_id(&name),
+                path: spec.page.path.clone(),
+                purpose: spec.purpose.as_ref().map(|purpose| purpose.text.clone()),
+                requirements: spec.listed(tree.words).len(),
+            });
+        }
+        for change in tree.changes()? {
+            change.refuse_gaps()?;
+            let (tasks_done, tasks_total) = change.progress();
+            let status = match tasks_total {
+                0 => Stage::NoTasks,
+                all if all == tasks_done => Stage::Complete,
+                _ => Stage::InProgress,
+            };
+            self.changes.push(ListedChange {
+                id: change.id.clone(),
+                path: change.folder.clone(),
+                schema: change.schema_name.clone(),
+                status,
+                tasks_done,
+                tasks_total,
+                specs: change.deltas.iter().map(|delta| tree.spec_id(&delta.spec)).collect(),
+            });
+        }
+        Ok(())
     }
 }
 
@@ -161,41 +180,67 @@ impl Builtin for Requirements {
 
     async fn run(self, call: ToolContext<'_>) -> Result<Self::Output, Failure> {
         call.read(move |call| {
-            let tree = tree(call)?;
-            let mut listed = Vec::new();
-            let Some(id) = &self.change else {
-                for (id, spec) in tree.specs(tree.chosen_spec_ids(self.spec.as_deref())?)? {
-                    spec.page.refuse_utf16()?;
-                    listed.extend(
-                        spec.listed(tree.words).iter().map(|one| {
-                            ListedRequirement::new(&tree, &id, &spec.page.path, one, None)
-                        }),
-                    );
+            let roots = roots(call)?;
+            match (&self.change, &self.spec) {
+                (Some(change), spec) => of_change(&roots, change, spec.as_deref()),
+                (None, Some(spec)) => {
+                    let (tree, name) = roots.spec(spec)?;
+                    of_specs(&tree, vec![name])
                 }
-                return Ok(listed);
-            };
-            let change = whole(tree.change(id)?)?;
-            let deltas: Vec<_> = change
-                .deltas
-                .iter()
-                .filter(|delta| self.spec.as_ref().is_none_or(|only| *only == delta.spec))
-                .collect();
-            if let (Some(spec), []) = (&self.spec, &deltas[..]) {
-                return Err(format!("the change `{id}` has no delta for the spec `{spec}`").into());
+                (None, None) => {
+                    let trees = chosen(&roots, call)?;
+                    warn_of_unread(&roots, &trees, call);
+                    let mut listed = Vec::new();
+                    for tree in &trees {
+                        listed.extend(of_specs(tree, tree.spec_names()?)?);
+                    }
+                    Ok(listed)
+                }
             }
-            for delta in deltas {
-                let blocks = delta.blocks().map(|(operation, block)| {
-                    (Some((&*change, operation)), block.to_requirement())
-                });
-                listed.extend(blocks.map(|(from, one)| {
-                    ListedRequirement::new(&tree, &delta.spec, &delta.page.path, &one, from)
-                }));
-            }
-            listed.sort_by(|a, b| (&a.spec, a.line).cmp(&(&b.spec, b.line)));
-            Ok(listed)
         })
         .await
     }
+
+    fn reduce_to_released(listed: &mut Self::Output) -> bool {
+        keep_top_root(listed, |requirement| &requirement.path)
+    }
+}
+
+fn of_specs(tree: &Tree, names: Vec<String>) -> Result<Vec<ListedRequirement>, Failure> {
+    let mut listed = Vec::new();
+    for (name, spec) in tree.specs(names)? {
+        spec.page.refuse_utf16()?;
+        let id = tree.spec_id(&name);
+        for requirement in spec.listed(tree.words) {
+            listed.push(ListedRequirement::new(tree, &id, &spec.page.path, &requirement, None));
+        }
+    }
+    Ok(listed)
+}
+
+fn of_change(
+    roots: &Roots,
+    id: &str,
+    only: Option<&str>,
+) -> Result<Vec<ListedRequirement>, Failure> {
+    let (tree, change) = whole_change(roots, id)?;
+    let mut deltas: Vec<_> =
+        change.deltas.iter().map(|one| (tree.spec_id(&one.spec), one)).collect();
+    if let Some(only) = only {
+        deltas.retain(|(spec, delta)| only == spec || only == delta.spec);
+        if deltas.is_empty() {
+            return Err(format!("the change `{id}` has no delta for the spec `{only}`").into());
+        }
+    }
+    let mut listed = Vec::new();
+    for (spec, delta) in deltas {
+        for (operation, block) in delta.blocks() {
+            let (requirement, from) = (block.to_requirement(), Some((&*change, operation)));
+            listed.push(ListedRequirement::new(&tree, &spec, &delta.page.path, &requirement, from));
+        }
+    }
+    listed.sort_by(|a, b| (&a.spec, a.line).cmp(&(&b.spec, b.line)));
+    Ok(listed)
 }
 
 /// List the tasks of the active changes. A task's `key` survives renumbering.
@@ -223,14 +268,20 @@ impl Builtin for Tasks {
 
     async fn run(self, call: ToolContext<'_>) -> Result<Self::Output, Failure> {
         call.read(move |call| {
-            let tree = tree(call)?;
-            let changes = match &self.change {
-                Some(id) => vec![tree.change(id)?],
-                None => tree.changes()?,
-            };
+            let roots = roots(call)?;
+            let mut changes = Vec::new();
+            if let Some(id) = &self.change {
+                changes.push(roots.change(id)?.1);
+            } else {
+                let trees = chosen(&roots, call)?;
+                warn_of_unread(&roots, &trees, call);
+                for tree in trees {
+                    changes.extend(tree.changes()?);
+                }
+            }
             let mut listed = Vec::new();
             for change in changes {
-                let change = whole(change)?;
+                change.refuse_gaps()?;
                 listed.extend(change.keyed_tasks().into_iter().map(|(key, page, task)| {
                     ListedTask {
                         change: change.id.clone(),
@@ -245,6 +296,10 @@ impl Builtin for Tasks {
             Ok(listed)
         })
         .await
+    }
+
+    fn reduce_to_released(listed: &mut Self::Output) -> bool {
+        keep_top_root(listed, |task| &task.path)
     }
 }
 
@@ -262,8 +317,9 @@ impl Builtin for ChangeStatus {
 
     async fn run(self, call: ToolContext<'_>) -> Result<Status, Failure> {
         call.read(move |call| {
-            let tree = tree(call)?;
-            Ok(artifacts::status(&tree, &*whole(tree.change(&self.change)?)?)?)
+            let roots = roots(call)?;
+            let (tree, change) = whole_change(&roots, &self.change)?;
+            Ok(artifacts::status(&tree, &change)?)
         })
         .await
     }
@@ -287,8 +343,8 @@ impl Builtin for ArtifactInstructions {
 
     async fn run(self, call: ToolContext<'_>) -> Result<Instructions, Failure> {
         call.read(move |call| {
-            let tree = tree(call)?;
-            let change = whole(tree.change(&self.change)?)?;
+            let roots = roots(call)?;
+            let (tree, change) = whole_change(&roots, &self.change)?;
             if let Some(wanted) = self.schema.filter(|wanted| *wanted != change.schema_name) {
                 return Err(format!(
                     "the change `{}` has the schema `{}`, not `{wanted}`",

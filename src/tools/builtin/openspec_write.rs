@@ -4,13 +4,13 @@ use serde::{Deserialize, Serialize};
 use super::Builtin;
 use crate::event::Access;
 use crate::finding::Finding;
-use crate::openspec::Tree;
+use crate::openspec::Roots;
 use crate::openspec::archive::{self, Allow, Archived};
 use crate::openspec::artifacts::{self, Created};
 use crate::tools::{Failure, ToolContext};
 
-fn tree(call: ToolContext<'_>) -> Result<Tree<'_>, Failure> {
-    Ok(Tree::open(call.view, &call.config().openspec)?)
+fn roots(call: ToolContext<'_>) -> Result<Roots<'_>, Failure> {
+    Ok(Roots::find(call.view, call.config())?)
 }
 
 /// Start an OpenSpec change: its folder and `.openspec.yaml`.
@@ -29,7 +29,9 @@ impl Builtin for New {
     type Output = Created;
 
     async fn run(self, call: ToolContext<'_>) -> Result<Created, Failure> {
-        Ok(artifacts::create(&tree(call)?, call.transaction, &self.change, self.schema.as_deref())?)
+        let roots = roots(call)?;
+        let (tree, name) = roots.place_of_new_change(&self.change)?;
+        Ok(artifacts::create(&tree, call.transaction, &name, self.schema.as_deref())?)
     }
 }
 
@@ -53,9 +55,12 @@ impl Builtin for Archive {
     type Output = Archived;
 
     async fn run(self, call: ToolContext<'_>) -> Result<Archived, Failure> {
-        let tree = tree(call)?;
+        let roots = roots(call)?;
+        let (tree, change) = roots.change(&self.change)?;
         let allow = Allow { open_tasks: self.allow_open_tasks, replace: self.replace };
-        Ok(archive::archive(&tree, call.transaction, &*tree.change(&self.change)?, &allow)?)
+        let mut archived = archive::archive(&tree, call.transaction, &change, &allow)?;
+        tree.apply_own_rules(&mut archived.findings);
+        Ok(archived)
     }
 
     fn findings(output: &mut Self::Output) -> Option<&mut Vec<Finding>> {
@@ -83,8 +88,9 @@ impl Builtin for Rebase {
     type Output = Vec<Rebased>;
 
     async fn run(self, call: ToolContext<'_>) -> Result<Self::Output, Failure> {
-        let tree = tree(call)?;
-        let rebased = archive::rebase(&tree, call.transaction, &*tree.change(&self.change)?)?;
+        let roots = roots(call)?;
+        let (tree, change) = roots.change(&self.change)?;
+        let rebased = archive::rebase(&tree, call.transaction, &change)?;
         Ok(rebased.into_iter().map(|(spec, name)| Rebased { spec, name }).collect())
     }
 }

@@ -14,7 +14,6 @@ use serde::{Deserialize, Serialize};
 use tempfile::TempDir;
 
 use super::Program;
-use crate::adr;
 use crate::tools::ToolContext;
 use crate::workspace::{PathPolicy, View, path};
 
@@ -53,9 +52,9 @@ pub struct Sandbox {
 impl Sandbox {
     pub fn around(program: &mut Program, call: ToolContext) -> Result<Self, String> {
         let (view, fence, root) = (call.view, call.fence(), call.disk().root());
-        let records = adr::finder(call.disk().clone(), PathPolicy::new(call.config(), &[])?)();
+        let documents = fence.document_folders();
         let plain = PathPolicy::new(call.config(), &[])?;
-        let mut survey = Survey { view, fence, plain, records, root, grants: Grants::default() };
+        let mut survey = Survey { view, fence, plain, documents, root, grants: Grants::default() };
         survey.folder("");
         for path in installed(&program.path) {
             survey.outside(&path);
@@ -93,11 +92,11 @@ fn installed(program: &Path) -> Vec<PathBuf> {
 struct Survey<'a> {
     view: &'a View,
     fence: &'a PathPolicy,
-    /// The policy without the folders of decision records. `fence` searches for those before each
-    /// refusal, which is too slow for every file, so it is asked only about paths that lie in
-    /// `records` or pass `plain`.
+    /// The policy without the folders of documents. `fence` searches for those before each refusal,
+    /// which is too slow for every file, so it is asked only about paths that lie in `documents` or
+    /// pass `plain`.
     plain: PathPolicy,
-    records: Vec<String>,
+    documents: Vec<String>,
     root: &'a Path,
     grants: Grants,
 }
@@ -137,8 +136,9 @@ impl Survey<'_> {
     }
 
     fn may_write(&self, file: &str) -> bool {
-        let is_record = self.records.iter().any(|folder| path::within(folder, file));
-        (is_record || self.plain.check_write(file).is_ok()) && self.fence.check_write(file).is_ok()
+        let is_document = self.documents.iter().any(|folder| path::within(folder, file));
+        (is_document || self.plain.check_write(file).is_ok())
+            && self.fence.check_write(file).is_ok()
     }
 
     /// Whether files of any name and depth may be created in `folder`.

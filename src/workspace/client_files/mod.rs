@@ -46,7 +46,8 @@ pub struct ClientFs {
 
 impl Reachable {
     pub fn new(config: &Config) -> Result<Self, String> {
-        let own = config.permissions.read.iter().chain([&config.paths.templates]);
+        let roots = config.openspec.chosen_roots.iter().flat_map(Globs::patterns);
+        let own = config.permissions.read.iter().chain([&config.paths.templates]).chain(roots);
         let globs = Globs::trees(DEFAULT_FOLDERS.into_iter().chain(own.map(String::as_str)))?;
         Ok(Self {
             trees: globs.bases().collect(),

@@ -206,7 +206,7 @@ impl View {
         }
         let answer = answer();
         let mut state = lock(&watch_set.state);
-        state.fence.get_or_insert_with(|| Arc::new(self.workspace.fence.without_finder()));
+        state.fence.get_or_insert_with(|| Arc::new(self.workspace.fence.without_write_rules()));
         if query.asks_git() {
             state.follow_git(&watch_set.root);
         }

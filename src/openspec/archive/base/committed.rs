@@ -42,11 +42,11 @@ impl Committed {
             tree.view.repository();
             return Ok(None);
         };
-        let Location { top, folder, linked_specs, deltas } = &location;
+        let Location { top, folder, in_project, linked_specs, deltas } = &location;
         // Only the project's own repository is followed, so a submodule's history is always read.
         let is_followed = git::top(tree.view.root()) == Some(top);
         let inputs = (top, folder, linked_specs, (!is_followed).then(Version::new));
-        let read = tree.view.traced_from_git("commit graph", inputs, |view| {
+        let read = tree.view.traced_from_git(("commit graph", in_project), inputs, |view| {
             view.repository();
             let linked: Vec<String> = linked_specs.values().cloned().collect();
             match Graph::read(top, folder, &linked).map_err(NotKept::Failed)? {
@@ -62,7 +62,7 @@ impl Committed {
         let (version, Some(graph)) = &*read else { return Ok(None) };
         let deleted = graph.uncommitted_sources_of(deltas)?;
         let inputs = (*version, &location, &deleted, tree.words);
-        let committed = tree.view.traced_from_git("committed files", inputs, |_| {
+        let committed = tree.view.traced_from_git(("committed files", in_project), inputs, |_| {
             let mut graph = graph.clone();
             graph.track_sources_of(deltas, &deleted)?;
             Ok(Self::new(location.clone(), graph))

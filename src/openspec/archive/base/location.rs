@@ -5,7 +5,6 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use crate::openspec::archive::base_file::RECORD;
-use crate::openspec::tree::{ROOT, spec_path};
 use crate::openspec::{Change, Tree};
 use crate::text::date;
 use crate::workspace::{git, path};
@@ -15,6 +14,8 @@ use crate::workspace::{git, path};
 pub struct Location {
     pub top: PathBuf,
     pub folder: String,
+    /// The same folder from the project's root.
+    pub in_project: String,
     /// The real files of the specs that are reached through a link, by id.
     pub linked_specs: BTreeMap<String, String>,
     /// The delta files of the active changes.
@@ -31,7 +32,10 @@ impl Location {
                 let real = tree.view.real_path(named);
                 tree.view.root().join(real.as_deref().unwrap_or(named))
             };
-            (real(ROOT), ids.iter().map(|id| real(&spec_path(id))).collect::<Vec<_>>())
+            (
+                real(&tree.root.folder),
+                ids.iter().map(|id| real(&tree.root.spec_path(id))).collect::<Vec<_>>(),
+            )
         });
         let (root, specs) = &*real_paths;
         let top = git::top(root)?.to_owned();
@@ -45,7 +49,8 @@ impl Location {
                 linked_specs.insert(id.clone(), file);
             }
         }
-        let mut location = Self { top, folder, linked_specs, deltas: Vec::new() };
+        let in_project = tree.root.folder.clone();
+        let mut location = Self { top, folder, in_project, linked_specs, deltas: Vec::new() };
         for delta in changes.iter().flat_map(|change| &change.deltas) {
             location.deltas.push(location.in_repository(&delta.page.path));
         }
@@ -53,7 +58,10 @@ impl Location {
     }
 
     pub fn in_repository(&self, project_path: &str) -> String {
-        path::join(&self.folder, path::below(ROOT, project_path).unwrap_or(project_path))
+        path::join(
+            &self.folder,
+            path::below(&self.in_project, project_path).unwrap_or(project_path),
+        )
     }
 }
 

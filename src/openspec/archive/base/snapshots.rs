@@ -14,7 +14,6 @@ use super::touched_requirements;
 use super::trace::Revision;
 use crate::openspec::archive::base_file::BaseFile;
 use crate::openspec::parse::{Delta, MarkdownFile, Spec};
-use crate::openspec::tree::ARCHIVE;
 use crate::openspec::{Change, Tree};
 use crate::storage::lock;
 use crate::text::ContentHash;
@@ -284,7 +283,8 @@ impl<'a> Snapshots<'a> {
 
 /// If the listing fails, archived entries count as moved, which errs towards older bases.
 fn archived_folders(tree: &Tree) -> Arc<Vec<String>> {
-    tree.try_traced("archived folders", (), |tree| tree.folders_in(ARCHIVE)).unwrap_or_default()
+    tree.try_traced("archived folders", (), |tree| tree.folders_in(&tree.root.archive))
+        .unwrap_or_default()
 }
 
 /// The value for `key`, which is loaded on first use. An error is not kept.

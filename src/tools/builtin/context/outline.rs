@@ -51,11 +51,12 @@ impl Builtin for Outline {
 
 impl Outline {
     fn list(&self, call: ReadContext) -> Result<Vec<Listed>, Failure> {
-        let words = &call.config.openspec;
         let tree = path::normalize(self.path.as_deref().unwrap_or_default())?;
-        let model = ProjectModel::read(call.view, words)?;
+        let model = ProjectModel::read(call.view, call.config)?;
         let old = match &self.against {
-            Some(revision) => Some(ProjectModel::read(&call.view.at_revision(revision)?, words)?),
+            Some(revision) => {
+                Some(ProjectModel::read(&call.view.at_revision(revision)?, call.config)?)
+            }
             None => None,
         };
         let mut nodes: Vec<(&Node, Option<Status>)> = match &old {

@@ -1,0 +1,60 @@
+//! Finds the project that a command is about, from the folder in which it was started.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use crate::config::{BASELINE_FILE, FILE_NAME, Paths, STATE_FOLDER};
+use crate::documents::Documents;
+use crate::engine::{Engine, Overrides, real_path};
+use crate::layout::{Packages, ROOT};
+use crate::workspace::path;
+
+/// Returns the project's root, and the path from there of the package that `start` is in, if any.
+/// `named` are the workflow files and folders of answers on the command line.
+pub fn project<'a>(start: &'a Path, named: &[PathBuf]) -> (&'a Path, String) {
+    let is_marked = |folder: &&Path| is_project(folder) || folder.join(ROOT).is_dir();
+    let nearest = start.ancestors().find(is_marked).unwrap_or(start);
+    let holds = |named: &PathBuf| real_path(&start.join(named)).starts_with(nearest);
+    if !nearest.join(ROOT).is_dir() || has_own_files(nearest) || named.iter().any(holds) {
+        return (nearest, String::new());
+    }
+    let is_outer =
+        |folder: &&Path| is_project(folder) || folder.join(ROOT).is_dir() && has_own_files(folder);
+    let outer = nearest.ancestors().skip(1).find(is_outer).filter(|outer| !is_dotfiles(outer));
+    if let Some(outer) = outer
+        && let Ok(package) = nearest.strip_prefix(outer).map(path::from_system)
+        && reads(outer, &package)
+    {
+        return (outer, package);
+    }
+    (nearest, String::new())
+}
+
+fn is_project(folder: &Path) -> bool {
+    folder.join(FILE_NAME).exists() || folder.join(".git").exists()
+}
+
+/// Whether a folder has anything that a run from further up would not use.
+fn has_own_files(folder: &Path) -> bool {
+    let Paths { workflows, templates } = Paths::default();
+    let is_workflow = |entry: fs::DirEntry| {
+        entry.path().extension().is_some_and(|ending| ending == "yaml" || ending == "yml")
+    };
+    let own = [STATE_FOLDER, BASELINE_FILE, &format!("{templates}/specloom")];
+    is_project(folder)
+        || own.iter().any(|name| folder.join(name).exists())
+        || fs::read_dir(folder.join(workflows)).is_ok_and(|files| files.flatten().any(is_workflow))
+}
+
+/// A repository in the home folder holds settings, and the folders below are not its packages.
+fn is_dotfiles(folder: &Path) -> bool {
+    std::env::home_dir().is_some_and(|home| real_path(&home) == folder)
+        && !folder.join(FILE_NAME).exists()
+}
+
+/// Whether a run in `root` would read the package. A project that cannot be opened counts, so that
+/// the command shows what is wrong with it.
+fn reads(root: &Path, package: &str) -> bool {
+    let Ok(project) = Engine::new(root, &Documents).open(Overrides::default()) else { return true };
+    Packages::find(&project.view(), &project.config).found.iter().any(|found| found == package)
+}
