@@ -29,7 +29,9 @@ steps:
     tool: core.report
     with:
       findings: >-
-        {{ [] if steps.validate.output.items or steps.lint.output.records else [{
+        {{ [] if steps.validate.output.items or steps.lint.output.records
+        or steps.lint.output.findings | selectattr('rule', 'in', ['adr/unreadable', 'adr/unread-folder']) | list
+        or steps.validate.output.findings else [{
           'rule': 'check/nothing-found',
           'level': 'warning',
           'message': 'there are no specs, changes or decision records here, so nothing was checked',

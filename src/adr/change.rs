@@ -2,9 +2,8 @@
 
 use super::log::Log;
 use super::record::Record;
-use super::status::{self, Status};
 use super::vocabulary::{self, Role};
-use super::{Error, commonest, links};
+use super::{Error, Status, commonest, links};
 use crate::workspace::Transaction;
 
 /// Sets the status of the record `adr`. Returns the paths that changed, sorted.
@@ -17,14 +16,14 @@ pub fn set_status(
 ) -> Result<Vec<String>, Error> {
     let record = log.select(adr)?;
     let status = one_line("status", status)?;
-    if let Some(meant) = Status::misspelt(status) {
+    if let Some(meant) = record.dialect().misspelt(status) {
         return Err(Error::Refused(format!(
             "`{status}` is no known status; did you mean `{meant}`?"
         )));
     }
+    let wanted = record.dialect().status(status);
     let Some(by) = by else {
-        let revives =
-            !record.is_in_force() && matches!(Status::of(status), Status::Accepted | Status::Other);
+        let revives = !record.is_in_force() && matches!(wanted, Status::Accepted | Status::Other);
         if let Some(successor) =
             log.records().find(|other| revives && other.is_in_force() && log.claims(other, record))
         {
@@ -37,7 +36,7 @@ pub fn set_status(
         return rewrite(transaction, record, |record| restated(record, status, &wording))
             .map(Vec::from_iter);
     };
-    if Status::of(status) != Status::Superseded {
+    if wanted != Status::Superseded {
         return Err(Error::Refused(format!(
             "`by` names a successor, which a record that is `{status}` does not have; set `status` to `superseded`, or leave `by` out"
         )));
@@ -70,17 +69,20 @@ pub(super) fn one_line<'a>(argument: &str, text: &'a str) -> Result<&'a str, Err
 pub(super) fn wording(log: &Log, folder: &str, status: &str) -> String {
     let Some(wanted) = Status::named(status) else { return status.to_owned() };
     let siblings = log.found.records.iter().rev().filter(|record| record.folder == folder);
-    let spellings = siblings.filter_map(Record::status_text).filter_map(|text| {
-        let (found, word) = status::leading_word(&text)?;
-        let is_bare = !text[..word.start].contains(|c: char| c.is_ascii_graphic());
-        (found == wanted && is_bare).then(|| text[..word.end].to_owned())
+    let spellings = siblings.filter_map(|record| {
+        let text = record.status_text()?;
+        let word = record.dialect().leading_word(&text).filter(|word| word.is_name)?;
+        // An emoji is a part of the folder's wording, and a date is not.
+        let is_bare = !text[..word.span.start].contains(|c: char| c.is_ascii_graphic());
+        let start = if is_bare { 0 } else { word.span.start };
+        // Where words have endings and no spaces, the word alone would be cut short.
+        let end = text[word.span.end..].find(|c: char| !c.is_alphabetic());
+        let end = end.map_or(text.len(), |end| word.span.end + end);
+        (word.status == wanted).then(|| text[start..end].to_owned())
     });
     let (english, others): (Vec<_>, Vec<_>) =
         spellings.partition(|text| vocabulary::key(text) == status.to_lowercase());
-    // "Draft" and "In review" are stages of a proposal, so they are not used as words for
-    // "Proposed".
-    let others = commonest(&others).filter(|text| wanted != Status::Proposed || !text.is_ascii());
-    commonest(&english).or(others).unwrap_or_else(|| status.to_owned())
+    commonest(&english).or_else(|| commonest(&others)).unwrap_or_else(|| status.to_owned())
 }
 
 pub(super) fn mark_superseded(
@@ -93,13 +95,10 @@ pub(super) fn mark_superseded(
     successors.dedup_by_key(|known| &known.path);
     if !successors.iter().any(|known| known.path == successor.path) {
         successors.push(successor);
-    } else if record
-        .field(Role::Status)
-        .is_some_and(|field| Status::of(&field.value) == Status::Superseded)
-    {
+    } else if record.stated_status() == Some(Status::Superseded) {
         return Ok(None);
     }
-    // Keep the word English, because only the English phrase "superseded by" is parsed.
+    // The word stays English, as the "by" after it is.
     let wording = Some(wording(log, &record.folder, "superseded"))
         .filter(|wording| vocabulary::key(wording).starts_with("super"));
     rewrite(transaction, record, |record| {
@@ -117,24 +116,23 @@ fn rewrite(
     }
     let path = &record.path;
     let changed = transaction
-        .edit_text(path, |text| edit(Record::parse(path, text)).map(|new| new.document.text))?;
+        .edit_text(path, |text| edit(record.with_text(text)).map(|new| new.document.text))?;
     Ok(changed.then(|| path.clone()))
 }
 
 pub(super) fn restated(mut record: Record, status: &str, wording: &str) -> Result<Record, Error> {
-    let wanted = Status::of(status);
+    let dialect = record.dialect().clone();
+    let wanted = dialect.status(status);
     let was_yaml = is_yaml(&record);
     let says_so = match Status::named(status) {
-        Some(_) => {
-            record.field(Role::Status).is_some_and(|field| Status::of(&field.value) == wanted)
-        }
+        Some(_) => record.stated_status() == Some(wanted),
         None => record
             .status_text()
-            .is_some_and(|text| text.eq_ignore_ascii_case(&status::plain(status))),
+            .is_some_and(|text| text.eq_ignore_ascii_case(&dialect.plain(status))),
     };
     if !says_so {
         let is_one_word =
-            status::leading_word(status).is_some_and(|(_, word)| word.end == status.len());
+            dialect.leading_word(status).is_some_and(|word| word.span.end == status.len());
         record = record.with_status(wording, !is_one_word);
     }
     if record.status() != Some(wanted)
@@ -144,6 +142,12 @@ pub(super) fn restated(mut record: Record, status: &str, wording: &str) -> Resul
     }
     if record.status() == Some(wanted) {
         return unbroken(record, was_yaml);
+    }
+    if let Some((_, line)) = record.notice {
+        return Err(Error::Refused(format!(
+            "line {line} of `{}` says that it no longer holds; take that out first",
+            record.path
+        )));
     }
     let Some(stale) = record.named(Role::SupersededBy).next() else { return Err(by_hand(&record)) };
     Err(Error::Refused(format!(
@@ -169,7 +173,16 @@ pub(super) fn superseded(
                 .then(|| record.with_link_in(Role::SupersededBy, &link(&record, new)));
             added.flatten().unwrap_or(record)
         }),
-        None => record.with_status(&format!("{wording} by {all}"), false),
+        None => {
+            let copy = record.with_text(&record.document.text);
+            let linked = copy.with_status(&format!("{wording} by {all}"), false);
+            // A cell of a drawn table may have room for the word alone.
+            if linked.stated_status().is_some() {
+                linked
+            } else {
+                record.with_status(wording, false)
+            }
+        }
     };
     // A badge has no room for a link.
     if !is_named(&record) {
@@ -204,12 +217,18 @@ fn unbroken(edited: Record, was_yaml: bool) -> Result<Record, Error> {
 }
 
 fn link(from: &Record, to: &Record) -> String {
-    format!("[{}]({})", to.label(), links::relative(&from.path, &to.path))
+    let target = links::relative(&from.path, &to.path);
+    let samples = [from, to].map(|record| record.document.text.as_str()).concat();
+    from.dialect().markup.link(&to.label(), &target, &from.path, &samples)
 }
 
 fn names(record: &Record, role: Role, other: &Record) -> bool {
     let mut targets = record.named(role).filter_map(|reference| reference.target.as_deref());
-    targets.any(|target| links::resolve(&record.path, target).as_ref() == Some(&other.path))
+    // Sphinx names a page without its ending.
+    let page = other.path.rsplit_once('.').map_or("", |(page, _)| page);
+    targets.any(|target| {
+        links::resolve(&record.path, target).is_some_and(|path| path == other.path || path == page)
+    })
 }
 
 fn by_hand(record: &Record) -> Error {

@@ -1,18 +1,19 @@
 //! The text of a new record, made from a template or from the outline of the newest records.
 
-use super::fields::Place;
+use super::fields::{Place, statements};
 use super::name::Name;
 use super::outline::{self, refilled, renumbered};
 use super::record::Record;
 use super::vocabulary::{self, Role};
-use super::{commonest, status};
+use super::{commonest, status, template};
 
 /// The default template, for a project that has no style yet.
 const OWN: &str = "# 1. Title\n\n- Status: Proposed\n- Date: YYYY-MM-DD\n\n## Context\n\n## Decision\n\n## Consequences\n";
 
 /// The inputs for the text of a new record.
 pub struct Draft<'a> {
-    pub path: &'a str,
+    /// The record with its name and no text yet.
+    pub blank: &'a Record,
     pub title: &'a str,
     pub date: &'a str,
     pub template: Option<&'a Record>,
@@ -25,11 +26,11 @@ impl Draft<'_> {
     pub fn write(&self) -> Record {
         let model = outline::model(self.newest);
         let mut record = match (self.template, model) {
-            (Some(template), _) => {
-                without_other_badges(Record::parse(self.path, &template.document.text))
-            }
-            (None, Some(model)) => Record::parse(self.path, &outline::of(model, self.newest)),
-            (None, None) => Record::parse(self.path, OWN),
+            (Some(template), _) => without_other_choices(without_other_badges(
+                self.blank.with_text(&template::text_of(template)),
+            )),
+            (None, Some(model)) => self.blank.with_text(&outline::of(model, self.newest)),
+            (None, None) => self.blank.with_text(OWN),
         };
         let heading = format!("{}{}", self.lead(&record), self.title);
         record = refilled(record, |record, field| match (field.role, &*field.key) {
@@ -49,8 +50,10 @@ impl Draft<'_> {
             None if has_title_field => record,
             // Add a title even if the other records have none, since the file name loses its
             // spelling.
-            None => record
-                .spliced(record.document.body..record.document.body, &format!("# {heading}\n\n")),
+            None => {
+                let (markup, start) = (record.dialect().markup, record.document.body);
+                record.spliced(start..start, &format!("{}\n\n", markup.heading(&heading, 1, None)))
+            }
         }
     }
 
@@ -60,7 +63,7 @@ impl Draft<'_> {
         let mut leads: Vec<String> = leads.map(|title| title.lead.clone()).collect();
         if self.newest.is_empty() {
             let slot = regex!(
-                r"^((?i:adr)[- ]?)?[{\[<]?(NUMBER|number|[0nNxX]{3,}|1)[}\]>]?([.:] | [-–—] )"
+                r"^((?i:adr)[- ]?)?\\?[{\[<]?(NUMBER|number|[0nNxX]{3,}|1)\\?[}\]>]?([.:] | [-–—] )"
             );
             let heading = record.document.title().map_or("", |title| record.document.label(title));
             leads.extend(slot.captures(heading).map(|parts| {
@@ -79,7 +82,7 @@ impl Draft<'_> {
                 Some(number) if !old[0].starts_with('0') => number.to_string(),
                 _ => id.clone(),
             });
-            if numbered.is_empty() || numbered.ends_with([' ', '-', '：']) {
+            if !numbered.ends_with(|c: char| c.is_alphanumeric() || c == ']') {
                 numbered.into_owned()
             } else {
                 format!("{numbered}: ")
@@ -98,4 +101,22 @@ fn without_other_badges(record: Record) -> Record {
         }
         _ => record,
     }
+}
+
+/// Removes the lines of other statuses that a template lists, to choose from, in its status section.
+fn without_other_choices(record: Record) -> Record {
+    let Some(field) = record.field(Role::Status).filter(|field| field.place == Place::Section)
+    else {
+        return record;
+    };
+    let (document, dialect) = (&record.document, record.dialect());
+    let own_line = document.lines_around(&field.span);
+    let next = document.headings.iter().find(|heading| heading.whole.start >= own_line.end);
+    let below = own_line.end..next.map_or(document.text.len(), |heading| heading.whole.start);
+    let choices = statements(document, below).take_while(|line| {
+        dialect.leading_word(&dialect.plain(&document.prose[line.clone()])).is_some()
+    });
+    let end = choices.last().map_or(own_line.end, |last| document.lines_around(&last).end);
+    let chosen = document.text[own_line.clone()].replacen("[ ]", "[x]", 1);
+    record.spliced(own_line.start..end, &chosen)
 }

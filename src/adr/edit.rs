@@ -3,18 +3,45 @@
 use serde_json::Value;
 
 use super::fields::{Field, Place, front_matter};
+use super::markup::{lines, width};
 use super::record::Record;
-use super::status::{self, Status};
-use super::vocabulary::{self, Role};
+use super::vocabulary::{self, Dialect, Role};
+use super::{Status, status};
 use crate::text::schema::Schema;
 use crate::text::{Span, yaml};
 
+/// What ends a line without ending its paragraph, in Markdown and in AsciiDoc.
+const HARD_BREAKS: [&str; 2] = ["  ", " +"];
+
 impl Record {
-    /// The record with `span` of its text replaced.
+    /// The record with `span` of its text replaced. In a heading whose underline must be as long as
+    /// its words, that follows.
     pub(super) fn spliced(&self, span: Span, new: &str) -> Self {
-        let mut text = self.document.text.clone();
-        text.replace_range(span, new);
-        Self::parse(&self.path, &text)
+        let document = &self.document;
+        let mut edits = vec![(span.clone(), new.to_owned())];
+        let holds =
+            |text: &Span| text.start <= span.start && span.end <= text.end && !span.is_empty();
+        if let Some(heading) = document.headings.iter().find(|heading| holds(&heading.text))
+            && !self.dialect().markup.is_markdown()
+        {
+            let line = document.lines_around(&heading.text);
+            let words =
+                [&document.text[line.start..span.start], new, &document.text[span.end..line.end]];
+            for (start, rule) in lines(&document.text, heading.whole.clone()) {
+                if let Some(mark) = rule.get(..1).filter(|_| start != line.start) {
+                    edits.push((
+                        start..start + rule.len(),
+                        mark.repeat(width(&words.concat()).max(3)),
+                    ));
+                }
+            }
+        }
+        edits.sort_by_key(|(span, _)| span.start);
+        let mut text = document.text.clone();
+        for (span, new) in edits.into_iter().rev() {
+            text.replace_range(span, &new);
+        }
+        self.with_text(&text)
     }
 
     /// A field's value with its spacing and comments, for an edit that keeps part of the value.
@@ -62,17 +89,17 @@ impl Record {
         self.spliced(span, &new)
     }
 
-    /// Sets the status, both in the front matter and in the body if the record has both. Unless
-    /// `is_whole`, the text after the old status word stays, as it may be a date or a reason.
+    /// Sets the status, both in the front matter or attributes and in the body if the record has
+    /// both. Unless `is_whole`, the text after the old status word stays, as it may be a date or a
+    /// reason.
     pub(super) fn with_status(self, status: &str, is_whole: bool) -> Self {
         if !self.fields.iter().any(|field| field.role == Role::Status) {
             return self.with_new_status(status);
         }
         [false, true].into_iter().fold(self, |record, in_front| {
-            let is_here = |field: &&Field| (field.place == Place::FrontMatter) == in_front;
+            let is_here = |field: &&Field| field.place.is_shown() != in_front;
             match record.fields.iter().filter(is_here).find(|field| field.role == Role::Status) {
-                Some(field) => record
-                    .with_value(field, &reworded(field, record.written(field), status, is_whole)),
+                Some(field) => record.with_value(field, &record.reworded(field, status, is_whole)),
                 None => record,
             }
         })
@@ -87,11 +114,11 @@ impl Record {
                 return added;
             }
         }
-        let status = with_case_of("Status", status);
+        let status = with_case_of(self.dialect(), "Status", status);
         let date = self.fields.iter().find(|field| field.role == Role::Date);
         date.and_then(|date| self.with_sibling(date, "Status", &status)).unwrap_or_else(|| {
-            let marks = "#".repeat(self.document.section_level());
-            self.with_paragraph(self.document.head().end, &format!("{marks} Status\n\n{status}"))
+            let heading = self.document.section_heading("Status");
+            self.with_paragraph(self.document.head().end, &format!("{heading}\n\n{status}"))
         })
     }
 
@@ -118,8 +145,7 @@ impl Record {
 
     /// Adds a statement such as "Supersedes X" beside the status.
     pub(super) fn with_statement(&self, label: &str, link: &str) -> Self {
-        let in_body =
-            |field: &&Field| field.role == Role::Status && field.place != Place::FrontMatter;
+        let in_body = |field: &&Field| field.role == Role::Status && field.place.is_shown();
         let status = self.fields.iter().find(in_body);
         status.and_then(|status| self.with_sibling(status, label, link)).unwrap_or_else(|| {
             let mut sections = self.document.sections().iter().map(|h| self.document.under(h));
@@ -138,8 +164,9 @@ impl Record {
         let prose = &self.document.prose;
         let line =
             self.document.lines_around(&(model.label.start..model.span.end.max(model.label.end)));
-        if !matches!(model.place, Place::Line | Place::Row) || prose[line.clone()].starts_with('#')
-        {
+        let is_row = model.place == Place::Row && self.dialect().markup.is_markdown();
+        let is_heading = self.document.headings.iter().any(|one| one.whole.contains(&line.start));
+        if model.place != Place::Line && !is_row || is_heading {
             return None;
         }
         let opening = &prose[line.start..model.label.start];
@@ -148,13 +175,16 @@ impl Record {
             Place::Row => format!("| {label} | {} |", value.replace('|', "\\|")),
             _ if !between.contains([':', '：']) => return None,
             _ => {
-                let hard_break = if text[line.clone()].ends_with("  ") { "  " } else { "" };
+                let hard_break =
+                    HARD_BREAKS.into_iter().find(|mark| text[line.clone()].ends_with(mark));
+                let hard_break = hard_break.unwrap_or_default();
                 format!("{opening}{label}{} {value}{hard_break}", between.trim_end())
             }
         };
         // Lines that are not list items need a blank line between them, or Markdown joins them.
         let is_set_apart = model.place == Place::Row
-            || sibling.ends_with("  ")
+            || HARD_BREAKS.iter().any(|mark| sibling.ends_with(mark))
+            || opening.ends_with(':')
             || regex!(r"^\s*[-*+] ").is_match(opening);
         let gap = if is_set_apart { "\n" } else { "\n\n" };
         Some(self.spliced(line.end..line.end, &format!("{gap}{sibling}")))
@@ -163,55 +193,72 @@ impl Record {
     /// Adds a paragraph after the last text before `end`.
     fn with_paragraph(&self, end: usize, paragraph: &str) -> Self {
         let text = &self.document.text;
+        // An anchor above the next heading belongs to that heading.
+        let anchors = regex!(r"(?:\n(?:\[\[.*\]\]|\[#.*\]|\[discrete\]|\.\. _.*:)\s*)*\z");
+        let end = anchors.find(&text[..end]).map_or(end, |anchors| anchors.start());
         let last = text[..end].trim_end().len();
         if last == 0 {
             return self.spliced(0..0, &format!("{paragraph}\n\n"));
         }
         let at = self.document.lines_around(&(last..last)).end;
-        let gap = if text[at..].starts_with("\n#") { "\n" } else { "" };
+        let is_crowded = text[at..].lines().nth(1).is_some_and(|next| !next.trim().is_empty());
+        let gap = if is_crowded { "\n" } else { "" };
         self.spliced(at..at, &format!("\n\n{paragraph}{gap}"))
     }
-}
 
-fn reworded(field: &Field, old: &str, status: &str, is_whole: bool) -> String {
-    if let Some(badge) = status::badge(old) {
-        let colour = match Status::of(status) {
-            Status::Accepted => "green",
-            Status::Proposed => "orange",
-            Status::Rejected => "red",
-            _ => "grey",
+    fn reworded(&self, field: &Field, status: &str, is_whole: bool) -> String {
+        let (old, dialect) = (self.written(field), self.dialect());
+        if let Some(badge) = status::badge(old) {
+            let colour = match dialect.status(status) {
+                Status::Accepted => "green",
+                Status::Proposed => "orange",
+                Status::Rejected => "red",
+                _ => "grey",
+            };
+            let words = status.split(" by ").next().unwrap_or(status);
+            let words = with_case_of(dialect, &old[badge.word.clone()], &vocabulary::key(words));
+            let between = &old[badge.word.end..badge.colour.start];
+            return format!(
+                "{}{words}{between}{colour}{}",
+                &old[..badge.word.start],
+                &old[badge.colour.end..]
+            );
+        }
+        let is_yaml_collection = field.place == Place::FrontMatter && old.starts_with(['{', '[']);
+        let is_stale = is_whole
+            || is_yaml_collection
+            || matches!(dialect.status(old), Status::Superseded | Status::Other)
+            || dialect.leading_word(old).is_none_or(|word| word.status != dialect.status(old));
+        let status = match field.place {
+            Place::Section | Place::Row | Place::Column | Place::Line if old.is_empty() => {
+                with_case_of(dialect, "Status", status)
+            }
+            _ => with_case_of(dialect, old, status),
         };
-        let words = status.split(" by [").next().unwrap_or(status);
-        let words = with_case_of(&old[badge.word.clone()], &vocabulary::key(words));
-        let between = &old[badge.word.end..badge.colour.start];
-        return format!(
-            "{}{words}{between}{colour}{}",
-            &old[..badge.word.start],
-            &old[badge.colour.end..]
-        );
-    }
-    let is_yaml_collection = field.place == Place::FrontMatter && old.starts_with(['{', '[']);
-    let is_stale = is_whole
-        || is_yaml_collection
-        || matches!(Status::of(old), Status::Superseded | Status::Other);
-    let status = match field.place {
-        Place::Section | Place::Row | Place::Column | Place::Line if old.is_empty() => {
-            with_case_of("Status", status)
+        match dialect.leading_word(old).map(|word| word.span) {
+            Some(word) if !is_stale && !old.contains("~~") => {
+                // Drop an emoji with the old status word, and keep emphasis, brackets and a date.
+                let kept = regex!(r":[a-z_]+: *|[^\x00-\x7F年月日]+ *")
+                    .replace_all(&old[..word.start], "");
+                // An ending that is joined to the word goes with it.
+                let rest = old[word.end..].trim_start_matches(char::is_alphabetic);
+                // In reStructuredText, a link inside emphasis is not shown as one.
+                match status.split_once(' ').filter(|_| status.contains('`')) {
+                    Some((word, link)) => {
+                        let (closing, rest) =
+                            rest.split_at(rest.len() - rest.trim_start_matches('*').len());
+                        format!("{kept}{word}{closing} {link}{rest}")
+                    }
+                    None => format!("{kept}{status}{rest}"),
+                }
+            }
+            _ => status,
         }
-        _ => with_case_of(old, status),
-    };
-    match status::leading_word(old) {
-        Some((_, word)) if !is_stale && !old.contains("~~") => {
-            // Drop an emoji with the old status word, and keep emphasis, brackets and a date.
-            let kept = regex!(r":[a-z_]+: *|[^\x00-\x7F]+ *").replace_all(&old[..word.start], "");
-            format!("{kept}{status}{}", &old[word.end..])
-        }
-        _ => status,
     }
 }
 
 /// `text` with its first word in the case of `model`'s.
-fn with_case_of(model: &str, text: &str) -> String {
+fn with_case_of(dialect: &Dialect, model: &str, text: &str) -> String {
     let letters = regex!(r"[\p{Lu}\p{Ll}]+");
     let (Some(model), Some(word)) = (letters.find(model), letters.find(text)) else {
         return text.to_owned();
@@ -220,7 +267,7 @@ fn with_case_of(model: &str, text: &str) -> String {
     let mut rest = word.as_str().chars();
     let cased: String = match rest.next() {
         _ if is_shouted(word.as_str()) => return text.to_owned(),
-        _ if is_shouted(model.as_str()) && status::leading_word(model.as_str()).is_some() => {
+        _ if is_shouted(model.as_str()) && dialect.leading_word(model.as_str()).is_some() => {
             word.as_str().to_uppercase()
         }
         Some(first) if model.as_str().starts_with(char::is_uppercase) => {

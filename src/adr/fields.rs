@@ -2,17 +2,25 @@
 
 use serde_json::{Map, Value};
 
-use super::document::{Document, lines, trimmed};
-use super::status;
+use super::document::Document;
+use super::markup::{Table, lines, trimmed};
 use super::vocabulary::{self, Role};
+use super::{Status, date, status};
 use crate::text::format::single_spaced;
 use crate::text::schema::Schema;
 use crate::text::{Problem, Span, yaml};
+
+/// In bytes. A longer line is prose.
+const MAX_LABEL_LENGTH: usize = 40;
+/// How many lines of a section are looked at for its value.
+const MAX_STATEMENTS: usize = 12;
 
 /// The form in which a field is written.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Place {
     FrontMatter,
+    /// `:status: accepted`, in AsciiDoc, which shows it only where the text says `{status}`.
+    Attribute,
     /// `- Status: accepted`
     Line,
     /// `| Status | accepted |`
@@ -22,6 +30,13 @@ pub enum Place {
     /// The text under `## Status`.
     Section,
     Badge,
+}
+
+impl Place {
+    /// Whether a reader of the rendered record sees the field.
+    pub fn is_shown(self) -> bool {
+        !matches!(self, Self::FrontMatter | Self::Attribute)
+    }
 }
 
 /// One item of a record's metadata, with its place in the text.
@@ -37,50 +52,73 @@ pub struct Field {
 }
 
 impl Field {
-    fn new(text: &str, label: Span, span: Span, place: Place) -> Self {
+    fn new(document: &Document, label: Span, span: Span, place: Place) -> Self {
+        let text = if place == Place::FrontMatter { &document.text } else { &document.prose };
         let value = single_spaced(&text[span.clone()]);
         let written = &text[label.clone()];
-        Self {
-            key: vocabulary::key(written),
-            role: vocabulary::role(written),
-            label,
-            place,
-            span,
-            value,
-        }
+        let (key, dialect) = (vocabulary::key(written), &document.dialect);
+        let role = match vocabulary::is_doubtful_status_label(&key) {
+            true if dialect.is_bare_status(&dialect.plain(&value)) => Role::Status,
+            _ => dialect.role(written),
+        };
+        Self { key, role, label, place, span, value }
     }
 }
 
 /// A record's fields, in the order of the text. Lines below the metadata are examples or remarks,
 /// and are skipped.
 pub fn read(document: &Document) -> Vec<Field> {
-    let prose = &document.prose;
+    let dialect = &document.dialect;
     let mut fields = front_fields(document);
-    fields.extend(block_fields(prose, document.head()));
+    fields.extend(block_fields(document, document.head()));
     let mut is_leading = true;
     for heading in document.sections() {
-        let label = document.label(heading);
-        let inline =
-            line_field(prose, heading.text.start, label).filter(|field| !field.value.is_empty());
-        let inline = inline.filter(|field| field.role != Role::Other);
-        is_leading &= inline.is_some() || vocabulary::is_metadata(label);
-        let role = vocabulary::role(label);
+        let (label, under) = (document.label(heading), document.under(heading));
+        let inline = line_field(document, heading.text.start, label);
+        let inline = inline.filter(|field| !field.value.is_empty() && field.role != Role::Other);
+        let statement = || {
+            let value = statement(document, under.clone());
+            Field::new(document, heading.text.clone(), value, Place::Section)
+        };
+        let role = match vocabulary::is_doubtful_status_label(&vocabulary::key(label)) {
+            true => statement().role,
+            false => dialect.role(label),
+        };
+        is_leading &= inline.is_some() || role == Role::Status || dialect.is_metadata(label);
         // Nygard's original ADR layout puts the status after the decision.
-        let is_main_status = role == Role::Status && heading.level <= document.section_level();
+        let says_status = inline.as_ref().map_or(role, |field| field.role) == Role::Status;
+        let is_main_status = says_status
+            && heading.level <= document.section_level()
+            && inline.as_ref().is_none_or(|field| dialect.status(&field.value) != Status::Other);
         if !is_leading && !is_main_status {
             continue;
         }
-        let within = block_fields(prose, document.under(heading));
+        let within = block_fields(document, under.clone());
         if role != Role::Other && !within.iter().any(|field| field.role == role) {
-            let value = first_statement(prose, document.under(heading));
-            fields.push(Field::new(prose, heading.text.clone(), value, Place::Section));
+            fields.push(statement());
         }
         fields.extend(inline);
         fields.extend(
             within.into_iter().filter(|field| role == Role::Other || field.role != Role::Other),
         );
     }
+    resolve_attributes(&mut fields);
     fields
+}
+
+/// A field that only shows an attribute gives way to it. Otherwise what a reader sees comes first.
+fn resolve_attributes(fields: &mut Vec<Field>) {
+    let (mut attributes, shown): (Vec<Field>, Vec<Field>) =
+        fields.drain(..).partition(|field| field.place == Place::Attribute);
+    for field in shown {
+        let name = regex!(r"^[*_]*\{([^{}\s]+)\}[*_]*$").captures(&field.value);
+        let key = name.map(|name| vocabulary::key(&name[1]));
+        match attributes.iter_mut().find(|attribute| Some(&attribute.key) == key.as_ref()) {
+            Some(attribute) if field.role != Role::Other => attribute.role = field.role,
+            _ => fields.push(field),
+        }
+    }
+    fields.append(&mut attributes);
 }
 
 /// The front matter as YAML reads it; empty if there is none.
@@ -114,7 +152,7 @@ fn front_fields(document: &Document) -> Vec<Field> {
         {
             span.end = span.start + comment;
         }
-        let field = Field::new(text, label, trimmed(text, span), Place::FrontMatter);
+        let field = Field::new(document, label, trimmed(text, span), Place::FrontMatter);
         let is_encoded = is_quoted || field.value.starts_with(['>', '|']);
         let decoded =
             is_encoded.then(|| yaml::to_json(&format!("a:{written}\n"), Schema::ANY).ok());
@@ -126,61 +164,90 @@ fn front_fields(document: &Document) -> Vec<Field> {
     fields.collect()
 }
 
-fn block_fields(prose: &str, block: Span) -> Vec<Field> {
-    let all: Vec<(usize, &str)> = lines(prose, block).collect();
+fn block_fields(document: &Document, block: Span) -> Vec<Field> {
     let mut fields = Vec::new();
-    for run in all.chunk_by(|a, b| is_row(a.1) && is_row(b.1)) {
-        match run {
-            [(start, line)] if !is_row(line) => {
-                fields.extend(
-                    line_field(prose, *start, line).or_else(|| badge_field(prose, *start, line)),
-                );
-            }
-            rows => fields.extend(table_fields(prose, rows)),
+    let first = document.tables.partition_point(|table| table.whole.end < block.start);
+    let mut tables = document.tables[first..].iter().peekable();
+    let mut table_end = 0;
+    for (start, line) in lines(&document.prose, block.clone()) {
+        if let Some(table) = tables.next_if(|table| table.whole.start <= start) {
+            fields.extend(table_fields(document, table));
+            table_end = table.whole.end;
+        }
+        if start >= table_end && !line.trim().is_empty() {
+            let field = value_below(document, start..start + line.len(), block.end)
+                .or_else(|| line_field(document, start, line))
+                .or_else(|| badge_field(document, start, line));
+            fields.extend(field);
         }
     }
     fields
 }
 
-pub fn is_row(line: &str) -> bool {
-    line.trim_start().starts_with('|')
-}
-
-fn line_field(prose: &str, start: usize, line: &str) -> Option<Field> {
+fn line_field(document: &Document, start: usize, line: &str) -> Option<Field> {
+    let (prose, markup) = (&document.prose, document.dialect.markup);
+    let field = |label: regex::Match, from: usize, place| {
+        let value = trimmed(prose, start + from..wrapped_end(prose, start, start + line.len()));
+        Field::new(document, start + label.start()..start + label.end(), value, place)
+    };
+    if !markup.is_markdown()
+        && let Some(parts) = regex!(r"^ {0,3}:([^:\s][^:]*):(?:\s|$)").captures(line)
+    {
+        let place = if markup.endings()[0] == "adoc" { Place::Attribute } else { Place::Line };
+        let label = parts.get(1)?;
+        return Some(field(label, label.end() + 1, place));
+    }
     let labelled = regex!(
         r"(?x)^ \x20{0,3} (?:>\x20*)? (?:[-*+]\s+)? (?:[\p{So}\x{FE0F}]+\x20)? (?<open>[*_]{0,2})
-        (?<label> \p{L}[\p{L}()/_-]*? (?:\x20[\p{L}()/-]+){0,2} )
-        (?: [*_]{1,2}\s*[:：] | \s*[:：](?<close>[*_]{1,2})? )"
+        (?<label> \p{L}[\p{L}\p{M}()/_-]*? (?:\x20[\p{L}\p{M}()/-]+){0,2} )
+        (?: [*_]{1,2}\s*(?:::?|：) | \s*(?:::?|：)(?<close>[*_]{1,2})? )"
     );
     let undelimited = regex!(r"^[*_]{0,2}(?<label>Date)[*_]{0,2} +(?<close>[0-9])");
     let parts = labelled.captures(line).or_else(|| undelimited.captures(line))?;
     // Asterisks after the colon close the label only if asterisks opened it.
     let is_open = parts.name("open").is_some_and(|open| !open.is_empty());
-    let from = match parts.name("close") {
+    let mut from = match parts.name("close") {
         Some(close) if !is_open => close.start(),
         _ => parts.get(0)?.end(),
     };
+    // The second of two colons may start an emoji's name.
+    if line[..from].ends_with("::") && line[from..].starts_with(char::is_alphanumeric) {
+        from -= 1;
+    }
     if line[from..].starts_with("//") {
         return None;
     }
-    let label = parts.name("label")?;
-    let value = trimmed(prose, start + from..wrapped_end(prose, start, start + line.len()));
-    Some(Field::new(prose, start + label.start()..start + label.end(), value, Place::Line))
+    Some(field(parts.name("label")?, from, Place::Line))
 }
 
-fn badge_field(prose: &str, start: usize, line: &str) -> Option<Field> {
+/// A status whose label has a line of its own, and is no heading: `**Status**`, `.Status`, `Status::`.
+fn value_below(document: &Document, line: Span, end: usize) -> Option<Field> {
+    let text = &document.prose[line.clone()];
+    let label = text.trim_matches(|c: char| c.is_whitespace() || "*_.:：-".contains(c));
+    if label.len() > MAX_LABEL_LENGTH || document.dialect.role(label) != Role::Status {
+        return None;
+    }
+    let at = line.start + text.find(label)?;
+    let value = statement(document, line.end..end);
+    let field = Field::new(document, at..at + label.len(), value, Place::Section);
+    let is_known = document.dialect.leading_word(&document.dialect.plain(&field.value)).is_some();
+    let is_another_field = regex!(r"^[^:：]{0,20}(?::[\s*_]|：)").is_match(&field.value)
+        && !document.dialect.is_bare_status(field.value.split([':', '：']).next()?);
+    (is_known && !is_another_field || field.value.starts_with(['{', '['])).then_some(field)
+}
+
+fn badge_field(document: &Document, start: usize, line: &str) -> Option<Field> {
     status::badge(line)?;
-    let field =
-        Field::new(prose, start..start, trimmed(prose, start..start + line.len()), Place::Badge);
+    let value = trimmed(&document.prose, start..start + line.len());
+    let field = Field::new(document, start..start, value, Place::Badge);
     Some(Field { key: "status".into(), role: Role::Status, ..field })
 }
 
-fn table_fields(prose: &str, rows: &[(usize, &str)]) -> Vec<Field> {
-    let rows = rows.iter().filter(|(_, line)| !regex!(r"^[\s|:]*-[\s|:-]*$").is_match(line));
-    let rows: Vec<Vec<Span>> = rows.map(|&(start, line)| cells(prose, start, line)).collect();
-    let role = |cell: &Span| vocabulary::role(&prose[cell.clone()]);
-    let field =
-        |label: &Span, value: &Span, place| Field::new(prose, label.clone(), value.clone(), place);
+fn table_fields(document: &Document, Table { rows, .. }: &Table) -> Vec<Field> {
+    let role = |cell: &Span| document.dialect.role(&document.prose[cell.clone()]);
+    let field = |label: &Span, value: &Span, place| {
+        Field::new(document, label.clone(), value.clone(), place)
+    };
     let is_header = |row: &[Span]| match row {
         [_, _] => role(&row[1]) != Role::Other,
         _ => row.iter().any(|cell| role(cell) != Role::Other),
@@ -198,24 +265,58 @@ fn table_fields(prose: &str, rows: &[(usize, &str)]) -> Vec<Field> {
     }
 }
 
-fn cells(prose: &str, start: usize, line: &str) -> Vec<Span> {
-    let line = line.trim_end();
-    let bars = line.match_indices('|').map(|(at, _)| at).filter(|&at| !line[..at].ends_with('\\'));
-    let bars: Vec<usize> = bars.chain((!line.ends_with('|')).then_some(line.len())).collect();
-    bars.windows(2).map(|pair| trimmed(prose, start + pair[0] + 1..start + pair[1])).collect()
+/// The lines of a section that have text, each without its list marker.
+pub fn statements(document: &Document, section: Span) -> impl Iterator<Item = Span> {
+    let prose = &document.prose;
+    let filled = lines(prose, section).filter(|(_, line)| !line.trim().is_empty());
+    filled.map(move |(start, line)| {
+        let marker = regex!(r"^\s*[-*+>]\s+(?:\[[ xX*]\]\s+)?").find(line);
+        let from = start + marker.map_or(0, |marker| marker.end());
+        trimmed(prose, from..wrapped_end(prose, start, start + line.len()))
+    })
 }
 
-/// The first line of a section, without a list marker.
-fn first_statement(prose: &str, section: Span) -> Span {
-    let first = lines(prose, section.clone()).find(|(_, line)| !line.trim().is_empty());
-    let Some((start, line)) = first else { return section.start..section.start };
-    let marker = regex!(r"^\s*[-*+>]\s+").find(line).map_or(0, |marker| marker.end());
-    trimmed(prose, start + marker..wrapped_end(prose, start, start + line.len()))
+/// The line of a section that gives its value. That is the first, but for a status under a hint, in
+/// a checklist, or in a list of the record's dated stages.
+fn statement(document: &Document, section: Span) -> Span {
+    let (prose, dialect) = (&document.prose, &document.dialect);
+    let all: Vec<Span> = statements(document, section.clone()).take(MAX_STATEMENTS).collect();
+    let line = |span: &Span| prose[document.lines_around(&(span.start..span.start))].trim();
+    let plain = |span: &Span| dialect.plain(&prose[span.clone()]);
+    let is_status = |span: &Span| dialect.leading_word(&plain(span)).is_some();
+    let is_hint = |span: &Span| {
+        let (line, plain) = (line(span), plain(span));
+        let is_quote = line.starts_with('>') && !is_status(span);
+        let is_italic = line.starts_with(['_', '*'])
+            && line.ends_with(['_', '*'])
+            && line.split_whitespace().count() > 3;
+        let is_aside = line.ends_with([':', '?']) || is_italic || line.starts_with("NOTE:");
+        is_quote || plain.is_empty() || is_aside && !is_status(span)
+    };
+    let [first, _, ..] = &all[..] else {
+        return all.first().cloned().unwrap_or(section.start..section.start);
+    };
+    let is_ticked = |span: &&Span| regex!(r"^[-*+]\s+\[[xX*]\]").is_match(line(span));
+    if regex!(r"^[-*+]\s+\[[ xX*]\]").is_match(line(first)) && is_status(first) {
+        let boxes = all.iter().take_while(|span| is_status(span));
+        return boxes.filter(is_ticked).last().unwrap_or(first).clone();
+    }
+    let stages = all.iter().map_while(|span| {
+        let day = date::read(&plain(span), None).filter(|_| is_status(span))?;
+        Some((day, span))
+    });
+    if let Some((_, latest)) = stages.max_by(|a, b| a.0.cmp(&b.0)) {
+        return latest.clone();
+    }
+    let after_hints = all.iter().find(|span| !is_hint(span));
+    let is_slot = |span: &Span| prose[span.clone()].starts_with(['{', '[', '<', '\\']);
+    after_hints.filter(|span| is_status(span) || is_slot(span)).unwrap_or(first).clone()
 }
 
 /// The end of a line, or of the next line if this one is wrapped inside a link or just before one.
 fn wrapped_end(prose: &str, start: usize, end: usize) -> usize {
-    let breaks_off = regex!(r"\[[^\]]*$|\]\([^)]*$|(?i)ded by *$").is_match(&prose[start..end]);
+    let breaks_off = regex!(r"\[[^\]]*$|\]\([^)]*$|(?i)ded by *(?:(?::[a-z]+:)?`[^`]*)?$")
+        .is_match(&prose[start..end]);
     let next = prose[end..].strip_prefix('\n').and_then(|rest| rest.split('\n').next());
     match next {
         Some(next) if breaks_off && regex!(r"^\s*[^\s#|*-]").is_match(next) => end + 1 + next.len(),

@@ -10,16 +10,29 @@ use super::record::Record;
 use super::{Log, Status, date, fields};
 use crate::text::encoding::decode;
 
-const PATH: &str = "adr/0001-use-queues.md";
+fn parse(path: &str, text: &str) -> Record {
+    Record::parse(path, text, &Default::default())
+}
 
 pub fn record(input: &[u8]) {
     let Ok(text) = decode(input) else { return };
-    let record = Record::parse(PATH, &text);
-    read(&record);
-    edit(&record);
-    for template in [None, Some(&record)] {
-        let draft =
-            Draft { path: PATH, title: "New", date: "2024-01-02", template, newest: &[&record] };
+    for ending in ["md", "adoc", "rst"] {
+        let record = parse(&format!("adr/0001-use-queues.{ending}"), &text);
+        read(&record);
+        edit(&record);
+        draft(&record);
+    }
+}
+
+fn draft(record: &Record) {
+    for template in [None, Some(record)] {
+        let draft = Draft {
+            blank: &record.with_text(""),
+            title: "New",
+            date: "2024-01-02",
+            template,
+            newest: &[record],
+        };
         assert!(draft.write().document.text.contains("New"));
     }
 }
@@ -44,8 +57,8 @@ fn read(record: &Record) {
 }
 
 fn edit(record: &Record) {
-    let copy = |record: &Record| Record::parse(PATH, &record.document.text);
-    let other = Record::parse("adr/0002-b.md", "");
+    let copy = |record: &Record| record.with_text(&record.document.text);
+    let other = parse("adr/0002-b.md", "");
     let rejected = restated(copy(record), "rejected", "rejected");
     if let Ok(once) = &rejected {
         assert_eq!(once.status(), Some(Status::Rejected));

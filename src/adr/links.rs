@@ -1,57 +1,15 @@
-//! Markdown links, and the project paths that they lead to.
+//! The project paths that links lead to.
 
-use regex::{Captures, Regex};
-
+use crate::text::format::percent_decoded;
 use crate::workspace::path;
 
-/// `[text](target "title")`. The target may be in `<>`, or hold balanced brackets.
-pub fn inline() -> &'static Regex {
-    regex!(
-        r#"\[(?<text>[^\[\]]*)\]\(\s*(?<target><[^<>\n]*>|(?:[^\s()]|\([^\s()]*\))*)(?:\s+["'][^\n)]*["'])?\s*\)"#
-    )
-}
-
-/// `[label]: target`.
-pub fn definition() -> &'static Regex {
-    regex!(r#"(?m)^ {0,3}\[(?<text>[^\^\[\]][^\[\]]*)\]: *(?<target>\S+)(?: +["'(].*)? *$"#)
-}
-
-/// The inline links, and then the definitions.
-pub fn all(prose: &str) -> impl Iterator<Item = Captures<'_>> {
-    inline().captures_iter(prose).chain(definition().captures_iter(prose))
-}
-
-/// `text` with each link as a reader sees it.
-pub fn as_text(text: &str) -> String {
-    inline().replace_all(text, "$text").into_owned()
-}
-
-pub fn without_links(text: &str) -> String {
-    inline().replace_all(text, "").into_owned()
-}
-
-/// `prose` with its code spans blanked, so that offsets are the same.
-pub fn without_code(prose: &str) -> String {
-    let code = regex!(r"``[^\n]*?``|`[^`\n]*(?:\n[^`\n]+)?`");
-    code.replace_all(prose, |found: &Captures| " ".repeat(found[0].len())).into_owned()
-}
-
 pub fn is_external(target: &str) -> bool {
-    regex!("^<?(?:[A-Za-z][A-Za-z0-9+.-]*:|//)").is_match(target)
+    regex!("^(?:[A-Za-z][A-Za-z0-9+.-]*:|//)").is_match(target)
 }
 
 /// The file part of a target, with its escapes undone.
 pub fn file_of(target: &str) -> String {
-    let target = target.trim_matches(['<', '>']).split(['#', '?']).next().unwrap_or_default();
-    let mut bytes = Vec::new();
-    let mut at = 0;
-    while let Some(&byte) = target.as_bytes().get(at) {
-        let code = if byte == b'%' { target.get(at + 1..at + 3) } else { None };
-        let escaped = code.and_then(|code| u8::from_str_radix(code, 16).ok());
-        bytes.push(escaped.unwrap_or(byte));
-        at += if escaped.is_some() { 3 } else { 1 };
-    }
-    String::from_utf8_lossy(&bytes).replace("\\_", "_")
+    percent_decoded(target.split(['#', '?']).next().unwrap_or_default())
 }
 
 /// The project path that a link in the file `from` leads to, if it stays in the project.
@@ -71,7 +29,7 @@ pub fn resolve(from: &str, target: &str) -> Option<String> {
 pub fn relative(from: &str, to: &str) -> String {
     let mut target = String::new();
     for c in path::relative(from, to).chars() {
-        if " %()#?|:\"'<>[]".contains(c) {
+        if " %()#?|:\"'<>[]`".contains(c) {
             target.push_str(&format!("%{:02X}", u32::from(c)));
         } else {
             target.push(c);

@@ -8,9 +8,11 @@ use super::folders::Found;
 use super::lookup::Lookup;
 use super::name::{self, Name};
 use super::record::Record;
+use super::sequence::{Sequences, root_of_change};
 use super::supersession::Reference;
 use super::vocabulary::Role;
 use super::{Error, date, links};
+use crate::config::Config;
 use crate::text::format::quoted_list;
 use crate::workspace::{self, Kind, View, path};
 
@@ -19,13 +21,16 @@ pub struct Log {
     pub(super) found: Found,
     /// The folder that was asked for. Records outside it are read too, as links lead to them.
     pub(super) scope: String,
+    /// The package that the command was started in, whose records a number means first.
+    pub(super) package: String,
+    pub(super) sequences: Sequences,
     lookup: Lookup,
     /// The titles of the project's templates. A record that has one was copied and not filled in.
     pub(super) template_titles: HashSet<String>,
 }
 
 impl Log {
-    pub fn read(view: &View, dir: Option<&str>) -> Result<Arc<Self>, Error> {
+    pub fn read(view: &View, config: &Config, dir: Option<&str>) -> Result<Arc<Self>, Error> {
         let scope = path::normalize(dir.unwrap_or_default())?;
         match view.info(&scope)? {
             Some((Kind::Folder | Kind::LinkedFolder, _)) => {}
@@ -36,29 +41,29 @@ impl Log {
                 )));
             }
         }
-        Ok(Self::cached(view, dir.map(|_| scope)))
+        Ok(Self::cached(view, config, dir.map(|_| scope)))
     }
 
     /// The records of every folder.
-    pub fn whole(view: &View) -> Arc<Self> {
-        Self::cached(view, None)
+    pub fn whole(view: &View, config: &Config) -> Arc<Self> {
+        Self::cached(view, config, None)
     }
 
-    fn cached(view: &View, dir: Option<String>) -> Arc<Self> {
-        let read = |view: &View| Ok::<_, Infallible>(Self::around(view, dir.clone()));
-        let Ok(log) = view.traced(&dir, (), read);
+    fn cached(view: &View, config: &Config, dir: Option<String>) -> Arc<Self> {
+        let read = |view: &View| Ok::<_, Infallible>(Self::around(view, config, dir.clone()));
+        let Ok(log) = view.traced(&dir, (&config.adr, &config.package), read);
         log
     }
 
     /// Like `read`, for a folder that need not exist.
-    pub(super) fn around(view: &View, dir: Option<String>) -> Self {
-        let mut found = Found::search(view);
+    pub(super) fn around(view: &View, config: &Config, dir: Option<String>) -> Self {
+        let mut found = Found::search(view, config);
         if let Some(dir) = &dir
             && !found.folders.iter().any(|folder| path::within(dir, folder))
         {
-            found.add(view, dir, true);
+            found.add(view, config, dir);
         }
-        Self::new(found, dir.unwrap_or_default())
+        Self { package: config.package.clone(), ..Self::new(found, dir.unwrap_or_default()) }
     }
 
     pub(super) fn new(mut found: Found, scope: String) -> Self {
@@ -66,7 +71,14 @@ impl Log {
         found.records.dedup_by(|a, b| a.path == b.path);
         let titled = found.templates.iter().filter(|template| template.heading.is_some());
         let template_titles = titled.map(|template| template.title().to_string()).collect();
-        let mut log = Self { lookup: Lookup::new(&found), found, scope, template_titles };
+        found
+            .passed_over
+            .retain(|file| found.records.binary_search_by(|one| one.path.cmp(&file.path)).is_err());
+        found.passed_over.sort_by(|a, b| (&a.path, !a.is_doubtful).cmp(&(&b.path, !b.is_doubtful)));
+        found.passed_over.dedup_by(|a, b| a.path == b.path);
+        let sequences = Sequences::of(&found, None);
+        let (lookup, package) = (Lookup::new(&found, &sequences), String::new());
+        let mut log = Self { found, scope, package, sequences, lookup, template_titles };
         log.settle_dates();
         log.join_successors();
         log
@@ -78,7 +90,8 @@ impl Log {
     }
 
     pub fn folders(&self) -> Vec<String> {
-        let within = self.found.folders.iter().filter(|folder| self.covers(folder));
+        let within =
+            self.found.folders.union(&self.found.mixed).filter(|folder| self.covers(folder));
         let mut folders: Vec<&str> = within.map(String::as_str).collect();
         if folders.is_empty() && self.found.folder_of(&self.scope).is_some() {
             folders.push(&self.scope);
@@ -89,6 +102,14 @@ impl Log {
     /// Pointer files and folders that could not be read, each with the cause.
     pub fn obstacles(&self) -> impl Iterator<Item = &(String, String)> {
         self.found.unreadable.iter().filter(|(path, _)| self.covers(path))
+    }
+
+    /// The files that are plainly no records, such as indexes and images, each with why it is none.
+    pub fn other_files(&self) -> impl Iterator<Item = (&str, &str)> {
+        let files = self.found.passed_over.iter();
+        files
+            .filter(|file| !file.is_doubtful && self.covers(&file.path))
+            .map(|one| (&*one.path, one.why))
     }
 
     pub(super) fn covers(&self, path: &str) -> bool {
@@ -105,11 +126,18 @@ impl Log {
         if let Some(record) = path::normalize(written).ok().and_then(|path| self.at(&path)) {
             return Ok(record);
         }
-        let found = if written.contains('/') {
-            Vec::new()
+        let mut found = if written.contains('/') {
+            let folder = path::normalize(written).unwrap_or_default();
+            let is_it =
+                |one: &&Record| one.own_folder().is_some() && path::split(&one.path).0 == folder;
+            self.records().filter(is_it).collect()
         } else {
             matching(self.records(), written.trim())
         };
+        if found.iter().any(|record| path::within(&self.package, &record.path)) {
+            found.retain(|record| path::within(&self.package, &record.path));
+        }
+        drop_copies_in_changes(&mut found);
         match found[..] {
             [record] => Ok(record),
             [] => Err(Error::Refused(format!(
@@ -131,8 +159,9 @@ impl Log {
             return vec![record];
         }
         let file = links::file_of(target);
-        let file = path::split(file.trim_end_matches('/')).1;
-        let stem = name::split_ending(file).map_or(file, |(stem, _)| stem);
+        // Antora puts a module's name and a colon before a page's.
+        let file = file.trim_end_matches('/').rsplit(['/', ':']).next().unwrap_or_default();
+        let stem = name::stem(file.strip_suffix(".html").unwrap_or(file));
         let other = |index: usize| {
             let record = &self.found.records[index];
             (record.path != from.path).then_some(record)
@@ -140,7 +169,8 @@ impl Log {
         let mut found: Vec<&Record> =
             self.lookup.with_stem(stem).iter().copied().filter_map(other).collect();
         if found.is_empty() && !links::is_external(target) {
-            let root = self.found.folder_of(&from.folder);
+            let root =
+                self.sequences.name(self.found.folder_of(&from.folder).unwrap_or(&from.folder));
             let (stem, name) = parse_label(&reference.text);
             let near = self.lookup.sharing_a_label(root, stem, &name);
             found = matching(near.into_iter().filter_map(other), &reference.text);
@@ -150,6 +180,7 @@ impl Log {
         };
         let closest = found.iter().map(|record| closeness(record)).max();
         found.retain(|record| Some(closeness(record)) == closest);
+        drop_copies_in_changes(&mut found);
         found
     }
 
@@ -194,10 +225,11 @@ impl Log {
             written.into_iter().map(|(folder, all)| (folder, date::order_of(all.into_iter())));
         let orders: HashMap<_, _> = orders.collect();
         for record in &mut self.found.records {
+            let markup = record.dialect().markup;
             let order = orders.get(&record.folder).copied().flatten();
             let field = record.field(Role::Date).or_else(|| record.field(Role::Status));
             let stated =
-                field.and_then(|field| date::read(&links::without_links(&field.value), order));
+                field.and_then(|field| date::read(&markup.without_links(&field.value), order));
             record.date = stated.or_else(|| record.name.date.clone());
         }
     }
@@ -230,9 +262,17 @@ impl Log {
     }
 }
 
+/// A change may keep its copy of a record that has gone to the main folder.
+fn drop_copies_in_changes(records: &mut Vec<&Record>) {
+    let is_in_change = |record: &Record| root_of_change(&record.folder).is_some();
+    let outside = records.iter().copied().filter(|record| !is_in_change(record));
+    let stems: HashSet<&str> = outside.map(|record| &*record.name.stem).collect();
+    records.retain(|record| !is_in_change(record) || !stems.contains(&*record.name.stem));
+}
+
 /// Reads a reference's words as a file name: without its ending, and as a number or id.
 fn parse_label(text: &str) -> (&str, Name) {
-    let stem = name::split_ending(text).map_or(text, |(stem, _)| stem);
+    let stem = name::stem(text);
     let hyphenated = stem.replace('#', "").split_whitespace().collect::<Vec<_>>().join("-");
     (stem, Name::parse(&hyphenated))
 }

@@ -8,14 +8,15 @@ use petgraph::graph::DiGraph;
 use super::folders::Found;
 use super::name::Name;
 use super::record::Record;
+use super::sequence::Sequences;
 
 /// Records are known by their index in `Found::records`.
 #[derive(Default)]
 pub struct Lookup {
     by_stem: HashMap<String, Vec<usize>>,
-    /// The key starts with the record folder, since a number means a record of the same folder or
-    /// its areas.
-    by_label: HashMap<(Option<String>, Label), Vec<usize>>,
+    /// The key starts with the record folder, since a number means a record of the same folder, its
+    /// areas or its sequence.
+    by_label: HashMap<(String, Label), Vec<usize>>,
 }
 
 /// A part of a file name by which a reference can name a record.
@@ -36,13 +37,13 @@ fn labels(stem: &str, name: &Name) -> Vec<Label> {
 }
 
 impl Lookup {
-    pub fn new(found: &Found) -> Self {
+    pub fn new(found: &Found, sequences: &Sequences) -> Self {
         let mut lookup = Self::default();
         for (index, Record { name, folder, .. }) in found.records.iter().enumerate() {
             lookup.by_stem.entry(name.stem.clone()).or_default().push(index);
-            let root = found.folder_of(folder);
+            let root = sequences.name(found.folder_of(folder).unwrap_or(folder));
             for label in labels(&name.stem, name) {
-                lookup.by_label.entry((root.cloned(), label)).or_default().push(index);
+                lookup.by_label.entry((root.to_owned(), label)).or_default().push(index);
             }
         }
         lookup
@@ -53,15 +54,10 @@ impl Lookup {
     }
 
     /// The records below `root` that have this `stem`, or the number or id of `name`.
-    pub fn sharing_a_label(
-        &self,
-        root: Option<&String>,
-        stem: &str,
-        name: &Name,
-    ) -> BTreeSet<usize> {
+    pub fn sharing_a_label(&self, root: &str, stem: &str, name: &Name) -> BTreeSet<usize> {
         let mut found = BTreeSet::new();
         for label in labels(stem, name) {
-            found.extend(self.by_label.get(&(root.cloned(), label)).into_iter().flatten());
+            found.extend(self.by_label.get(&(root.to_owned(), label)).into_iter().flatten());
         }
         found
     }

@@ -26,13 +26,20 @@ mod links;
 mod lint;
 mod log;
 mod lookup;
+mod markup;
 mod name;
+mod naming;
 mod new;
+mod notice;
 mod outline;
 mod pointers;
 mod record;
+mod sequence;
+mod sorting;
 mod status;
+mod status_words;
 mod supersession;
+mod template;
 #[cfg(test)]
 mod tests;
 mod title;
@@ -40,11 +47,12 @@ mod vocabulary;
 
 pub use change::set_status;
 pub use folders::{searched, writable_folders};
-pub use lint::lint;
+pub use lint::{lint, unread_folders};
 pub use log::Log;
 pub use new::{Request, create};
 pub use record::status_unless_in_force;
-pub use status::Status;
+
+pub use crate::config::AdrStatus as Status;
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {

@@ -1,9 +1,10 @@
 //! Parses a record's file name: a number or a date, between a prefix and a slug.
 
-use super::{date, vocabulary};
+use super::{date, markup, vocabulary};
 
-const MARKDOWN: [&str; 3] = ["md", "mdx", "markdown"];
-const OTHER_MARKUP: [&str; 3] = ["adoc", "asciidoc", "rst"];
+#[rustfmt::skip]
+const INDEX_NAMES: [&str; 10] =
+    ["readme", "index", "toc", "nav", "summary", "indice", "índice", "sommaire", "目次", "目录"];
 
 /// The parts of a record's file name, without its extension.
 #[derive(Debug, Clone, Default, PartialEq)]
@@ -23,10 +24,11 @@ pub struct Name {
 impl Name {
     pub fn parse(stem: &str) -> Self {
         let parts = regex!(
-            r"(?x)^ (?<prefix> (?:[A-Za-z][A-Za-z0-9]*[-_\x20])*? | (?i:adr) )
+            r"(?x)^ (?<prefix> (?:[A-Za-z[^\x00-\x7F]][A-Za-z0-9[^\x00-\x7F]]*[-_\x20])*?
+                | (?i:adr)\.? | [^\x00-\x7F]+ )
             (?<id> (?:19|20)[0-9]{2} (?: [-_.][0-9]{2}[-_.][0-9]{2} | -[0-9]{2,3} )
                 | [0-9]+ (?: [a-z] | \.[0-9]{1,2} )? )
-            (?: (?<separator>[-_.\x20]+) (?<slug>.*) )? $"
+            (?: (?<separator>[-_.\x20:–—‑·、：．＿－\u{3000}]+) (?<slug>.*) | (?<joined>[^\x00-\x7F].*) )? $"
         );
         let unmarked = Self { stem: stem.into(), slug: stem.into(), ..Self::default() };
         let Some(parts) = parts.captures(stem) else { return unmarked };
@@ -36,9 +38,10 @@ impl Name {
         // Try a date before a number, since several records may share a date.
         let date = date::in_name(&id);
         // Without this, `use-python-3` would be record 3 and `3d-tiles` too.
-        let is_tag = regex!("(?i)^([a-z0-9]+[-_ ])?(m?adr|decision)([-_ ]|$)").is_match(&prefix)
-            || !prefix.contains(char::is_lowercase);
-        let ends_in_letter = id.ends_with(char::is_alphabetic);
+        let is_tag = regex!("(?i)^([a-z0-9]+[-_ ])?(m?adr|decision)([-_. ]|$)").is_match(&prefix)
+            || prefix.is_ascii() && !prefix.contains(char::is_lowercase);
+        let ends_in_letter =
+            id.ends_with(char::is_alphabetic) || date.is_none() && parts.name("joined").is_some();
         if !id.starts_with('0') && (!is_tag && date.is_none() || ends_in_letter) {
             return unmarked;
         }
@@ -50,7 +53,7 @@ impl Name {
             number,
             date,
             separator: part("separator"),
-            slug: part("slug"),
+            slug: part("slug") + &part("joined"),
             ..unmarked
         }
     }
@@ -70,31 +73,20 @@ impl Name {
     }
 
     pub fn is_index(&self) -> bool {
-        let first = self.stem.split('.').next().unwrap_or_default();
-        matches!(first.to_lowercase().trim_start_matches('_'), "readme" | "index" | "toc")
-    }
-
-    /// `0007-email-template` is a decision about templates, and so is `0007-adr-template`.
-    pub fn is_template(&self) -> bool {
-        let key = vocabulary::key(&self.slug);
-        let filler = regex!(
-            "^(template|m?adr|decision|record|short|long|full|minimal|bare|x+|n+|0+|yyyy|mm|dd|yyyymmdd)$"
-        );
-        key.split('_').any(|word| word == "template")
-            && self.number.is_none_or(|number| number == 0)
-            && key.split('_').all(|word| filler.is_match(word))
+        let words = if self.number == Some(0) { &self.slug } else { &self.stem };
+        let first = words.split('.').next().unwrap_or_default().to_lowercase();
+        INDEX_NAMES.contains(&first.trim_start_matches('_'))
     }
 }
 
 /// A file name's stem and ending, if records are written in such files.
 pub fn split_ending(file: &str) -> Option<(&str, &str)> {
-    let (stem, ending) = file.rsplit_once('.')?;
-    let mut known = MARKDOWN.iter().chain(&OTHER_MARKUP);
-    known.any(|known| ending.eq_ignore_ascii_case(known)).then_some((stem, ending))
+    markup::of(file).and(file.rsplit_once('.'))
 }
 
-pub fn is_markdown(file: &str) -> bool {
-    split_ending(file).is_some_and(|(_, ending)| MARKDOWN.contains(&&*ending.to_lowercase()))
+/// A file name without its ending, if it has one of a record.
+pub fn stem(file: &str) -> &str {
+    split_ending(file).map_or(file, |(stem, _)| stem)
 }
 
 #[cfg(test)]
@@ -115,21 +107,17 @@ mod tests {
             ("2024-03-queues", "", None, None, "queues"),
             ("use-python-3", "", None, None, "use-python-3"),
             ("use-the-adr-tool-2", "", None, None, "use-the-adr-tool-2"),
+            ("0003 – Очереди", "", Some(3), None, "Очереди"),
+            ("决策-003、队列", "决策-", Some(3), None, "队列"),
+            ("003キュー", "", Some(3), None, "キュー"),
+            ("ADR.3.queues", "ADR.", Some(3), None, "queues"),
+            ("3層構造", "", None, None, "3層構造"),
+            ("升级-2", "", None, None, "升级-2"),
             ("3d-tiles", "", None, None, "3d-tiles"),
         ] {
             let name = Name::parse(stem);
             let read = (&*name.prefix, name.number, name.date.as_deref(), &*name.slug);
             assert_eq!(read, (prefix, number, date, slug), "{stem}");
-        }
-    }
-
-    #[test]
-    fn a_decision_about_templates_is_not_one() {
-        for stem in ["template", "adr-short-template", "000-template", "X-ADR-0000-template"] {
-            assert!(Name::parse(stem).is_template(), "{stem}");
-        }
-        for stem in ["0007-adr-template", "0000-use-a-template", "email-template"] {
-            assert!(!Name::parse(stem).is_template(), "{stem}");
         }
     }
 }

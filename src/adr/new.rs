@@ -3,19 +3,17 @@
 
 use super::draft::Draft;
 use super::log::Log;
-use super::name::{self, Name};
+use super::naming::{Naming, SAMPLE};
 use super::record::Record;
+use super::sequence::{Sequences, root_of_change};
 use super::vocabulary::Role;
-use super::{Error, change, commonest, date};
+use super::{Error, change, commonest, date, template};
+use crate::config::Config;
 use crate::text::date::today;
-use crate::text::format::{quoted_list, slug};
+use crate::text::format::quoted_list;
 use crate::workspace::{Transaction, path};
 
 const FIRST_FOLDER: &str = "docs/adr";
-/// How many of the newest records show a folder's style. A single one may be untypical.
-const SAMPLE: usize = 5;
-/// In bytes, well within the limit of file systems.
-const MAX_SLUG_LENGTH: usize = 100;
 
 pub struct Request<'a> {
     pub title: &'a str,
@@ -25,7 +23,11 @@ pub struct Request<'a> {
     pub supersedes: Option<&'a str>,
 }
 
-pub fn create(transaction: &Transaction, request: &Request) -> Result<Record, Error> {
+pub fn create(
+    transaction: &Transaction,
+    config: &Config,
+    request: &Request,
+) -> Result<Record, Error> {
     let title = change::one_line("title", request.title)?;
     let status = change::one_line("status", request.status.unwrap_or("proposed"))?;
     let date = request.date.map_or_else(today, str::to_owned);
@@ -33,31 +35,43 @@ pub fn create(transaction: &Transaction, request: &Request) -> Result<Record, Er
         return Err(Error::Refused(format!("`date` is `{date}`; write a day as YYYY-MM-DD")));
     }
     let dir = request.dir.map(path::normalize).transpose()?;
-    let log = Log::around(transaction, dir.clone());
+    let log = Log::around(transaction, config, dir.clone());
     let folder = dir.map_or_else(|| only_folder(&log), Ok)?;
     let predecessor = request.supersedes.map(|written| log.select(written)).transpose()?;
 
-    let root = log.found.folder_of(&folder).unwrap_or(&folder);
-    let in_folder: Vec<&Record> =
-        log.found.records.iter().filter(|record| record.folder == folder).collect();
+    let sequences = Sequences::of(&log.found, Some(&folder));
+    let in_sequence = |name: &str| {
+        let records = log.found.records.iter();
+        records.filter(|record| sequences.name(&record.folder) == sequences.name(name)).collect()
+    };
+    let siblings: Vec<&Record> = in_sequence(&folder);
     // A new area copies the style of the records around it.
-    let mut models = in_folder.clone();
+    let mut models = siblings.clone();
     if models.is_empty() {
-        models.extend(log.found.records.iter().filter(|record| record.folder == *root));
+        models = in_sequence(log.found.folder_of(&folder).unwrap_or(&folder));
     }
     models.sort_by_key(|record| {
         (record.name.has_id(), record.name.number, &record.name.date, &record.date)
     });
-    let readable = models.iter().rev().filter(|record| !record.document.text.trim().is_empty());
-    let newest: Vec<&Record> = readable.take(SAMPLE).copied().collect();
-    let template = template_for(&log, &folder, root);
+    models.reverse();
+    let readable = models.iter().filter(|record| !record.document.text.trim().is_empty());
+    let mut newest: Vec<&Record> = readable.take(SAMPLE).copied().collect();
+    let markup = commonest(&newest.iter().map(|one| one.dialect().markup).collect::<Vec<_>>());
+    let is_usual = |record: &&Record| markup.is_none_or(|markup| markup == record.dialect().markup);
+    newest.retain(is_usual);
+    let template = template::serving(&log.found, &folder).into_iter().find(is_usual);
 
-    let file = file_name(&models, &in_folder, template, title, &date)?;
-    let path = path::join(&folder, &file);
-    if transaction.info(&path)?.is_some() {
-        return Err(Error::Refused(format!("`{path}` exists already; choose another title")));
+    let naming = Naming { models: &models, siblings: &siblings, template, title, date: &date };
+    let (own_folder, file) = naming.place(newest.first().copied().or(template))?;
+    let taken = path::join(&folder, own_folder.as_ref().unwrap_or(&file));
+    if transaction.info(&taken)?.is_some() {
+        return Err(Error::Refused(format!("`{taken}` exists already; choose another title")));
     }
-    let draft = Draft { path: &path, title, date: &date, template, newest: &newest }.write();
+    let blank = match own_folder {
+        Some(_) => Record::parse(&path::join(&taken, &file), "", &config.adr).in_own_folder(),
+        None => Record::parse(&taken, "", &config.adr),
+    };
+    let draft = Draft { blank: &blank, title, date: &date, template, newest: &newest }.write();
     // Where records carry no status, a new one gets none unless it is asked for.
     let has_status = draft.fields.iter().any(|field| field.role == Role::Status);
     let mut record = match has_status || request.status.is_some() {
@@ -68,7 +82,7 @@ pub fn create(transaction: &Transaction, request: &Request) -> Result<Record, Er
         record = change::superseding(record, predecessor)?;
         change::mark_superseded(transaction, &log, predecessor, &record)?;
     }
-    transaction.write_text(&path, &record.document.text)?;
+    transaction.write_text(&record.path, &record.document.text)?;
     Ok(record)
 }
 
@@ -76,77 +90,38 @@ fn only_folder(log: &Log) -> Result<String, Error> {
     if let Some((_, cause)) = log.obstacles().next() {
         return Err(Error::Refused(format!("{cause}; mend that, or name the folder with `dir`")));
     }
-    let folders = Vec::from_iter(log.found.folders.iter().cloned());
-    match (&log.found.main, &folders[..]) {
-        (Some(folder), _) | (None, [folder]) => Ok(folder.clone()),
-        (None, []) => Ok(FIRST_FOLDER.to_owned()),
-        (None, several) => Err(Error::Refused(format!(
-            "decision records are in {}; choose one with `dir`",
-            quoted_list(several)
-        ))),
-    }
-}
-
-/// The nearest template, and of those the one with the plainest name.
-fn template_for<'a>(log: &'a Log, folder: &str, root: &str) -> Option<&'a Record> {
-    let home = |template: &'a Record| {
-        template.folder.strip_suffix("/templates").unwrap_or(&template.folder)
+    let found = &log.found;
+    let is_open = |folder: &&String| {
+        root_of_change(folder)
+            .is_none_or(|root| !path::within(&format!("{root}/changes/archive"), folder))
     };
-    let usable = log.found.templates.iter().filter(|template| {
-        path::within(root, home(template))
-            && path::within(home(template), folder)
-            && !template.document.text.trim().is_empty()
-    });
-    usable.min_by_key(|template| {
-        (usize::MAX - home(template).len(), template.name.stem.len(), &template.path)
-    })
-}
-
-/// The new record's file name, in the style of `models`, which run from the oldest to the newest.
-fn file_name(
-    models: &[&Record],
-    in_folder: &[&Record],
-    template: Option<&Record>,
-    title: &str,
-    date: &str,
-) -> Result<String, Error> {
-    let names: Vec<&Name> = models.iter().rev().map(|record| &record.name).collect();
-    let shape = |name: &Name| (name.prefix.clone(), name.has_id(), name.number.is_some());
-    let usual = commonest(&names.iter().map(|name| shape(name)).collect::<Vec<_>>());
-    let alike: Vec<&Name> = names.into_iter().filter(|name| Some(shape(name)) == usual).collect();
-    let own = Name::parse("0000-own");
-    let numbered_template = template.map(|template| &template.name).filter(|name| name.has_id());
-    let model = alike.first().copied().or(numbered_template).unwrap_or(&own);
-    let id = match model.number {
-        Some(_) => {
-            let series = in_folder.iter().filter(|record| record.name.series() == model.series());
-            let highest = series.filter_map(|record| record.name.number).max().unwrap_or(0);
-            let next = highest.checked_add(1).ok_or_else(|| {
-                Error::Refused(format!("no number follows {highest}; renumber that record"))
-            })?;
-            format!("{next:0width$}", width = model.id.len() - model.variant().len())
+    // The first of these groups that has a folder decides.
+    for tree in [log.package.as_str(), ""] {
+        if let Some(main) = found.mains.get(tree) {
+            return Ok(main.clone());
         }
-        None if model.has_id() => {
-            let separator = model.id.matches(['-', '_', '.']).next().unwrap_or_default();
-            date.replace('-', separator)
+        let inside = |folder: &&String| path::within(tree, folder) && is_open(folder);
+        let (in_changes, own): (Vec<_>, Vec<_>) = found
+            .folders
+            .iter()
+            .filter(inside)
+            .partition(|folder| root_of_change(folder).is_some());
+        let mixed = found.mixed.iter().filter(inside).collect();
+        match [own, in_changes, mixed].iter().find(|group| !group.is_empty()).map(Vec::as_slice) {
+            Some([only]) => {
+                // Antora publishes only what is in a module's `pages`.
+                let pages = path::join(only, "pages");
+                let has_pages = found.records.iter().any(|record| record.folder == pages);
+                return Ok(if has_pages { pages } else { (*only).clone() });
+            }
+            Some(several) => {
+                return Err(Error::Refused(format!(
+                    "decision records are in {}; choose one with `dir`",
+                    quoted_list(several)
+                )));
+            }
+            None => {}
         }
-        None => String::new(),
-    };
-    let recent = &alike[..alike.len().min(SAMPLE)];
-    let is_usual =
-        |has: fn(&Name) -> bool| 2 * recent.iter().filter(|name| has(name)).count() > recent.len();
-    let mut words = slug(title);
-    words.truncate(words.floor_char_boundary(MAX_SLUG_LENGTH));
-    let mut words = words.trim_end_matches('-').to_owned();
-    if is_usual(|name| name.slug.contains('_') && !name.slug.contains('-')) {
-        words = words.replace('-', "_");
     }
-    let separator =
-        if model.separator.is_empty() && model.has_id() { "-" } else { &model.separator };
-    let is_bare = model.number.is_some() && is_usual(|name| name.slug.is_empty());
-    let rest = if is_bare { String::new() } else { format!("{separator}{words}") };
-    let last = models.iter().rfind(|record| name::is_markdown(&record.path));
-    let ending =
-        last.and_then(|record| name::split_ending(&record.path)).map_or("md", |(_, ending)| ending);
-    Ok(format!("{}{id}{rest}.{ending}", model.prefix))
+    Ok(FIRST_FOLDER.to_owned())
 }

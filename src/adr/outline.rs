@@ -2,8 +2,8 @@
 //! template.
 
 use super::commonest;
-use super::document::{Heading, lines};
-use super::fields::{self, Field, Place};
+use super::fields::{Field, Place};
+use super::markup::{Heading, lines};
 use super::name::Name;
 use super::record::Record;
 use super::vocabulary::{self, Role};
@@ -28,28 +28,34 @@ pub fn of(model: &Record, newest: &[&Record]) -> String {
             kept.extend([document.lines_around(&field.label), document.lines_around(&field.span)]);
         }
     }
-    let has_table =
-        model.fields.iter().any(|field| matches!(field.place, Place::Row | Place::Column));
+    for table in &document.tables {
+        if kept.iter().any(|span| table.whole.contains(&span.start)) {
+            kept.push(table.whole.clone());
+        }
+    }
+    // A line such as `Status: {status}` is no field, as it shows an attribute.
+    if model.fields.iter().any(|field| field.place == Place::Attribute) {
+        let shows = |line: &str| regex!(r"^[^{}]{1,30}\{[a-z_-]+\}\W*$").is_match(line);
+        let head = lines(&document.prose, document.head()).filter(|(_, line)| shows(line));
+        kept.extend(head.map(|(start, line)| start..start + line.len()));
+    }
     let is_unopened = document.front.as_ref().is_some_and(|front| !front.is_opened);
     let mut text = String::from(if is_unopened { "---\n" } else { "" });
     for (start, line) in lines(&document.text, 0..document.text.len()) {
         let is_fence = start < document.body && matches!(line.trim_end(), "---" | "...");
-        let is_table_frame = has_table
-            && start < document.head().end
-            && fields::is_row(line)
-            && !line.contains(char::is_alphanumeric);
         let is_gap = line.trim().is_empty() && start >= document.body;
-        if is_fence || is_table_frame || kept.iter().any(|span| span.contains(&start)) {
+        if is_fence || kept.iter().any(|span| span.contains(&start)) {
             text.extend([line, "\n"]);
         } else if is_gap && !text.is_empty() && !text.ends_with("\n\n") {
             text.push('\n');
         }
     }
-    let outline = Record::parse(&model.path, &format!("{}\n", text.trim_end()));
-    let emptied = refilled(outline, |_, field| {
+    let outline = model.with_text(&format!("{}\n", text.trim_end()));
+    let emptied = refilled(outline, |outline, field| {
         let stays = matches!(field.role, Role::Status | Role::Date)
             || vocabulary::is_nothing(&field.value)
             || is_constant(field, newest)
+            || is_table_header(outline, field, newest)
             || renumbered(&field.value, &model.name, &model.name).is_some();
         (!stays).then(String::new)
     });
@@ -81,10 +87,19 @@ fn is_shared(newest: &[&Record], has_it: impl Fn(&Record) -> bool) -> bool {
 /// even if the newest records share it.
 fn is_constant(field: &Field, newest: &[&Record]) -> bool {
     let is_same = |own: &Field| (&own.key, &own.value) == (&field.key, &field.value);
-    field.place == Place::FrontMatter
+    !field.place.is_shown()
         && !field.value.starts_with(['-', '['])
         && !regex!("author|decider|maker|contact|consulted|informed|owner").is_match(&field.key)
-        && newest.len() > 1
+        && (newest.len() > 1 || field.place == Place::Attribute)
+        && newest.iter().all(|other| other.fields.iter().any(is_same))
+}
+
+/// Whether a row is like `| Field | Value |`, which heads its table in every record.
+fn is_table_header(record: &Record, field: &Field, newest: &[&Record]) -> bool {
+    let first_rows = record.document.tables.iter().filter_map(|table| table.rows.first());
+    let is_same = |own: &Field| (&own.key, &own.value) == (&field.key, &field.value);
+    field.place == Place::Row
+        && first_rows.flatten().any(|cell| *cell == field.span)
         && newest.iter().all(|other| other.fields.iter().any(is_same))
 }
 

@@ -1,106 +1,131 @@
 //! Maps the words that records use for a status to the five known statuses.
 
-use schemars::JsonSchema;
-use serde::Serialize;
+use unicode_normalization::UnicodeNormalization;
 
-use super::{links, vocabulary};
+use super::Status;
+use super::status_words::{WORDS, Words};
+use super::vocabulary::{self, Dialect};
 use crate::text::Span;
 use crate::text::format::nearest;
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, JsonSchema)]
-#[serde(rename_all = "lowercase")]
-pub enum Status {
-    Proposed,
-    Accepted,
-    Rejected,
-    Deprecated,
-    Superseded,
-    Other,
+/// In bytes. In a longer status, an arrow is likelier a part of a remark.
+const MAX_HISTORY_LENGTH: usize = 100;
+
+/// A status word in a text.
+pub struct Word {
+    pub status: Status,
+    pub span: Span,
+    /// Whether it means no more than the status, so that it can be written for any record.
+    pub is_name: bool,
 }
 
-/// The words for each status. The first word is the one that tools accept and return.
-const WORDS: [(Status, &str); 5] = [
-    (
-        Status::Proposed,
-        "proposed,proposal,draft,pending,review,in review,under review,proposto,proposta,propuesto,propuesta,proposé,proposée,vorgeschlagen,entwurf,提案,提案中,提议",
-    ),
-    (
-        Status::Accepted,
-        "accepted,approved,adopted,decided,implemented,aceito,aceita,aprovado,aceptado,aceptada,accepté,acceptée,akzeptiert,angenommen,採用,承認,承認済み,已接受",
-    ),
-    (
-        Status::Rejected,
-        "rejected,declined,not accepted,rejeitado,rechazado,rejeté,rejetée,abgelehnt,却下,不採用,已拒绝",
-    ),
-    (
-        Status::Deprecated,
-        "deprecated,obsolete,retired,withdrawn,obsoleto,obsolète,déprécié,veraltet,廃止,非推奨,已弃用",
-    ),
-    (
-        Status::Superseded,
-        "superseded,superceded,superseeded,replaced,substituído,reemplazado,remplacé,remplacée,ersetzt,置換,已取代",
-    ),
-];
+fn english(words: &Words) -> &'static str {
+    words.names.split(',').next().unwrap_or_default()
+}
 
 impl Status {
     /// The status that `word` is the plain English name of.
     pub fn named(word: &str) -> Option<Self> {
-        let names = |words: &str| words.split(',').next() == Some(&word.to_lowercase());
-        WORDS.iter().find(|(_, words)| names(words)).map(|(status, _)| *status)
+        WORDS.iter().find(|words| english(words) == word.to_lowercase()).map(|words| words.status)
     }
+}
 
+impl Dialect {
     /// The known status that `value` is a misspelling of.
-    pub fn misspelt(value: &str) -> Option<&'static str> {
-        let names = WORDS.iter().filter_map(|(_, words)| words.split(',').next());
-        if Self::of(value) == Self::Other { nearest(value, names) } else { None }
+    pub fn misspelt(&self, value: &str) -> Option<&'static str> {
+        let is_unknown = self.leading_word(&self.plain(value)).is_none();
+        if is_unknown { nearest(value, WORDS.iter().map(english)) } else { None }
     }
 
-    /// The leading word decides: `Rejected (see the accepted 0019)` is rejected.
-    pub fn of(value: &str) -> Self {
-        let text = plain(value);
-        match leading_word(&text) {
-            _ if lists_choices(&text) => Self::Other,
-            Some((Self::Superseded, _)) if is_partial(&links::without_links(value)) => Self::Other,
-            Some((status, _)) => status,
-            None => Self::Other,
+    /// The leading word decides: `Rejected (see the accepted 0019)` is rejected. After an arrow, as
+    /// in `Accepted → Deprecated`, the next word does.
+    pub fn status(&self, value: &str) -> Status {
+        let text = self.plain(value);
+        if self.lists_choices(&text) {
+            return Status::Other;
+        }
+        let mut stages = text.split('→').flat_map(|part| part.split("->"));
+        let first = stages.next().and_then(|stage| self.leading_word(stage));
+        let later = stages.filter_map(|stage| self.leading_word(stage));
+        let later = later.filter(|_| first.is_some() && text.len() <= MAX_HISTORY_LENGTH).last();
+        match later.or(first).map(|word| word.status) {
+            Some(Status::Superseded) if is_partial(&self.markup.without_links(value)) => {
+                Status::Other
+            }
+            // German has one word for "replaces" and "replaced".
+            Some(Status::Superseded)
+                if regex!(r"(?i)^ersetzt \[?(?:adr|[0-9]{1,4}\b[^-.])").is_match(&text) =>
+            {
+                Status::Other
+            }
+            status => status.unwrap_or(Status::Other),
         }
     }
-}
 
-/// A status without its markup.
-pub fn plain(value: &str) -> String {
-    if let Some(badge) = badge(value) {
-        return value[badge.word].replace("%20", " ").replace('_', " ");
+    /// A status without its markup.
+    pub fn plain(&self, value: &str) -> String {
+        if let Some(badge) = badge(value) {
+            return value[badge.word].replace("%20", " ").replace('_', " ");
+        }
+        let text = self.markup.unstyled(&self.markup.as_text(value));
+        let text = if text.is_ascii() { text } else { text.nfc().collect() };
+        let text = text.trim();
+        let unwrapped = |open, close| text.strip_prefix(open)?.strip_suffix(close);
+        unwrapped('[', ']').or_else(|| unwrapped('{', '}')).unwrap_or(text).trim().to_owned()
     }
-    let text = links::as_text(&regex!(r"~~[^~]*~~|\*+|__|`").replace_all(value, ""));
-    let text = text.trim();
-    let unwrapped = |open, close| text.strip_prefix(open)?.strip_suffix(close);
-    unwrapped('[', ']').or_else(|| unwrapped('{', '}')).unwrap_or(text).trim().to_owned()
+
+    /// The longest status word that `text` starts with, past any date, emoji or markup.
+    pub fn leading_word(&self, text: &str) -> Option<Word> {
+        let lead = regex!(r"^(?::[a-z_]+:|[0-9][年月日]|\[[xX]\]|[^\p{L}]|ℹ)*");
+        let start = lead.find(text)?.end();
+        // A project's own word may be a sign, such as an emoji.
+        let own = self.words.statuses.iter().filter_map(|(word, status)| {
+            let word = word.trim().to_lowercase();
+            let span = word_at(text, start, &word).or_else(|| word_at(text, 0, &word))?;
+            Some(Word { status: *status, span, is_name: true })
+        });
+        let known = WORDS.iter().flat_map(|Words { status, names, kinds }| {
+            let all = names.split(',').map(|name| (name, true));
+            all.chain(kinds.split(',').map(|kind| (kind, false))).filter_map(|(word, is_name)| {
+                Some(Word { status: *status, span: word_at(text, start, word)?, is_name })
+            })
+        });
+        let length = |word: &Word| word.span.len();
+        own.max_by_key(length).or_else(|| known.max_by_key(length))
+    }
+
+    /// Whether `text` is a status word, with at most a date beside it.
+    pub fn is_bare_status(&self, text: &str) -> bool {
+        self.leading_word(text).is_some_and(|word| {
+            regex!(r"^(?:[^\p{L}]|\b(?:on|am|le|em|el)\b)*$").is_match(&text[word.span.end..])
+        })
+    }
+
+    /// Whether this is still a template's list of the statuses to choose from.
+    pub fn lists_choices(&self, text: &str) -> bool {
+        let is_choice = |choice: &&str| {
+            let word = self.leading_word(choice);
+            word.is_some_and(|word| vocabulary::is_nothing(&choice[word.span.end..]))
+        };
+        let choices = || text.split(['|', ',', '/']);
+        choices().count() >= 3 && choices().filter(is_choice).count() >= 3
+    }
 }
 
-/// The status word that `text` starts with, past any emoji or markup, and its place.
-pub fn leading_word(text: &str) -> Option<(Status, Span)> {
-    let start = regex!(r"^(?::[a-z_]+:|[^\p{L}]|ℹ)*").find(text)?.end();
-    let rest = &text[start..];
-    let fits = |word: &&str| {
-        rest.get(..word.len()).is_some_and(|written| written.to_lowercase() == *word)
-            && !rest[word.len()..].starts_with(char::is_alphanumeric)
-    };
-    WORDS.iter().find_map(|(status, words)| {
-        words.split(',').find(fits).map(|word| (*status, start..start + word.len()))
-    })
-}
-
-/// Whether this is still a template's list of the statuses to choose from.
-pub fn lists_choices(text: &str) -> bool {
-    let is_choice = |choice: &&str| {
-        leading_word(choice).is_some_and(|(_, word)| vocabulary::is_nothing(&choice[word.end..]))
-    };
-    text.split(['|', ',', '/']).filter(is_choice).count() >= 3
+/// The place of `word`, which is in lower case, if `text` has it at `start`.
+fn word_at(text: &str, start: usize, word: &str) -> Option<Span> {
+    let end = start + word.len();
+    let written = text.get(start..end)?;
+    let is_same =
+        written.eq_ignore_ascii_case(word) || !word.is_ascii() && written.to_lowercase() == word;
+    // Chinese, Japanese and Korean put endings straight after a word.
+    let is_whole =
+        word.ends_with(|c| c >= '\u{3000}') || !text[end..].starts_with(char::is_alphanumeric);
+    (is_same && is_whole).then_some(start..end)
 }
 
 pub fn is_partial(text: &str) -> bool {
-    regex!(r"(?i)partial|partly|in part(?:$|[^a-z])|parts? of").is_match(text)
+    regex!(r"(?i)partial|partly|in part(?:$|[^a-z])|parts? of|partiel|parcial|parzial|teilweise|en partie|[en][mn] parte|частично|一部|部分|일부|부분").is_match(text)
 }
 
 /// Where the parts of a status badge's URL are.
@@ -117,7 +142,8 @@ pub fn badge(text: &str) -> Option<Badge> {
 
 #[cfg(test)]
 mod tests {
-    use super::Status::{self, *};
+    use super::Dialect;
+    use super::Status::*;
 
     #[test]
     fn the_leading_word_decides() {
@@ -132,7 +158,14 @@ mod tests {
             ),
             (Proposed, &["{proposed}", "Draft", "Review", "proposed | partially superseded by 8"]),
             (Rejected, &["❌ Rejected (see [019](019-a.md))", "不採用"]),
-            (Deprecated, &[":x: DEPRECATED"]),
+            (Accepted, &["Angenommen", "*Accepté*", "Принято", "승인됨", "Proposed → Accepted"]),
+            (Accepted, &["2024年1月2日 承認されました", "Accepte\u{301}e"]),
+            (Proposed, &["2024-11-14 提案されました", "承認待ち", "승인 대기"]),
+            (Rejected, &["採用しない", "Won't do", "Not accepted"]),
+            (Deprecated, &[":x: DEPRECATED", "Reverted by a vote", "No longer valid", "Annulée"]),
+            (Deprecated, &["Accepted (2020) -> Withdrawn (2021)", "已废弃", "Zurückgezogen"]),
+            (Superseded, &["Ersetzt durch ADR 4", "已替代", "Obsoleted by 4"]),
+            (Other, &["Ersetzt ADR 4", "Remplacé partiellement par 4"]),
             (
                 Superseded,
                 &[
@@ -145,7 +178,11 @@ mod tests {
             (Other, &["Drafting", "[draft | proposed | accepted]"]),
         ] {
             for value in values {
-                assert_eq!(Status::of(value), status, "{value}");
+                assert_eq!(
+                    Dialect::of("a.md", &Default::default()).status(value),
+                    status,
+                    "{value}"
+                );
             }
         }
     }

@@ -81,6 +81,81 @@ const STYLES: [[&str; 3]; 13] = [
         "# T\n\n![b](https://b.test/badge/ADR/approved/green/)\n\nSupersedes @\n",
     ],
 ];
+/// The same for AsciiDoc and reStructuredText, each after the ending of its files.
+const OTHER_STYLES: [[&str; 4]; 12] = [
+    [
+        "adoc",
+        "= T\n\n== Status\n\n// or not\nAccepted\n",
+        "= T\n\n== Status\n\n// or not\nSuperseded by @\n",
+        "= T\n\n== Status\n\n// or not\nAccepted\n\nSupersedes @\n",
+    ],
+    [
+        "adoc",
+        "= T\n:toc:\n:state-now: accepted\n\n* Status: {state-now}\n",
+        "= T\n:toc:\n:state-now: superseded by @\n\n* Status: {state-now}\n",
+        "= T\n:toc:\n:state-now: accepted\n\n* Status: {state-now}\n\nSupersedes @\n",
+    ],
+    [
+        "adoc",
+        "= T\n\n*Status:* Accepted +\n*Date:* x\n",
+        "= T\n\n*Status:* Superseded by @ +\n*Date:* x\n",
+        "= T\n\n*Status:* Accepted +\n*Supersedes:* @ +\n*Date:* x\n",
+    ],
+    [
+        "adoc",
+        "Title\n=====\n\nStatus:: Accepted\n",
+        "Title\n=====\n\nStatus:: Superseded by @\n",
+        "Title\n=====\n\nStatus:: Accepted\n\nSupersedes:: @\n",
+    ],
+    [
+        "adoc",
+        "= T\n\n[cols=\"1h,3\"]\n|===\nh|Status\n|Accepted\n\n|Date |x\n|===\n",
+        "= T\n\n[cols=\"1h,3\"]\n|===\nh|Status\n|Superseded by @\n\n|Date |x\n|===\n",
+        "= T\n\n[cols=\"1h,3\"]\n|===\nh|Status\n|Accepted\n\n|Date |x\n|===\n\nSupersedes @\n",
+    ],
+    [
+        "adoc",
+        "= T\n\n.Status\nAccepted\n",
+        "= T\n\n.Status\nSuperseded by @\n",
+        "= T\n\n.Status\nAccepted\n\nSupersedes @\n",
+    ],
+    [
+        "rst",
+        "###\n T\n###\n\nStatus\n------\n\n**Accepted** 2024-01-02\n",
+        "###\n T\n###\n\nStatus\n------\n\n**Superseded** by @ 2024-01-02\n",
+        "###\n T\n###\n\nStatus\n------\n\n**Accepted** 2024-01-02\n\nSupersedes @\n",
+    ],
+    [
+        "rst",
+        ".. _t:\n\nT\n===\n\n:Status: Accepted\n:Date: x\n",
+        ".. _t:\n\nT\n===\n\n:Status: Superseded by @\n:Date: x\n",
+        ".. _t:\n\nT\n===\n\n:Status: Accepted\n:Supersedes: @\n:Date: x\n",
+    ],
+    [
+        "rst",
+        "T\n===\n\n+--------+------------+\n| Status | Accepted   |\n+--------+------------+\n",
+        "T\n===\n\n+--------+------------+\n| Status | Superseded |\n+--------+------------+\n\nSuperseded by @\n",
+        "T\n===\n\n+--------+------------+\n| Status | Accepted   |\n+--------+------------+\n\nSupersedes @\n",
+    ],
+    [
+        "rst",
+        "T\n===\n\n.. list-table::\n\n   * - Status\n     - Accepted\n",
+        "T\n===\n\n.. list-table::\n\n   * - Status\n     - Superseded by @\n",
+        "T\n===\n\n.. list-table::\n\n   * - Status\n     - Accepted\n\nSupersedes @\n",
+    ],
+    [
+        "rst",
+        "T\n===\n\n======  ===\nStatus  Accepted\n======  ===\n",
+        "T\n===\n\n======  ===\nStatus  Superseded by @\n======  ===\n",
+        "T\n===\n\n======  ===\nStatus  Accepted\n======  ===\n\nSupersedes @\n",
+    ],
+    [
+        "rst",
+        "T\n===\n\nStatus\n  Accepted\n",
+        "T\n===\n\nStatus\n  Superseded by @\n",
+        "T\n===\n\nStatus\n  Accepted\n\nSupersedes @\n",
+    ],
+];
 /// Lines that look like metadata and are not, once they are in a section.
 const DECOYS: [&str; 9] = [
     "```\nstatus: rejected\n## Status\n\nRejected\n# Code\n```",
@@ -94,8 +169,12 @@ const DECOYS: [&str; 9] = [
     "",
 ];
 
+fn parse(path: &str, text: &str) -> Record {
+    Record::parse(path, text, &Default::default())
+}
+
 fn other() -> Record {
-    Record::parse("adr/0002-b.md", "# B\n")
+    parse("adr/0002-b.md", "# B\n")
 }
 
 #[test]
@@ -104,10 +183,102 @@ fn each_style_is_read_and_edited_in_its_own_form() {
     for style in STYLES {
         let [before, old, new] =
             style.map(|head| head.replace('@', "[ADR-0002](0002-b.md)") + &body);
-        let record = || Record::parse(PATH, &before);
+        let record = || parse(PATH, &before);
         assert_eq!(record().status(), Some(Status::Accepted), "{before}");
         assert_eq!(superseded(record(), "superseded", &[&other()]).unwrap().document.text, old);
         assert_eq!(superseding(record(), &other()).unwrap().document.text, new);
+    }
+}
+
+#[test]
+fn asciidoc_and_restructured_text_are_edited_in_their_own_form() {
+    for [ending, heads @ ..] in OTHER_STYLES {
+        let (link, body) = match ending {
+            "adoc" => (
+                "xref:0002-b.adoc[ADR-0002]",
+                "\n[[why]]\n== Context\n\n----\n== Status\n\nRejected\n----\n////\n== Status\nDraft\n////\n",
+            ),
+            _ => (
+                "`ADR-0002 <0002-b.rst>`__",
+                "\n.. _why:\n\nContext\n-------\n\nAs in::\n\n  Status\n  ------\n  Rejected\n\n.. Status: Draft\n",
+            ),
+        };
+        let [before, old, new] = heads.map(|head| head.replace('@', link) + body);
+        let record = || parse(&format!("adr/0001-a.{ending}"), &before);
+        let other = parse(&format!("adr/0002-b.{ending}"), "");
+        assert!(record().title().starts_with('T'), "{before}");
+        assert_eq!(record().status(), Some(Status::Accepted), "{before}");
+        assert_eq!(superseded(record(), "superseded", &[&other]).unwrap().document.text, old);
+        assert_eq!(superseding(record(), &other).unwrap().document.text, new);
+    }
+}
+
+#[test]
+fn a_status_that_would_break_a_drawn_table_is_refused() {
+    let text = "+--------+-------+\n| Status | Draft |\n+--------+-------+\n";
+    assert!(restated(parse("adr/0001-a.rst", text), "accepted", "accepted").is_err());
+}
+
+#[test]
+fn the_status_is_the_line_that_holds_now() {
+    for (section, status) in [
+        ("> Say where it stands.\n\nRejected", Status::Rejected),
+        ("~~Accepted~~\n\nWithdrawn", Status::Deprecated),
+        ("- [ ] Proposed\n- [x] Accepted\n- [ ] Rejected", Status::Accepted),
+        ("- 2020-01-02 Proposed\n- 2021-01-02 Accepted\n- 2022-01-02 Reverted", Status::Deprecated),
+        ("Accepted 2021-01-02\nProposed 2020-01-02", Status::Accepted),
+        ("On hold\n\nAccepted parts are listed below.", Status::Other),
+        ("**Provisional** *2025-03-18*\n\nImplemented by: 4", Status::Other),
+        ("Accepted\n\n> **Note:** This ADR has been withdrawn.", Status::Deprecated),
+        ("Accepted\n\nIf this ADR is rejected, we poll.", Status::Accepted),
+        ("Accepted\n\nThis ADR is obsolete in part.", Status::Accepted),
+        ("Accepted\n\nThe limit was later\nsuperseded by ADR 4.", Status::Accepted),
+        ("Accepted\n\n> The limit has been\n> Superseded by ADR 4.", Status::Accepted),
+        ("Accepted; the limit was\nsuperseded by ADR 4.", Status::Accepted),
+        ("Accepted; the limit was superseded by ADR 4.", Status::Accepted),
+        ("Accepted and later superseded by ADR 4", Status::Superseded),
+        ("Accepted\nsuperseded by ADR 4", Status::Superseded),
+        ("Accepted by the team\nSuperseded by ADR 4", Status::Superseded),
+        ("Akzeptiert\n\nErsetzt durch ADR 4", Status::Superseded),
+    ] {
+        let record = parse(PATH, &format!("# T\n\n## Status\n\n{section}\n\n## Context\n"));
+        assert_eq!(record.status(), Some(status), "{section}");
+    }
+    for (text, status) in [
+        ("# [Deprecated] Queues\n", Some(Status::Deprecated)),
+        ("# Queues (superseded)\n", Some(Status::Superseded)),
+        ("# Deprecated APIs: a policy\n", None),
+        ("# T\n\n**Status**\n\nAccepted\n", Some(Status::Accepted)),
+        ("# T\n\n## 상태 (Status)\n\n폐기됨\n", Some(Status::Deprecated)),
+        ("# T\n\n## État\n\nRejetée\n", Some(Status::Rejected)),
+        ("# T\n\n## State\n\nRemoved items are kept in a store.\n", None),
+    ] {
+        assert_eq!(parse(PATH, text).status(), status, "{text}");
+    }
+}
+
+#[test]
+fn only_what_a_reader_can_follow_is_a_link() {
+    for (ending, text, targets) in [
+        (
+            "md",
+            "[a](a\\_b.md) `[b](b)` [![c](c)](<d e>)\n\n    [e](e)\n\n- x\n  ```\n  [f](f)\n  ```\n\n\\[g](g) <!-- [h](h) -->\n\n[i]: i\n",
+            &["a_b.md", "d e", "c", "i"][..],
+        ),
+        (
+            "adoc",
+            "link:a.pdf[A] xref:b.adoc#x[] <<c.adoc#,C>> <<d>> `link:e[]` \\link:f[]\n// link:g[]\n",
+            &["a.pdf", "b.adoc#x", "c.adoc#", "#d"],
+        ),
+        (
+            "rst",
+            "`A <a.rst>`_ :doc:`b` `c`_ ```D <d>`_`` :ref:`e`\n\n.. _c: c.rst\n\n.. toctree::\n   :glob:\n\n   f\n   g*\n",
+            &["a.rst", "b", "#e", "c.rst", "f"],
+        ),
+    ] {
+        let record = parse(&format!("adr/0001-a.{ending}"), text);
+        let found: Vec<&str> = record.document.targets.iter().map(|one| &*one.target).collect();
+        assert_eq!(found, targets, "{ending}");
     }
 }
 
@@ -120,7 +291,7 @@ fn a_status_is_added_where_the_metadata_is() {
         ("# T\n\n## Context\n", "# T\n\n## Status\n\nRejected\n\n## Context\n"),
         ("# T\n\n## Status\n\n## Context\n", "# T\n\n## Status\n\nRejected\n\n## Context\n"),
     ] {
-        let record = Record::parse(PATH, before);
+        let record = parse(PATH, before);
         assert_eq!(record.status(), None, "{before}");
         assert_eq!(restated(record, "rejected", "rejected").unwrap().document.text, after);
     }
@@ -135,7 +306,7 @@ fn the_title_falls_back_on_a_field_and_then_the_slug() {
         ("| Status | Date |\n|-|-|\n| Draft | x |\n\n## Problem\n", "use queues"),
         ("", "use queues"),
     ] {
-        assert_eq!(Record::parse(PATH, text).title(), title, "{text}");
+        assert_eq!(parse(PATH, text).title(), title, "{text}");
     }
 }
 
@@ -154,7 +325,7 @@ fn supersession_has_a_direction_and_is_never_partial() {
         ("Superseded by [4](4.md) (in part)", &[], &[]),
         ("Rejected (see [4](4.md))", &[], &[]),
     ] {
-        let record = Record::parse(PATH, &format!("# T\n\n## Status\n\n{status}\n\n## Context\n"));
+        let record = parse(PATH, &format!("# T\n\n## Status\n\n{status}\n\n## Context\n"));
         let named = |role| -> Vec<&str> {
             record.named(role).map(|named| named.target.as_deref().unwrap_or(&named.text)).collect()
         };
@@ -170,11 +341,11 @@ fn setting_a_status_changes_one_line_and_only_once() {
     let decoys = vec(select(&DECOYS[..]), 0..6);
     proptest!(|(style in select(&STYLES[..]), decoys in decoys, status in statuses)| {
         let before = format!("{}\n## Context\n\n{}", style[0], decoys.join("\n\n"));
-        let record = Record::parse(PATH, &before);
+        let record = parse(PATH, &before);
         let line = record.document.line_of(record.field(Role::Status).unwrap().span.start);
         let record = restated(record, status, status).unwrap();
         let after = record.document.text.clone();
-        assert_eq!(record.status(), Some(Status::of(status)), "{after}");
+        assert_eq!(record.status(), Some(record.dialect().status(status)), "{after}");
         let diff = TextDiff::from_lines(&before, &after);
         let changes = diff.iter_all_changes().filter(|change| change.tag() != ChangeTag::Equal);
         let changed: Vec<_> =
@@ -190,14 +361,16 @@ const PIECES: &[&str] = &[
     "Date", "date:", ": ", "：", "|", "| ", "\\", "- ", "**", "`", "```", "<!--", "-->", "[",
     "](", ")", "\"", "'", "{", " #", ">", "é", "採用", "İ", "✅", "\u{a0}", "%", "Accepted",
     "Superseded by ", "supersedes: ", "ADR-", "0002", ".md", "2024-01-02", "1/2/24",
-    "99999999999999999999", "![](/badge/adr/a/b)",
+    "99999999999999999999", "![](/badge/adr/a/b)", "= ", "== ", "|===\n", "////\n", "//", ":status: ",
+    " +", "xref:", "<<", ">>", ".. ", "::\n\n  ", "`_", ":doc:`", "+--+\n", "== ==\n", "~~~", "→",
 ];
 
 /// A record in some style, or an empty text, with stray pieces of markup in it and after it.
 fn damaged_record() -> impl Strategy<Value = String> {
-    let style = proptest::option::of(select(&STYLES[..]));
+    let heads = STYLES.iter().map(|style| style[0]).chain(OTHER_STYLES.iter().map(|one| one[1]));
+    let style = proptest::option::of(select(heads.collect::<Vec<_>>()));
     (style, vec((any::<Index>(), select(PIECES)), 0..20)).prop_map(|(style, insertions)| {
-        let mut text = style.map_or("", |style| style[0]).to_owned();
+        let mut text = style.unwrap_or_default().to_owned();
         for (place, piece) in insertions {
             text.insert_str(text.floor_char_boundary(place.index(text.len() * 2 + 1)), piece);
         }
@@ -207,16 +380,17 @@ fn damaged_record() -> impl Strategy<Value = String> {
 
 #[test]
 fn no_text_causes_a_panic_and_an_edit_that_succeeds_reads_back() {
-    proptest!(ProptestConfig::with_cases(1_500), |(text in damaged_record())| {
+    let paths = select(vec![PATH, "adr/0001-a.adoc", "adr/0001-a.rst"]);
+    proptest!(ProptestConfig::with_cases(3_000), |(text in damaged_record(), path in paths)| {
         assert_eq!(Name::parse(&text).stem, text);
         assert!(super::date::read(&text, None).is_none_or(|date| date.len() == 10), "{text:?}");
-        let record = || Record::parse(PATH, &text);
+        let record = || parse(path, &text);
         let model = record();
         assert_eq!(model.document.prose.len(), text.len(), "{text:?}");
         assert!(!model.title().is_empty() && !model.metadata().contains_key(""), "{text:?}");
         for template in [None, Some(&model)] {
             let draft =
-                Draft { path: PATH, title: "New", date: "2024-01-02", template, newest: &[&model] };
+                Draft { blank: &parse(path, ""), title: "New", date: "2024-01-02", template, newest: &[&model] };
             assert!(draft.write().document.text.contains("New"), "{text:?}");
         }
         if let Ok(edited) = restated(record(), "rejected", "rejected") {
@@ -236,9 +410,15 @@ fn no_text_causes_a_panic_and_an_edit_that_succeeds_reads_back() {
 #[test]
 fn a_draft_has_its_own_title_wherever_the_template_keeps_one() {
     for text in ["Title: Old\nStatus: Proposed\n", "---\ntitle: \"Old"] {
-        let model = Record::parse(PATH, text);
+        let model = parse(PATH, text);
         let template = Some(&model);
-        let draft = Draft { path: PATH, title: "New", date: "2024-01-02", template, newest: &[] };
+        let draft = Draft {
+            blank: &parse(PATH, ""),
+            title: "New",
+            date: "2024-01-02",
+            template,
+            newest: &[],
+        };
         let written = draft.write().document.text;
         assert!(written.contains("New") && !written.contains("Old"), "{written:?}");
     }
@@ -247,7 +427,7 @@ fn a_draft_has_its_own_title_wherever_the_template_keeps_one() {
 #[test]
 fn front_matter_that_is_no_mapping_is_given_no_key() {
     let front = "---\nowner:me\n---\n";
-    let record = Record::parse(PATH, &format!("{front}\n# T\n"));
+    let record = parse(PATH, &format!("{front}\n# T\n"));
     let edited = restated(record, "rejected", "rejected").ok().unwrap();
     assert_eq!(edited.status(), Some(Status::Rejected));
     assert!(edited.document.text.starts_with(front), "{:?}", edited.document.text);
@@ -255,7 +435,7 @@ fn front_matter_that_is_no_mapping_is_given_no_key() {
 
 #[test]
 fn an_edit_that_would_break_the_front_matter_is_refused() {
-    let record = Record::parse(PATH, "---\nsome text\nstatus:accepted\n---\n\n# T\n");
+    let record = parse(PATH, "---\nsome text\nstatus:accepted\n---\n\n# T\n");
     assert!(super::change::is_yaml(&record));
     let edited = restated(record, "on hold: see 4", "on hold: see 4");
     assert!(matches!(edited, Err(super::Error::Refused(why)) if why.contains("by hand")));

@@ -58,7 +58,8 @@ impl EarlierEdition {
 fn without_additions(text: &str) -> Cow<'_, str> {
     static ADDITIONS: LazyLock<Regex> = LazyLock::new(|| {
         let base = r"its base is (?:recorded in|from|guessed from) [^;\n]*; ";
-        let outputs = r#"(?<kept>"changes":[0-9]+,"decisions":[0-9]+),"roots":\[.*\],"folders":\[.*\]"#;
+        let outputs =
+            r#"(?<kept>"changes":[0-9]+,"decisions":[0-9]+),"roots":\[.*\],"folders":\[.*\]"#;
         Regex::new(&format!("{base}|{outputs}|{}.*", regex::escape(ERROR_DATA)))
             .expect("the pattern is valid")
     });

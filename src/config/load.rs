@@ -27,6 +27,7 @@ impl Config {
         config.permissions.check(&root, &mut problems);
         config.check_agents(&root, &mut problems);
         config.openspec.prepare(&root, &mut problems);
+        config.adr.check(&root, &mut problems);
         config.rules.prepare(&root, &mut problems);
         if problems.is_empty() {
             return Ok(config);

@@ -1,5 +1,6 @@
 //! The types of `specloom.yaml`. Their doc comments become the descriptions in its JSON Schema.
 
+mod adr;
 mod environment;
 mod import;
 mod load;
@@ -11,10 +12,13 @@ mod rules;
 mod server;
 mod spending;
 
+use std::sync::Arc;
+
 use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
+pub use adr::{AdrConfig, AdrStatus};
 pub use environment::{substitute, variable};
 pub use openspec::OpenSpecConfig;
 pub use permissions::Permissions;
@@ -63,6 +67,8 @@ pub struct Config {
     pub rules: Rules,
     /// Where the OpenSpec roots are, and the words of specs that are not in English.
     pub openspec: OpenSpecConfig,
+    /// More folders of decision records, and the project's own words in them.
+    pub adr: Arc<AdrConfig>,
     /// The folder of recorded answers. Name a tracked one to share them with the team and CI.
     pub answers: Option<String>,
     /// Where workflows and templates are kept.

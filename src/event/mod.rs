@@ -144,6 +144,10 @@ pub enum Event<'a> {
     Warning {
         message: &'a str,
     },
+    /// A detail for someone who asks what a tool did.
+    Remark {
+        message: &'a str,
+    },
 }
 
 /// Receives a run's events. It is called on the run's own thread, so it must not block.

@@ -66,7 +66,7 @@ impl ProjectModel {
         for tree in Roots::find(view, config)?.every()? {
             groups.extend(groups_of(view, &tree)?);
         }
-        let log = Log::whole(view);
+        let log = Log::whole(view, config);
         let mut gaps: Vec<_> = log.obstacles().cloned().collect();
         let mut decisions = Vec::new();
         for record in log.records() {

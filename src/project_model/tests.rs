@@ -160,7 +160,11 @@ fn describe(view: &View) -> Vec<String> {
         Ok(findings) => lines.extend(findings.iter().map(|finding| format!("{finding:?}"))),
         Err(error) => lines.push(error.to_string()),
     }
-    lines.extend(adr::lint(view, &Log::whole(view)).iter().map(|finding| format!("{finding:?}")));
+    lines.extend(
+        adr::lint(view, &Log::whole(view, &Config::default()))
+            .iter()
+            .map(|finding| format!("{finding:?}")),
+    );
     lines
 }
 
@@ -202,7 +206,11 @@ fn an_edit_leaves_the_facts_of_other_files_as_they_are() {
         in_a_run(project.open(""), &facts, |view| {
             let root = Root::of("");
             let tree = Tree::open(view, &root, &config.openspec).unwrap();
-            (tree.spec("a").unwrap().unwrap(), tree.change("x").unwrap(), Log::whole(view))
+            (
+                tree.spec("a").unwrap().unwrap(),
+                tree.change("x").unwrap(),
+                Log::whole(view, &Config::default()),
+            )
         })
     };
     let (spec, change, log) = read();
@@ -229,10 +237,15 @@ fn a_cancelled_run_leaves_no_fact_behind() {
     let project = sound_project();
     let facts = long_lived();
     let task = ReadTask::new(&step_view(project.open(""), &facts), false);
-    let job = task.job(|view| Log::whole(view).records().count());
+    let job = task.job(|view| Log::whole(view, &Config::default()).records().count());
     drop(task);
     assert_eq!(job(), 0);
-    assert_eq!(in_a_run(project.open(""), &facts, |view| Log::whole(view).records().count()), 1);
+    assert_eq!(
+        in_a_run(project.open(""), &facts, |view| Log::whole(view, &Config::default())
+            .records()
+            .count()),
+        1
+    );
 }
 
 #[test]

@@ -17,7 +17,9 @@ impl Listener for RedactingListener {
         self.redactor.redact(&mut origin.path);
         let mut event = *event;
         let message = match &mut event {
-            Event::Warning { message } | Event::Retrying { error: message, .. } => Some(message),
+            Event::Warning { message }
+            | Event::Remark { message }
+            | Event::Retrying { error: message, .. } => Some(message),
             Event::ItemFinished { error: message, .. }
             | Event::StepFinished { detail: message, .. }
             | Event::ToolCalled { error: message, .. }

@@ -1,5 +1,7 @@
 //! The `adr` tools, end to end.
 
+mod layouts;
+
 use serde_json::{Value, json};
 
 use crate::support::Project;

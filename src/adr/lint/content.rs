@@ -3,7 +3,7 @@
 use crate::adr::log::Log;
 use crate::adr::record::Record;
 use crate::adr::vocabulary::Role;
-use crate::adr::{fields, links, status};
+use crate::adr::{fields, template};
 use crate::finding::Finding;
 use crate::finding::rules::adr as rules;
 use crate::text::format::{quoted_list, shorten};
@@ -45,11 +45,11 @@ pub fn leftovers(log: &Log, record: &Record) -> Option<Finding> {
     let unfilled = record.fields.iter().filter(|field| match field.role {
         Role::Date => regex!(r"(?i)^[\[{<]?(?:yyyy.?mm|dd.mm.yy|insert dat|date[\]}>]?$)")
             .is_match(&field.value),
-        Role::Status => status::lists_choices(&field.value) || field.value == "STATUS",
+        Role::Status => record.dialect().lists_choices(&field.value) || field.value == "STATUS",
         _ => regex!(r"^[\[{]list everyone ").is_match(&field.value),
     });
     left.extend(unfilled.map(|field| (field.span.start, field.value.as_str())));
-    let prose = links::without_code(&document.prose);
+    let prose = document.without_code();
     let prompts = regex!(
         r"(?i)[(\[]link to adr[)\]]|[\[{](?:describe the context|title of option [0-9]|(?:decision )?driver 1,)"
     );
@@ -64,10 +64,7 @@ pub fn leftovers(log: &Log, record: &Record) -> Option<Finding> {
 
 fn has_a_templates_title(log: &Log, record: &Record) -> bool {
     let title = record.title();
-    let is_prompt = regex!(
-        r"(?i)^(?:[\[{]short title.*|[\[{<]?(?:adr )?title[\]}>]?|.*decision record template)$"
-    );
     let is_its_own =
         crate::text::format::slug(&title) == crate::text::format::slug(&record.name.slug);
-    !is_its_own && (is_prompt.is_match(&title) || log.template_titles.contains(&*title))
+    !is_its_own && (template::is_prompt_for_title(&title) || log.template_titles.contains(&*title))
 }

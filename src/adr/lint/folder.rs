@@ -15,7 +15,10 @@ pub fn check(log: &Log) -> Vec<Finding> {
     for record in log.records() {
         folders.entry(&record.folder).or_default().push(record);
         let numbered = record.name.number.map(|number| (number, record));
-        series.entry((&record.folder, record.name.series())).or_default().extend(numbered);
+        series
+            .entry((log.sequences.name(&record.folder), record.name.series()))
+            .or_default()
+            .extend(numbered);
     }
     let mut findings = Vec::new();
     for numbered in series.values_mut() {
@@ -50,8 +53,8 @@ fn numbering(numbered: &[(u64, &Record)]) -> Vec<Finding> {
         } else if (previous, before.name.variant()) == (number, record.name.variant())
             && original(before) != original(record)
         {
-            let message =
-                format!("number {number} is also used by `{}`", path::split(&before.path).1);
+            let other = path::below(&record.folder, &before.path).unwrap_or(&before.path);
+            let message = format!("number {number} is also used by `{other}`");
             let hint =
                 format!("renumber the later of the two, and the links to it; {free} is free");
             rules::DUPLICATE_NUMBER.finding(message).hint(hint)
@@ -85,8 +88,8 @@ fn title_numbers(numbered: &[(u64, &Record)]) -> Vec<Finding> {
 /// Each part of each link's path in `index`, whole and up to each of its dots.
 fn linked_stems(index: &Record) -> HashSet<String> {
     let mut stems = HashSet::new();
-    for link in links::all(&index.document.prose) {
-        for part in links::file_of(&link["target"]).split('/') {
+    for link in &index.document.targets {
+        for part in links::file_of(&link.target).split(['/', ':']) {
             stems.insert(part.to_owned());
             stems.extend(part.match_indices('.').map(|(dot, _)| part[..dot].to_owned()));
         }
@@ -98,17 +101,26 @@ fn linked_stems(index: &Record) -> HashSet<String> {
 /// only if it links to at least half of the records, and to more than one.
 fn unindexed(index: &Record, linked: &HashSet<String>, records: &[&Record]) -> Vec<Finding> {
     let (listed, omitted): (Vec<&Record>, Vec<&Record>) =
-        records.iter().copied().partition(|record| linked.contains(&record.name.stem));
+        records.iter().copied().partition(|record| {
+            linked.contains(&record.name.stem)
+                || record.own_folder().is_some_and(|one| linked.contains(one))
+        });
     if listed.len() < omitted.len().max(2) {
         return Vec::new();
     }
     let findings = omitted.into_iter().map(|record| {
         let target = links::relative(&index.path, &record.path);
+        let link = index.dialect().markup.link(
+            &record.title(),
+            &target,
+            &index.path,
+            &index.document.text,
+        );
         rules::UNINDEXED
             .finding(format!("the list leaves out `{target}`"))
             .at(&index.path, None)
             .about(&record.path)
-            .hint(format!("add [{}]({target})", record.title()))
+            .hint(format!("add {link}"))
     });
     findings.collect()
 }

@@ -9,15 +9,12 @@ use crate::workspace::{Error, View, path};
 
 /// One finding for all of a record's dead links, as they tend to share a cause.
 pub fn check(view: &View, record: &Record) -> Option<Finding> {
-    let prose = links::without_code(&record.document.prose);
-    let mut targets: Vec<_> = links::all(&prose).filter_map(|link| link.name("target")).collect();
-    targets.sort_by_key(regex::Match::start);
     // `/x` may be a route of the site that records are published on, and `@x` names a person.
-    targets.retain(|target| !target.as_str().starts_with(['/', '@']));
-    targets.retain(|target| is_dead(view, &record.path, target.as_str()));
-    let line = record.document.line_of(targets.first()?.start());
-    let mut dead: Vec<String> =
-        targets.iter().map(|target| links::file_of(target.as_str())).collect();
+    let targets =
+        record.document.targets.iter().filter(|link| !link.target.starts_with(['/', '@']));
+    let targets: Vec<_> = targets.filter(|link| is_dead(view, record, &link.target)).collect();
+    let line = record.document.line_of(targets.first()?.whole.start);
+    let mut dead: Vec<String> = targets.iter().map(|link| links::file_of(&link.target)).collect();
     dead.sort_unstable();
     dead.dedup();
     let message = match &dead[..] {
@@ -33,20 +30,28 @@ pub fn check(view: &View, record: &Record) -> Option<Finding> {
 
 /// True only if the file is known to be missing. A file that git ignores, or that the path policy
 /// denies, may exist.
-pub fn is_dead(view: &View, from: &str, target: &str) -> bool {
-    if target.contains("{{") {
+pub fn is_dead(view: &View, from: &Record, target: &str) -> bool {
+    let markup = from.dialect().markup;
+    if target.contains("{{") || !markup.is_markdown() && target.contains(['{', '$']) {
         return false;
     }
-    let Some(file) = links::resolve(from, target) else {
-        return false;
-    };
-    let is_missing = |path: &str| matches!(view.info(path), Ok(None) | Err(Error::BadLink(_)));
-    // Site generators link to a page without its extension, or with `.html`.
-    let page = format!("{}.md", file.strip_suffix(".html").unwrap_or(&file));
-    // An ignore rule such as `build/` matches only a path below the folder.
-    let is_ignored_folder =
-        || matches!(view.info(&path::join(&file, "_")), Err(Error::Fenced { .. }));
-    is_missing(&file) && !matches!(view.info(&page), Ok(Some(_))) && !is_ignored_folder()
+    // Antora starts a page's name at the module's `pages` folder.
+    let pages = from.path.split_once("/pages/").map(|(module, _)| format!("{module}/pages/_"));
+    let mut starts =
+        [from.path.as_str()].into_iter().chain(pages.as_deref().filter(|_| !markup.is_markdown()));
+    starts.all(|start| {
+        let Some(file) = links::resolve(start, target) else { return false };
+        let is_missing = matches!(view.info(&file), Ok(None) | Err(Error::BadLink(_)));
+        // Site generators link to a page without its extension, or with `.html`.
+        let is_page = |ending: &str| {
+            let page = format!("{}.{ending}", file.strip_suffix(".html").unwrap_or(&file));
+            matches!(view.info(&page), Ok(Some(_)))
+        };
+        // An ignore rule such as `build/` matches only a path below the folder.
+        let is_ignored_folder =
+            || matches!(view.info(&path::join(&file, "_")), Err(Error::Fenced { .. }));
+        is_missing && !is_page("md") && !is_page(markup.endings()[0]) && !is_ignored_folder()
+    })
 }
 
 fn hint(target: &str) -> &'static str {

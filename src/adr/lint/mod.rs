@@ -5,6 +5,8 @@ mod folder;
 mod links;
 pub(super) mod style;
 mod supersession;
+mod unread;
+mod unwritten;
 
 use super::log::Log;
 use super::lookup;
@@ -13,23 +15,19 @@ use crate::finding::rules::adr as rules;
 use crate::text::markdown::conflict;
 use crate::workspace::View;
 
+pub use unread::unread_folders;
+
 pub fn lint(view: &View, log: &Log) -> Vec<Finding> {
     let files = log.found.records.iter().chain(&log.found.templates).chain(&log.found.indexes);
     let files = files.filter(|file| log.covers(&file.path));
     let mut findings = Vec::new();
-    for file in files.clone() {
+    for file in files {
         let conflicts = conflict::find(&file.document.text);
         findings
             .extend(conflicts.iter().map(|one| rules::CONFLICT_MARKER.conflict(&file.path, one)));
     }
-    let files = files.filter_map(|file| Some((&file.path, file.unreadable.as_ref()?)));
-    let unreadable =
-        files.chain(log.obstacles().map(|(path, cause)| (path, cause))).map(|(path, cause)| {
-            let hint =
-                "nothing in it was checked; make it readable, with records as UTF-8 Markdown";
-            rules::UNREADABLE.finding(cause).at(path, None).hint(hint)
-        });
-    findings.extend(unreadable);
+    findings.extend(unread::check(log));
+    findings.extend(unwritten::check(log));
     findings.extend(folder::check(log));
     let in_cycles = lookup::in_cycles(&log.found.records);
     for record in log.records().filter(|record| record.unreadable.is_none()) {

@@ -12,6 +12,7 @@ pub fn check(record: &Record) -> Vec<Finding> {
     let finding = |rule: &Rule, line, message: &str, hint: &str| {
         rule.finding(message).at(&record.path, line).hint(hint)
     };
+    let is_markdown = record.dialect().markup.is_markdown();
     let line_of = |role| record.field(role).map(|field| record.document.line_of(field.span.start));
     let mut findings = Vec::new();
     match record.status() {
@@ -66,12 +67,16 @@ pub fn check(record: &Record) -> Vec<Finding> {
             &rules::MISSING_TITLE,
             None,
             "it has no top-level heading",
-            "start it with `# ` and the title",
+            &format!(
+                "start it with {} and the title",
+                if is_markdown { "`# `" } else { "a heading" }
+            ),
         ));
     }
     for section in record.missing_sections() {
         let message = format!("it has no {section} section");
-        let hint = format!("add `## {section}`");
+        let hint =
+            format!("add `{}`", if is_markdown { format!("## {section}") } else { section.into() });
         findings.push(finding(&rules::MISSING_SECTION, None, &message, &hint).about(section));
     }
     findings

@@ -16,7 +16,7 @@ pub fn check(view: &View, log: &Log, record: &Record, in_cycles: &HashSet<&str>)
     let mut findings = Vec::new();
     for reference in record.named(Role::SupersededBy) {
         // A successor may be a document of another kind, or in another repository.
-        let is_elsewhere = |target: &String| !links::is_dead(view, &record.path, target);
+        let is_elsewhere = |target: &String| !links::is_dead(view, record, target);
         if log.candidates(record, reference).is_empty()
             && !reference.target.as_ref().is_some_and(is_elsewhere)
         {

@@ -121,6 +121,7 @@ pub fn line(origin: &Origin, event: &Event, tally: &Tally) -> Option<String> {
             aside("working", format!("{path}: {}", progress(done, total, message)))
         }
         Event::ServerStarting { server } => aside("start", format!("server `{server}`")),
+        Event::Remark { message } => aside("note", format!("{path}: {message}")),
         Event::Warning { message } => warning("warning", format!("{path}: {message}")),
     })
 }

@@ -7,7 +7,25 @@ super::rules! {
         meaning: "A record, a folder of records or a pointer file cannot be read.",
         reason: "Nothing in it was checked.",
         example: "The permissions of `docs/adr/0001-use-sqlite.md` do not allow reading it.",
-        fix: "Save the record as readable UTF-8 Markdown, or mend what the message names.",
+        fix: "Save the record as readable UTF-8 text, or mend what the message names.",
+    }
+    UNREAD_FOLDER = "adr/unread-folder", Warning {
+        meaning: "Most documents in a folder of records are not taken for records, or an entry of \
+            `adr.dirs` matches no folder.",
+        reason: "Decisions that are not read are not checked, and no review is held to them.",
+        example: "The records are plain text files.",
+        files: ["docs/adr/0001-use-sqlite.txt" => "We use SQLite.\n"],
+        fix: "Run with `--verbose` to see why each is passed over. Then number or convert them, or \
+            describe them under `adr` in `specloom.yaml`.",
+        see: "[What is found](adrs.md#what-is-found)",
+    }
+    PASSED_OVER = "adr/passed-over", Note {
+        meaning: "A document in a folder of records is not taken for one, and is no index or template.",
+        reason: "If it is a decision, it is not checked.",
+        example: "The file has no number, no status and none of the usual sections.",
+        files: ["docs/adr/use-sqlite.md" => "# Use SQLite\nIt is enough.\n"],
+        fix: "If it is a decision, give it a number or a status.",
+        see: "[What is found](adrs.md#what-is-found)",
     }
     CONFLICT_MARKER = "adr/conflict-marker", Error {
         meaning: "Git's conflict markers are left in a record, an index or a template.",
@@ -18,7 +36,7 @@ super::rules! {
         see: "[Conflict markers](openspec.md#conflict-markers)",
     }
     DUPLICATE_NUMBER = "adr/duplicate-number", Error {
-        meaning: "Two records have the same folder, prefix and number.",
+        meaning: "Two records have the same prefix and number, in one folder or one sequence.",
         reason: "Every mention of that number is ambiguous.",
         example: "Two branches each added a first record.",
         files: [
@@ -63,8 +81,8 @@ super::rules! {
         fix: "Correct the path, or put `mailto:` before an email address.",
     }
     TEMPLATE_LEFTOVER = "adr/template-leftover", Warning {
-        meaning: "A record still has its template's title, date, status list or prompt, or is \
-            only a placeholder.",
+        meaning: "A record still has its template's title, date, status list, prompt or \
+            paragraphs, or is only a placeholder.",
         reason: "The record looks complete, and is not.",
         example: "The date was never filled in.",
         files: [FIRST_RECORD => "# 1. Use SQLite\nDate: YYYY-MM-DD\n"],

@@ -5,6 +5,7 @@ use serde_json::{Map, Value};
 use super::Builtin;
 use crate::adr::{self, Log, Status};
 use crate::event::Access;
+use crate::finding::rules::adr::{PASSED_OVER, UNREAD_FOLDER};
 use crate::finding::{self, Finding};
 use crate::tools::{Failure, ToolContext};
 
@@ -71,10 +72,15 @@ impl Builtin for List {
 
     async fn run(self, call: ToolContext<'_>) -> Result<Self::Output, Failure> {
         call.read(move |call| {
-            let log = Log::read(call.view, self.dir.as_deref())?;
+            let log = Log::read(call.view, call.config, self.dir.as_deref())?;
             let unread = log.records().filter_map(|record| record.unreadable.as_ref());
             for cause in unread.chain(log.obstacles().map(|(_, cause)| cause)) {
                 call.warn(cause);
+            }
+            let mut unread = adr::unread_folders(&log);
+            call.config.rules.apply(&mut unread);
+            for finding in unread {
+                call.warn(format!("{}{}", finding.place_prefix(), finding.message));
             }
             let wanted = log.records().filter(|record| !self.in_force || record.is_in_force());
             let listed = wanted.map(|record| Listed {
@@ -119,12 +125,15 @@ impl Builtin for Lint {
 
     async fn run(self, call: ToolContext<'_>) -> Result<Linted, Failure> {
         call.read(move |call| {
-            let log = Log::read(call.view, self.dir.as_deref())?;
+            let log = Log::read(call.view, call.config, self.dir.as_deref())?;
             let mut findings = adr::lint(call.view, &log);
             finding::sort(&mut findings);
+            for (path, why) in log.other_files() {
+                call.remark(format!("`{path}` is not a record: {why}"));
+            }
             Ok(Linted {
                 folders: log.folders(),
-                searched: self.dir.map_or_else(adr::searched, |dir| vec![dir]),
+                searched: self.dir.map_or_else(|| adr::searched(call.config), |dir| vec![dir]),
                 records: log.records().filter(|record| record.unreadable.is_none()).count(),
                 findings,
             })
@@ -134,6 +143,12 @@ impl Builtin for Lint {
 
     fn findings(output: &mut Self::Output) -> Option<&mut Vec<Finding>> {
         Some(&mut output.findings)
+    }
+
+    fn reduce_to_released(Linted { findings, .. }: &mut Linted) -> bool {
+        let before = findings.len();
+        findings.retain(|one| ![PASSED_OVER.name, UNREAD_FOLDER.name].contains(&&*one.rule));
+        findings.len() < before
     }
 }
 
@@ -175,7 +190,7 @@ impl Builtin for New {
             date: self.date.as_deref(),
             supersedes: supersedes.as_deref(),
         };
-        let record = adr::create(call.transaction, &request)?;
+        let record = adr::create(call.transaction, call.config(), &request)?;
         Ok(Created { number: record.name.number, title: record.title(), path: record.path })
     }
 }
@@ -206,7 +221,7 @@ impl Builtin for SetStatus {
     type Output = Changed;
 
     async fn run(self, call: ToolContext<'_>) -> Result<Changed, Failure> {
-        let log = Log::read(call.view, self.dir.as_deref())?;
+        let log = Log::read(call.view, call.config(), self.dir.as_deref())?;
         let (record, by) = (self.adr.into_text(), self.by.map(PathOrNumber::into_text));
         Ok(Changed {
             changed: adr::set_status(call.transaction, &log, &record, &self.status, by.as_deref())?,

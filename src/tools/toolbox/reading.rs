@@ -26,12 +26,18 @@ pub struct ReadContext<'a> {
 /// An event that is emitted once the work is back on the scheduler's thread.
 enum Notice {
     Warning(String),
+    Remark(String),
     Narrowed,
 }
 
 impl ReadContext<'_> {
     pub fn warn(&self, message: impl Into<String>) {
         self.notices.borrow_mut().push(Notice::Warning(message.into()));
+    }
+
+    /// Says something that only `--verbose` shows.
+    pub fn remark(&self, message: String) {
+        self.notices.borrow_mut().push(Notice::Remark(message));
     }
 
     /// Says that the result covers only a part of the project.
@@ -77,6 +83,7 @@ impl ToolContext<'_> {
         for notice in &notices {
             self.emit(&match notice {
                 Notice::Warning(message) => Event::Warning { message },
+                Notice::Remark(message) => Event::Remark { message },
                 Notice::Narrowed => Event::Narrowed,
             });
         }

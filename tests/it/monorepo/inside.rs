@@ -40,6 +40,17 @@ fn a_name_means_the_packages_own_change() {
 }
 
 #[test]
+fn a_new_record_and_a_number_mean_the_packages_own_folder() {
+    let project = monorepo()
+        .file("docs/adr/0001-use-gas.md", "# 1. Use gas\n")
+        .file("packages/hob/adr/0001-use-iron.md", "# 1. Use iron\n");
+    run_in(&project, HOB, "run adr title=Steel supersedes=1")
+        .exits(0)
+        .prints("hob/adr/0002-steel.md");
+    assert!(project.read("packages/hob/adr/0001-use-iron.md").contains("Superseded"));
+}
+
+#[test]
 fn a_package_with_files_of_its_own_stays_a_project() {
     let list = "tools call openspec.roots";
     assert!(!is_own_project(&monorepo().file("packages/hob/workflows/order.go", ""), list));

@@ -68,8 +68,9 @@ pub fn mark_decisions(pieces: &mut [Piece], call: ToolContext) {
     for piece in pieces {
         let Some(path) = &piece.path else { continue };
         let text = || text_of(&call.view.scan(path).ok()??);
-        piece.status =
-            *known.entry(path.clone()).or_insert_with(|| adr::status_unless_in_force(path, text));
+        piece.status = *known
+            .entry(path.clone())
+            .or_insert_with(|| adr::status_unless_in_force(path, &call.config().adr, text));
     }
 }
 

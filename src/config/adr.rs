@@ -1,0 +1,55 @@
+//! The `adr` settings: folders of decision records, and the project's own words in them.
+
+use std::collections::BTreeMap;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::text::Problem;
+use crate::text::glob::Globs;
+use crate::text::schema::OneOrMany;
+use crate::text::yaml::Node;
+
+#[derive(Debug, Default, Hash, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct AdrConfig {
+    /// What each of the project's own words for a status means. They win over the known ones.
+    pub statuses: BTreeMap<String, AdrStatus>,
+    /// Other words for the headings and labels. The known ones still count.
+    pub headings: AdrHeadings,
+    /// Folders of records, or globs for them, beside those that are found. New records go to the first.
+    pub dirs: Vec<String>,
+}
+
+#[derive(Debug, Default, Hash, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct AdrHeadings {
+    /// For `Status`.
+    pub status: Option<OneOrMany>,
+    /// For `Date`.
+    pub date: Option<OneOrMany>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+#[schemars(rename = "Status")]
+pub enum AdrStatus {
+    Proposed,
+    Accepted,
+    Rejected,
+    Deprecated,
+    Superseded,
+    Other,
+}
+
+impl AdrConfig {
+    pub(super) fn check(&self, root: &Node, problems: &mut Vec<Problem>) {
+        if let Err(message) = Globs::new(&self.dirs) {
+            problems.push(Problem::new("glob", root.span_at(&["adr", "dirs"]), message));
+        }
+        if self.statuses.keys().any(|word| word.trim().is_empty()) {
+            let span = root.span_at(&["adr", "statuses"]);
+            problems.push(Problem::new("wrong-value", span, "a status needs a word"));
+        }
+    }
+}
