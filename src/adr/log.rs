@@ -31,7 +31,7 @@ pub struct Log {
 
 impl Log {
     pub fn read(view: &View, config: &Config, dir: Option<&str>) -> Result<Arc<Self>, Error> {
-        let scope = path::normalize(dir.unwrap_or_default())?;
+        let scope = dir.map_or(Ok(String::new()), |dir| folder_named(view, config, dir))?;
         match view.info(&scope)? {
             Some((Kind::Folder | Kind::LinkedFolder, _)) => {}
             Some(_) => return Err(workspace::Error::NotAFolder(scope).into()),
@@ -123,7 +123,8 @@ impl Log {
 
     /// The record that an argument names: by path, file name or number.
     pub(super) fn select(&self, written: &str) -> Result<&Record, Error> {
-        if let Some(record) = path::normalize(written).ok().and_then(|path| self.at(&path)) {
+        let paths = [path::join(&self.package, written), written.to_owned()];
+        if let Some(record) = paths.iter().find_map(|one| self.at(&path::normalize(one).ok()?)) {
             return Ok(record);
         }
         let mut found = if written.contains('/') {
@@ -260,6 +261,12 @@ impl Log {
             record.superseded_by = newer.remove(&record.path).into_iter().flatten().collect();
         }
     }
+}
+
+/// The folder that a `dir` argument names. Inside a package, one of the package's own comes first.
+pub(super) fn folder_named(view: &View, config: &Config, dir: &str) -> Result<String, Error> {
+    let own = path::normalize(&path::join(&config.package, dir)).ok();
+    Ok(own.filter(|own| view.exists(own)).map_or_else(|| path::normalize(dir), Ok)?)
 }
 
 /// A change may keep its copy of a record that has gone to the main folder.

@@ -2,7 +2,7 @@
 //! supersedes.
 
 use super::draft::Draft;
-use super::log::Log;
+use super::log::{Log, folder_named};
 use super::naming::{Naming, SAMPLE};
 use super::record::Record;
 use super::sequence::{Sequences, root_of_change};
@@ -34,7 +34,7 @@ pub fn create(
     if date::read(&date, None).as_ref() != Some(&date) {
         return Err(Error::Refused(format!("`date` is `{date}`; write a day as YYYY-MM-DD")));
     }
-    let dir = request.dir.map(path::normalize).transpose()?;
+    let dir = request.dir.map(|dir| folder_named(transaction, config, dir)).transpose()?;
     let log = Log::around(transaction, config, dir.clone());
     let folder = dir.map_or_else(|| only_folder(&log), Ok)?;
     let predecessor = request.supersedes.map(|written| log.select(written)).transpose()?;

@@ -23,7 +23,7 @@ pub fn project<'a>(start: &'a Path, named: &[PathBuf]) -> (&'a Path, String) {
     let outer = nearest.ancestors().skip(1).find(is_outer).filter(|outer| !is_dotfiles(outer));
     if let Some(outer) = outer
         && let Ok(package) = nearest.strip_prefix(outer).map(path::from_system)
-        && reads(outer, &package)
+        && let Some(package) = as_read_from(outer, package)
     {
         return (outer, package);
     }
@@ -40,7 +40,7 @@ fn has_own_files(folder: &Path) -> bool {
     let is_workflow = |entry: fs::DirEntry| {
         entry.path().extension().is_some_and(|ending| ending == "yaml" || ending == "yml")
     };
-    let own = [STATE_FOLDER, BASELINE_FILE, &format!("{templates}/specloom")];
+    let own = [STATE_FOLDER, BASELINE_FILE, &format!("{templates}/specloom"), "docs/spec-index.md"];
     is_project(folder)
         || own.iter().any(|name| folder.join(name).exists())
         || fs::read_dir(folder.join(workflows)).is_ok_and(|files| files.flatten().any(is_workflow))
@@ -52,9 +52,15 @@ fn is_dotfiles(folder: &Path) -> bool {
         && !folder.join(FILE_NAME).exists()
 }
 
-/// Whether a run in `root` would read the package. A project that cannot be opened counts, so that
-/// the command shows what is wrong with it.
-fn reads(root: &Path, package: &str) -> bool {
-    let Ok(project) = Engine::new(root, &Documents).open(Overrides::default()) else { return true };
-    Packages::find(&project.view(), &project.config).found.iter().any(|found| found == package)
+/// The package under which a run in `root` would read this one's root, which may be a link. A project
+/// that cannot be opened counts, so that the command shows what is wrong with it.
+fn as_read_from(root: &Path, package: String) -> Option<String> {
+    let Ok(project) = Engine::new(root, &Documents).open(Overrides::default()) else {
+        return Some(package);
+    };
+    let view = project.view();
+    let real = |package: &str| view.real_path(&path::join(package, ROOT));
+    let own = real(&package)?;
+    let packages = Packages::find(&view, &project.config);
+    packages.found.iter().find(|found| real(found).as_ref() == Some(&own)).cloned()
 }

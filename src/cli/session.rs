@@ -9,7 +9,7 @@ use tokio::runtime::Runtime;
 use tokio_util::sync::CancellationToken;
 
 use super::approve::TerminalApprover;
-use super::args::{Cli, RunFlags, SharedFlags, is_path};
+use super::args::{Cli, Command, RunFlags, SharedFlags, is_path};
 use super::progress::{Detail, Progress};
 use super::signals::cancel_on_signal;
 use super::{Exit, Invalid, console, locate};
@@ -47,7 +47,10 @@ impl Session {
             None => locate::project(&base, &command.named_files()),
         };
         let mut engine = Engine::new(root, &Documents);
-        engine.package = package;
+        // The answers are the whole repository's, so all of it says which are in use.
+        if !matches!(command, Command::Answers(_)) {
+            engine.package = package;
+        }
         let detail = match (global.quiet, global.verbose) {
             (true, _) => Detail::Quiet,
             (_, true) => Detail::Verbose,

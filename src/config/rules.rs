@@ -62,8 +62,16 @@ impl Rules {
         self.level_at(finding, finding.path.as_deref())
     }
 
-    /// A rule's own entry wins over a pattern's level, and a later pattern over an earlier one.
     fn level_at(&self, finding: &Finding, path: Option<&str>) -> Option<Level> {
+        self.chosen_level(finding, path).unwrap_or_else(|| {
+            let is_off = rules::named(&finding.rule).is_some_and(|rule| rule.default.is_none());
+            (!is_off).then_some(finding.level)
+        })
+    }
+
+    /// What these rules say of a finding in the file `path`, if anything: its level, or that it is off.
+    /// A rule's own entry wins over a pattern's level, and a later pattern over an earlier one.
+    pub fn chosen_level(&self, finding: &Finding, path: Option<&str>) -> Option<Option<Level>> {
         let patterns = self.0.iter().filter(|(pattern, _)| name_matches(pattern, &finding.rule));
         let mut choice = None;
         for setting in patterns.map(|(_, setting)| setting).chain(self.0.get(&finding.rule)) {
@@ -71,20 +79,18 @@ impl Rules {
                 Setting::Level(level) => choice = Some(*level),
                 Setting::Detailed(Detailed { level, excluded, .. }) => {
                     if path.is_some_and(|path| excluded.matches(path)) {
-                        return None;
+                        return Some(None);
                     }
                     choice = level.or(choice);
                 }
             }
         }
-        match choice {
-            Some(Choice::Off) => None,
-            Some(Choice::Note) => Some(Level::Note),
-            Some(Choice::Warning) => Some(Level::Warning),
-            Some(Choice::Error) => Some(Level::Error),
-            None if rules::named(&finding.rule).is_some_and(|rule| rule.default.is_none()) => None,
-            None => Some(finding.level),
-        }
+        choice.map(|choice| match choice {
+            Choice::Off => None,
+            Choice::Note => Some(Level::Note),
+            Choice::Warning => Some(Level::Warning),
+            Choice::Error => Some(Level::Error),
+        })
     }
 
     /// Checks the rules' names and compiles the globs. A project's own rules may have any name, so

@@ -248,6 +248,11 @@ impl Run {
         let names = self.project.config.permissions.env.iter();
         let env: Vec<_> = names.filter_map(|name| Some((name, config::variable(name)?))).collect();
         let is_named = self.program.plans.get(&plan.name).is_some_and(|one| Arc::ptr_eq(one, plan));
+        // A run inside a package may ask what no run at the top would, so pruning must keep that.
+        let mut chosen = chosen.clone();
+        if !self.project.config.package.is_empty() {
+            chosen.insert("/package".into(), self.project.config.package.clone().into());
+        }
         let by_path = path::normalize(&plan.path).ok().map(|path| format!("./{path}"));
         if let Some(workflow) = is_named.then(|| plan.name.clone()).or(by_path) {
             self.toolbox.answers.invocation.get_or_init(|| Invocation {

@@ -1,11 +1,12 @@
 //! Which folders of a repository are its own, and which of them are packages: folders with an
 //! `openspec/` root.
 
+use std::collections::HashSet;
 use std::convert::Infallible;
 use std::sync::Arc;
 
-use crate::config::Config;
-use crate::text::glob::Globs;
+use crate::config::{Config, FILE_NAME};
+use crate::text::glob::{self, Globs};
 use crate::workspace::{Error, Kind, View, path};
 
 /// The name of a root's folder.
@@ -42,9 +43,30 @@ pub struct Packages {
 impl Packages {
     pub fn find(view: &View, config: &Config) -> Arc<Self> {
         let chosen = config.openspec.chosen_roots.as_ref();
-        let search = |view: &View| Ok::<_, Infallible>(Self::search(view, chosen));
+        let search = |view: &View| {
+            let mut packages = Self::search(view, chosen);
+            packages.add_chosen_by_packages(view);
+            Ok::<_, Infallible>(packages)
+        };
         let Ok(packages) = view.traced((), chosen.map(Globs::patterns), search);
         packages
+    }
+
+    /// Adds the roots that a package's own config names. A fault in that is reported where it is used.
+    fn add_chosen_by_packages(&mut self, view: &View) {
+        for package in self.found.clone().iter().filter(|package| !package.is_empty()) {
+            if let Ok(source) = view.source(&path::join(package, FILE_NAME))
+                && let Ok(config) = Config::parse(&source)
+                && let Some(globs) = &config.openspec.chosen_roots
+                && let patterns = globs.patterns().iter()
+                && let Ok(globs) =
+                    Globs::new(patterns.map(|one| path::join(&glob::literal(package), one)))
+            {
+                self.found.extend(Self::search(view, Some(&globs)).found);
+            }
+        }
+        self.found.sort();
+        self.found.dedup();
     }
 
     fn search(view: &View, chosen: Option<&Globs>) -> Self {
@@ -54,8 +76,12 @@ impl Packages {
         while let Some(folder) = waiting.pop() {
             for (entry, kind) in packages.list(view, &folder, |_, kind| kind != Kind::File) {
                 if path::split(&entry).1 == ROOT {
-                    if kind != Kind::Other && chosen.is_none_or(|globs| globs.matches(&entry)) {
+                    if chosen.is_some_and(|globs| !globs.matches(&entry)) {
+                        continue;
+                    } else if kind != Kind::Other {
                         roots.push((kind == Kind::LinkedFolder, entry));
+                    } else if entry != ROOT {
+                        packages.unlisted.push((entry.clone(), Error::BadLink(entry).to_string()));
                     }
                     continue;
                 }
@@ -70,7 +96,7 @@ impl Packages {
         }
         // Links to one root count once: at the top if it is there, and else under its real name.
         roots.sort_by_key(|(is_link, root)| (root != ROOT, *is_link, root.clone()));
-        let mut seen = std::collections::HashSet::new();
+        let mut seen = HashSet::new();
         for (_, root) in roots {
             if (root == ROOT || packages.is_root(view, &root)) && seen.insert(view.real_path(&root))
             {
@@ -89,7 +115,17 @@ impl Packages {
             "specs" | "changes" => kind != Kind::File,
             name => matches!(name, "config.yaml" | "config.yml"),
         };
-        !self.list(view, folder, is_mark).is_empty()
+        let marks = self.list(view, folder, is_mark);
+        for part in ["specs", "changes"].map(|name| path::join(folder, name)) {
+            let is_there = || {
+                view.list_unfenced(folder).is_ok_and(|all| all.iter().any(|(one, _)| *one == part))
+            };
+            if marks.iter().all(|(mark, _)| *mark != part) && is_there() && !view.exists(&part) {
+                self.unlisted.push((folder.to_owned(), format!("git ignores `{part}`")));
+                return false;
+            }
+        }
+        !marks.is_empty()
     }
 
     fn list(

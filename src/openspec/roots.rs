@@ -146,7 +146,10 @@ impl<'a> Roots<'a> {
         let mut ids = Vec::new();
         let mut remarks = String::new();
         for tree in self.every()? {
-            ids.extend(sought.names(&tree)?.iter().map(|name| sought.id(&tree, name)));
+            let start =
+                if tree.root.is_top() && !self.config.package.is_empty() { "./" } else { "" };
+            let names = sought.names(&tree)?;
+            ids.extend(names.iter().map(|name| format!("{start}{}", sought.id(&tree, name))));
             if let Some(store) = store::in_place_of(&tree) {
                 remarks += &format!("; the store `{store}` is not read");
             }
@@ -154,16 +157,20 @@ impl<'a> Roots<'a> {
         let written = written.trim_end_matches('/');
         let written = path::below("openspec/changes", written).unwrap_or(written);
         // A slip in a name is likelier than one in a package's path.
-        let names = ids.iter().map(|id| path::split(id).1);
+        let names = ids.iter().map(|id| path::split(id).1).filter(|_| self.has_packages());
         let advice = match nearest(written, names) {
-            Some(name) if self.all.len() > 1 => format!("did you mean `{name}`?"),
-            _ => suggest(written, &ids),
+            Some(name) => {
+                let meant: Vec<&String> =
+                    ids.iter().filter(|id| path::split(id).1 == name).collect();
+                format!("did you mean {}?", quoted_list(&meant))
+            }
+            None => suggest(written, &ids),
         };
         Err(format!("there is no {} `{written}`; {advice}{remarks}", sought.noun()).into())
     }
 
     /// A name in the package that the command was started in comes first, then a full id, and then a
-    /// name that only one root has.
+    /// name that only one of the chosen roots has. So a name never leads out of that package.
     fn search<'t>(
         &self,
         sought: Sought,
@@ -175,12 +182,22 @@ impl<'a> Roots<'a> {
         for tree in trees {
             let names = sought.names(&tree)?;
             let has = |name: &str| names.iter().any(|known| known == name);
-            if has(written) && tree.root.package == self.config.package {
-                return Ok(Some((tree, written.to_owned())));
+            let root = tree.root;
+            if root.package == self.config.package {
+                let folder = path::below(&root.package, sought.parent(root)).unwrap_or_default();
+                let name = path::below(folder, written).unwrap_or(written);
+                if has(name) {
+                    return Ok(Some((tree, name.to_owned())));
+                }
+            }
+            let is_chosen = path::within(&self.config.package, &root.package);
+            // The top root's ids are bare names, which from inside a package need a `./`.
+            if !is_chosen && root.is_top() && !written.starts_with("./") {
+                continue;
             }
             match tree.root.name_in(sought.parent(tree.root), written).filter(|name| has(name)) {
                 Some(name) => by_id = by_id.or(Some((tree, name.to_owned()))),
-                None if has(written) => by_name.push(tree),
+                None if is_chosen && has(written) => by_name.push(tree),
                 None => {}
             }
         }
@@ -194,6 +211,28 @@ impl<'a> Roots<'a> {
         Ok(by_id.or_else(|| Some((by_name.pop()?, written.to_owned()))))
     }
 
+    /// Takes a package's own rules into account for findings about its decision records, and drops
+    /// those of the packages that a command is not about. No level rises, as a run from the top never
+    /// used to be bound by a package's rules.
+    pub fn sift(&self, findings: &mut Vec<Finding>) {
+        let chosen = &self.config.package;
+        findings.retain_mut(|finding| {
+            let Some(file) = finding.path.clone() else { return true };
+            let holders = self.all.iter().filter(|one| path::within(&one.root.package, &file));
+            let Some(Member { root, config }) = holders.max_by_key(|one| one.root.package.len())
+            else {
+                return true;
+            };
+            let inside = path::below(&root.package, &file);
+            let own = config.as_ref().and_then(|config| config.rules.chosen_level(finding, inside));
+            if let Some(Some(level)) = own {
+                finding.level = finding.level.min(level);
+            }
+            own != Some(None)
+                && (path::within(chosen, &root.package) || path::within(&root.package, chosen))
+        });
+    }
+
     /// Warnings of what may hold specs and is not read. `trees` are the roots that are.
     pub fn unread(&self, trees: &[Tree]) -> Vec<Finding> {
         let mut findings = Vec::new();
@@ -203,9 +242,9 @@ impl<'a> Roots<'a> {
             findings.extend(stores);
         }
         for (folder, cause) in &self.packages.unlisted {
-            let message = format!("this folder was not searched for `openspec` roots: {cause}");
+            let message = format!("this folder may hold specs, but is not read: {cause}");
             let finding = rule::UNREAD_ROOT.finding(message).at(path::or_dot(folder), None);
-            findings.push(finding.hint("make it readable, or have git ignore it"));
+            findings.push(finding.hint("make it a readable folder, or have git ignore all of it"));
         }
         let settings = &self.config.openspec;
         let Some((written, globs)) = settings.roots.as_ref().zip(settings.chosen_roots.as_ref())

@@ -42,7 +42,8 @@ impl Settings {
             let message = format!("this whole file is ignored: {}", problem.message);
             let dropped =
                 Finding { hint: problem.hint.clone(), ..ignored("", problem.span.start, message) };
-            return Self { dropped: vec![dropped], ..Self::default() };
+            let (path, store) = (path.to_owned(), malformed_store(text));
+            return Self { path, store, dropped: vec![dropped], ..Self::default() };
         }
         let value = root.to_json(Schema::ANY);
         let schema = value["schema"].as_str().filter(|name| !name.is_empty()).map(str::to_owned);
@@ -102,6 +103,7 @@ impl Settings {
             },
         );
         let dropped = dropped.collect();
+        let store = store.or_else(|| malformed_store(text).filter(|_| !value["store"].is_null()));
         let (path, conflicts) = (path.to_owned(), Vec::new());
         Self { path, dropped, conflicts, schema, context, store, references, value }
     }
@@ -117,6 +119,13 @@ impl Settings {
     pub fn guidance(&self, operation: &str) -> Vec<String> {
         texts(&self.value["operations"][operation]["guidance"]).unwrap_or_default()
     }
+}
+
+/// A `store` that is not one id, as it is written. The OpenSpec CLI refuses to work with it, so the
+/// root must not count as one with no store.
+fn malformed_store(text: &str) -> Option<Store> {
+    let (index, line) = text.lines().enumerate().find(|(_, line)| line.starts_with("store:"))?;
+    Some(Store { id: line["store:".len()..].trim().to_owned(), line: index + 1 })
 }
 
 fn texts(value: &Value) -> Option<Vec<String>> {

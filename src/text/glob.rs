@@ -99,7 +99,8 @@ impl Globs {
 
 /// The glob that matches only `path`.
 pub fn literal(path: &str) -> String {
-    globset::escape(path)
+    let start = if path.starts_with('!') { "\\" } else { "" };
+    format!("{start}{}", globset::escape(path))
 }
 
 /// Whether `name` fits `pattern`, in which `*` is any run of characters.

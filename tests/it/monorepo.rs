@@ -85,6 +85,15 @@ fn a_link_to_another_root_is_not_a_second_one() {
     assert_eq!(roots(&project), [".", "packages/grill", "packages/hob"]);
 }
 
+#[cfg(unix)]
+#[test]
+fn a_root_that_cannot_be_read_is_named() {
+    let project = monorepo().file("packages/hob/.gitignore", "specs/\n").file("app/a", "");
+    project.git("rm -rq --cached packages/hob/openspec/specs");
+    std::os::unix::fs::symlink("/nowhere", project.path("app/openspec")).unwrap();
+    project.run("run").exits(0).prints("git ignores `packages/hob/").prints("`app/openspec` leads");
+}
+
 #[test]
 fn the_config_chooses_the_roots() {
     let project = monorepo();
@@ -137,7 +146,7 @@ fn a_change_is_found_in_any_root_and_archived_there() {
         .run("run archive change=warm")
         .exits(3)
         .says("`packages/grill/warm`, `packages/hob/warm`");
-    project.run("run archive change=wram").exits(3).says("did you mean `warm`?");
+    project.run("run archive change=wram").exits(3).says("did you mean `packages/grill/warm`, ");
     project
         .run("run archive change=packages/hob/warm")
         .exits(0)

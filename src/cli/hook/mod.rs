@@ -31,7 +31,13 @@ fn refusal(message: impl Into<String>) -> Finding {
 const HOOKS: [&str; 2] = ["pre-commit", "pre-merge-commit"];
 
 pub fn hook(session: &Session, command: &HookCommand) -> Result<Exit, Invalid> {
-    let hooks = HOOKS.iter().map(|name| Hook::find(&session.root, name));
+    // A package may have a block of its own, from when it was a project by itself.
+    let package = session.root.join(&session.engine.package);
+    let has_block = Hook::find(&package, HOOKS[0]).is_ok_and(|hook| {
+        hook.script.is_some_and(|script| hook.block.replaced(&script, "").is_some())
+    });
+    let root = if has_block { &package } else { &session.root };
+    let hooks = HOOKS.iter().map(|name| Hook::find(root, name));
     let hooks = hooks.collect::<Result<Vec<_>, _>>().map_err(refusal)?;
     if let HookCommand::Install(arguments) = command {
         check_words(session, &arguments.words)?;

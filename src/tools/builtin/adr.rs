@@ -7,6 +7,7 @@ use crate::adr::{self, Log, Status};
 use crate::event::Access;
 use crate::finding::rules::adr::{PASSED_OVER, UNREAD_FOLDER};
 use crate::finding::{self, Finding};
+use crate::openspec::Roots;
 use crate::tools::{Failure, ToolContext};
 
 impl From<adr::Error> for Failure {
@@ -127,6 +128,13 @@ impl Builtin for Lint {
         call.read(move |call| {
             let log = Log::read(call.view, call.config, self.dir.as_deref())?;
             let mut findings = adr::lint(call.view, &log);
+            // A fault in a root is for the OpenSpec tools to report.
+            if !findings.is_empty()
+                && self.dir.is_none()
+                && let Ok(roots) = Roots::find(call.view, call.config)
+            {
+                roots.sift(&mut findings);
+            }
             finding::sort(&mut findings);
             for (path, why) in log.other_files() {
                 call.remark(format!("`{path}` is not a record: {why}"));

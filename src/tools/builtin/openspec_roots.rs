@@ -10,7 +10,7 @@ use crate::layout::ROOT;
 use crate::openspec::{Roots, Tree};
 use crate::text::glob;
 use crate::tools::{Failure, ReadContext, ToolContext};
-use crate::workspace::path;
+use crate::workspace::{Author, path};
 
 pub(super) fn roots(call: ReadContext<'_>) -> Result<Roots<'_>, Failure> {
     Ok(Roots::find(call.view, call.config)?)
@@ -18,6 +18,11 @@ pub(super) fn roots(call: ReadContext<'_>) -> Result<Roots<'_>, Failure> {
 
 /// The roots that a call with no change or spec is about.
 pub(super) fn chosen<'a>(roots: &'a Roots, call: ReadContext) -> Result<Vec<Tree<'a>>, Failure> {
+    // What a model is shown must not depend on where the command was started, or it would be paid
+    // for once in each place.
+    if call.view.author == Author::Model {
+        return Ok(roots.every()?);
+    }
     if roots.is_narrowed() {
         call.note_narrowed();
     }

@@ -1,11 +1,12 @@
 //! Waiting for other runs, and saying so.
 
 use std::pin::pin;
+use std::sync::LazyLock;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 use super::{ToolContext, Toolbox};
-use crate::answers::Key;
+use crate::answers::{Key, KeyedMutex};
 use crate::config::STATE_FOLDER;
 use crate::event::{Event, Origin};
 use crate::storage::{NamedLock, lock};
@@ -19,7 +20,7 @@ const WRITING_FILES: &str = "is writing its files";
 const UNFINISHED_WRITES: &str = "has files half written, which it may yet undo";
 
 /// A server's runs queue here for their turn to write, so that they need not poll for the file lock.
-static WRITING: tokio::sync::Mutex<()> = tokio::sync::Mutex::const_new(());
+static WRITING: LazyLock<KeyedMutex> = LazyLock::new(KeyedMutex::default);
 
 impl Toolbox {
     async fn announcing<T>(
@@ -151,7 +152,8 @@ impl ToolContext<'_> {
         let _slot = self.timer.queue_for(&toolbox.slots).await;
         loop {
             self.isolate().await?;
-            let queueing = self.announcing(WRITING_FILES, WRITING.lock());
+            let project = Key::of(&toolbox.shared.disk.root().to_string_lossy());
+            let queueing = self.announcing(WRITING_FILES, WRITING.lock(project));
             let in_process = self.timer.stopped_during(queueing).await;
             let among_processes = match toolbox.effects.preview {
                 true => None,

@@ -33,6 +33,9 @@ fn a_name_means_the_packages_own_change() {
     let project = monorepo();
     add_root(&project, "", "warm");
     run_in(&project, HOB, "run archive change=warm").exits(0).prints("packages/hob/warm goes to");
+    run_in(&project, HOB, "run archive change=warm").exits(3).says("did you mean `./warm`, `pack");
+    run_in(&project, HOB, "run archive change=openspec/changes/warm").exits(3);
+    run_in(&project, HOB, "run archive change=./warm --dry-run").exits(0);
     run_in(&project, HOB, "tools call openspec.new change=top").prints("packages/hob/top");
     run_in(&project, HOB, "run archive change=packages/grill/warm").exits(0);
     run_in(&project, HOB, "run index").exits(0);
@@ -48,6 +51,28 @@ fn a_new_record_and_a_number_mean_the_packages_own_folder() {
         .exits(0)
         .prints("hob/adr/0002-steel.md");
     assert!(project.read("packages/hob/adr/0001-use-iron.md").contains("Superseded"));
+    run_in(&project, HOB, "run adr title=Tin dir=adr").exits(0).prints("hob/adr/0003-tin.md");
+}
+
+#[test]
+fn a_siblings_records_do_not_fail_a_package_and_its_own_rules_cover_them() {
+    let project = monorepo().file("packages/grill/adr/0001-a.md", "# 2. A\n");
+    run_in(&project, HOB, "run").exits(0);
+    project.run("run").exits(1);
+    project.write(
+        "packages/grill/specloom.yaml",
+        "rules: { adr/*: warning }\nopenspec: { roots: [., examples/*] }",
+    );
+    project.run("run").exits(0).prints("adr/title-number");
+    project.write("packages/grill/examples/a/openspec/specs/a/spec.md", BROKEN);
+    project.run("run").exits(1);
+}
+
+#[test]
+fn a_packages_own_hook_is_uninstalled_from_inside_it() {
+    let project = monorepo();
+    project.run("-C packages/hob hook install").exits(0);
+    run_in(&project, HOB, "hook uninstall").exits(0).prints("removed");
 }
 
 #[test]

@@ -25,6 +25,7 @@ fn review_and_drift_cover_each_root_and_pay_once_wherever_they_start() {
     assert_eq!(asked.len(), 3);
     assert!(asked.iter().all(|one| one.prompt().contains("path=\"packages/hob/openspec/")));
 
+    run_in(&project, "packages/hob", "answers prune --yes").exits(0).prints("nothing to delete");
     run_in(&project, "packages/hob", "run review --frozen").exits(0).prints("documents: 2");
     run_in(&project, "packages/hob", "run drift --frozen").exits(0).prints("requirements: 1");
 }

@@ -45,4 +45,8 @@ fn no_write_may_shadow_a_store() {
     }
     assert_eq!(project.snapshot(), before);
     project.call("fs.write_file", json!({"path": "openspec/notes.md", "content": "x"})).exits(0);
+    for config in ["store: [plans]\n", "store: plans\nschema: [\n"] {
+        project.write("openspec/config.yaml", config);
+        project.run("tools call openspec.new change=a").exits(3).says("plans");
+    }
 }
