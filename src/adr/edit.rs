@@ -7,6 +7,7 @@ use super::markup::{lines, width};
 use super::record::Record;
 use super::vocabulary::{self, Dialect, Role};
 use super::{Status, status};
+use crate::text::date::today;
 use crate::text::schema::Schema;
 use crate::text::{Span, yaml};
 
@@ -99,10 +100,54 @@ impl Record {
         [false, true].into_iter().fold(self, |record, in_front| {
             let is_here = |field: &&Field| field.place.is_shown() != in_front;
             match record.fields.iter().filter(is_here).find(|field| field.role == Role::Status) {
-                Some(field) => record.with_value(field, &record.reworded(field, status, is_whole)),
+                Some(field) => {
+                    let added = if is_whole { None } else { record.with_stage(field, status) };
+                    let value = || record.reworded(field, status, is_whole);
+                    added.unwrap_or_else(|| record.with_value(field, &value()))
+                }
                 None => record,
             }
         })
+    }
+
+    /// Adds today's stage to a list or a table of dated stages, whose earlier lines stay true.
+    fn with_stage(&self, field: &Field, status: &str) -> Option<Self> {
+        let document = &self.document;
+        let line = document.lines_around(&field.span);
+        let text = &document.text[line.clone()];
+        let day = regex!("[0-9]{4}-[0-9]{2}-[0-9]{2}").find(text)?;
+        let status = with_case_of(self.dialect(), &field.value, status);
+        let (stage, end) = match field.place {
+            Place::Section => {
+                let marker = regex!(r"^\s*[-*+] +").find(text)?.as_str();
+                let mut below = lines(&document.text, line.start..document.text.len());
+                let mut end = line.end;
+                while let Some((start, item)) = below.next()
+                    && item.starts_with([' ', '-', '*', '+'])
+                {
+                    end = start + item.len();
+                }
+                match day.start() == marker.len() {
+                    true => (format!("{marker}{}: {status}", today()), end),
+                    false => (format!("{marker}{status} ({})", today()), end),
+                }
+            }
+            Place::Column if self.dialect().markup.is_markdown() => {
+                let table = document.tables.iter().find(|one| one.whole.contains(&line.start))?;
+                let header = table.rows.first().filter(|_| table.rows.len() > 2)?;
+                let cells = header.iter().map(|cell| {
+                    match self.dialect().role(&document.prose[cell.clone()]) {
+                        Role::Status => status.replace('|', "\\|"),
+                        Role::Date => today(),
+                        _ => String::new(),
+                    }
+                });
+                let row = format!("| {} |", cells.collect::<Vec<_>>().join(" | "));
+                (row, document.lines_around(table.rows.last()?.first()?).end)
+            }
+            _ => return None,
+        };
+        Some(self.spliced(end..end, &format!("\n{stage}")))
     }
 
     fn with_new_status(&self, status: &str) -> Self {
@@ -170,6 +215,9 @@ impl Record {
             return None;
         }
         let opening = &prose[line.start..model.label.start];
+        if opening.contains(char::is_alphabetic) {
+            return None;
+        }
         let between = &prose[model.label.end..model.span.start];
         let sibling = match model.place {
             Place::Row => format!("| {label} | {} |", value.replace('|', "\\|")),
@@ -236,6 +284,10 @@ impl Record {
             _ => with_case_of(dialect, old, status),
         };
         match dialect.leading_word(old).map(|word| word.span) {
+            // Those who accepted a record are not those who ended it.
+            Some(word) if !is_stale && old[word.end..].starts_with(" by ") => {
+                format!("{status} (was: {old})")
+            }
             Some(word) if !is_stale && !old.contains("~~") => {
                 // Drop an emoji with the old status word, and keep emphasis, brackets and a date.
                 let kept = regex!(r":[a-z_]+: *|[^\x00-\x7F年月日]+ *")

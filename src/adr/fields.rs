@@ -103,6 +103,16 @@ pub fn read(document: &Document) -> Vec<Field> {
         );
     }
     resolve_attributes(&mut fields);
+    // A site may give the attribute a name of its own, such as `rfc-status`.
+    if !fields.iter().any(|field| field.role == Role::Status)
+        && let Some(field) = fields.iter_mut().find(|field| {
+            field.place == Place::Attribute
+                && field.key.ends_with("_status")
+                && dialect.is_bare_status(&field.value)
+        })
+    {
+        field.role = Role::Status;
+    }
     fields
 }
 
@@ -175,13 +185,32 @@ fn block_fields(document: &Document, block: Span) -> Vec<Field> {
             table_end = table.whole.end;
         }
         if start >= table_end && !line.trim().is_empty() {
-            let field = value_below(document, start..start + line.len(), block.end)
-                .or_else(|| line_field(document, start, line))
-                .or_else(|| badge_field(document, start, line));
-            fields.extend(field);
+            if let Some(field) = value_below(document, start..start + line.len(), block.end) {
+                fields.push(field);
+                continue;
+            }
+            for (start, part) in parts_of_line(document, start, line) {
+                let field = line_field(document, start, part);
+                fields.extend(field.or_else(|| badge_field(document, start, part)));
+            }
         }
     }
     fields
+}
+
+/// A line such as `Date: 2024-01-02 · Status: Accepted` holds several fields.
+fn parts_of_line<'a>(document: &Document, start: usize, line: &'a str) -> Vec<(usize, &'a str)> {
+    let mut parts = Vec::new();
+    let mut from = 0;
+    for divider in regex!(r"(?:^|\s)[·•|]\s+").find_iter(line) {
+        let next = line_field(document, start + divider.end(), &line[divider.end()..]);
+        if next.is_some_and(|field| matches!(field.role, Role::Status | Role::Date)) {
+            parts.push((start + from, &line[from..divider.start()]));
+            from = divider.end();
+        }
+    }
+    parts.push((start + from, &line[from..]));
+    parts
 }
 
 fn line_field(document: &Document, start: usize, line: &str) -> Option<Field> {
@@ -196,6 +225,14 @@ fn line_field(document: &Document, start: usize, line: &str) -> Option<Field> {
         let place = if markup.endings()[0] == "adoc" { Place::Attribute } else { Place::Line };
         let label = parts.get(1)?;
         return Some(field(label, label.end() + 1, place));
+    }
+    // Hugo and Zola write front matter in TOML.
+    if document.text.starts_with("+++")
+        && let Some(parts) = regex!(r#"^(status|date|title) *= *"?([^"]*)"#).captures(line)
+    {
+        let shifted = |part: regex::Match| start + part.start()..start + part.end();
+        let (label, value) = (shifted(parts.get(1)?), shifted(parts.get(2)?));
+        return Some(Field::new(document, label, value, Place::Line));
     }
     let labelled = regex!(
         r"(?x)^ \x20{0,3} (?:>\x20*)? (?:[-*+]\s+)? (?:[\p{So}\x{FE0F}]+\x20)? (?<open>[*_]{0,2})
@@ -253,11 +290,18 @@ fn table_fields(document: &Document, Table { rows, .. }: &Table) -> Vec<Field> {
         _ => row.iter().any(|cell| role(cell) != Role::Other),
     };
     match rows.as_slice() {
-        [header, values, ..] if is_header(header) => header
-            .iter()
-            .zip(values)
-            .map(|(label, value)| field(label, value, Place::Column))
-            .collect(),
+        [header, first, ..] if is_header(header) => {
+            // A table of dated stages gives the status in its latest row.
+            let dates = header.iter().position(|cell| role(cell) == Role::Date);
+            let day = |row: &[Span]| date::read(&document.prose[row.get(dates?)?.clone()], None);
+            let dated = rows[1..].iter().filter(|row| day(row).is_some());
+            let latest = dated.max_by_key(|row| day(row)).unwrap_or(first);
+            let columns = header.iter().enumerate().filter_map(|(column, label)| {
+                let row = if role(label) == Role::Status { latest } else { first };
+                Some(field(label, row.get(column)?, Place::Column))
+            });
+            columns.collect()
+        }
         _ => {
             let pairs = rows.iter().filter(|row| row.len() == 2 && !row[0].is_empty());
             pairs.map(|row| field(&row[0], &row[1], Place::Row)).collect()
@@ -284,6 +328,7 @@ fn statement(document: &Document, section: Span) -> Span {
     let line = |span: &Span| prose[document.lines_around(&(span.start..span.start))].trim();
     let plain = |span: &Span| dialect.plain(&prose[span.clone()]);
     let is_status = |span: &Span| dialect.leading_word(&plain(span)).is_some();
+    let ends = |span: &Span| dialect.status(&prose[span.clone()]).is_final();
     let is_hint = |span: &Span| {
         let (line, plain) = (line(span), plain(span));
         let is_quote = line.starts_with('>') && !is_status(span);
@@ -301,11 +346,13 @@ fn statement(document: &Document, section: Span) -> Span {
         let boxes = all.iter().take_while(|span| is_status(span));
         return boxes.filter(is_ticked).last().unwrap_or(first).clone();
     }
-    let stages = all.iter().map_while(|span| {
-        let day = date::read(&plain(span), None).filter(|_| is_status(span))?;
-        Some((day, span))
-    });
-    if let Some((_, latest)) = stages.max_by(|a, b| a.0.cmp(&b.0)) {
+    let stages = all.iter().filter(|span| *span == first || dialect.stage(&plain(span)).is_some());
+    let dated = stages.filter_map(|span| Some((date::read(&plain(span), None)?, span)));
+    if let Some((_, latest)) = dated.max_by(|a, b| a.0.cmp(&b.0))
+        && is_status(first)
+        // Beside a status with no date, a dated line may tell of how it came about.
+        && (date::read(&plain(first), None).is_some() || ends(latest) && !ends(first))
+    {
         return latest.clone();
     }
     let after_hints = all.iter().find(|span| !is_hint(span));

@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::name::{self, Name};
 use super::pointers;
 use super::record::Record;
+use super::sequence::holds_changes;
 use super::sorting::{Contents, PassedOver, Reach};
 use super::vocabulary::words_of;
 use crate::config::Config;
@@ -142,7 +143,9 @@ impl Found {
                     || !name.is_ascii() && RARER_NAMES.contains(&&*words_of(&name).join("-"));
                 if kind == Kind::LinkedFolder && is_named {
                     candidates.linked.push(entry);
-                } else if kind == Kind::Folder && !layout::is_foreign(&name) && name != COPIES {
+                } else if kind == Kind::Folder
+                    && (!layout::is_foreign(&name) && name != COPIES || holds_changes(&folder))
+                {
                     if is_named {
                         candidates.named.insert(entry.clone());
                     } else if name == SHARED_NAME {

@@ -16,6 +16,8 @@ pub struct Naming<'a> {
     pub models: &'a [&'a Record],
     /// The records whose numbers are taken.
     pub siblings: &'a [&'a Record],
+    /// The names of other documents in the folder, whose numbers are taken too.
+    pub unread: &'a [Name],
     pub template: Option<&'a Record>,
     pub title: &'a str,
     pub date: &'a str,
@@ -89,7 +91,8 @@ impl Naming<'_> {
             record.name.series() == model.series() || folder == Some(model.series())
         };
         let numbers = self.siblings.iter().filter(is_in_series).filter_map(|one| one.name.number);
-        let highest = numbers.max().unwrap_or(0);
+        let unread = self.unread.iter().filter(|name| name.series() == model.series());
+        let highest = numbers.chain(unread.filter_map(|name| name.number)).max().unwrap_or(0);
         let next = highest.checked_add(1).ok_or_else(|| {
             Error::Refused(format!("no number follows {highest}; renumber that record"))
         })?;

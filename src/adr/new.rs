@@ -3,9 +3,10 @@
 
 use super::draft::Draft;
 use super::log::{Log, folder_named};
+use super::name::Name;
 use super::naming::{Naming, SAMPLE};
 use super::record::Record;
-use super::sequence::{Sequences, root_of_change};
+use super::sequence::{Sequences, root_of_change, unsorted};
 use super::vocabulary::Role;
 use super::{Error, change, commonest, date, template};
 use crate::config::Config;
@@ -36,13 +37,17 @@ pub fn create(
     }
     let dir = request.dir.map(|dir| folder_named(transaction, config, dir)).transpose()?;
     let log = Log::around(transaction, config, dir.clone());
-    let folder = dir.map_or_else(|| only_folder(&log), Ok)?;
+    let folder = match dir {
+        Some(dir) => dir,
+        None => for_year(&log, only_folder(&log)?, &date[..4]),
+    };
     let predecessor = request.supersedes.map(|written| log.select(written)).transpose()?;
 
     let sequences = Sequences::of(&log.found, Some(&folder));
+    let sequence = |folder: &str| sequences.name(unsorted(folder)).to_owned();
     let in_sequence = |name: &str| {
         let records = log.found.records.iter();
-        records.filter(|record| sequences.name(&record.folder) == sequences.name(name)).collect()
+        records.filter(|record| sequence(&record.folder) == sequence(name)).collect()
     };
     let siblings: Vec<&Record> = in_sequence(&folder);
     // A new area copies the style of the records around it.
@@ -61,7 +66,19 @@ pub fn create(
     newest.retain(is_usual);
     let template = template::serving(&log.found, &folder).into_iter().find(is_usual);
 
-    let naming = Naming { models: &models, siblings: &siblings, template, title, date: &date };
+    // A document that is not read, such as a PDF, has taken its number all the same.
+    let unread = log.found.passed_over.iter().filter(|file| file.is_doubtful);
+    let unread = unread.map(|file| path::split(&file.path)).filter(|(above, _)| *above == folder);
+    let unread: Vec<Name> =
+        unread.map(|(_, file)| Name::parse(file.rsplit_once('.').unwrap_or_default().0)).collect();
+    let naming = Naming {
+        models: &models,
+        siblings: &siblings,
+        unread: &unread,
+        template,
+        title,
+        date: &date,
+    };
     let (own_folder, file) = naming.place(newest.first().copied().or(template))?;
     let taken = path::join(&folder, own_folder.as_ref().unwrap_or(&file));
     if transaction.info(&taken)?.is_some() {
@@ -84,6 +101,19 @@ pub fn create(
     }
     transaction.write_text(&record.path, &record.document.text)?;
     Ok(record)
+}
+
+/// The year's folder, where all records are sorted by year.
+fn for_year(log: &Log, folder: String, year: &str) -> String {
+    let mut inside = log.records().filter(|one| path::within(&folder, &one.folder)).peekable();
+    let is_in_a_year = |record: &Record| {
+        let (above, name) = path::split(&record.folder);
+        above == folder && regex!("^(?:19|20)[0-9]{2}$").is_match(name)
+    };
+    if inside.peek().is_some() && inside.all(is_in_a_year) {
+        return path::join(&folder, year);
+    }
+    folder.clone()
 }
 
 fn only_folder(log: &Log) -> Result<String, Error> {

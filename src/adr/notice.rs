@@ -6,17 +6,14 @@ use super::fields::{Field, Place};
 use super::markup::lines;
 use super::status;
 use super::vocabulary::Role;
+use crate::workspace::path;
 
 /// The status and the line of a sentence such as "This ADR has been withdrawn", in the head or under
-/// the status. In a record with no status, a title such as "[Deprecated] Queues" counts too.
-pub fn read(document: &Document, fields: &[Field]) -> Option<(Status, usize)> {
+/// the status. In a record with no status, a title such as "[Deprecated] Queues" counts too, and so
+/// does a folder such as `rejected`.
+pub fn read(document: &Document, folder: &str, fields: &[Field]) -> Option<(Status, usize)> {
     let dialect = &document.dialect;
-    let ending = |text: &str| {
-        let word = dialect.leading_word(text)?;
-        let ends =
-            matches!(word.status, Status::Rejected | Status::Deprecated | Status::Superseded);
-        ends.then_some(word)
-    };
+    let ending = |text: &str| dialect.leading_word(text).filter(|word| word.status.is_final());
     let statuses = || fields.iter().filter(|field| field.role == Role::Status);
     let sections = document.sections().iter().filter(|heading| {
         statuses().any(|field| field.place == Place::Section && field.label == heading.text)
@@ -30,7 +27,9 @@ pub fn read(document: &Document, fields: &[Field]) -> Option<(Status, usize)> {
             r"(?i)^[^a-z]*(?:(?:note|update|warning|important|caution)[^a-z]*)?(?:please note that )?this (?:adr|decision|record|proposal) (?:is|was|has been) (?:now |since )?([^.;]*)"
         );
         if let Some(parts) = sentence.captures(line)
-            && let Some(word) = ending(&dialect.plain(&parts[1]))
+            && let said = dialect.plain(&parts[1])
+            && let Some(word) = ending(&said)
+            && is_outright(&said[word.span.end..])
             && !status::is_partial(&parts[1])
             // "Superseded by" is read with its successor, and may name only a part.
             && word.status != Status::Superseded
@@ -38,9 +37,29 @@ pub fn read(document: &Document, fields: &[Field]) -> Option<(Status, usize)> {
             return Some((word.status, document.line_of(start)));
         }
     }
-    let title = document.title().filter(|_| statuses().next().is_none())?;
+    if statuses().next().is_some() {
+        return None;
+    }
+    let named = |tag: &str| {
+        let word = ending(tag).filter(|word| word.is_name && word.span.len() == tag.trim().len());
+        word.map(|word| word.status)
+    };
+    if let Some(status) = named(path::split(folder).1) {
+        return Some((status, 1));
+    }
+    let title = document.title()?;
     let tagged = regex!(r"^([^:]+): |[\[(]([^\[\]()]+)[\])]\W*$|^\W*[\[(]([^\[\]()]+)[\])]");
     let (_, [tag]) = tagged.captures(document.label(title))?.extract();
-    let word = ending(tag).filter(|word| word.is_name && word.span.len() == tag.trim().len())?;
-    Some((word.status, document.line_of(title.text.start)))
+    Some((named(tag)?, document.line_of(title.text.start)))
+}
+
+/// Whether the `rest` of a notice adds no more than a date or a reason. A condition, or a later turn
+/// of the story, leaves the record in force.
+fn is_outright(rest: &str) -> bool {
+    let adds_a_reason = regex!(
+        r"(?x)^ (?: \x20(?:as\x20of|since|on|in) (?:\x20[A-Z][a-z]+|[\x20,/-]+[0-9]+)+ )? [\x20,]*
+        (?: $ | [:(!—–-] | (?:because|due\x20to|as|since|in\x20favou?r\x20of|see|by|valid|applicable|relevant
+            | in\x20(?:force|effect|use) | and\x20(?:is|should|must|will|no|kept|replaced))\b )"
+    );
+    adds_a_reason.is_match(rest) && !regex!(r"\b(?:but|if|only|unless)\b").is_match(rest)
 }

@@ -68,7 +68,7 @@ impl Record {
             folder: folder.to_owned(),
             heading: document.title().map(|one| Title::parse(document.label(one), &name, markup)),
             references: supersession::read(&document, &fields),
-            notice: notice::read(&document, &fields),
+            notice: notice::read(&document, folder, &fields),
             name,
             document,
             fields,

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
+use super::Status;
 use super::folders::Found;
 use crate::layout::ROOT;
 use crate::workspace::path;
@@ -12,9 +13,21 @@ pub struct Sequences(HashMap<String, String>);
 
 /// The `openspec` folder, if `folder` is in one of its changes, active or archived.
 pub fn root_of_change(folder: &str) -> Option<&str> {
-    let is_changes =
-        |one: &&str| path::split(one).1 == "changes" && path::split(path::split(one).0).1 == ROOT;
-    path::upwards(folder).skip(1).find(is_changes).map(|changes| path::split(changes).0)
+    let changes = path::upwards(folder).skip(1).find(|above| holds_changes(above))?;
+    Some(path::split(changes).0)
+}
+
+pub fn holds_changes(folder: &str) -> bool {
+    let (root, name) = path::split(folder);
+    name == "changes" && path::split(root).1 == ROOT
+}
+
+/// The folder whose numbers go on in `folder`. That is the one above, if `folder` only sorts records
+/// by their year or their fate and so is no area.
+pub fn unsorted(folder: &str) -> &str {
+    let (above, name) = path::split(folder);
+    let sorts = regex!("^(?:(?:19|20)[0-9]{2}|_?archived?|old|drafts?)$").is_match(name);
+    if sorts || Status::named(name).is_some() { above } else { folder }
 }
 
 impl Sequences {

@@ -12,10 +12,12 @@ use crate::layout::ROOT;
 use crate::workspace::{Kind, View, path};
 
 /// The endings of documents that are not read.
-const OTHER_FORMATS: [&str; 12] =
-    ["txt", "org", "html", "htm", "pdf", "doc", "docx", "odt", "tex", "typ", "textile", "wiki"];
+const OTHER_FORMATS: [&str; 13] = [
+    "txt", "asc", "org", "html", "htm", "pdf", "doc", "docx", "odt", "tex", "typ", "textile",
+    "wiki",
+];
 /// What the main file in a record's own folder is called, if it is not its index.
-const MAIN_STEMS: [&str; 4] = ["adr", "decision", "record", "main"];
+const MAIN_STEMS: [&str; 5] = ["adr", "decision", "record", "main", "proposal"];
 
 /// How much of a folder is read.
 #[derive(Clone, Copy, PartialEq)]
@@ -153,7 +155,10 @@ impl Contents {
         // `._0001-x.md` is what macOS leaves beside a file.
         if name.stem.starts_with("._") || is_spec {
             self.pass_over(file, "it is another program's", false);
-        } else if owner.is_some_and(|id| !is_numbered_record || id == name.id) {
+        } else if owner.is_some_and(|id| {
+            // Options and parts are numbered too, but not as the records are.
+            !is_numbered_record || id == name.id || id.len() > name.id.len()
+        }) {
             self.pass_over(file, "it is attached to the record in its folder", false);
         } else if template::is_template(&record) {
             self.pass_over(file, "it is a template", false);

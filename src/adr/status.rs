@@ -8,9 +8,6 @@ use super::vocabulary::{self, Dialect};
 use crate::text::Span;
 use crate::text::format::nearest;
 
-/// In bytes. In a longer status, an arrow is likelier a part of a remark.
-const MAX_HISTORY_LENGTH: usize = 100;
-
 /// A status word in a text.
 pub struct Word {
     pub status: Status,
@@ -24,6 +21,11 @@ fn english(words: &Words) -> &'static str {
 }
 
 impl Status {
+    /// Whether a record with this status has come to the end of its life.
+    pub fn is_final(self) -> bool {
+        matches!(self, Self::Rejected | Self::Deprecated | Self::Superseded)
+    }
+
     /// The status that `word` is the plain English name of.
     pub fn named(word: &str) -> Option<Self> {
         WORDS.iter().find(|words| english(words) == word.to_lowercase()).map(|words| words.status)
@@ -37,18 +39,14 @@ impl Dialect {
         if is_unknown { nearest(value, WORDS.iter().map(english)) } else { None }
     }
 
-    /// The leading word decides: `Rejected (see the accepted 0019)` is rejected. After an arrow, as
-    /// in `Accepted → Deprecated`, the next word does.
+    /// The leading word decides: `Rejected (see the accepted 0019)` is rejected. In a history such as
+    /// `Accepted → Deprecated`, the last stage does.
     pub fn status(&self, value: &str) -> Status {
         let text = self.plain(value);
         if self.lists_choices(&text) {
             return Status::Other;
         }
-        let mut stages = text.split('→').flat_map(|part| part.split("->"));
-        let first = stages.next().and_then(|stage| self.leading_word(stage));
-        let later = stages.filter_map(|stage| self.leading_word(stage));
-        let later = later.filter(|_| first.is_some() && text.len() <= MAX_HISTORY_LENGTH).last();
-        match later.or(first).map(|word| word.status) {
+        match self.last_stage(&text).or_else(|| passive(&text)) {
             Some(Status::Superseded) if is_partial(&self.markup.without_links(value)) => {
                 Status::Other
             }
@@ -60,6 +58,35 @@ impl Dialect {
             }
             status => status.unwrap_or(Status::Other),
         }
+    }
+
+    fn last_stage(&self, text: &str) -> Option<Status> {
+        let mut status = self.leading_word(text)?.status;
+        let mut start = 0;
+        let joint = regex!(r"→|[-=]>|(?:[,;]| \() *(?:and )?(?<then>later |then )?");
+        for parts in joint.captures_iter(text) {
+            let joint = parts.get(0)?;
+            let next = &text[joint.end()..];
+            let Some(word) = self.stage(next) else { continue };
+            let is_arrow = joint.as_str().ends_with(['→', '>']);
+            // Without an arrow, a remark may as well tell of an earlier stage.
+            let is_later = matches!(status, Status::Proposed | Status::Accepted)
+                && word.status != Status::Proposed
+                && (parts.name("then").is_some() || regex!("[0-9]{4}").is_match(next));
+            if (is_arrow || is_later) && self.is_bare_status(&text[start..joint.start()]) {
+                (status, start) = (word.status, joint.end());
+            }
+        }
+        Some(status)
+    }
+
+    /// The status word of a text that tells of a stage in the record's life. "Removed the cache" and
+    /// "Review by 2027" tell of something else.
+    pub fn stage(&self, text: &str) -> Option<Word> {
+        let word = self.leading_word(text)?;
+        let ends = regex!(r"^[\s:]*(?:$|[^\p{L}\s:]|(?:on|in|since|as of|am|le|em|el) [0-9]|by )");
+        let is_stage = ends.is_match(&text[word.span.end..]) || !text[word.span.clone()].is_ascii();
+        (is_stage && (word.is_name || word.status != Status::Proposed)).then_some(word)
     }
 
     /// A status without its markup.
@@ -124,6 +151,16 @@ fn word_at(text: &str, start: usize, word: &str) -> Option<Span> {
     (is_same && is_whole).then_some(start..end)
 }
 
+/// Chinese, Japanese and Korean name the successor first, and the verb after it.
+fn passive(text: &str) -> Option<Status> {
+    if regex!("^已?[被由].*(?:取代|替代)|[0-9].*(?:に(?:より|よって)?(?:置き換え|置換)|로 대체)")
+        .is_match(text)
+    {
+        return Some(Status::Superseded);
+    }
+    regex!("[0-9].*に(?:より|よって)廃止").is_match(text).then_some(Status::Deprecated)
+}
+
 pub fn is_partial(text: &str) -> bool {
     regex!(r"(?i)partial|partly|in part(?:$|[^a-z])|parts? of|partiel|parcial|parzial|teilweise|en partie|[en][mn] parte|частично|一部|部分|일부|부분").is_match(text)
 }
@@ -175,6 +212,16 @@ mod tests {
                 ],
             ),
             (Other, &["on hold", "🤔 Incomplete", "Partly superseded", "Superseded in part by 4"]),
+            (Accepted, &["Accepted (migration: active → deprecated)", "Accepted → pending work"]),
+            (
+                Accepted,
+                &["Proposed 2020-01-01, accepted 2020-02-01", "Accepted, removed v1 in 2021"],
+            ),
+            (Deprecated, &["Accepted, later reverted", "Accepted (deprecated since 2023)"]),
+            (Deprecated, &["Accepted => Deprecated", "Deprecated (accepted 2020-01-01)"]),
+            (Rejected, &["<del>Accepted</del> Rejected", "Не принято", "Forkastet"]),
+            (Superseded, &["已被 ADR-1 取代", "ADR-1により置き換え", "ADR-0001로 대체됨"]),
+            (Other, &["取代 ADR-1"]),
             (Other, &["Drafting", "[draft | proposed | accepted]"]),
         ] {
             for value in values {

@@ -20,7 +20,8 @@ pub const WORDS: [Words; 5] = [
         kinds: "proposal,draft,pending,review,in review,under review,discussion,in discussion,\
             under discussion,under consideration,awaiting,rfc,wip,work in progress,undecided,\
             not decided,not yet accepted,idea,entwurf,vorschlag,in diskussion,brouillon,proposition,\
-            en attente,en discussion,borrador,pendiente,en revisión,rascunho,pendente,em revisão,\
+            en attente,en discussion,en cours de discussion,\
+            borrador,pendiente,en revisión,rascunho,pendente,em revisão,\
             em discussão,bozza,concept,utkast,forslag,szkic,черновик,предложение,на рассмотрении,\
             下書き,ドラフト,草案,草稿,検討中,レビュー中,承認待ち,採用予定,待定,待审,讨论中,拟议,초안,검토,\
             논의,승인 대기",
@@ -44,12 +45,12 @@ pub const WORDS: [Words; 5] = [
         status: Status::Rejected,
         names: "rejected,declined,rejeitado,rejeitada,recusado,rechazado,rechazada,rejeté,rejetée,\
             refusé,refusée,abgelehnt,verworfen,rifiutato,rifiutata,respinto,afgewezen,verworpen,\
-            avvist,afvist,avvisad,hylätty,odrzucony,odrzucona,zamítnuto,elutasítva,reddedildi,\
+            avvist,forkastet,afvist,avvisad,hylätty,odrzucony,odrzucona,zamítnuto,elutasítva,reddedildi,\
             отклонено,отклонён,отклонен,відхилено,却下,不採用,否決,棄却,已拒绝,拒绝,已否决,已拒絕,거부,\
             거부됨,기각,반려",
         kinds: "not accepted,not approved,not adopted,denied,refused,dismissed,disapproved,\
             won't do,wont do,will not do,won't fix,wontfix,won't implement,not pursued,\
-            nicht akzeptiert,nicht angenommen,見送り,採用見送り,採用しない,採用せず,未采纳,不采纳",
+            nicht akzeptiert,nicht angenommen,не принято,見送り,採用見送り,採用しない,採用せず,未采纳,不采纳",
     },
     Words {
         status: Status::Deprecated,

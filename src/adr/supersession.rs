@@ -160,9 +160,11 @@ fn named_in(text: &str, document: &Document) -> Vec<(String, Option<String>)> {
             break;
         }
     }
+    // A template leaves a link such as `[ADR-XXXX](xxxx.md)` to be filled in.
+    named.retain(|(words, _)| !regex!(r"(?i)(?:^|[^a-z])(?:x{3,}|n{3,})\b").is_match(words));
     let rest = &text[end..];
     let is_qualified = regex!(
-        r"(?i)^[\s,(*_]*(?:partially|partly|partial\)|in part(?:$|[^a-z])|§|section )|^['’]s "
+        r"(?i)^[\s,(*_]*(?:partially|partly|partial\)|in part(?:$|[^a-z])|§|section |only |for [^.;\n]* only)|^['’]s "
     );
     if is_qualified.is_match(rest) { Vec::new() } else { named }
 }

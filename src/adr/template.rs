@@ -60,7 +60,8 @@ pub fn is_template(record: &Record) -> bool {
         let is_titled_so = title.is_some_and(|title| is_named_like_one(&Name::parse(&title)));
         // A name of its own shows a record that was copied from the template and not filled in.
         (lacks_title || is_titled_so) && (says_template || is_generic(name) || !name.has_id())
-            || (says_template || is_generic(name) && !name.has_id()) && lacks_status
+            || (says_template || lacks_title || name.stem.starts_with("YYYY")) && lacks_status
+            || is_generic(name) && !name.has_id() && lacks_status
             || says_template && name.has_id() && !is_decided && lacks_date(record)
     } else {
         says_template && is_generic(name) && (lacks_title || lacks_status)

@@ -440,3 +440,57 @@ fn an_edit_that_would_break_the_front_matter_is_refused() {
     let edited = restated(record, "on hold: see 4", "on hold: see 4");
     assert!(matches!(edited, Err(super::Error::Refused(why)) if why.contains("by hand")));
 }
+
+#[test]
+fn only_a_stage_of_the_record_itself_changes_its_status() {
+    use Status::*;
+    for (status, head) in [
+        (Accepted, "## Status\n\nAccepted: 2024-03-01\nReview: 2025-03-01"),
+        (Accepted, "## Status\n\nAccepted 2024-03-01\n\nRemoved the cache on 2024-06-01."),
+        (Accepted, "## Status\n\n- 2024-03-01: Accepted\n- 2024-06-01: Replaced the diagram"),
+        (Accepted, "## Status\n\nAccepted\n\nProposed on 2024-03-01"),
+        (Accepted, "## Status\n\nAccepted\n\nSuperseded by ADR-2 for phones only."),
+        (Accepted, "Status: Accepted\n\n## Links\n\n- Superseded by [ADR-XXXX](xxxx.md)"),
+        (Accepted, "Status: Accepted\n\nThis proposal was rejected in 2019, but we revisit it."),
+        (Accepted, "Status: Accepted\n\nThis decision is withdrawn if prices rise."),
+        (Accepted, "Status: Accepted\n\nThis ADR was reverted in March and reinstated in May."),
+        (
+            Deprecated,
+            "Status: Accepted\n\nThis ADR was withdrawn in March 2021, as nobody used it.",
+        ),
+        (Deprecated, "## Status\n\nAccepted\n\nDeprecated on 2022-01-01, see the wiki."),
+        (
+            Deprecated,
+            "| Date | Status |\n|-|-|\n| 2020-01-01 | Accepted |\n| 2021-01-01 | Obsolete |",
+        ),
+        (Rejected, "**Date:** 2020-01-01 · **Status:** Rejected"),
+    ] {
+        let record = Record::parse(PATH, &format!("# T\n\n{head}\n"), &Default::default());
+        assert_eq!(record.status(), Some(status), "{head}");
+    }
+    for (path, text) in [
+        ("adr/rejected/0001-a.md", "# T\n"),
+        (PATH, "+++\nstatus = \"rejected\"\n+++\n# T\n"),
+        ("adr/0001-a.adoc", "= T\n:sdd_status: rejected\n"),
+        ("adr/0001-a.rst", "T\n===\n\n| Status: Rejected\n| Date: 2020-01-01\n"),
+    ] {
+        let record = Record::parse(path, text, &Default::default());
+        assert_eq!(record.status(), Some(Rejected), "{text}");
+    }
+}
+
+#[test]
+fn a_new_status_leaves_what_was_true_of_the_old_one() {
+    let today = crate::text::date::today();
+    let table = "| Date | Status |\n|-|-|\n| 2020-01-01 | Proposed |\n| 2020-02-01 | Accepted |";
+    for (before, after) in [
+        ("- 2020-02-01 Accepted", format!("- 2020-02-01 Accepted\n- {today}: Deprecated")),
+        (table, format!("{table}\n| {today} | Deprecated |")),
+        ("Accepted by the board", "Deprecated (was: Accepted by the board)".to_owned()),
+    ] {
+        let text = |status: &str| format!("# T\n\n## Status\n\n{status}\n\n## Context\n");
+        let record = Record::parse(PATH, &text(before), &Default::default());
+        let edited = restated(record, "deprecated", "deprecated").unwrap();
+        assert_eq!(edited.document.text, text(&after));
+    }
+}

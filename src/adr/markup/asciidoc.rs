@@ -111,7 +111,9 @@ impl Markup for AsciiDoc {
     }
 
     fn unstyled(&self, text: &str) -> String {
-        let marks = regex!(r"\[\.?line-through\]#+[^#]*#+|\[\.?[a-z. -]+\][#*]+|#+$|#\B|\*+|__|`");
+        let marks = regex!(
+            r"icon:[a-z-]+\[[^\]]*\]|\[\.?line-through\]#+[^#]*#+|\[\.?[a-z. -]+\][#*]+|#+$|#\B|\*+|__|`"
+        );
         marks.replace_all(text, "").into_owned()
     }
 }

@@ -36,7 +36,9 @@ pub trait Markup: Debug + Sync {
 
     /// `text` without the marks that only style it.
     fn unstyled(&self, text: &str) -> String {
-        regex!(r"~~[^~]*~~|\*+|__|`").replace_all(text, "").into_owned()
+        regex!(r"~~[^~]*~~|<(?:del|s)>[^<]*</(?:del|s)>|\*+|__|`")
+            .replace_all(text, "")
+            .into_owned()
     }
 }
 

@@ -220,3 +220,16 @@ fn what_is_passed_over_is_named_and_no_message_contradicts_another() {
     project.write("adr/0001-a.md", b"# Caf\xe9\n");
     assert_eq!(column(&project.report("run", 1)["findings"], "rule"), json!(["adr/unreadable"]));
 }
+
+#[test]
+fn a_new_record_takes_no_number_that_is_in_use() {
+    let next = |files: &[&str]| {
+        let files: Vec<_> = files.iter().map(|file| (*file, "# A\n\nStatus: Accepted\n")).collect();
+        create(&with_files(&files), json!({"title": "B", "date": "2025-01-02"}))
+    };
+    assert_eq!(next(&["adr/0001-a.md", "adr/archive/0002-a.md"]), "adr/0003-b.md");
+    assert_eq!(next(&["adr/0001-a.md", "adr/0002-a.pdf"]), "adr/0003-b.md");
+    assert_eq!(next(&["adr/2023/0001-a.md", "adr/2024/0002-a.md"]), "adr/2025/0003-b.md");
+    assert_eq!(next(&["adr/0001-a.md", "openspec/changes/tests/adr/0002-a.md"]), "adr/0003-b.md");
+    assert_eq!(next(&["adr/0001-a.md", "adr/billing/0002-a.md"]), "adr/0002-b.md");
+}
