@@ -12,6 +12,9 @@ inputs:
   since:
     description: Compare with the merge base of this branch or commit. It needs a checkout with `fetch-depth` 0
     default: ""
+  new:
+    description: Set to `true` to fail only on findings that the merge base of `since` does not have
+    default: "false"
   directory:
     description: The project's root
     default: .
@@ -58,10 +61,16 @@ runs:
         WORKFLOW: ${{ inputs.workflow }}
         ARGS: ${{ inputs.args }}
         SINCE: ${{ inputs.since }}
+        NEW: ${{ inputs.new }}
         DIRECTORY: ${{ inputs.directory }}
       run: |
         words=(-C "$DIRECTORY" run "$WORKFLOW" --format github)
         [[ -z $SINCE ]] || words+=(--since "$SINCE")
+        if [[ $NEW == true && -z $SINCE ]]; then
+          echo "::error::\`new\` needs \`since\`, or the commit would be compared with itself and pass"
+          exit 2
+        fi
+        [[ $NEW != true ]] || words+=(--new)
         while read -r word; do
           [[ -z $word ]] || words+=("$word")
         done <<<"$ARGS"

@@ -4,6 +4,16 @@
 // The fuzzers go without `main`, so that only the parsers are compiled and counted as coverage.
 #![cfg_attr(fuzzing, allow(unused))]
 
+/// A regular expression that is compiled on first use.
+macro_rules! regex {
+    ($pattern:expr) => {{
+        static COMPILED: std::sync::LazyLock<regex::Regex> = std::sync::LazyLock::new(|| {
+            regex::Regex::new($pattern).expect("a pattern written in the program is valid")
+        });
+        &*COMPILED
+    }};
+}
+
 mod adr;
 mod agent;
 mod answers;

@@ -2,6 +2,8 @@ description: Check specs, changes and decision records. It needs no model.
 
 inputs:
   strict: { type: boolean, default: false, description: Count OpenSpec's warnings as errors }
+  change: { type: string, default: null, description: Only this change }
+  spec: { type: string, default: null, description: Only this spec }
 
 steps:
   # `validate` reports the same findings.
@@ -13,15 +15,16 @@ steps:
   validate:
     description: Apply OpenSpec's own rules
     tool: openspec.validate
-    with: { strict: "{{ inputs.strict }}" }
+    with: { strict: "{{ inputs.strict }}", change: "{{ inputs.change }}", spec: "{{ inputs.spec }}" }
 
   audit:
     description: Try each archive, and compare the changes with each other
     tool: openspec.audit
-    with: { after_validate: true, findings_only: true }
+    with: { after_validate: true, findings_only: true, change: "{{ inputs.change }}", spec: "{{ inputs.spec }}" }
 
   lint:
     description: Check the decision records
+    if: inputs.change is none and inputs.spec is none
     tool: adr.lint
 
   coverage:
@@ -42,14 +45,16 @@ steps:
 outputs:
   specs: "{{ steps.validate.output.items | selectattr('type', 'eq', 'spec') | length }}"
   changes: "{{ steps.validate.output.items | selectattr('type', 'eq', 'change') | length }}"
-  decisions: "{{ steps.lint.output.records }}"
+  decisions: "{{ steps.lint.output.records if steps.lint.output else 0 }}"
   roots: "{{ steps.roots.output | map(attribute='path') | list }}"
-  folders: "{{ steps.lint.output.folders }}"
+  folders: "{{ steps.lint.output.folders if steps.lint.output else [] }}"
 
 summary: >-
   {% macro some(number, noun) %}{{ number }} {{ noun }}{{ 's' if number != 1 }}{% endmacro -%}
   read {{ some(steps.validate.output.items | selectattr('type', 'eq', 'spec') | length, 'spec') }}
   and {{ some(steps.validate.output.items | selectattr('type', 'eq', 'change') | length, 'change') }}
+  {%- if steps.lint.output %}
   in {{ some(steps.roots.output | length, 'root') }},
   and {{ some(steps.lint.output.records, 'record') }}
   in {{ some(steps.lint.output.folders | length, 'folder') }}
+  {%- endif %}

@@ -3,16 +3,6 @@
 //! A record is never rendered from what was parsed. Each value keeps its place in the text, and an
 //! edit replaces that place alone.
 
-/// A regular expression that is compiled on first use.
-macro_rules! regex {
-    ($pattern:expr) => {{
-        static COMPILED: std::sync::LazyLock<regex::Regex> = std::sync::LazyLock::new(|| {
-            regex::Regex::new($pattern).expect("a pattern written in the program is valid")
-        });
-        &*COMPILED
-    }};
-}
-
 mod change;
 mod date;
 mod document;
@@ -47,7 +37,7 @@ mod vocabulary;
 
 pub use change::set_status;
 pub use folders::{searched, writable_folders};
-pub use lint::{lint, unread_folders};
+pub use lint::{add_fixes, lint, unread_folders};
 pub use log::Log;
 pub use new::{Request, create};
 pub use record::status_unless_in_force;

@@ -26,6 +26,11 @@ impl Status {
         matches!(self, Self::Rejected | Self::Deprecated | Self::Superseded)
     }
 
+    /// The name that tools accept and return.
+    pub fn name(self) -> &'static str {
+        WORDS.iter().find(|words| words.status == self).map_or("other", english)
+    }
+
     /// The status that `word` is the plain English name of.
     pub fn named(word: &str) -> Option<Self> {
         WORDS.iter().find(|words| english(words) == word.to_lowercase()).map(|words| words.status)

@@ -78,7 +78,13 @@ impl<'a> Calls<'a> {
             }
             _ => true,
         };
-        offered = offered.into_iter().map(builtin::spec_for_models).collect();
+        for tool in &mut offered {
+            if !tool.name.starts_with("workflow.")
+                || toolbox.registry.is_bundled_workflow(&tool.name)
+            {
+                *tool = builtin::spec_for_models(tool.clone());
+            }
+        }
         offered.retain(|tool| {
             config.permit(&tool.name, call.agent).is_ok()
                 && is_asked_for(&tool.name)

@@ -31,10 +31,14 @@ pub fn prepare(
             project.answers.display()
         ));
     }
-    let Compiled { program, plans, .. } =
-        sound(project.compile_for(&targets, &workflow.untyped_inputs()))?;
+    let mut compiled = sound(project.compile_for(&targets, &workflow.untyped_inputs()))?;
+    let inputs = inputs(session, workflow, &compiled.plans[0])?;
+    // A generated workflow depends on its inputs, and only its plan says what a bare word is for.
+    if !workflow.bare_and_named().0.is_empty() {
+        compiled = sound(project.compile_for(&targets, &inputs))?;
+    }
+    let Compiled { program, plans, .. } = compiled;
     let plan = plans[0].clone();
-    let inputs = inputs(session, workflow, &plan)?;
     Ok(Job { run: session.start_showing(progress, project, program, options)?, plan, inputs })
 }
 
@@ -46,7 +50,15 @@ pub fn inputs(
     let schema = Schema::new(&plan.spec.input_schema);
     let from_file = arguments.inputs.as_deref().map(|path| read_inputs(session, path, schema));
     let mut inputs = from_file.transpose()?.unwrap_or_default();
-    values::assign(&mut inputs, arguments.values(), schema)?;
+    let (bare, named) = arguments.bare_and_named();
+    values::assign(&mut inputs, named, schema)?;
+    let mut open = schema.required().into_iter().filter(|name| !inputs.contains_key(*name));
+    // A word that is left over stays bare, and is refused as that.
+    let filled = bare
+        .into_iter()
+        .map(|word| open.next().map_or_else(|| word.clone(), |name| format!("{name}={word}")));
+    let filled: Vec<String> = filled.collect();
+    values::assign(&mut inputs, &filled, schema)?;
     Ok(inputs)
 }
 

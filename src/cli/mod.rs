@@ -9,6 +9,7 @@ mod completions;
 mod console;
 mod copy;
 mod doctor;
+mod fixes;
 mod formats;
 mod graph;
 mod hook;
@@ -25,11 +26,13 @@ mod run;
 mod runs;
 mod serve;
 mod session;
+mod short;
 mod signals;
 mod tools;
 mod values;
 mod watch;
 
+use std::ffi::OsString;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
@@ -38,6 +41,7 @@ use clap::Parser;
 use crate::engine::{Report, RunStatus};
 use crate::finding::Finding;
 use args::{AnswersCommand, Cli, Command, Format, ReportFormat};
+use progress::Detail;
 use session::Session;
 
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -76,16 +80,19 @@ impl From<Vec<Finding>> for Invalid {
 }
 
 pub fn main() -> ExitCode {
-    let exit = match Cli::try_parse() {
-        Ok(cli) => execute(&cli),
-        Err(error) => refuse_usage(&error),
+    let mut words: Vec<OsString> = std::env::args_os().collect();
+    let short_name = short::expand(&mut words);
+    let exit = match Cli::try_parse_from(&words) {
+        Ok(cli) => execute(&cli, short_name.as_deref()),
+        Err(error) => refuse_usage(&error, &words),
     };
     let exit =
         if console::lost_output() && exit != Exit::Interrupted { Exit::Failed } else { exit };
     ExitCode::from(exit as u8)
 }
 
-fn execute(cli: &Cli) -> Exit {
+/// `short_name` is the workflow, if it was named without `run`.
+fn execute(cli: &Cli, short_name: Option<&str>) -> Exit {
     console::choose_color(cli.global.color);
     if matches!(&cli.command, Command::Run(arguments) if arguments.format == ReportFormat::Github) {
         console::guard_against_runner();
@@ -109,6 +116,7 @@ fn execute(cli: &Cli) -> Exit {
                 Command::Hook(command) => hook::hook(&session, command),
                 Command::Doctor(arguments) => doctor::doctor(&session, arguments).await,
                 Command::Completions(arguments) => Ok(completions::completions(arguments)),
+                Command::Complete { words } => Ok(completions::complete(&session, words)),
                 Command::Compile(arguments) => compile::compile(&session, arguments).await,
                 Command::List(arguments) => list::list(&session, arguments),
                 Command::Graph(arguments) => graph::graph(&session, arguments),
@@ -117,7 +125,10 @@ fn execute(cli: &Cli) -> Exit {
             }
         })
     });
-    outcome.unwrap_or_else(|Invalid(findings)| {
+    outcome.unwrap_or_else(|Invalid(mut findings)| {
+        if let Some(name) = short_name {
+            short::suggest_commands(name, &mut findings);
+        }
         match &cli.command {
             Command::Run(arguments) if arguments.format != ReportFormat::Text => {
                 // These two go to a file, which would leave the log of a failed job empty.
@@ -125,7 +136,13 @@ fn execute(cli: &Cli) -> Exit {
                     results::print_errors(&findings);
                 }
                 let report = Report::invalid(&arguments.job.workflow.name(), findings);
-                formats::print(arguments.format, &report, &arguments.options(), &root);
+                formats::print(
+                    arguments.format,
+                    &report,
+                    &arguments.options(),
+                    &root,
+                    Detail::Normal,
+                );
             }
             Command::Compile(arguments) if arguments.format == Format::Json => {
                 compile::print_json(&[], &findings)
@@ -136,15 +153,14 @@ fn execute(cli: &Cli) -> Exit {
     })
 }
 
-fn refuse_usage(error: &clap::Error) -> Exit {
+fn refuse_usage(error: &clap::Error, words: &[OsString]) -> Exit {
     // Help and the version arrive here too.
     let _ = error.print();
     if !error.use_stderr() {
         return Exit::Clean;
     }
     // A script that asked for JSON gets it whatever went wrong.
-    let words: Vec<String> =
-        std::env::args_os().map(|word| word.to_string_lossy().into_owned()).collect();
+    let words: Vec<_> = words.iter().map(|word| word.to_string_lossy()).collect();
     let line = format!("{} ", words.join(" "));
     if line.contains(" run ")
         && (line.contains(" --format json ") || line.contains(" --format=json "))

@@ -5,12 +5,14 @@ use std::time::Duration;
 use serde_json::{Map, Value};
 
 use super::console::{self, BOLD, CYAN, DIM, GREEN, RED, paint, plain};
+use super::fixes;
 use super::progress::{Detail, duration, spending};
 use crate::config::BASELINE_FILE;
 use crate::engine::{Baselined, Options, Report, RunStatus};
 use crate::event::Status;
 use crate::finding::{self, Finding, Level};
 use crate::redact::Redactor;
+use crate::text::color;
 use crate::text::format::{count, quoted_list, single_spaced};
 use crate::workspace::{Write, WriteKind};
 
@@ -53,11 +55,17 @@ pub fn print_with(findings: String, report: &Report, options: &Options) {
         let entry = single_spaced(&format!("{}: {}", entry.key, entry.message));
         format!("{} {}\n", paint(GREEN.bold(), "fixed, and still in the baseline:"), plain(entry))
     });
-    let mut blocks = vec![fixed.collect(), findings];
+    let applied =
+        fixes::listing(report.fixed.as_deref().unwrap_or_default(), options.mode.is_preview());
+    let mut blocks = vec![fixed.collect(), applied, findings];
     if options.mode.is_preview() {
         blocks.push(diffs(&report.writes));
     }
-    blocks.push(outputs(&report.outputs, report.status));
+    blocks.push(match &report.printed.text {
+        Some(text) if text.trim().is_empty() => String::new(),
+        Some(text) => colored(text.trim_end()) + "\n",
+        None => outputs(&report.outputs, report.status),
+    });
     blocks.retain(|block| !block.is_empty());
     console::out(&blocks.join("\n"));
 }
@@ -75,6 +83,12 @@ pub fn diffs(writes: &[Write]) -> String {
             styled + "\n"
         });
     lines.collect()
+}
+
+/// `text` in the colours that the `color` filter has marked.
+fn colored(text: &str) -> String {
+    let runs = color::runs(text).into_iter();
+    runs.map(|(style, run)| paint(style, run)).collect()
 }
 
 /// A lone text is printed bare, so that it can be piped on.
@@ -130,7 +144,12 @@ pub fn summary(
     });
     let mut parts =
         vec![steps.collect::<Vec<_>>().join(", "), findings.collect::<Vec<_>>().join(", ")];
+    if let Some(fixed) = &report.fixed {
+        let verb = if options.mode.is_preview() { "would fix" } else { "fixed" };
+        parts.push(format!("{verb} {}", count(fixed.len(), "finding")));
+    }
     parts.extend(report.summary.clone());
+    parts.extend(report.old_findings.map(|old| format!("{old} not new")));
     parts.extend(report.baseline.as_ref().map(baseline));
     parts.extend(written(&report.writes, options.mode.is_preview()));
     parts.extend(spending(&report.usage));

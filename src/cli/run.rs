@@ -4,11 +4,12 @@ use std::time::Instant;
 use super::args::{ReportFormat, RunArgs};
 use super::progress::{Detail, Progress};
 use super::session::Session;
-use super::{Exit, Invalid, console, formats, job, results};
+use super::{Exit, Invalid, console, fixes, formats, job, results};
 use crate::engine::RunStatus;
 
 pub async fn run(session: &Session, arguments: &RunArgs) -> Result<Exit, Invalid> {
     let started = Instant::now();
+    arguments.check()?;
     session.begin(&arguments.job.flags.scope(arguments.staged), None)?;
     let progress = Arc::new(Progress::new(session.detail));
     let job = job::prepare(session, &arguments.job, arguments.options(), progress)?;
@@ -24,12 +25,14 @@ pub async fn run(session: &Session, arguments: &RunArgs) -> Result<Exit, Invalid
         && arguments.format == ReportFormat::Text;
     if is_hook {
         report.outputs.clear();
+        report.printed.text = None;
     }
     match arguments.format {
         ReportFormat::Text => results::print(&report, options, session.detail),
-        format => formats::print(format, &report, options, &session.root),
+        format => formats::print(format, &report, options, &session.root, session.detail),
     }
     let has_news = report.baseline.as_ref().is_some_and(|one| one.updated || !one.fixed.is_empty());
+    let has_news = has_news || report.fixed.as_ref().is_some_and(|fixed| !fixed.is_empty());
     if session.detail > Detail::Quiet || report.status != RunStatus::Ok || has_news {
         let interrupted = session.interrupt.is_cancelled();
         console::say(&results::summary(
@@ -39,6 +42,12 @@ pub async fn run(session: &Session, arguments: &RunArgs) -> Result<Exit, Invalid
             interrupted,
             started.elapsed(),
         ));
+    }
+    if arguments.format == ReportFormat::Text
+        && (session.detail > Detail::Quiet || report.status != RunStatus::Ok)
+        && let Some(offer) = fixes::offer(&report, results::least_shown(options, session.detail))
+    {
+        console::say(&offer);
     }
     if is_hook && report.status != RunStatus::Ok {
         console::say("that is about the staged files, so `git add` your fix");

@@ -1,5 +1,6 @@
 //! What the engine needs to know of OpenSpec and of decision records.
 
+mod excuses;
 pub mod propose;
 mod write_rules;
 
@@ -9,6 +10,7 @@ use serde_json::{Map, Value as Json};
 
 use crate::config::Config;
 use crate::engine::{Domain, Project};
+use crate::finding::Finding;
 use crate::layout::ROOT;
 use crate::openspec::{self, Root, Roots, Tree};
 use crate::template::Value;
@@ -46,6 +48,10 @@ impl Domain for Documents {
     ) -> Result<Source, String> {
         let change = inputs.get("change").and_then(Json::as_str).unwrap_or_default();
         propose_for(project, change).map_err(|error| error.to_string())
+    }
+
+    fn excuse(&self, project: &Project, findings: &mut [Finding], changed: &[&str]) {
+        excuses::lower(&project.view(), findings, changed);
     }
 
     /// A task's path does not identify it, as all the tasks of a change share one.

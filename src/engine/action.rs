@@ -40,6 +40,10 @@ impl<'a> ActionRunner<'a> {
     /// Moves what the action finds to `findings`, where it outlasts a later failure of the attempt.
     pub async fn act(&self, findings: &mut Vec<Finding>) -> Result<ActionOutput, Failure> {
         let Self { plan, step, context, call, .. } = *self;
+        if self.run.options.files_only && !step.depends_only_on_files() {
+            let reason = "its result depends on more than the files";
+            return Err(Failure::new(FailureKind::SkippedByMode, reason));
+        }
         call.isolate().await?;
         let once = match &step.once {
             Some(key) => Some(Once::new(&plan.name, &step.id, &key.text(context)?)?),

@@ -6,6 +6,7 @@ use serde_json::{Map, Value as Json};
 
 use super::Project;
 use crate::config::Config;
+use crate::finding::Finding;
 use crate::template::Value;
 use crate::text::Source;
 use crate::workspace::{PathPolicy, ProjectFs, WriteRules};
@@ -34,6 +35,10 @@ pub trait Domain: Sync {
         project: &Project,
         inputs: &Map<String, Json>,
     ) -> Result<Source, String>;
+
+    /// Under `--new`, lowers the findings that should not stop this commit or branch. `changed` are the
+    /// paths that it touches.
+    fn excuse(&self, project: &Project, findings: &mut [Finding], changed: &[&str]);
 
     /// The field by which messages name an item of a `for_each` list, if not one of the usual ones.
     fn label_field(&self, item: &Value) -> Option<&'static str>;

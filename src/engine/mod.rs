@@ -6,17 +6,21 @@
 mod action;
 mod attempt;
 mod baseline;
+mod conclusion;
 mod domain;
 #[cfg(test)]
 mod fault_tests;
+mod fixing;
 mod generates;
 mod host;
 mod item;
 mod job;
+mod old_findings;
 mod once;
 mod options;
 mod preflight;
 mod project;
+mod recheck;
 mod recording;
 mod report;
 #[cfg(test)]
@@ -35,6 +39,7 @@ mod write_conflicts;
 
 pub use baseline::Baselined;
 pub use domain::Domain;
+pub use fixing::Fixed;
 pub use host::Engine;
 pub use job::Job;
 pub use options::{BaselineUse, Mode, Options};

@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::SystemTime;
 
 use crate::answers::OnMiss;
-use crate::finding::Level;
+use crate::finding::{Level, Safety};
 use crate::tools::RunControl;
 
 #[derive(Clone)]
@@ -21,6 +21,14 @@ pub struct Options {
     pub fail_fast: bool,
     pub yes: bool,
     pub baseline: BaselineUse,
+    /// Report only the findings that the base commit does not have.
+    pub only_new: bool,
+    /// Have checks work out their fixes, which takes time that a watcher does not have.
+    pub with_fixes: bool,
+    /// The fixes to apply: those of this safety, and any that are safer.
+    pub fix: Option<Safety>,
+    /// Skip every step whose result depends on more than the files.
+    pub files_only: bool,
     pub control: Arc<RunControl>,
     /// What history says started the run; none keeps it out of history.
     pub trigger: Option<&'static str>,
@@ -89,6 +97,10 @@ impl Default for Options {
             fail_fast: false,
             yes: false,
             baseline: BaselineUse::Apply,
+            only_new: false,
+            with_fixes: false,
+            fix: None,
+            files_only: false,
             control: Arc::default(),
             trigger: Some("cli"),
         }

@@ -21,6 +21,7 @@ use crate::tools::{builtin, unknown_tool};
 use crate::workflow::{self, Compiler, Generator, Plan, Program};
 use crate::workspace::{self, PathPolicy, ProjectFs, Recovery, View, Workspace, WriteTarget};
 
+#[derive(Clone)]
 pub struct Project {
     pub disk: Arc<ProjectFs>,
     pub config: Arc<Config>,

@@ -4,8 +4,8 @@ use indexmap::IndexMap;
 use serde::Serialize;
 use serde_json::{Map, Value};
 
-use super::Baselined;
 use super::step_state::StepState;
+use super::{Baselined, Fixed};
 use crate::event::{Status, Usage};
 use crate::finding::{self, Finding};
 use crate::redact::Redactor;
@@ -26,6 +26,21 @@ pub struct Report {
     pub usage: Usage,
     /// What the baseline hid; none where no baseline applies.
     pub baseline: Option<Baselined>,
+    /// Under `--new`, how many findings the base has too.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub old_findings: Option<usize>,
+    /// Under `--fix`, what was fixed.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub fixed: Option<Vec<Fixed>>,
+    #[serde(skip)]
+    pub printed: Printed,
+}
+
+/// What the workflow's `print` gave.
+#[derive(Default)]
+pub struct Printed {
+    pub text: Option<String>,
+    pub markdown: Option<String>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Serialize)]
@@ -59,6 +74,9 @@ impl Report {
             steps: IndexMap::new(),
             usage: Usage::default(),
             baseline: None,
+            old_findings: None,
+            fixed: None,
+            printed: Printed::default(),
         }
     }
 
@@ -68,6 +86,9 @@ impl Report {
             redactor.redact_finding(finding);
         }
         redactor.redact_all(self.summary.iter_mut());
+        for Fixed { rule, path, message, fix, .. } in self.fixed.iter_mut().flatten() {
+            redactor.redact_all([rule, message, fix].into_iter().chain(path));
+        }
         for step in self.steps.values_mut() {
             redactor.redact_all(step.error.iter_mut().chain(&mut step.reason));
         }

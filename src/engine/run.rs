@@ -12,16 +12,17 @@ use tokio_util::sync::CancellationToken;
 use super::attempt::Attempt;
 use super::baseline::Baseline;
 use super::generates::Owners;
+use super::recheck::Recheck;
 use super::recording::Recording;
-use super::report::{Report, RunStatus, StepReport};
+use super::report::Report;
 use super::schedule::{OnFindings, WorkflowRun};
 use super::usage::UsageTracker;
 use super::workflow_tool::WorkflowTool;
-use super::{BaselineUse, Mode, Options, Project, preflight};
+use super::{Mode, Options, Project, preflight};
 use crate::answers::{Answers, Invocation, Key, OnMiss};
 use crate::config;
 use crate::event::{Access, Event, Listener, Origin};
-use crate::finding::{self, Excerpt, Finding, Level};
+use crate::finding::{Excerpt, Finding, Level};
 use crate::redact::{Placeholders, RedactingListener};
 use crate::template::{self, Value as TemplateValue};
 use crate::tools::{Effects, Failure, Registry, Shared, Tool, ToolOutput, Toolbox, redactor_for};
@@ -38,7 +39,7 @@ type Numbered = Box<dyn FnOnce(i64) + Send>;
 pub struct Run {
     pub(super) toolbox: Toolbox,
     pub(super) project: Arc<Project>,
-    pub(super) program: Program,
+    pub(super) program: Arc<Program>,
     pub options: Options,
     pub(super) workspace: Arc<Workspace>,
     /// None where there is nobody to ask.
@@ -53,11 +54,12 @@ pub struct Run {
 impl Run {
     pub(super) fn new(
         project: Arc<Project>,
-        program: Program,
+        program: impl Into<Arc<Program>>,
         options: Options,
         listener: Arc<dyn Listener>,
         approver: Option<Arc<dyn Approver>>,
     ) -> Arc<Self> {
+        let program = program.into();
         let preview = options.mode.is_preview();
         let unfrozen = if options.mode.is_dry_run() { OnMiss::Skip } else { OnMiss::Ask };
         let on_miss = options.frozen.unwrap_or(unfrozen);
@@ -81,6 +83,7 @@ impl Run {
                 clients: project.clients.clone(),
                 control: options.control.clone(),
                 listener: usage.clone(),
+                with_fixes: options.with_fixes,
             };
             Self {
                 toolbox: Toolbox::new(
@@ -134,6 +137,7 @@ impl Run {
         let mut report = self.run_plan(plan, given, interrupt, on_findings).await;
         // Built-in tools have done this already, but models and stored results have not.
         View::new(&self.workspace, None).add_ranges(&mut report.findings);
+        report.findings.iter_mut().for_each(Finding::add_postscript_to_hint);
         report.redact(&self.toolbox.placeholders.redactor);
         recording.end_workflow(&report, interrupt.is_cancelled());
         report
@@ -166,7 +170,7 @@ impl Run {
         let workflow = WorkflowRun::new(self, plan, inputs.clone(), None, interrupt.child_token());
         let mut obstacles = preflight::check(&workflow);
         if obstacles.is_empty() {
-            let steps = preflight::reachability::steps(self, plan, inputs);
+            let steps = preflight::reachability::steps(self, plan, inputs.clone());
             // After an interrupt the steps are still visited, to be reported as stopped.
             let checked = self
                 .options
@@ -183,58 +187,11 @@ impl Run {
         }
         let outcome = self.drive(pin!(workflow.run(on_findings))).await;
         self.warn_of_unjudged_files();
-        let mut findings = outcome.findings;
-        finding::sort(&mut findings);
-        let mut errors: Vec<Finding> = outcome
-            .output_errors
-            .iter()
-            .map(|failure| Finding::error("run/output", &failure.message))
-            .collect();
-        let failed = outcome.states.iter().any(|state| state.fails_the_run())
-            || !errors.is_empty()
-            || interrupt.is_cancelled();
-        let is_whole = !failed && !self.usage.totals().has_gaps;
-        let baseline = baseline.and_then(|mut baseline| {
-            errors.extend(baseline.add_packages(&self.project, &findings).err().map(|one| *one));
-            if self.options.baseline == BaselineUse::Update && !failed && errors.is_empty() {
-                let least = self.options.fail_on.min(Level::Warning);
-                errors.extend(
-                    baseline
-                        .update(&self.project.disk, &findings, least, is_whole)
-                        .err()
-                        .map(|finding| *finding),
-                );
-            }
-            baseline.apply(&mut findings, is_whole)
-        });
-        let failed = failed || !errors.is_empty();
-        findings.splice(..0, errors);
-        let writes = self.writes();
-        let status = if failed {
-            RunStatus::Failed
-        } else if findings.iter().any(|finding| finding.level >= self.options.fail_on)
-            || (self.options.mode.is_check() && !writes.is_empty())
-        {
-            RunStatus::Findings
-        } else {
-            RunStatus::Ok
-        };
-        let steps = plan.graph.node_weights().zip(&outcome.states);
-        Report {
-            workflow: plan.name.clone(),
-            status,
-            outputs: outcome.outputs,
-            summary: outcome.summary,
-            findings,
-            writes,
-            steps: steps.map(|(step, state)| (step.id.clone(), StepReport::of(state))).collect(),
-            usage: self.usage.totals().usage,
-            baseline,
-        }
+        Recheck { run: self, plan, inputs: &inputs, interrupt }.conclude(outcome, baseline).await
     }
 
     /// Awaits the run's work. Each stretch between two waits sees one state of the files.
-    async fn drive<T>(&self, mut work: Pin<&mut impl Future<Output = T>>) -> T {
+    pub(super) async fn drive<T>(&self, mut work: Pin<&mut impl Future<Output = T>>) -> T {
         poll_fn(|waker| self.workspace.with_read_cache(|| work.as_mut().poll(waker))).await
     }
 

@@ -11,6 +11,7 @@ use serde_json::{Map, Value as Json};
 use tokio_util::sync::CancellationToken;
 
 use super::Run;
+use super::report::Printed;
 use super::step::{self, StepResult};
 use super::step_state::StepState;
 use super::write_conflicts::WriteOwners;
@@ -41,11 +42,21 @@ pub struct WorkflowResult {
     /// The workflow's outputs. One is null if a step that it needs has no result.
     pub outputs: Map<String, Json>,
     pub summary: Option<String>,
+    pub printed: Printed,
     pub output_errors: Vec<Failure>,
     /// Why an output is missing although nothing failed.
     pub skipped: Option<String>,
     /// At the project's rule levels.
     pub findings: Vec<Finding>,
+}
+
+impl WorkflowResult {
+    /// Whether every step was done, or had nothing to do.
+    pub fn is_whole(&self) -> bool {
+        let has_ended =
+            |state: &StepState| matches!(state, StepState::Done | StepState::Skipped(_));
+        self.states.iter().all(has_ended) && self.output_errors.is_empty()
+    }
 }
 
 /// Is given each step's findings as the step ends, before the project's rule levels are applied.
@@ -201,6 +212,7 @@ impl<'a> WorkflowRun<'a> {
             states: results.iter().map(|finished| finished.state.clone()).collect(),
             outputs: Map::new(),
             summary: None,
+            printed: Printed::default(),
             output_errors: Vec::new(),
             skipped: None,
             findings: results.iter_mut().flat_map(|finished| finished.findings.drain(..)).collect(),
@@ -218,6 +230,16 @@ impl<'a> WorkflowRun<'a> {
                 Ok(Json::String(text)) => Some(single_spaced(&text)),
                 Ok(value) => Some(value.to_string()),
             };
+        }
+        if self.caller.is_none() {
+            let [text, markdown] = self.plan.print.each_ref().map(|data| {
+                match self.render(data.as_ref()?, &results, &mut outcome) {
+                    Ok(Json::Null) | Err(_) => None,
+                    Ok(Json::String(text)) => Some(text),
+                    Ok(value) => Some(value.to_string()),
+                }
+            });
+            outcome.printed = Printed { text, markdown };
         }
         // Tools have applied the rule levels already, but templates and stored results have not.
         self.run.project.config.rules.apply(&mut outcome.findings);

@@ -162,6 +162,8 @@ impl Domain for NoDocuments {
         Err(format!("`{name}` is not a generated workflow"))
     }
 
+    fn excuse(&self, _: &Project, _: &mut [crate::finding::Finding], _: &[&str]) {}
+
     fn label_field(&self, _: &Value) -> Option<&'static str> {
         None
     }

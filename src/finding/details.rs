@@ -3,10 +3,12 @@
 //! Reports show these. A tool's value does not, because workflows put such values into prompts, and
 //! a new field there would orphan the recorded answers.
 
+use std::sync::Arc;
+
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize, Serializer};
 
-use super::Finding;
+use super::{Finding, Fix};
 use crate::text::FileRange;
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize)]
@@ -14,7 +16,11 @@ pub struct Details {
     /// The part of the finding's file that is at fault.
     pub range: Option<FileRange>,
     pub related: Vec<Related>,
-    pub fix: Option<Fix>,
+    /// Shared, as one rewrite of a file may mend many findings.
+    pub fix: Option<Arc<Fix>>,
+    /// More for the hint. It joins the hint only in a run's report, which no model is shown.
+    #[serde(skip)]
+    pub postscript: Option<String>,
     /// The text of the finding's line, which saves reading the file again for an excerpt.
     #[serde(skip)]
     pub line: Option<String>,
@@ -31,42 +37,11 @@ pub struct Related {
     pub range: FileRange,
 }
 
-/// Edits that would mend what was found.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-pub struct Fix {
-    /// What the edits do.
-    pub message: String,
-    pub safety: Safety,
-    pub edits: Vec<TextEdit>,
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "lowercase")]
-pub enum Safety {
-    /// It keeps what the author meant.
-    Safe,
-    /// It guesses what the author meant.
-    Unsafe,
-}
-
-/// Replaces a part of a file.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-pub struct TextEdit {
-    /// The file, from the project's root.
-    pub path: String,
-    pub range: FileRange,
-    /// What takes the range's place.
-    pub text: String,
-}
-
 impl Details {
     /// The paths of the related places and of the edits.
     pub fn paths_mut(&mut self) -> impl Iterator<Item = &mut String> {
-        let edits = self.fix.iter_mut().flat_map(|fix| &mut fix.edits);
         let related = self.related.iter_mut().map(|related| &mut related.path);
-        related.chain(edits.map(|edit| &mut edit.path))
+        related.chain(self.fix.iter_mut().flat_map(|fix| Arc::make_mut(fix).paths_mut()))
     }
 }
 
@@ -74,6 +49,13 @@ impl Finding {
     pub fn within(mut self, range: Option<FileRange>) -> Self {
         self.details.range = range;
         self
+    }
+
+    pub fn add_postscript_to_hint(&mut self) {
+        if let Some(postscript) = self.details.postscript.take() {
+            let hint = self.hint.take().into_iter().chain([postscript]);
+            self.hint = Some(hint.collect::<Vec<_>>().join("\n"));
+        }
     }
 
     pub fn related(mut self, places: impl IntoIterator<Item = Related>) -> Self {

@@ -2,6 +2,7 @@
 //! findings too.
 
 mod details;
+mod fix;
 mod known;
 mod listing;
 mod render;
@@ -13,7 +14,8 @@ use serde::{Deserialize, Serialize};
 use crate::text::format::printable;
 use crate::text::{Problem, Source, Span};
 
-pub use details::{Details, Fix, Related, Safety, TextEdit, with_details};
+pub use details::{Details, Related, with_details};
+pub use fix::{FileMove, Fix, Safety, TextEdit, share};
 pub use known::{Known, Matching, match_up};
 pub use listing::listing;
 pub use render::render;

@@ -120,7 +120,9 @@ impl Packages {
             let is_there = || {
                 view.list_unfenced(folder).is_ok_and(|all| all.iter().any(|(one, _)| *one == part))
             };
-            if marks.iter().all(|(mark, _)| *mark != part) && is_there() && !view.exists(&part) {
+            let is_closed =
+                || matches!(view.list_where(&part, |_, _| false), Err(Error::Fenced { .. }));
+            if marks.iter().all(|(mark, _)| *mark != part) && is_there() && is_closed() {
                 self.unlisted.push((folder.to_owned(), format!("git ignores `{part}`")));
                 return false;
             }

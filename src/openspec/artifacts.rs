@@ -83,7 +83,7 @@ pub struct Instructions {
 #[derive(Serialize, JsonSchema)]
 pub struct Created {
     change: String,
-    path: String,
+    pub path: String,
     schema: String,
 }
 

@@ -5,10 +5,16 @@ pub mod archive;
 pub mod artifacts;
 pub mod audit;
 mod change;
+pub mod comparison;
+pub mod fix;
 #[cfg(any(test, fuzzing))]
 pub mod fuzz;
+pub mod mend;
 mod metadata;
+pub mod modify;
 mod parse;
+mod parts;
+pub mod rename;
 mod root;
 mod roots;
 mod schema;

@@ -96,7 +96,7 @@ fn no_project_makes_a_tool_panic() {
             validate::change(&tree, &change),
             audit::audit(
                 &tree,
-                audit::Options { only: None, after_validate: true, findings_only: false },
+                audit::Options { only: None, after_validate: true, findings_only: false, with_fixes: true },
             )
             .unwrap()
             .findings,

@@ -177,7 +177,7 @@ impl<'a> Tree<'a> {
             .clone()
     }
 
-    pub(super) fn page(&self, path: &str) -> Result<Option<Arc<MarkdownFile>>, Error> {
+    pub fn page(&self, path: &str) -> Result<Option<Arc<MarkdownFile>>, Error> {
         read_page(self.view, path)
     }
 

@@ -147,7 +147,12 @@ fn describe(view: &View) -> Vec<String> {
         Err(error) => vec![error.to_string()],
     };
     let check = || -> Result<_, Error> {
-        let options = audit::Options { only: None, after_validate: false, findings_only: false };
+        let options = audit::Options {
+            only: None,
+            after_validate: false,
+            findings_only: false,
+            with_fixes: true,
+        };
         let mut findings = Vec::new();
         for tree in Roots::find(view, &config)?.every()? {
             findings.extend(audit::audit(&tree, options)?.findings);

@@ -151,10 +151,11 @@ impl Redactor {
         self.redact_all(details.related.iter_mut().map(|related| &mut related.message));
         // A fix with a secret hidden in it would write the wrong text.
         details.fix.take_if(|fix| {
-            let mut texts = fix.edits.iter().map(|edit| &edit.text).chain([&fix.message]);
+            let texts = fix.edits.iter().map(|edit| &edit.text).chain([&fix.message]);
+            let mut texts = texts.chain(fix.paths());
             texts.any(|text| self.finds_secret_in(text))
         });
-        self.redact_all(details.paths_mut());
+        self.redact_all(details.related.iter_mut().map(|related| &mut related.path));
         if let Some(excerpt) = excerpt
             && let Cow::Owned(line) = self.redacted(&excerpt.line)
         {

@@ -16,14 +16,15 @@ use crate::text::encoding::with_lf;
 use crate::text::format::{is_unprintable, shorten, slug};
 use crate::text::inert::{inert_link_text, inert_markdown};
 use crate::text::schema::Schema;
+use crate::text::{color, format::suggest};
 use crate::text::{diff, pattern, tokens, yaml};
 use crate::workspace::{self, path};
 
 #[rustfmt::skip]
-pub const FILTERS: [&str; 68] = [
+pub const FILTERS: [&str; 69] = [
     "read", "diff", "flatten", "product", "from_json", "from_yaml", "to_yaml", "regex_match",
     "regex_find_all", "regex_replace", "regex_split", "relative_to", "slug", "md_cell", "chunks",
-    "pack", "fit", "md_text", "positions",
+    "pack", "fit", "md_text", "positions", "color",
     // MiniJinja's built-in filters, which it has no API to list.
     "abs", "attr", "batch", "bool", "capitalize", "chain", "count", "d", "default", "dictsort", "e",
     "escape", "first", "float", "format", "groupby", "indent", "int", "items", "join", "last",
@@ -62,6 +63,7 @@ pub fn install(environment: &mut Environment) {
     environment.add_filter("slug", to_slug);
     environment.add_filter("md_cell", md_cell);
     environment.add_filter("md_text", md_text);
+    environment.add_filter("color", colored);
     environment.add_filter("chunks", chunks);
     add_bounded_filter(environment, "pack", Value::from_function(pack));
     environment.add_filter("fit", fit);
@@ -297,6 +299,12 @@ fn md_text(value: &Value, options: Kwargs) -> Result<String, Error> {
         text.len() + 5 * text.matches(|c| c == '<' || is_unprintable(c)).count(),
     )?;
     Ok(if is_link { inert_link_text(&text) } else { inert_markdown(&text) })
+}
+
+fn colored(value: &Value, name: &str) -> Result<String, Error> {
+    let unknown =
+        || invalid(format!("there is no colour `{name}`; {}", suggest(name, color::names())));
+    color::marked(&text(value)?, name).ok_or_else(unknown)
 }
 
 fn chunks(state: &State, text: &str, limit: usize) -> Result<Vec<Value>, Error> {

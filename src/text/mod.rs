@@ -3,6 +3,7 @@
 
 #[cfg(test)]
 pub mod arbitrary;
+pub mod color;
 pub mod date;
 pub mod diff;
 pub mod encoding;
@@ -20,6 +21,7 @@ pub mod schema;
 pub mod similarity;
 mod source;
 pub mod tokens;
+pub mod word_edits;
 pub mod yaml;
 
 pub use hash::ContentHash;

@@ -1,10 +1,11 @@
 //! Source text, positions in it, and problems at those positions.
 
 use std::ops::Range;
+use std::sync::OnceLock;
 
-use super::LineIndex;
 use super::encoding::{Decoded, SavedOffsets};
 use super::position::{FileRange, Position};
+use super::{ContentHash, LineIndex};
 
 /// Byte offsets into a [`Source`].
 pub type Span = Range<usize>;
@@ -15,18 +16,38 @@ pub struct Source {
     pub path: String,
     pub text: String,
     pub lines: LineIndex,
+    /// Whether most lines of the file end in CRLF. Those of `text` never do.
+    pub uses_crlf: bool,
     saved: SavedOffsets,
+    hash: OnceLock<ContentHash>,
 }
 
 impl Source {
     /// For text that is not decoded from a file.
     pub fn new(path: impl Into<String>, text: impl Into<String>) -> Self {
         let text = text.into();
-        Self { path: path.into(), lines: LineIndex::new(&text), text, saved: Default::default() }
+        Self { path: path.into(), lines: LineIndex::new(&text), text, ..Self::default() }
     }
 
     pub fn decoded(path: &str, decoded: Decoded) -> Self {
-        Self { saved: decoded.saved, ..Self::new(path, decoded.text) }
+        let uses_crlf = decoded.is_mostly_crlf();
+        Self { saved: decoded.saved, uses_crlf, ..Self::new(path, decoded.text) }
+    }
+
+    pub fn hash(&self) -> ContentHash {
+        *self.hash.get_or_init(|| ContentHash::of(&self.text))
+    }
+
+    /// The reverse of [`Source::range`]. None if the text has no such places.
+    pub fn span(&self, range: &FileRange) -> Option<Span> {
+        let offset_of = |position: Position| {
+            let index = position.line.checked_sub(1).filter(|index| *index < self.lines.count())?;
+            let line = self.lines.span(index..index + 1);
+            let starts = self.text[line.clone()].char_indices().map(|(at, _)| line.start + at);
+            let offset = starts.chain([line.end]).nth(position.column.checked_sub(1)?)?;
+            (self.position(offset) == position).then_some(offset)
+        };
+        Some(offset_of(range.start)?..offset_of(range.end)?)
     }
 
     /// The line that holds `offset`, counted from 1.

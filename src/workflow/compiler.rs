@@ -222,6 +222,8 @@ impl<'a> Compiler<'a> {
         let outputs = document.entries("outputs").iter();
         let outputs = outputs.map(|one| (one.key.clone(), unit.data(&one.value, &scope))).collect();
         let summary = document.root.get("summary").map(|node| unit.data(node, &scope));
+        let print = ["text", "markdown"]
+            .map(|format| Some(unit.data(document.root.get("print")?.get(format)?, &scope)));
         if !document.is_sound || self.findings.len() != findings_before {
             return None;
         }
@@ -234,6 +236,7 @@ impl<'a> Compiler<'a> {
             graph,
             outputs,
             summary,
+            print,
             spec: document.spec.clone(),
         }))
     }

@@ -33,6 +33,19 @@ pub struct WorkflowFile {
     /// A template for a few words on what the run covered, for the run's last line.
     #[expect(dead_code, reason = "compiled from the tree, which has its position")]
     pub summary: Option<String>,
+    /// What `specloom run` prints in the place of the outputs.
+    #[expect(dead_code, reason = "compiled from the tree, which has its position")]
+    pub print: Option<PrintFile>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+#[expect(dead_code, reason = "compiled from the tree, which has its position")]
+pub struct PrintFile {
+    /// A template for the terminal.
+    text: Option<String>,
+    /// A template for `--format markdown`.
+    markdown: Option<String>,
 }
 
 /// A step has either `tool` or `llm`.

@@ -12,7 +12,7 @@ use crate::agent::ModelRules;
 use crate::event::ToolSpec;
 use crate::template::{Data, Template, Uses};
 use crate::text::Source;
-use crate::tools::builtin;
+use crate::tools::{Tool, builtin};
 
 /// A workflow that has passed every compile-time check.
 pub struct Plan {
@@ -25,6 +25,8 @@ pub struct Plan {
     pub graph: DiGraph<Step, Edge>,
     pub outputs: Vec<(String, Data)>,
     pub summary: Option<Data>,
+    /// The templates of `print`: for text, and for Markdown.
+    pub print: [Option<Data>; 2],
     /// The workflow as a tool.
     pub spec: Arc<ToolSpec>,
 }
@@ -108,7 +110,8 @@ impl Plan {
         for step in self.graph.node_weights() {
             uses.add(&step.uses());
         }
-        for data in self.outputs.iter().map(|(_, data)| data).chain(&self.summary) {
+        let shown = self.print.iter().flatten().chain(&self.summary);
+        for data in self.outputs.iter().map(|(_, data)| data).chain(shown) {
             uses.add(&data.uses());
         }
         uses
@@ -181,5 +184,20 @@ impl Step {
             Action::Tool { name, .. } => name.strip_prefix("workflow."),
             Action::Model(_) => None,
         }
+    }
+}
+
+impl Step {
+    /// Whether running the step on other files is free, and tells what those files alone give. A
+    /// called workflow's steps are judged one by one.
+    pub fn depends_only_on_files(&self) -> bool {
+        let Action::Tool { name, .. } = &self.action else { return false };
+        let is_local = builtin::find(name).is_some_and(|tool| !tool.spec().access.is_external());
+        // A search may pay for embeddings.
+        let looks_further =
+            name.starts_with("git.") || name == "context.search" || name == "context.pack";
+        self.once.is_none()
+            && self.generates.is_none()
+            && (name.starts_with("workflow.") || is_local && !looks_further)
     }
 }

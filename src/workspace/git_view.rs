@@ -25,6 +25,7 @@ impl View {
 
     /// Every changed file, whatever the fence says. A watcher listens for those that are `of_interest`.
     pub fn compare(&self, scope: &Scope, of_interest: &Globs) -> Result<Comparison, String> {
+        self.refuse_revision()?;
         let compared = scope.compare(self.root());
         if self.workspace.disk.watch_set.is_some() {
             // So that their folders are listened to. What fails here fails when it is read.
@@ -54,6 +55,21 @@ impl View {
             ProjectFs::open(root).map_err(|cause| cause.to_string())?.at_revision(revision)?;
         let fence = self.workspace.fence.clone();
         Ok(self.cancelled_alike(&Workspace::new(Arc::new(disk), fence, WriteTarget::InMemory)))
+    }
+
+    /// The project as the last commit has it, or the merge base under `--since`.
+    pub fn at_base(&self) -> Result<Self, String> {
+        self.refuse_revision()?;
+        let root = self.repository();
+        git::commit_of(root, "HEAD").ok_or("there is no commit here to compare with")?;
+        self.at_revision(&self.scope().base(root)?)
+    }
+
+    fn refuse_revision(&self) -> Result<(), String> {
+        match self.workspace.disk.is_revision {
+            true => Err("these files are a commit's, so there are no changes to look at".into()),
+            false => Ok(()),
+        }
     }
 
     /// The changes to the files that are `wanted` and may be read. A file that was moved in from

@@ -60,7 +60,7 @@ pub use path_policy::{PathPolicy, WriteRules};
 pub use project_fs::ProjectFs;
 pub use read_set::{ReadSet, Seen};
 pub use read_task::ReadTask;
-pub use transaction::{ConflictCheck, Transaction};
+pub use transaction::{ConflictCheck, FixBatch, Transaction, Unapplied};
 pub use unrecorded::has_unrecorded_writes;
 pub use view::{Author, View};
 pub use watch_set::{Difference, WatchSet};

@@ -28,6 +28,8 @@ pub struct ProjectFs {
     /// Git's index, if this is a sparse checkout and so is partly read from that.
     sparse_index: Option<PathBuf>,
     scope: Scope,
+    /// Whether the files are those of a commit.
+    pub(super) is_revision: bool,
     /// Kept only for a watcher.
     pub(super) watch_set: Option<Arc<WatchSet>>,
     pub(super) facts: Arc<FactCache>,
@@ -52,6 +54,7 @@ impl ProjectFs {
             dir,
             sparse_index: sparse.map(|settings| settings.index_file()),
             scope: Scope::default(),
+            is_revision: false,
             watch_set: None,
             facts: Arc::default(),
             sources: Mutex::default(),
@@ -97,6 +100,7 @@ impl ProjectFs {
             files: Box::new(Folder(self.dir.try_clone()?)),
             sparse_index: None,
             scope: Scope::default(),
+            is_revision: false,
             watch_set: Some(watch_set.clone()),
             facts: self.facts.clone(),
             sources: Mutex::default(),

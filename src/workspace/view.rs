@@ -70,6 +70,14 @@ impl View {
         Result::clone(&source).map_err(|cause| Error::NotText { path: path.into(), cause })
     }
 
+    /// Like [`View::source`], with an empty text for a file that does not exist.
+    pub fn source_or_empty(&self, path: &str) -> Result<Arc<Source>, Error> {
+        match self.source(path) {
+            Err(Error::NotFound(_)) => Ok(Arc::new(Source::new(path, ""))),
+            read => read,
+        }
+    }
+
     /// Reads a file, which counts as read only if a model will be `shown_whole` of it.
     pub fn read_text_if(
         &self,

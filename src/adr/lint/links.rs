@@ -1,6 +1,7 @@
 //! Checks a record for relative links that lead nowhere.
 
 use crate::adr::links;
+use crate::adr::markup::Link;
 use crate::adr::record::Record;
 use crate::finding::Finding;
 use crate::finding::rules::adr as rules;
@@ -9,10 +10,7 @@ use crate::workspace::{Error, View, path};
 
 /// One finding for all of a record's dead links, as they tend to share a cause.
 pub fn check(view: &View, record: &Record) -> Option<Finding> {
-    // `/x` may be a route of the site that records are published on, and `@x` names a person.
-    let targets =
-        record.document.targets.iter().filter(|link| !link.target.starts_with(['/', '@']));
-    let targets: Vec<_> = targets.filter(|link| is_dead(view, record, &link.target)).collect();
+    let targets = dead_links(view, record);
     let line = record.document.line_of(targets.first()?.whole.start);
     let mut dead: Vec<String> = targets.iter().map(|link| links::file_of(&link.target)).collect();
     dead.sort_unstable();
@@ -26,6 +24,13 @@ pub fn check(view: &View, record: &Record) -> Option<Finding> {
     hints.dedup();
     let finding = rules::DEAD_LINK.finding(message).at(&record.path, Some(line));
     Some(finding.about(&dead.join(",")).hint(hints.join("; ")))
+}
+
+pub fn dead_links<'a>(view: &View, record: &'a Record) -> Vec<&'a Link> {
+    // `/x` may be a route of the site that records are published on, and `@x` names a person.
+    let targets =
+        record.document.targets.iter().filter(|link| !link.target.starts_with(['/', '@']));
+    targets.filter(|link| is_dead(view, record, &link.target)).collect()
 }
 
 /// True only if the file is known to be missing. A file that git ignores, or that the path policy

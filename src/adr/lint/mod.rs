@@ -1,7 +1,9 @@
 //! Checks on a project's records. Every rule is run; those that are off are dropped when reported.
 
 pub(super) mod content;
+mod fixes;
 mod folder;
+mod index;
 mod links;
 pub(super) mod style;
 mod supersession;
@@ -15,6 +17,7 @@ use crate::finding::rules::adr as rules;
 use crate::text::markdown::conflict;
 use crate::workspace::View;
 
+pub use fixes::add as add_fixes;
 pub use unread::unread_folders;
 
 pub fn lint(view: &View, log: &Log) -> Vec<Finding> {
@@ -29,6 +32,7 @@ pub fn lint(view: &View, log: &Log) -> Vec<Finding> {
     findings.extend(unread::check(log));
     findings.extend(unwritten::check(log));
     findings.extend(folder::check(log));
+    findings.extend(index::check(log));
     let in_cycles = lookup::in_cycles(&log.found.records);
     for record in log.records().filter(|record| record.unreadable.is_none()) {
         findings.extend(supersession::check(view, log, record, &in_cycles));

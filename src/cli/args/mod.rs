@@ -23,9 +23,27 @@ Exit status:
   3    a step failed
   130  interrupted";
 
+const HELP: &str = "\
+{about}
+
+Everyday jobs:
+  specloom check                Check the specs, changes and decision records
+  specloom check --fix          Mend what is found; --dry-run shows the diff
+  specloom new ID               Start a change
+  specloom diff change=ID       Show what a change does, word by word
+  specloom archive ID           Merge a finished change into the specs
+  specloom status               Show how far each change has got
+  specloom hook install         Check each commit for new faults
+
+`specloom NAME` is short for `specloom run NAME`, and `specloom list` names every workflow.
+
+{usage-heading} {usage}
+
+{all-args}{after-help}";
+
 /// Run YAML workflows of tools and models over a repository's specs and decision records
 #[derive(Parser)]
-#[command(name = "specloom", version, after_help = EXIT_STATUSES)]
+#[command(name = "specloom", version, help_template = HELP, after_help = EXIT_STATUSES)]
 pub struct Cli {
     #[command(subcommand)]
     pub command: Command,
@@ -88,6 +106,12 @@ pub enum Command {
     Doctor(DoctorArgs),
     /// Print a completion script for a shell
     Completions(CompletionsArgs),
+    /// Print what the last word may be completed to. The completion scripts call this
+    #[command(name = "__complete", hide = true)]
+    Complete {
+        #[arg(last = true)]
+        words: Vec<String>,
+    },
 }
 
 impl Command {
@@ -140,7 +164,7 @@ pub struct PruneArgs {
 
 #[derive(Subcommand)]
 pub enum HookCommand {
-    /// Have each commit run `specloom run --staged`
+    /// Have each commit run `specloom run --staged --new`
     Install(HookArgs),
     /// Undo `hook install`
     Uninstall,
@@ -148,7 +172,10 @@ pub enum HookCommand {
 
 #[derive(Args)]
 pub struct HookArgs {
-    /// A workflow, inputs and flags, as for `run`
+    /// Fail on old findings too
+    #[arg(long)]
+    pub all: bool,
+    /// Workflows, each followed by its inputs and flags, as for `run`
     #[arg(value_name = "RUN_ARGS", trailing_var_arg = true, allow_hyphen_values = true)]
     pub words: Vec<String>,
 }

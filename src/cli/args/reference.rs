@@ -16,7 +16,8 @@ statuses and JSON.
 fn the_reference_of_commands_is_current() {
     let cli = Cli::command();
     let mut page = format!("{INTRODUCTION}\n## Any command\n{}", arguments(&cli));
-    cli.get_subcommands().for_each(|command| describe(command, "specloom", &mut page));
+    let shown = cli.get_subcommands().filter(|command| !command.is_hide_set());
+    shown.for_each(|command| describe(command, "specloom", &mut page));
     assert_current("docs/reference/commands.md", &page);
 }
 

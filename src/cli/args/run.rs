@@ -9,7 +9,7 @@ use serde_json::{Map, Value};
 use super::Format;
 use crate::answers::OnMiss;
 use crate::engine::{BaselineUse, Mode, Options};
-use crate::finding::Level;
+use crate::finding::{Finding, Level, Safety};
 use crate::workspace::git::Scope;
 
 const DEFAULT_WORKFLOW: &str = "check";
@@ -23,8 +23,17 @@ pub struct RunArgs {
     #[arg(long)]
     pub staged: bool,
     /// Accept what this run finds, so that later runs fail only on what is new
-    #[arg(long, conflicts_with_all = ["staged", "dry_run", "check", "no_baseline"])]
+    #[arg(long, conflicts_with_all = ["staged", "dry_run", "check", "no_baseline", "fix", "unsafe_fixes", "new"])]
     update_baseline: bool,
+    /// Apply the safe fixes of what is found, and report what is left
+    #[arg(long)]
+    fix: bool,
+    /// Also apply the fixes that guess at what was meant; implies --fix
+    #[arg(long)]
+    unsafe_fixes: bool,
+    /// Report only findings that the last commit, or the merge base of --since, does not have
+    #[arg(long)]
+    new: bool,
     /// How to print the result
     #[arg(long, default_value = "text")]
     pub format: ReportFormat,
@@ -49,7 +58,7 @@ pub struct WatchArgs {
 pub struct WorkflowArgs {
     /// A workflow's name, or the path of its file [default: check]
     workflow: Option<String>,
-    /// Inputs, each read by its type
+    /// Inputs, each read by its type; a word without a name fills the next required one
     #[arg(value_name = "NAME=VALUE")]
     values: Vec<String>,
     /// Read inputs from a JSON or YAML file; NAME=VALUE wins over it
@@ -136,6 +145,7 @@ pub enum ReportFormat {
     Sarif,
     Github,
     Junit,
+    Markdown,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -167,6 +177,12 @@ impl WorkflowArgs {
         self.workflow.iter().filter(|word| word.contains('=')).chain(&self.values)
     }
 
+    /// The words that have no `NAME=`, and those that have. A name holds no space.
+    pub fn bare_and_named(&self) -> (Vec<&String>, Vec<&String>) {
+        self.values()
+            .partition(|word| word.split_once('=').is_none_or(|(name, _)| name.contains(' ')))
+    }
+
     /// The `NAME=VALUE` words as text, for use before the workflow has said what their types are.
     /// The first word for a name wins.
     pub fn untyped_inputs(&self) -> Map<String, Value> {
@@ -182,7 +198,20 @@ impl RunArgs {
     pub fn options(&self) -> Options {
         let options = self.job.options();
         let baseline = if self.update_baseline { BaselineUse::Update } else { options.baseline };
-        Options { mode: options.mode.with_check(self.staged), baseline, ..options }
+        let fix =
+            if self.unsafe_fixes { Some(Safety::Unsafe) } else { self.fix.then_some(Safety::Safe) };
+        let mode = options.mode.with_check(self.staged);
+        Options { mode, baseline, only_new: self.new, with_fixes: true, fix, ..options }
+    }
+
+    pub fn check(&self) -> Result<(), Finding> {
+        if self.staged && (self.fix || self.unsafe_fixes) {
+            let message = "`--fix` cannot go with `--staged`, which reads git's index: the files that \
+                           it would write may hold edits that are not staged";
+            let hint = "run it without `--staged`, and then `git add` the result";
+            return Err(Finding::error("usage/arguments", message).hint(hint));
+        }
+        Ok(())
     }
 }
 

@@ -3,12 +3,15 @@
 
 mod github;
 mod junit;
+mod markdown;
 mod sarif;
 
+use std::cmp::Reverse;
 use std::path::Path;
 
 use super::args::ReportFormat;
-use super::console;
+use super::progress::Detail;
+use super::{console, results};
 use crate::engine::{Options, Report, RunStatus};
 use crate::event::Status;
 use crate::finding::{Finding, Level};
@@ -25,12 +28,24 @@ struct ReportView<'a> {
     fail_on: Level,
 }
 
-pub fn print(format: ReportFormat, report: &Report, options: &Options, root: &Path) {
+pub fn print(
+    format: ReportFormat,
+    report: &Report,
+    options: &Options,
+    root: &Path,
+    detail: Detail,
+) {
     let outcome = || ReportView::of(report, options, &git::prefix(root));
+    let for_people = || {
+        let (mut outcome, least) = (outcome(), results::least_shown(options, detail));
+        outcome.findings.retain(|finding| finding.level >= least);
+        outcome
+    };
     match format {
         ReportFormat::Text | ReportFormat::Json => console::json(report),
         ReportFormat::Sarif => console::json(&sarif::log(&outcome())),
-        ReportFormat::Github => github::print(&outcome()),
+        ReportFormat::Github => github::print(&for_people()),
+        ReportFormat::Markdown => console::verbatim(&markdown::document(&for_people())),
         ReportFormat::Junit => console::verbatim(&junit::document(&outcome())),
     }
 }
@@ -74,6 +89,13 @@ impl<'a> ReportView<'a> {
             RunStatus::Ok | RunStatus::Findings => Vec::new(),
         };
         Self { report, findings, faults, fail_on: options.fail_on }
+    }
+
+    /// The faults and the findings, the gravest first.
+    fn by_level(&self) -> Vec<&Finding> {
+        let mut all: Vec<&Finding> = self.faults.iter().chain(&self.findings).collect();
+        all.sort_by_key(|finding| Reverse(finding.level));
+        all
     }
 
     /// The id of each skipped step, with the reason.

@@ -27,7 +27,8 @@ pub(super) fn log(outcome: &ReportView) -> Value {
         if !details.related.is_empty() {
             result["relatedLocations"] = details.related.iter().enumerate().map(related).collect();
         }
-        if let Some(suggested) = &details.fix {
+        // SARIF has no way to say that a file moves.
+        if let Some(suggested) = details.fix.as_ref().filter(|fix| fix.moves.is_empty()) {
             result["fixes"] = json!([fix(suggested)]);
         }
         let fingerprint = format!("{}:{occurrence}", Key::of(&finding.key));

@@ -1,15 +1,14 @@
+mod jobs;
 mod script;
 
 use std::fs;
 use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 
-use clap::Parser;
-
-use super::args::{Cli, Command, HookCommand};
+use super::args::HookCommand;
 use super::console::{self, plain};
-use super::session::{Session, sound};
-use super::{Exit, Invalid, job};
+use super::session::Session;
+use super::{Exit, Invalid};
 use crate::engine::real_path;
 use crate::finding::Finding;
 use crate::storage::Draft;
@@ -39,13 +38,14 @@ pub fn hook(session: &Session, command: &HookCommand) -> Result<Exit, Invalid> {
     let root = if has_block { &package } else { &session.root };
     let hooks = HOOKS.iter().map(|name| Hook::find(root, name));
     let hooks = hooks.collect::<Result<Vec<_>, _>>().map_err(refusal)?;
+    let mut jobs = Vec::new();
     if let HookCommand::Install(arguments) = command {
-        check_words(session, &arguments.words)?;
+        jobs = jobs::of(session, arguments)?;
         hooks.iter().try_for_each(Hook::check_unmanaged)?;
     }
     for hook in hooks {
         let done = match command {
-            HookCommand::Install(arguments) => hook.install(&arguments.words),
+            HookCommand::Install(_) => hook.install(&jobs),
             HookCommand::Uninstall => hook.uninstall(),
         };
         let shown = hook.file.strip_prefix(&session.root).unwrap_or(&hook.file).display();
@@ -68,26 +68,6 @@ pub fn is_installed(root: &Path) -> bool {
     let configs = configs.filter_map(|name| fs::read_to_string(git::top(root)?.join(name)).ok());
     let text = if script::manager(script).is_some() { configs.collect() } else { script.clone() };
     hook.block.replaced(script, "").is_some() || script::runs_specloom(&text, &hook.block.folder)
-}
-
-/// A mistake in them would otherwise first show at a commit.
-fn check_words(session: &Session, words: &[String]) -> Result<(), Invalid> {
-    let line = ["specloom", "--quiet", "run", "--staged"]
-        .into_iter()
-        .chain(words.iter().map(String::as_str));
-    let parsed = Cli::try_parse_from(line).map_err(|error| {
-        let message = error.to_string();
-        let first = message.lines().next().unwrap_or_default().trim_start_matches("error: ");
-        refusal(first).hint("the hook runs `specloom --quiet run --staged` with these words")
-    })?;
-    let Command::Run(arguments) = parsed.command else { return Ok(()) };
-    let workflow = &arguments.job.workflow;
-    let targets = [session.target(workflow.written())?];
-    let plans = sound(session.open(Some(&arguments.job.flags), &targets)?.compile(&targets))?.plans;
-    let resolved = plans[0].inputs.resolve(&job::inputs(session, workflow, &plans[0])?);
-    let wrong =
-        |(message, hint): (String, String)| Finding::error("usage/input", message).hint(hint);
-    resolved.map(drop).map_err(|errors| Invalid(errors.into_iter().map(wrong).collect()))
 }
 
 impl Hook {
@@ -133,10 +113,10 @@ impl Hook {
     fn check_unmanaged(&self) -> Result<(), Finding> {
         let Some(manager) = self.script.as_deref().and_then(script::manager) else { return Ok(()) };
         let hint = match manager {
-            "lefthook" => "add a command that runs `specloom run --staged` to lefthook.yml",
+            "lefthook" => "add a command that runs `specloom run --staged --new` to lefthook.yml",
             _ => {
                 "add this under `repos` in .pre-commit-config.yaml:\n- repo: local\n  hooks:\n    \
-                  - { id: specloom, name: specloom, entry: specloom run --staged, language: system, \
+                  - { id: specloom, name: specloom, entry: specloom run --staged --new, language: system, \
                   pass_filenames: false, always_run: true }"
             }
         };
@@ -153,8 +133,8 @@ impl Hook {
         self.file.with_extension(EARLIER)
     }
 
-    fn install(&self, words: &[String]) -> io::Result<&'static str> {
-        let block = self.block.text(words);
+    fn install(&self, jobs: &[Vec<String>]) -> io::Result<&'static str> {
+        let block = self.block.text(jobs);
         let Some(script) = &self.script else {
             return self.write(&script::new(&block)).map(|()| "installed");
         };

@@ -25,15 +25,14 @@ impl Block {
         [">>>", "<<<"].map(|arrows| format!("# {arrows} specloom {}\n", self.label.escape_debug()))
     }
 
-    /// The block's text, with its markers. `words` are the arguments after `run --staged`.
-    pub fn text(&self, words: &[String]) -> String {
+    /// The block's text, with its markers. Each job is the arguments after `run --staged`.
+    pub fn text(&self, jobs: &[Vec<String>]) -> String {
         // A desktop git client often has a shorter PATH.
         let program = self.fallback.as_deref().map_or_else(
             || "specloom".to_owned(),
             |path| format!("\"$(command -v specloom || echo {})\"", shell_quoted(path)),
         );
         let folder = shell_quoted(&format!("./{}", self.folder));
-        let words: String = words.iter().map(|word| format!(" {}", shell_quoted(word))).collect();
         let ours = self.repository.as_deref().map(|repository| {
             format!(
                 "[ ! \"$(git rev-parse --git-common-dir)\" -ef {} ] || ",
@@ -49,7 +48,12 @@ impl Block {
             .then(|| format!("{{ [ ! -d {folder} ] && echo {absent} \"$0\" >&2; }} || "));
         let guards: String = ours.into_iter().chain(present).collect();
         let [start, end] = self.markers();
-        format!("{start}{guards}{program} -C {folder} --quiet run --staged{words} || exit\n{end}")
+        let lines = jobs.iter().map(|words| {
+            let words: String =
+                words.iter().map(|word| format!(" {}", shell_quoted(word))).collect();
+            format!("{guards}{program} -C {folder} --quiet run --staged{words} || exit\n")
+        });
+        [start].into_iter().chain(lines).chain([end]).collect()
     }
 
     /// `script` with this block replaced by `text`, or `None` if the script does not have the

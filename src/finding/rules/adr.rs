@@ -101,6 +101,18 @@ super::rules! {
         ],
         fix: "Add the record to the list.",
     }
+    OUTDATED_INDEX = "adr/outdated-index", Warning {
+        meaning: "The Status column of a README or index gives a record another status than the \
+            record does.",
+        reason: "Readers who go by the list will follow a decision that no longer holds, or miss one \
+            that does.",
+        example: "The record has been accepted since it was listed.",
+        files: [
+            "docs/adr/README.md" => "| Record | Status |\n|---|---|\n| [Use SQLite](0001-use-sqlite.md) | Proposed |\n",
+            FIRST_RECORD => "# 1. Use SQLite\nStatus: Accepted\n",
+        ],
+        fix: "Correct the list, or the record.",
+    }
     FRONT_MATTER = "adr/front-matter", Warning {
         meaning: "A record's front matter lacks its opening `---`, or is not YAML.",
         reason: "specloom still reads it, but other tools do not.",

@@ -103,9 +103,25 @@ impl BaseFile {
         insert(&mut self.confirmed, spec, name, confirmations);
     }
 
+    /// Keeps what is stored of one requirement under its new name. Returns whether there was anything.
+    pub fn rename_requirement(&mut self, spec: &str, from: &str, to: &str) -> bool {
+        rename(self.specs.get_mut(spec), from, to)
+            | rename(self.guessed.get_mut(spec), from, to)
+            | rename(self.confirmed.get_mut(spec), from, to)
+    }
+
+    pub fn rename_spec(&mut self, from: &str, to: &str) -> bool {
+        rename(Some(&mut self.specs), from, to)
+            | rename(Some(&mut self.guessed), from, to)
+            | rename(Some(&mut self.confirmed), from, to)
+    }
+
     pub fn save(&self, transaction: &Transaction, change: &Change) -> Result<(), Error> {
-        let text = serde_json::to_string_pretty(self).map_err(|error| error.to_string())?;
-        Ok(transaction.put_bytes(&change.path(RECORD), Some(format!("{text}\n").as_bytes()))?)
+        Ok(transaction.put_bytes(&change.path(RECORD), Some(self.to_text().as_bytes()))?)
+    }
+
+    pub fn to_text(&self) -> String {
+        serde_json::to_string_pretty(self).expect("maps with text keys are valid JSON") + "\n"
     }
 }
 
@@ -115,6 +131,11 @@ fn lookup<'a, T>(table: &'a ByRequirement<T>, spec: &str, name: &str) -> Option<
 
 fn insert<T>(table: &mut ByRequirement<T>, spec: &str, name: &str, value: T) {
     table.entry(spec.to_owned()).or_default().insert(name.to_owned(), value);
+}
+
+fn rename<T>(table: Option<&mut BTreeMap<String, T>>, from: &str, to: &str) -> bool {
+    let Some(table) = table else { return false };
+    table.remove(from).map(|value| table.insert(to.to_owned(), value)).is_some()
 }
 
 fn remove<T>(table: &mut ByRequirement<T>, spec: &str, name: &str) {

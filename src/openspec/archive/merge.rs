@@ -244,7 +244,7 @@ impl Merge<'_> {
             // A name that differs only in case or spacing can mean no other requirement.
             let safety = if lookalike.is_some() { Safety::Safe } else { Safety::Unsafe };
             let edit = self.delta.page.replacement(line, name, near)?;
-            Some(Fix { message: format!("write \"{near}\""), safety, edits: vec![edit] })
+            Fix::new(safety, format!("write \"{near}\""), vec![edit]).map(Arc::new)
         });
         self.report(&audit::MISSING_REQUIREMENT, name, line, message, &hint).fix = fix;
     }

@@ -1,8 +1,9 @@
 //! Archiving: merges a change's deltas into the specs and moves its folder, in one transaction.
 
+mod all;
 mod archived;
 pub(super) mod base;
-mod base_file;
+pub(super) mod base_file;
 mod draft;
 pub(super) mod dry_run;
 pub(super) mod hazards;
@@ -28,6 +29,7 @@ use dry_run::{Assumed, MergeOutcome, Trial, destination, rehearse};
 use merge::Counts;
 use recording::{record_bases, record_replaced};
 
+pub use all::{ArchivedAll, archive_all};
 pub use recording::rebase;
 
 /// The refusals that the caller overrides.

@@ -14,7 +14,7 @@ use serde::Serialize;
 use super::archive::base::{Bases, unchecked_finding};
 use super::archive::dry_run::rehearse;
 use super::archive::hazards::spec_hazards;
-use super::{Change, Error, Tree, unread, validate};
+use super::{Change, Error, Tree, fix, unread, validate};
 use crate::finding::rules::{audit, openspec};
 use crate::finding::{self, Finding, Level};
 
@@ -55,6 +55,7 @@ pub struct Options<'a> {
     pub after_validate: bool,
     /// Leaves `Audit::changes` empty.
     pub findings_only: bool,
+    pub with_fixes: bool,
 }
 
 impl Options<'_> {
@@ -75,7 +76,7 @@ fn audit_among(
     bases: &Bases,
     options: Options,
 ) -> Result<Audit, Error> {
-    let Options { only, after_validate, findings_only } = options;
+    let Options { only, after_validate, findings_only, with_fixes } = options;
     let is_chosen = |change: &Change| options.is_chosen(change);
     let order = Order::of(tree, changes);
     let overlaps = order
@@ -120,6 +121,9 @@ fn audit_among(
         if after_validate && !refused_by.is_empty() {
             drop_repeats(tree, change, &mut found);
         }
+        if with_fixes {
+            fix::for_dry_run(tree, change, &trial.specs, bases, &mut found);
+        }
         findings.extend(found.into_iter().chain(unread).chain(order.findings(index)));
         findings.extend(finished(change, refused_by.is_empty() && !order.must_wait(index)));
         if findings_only {
@@ -133,6 +137,9 @@ fn audit_among(
         standings.push(Standing { id, folder, needs, overlaps, refused_by });
     }
     findings.extend(unchecked_finding(&unchecked));
+    if with_fixes {
+        fix::for_unread_files(tree, changes, &mut findings);
+    }
     finding::sort(&mut findings);
     Ok(Audit { changes: standings, findings })
 }

@@ -65,6 +65,16 @@ impl<'a> Keywords<'a> {
         format!("### {word}: {name}")
     }
 
+    pub fn scenario_header(self, name: &str) -> String {
+        let word = choices(&self.0.headings.scenario, "Scenario").next().unwrap_or_default();
+        format!("#### {word}: {name}")
+    }
+
+    /// Whether `title` starts with `Scenario:`.
+    pub fn is_scenario(self, title: &str) -> bool {
+        after_label(title, &self.0.headings.scenario, "Scenario").is_some()
+    }
+
     /// The name in `### Requirement: NAME`.
     pub fn header_name(self, line: &str) -> Option<&str> {
         let title = line.strip_prefix("###")?;
@@ -87,17 +97,23 @@ impl<'a> Keywords<'a> {
     }
 
     pub fn operation(self, title: &str) -> Option<Operation> {
+        let all = [Operation::Added, Operation::Modified, Operation::Removed, Operation::Renamed];
+        all.into_iter().find(|operation| self.titles(*operation).any(|word| same(title, word)))
+    }
+
+    /// The heading of a delta's section.
+    pub fn section_header(self, operation: Operation) -> String {
+        format!("## {}", self.titles(operation).next().unwrap_or_default())
+    }
+
+    fn titles(self, operation: Operation) -> impl Iterator<Item = &'a str> {
         let headings = &self.0.headings;
-        let sections = [
-            (Operation::Added, &headings.added, "ADDED Requirements"),
-            (Operation::Modified, &headings.modified, "MODIFIED Requirements"),
-            (Operation::Removed, &headings.removed, "REMOVED Requirements"),
-            (Operation::Renamed, &headings.renamed, "RENAMED Requirements"),
-        ];
-        let found = sections
-            .into_iter()
-            .find(|(_, own, english)| choices(own, english).any(|word| same(title, word)));
-        found.map(|(operation, ..)| operation)
+        match operation {
+            Operation::Added => choices(&headings.added, "ADDED Requirements"),
+            Operation::Modified => choices(&headings.modified, "MODIFIED Requirements"),
+            Operation::Removed => choices(&headings.removed, "REMOVED Requirements"),
+            Operation::Renamed => choices(&headings.renamed, "RENAMED Requirements"),
+        }
     }
 
     /// Whether `title` is a delta heading, allowing any white space between its words, as the check

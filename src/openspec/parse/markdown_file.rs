@@ -7,7 +7,7 @@ use crate::finding::rules::Rule;
 use crate::finding::{Finding, Related, TextEdit};
 use crate::text::encoding::{self, Decoded, Encoding};
 use crate::text::markdown::Fences;
-use crate::text::{FileRange, Source};
+use crate::text::{FileRange, Source, Span};
 use crate::workspace::Version;
 
 #[inline]
@@ -53,7 +53,8 @@ pub struct MarkdownFile {
     /// The line of a code fence that is never closed.
     pub unclosed_fence: Option<usize>,
     pub has_bom: bool,
-    pub uses_crlf: bool,
+    /// Whether a CR alone was taken for a line end, so that `text` is not what other readers get.
+    has_lone_cr: bool,
     /// Whether bytes that are not UTF-8 were replaced, as the OpenSpec CLI replaces them.
     pub is_damaged: bool,
     pub is_utf16: bool,
@@ -113,10 +114,10 @@ impl MarkdownFile {
 
     fn parse(path: &str, mut decoded: Decoded) -> Self {
         let has_bom = decoded.encoding == Encoding::Utf8Marked;
-        let uses_crlf = decoded.is_mostly_crlf();
         let is_damaged = decoded.first_damage.is_some();
         // The OpenSpec CLI takes a lone CR for a line end too.
-        if memchr::memchr(b'\r', decoded.text.as_bytes()).is_some() {
+        let has_lone_cr = memchr::memchr(b'\r', decoded.text.as_bytes()).is_some();
+        if has_lone_cr {
             decoded.text = decoded.text.replace('\r', "\n");
         }
         let source = Source::decoded(path, decoded);
@@ -150,7 +151,7 @@ impl MarkdownFile {
             next_mark,
             unclosed_fence,
             has_bom,
-            uses_crlf,
+            has_lone_cr,
             is_damaged,
             utf16_text: None,
         }
@@ -264,13 +265,38 @@ impl MarkdownFile {
         Some(Related { message: message.into(), path: self.path.clone(), range })
     }
 
+    /// The text to make edits for. None if it is not exactly what a file says.
+    pub fn editable(&self) -> Option<&Source> {
+        (self.is_saved && !self.is_damaged && !self.has_lone_cr).then_some(&*self.source)
+    }
+
+    /// The smallest edits that turn the file into `new`.
+    pub fn edits_to(&self, new: &str) -> Vec<TextEdit> {
+        self.editable().map(|source| TextEdit::between(source, new)).unwrap_or_default()
+    }
+
+    /// The bytes of one line, without its line end.
+    pub fn line_span(&self, line: usize) -> Span {
+        self.lines.span(line..line + 1)
+    }
+
+    /// The bytes of some lines, with their line ends.
+    pub fn whole_lines(&self, lines: Range<usize>) -> Span {
+        let start_of = |line| match self.all().contains(&line) {
+            true => self.line_span(line).start,
+            false => self.source.text.len(),
+        };
+        start_of(lines.start)..start_of(lines.end)
+    }
+
+    /// Where the last `text` on a line is.
+    pub fn find_on(&self, line: usize, text: &str) -> Option<Span> {
+        let start = self.line_span(line).start + self.line(line).rfind(text)?;
+        Some(start..start + text.len())
+    }
+
     /// The edit that replaces the last `old` on a line with `new`.
     pub fn replacement(&self, line: usize, old: &str, new: &str) -> Option<TextEdit> {
-        if !self.is_saved {
-            return None;
-        }
-        let start = self.lines.span(line..line + 1).start + self.line(line).rfind(old)?;
-        let range = self.range(start..start + old.len());
-        Some(TextEdit { path: self.path.clone(), range, text: new.to_owned() })
+        Some(TextEdit::new(self.editable()?, self.find_on(line, old)?, new))
     }
 }

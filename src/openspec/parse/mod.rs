@@ -11,6 +11,6 @@ mod tasks;
 pub use block::{Block, Requirement};
 pub use delta::{Delta, Operation, Rename};
 pub use keywords::Keywords;
-pub use markdown_file::{Heading, MarkdownFile, fold, length, trim, trim_end};
+pub use markdown_file::{Heading, MarkdownFile, fold, is_space, length, trim, trim_end};
 pub use spec::Spec;
 pub use tasks::{Task, TaskFile};

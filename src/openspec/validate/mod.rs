@@ -20,6 +20,7 @@ pub(super) use change::{misplaced_deltas, structure, wrapped_changes};
 pub(super) use spec::{
     PLACEHOLDER, purpose_fault, spec as parsed_spec, structure as spec_structure,
 };
+pub(super) use tasks::task_groups;
 
 /// The OpenSpec CLI's verdict. Pass the findings from before the project's `rules` change any
 /// level.

@@ -32,18 +32,24 @@ pub fn tasks(change: &Change) -> Vec<Finding> {
     change.task_files.iter().flat_map(numbering).collect()
 }
 
+/// Each numbered task of a numbered group: its line, its number and its group's number.
+pub fn task_groups(file: &TaskFile) -> Vec<(usize, &str, &str)> {
+    let mut tasks = file.tasks.iter().peekable();
+    let mut group = None;
+    let numbered = file.page.all().filter_map(|line| {
+        if let Some(title) = group_title(file.page.line(line)) {
+            group = group_number(title);
+        }
+        Some((line, tasks.next_if(|task| task.line == line)?.number()?, group?))
+    });
+    numbered.collect()
+}
+
 fn numbering(file: &TaskFile) -> Vec<Finding> {
     let page = &file.page;
     let mut findings = Vec::new();
     let mut seen = HashMap::new();
-    let mut tasks = file.tasks.iter().peekable();
-    let mut group = None;
-    for line in page.all() {
-        if let Some(title) = group_title(page.line(line)) {
-            group = group_number(title);
-        }
-        let number = tasks.next_if(|task| task.line == line).and_then(|task| task.number());
-        let (Some(number), Some(group)) = (number, group) else { continue };
+    for (line, number, group) in task_groups(file) {
         let wrong = |message: String| {
             page.finding(&rule::TASK_NUMBER, line, message).about(number).hint("renumber it")
         };

@@ -5,7 +5,7 @@ use serde_json::{Map, Value};
 use super::Builtin;
 use crate::adr::{self, Log, Status};
 use crate::event::Access;
-use crate::finding::rules::adr::{PASSED_OVER, UNREAD_FOLDER};
+use crate::finding::rules::adr::{OUTDATED_INDEX, PASSED_OVER, UNREAD_FOLDER};
 use crate::finding::{self, Finding};
 use crate::openspec::Roots;
 use crate::tools::{Failure, ToolContext};
@@ -135,6 +135,10 @@ impl Builtin for Lint {
             {
                 roots.sift(&mut findings);
             }
+            if call.with_fixes {
+                call.config.rules.apply(&mut findings);
+                adr::add_fixes(call.view, &log, &mut findings);
+            }
             finding::sort(&mut findings);
             for (path, why) in log.other_files() {
                 call.remark(format!("`{path}` is not a record: {why}"));
@@ -155,7 +159,8 @@ impl Builtin for Lint {
 
     fn reduce_to_released(Linted { findings, .. }: &mut Linted) -> bool {
         let before = findings.len();
-        findings.retain(|one| ![PASSED_OVER.name, UNREAD_FOLDER.name].contains(&&*one.rule));
+        let newer = [PASSED_OVER.name, UNREAD_FOLDER.name, OUTDATED_INDEX.name];
+        findings.retain(|one| !newer.contains(&&*one.rule));
         findings.len() < before
     }
 }

@@ -1,14 +1,16 @@
 use std::num::NonZeroUsize;
+use std::sync::Arc;
 
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::Value;
 
 use super::Builtin;
-use crate::finding::{Details, Finding, Findings, Fix, Level, Related};
+use super::house_fix::DraftFix;
+use crate::finding::{Details, Finding, Findings, Level, Related};
 use crate::text::FileRange;
 use crate::tools::{Failure, ToolContext};
-use crate::workspace::path;
+use crate::workspace::{View, path};
 
 /// Return `value`, so that a template's result has a name and is worked out once.
 #[derive(Deserialize, JsonSchema)]
@@ -77,15 +79,15 @@ struct Draft {
     /// Other places that explain it.
     related: Option<Vec<Related>>,
     /// Edits that would mend it.
-    fix: Option<Fix>,
+    fix: Option<DraftFix>,
 }
 
 impl Builtin for Report {
     const NAME: &'static str = "core.report";
     type Output = Findings;
 
-    async fn run(self, _: ToolContext<'_>) -> Result<Findings, Failure> {
-        let findings = self.findings.into_iter().map(Draft::complete);
+    async fn run(self, call: ToolContext<'_>) -> Result<Findings, Failure> {
+        let findings = self.findings.into_iter().map(|draft| draft.complete(call.view));
         Ok(Findings { findings: findings.collect::<Result<_, _>>().map_err(Failure::refused)? })
     }
 
@@ -95,7 +97,7 @@ impl Builtin for Report {
 }
 
 impl Draft {
-    fn complete(self) -> Result<Finding, String> {
+    fn complete(self, view: &View) -> Result<Finding, String> {
         let line = self.line.map(NonZeroUsize::get);
         if let Some(FileRange { start, .. }) = self.range {
             if self.path.is_none() {
@@ -105,11 +107,10 @@ impl Draft {
                 return Err("a finding's `range` must start on its `line`; leave `line` out".into());
             }
         }
-        if self.fix.as_ref().is_some_and(|fix| fix.edits.is_empty()) {
-            return Err("a `fix` needs at least one edit; leave it out if there is none".into());
-        }
+        let fix = self.fix.map(|fix| fix.complete(view, self.path.as_deref(), line)).transpose()?;
         let related = self.related.unwrap_or_default();
-        let mut details = Details { range: self.range, related, fix: self.fix, line: None };
+        let mut details =
+            Details { range: self.range, related, fix: fix.map(Arc::new), ..Details::default() };
         for written in details.paths_mut() {
             *written = path::normalize(written)?;
         }

@@ -13,9 +13,12 @@ mod fs_read;
 mod fs_write;
 mod git_changes;
 mod git_history;
+mod house_fix;
 mod http;
 mod max_bytes;
 mod openspec_check;
+mod openspec_diff;
+mod openspec_mend;
 mod openspec_read;
 mod openspec_roots;
 mod openspec_tick;
@@ -71,11 +74,15 @@ static ALL: LazyLock<Vec<Arc<Entry>>> = LazyLock::new(|| {
         entry::<git_history::Log>(),
         entry::<git_history::Show>(),
         entry::<openspec_write::Archive>(),
+        entry::<openspec_write::ArchiveAll>(),
         entry::<openspec_check::AuditChanges>(),
+        entry::<openspec_diff::Diff>(),
         entry::<openspec_read::ArtifactInstructions>(),
         entry::<openspec_read::List>(),
+        entry::<openspec_mend::Mend>(),
         entry::<openspec_write::New>(),
         entry::<openspec_write::Rebase>(),
+        entry::<openspec_write::Rename>(),
         entry::<openspec_read::Requirements>(),
         entry::<openspec_roots::ListRoots>(),
         entry::<openspec_read::ChangeStatus>(),
@@ -97,11 +104,15 @@ pub fn find(name: &str) -> Option<Arc<Entry>> {
 
 /// Tools that are newer than the first release. No pattern offers them to a model, as the tools that
 /// a request offers are part of its hash.
-const OFFERED_ONLY_BY_NAME: [&str; 4] = [
+const OFFERED_ONLY_BY_NAME: [&str; 8] = [
     context::Citations::NAME,
     context::Outline::NAME,
     openspec_roots::ListRoots::NAME,
     openspec_tick::Tick::NAME,
+    openspec_diff::Diff::NAME,
+    openspec_mend::Mend::NAME,
+    openspec_write::ArchiveAll::NAME,
+    openspec_write::Rename::NAME,
 ];
 
 pub fn is_offered_only_by_name(name: &str) -> bool {
@@ -110,7 +121,12 @@ pub fn is_offered_only_by_name(name: &str) -> bool {
 
 /// Arguments that a tool gained after its release. Steps may give them, and models are not shown them.
 /// Each is its tool, the JSON pointer to the `properties` that hold it, and its name.
-const STEP_ONLY_ARGUMENTS: [(&str, &str, &str); 5] = [
+const STEP_ONLY_ARGUMENTS: [(&str, &str, &str); 10] = [
+    ("workflow.check", "/properties", "change"),
+    ("workflow.check", "/properties", "spec"),
+    ("openspec.audit", "/properties", "spec"),
+    ("openspec.new", "/properties", "spec"),
+    ("openspec.new", "/properties", "modify"),
     ("openspec.list", "/properties", "every_root"),
     ("openspec.audit", "/properties", "findings_only"),
     ("core.report", FINDING_FIELDS, "range"),
@@ -119,7 +135,7 @@ const STEP_ONLY_ARGUMENTS: [(&str, &str, &str); 5] = [
 ];
 const FINDING_FIELDS: &str = "/properties/findings/items/properties";
 
-/// A tool as it is offered to a model, whose recorded answers depend on the schema that it saw.
+/// A built-in tool or a bundled workflow as it is offered to a model, whose recorded answers depend on the schema that it saw.
 pub fn spec_for_models(mut spec: Arc<ToolSpec>) -> Arc<ToolSpec> {
     for (tool, pointer, argument) in STEP_ONLY_ARGUMENTS {
         if spec.name == tool

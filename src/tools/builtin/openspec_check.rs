@@ -9,7 +9,7 @@ use super::openspec_roots::{chosen, keep_released_findings, keep_top_root, roots
 use crate::finding::rules::openspec::EMPTY_DELTA;
 use crate::finding::{self, Finding, Level};
 use crate::openspec::audit::{self, Audit};
-use crate::openspec::{self, Change, Tree, validate};
+use crate::openspec::{self, Change, Tree, fix, validate};
 use crate::tools::{Denial, Failure, ReadContext, ToolContext};
 
 impl From<openspec::Error> for Failure {
@@ -84,20 +84,20 @@ impl Builtin for Validate {
 impl Validate {
     fn validate(&self, call: ReadContext) -> Result<Verdicts, Failure> {
         let roots = roots(call)?;
-        let mut verdicts = Verdicts::default();
+        let (mut verdicts, with_fixes) = (Verdicts::default(), call.with_fixes);
         if let Some(id) = &self.change {
             let (tree, change) = roots.change(id)?;
-            verdicts.add(self.judge(&tree, std::slice::from_ref(&change), &[]));
+            verdicts.add(self.judge(&tree, std::slice::from_ref(&change), &[], with_fixes)?);
             keep_first_fault(&change, &mut verdicts.findings);
         }
         if let Some(id) = &self.spec {
             let (tree, name) = roots.spec(id)?;
-            verdicts.add(self.judge(&tree, &[], &[name]));
+            verdicts.add(self.judge(&tree, &[], &[name], with_fixes)?);
         }
         if self.change.is_none() && self.spec.is_none() {
             let trees = chosen(&roots, call)?;
             let of_roots = trees.par_iter().map(|tree| -> Result<_, Failure> {
-                Ok(self.judge(tree, &tree.changes()?, &tree.spec_names()?))
+                self.judge(tree, &tree.changes()?, &tree.spec_names()?, with_fixes)
             });
             for of_root in of_roots.collect::<Vec<_>>() {
                 verdicts.add(of_root?);
@@ -108,18 +108,35 @@ impl Validate {
         Ok(verdicts)
     }
 
-    fn judge(&self, tree: &Tree, changes: &[Arc<Change>], specs: &[String]) -> Verdicts {
-        let of_changes = changes
-            .par_iter()
-            .map(|change| (change.id.clone(), ItemType::Change, validate::change(tree, change)));
-        let of_specs = specs
-            .par_iter()
-            .map(|name| (tree.spec_id(name), ItemType::Spec, validate::spec(tree, name)));
+    fn judge(
+        &self,
+        tree: &Tree,
+        changes: &[Arc<Change>],
+        specs: &[String],
+        with_fixes: bool,
+    ) -> Result<Verdicts, Failure> {
+        let of_changes = changes.par_iter().map(|change| {
+            let mut found = validate::change(tree, change);
+            if with_fixes {
+                fix::for_change(tree, change, &mut found);
+            }
+            (change.id.clone(), ItemType::Change, found)
+        });
+        let of_specs = specs.par_iter().map(|name| {
+            let mut found = validate::spec(tree, name);
+            if with_fixes {
+                fix::for_spec(tree, name, &mut found);
+            }
+            (tree.spec_id(name), ItemType::Spec, found)
+        });
         let (mut items, mut findings) = (Vec::new(), Vec::new());
         for (id, r#type, found) in of_changes.chain(of_specs).collect::<Vec<_>>() {
             let valid = validate::is_valid(&found, self.strict);
             items.push(Item { id, r#type, valid, root: tree.root.folder.clone() });
             findings.extend(found);
+        }
+        if with_fixes {
+            fix::for_dropped_scenarios(tree, changes, &mut findings)?;
         }
         // Or a strict run with invalid items would pass.
         for warning in
@@ -128,7 +145,7 @@ impl Validate {
             warning.level = Level::Error;
         }
         tree.apply_own_rules(&mut findings);
-        Verdicts { items, findings }
+        Ok(Verdicts { items, findings })
     }
 }
 
@@ -155,6 +172,8 @@ pub struct AuditChanges {
     /// Leave `changes` empty. Its lists can grow with the square of the number of changes.
     #[serde(default)]
     findings_only: bool,
+    /// Only the findings in this spec's file, by id.
+    spec: Option<String>,
 }
 
 impl Builtin for AuditChanges {
@@ -169,7 +188,12 @@ impl Builtin for AuditChanges {
                 Some(id) => roots.change(id).map(|(tree, change)| (vec![tree], Some(change)))?,
                 None => (chosen(&roots, call)?, None),
             };
-            let options = audit::Options { only: only.as_deref(), after_validate, findings_only };
+            let options = audit::Options {
+                only: only.as_deref(),
+                after_validate,
+                findings_only,
+                with_fixes: call.with_fixes,
+            };
             let of_roots: Vec<_> = trees.par_iter().map(|one| audit::audit(one, options)).collect();
             let mut all = Audit::default();
             for (tree, audit) in trees.iter().zip(of_roots) {
@@ -183,6 +207,10 @@ impl Builtin for AuditChanges {
             }
             if only.is_none() && !after_validate {
                 all.findings.extend(roots.unread(&trees));
+            }
+            if let Some(id) = self.spec.as_ref().filter(|_| only.is_none()) {
+                let file = roots.spec(id).map(|(tree, name)| tree.root.spec_path(&name))?;
+                all.findings.retain(|finding| finding.path.as_ref() == Some(&file));
             }
             finding::sort(&mut all.findings);
             Ok(all)

@@ -4,9 +4,10 @@ use serde::{Deserialize, Serialize};
 use super::Builtin;
 use crate::event::Access;
 use crate::finding::Finding;
-use crate::openspec::Roots;
-use crate::openspec::archive::{self, Allow, Archived};
+use crate::openspec::archive::{self, Allow, Archived, ArchivedAll};
 use crate::openspec::artifacts::{self, Created};
+use crate::openspec::{Roots, modify, rename};
+use crate::text::schema::OneOrMany;
 use crate::tools::{Failure, ToolContext};
 
 fn roots(call: ToolContext<'_>) -> Result<Roots<'_>, Failure> {
@@ -21,6 +22,10 @@ pub struct New {
     change: String,
     /// Its schema. The default is the project's, or `spec-driven`.
     schema: Option<String>,
+    /// The spec that has the requirements to `modify`, by id.
+    spec: Option<String>,
+    /// The name of a requirement to copy in under MODIFIED, or several.
+    modify: Option<OneOrMany>,
 }
 
 impl Builtin for New {
@@ -30,8 +35,32 @@ impl Builtin for New {
 
     async fn run(self, call: ToolContext<'_>) -> Result<Created, Failure> {
         let roots = roots(call)?;
-        let (tree, name) = roots.place_of_new_change(&self.change)?;
-        Ok(artifacts::create(&tree, call.transaction, &name, self.schema.as_deref())?)
+        let copied = match (&self.spec, &self.modify) {
+            (Some(spec), Some(names)) => Some((roots.spec(spec)?, names.as_slice())),
+            (None, None) => None,
+            _ => {
+                return Err(Failure::refused(
+                    "`spec` and `modify` go together: a spec, and a requirement of it to copy",
+                ));
+            }
+        };
+        let (tree, name) = match &copied {
+            Some(((home, _), _)) if !self.change.contains('/') => {
+                roots.place_of_new_change(&format!("{}/{}", home.root.changes, self.change))?
+            }
+            _ => roots.place_of_new_change(&self.change)?,
+        };
+        let created = artifacts::create(&tree, call.transaction, &name, self.schema.as_deref())?;
+        if let Some(((home, spec), names)) = copied {
+            if home.root.folder != tree.root.folder {
+                let (spec, root) = (home.spec_id(&spec), &home.root.folder);
+                return Err(Failure::refused(format!(
+                    "only a change in `{root}` can modify the spec `{spec}`"
+                )));
+            }
+            modify::copy_in(&tree, call.transaction, &created.path, &spec, names)?;
+        }
+        Ok(created)
     }
 }
 
@@ -92,5 +121,60 @@ impl Builtin for Rebase {
         let (tree, change) = roots.change(&self.change)?;
         let rebased = archive::rebase(&tree, call.transaction, &change)?;
         Ok(rebased.into_iter().map(|(spec, name)| Rebased { spec, name }).collect())
+    }
+}
+
+/// Archive every change whose tasks are all ticked, in a safe order, and say why each other one is left. Newer text of a spec is merged into an entry first.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct ArchiveAll {}
+
+impl Builtin for ArchiveAll {
+    const NAME: &'static str = "openspec.archive_all";
+    const ACCESS: Access = Access::Writes;
+    type Output = ArchivedAll;
+
+    async fn run(self, call: ToolContext<'_>) -> Result<ArchivedAll, Failure> {
+        Ok(archive::archive_all(call.transaction, call.config())?)
+    }
+
+    fn findings(output: &mut Self::Output) -> Option<&mut Vec<Finding>> {
+        Some(&mut output.findings)
+    }
+}
+
+/// Rename a requirement or a spec, in the specs, in every active change and in their recorded bases.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Rename {
+    /// The spec's id.
+    spec: String,
+    /// The requirement's name. Leave it out to rename the spec.
+    from: Option<String>,
+    /// The new name.
+    to: String,
+}
+
+#[derive(Serialize, JsonSchema)]
+pub struct Renamed {
+    from: String,
+    to: String,
+}
+
+impl Builtin for Rename {
+    const NAME: &'static str = "openspec.rename";
+    const ACCESS: Access = Access::Writes;
+    type Output = Renamed;
+
+    async fn run(self, call: ToolContext<'_>) -> Result<Renamed, Failure> {
+        let roots = roots(call)?;
+        let (tree, spec) = roots.spec(&self.spec)?;
+        if let Some(from) = &self.from {
+            let from = rename::requirement(&tree, call.transaction, &spec, from, &self.to)?;
+            return Ok(Renamed { from, to: self.to });
+        }
+        let to = tree.root.name_in(&tree.root.specs, &self.to).unwrap_or(&self.to);
+        rename::spec(&tree, call.transaction, &spec, to)?;
+        Ok(Renamed { from: tree.spec_id(&spec), to: tree.spec_id(to) })
     }
 }

@@ -52,6 +52,8 @@ pub struct Shared {
     pub clients: Arc<Clients>,
     pub control: Arc<RunControl>,
     pub listener: Arc<dyn Listener>,
+    /// Whether checks are to work out their fixes.
+    pub with_fixes: bool,
 }
 
 impl Toolbox {

@@ -13,13 +13,15 @@ use super::ToolContext;
 use crate::config::Config;
 use crate::event::Event;
 use crate::tools::Failure;
-use crate::workspace::{ReadTask, View};
+use crate::workspace::{Author, ReadTask, View};
 
 /// What a tool may reach on the other thread.
 #[derive(Clone, Copy)]
 pub struct ReadContext<'a> {
     pub view: &'a View,
     pub config: &'a Config,
+    /// Whether findings are to come with their fixes.
+    pub with_fixes: bool,
     notices: &'a RefCell<Vec<Notice>>,
 }
 
@@ -64,9 +66,10 @@ impl ToolContext<'_> {
         };
         let task = ReadTask::new(self.view, toolbox.may_write.load(Relaxed));
         let config = toolbox.shared.config.clone();
+        let with_fixes = toolbox.shared.with_fixes && self.view.author == Author::Workflow;
         let thread = tokio::task::spawn_blocking(task.job(move |view| {
             let notices = RefCell::default();
-            let result = work(ReadContext { view, config: &config, notices: &notices });
+            let result = work(ReadContext { view, config: &config, with_fixes, notices: &notices });
             (result, notices.into_inner())
         }));
         // Results are taken up in the order of the calls, so that a run does not depend on which

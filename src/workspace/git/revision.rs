@@ -12,7 +12,14 @@ impl ProjectFs {
     /// files that ignore rules spare, are still those of the working tree.
     pub fn at_revision(mut self, revision: &str) -> Result<Self, String> {
         self.files = Box::new(StoredFiles::of_revision(self.repository(), revision)?);
+        self.is_revision = true;
         Ok(self)
+    }
+
+    /// The same project at a commit. Files that have not changed since are not parsed again.
+    pub fn beside_at(&self, revision: &str) -> Result<Self, String> {
+        let opened = Self::open(self.root()).map_err(|cause| cause.to_string())?;
+        opened.with_facts(self.facts.clone()).at_revision(revision)
     }
 }
 

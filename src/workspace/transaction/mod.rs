@@ -1,5 +1,6 @@
 //! A step's writes, which are staged and then committed together or rolled back.
 
+mod fixes;
 mod staging;
 
 use std::mem;
@@ -9,6 +10,8 @@ use std::sync::{Arc, Mutex};
 use super::journal::Epilogue;
 use super::{Author, Error, ReadSet, StoreFile, View, Workspace, WriteTarget, Writes, lock};
 use crate::text::glob::Globs;
+
+pub use fixes::{FixBatch, Unapplied};
 
 /// Lets the engine, which knows the order of steps, refuse a second writer of one path.
 pub trait ConflictCheck: Send + Sync {
@@ -60,6 +63,25 @@ impl Transaction {
     /// One that belongs to no step.
     pub fn outermost(workspace: &Arc<Workspace>) -> Arc<Self> {
         Self::begin(workspace, None, Author::Workflow, None)
+    }
+
+    /// One whose writes pass to this one if it is committed, and are forgotten if it is dropped.
+    pub fn nested(self: &Arc<Self>) -> Arc<Self> {
+        Self::begin(&self.workspace, Some(self), self.author, None)
+    }
+
+    /// Has `preview`, which must be new and in memory, show the files as this transaction does.
+    pub fn show_in(&self, preview: &Workspace) {
+        let ledger = lock(&self.workspace.ledger);
+        let mut writes = match self.workspace.target {
+            WriteTarget::InMemory => ledger.committed.clone(),
+            WriteTarget::OnDisk => Writes::new(),
+        };
+        writes.extend(lock(&self.view.state).pending.clone());
+        let mut shown = lock(&preview.ledger);
+        shown.prunable.clone_from(&ledger.prunable);
+        shown.originals.clone_from(&writes);
+        shown.committed = writes;
     }
 
     pub(super) fn and_callers(&self) -> impl Iterator<Item = &Self> {

@@ -54,6 +54,19 @@ impl Transaction {
         lock(&self.workspace.ledger).prunable.extend(real);
     }
 
+    /// Moves one file to a path where there is none.
+    pub fn move_file(&self, from: &str, to: &str) -> Result<(), Error> {
+        let (old, new) = (self.writable(from)?, self.writable(to)?);
+        let content = self.content(&old)?.ok_or_else(|| Error::NotFound(old.clone()))?;
+        if self.content(&new)?.is_some() {
+            return Err(Error::ChangedMeanwhile(new));
+        }
+        self.prune([path::split(&old).0]);
+        lock(&self.workspace.ledger).moved_from.insert(new.clone(), old.clone());
+        self.stage(new, Some(content))?;
+        self.stage(old, None)
+    }
+
     /// Moves all that is in a folder, also what the fence hides, since none of it is shown.
     pub fn move_folder(&self, from: &str, to: &str) -> Result<(), Error> {
         let (from, to) = (self.writable(from)?, self.writable(to)?);

@@ -1,0 +1,54 @@
+//! Short commands: `specloom NAME` stands for `specloom run NAME`, unless NAME is a command.
+
+use std::ffi::OsString;
+
+use clap::CommandFactory;
+
+use super::args::Cli;
+use crate::finding::Finding;
+use crate::text::format::nearest;
+
+/// The index of the first word that is no global option, or the value of one.
+pub fn first_word<S: AsRef<str>>(words: &[S]) -> Option<usize> {
+    let mut at = 0;
+    loop {
+        let word = words.get(at)?.as_ref();
+        match word {
+            _ if regex!("^(?:-[qv]*C|--color)$").is_match(word) => at += 2,
+            _ if word.starts_with('-') => at += 1,
+            _ => return Some(at),
+        }
+    }
+}
+
+pub fn is_command(word: &str) -> bool {
+    word == "help" || Cli::command().find_subcommand(word).is_some()
+}
+
+/// Puts `run` before a workflow's name, and returns that name.
+pub fn expand(words: &mut Vec<OsString>) -> Option<String> {
+    let texts: Vec<_> = words.iter().skip(1).map(|word| word.to_string_lossy()).collect();
+    let at = first_word(&texts)?;
+    let name = texts[at].to_string();
+    if name == "run" || is_command(&name) {
+        return None;
+    }
+    words.insert(at + 1, "run".into());
+    Some(name)
+}
+
+/// A name that is no workflow's may as well be a misspelt command.
+pub fn suggest_commands(name: &str, findings: &mut [Finding]) {
+    let cli = Cli::command();
+    let commands = cli.get_subcommands().filter(|one| !one.is_hide_set()).map(|one| one.get_name());
+    let command = nearest(name, commands);
+    for finding in findings.iter_mut().filter(|finding| finding.rule == "usage/unknown-workflow") {
+        finding.message = format!("there is no command or workflow `{name}`");
+        finding.hint = Some(match (command, finding.hint.take()) {
+            (Some(command), _) => format!("did you mean `{command}`?"),
+            (None, hint) => {
+                format!("{}\n`specloom --help` lists the commands", hint.unwrap_or_default())
+            }
+        });
+    }
+}

@@ -1,0 +1,117 @@
+//! Copies into a MODIFIED entry the scenarios of the spec that it lacks.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use super::{line_of, of_rule};
+use crate::finding::rules::{Rule, openspec::DROPPED_SCENARIO};
+use crate::finding::{Finding, Fix, Safety, TextEdit};
+use crate::openspec::archive::base::{Bases, Source, touched_requirements};
+use crate::openspec::archive::base_file::BaseFile;
+use crate::openspec::parse::{Block, Delta, Keywords, Spec};
+use crate::openspec::parts::{Part, Parts};
+use crate::openspec::word_diff::same_words;
+use crate::openspec::{Change, Error, Tree};
+use crate::text::format::count;
+
+/// Adds fixes to what validation found in any of `chosen`. Git is read once, and only if it is needed.
+pub fn for_dropped_scenarios(
+    tree: &Tree,
+    chosen: &[Arc<Change>],
+    findings: &mut [Finding],
+) -> Result<(), Error> {
+    if !findings.iter().any(|finding| finding.rule == DROPPED_SCENARIO.name) {
+        return Ok(());
+    }
+    Bases::with(
+        tree,
+        &tree.changes()?,
+        |_| false,
+        |bases| {
+            for change in chosen {
+                for delta in &change.deltas {
+                    if let Ok(Some(spec)) = tree.spec(&delta.spec) {
+                        add(tree, change, delta, &spec, bases, &DROPPED_SCENARIO, findings);
+                    }
+                }
+            }
+        },
+    );
+    Ok(())
+}
+
+pub(super) fn add(
+    tree: &Tree,
+    change: &Change,
+    delta: &Delta,
+    spec: &Spec,
+    bases: &Bases,
+    rule: &Rule,
+    findings: &mut [Finding],
+) {
+    let mut findings = of_rule(findings, rule, &delta.page.path).peekable();
+    let (Some(_), Some(source)) = (findings.peek(), delta.page.editable()) else { return };
+    let (words, base_file) = (tree.words, BaseFile::load(tree, change).ok());
+    let entries: HashMap<_, _> = touched_requirements(delta).map(|one| (one.line, one)).collect();
+    for finding in findings {
+        let Some(touched) = entries.get(&line_of(finding)) else { continue };
+        let (Some(entry), Some(current)) = (touched.block, touched.target(spec)) else { continue };
+        let base = base_file
+            .as_ref()
+            .and_then(|file| bases.find(change, file, delta, touched, current).ok()?);
+        let base =
+            base.filter(|base| !matches!(base.source, Source::Guessed(_)) && !base.text.is_empty());
+        let seen = base.as_ref().map(|base| Parts::of(&base.text, words));
+        let (now, own) = (Parts::of(current.content(), words), Parts::of(entry.content(), words));
+        let missing: Vec<_> =
+            now.scenarios.iter().filter(|one| own.find(&one.key).is_none()).collect();
+        // An author who saw a scenario, under any name, may have meant it to go.
+        let is_newer = |one: &&&Part| {
+            seen.as_ref().is_some_and(|seen| {
+                seen.find(&one.key).is_none()
+                    && !seen.scenarios.iter().any(|old| same_words(old.body(), one.body()))
+            })
+        };
+        let newer: Vec<_> = missing.iter().filter(is_newer).copied().collect();
+        let (copied, safety) =
+            if newer.is_empty() { (missing, Safety::Unsafe) } else { (newer, Safety::Safe) };
+        // A copy beside a scenario that was only retitled would say the same thing twice.
+        let retitled = |one: &Part| {
+            own.scenarios
+                .iter()
+                .find(|ours| now.find(&ours.key).is_none() && same_words(ours.body(), one.body()))
+        };
+        let mut edits = Vec::new();
+        let mut added = String::new();
+        let mut used = Vec::new();
+        for scenario in &copied {
+            match retitled(scenario).filter(|ours| !used.contains(&ours.line)) {
+                Some(ours) => {
+                    used.push(ours.line);
+                    edits.push(TextEdit::new(
+                        source,
+                        delta.page.line_span(entry.lines.start + 1 + ours.line),
+                        scenario.header(),
+                    ));
+                }
+                None => added += &format!("\n\n{}", scenario.text),
+            }
+        }
+        if !added.is_empty() {
+            let end = end_of_scenarios(delta, entry, words);
+            edits.push(TextEdit::new(source, end..end, &added));
+        }
+        let message = format!(
+            "copy {} into \"{}\" from the spec",
+            count(copied.len(), "scenario"),
+            entry.name
+        );
+        finding.details.fix = Fix::new(safety, message, edits).map(Arc::new);
+    }
+}
+
+/// Where the entry's last scenario ends, above any rule or heading that closes the entry.
+fn end_of_scenarios(delta: &Delta, entry: &Block, words: Keywords) -> usize {
+    let start = delta.page.line_span(entry.lines.start).start;
+    start + entry.text().len() - Parts::of(entry.content(), words).tail.len()
+}

@@ -1,0 +1,70 @@
+//! Fixes for a change's task lists.
+
+use std::collections::{HashMap, HashSet};
+
+use super::{line_of, of_rule};
+use crate::finding::rules::openspec::{TASK_NUMBER, UNCOUNTED_TASKS};
+use crate::finding::{Finding, Fix, Safety, TextEdit, share};
+use crate::openspec::Change;
+use crate::openspec::parse::TaskFile;
+use crate::openspec::validate::task_groups;
+
+pub fn add(change: &Change, findings: &mut [Finding]) {
+    for file in &change.task_files {
+        let path = &file.page.path;
+        let wrong: HashSet<usize> =
+            of_rule(findings, &TASK_NUMBER, path).map(|one| line_of(one)).collect();
+        if !wrong.is_empty() {
+            let fix = Fix::new(Safety::Safe, "renumber the task", renumbered(file, &wrong));
+            share(fix, of_rule(findings, &TASK_NUMBER, path));
+        }
+        if let Some(finding) = of_rule(findings, &UNCOUNTED_TASKS, path).next() {
+            share(Fix::new(Safety::Safe, "give each item a checkbox", checkboxes(file)), [finding]);
+        }
+    }
+}
+
+/// Only the tasks on the `wrong` lines change, since prose may refer to the others by number.
+fn renumbered(file: &TaskFile, wrong: &HashSet<usize>) -> Vec<TextEdit> {
+    let Some(source) = file.page.editable() else { return Vec::new() };
+    let tasks = task_groups(file);
+    let right = tasks.iter().filter(|(line, ..)| !wrong.contains(line));
+    let mut taken: HashSet<String> = right.map(|(_, number, _)| (*number).to_owned()).collect();
+    let mut next_free: HashMap<&str, usize> = HashMap::new();
+    let mut edits = Vec::new();
+    for &(line, number, group) in &tasks {
+        let rest = number.split_once('.').map_or("", |(_, rest)| rest);
+        let mut new = format!("{group}.{rest}");
+        let next = next_free.entry(group).or_insert(1);
+        if wrong.contains(&line) {
+            while taken.contains(&new) {
+                new = format!("{group}.{next}");
+                *next += 1;
+            }
+            let start =
+                file.page.line_span(line).start + file.page.line(line).find(number).unwrap_or(0);
+            edits.push(TextEdit::new(source, start..start + number.len(), &new));
+            taken.insert(new);
+        } else if let Ok(place) = rest.parse::<usize>() {
+            *next = (*next).max(place.saturating_add(1));
+        }
+    }
+    edits
+}
+
+/// For the items at the left edge. Those below them are their details.
+fn checkboxes(file: &TaskFile) -> Vec<TextEdit> {
+    let page = &file.page;
+    let (Some(source), Some(first)) = (page.editable(), file.first_list_item()) else {
+        return Vec::new();
+    };
+    let commented = page.commented();
+    let lines = page.unfenced(first..page.all().end).filter(|(line, _)| !commented[*line]);
+    let edits = lines.filter_map(|(line, text)| {
+        let item = regex!(r"^((?:[-*+]|[0-9]{1,9}[.)])[ \t]+)\S").captures(text)?;
+        let at = page.line_span(line).start + item[1].len();
+        let is_done = text.contains(['✅', '✓', '✔', '☑']);
+        Some(TextEdit::new(source, at..at, if is_done { "[x] " } else { "[ ] " }))
+    });
+    edits.collect()
+}

@@ -1,0 +1,98 @@
+//! A fix as a workflow writes it for `core.report`.
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use crate::finding::{FileMove, Fix, Safety, TextEdit};
+use crate::text::encoding::with_lf;
+use crate::text::format::shorten;
+use crate::text::{FileRange, Source, Span};
+use crate::workspace::{View, path};
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct DraftFix {
+    /// What the edits do.
+    message: String,
+    /// `--fix` applies a safe fix, and `--unsafe-fixes` any.
+    safety: Safety,
+    #[serde(default)]
+    edits: Vec<DraftEdit>,
+    #[serde(default)]
+    moves: Vec<FileMove>,
+}
+
+/// Replaces `old` or `range`. With neither, it adds to the end of the file, and creates one that is absent.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct DraftEdit {
+    /// The file, from the project's root. The default is the finding's.
+    path: Option<String>,
+    /// The text to replace. It must be in the file once, or once on the finding's line.
+    old: Option<String>,
+    /// The part to replace.
+    range: Option<FileRange>,
+    /// What takes its place.
+    text: String,
+}
+
+impl DraftFix {
+    /// `file` and `line` are the finding's.
+    pub fn complete(
+        self,
+        view: &View,
+        file: Option<&str>,
+        line: Option<usize>,
+    ) -> Result<Fix, String> {
+        let Self { message, safety, edits, moves } = self;
+        if edits.is_empty() && moves.is_empty() {
+            return Err("a `fix` needs at least one edit; leave it out if there is none".into());
+        }
+        let edits = edits.into_iter().map(|edit| edit.complete(view, file, line));
+        Ok(Fix { message, safety, edits: edits.collect::<Result<_, _>>()?, moves })
+    }
+}
+
+impl DraftEdit {
+    fn complete(
+        self,
+        view: &View,
+        file: Option<&str>,
+        line: Option<usize>,
+    ) -> Result<TextEdit, String> {
+        let written = self.path.as_deref().or(file).ok_or("an edit of a `fix` needs a `path`")?;
+        let (path, line) = (path::normalize(written)?, line.filter(|_| Some(written) == file));
+        let source = view.source_or_empty(&path);
+        if let Some(range) = self.range {
+            if self.old.is_some() {
+                return Err("an edit of a `fix` has `old` or `range`, and not both".into());
+            }
+            // A range is checked when it is applied, as it may come from another program's report.
+            let made_for = source.ok().map(|source| source.hash());
+            return Ok(TextEdit { path, range, text: self.text, made_for });
+        }
+        let source = source?;
+        let span = match &self.old {
+            Some(old) => only_place(&source, &with_lf(old), line)?,
+            None => source.text.len()..source.text.len(),
+        };
+        Ok(TextEdit::new(&source, span, &with_lf(&self.text)))
+    }
+}
+
+fn only_place(source: &Source, old: &str, line: Option<usize>) -> Result<Span, String> {
+    let mut starts: Vec<usize> = source.text.match_indices(old).map(|(start, _)| start).collect();
+    let is_absent = starts.is_empty();
+    if starts.len() > 1 {
+        starts.retain(|start| Some(source.line_of(*start)) == line);
+    }
+    let (path, shown) = (&source.path, shorten(old, 60));
+    match starts[..] {
+        [start] => Ok(start..start + old.len()),
+        _ if is_absent => Err(format!("the `old` of a fix, `{shown}`, is not in `{path}`")),
+        _ => Err(format!(
+            "the `old` of a fix, `{shown}`, is in `{path}` more than once; make it longer, or give \
+             the finding a `line` that has it once"
+        )),
+    }
+}
