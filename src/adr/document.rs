@@ -79,6 +79,12 @@ impl Document {
         found.map(|(_, target)| target.as_str())
     }
 
+    /// The words that one of `targets` is shown as. None for the definition of a label.
+    pub fn words_of(&self, target: &Link) -> Option<String> {
+        let links = self.dialect.markup.links(&self.text[target.whole.clone()]);
+        links.into_iter().find(|link| link.target == target.target).map(|link| link.text)
+    }
+
     /// A heading for a new section, in the form of the others.
     pub fn section_heading(&self, words: &str) -> String {
         let underline = |heading: &Heading| self.text[heading.whole.clone()].lines().next_back();

@@ -38,6 +38,12 @@ pub fn relative(from: &str, to: &str) -> String {
     target
 }
 
+/// Like [`relative`], and starting with `./` if the target `model` does.
+pub fn relative_like(model: &str, from: &str, to: &str) -> String {
+    let target = relative(from, to);
+    if model.starts_with("./") && !target.starts_with('.') { format!("./{target}") } else { target }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

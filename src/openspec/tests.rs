@@ -20,7 +20,7 @@ use crate::text::arbitrary::joined;
 use crate::workspace::{PathPolicy, ProjectFs, Transaction, Workspace, WriteTarget};
 
 #[rustfmt::skip]
-const PIECES: [&str; 44] = [
+pub(super) const PIECES: [&str; 44] = [
     "\n", "\n", "\n", "\n\n", "\r", "\r\n", " ", "\t", "\u{3000}", "\u{feff}", "é", "設", "#", "## ", "### ",
     "\n## Purpose\n", "\n## Requirements\n", "\n### Requirement: A\n", "\n### Requirement: B\n",
     "\n#### Scenario: S\nx\n", "\n## ADDED Requirements\n", "\n## MODIFIED Requirements\n",

@@ -106,6 +106,7 @@ def test_the_actions_script_annotates_and_fails(example):
         "WORKFLOW": "check",
         "ARGS": "--fail-on\n  warning\n\n",
         "SINCE": "",
+        "NEW": "false",
         "DIRECTORY": str(example.root),
     }
     assert given.keys() == step["env"].keys()

@@ -44,7 +44,7 @@ fn a_failing_repository_can_adopt_the_hook_and_lines_may_move() {
         project.write(&format!("openspec/specs/s{number}/spec.md"), spec(&["Old"]))
     });
     let project = project.committed();
-    project.run("hook install").exits(0);
+    project.run("hook install --all").exits(0);
     project.try_git("commit --allow-empty -m x").exits(1);
     project.run("run --update-baseline").exits(0);
     project.try_git("commit --allow-empty -m x").exits(1);

@@ -29,7 +29,7 @@ fn github_gets_one_escaped_command_for_each_finding_and_a_summary() {
     let summary = project.path("../summary.md");
     let project = project.env("GITHUB_STEP_SUMMARY", summary.to_str().unwrap());
     project.write("../summary.md", "Earlier.\n");
-    let output = project.run("-C sub run w fail=true --format github").exits(3);
+    let output = project.run("-C sub run w fail=true --format github -v").exits(3);
     let lines: Vec<&str> = output.stdout.lines().collect();
     assert_eq!(lines.len(), 3, "{lines:?}");
     assert!(lines[0].starts_with("::error title=run/failed-step::step `broken` failed: 100%25"));

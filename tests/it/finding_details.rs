@@ -61,7 +61,7 @@ fn a_dropped_scenario_points_to_the_spec() {
 
 #[test]
 fn the_fix_of_a_misspelt_name_mends_it() {
-    for (written, safety) in [("boil  wäter", "safe"), ("Boil wätre", "unsafe")] {
+    for (written, safety) in [("boil  wäter", "safe"), ("Boil wäter 2", "unsafe")] {
         let project = Project::new();
         project.write(SPEC, spec(&block("Boil wäter", "S")));
         let delta = format!("## MODIFIED Requirements\n{}", block(written, "S"));

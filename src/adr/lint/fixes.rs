@@ -103,8 +103,18 @@ fn relinked(
         let start = link.whole.start + text[link.whole.clone()].rfind(written)?;
         let old = links::file_of(&link.target);
         let moved = moved_to(&old, namesakes.get(path::split(&old).1).map_or(&[], Vec::as_slice));
-        let (new, safety) = moved.or_else(|| renamed_to(log, record, &link.target, &link.text))?;
-        Some((safety, (start..start + written.len(), links::relative(&record.path, new))))
+        let (new, safety) = moved.or_else(|| {
+            renamed_to(
+                log,
+                record,
+                &link.target,
+                &record.document.words_of(link).unwrap_or_default(),
+            )
+        })?;
+        Some((
+            safety,
+            (start..start + written.len(), links::relative_like(written, &record.path, new)),
+        ))
     });
     let edits: Vec<_> = edits.collect();
     let safety = edits.iter().map(|(safety, _)| *safety).min()?;

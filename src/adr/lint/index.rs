@@ -118,7 +118,10 @@ fn retargeted(view: &View, index: &Record, record: &Record) -> Option<(Span, Str
     };
     let link = index.document.targets.iter().find(is_former_name)?;
     let start = link.whole.start + index.document.text[link.whole.clone()].rfind(&link.target)?;
-    Some((start..start + link.target.len(), links::relative(&index.path, &record.path)))
+    Some((
+        start..start + link.target.len(),
+        links::relative_like(&link.target, &index.path, &record.path),
+    ))
 }
 
 /// A line beside that of the nearest record, and in its form.
@@ -152,9 +155,10 @@ fn new_entry(log: &Log, index: &Record, record: &Record) -> Option<(Span, String
     let &(link, model) = earlier.or(listed.iter().min_by_key(|(_, one)| &one.path))?;
 
     let line = document.lines_around(&link.whole);
-    let target = links::relative(&index.path, &record.path);
-    let target = if link.target.starts_with("./") { format!("./{target}") } else { target };
-    let words = like(&link.text, model, record)
+    let target = links::relative_like(&link.target, &index.path, &record.path);
+    let words = document
+        .words_of(link)
+        .and_then(|words| like(&words, model, record))
         .unwrap_or_else(|| record.title())
         .replace('[', "\\[")
         .replace(']', "\\]");

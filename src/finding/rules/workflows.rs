@@ -7,6 +7,18 @@ super::rules! {
         example: "A CI job runs in the wrong folder.",
         fix: "Name the project with `-C DIR`, and see that git does not ignore its files.",
     }
+    ARCHIVE_ALL_REFUSED = "archive-all/refused", Warning {
+        meaning: "`archive-all` could not archive a change whose tasks are all done.",
+        reason: "Until it is archived, the specs do not say what the system now does.",
+        example: "Two finished changes edit the same words, and one has been archived.",
+        fix: "Do what the hint says, and run `archive-all` again.",
+    }
+    MEND_NO_PROPOSAL = "mend/no-proposal", Error {
+        meaning: "The model gave `mend` no text for a file that passes the check.",
+        reason: "The file's gaps are still there, and the diff leaves it out.",
+        example: "The provider is down, or each scenario that the model wrote lacks its heading.",
+        fix: "Read the step's warning, and then try again, try another model, or write the text yourself.",
+    }
     REVIEW_AMBIGUOUS = "review/ambiguous", Warning {
         meaning: "A model found a sentence that can be read in two ways.",
         reason: "Two careful readers would build different things from it.",

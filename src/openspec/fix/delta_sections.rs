@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use super::headings::{self, Kind, bold, is_about_other_requirements};
 use super::spec_sections::{self, is_spelling_of};
-use super::{Rewrite, is_sound};
+use super::{Rewrite, ending_like, is_sound};
 use crate::finding::Safety;
 use crate::openspec::Tree;
 use crate::openspec::parse::{
@@ -174,6 +174,5 @@ pub fn moved(delta: &Delta, blocks: &[&Block], to: Option<Operation>, words: Key
             "\n".repeat(2usize.saturating_sub(above.len() - above.trim_end_matches('\n').len()));
         edits.push((place, format!("{gap}{header}{}\n\n", carried.join("\n\n"))));
     }
-    let new = diff::spliced(old, edits);
-    format!("{}{}", new.trim_end(), &old[old.trim_end().len()..])
+    ending_like(old, &diff::spliced(old, edits))
 }

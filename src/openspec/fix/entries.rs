@@ -88,7 +88,7 @@ fn for_missing(delta: &Delta, spec: Option<&Spec>, words: Keywords, findings: Ve
             // A name that is nearly right, over a text that is, can mean no other requirement.
             if is_alike(old)
                 && old.scenarios_missing_from(block, words).is_empty()
-                && !differ_in_a_number(&old.name, &block.name)
+                && !is_deliberate(block, old)
             {
                 fix.safety = Safety::Safe;
             }
@@ -146,9 +146,13 @@ fn for_missing(delta: &Delta, spec: Option<&Spec>, words: Keywords, findings: Ve
     }
 }
 
-/// `Tier 2 limits` is no misspelling of `Tier 1 limits`.
-fn differ_in_a_number(a: &str, b: &str) -> bool {
-    a.matches(char::is_numeric).ne(b.matches(char::is_numeric))
+/// Whether the entry's name is meant to differ from `old`'s. `Tier 2` is no misspelling of `Tier 1`,
+/// and `Export TSV` is none of `Export CSV` if the entry's text speaks of TSV.
+fn is_deliberate(entry: &Block, old: &Block) -> bool {
+    let (old_text, text) = (fold(old.text()), fold(entry.content()));
+    let mut words = entry.folded_name().split(' ');
+    entry.name.matches(char::is_numeric).ne(old.name.matches(char::is_numeric))
+        || words.any(|word| text.contains(word) && !old_text.contains(word))
 }
 
 fn for_existing(delta: &Delta, spec: &Spec, words: Keywords, findings: Vec<&mut Finding>) {

@@ -85,6 +85,11 @@ fn of_rule<'a>(
         .filter(move |one| one.rule == rule.name && one.path.as_deref() == Some(path))
 }
 
+/// `new`, with the line breaks that `old` ends in.
+fn ending_like(old: &str, new: &str) -> String {
+    format!("{}{}", new.trim_end(), &old[old.trim_end().len()..])
+}
+
 /// The line of a finding, counted from 0.
 fn line_of(finding: &Finding) -> usize {
     finding.line.unwrap_or(1).saturating_sub(1)

@@ -75,32 +75,10 @@ pub(super) fn add(
         let newer: Vec<_> = missing.iter().filter(is_newer).copied().collect();
         let (copied, safety) =
             if newer.is_empty() { (missing, Safety::Unsafe) } else { (newer, Safety::Safe) };
-        // A copy beside a scenario that was only retitled would say the same thing twice.
-        let retitled = |one: &Part| {
-            own.scenarios
-                .iter()
-                .find(|ours| now.find(&ours.key).is_none() && same_words(ours.body(), one.body()))
-        };
-        let mut edits = Vec::new();
-        let mut added = String::new();
-        let mut used = Vec::new();
-        for scenario in &copied {
-            match retitled(scenario).filter(|ours| !used.contains(&ours.line)) {
-                Some(ours) => {
-                    used.push(ours.line);
-                    edits.push(TextEdit::new(
-                        source,
-                        delta.page.line_span(entry.lines.start + 1 + ours.line),
-                        scenario.header(),
-                    ));
-                }
-                None => added += &format!("\n\n{}", scenario.text),
-            }
-        }
-        if !added.is_empty() {
-            let end = end_of_scenarios(delta, entry, words);
-            edits.push(TextEdit::new(source, end..end, &added));
-        }
+        let added: String = copied.iter().flat_map(|scenario| ["\n\n", scenario.text]).collect();
+        let end = end_of_scenarios(delta, entry, words);
+        let edits =
+            Vec::from_iter((!added.is_empty()).then(|| TextEdit::new(source, end..end, &added)));
         let message = format!(
             "copy {} into \"{}\" from the spec",
             count(copied.len(), "scenario"),

@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 use std::ops::Range;
 
+use super::ending_like;
 use super::headings::{self, bold, is_about_other_requirements};
 use crate::openspec::parse::{Heading, Keywords, MarkdownFile, Operation, fold, trim};
 use crate::openspec::word_diff::same_words;
@@ -22,7 +23,7 @@ struct Section<'a> {
 /// The text as it is, if no place for its requirements is certain.
 pub fn restructure(page: &MarkdownFile, words: Keywords) -> String {
     let Some(text) = gathered(page, words) else { return page.source.text.clone() };
-    without_copies(&MarkdownFile::new("", &text), words)
+    ending_like(&page.source.text, &without_copies(&MarkdownFile::new("", &text), words))
 }
 
 /// Whether `title` is a spelling of `word`, such as `2. Requirement:` of `Requirements`.
@@ -97,7 +98,7 @@ fn gathered(page: &MarkdownFile, words: Keywords) -> Option<String> {
     if before.split_whitespace().eq(old.split_whitespace()) {
         return Some(old.clone());
     }
-    Some(format!("{}{}", before.trim_end(), &old[old.trim_end().len()..]))
+    Some(before)
 }
 
 fn sections<'a>(page: &'a MarkdownFile, words: Keywords) -> Vec<Section<'a>> {

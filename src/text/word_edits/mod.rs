@@ -3,7 +3,6 @@
 
 mod merge;
 
-use std::collections::HashSet;
 use std::ops::Range;
 
 use similar::{Algorithm, DiffOp, capture_diff_slices};
@@ -209,11 +208,11 @@ pub fn compare(old: &str, new: &str) -> Vec<Piece> {
     pieces
 }
 
-/// Whether every sentence of `part` is in `whole`.
+/// Whether every sentence of `part` is in `whole`, in the same order.
 pub fn has_all_sentences(whole: &str, part: &str) -> bool {
     let (whole, part) = (Text::new(whole), Text::new(part));
-    let known: HashSet<_> = whole.sentence_words().into_iter().collect();
-    part.sentence_words().iter().all(|sentence| known.contains(sentence))
+    let mut rest = whole.sentence_words().into_iter();
+    part.sentence_words().into_iter().all(|sentence| rest.any(|other| other == sentence))
 }
 
 #[cfg(test)]

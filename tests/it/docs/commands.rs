@@ -10,7 +10,11 @@ use crate::drafting::drafter;
 use crate::support::{McpServer, Output, Project, Provider, Reply, Watcher};
 
 /// What a reader would put for each placeholder, and for what the example lacks. The first that fits is used.
-const FILLED_IN: [(&str, &str); 14] = [
+const FILLED_IN: [(&str, &str); 18] = [
+    ("new ID", "new renew"),
+    ("archive ID", "archive exempt-volunteers"),
+    ("archive add-fees", "archive exempt-volunteers"),
+    ("archive change=add-fees", "archive change=exempt-volunteers"),
     ("propose change=ID", "propose change=renew"),
     ("change=ID", "change=exempt-volunteers"),
     ("change=add-fees test=\"cargo test\"", "change=limit-power-tools test=true"),

@@ -1,5 +1,7 @@
 //! The bundled workflows that use a model, on the roots of packages.
 
+use regex::Regex;
+
 use super::*;
 use crate::support::{Provider, Reply};
 
@@ -56,6 +58,11 @@ fn an_answer_to_the_outputs_that_check_had_still_replays() {
     let project = monorepo().file("workflows/w.yaml", workflow).config(&provider.config());
     project.run("copy check").exits(0);
     let check = project.read("workflows/check.yaml");
+    let newer_inputs = Regex::new(r"(?m)^  (change|spec): .*\n").unwrap();
+    let check = newer_inputs
+        .replace_all(&check, "")
+        .replace("inputs.change", "none")
+        .replace("inputs.spec", "none");
     project.write("workflows/check.yaml", &check[..check.find("  roots: \"{{").unwrap()]);
     project.run("run w").exits(0);
     project.remove("workflows/check.yaml");
