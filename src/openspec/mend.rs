@@ -59,7 +59,7 @@ pub fn mended(
         let gap = gap
             .ok_or_else(|| format!("nothing is missing where this would go: {}", addition.text))?;
         filled.push(&gap.key);
-        text = addition.added_to(&MarkdownFile::new("", &text), words)?;
+        text = addition.added_to(&MarkdownFile::verbatim(&text), words)?;
     }
     let known: HashSet<&String> = before.iter().map(|finding| &finding.key).collect();
     let mut faults = check(&text);
@@ -85,7 +85,7 @@ impl Addition {
 
     fn added_to(&self, page: &MarkdownFile, words: Keywords) -> Result<String, Error> {
         let (old, text) = (&page.source.text, trim(&self.text));
-        let own = MarkdownFile::new("", text);
+        let own = MarkdownFile::verbatim(text);
         let is_scenario = self.kind == Kind::Scenario;
         if own.headings(own.all()).any(|heading| !is_scenario || heading.level != 4)
             || own.unclosed_fence.is_some()

@@ -36,11 +36,8 @@ impl<'a> Part<'a> {
 impl<'a> Parts<'a> {
     pub fn of(content: &'a str, words: Keywords) -> Self {
         let content = trim_end(content);
-        // The leading line break keeps a U+FEFF at the start from being taken for a byte order mark.
-        let page = MarkdownFile::new("", &format!("\n{content}"));
-        let offset = |line| {
-            content.floor_char_boundary(page.whole_lines(line..line).start.saturating_sub(1))
-        };
+        let page = MarkdownFile::verbatim(content);
+        let offset = |line| page.line_span(line).start;
         let closing = page.headings(page.all()).find(|heading| heading.level < 4);
         let above =
             trim_end(&content[..closing.map_or(content.len(), |heading| offset(heading.line))]);
@@ -56,7 +53,7 @@ impl<'a> Parts<'a> {
             let earlier = *times.entry(name).and_modify(|times| *times += 1).or_default();
             Part {
                 key: (name.to_owned(), earlier),
-                line: heading.line - 1,
+                line: heading.line,
                 text: trim_end(&content[offset(heading.line)..end]),
             }
         });

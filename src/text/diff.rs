@@ -1,8 +1,8 @@
-//! Line diffs in the unified format.
+//! Line diffs, in the unified format or as replacements.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
-use similar::TextDiff;
+use similar::{Algorithm, TextDiff, capture_diff_slices_deadline};
 
 use super::Span;
 
@@ -26,7 +26,8 @@ pub fn replacements<'a>(old: &str, new: &'a str) -> Vec<(Span, &'a str)> {
     let length = |lines: &[&str]| lines.iter().map(|line| line.len()).sum::<usize>();
     let (mut old_at, mut new_at) = (0, 0);
     let mut found = Vec::new();
-    for change in similar::capture_diff_slices(similar::Algorithm::Myers, &old_lines, &new_lines) {
+    let deadline = Some(Instant::now() + DIFF_TIMEOUT);
+    for change in capture_diff_slices_deadline(Algorithm::Myers, &old_lines, &new_lines, deadline) {
         let before = &old[old_at..][..length(&old_lines[change.old_range()])];
         let after = &new[new_at..][..length(&new_lines[change.new_range()])];
         if before != after {

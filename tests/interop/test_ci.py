@@ -121,3 +121,13 @@ def test_the_actions_script_annotates_and_fails(example):
     assert result.returncode == 1
     assert result.stdout.startswith("::warning title=audit/overlap,file=openspec/changes/")
     assert "did not pass" in summary.read_text()
+
+    alone = subprocess.run(
+        ["bash", "-eo", "pipefail", "-c", step["run"]],
+        env={**variables, "NEW": "true"},
+        capture_output=True,
+        text=True,
+        check=False,
+    )
+    assert alone.returncode == 2
+    assert "`new` needs `since`" in alone.stdout

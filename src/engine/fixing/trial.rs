@@ -113,7 +113,7 @@ impl Fixer<'_> {
             let (group, kind) = (Group::of(finding), (&finding.rule, fix.safety));
             let Some(first_path) = fix.paths().next() else { continue };
             let is_same = |one: &&Arc<Fix>| Arc::ptr_eq(one, fix) || *one == fix;
-            if !taken.get(first_path).is_some_and(|fixes| fixes.iter().any(|one| is_same(&one))) {
+            if !taken.get(first_path).is_some_and(|fixes| fixes.iter().any(is_same)) {
                 if fix.paths().any(|path| kinds.get(path).is_some_and(|other| *other != kind)) {
                     continue;
                 }

@@ -15,9 +15,9 @@ use crate::text::{Span, diff};
 /// The texts that a delta with faults might be meant as, the surest first.
 pub fn rewrites(tree: &Tree, delta: &Delta) -> Vec<Rewrite> {
     let words = tree.words;
-    let parse = |text: &str| Delta::parse(&delta.spec, MarkdownFile::new("", text), words);
+    let parse = |text: &str| Delta::parse(&delta.spec, MarkdownFile::verbatim(text), words);
     let text = with_section_headings(&delta.page, words);
-    let tidy = parse(&headings::repair(&MarkdownFile::new("", &text), words, Kind::Delta));
+    let tidy = parse(&headings::repair(&MarkdownFile::verbatim(&text), words, Kind::Delta));
     let mut rewrites =
         vec![Rewrite::new(tidy.page.source.text.clone(), Safety::Safe, "correct its headings")];
     let Ok(spec) = tree.spec(&delta.spec) else { return rewrites };
@@ -30,7 +30,7 @@ pub fn rewrites(tree: &Tree, delta: &Delta) -> Vec<Rewrite> {
         return rewrites;
     }
     let whole =
-        Spec::parse(MarkdownFile::new("", &spec_sections::restructure(&tidy.page, words)), words);
+        Spec::parse(MarkdownFile::verbatim(&spec_sections::restructure(&tidy.page, words)), words);
     if let Some(section) = whole.section.as_ref().filter(|_| !whole.blocks.is_empty()) {
         let header =
             (whole.page.line_span(section.start - 1), words.section_header(Operation::Added));

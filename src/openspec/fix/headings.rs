@@ -23,7 +23,7 @@ pub fn repair(page: &MarkdownFile, words: Keywords, kind: Kind) -> String {
         &|page| strays(page, words),
     ];
     passes.iter().fold(page.source.text.clone(), |text, pass| {
-        diff::spliced(&text, pass(&MarkdownFile::new("", &text)))
+        diff::spliced(&text, pass(&MarkdownFile::verbatim(&text)))
     })
 }
 

@@ -101,7 +101,7 @@ pub fn for_spec(tree: &Tree, name: &str, findings: &mut [Finding]) {
     let (true, Ok(Some(spec))) = (findings.iter().any(is_error), tree.spec(name)) else { return };
     let (page, words) = (&*spec.page, tree.words);
     let tidy = headings::repair(page, words, Kind::Spec);
-    let text = spec_sections::restructure(&MarkdownFile::new("", &tidy), words);
+    let text = spec_sections::restructure(&MarkdownFile::verbatim(&tidy), words);
     let restructured = Rewrite::new(text, Safety::Safe, "restructure it as a spec");
     let with_purpose = |text: &str| purpose::supply(tree, name, text);
     let mut rewrites = Vec::from_iter(with_purpose(&restructured.text));

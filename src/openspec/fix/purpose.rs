@@ -22,7 +22,7 @@ const SYNONYMS: &[&str] = &[
 /// `text` with a Purpose. None if it has one.
 pub fn supply(tree: &Tree, spec_name: &str, text: &str) -> Option<Rewrite> {
     let words = tree.words;
-    let spec = Spec::parse(MarkdownFile::new("", text), words);
+    let spec = Spec::parse(MarkdownFile::verbatim(text), words);
     let page = &*spec.page;
     let title = format!("## {}", words.purpose());
     let spliced = |span, new: String| diff::spliced(text, vec![(span, new)]);
@@ -49,7 +49,7 @@ pub fn supply(tree: &Tree, spec_name: &str, text: &str) -> Option<Rewrite> {
 
 /// `text` with `purpose` in its Purpose section, in the place of archiving's placeholder if that is there.
 pub fn with_purpose(text: &str, purpose: &str, words: Keywords) -> String {
-    let spec = Spec::parse(MarkdownFile::new("", text), words);
+    let spec = Spec::parse(MarkdownFile::verbatim(text), words);
     let page = &*spec.page;
     let edit = match &spec.purpose {
         Some(section) => {

@@ -23,7 +23,7 @@ struct Section<'a> {
 /// The text as it is, if no place for its requirements is certain.
 pub fn restructure(page: &MarkdownFile, words: Keywords) -> String {
     let Some(text) = gathered(page, words) else { return page.source.text.clone() };
-    ending_like(&page.source.text, &without_copies(&MarkdownFile::new("", &text), words))
+    ending_like(&page.source.text, &without_copies(&MarkdownFile::verbatim(&text), words))
 }
 
 /// Whether `title` is a spelling of `word`, such as `2. Requirement:` of `Requirements`.

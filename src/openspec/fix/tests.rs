@@ -32,7 +32,7 @@ proptest! {
     #[test]
     fn no_rewrite_loses_or_repeats_a_word(text in noisy()) {
         let config = OpenSpecConfig::default();
-        let (page, words) = (MarkdownFile::new("", &text), Keywords(&config));
+        let (page, words) = (MarkdownFile::verbatim(&text), Keywords(&config));
         let text = page.source.text.clone();
         let mut rewrites = vec![
             repair(&page, words, Kind::Spec),
@@ -54,7 +54,7 @@ proptest! {
     #[test]
     fn a_merge_with_no_edit_of_theirs_gives_ours(base in noisy(), ours in noisy(), other in noisy()) {
         let config = OpenSpecConfig::default();
-        let [base, ours, other] = [base, ours, other].map(|text| MarkdownFile::new("", &text).source.text.clone());
+        let [base, ours, other] = [base, ours, other].map(|text| MarkdownFile::verbatim(&text).source.text.clone());
         let _ = three_way::merge(&base, &other, &ours, Keywords(&config));
         let merged = three_way::merge(&base, &base, &ours, Keywords(&config)).unwrap();
         prop_assert_eq!(merged, crate::openspec::parse::trim_end(&ours));

@@ -112,6 +112,13 @@ impl MarkdownFile {
         Self::parse(path, Decoded::new(text.as_bytes()))
     }
 
+    /// A text that is being rewritten. Nothing is decoded, so the page's offsets are those of `text`.
+    pub fn verbatim(text: &str) -> Self {
+        let mut decoded = Decoded::new(b"");
+        text.clone_into(&mut decoded.text);
+        Self::parse("", decoded)
+    }
+
     fn parse(path: &str, mut decoded: Decoded) -> Self {
         let has_bom = decoded.encoding == Encoding::Utf8Marked;
         let is_damaged = decoded.first_damage.is_some();
