@@ -28,7 +28,7 @@ print:
     {{- ', with newer text of the specs merged in' if one.change in steps.archive.output.merged }}
     {% endfor -%}
     {% for one in steps.archive.output.left -%}
-    {{ one.change }} is left: {{ 'see the warning' if one.finished else one.reason }}
+    {{ one.change }} is left: {{ one.reason | lines | first }}
     {% endfor %}
 
 summary: "archived {{ steps.archive.output.archived | length }}, left {{ steps.archive.output.left | length }}"

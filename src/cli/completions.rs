@@ -1,7 +1,7 @@
 //! Completion: a shell's script for the commands and flags, which asks the program for the names of
 //! workflows, inputs, changes and specs.
 
-use clap::CommandFactory;
+use clap::{CommandFactory, Parser};
 use clap_complete::Shell;
 
 use super::args::{Cli, CompletionsArgs};
@@ -13,22 +13,23 @@ use crate::text::format::shell_quoted;
 use crate::text::schema::Schema;
 
 const BASH: &str = r#"_specloom() {
+    local names name
     COMPREPLY=()
-    _specloom_flags "$@"
-    local name
+    names=$("${COMP_WORDS[0]}" __complete -- "${COMP_WORDS[@]:1:COMP_CWORD}" 2>/dev/null) || _specloom_flags "$@"
     while IFS= read -r name; do
-        COMPREPLY+=("$name")
-    done < <("${COMP_WORDS[0]}" __complete -- "${COMP_WORDS[@]:1:COMP_CWORD}" 2>/dev/null)
+        [[ -z $name ]] || COMPREPLY+=("$name")
+    done <<<"$names"
     [[ ${COMPREPLY[*]} != *= ]] || compopt -o nospace 2>/dev/null || true
 }
 
 _specloom_flags() {"#;
 const ZSH: &str = r#"_specloom() {
-    local -a names
-    names=(${(f)"$("$words[1]" __complete -- "${(@)words[2,CURRENT]}" 2>/dev/null)"})
+    local printed is_all=1
+    printed=$("$words[1]" __complete -- "${(@)words[2,CURRENT]}" 2>/dev/null) || is_all=0
+    local -a names=(${(f)printed})
     compadd -S '' -- ${(M)names:#*=}
     compadd -- ${names:#*=}
-    _specloom_flags "$@"
+    (( is_all )) || _specloom_flags "$@"
 }
 
 _specloom_flags() {"#;
@@ -53,25 +54,57 @@ pub fn completions(arguments: &CompletionsArgs) -> Exit {
     Exit::Clean
 }
 
-/// Prints nothing for a project that cannot be read, as the next command says why.
+/// Exits 0 if these are all the completions, as they are after a workflow's name. Otherwise the shell's
+/// script adds the commands and their flags. A project that cannot be read has no names.
 pub fn complete(session: &Session, words: &[String]) -> Exit {
     // Bash makes three words of `change=add`, and completes only the last.
     let (words, is_split) = rejoined(words);
-    if let Some((typed, before)) = words.split_last()
-        && let Ok(project) = session.open(None, &[])
-    {
-        let mut names = candidates(&project, before, typed).unwrap_or_default();
-        // A name that the shell would act on is not put on its command line.
-        let is_plain =
-            |name: &str| name.split('=').all(|part| part.is_empty() || shell_quoted(part) == part);
-        names.retain(|name| name.starts_with(typed) && is_plain(name));
-        for name in &names {
-            let shown =
-                name.split_once('=').filter(|_| is_split).map_or(&**name, |(_, value)| value);
-            console::verbatim(&format!("{shown}\n"));
-        }
+    let Some((typed, before)) = words.split_last() else { return Exit::Findings };
+    let folder = before.windows(2).find(|pair| pair[0] == "-C");
+    let elsewhere =
+        folder.and_then(|pair| Cli::try_parse_from(["specloom", "-C", &pair[1], "list"]).ok());
+    let elsewhere = elsewhere.and_then(|cli| Session::new(&cli).ok());
+    let project = elsewhere.as_ref().unwrap_or(session).open(None, &[]).ok();
+    let (command, rest) = match short::first_word(before) {
+        Some(first) if short::is_command(&before[first]) => (&*before[first], &before[first + 1..]),
+        Some(first) => ("", &before[first..]),
+        None => ("run", &[][..]),
+    };
+    let follows_workflow = matches!(command, "" | "run" | "watch")
+        && rest.first().is_some_and(|word| !word.starts_with('-'));
+    let takes_workflow = matches!(command, "run" | "watch" | "graph" | "compile" | "copy" | "list")
+        && rest.is_empty()
+        || command == "hook" && rest.first().is_some_and(|word| word == "install");
+    let names = if follows_workflow {
+        flags(command, before, typed).or_else(|| inputs(project.as_deref()?, rest, typed))
+    } else {
+        let workflows = project.filter(|_| takes_workflow).and_then(|one| one.all_workflows().ok());
+        workflows.map(|all| all.iter().map(|one| one.name().to_owned()).collect())
+    };
+    // A name that the shell would act on is not put on its command line.
+    let is_plain =
+        |name: &str| name.split('=').all(|part| part.is_empty() || shell_quoted(part) == part);
+    for name in names.iter().flatten().filter(|name| name.starts_with(typed) && is_plain(name)) {
+        let shown = name.split_once('=').filter(|_| is_split).map_or(&**name, |(_, value)| value);
+        console::verbatim(&format!("{shown}\n"));
     }
-    Exit::Clean
+    if follows_workflow { Exit::Clean } else { Exit::Findings }
+}
+
+/// The flags of `run` or `watch`, or the values of the last one. None where an input comes next.
+fn flags(command: &str, before: &[String], typed: &str) -> Option<Vec<String>> {
+    let cli = Cli::command();
+    let command = cli.find_subcommand(if command.is_empty() { "run" } else { command })?;
+    let all = || command.get_arguments().chain(cli.get_arguments());
+    if typed.starts_with('-') {
+        return Some(all().filter_map(|flag| Some(format!("--{}", flag.get_long()?))).collect());
+    }
+    let last = before.last()?.strip_prefix("--")?;
+    let flag = all().find(|flag| flag.get_long() == Some(last))?;
+    let wants_value = flag.get_action().takes_values() && !flag.is_require_equals_set();
+    wants_value.then(|| {
+        flag.get_possible_values().iter().map(|value| value.get_name().to_owned()).collect()
+    })
 }
 
 /// The words with each `=` joined to its neighbours, and whether the last one was such a word.
@@ -88,18 +121,8 @@ fn rejoined(words: &[String]) -> (Vec<String>, bool) {
     (joined, is_split)
 }
 
-fn candidates(project: &Project, before: &[String], typed: &str) -> Option<Vec<String>> {
-    let workflows =
-        || Some(project.all_workflows().ok()?.iter().map(|one| one.name().to_owned()).collect());
-    let Some(first) = short::first_word(before) else { return workflows() };
-    let rest = match &*before[first] {
-        "graph" | "compile" | "copy" | "run" | "watch" if before.len() == first + 1 => {
-            return workflows();
-        }
-        "run" | "watch" => &before[first + 1..],
-        command if short::is_command(command) => return None,
-        _ => &before[first..],
-    };
+/// `rest` is a workflow's name and the words after it.
+fn inputs(project: &Project, rest: &[String], typed: &str) -> Option<Vec<String>> {
     if let Some((input, _)) = typed.split_once('=') {
         return Some(ids(project, input)?.iter().map(|id| format!("{input}={id}")).collect());
     }

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::console::{GREEN, paint, plain};
-use crate::engine::{Fixed, Report};
+use crate::engine::{Fixed, Report, RunStatus};
 use crate::finding::{Level, Safety};
 use crate::text::format::count;
 
@@ -27,6 +27,9 @@ pub fn listing(fixed: &[Fixed], is_preview: bool) -> String {
 
 /// How many of the findings from the level `least` up could be fixed, and how.
 pub fn offer(report: &Report, least: Level) -> Option<String> {
+    if report.status == RunStatus::Failed {
+        return None;
+    }
     let shown = report.findings.iter().filter(|finding| finding.level >= least);
     let fixes: Vec<Safety> =
         shown.filter_map(|one| Some(one.details.fix.as_ref()?.safety)).collect();

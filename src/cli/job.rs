@@ -12,6 +12,7 @@ use super::{Invalid, console, values};
 use crate::engine::{Compiled, Job, Options};
 use crate::finding::Finding;
 use crate::text::Problem;
+use crate::text::format::shell_quoted;
 use crate::text::schema::Schema;
 use crate::text::yaml::{self, Kind};
 use crate::workflow::Plan;
@@ -53,13 +54,25 @@ pub fn inputs(
     let (bare, named) = arguments.bare_and_named();
     values::assign(&mut inputs, named, schema)?;
     let mut open = schema.required().into_iter().filter(|name| !inputs.contains_key(*name));
-    // A word that is left over stays bare, and is refused as that.
-    let filled = bare
-        .into_iter()
-        .map(|word| open.next().map_or_else(|| word.clone(), |name| format!("{name}={word}")));
-    let filled: Vec<String> = filled.collect();
+    let mut filled = Vec::new();
+    for word in bare {
+        let Some(name) = open.next() else { return Err(left_over(word, schema, &inputs).into()) };
+        filled.push(format!("{name}={word}"));
+    }
     values::assign(&mut inputs, &filled, schema)?;
     Ok(inputs)
+}
+
+fn left_over(word: &str, schema: Schema, given: &Map<String, Value>) -> Finding {
+    let is_open = |name: &&str| !given.contains_key(*name) && !schema.required().contains(name);
+    let mut optional = schema.property_names().into_iter().filter(is_open);
+    let hint = match optional.find(|name| schema.property(name).wants("string")) {
+        Some(name) => {
+            format!("an optional input needs its name, as in `{name}={}`", shell_quoted(word))
+        }
+        None => "quote a value that has spaces, as in name=\"two words\"".to_owned(),
+    };
+    Finding::error("usage/input", format!("`{word}` is not NAME=VALUE")).hint(hint)
 }
 
 fn read_inputs(

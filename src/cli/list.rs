@@ -10,10 +10,20 @@ use crate::text::schema::Schema;
 /// A workflow with errors is listed too, so that it does not seem to have vanished.
 pub fn list(session: &Session, arguments: &ListArgs) -> Result<Exit, Invalid> {
     let project = session.open(None, &[])?;
-    let targets = project.all_workflows()?;
-    let plans = project.compile(&targets).program.plans;
-    let workflows: Vec<_> =
-        targets.iter().map(Target::name).map(|name| (name, plans.get(name))).collect();
+    let mut targets = project.all_workflows()?;
+    if let Some(name) = &arguments.workflow {
+        targets = vec![session.target(name)?];
+        let findings = project.compile(&targets).findings;
+        if !findings.is_empty() {
+            return Err(findings.into());
+        }
+    }
+    let plans = project.compile(&targets).plans;
+    let workflows: Vec<_> = targets
+        .iter()
+        .map(Target::name)
+        .map(|name| (name, plans.iter().find(|plan| plan.name == name)))
+        .collect();
     if arguments.format == Format::Json {
         let entries = workflows.iter().map(|(name, plan)| {
             json!({
@@ -37,6 +47,9 @@ pub fn list(session: &Session, arguments: &ListArgs) -> Result<Exit, Invalid> {
             None => paint(RED, format!("has errors; `specloom compile {name}` shows them")),
         };
         console::out(&format!("{}  {about}\n", paint(BOLD, format!("{name:width$}"))));
+    }
+    if arguments.workflow.is_some() {
+        console::out("\n`specloom run --help` lists the flags.\n");
     }
     Ok(Exit::Clean)
 }

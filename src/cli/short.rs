@@ -25,16 +25,20 @@ pub fn is_command(word: &str) -> bool {
     word == "help" || Cli::command().find_subcommand(word).is_some()
 }
 
-/// Puts `run` before a workflow's name, and returns that name.
+/// Puts `run` before a workflow's name, or `list` if help on it is asked for, and returns that name.
 pub fn expand(words: &mut Vec<OsString>) -> Option<String> {
-    let texts: Vec<_> = words.iter().skip(1).map(|word| word.to_string_lossy()).collect();
+    let texts: Vec<String> =
+        words.iter().skip(1).map(|word| word.to_string_lossy().into()).collect();
     let at = first_word(&texts)?;
-    let name = texts[at].to_string();
-    if name == "run" || is_command(&name) {
-        return None;
+    let is_help = texts[at] == "help";
+    let name =
+        texts.get(at + usize::from(is_help)).filter(|name| *name != "run" && !is_command(name))?;
+    if is_help || texts[at..].iter().any(|word| word == "--help" || word == "-h") {
+        words.splice(at + 1.., ["list".into(), name.into()]);
+    } else {
+        words.insert(at + 1, "run".into());
     }
-    words.insert(at + 1, "run".into());
-    Some(name)
+    Some(name.clone())
 }
 
 /// A name that is no workflow's may as well be a misspelt command.

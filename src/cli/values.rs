@@ -19,8 +19,7 @@ pub fn assign<'a>(
     for word in words {
         let refuse = |message: String| Finding::error("usage/input", message);
         let Some((name, text)) = word.split_once('=').filter(|(name, _)| !name.is_empty()) else {
-            let hint = "a bare word fills only a required input; name any other, and quote a value that \
-                        has spaces, as in name=\"two words\"";
+            let hint = "quote a value that has spaces, as in name=\"two words\"";
             return Err(refuse(format!("`{word}` is not NAME=VALUE")).hint(hint));
         };
         let schema = schema.property(name);

@@ -5,14 +5,17 @@ use std::collections::HashSet;
 use crate::finding::rules::openspec::NO_DELTAS;
 use crate::finding::{Finding, Level};
 use crate::layout::ROOT;
+use crate::openspec::archive::BASE_FILE;
 use crate::workspace::{View, path};
 
 /// `changed` are the paths that the commit or the branch touches.
 pub fn lower(view: &View, findings: &mut [Finding], changed: &[&str]) {
-    let touched: HashSet<&str> = changed.iter().filter_map(|file| change_folder(file)).collect();
+    // Archiving one change writes the base files of the others.
+    let by_hand = changed.iter().filter(|file| path::split(file).1 != BASE_FILE);
+    let touched: HashSet<&str> = by_hand.filter_map(|file| change_folder(file)).collect();
     for finding in findings {
         let Some(folder) = finding.path.as_deref().and_then(change_folder) else { continue };
-        if finding.rule == NO_DELTAS.name && is_only_proposed(view, folder) {
+        if finding.rule == NO_DELTAS.name && is_only_proposed(view, folder, changed) {
             finding.level = Level::Note;
         } else if finding.level == Level::Error && !touched.contains(folder) {
             finding.level = Level::Warning;
@@ -29,7 +32,13 @@ fn change_folder(file: &str) -> Option<&str> {
     })
 }
 
-/// Whether the change has not got as far as its specs or its tasks.
-fn is_only_proposed(view: &View, folder: &str) -> bool {
-    ["specs", "tasks.md"].iter().all(|name| !view.exists(&path::join(folder, name)))
+/// Whether the change has only a proposal and its design, and has not just lost the rest.
+fn is_only_proposed(view: &View, folder: &str, changed: &[&str]) -> bool {
+    let is_early = |file: &str| {
+        path::below(folder, file).is_none_or(|name| {
+            matches!(name, "proposal.md" | "design.md" | "README.md") || name.starts_with('.')
+        })
+    };
+    let Ok(entries) = view.list(folder) else { return false };
+    entries.iter().all(|(entry, _)| is_early(entry)) && changed.iter().all(|file| is_early(file))
 }

@@ -2,6 +2,7 @@
 
 use super::Project;
 use super::recheck::Recheck;
+use crate::event::{Event, Origin};
 use crate::finding::{Finding, Known, match_up};
 use crate::workspace::git::{self, Changed, Comparison};
 
@@ -16,6 +17,10 @@ impl OldFindings {
     pub async fn read(recheck: Recheck<'_>, current: &[Finding]) -> Result<Self, String> {
         let disk = &recheck.run.project.disk;
         let Comparison { base, files: changed } = disk.scope().compare(disk.repository())?;
+        if changed.is_empty() && !disk.scope().is_narrow() {
+            let message = "nothing differs from the last commit, so nothing is new; `--since REF` compares a branch";
+            recheck.run.emit(&Origin::outermost("new"), &Event::Warning { message });
+        }
         // Before the first commit, the base is the empty tree.
         if current.is_empty() || git::commit_of(disk.repository(), &base).is_none() {
             return Ok(Self { known: Vec::new(), changed });

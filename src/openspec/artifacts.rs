@@ -93,7 +93,12 @@ pub fn create(
     id: &str,
     schema_name: Option<&str>,
 ) -> Result<Created, Error> {
-    if !is_kebab_case(id) || id.len() > MAX_ID_LENGTH || id == "archive" {
+    if id == "archive" {
+        return Err("`archive` cannot be a change's id, as it is the archive's folder"
+            .to_owned()
+            .into());
+    }
+    if !is_kebab_case(id) || id.len() > MAX_ID_LENGTH {
         let example = Some(slug(id))
             .filter(|slug| is_kebab_case(slug) && slug != id)
             .unwrap_or_else(|| "add-login".into());

@@ -77,15 +77,14 @@ pub fn of_change(tree: &Tree, change: &Change) -> Result<Vec<SpecDiff>, Error> {
         Ok(SpecDiff {
             spec: tree.spec_id(&delta.spec),
             purpose: words("", purpose.map_or("", |lines| delta.page.text(lines))),
-            requirements: of_delta(delta, &all_blocks(spec.as_deref(), tree.words), tree.words),
+            requirements: of_delta(delta, all_blocks(spec.as_deref(), tree.words), tree.words),
         })
     });
     diffs.collect()
 }
 
-/// Every requirement that a reader sees, also in a spec whose sections are wrong.
-fn all_blocks(spec: Option<&Spec>, words: Keywords) -> Vec<Arc<Block>> {
-    spec.map(|spec| Block::all_in(&spec.page, spec.page.all(), words)).unwrap_or_default()
+fn all_blocks<'a>(spec: Option<&'a Spec>, words: Keywords) -> &'a [Arc<Block>] {
+    spec.map_or(&[], |spec| spec.all_blocks(words))
 }
 
 fn of_delta(delta: &Delta, spec: &[Arc<Block>], words: Keywords) -> Vec<RequirementDiff> {
@@ -137,7 +136,7 @@ pub fn of_roots(old: Option<&Tree>, new: Option<&Tree>) -> Result<Vec<SpecDiff>,
             .map(|spec| spec.and_then(|spec| spec.purpose.as_ref()).map_or("", |one| &one.text));
         let [old, new] = [old, new].map(|spec| all_blocks(spec, tree.words));
         let (purpose, requirements) =
-            (words(old_purpose, new_purpose), of_spec(&old, &new, tree.words));
+            (words(old_purpose, new_purpose), of_spec(old, new, tree.words));
         if !purpose.is_empty() || !requirements.is_empty() {
             diffs.push(SpecDiff { spec: tree.spec_id(&name), purpose, requirements });
         }

@@ -25,6 +25,9 @@ pub fn requirement(
     {
         return Err(format!("`{to}` cannot be a requirement's name; write one line, with no `#` or space at its ends").into());
     }
+    if from == to {
+        return Err(format!("\"{to}\" is its name already").into());
+    }
     let is_rival = |name: &str| name != from && fold(name) == fold(to);
     if spec.blocks.iter().any(|block| is_rival(&block.name)) {
         return Err(format!(

@@ -212,9 +212,16 @@ impl<'a> Tree<'a> {
         Ok(files)
     }
 
+    fn is_absent(&self, folder: &str) -> bool {
+        let siblings = self.view.list_unfenced(path::split(folder).0);
+        siblings.is_ok_and(|siblings| siblings.iter().all(|(path, _)| path != folder))
+    }
+
     fn visible(&self, folder: &str) -> Result<Vec<(String, Kind)>, Error> {
         let entries = match self.view.list(folder) {
             Err(Error::NotFound(_) | Error::NotAFolder(_)) => Vec::new(),
+            // Git's rules may ignore a folder that is not there.
+            Err(Error::Fenced { .. }) if self.is_absent(folder) => Vec::new(),
             listed => listed?,
         };
         let named = entries.into_iter().map(|(path, kind)| (path::split(&path).1.to_owned(), kind));

@@ -5,6 +5,8 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 
 use similar::{Algorithm, DiffOp, capture_diff_slices};
 
+use crate::text::markdown::Fences;
+
 /// A run of this many words identifies an edit by itself. A shorter run needs a neighbouring word
 /// too.
 const DISTINCTIVE: usize = 5;
@@ -112,6 +114,9 @@ pub fn is_mostly_same(a: &str, b: &str) -> bool {
 }
 
 pub fn same_words(a: &str, b: &str) -> bool {
+    if a.contains("```") || a.contains("~~~") {
+        return a == b || each_word(a).eq(each_word(b));
+    }
     // No word spans two lines, so the lines that both texts start with need not be split.
     let lines = a.split_inclusive('\n').zip(b.split_inclusive('\n'));
     let shared: usize = lines.take_while(|(a, b)| a == b).map(|(line, _)| line.len()).sum();
@@ -185,12 +190,19 @@ fn words(text: &str) -> Vec<&str> {
 }
 
 /// Splits a text into runs of ASCII letters and digits, and single other characters. Spacing,
-/// bullets and bold marks are left out, so that a formatter changes no word.
+/// bullets and bold marks are left out, so that a formatter changes no word. Indentation in a code
+/// fence counts as a word.
 fn each_word(text: &str) -> impl Iterator<Item = &str> {
-    text.lines().map(str::trim_start).flat_map(|line| {
+    let mut fences = Fences::default();
+    text.lines().flat_map(move |whole| {
+        let (line, was_open) = (whole.trim_start(), fences.is_open());
+        let is_code = (was_open || line.starts_with(['`', '~'])) && fences.covers(line.trim_end());
+        let is_inside = is_code && was_open && fences.is_open() && !line.is_empty();
+        let indent = Some(&whole[..whole.len() - line.len()])
+            .filter(|indent| is_inside && !indent.is_empty());
         let mut rest =
             line.strip_prefix(['-', '*', '+']).filter(|rest| rest.starts_with(' ')).unwrap_or(line);
-        std::iter::from_fn(move || {
+        indent.into_iter().chain(std::iter::from_fn(move || {
             rest = rest.trim_start();
             while let Some(after) = rest.strip_prefix("**") {
                 rest = after.trim_start();
@@ -199,7 +211,7 @@ fn each_word(text: &str) -> impl Iterator<Item = &str> {
             let (word, after) = rest.split_at(run.max(rest.chars().next()?.len_utf8()));
             rest = after;
             Some(word)
-        })
+        }))
     })
 }
 

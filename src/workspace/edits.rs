@@ -65,6 +65,11 @@ impl Workspace {
             (ledger.originals.get(old) == ledger.committed.get(path)).then_some(old)
         };
         let sources: BTreeSet<&String> = ledger.committed.keys().filter_map(source_of).collect();
+        let arrived = ledger
+            .moved_from
+            .iter()
+            .filter(|(new, _)| matches!(ledger.committed.get(*new), Some(Some(_))));
+        let edited_sources: BTreeSet<&String> = arrived.map(|(_, old)| old).collect();
         let pairs = ledger.originals.iter().zip(ledger.committed.values());
         let writes = pairs
             .filter(|((path, before), after)| before != after && !sources.contains(path))
@@ -72,6 +77,10 @@ impl Workspace {
                 let (diff, kind) = match (source_of(path), after) {
                     (Some(old), _) => (rename_diff(old, path), WriteKind::Moved),
                     (None, Some(_)) => (unified_diff(path, before, after), WriteKind::Written),
+                    // A file that was edited on its way is written in its new place, and is not lost.
+                    (None, None) if edited_sources.contains(path) => {
+                        (unified_diff(path, before, after), WriteKind::Moved)
+                    }
                     (None, None) => (unified_diff(path, before, after), WriteKind::Deleted),
                 };
                 Write { path: path.clone(), diff, kind }

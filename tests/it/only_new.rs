@@ -51,6 +51,21 @@ fn a_draft_is_a_note_and_a_fault_in_an_untouched_change_is_a_warning() {
 }
 
 #[test]
+fn an_archive_touches_no_other_change_and_a_change_that_lost_its_deltas_is_no_draft() {
+    let project = kettle();
+    for (change, degrees) in [("mine", "90"), ("theirs", "95")] {
+        project.write(&delta_of(change), modified(&BOIL.replace("100", degrees)));
+        project.write(&format!("openspec/changes/{change}/proposal.md"), "## Why\nTea.\n");
+    }
+    let project = project.committed();
+    project.run("check --new").exits(0).says("nothing differs from the last commit");
+    project.run("archive mine").exits(0);
+    assert_eq!(rules(&project.report("check --new", 0), "warning"), ["audit/stale-base"]);
+    project.git("rm -rq openspec/changes/theirs/specs");
+    assert_eq!(rules(&project.report("check --new", 1), "error"), ["openspec/no-deltas"]);
+}
+
+#[test]
 fn the_base_costs_nothing_and_excuses_nothing_that_it_cannot_check() {
     let provider = Provider::echo();
     let workflow = dedent(

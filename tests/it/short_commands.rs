@@ -24,6 +24,9 @@ fn a_command_wins_and_a_misspelt_name_gets_a_suggestion() {
         Project::new().file("workflows/list.yaml", GREET).file("workflows/new.yaml", GREET);
     project.run("list").exits(0).prints("archive-all");
     project.run("new hi 1").exits(0).prints("hi");
+    project.run("rename --help").exits(0).prints("from=STRING");
+    project.run("help diff").exits(0).prints("word by word");
+    project.run("diff c").exits(2).says("`change=c`");
     project.run("chek").exits(2).says("did you mean `check`?");
     project.run("doctro").exits(2).says("did you mean `doctor`?");
 }
@@ -48,6 +51,9 @@ fn bash_completes_workflows_inputs_and_ids() {
         ("run sta", "status"),
         ("archive add", "add-lid"),
         ("diff ch", "change="),
+        ("check --fi", "--fix"),
+        ("check --format j", "json junit"),
+        ("hook install che", "check check-draft"),
         ("diff change = a", "add-lid"),
         ("-C . check spec =", "kettle"),
     ] {

@@ -7,6 +7,7 @@ use super::links::dead_links;
 use crate::adr::log::Log;
 use crate::adr::name::{self, Name};
 use crate::adr::record::Record;
+use crate::adr::vocabulary::words_of;
 use crate::adr::{change, links};
 use crate::finding::rules::adr as rules;
 use crate::finding::{Finding, Fix, Safety, TextEdit, share};
@@ -17,6 +18,9 @@ use crate::workspace::{View, path};
 /// Names that many files have, so that one of them elsewhere shows no move.
 const COMMON_STEMS: [&str; 8] =
     ["readme", "index", "spec", "design", "proposal", "tasks", "main", "mod"];
+
+/// How far a record's number moves when it is renumbered or copied from another.
+const MAX_SLIP: u64 = 50;
 
 pub fn add(view: &View, log: &Log, findings: &mut [Finding]) {
     let namesakes = namesakes(view, log, findings);
@@ -68,7 +72,15 @@ fn renumbered(record: &Record) -> Option<Rewrite> {
     })?;
     let span = heading.text.start + written.start()..heading.text.start + written.end();
     let text = record.spliced(span, &padded(number, written.as_str())).document.text;
-    Some((text, Safety::Safe, format!("write {number} in the title")))
+    // In `404: pages are static`, the number is a part of the title.
+    let title = record.heading.as_ref()?;
+    let is_sure =
+        title.lead.contains(char::is_alphabetic) || title.number?.abs_diff(number) <= MAX_SLIP;
+    Some((
+        text,
+        if is_sure { Safety::Safe } else { Safety::Unsafe },
+        format!("write {number} in the title"),
+    ))
 }
 
 /// The project's files that have the name of a dead link's file, by that name. They are found in one walk.
@@ -176,5 +188,10 @@ fn renamed_to<'a>(
     }
     let record = only(&|one| old.number.is_some() && one.name.number == old.number)?;
     let is_named = words.to_lowercase().contains(&record.title().to_lowercase());
-    Some((&record.path, if is_named { Safety::Safe } else { Safety::Unsafe }))
+    // A number alone may have been given to another decision since.
+    let new_words = words_of(&record.name.slug);
+    let is_related =
+        words_of(&old.slug).iter().any(|word| word.len() > 3 && new_words.contains(word));
+    (is_named || is_related)
+        .then_some((&record.path, if is_named { Safety::Safe } else { Safety::Unsafe }))
 }

@@ -84,17 +84,23 @@ pub fn corrected(view: &View, log: &Log, finding: &Finding, record: &Record) -> 
     let index =
         log.found.indexes.iter().find(|index| Some(&index.path) == finding.path.as_ref())?;
     let (text, label) = (&index.document.text, record.label());
+    let mut safety = Safety::Safe;
     let (edit, message) = if finding.rule == rules::OUTDATED_INDEX.name {
         let (cell, ..) =
             outdated_cells(log, index).find(|(_, listed, _)| listed.path == record.path)?;
         let status = status_like(log, record).filter(|_| index.dialect().markup.is_markdown())?;
+        // A list lags behind its records. Where it is ahead, the record may be what is out of date.
+        let listed = index.dialect().status(&index.document.prose[cell.clone()]);
+        if listed.is_final() || record.status() == Some(Status::Proposed) {
+            safety = Safety::Unsafe;
+        }
         ((cell, status), format!("list {label} with its status"))
     } else if let Some(edit) = retargeted(view, index, record) {
         (edit, format!("link to where {label} is now"))
     } else {
         (new_entry(log, index, record)?, format!("add {label} to the list"))
     };
-    Some((diff::spliced(text, vec![edit]), Safety::Safe, message))
+    Some((diff::spliced(text, vec![edit]), safety, message))
 }
 
 fn status_like(log: &Log, record: &Record) -> Option<String> {

@@ -208,6 +208,8 @@ pub struct CompileArgs {
 
 #[derive(Args)]
 pub struct ListArgs {
+    /// Only this workflow. `specloom NAME --help` means the same
+    pub workflow: Option<String>,
     /// How to print the list
     #[arg(long, default_value = "text")]
     pub format: Format,

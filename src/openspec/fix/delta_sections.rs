@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use super::headings::{self, Kind, bold, is_about_other_requirements};
+use super::headings::{self, Kind, bold, is_about_other_requirements, is_plain_group};
 use super::spec_sections::{self, is_spelling_of};
 use super::{Rewrite, ending_like, is_sound};
 use crate::finding::Safety;
@@ -29,8 +29,10 @@ pub fn rewrites(tree: &Tree, delta: &Delta) -> Vec<Rewrite> {
         rewrites.extend(with_strays_taken_in(&tidy, spec, words));
         return rewrites;
     }
-    let whole =
-        Spec::parse(MarkdownFile::verbatim(&spec_sections::restructure(&tidy.page, words)), words);
+    let whole = Spec::parse(
+        MarkdownFile::verbatim(&spec_sections::restructure(&tidy.page, words).0),
+        words,
+    );
     if let Some(section) = whole.section.as_ref().filter(|_| !whole.blocks.is_empty()) {
         let header =
             (whole.page.line_span(section.start - 1), words.section_header(Operation::Added));
@@ -69,6 +71,7 @@ fn with_section_headings(page: &MarkdownFile, words: Keywords) -> String {
                 [Operation::Added, Operation::Modified, Operation::Removed, Operation::Renamed];
             match &*parts[1].to_lowercase() {
                 "add" | "new" => Some(Operation::Added),
+                "deleted" | "remove" => Some(Operation::Removed),
                 "modify" | "changed" | "updated" => Some(Operation::Modified),
                 word => all.into_iter().find(|one| is_spelling_of(one.word(), word)),
             }
@@ -109,6 +112,9 @@ fn with_strays_taken_in(delta: &Delta, spec: Option<&Spec>, words: Keywords) -> 
             return None;
         }
         if open == Some(meant) {
+            if above.is_some_and(|above| !is_plain_group(above.title)) {
+                safety = Safety::Unsafe;
+            }
             edits.extend(above.map(|above| (page.line_span(above.line), bold(above.title))));
             continue;
         }

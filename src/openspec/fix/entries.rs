@@ -9,7 +9,7 @@ use super::{Rewrite, line_of, of_rule};
 use crate::finding::rules::audit::{EXISTING_REQUIREMENT, MISSING_REQUIREMENT};
 use crate::finding::{Finding, Fix, Safety, TextEdit, share};
 use crate::openspec::parse::{Block, Delta, Keywords, Operation, Spec, fold};
-use crate::openspec::word_diff::is_mostly_same;
+use crate::openspec::word_diff::{is_mostly_same, same_words};
 use crate::openspec::{Change, Tree};
 use crate::text::diff;
 use crate::text::word_edits::has_all_sentences;
@@ -84,12 +84,13 @@ fn for_missing(delta: &Delta, spec: Option<&Spec>, words: Keywords, findings: Ve
         let is_alike = |old: &Block| is_mostly_same(old.content(), block.content());
         let offered = finding.details.fix.as_mut().map(Arc::make_mut);
         let near = offered.and_then(|fix| Some((spec?.block(&fix.edits.first()?.text)?, fix)));
-        if let Some((old, fix)) = near {
+        let near = near.map(|(old, fix)| {
+            (old, fix.safety == Safety::Unsafe && is_deliberate(block, old), fix)
+        });
+        let is_sibling = near.as_ref().is_some_and(|(_, is_deliberate, _)| *is_deliberate);
+        if let Some((old, false, fix)) = near {
             // A name that is nearly right, over a text that is, can mean no other requirement.
-            if is_alike(old)
-                && old.scenarios_missing_from(block, words).is_empty()
-                && !is_deliberate(block, old)
-            {
+            if is_alike(old) && old.scenarios_missing_from(block, words).is_empty() {
                 fix.safety = Safety::Safe;
             }
             if fix.safety == Safety::Safe
@@ -104,7 +105,7 @@ fn for_missing(delta: &Delta, spec: Option<&Spec>, words: Keywords, findings: Ve
                 && old.scenarios_missing_from(block, words).is_empty()
                 && is_alike(old)
         };
-        match known.iter().filter(|_| may_compare).find(is_same) {
+        match known.iter().filter(|_| may_compare && !is_sibling).find(is_same) {
             Some(old) => {
                 claimed.insert(&old.name);
                 renames.push((
@@ -176,6 +177,9 @@ fn for_existing(delta: &Delta, spec: &Spec, words: Keywords, findings: Vec<&mut 
     }
     let entries = delta.blocks().count() + delta.removed.len() + delta.renamed.len();
     let (pairs, findings): (Vec<_>, Vec<_>) = present.into_iter().unzip();
+    // An entry that says less than the spec may be meant to take the rest out.
+    let is_same = pairs.iter().all(|(block, old)| same_words(block.content(), old.content()));
+    let safety = if is_same { Safety::Safe } else { Safety::Unsafe };
     if pairs.len() == entries {
         // A delta with no entry is an error, and one that repeats the spec is none.
         let copies = pairs.iter().map(|(block, old)| {
@@ -184,14 +188,14 @@ fn for_existing(delta: &Delta, spec: &Spec, words: Keywords, findings: Vec<&mut 
         });
         let text = diff::spliced(&page.source.text, copies.collect());
         share(
-            Rewrite::new(text, Safety::Safe, "write it as the spec has it already").fix(page),
+            Rewrite::new(text, safety, "write it as the spec has it already").fix(page),
             findings,
         );
     } else if !pairs.is_empty() {
         let text =
             moved(delta, &pairs.iter().map(|(block, _)| *block).collect::<Vec<_>>(), None, words);
         share(
-            Rewrite::new(text, Safety::Safe, "remove it, as the spec has its text").fix(page),
+            Rewrite::new(text, safety, "remove it, as the spec has its text").fix(page),
             findings,
         );
     }

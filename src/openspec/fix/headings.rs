@@ -33,7 +33,21 @@ pub fn bold(title: &str) -> String {
 
 /// Whether a section's title says that the requirements in it do not hold, or not yet.
 pub fn is_about_other_requirements(title: &str) -> bool {
-    regex!(r"(?i)\b(?:removed?|renamed?|deprecated|obsolete|superseded|future|planned|deferred|proposed|pending|rejected|out of scope|non-goals?|examples?|template)\b").is_match(title)
+    regex!(
+        r"(?ix) (?: ^[\W0-9]* | \( ) (?: removed? | renamed? | deleted | dropped | deprecated | obsolete | superseded | future
+        | planned | deferred | proposed | pending | rejected | previous | out\ of\ scope | non-goals? | examples? | template ) \b
+        | \bnot\ yet\b | \bno\ longer\b | \(history\)$"
+    )
+    .is_match(title)
+}
+
+/// Whether a section's title says no more than that it holds requirements.
+pub fn is_plain_group(title: &str) -> bool {
+    regex!(
+        r"(?ix) ^[\W0-9]* (?: capability\b.* | (?:added|modified)\b.* | (?: (?: (?:non-?)?functional | technical | core | general | system
+        | security | performance | additional | other | new | ui | api | data ) \ )* requirements? \W* ) $"
+    )
+    .is_match(title)
 }
 
 /// Each third-level heading that is labelled as a requirement or has a scenario, with its lines.
@@ -161,6 +175,11 @@ fn scenarios(page: &MarkdownFile, lines: Range<usize>, words: Keywords) -> Edits
         return Vec::new();
     }
     let body = lines.start + 1..lines.end;
+    // Steps with no title get the requirement's, as no other name would be the author's.
+    let own_header = || {
+        let title = trim(page.line(lines.start).trim_start_matches('#'));
+        words.scenario_header(&requirement_name(title, words).unwrap_or_else(|| title.to_owned()))
+    };
     let label = regex!(
         r"(?i)^\s*(?<bullet>[-*+]\s+|[0-9]+[.)]\s+)?(?<title>[*_]{0,2}(?:scenario(?: [\w.-]+)?|场景)[*_]{0,2}\s*[:：].*)"
     );
@@ -177,6 +196,9 @@ fn scenarios(page: &MarkdownFile, lines: Range<usize>, words: Keywords) -> Edits
         // A heading with nothing under it is no scenario, so steps on its own line go below it.
         let first_step = regex!(r"(?i)\b(?:given|when)\b").find(title).map(|step| step.start());
         let new = match first_step.filter(|_| trim(page.text(steps.clone())).is_empty()) {
+            Some(at) if trim(&title[..at]).ends_with(':') => {
+                format!("{}\n{}", own_header(), &title[at..])
+            }
             Some(at) => format!("#### {}\n{}", trim(&title[..at]), &title[at..]),
             None => format!("#### {title}"),
         };
@@ -188,7 +210,6 @@ fn scenarios(page: &MarkdownFile, lines: Range<usize>, words: Keywords) -> Edits
     if !edits.is_empty() {
         return edits;
     }
-    // Steps with no title get the requirement's, as no other name would be the author's.
     let is_step = |word: &str, text: &str| {
         let start = text.trim_start_matches(|c: char| !c.is_alphabetic()).get(..word.len());
         start.is_some_and(|start| {
@@ -203,10 +224,6 @@ fn scenarios(page: &MarkdownFile, lines: Range<usize>, words: Keywords) -> Edits
         return edits;
     };
     let above = page.unfenced(body.start..first).filter(|(_, text)| !trim(text).is_empty()).last();
-    let title = page.line(lines.start).trim_start_matches('#');
-    let header = words.scenario_header(
-        &requirement_name(trim(title), words).unwrap_or_else(|| trim(title).to_owned()),
-    );
     match above {
         Some((line, text)) if is_list_of_scenarios(text) || is_scenario(text, words) => {
             vec![(
@@ -216,7 +233,7 @@ fn scenarios(page: &MarkdownFile, lines: Range<usize>, words: Keywords) -> Edits
         }
         Some((line, _)) => {
             let gap = if line + 1 == first { "\n" } else { "" };
-            vec![(page.whole_lines(first..first), format!("{gap}{header}\n"))]
+            vec![(page.whole_lines(first..first), format!("{gap}{}\n", own_header()))]
         }
         None => edits,
     }

@@ -2,6 +2,7 @@
 //! requirement, a scenario or a purpose.
 
 mod delta_sections;
+mod earlier_versions;
 mod entries;
 mod files;
 mod headings;
@@ -101,14 +102,15 @@ pub fn for_spec(tree: &Tree, name: &str, findings: &mut [Finding]) {
     let (true, Ok(Some(spec))) = (findings.iter().any(is_error), tree.spec(name)) else { return };
     let (page, words) = (&*spec.page, tree.words);
     let tidy = headings::repair(page, words, Kind::Spec);
-    let text = spec_sections::restructure(&MarkdownFile::verbatim(&tidy), words);
-    let restructured = Rewrite::new(text, Safety::Safe, "restructure it as a spec");
+    let (text, safety) = spec_sections::restructure(&MarkdownFile::verbatim(&tidy), words);
+    let restructured = Rewrite::new(text, safety, "restructure it as a spec");
     let with_purpose = |text: &str| purpose::supply(tree, name, text);
     let mut rewrites = Vec::from_iter(with_purpose(&restructured.text));
     if restructured.text != page.source.text {
-        rewrites.iter_mut().for_each(|both| {
-            both.message = format!("{}, and {}", restructured.message, both.message)
-        });
+        for both in &mut rewrites {
+            both.message = format!("{}, and {}", restructured.message, both.message);
+            both.safety = both.safety.max(safety);
+        }
         rewrites.push(restructured);
         rewrites.extend(with_purpose(&page.source.text));
     }

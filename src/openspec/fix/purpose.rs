@@ -69,7 +69,14 @@ pub fn with_purpose(text: &str, purpose: &str, words: Keywords) -> String {
         }
         None => {
             let start = page.whole_lines(opening(page).end..page.all().end).start;
-            let gap = if start == 0 || text[..start].ends_with("\n\n") { "" } else { "\n" };
+            let gap = if start == 0
+                || text[..start].ends_with("\n\n")
+                || text[..start].ends_with("---\n")
+            {
+                ""
+            } else {
+                "\n"
+            };
             (start..start, format!("{gap}## {}\n{purpose}\n\n", words.purpose()))
         }
     };

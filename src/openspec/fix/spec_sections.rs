@@ -3,8 +3,9 @@
 use std::collections::HashMap;
 use std::ops::Range;
 
-use super::ending_like;
-use super::headings::{self, bold, is_about_other_requirements};
+use super::headings::{self, bold, is_about_other_requirements, is_plain_group};
+use super::{earlier_versions, ending_like};
+use crate::finding::Safety;
 use crate::openspec::parse::{Heading, Keywords, MarkdownFile, Operation, fold, trim};
 use crate::openspec::word_diff::same_words;
 use crate::text::diff;
@@ -20,19 +21,25 @@ struct Section<'a> {
     requirements: Range<usize>,
 }
 
-/// The text as it is, if no place for its requirements is certain.
-pub fn restructure(page: &MarkdownFile, words: Keywords) -> String {
-    let Some(text) = gathered(page, words) else { return page.source.text.clone() };
-    ending_like(&page.source.text, &without_copies(&MarkdownFile::verbatim(&text), words))
+/// The text as it is, if no place for its requirements is certain. It is unsafe if a heading might
+/// mean that those below it do not hold, or if a requirement gives way to a later one.
+pub fn restructure(page: &MarkdownFile, words: Keywords) -> (String, Safety) {
+    let old = &page.source.text;
+    let current = earlier_versions::set_aside(page, words);
+    let page = MarkdownFile::verbatim(current.as_deref().unwrap_or(old));
+    let Some((text, safety)) = gathered(&page, words) else { return (old.clone(), Safety::Safe) };
+    let text = ending_like(old, &without_copies(&MarkdownFile::verbatim(&text), words));
+    (text, if current.is_some() { Safety::Unsafe } else { safety })
 }
 
 /// Whether `title` is a spelling of `word`, such as `2. Requirement:` of `Requirements`.
 pub fn is_spelling_of(word: &str, title: &str) -> bool {
     let title = title.trim_matches(|c: char| !c.is_alphabetic());
-    title.chars().count() + 2 >= word.chars().count() && nearest(title, [word]).is_some()
+    // `Unmodified` is no spelling of `Modified`.
+    title.chars().count().abs_diff(word.chars().count()) <= 1 && nearest(title, [word]).is_some()
 }
 
-fn gathered(page: &MarkdownFile, words: Keywords) -> Option<String> {
+fn gathered(page: &MarkdownFile, words: Keywords) -> Option<(String, Safety)> {
     let sections = sections(page, words);
     let operation = |section: &Section| words.operation(&fold(section.heading?.title));
     let is_history = |section: &Section| {
@@ -51,11 +58,24 @@ fn gathered(page: &MarkdownFile, words: Keywords) -> Option<String> {
                 .heading
                 .is_some_and(|one| one.level > 1 && is_about_other_requirements(one.title))
     };
+    let commented = page.commented();
     if sections.iter().any(is_doubtful)
-        || has_removed_a_live_one(page, &sections, is_history, words)
+        || headings::requirements(page, words).any(|lines| commented[lines.start])
     {
         return None;
     }
+    let is_plain = |section: &Section| {
+        let is_plain_title = |one: Heading| {
+            one.level == 1 || words.is_purpose(one.title) || is_plain_group(one.title)
+        };
+        is_named(section)
+            || operation(section).is_some()
+            || section.heading.is_none_or(is_plain_title)
+    };
+    let live: Vec<&Section> = sections.iter().filter(|section| is_live(section)).collect();
+    let is_sure = live.iter().all(|section| is_plain(section))
+        || live.len() == 1 && !sections.iter().any(is_named);
+    let safety = if is_sure { Safety::Safe } else { Safety::Unsafe };
     let home = sections.iter().position(is_named).unwrap_or(first);
     let text = |lines: Range<usize>| &page.source.text[page.whole_lines(lines)];
     let heading_of =
@@ -96,9 +116,9 @@ fn gathered(page: &MarkdownFile, words: Keywords) -> Option<String> {
     append(&mut before, &after);
     let old = &page.source.text;
     if before.split_whitespace().eq(old.split_whitespace()) {
-        return Some(old.clone());
+        return Some((old.clone(), Safety::Safe));
     }
-    Some(before)
+    Some((before, safety))
 }
 
 fn sections<'a>(page: &'a MarkdownFile, words: Keywords) -> Vec<Section<'a>> {
@@ -153,28 +173,6 @@ fn history(page: &MarkdownFile, section: &Section, words: Keywords) -> String {
         }
     }
     text
-}
-
-/// Whether a requirement that a REMOVED or RENAMED section takes away is still written elsewhere.
-fn has_removed_a_live_one(
-    page: &MarkdownFile,
-    sections: &[Section],
-    is_history: impl Fn(&Section) -> bool,
-    words: Keywords,
-) -> bool {
-    let (history, live): (Vec<&Section>, Vec<&Section>) =
-        sections.iter().partition(|one| is_history(one));
-    let mut gone =
-        history.iter().flat_map(|one| page.unfenced(one.intro.start..one.requirements.end));
-    gone.any(|(_, line)| {
-        let header = line
-            .find("###")
-            .filter(|_| !line.contains("TO:"))
-            .map(|at| trim(&line[at..]).trim_end_matches('`'));
-        let Some(name) = header.and_then(|header| words.header_name(header)) else { return false };
-        let mut lines = live.iter().flat_map(|one| page.unfenced(one.requirements.clone()));
-        lines.any(|(_, line)| words.header_name(line) == Some(name))
-    })
 }
 
 /// Leaves out each requirement that repeats an earlier one word for word.

@@ -15,13 +15,27 @@ pub fn add(change: &Change, findings: &mut [Finding]) {
         let wrong: HashSet<usize> =
             of_rule(findings, &TASK_NUMBER, path).map(|one| line_of(one)).collect();
         if !wrong.is_empty() {
-            let fix = Fix::new(Safety::Safe, "renumber the task", renumbered(file, &wrong));
+            let fix = Fix::new(
+                safety_of_renumbering(file, &wrong),
+                "renumber the task",
+                renumbered(file, &wrong),
+            );
             share(fix, of_rule(findings, &TASK_NUMBER, path));
         }
         if let Some(finding) = of_rule(findings, &UNCOUNTED_TASKS, path).next() {
             share(Fix::new(Safety::Safe, "give each item a checkbox", checkboxes(file)), [finding]);
         }
     }
+}
+
+/// It is unsafe if a task's text mentions one of the numbers, which may then mean another task.
+fn safety_of_renumbering(file: &TaskFile, wrong: &HashSet<usize>) -> Safety {
+    let tasks = file.tasks.iter();
+    let numbers: HashSet<&str> =
+        tasks.filter(|task| wrong.contains(&task.line)).filter_map(|task| task.number()).collect();
+    let words = file.tasks.iter().flat_map(|task| task.text.split_whitespace().skip(1));
+    let mut bare = words.map(|word| word.trim_matches(|c: char| !c.is_alphanumeric()));
+    if bare.any(|word| numbers.contains(word)) { Safety::Unsafe } else { Safety::Safe }
 }
 
 /// Only the tasks on the `wrong` lines change, since prose may refer to the others by number.
@@ -52,7 +66,7 @@ fn renumbered(file: &TaskFile, wrong: &HashSet<usize>) -> Vec<TextEdit> {
     edits
 }
 
-/// For the items at the left edge. Those below them are their details.
+/// For the items at the left edge. Those below them are their details, and notes are no tasks.
 fn checkboxes(file: &TaskFile) -> Vec<TextEdit> {
     let page = &file.page;
     let (Some(source), Some(first)) = (page.editable(), file.first_list_item()) else {
@@ -60,8 +74,14 @@ fn checkboxes(file: &TaskFile) -> Vec<TextEdit> {
     };
     let commented = page.commented();
     let lines = page.unfenced(first..page.all().end).filter(|(line, _)| !commented[*line]);
+    let is_aside = regex!(
+        r"(?i)\b(?:notes?|out of scope|non-goals?|not doing|risks?|questions?|references?|dependencies|future|later|assumptions?|context)\b"
+    );
     let edits = lines.filter_map(|(line, text)| {
-        let item = regex!(r"^((?:[-*+]|[0-9]{1,9}[.)])[ \t]+)\S").captures(text)?;
+        if page.headings(0..line).last().is_some_and(|heading| is_aside.is_match(heading.title)) {
+            return None;
+        }
+        let item = regex!(r"^((?:[-*+]|[0-9]{1,9}[.)])[ \t]+)[^\s~]").captures(text)?;
         let at = page.line_span(line).start + item[1].len();
         let is_done = text.contains(['✅', '✓', '✔', '☑']);
         Some(TextEdit::new(source, at..at, if is_done { "[x] " } else { "[ ] " }))

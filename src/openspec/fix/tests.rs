@@ -37,7 +37,7 @@ proptest! {
         let mut rewrites = vec![
             repair(&page, words, Kind::Spec),
             repair(&page, words, Kind::Delta),
-            restructure(&page, words),
+            restructure(&page, words).0,
             with_purpose(&text, "Why.", words),
         ];
         let delta = Delta::parse("", page, words);

@@ -25,6 +25,7 @@ pub struct Spec {
     /// The indexes of `blocks`, by folded name.
     by_name: OnceLock<HashMap<String, Vec<usize>>>,
     name_index: OnceLock<NameIndex>,
+    all_blocks: OnceLock<Vec<Arc<Block>>>,
 }
 
 /// Cached checks of a spec, which every delta for that spec needs.
@@ -72,6 +73,7 @@ impl Spec {
             verdicts: Verdicts::default(),
             by_name: OnceLock::new(),
             name_index: OnceLock::new(),
+            all_blocks: OnceLock::new(),
         }
     }
 
@@ -81,6 +83,11 @@ impl Spec {
         heading
             .map(|heading| Requirement::all_under(&self.page, heading, words))
             .unwrap_or_default()
+    }
+
+    /// Every requirement that a reader sees, also outside the Requirements section.
+    pub fn all_blocks(&self, words: Keywords) -> &[Arc<Block>] {
+        self.all_blocks.get_or_init(|| Block::all_in(&self.page, self.page.all(), words))
     }
 
     /// The block with this name. If two have it, merging keeps the later one.

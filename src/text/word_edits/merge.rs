@@ -3,6 +3,8 @@
 use std::collections::HashSet;
 use std::ops::Range;
 
+use regex::Regex;
+
 use super::{Edit, Extent, Text, are_alike, edits};
 
 /// The sentences in which two sets of edits clash, as each text has them.
@@ -21,8 +23,17 @@ struct Side<'a> {
     surplus: isize,
 }
 
+impl Side<'_> {
+    /// Whether the text that `edit` adds has a new paragraph, a lead-in or a new condition, so that
+    /// whatever came after it would be read as a part of that.
+    fn starts_something(&self, edit: &Edit) -> bool {
+        let opening = regex!(r"\n\s*\n|(?m)[:：][*_]*$|\b(?:GIVEN|WHEN)\b|(?i:\*\*(?:given|when))");
+        opening.is_match(&self.text.written(edit.new.clone()))
+    }
+}
+
 /// `base` with the edits of both sides. Edits of the same words clash, and so do edits with no word
-/// between them. Sentences that both sides add in one place are all kept, theirs first.
+/// between them. Sentences that both sides add in one place are all kept.
 pub fn merge(base: &str, theirs: &str, ours: &str) -> Result<String, Conflict> {
     let trailing = &ours[ours.trim_end().len()..];
     let base = Text::new(base);
@@ -36,7 +47,10 @@ pub fn merge(base: &str, theirs: &str, ours: &str) -> Result<String, Conflict> {
     for (index, side) in sides.iter().enumerate() {
         all.extend(side.edits.iter().map(|edit| (edit.clone(), index)));
     }
-    all.sort_by_key(|(edit, side)| (edit.old.start, edit.old.end, edit.extent, *side));
+    // What goes on with the text above comes before what starts something new.
+    all.sort_by_cached_key(|(edit, side)| {
+        (edit.old.start, edit.old.end, edit.extent, sides[*side].starts_something(edit), *side)
+    });
 
     let (mut merged, mut at) = (String::new(), 0);
     for (edit, side) in all {
@@ -89,7 +103,7 @@ fn repeated_edits(
             if is_in_one_place && their_words == our_words {
                 repeated.insert(edit.new.clone());
             } else if clash(base, edit, other)
-                || is_in_one_place && say_alike(theirs, edit, ours, other)
+                || is_in_one_place && !can_follow_each_other(theirs, edit, ours, other)
             {
                 let wider = if edit.old.len() >= other.old.len() { edit } else { other };
                 return Err(Conflict {
@@ -106,13 +120,24 @@ fn repeated_edits(
     Ok(repeated)
 }
 
-/// Whether the sentences that two edits add may be two wordings of one thought.
-fn say_alike(theirs: &Side, their_edit: &Edit, ours: &Side, our_edit: &Edit) -> bool {
-    let [theirs, ours] = [(theirs, their_edit), (ours, our_edit)].map(|(side, edit)| {
+/// Whether the sentences that two edits add in one place keep their meaning side by side. They do not
+/// if they may be two wordings of one thought, or are numbered, or are rows of a table.
+fn can_follow_each_other(theirs: &Side, their_edit: &Edit, ours: &Side, our_edit: &Edit) -> bool {
+    let both = [(theirs, their_edit), (ours, our_edit)];
+    let matches = |pattern: &Regex| {
+        both.iter().all(|(side, edit)| pattern.is_match(&side.text.written(edit.new.clone())))
+    };
+    let are_paragraphs = matches(regex!(r"^\s*\n\s*\n"));
+    if matches(regex!(r"\n\s*(?:[0-9]+[.)] |\|)"))
+        || !are_paragraphs && both.iter().all(|(side, edit)| side.starts_something(edit))
+    {
+        return false;
+    }
+    let [theirs, ours] = both.map(|(side, edit)| {
         let added = side.text.sentences.iter().filter(|one| edit.new.contains(&one.start));
         added.map(|sentence| &side.text.words[sentence.clone()]).collect::<Vec<_>>()
     });
-    theirs.iter().any(|a| ours.iter().any(|b| are_alike(a, b)))
+    !theirs.iter().any(|a| ours.iter().any(|b| are_alike(a, b)))
 }
 
 /// For two different edits that overlap or touch.

@@ -7,10 +7,11 @@ use std::ops::Range;
 
 use similar::{Algorithm, DiffOp, capture_diff_slices};
 
+use super::markdown::Fences;
 pub use merge::{Conflict, merge};
 
-/// How many changed sentences ahead the counterpart of a changed sentence is looked for.
-const LOOK_AHEAD: usize = 20;
+/// Where more sentences than this have changed in a row, they count as replaced whole.
+const MAX_SENTENCES_PAIRED: usize = 60;
 
 /// A word or a sign.
 #[derive(Clone, Copy)]
@@ -59,9 +60,11 @@ pub enum Piece {
     Added(String),
 }
 
-/// Scripts without spaces are compared by the character.
+/// Scripts without spaces are compared by the character, but for their numerals.
 fn joins_word(c: char) -> bool {
-    (c.is_alphanumeric() || c == '_') && !('\u{2e80}'..'\u{a000}').contains(&c)
+    let is_spaced = !('\u{2e80}'..'\u{a000}').contains(&c);
+    (c.is_alphanumeric() || c == '_') && is_spaced
+        || "〇零一二三四五六七八九十百千万萬亿億两".contains(c)
 }
 
 fn word_length(text: &str) -> usize {
@@ -83,9 +86,20 @@ impl<'a> Text<'a> {
         let mut tokens: Vec<Token> = Vec::new();
         let mut rest = text.trim_end();
         let mut is_in_heading = false;
+        let (mut fences, mut is_code) = (Fences::default(), false);
         while !rest.is_empty() {
-            let (space, after) = rest.split_at(rest.len() - rest.trim_start().len());
-            let word = &after[..word_length(after)];
+            let (mut space, mut after) = rest.split_at(rest.len() - rest.trim_start().len());
+            let mut length = word_length(after);
+            if space.contains('\n') || tokens.is_empty() {
+                let was_open = fences.is_open();
+                is_code = fences.covers(after.lines().next().unwrap_or_default().trim());
+                // In code, a line's indentation is a part of its first word.
+                if let Some(end) = space.rfind('\n').filter(|_| was_open && fences.is_open()) {
+                    length += space.len() - (end + 1);
+                    (space, after) = rest.split_at(end + 1);
+                }
+            }
+            let word = &after[..length];
             let previous = tokens.last().map(|token| token.word);
             let starts_line = space.contains('\n') || previous.is_none();
             let starts_block =
@@ -96,6 +110,7 @@ impl<'a> Text<'a> {
                 Some(_) => {
                     starts_line
                         && (is_in_heading
+                            || is_code
                             || space.matches('\n').count() > 1
                             || starts_block.is_match(after))
                 }
@@ -129,14 +144,42 @@ impl<'a> Text<'a> {
     }
 }
 
-/// Whether two sentences share at least half of their words, in order.
-fn are_alike(a: &[&str], b: &[&str]) -> bool {
-    let [a, b] = [a, b].map(|all| {
-        Vec::from_iter(all.iter().filter(|word| word.starts_with(char::is_alphanumeric)))
-    });
+/// The share of their words that two sentences have in common, in order.
+fn likeness(a: &[&str], b: &[&str]) -> f64 {
+    let [a, b] = [a, b]
+        .map(|all| Vec::from_iter(all.iter().filter(|word| word.contains(char::is_alphanumeric))));
     let changes = capture_diff_slices(Algorithm::Myers, &a, &b);
     let kept = changes.iter().filter(|change| matches!(change, DiffOp::Equal { .. }));
-    4 * kept.map(|change| change.old_range().len()).sum::<usize>() >= a.len() + b.len()
+    2.0 * kept.map(|change| change.old_range().len()).sum::<usize>() as f64
+        / (a.len() + b.len()).max(1) as f64
+}
+
+fn are_alike(a: &[&str], b: &[&str]) -> bool {
+    likeness(a, b) >= 0.5
+}
+
+/// The pairs of an old sentence and its new wording, as indexes and in order. A sentence with two
+/// candidates gets none, or an edit might be carried over to the wrong one.
+fn counterparts(old: &[&[&str]], new: &[&[&str]]) -> Vec<(usize, usize)> {
+    if old.len().max(new.len()) > MAX_SENTENCES_PAIRED {
+        return Vec::new();
+    }
+    let scores: Vec<Vec<f64>> =
+        old.iter().map(|a| new.iter().map(|b| likeness(a, b)).collect()).collect();
+    let is_pair = |&(before, after): &(usize, usize)| {
+        let score = scores[before][after];
+        let in_row =
+            (0..new.len()).filter(|other| *other != after).map(|other| scores[before][other]);
+        let in_column =
+            (0..old.len()).filter(|other| *other != before).map(|other| scores[other][after]);
+        let best_rival = in_row.chain(in_column).fold(0.0, f64::max);
+        let is_in_place = old.len() == new.len() && before == after;
+        score >= 0.5 && (best_rival < 0.5 || is_in_place && best_rival < score)
+    };
+    let all = (0..old.len()).flat_map(|before| (0..new.len()).map(move |after| (before, after)));
+    let mut pairs: Vec<(usize, usize)> = all.filter(is_pair).collect();
+    pairs.dedup_by(|later, earlier| later.1 <= earlier.1);
+    pairs
 }
 
 /// The ranges in which two lists differ.
@@ -170,12 +213,8 @@ fn edits(old: &Text, new: &Text) -> Vec<Edit> {
     };
     for [gone, come] in differences(&old_sentences, &new_sentences) {
         let (mut old_at, mut new_at) = (gone.start, come.start);
-        for before in gone.clone() {
-            let mut ahead = (new_at..come.end).take(LOOK_AHEAD);
-            let Some(after) = ahead.find(|at| are_alike(old_sentences[before], new_sentences[*at]))
-            else {
-                continue;
-            };
+        for pair in counterparts(&old_sentences[gone.clone()], &new_sentences[come.clone()]) {
+            let (before, after) = (gone.start + pair.0, come.start + pair.1);
             replace(&mut found, old_at..before, new_at..after);
             let starts = (old.sentences[before].start, new.sentences[after].start);
             for [from, to] in differences(old_sentences[before], new_sentences[after]) {

@@ -55,6 +55,37 @@ fn edits_of_the_same_words_clash() {
 }
 
 #[test]
+fn an_edit_is_never_carried_to_a_sentence_that_only_looks_like_its_own() {
+    let base = "It SHALL keep logs for 30 days.";
+    let ours = "It SHALL keep passwords for 30 days. It SHALL keep logs for 90 days.";
+    assert!(merge(base, "It SHALL keep logs for 30 days in plain text.", ours).is_err());
+    assert!(merge("三十五秒", "四十五秒", "三十八秒").is_err());
+}
+
+#[test]
+fn an_added_line_stays_with_what_it_goes_on_from() {
+    for (base, new_part, more) in [
+        ("It SHALL allow:\n- read", "\n\nIt SHALL deny:\n- wipe", "\n- export"),
+        (
+            "- WHEN it is right\n- THEN it loads",
+            "\n- WHEN not\n- THEN an error shows",
+            "\n- AND a session starts",
+        ),
+    ] {
+        let merged = merge(base, &format!("{base}{new_part}"), &format!("{base}{more}"));
+        assert_eq!(merged, Ok(format!("{base}{more}{new_part}")));
+    }
+    assert!(merge("1. boil", "1. boil\n2. beep", "1. boil\n2. log usage").is_err());
+}
+
+#[test]
+fn indentation_counts_in_code() {
+    let text =
+        |degrees, indent| format!("It stops at {degrees}.\n```\na:\n  b: 1\n{indent}c: 2\n```");
+    assert_eq!(merge(&text(100, ""), &text(100, "  "), &text(95, "")), Ok(text(95, "  ")));
+}
+
+#[test]
 fn text_without_spaces_merges_by_the_character() {
     let merged =
         merge("水温达到一百度时响两声。", "水温达到九十度时响两声。", "水温达到一百度时响三声。");

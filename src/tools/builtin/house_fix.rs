@@ -28,7 +28,7 @@ pub struct DraftFix {
 struct DraftEdit {
     /// The file, from the project's root. The default is the finding's.
     path: Option<String>,
-    /// The text to replace. It must be in the file once, or once on the finding's line.
+    /// The text to replace. It must be in the file once, or on the finding's line.
     old: Option<String>,
     /// The part to replace.
     range: Option<FileRange>,
@@ -49,7 +49,7 @@ impl DraftFix {
             return Err("a `fix` needs at least one edit; leave it out if there is none".into());
         }
         let edits = edits.into_iter().map(|edit| edit.complete(view, file, line));
-        Ok(Fix { message, safety, edits: edits.collect::<Result<_, _>>()?, moves })
+        Ok(Fix { message, safety, edits: edits.collect::<Result<Vec<_>, _>>()?.concat(), moves })
     }
 }
 
@@ -59,7 +59,7 @@ impl DraftEdit {
         view: &View,
         file: Option<&str>,
         line: Option<usize>,
-    ) -> Result<TextEdit, String> {
+    ) -> Result<Vec<TextEdit>, String> {
         let written = self.path.as_deref().or(file).ok_or("an edit of a `fix` needs a `path`")?;
         let (path, line) = (path::normalize(written)?, line.filter(|_| Some(written) == file));
         let source = view.source_or_empty(&path);
@@ -69,30 +69,32 @@ impl DraftEdit {
             }
             // A range is checked when it is applied, as it may come from another program's report.
             let made_for = source.ok().map(|source| source.hash());
-            return Ok(TextEdit { path, range, text: self.text, made_for });
+            return Ok(vec![TextEdit { path, range, text: self.text, made_for }]);
         }
         let source = source?;
-        let span = match &self.old {
-            Some(old) => only_place(&source, &with_lf(old), line)?,
-            None => source.text.len()..source.text.len(),
-        };
-        Ok(TextEdit::new(&source, span, &with_lf(&self.text)))
+        let (text, end) = (with_lf(&self.text), source.text.len());
+        let Some(old) = &self.old else { return Ok(vec![TextEdit::new(&source, end..end, &text)]) };
+        let spans = places(&source, &with_lf(old), line)?.into_iter();
+        Ok(spans.map(|span| TextEdit::new(&source, span, &text)).collect())
     }
 }
 
-fn only_place(source: &Source, old: &str, line: Option<usize>) -> Result<Span, String> {
+fn places(source: &Source, old: &str, line: Option<usize>) -> Result<Vec<Span>, String> {
     let mut starts: Vec<usize> = source.text.match_indices(old).map(|(start, _)| start).collect();
     let is_absent = starts.is_empty();
+    if old.is_empty() {
+        return Err("the `old` of a fix is empty; leave it out to add to the file's end".into());
+    }
     if starts.len() > 1 {
         starts.retain(|start| Some(source.line_of(*start)) == line);
     }
     let (path, shown) = (&source.path, shorten(old, 60));
     match starts[..] {
-        [start] => Ok(start..start + old.len()),
+        [_, ..] => Ok(starts.iter().map(|start| *start..start + old.len()).collect()),
         _ if is_absent => Err(format!("the `old` of a fix, `{shown}`, is not in `{path}`")),
         _ => Err(format!(
             "the `old` of a fix, `{shown}`, is in `{path}` more than once; make it longer, or give \
-             the finding a `line` that has it once"
+             the finding a `line` that has it"
         )),
     }
 }

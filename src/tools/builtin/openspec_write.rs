@@ -9,6 +9,7 @@ use crate::openspec::artifacts::{self, Created};
 use crate::openspec::{Roots, modify, rename};
 use crate::text::schema::OneOrMany;
 use crate::tools::{Failure, ToolContext};
+use crate::workspace::path;
 
 fn roots(call: ToolContext<'_>) -> Result<Roots<'_>, Failure> {
     Ok(Roots::find(call.view, call.config())?)
@@ -36,7 +37,11 @@ impl Builtin for New {
     async fn run(self, call: ToolContext<'_>) -> Result<Created, Failure> {
         let roots = roots(call)?;
         let copied = match (&self.spec, &self.modify) {
-            (Some(spec), Some(names)) => Some((roots.spec(spec)?, names.as_slice())),
+            (Some(spec), Some(names)) => {
+                // The package of the change's id says which of several specs is meant.
+                let beside = path::join(path::split(&self.change).0, spec);
+                Some((roots.spec(&beside).or_else(|_| roots.spec(spec))?, names.as_slice()))
+            }
             (None, None) => None,
             _ => {
                 return Err(Failure::refused(
@@ -174,6 +179,15 @@ impl Builtin for Rename {
             return Ok(Renamed { from, to: self.to });
         }
         let to = tree.root.name_in(&tree.root.specs, &self.to).unwrap_or(&self.to);
+        if roots
+            .every()?
+            .iter()
+            .any(|other| !other.root.is_top() && path::within(&other.root.package, to))
+        {
+            return Err(Failure::refused(format!(
+                "`{to}` is in another package, and a spec keeps its root; move it with git"
+            )));
+        }
         rename::spec(&tree, call.transaction, &spec, to)?;
         Ok(Renamed { from: tree.spec_id(&spec), to: tree.spec_id(to) })
     }

@@ -44,6 +44,8 @@ impl<'a> FixBatch<'a> {
     }
 
     pub fn add(&mut self, fix: &Fix) -> Result<(), Unapplied> {
+        // A new file that git ignores could not be read by the next run.
+        fix.paths().try_for_each(|path| self.transaction.check_read(path))?;
         let mut located: Vec<(String, Span, &str)> = Vec::new();
         for edit in &fix.edits {
             let real = self.transaction.writable(&edit.path)?;

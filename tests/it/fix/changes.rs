@@ -14,13 +14,14 @@ fn entries_are_made_to_fit_the_spec() {
     for (flag, broken, right) in [
         ("--fix", modified(&edited.replace("Boil", "Boill")), modified(&edited)),
         ("--fix", modified(&edited.replace("Boil", "boil")), modified(&edited)),
-        ("--unsafe-fixes", modified(&soil), modified(&soil.replace("Soil", "Boil"))),
+        ("--unsafe-fixes", modified(&soil), added(&soil)),
         ("--unsafe-fixes", modified(HUM), added(HUM)),
         ("--unsafe-fixes", modified(&format!("{HUM}\n{edited}")), both.clone()),
         ("--unsafe-fixes", modified(&retitled), format!("{renamed}{}", modified(&retitled))),
         ("--fix", added(&format!("{}\n{HUM}", BOIL.replace(" and", "\nand"))), added(HUM)),
         ("--fix", added(&BOIL.replace(" and", "\nand")), added(BOIL)),
         ("--unsafe-fixes", added(&edited), modified(&edited)),
+        ("--unsafe-fixes", added(&BOIL.replace("- **WHEN** the water is hot\n", "")), added(BOIL)),
         ("--fix", added(HUM).replace("## ADDED Requirements", "## Added"), added(HUM)),
         ("--fix", added(HUM).replace("## ADDED", "# ADDED"), added(HUM)),
         ("--fix", added(HUM).replace("### Requirement: Hum", "### Hum"), added(HUM)),
@@ -97,8 +98,8 @@ fn tasks_get_checkboxes_and_free_numbers() {
     let tasks = "openspec/changes/c/tasks.md";
     for (broken, right) in [
         (
-            "- Wire it\n  - with care\n- Test it ✅\n",
-            "- [ ] Wire it\n  - with care\n- [x] Test it ✅\n",
+            "- Wire it\n  - with care\n- Test it ✅\n## Notes\n- Hot\n",
+            "- [ ] Wire it\n  - with care\n- [x] Test it ✅\n## Notes\n- Hot\n",
         ),
         (
             "## 1. A\n- [ ] 1.1 a\n- [ ] 1.1 b\n- [ ] 1.2 c\n## 2. B\n- [x] 3.1 d\n",

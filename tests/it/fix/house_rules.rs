@@ -26,14 +26,14 @@ fn house(edits: &str, more: &str) -> Project {
     ));
     Project::with(&workflow)
         .config("permissions: { write: [docs], commands: [sh] }")
-        .file(NOTE, "One colour.\r\nÉ, two: colour.\r\n")
+        .file(NOTE, "One colour.\r\nÉ, colour, colour.\r\n")
 }
 
 #[test]
 fn a_house_rule_is_fixed_by_the_text_to_replace() {
     let project = house("[{ old: colour, text: color }]", "");
     project.run("w --fix").exits(0).prints("fixed docs/note.md: respell it (2 findings)");
-    assert_eq!(project.read(NOTE), "One color.\r\nÉ, two: color.\r\n");
+    assert_eq!(project.read(NOTE), "One color.\r\nÉ, color, color.\r\n");
 }
 
 #[test]

@@ -36,6 +36,17 @@ fn scenarios_are_merged_one_by_one() {
 }
 
 #[test]
+fn an_edit_of_indentation_in_code_is_not_lost() {
+    let text =
+        |degrees, indent| format!("{}```\na:\n{indent}b: 1\n```\n", BOIL.replace("100", degrees));
+    let project = Project::new().file(SPEC, &format!("{HEAD}{}", text("100", "")));
+    project.run("new c spec=kettle modify=Boil").exits(0);
+    project.edit(&delta_of("c"), "100", "95");
+    project.edit(SPEC, "b: 1", "  b: 1");
+    assert_fixed(&project, "--fix", &delta_of("c"), &modified(&text("95", "  ")));
+}
+
+#[test]
 fn a_conflict_is_left_alone_and_shown() {
     let project = collided(&BOIL.replace("100", "95"), &BOIL.replace("100", "90"));
     let output = project.run("check --unsafe-fixes").exits(1).says("fixed 0 findings");

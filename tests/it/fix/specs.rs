@@ -35,7 +35,10 @@ fn what_stands_among_the_requirements_keeps_its_words() {
     let gone = "### Requirement: Whistle\n**Reason**: too loud\n";
     let untitled = POUR.replace("#### Scenario: Tilted\n", "");
     for (broken, right) in [
-        (format!("{BOIL}\n## Spout\n\n{POUR}"), format!("{BOIL}\n**Spout**\n\n{POUR}")),
+        (
+            format!("{BOIL}\n## UI Requirements\n\n{POUR}"),
+            format!("{BOIL}\n**UI Requirements**\n\n{POUR}"),
+        ),
         (format!("{BOIL}\n### Spout\n\n{POUR}"), format!("{BOIL}\n**Spout**\n\n{POUR}")),
         (
             format!("{BOIL}\n{notes}\n## ADDED Requirements\n\n{POUR}"),
@@ -60,12 +63,36 @@ fn nothing_is_invented_hidden_or_put_into_force() {
         "### Requirement: Hum\nIt SHALL hum.\n".to_owned(),
         "### Hum\nIt SHALL hum.\n".to_owned(),
         format!("## Future work\n\n{POUR}"),
-        "## REMOVED Requirements\n### Requirement: Boil\n".to_owned(),
+        format!("## Notes\n<!--\n{POUR}-->\n"),
         BOIL.replace("100", "90"),
     ] {
         let project = Project::new().file(SPEC, &format!("{HEAD}{BOIL}\n{rest}"));
         assert_eq!(project.report("check --unsafe-fixes", 1)["writes"], json!([]), "{rest}");
     }
+}
+
+#[test]
+fn an_unknown_heading_or_a_pasted_delta_makes_it_unsafe() {
+    let newer = BOIL.replace("100", "90");
+    let earlier = BOIL
+        .replace("### Requirement: Boil", "## Earlier versions (history)\n\n**Requirement: Boil**");
+    for (rest, right) in [
+        (format!("## Nice to have\n\n{POUR}"), format!("{BOIL}\n**Nice to have**\n\n{POUR}")),
+        (modified(&newer), format!("{newer}\n{earlier}")),
+    ] {
+        let project = Project::new().file(SPEC, &format!("{HEAD}{BOIL}\n{rest}"));
+        assert_fixed(&project, "--unsafe-fixes", SPEC, &format!("{HEAD}{right}"));
+    }
+}
+
+#[test]
+fn a_restructured_spec_makes_no_entry_stale_and_an_absent_ignored_folder_is_no_obstacle() {
+    let right = format!("{HEAD}{BOIL}");
+    let project = Project::new()
+        .file(SPEC, &right.replace("## Requirements", "## ADDED Requirements"))
+        .file(".gitignore", "schemas\n");
+    let project = project.file(&delta_of("c"), &modified(&BOIL.replace("100", "90"))).committed();
+    assert_fixed(&project, "--fix", SPEC, &right);
 }
 
 #[test]

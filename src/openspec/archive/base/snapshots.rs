@@ -243,7 +243,11 @@ impl<'a> Snapshots<'a> {
         file: &DeltaFile,
         name: &str,
     ) -> Result<Option<Arc<str>>, HistoryError> {
-        let text_in = |spec: &Spec, name: &str| spec.block(name).map(|one| one.content().into());
+        // An author sees a requirement even where the spec's sections hide it from OpenSpec.
+        let text_in = |spec: &Spec, name: &str| {
+            let hidden = || spec.all_blocks(self.tree.words).iter().rfind(|one| one.name == name);
+            spec.block(name).or_else(|| hidden().map(Arc::as_ref)).map(|one| one.content().into())
+        };
         let Revision::Commit(commit) = revision else {
             // A spec that cannot be read has a finding of its own, and no archive gets this far.
             let spec = self.tree.spec(&file.spec).ok().flatten();
