@@ -59,7 +59,7 @@ fn is_outright(rest: &str) -> bool {
     let adds_a_reason = regex!(
         r"(?x)^ (?: \x20(?:as\x20of|since|on|in) (?:\x20[A-Z][a-z]+|[\x20,/-]+[0-9]+)+ )? [\x20,]*
         (?: $ | [:(!—–-] | (?:because|due\x20to|as|since|in\x20favou?r\x20of|see|by|valid|applicable|relevant
-            | in\x20(?:force|effect|use) | and\x20(?:is|should|must|will|no|kept|replaced))\b )"
+            | in\x20(?:force|effect|use|the\x20meantime) | and\x20(?:is|should|must|will|no|kept|replaced))\b )"
     );
     adds_a_reason.is_match(rest) && !regex!(r"\b(?:but|if|only|unless)\b").is_match(rest)
 }

@@ -463,6 +463,7 @@ fn only_a_stage_of_the_record_itself_changes_its_status() {
             Deprecated,
             "| Date | Status |\n|-|-|\n| 2020-01-01 | Accepted |\n| 2021-01-01 | Obsolete |",
         ),
+        (Deprecated, "Status: Accepted\n\nThis ADR was overruled in the meantime."),
         (Rejected, "**Date:** 2020-01-01 · **Status:** Rejected"),
     ] {
         let record = Record::parse(PATH, &format!("# T\n\n{head}\n"), &Default::default());

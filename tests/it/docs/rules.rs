@@ -84,7 +84,8 @@ fn every_example_breaks_its_rule() {
 
 #[test]
 fn the_rules_of_bundled_workflows_are_registered() {
-    let name = Regex::new(r"(?:\brule'?:? '?|- |report )([a-z][a-z-]*/[a-z-]+)(?: \((\w+)\))?").unwrap();
+    let name =
+        Regex::new(r"(?:\brule'?:? '?|- |report )([a-z][a-z-]*/[a-z-]+)(?: \((\w+)\))?").unwrap();
     let mut named = BTreeSet::new();
     for entry in fs::read_dir(repository().join("workflows")).unwrap() {
         let text = fs::read_to_string(entry.unwrap().path()).unwrap();
