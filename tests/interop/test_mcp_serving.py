@@ -57,6 +57,11 @@ def test_check_runs_on_the_clients_files(project, client, forms):
     ]
     files = {str(path.relative_to(EXAMPLE)): path.read_text() for path in paths}
     seen = call(client, project, "workflow.check", "--client-files", files=files, forms=forms)
-    assert seen["result"]["structuredContent"]["outputs"] == {"specs": 3, "changes": 2, "decisions": 3}
+    counts = {"specs": 3, "changes": 2, "decisions": 3}
+    assert seen["result"]["structuredContent"]["outputs"] == {
+        **counts,
+        "roots": ["openspec"],
+        "folders": ["docs/adr"],
+    }
     assert len(seen["asked"]) == len(set(seen["asked"])) > 0
     assert bool(seen["questions"]) == forms
