@@ -5,11 +5,10 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::name::{self, Name};
 use super::pointers;
 use super::record::Record;
-use super::sequence::holds_changes;
 use super::sorting::{Contents, PassedOver, Reach};
 use super::vocabulary::words_of;
 use crate::config::Config;
-use crate::layout::{self, ROOT};
+use crate::layout::{self, ROOT, holds_changes};
 use crate::text::glob::Globs;
 use crate::workspace::{Kind, View, path};
 

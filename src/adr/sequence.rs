@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use super::Status;
 use super::folders::Found;
-use crate::layout::ROOT;
+use crate::layout::holds_changes;
 use crate::workspace::path;
 
 /// Which folders number their records together.
@@ -15,11 +15,6 @@ pub struct Sequences(HashMap<String, String>);
 pub fn root_of_change(folder: &str) -> Option<&str> {
     let changes = path::upwards(folder).skip(1).find(|above| holds_changes(above))?;
     Some(path::split(changes).0)
-}
-
-pub fn holds_changes(folder: &str) -> bool {
-    let (root, name) = path::split(folder);
-    name == "changes" && path::split(root).1 == ROOT
 }
 
 /// The folder whose numbers go on in `folder`. That is the one above, if `folder` only sorts records

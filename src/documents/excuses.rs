@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use crate::finding::rules::openspec::NO_DELTAS;
 use crate::finding::{Finding, Level};
-use crate::layout::ROOT;
+use crate::layout::holds_changes;
 use crate::openspec::archive::BASE_FILE;
 use crate::workspace::{View, path};
 
@@ -27,8 +27,7 @@ pub fn lower(view: &View, findings: &mut [Finding], changed: &[&str]) {
 fn change_folder(file: &str) -> Option<&str> {
     path::upwards(file).find(|folder| {
         let (changes, name) = path::split(folder);
-        let (root, parent) = path::split(changes);
-        name != "archive" && parent == "changes" && path::split(root).1 == ROOT
+        name != "archive" && holds_changes(changes)
     })
 }
 

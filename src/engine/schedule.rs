@@ -53,9 +53,7 @@ pub struct WorkflowResult {
 impl WorkflowResult {
     /// Whether every step was done, or had nothing to do.
     pub fn is_whole(&self) -> bool {
-        let has_ended =
-            |state: &StepState| matches!(state, StepState::Done | StepState::Skipped(_));
-        self.states.iter().all(has_ended) && self.output_errors.is_empty()
+        self.states.iter().all(StepState::is_complete) && self.output_errors.is_empty()
     }
 }
 
@@ -179,7 +177,7 @@ impl<'a> WorkflowRun<'a> {
     /// Notes what a step has left undone. `lacks_something` says that a step which it needs was
     /// skipped by the run's mode, or failed.
     fn note_gaps(&self, step: &Step, origin: &Origin, state: &StepState, lacks_something: bool) {
-        if !matches!(state, StepState::Done | StepState::Skipped(_)) {
+        if !state.is_complete() {
             self.run.usage.note_gap();
         }
         let is_sequential = step.each.as_ref().is_some_and(|each| each.sequential);

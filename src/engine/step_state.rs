@@ -55,6 +55,11 @@ impl StepState {
         }
     }
 
+    /// Whether it was done, or had nothing to do.
+    pub fn is_complete(&self) -> bool {
+        matches!(self, Self::Done | Self::Skipped(_))
+    }
+
     pub fn fails_the_run(&self) -> bool {
         matches!(self, Self::Failed(_))
     }

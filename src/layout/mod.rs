@@ -31,6 +31,12 @@ pub fn is_foreign(plain_name: &str) -> bool {
         || matches!(last_word, "test" | "tests" | "fixture" | "fixtures")
 }
 
+/// Whether `folder` is the `changes` folder of a root.
+pub fn holds_changes(folder: &str) -> bool {
+    let (root, name) = path::split(folder);
+    name == "changes" && path::split(root).1 == ROOT
+}
+
 /// The result of the search for roots.
 #[derive(Default)]
 pub struct Packages {

@@ -46,12 +46,7 @@ pub fn mended(
             false => validate::parsed_spec(&Spec::parse(page, words), words),
         }
     };
-    let path = &page.path;
-    let mut text = page
-        .editable()
-        .ok_or_else(|| format!("save `{path}` as UTF-8, with LF or CRLF, first"))?
-        .text
-        .clone();
+    let mut text = page.text_to_edit()?.text.clone();
     let before = check(&text);
     let mut filled = Vec::new();
     for addition in additions {

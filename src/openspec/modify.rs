@@ -1,10 +1,16 @@
 //! Starts a change's edit of a requirement, from the text that the spec has now.
 
-use super::archive::base_file::{BaseFile, RECORD};
+use std::sync::Arc;
+
+use super::archive::base_file::{BASE_FILE, BaseFile};
 use super::parse::{Block, Operation, Spec, fold};
 use super::{Error, Tree};
 use crate::text::format::suggest;
 use crate::workspace::Transaction;
+
+pub(super) fn existing_spec(tree: &Tree, name: &str) -> Result<Arc<Spec>, Error> {
+    Ok(tree.spec(name)?.ok_or_else(|| format!("there is no spec `{}`", tree.spec_id(name)))?)
+}
 
 /// The requirement with this name, or with the only one that differs from it in case and spacing.
 pub(super) fn requirement<'a>(spec: &'a Spec, id: &str, name: &str) -> Result<&'a Block, Error> {
@@ -34,7 +40,7 @@ pub fn copy_in(
     names: &[String],
 ) -> Result<(), Error> {
     let id = tree.spec_id(spec_name);
-    let spec = tree.spec(spec_name)?.ok_or_else(|| format!("there is no spec `{id}`"))?;
+    let spec = existing_spec(tree, spec_name)?;
     let mut text = tree.words.section_header(Operation::Modified) + "\n";
     let mut base_file = BaseFile::empty();
     for name in names {
@@ -46,6 +52,6 @@ pub fn copy_in(
     }
     let path = format!("{folder}/specs/{spec_name}/spec.md");
     transaction.write_text(&path, &text)?;
-    transaction.write_text(&format!("{folder}/{RECORD}"), &base_file.to_text())?;
+    transaction.write_text(&format!("{folder}/{BASE_FILE}"), &base_file.to_text())?;
     Ok(())
 }

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::archive::base::{Bases, Source, touched_requirements};
+use super::archive::base::{Bases, touched_requirements};
 use super::archive::base_file::BaseFile;
 use super::parse::{Delta, MarkdownFile, Spec, fold};
 use super::{Change, Error, Tree, modify};
@@ -17,7 +17,7 @@ pub fn requirement(
     from: &str,
     to: &str,
 ) -> Result<String, Error> {
-    let (spec, id) = (existing(tree, spec_name)?, tree.spec_id(spec_name));
+    let (spec, id) = (modify::existing_spec(tree, spec_name)?, tree.spec_id(spec_name));
     let from = &*modify::requirement(&spec, &id, from)?.name;
     if to.contains(char::is_control)
         || tree.words.header_name(&tree.words.header(to)) != Some(to)
@@ -63,7 +63,7 @@ pub fn requirement(
 }
 
 pub fn spec(tree: &Tree, transaction: &Transaction, from: &str, to: &str) -> Result<(), Error> {
-    let spec = existing(tree, from)?;
+    let spec = modify::existing_spec(tree, from)?;
     let is_plain = |name: &str| {
         !name.is_empty()
             && !name.starts_with('.')
@@ -118,10 +118,6 @@ pub fn spec(tree: &Tree, transaction: &Transaction, from: &str, to: &str) -> Res
     Ok(())
 }
 
-fn existing(tree: &Tree, name: &str) -> Result<Arc<Spec>, Error> {
-    Ok(tree.spec(name)?.ok_or_else(|| format!("there is no spec `{}`", tree.spec_id(name)))?)
-}
-
 /// The changes with a delta for this spec. One that cannot be read whole may have one.
 fn touching<'a>(
     changes: &'a [Arc<Change>],
@@ -149,11 +145,8 @@ fn replace_names<'a>(
         names.filter(|(name, _)| *name == from).filter_map(|(_, line)| page.find_on(line, from));
     let edits: Vec<_> = places.map(|span| (span, to)).collect();
     if !edits.is_empty() {
-        let path = &page.path;
-        let source = page
-            .editable()
-            .ok_or_else(|| format!("save `{path}` as UTF-8, with LF or CRLF, first"))?;
-        transaction.write_text(path, &diff::spliced(&source.text, edits))?;
+        let text = &page.text_to_edit()?.text;
+        transaction.write_text(&page.path, &diff::spliced(text, edits))?;
     }
     Ok(())
 }
@@ -174,8 +167,8 @@ fn record_bases(
         |change| change.delta(spec_name).is_some(),
         |bases| {
             for (change, delta) in touching(changes, spec_name)? {
-                let (before, mut after) =
-                    (BaseFile::load(tree, change)?, BaseFile::load(tree, change)?);
+                let before = BaseFile::load(tree, change)?;
+                let mut after = before.clone();
                 for touched in touched_requirements(delta) {
                     let Some(current) = touched.target(spec) else { continue };
                     if only.is_some_and(|name| name != current.name)
@@ -184,10 +177,7 @@ fn record_bases(
                         continue;
                     }
                     match bases.find(change, &before, delta, &touched, current) {
-                        Ok(Some(base)) if matches!(base.source, Source::Guessed(_)) => {
-                            after.set_guess(spec_name, &current.name, &base.text)
-                        }
-                        Ok(Some(base)) => after.set(spec_name, &current.name, &base.text),
+                        Ok(Some(base)) => base.store(&mut after, spec_name, &current.name),
                         Ok(None) => {}
                         Err(cause) => {
                             let (id, fix) = (&change.id, cause.fix());

@@ -12,3 +12,11 @@ pub fn is_shaped_like_one(text: &str) -> bool {
     };
     text.len() == 10 && text.bytes().enumerate().all(fits)
 }
+
+/// `name` without the `YYYY-MM-DD-` that archiving puts before a folder's name.
+pub fn without_date(name: &str) -> &str {
+    match name.split_at_checked(10) {
+        Some((day, rest)) if is_shaped_like_one(day) => rest.strip_prefix('-').unwrap_or(name),
+        _ => name,
+    }
+}

@@ -11,6 +11,7 @@ use crate::adr::vocabulary::words_of;
 use crate::adr::{change, links};
 use crate::finding::rules::adr as rules;
 use crate::finding::{Finding, Fix, Safety, TextEdit, share};
+use crate::text::date::without_date;
 use crate::text::diff;
 use crate::text::glob::{self, Globs};
 use crate::workspace::{View, path};
@@ -146,10 +147,9 @@ fn relinked(
 /// The one file whose path ends most like `old`. Archiving puts a date before a folder's name.
 fn moved_to<'a>(old: &str, namesakes: &'a [String]) -> Option<(&'a str, Safety)> {
     let shared = |file: &str| {
-        let undated = |name| regex!("^[0-9]{4}-[0-9]{2}-[0-9]{2}-").replace(name, "");
         file.rsplit('/')
             .zip(old.rsplit('/'))
-            .take_while(|(new, old)| new == old || undated(new) == *old)
+            .take_while(|(new, old)| new == old || without_date(new) == *old)
             .count()
     };
     let most = namesakes.iter().map(|file| shared(file)).max()?;

@@ -171,9 +171,7 @@ impl Fixer<'_> {
             .collect();
         let steps = self.recheck.plan.graph.node_weights();
         for (step, (before, after)) in steps.zip(self.unfixed.states.iter().zip(&result.states)) {
-            let has_ended =
-                |state: &StepState| matches!(state, StepState::Done | StepState::Skipped(_));
-            if matches!(before, StepState::Done) && !has_ended(after) {
+            if matches!(before, StepState::Done) && !after.is_complete() {
                 let message = format!("step `{}`: {}", step.id, after.detail().unwrap_or_default());
                 added.push(Finding::error("run/failed-step", message));
             }

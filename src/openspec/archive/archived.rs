@@ -5,7 +5,7 @@ use std::cell::{OnceCell, RefCell};
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use super::base_file::{BaseFile, RECORD};
+use super::base_file::{BASE_FILE, BaseFile};
 use crate::openspec::parse::{Block, Delta, MarkdownFile, Spec};
 use crate::openspec::word_diff::{has_none_of, same_words};
 use crate::openspec::{Change, Tree};
@@ -195,7 +195,7 @@ impl<'a> Archives<'a> {
             ArchivedDelta {
                 version: Version::new(),
                 delta: page.ok().flatten().map(|page| tree.delta(spec, page)),
-                base_file: BaseFile::read(tree, &format!("{folder}/{RECORD}")).ok(),
+                base_file: BaseFile::read(tree, &format!("{folder}/{BASE_FILE}")).ok(),
             }
         });
         self.read.borrow_mut().insert(key.clone(), archived.clone());

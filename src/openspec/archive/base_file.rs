@@ -9,7 +9,7 @@ use crate::storage::versioned::{self, Unreadable};
 use crate::workspace::Transaction;
 
 /// The base file's name. The file is hidden, so that the OpenSpec CLI ignores it.
-pub const RECORD: &str = ".specloom-base.json";
+pub const BASE_FILE: &str = ".specloom-base.json";
 const VERSION: u64 = 1;
 
 /// By spec, and by the name that a requirement has there.
@@ -17,7 +17,7 @@ type ByRequirement<T> = BTreeMap<String, BTreeMap<String, T>>;
 
 /// The stored form of a change's bases. `guessed` and `confirmed` are optional, so an older reader
 /// that ignores them still finds only recorded texts in `specs`.
-#[derive(Hash, Serialize, Deserialize)]
+#[derive(Clone, Hash, Serialize, Deserialize)]
 pub struct BaseFile {
     version: u64,
     specs: ByRequirement<String>,
@@ -48,7 +48,7 @@ impl BaseFile {
     }
 
     pub fn load(tree: &Tree, change: &Change) -> Result<Self, Error> {
-        Self::read(tree, &change.path(RECORD))
+        Self::read(tree, &change.path(BASE_FILE))
     }
 
     pub fn read(tree: &Tree, path: &str) -> Result<Self, Error> {
@@ -117,7 +117,7 @@ impl BaseFile {
     }
 
     pub fn save(&self, transaction: &Transaction, change: &Change) -> Result<(), Error> {
-        Ok(transaction.put_bytes(&change.path(RECORD), Some(self.to_text().as_bytes()))?)
+        Ok(transaction.put_bytes(&change.path(BASE_FILE), Some(self.to_text().as_bytes()))?)
     }
 
     pub fn to_text(&self) -> String {

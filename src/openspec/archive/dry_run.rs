@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use super::base::{Bases, Unchecked};
-use super::base_file::{BaseFile, RECORD};
+use super::base_file::{BASE_FILE, BaseFile};
 use super::draft::Draft;
 use super::hazards::{change_conflicts, hazards, spec_hazards};
 use super::merge::{Counts, merge};
@@ -102,7 +102,7 @@ impl MergePlan<'_> {
         let base_file = base_file.unwrap_or_else(|error| {
             if bases.is_some() {
                 let finding = audit::STALE_BASE.finding(error.to_string());
-                findings.push(finding.at(&change.path(RECORD), Some(1)));
+                findings.push(finding.at(&change.path(BASE_FILE), Some(1)));
             }
             Arc::new(BaseFile::empty())
         });
@@ -132,7 +132,7 @@ impl MergePlan<'_> {
 
 pub fn destination(tree: &Tree, change: &Change) -> String {
     let (id, archive) = (&change.name, &tree.root.archive);
-    let is_dated = id.get(..10).is_some_and(date::is_shaped_like_one) && id[10..].starts_with('-');
+    let is_dated = date::without_date(id) != id;
     if is_dated { format!("{archive}/{id}") } else { format!("{archive}/{}-{id}", date::today()) }
 }
 

@@ -30,7 +30,7 @@ use merge::Counts;
 use recording::{record_bases, record_replaced};
 
 pub use all::{ArchivedAll, archive_all};
-pub use base_file::RECORD as BASE_FILE;
+pub use base_file::BASE_FILE;
 pub use recording::rebase;
 
 /// The refusals that the caller overrides.

@@ -103,10 +103,7 @@ pub(super) fn record_bases(
     }
     let mut base_file = BaseFile::load(tree, other)?;
     for (spec, name, base) in found {
-        match base.source {
-            Source::Recorded | Source::Git => base_file.set(spec, name, &base.text),
-            Source::Guessed(_) => base_file.set_guess(spec, name, &base.text),
-        }
+        base.store(&mut base_file, spec, name);
     }
     base_file.save(transaction, other)
 }

@@ -21,6 +21,12 @@ pub struct Attempt<'a> {
     pub errors: Vec<Finding>,
 }
 
+/// The first fault that makes `spec` unsafe to merge into.
+pub fn structural_fault<'a>(spec: &'a Spec, words: Keywords) -> Option<&'a Finding> {
+    let first = || validate::spec_structure(spec, words).into_iter().next();
+    spec.verdicts.structural_fault.get_or_init(first).as_ref()
+}
+
 /// Validates the merged spec as the OpenSpec CLI does before it writes one. Returns the errors that
 /// are left for [`judge`].
 pub fn examine(
@@ -30,10 +36,7 @@ pub fn examine(
     words: Keywords,
     found: &mut Vec<Finding>,
 ) -> Vec<Finding> {
-    let fault = before.and_then(|before| {
-        let first = || validate::spec_structure(before, words).into_iter().next();
-        before.verdicts.structural_fault.get_or_init(first).as_ref()
-    });
+    let fault = before.and_then(|before| structural_fault(before, words));
     if let Some((before, error)) = before.zip(fault) {
         // Merging does not see a misplaced requirement, but calling it missing would mislead.
         let page = &before.page;

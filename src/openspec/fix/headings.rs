@@ -102,9 +102,7 @@ fn unmarked(page: &MarkdownFile, words: Keywords) -> Edits {
                 let title = trim(parts.get(2)?.as_str());
                 let is_known = requirement_name(title, words).is_some()
                     || is_scenario(title, words)
-                    || words.is_purpose(title)
-                    || words.is_requirements(title)
-                    || words.is_operation(title);
+                    || words.is_section(title);
                 is_known.then(|| format!("{} {title}", &parts[1]))?
             }
             None if text.starts_with("**") && trim(text).ends_with("**") && !is_set_aside => {
@@ -135,13 +133,11 @@ fn levels(page: &MarkdownFile, words: Keywords, kind: Kind) -> Edits {
         let is_inside = open.is_some_and(|open| {
             level > open || level == open && level > 2 && is_list_of_scenarios(title)
         });
-        let is_section =
-            words.is_purpose(title) || words.is_requirements(title) || words.is_operation(title);
         let leads_to_scenario = headings
             .get(index + 1)
             .is_some_and(|next| next.level > level && is_scenario(next.title, words));
         let may_be_one = !is_inside
-            && !is_section
+            && !words.is_section(title)
             && level > 1
             && leads_to_scenario
             && !is_list_of_scenarios(title);
@@ -267,10 +263,10 @@ fn strays(page: &MarkdownFile, words: Keywords) -> Edits {
             let may_be_a_requirement = page.headings(under.clone()).next().is_some()
                 || words.has_keyword(page.text(heading.line..under.end))
                 || regex!(r"^\W*[A-Z]+-?[0-9]").is_match(heading.title);
-            let is_section = words.is_purpose(heading.title)
-                || words.is_requirements(heading.title)
-                || words.is_operation(heading.title);
-            if !may_be_a_requirement && !is_section && !heading.title.is_empty() {
+            if !may_be_a_requirement
+                && !words.is_section(heading.title)
+                && !heading.title.is_empty()
+            {
                 edits.push((page.line_span(heading.line), bold(heading.title)));
             }
         }

@@ -19,6 +19,7 @@ use std::collections::HashSet;
 
 use super::archive::base::Bases;
 use super::archive::dry_run::MergeOutcome;
+use super::archive::verdict::structural_fault;
 use super::parse::{Delta, MarkdownFile, Spec};
 use super::{Change, Tree, validate};
 use crate::finding::rules::{Rule, audit};
@@ -172,9 +173,6 @@ pub(super) fn for_dry_run(
 
 /// Whether merging sees each requirement that a reader sees.
 fn is_sound(spec: &Spec, tree: &Tree) -> bool {
-    let fault = spec
-        .verdicts
-        .structural_fault
-        .get_or_init(|| validate::spec_structure(spec, tree.words).into_iter().next());
+    let fault = structural_fault(spec, tree.words);
     spec.section.is_some() && fault.is_none() && spec.listed(tree.words).len() <= spec.blocks.len()
 }

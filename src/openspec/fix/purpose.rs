@@ -9,7 +9,7 @@ use crate::finding::Safety;
 use crate::openspec::Tree;
 use crate::openspec::parse::{Delta, Heading, Keywords, MarkdownFile, Spec, trim};
 use crate::openspec::validate::PLACEHOLDER;
-use crate::text::{diff, markdown};
+use crate::text::{date, diff, markdown};
 
 /// Titles under which people say what a capability is for, the likeliest first.
 #[rustfmt::skip]
@@ -149,7 +149,7 @@ fn from_archive(tree: &Tree, spec: &str) -> (String, Safety, String) {
             "add a placeholder for its Purpose".into(),
         );
     };
-    let name = regex!("^[0-9]{4}-[0-9]{2}-[0-9]{2}-").replace(folder, "");
+    let name = date::without_date(folder);
     let delta = Delta::parse(spec, delta, tree.words);
     let own = delta.purpose.clone().map(|lines| trim(delta.page.text(lines)));
     if let Some(text) =

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::{line_of, of_rule};
 use crate::finding::rules::{Rule, openspec::DROPPED_SCENARIO};
 use crate::finding::{Finding, Fix, Safety, TextEdit};
-use crate::openspec::archive::base::{Bases, Source, touched_requirements};
+use crate::openspec::archive::base::{Base, Bases, touched_requirements};
 use crate::openspec::archive::base_file::BaseFile;
 use crate::openspec::parse::{Block, Delta, Keywords, Spec};
 use crate::openspec::parts::{Part, Parts};
@@ -59,8 +59,7 @@ pub(super) fn add(
         let base = base_file
             .as_ref()
             .and_then(|file| bases.find(change, file, delta, touched, current).ok()?);
-        let base =
-            base.filter(|base| !matches!(base.source, Source::Guessed(_)) && !base.text.is_empty());
+        let base = base.filter(Base::is_known);
         let seen = base.as_ref().map(|base| Parts::of(&base.text, words));
         let (now, own) = (Parts::of(current.content(), words), Parts::of(entry.content(), words));
         let missing: Vec<_> =

@@ -5,8 +5,8 @@ use std::collections::HashMap;
 use super::{line_of, three_way};
 use crate::finding::rules::audit::STALE_BASE;
 use crate::finding::{Finding, Fix, Safety, TextEdit, share};
-use crate::openspec::archive::base::{Bases, Source, touched_requirements};
-use crate::openspec::archive::base_file::{BaseFile, RECORD};
+use crate::openspec::archive::base::{Bases, touched_requirements};
+use crate::openspec::archive::base_file::{BASE_FILE, BaseFile};
 use crate::openspec::{Change, Tree};
 use crate::text::diff;
 use crate::text::word_edits::Conflict;
@@ -19,10 +19,8 @@ pub fn add(tree: &Tree, change: &Change, bases: &Bases, findings: &mut [Finding]
     if stale.is_empty() {
         return;
     }
-    let (Ok(before), Ok(mut after)) = (BaseFile::load(tree, change), BaseFile::load(tree, change))
-    else {
-        return;
-    };
+    let Ok(before) = BaseFile::load(tree, change) else { return };
+    let mut after = before.clone();
     let (mut edits, mut mended) = (Vec::new(), Vec::new());
     for delta in &change.deltas {
         let (Ok(Some(spec)), Some(source)) = (tree.spec(&delta.spec), delta.page.editable()) else {
@@ -39,10 +37,7 @@ pub fn add(tree: &Tree, change: &Change, bases: &Bases, findings: &mut [Finding]
                 continue;
             };
             // The finding may be about text that another change has yet to bring into the spec.
-            if matches!(base.source, Source::Guessed(_))
-                || base.text.is_empty()
-                || !base.is_stale(&touched, current)
-            {
+            if !base.is_known() || !base.is_stale(&touched, current) {
                 continue;
             }
             match three_way::merge(&base.text, current.content(), entry.content(), tree.words) {
@@ -63,7 +58,7 @@ pub fn add(tree: &Tree, change: &Change, bases: &Bases, findings: &mut [Finding]
             }
         }
     }
-    if let Ok(record) = tree.view.source_or_empty(&change.path(RECORD)) {
+    if let Ok(record) = tree.view.source_or_empty(&change.path(BASE_FILE)) {
         edits.extend(TextEdit::between(&record, &after.to_text()));
         share(Fix::new(Safety::Safe, "merge the spec's newer text into the entry", edits), mended);
     }

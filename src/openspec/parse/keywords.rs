@@ -52,6 +52,11 @@ impl<'a> Keywords<'a> {
         choices(&self.0.headings.requirements, "Requirements").any(|word| same(title, word))
     }
 
+    /// Whether `title` is that of any section of a spec or a delta.
+    pub fn is_section(self, title: &str) -> bool {
+        self.is_purpose(title) || self.is_requirements(title) || self.is_operation(title)
+    }
+
     pub fn purpose(self) -> &'a str {
         choices(&self.0.headings.purpose, "Purpose").next().unwrap_or_default()
     }

@@ -277,6 +277,12 @@ impl MarkdownFile {
         (self.is_saved && !self.is_damaged && !self.has_lone_cr).then_some(&*self.source)
     }
 
+    /// Like [`Self::editable`], for a caller that must say why it cannot edit.
+    pub fn text_to_edit(&self) -> Result<&Source, String> {
+        self.editable()
+            .ok_or_else(|| format!("save `{}` as UTF-8, with LF or CRLF, first", self.path))
+    }
+
     /// The smallest edits that turn the file into `new`.
     pub fn edits_to(&self, new: &str) -> Vec<TextEdit> {
         self.editable().map(|source| TextEdit::between(source, new)).unwrap_or_default()

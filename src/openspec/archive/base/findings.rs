@@ -9,7 +9,7 @@ use crate::finding::Finding;
 use crate::finding::rules::audit;
 use crate::openspec::Change;
 use crate::openspec::archive::archived::Consulted;
-use crate::openspec::archive::base_file::{BaseFile, RECORD};
+use crate::openspec::archive::base_file::{BASE_FILE, BaseFile};
 use crate::openspec::parse::{Block, Delta, Spec};
 use crate::storage::lock;
 use crate::text::diff;
@@ -146,7 +146,7 @@ fn stale_finding(
         }
     };
     let source = match base.source {
-        Source::Recorded => format!("recorded in {RECORD}"),
+        Source::Recorded => format!("recorded in {BASE_FILE}"),
         Source::Git => "from git".to_owned(),
         Source::Guessed(evidence) => format!("guessed from {evidence}"),
     };

@@ -4,9 +4,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use crate::openspec::archive::base_file::RECORD;
+use crate::openspec::archive::base_file::BASE_FILE;
 use crate::openspec::{Change, Tree};
-use crate::text::date;
+use crate::text::date::without_date;
 use crate::workspace::{git, path};
 
 /// Where the `openspec` folder is in its repository, which may be a submodule of the project's.
@@ -103,7 +103,7 @@ impl DeltaFile {
             spec: spec.to_owned(),
             spec_path: linked.unwrap_or_else(|| spec_file(folder, spec)),
             change: without_date(id).to_owned(),
-            record_path: format!("{}{RECORD}", file.strip_suffix(inner)?),
+            record_path: format!("{}{BASE_FILE}", file.strip_suffix(inner)?),
             archived_as: in_archive.map(|_| id.to_owned()),
         })
     }
@@ -116,15 +116,8 @@ impl DeltaFile {
             spec: String::new(),
             spec_path: spec_file(&location.folder, ""),
             change: without_date(path::split(folder).1).to_owned(),
-            record_path: path::join(folder, RECORD),
+            record_path: path::join(folder, BASE_FILE),
             archived_as: None,
         }
-    }
-}
-
-pub fn without_date(id: &str) -> &str {
-    match id.split_at_checked(10) {
-        Some((day, rest)) if date::is_shaped_like_one(day) => rest.strip_prefix('-').unwrap_or(id),
-        _ => id,
     }
 }

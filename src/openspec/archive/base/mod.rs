@@ -48,6 +48,19 @@ pub enum Source {
 }
 
 impl Base {
+    /// Whether this is a text that the author is known to have seen, so that a fix may rest on it.
+    pub fn is_known(&self) -> bool {
+        !matches!(self.source, Source::Guessed(_)) && !self.text.is_empty()
+    }
+
+    /// Keeps it in `file`, apart from the recorded texts if it is a guess.
+    pub fn store(&self, file: &mut BaseFile, spec: &str, name: &str) {
+        match self.source {
+            Source::Recorded | Source::Git => file.set(spec, name, &self.text),
+            Source::Guessed(_) => file.set_guess(spec, name, &self.text),
+        }
+    }
+
     /// Whether archiving the entry would undo an edit that its author has not seen.
     pub fn is_stale(&self, touched: &TouchedRequirement, current: &Block) -> bool {
         let text = current.content();

@@ -8,7 +8,7 @@ use std::sync::{Arc, Mutex};
 
 use super::committed::Committed;
 use super::entries::{Entry, EntryList};
-use super::location::{DeltaFile, without_date};
+use super::location::DeltaFile;
 use super::predecessors::Sources;
 use super::touched_requirements;
 use super::trace::Revision;
@@ -17,6 +17,7 @@ use crate::openspec::parse::{Delta, MarkdownFile, Spec};
 use crate::openspec::{Change, Tree};
 use crate::storage::lock;
 use crate::text::ContentHash;
+use crate::text::date::without_date;
 use crate::workspace::git::history::{CommitId, HistoryError, ObjectReader};
 
 /// What the archive holds at one revision.
