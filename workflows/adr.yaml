@@ -13,3 +13,10 @@ steps:
 
 outputs:
   path: "{{ steps.new.output.path }}"
+
+print:
+  text: |
+    {{ steps.new.output.path }}
+    {%- for citation in steps.new.output.cited_by | default([]) %}
+    {{ citation.path }}:{{ citation.line }} still cites {{ citation.record }}
+    {%- endfor %}

@@ -26,6 +26,9 @@ print:
     {% for one in steps.archive.output.archived -%}
     {{ one.change }} goes to {{ one.path }}
     {{- ', with newer text of the specs merged in' if one.change in steps.archive.output.merged }}
+    {% for other in one.stale -%}
+    {{ other.change }} is now stale in "{{ other.requirements | join('", "') }}"; {{ other.fix }}
+    {% endfor -%}
     {% endfor -%}
     {% for one in steps.archive.output.left -%}
     {{ one.change }} is left: {{ one.reason | lines | first }}

@@ -19,3 +19,6 @@ outputs:
     {%- endfor %}
     {% endfor -%}
     {{ steps.archive.output.change }} goes to {{ steps.archive.output.path }}
+    {%- for other in steps.archive.output.stale %}
+    {{ other.change }} is now stale in "{{ other.requirements | join('", "') }}"; {{ other.fix }}
+    {%- endfor %}

@@ -4,6 +4,7 @@ inputs:
   strict: { type: boolean, default: false, description: Count OpenSpec's warnings as errors }
   change: { type: string, default: null, description: Only this change }
   spec: { type: string, default: null, description: Only this spec }
+  archived: { type: boolean, default: false, description: Compare every archived change with the specs }
 
 steps:
   # `validate` reports the same findings.
@@ -21,6 +22,12 @@ steps:
     description: Try each archive, and compare the changes with each other
     tool: openspec.audit
     with: { after_validate: true, findings_only: true, change: "{{ inputs.change }}", spec: "{{ inputs.spec }}" }
+
+  archive:
+    description: Check that what was archived has reached the specs
+    if: inputs.change is none and inputs.spec is none
+    tool: openspec.audit_archive
+    with: { all: "{{ inputs.archived }}" }
 
   lint:
     description: Check the decision records

@@ -1,19 +1,51 @@
 //! Sets a record's status, and marks both sides of a supersession.
 
+use super::citations::{self, Citation};
 use super::log::Log;
 use super::record::Record;
 use super::vocabulary::{self, Role};
 use super::{Error, Status, commonest, links};
 use crate::workspace::Transaction;
 
-/// Sets the status of the record `adr`. Returns the paths that changed, sorted.
+/// What marking some records has done.
+#[derive(Default)]
+pub struct Rewritten {
+    /// Sorted.
+    pub paths: Vec<String>,
+    /// What still cites the records that have been superseded.
+    pub citations: Vec<Citation>,
+}
+
+impl Rewritten {
+    pub(super) fn supersede(
+        &mut self,
+        transaction: &Transaction,
+        log: &Log,
+        old: &Record,
+        successor: &Record,
+    ) -> Result<(), Error> {
+        if let Some(path) = mark_superseded(transaction, log, old, successor)? {
+            self.add(Some(path));
+            self.citations.extend(citations::of(transaction, log, old, &successor.path)?);
+        }
+        Ok(())
+    }
+
+    fn add(&mut self, path: Option<String>) {
+        self.paths.extend(path);
+        self.paths.sort();
+    }
+}
+
+/// Sets the status of the record `adr`. Once it is accepted, the records that it supersedes are marked.
 pub fn set_status(
     transaction: &Transaction,
     log: &Log,
     adr: &str,
     status: &str,
     by: Option<&str>,
-) -> Result<Vec<String>, Error> {
+) -> Result<Rewritten, Error> {
+    let mut rewritten = Rewritten::default();
     let record = log.select(adr)?;
     let status = one_line("status", status)?;
     if let Some(meant) = record.dialect().misspelt(status) {
@@ -33,8 +65,13 @@ pub fn set_status(
             )));
         }
         let wording = wording(log, &record.folder, status);
-        return rewrite(transaction, record, |record| restated(record, status, &wording))
-            .map(Vec::from_iter);
+        rewritten.add(rewrite(transaction, record, |record| restated(record, status, &wording))?);
+        let mut older = log.named_by(record, Role::Supersedes);
+        older.dedup_by_key(|old| &old.path);
+        for old in older.into_iter().filter(|old| wanted == Status::Accepted && old.is_in_force()) {
+            rewritten.supersede(transaction, log, old, record)?;
+        }
+        return Ok(rewritten);
     };
     if wanted != Status::Superseded {
         return Err(Error::Refused(format!(
@@ -48,13 +85,11 @@ pub fn set_status(
             record.path
         )));
     }
-    let mut changed = Vec::from_iter(mark_superseded(transaction, log, record, successor)?);
+    rewritten.supersede(transaction, log, record, successor)?;
     if !log.claims(successor, record) {
-        changed
-            .extend(rewrite(transaction, successor, |successor| superseding(successor, record))?);
+        rewritten.add(rewrite(transaction, successor, |successor| superseding(successor, record))?);
     }
-    changed.sort();
-    Ok(changed)
+    Ok(rewritten)
 }
 
 pub(super) fn one_line<'a>(argument: &str, text: &'a str) -> Result<&'a str, Error> {
@@ -85,25 +120,36 @@ pub(super) fn wording(log: &Log, folder: &str, status: &str) -> String {
     commonest(&english).or_else(|| commonest(&others)).unwrap_or_else(|| status.to_owned())
 }
 
-pub(super) fn mark_superseded(
+fn mark_superseded(
     transaction: &Transaction,
     log: &Log,
     record: &Record,
     successor: &Record,
 ) -> Result<Option<String>, Error> {
-    let mut successors = log.named_by(record, Role::SupersededBy);
+    let text = |record| superseded_by(log, record, successor);
+    let is_named =
+        log.named_by(record, Role::SupersededBy).iter().any(|known| known.path == successor.path);
+    if is_named && record.stated_status() == Some(Status::Superseded) {
+        return Ok(None);
+    }
+    rewrite(transaction, record, text)
+}
+
+/// `record`, marked as superseded by `successor` and by those that it names already.
+pub(super) fn superseded_by(
+    log: &Log,
+    record: Record,
+    successor: &Record,
+) -> Result<Record, Error> {
+    let mut successors = log.named_by(&record, Role::SupersededBy);
     successors.dedup_by_key(|known| &known.path);
     if !successors.iter().any(|known| known.path == successor.path) {
         successors.push(successor);
-    } else if record.stated_status() == Some(Status::Superseded) {
-        return Ok(None);
     }
     // The word stays English, as the "by" after it is.
     let wording = Some(wording(log, &record.folder, "superseded"))
         .filter(|wording| vocabulary::key(wording).starts_with("super"));
-    rewrite(transaction, record, |record| {
-        superseded(record, wording.as_deref().unwrap_or("superseded"), &successors)
-    })
+    superseded(record, wording.as_deref().unwrap_or("superseded"), &successors)
 }
 
 fn rewrite(

@@ -3,7 +3,9 @@
 //! A record is never rendered from what was parsed. Each value keeps its place in the text, and an
 //! edit replaces that place alone.
 
+mod branches;
 mod change;
+mod citations;
 mod date;
 mod document;
 mod draft;
@@ -35,12 +37,14 @@ mod tests;
 mod title;
 mod vocabulary;
 
-pub use change::set_status;
+pub use branches::{Collision, collisions};
+pub use change::{Rewritten, set_status};
+pub use citations::Citation;
 pub use folders::{searched, writable_folders};
 pub use lint::{add_fixes, lint, unread_folders};
 pub use log::Log;
 pub use new::{Request, create};
-pub use record::status_unless_in_force;
+pub use record::{Record, status_unless_in_force};
 
 pub use crate::config::AdrStatus as Status;
 

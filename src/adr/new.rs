@@ -1,6 +1,7 @@
 //! Creates a record: chooses its folder and its name, and links it to the records that it
 //! supersedes.
 
+use super::change::Rewritten;
 use super::draft::Draft;
 use super::log::{Log, folder_named};
 use super::name::Name;
@@ -28,7 +29,7 @@ pub fn create(
     transaction: &Transaction,
     config: &Config,
     request: &Request,
-) -> Result<Record, Error> {
+) -> Result<(Record, Rewritten), Error> {
     let title = change::one_line("title", request.title)?;
     let status = change::one_line("status", request.status.unwrap_or("proposed"))?;
     let date = request.date.map_or_else(today, str::to_owned);
@@ -95,12 +96,15 @@ pub fn create(
         true => draft.with_status(&change::wording(&log, &folder, status), true),
         false => draft,
     };
+    let mut rewritten = Rewritten::default();
     if let Some(predecessor) = predecessor {
         record = change::superseding(record, predecessor)?;
-        change::mark_superseded(transaction, &log, predecessor, &record)?;
+        if record.is_in_force() {
+            rewritten.supersede(transaction, &log, predecessor, &record)?;
+        }
     }
     transaction.write_text(&record.path, &record.document.text)?;
-    Ok(record)
+    Ok((record, rewritten))
 }
 
 /// The year's folder, where all records are sorted by year.

@@ -6,7 +6,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::recorded::{AnswerRecord, Question};
 use super::transcript;
-use crate::answers::{Existing, Key, Lookup, OnMiss};
+use crate::answers::{Answers, Existing, Key, Lookup, OnMiss};
 use crate::config::ModelName;
 use crate::event::{Event, Miss, Tokens};
 use crate::llm::{self, Message, ModelBackend, Reply, Request, Unanswered};
@@ -23,16 +23,18 @@ pub struct Answer {
     pub recorded: bool,
 }
 
-/// Answers a request. An answer recorded for `in_release`, an earlier wording of it, counts too.
+/// Answers a request. An answer recorded for `in_release`, an earlier wording of it, counts too. So
+/// does another branch's if the conversation `may_have_effects`, as a new answer would repeat them.
 pub async fn ask(
     request: &Request,
     in_release: Option<&Request>,
+    may_have_effects: bool,
     model: &ModelName,
     backend: ModelBackend<'_>,
     call: ToolContext<'_>,
 ) -> Result<Answer, Failure> {
     let (answers, control) = (call.models().answers, call.models().control);
-    let identity = request.identity(backend.kind(), &answers.project_root());
+    let (identity, other_identity) = identities(request, backend.kind(), answers);
     let question = Question { answers, config: call.config(), model, hash: Key::of(&identity) };
     let reserving = async {
         let in_this_run = answers.reserve(question.own_key()).await;
@@ -45,12 +47,20 @@ pub async fn ask(
     };
     let _reserved = control.unless_superseded(call.timer.stopped_during(reserving)).await?;
     let (mut key, mut found) = question.look_up()?;
-    if let (Lookup::Missing, Some(earlier)) = (&found, in_release) {
-        let hash = Key::of(&earlier.identity(backend.kind(), &answers.project_root()));
-        let (earlier_key, earlier) = Question { hash, ..question }.look_up()?;
-        if matches!(earlier, Lookup::Found(_)) && !answers.is_passed_over(earlier_key) {
-            (key, found) = (earlier_key, earlier);
+    if matches!(found, Lookup::Missing) {
+        let earlier = in_release.map(|request| identities(request, backend.kind(), answers));
+        let earlier = earlier.into_iter().flat_map(|(first, second)| [Some(first), second]);
+        for identity in [other_identity].into_iter().chain(earlier).flatten() {
+            let (other_key, other) = Question { hash: Key::of(&identity), ..question }.look_up()?;
+            if matches!(other, Lookup::Found(_)) && !answers.is_passed_over(other_key) {
+                (key, found) = (other_key, other);
+                break;
+            }
         }
+    }
+    if may_have_effects && matches!(found, Lookup::Missing) && !answers.is_passed_over(key) {
+        answers.restore(key)?;
+        (key, found) = question.look_up()?;
     }
     answers.note_use(key);
     let passed_over = answers.is_passed_over(key);
@@ -58,7 +68,8 @@ pub async fn ask(
         call.emit(&Event::ModelAnswered { model: &model.to_string(), tokens, reused })
     };
     let asked = |miss| transcript::asked(request, model, backend, key, miss, call);
-    let reuse = |key, AnswerRecord { reply, tokens, .. }| {
+    let reuse = |key, record: AnswerRecord| {
+        let (tokens, reply) = (question.cost(key, &record), record.reply);
         asked(None);
         announce(tokens, true);
         transcript::replied(&reply, tokens, Instant::now(), call);
@@ -149,6 +160,21 @@ pub async fn ask(
     let (key, reply) = question.record(key, reply, tokens, existing)?;
     transcript::replied(&reply, tokens, started, call);
     Ok(Answer { reply, key, recorded: false })
+}
+
+/// The text whose hash names a request's answer, and another under which a clone may have recorded
+/// it. The root's path is left out, unless it comes from the project's files and so is in every clone.
+fn identities(request: &Request, kind: &str, answers: &Answers) -> (String, Option<String>) {
+    let without_root = request.identity(kind, Some(&answers.project_root()));
+    if !without_root.contains(llm::ROOT_PLACEHOLDER) {
+        return (without_root, None);
+    }
+    let literal = request.identity(kind, None);
+    if literal != without_root && answers.is_root_mentioned() {
+        (literal, Some(without_root))
+    } else {
+        (without_root, Some(literal))
+    }
 }
 
 impl From<Unanswered> for Failure {

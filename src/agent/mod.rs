@@ -19,6 +19,7 @@ use serde_json::Value;
 
 use crate::answers::{Key, OnMiss};
 use crate::config::ModelName;
+use crate::event::Access;
 use crate::llm::reasoning::Stripped;
 use crate::llm::{
     Message, ModelBackend, Reply, Request, Settings, ToolCall, reasoning, text_calls,
@@ -89,6 +90,9 @@ pub async fn converse(
 ) -> Result<ToolOutput, Failure> {
     let Task { model, rules, judge, .. } = task;
     let mut conversation = Conversation::start(task, toolbox, call).await?;
+    let mut offered = conversation.calls.offered.iter();
+    let may_have_effects =
+        offered.any(|one| matches!(one.access, Access::Effects | Access::Workflow));
     let mut attempts_left = rules.attempts;
     // The last answer that was sent back only for its quotes.
     let mut misquoted = None;
@@ -96,7 +100,7 @@ pub async fn converse(
         let request = &conversation.request;
         let in_release = conversation.calls.earlier_edition.of(request);
         let Answer { reply, key, recorded } =
-            ask(request, in_release.as_ref(), model, backend, call).await?;
+            ask(request, in_release.as_ref(), may_have_effects, model, backend, call).await?;
         let source = if recorded { CallSource::RecordedTurn } else { CallSource::NewTurn };
         let said = reasoning::strip(&reply.text);
         let turn = IdempotencyKey { key, source };
@@ -139,7 +143,7 @@ pub async fn converse(
 /// A failed conversation drops its last reply, so that the next run asks again.
 fn forget(key: Key, call: ToolContext) -> Result<(), String> {
     let answers = call.models().answers;
-    if answers.on_miss == OnMiss::Ask { answers.remove(key) } else { Ok(()) }
+    if answers.on_miss == OnMiss::Ask { answers.remove_answer(key) } else { Ok(()) }
 }
 
 impl<'a> Conversation<'a> {

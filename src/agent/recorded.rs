@@ -5,7 +5,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::answers::{Answers, Existing, Invocation, Key, Lookup, OnMiss};
+use crate::answers::{Answers, Existing, Invocation, Key, Lookup, OnMiss, Payment};
 use crate::config::{Config, ModelName};
 use crate::event::Tokens;
 use crate::llm::Reply;
@@ -18,6 +18,7 @@ pub struct AnswerRecord {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub provider: Option<String>,
     pub reply: Reply,
+    /// This and `run` are left empty in a store that may be committed, where a [`Payment`] has them.
     pub tokens: Tokens,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub run: Option<Invocation>,
@@ -65,19 +66,35 @@ impl Question<'_> {
         tokens: Tokens,
         existing: Existing,
     ) -> Result<(Key, Reply), String> {
-        let record = AnswerRecord {
+        let mut record = AnswerRecord {
             model: self.model.model.clone(),
             provider: (!self.model.is_sampled()).then(|| self.model.provider.clone()),
             reply,
             tokens,
             run: self.answers.invocation.get().cloned(),
         };
-        let standing = self.answers.put(key, record.clone(), existing)?;
+        let payment = (!self.answers.is_private()).then(|| Payment {
+            tokens: std::mem::take(&mut record.tokens),
+            run: record.run.take(),
+        });
+        let (mut key, mut standing) = (key, self.answers.put(key, record.clone(), existing)?);
         // Another provider may have been asked the same at the same time.
         if self.is_from_other_provider(&standing) {
-            return Ok((self.own_key(), self.answers.put(self.own_key(), record, existing)?.reply));
+            key = self.own_key();
+            standing = self.answers.put(key, record, existing)?;
+        }
+        if let Some(payment) = payment {
+            self.answers.add_payment(key, &payment)?;
         }
         Ok((key, standing.reply))
+    }
+
+    /// What the answer at `key` cost when it was first asked for.
+    pub fn cost(&self, key: Key, record: &AnswerRecord) -> Tokens {
+        if record.tokens != Tokens::default() {
+            return record.tokens;
+        }
+        self.answers.payments(key).flatten().next().map_or(record.tokens, |paid| paid.tokens)
     }
 
     fn is_from_other_provider(&self, record: &AnswerRecord) -> bool {

@@ -32,7 +32,8 @@ pub struct Invocation {
 /// A model's answer. Effects, receipts and `once` records cannot be had again, so none is listed.
 pub struct Stored {
     pub key: Key,
-    pub run: Option<Invocation>,
+    /// The runs that paid for it. None stands for one that is not known.
+    pub runs: Vec<Option<Invocation>>,
     pub bytes: u64,
 }
 
@@ -51,9 +52,13 @@ impl Answers {
             if let Lookup::Found(record) = self.get::<Value>(key)?
                 && record.get("reply").is_some()
             {
-                let run = Invocation::deserialize(&record["run"]).ok();
+                let mut runs: Vec<_> = self.payments(key).map(|payment| payment?.run).collect();
+                let own = Invocation::deserialize(&record["run"]).ok();
+                if own.is_some() || runs.is_empty() {
+                    runs.push(own);
+                }
                 let bytes = fs::metadata(self.path(key)).map_or(0, |file| file.len());
-                stored.push(Stored { key, run, bytes });
+                stored.push(Stored { key, runs, bytes });
             }
         }
         Ok(stored)
@@ -88,10 +93,7 @@ impl Answers {
         let mut keys = Vec::new();
         for entry in entries {
             let name = entry.map_err(unlisted)?.file_name().to_string_lossy().into_owned();
-            let hash =
-                name.strip_suffix(".json").and_then(|hex| u128::from_str_radix(hex, 16).ok());
-            let key = hash.map(|hash| Key(hash.to_be_bytes()));
-            keys.extend(key.filter(|key| name == format!("{key}.json")));
+            keys.extend(Key::of_file(&name));
         }
         keys.sort_by_key(|key| key.0);
         Ok(keys)

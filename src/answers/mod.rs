@@ -2,9 +2,11 @@
 
 mod inventory;
 mod keyed_mutex;
+mod payments;
+mod recall;
 
 use std::borrow::Cow;
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::fmt;
 use std::fs;
 use std::io::{self, ErrorKind};
@@ -20,10 +22,13 @@ use crate::config::STATE_FOLDER;
 use crate::storage::versioned::{self, Unreadable};
 use crate::storage::{self, Draft, LockFolder, NamedLock, lock};
 use crate::text::ContentHash;
+use crate::text::markdown::conflict::{self, Sides};
+use crate::workspace::git::{self, SetAside};
 use crate::workspace::{ProjectFs, StoreFile};
 
 pub use inventory::{Invocation, Stored};
 pub use keyed_mutex::KeyedMutex;
+pub use payments::Payment;
 
 /// The folders of locks and of uncommitted records. They are inside the store, so that they hold
 /// for everyone who shares it, and git ignores both.
@@ -45,6 +50,16 @@ impl Key {
     /// The hash of a value's compact JSON, with its keys in the order that they have.
     pub fn of_json(value: &serde_json::Value) -> Self {
         Self::of(&value.to_string())
+    }
+
+    fn parse(hex: &str) -> Option<Self> {
+        let hash = u128::from_str_radix(hex, 16).ok()?;
+        Some(Self(hash.to_be_bytes())).filter(|key| hex == key.to_string())
+    }
+
+    /// The key that a record's file is named for.
+    fn of_file(name: &str) -> Option<Self> {
+        Self::parse(name.strip_suffix(".json")?)
     }
 
     /// The key of something that happens within what this key names.
@@ -108,6 +123,10 @@ pub struct Answers {
     /// Stored with each new answer.
     pub invocation: OnceLock<Invocation>,
     used: Mutex<HashSet<Key>>,
+    /// The names of each answer's [`Payment`] files, when the run began to look.
+    payment_files: OnceLock<HashMap<Key, Vec<String>>>,
+    set_aside: OnceLock<Result<SetAside, String>>,
+    is_root_mentioned: OnceLock<bool>,
 }
 
 impl Answers {
@@ -130,6 +149,9 @@ impl Answers {
             invocation: OnceLock::new(),
             used: Mutex::default(),
             written: Mutex::default(),
+            payment_files: OnceLock::new(),
+            set_aside: OnceLock::new(),
+            is_root_mentioned: OnceLock::new(),
         }
     }
 
@@ -137,6 +159,12 @@ impl Answers {
     /// same answers.
     pub fn project_root(&self) -> Cow<'_, str> {
         self.disk.root().to_string_lossy()
+    }
+
+    /// Whether the project's own files have the root's path in them, as they may have `/app`.
+    pub fn is_root_mentioned(&self) -> bool {
+        let search = || git::is_mentioned(self.disk.repository(), &self.project_root());
+        *self.is_root_mentioned.get_or_init(search)
     }
 
     /// Keeps the rest of this run from looking up and making the same record meanwhile.
@@ -190,16 +218,46 @@ impl Answers {
             Err(cause) if cause.kind() == ErrorKind::NotFound => return Ok(Lookup::Missing),
             Err(cause) => return Err(format!("cannot read `{}`: {cause}", self.shown(&path))),
         };
-        match versioned::parse::<Envelope<T>>(&bytes, VERSION) {
+        let found = self.parse(key, &path, &bytes)?;
+        // Each side of a merge conflict is a whole record.
+        if let Lookup::Damaged(_) = found
+            && let Some(Sides { ours, .. }) = conflict::sides(&String::from_utf8_lossy(&bytes))
+        {
+            return self.parse(key, &path, ours.as_bytes());
+        }
+        Ok(found)
+    }
+
+    /// The side that [`Answers::get`] does not give, of a record that has a merge conflict.
+    pub fn other_side<T: DeserializeOwned>(&self, key: Key) -> Result<Lookup<T>, String> {
+        let path = self.path(key);
+        match fs::read_to_string(&path).ok().and_then(|text| conflict::sides(&text)) {
+            Some(Sides { theirs, .. }) => self.parse(key, &path, theirs.as_bytes()),
+            None => Ok(Lookup::Missing),
+        }
+    }
+
+    fn parse<T: DeserializeOwned>(
+        &self,
+        key: Key,
+        path: &Path,
+        bytes: &[u8],
+    ) -> Result<Lookup<T>, String> {
+        match versioned::parse::<Envelope<T>>(bytes, VERSION) {
             Ok(envelope) if envelope.hash == key.to_string() => Ok(Lookup::Found(envelope.record)),
             Ok(_) | Err(Unreadable::Damaged(_)) => {
-                let message = format!("`{}` is damaged and counts as missing", self.shown(&path));
+                let message = format!("`{}` is damaged and counts as missing", self.shown(path));
                 Ok(Lookup::Damaged(message))
             }
             Err(Unreadable::Newer) => {
-                Err(format!("`{}` is from a newer specloom; upgrade", self.shown(&path)))
+                Err(format!("`{}` is from a newer specloom; upgrade", self.shown(path)))
             }
         }
+    }
+
+    /// Whether the store is the project's own state, which is never committed.
+    pub fn is_private(&self) -> bool {
+        self.folder.starts_with(self.disk.root().join(STATE_FOLDER))
     }
 
     /// Checks that the store is writable, so that nothing is paid for that could not be kept.
@@ -207,7 +265,7 @@ impl Answers {
         if self.prepared_at.get().is_some() {
             return Ok(());
         }
-        if self.folder.starts_with(self.disk.root().join(STATE_FOLDER)) {
+        if self.is_private() {
             self.disk.make_state_folder().map_err(|error| error.to_string())?;
         }
         let probe = || {
@@ -302,6 +360,12 @@ impl Answers {
             "cannot record answers in `{folder}`: {cause}; `--answers DIR` names another folder"
         )
     }
+}
+
+/// Whether a file with this name and text is a whole record.
+pub fn is_record(name: &str, text: &str) -> bool {
+    let hash = || Some(versioned::parse::<Envelope<()>>(text.as_bytes(), VERSION).ok()?.hash);
+    Key::of_file(name).is_some_and(|key| hash() == Some(key.to_string()))
 }
 
 fn text_of(key: Key, record: impl Serialize) -> String {

@@ -12,10 +12,13 @@ use crate::config::Config;
 use crate::engine::{Domain, Project};
 use crate::finding::Finding;
 use crate::layout::ROOT;
-use crate::openspec::{self, Root, Roots, Tree};
+use crate::openspec::archive::{BASE_FILE, BaseFile};
+use crate::openspec::{self, Root, Roots, Tree, merge_by_section};
 use crate::template::Value;
 use crate::text::Source;
-use crate::workspace::{PathPolicy, ProjectFs, WriteRules};
+use crate::text::markdown::conflict::Markers;
+use crate::text::merge::{Merged, Versions};
+use crate::workspace::{PathPolicy, ProjectFs, WriteRules, path};
 use write_rules::DocumentRules;
 
 /// The [`Domain`] of specs, changes and decision records.
@@ -52,6 +55,20 @@ impl Domain for Documents {
 
     fn excuse(&self, project: &Project, findings: &mut [Finding], changed: &[&str]) {
         excuses::lower(&project.view(), findings, changed);
+    }
+
+    fn merge(&self, file: &str, texts: Versions<&str>, markers: &Markers) -> Option<Merged> {
+        match path::split(file).1 {
+            "spec.md" => Some(merge_by_section::merge(texts, markers)),
+            BASE_FILE => {
+                let files = texts.map(|text| match text {
+                    "" => Some(BaseFile::empty()),
+                    text => BaseFile::parse(file, text).ok(),
+                });
+                Some(Merged::clean(BaseFile::merged(files.transpose()?.each_ref())?.to_text()))
+            }
+            _ => None,
+        }
     }
 
     /// A task's path does not identify it, as all the tasks of a change share one.

@@ -46,7 +46,7 @@ impl<'a> ActionRunner<'a> {
         }
         call.isolate().await?;
         let once = match &step.once {
-            Some(key) => Some(Once::new(&plan.name, &step.id, &key.text(context)?)?),
+            Some(key) => Some(Once::new(&plan.name, step, &key.text(context)?)?),
             None => None,
         };
         let generated = self.generated()?;

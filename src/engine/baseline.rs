@@ -9,6 +9,8 @@ use super::{BaselineUse, Project, Run};
 use crate::config::BASELINE_FILE;
 use crate::finding::{Finding, Known, Level, Matching, match_up};
 use crate::storage::versioned::{self, Unreadable};
+use crate::text::markdown::conflict::{self, Sides};
+use crate::text::merge::Versions;
 use crate::workflow::Plan;
 use crate::workspace::{Error, ProjectFs, path};
 
@@ -29,6 +31,8 @@ pub struct Baseline {
     section: String,
     /// The sections that apply while the run has none of its own: its workflow's, and those it calls.
     related: Vec<String>,
+    /// Whether a package's baseline may have a merge conflict, as in a preview of `--fix`.
+    mends: bool,
     was_updated: bool,
 }
 
@@ -46,15 +50,25 @@ fn refusal(file: &str, message: String, hint: &str) -> Box<Finding> {
 }
 
 impl File {
-    /// `package` is the folder whose baseline it is.
-    fn read(disk: &ProjectFs, package: &str) -> Result<Self, Box<Finding>> {
+    fn empty() -> Self {
+        Self { version: VERSION, workflows: BTreeMap::new() }
+    }
+
+    /// `package` is the folder whose baseline it is. If the caller `mends` it, a conflicted file
+    /// gives the entries of both sides.
+    fn read(disk: &ProjectFs, package: &str, mends: bool) -> Result<Self, Box<Finding>> {
         let file = path::join(package, BASELINE_FILE);
         let refusal = |message, hint| refusal(&file, message, hint);
         let mend = "restore it from git, or delete it and run with `--update-baseline`";
         let source = disk.source(&file).map_err(|error| refusal(error.to_string(), mend))?;
-        let Some(source) = source else {
-            return Ok(Self { version: VERSION, workflows: BTreeMap::new() });
-        };
+        let Some(source) = source else { return Ok(Self::empty()) };
+        if let Some(Sides { ours, theirs, .. }) = conflict::sides(&source.text)
+            && let Some(both) = Self::merged(Versions { base: "", ours: &ours, theirs: &theirs })
+        {
+            let message = "the baseline has a merge conflict".to_owned();
+            let hint = "`--update-baseline` mends it, and during the merge so does `--fix`";
+            return if mends { Ok(both) } else { Err(refusal(message, hint)) };
+        }
         versioned::parse(source.text.as_bytes(), VERSION).map_err(|why| match why {
             Unreadable::Newer => {
                 refusal("the baseline is from a newer specloom".into(), "upgrade specloom")
@@ -64,6 +78,42 @@ impl File {
             }
         })
     }
+
+    /// An entry is kept if a side has added it, or neither has dropped it. An empty text is no file.
+    fn merged(texts: Versions<&str>) -> Option<Self> {
+        let files = texts.map(|text| match text {
+            "" => Some(Self::empty()),
+            text => versioned::parse::<Self>(text.as_bytes(), VERSION).ok(),
+        });
+        let files = files.transpose()?;
+        let mut merged = Self::empty();
+        for section in files.ours.workflows.keys().chain(files.theirs.workflows.keys()) {
+            let times = files.each_ref().map(|file| {
+                let mut times: BTreeMap<&Known, usize> = BTreeMap::new();
+                for entry in file.workflows.get(section).into_iter().flatten() {
+                    *times.entry(entry).or_default() += 1;
+                }
+                times
+            });
+            let mut entries = Vec::new();
+            for &entry in BTreeSet::from_iter(times.ours.keys().chain(times.theirs.keys())) {
+                let times = times.each_ref().map(|all| all.get(entry).copied().unwrap_or(0));
+                let kept = times.settled().unwrap_or(times.ours.max(times.theirs));
+                entries.extend(std::iter::repeat_n(entry.clone(), kept));
+            }
+            merged.workflows.insert(section.clone(), entries);
+        }
+        Some(merged)
+    }
+
+    fn to_text(&self) -> String {
+        serde_json::to_string_pretty(self).unwrap_or_default() + "\n"
+    }
+}
+
+/// The three-way merge of a baseline. None if one of the texts cannot be read.
+pub fn merge(texts: Versions<&str>) -> Option<String> {
+    File::merged(texts).map(|file| file.to_text())
 }
 
 impl Baseline {
@@ -77,8 +127,11 @@ impl Baseline {
         }
         let inputs = chosen.iter().map(|(name, value)| format!(" {name}={value}"));
         let called = run.program.plans.keys().filter(|name| **name != plan.name);
+        let previews_fix = run.options.fix.is_some() && run.options.mode.is_preview();
+        let mends = run.options.baseline == BaselineUse::Update || previews_fix;
         Ok(Some(Self {
-            file: File::read(&run.project.disk, "")?,
+            file: File::read(&run.project.disk, "", mends)?,
+            mends: previews_fix,
             packages: Vec::new(),
             section: [plan.name.clone()].into_iter().chain(inputs).collect(),
             related: called.chain([&plan.name]).cloned().collect(),
@@ -105,7 +158,8 @@ impl Baseline {
                 && path::normalize(folder).is_ok_and(|normal| normal == folder)
                 && has_baseline()
             {
-                self.packages.push((path::join(folder, ""), File::read(&project.disk, folder)?));
+                let file = File::read(&project.disk, folder, self.mends)?;
+                self.packages.push((path::join(folder, ""), file));
             }
         }
         Ok(())
@@ -124,7 +178,7 @@ impl Baseline {
         self.apply_packages(&mut findings);
         let updated = disk.update_source(BASELINE_FILE, || {
             // Read again under the lock, as another run may have updated its section meanwhile.
-            self.file = File::read(disk, "")?;
+            self.file = File::read(disk, "", true)?;
             let mut entries: Vec<Known> = findings.iter().map(Known::from).collect();
             if let Some(earlier) = self.file.workflows.get(&self.section).filter(|_| !is_whole) {
                 let gone = match_up(earlier, &findings).gone;
@@ -133,9 +187,7 @@ impl Baseline {
             entries.retain(Known::can_be_baselined);
             entries.sort();
             self.file.workflows.insert(self.section.clone(), entries);
-            Ok::<_, Box<Finding>>(
-                serde_json::to_string_pretty(&self.file).unwrap_or_default() + "\n",
-            )
+            Ok::<_, Box<Finding>>(self.file.to_text())
         });
         self.was_updated = updated.map_err(|error| {
             refusal(BASELINE_FILE, error.to_string(), "the baseline is as it was")

@@ -9,6 +9,8 @@ use crate::config::Config;
 use crate::finding::Finding;
 use crate::template::Value;
 use crate::text::Source;
+use crate::text::markdown::conflict::Markers;
+use crate::text::merge::{Merged, Versions};
 use crate::workspace::{PathPolicy, ProjectFs, WriteRules};
 
 /// All that the engine asks about a project's documents. It knows nothing else of their formats.
@@ -39,6 +41,9 @@ pub trait Domain: Sync {
     /// Under `--new`, lowers the findings that should not stop this commit or branch. `changed` are the
     /// paths that it touches.
     fn excuse(&self, project: &Project, findings: &mut [Finding], changed: &[&str]);
+
+    /// The three-way merge of a document. None for a file that is left to git.
+    fn merge(&self, path: &str, texts: Versions<&str>, markers: &Markers) -> Option<Merged>;
 
     /// The field by which messages name an item of a `for_each` list, if not one of the usual ones.
     fn label_field(&self, item: &Value) -> Option<&'static str>;

@@ -9,6 +9,7 @@ use crate::event::Event;
 use crate::finding::Finding;
 use crate::redact::Placeholders;
 use crate::tools::{Failure, FailureKind, ToolContext, ToolOutput};
+use crate::workflow::Step;
 
 #[derive(Serialize, Deserialize)]
 struct OnceRecord {
@@ -16,6 +17,10 @@ struct OnceRecord {
     once: String,
     #[serde(flatten)]
     result: CachedResult,
+    /// Whether a model or a workflow called another program. Without that, a branch that lacks the
+    /// record should run the step too, as it lacks its files.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    had_effect: bool,
 }
 
 /// What a step gave, for the runs that leave it out. Without its findings they would pass falsely.
@@ -48,19 +53,31 @@ impl CachedResult {
 pub struct Once {
     name: String,
     pub key: Key,
+    /// Whether the step itself is a call to another program.
+    is_external: bool,
 }
 
 impl Once {
-    pub fn new(workflow: &str, step: &str, key: &str) -> Result<Self, Failure> {
+    pub fn new(workflow: &str, step: &Step, key: &str) -> Result<Self, Failure> {
         if key.trim().is_empty() {
             return Err(Failure::refused("`once` gave an empty key"));
         }
-        let name = format!("{workflow}/{step}/{key}");
-        Ok(Self { key: Key::of("once").then(&name), name })
+        let name = format!("{workflow}/{}/{key}", step.id);
+        Ok(Self { key: Key::of("once").then(&name), name, is_external: step.calls_other_program() })
     }
 
     pub fn is_done(&self, run: &Run) -> bool {
-        matches!(run.toolbox.answers.get::<OnceRecord>(self.key), Ok(Lookup::Found(_)))
+        matches!(self.record(run), Ok(Lookup::Found(_)))
+    }
+
+    fn record(&self, run: &Run) -> Result<Lookup<OnceRecord>, String> {
+        let answers = &run.toolbox.answers;
+        match answers.recall::<OnceRecord>(self.key)? {
+            Lookup::Found(record) if !record.had_effect && !self.is_external => {
+                answers.get(self.key)
+            }
+            found => Ok(found),
+        }
     }
 
     /// The step's result if it has been done. If not, no other step or run can do it until this
@@ -83,7 +100,7 @@ impl Once {
     }
 
     fn earlier_result(&self, run: &Run) -> Result<Option<CachedResult>, Failure> {
-        match run.toolbox.answers.get::<OnceRecord>(self.key)? {
+        match self.record(run)? {
             Lookup::Found(record) => Ok(Some(record.result)),
             Lookup::Damaged(message) if !run.options.yes => Err(Failure::new(
                 FailureKind::Fatal,
@@ -105,6 +122,7 @@ impl Once {
         let record = OnceRecord {
             once: call.redactor().redacted(&self.name).into_owned(),
             result: result.clone(),
+            had_effect: !self.is_external && call.transaction.has_gone_outside(),
         };
         if !call.transaction.has_gone_outside() || call.transaction.has_writes() {
             call.transaction.record_on_commit(answers.file(self.key, record));

@@ -160,6 +160,16 @@ impl Run {
             }
         };
         let chosen = plan.inputs.chosen(&inputs);
+        let mut merged = Vec::new();
+        if self.options.fix.is_some() {
+            match Box::pin(self.merge_conflicted_files()).await {
+                Ok(files) => merged = files,
+                Err(Failure { message, .. }) => {
+                    let message = format!("cannot merge the conflicted files: {message}");
+                    return Report::invalid(&plan.name, vec![Finding::error("run/fix", message)]);
+                }
+            }
+        }
         let baseline = match Baseline::open(self, plan, &chosen) {
             Ok(baseline) => baseline,
             Err(finding) => return Report::invalid(&plan.name, vec![*finding]),
@@ -187,7 +197,12 @@ impl Run {
         }
         let outcome = self.drive(pin!(workflow.run(on_findings))).await;
         self.warn_of_unjudged_files();
-        Recheck { run: self, plan, inputs: &inputs, interrupt }.conclude(outcome, baseline).await
+        let recheck = Recheck { run: self, plan, inputs: &inputs, interrupt };
+        let mut report = recheck.conclude(outcome, baseline).await;
+        if let Some(fixed) = &mut report.fixed {
+            fixed.splice(..0, merged);
+        }
+        report
     }
 
     /// Awaits the run's work. Each stretch between two waits sees one state of the files.

@@ -18,6 +18,8 @@ use crate::llm::Sampler;
 use crate::storage::lock;
 use crate::template::Value;
 use crate::text::Source;
+use crate::text::markdown::conflict::Markers;
+use crate::text::merge::{Merged, Versions};
 use crate::workspace::{PathPolicy, ProjectFs, WatchSet, WriteRules};
 
 /// A project in a temporary folder, with a workflow called `main` and a [`TestModel`].
@@ -163,6 +165,10 @@ impl Domain for NoDocuments {
     }
 
     fn excuse(&self, _: &Project, _: &mut [crate::finding::Finding], _: &[&str]) {}
+
+    fn merge(&self, _: &str, _: Versions<&str>, _: &Markers) -> Option<Merged> {
+        None
+    }
 
     fn label_field(&self, _: &Value) -> Option<&'static str> {
         None

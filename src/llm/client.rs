@@ -259,7 +259,7 @@ impl Client {
     /// writing that text back to a file.
     fn without_key(&self, mut reply: Reply, request: &Request) -> Result<Reply, Error> {
         let Some(key) = self.real_key() else { return Ok(reply) };
-        if !reply.tool_calls.is_empty() && request.identity("", "/").contains(key) {
+        if !reply.tool_calls.is_empty() && request.identity("", None).contains(key) {
             return Ok(reply);
         }
         // The raw reply may hold the key split over several parts, where masking would miss it.

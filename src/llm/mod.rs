@@ -37,7 +37,7 @@ use output_schema::OutputSchema;
 use tool_names::ToolNames;
 
 pub use client::{Client, Clients, Unanswered};
-pub use request::{Effort, Message, Reply, Request, Settings, ToolCall};
+pub use request::{Effort, Message, ROOT_PLACEHOLDER, Reply, Request, Settings, ToolCall};
 pub use sampling::{ModelBackend, Sampler, sample};
 
 type Headers = Vec<(&'static str, String)>;

@@ -9,6 +9,9 @@ use serde_json::{Map, Value, json};
 use crate::event::ToolSpec;
 use crate::text::encoding::with_lf;
 
+/// What stands for the project's root in a request's [identity](Request::identity).
+pub const ROOT_PLACEHOLDER: &str = "<root>";
+
 /// One request to a model, with the whole conversation so far.
 #[derive(Default, Clone)]
 pub struct Request {
@@ -90,10 +93,10 @@ impl Request {
 
     /// The text that is hashed to name this request's answer. Changing it orphans every recorded
     /// answer, so a new field may appear only in requests that use it.
-    pub fn identity(&self, kind: &str, project_root: &str) -> String {
+    pub fn identity(&self, kind: &str, project_root: Option<&str>) -> String {
         let portable = |text: &str| match project_root {
-            "/" => with_lf(text).into_owned(),
-            root => with_lf(text).replace(root, "<root>"),
+            None | Some("/") => with_lf(text).into_owned(),
+            Some(root) => with_lf(text).replace(root, ROOT_PLACEHOLDER),
         };
         let messages = self.messages.iter().map(|message| match message {
             Message::User(text) => json!({"user": portable(text)}),

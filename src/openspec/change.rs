@@ -7,7 +7,7 @@ use super::Tree;
 use super::metadata::Metadata;
 use super::parse::{Delta, MarkdownFile, Task, TaskFile};
 use super::schema::{self, Schema};
-use crate::text::ContentHash;
+use crate::text::{ContentHash, date};
 use crate::workspace::{Error, Version};
 
 pub const METADATA: &str = ".openspec.yaml";
@@ -16,7 +16,7 @@ pub(super) fn invalid_metadata(why: &str) -> String {
     format!("`{METADATA}` is invalid: {why}")
 }
 
-/// An active change: one folder of `openspec/changes`.
+/// One folder of `openspec/changes`, or of its archive.
 pub struct Change {
     /// Its id in the whole project: its name, after the path of its package.
     pub id: String,
@@ -40,8 +40,9 @@ pub struct Change {
 }
 
 impl Change {
-    pub(super) fn load(tree: &Tree, name: &str) -> Result<Self, Error> {
-        let folder = format!("{}/{name}", tree.root.changes);
+    /// `parent` is the folder of the active changes, or the archive.
+    pub(super) fn load(tree: &Tree, parent: &str, name: &str) -> Result<Self, Error> {
+        let folder = format!("{parent}/{name}");
         let files = tree.files_below(&folder)?;
         let mut unreadable = Vec::new();
         let mut page = |file: &str| -> Option<Arc<MarkdownFile>> {
@@ -85,6 +86,19 @@ impl Change {
             tasks_follow_schema,
             unreadable,
         })
+    }
+
+    /// The day in an archived folder's name.
+    pub fn archived_on(&self) -> Option<&str> {
+        self.name.get(..10).filter(|_| self.undated_name() != self.name)
+    }
+
+    pub fn undated_name(&self) -> &str {
+        date::without_date(&self.name)
+    }
+
+    pub fn created(&self) -> Option<&str> {
+        self.metadata.as_ref()?.created.as_deref()
     }
 
     pub fn tasks(&self) -> impl Iterator<Item = &Task> {

@@ -4,6 +4,7 @@ use std::collections::HashMap;
 
 use super::parse::{Keywords, MarkdownFile, fold, trim_end};
 use super::word_diff::same_words;
+use crate::text::diff;
 
 /// The text under a requirement's header.
 pub struct Parts<'a> {
@@ -31,6 +32,16 @@ impl<'a> Part<'a> {
     pub fn body(&self) -> &'a str {
         &self.text[self.header().len()..]
     }
+}
+
+/// The text under a requirement's header, less the scenarios that are `unwanted`.
+pub fn without(content: &str, words: Keywords, unwanted: impl Fn(&Part) -> bool) -> String {
+    let (parts, page) = (Parts::of(content, words), MarkdownFile::verbatim(content));
+    let spans = parts.scenarios.iter().filter(|one| unwanted(one)).map(|one| {
+        let start = page.line_span(one.line).start;
+        (trim_end(&content[..start]).len()..start + one.text.len(), "")
+    });
+    diff::spliced(content, spans.collect())
 }
 
 impl<'a> Parts<'a> {

@@ -129,9 +129,8 @@ fn touching<'a>(
 
 /// Every requirement name in a delta, with its line.
 fn entries(delta: &Delta) -> impl Iterator<Item = (&str, usize)> {
-    let renames = delta.renamed.iter().flat_map(|rename| [&rename.from, &rename.to]);
-    let named = delta.removed.iter().chain(renames).map(|one| (one.name.as_str(), one.line));
-    delta.blocks().map(|(_, block)| (block.name.as_str(), block.lines.start)).chain(named)
+    let dropped = delta.dropped.iter().map(|one| (&*one.requirement.name, one.requirement.line));
+    delta.names().map(|(_, name, line)| (name, line)).chain(dropped)
 }
 
 fn replace_names<'a>(

@@ -82,14 +82,7 @@ impl<'a> Tree<'a> {
                 return compute(self);
             }
             // What this tree has read already would be missing from the trace.
-            compute(&Tree {
-                view,
-                settings: self.settings.clone(),
-                rival_specs: Vec::new(),
-                specs: Mutex::default(),
-                schemas: Mutex::default(),
-                ..*self
-            })
+            compute(&Tree { rival_specs: Vec::new(), ..self.seen_in(view) })
         })
     }
 
@@ -159,7 +152,31 @@ impl<'a> Tree<'a> {
 
     /// The active change with this name, which must be one of [`Tree::change_names`].
     pub fn change(&self, name: &str) -> Result<Arc<Change>, Error> {
-        self.try_traced(name, (), |tree| Change::load(tree, name))
+        self.try_traced(name, (), |tree| Change::load(tree, &tree.root.changes, name))
+    }
+
+    /// The archived changes whose folder's name is `wanted`, sorted by that name.
+    pub fn archived(&self, wanted: impl Fn(&str) -> bool) -> Result<Vec<Arc<Change>>, Error> {
+        let mut names = self.folders_in(&self.root.archive)?;
+        names.retain(|name| wanted(name));
+        let load = |name: &String| {
+            self.try_traced(("archived", name), (), |tree| {
+                Change::load(tree, &tree.root.archive, name)
+            })
+        };
+        names.par_iter().map(load).collect::<Vec<_>>().into_iter().collect()
+    }
+
+    /// The same root in another view, or in this one after a write.
+    pub fn seen_in<'v>(&'v self, view: &'v View) -> Tree<'v> {
+        Tree {
+            view,
+            settings: self.settings.clone(),
+            rival_specs: self.rival_specs.clone(),
+            specs: Mutex::default(),
+            schemas: Mutex::default(),
+            ..*self
+        }
     }
 
     /// The name of a change's schema, or of the one that it would get if it were new.

@@ -15,6 +15,7 @@ mod hash;
 pub mod inert;
 mod line_index;
 pub mod markdown;
+pub mod merge;
 pub mod pattern;
 mod position;
 pub mod schema;

@@ -178,6 +178,13 @@ impl Step {
         matches!(self.action, Action::Model(_)) || self.callee().is_some()
     }
 
+    /// Whether the step's tool is a command, a web request or an MCP server's.
+    pub fn calls_other_program(&self) -> bool {
+        let Action::Tool { name, .. } = &self.action else { return false };
+        self.callee().is_none()
+            && builtin::find(name).is_none_or(|tool| tool.spec().access.is_external())
+    }
+
     /// The workflow that the step calls, if it calls one.
     pub fn callee(&self) -> Option<&str> {
         match &self.action {

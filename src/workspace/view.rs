@@ -125,6 +125,10 @@ impl View {
         fenced.map_err(|refusal| verdict.map_or_else(|doubt| ignores.note(doubt), |_| refusal))
     }
 
+    pub fn may_write(&self, path: &str) -> bool {
+        self.fenced(path, |path| self.workspace.fence.check_write(path)).is_ok()
+    }
+
     /// Both the name and what it links to must pass.
     pub(super) fn fenced(
         &self,

@@ -10,6 +10,7 @@ mod architecture;
 mod archive;
 mod ask;
 mod baseline;
+mod branches;
 mod bundled;
 mod ci_formats;
 mod commands;

@@ -42,7 +42,7 @@ fn a_draft_is_a_note_and_a_fault_in_an_untouched_change_is_a_warning() {
     project.write(SPEC, format!("{HEAD}{BOIL}"));
     project.git("add -A");
     let report = project.report("check --staged --new", 0);
-    assert_eq!(rules(&report, "note"), ["openspec/no-deltas"]);
+    assert_eq!(rules(&report, "note"), ["openspec/no-deltas", "audit/direct-edit"]);
     assert_eq!(rules(&report, "warning"), ["audit/missing-requirement"]);
 
     project.write("openspec/changes/theirs/tasks.md", "- [ ] 1.1 Do it\n");

@@ -2,8 +2,8 @@
 
 use std::collections::{BTreeSet, HashMap};
 
-use super::index;
 use super::links::dead_links;
+use super::{index, renumber};
 use crate::adr::log::Log;
 use crate::adr::name::{self, Name};
 use crate::adr::record::Record;
@@ -24,6 +24,7 @@ const COMMON_STEMS: [&str; 8] =
 const MAX_SLIP: u64 = 50;
 
 pub fn add(view: &View, log: &Log, findings: &mut [Finding]) {
+    renumber::add(view, log, findings);
     let namesakes = namesakes(view, log, findings);
     for finding in findings {
         let Some(file) = finding.path.as_deref() else { continue };
@@ -32,7 +33,9 @@ pub fn add(view: &View, log: &Log, findings: &mut [Finding]) {
             .strip_prefix(&format!("{}:{file}:", finding.rule))
             .and_then(|path| log.at(path));
         let rewrite = match log.at(file) {
-            Some(record) if finding.rule == rules::TITLE_NUMBER.name => renumbered(record),
+            Some(record) if finding.rule == rules::TITLE_NUMBER.name => {
+                record.name.number.and_then(|number| renumbered(record, number))
+            }
             Some(record) if finding.rule == rules::DEAD_LINK.name => {
                 relinked(view, log, record, &namesakes)
             }
@@ -44,6 +47,19 @@ pub fn add(view: &View, log: &Log, findings: &mut [Finding]) {
                         linked.document.text,
                         Safety::Safe,
                         format!("link back to {}", old.label()),
+                    ))
+                })
+            }
+            // The successor may replace only a part of it.
+            Some(record) if finding.rule == rules::UNMARKED_PREDECESSOR.name => {
+                subject.and_then(|new| {
+                    let marked =
+                        change::superseded_by(log, record.with_text(&record.document.text), new)
+                            .ok()?;
+                    Some((
+                        marked.document.text,
+                        Safety::Unsafe,
+                        format!("mark it as superseded by {}", new.label()),
                     ))
                 })
             }
@@ -65,8 +81,9 @@ pub fn padded(number: u64, like: &str) -> String {
     format!("{number:0width$}", width = if like.starts_with('0') { like.len() } else { 0 })
 }
 
-fn renumbered(record: &Record) -> Option<Rewrite> {
-    let (heading, number) = (record.document.title()?, record.name.number?);
+/// The record's text with `number` in its title, if that has one.
+pub fn renumbered(record: &Record, number: u64) -> Option<Rewrite> {
+    let heading = record.document.title()?;
     let mut numbers = regex!("[0-9]+").find_iter(record.document.label(heading));
     let written = numbers.find(|one| {
         one.as_str().parse().ok() == record.heading.as_ref().and_then(|title| title.number)

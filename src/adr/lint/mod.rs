@@ -5,6 +5,7 @@ mod fixes;
 mod folder;
 mod index;
 mod links;
+mod renumber;
 pub(super) mod style;
 mod supersession;
 mod unread;

@@ -44,8 +44,14 @@ impl<'a> Pruner<'a> {
         Self { replays, used, committed }
     }
 
+    /// An answer that several runs paid for is kept if any of them gives a reason to.
     pub fn fate(&self, answer: &Stored) -> Fate {
-        let Some(run) = &answer.run else {
+        let fates = answer.runs.iter().map(|run| self.fate_in(answer, run.as_ref()));
+        fates.min().unwrap_or(Fate::Unknown)
+    }
+
+    fn fate_in(&self, answer: &Stored, run: Option<&Invocation>) -> Fate {
+        let Some(run) = run else {
             return if self.used.contains(&answer.key) { Fate::Used } else { Fate::Unknown };
         };
         let own = self.replays.iter().find(|replay| replay.invocation == *run);

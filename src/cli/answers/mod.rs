@@ -47,7 +47,8 @@ pub async fn prune(session: &Session, arguments: &PruneArgs) -> Result<Exit, Inv
         Ok(stored) => stored,
         Err(message) => return Ok(failed(&message)),
     };
-    let mut runs: BTreeSet<Invocation> = stored.iter().filter_map(|one| one.run.clone()).collect();
+    let mut runs: BTreeSet<Invocation> =
+        stored.iter().flat_map(|one| one.runs.iter().flatten().cloned()).collect();
     let model = project.model.as_ref().map(ToString::to_string);
     let models: BTreeSet<_> = runs.iter().map(|run| run.model.clone()).chain([model]).collect();
     let plain_run = |workflow: &str, model: &Option<String>, scope: &Scope| Invocation {
@@ -183,7 +184,7 @@ fn drop_unused(answers: &Answers, unused: &[&Stored], is_approved: bool, detail:
     let mut by_workflow: BTreeMap<&str, Vec<&Stored>> = BTreeMap::new();
     for answer in unused {
         by_workflow
-            .entry(answer.run.as_ref().map_or("", |run| &run.workflow))
+            .entry(answer.runs.iter().flatten().next().map_or("", |run| &run.workflow))
             .or_default()
             .push(answer);
     }
@@ -198,7 +199,9 @@ fn drop_unused(answers: &Answers, unused: &[&Stored], is_approved: bool, detail:
         "nothing to delete".to_owned()
     } else if !is_approved {
         format!("would delete {amount}; `--yes` does")
-    } else if let Err(message) = unused.iter().try_for_each(|answer| answers.remove(answer.key)) {
+    } else if let Err(message) =
+        unused.iter().try_for_each(|answer| answers.remove_answer(answer.key))
+    {
         return failed(&message);
     } else {
         format!("deleted {amount}")

@@ -166,8 +166,23 @@ pub struct PruneArgs {
 pub enum HookCommand {
     /// Have each commit run `specloom run --staged --new`
     Install(HookArgs),
-    /// Undo `hook install`
+    /// Undo `hook install`, with or without `--merge-driver`
     Uninstall,
+    /// Merge one file. Git calls this as its merge driver
+    #[command(hide = true)]
+    Merge(MergeArgs),
+}
+
+/// Git's `%O %A %B %L %P %X %Y`.
+#[derive(Args)]
+pub struct MergeArgs {
+    pub base: PathBuf,
+    pub ours: PathBuf,
+    pub theirs: PathBuf,
+    pub marker_size: u8,
+    pub path: String,
+    pub our_label: String,
+    pub their_label: String,
 }
 
 #[derive(Args)]
@@ -175,6 +190,9 @@ pub struct HookArgs {
     /// Fail on old findings too
     #[arg(long)]
     pub all: bool,
+    /// Have git merge specs by requirement; with no other word, install only that
+    #[arg(long)]
+    pub merge_driver: bool,
     /// Workflows, each followed by its inputs and flags, as for `run`
     #[arg(value_name = "RUN_ARGS", trailing_var_arg = true, allow_hyphen_values = true)]
     pub words: Vec<String>,

@@ -29,7 +29,10 @@ fn describe(command: &Command, parent: &str, page: &mut String) {
         *page += &format!("\n## {name}\n\n{}.\n", about.trim_end_matches('.'));
         *page += &arguments(command);
     }
-    command.get_subcommands().for_each(|inner| describe(inner, &name, page));
+    command
+        .get_subcommands()
+        .filter(|one| !one.is_hide_set())
+        .for_each(|inner| describe(inner, &name, page));
 }
 
 fn arguments(command: &Command) -> String {

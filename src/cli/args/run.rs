@@ -89,7 +89,7 @@ pub struct JobArgs {
 pub struct RunFlags {
     #[command(flatten)]
     pub shared: SharedFlags,
-    /// Have the git tools compare with the merge base of REF, untracked files included
+    /// Compare with the merge base of REF, or with the branch at a day or a duration ago, such as 7d
     #[arg(long, value_name = "REF")]
     since: Option<String>,
     /// Ask the model again, and replace the recorded answers

@@ -3,13 +3,17 @@
 use clap::{CommandFactory, Parser};
 
 use super::refusal;
-use crate::cli::args::{Cli, Command, HookArgs, is_path};
+use crate::cli::args::{Cli, Command, is_path};
 use crate::cli::session::{Session, sound};
 use crate::cli::{Invalid, job};
 use crate::finding::Finding;
 
 /// For each run, its words after `run --staged`. Flags before the first workflow go to every run.
-pub fn of(session: &Session, arguments: &HookArgs) -> Result<Vec<Vec<String>>, Invalid> {
+pub fn of(
+    session: &Session,
+    words: &[String],
+    mut is_all: bool,
+) -> Result<Vec<Vec<String>>, Invalid> {
     let workflows = session.open(None, &[])?.all_workflows()?;
     let cli = Cli::command();
     let flags = cli
@@ -21,9 +25,8 @@ pub fn of(session: &Session, arguments: &HookArgs) -> Result<Vec<Vec<String>>, I
     let with_values: Vec<String> =
         with_values.filter_map(|flag| Some(format!("--{}", flag.get_long()?))).collect();
     let (mut shared, mut jobs): (Vec<String>, Vec<Vec<String>>) = (Vec::new(), Vec::new());
-    let mut is_all = arguments.all;
     let mut is_value = false;
-    for word in &arguments.words {
+    for word in words {
         let is_file = is_path(word) && !word.contains('=') && !word.starts_with('-');
         if word == "--all" {
             is_all = true;

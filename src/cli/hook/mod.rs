@@ -1,11 +1,12 @@
 mod jobs;
+mod merge_driver;
 mod script;
 
 use std::fs;
 use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 
-use super::args::HookCommand;
+use super::args::{HookArgs, HookCommand};
 use super::console::{self, plain};
 use super::session::Session;
 use super::{Exit, Invalid};
@@ -13,6 +14,7 @@ use crate::engine::real_path;
 use crate::finding::Finding;
 use crate::storage::Draft;
 use crate::workspace::git;
+use merge_driver::Attributes;
 use script::{Block, EARLIER};
 
 struct Hook {
@@ -30,34 +32,60 @@ fn refusal(message: impl Into<String>) -> Finding {
 const HOOKS: [&str; 2] = ["pre-commit", "pre-merge-commit"];
 
 pub fn hook(session: &Session, command: &HookCommand) -> Result<Exit, Invalid> {
+    let mut done = Vec::new();
+    match command {
+        HookCommand::Merge(arguments) => return Ok(merge_driver::merge(arguments)),
+        HookCommand::Install(HookArgs { all, merge_driver, words }) => {
+            let mut words = words.clone();
+            let is_driver = |word: &mut String| word == "--merge-driver";
+            let with_driver = words.extract_if(.., is_driver).count() > 0 || *merge_driver;
+            if !with_driver || *all || !words.is_empty() {
+                let (hooks, jobs) = (hooks(session)?, jobs::of(session, &words, *all)?);
+                hooks.iter().try_for_each(Hook::check_unmanaged)?;
+                done.extend(hooks.iter().map(|hook| hook.outcome(hook.install(&jobs))));
+            }
+            if with_driver {
+                let attributes = Attributes::find(&session.root).map_err(refusal)?;
+                let installed = attributes.install(&session.open(None, &[])?.answers);
+                done.push((attributes.file, installed));
+            }
+        }
+        HookCommand::Uninstall => {
+            let attributes = Attributes::find(&session.root).map_err(refusal)?;
+            let has_driver = attributes.has_driver();
+            if has_driver {
+                done.push((attributes.file.clone(), attributes.uninstall()));
+            }
+            match hooks(session) {
+                Ok(hooks) => done.extend(hooks.iter().map(|hook| hook.outcome(hook.uninstall()))),
+                // The driver works where hooks are turned off.
+                Err(_) if has_driver => {}
+                Err(refusal) => return Err(refusal.into()),
+            }
+        }
+    }
+    let mut exit = Exit::Clean;
+    for (file, outcome) in done {
+        let shown = file.strip_prefix(&session.root).unwrap_or(&file).display();
+        match outcome {
+            Ok(what) => console::out(&plain(format!("{shown}: {what}\n"))),
+            Err(cause) => {
+                console::error(&format!("cannot write `{shown}`: {cause}"));
+                exit = Exit::Failed;
+            }
+        }
+    }
+    Ok(exit)
+}
+
+fn hooks(session: &Session) -> Result<Vec<Hook>, Finding> {
     // A package may have a block of its own, from when it was a project by itself.
     let package = session.root.join(&session.engine.package);
     let has_block = Hook::find(&package, HOOKS[0]).is_ok_and(|hook| {
         hook.script.is_some_and(|script| hook.block.replaced(&script, "").is_some())
     });
     let root = if has_block { &package } else { &session.root };
-    let hooks = HOOKS.iter().map(|name| Hook::find(root, name));
-    let hooks = hooks.collect::<Result<Vec<_>, _>>().map_err(refusal)?;
-    let mut jobs = Vec::new();
-    if let HookCommand::Install(arguments) = command {
-        jobs = jobs::of(session, arguments)?;
-        hooks.iter().try_for_each(Hook::check_unmanaged)?;
-    }
-    for hook in hooks {
-        let done = match command {
-            HookCommand::Install(_) => hook.install(&jobs),
-            HookCommand::Uninstall => hook.uninstall(),
-        };
-        let shown = hook.file.strip_prefix(&session.root).unwrap_or(&hook.file).display();
-        match done {
-            Ok(what) => console::out(&plain(format!("{shown}: {what}\n"))),
-            Err(cause) => {
-                console::error(&format!("cannot write `{shown}`: {cause}"));
-                return Ok(Exit::Failed);
-            }
-        }
-    }
-    Ok(Exit::Clean)
+    HOOKS.iter().map(|name| Hook::find(root, name).map_err(refusal)).collect()
 }
 
 /// Whether commits check this project, through its own block, a line of the user's, or a manager.
@@ -108,6 +136,10 @@ impl Hook {
             Err(cause) => return Err(format!("cannot read `{}`: {cause}", file.display())),
         };
         Ok(Self { file, block, script })
+    }
+
+    fn outcome(&self, done: io::Result<&'static str>) -> (PathBuf, Result<&'static str, String>) {
+        (self.file.clone(), done.map_err(|cause| cause.to_string()))
     }
 
     fn check_unmanaged(&self) -> Result<(), Finding> {

@@ -27,11 +27,7 @@ impl Block {
 
     /// The block's text, with its markers. Each job is the arguments after `run --staged`.
     pub fn text(&self, jobs: &[Vec<String>]) -> String {
-        // A desktop git client often has a shorter PATH.
-        let program = self.fallback.as_deref().map_or_else(
-            || "specloom".to_owned(),
-            |path| format!("\"$(command -v specloom || echo {})\"", shell_quoted(path)),
-        );
+        let program = program(self.fallback.as_deref());
         let folder = shell_quoted(&format!("./{}", self.folder));
         let ours = self.repository.as_deref().map(|repository| {
             format!(
@@ -47,13 +43,16 @@ impl Block {
         let present = (!self.folder.is_empty())
             .then(|| format!("{{ [ ! -d {folder} ] && echo {absent} \"$0\" >&2; }} || "));
         let guards: String = ours.into_iter().chain(present).collect();
-        let [start, end] = self.markers();
         let lines = jobs.iter().map(|words| {
             let words: String =
                 words.iter().map(|word| format!(" {}", shell_quoted(word))).collect();
             format!("{guards}{program} -C {folder} --quiet run --staged{words} || exit\n")
         });
-        [start].into_iter().chain(lines).chain([end]).collect()
+        self.marked(&lines.collect::<String>())
+    }
+
+    pub fn marked(&self, lines: &str) -> String {
+        self.markers().join(lines)
     }
 
     /// `script` with this block replaced by `text`, or `None` if the script does not have the
@@ -62,6 +61,14 @@ impl Block {
         let [start, end] = self.markers();
         let (before, rest) = script.split_once(&start)?;
         Some(format!("{before}{text}{}", rest.split_once(&end)?.1))
+    }
+}
+
+/// The shell's word for this program. A desktop git client often has a shorter PATH, and needs `fallback`.
+pub fn program(fallback: Option<&str>) -> String {
+    match fallback {
+        Some(path) => format!("\"$(command -v specloom || echo {})\"", shell_quoted(path)),
+        None => "specloom".to_owned(),
     }
 }
 

@@ -80,8 +80,14 @@ impl<'a> Generated<'a> {
             if options.overwrite {
                 return Ok(Verdict::Run);
             }
-            if let Some(message) = &receipts.damage {
-                call.emit(&Event::Warning { message });
+            // Adopting the files would hide for good that they may be stale.
+            if let Some(damage) = &receipts.damage {
+                let message = format!(
+                    "{damage}, so the step's files may be stale; restore it, delete it to adopt \
+                     them, or make them anew with `--overwrite`"
+                );
+                call.emit(&Event::Warning { message: &message });
+                return Ok(Verdict::Keep(CachedResult::default(), "kept, with a damaged receipt"));
             }
             let adopted =
                 self.receipt(log.inputs(transaction, definition), None, CachedResult::default());

@@ -50,6 +50,8 @@ pub struct Receipts<'a> {
     /// Why there is no latest one although it has a file.
     pub damage: Option<String>,
     earlier: Earlier,
+    /// The other side's receipt, if the file has a merge conflict.
+    rival: Option<Receipt>,
 }
 
 impl<'a> Receipts<'a> {
@@ -65,12 +67,16 @@ impl<'a> Receipts<'a> {
             Lookup::Found(earlier) => earlier,
             Lookup::Missing | Lookup::Damaged(_) => Earlier::default(),
         };
-        Ok(Self { answers, key, latest, damage, earlier })
+        let rival = match answers.other_side(key)? {
+            Lookup::Found(rival) => Some(rival),
+            Lookup::Missing | Lookup::Damaged(_) => None,
+        };
+        Ok(Self { answers, key, latest, damage, earlier, rival })
     }
 
     /// The receipts that have applied to these very files, the newest first.
     pub fn of_files(&self, files: &Hashes) -> Vec<&Receipt> {
-        let latest = self.latest.iter().filter(|latest| {
+        let latest = self.latest.iter().chain(&self.rival).filter(|latest| {
             latest.wrote.as_ref() == Some(files) || latest.stale.as_ref() == Some(files)
         });
         let earlier = self.earlier.states.iter().filter(|state| state.files == *files);
@@ -79,7 +85,8 @@ impl<'a> Receipts<'a> {
 
     /// Whether the step has ever written this text to this file.
     pub fn has_written(&self, path: &str, hash: &Option<String>) -> bool {
-        let mut all = self.latest.iter().chain(self.earlier.states.iter().map(|one| &one.receipt));
+        let earlier = self.earlier.states.iter().map(|one| &one.receipt);
+        let mut all = self.latest.iter().chain(&self.rival).chain(earlier);
         all.any(|one| one.wrote.as_ref().is_some_and(|wrote| wrote.get(path) == Some(hash)))
     }
 
@@ -91,7 +98,8 @@ impl<'a> Receipts<'a> {
         receipt: Receipt,
     ) -> Result<(), String> {
         let before = serde_json::json!(self.earlier);
-        let is_new = serde_json::json!(self.latest) != serde_json::json!(receipt);
+        let is_new =
+            self.rival.is_some() || serde_json::json!(self.latest) != serde_json::json!(receipt);
         if let Some(outgoing) = self.latest.take().filter(|_| is_new)
             && let Some(wrote) = outgoing.wrote.clone()
             && wrote != *files

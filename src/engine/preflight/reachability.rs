@@ -111,7 +111,7 @@ impl<'a> ReachableStep<'a> {
         let is_done = |item| {
             let key = self.step.once.as_ref()?;
             let key = self.evaluate(&key.uses, item, |context| key.text(context))?;
-            Some(Once::new(&self.plan.name, &self.step.id, &key).ok()?.is_done(self.run))
+            Some(Once::new(&self.plan.name, self.step, &key).ok()?.is_done(self.run))
         };
         let Some(each) = &self.step.each else { return is_done(None) };
         let list = match &each.list {

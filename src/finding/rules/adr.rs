@@ -52,6 +52,26 @@ super::rules! {
         files: [SECOND_RECORD => "# 1. Use Postgres\n"],
         fix: "Correct the title.",
     }
+    REJECTED_SUCCESSOR = "adr/rejected-successor", Warning {
+        meaning: "A record is superseded only by records that were rejected.",
+        reason: "No decision on the subject is in force, though nobody gave the first one up.",
+        example: "The second record was turned down after the first had been marked.",
+        files: [
+            FIRST_RECORD => "# 1. Use SQLite\n## Status\nSuperseded by [2](0002-use-postgres.md)\n",
+            SECOND_RECORD => "# 2. Use Postgres\n## Status\nRejected\n",
+        ],
+        fix: "Set the older record's status back to accepted, or deprecate it.",
+    }
+    UNMARKED_PREDECESSOR = "adr/unmarked-predecessor", Note {
+        meaning: "A record is in force, and so is an accepted one that supersedes it.",
+        reason: "Reviews are held to both decisions.",
+        example: "The second record was accepted by hand.",
+        files: [
+            FIRST_RECORD => "# 1. Use SQLite\n## Status\nAccepted\n",
+            SECOND_RECORD => "# 2. Use Postgres\n## Status\nAccepted\n\nSupersedes [1](0001-use-sqlite.md)\n",
+        ],
+        fix: "Mark the older record as superseded.",
+    }
     MISSING_SUCCESSOR = "adr/missing-successor", Error {
         meaning: "A record is superseded by one that does not exist.",
         reason: "Nobody can find the decision that holds now.",

@@ -139,6 +139,15 @@ super::rules! {
         fix: "Fetch the whole history, or mend what the message names. A baseline cannot hide it.",
         see: "[When git cannot answer](openspec.md#when-git-cannot-answer)",
     }
+    UNMERGED_ARCHIVE = "audit/unmerged-archive", Warning {
+        meaning: "The specs lack something that an archived change says, and no later archive \
+            explains that.",
+        reason: "The archive shows a decision that the specs do not, so its text is as good as lost.",
+        example: "Two branches archive an edit of Loan period, and their merge takes one side.",
+        fix: "Take the change back with `unarchive`, and archive it again. If the spec is \
+            right, bring the archived entry into line.",
+        see: "[What was archived reached the specs](branches.md#what-was-archived-reached-the-specs)",
+    }
     UNREAD_FILE = "audit/unread-file", Warning {
         meaning: "A file looks like a spec or a delta, but is not read.",
         reason: "Its requirements are neither checked nor merged.",
@@ -213,6 +222,13 @@ super::rules! {
         example: "The task is commented out, and still counts.",
         files: [TASKS => "- [ ] 1.1 Extend the period\n<!--\n- [ ] 1.2 Tell the members\n-->\n"],
         fix: "Put `> ` before the checkbox.",
+    }
+    DIRECT_EDIT = "audit/direct-edit", Note {
+        meaning: "A commit or a branch edits a spec's requirements, and no change says so.",
+        reason: "The archive will not show why the requirements changed.",
+        example: "A branch changes Loan period in the spec itself.",
+        fix: "Make the edit through a change, unless it is only a correction.",
+        see: "[What was archived reached the specs](branches.md#what-was-archived-reached-the-specs)",
     }
     FINISHED = "audit/finished", Note {
         meaning: "Every task of an active change is ticked.",

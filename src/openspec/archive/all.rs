@@ -82,6 +82,10 @@ pub fn archive_all(transaction: &Arc<Transaction>, config: &Config) -> Result<Ar
             Err(error) => return Err(error),
         }
     }
+    let gone: Vec<String> = result.archived.iter().map(|one| one.change.clone()).collect();
+    for stale in result.archived.iter_mut().flat_map(|one| &mut one.stale) {
+        stale.retain(|other| !gone.contains(&other.change));
+    }
     Ok(result)
 }
 

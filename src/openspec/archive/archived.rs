@@ -71,7 +71,7 @@ impl<'a> Archives<'a> {
         block: Option<&Block>,
         git: Option<Version>,
     ) -> Option<String> {
-        let created = change.metadata.as_ref().and_then(|metadata| metadata.created.as_deref());
+        let created = change.created();
         let mut base = None;
         let mut name = name.to_owned();
         let folders = self.folders(&delta.spec);
@@ -101,7 +101,7 @@ impl<'a> Archives<'a> {
     /// The texts that archives have given a requirement since it read `start`, oldest first. Each
     /// archive's own base file says which text it replaced.
     pub fn successors(&self, change: &Change, spec: &str, name: &str, start: &str) -> Vec<String> {
-        let created = change.metadata.as_ref().and_then(|metadata| metadata.created.as_deref());
+        let created = change.created();
         let folders = self.folders(spec).iter();
         let mut replacements: Vec<(String, String)> = Vec::new();
         for folder in folders.rev().filter(|folder| created <= Some(&folder[..10])) {

@@ -1,11 +1,12 @@
 //! The file in a change that holds the text which its entries were written against.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
 use crate::openspec::{Change, Error, Tree};
 use crate::storage::versioned::{self, Unreadable};
+use crate::text::merge::Versions;
 use crate::workspace::Transaction;
 
 /// The base file's name. The file is hidden, so that the OpenSpec CLI ignores it.
@@ -114,6 +115,32 @@ impl BaseFile {
         rename(Some(&mut self.specs), from, to)
             | rename(Some(&mut self.guessed), from, to)
             | rename(Some(&mut self.confirmed), from, to)
+    }
+
+    /// None if the sides have recorded different first texts for one requirement.
+    pub fn merged(files: Versions<&Self>) -> Option<Self> {
+        let tables = [files.ours, files.theirs].map(|file| file.specs.iter().chain(&file.guessed));
+        let specs = tables.into_iter().flatten();
+        let keys: BTreeSet<_> =
+            specs.flat_map(|(spec, names)| names.keys().map(move |name| (spec, name))).collect();
+        let mut merged = Self::empty();
+        for (spec, name) in keys {
+            let versions = files.map(|file| file.stored(spec, [name, name]));
+            let stored = match versions.each_ref().settled() {
+                Some(stored) => stored.as_ref(),
+                // With the older text, the entry counts as stale until it has taken in both edits.
+                None => Some(versions.base.as_ref()?),
+            };
+            let Some(StoredBase { text, is_guess, confirmations }) = stored else { continue };
+            match is_guess {
+                true => merged.set_guess(spec, name, text),
+                false => merged.set(spec, name, text),
+            }
+            if *confirmations > 0 {
+                merged.set_confirmations(spec, name, *confirmations);
+            }
+        }
+        Some(merged)
     }
 
     pub fn save(&self, transaction: &Transaction, change: &Change) -> Result<(), Error> {

@@ -17,7 +17,15 @@ pub fn spec_hazards<'a>(spec: &'a Spec, words: Keywords) -> &'a [Finding] {
 
 pub fn conflicts(page: &MarkdownFile) -> Vec<Finding> {
     let found = conflict::find(page.text(page.all()));
-    found.iter().map(|conflict| audit::CONFLICT_MARKER.conflict(&page.path, conflict)).collect()
+    let mut findings: Vec<Finding> = found
+        .iter()
+        .map(|conflict| audit::CONFLICT_MARKER.conflict(&page.path, conflict))
+        .collect();
+    if let Some(first) = findings.first_mut().filter(|_| page.path.ends_with("/spec.md")) {
+        let offer = "until the file is added to git, `--fix` merges all but true conflicts";
+        first.details.postscript = Some(offer.to_owned());
+    }
+    findings
 }
 
 /// The conflict markers in a change's documents other than its deltas, and in `config.yaml`.

@@ -128,7 +128,7 @@ impl Merge<'_> {
                 continue;
             };
             self.draft.set(slot, block.clone());
-            let lost = old.scenarios_missing_from(block, self.words);
+            let lost = self.delta.lost_scenarios(&old, block, self.words);
             if !lost.is_empty() {
                 let message = format!(
                     "\"{name}\" would lose {}: {}",

@@ -10,6 +10,7 @@ pub(super) mod hazards;
 pub(super) mod merge;
 mod recording;
 pub(super) mod retire;
+mod stranded;
 pub(super) mod verdict;
 
 use std::sync::Arc;
@@ -28,9 +29,10 @@ use base::{Bases, unchecked_finding};
 use dry_run::{Assumed, MergeOutcome, Trial, destination, rehearse};
 use merge::Counts;
 use recording::{record_bases, record_replaced};
+use stranded::Stranded;
 
 pub use all::{ArchivedAll, archive_all};
-pub use base_file::BASE_FILE;
+pub use base_file::{BASE_FILE, BaseFile};
 pub use recording::rebase;
 
 /// The refusals that the caller overrides.
@@ -48,6 +50,9 @@ pub struct Archived {
     specs: Vec<MergedSpec>,
     /// Warnings about what was merged.
     pub findings: Vec<Finding>,
+    /// The other changes that cannot be archived any more as they are.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub stale: Option<Vec<Stranded>>,
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -86,9 +91,10 @@ pub fn archive(
     let changes = tree.changes()?;
     let is_touched =
         |other: &Change| other.deltas.iter().any(|delta| change.delta(&delta.spec).is_some());
-    Bases::with(tree, &changes, is_touched, |bases| {
+    let archived = Bases::with(tree, &changes, is_touched, |bases| {
         archive_among(tree, transaction, change, &changes, bases, allow)
-    })
+    })?;
+    Ok(Archived { stale: Some(stranded::find(&tree.seen_in(transaction), change)?), ..archived })
 }
 
 fn archive_among(
@@ -145,7 +151,7 @@ fn archive_among(
         )),
         other => other.into(),
     })?;
-    Ok(Archived { change: change.id.clone(), path, specs: merged, findings })
+    Ok(Archived { change: change.id.clone(), path, specs: merged, findings, stale: None })
 }
 
 fn write(

@@ -13,7 +13,7 @@ mod stale;
 mod tasks;
 #[cfg(test)]
 mod tests;
-mod three_way;
+pub(super) mod three_way;
 
 use std::collections::HashSet;
 

@@ -62,8 +62,9 @@ pub(super) fn add(
         let base = base.filter(Base::is_known);
         let seen = base.as_ref().map(|base| Parts::of(&base.text, words));
         let (now, own) = (Parts::of(current.content(), words), Parts::of(entry.content(), words));
-        let missing: Vec<_> =
-            now.scenarios.iter().filter(|one| own.find(&one.key).is_none()).collect();
+        let is_lost =
+            |one: &&Part| own.find(&one.key).is_none() && !delta.drops(&entry.name, &one.key.0);
+        let missing: Vec<_> = now.scenarios.iter().filter(is_lost).collect();
         // An author who saw a scenario, under any name, may have meant it to go.
         let is_newer = |one: &&&Part| {
             seen.as_ref().is_some_and(|seen| {
@@ -75,7 +76,7 @@ pub(super) fn add(
         let (copied, safety) =
             if newer.is_empty() { (missing, Safety::Unsafe) } else { (newer, Safety::Safe) };
         let added: String = copied.iter().flat_map(|scenario| ["\n\n", scenario.text]).collect();
-        let end = end_of_scenarios(delta, entry, words);
+        let end = end_of_scenarios(entry, words);
         let edits =
             Vec::from_iter((!added.is_empty()).then(|| TextEdit::new(source, end..end, &added)));
         let message = format!(
@@ -88,7 +89,6 @@ pub(super) fn add(
 }
 
 /// Where the entry's last scenario ends, above any rule or heading that closes the entry.
-fn end_of_scenarios(delta: &Delta, entry: &Block, words: Keywords) -> usize {
-    let start = delta.page.line_span(entry.lines.start).start;
-    start + entry.text().len() - Parts::of(entry.content(), words).tail.len()
+fn end_of_scenarios(entry: &Block, words: Keywords) -> usize {
+    entry.span().end - Parts::of(entry.content(), words).tail.len()
 }

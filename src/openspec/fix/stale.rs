@@ -7,6 +7,7 @@ use crate::finding::rules::audit::STALE_BASE;
 use crate::finding::{Finding, Fix, Safety, TextEdit, share};
 use crate::openspec::archive::base::{Bases, touched_requirements};
 use crate::openspec::archive::base_file::{BASE_FILE, BaseFile};
+use crate::openspec::parts::{self, Parts};
 use crate::openspec::{Change, Tree};
 use crate::text::diff;
 use crate::text::word_edits::Conflict;
@@ -40,10 +41,14 @@ pub fn add(tree: &Tree, change: &Change, bases: &Bases, findings: &mut [Finding]
             if !base.is_known() || !base.is_stale(&touched, current) {
                 continue;
             }
-            match three_way::merge(&base.text, current.content(), entry.content(), tree.words) {
+            let seen = Parts::of(&base.text, tree.words);
+            // A dropped scenario that is newer than the base would be merged in as an addition.
+            let theirs = parts::without(current.content(), tree.words, |one| {
+                delta.drops(&entry.name, &one.key.0) && seen.find(&one.key).is_none()
+            });
+            match three_way::merge(&base.text, &theirs, entry.content(), tree.words) {
                 Ok(merged) => {
-                    let end = delta.page.line_span(touched.line).start + entry.text().len();
-                    let start = end - entry.content().len();
+                    let start = entry.content_span().start;
                     for (span, text) in diff::replacements(entry.content(), &merged) {
                         edits.push(TextEdit::new(
                             source,

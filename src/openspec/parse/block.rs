@@ -8,6 +8,7 @@ use std::sync::{Arc, OnceLock};
 use super::Keywords;
 use super::markdown_file::{Heading, MarkdownFile, fold, trim, trim_end};
 use crate::finding::Related;
+use crate::text::Span;
 
 /// A requirement as merging sees it: the lines from its header to the next one, or to the section's
 /// end.
@@ -90,6 +91,17 @@ impl Block {
     /// The block's text without the header, which a rename changes.
     pub fn content(&self) -> &str {
         self.text().split_once('\n').map_or("", |(_, content)| content)
+    }
+
+    /// The bytes of the file that [`Block::text`] is.
+    pub fn span(&self) -> Span {
+        let start = self.page.line_span(self.lines.start).start;
+        start..start + self.text().len()
+    }
+
+    /// The bytes of the file that [`Block::content`] is.
+    pub fn content_span(&self) -> Span {
+        self.span().end - self.content().len()..self.span().end
     }
 
     /// The block's header, as a place that a finding points to.

@@ -44,6 +44,15 @@ pub struct Rename {
     pub to: Named,
 }
 
+/// A scenario that a MODIFIED entry leaves out on purpose.
+pub struct Dropped {
+    pub requirement: Named,
+    pub scenario: String,
+}
+
+/// The title of the section that lists those. The OpenSpec CLI passes over it.
+pub const DROPPED_TITLE: &str = "Dropped Scenarios";
+
 /// A change's file for one spec: the requirements that it adds, modifies, removes and renames.
 pub struct Delta {
     /// The id of the spec that this delta changes.
@@ -58,6 +67,7 @@ pub struct Delta {
     pub modified: Vec<Arc<Block>>,
     pub removed: Vec<Named>,
     pub renamed: Vec<Rename>,
+    pub dropped: Vec<Dropped>,
     /// Each `FROM` or `TO` that has no partner.
     pub unpaired: Vec<(&'static str, Named)>,
     /// The lines under `## Purpose`.
@@ -101,6 +111,8 @@ impl Delta {
                 Operation::Renamed => renames(&page, lines, words, &mut renamed, &mut unpaired),
             }
         }
+        let lists = titles().filter(|one| one.title.eq_ignore_ascii_case(DROPPED_TITLE));
+        let dropped = lists.flat_map(|one| dropped(&page, section_after(one.line))).collect();
         let mut former_names: HashMap<String, String> = HashMap::new();
         for Rename { from, to } in &renamed {
             let first = former_names.get(&from.name).unwrap_or(&from.name).clone();
@@ -117,6 +129,7 @@ impl Delta {
             modified,
             removed,
             renamed,
+            dropped,
             unpaired,
             purpose,
         }
@@ -139,10 +152,50 @@ impl Delta {
         added.chain(self.modified.iter().map(|block| (Operation::Modified, &**block)))
     }
 
+    /// Every requirement name in an entry, with its operation and its line.
+    pub fn names(&self) -> impl Iterator<Item = (Operation, &str, usize)> {
+        let removed = self.removed.iter().map(|one| (Operation::Removed, one));
+        let renames = self.renamed.iter().flat_map(|rename| [&rename.from, &rename.to]);
+        let named = removed.chain(renames.map(|one| (Operation::Renamed, one)));
+        let blocks = self.blocks().map(|(operation, one)| (operation, &*one.name, one.lines.start));
+        blocks.chain(named.map(|(operation, one)| (operation, &*one.name, one.line)))
+    }
+
+    /// Whether the entry called `requirement` leaves this scenario out on purpose.
+    pub fn drops(&self, requirement: &str, scenario: &str) -> bool {
+        let names = [requirement, self.former_name(requirement)];
+        self.dropped
+            .iter()
+            .any(|one| one.scenario == scenario && names.contains(&&*one.requirement.name))
+    }
+
+    /// The scenarios of `current` that `entry` would delete, and does not mean to.
+    pub fn lost_scenarios<'a>(
+        &self,
+        current: &'a Block,
+        entry: &Block,
+        words: Keywords,
+    ) -> Vec<&'a str> {
+        let mut lost = current.scenarios_missing_from(entry, words);
+        lost.retain(|scenario| !self.drops(&entry.name, scenario));
+        lost
+    }
+
     /// The name that a requirement has before this delta's renames.
     pub fn former_name<'a>(&'a self, name: &'a str) -> &'a str {
         self.former_names.get(name).map_or(name, String::as_str)
     }
+}
+
+fn dropped(page: &MarkdownFile, lines: Range<usize>) -> Vec<Dropped> {
+    let items = page.unfenced(lines).filter_map(|(line, text)| {
+        let item = regex!(r#"^[-*+]\s+["“](.+?)["”] of ["“](.+)["”]$"#).captures(trim(text))?;
+        Some(Dropped {
+            requirement: Named { name: item[2].to_owned(), line },
+            scenario: item[1].to_owned(),
+        })
+    });
+    items.collect()
 }
 
 fn removals(page: &MarkdownFile, lines: Range<usize>, words: Keywords) -> Vec<Named> {

@@ -9,7 +9,7 @@ mod spec;
 mod tasks;
 
 pub use block::{Block, Requirement};
-pub use delta::{Delta, Operation, Rename};
+pub use delta::{DROPPED_TITLE, Delta, Operation, Rename};
 pub use keywords::Keywords;
 pub use markdown_file::{Heading, MarkdownFile, fold, is_space, length, trim, trim_end};
 pub use spec::Spec;

@@ -136,7 +136,7 @@ pub fn dropped_scenarios(delta: &Delta, spec: &Spec, words: Keywords) -> Vec<Fin
         .filter_map(|block| {
             let current =
                 spec.block(&block.name).or_else(|| spec.block(delta.former_name(&block.name)))?;
-            let missing = current.scenarios_missing_from(block, words);
+            let missing = delta.lost_scenarios(current, block, words);
             if missing.is_empty() {
                 return None;
             }
@@ -148,7 +148,9 @@ pub fn dropped_scenarios(delta: &Delta, spec: &Spec, words: Keywords) -> Vec<Fin
             );
             let hint = "MODIFIED replaces the whole requirement; copy in what is missing";
             let finding = delta.page.finding(&rule::DROPPED_SCENARIO, block.lines.start, message);
-            let finding = finding.related(current.scenario_places(&missing, words));
+            let mut finding = finding.related(current.scenario_places(&missing, words));
+            let on_purpose = "if one goes on purpose, `specloom drop-scenario` records that";
+            finding.details.postscript = Some(on_purpose.to_owned());
             Some(finding.about(&block.name).about(&missing.join(",")).hint(hint))
         });
     findings.collect()

@@ -16,6 +16,63 @@ pub struct Conflict {
     pub text: String,
 }
 
+/// How conflicts are marked.
+pub struct Markers {
+    pub size: usize,
+    /// The label of each side.
+    pub ours: String,
+    pub theirs: String,
+}
+
+impl Default for Markers {
+    fn default() -> Self {
+        Self { size: MARKER_SIZE, ours: "ours".into(), theirs: "theirs".into() }
+    }
+}
+
+impl Markers {
+    /// Each side is whole lines.
+    pub fn around(&self, ours: &str, theirs: &str) -> String {
+        let [start, middle, end] = ["<", "=", ">"].map(|mark| mark.repeat(self.size));
+        format!("{start} {}\n{ours}{middle}\n{theirs}{end} {}\n", self.ours, self.theirs)
+    }
+}
+
+/// A conflicted text, as it would be with every conflict decided for one side.
+pub struct Sides {
+    pub ours: String,
+    pub theirs: String,
+    pub markers: Markers,
+}
+
+/// None if there is no conflict, or one that cannot be taken apart with certainty.
+pub fn sides(text: &str) -> Option<Sides> {
+    let lines: Vec<&str> = text.split_inclusive('\n').collect();
+    let (mut ours, mut theirs, mut markers) = (String::new(), String::new(), None);
+    let mut next = 0;
+    for conflict in find(text) {
+        let first = conflict.line - 1;
+        let last = first + conflict.text.lines().count() - 1;
+        let (opening, our_label) = lines[first].trim_end().split_once(' ')?;
+        let their_label = lines[last].trim_end().split_once(' ')?.1;
+        let is_middle = |at: &usize| lines[*at].trim_end() == "=".repeat(opening.len());
+        let [middle] = (first..last).filter(is_middle).collect::<Vec<_>>()[..] else { return None };
+        let ancestor = (first..middle).find(|at| marker(lines[*at]) == Some(Marker::Ancestor));
+        ours.extend(
+            lines[next..first].iter().chain(&lines[first + 1..ancestor.unwrap_or(middle)]).copied(),
+        );
+        theirs.extend(lines[next..first].iter().chain(&lines[middle + 1..last]).copied());
+        markers = Some(Markers {
+            size: opening.len(),
+            ours: our_label.into(),
+            theirs: their_label.into(),
+        });
+        next = last + 1;
+    }
+    let rest = lines[next..].concat();
+    Some(Sides { ours: ours + &rest, theirs: theirs + &rest, markers: markers? })
+}
+
 #[derive(Clone, Copy, PartialEq)]
 enum Marker {
     Start,
@@ -142,6 +199,17 @@ mod tests {
             ("a\n>>>>>>>\n".into(), &[2]),
         ] {
             assert_eq!(lines(&text), expected, "{text}");
+        }
+    }
+
+    #[test]
+    fn the_sides_are_taken_apart_unless_that_is_in_doubt() {
+        let with_base = CONFLICT.replace("=======", "||||||| base\nc\n=======");
+        let both = sides(&format!("x\n{CONFLICT}y\n{with_base}z")).unwrap();
+        assert_eq!([&*both.ours, &both.theirs], ["x\na\ny\na\nz", "x\nb\ny\nb\nz"]);
+        assert_eq!(both.markers.around("a\n", "b\n"), CONFLICT);
+        for text in ["x\n", "<<<<<<< HEAD\na\n", &CONFLICT.replace("a\n", "Summary\n=======\n")] {
+            assert!(sides(text).is_none(), "{text}");
         }
     }
 

@@ -2,6 +2,7 @@
 //! edit never borrows words from the sentence beside it. How the lines are wrapped makes no difference.
 
 mod merge;
+mod revision;
 
 use std::ops::Range;
 
@@ -9,6 +10,7 @@ use similar::{Algorithm, DiffOp, capture_diff_slices};
 
 use super::markdown::Fences;
 pub use merge::{Conflict, merge};
+pub use revision::{Mark, Revision};
 
 /// Where more sentences than this have changed in a row, they count as replaced whole.
 const MAX_SENTENCES_PAIRED: usize = 60;

@@ -1,14 +1,20 @@
+use std::collections::HashSet;
+use std::sync::Arc;
+
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use super::Builtin;
-use crate::adr::{self, Log, Status};
+use crate::adr::{self, Citation, Log, Record, Rewritten, Status};
 use crate::event::Access;
-use crate::finding::rules::adr::{OUTDATED_INDEX, PASSED_OVER, UNREAD_FOLDER};
+use crate::finding::rules::adr::{
+    OUTDATED_INDEX, PASSED_OVER, REJECTED_SUCCESSOR, UNMARKED_PREDECESSOR, UNREAD_FOLDER,
+};
 use crate::finding::{self, Finding};
 use crate::openspec::Roots;
-use crate::tools::{Failure, ToolContext};
+use crate::tools::{Failure, ReadContext, ToolContext};
+use crate::workspace::Period;
 
 impl From<adr::Error> for Failure {
     fn from(error: adr::Error) -> Self {
@@ -67,35 +73,82 @@ pub struct Listed {
     fields: Map<String, Value>,
 }
 
+/// Reads the log for a tool that has no findings, and warns of what it lacks.
+fn read_log(call: ReadContext, dir: Option<&str>) -> Result<Arc<Log>, Failure> {
+    let log = Log::read(call.view, call.config, dir)?;
+    let unread = log.records().filter_map(|record| record.unreadable.as_ref());
+    for cause in unread.chain(log.obstacles().map(|(_, cause)| cause)) {
+        call.warn(cause);
+    }
+    let mut unread = adr::unread_folders(&log);
+    call.config.rules.apply(&mut unread);
+    for finding in unread {
+        call.warn(format!("{}{}", finding.place_prefix(), finding.message));
+    }
+    Ok(log)
+}
+
 impl Builtin for List {
     const NAME: &'static str = "adr.list";
     type Output = Vec<Listed>;
 
     async fn run(self, call: ToolContext<'_>) -> Result<Self::Output, Failure> {
         call.read(move |call| {
-            let log = Log::read(call.view, call.config, self.dir.as_deref())?;
-            let unread = log.records().filter_map(|record| record.unreadable.as_ref());
-            for cause in unread.chain(log.obstacles().map(|(_, cause)| cause)) {
-                call.warn(cause);
-            }
-            let mut unread = adr::unread_folders(&log);
-            call.config.rules.apply(&mut unread);
-            for finding in unread {
-                call.warn(format!("{}{}", finding.place_prefix(), finding.message));
-            }
+            let log = read_log(call, self.dir.as_deref())?;
             let wanted = log.records().filter(|record| !self.in_force || record.is_in_force());
-            let listed = wanted.map(|record| Listed {
-                path: record.path.clone(),
-                number: record.name.number,
-                title: record.title(),
-                status: record.status(),
-                status_text: record.status_text(),
-                date: record.date.clone(),
-                supersedes: record.supersedes.clone(),
-                superseded_by: record.superseded_by.clone(),
-                fields: record.metadata(),
-            });
-            Ok(listed.collect())
+            Ok(wanted.map(Listed::from).collect())
+        })
+        .await
+    }
+}
+
+impl From<&Record> for Listed {
+    fn from(record: &Record) -> Self {
+        Self {
+            path: record.path.clone(),
+            number: record.name.number,
+            title: record.title(),
+            status: record.status(),
+            status_text: record.status_text(),
+            date: record.date.clone(),
+            supersedes: record.supersedes.clone(),
+            superseded_by: record.superseded_by.clone(),
+            fields: record.metadata(),
+        }
+    }
+}
+
+/// List the decision records that are past being proposed. Under `--since`, only those that are new or have a new status since then.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Decided {}
+
+impl Builtin for Decided {
+    const NAME: &'static str = "adr.decided";
+    type Output = Vec<Listed>;
+
+    async fn run(self, call: ToolContext<'_>) -> Result<Self::Output, Failure> {
+        call.read(|call| {
+            let (log, period) = (read_log(call, None)?, Period::of(call.view, None)?);
+            let then = period
+                .as_ref()
+                .and_then(|period| Some(Log::whole(period.then.as_ref()?, call.config)));
+            // A record that was only moved or renumbered keeps its title.
+            let earlier: HashSet<_> = then
+                .iter()
+                .flat_map(|log| log.records())
+                .flat_map(|one| [one.path.clone(), one.title()].map(|name| (name, one.status())))
+                .collect();
+            let is_new = |one: &&Record| {
+                let was_so = |name| earlier.contains(&(name, one.status()));
+                period.as_ref().is_none_or(|period| {
+                    period.brought(one.date.as_deref(), |_| {
+                        was_so(one.path.clone()) || was_so(one.title())
+                    })
+                })
+            };
+            let decided = log.records().filter(|record| record.status() != Some(Status::Proposed));
+            Ok(decided.filter(is_new).map(Listed::from).collect())
         })
         .await
     }
@@ -159,7 +212,9 @@ impl Builtin for Lint {
 
     fn reduce_to_released(Linted { findings, .. }: &mut Linted) -> bool {
         let before = findings.len();
-        let newer = [PASSED_OVER.name, UNREAD_FOLDER.name, OUTDATED_INDEX.name];
+        let newer =
+            [PASSED_OVER, UNREAD_FOLDER, OUTDATED_INDEX, REJECTED_SUCCESSOR, UNMARKED_PREDECESSOR]
+                .map(|rule| rule.name);
         findings.retain(|one| !newer.contains(&&*one.rule));
         findings.len() < before
     }
@@ -177,7 +232,7 @@ pub struct New {
     status: Option<String>,
     /// YYYY-MM-DD. The default is today.
     date: Option<String>,
-    /// The path or number of a record that this one replaces. That record is marked superseded.
+    /// The path or number of a record that this one replaces. That record is marked superseded once this one is accepted.
     supersedes: Option<PathOrNumber>,
 }
 
@@ -187,6 +242,9 @@ pub struct Created {
     /// Null where records are not numbered.
     number: Option<u64>,
     title: String,
+    /// The lines that still cite a record that has been superseded now.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    cited_by: Vec<Citation>,
 }
 
 impl Builtin for New {
@@ -203,8 +261,14 @@ impl Builtin for New {
             date: self.date.as_deref(),
             supersedes: supersedes.as_deref(),
         };
-        let record = adr::create(call.transaction, call.config(), &request)?;
-        Ok(Created { number: record.name.number, title: record.title(), path: record.path })
+        let (record, Rewritten { citations, .. }) =
+            adr::create(call.transaction, call.config(), &request)?;
+        let (number, title) = (record.name.number, record.title());
+        Ok(Created { number, title, path: record.path, cited_by: citations })
+    }
+
+    fn reduce_to_released(created: &mut Created) -> bool {
+        !std::mem::take(&mut created.cited_by).is_empty()
     }
 }
 
@@ -226,6 +290,9 @@ pub struct SetStatus {
 pub struct Changed {
     /// The paths that changed; none if they said this already.
     changed: Vec<String>,
+    /// The lines that still cite a record that has been superseded now.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    cited_by: Vec<Citation>,
 }
 
 impl Builtin for SetStatus {
@@ -236,8 +303,12 @@ impl Builtin for SetStatus {
     async fn run(self, call: ToolContext<'_>) -> Result<Changed, Failure> {
         let log = Log::read(call.view, call.config(), self.dir.as_deref())?;
         let (record, by) = (self.adr.into_text(), self.by.map(PathOrNumber::into_text));
-        Ok(Changed {
-            changed: adr::set_status(call.transaction, &log, &record, &self.status, by.as_deref())?,
-        })
+        let Rewritten { paths, citations } =
+            adr::set_status(call.transaction, &log, &record, &self.status, by.as_deref())?;
+        Ok(Changed { changed: paths, cited_by: citations })
+    }
+
+    fn reduce_to_released(changed: &mut Changed) -> bool {
+        !std::mem::take(&mut changed.cited_by).is_empty()
     }
 }

@@ -3,6 +3,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::fs_read::EntryType;
+use super::portable::{Portable, is_leftover, size_with_lf};
 use super::selecting::{check_glob, find, not_searched, or_all, select};
 use super::{Builtin, Literal, WithFindings};
 use crate::finding::{Finding, Level};
@@ -25,7 +26,7 @@ pub struct Discover {
     content: bool,
 }
 
-#[derive(Serialize, JsonSchema)]
+#[derive(Clone, PartialEq, Serialize, JsonSchema)]
 pub struct Discovered {
     path: String,
     /// The last part of the path.
@@ -38,7 +39,7 @@ pub struct Discovered {
     document: Option<Document>,
 }
 
-#[derive(Serialize, JsonSchema)]
+#[derive(Clone, PartialEq, Serialize, JsonSchema)]
 struct Document {
     /// The whole text.
     #[schemars(extend("x-only-with" = "content"))]
@@ -53,7 +54,7 @@ struct Document {
 
 impl Builtin for Discover {
     const NAME: &'static str = "fs.discover";
-    type Output = WithFindings<Vec<Discovered>>;
+    type Output = WithFindings<Portable<Vec<Discovered>>>;
 
     async fn run(self, call: ToolContext<'_>) -> Result<Self::Output, Failure> {
         call.read(move |call| {
@@ -66,9 +67,22 @@ impl Builtin for Discover {
                 let (name, dir) = (name.to_owned(), path::or_dot(dir).to_owned());
                 Ok(Discovered { size: call.view.size(&path), path, name, dir, document })
             };
-            WithFindings::attach(paths.into_iter().map(describe).collect(), findings)
+            let files: Result<Vec<Discovered>, Failure> = paths.into_iter().map(describe).collect();
+            let resize = |files: &mut Vec<Discovered>| {
+                for file in files {
+                    file.size = size_with_lf(call.view, &file.path, file.size);
+                }
+            };
+            WithFindings::attach(
+                files.map(|files| Portable::new(call.view, files, resize)),
+                findings,
+            )
         })
         .await
+    }
+
+    fn reduce_to_released(output: &mut Self::Output) -> bool {
+        output.value.reduce_to_released()
     }
 
     fn findings(output: &mut Self::Output) -> Option<&mut Vec<Finding>> {
@@ -105,7 +119,7 @@ pub struct ListFiles {
     path: Option<String>,
 }
 
-#[derive(Serialize, JsonSchema)]
+#[derive(Clone, PartialEq, Serialize, JsonSchema)]
 pub struct Listed {
     path: String,
     name: String,
@@ -116,7 +130,7 @@ pub struct Listed {
 
 impl Builtin for ListFiles {
     const NAME: &'static str = "fs.list_files";
-    type Output = Vec<Listed>;
+    type Output = Portable<Vec<Listed>>;
 
     async fn run(self, call: ToolContext<'_>) -> Result<Self::Output, Failure> {
         let entries = call.view.list(self.path.as_deref().unwrap_or_default())?;
@@ -126,7 +140,18 @@ impl Builtin for ListFiles {
             size: (kind == Kind::File).then(|| call.view.size(&path)),
             path,
         });
-        Ok(listed.collect())
+        Ok(Portable::new(call.view, listed.collect(), |entries: &mut Vec<Listed>| {
+            entries.retain(|one| {
+                one.r#type != EntryType::Directory || !is_leftover(call.view, &one.path)
+            });
+            for entry in entries {
+                entry.size = entry.size.map(|size| size_with_lf(call.view, &entry.path, size));
+            }
+        }))
+    }
+
+    fn reduce_to_released(output: &mut Self::Output) -> bool {
+        output.reduce_to_released()
     }
 }
 

@@ -4,6 +4,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::Builtin;
+use super::portable::{Portable, is_leftover, size_with_lf};
 use crate::text::format::count;
 use crate::text::tokens;
 use crate::tools::{Failure, MODEL_RESULT_TOKENS, ToolContext};
@@ -55,7 +56,7 @@ pub struct GetFileInfo {
     path: String,
 }
 
-#[derive(Serialize, JsonSchema)]
+#[derive(Clone, PartialEq, Serialize, JsonSchema)]
 pub struct Info {
     path: String,
     exists: bool,
@@ -66,7 +67,7 @@ pub struct Info {
     lines: Option<usize>,
 }
 
-#[derive(Serialize, JsonSchema)]
+#[derive(Clone, Copy, PartialEq, Serialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum EntryType {
     File,
@@ -86,9 +87,9 @@ impl From<Kind> for EntryType {
 
 impl Builtin for GetFileInfo {
     const NAME: &'static str = "fs.get_file_info";
-    type Output = Info;
+    type Output = Portable<Info>;
 
-    async fn run(self, call: ToolContext<'_>) -> Result<Info, Failure> {
+    async fn run(self, call: ToolContext<'_>) -> Result<Self::Output, Failure> {
         let found = call.view.info(&self.path)?;
         let size = found.filter(|(kind, _)| *kind == Kind::File).map(|(_, size)| size);
         let lines = match size.map(|_| call.view.peek_text(&self.path)) {
@@ -99,12 +100,25 @@ impl Builtin for GetFileInfo {
             Some(text) => Some(text?.lines().count()),
         };
         let path = path::or_dot(&path::normalize(&self.path)?).to_owned();
-        Ok(Info {
+        let info = Info {
             path,
             exists: found.is_some(),
             r#type: found.map(|(kind, _)| kind.into()),
             size,
             lines,
-        })
+        };
+        Ok(Portable::new(call.view, info, |info| {
+            info.size = size.map(|size| size_with_lf(call.view, &self.path, size));
+            if info.r#type == Some(EntryType::Directory)
+                && info.path != "."
+                && is_leftover(call.view, &self.path)
+            {
+                (info.exists, info.r#type) = (false, None);
+            }
+        }))
+    }
+
+    fn reduce_to_released(output: &mut Self::Output) -> bool {
+        output.reduce_to_released()
     }
 }

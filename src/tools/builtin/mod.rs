@@ -18,11 +18,13 @@ mod http;
 mod max_bytes;
 mod openspec_check;
 mod openspec_diff;
+mod openspec_history;
 mod openspec_mend;
 mod openspec_read;
 mod openspec_roots;
 mod openspec_tick;
 mod openspec_write;
+mod portable;
 #[cfg(test)]
 mod reference;
 mod selecting;
@@ -48,6 +50,7 @@ use with_findings::WithFindings;
 
 static ALL: LazyLock<Vec<Arc<Entry>>> = LazyLock::new(|| {
     vec![
+        entry::<adr::Decided>(),
         entry::<adr::Lint>(),
         entry::<adr::List>(),
         entry::<adr::New>(),
@@ -73,10 +76,15 @@ static ALL: LazyLock<Vec<Arc<Entry>>> = LazyLock::new(|| {
         entry::<git_changes::Diff>(),
         entry::<git_history::Log>(),
         entry::<git_history::Show>(),
+        entry::<openspec_history::ListActivity>(),
         entry::<openspec_write::Archive>(),
         entry::<openspec_write::ArchiveAll>(),
+        entry::<openspec_history::Archived>(),
         entry::<openspec_check::AuditChanges>(),
+        entry::<openspec_history::AuditArchive>(),
+        entry::<openspec_history::Collisions>(),
         entry::<openspec_diff::Diff>(),
+        entry::<openspec_write::DropScenario>(),
         entry::<openspec_read::ArtifactInstructions>(),
         entry::<openspec_read::List>(),
         entry::<openspec_mend::Mend>(),
@@ -88,6 +96,7 @@ static ALL: LazyLock<Vec<Arc<Entry>>> = LazyLock::new(|| {
         entry::<openspec_read::ChangeStatus>(),
         entry::<openspec_read::Tasks>(),
         entry::<openspec_tick::Tick>(),
+        entry::<openspec_write::Unarchive>(),
         entry::<openspec_check::Validate>(),
         entry::<http::Request>(),
         entry::<shell::Run>(),
@@ -104,7 +113,14 @@ pub fn find(name: &str) -> Option<Arc<Entry>> {
 
 /// Tools that are newer than the first release. No pattern offers them to a model, as the tools that
 /// a request offers are part of its hash.
-const OFFERED_ONLY_BY_NAME: [&str; 8] = [
+const OFFERED_ONLY_BY_NAME: [&str; 15] = [
+    adr::Decided::NAME,
+    openspec_history::Archived::NAME,
+    openspec_history::AuditArchive::NAME,
+    openspec_history::Collisions::NAME,
+    openspec_history::ListActivity::NAME,
+    openspec_write::DropScenario::NAME,
+    openspec_write::Unarchive::NAME,
     context::Citations::NAME,
     context::Outline::NAME,
     openspec_roots::ListRoots::NAME,
@@ -121,7 +137,8 @@ pub fn is_offered_only_by_name(name: &str) -> bool {
 
 /// Arguments that a tool gained after its release. Steps may give them, and models are not shown them.
 /// Each is its tool, the JSON pointer to the `properties` that hold it, and its name.
-const STEP_ONLY_ARGUMENTS: [(&str, &str, &str); 10] = [
+const STEP_ONLY_ARGUMENTS: [(&str, &str, &str); 11] = [
+    ("workflow.check", "/properties", "archived"),
     ("workflow.check", "/properties", "change"),
     ("workflow.check", "/properties", "spec"),
     ("openspec.audit", "/properties", "spec"),
@@ -135,8 +152,22 @@ const STEP_ONLY_ARGUMENTS: [(&str, &str, &str); 10] = [
 ];
 const FINDING_FIELDS: &str = "/properties/findings/items/properties";
 
+/// Descriptions of arguments that were reworded after their release, as models are still shown them.
+const RELEASED_WORDING: [(&str, &str, &str); 1] = [(
+    "adr.new",
+    "/properties/supersedes/description",
+    "The path or number of a record that this one replaces. That record is marked superseded.",
+)];
+
 /// A built-in tool or a bundled workflow as it is offered to a model, whose recorded answers depend on the schema that it saw.
 pub fn spec_for_models(mut spec: Arc<ToolSpec>) -> Arc<ToolSpec> {
+    for (tool, pointer, wording) in RELEASED_WORDING {
+        if spec.name == tool
+            && let Some(description) = Arc::make_mut(&mut spec).input_schema.pointer_mut(pointer)
+        {
+            *description = wording.into();
+        }
+    }
     for (tool, pointer, argument) in STEP_ONLY_ARGUMENTS {
         if spec.name == tool
             && let Some(Value::Object(properties)) =

@@ -6,6 +6,8 @@ use crate::event::Access;
 use crate::finding::Finding;
 use crate::openspec::archive::{self, Allow, Archived, ArchivedAll};
 use crate::openspec::artifacts::{self, Created};
+use crate::openspec::drop_scenario::{self, DroppedScenario};
+use crate::openspec::past::{self, Unarchived};
 use crate::openspec::{Roots, modify, rename};
 use crate::text::schema::OneOrMany;
 use crate::tools::{Failure, ToolContext};
@@ -97,6 +99,10 @@ impl Builtin for Archive {
         Ok(archived)
     }
 
+    fn reduce_to_released(archived: &mut Archived) -> bool {
+        archived.stale.take().is_some()
+    }
+
     fn findings(output: &mut Self::Output) -> Option<&mut Vec<Finding>> {
         Some(&mut output.findings)
     }
@@ -145,6 +151,58 @@ impl Builtin for ArchiveAll {
 
     fn findings(output: &mut Self::Output) -> Option<&mut Vec<Finding>> {
         Some(&mut output.findings)
+    }
+}
+
+/// Move an archived change back and take its edits out of the specs, or refuse and change nothing if a later edit would be lost.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Unarchive {
+    /// The change's id, or the name or path of its folder in the archive.
+    change: String,
+}
+
+impl Builtin for Unarchive {
+    const NAME: &'static str = "openspec.unarchive";
+    const ACCESS: Access = Access::Writes;
+    type Output = Unarchived;
+
+    async fn run(self, call: ToolContext<'_>) -> Result<Unarchived, Failure> {
+        let roots = roots(call)?;
+        let trees = if self.change.contains('/') { roots.every()? } else { roots.chosen()? };
+        let (tree, change) = past::find(&trees, &self.change)?;
+        Ok(past::unarchive(tree, call.transaction, &change)?)
+    }
+}
+
+/// Record in a change that a scenario of a requirement that it modifies goes on purpose, and take it out of the entry.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct DropScenario {
+    /// The change's id.
+    change: String,
+    /// The scenario's name in the spec.
+    scenario: String,
+    /// Its requirement, if several have a scenario of that name.
+    requirement: Option<String>,
+    /// That requirement's spec, by id.
+    spec: Option<String>,
+}
+
+impl Builtin for DropScenario {
+    const NAME: &'static str = "openspec.drop_scenario";
+    const ACCESS: Access = Access::Writes;
+    type Output = DroppedScenario;
+
+    async fn run(self, call: ToolContext<'_>) -> Result<DroppedScenario, Failure> {
+        let roots = roots(call)?;
+        let (tree, change) = roots.change(&self.change)?;
+        let request = drop_scenario::Request {
+            scenario: &self.scenario,
+            requirement: self.requirement.as_deref(),
+            spec: self.spec.as_deref(),
+        };
+        Ok(drop_scenario::record(&tree, call.transaction, &change, &request)?)
     }
 }
 

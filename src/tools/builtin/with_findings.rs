@@ -12,7 +12,7 @@ use crate::tools::Failure;
 #[derive(Serialize)]
 #[serde(transparent)]
 pub struct WithFindings<T> {
-    value: T,
+    pub value: T,
     #[serde(skip)]
     pub findings: Vec<Finding>,
 }

@@ -66,7 +66,7 @@ impl Marks {
         for key in [&mark.key].into_iter().chain(&mark.aliases) {
             let is_unsettled = match lock(&self.own).get(key) {
                 Some(sent) => sent.is_lost,
-                None => !matches!(answers.get::<SentRecord>(*key)?, Lookup::Missing),
+                None => !matches!(answers.recall::<SentRecord>(*key)?, Lookup::Missing),
             };
             if is_unsettled && !self.resend {
                 return Err(unsettled(tool));

@@ -194,7 +194,11 @@ impl<'a> Effect<'a> {
     }
 
     fn read(&self, key: Key) -> Result<Option<Result<ToolOutput, String>>, Failure> {
-        match self.answers.get::<EffectRecord>(key)? {
+        // A conversation replays in a clone only with the results of its calls.
+        if self.once_key.is_none() && !self.effects.preview {
+            self.answers.restore(key)?;
+        }
+        match self.answers.recall::<EffectRecord>(key)? {
             Lookup::Found(EffectRecord { result, text, .. }) => Ok(Some(match result {
                 EffectResult::Output(value) => Ok(ToolOutput { text, ..value.into() }),
                 EffectResult::Error(message) => Err(message),

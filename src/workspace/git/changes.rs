@@ -8,8 +8,11 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{commit_of, empty_tree, line, run, text};
+use crate::text::date;
 
 const SUBMODULE: &str = "160000";
+/// The fewest digits to which git shortens a hash by default.
+const SHORT_HASH: usize = 7;
 
 /// Which changes a run looks at, as chosen by `--staged` and `--since`.
 #[derive(Debug, Clone, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -58,18 +61,45 @@ impl Scope {
         self.staged || self.since.is_some()
     }
 
-    /// The commit to compare with: the merge base with `since`, or else the last commit.
+    /// When the period starts, in seconds since 1970, if `since` is a day or a duration and not the
+    /// name of a branch or a tag.
+    pub fn start(&self, root: &Path) -> Option<i64> {
+        let since = self.since.as_ref()?;
+        let is_ref = || run(root, &["show-ref", "--quiet", "--", since], "").is_ok();
+        // A long hash may be digits and a final `d` too.
+        let is_hash = || since.len() >= SHORT_HASH && commit_of(root, since).is_some();
+        date::start_of_period(since).filter(|_| !is_ref() && !is_hash())
+    }
+
+    /// The commit to compare with: the merge base with `since`, the branch's last commit before that
+    /// time, or else the last commit. Where there is none, it is the empty tree.
     pub fn base(&self, root: &Path) -> Result<String, String> {
         let head = commit_of(root, "HEAD");
         let Some(since) = &self.since else { return head.map_or_else(|| empty_tree(root), Ok) };
+        let is_shallow =
+            || Ok::<_, String>(line(root, &["rev-parse", "--is-shallow-repository"])? == "true");
+        let fetch = "fetch the whole history: `fetch-depth: 0` for actions/checkout, `GIT_DEPTH: 0` \
+                     in GitLab, or `git fetch --unshallow`";
+        if let Some(start) = self.start(root) {
+            let before = format!("--min-age={}", (start - 1).max(0));
+            let last = line(
+                root,
+                &["rev-list", "--ignore-missing", "--first-parent", "-1", &before, "HEAD", "--"],
+            )?;
+            return match &*last {
+                "" if is_shallow()? => {
+                    Err(format!("this shallow clone does not reach back to `{since}`; {fetch}"))
+                }
+                "" => empty_tree(root),
+                _ => Ok(last),
+            };
+        }
         let other = commit_of(root, since);
         let base = head.as_ref().zip(other.as_ref());
         if let Some(Ok(base)) = base.map(|(head, other)| line(root, &["merge-base", head, other])) {
             return Ok(base);
         }
-        let is_shallow = line(root, &["rev-parse", "--is-shallow-repository"])? == "true";
-        let fetch = "fetch the whole history: `fetch-depth: 0` for actions/checkout, `GIT_DEPTH: 0` \
-                     in GitLab, or `git fetch --unshallow`";
+        let is_shallow = is_shallow()?;
         let remote = format!("origin/{since}");
         Err(match other {
             _ if head.is_none() => format!("there is no commit yet to compare with `{since}`"),
@@ -77,7 +107,10 @@ impl Scope {
                 format!("there is no commit or branch `{since}`; did you mean `{remote}`?")
             }
             None if is_shallow => format!("`{since}` is not in this shallow clone; {fetch}"),
-            None => format!("there is no commit or branch `{since}`; check the name, or fetch it"),
+            None => format!(
+                "there is no commit or branch `{since}`; check the name, or fetch it, or give a day \
+                 as YYYY-MM-DD or a duration such as `7d`"
+            ),
             Some(_) if is_shallow => {
                 format!("this shallow clone has no merge base with `{since}`; {fetch}")
             }

@@ -4,6 +4,7 @@ mod commits;
 mod graph;
 mod moves;
 mod objects;
+mod touches;
 
 use std::collections::HashMap;
 use std::path::Path;
@@ -16,6 +17,9 @@ use crate::workspace::path;
 
 pub use graph::{CommitId, Graph};
 pub use objects::ObjectReader;
+pub use touches::{
+    BranchWork, Touch, additions, arrivals, objects_named, touches, work_on_branches,
+};
 
 /// Why git cannot give a part of the history.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, thiserror::Error)]

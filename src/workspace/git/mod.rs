@@ -8,8 +8,10 @@ pub mod history;
 mod ignore_file;
 mod index;
 mod revision;
+mod set_aside;
 mod settings;
 mod stored_files;
+mod unmerged;
 mod wildmatch;
 
 use std::collections::BTreeSet;
@@ -20,8 +22,10 @@ use std::process::{Command, Stdio};
 pub use changes::{Changed, Comparison, Scope, Status};
 pub use history::{Branch, Commit, blobs, branches, commit_of, commits_touching, is_file_in, log};
 pub(super) use ignore_file::IgnoreFile;
+pub use set_aside::SetAside;
 pub(super) use settings::Settings;
 pub(super) use stored_files::StoredFiles;
+pub use unmerged::{Unmerged, unmerged};
 use wildmatch::Wildmatch;
 
 /// The folder at or above `root` that is the top of its work tree.
@@ -54,6 +58,16 @@ pub(super) fn refs(root: &Path) -> Result<String, String> {
 
 pub fn is_ignored(root: &Path, path: &str) -> bool {
     run(root, &["--no-literal-pathspecs", "check-ignore", "--quiet", "--", path], "").is_ok()
+}
+
+/// Whether any tracked text file has `text` in it.
+pub fn is_mentioned(root: &Path, text: &str) -> bool {
+    run(root, &["grep", "--quiet", "-I", "--fixed-strings", "-e", text], "").is_ok()
+}
+
+/// Runs `git config` on the repository's own settings.
+pub fn configure(root: &Path, arguments: &[&str]) -> Result<String, String> {
+    line(root, &[&["config", "--local"], arguments].concat())
 }
 
 pub fn tracked_files(root: &Path) -> Option<BTreeSet<String>> {

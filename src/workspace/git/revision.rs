@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use super::stored_files::{Listing, StoredFiles};
-use super::{commit_of, line, prefix, text};
+use super::{commit_of, empty_tree, line, prefix, text};
 use crate::workspace::{ProjectFs, path};
 
 impl ProjectFs {
@@ -30,6 +30,9 @@ impl StoredFiles {
         let Some(commit) = commit else {
             // If git cannot be asked at all, that is the error.
             line(root, &["rev-parse", "--git-dir"])?;
+            if revision == empty_tree(root)? {
+                return Ok(Self::empty(root, Listing::Revision));
+            }
             return Err(format!(
                 "there is no commit or branch `{revision}`; check the name, or fetch it"
             ));

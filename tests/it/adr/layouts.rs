@@ -20,6 +20,7 @@ fn a_new_record_is_in_its_folders_markup() {
         "= ADR-002 - Queue\n:toc: left\n\n== Status\n\nProposed\n\n\
          Supersedes xref:001-poll.adoc[ADR-001]\n\n== Context\n"
     );
+    project.call("adr.set_status", json!({"adr": 2, "status": "accepted"})).exits(0);
     let superseded = adoc.replace("Accepted", "Superseded by xref:002-queue.adoc[ADR-002]");
     assert_eq!(project.read("adr/001-poll.adoc"), superseded);
     assert_eq!(lint_keys(&project), json!([]));

@@ -10,7 +10,12 @@ use crate::drafting::drafter;
 use crate::support::{McpServer, Output, Project, Provider, Reply, Watcher};
 
 /// What a reader would put for each placeholder, and for what the example lacks. The first that fits is used.
-const FILLED_IN: [(&str, &str); 18] = [
+const FILLED_IN: [(&str, &str); 20] = [
+    (
+        "unarchive change=ID",
+        "archive exempt-volunteers && specloom unarchive change=exempt-volunteers",
+    ),
+    ("--since REF", "--since HEAD"),
     ("new ID", "new renew"),
     ("archive ID", "archive exempt-volunteers"),
     ("archive add-fees", "archive exempt-volunteers"),

@@ -58,10 +58,11 @@ fn an_answer_to_the_outputs_that_check_had_still_replays() {
     let project = monorepo().file("workflows/w.yaml", workflow).config(&provider.config());
     project.run("copy check").exits(0);
     let check = project.read("workflows/check.yaml");
-    let newer_inputs = Regex::new(r"(?m)^  (change|spec): .*\n").unwrap();
+    let newer_inputs = Regex::new(r"(?m)^  (change|spec|archived): .*\n").unwrap();
     let check = newer_inputs
         .replace_all(&check, "")
         .replace("inputs.change", "none")
+        .replace("inputs.archived", "false")
         .replace("inputs.spec", "none");
     project.write("workflows/check.yaml", &check[..check.find("  roots: \"{{").unwrap()]);
     project.run("run w").exits(0);

@@ -129,6 +129,18 @@ impl<'a> History<'a> {
                 originals.push(original);
             }
         }
+        // Of copies from one second, as two quick rebases leave, the first has the least history.
+        let age = |one: &Predecessor| match one.entry.revision {
+            Revision::Commit(commit) => {
+                let history = self.snapshots.ancestors(one.entry.revision);
+                let length = history.iter().filter(|is_ancestor| **is_ancestor).count();
+                (self.snapshots.git.graph.commit(commit).commit_time, length)
+            }
+            Revision::Uncommitted => Default::default(),
+        };
+        if let Some(first) = originals.iter().map(age).min() {
+            originals.retain(|one| age(one) == first || age(one).0 > first.0);
+        }
         Ok(originals)
     }
 
@@ -177,6 +189,14 @@ impl<'a> History<'a> {
                 && !was_known[version.commit]
                 && let Some(text) = self.edit_in(revision, &old.entry)?
             {
+                // An edit that was made beside the archive has not undone the archived text, though a
+                // merge may have lost that, so no fix may take it for an edit of that text.
+                if let Revision::Commit(archived) = old.entry.revision
+                    && old.entry.file.archived_as.is_some()
+                    && !snapshots.ancestors(revision)[archived]
+                {
+                    trace.source = Source::Guessed("a merge while the change was archived");
+                }
                 trace.spec_changed(revision, text);
             }
         }

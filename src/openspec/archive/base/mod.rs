@@ -70,6 +70,7 @@ impl Base {
 }
 
 /// An entry that takes the place of a requirement's text.
+#[derive(Clone, Copy)]
 pub struct TouchedRequirement<'a> {
     /// The requirement's name in the spec, before the delta's renames.
     pub name: &'a str,

@@ -1,0 +1,158 @@
+//! `audit/unmerged-archive` and `audit/direct-edit`.
+
+use super::*;
+use crate::fix::{EMPTY, POUR, SPEC, added};
+
+const UNMERGED: &str = "audit/unmerged-archive";
+const DIRECT: &str = "audit/direct-edit";
+
+fn by_hand(project: &Project, folder: &str, delta: &str) {
+    project.write(&delta_of(&format!("archive/{folder}")), delta);
+}
+
+#[track_caller]
+fn assert_only(project: &Project, flags: &str, change: &str) {
+    let found = messages(project, flags, UNMERGED);
+    assert!(found.len() == 1 && found[0].contains(&format!("`{change}`")), "{found:?}");
+}
+
+#[test]
+fn a_merge_that_takes_one_side_is_found_from_either_base() {
+    let pairs = [
+        (boil("100", "95"), boil("twice", "once")),
+        (boil("100", "95"), boil("100", "60")),
+        (boil(" and beep twice", ""), boil("100", "95")),
+        (added(&requirement("Glow")), added(&requirement("Hum"))),
+        (modified(&format!("{POUR}{EMPTY}")), added(&requirement("Hum"))),
+    ];
+    for (lost, kept) in pairs {
+        let project = repository();
+        archive_on_branch(&project, "lost", &lost);
+        archive_on_branch(&project, "kept", &kept);
+        project.git("merge -q --no-commit -X ours lost");
+        assert_only(&project, "--staged", "lost");
+        project.commit();
+        assert_only(&project, "--since start", "lost");
+        // A pull request into the branch whose text was lost.
+        assert_only(&project, "--since lost", "lost");
+        assert_only(&project, "archived=true", "lost");
+        assert_eq!(messages(&project, "--no-baseline", UNMERGED), [""; 0]);
+        project.run("check --since start").exits(0);
+        project.run("check --since start --new --fail-on warning").exits(1);
+    }
+}
+
+#[test]
+fn every_kind_of_entry_that_was_moved_by_hand_is_found() {
+    for delta in [
+        added(&requirement("Glow")),
+        boil("100", "95"),
+        "## REMOVED Requirements\n### Requirement: Boil\n".into(),
+        "## RENAMED Requirements\n- FROM: `### Requirement: Boil`\n- TO: `### Requirement: Heat`\n"
+            .into(),
+    ] {
+        let project = repository();
+        by_hand(&project, "2026-01-02-moved", &delta);
+        assert_only(&project, "--since start", "moved");
+    }
+}
+
+#[test]
+fn later_archives_explain_what_they_change() {
+    let project = repository();
+    archive(&project, "z", &format!("{}\n{}", boil("100", "95"), added(&requirement("Glow"))));
+    archive(&project, "y", &boil("100", "90"));
+    archive(
+        &project,
+        "x",
+        "## RENAMED Requirements\n- FROM: `### Requirement: Boil`\n- TO: `### Requirement: Heat`\n",
+    );
+    archive(
+        &project,
+        "w",
+        "## REMOVED Requirements\n### Requirement: Glow\n### Requirement: Pour\n",
+    );
+    archive(&project, "v", &added(&requirement("Pour")));
+    for rule in [UNMERGED, DIRECT] {
+        assert_eq!(messages(&project, "--since start", rule), [""; 0]);
+    }
+    project.run("rename spec=kettle from=Heat to=Warm").exits(0);
+    project.run("rename spec=kettle to=urn").exits(0);
+    assert_eq!(
+        messages(&project, "--since start", UNMERGED)
+            .iter()
+            .filter(|one| one.contains("Pour"))
+            .count(),
+        0
+    );
+}
+
+#[test]
+fn archives_with_no_base_file_are_ordered_by_git_or_by_their_days() {
+    let project = repository();
+    by_hand(&project, "2026-01-02-cooler", &boil("100", "95"));
+    by_hand(&project, "2026-01-03-tepid", &boil("100", "60"));
+    project.edit(SPEC, "100", "60");
+    assert_eq!(messages(&project, "--since start", UNMERGED), [""; 0]);
+
+    let project = repository();
+    for (branch, day, degrees) in [("cooler", 2, "95"), ("tepid", 3, "60")] {
+        project.git(&format!("checkout -q -b {branch} start"));
+        by_hand(&project, &format!("2026-01-0{day}-{branch}"), &boil("100", degrees));
+        project.edit(SPEC, "100", degrees);
+        project.commit();
+    }
+    project.git("merge -q -X ours cooler -m merge");
+    assert_only(&project, "--since start", "cooler");
+}
+
+#[test]
+fn of_an_old_archive_only_what_is_edited_is_judged() {
+    let project = repository();
+    by_hand(&project, "2026-01-02-old", &added(&requirement("Glow")));
+    project.commit();
+    project.rename(
+        "openspec/changes/archive/2026-01-02-old",
+        "openspec/changes/archive/2026-01-03-old",
+    );
+    project.git("add -A");
+    assert_eq!(messages(&project, "--staged", UNMERGED), [""; 0]);
+    project.commit();
+    by_hand(
+        &project,
+        "2026-01-03-old",
+        &added(&format!("{}\n{}", requirement("Glow"), requirement("Hum"))),
+    );
+    let found = messages(&project, "--since HEAD", UNMERGED);
+    assert!(found.len() == 1 && found[0].contains("Hum"), "{found:?}");
+}
+
+#[test]
+fn an_edit_with_no_change_behind_it_is_a_note() {
+    let project = repository();
+    archive(&project, "cooler", &boil("100", "95"));
+    project.commit();
+    project.edit(SPEC, "degrees and", "degrees\nand");
+    assert_eq!(messages(&project, "--since HEAD", DIRECT), [""; 0]);
+    project.edit(SPEC, "95", "90");
+    assert_eq!(messages(&project, "--since HEAD", DIRECT).len(), 1);
+    project.run("check --since HEAD --fail-on warning").exits(0);
+    project.write(&delta_of("synced"), boil("100", "90"));
+    assert_eq!(messages(&project, "--since HEAD", DIRECT), [""; 0]);
+}
+
+#[test]
+fn an_archive_names_the_changes_that_it_leaves_stale() {
+    let project = repository()
+        .file(&delta_of("cooler"), &boil("100", "95"))
+        .file(&delta_of("quieter"), &boil("twice", "once"))
+        .file(&delta_of("tepid"), &boil("100", "60"))
+        .file(&delta_of("apart"), &added(&requirement("Glow")))
+        .committed();
+    let output = project
+        .run("archive cooler")
+        .exits(0)
+        .prints("quieter is now stale in \"Boil\"; `specloom check change=quieter --fix` merges")
+        .prints("tepid is now stale in \"Boil\"; `specloom check change=tepid` shows");
+    assert!(!output.stdout.contains("apart"));
+}
