@@ -6,30 +6,29 @@ inputs:
   test: { type: array, items: { type: string }, description: The command that runs the tests }
   test_timeout: { type: string, default: 10m, description: How long the tests may take }
 
+let:
+  task: >-
+    {{ steps.tasks.output | selectattr('key', 'eq', inputs.task) | first
+    or fail('the change has no task with the key ' ~ inputs.task) }}
+  root: "{{ steps.root.output | first }}"
+
 steps:
   tasks:
     tool: openspec.tasks
     with: { change: "{{ inputs.change }}" }
 
-  task:
-    tool: core.value
-    with:
-      value: >-
-        {{ steps.tasks.output | selectattr('key', 'eq', inputs.task) | first
-        or fail('the change has no task with the key ' ~ inputs.task) }}
-
   list:
     tool: fs.read_file
-    with: { path: "{{ steps.task.output.path }}" }
+    with: { path: "{{ task.path }}" }
 
   root:
     tool: openspec.roots
-    with: { change: "{{ steps.task.output.change }}" }
+    with: { change: "{{ task.change }}" }
 
   plan:
     tool: fs.discover
     with:
-      glob: "{{ steps.root.output[0].glob }}/changes/{{ steps.root.output[0].change | split('/') | last }}/**/*.md"
+      glob: "{{ root.glob }}/changes/{{ root.change | split('/') | last }}/**/*.md"
       content: true
 
   work:
@@ -55,7 +54,7 @@ steps:
         {% endfor %}
         The tests are run with: {{ inputs.test | join(' ') }}
 
-        Your task: {{ steps.task.output.text }}
+        Your task: {{ task.text }}
       tools: [fs.discover, fs.list_files, fs.search, fs.read_file, fs.write_file, fs.edit_file, fs.delete_file]
       max_tool_calls: 60
       output:
@@ -74,7 +73,7 @@ steps:
     tool: core.fail
     with:
       message: >-
-        the model did not finish "{{ steps.task.output.text }}": {{ steps.work.output.summary }}
+        the model did not finish "{{ task.text }}": {{ steps.work.output.summary }}
         (it can change code only in the folders under `permissions.write` in specloom.yaml)
 
   # From the list as it was before the model's turn, so that the model can tick nothing itself.
@@ -82,9 +81,9 @@ steps:
     if: steps.work.output.done
     tool: openspec.tick
     with:
-      path: "{{ steps.task.output.path }}"
-      line: "{{ steps.task.output.line }}"
+      path: "{{ task.path }}"
+      line: "{{ task.line }}"
       content: "{{ steps.list.output }}"
 
 outputs:
-  applied: "{{ steps.task.output.text }}: {{ steps.work.output.summary }}"
+  applied: "{{ task.text }}: {{ steps.work.output.summary }}"

@@ -9,6 +9,10 @@ inputs:
   older: { type: array, items: { type: string }, default: [], description: Turns to add to the summary }
   summary: { type: string, default: "", description: What came before those }
 
+let:
+  summary: "{{ steps.summarize.output | default(inputs.summary) | fit(inputs.tokens // 4) }}"
+  cited: "{{ steps.patterns.output | unique(attribute='place', case_sensitive=true) | list }}"
+
 steps:
   context:
     tool: context.pack
@@ -36,11 +40,6 @@ steps:
 
         Summarize that in at most {{ inputs.tokens // 10 }} words.
 
-  summary:
-    tool: core.value
-    with:
-      value: "{{ steps.summarize.output | default(inputs.summary) | fit(inputs.tokens // 4) }}"
-
   answer:
     if: model is not none
     llm:
@@ -53,9 +52,9 @@ steps:
         Answer briefly, in the language of the question.
       prompt: |
         {{ steps.context.output.text }}
-        {%- if steps.summary.output or inputs.recent %}
+        {%- if summary or inputs.recent %}
         <conversation>
-        {{ ([steps.summary.output] + inputs.recent) | select | join('\n\n') | regex_replace('(?i)<piece', '&lt;piece') }}
+        {{ ([summary] + inputs.recent) | select | join('\n\n') | regex_replace('(?i)<piece', '&lt;piece') }}
         </conversation>
         {% endif %}
         {%- if inputs.input %}
@@ -69,21 +68,19 @@ steps:
     tool: context.citations
     with: { text: "{{ steps.answer.output | default('') }}" }
 
-  cited:
-    tool: core.value
-    with: { value: "{{ steps.patterns.output | unique(attribute='place', case_sensitive=true) | list }}" }
-
   files:
     description: Check the places that the answer cites
-    for_each: steps.cited.output
+    for_each: cited
     # A path that may not be read is reported below.
     on_error: continue
     tool: fs.get_file_info
     with: { path: "{{ item.path }}" }
 
   wrong:
-    for_each: steps.cited.output
-    if: not (1 <= item.line <= item.end_line <= (steps.files.output[index] or dict(lines=0)).lines | default(0))
+    for_each: cited
+    let:
+      file: "{{ steps.files.output[index] or {} }}"
+    if: not (1 <= item.line <= item.end_line <= file.lines | default(0))
     tool: core.report
     with:
       findings:
@@ -95,4 +92,4 @@ outputs:
   answer: "{{ steps.answer.output }}"
   cited: "{{ steps.files.output | select | selectattr('lines') | map(attribute='path') | unique | list }}"
   passages: "{{ steps.context.output.pieces | selectattr('path') | list }}"
-  summary: "{{ steps.summary.output }}"
+  summary: "{{ summary }}"

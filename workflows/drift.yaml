@@ -31,6 +31,8 @@ steps:
     description: Look for each requirement's code and tests
     for_each: steps.requirements.output
     as: requirement
+    let:
+      excerpts: "{{ steps.leads.output[index].pieces | sort(attribute='line') | sort(attribute='path') }}"
     llm:
       system: |
         You find out whether a repository's code does what one requirement says. Search for the
@@ -58,7 +60,7 @@ steps:
         {{ scenario.text }}
         {% endfor -%}
         </requirement>
-        {%- for piece in steps.leads.output[index].pieces | sort(attribute='line') | sort(attribute='path') %}
+        {%- for piece in excerpts %}
         {%- if loop.first %}
 
         A search for its words found these excerpts. They may be beside the point, and are not all there is.
@@ -70,6 +72,11 @@ steps:
         {%- endfor %}
       tools: [fs.discover, fs.list_files, fs.search, fs.read_file]
       output: findings
+      rules:
+        drift/contradicted: error
+        drift/unimplemented: warning
+        drift/untested: note
+        drift/unknown: warning
 
 outputs:
   requirements: "{{ steps.requirements.output | length }}"

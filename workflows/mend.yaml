@@ -5,27 +5,21 @@ inputs:
   spec: { type: string, default: null, description: Only this spec }
   write: { type: boolean, default: false, description: Apply the diff too }
 
+let:
+  mendable: [openspec/missing-purpose, openspec/placeholder-purpose, openspec/missing-scenario, openspec/empty-requirement]
+  gaps: >-
+    {{ steps.validate.output.findings | selectattr('rule', 'in', mendable)
+    | rejectattr('hint', 'startingwith', 'it is written as a delta') | list }}
+  files: "{{ gaps | map(attribute='path') | unique | list }}"
+
 steps:
   validate:
     tool: openspec.validate
     with: { change: "{{ inputs.change }}", spec: "{{ inputs.spec }}" }
     report: false
 
-  gaps:
-    tool: core.value
-    with:
-      value: >-
-        {{ steps.validate.output.findings | selectattr('rule', 'in', [
-          'openspec/missing-purpose', 'openspec/placeholder-purpose',
-          'openspec/missing-scenario', 'openspec/empty-requirement',
-        ]) | rejectattr('hint', 'startingwith', 'it is written as a delta') | list }}
-
-  files:
-    tool: core.value
-    with: { value: "{{ steps.gaps.output | map(attribute='path') | unique | list }}" }
-
   propose:
-    for_each: steps.files.output
+    for_each: files
     on_error: continue
     llm:
       system: |
@@ -44,7 +38,7 @@ steps:
         </file>
 
         The gaps:
-        {% for gap in steps.gaps.output if gap.path == item -%}
+        {% for gap in gaps if gap.path == item -%}
         - {{ gap.message }}
         {% endfor %}
       output:
@@ -68,18 +62,19 @@ steps:
         with: { path: "{{ item }}", additions: "{{ output.additions }}" }
 
   add:
-    for_each: steps.files.output | zip(steps.propose.output) | selectattr('1') | list
+    for_each: steps.propose.results | selectattr('output')
+    as: proposal
     tool: openspec.mend
-    with: { path: "{{ item[0] }}", additions: "{{ item[1].additions }}", write: "{{ inputs.write }}" }
+    with: { path: "{{ proposal.item }}", additions: "{{ proposal.output.additions }}", write: "{{ inputs.write }}" }
 
   unmended:
-    for_each: steps.files.output | zip(steps.propose.output) | rejectattr('1') | list
+    for_each: steps.propose.results | rejectattr('output') | map(attribute='item')
     tool: core.report
     with:
       findings:
-        - { rule: mend/no-proposal, path: "{{ item[0] }}", message: the model proposed nothing that passes the check }
+        - { rule: mend/no-proposal, path: "{{ item }}", message: the model proposed nothing that passes the check }
 
 outputs:
   diff: "{{ steps.add.output | map(attribute='diff') | join }}"
 
-summary: "{{ steps.gaps.output | length }} gaps in {{ steps.files.output | length }} files"
+summary: "{{ gaps | length }} gaps in {{ files | length }} files"

@@ -16,6 +16,6 @@ outputs:
 print:
   text: |
     {% for spec in steps.unarchive.output.specs -%}
-    {{ spec }}: its edits are taken out
+    {{ spec }}: {{ 'its edits are taken out' if spec is file else 'deleted, as this change had made it' }}
     {% endfor -%}
     {{ steps.unarchive.output.change }} goes back to {{ steps.unarchive.output.path }}

@@ -15,6 +15,8 @@ use crate::tools::{Failure, FailureKind, RunControl, ToolContext};
 
 /// What the budget sets aside for a reply whose length is not limited.
 const ASSUMED_REPLY_TOKENS: u32 = 4096;
+/// What an estimate of the price takes a reply to be.
+const USUAL_REPLY_TOKENS: u32 = 500;
 const ASKING: &str = "is asking the model the same question";
 
 pub struct Answer {
@@ -23,19 +25,40 @@ pub struct Answer {
     pub recorded: bool,
 }
 
-/// Answers a request. An answer recorded for `in_release`, an earlier wording of it, counts too. So
-/// does another branch's if the conversation `may_have_effects`, as a new answer would repeat them.
+/// What is done about a request that has no recorded answer.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Asking<'a> {
+    /// It is sent, unless the run's flags forbid that.
+    Freely,
+    /// It fails without a word, as another model's answer is looked for next.
+    Silently,
+    /// It is left out, for this reason.
+    LeftOut(&'a str),
+}
+
+/// One request of a conversation.
+pub struct Turn<'a> {
+    pub request: &'a Request,
+    /// An earlier wording of it, whose answer counts too.
+    pub in_release: Option<&'a Request>,
+    /// If so, another branch's answer counts too, as a new answer would repeat the effects.
+    pub may_have_effects: bool,
+    pub asking: Asking<'a>,
+}
+
 pub async fn ask(
-    request: &Request,
-    in_release: Option<&Request>,
-    may_have_effects: bool,
+    Turn { request, in_release, may_have_effects, asking }: Turn<'_>,
     model: &ModelName,
     backend: ModelBackend<'_>,
     call: ToolContext<'_>,
 ) -> Result<Answer, Failure> {
     let (answers, control) = (call.models().answers, call.models().control);
     let (identity, other_identity) = identities(request, backend.kind(), answers);
-    let question = Question { answers, config: call.config(), model, hash: Key::of(&identity) };
+    let hash_of = |identity: &str| match call.round {
+        Some(round) => Key::of(identity).then(&format!("round {round}")),
+        None => Key::of(identity),
+    };
+    let question = Question { answers, config: call.config(), model, hash: hash_of(&identity) };
     let reserving = async {
         let in_this_run = answers.reserve(question.own_key()).await;
         // A client may never answer another run's question, so only this run's are waited for.
@@ -51,7 +74,7 @@ pub async fn ask(
         let earlier = in_release.map(|request| identities(request, backend.kind(), answers));
         let earlier = earlier.into_iter().flat_map(|(first, second)| [Some(first), second]);
         for identity in [other_identity].into_iter().chain(earlier).flatten() {
-            let (other_key, other) = Question { hash: Key::of(&identity), ..question }.look_up()?;
+            let (other_key, other) = Question { hash: hash_of(&identity), ..question }.look_up()?;
             if matches!(other, Lookup::Found(_)) && !answers.is_passed_over(other_key) {
                 (key, found) = (other_key, other);
                 break;
@@ -77,6 +100,12 @@ pub async fn ask(
     };
     let miss = match found {
         Lookup::Found(record) if !passed_over => return Ok(reuse(key, record)),
+        _ if asking == Asking::Silently => {
+            return Err(Failure {
+                allows_fallback: true,
+                ..Failure::refused("it is not recorded")
+            });
+        }
         Lookup::Damaged(message) => {
             call.emit(&Event::Warning { message: &message });
             Miss::Damaged
@@ -84,19 +113,25 @@ pub async fn ask(
         Lookup::Found(_) => Miss::Refreshed,
         Lookup::Missing => Miss::Absent,
     };
+    if let Asking::LeftOut(why) = asking {
+        return Err(Failure::new(FailureKind::SkippedByMode, why));
+    }
     asked(Some(miss));
+    let (budget, estimate) = (call.models().budget, || tokens::estimate(&identity) as u64);
+    let usual_reply = request.settings.max_tokens.unwrap_or(u32::MAX).min(USUAL_REPLY_TOKENS);
+    let foreseen = || Tokens { input: estimate(), output: usual_reply.into() };
     if let Some(failure) = unanswerable(answers.on_miss, request) {
         answers.note_missing(key);
-        if call.models().budget.leave_unasked(question.own_key()) {
-            call.emit(&Event::ModelUnanswered);
+        if budget.leave_unasked(question.own_key()) {
+            call.emit(&Event::ModelUnanswered { model: &model.to_string(), estimate: foreseen() });
         }
         return Err(failure);
     }
     answers.prepare()?;
-    let (budget, estimate) = (call.models().budget, || tokens::estimate(&identity) as u64);
     let longest = request.settings.max_tokens.unwrap_or(ASSUMED_REPLY_TOKENS);
     let admitted = async {
         call.timer.stopped_during(control.before_model_call()).await;
+        call.confirm_payment(model, foreseen).await?;
         let held = call.timer.stopped_during(budget.hold(estimate, longest.into())).await?;
         // The provider's slot is taken first, so that a queue for one provider holds no `--jobs`
         // slot.
@@ -178,8 +213,9 @@ fn identities(request: &Request, kind: &str, answers: &Answers) -> (String, Opti
 }
 
 impl From<Unanswered> for Failure {
-    fn from(Unanswered { message, is_final }: Unanswered) -> Self {
-        Self::new(if is_final { FailureKind::Refused } else { FailureKind::Error }, message)
+    fn from(Unanswered { message, is_final, is_unavailable }: Unanswered) -> Self {
+        let kind = if is_final { FailureKind::Refused } else { FailureKind::Error };
+        Self { allows_fallback: is_unavailable, ..Self::new(kind, message) }
     }
 }
 

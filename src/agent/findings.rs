@@ -1,5 +1,6 @@
 //! `output: findings`. Models cannot count lines, so they quote, and the line is looked up.
 
+use indexmap::IndexMap;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
@@ -7,6 +8,9 @@ use crate::finding::{Finding, Level};
 use crate::text::format::{shorten, single_spaced};
 use crate::text::line_of;
 use crate::workspace::{View, path};
+
+/// A step's `rules`. If it has none, the model names the rule and the level of each finding.
+pub type RuleLevels = IndexMap<String, Level>;
 
 #[derive(Deserialize)]
 struct ModelFindings {
@@ -23,9 +27,9 @@ struct ModelFinding {
 }
 
 /// Written out, not generated, because every word of it is in the hash of recorded answers.
-pub fn schema() -> Value {
+pub fn schema(levels: &RuleLevels) -> Value {
     let text = |description: &str| json!({"type": ["string", "null"], "description": description});
-    let finding = json!({
+    let mut finding = json!({
         "type": "object",
         "properties": {
             "path": text("The file that the finding is in, from the project's root."),
@@ -36,9 +40,30 @@ pub fn schema() -> Value {
         },
         "required": ["message", "level"],
     });
+    if let (false, Some(properties)) = (levels.is_empty(), finding["properties"].as_object_mut()) {
+        properties.shift_remove("level");
+        properties["rule"] = json!({"type": "string", "enum": Vec::from_iter(levels.keys())});
+        finding["required"] = json!(["rule", "message"]);
+    }
     let findings =
         json!({"type": "array", "items": finding, "description": "Empty if all is well."});
     json!({"type": "object", "properties": {"findings": findings}, "required": ["findings"]})
+}
+
+/// Gives each finding of an answer the level of its rule. Where there is one rule, every finding is
+/// under it, whatever the model called it.
+pub fn set_levels(answer: &mut Value, levels: &RuleLevels) {
+    let findings = answer.get_mut("findings").and_then(Value::as_array_mut);
+    for finding in findings.into_iter().flatten().filter_map(Value::as_object_mut) {
+        let named = finding.get("rule").and_then(Value::as_str);
+        let rule = match levels.len() {
+            1 => levels.first(),
+            _ => named.and_then(|name| levels.get_key_value(name)),
+        };
+        if let Some((rule, level)) = rule {
+            finding.extend([("rule".into(), json!(rule)), ("level".into(), json!(level))]);
+        }
+    }
 }
 
 /// The findings, and a complaint for each whose quote does not stand once in its file.

@@ -26,11 +26,13 @@ use crate::llm::{
 };
 use crate::text::format::{count, shorten};
 use crate::tools::{CallSource, Failure, IdempotencyKey, ToolContext, ToolOutput, Toolbox};
-use ask::{Answer, ask};
+use ask::{Answer, Turn, ask};
 use calls::Calls;
 use output::Accepted;
 use react::Move;
 
+pub use ask::Asking;
+pub use findings::RuleLevels;
 pub use output::Output;
 
 /// A model step with its templates rendered.
@@ -39,6 +41,9 @@ pub struct Task<'a> {
     pub system: Option<String>,
     pub prompt: String,
     pub rules: &'a ModelRules,
+    /// That of `rules`, or of an earlier edition of the step.
+    pub output: &'a Output,
+    pub asking: Asking<'a>,
     pub judge: &'a dyn Judge,
 }
 
@@ -78,7 +83,7 @@ struct Rejection {
 struct Conversation<'a> {
     request: Request,
     calls: Calls<'a>,
-    rules: &'a ModelRules,
+    output: &'a Output,
     is_react: bool,
 }
 
@@ -88,7 +93,7 @@ pub async fn converse(
     toolbox: &Toolbox,
     call: ToolContext<'_>,
 ) -> Result<ToolOutput, Failure> {
-    let Task { model, rules, judge, .. } = task;
+    let Task { model, rules, asking, judge, .. } = task;
     let mut conversation = Conversation::start(task, toolbox, call).await?;
     let mut offered = conversation.calls.offered.iter();
     let may_have_effects =
@@ -96,15 +101,25 @@ pub async fn converse(
     let mut attempts_left = rules.attempts;
     // The last answer that was sent back only for its quotes.
     let mut misquoted = None;
+    let mut has_called_tools = false;
     loop {
         let request = &conversation.request;
         let in_release = conversation.calls.earlier_edition.of(request);
+        // Another model would start again, and might repeat an effect of this one.
+        let is_committed = may_have_effects && has_called_tools;
+        let asking =
+            if is_committed && asking == Asking::Silently { Asking::Freely } else { asking };
+        let turn = Turn { request, in_release: in_release.as_ref(), may_have_effects, asking };
         let Answer { reply, key, recorded } =
-            ask(request, in_release.as_ref(), may_have_effects, model, backend, call).await?;
+            ask(turn, model, backend, call).await.map_err(|failure| Failure {
+                allows_fallback: failure.allows_fallback && !is_committed,
+                ..failure
+            })?;
         let source = if recorded { CallSource::RecordedTurn } else { CallSource::NewTurn };
         let said = reasoning::strip(&reply.text);
         let turn = IdempotencyKey { key, source };
         let Some(text) = conversation.take_turn(&reply, &said, turn, call).await? else {
+            has_called_tools = true;
             continue;
         };
         attempts_left = attempts_left.saturating_sub(1);
@@ -152,7 +167,7 @@ impl<'a> Conversation<'a> {
         toolbox: &'a Toolbox,
         call: ToolContext<'_>,
     ) -> Result<Self, Failure> {
-        let Task { model, system, prompt, rules, .. } = task;
+        let Task { model, system, prompt, rules, output, .. } = task;
         if prompt.trim().is_empty() {
             return Err(Failure::refused("the prompt is empty"));
         }
@@ -165,7 +180,7 @@ impl<'a> Conversation<'a> {
             role,
             system,
             is_react.then(|| react::instruction(&calls.offered)),
-            rules.output.instruction(),
+            output.instruction(),
         ];
         let request = Request {
             model: model.model.clone(),
@@ -179,7 +194,7 @@ impl<'a> Conversation<'a> {
             may_call_tools: true,
             output: None,
         };
-        let mut conversation = Self { request, calls, rules, is_react };
+        let mut conversation = Self { request, calls, output, is_react };
         conversation.allow_tools(true);
         Ok(conversation)
     }
@@ -187,8 +202,7 @@ impl<'a> Conversation<'a> {
     fn allow_tools(&mut self, allowed: bool) {
         self.request.may_call_tools = allowed;
         // A schema that the server enforces would leave no room to write an action.
-        self.request.output =
-            self.rules.output.schema().filter(|_| !(self.is_react && allowed)).cloned();
+        self.request.output = self.output.schema().filter(|_| !(self.is_react && allowed)).cloned();
     }
 
     /// Makes the reply's tool calls and returns none, or returns the reply as an answer to be
@@ -231,7 +245,7 @@ impl<'a> Conversation<'a> {
             }
             // As text, the whole reply would be the answer, with the thought in it.
             Some(Move::Malformed(_))
-                if matches!(self.rules.output, Output::Text) && react::has_thought(&said.text) =>
+                if matches!(self.output, Output::Text) && react::has_thought(&said.text) =>
             {
                 return rejected("it has a `Thought:` but no `Final Answer:`".into(), false);
             }
@@ -259,8 +273,8 @@ impl<'a> Conversation<'a> {
         call: ToolContext,
     ) -> Result<Accepted, Rejection> {
         // The form is judged first, because recorded conversations go on from that rejection.
-        let accepted = self.rules.output.read(text, call)?;
-        let called = |text| text_calls::find(text, &self.calls.offered, self.rules.output.schema());
+        let accepted = self.output.read(text, call)?;
+        let called = |text| text_calls::find(text, &self.calls.offered, self.output.schema());
         let answer = reasoning::strip(text).text;
         let Some(tool) = called(&answer).or_else(|| called(&said.text)) else {
             return Ok(accepted);

@@ -2,29 +2,51 @@
 
 use serde_json::{Value, json};
 
-use super::{Rejection, findings};
+use super::{Rejection, RuleLevels, findings};
 use crate::config::Rules;
 use crate::finding::{Finding, Findings};
 use crate::llm::reasoning;
 use crate::text::schema::{self, Validator};
-use crate::tools::{ToolContext, ToolOutput};
+use crate::tools::{Failure, ToolContext, ToolOutput};
 
 pub enum Output {
     Text,
-    Findings(Validator),
+    Findings(Validator, RuleLevels),
     Json(Validator),
 }
 
 impl Output {
-    pub fn findings() -> Result<Self, String> {
-        Validator::new(findings::schema()).map(Self::Findings)
+    pub fn findings(levels: RuleLevels) -> Result<Self, String> {
+        Ok(Self::Findings(Validator::new(findings::schema(&levels))?, levels))
+    }
+
+    /// The step's `rules`, if it has any.
+    pub fn levels(&self) -> Option<&RuleLevels> {
+        match self {
+            Self::Findings(_, levels) if !levels.is_empty() => Some(levels),
+            _ => None,
+        }
+    }
+
+    /// The step's output, had the model answered with `stub`.
+    pub fn read_stub(&self, stub: &Value, call: ToolContext) -> Result<ToolOutput, Failure> {
+        let text = match (self, stub) {
+            (Self::Text, Value::String(text)) => text.clone(),
+            (Self::Text, Value::Array(_) | Value::Object(_)) => {
+                return Err(Failure::refused("the step has no `output`, so it gives text"));
+            }
+            _ => stub.to_string(),
+        };
+        let accepted =
+            self.read(&text, call).map_err(|rejection| Failure::refused(rejection.why))?;
+        Ok(accepted.into_output(&call.config().rules))
     }
 
     /// What the model is asked for.
     pub(super) fn schema(&self) -> Option<&Value> {
         match self {
             Self::Text => None,
-            Self::Findings(validator) | Self::Json(validator) => Some(validator.schema()),
+            Self::Findings(validator, _) | Self::Json(validator) => Some(validator.schema()),
         }
     }
 
@@ -32,7 +54,7 @@ impl Output {
     pub fn result_schema(&self) -> Value {
         match self {
             Self::Text => json!({"type": "string"}),
-            Self::Findings(_) => schema::for_output::<Findings>(),
+            Self::Findings(..) => schema::for_output::<Findings>(),
             Self::Json(validator) => validator.schema().clone(),
         }
     }
@@ -51,14 +73,17 @@ impl Output {
         let answer = reasoning::strip(text).text;
         let malformed = |why: String| Rejection { why, needs_tools: false };
         let data = |value| Accepted { value, findings: None, misquoted: Vec::new() };
-        let (Self::Findings(validator) | Self::Json(validator)) = self else {
+        let (Self::Findings(validator, _) | Self::Json(validator)) = self else {
             return match (text.trim(), answer.trim()) {
                 ("", _) => Err(malformed("it is empty".into())),
                 (_, "") => Err(malformed("it has only reasoning, and no answer after it".into())),
                 _ => Ok(data(answer.into())),
             };
         };
-        let value = json_in(text, &answer).map_err(malformed)?;
+        let mut value = json_in(text, &answer).map_err(malformed)?;
+        if let Some(levels) = self.levels() {
+            findings::set_levels(&mut value, levels);
+        }
         validator.validate(&value).map_err(malformed)?;
         if let Self::Json(_) = self {
             return Ok(data(value));

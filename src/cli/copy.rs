@@ -6,7 +6,7 @@ use super::args::CopyArgs;
 use super::console::{self, plain};
 use super::session::Session;
 use super::{Exit, Invalid};
-use crate::documents::propose::{DRAFT, PROPOSE};
+use crate::documents::propose::{PROPOSE, TEMPLATES};
 use crate::engine::Project;
 use crate::finding::Finding;
 use crate::text::format::suggest;
@@ -20,8 +20,7 @@ pub fn copy(session: &Session, arguments: &CopyArgs) -> Result<Exit, Invalid> {
         Some((format!("{}/{name}", paths.templates), bundled(&format!("templates/{name}"))?))
     };
     if name == PROPOSE {
-        // Its steps come from the schema, so its prompt is what there is to change.
-        return write(&project, Vec::from_iter(template(DRAFT)), None);
+        return write(&project, TEMPLATES.into_iter().filter_map(template).collect(), None);
     }
     let Some(workflow) = bundled(&format!("workflows/{name}.yaml")) else {
         let finding =

@@ -20,6 +20,7 @@ mod locate;
 mod log;
 mod login;
 mod mcp;
+mod price;
 mod progress;
 mod results;
 mod run;
@@ -28,6 +29,8 @@ mod serve;
 mod session;
 mod short;
 mod signals;
+mod table;
+mod test;
 mod tools;
 mod values;
 mod watch;
@@ -118,6 +121,7 @@ fn execute(cli: &Cli, short_name: Option<&str>) -> Exit {
                 Command::Completions(arguments) => Ok(completions::completions(arguments)),
                 Command::Complete { words } => Ok(completions::complete(&session, words)),
                 Command::Compile(arguments) => compile::compile(&session, arguments).await,
+                Command::Test(arguments) => test::test(&session, arguments).await,
                 Command::List(arguments) => list::list(&session, arguments),
                 Command::Graph(arguments) => graph::graph(&session, arguments),
                 Command::Copy(arguments) => copy::copy(&session, arguments),

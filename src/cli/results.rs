@@ -127,6 +127,7 @@ pub fn summary(
     let verdict = match report.status {
         _ if interrupted => paint(RED.bold(), "interrupted"),
         RunStatus::Ok if options.mode.is_dry_run() => paint(GREEN.bold(), "previewed"),
+        RunStatus::Ok if report.shard.is_some() => paint(GREEN.bold(), "is partial"),
         RunStatus::Ok => paint(GREEN.bold(), "passed"),
         RunStatus::Findings => paint(RED.bold(), "did not pass"),
         RunStatus::Failed | RunStatus::Invalid => paint(RED.bold(), "failed"),
@@ -153,6 +154,13 @@ pub fn summary(
     parts.extend(report.baseline.as_ref().map(baseline));
     parts.extend(written(&report.writes, options.mode.is_preview()));
     parts.extend(spending(&report.usage));
+    if !report.answered_by.is_empty() {
+        let models = report.answered_by.iter().map(|(model, times)| format!("{model} ({times})"));
+        parts.push(format!("answered by {}", models.collect::<Vec<_>>().join(", ")));
+    }
+    parts.extend(report.shard.map(|shard| {
+        format!("shard {shard} is partial, and a run on all shards' answers gives the result")
+    }));
     parts.retain(|part| !part.is_empty());
     let time = paint(DIM, format!("({})", duration(elapsed)));
     format!("{} {verdict}: {} {time}", paint(BOLD, &report.workflow), plain(parts.join("; ")))

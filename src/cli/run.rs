@@ -4,7 +4,7 @@ use std::time::Instant;
 use super::args::{ReportFormat, RunArgs};
 use super::progress::{Detail, Progress};
 use super::session::Session;
-use super::{Exit, Invalid, console, fixes, formats, job, results};
+use super::{Exit, Invalid, console, fixes, formats, job, price, results};
 use crate::engine::RunStatus;
 
 pub async fn run(session: &Session, arguments: &RunArgs) -> Result<Exit, Invalid> {
@@ -30,6 +30,9 @@ pub async fn run(session: &Session, arguments: &RunArgs) -> Result<Exit, Invalid
     match arguments.format {
         ReportFormat::Text => results::print(&report, options, session.detail),
         format => formats::print(format, &report, options, &session.root, session.detail),
+    }
+    if !report.estimates.is_empty() && session.detail > Detail::Quiet {
+        console::say(price::table(&report.estimates).trim_end());
     }
     let has_news = report.baseline.as_ref().is_some_and(|one| one.updated || !one.fixed.is_empty());
     let has_news = has_news || report.fixed.as_ref().is_some_and(|fixed| !fixed.is_empty());

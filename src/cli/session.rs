@@ -163,7 +163,7 @@ impl Session {
         let folder = path.parent().and_then(Path::file_name).unwrap_or_default().to_string_lossy();
         Ok(Target::File {
             name: propose::PROPOSE.to_owned(),
-            source: propose::workflow(&folder, &schema, true),
+            source: propose::workflow(None, &folder, &schema, true).map_err(invalid)?,
         })
     }
 

@@ -25,6 +25,7 @@ pub use permissions::Permissions;
 pub use provider::{CLIENT_MODEL, ModelName, Provider, ProviderKind};
 pub use rules::Rules;
 pub use server::{BUILT_IN_SERVERS, OAuth, Server, parse_duration};
+pub use spending::Amount;
 
 pub const FILE_NAME: &str = "specloom.yaml";
 /// The findings that a project has accepted for now. It is meant to be committed.

@@ -11,12 +11,16 @@ use crate::text::yaml::Node;
 
 /// Tools that took over a job in a bundled workflow, each with the tool that did it before. A pattern
 /// for the older one covers the newer too, so that an upgrade neither breaks nor widens a policy.
-const SUCCESSORS: [(&str, &str); 2] =
-    [("context.citations", "core.value"), ("openspec.tick", "fs.write_file")];
+const SUCCESSORS: [(&str, &str); 4] = [
+    ("context.citations", "core.value"),
+    ("context.split", "core.value"),
+    ("fs.write_section", "fs.write_file"),
+    ("openspec.tick", "fs.write_file"),
+];
 
-/// Bundled workflows have come to need this tool, which only names folders. An `allow` list from
-/// before then must still let them run.
-const ALLOWED_UNLESS_DENIED: &str = "openspec.roots";
+/// Bundled workflows have come to need these tools, which only name folders and check archives. An
+/// `allow` list from before then must still let them run.
+const ALLOWED_UNLESS_DENIED: [&str; 2] = ["openspec.roots", "openspec.audit_archive"];
 
 #[derive(Debug, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
@@ -59,7 +63,8 @@ impl ToolPolicy {
                 "`{tool}` is refused by `{pattern}` under `tools.deny` in {FILE_NAME}"
             ));
         }
-        if tool != ALLOWED_UNLESS_DENIED && !self.allow.iter().any(|pattern| covers(pattern, tool))
+        if !ALLOWED_UNLESS_DENIED.contains(&tool)
+            && !self.allow.iter().any(|pattern| covers(pattern, tool))
         {
             return Err(format!("`{tool}` is not under `tools.allow` in {FILE_NAME}"));
         }

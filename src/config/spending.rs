@@ -11,6 +11,17 @@ use crate::text::glob::name_matches;
 pub struct Budget {
     /// The most tokens, in and out together, that one run may pay for.
     pub tokens: Option<u64>,
+    /// On a terminal, ask before paying for more than this: tokens, or with a decimal point a cost, as in `0.50`.
+    #[schemars(with = "Option<f64>", range(min = 0))]
+    pub confirm: Option<Amount>,
+}
+
+#[derive(Debug, Clone, Copy, Deserialize)]
+#[serde(untagged)]
+pub enum Amount {
+    Tokens(u64),
+    /// In the currency of `prices`.
+    Cost(f64),
 }
 
 #[derive(Debug, Deserialize, JsonSchema)]

@@ -13,7 +13,7 @@ use crate::engine::{Domain, Project};
 use crate::finding::Finding;
 use crate::layout::ROOT;
 use crate::openspec::archive::{BASE_FILE, BaseFile};
-use crate::openspec::{self, Root, Roots, Tree, merge_by_section};
+use crate::openspec::{self, Root, Roots, Schema, Tree, merge_by_section};
 use crate::template::Value;
 use crate::text::Source;
 use crate::text::markdown::conflict::Markers;
@@ -50,7 +50,10 @@ impl Domain for Documents {
         inputs: &Map<String, Json>,
     ) -> Result<Source, String> {
         let change = inputs.get("change").and_then(Json::as_str).unwrap_or_default();
-        propose_for(project, change).map_err(|error| error.to_string())
+        let (name, schema, has_packages) =
+            schema_of(project, change).map_err(|error| error.to_string())?;
+        let template = propose::own_template(&project.disk, &project.config)?;
+        propose::workflow(template, &name, &schema, has_packages)
     }
 
     fn excuse(&self, project: &Project, findings: &mut [Finding], changed: &[&str]) {
@@ -78,7 +81,11 @@ impl Domain for Documents {
     }
 }
 
-fn propose_for(project: &Project, change: &str) -> Result<Source, openspec::Error> {
+/// The change's schema with its name, and whether the project has packages.
+fn schema_of(
+    project: &Project,
+    change: &str,
+) -> Result<(String, Arc<Schema>, bool), openspec::Error> {
     let view = project.view();
     let roots = Roots::find(&view, &project.config)?;
     // A change that cannot be placed is refused by the workflow's first step.
@@ -90,5 +97,6 @@ fn propose_for(project: &Project, change: &str) -> Result<Source, openspec::Erro
         (None, None) => (Tree::open(&view, &top, &project.config.openspec)?, String::new()),
     };
     let name = tree.schema_name(&change);
-    Ok(propose::workflow(&name, &*tree.schema(&name)?, roots.has_packages()))
+    let schema = tree.schema(&name)?;
+    Ok((name, schema, roots.has_packages()))
 }

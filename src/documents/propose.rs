@@ -1,139 +1,56 @@
 //! Turns an OpenSpec `schema.yaml` into a workflow: a model step for each artifact, with `requires`
-//! as the edges. The schema's instructions reach the model as data, through
-//! `openspec.instructions`, and are never rendered as templates.
+//! as the edges. The workflow's text is a bundled template.
 
-use serde_json::{Map, Value, json};
+use serde_json::json;
 
+use crate::config::Config;
 use crate::openspec::Schema;
+use crate::template;
 use crate::text::Source;
+use crate::workspace::{ProjectFs, bundled_source, path};
 
 /// The bundled workflow that is made from a project's schema.
 pub const PROPOSE: &str = "propose";
 
-/// The prompt template of the `propose` workflow.
-pub const DRAFT: &str = "specloom/draft.md.j2";
+/// The templates of the workflow's steps and of its prompt.
+pub const TEMPLATES: [&str; 2] = [STEPS, "specloom/draft.md.j2"];
+const STEPS: &str = "specloom/propose.yaml.j2";
 
 /// The ids of the workflow's fixed steps, which an artifact's step must not reuse.
 const OWN_STEPS: [&str; 8] =
     ["_root", "existing", "create", "idea", "briefs", "in_force", "related", "verdict"];
 
-/// A filter that makes a path into the glob for it.
-const AS_GLOB: &str = r"regex_replace('[*?{}\[\]]', '\\${0}')";
-
-/// The token budget for passages that relate to the change's idea.
-const RELATED_TOKENS: usize = 2000;
+/// The project's own template of the steps, if it has one.
+pub fn own_template(disk: &ProjectFs, config: &Config) -> Result<Option<Source>, String> {
+    Ok(disk.source(&path::join(&config.paths.templates, STEPS))?)
+}
 
 /// Generates the source of the `propose` workflow. `name` is the name by which changes select
 /// `schema`. Only if the project `has_packages` can a change's id have a `/`.
-pub fn workflow(name: &str, schema: &Schema, has_packages: bool) -> Source {
+pub fn workflow(
+    own_template: Option<Source>,
+    name: &str,
+    schema: &Schema,
+    has_packages: bool,
+) -> Result<Source, String> {
     let (ids, later) = (step_ids(schema), after_implementation(schema));
-    let folder = "{{ steps._root.output[0].change }}";
-    let literal = |text: &str| format!("{{{{ {} }}}}", json!(text));
-    let mut steps = Map::from_iter([
-        (
-            "_root".into(),
-            json!({"tool": "openspec.roots", "with": {"change": "{{ inputs.change }}"}}),
-        ),
-        ("existing".into(), json!({"tool": "fs.get_file_info", "with": {"path": folder}})),
-        (
-            "create".into(),
-            json!({
-                "if": "not steps.existing.output.exists and (inputs.idea is not none or fail('a new change needs `idea=...`'))",
-                "tool": "openspec.new",
-                "with": {"change": folder, "schema": literal(name)},
-            }),
-        ),
-        (
-            "idea".into(),
-            json!({
-                "needs": "create",
-                "if": "inputs.idea is not none",
-                "tool": "fs.write_file",
-                "with": {"path": format!("{folder}/.specloom-idea.md"), "content": "{{ inputs.idea }}\n"},
-            }),
-        ),
-        (
-            "briefs".into(),
-            json!({
-                "needs": "idea",
-                "for_each": schema.artifacts.iter().map(|artifact| literal(&artifact.id)).collect::<Value>(),
-                "tool": "openspec.instructions",
-                "with": {"change": "{{ inputs.change }}", "artifact": "{{ item }}", "schema": literal(name)},
-            }),
-        ),
-    ]);
-    steps.extend(related_steps());
-    for (index, artifact) in schema.artifacts.iter().enumerate() {
-        let brief = format!("steps.briefs.output[{index}]");
-        let required = schema
-            .artifacts
-            .iter()
-            .zip(&ids)
-            .filter(|(earlier, _)| artifact.requires.contains(&earlier.id));
-        let sources =
-            required.map(|(_, id)| format!("steps.{id}.files")).collect::<Vec<_>>().join(", ");
-        let files = format!("{{{{ {brief}.generates }}}}");
-        // Only artifacts with no prerequisites get the related passages. The others build on those
-        // artifacts.
-        let related = match artifact.requires.is_empty() {
-            true => "steps.related.output.pieces if steps.related.output else []",
-            false => "[]",
-        };
-        let llm = json!({
-            "prompt": format!("{{% set brief = {brief} %}}{{% set sources = [{sources}] | flatten %}}{{% set related = {related} %}}{{% include '{DRAFT}' %}}"),
-            "tools": ["openspec.list", "openspec.requirements", "adr.list", "fs.discover", "fs.search", "fs.read_file", "fs.write_file", "fs.edit_file", "fs.delete_file"],
-            "max_tool_calls": 40,
-            "check": {"tool": "workflow.check-draft", "with": {"change": "{{ inputs.change }}", "files": files, "deltas": artifact.is_spec_delta()}},
-        });
-        let mut step = json!({"description": artifact.description, "generates": files, "llm": llm});
-        if artifact.is_spec_delta() {
-            step["if"] = format!("{brief}.status != 'skipped'").into();
-        } else if later.contains(&artifact.id.as_str()) {
-            step["if"] = "inputs.implemented".into();
-        }
-        steps.insert(ids[index].clone(), step);
-    }
-    // Check the whole change at the end: a hand-edited file is kept, and skips its step's check.
-    let whole = json!({"change": "{{ inputs.change }}", "files": format!("{{{{ steps._root.output[0].change | {AS_GLOB} }}}}/**"), "deltas": schema.artifacts.iter().any(|artifact| artifact.is_spec_delta())});
-    steps.insert(
-        "verdict".into(),
-        json!({"needs": ids, "tool": "workflow.check-draft", "with": whole}),
-    );
-    let pattern = if has_packages { "." } else { "^[^/]+$" };
-    let workflow = json!({
-        "description": format!("Draft each artifact of a change by the schema `{name}`. Run again, it redoes only what is stale."),
-        "inputs": {
-            "change": {"type": "string", "pattern": pattern, "description": "The change's id"},
-            "idea": {"type": "string", "minLength": 1, "default": null, "description": "What the change is for. It is remembered"},
-            "implemented": {"type": "boolean", "default": false, "description": "Also draft what the schema puts after the implementation"},
-        },
-        "steps": steps,
+    let steps = || schema.artifacts.iter().zip(&ids);
+    let artifacts = steps().map(|(artifact, step)| {
+        let required = steps().filter(|(earlier, _)| artifact.requires.contains(&earlier.id));
+        json!({
+            "id": artifact.id,
+            "step": step,
+            "description": artifact.description,
+            "sources": Vec::from_iter(required.map(|(_, step)| format!("steps.{step}.files"))),
+            "is_delta": artifact.is_spec_delta(),
+            "follows_implementation": later.contains(&artifact.id.as_str()),
+        })
     });
-    Source::new(format!("<schema {name}>"), format!("{workflow:#}\n"))
-}
-
-/// The steps that find passages related to the idea. They search only specs and decisions: drafts,
-/// commits and code change as the work proceeds, so a prompt that held them would make its own
-/// result stale.
-fn related_steps() -> [(String, Value); 2] {
-    let idea = "(steps._root.output[0].change ~ '/.specloom-idea.md')";
-    let decisions = r"steps.in_force.output | map(attribute='path') | map('regex_replace', '[*?{}\[\]]', '\\${0}') | list";
-    let related = json!({
-        "needs": "idea",
-        "if": format!("{idea} is file and {idea} | read | trim != ''"),
-        "tool": "context.pack",
-        "with": {
-            "query": format!("{{{{ {idea} | read }}}}"),
-            "tokens": RELATED_TOKENS,
-            "glob": format!("{{{{ [steps._root.output[0].glob ~ '/specs/**/*.md'] + {decisions} }}}}"),
-            "git": false,
-            "embeddings": false,
-        },
-    });
-    [
-        ("in_force".into(), json!({"tool": "adr.list", "with": {"in_force": true}})),
-        ("related".into(), related),
-    ]
+    let values = json!({"schema": name, "artifacts": Vec::from_iter(artifacts), "has_packages": has_packages});
+    let origin = own_template.as_ref().map(|own| format!(" by {}", own.path)).unwrap_or_default();
+    let steps = own_template.or_else(|| bundled_source(&format!("templates/{STEPS}")));
+    let text = template::fill_workflow(&steps.ok_or("its template is not bundled")?, &values)?;
+    Ok(Source::new(format!("<schema {name}{origin}>"), text))
 }
 
 /// The artifacts that are written after implementation, such as a retrospective. They depend on

@@ -1,23 +1,22 @@
 //! One attempt's action: the tool call or the conversation, unless it has been done already.
 
-use futures_util::future::BoxFuture;
 use petgraph::graph::NodeIndex;
-use serde_json::{Value as Json, json};
+use serde_json::json;
 
+use super::candidate::Candidate;
 use super::generates::{Generated, InputLog, Verdict};
 use super::once::{CachedResult, Once};
-use super::{Run, preflight};
-use crate::agent::{self, Judge, Task};
+use super::{Harness, Run};
 use crate::answers::Key;
 use crate::event::{Access, Event};
-use crate::finding::{Finding, Level};
-use crate::template::{self, Context};
+use crate::finding::Finding;
+use crate::template::Context;
 use crate::text::schema::{OneOrMany, Schema};
 use crate::tools::{
     CallSource, Failure, FailureKind, IdempotencyKey, Observer, OnceScope, Tool, ToolContext,
     ToolOutput, builtin, take_findings,
 };
-use crate::workflow::{Action, Check, ModelStep, Plan, Step};
+use crate::workflow::{Action, Plan, Step};
 
 #[derive(Clone, Copy)]
 pub struct ActionRunner<'a> {
@@ -27,6 +26,10 @@ pub struct ActionRunner<'a> {
     pub step: &'a Step,
     pub context: &'a Context<'a>,
     pub call: ToolContext<'a>,
+    pub candidate: Candidate,
+    /// The item's index, from 0, and the round, from 1.
+    pub item: Option<usize>,
+    pub round: u32,
 }
 
 #[derive(Default)]
@@ -50,15 +53,60 @@ impl<'a> ActionRunner<'a> {
             None => None,
         };
         let generated = self.generated()?;
-        if once.is_none() && generated.is_none() {
-            let mut result = self.perform(None, None).await;
+        let harness = self.run.options.harness.as_deref();
+        let output = if harness.is_none() && (once.is_some() || generated.is_some()) {
+            Box::pin(self.unless_done(once.as_ref(), generated.as_ref(), findings)).await?
+        } else {
+            // A test must not depend on what this machine has done before.
+            let mut result =
+                match harness.map(|harness| self.stubbed(harness)).transpose()?.flatten() {
+                    Some(stubbed) => Ok(stubbed),
+                    None => self.perform(None, generated.as_ref()).await,
+                };
             *findings = take_findings(&mut result);
-            return Ok(ActionOutput { output: result?, files: Vec::new() });
-        }
-        let output =
-            Box::pin(self.unless_done(once.as_ref(), generated.as_ref(), findings)).await?;
+            result?
+        };
         let files = generated.map(|one| one.files(call.view)).transpose()?.unwrap_or_default();
         Ok(ActionOutput { output, files })
+    }
+
+    /// The step's result in a test, if it has a stub. Its templates are rendered all the same, so that
+    /// their faults show.
+    fn stubbed(&self, harness: &Harness) -> Result<Option<ToolOutput>, Failure> {
+        let Self { step, call, .. } = *self;
+        let round = step.repeat.as_ref().map(|_| self.round as usize - 1);
+        let mut positions: Vec<usize> = self.item.into_iter().chain(round).collect();
+        if positions.is_empty() {
+            positions.extend(call.origin.item);
+        }
+        let Some(stub) = harness.stub(call.origin, &positions)? else {
+            if step.calls_other_program() {
+                return Err(
+                    harness.fault(call.origin, "it calls another program, so it needs a stub")
+                );
+            }
+            return Ok(None);
+        };
+        self.definition()?;
+        if let Action::Tool { name, arguments } = &step.action
+            && let Some(tool) = builtin::find(name)
+        {
+            let schema = Schema::new(&tool.spec().input_schema);
+            self.run.toolbox.admit(&*tool, &mut arguments.render(self.context, schema)?)?;
+        }
+        let value = stub.output.clone()?;
+        for (path, text) in &stub.writes {
+            match text {
+                Some(text) => drop(call.transaction.write_text(path, text)?),
+                None => call.transaction.delete(path)?,
+            }
+        }
+        let Action::Model(llm) = &step.action else {
+            return Ok(Some(ToolOutput { text: stub.text.clone(), ..value.into() }));
+        };
+        llm.rules.output.read_stub(&value, call).map(Some).map_err(|Failure { message, .. }| {
+            harness.fault(call.origin, &format!("its stub is no answer that it accepts: {message}"))
+        })
     }
 
     /// Performs the action and records that, unless `once` or `generates` has a result for it.
@@ -141,13 +189,17 @@ impl<'a> ActionRunner<'a> {
             Action::Model(llm) => {
                 let system =
                     llm.system.as_ref().map(|system| system.text(self.context)).transpose()?;
-                json!([
-                    system,
-                    llm.prompt.text(self.context)?,
-                    llm.agent,
-                    llm.rules.tools,
-                    llm.rules.output.result_schema()
-                ])
+                let parts = [
+                    json!(system),
+                    json!(llm.prompt.text(self.context)?),
+                    json!(llm.agent),
+                    json!(llm.rules.tools),
+                    llm.rules.output.result_schema(),
+                ];
+                parts
+                    .into_iter()
+                    .chain(llm.rules.output.levels().map(|levels| json!(levels)))
+                    .collect()
             }
         };
         Ok(Key::of_json(&definition))
@@ -182,90 +234,5 @@ impl<'a> ActionRunner<'a> {
             }
             Action::Model(llm) => Box::pin(self.converse(llm, generated)).await,
         }
-    }
-
-    async fn converse(
-        &self,
-        llm: &ModelStep,
-        generated: Option<&Generated<'_>>,
-    ) -> Result<ToolOutput, Failure> {
-        let Self { run, context, call, .. } = *self;
-        if let (Some(caller), Some(wanted)) = (call.agent, &llm.agent)
-            && caller != wanted
-        {
-            return Err(Failure::refused(format!(
-                "the agent `{caller}` cannot act as the agent `{wanted}`"
-            )));
-        }
-        let written = llm.model.as_ref().map(|model| model.text(context)).transpose()?;
-        let (model, backend) =
-            preflight::choose_model(run, written.as_deref()).map_err(Failure::refused)?;
-        let system = llm.system.as_ref().map(|system| system.text(context)).transpose()?;
-        // A `check` with wrong arguments is refused now, before the answer is paid for.
-        if let Some(Check { tool, arguments }) = &llm.check
-            && let Some(tool) = builtin::find(tool)
-            && let Ok(arguments) = arguments.render(context, Schema::new(&tool.spec().input_schema))
-            && tool.check(&arguments).is_ok()
-        {
-            tool.admit(&arguments, &run.project.config.permissions)
-                .map_err(|failure| failure.with_kind(FailureKind::Refused))?;
-        }
-        let judge = Checker { runner: self, check: llm.check.as_ref(), generated };
-        let task = Task {
-            model: &model,
-            system,
-            prompt: llm.prompt.text(context)?,
-            rules: &llm.rules,
-            judge: &judge,
-        };
-        if let (Some(observer), Some(agent)) = (call.observer, &llm.agent) {
-            observer.on_use(&format!("agent.{agent}"));
-        }
-        if let Some(generated) = generated {
-            call.transaction.confine_to(generated.globs.clone());
-        }
-        let mut call = call;
-        call.agent = llm.agent.as_deref().or(call.agent);
-        agent::converse(task, backend, &run.toolbox, call).await
-    }
-}
-
-struct Checker<'a> {
-    runner: &'a ActionRunner<'a>,
-    check: Option<&'a Check>,
-    generated: Option<&'a Generated<'a>>,
-}
-
-impl Judge for Checker<'_> {
-    fn objection<'a>(&'a self, output: &'a Json) -> BoxFuture<'a, Result<Option<String>, Failure>> {
-        Box::pin(async move {
-            let ActionRunner { run, context, mut call, .. } = *self.runner;
-            let absence = match self.generated {
-                Some(generated) => generated.absence(&generated.files(call.view)?),
-                None => None,
-            };
-            let Some(Check { tool, arguments }) = self.check.filter(|_| absence.is_none()) else {
-                return Ok(absence);
-            };
-            let tool = run.toolbox.registry.find(tool).await?;
-            let context = context.with("output", template::from_json(output));
-            let arguments = arguments.render(&context, Schema::new(&tool.spec().input_schema))?;
-            call.idempotency = Some(IdempotencyKey::for_check());
-            call.observer = None;
-            let mut result = run.toolbox.call(&*tool, arguments, call).await;
-            let mut objections: Vec<String> = take_findings(&mut result)
-                .iter()
-                .filter(|one| one.level == Level::Error)
-                .map(Finding::as_text)
-                .collect();
-            match result {
-                Err(Failure { kind: FailureKind::Error, message, .. }) => objections.push(message),
-                // The check itself is at fault, which no model can mend.
-                Err(failure) => return Err(failure),
-                Ok(_) => {}
-            }
-            Ok((!objections.is_empty())
-                .then(|| format!("the check found this:\n{}\n", objections.join("\n"))))
-        })
     }
 }

@@ -36,6 +36,7 @@ impl<'a> Attempt<'a> {
             call.agent = caller.agent;
             call.once = caller.once;
             call.observer = caller.observer;
+            call.round = caller.round;
         }
         call
     }

@@ -5,7 +5,7 @@ use super::old_findings::OldFindings;
 use super::recheck::Recheck;
 use super::report::{Report, RunStatus, StepReport};
 use super::schedule::WorkflowResult;
-use super::{BaselineUse, fixing};
+use super::{BaselineUse, fixing, price};
 use crate::finding::{self, Finding, Level};
 
 impl Recheck<'_> {
@@ -82,6 +82,12 @@ impl Recheck<'_> {
             writes,
             steps: steps.map(|(step, state)| (step.id.clone(), StepReport::of(state))).collect(),
             usage: run.usage.totals().usage,
+            answered_by: run.usage.answered_by(),
+            estimates: match options.mode.is_dry_run() {
+                true => price::by_step(run, plan, &outcome.states),
+                false => Vec::new(),
+            },
+            shard: options.mode.shard(),
             baseline,
             old_findings,
             fixed,

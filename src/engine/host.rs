@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex};
 use tokio::task::JoinSet;
 
 use super::{Approver, Domain, Mode, Options, Overrides, Project, Run};
-use crate::event::Listener;
+use crate::event::{Listener, NullListener};
 use crate::finding::Finding;
 use crate::storage::lock;
 use crate::workflow::Program;
@@ -91,6 +91,12 @@ impl Engine {
     ) -> Arc<Run> {
         let options = Options { mode: Mode::DryRun, trigger: None, ..options };
         Run::new(project, program, options, listener, None)
+    }
+
+    /// A run of a workflow's test. It changes nothing but the recorded answers, and stays out of history.
+    pub fn start_test(project: Arc<Project>, program: Program, options: Options) -> Arc<Run> {
+        let options = Options { mode: Mode::Test, trigger: None, ..options };
+        Run::new(project, program, options, Arc::new(NullListener), None)
     }
 
     /// Stops every MCP server.

@@ -1,29 +1,20 @@
-//! The work of a step, or of one of its items: its `if`, its approval, and its attempts.
+//! A step, or one of its items, up to the point where it is to run: its `if` and its approval.
 
-use std::pin::pin;
 use std::sync::Arc;
-use std::time::Duration;
 
 use petgraph::graph::NodeIndex;
 
-use super::action::{ActionOutput, ActionRunner};
-use super::attempt::Attempt;
 use super::schedule::WorkflowRun;
 use super::step_state::StepState;
-use super::write_conflicts::PathOwner;
 use super::{Domain, preflight};
-use crate::backoff::Backoff;
-use crate::event::{Event, Origin};
+use crate::event::Origin;
 use crate::finding::Finding;
 use crate::template::{self, Context, RenderError, Template, Value};
 use crate::text::format::{count, shorten};
 use crate::text::schema::Schema;
 use crate::tools::{Failure, FailureKind};
-use crate::workflow::{Action, OnError, Step};
-use crate::workspace::{Author, Transaction, View};
-
-const BACKOFF: Backoff =
-    Backoff { first: Duration::from_millis(200), max: Duration::from_secs(30) };
+use crate::workflow::{Action, Each, OnError, Step};
+use crate::workspace::View;
 
 pub struct Item {
     pub index: usize,
@@ -31,20 +22,30 @@ pub struct Item {
 }
 
 impl Item {
-    /// What messages call the item.
-    pub fn label(&self, domain: &dyn Domain) -> String {
-        let fields =
-            [domain.label_field(&self.value).unwrap_or("path"), "path", "id", "name", "key"]
-                .map(|field| self.value.get_attr(field).unwrap_or_default());
-        // A pair from the `product` filter is named after its first part.
-        let firsts = std::iter::successors(Some(self.value.clone()), |value| {
-            template::items_of(value).ok()?.into_iter().next()
-        });
-        let first = firsts.take(4).last().unwrap_or_default();
-        let text =
-            [&first].into_iter().chain(&fields).find_map(|value| value.as_str()?.lines().next());
-        text.map_or_else(|| format!("item {}", self.index), |text| shorten(text, 80).into_owned())
+    /// What messages call the item: the names of its elements, in the order of the loops.
+    pub fn label(&self, each: &Each, domain: &dyn Domain) -> String {
+        let elements = each.elements(&self.value);
+        let names: Vec<String> = elements.filter_map(|(_, one)| name_of(&one, domain)).collect();
+        if names.is_empty() { format!("item {}", self.index) } else { names.join(", ") }
     }
+}
+
+fn name_of(element: &Value, domain: &dyn Domain) -> Option<String> {
+    // An entry of a step's `results` is named after its item.
+    let item = element.get_attr("item").ok().filter(|item| !item.is_undefined());
+    own_name(element, domain).or_else(|| own_name(&item?, domain))
+}
+
+fn own_name(element: &Value, domain: &dyn Domain) -> Option<String> {
+    let fields = [domain.label_field(element).unwrap_or("path"), "path", "id", "name", "key"]
+        .map(|field| element.get_attr(field).unwrap_or_default());
+    // A pair from the `product` filter is named after its first part.
+    let firsts = std::iter::successors(Some(element.clone()), |value| {
+        template::items_of(value).ok()?.into_iter().next()
+    });
+    let first = firsts.take(4).last().unwrap_or_default();
+    let text = [&first].into_iter().chain(&fields).find_map(|value| value.as_str()?.lines().next());
+    text.map(|text| shorten(text, 80).into_owned())
 }
 
 /// How a step or an item ended, and what it gave.
@@ -67,10 +68,12 @@ impl From<StepState> for ItemResult {
 pub struct StepRun<'a> {
     pub workflow: &'a WorkflowRun<'a>,
     pub origin: &'a Origin,
-    index: NodeIndex,
+    pub index: NodeIndex,
     pub step: &'a Step,
     steps: &'a Value,
-    item: Option<&'a Item>,
+    pub item: Option<&'a Item>,
+    /// The output of the last round.
+    pub previous: Value,
     /// What its templates and its last attempt have found.
     pub findings: Vec<Finding>,
 }
@@ -90,6 +93,7 @@ impl<'a> StepRun<'a> {
             step: &workflow.plan.graph[index],
             steps,
             item,
+            previous: ().into(),
             findings: Vec::new(),
         }
     }
@@ -106,13 +110,12 @@ impl<'a> StepRun<'a> {
         rendered
     }
 
-    fn context(&self, view: Arc<View>) -> Context<'a> {
-        let item = self.step.each.as_ref().zip(self.item);
-        self.workflow.context(
-            view,
-            self.steps,
-            item.map(|(each, item)| (each.name.as_str(), &item.value, item.index)),
-        )
+    pub fn context(&self, view: Arc<View>) -> Context<'a> {
+        let context = self.workflow.context(view, self.steps, Some(self.step), self.item);
+        match self.previous.is_none() {
+            true => context,
+            false => context.with("previous", self.previous.clone()),
+        }
     }
 
     /// A template that mentions the item is judged for each; any other, once for the step.
@@ -135,7 +138,7 @@ impl<'a> StepRun<'a> {
     pub async fn isolate(&self) -> Result<(), StepState> {
         let run = self.workflow.run;
         let isolating = run.toolbox.isolate(self.origin, &run.workspace);
-        match self.workflow.stop.run_until_cancelled(isolating).await {
+        match self.workflow.stop_for(self.step).run_until_cancelled(isolating).await {
             Some(isolated) => isolated.map_err(|failure| self.fail(failure)),
             None => Err(self.workflow.stopped()),
         }
@@ -183,7 +186,13 @@ impl<'a> StepRun<'a> {
         );
         let question = run.toolbox.placeholders.redactor.redacted(&question);
         let answer = run.options.control.unless_superseded(approver.approves(&question));
-        match self.workflow.stop.run_until_cancelled(answer).await.and_then(Result::ok) {
+        match self
+            .workflow
+            .stop_for(self.step)
+            .run_until_cancelled(answer)
+            .await
+            .and_then(Result::ok)
+        {
             Some(true) => Ok(()),
             // A refused step is not merely skipped, or its dependants would run as if it had been
             // done.
@@ -208,92 +217,6 @@ impl<'a> StepRun<'a> {
         };
         let description = self.step.description.iter().map(|text| format!("{}\n", text.trim()));
         Ok(description.chain([action, "?".into()]).collect())
-    }
-
-    pub async fn perform(&mut self) -> ItemResult {
-        // Boxed, so that a step which only waits for its items does not carry a conversation's size.
-        match self.workflow.stop.run_until_cancelled(Box::pin(self.with_retries())).await {
-            Some(Ok(ActionOutput { output, files })) => {
-                let value = template::from_json(&output.value);
-                let text = match output.text {
-                    Some(text) => text.into(),
-                    None if output.value.is_string() => value.clone(),
-                    None => ().into(),
-                };
-                ItemResult { state: StepState::Done, output: value, text, files }
-            }
-            Some(Err(failure)) => self.fail(failure).into(),
-            None => self.workflow.stopped().into(),
-        }
-    }
-
-    async fn with_retries(&mut self) -> Result<ActionOutput, Failure> {
-        let mut retries = 0;
-        loop {
-            let (result, findings) = self.attempt().await;
-            match result {
-                Err(Failure {
-                    kind: FailureKind::Error | FailureKind::OutcomeUnknown,
-                    message,
-                    ..
-                }) if retries < self.step.retry => {
-                    let wait = BACKOFF.wait_with_jitter(retries);
-                    self.workflow.run.emit(self.origin, &Event::Retrying { error: &message, wait });
-                    tokio::time::sleep(wait).await;
-                    retries += 1;
-                }
-                result => {
-                    self.findings.extend(findings);
-                    return result;
-                }
-            }
-        }
-    }
-
-    async fn attempt(&self) -> (Result<ActionOutput, Failure>, Vec<Finding>) {
-        let author = if matches!(self.step.action, Action::Model(_)) {
-            Author::Model
-        } else {
-            Author::Workflow
-        };
-        let writer = PathOwner { step: self.index, item: self.item.map(|item| item.index) };
-        let caller = self.workflow.caller.map(|caller| caller.transaction);
-        let check = Some(self.workflow.write_owners.check_for(writer));
-        let transaction = Transaction::begin(&self.workflow.run.workspace, caller, author, check);
-        let attempt = Attempt::new(self.workflow.run, self.origin, transaction);
-        let context = self.context(attempt.transaction.view.clone());
-        let idempotency = self.workflow.caller.and_then(|caller| caller.idempotency);
-        let idempotency = idempotency
-            .map(|idempotency| idempotency.then(&format!("{} {:?}", self.step.id, writer.item)));
-        let call = attempt.call(self.workflow.caller, idempotency);
-        let runner = ActionRunner {
-            run: self.workflow.run,
-            plan: self.workflow.plan,
-            index: self.index,
-            step: self.step,
-            context: &context,
-            call,
-        };
-        let mut found = Vec::new();
-        let result = attempt.settle(self.step.timeout, pin!(runner.act(&mut found))).await;
-        // A text that was cut is shown even where the step's own findings are only data.
-        let mut findings = context.take_findings();
-        let is_skipped =
-            result.as_ref().is_err_and(|failure| failure.kind == FailureKind::SkippedByMode);
-        if is_skipped && self.workflow.run.options.mode.is_check() {
-            let message = format!(
-                "step `{}` would write this, but cannot be previewed to its end",
-                self.step.id
-            );
-            let pending = attempt.transaction.pending_paths().into_iter();
-            findings.extend(
-                pending.map(|path| Finding::error("run/pending-write", &message).at(&path, None)),
-            );
-        }
-        if self.step.report {
-            findings.extend(found);
-        }
-        (result, findings)
     }
 }
 

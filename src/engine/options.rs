@@ -3,6 +3,7 @@
 use std::sync::Arc;
 use std::time::SystemTime;
 
+use super::{Harness, Shard};
 use crate::answers::OnMiss;
 use crate::finding::{Level, Safety};
 use crate::tools::RunControl;
@@ -29,6 +30,8 @@ pub struct Options {
     pub fix: Option<Safety>,
     /// Skip every step whose result depends on more than the files.
     pub files_only: bool,
+    /// Set in a workflow's test.
+    pub harness: Option<Arc<Harness>>,
     pub control: Arc<RunControl>,
     /// What history says started the run; none keeps it out of history.
     pub trigger: Option<&'static str>,
@@ -49,6 +52,13 @@ pub enum Mode {
     HandBack {
         dry_run: bool,
     },
+    /// The questions of other shards are left out too, and the writes are dropped.
+    Shard {
+        shard: Shard,
+        dry_run: bool,
+    },
+    /// The writes are for a test to look at.
+    Test,
 }
 
 impl Mode {
@@ -69,11 +79,20 @@ impl Mode {
         matches!(self, Self::Check { .. })
     }
 
+    pub fn shard(self) -> Option<Shard> {
+        match self {
+            Self::Shard { shard, .. } => Some(shard),
+            _ => None,
+        }
+    }
+
     pub fn is_dry_run(self) -> bool {
         match self {
-            Self::Apply => false,
+            Self::Apply | Self::Test => false,
             Self::DryRun => true,
-            Self::Check { dry_run } | Self::HandBack { dry_run } => dry_run,
+            Self::Check { dry_run } | Self::HandBack { dry_run } | Self::Shard { dry_run, .. } => {
+                dry_run
+            }
         }
     }
 }
@@ -101,6 +120,7 @@ impl Default for Options {
             with_fixes: false,
             fix: None,
             files_only: false,
+            harness: None,
             control: Arc::default(),
             trigger: Some("cli"),
         }

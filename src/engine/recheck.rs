@@ -52,8 +52,8 @@ impl Recheck<'_> {
     }
 
     async fn execute(&self, preview: &Run) -> WorkflowResult {
-        let stop = self.interrupt.child_token();
-        let workflow = WorkflowRun::new(preview, self.plan, self.inputs.clone(), None, stop);
+        let interrupt = self.interrupt.clone();
+        let workflow = WorkflowRun::new(preview, self.plan, self.inputs.clone(), None, interrupt);
         let mut result = Box::pin(preview.drive(pin!(workflow.run(&|_| {})))).await;
         finding::sort(&mut result.findings);
         result

@@ -35,6 +35,7 @@ impl<'a> Recording<'a> {
                     Action::Model(_) => None,
                 },
                 needs: needs.iter().map(|(earlier, _)| plan.graph[*earlier].id.clone()).collect(),
+                marks: step.marks().into_iter().map(str::to_owned).collect(),
                 ..Step::default()
             }
         });

@@ -1,11 +1,14 @@
 //! The result of a run. Serialized, it is what `--format json` prints.
 
+use std::collections::BTreeMap;
+
 use indexmap::IndexMap;
-use serde::Serialize;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use super::step_state::StepState;
-use super::{Baselined, Fixed};
+use super::{Baselined, Fixed, Shard, StepEstimate};
 use crate::event::{Status, Usage};
 use crate::finding::{self, Finding};
 use crate::redact::Redactor;
@@ -24,6 +27,15 @@ pub struct Report {
     pub writes: Vec<Write>,
     pub steps: IndexMap<String, StepReport>,
     pub usage: Usage,
+    /// How many steps and items with a `fallback` each model answered.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub answered_by: BTreeMap<String, u64>,
+    /// Under `--dry-run`, what the steps would pay.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub estimates: Vec<StepEstimate>,
+    /// Set if the run is one shard, and its result therefore partial.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub shard: Option<Shard>,
     /// What the baseline hid; none where no baseline applies.
     pub baseline: Option<Baselined>,
     /// Under `--new`, how many findings the base has too.
@@ -43,13 +55,13 @@ pub struct Printed {
     pub markdown: Option<String>,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Serialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum RunStatus {
     Ok,
-    /// Findings at the failing level, or writes under `--check`.
+    // Findings at the failing level, or writes under `--check`.
     Findings,
-    /// Nothing ran.
+    // Nothing ran.
     Invalid,
     Failed,
 }
@@ -73,6 +85,9 @@ impl Report {
             writes: Vec::new(),
             steps: IndexMap::new(),
             usage: Usage::default(),
+            answered_by: BTreeMap::new(),
+            estimates: Vec::new(),
+            shard: None,
             baseline: None,
             old_findings: None,
             fixed: None,

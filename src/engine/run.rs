@@ -3,9 +3,9 @@
 use std::cell::LazyCell;
 use std::future::poll_fn;
 use std::pin::{Pin, pin};
+use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, Mutex};
 
-use futures_util::future::BoxFuture;
 use serde_json::{Map, Value, json};
 use tokio_util::sync::CancellationToken;
 
@@ -25,14 +25,12 @@ use crate::event::{Access, Event, Listener, Origin};
 use crate::finding::{Excerpt, Finding, Level};
 use crate::redact::{Placeholders, RedactingListener};
 use crate::template::{self, Value as TemplateValue};
-use crate::tools::{Effects, Failure, Registry, Shared, Tool, ToolOutput, Toolbox, redactor_for};
+use crate::tools::{
+    Approver, Confirmation, Effects, Failure, Registry, Shared, Tool, ToolOutput, Toolbox,
+    redactor_for,
+};
 use crate::workflow::{DEFAULT_TIMEOUT, Plan, Program};
 use crate::workspace::{Transaction, View, Workspace, Write, WriteTarget, path};
-
-/// Puts a question to a person.
-pub trait Approver: Send + Sync {
-    fn approves<'a>(&'a self, question: &'a str) -> BoxFuture<'a, bool>;
-}
 
 type Numbered = Box<dyn FnOnce(i64) + Send>;
 
@@ -44,6 +42,9 @@ pub struct Run {
     pub(super) workspace: Arc<Workspace>,
     /// None where there is nobody to ask.
     pub(super) approver: Option<Arc<dyn Approver>>,
+    pub(super) confirmation: Option<Arc<Confirmation>>,
+    /// Whether the run has said that it replays an earlier edition of a prompt.
+    pub(super) has_used_earlier_edition: AtomicBool,
     /// `model` and `env`, as templates see them.
     pub(super) globals: [(&'static str, TemplateValue); 2],
     pub(super) usage: Arc<UsageTracker>,
@@ -66,7 +67,14 @@ impl Run {
         let target = if preview { WriteTarget::InMemory } else { WriteTarget::OnDisk };
         let allowed = project.config.permissions.env.iter();
         let env = allowed.filter_map(|name| Some((name.as_str(), config::variable(name)?)));
+        let stubs_a_model = options.harness.as_ref().is_some_and(|harness| harness.stubs_a_model);
         let model = project.model.as_ref().map(ToString::to_string);
+        let model = model.or_else(|| stubs_a_model.then(|| "stub".to_owned()));
+        let amount =
+            project.config.budget.confirm.filter(|_| on_miss == OnMiss::Ask && !options.yes);
+        let confirmation = amount.zip(approver.clone());
+        let confirmation =
+            confirmation.map(|(amount, approver)| Arc::new(Confirmation::new(amount, approver)));
         let redactor = Arc::new(redactor_for(&project.config, &project.servers));
         let listener = Arc::new(RedactingListener { redactor: redactor.clone(), next: listener });
         let usage = UsageTracker::new(project.config.clone(), options.control.clone(), listener);
@@ -84,6 +92,8 @@ impl Run {
                 control: options.control.clone(),
                 listener: usage.clone(),
                 with_fixes: options.with_fixes,
+                confirmation: confirmation.clone(),
+                is_offline: options.harness.is_some(),
             };
             Self {
                 toolbox: Toolbox::new(
@@ -100,6 +110,8 @@ impl Run {
                 program,
                 options,
                 approver,
+                confirmation,
+                has_used_earlier_edition: AtomicBool::new(false),
                 usage,
                 numbered: Mutex::default(),
                 owners: Mutex::default(),
@@ -136,7 +148,7 @@ impl Run {
         let recording = Recording::of_workflow(self, plan, given);
         let mut report = self.run_plan(plan, given, interrupt, on_findings).await;
         // Built-in tools have done this already, but models and stored results have not.
-        View::new(&self.workspace, None).add_ranges(&mut report.findings);
+        self.view().add_ranges(&mut report.findings);
         report.findings.iter_mut().for_each(Finding::add_postscript_to_hint);
         report.redact(&self.toolbox.placeholders.redactor);
         recording.end_workflow(&report, interrupt.is_cancelled());
@@ -174,12 +186,17 @@ impl Run {
             Ok(baseline) => baseline,
             Err(finding) => return Report::invalid(&plan.name, vec![*finding]),
         };
-        self.set_provenance(plan, &chosen);
+        // Pruning could not replay a test's run, and so keeps the answers that name no run.
+        if self.options.harness.is_none() {
+            self.set_provenance(plan, &chosen);
+        }
         self.toolbox.set_may_write(self.may_write(plan));
         let inputs = template::from_json(&inputs);
-        let workflow = WorkflowRun::new(self, plan, inputs.clone(), None, interrupt.child_token());
-        let mut obstacles = preflight::check(&workflow);
-        if obstacles.is_empty() {
+        let workflow = WorkflowRun::new(self, plan, inputs.clone(), None, interrupt.clone());
+        // In a test, stubs stand in for the models and servers that would be checked.
+        let is_test = self.options.harness.is_some();
+        let mut obstacles = if is_test { Vec::new() } else { preflight::check(&workflow) };
+        if obstacles.is_empty() && !is_test {
             let steps = preflight::reachability::steps(self, plan, inputs.clone());
             // After an interrupt the steps are still visited, to be reported as stopped.
             let checked = self
@@ -195,9 +212,12 @@ impl Run {
         if !obstacles.is_empty() {
             return Report::invalid(&plan.name, obstacles);
         }
+        let recheck = Recheck { run: self, plan, inputs: &inputs, interrupt };
+        if let Err(refusal) = Box::pin(recheck.confirm_price()).await {
+            return Report::invalid(&plan.name, vec![*refusal]);
+        }
         let outcome = self.drive(pin!(workflow.run(on_findings))).await;
         self.warn_of_unjudged_files();
-        let recheck = Recheck { run: self, plan, inputs: &inputs, interrupt };
         let mut report = recheck.conclude(outcome, baseline).await;
         if let Some(fixed) = &mut report.fixed {
             fixed.splice(..0, merged);
@@ -273,6 +293,9 @@ impl Run {
     }
 
     pub fn writes(&self) -> Vec<Write> {
+        if self.options.mode.shard().is_some() {
+            return Vec::new();
+        }
         let mut writes = self.workspace.writes();
         // Diffs that are handed back are applied to the client's files, so they must be exact.
         if !matches!(self.options.mode, Mode::HandBack { .. }) {
@@ -283,9 +306,14 @@ impl Run {
         writes
     }
 
+    /// The files as the run has left them, in a preview too.
+    pub fn view(&self) -> Arc<View> {
+        View::new(&self.workspace, None)
+    }
+
     /// Adds its source line to each finding from the level `least` up, if the file may be read.
     pub fn add_excerpts(&self, findings: &mut [Finding], least: Level) {
-        let view = View::new(&self.workspace, None);
+        let view = self.view();
         let redactor = &self.toolbox.placeholders.redactor;
         let files = findings.chunk_by_mut(|a, b| a.path == b.path);
         for in_file in files.filter(|in_file| in_file.iter().any(|finding| finding.level >= least))

@@ -11,13 +11,15 @@ use serde_json::{Map, Value as Json};
 use tokio_util::sync::CancellationToken;
 
 use super::Run;
+use super::harness::EndedStep;
+use super::item::Item;
 use super::report::Printed;
 use super::step::{self, StepResult};
 use super::step_state::StepState;
 use super::write_conflicts::WriteOwners;
 use crate::event::{Event, Origin, Status};
 use crate::finding::Finding;
-use crate::template::{Context, Data, Value};
+use crate::template::{self, Context, Data, KnownValues, Value};
 use crate::text::format::single_spaced;
 use crate::text::schema::Schema;
 use crate::tools::{Failure, ToolContext};
@@ -32,8 +34,13 @@ pub struct WorkflowRun<'a> {
     /// The tool call that started this workflow, if another workflow called it.
     pub caller: Option<ToolContext<'a>>,
     pub write_owners: Arc<WriteOwners>,
-    /// Cancelled by an interrupt, or by a failure under `--fail-fast`.
+    /// Stops every step.
+    pub interrupt: CancellationToken,
+    /// Stops all but the `always` steps. An interrupt cancels it, and so does a failure under
+    /// `--fail-fast`.
     pub stop: CancellationToken,
+    /// The values of `let` that have been worked out.
+    constants: Arc<KnownValues>,
 }
 
 pub struct WorkflowResult {
@@ -69,9 +76,11 @@ impl<'a> WorkflowRun<'a> {
         plan: &'a Arc<Plan>,
         inputs: Value,
         caller: Option<ToolContext<'a>>,
-        stop: CancellationToken,
+        interrupt: CancellationToken,
     ) -> Self {
-        Self { run, plan, inputs, caller, write_owners: WriteOwners::new(plan), stop }
+        let stop = caller.and_then(|caller| caller.halt).unwrap_or(&interrupt).child_token();
+        let (write_owners, constants) = (WriteOwners::new(plan), Arc::default());
+        Self { run, plan, inputs, caller, write_owners, interrupt, stop, constants }
     }
 
     pub async fn run(&self, on_findings: OnFindings<'_>) -> WorkflowResult {
@@ -91,7 +100,10 @@ impl<'a> WorkflowRun<'a> {
                     self.left_out_before(step, &results),
                 ));
             }
-            let Some((step, finished)) = running.next().await else { break };
+            let Some((step, mut finished)) = running.next().await else { break };
+            if graph[step].always {
+                finished.passes_on = self.blocker(step, &results);
+            }
             on_findings(&finished.findings);
             results[step.index()] = Some(finished);
             for next in graph.neighbors(step) {
@@ -106,16 +118,16 @@ impl<'a> WorkflowRun<'a> {
 
     /// The value of `steps` for a step, holding only those that it refers to, or why it cannot run.
     fn gather(&self, step: NodeIndex, results: &StepResults) -> Result<Value, StepState> {
+        if let Some(blocked) = self.blocker(step, results).filter(|_| !self.plan.graph[step].always)
+        {
+            return Err(blocked);
+        }
         let mut visible = Vec::new();
         let mut skipped = None;
         for (earlier, edge) in self.plan.dependencies(step) {
             let Some(finished) = &results[earlier.index()] else { continue };
             let id = self.plan.graph[earlier].id.as_str();
             match &finished.state {
-                StepState::Failed(_) => {
-                    return Err(StepState::Stopped(format!("blocked, as `{id}` failed")));
-                }
-                stopped @ StepState::Stopped(_) => return Err(stopped.clone()),
                 StepState::SkippedByMode(_) if edge == Edge::Data => skipped = skipped.or(Some(id)),
                 _ if edge == Edge::Data => visible.push((id, finished.value.clone())),
                 _ => {}
@@ -125,6 +137,20 @@ impl<'a> WorkflowRun<'a> {
             Some(id) => Err(StepState::SkippedByMode(format!("it needs the output of `{id}`"))),
             None => Ok(Value::from_pairs(visible)),
         }
+    }
+
+    /// The state of a step that is blocked, because one before it has failed or was stopped.
+    fn blocker(&self, step: NodeIndex, results: &StepResults) -> Option<StepState> {
+        self.plan.dependencies(step).into_iter().find_map(|(earlier, _)| {
+            let (id, finished) = (&self.plan.graph[earlier].id, results[earlier.index()].as_ref()?);
+            match &finished.state {
+                StepState::Failed(_) => {
+                    Some(StepState::Stopped(format!("blocked, as `{id}` failed")))
+                }
+                stopped @ StepState::Stopped(_) => Some(stopped.clone()),
+                _ => finished.passes_on.clone(),
+            }
+        })
     }
 
     /// A step among this one's `needs` that the run's mode has left out.
@@ -148,8 +174,15 @@ impl<'a> WorkflowRun<'a> {
             None => Origin::outermost(&step.id),
         };
         let lacks_something = steps.is_err() || left_out.is_some();
+        // A shard must not pay for a question about files that the whole run will have changed.
+        let steps = match (left_out, self.run.options.mode.shard()) {
+            (Some(earlier), Some(_)) if steps.is_ok() => {
+                Err(StepState::SkippedByMode(format!("it needs `{}`", self.plan.graph[earlier].id)))
+            }
+            _ => steps,
+        };
         let mut finished = match steps {
-            Ok(_) if self.is_stopping() => StepResult::without_output(step, self.stopped()),
+            Ok(_) if self.is_stopping(step) => StepResult::without_output(step, self.stopped()),
             Ok(steps) => step::run(self, index, steps, &origin).await,
             Err(state) => StepResult::without_output(step, state),
         };
@@ -169,6 +202,11 @@ impl<'a> WorkflowRun<'a> {
             &origin,
             &Event::StepFinished { status, detail, is_left_out, elapsed: started.elapsed() },
         );
+        if let Some(harness) = &self.run.options.harness {
+            let output = finished.value.get_attr("output").unwrap_or_default();
+            let output = template::to_json(&output).unwrap_or_default();
+            harness.note_end(&origin, EndedStep { status, detail: detail.map(Into::into), output });
+        }
         self.note(&finished.state);
         self.note_gaps(step, &origin, &finished.state, lacks_something);
         (index, finished)
@@ -197,8 +235,12 @@ impl<'a> WorkflowRun<'a> {
         }
     }
 
-    pub fn is_stopping(&self) -> bool {
-        self.stop.is_cancelled() || self.run.options.control.check().is_err()
+    pub fn stop_for(&self, step: &Step) -> &CancellationToken {
+        if step.always { &self.interrupt } else { &self.stop }
+    }
+
+    pub fn is_stopping(&self, step: &Step) -> bool {
+        self.stop_for(step).is_cancelled() || self.run.options.control.check().is_err()
     }
 
     pub fn stopped(&self) -> StepState {
@@ -264,7 +306,7 @@ impl<'a> WorkflowRun<'a> {
             return Ok(Json::Null);
         }
         let steps = steps.iter().map(|(step, one)| (step.id.as_str(), one.value.clone()));
-        let context = self.context(self.view(), &Value::from_pairs(steps), None);
+        let context = self.context(self.view(), &Value::from_pairs(steps), None, None);
         let value = data.render(&context, Schema::ANY).unwrap_or_else(|error| {
             outcome.output_errors.push(error.into());
             Json::Null
@@ -278,18 +320,25 @@ impl<'a> WorkflowRun<'a> {
         View::new(&self.run.workspace, self.caller.map(|caller| caller.view))
     }
 
-    /// `item` is its name, its value and its index.
+    /// What the templates of `step` see in its first round, or with none, those of the outputs.
     pub fn context(
         &self,
         view: Arc<View>,
         steps: &Value,
-        item: Option<(&str, &Value, usize)>,
+        step: Option<&'a Step>,
+        item: Option<&Item>,
     ) -> Context<'a> {
-        let shared = [("inputs", self.inputs.clone()), ("steps", steps.clone())];
-        let item = item
-            .into_iter()
-            .flat_map(|(name, item, index)| [(name, item.clone()), ("index", index.into())]);
-        let names = shared.into_iter().chain(self.run.globals.clone()).chain(item);
+        let mut names = vec![("inputs", self.inputs.clone()), ("steps", steps.clone())];
+        names.extend(self.run.globals.clone());
+        if let Some((each, item)) = step.and_then(|step| step.each.as_ref()).zip(item) {
+            names.extend(each.elements(&item.value));
+            names.push(("index", item.index.into()));
+        }
+        if step.is_some_and(|step| step.repeat.is_some()) {
+            names.push(("previous", ().into()));
+        }
+        let bindings = [&self.plan.bindings[..], step.map_or(&[], |step| &step.bindings)];
         Context::new(&self.run.program.templates, view, names)
+            .with_bindings(bindings, self.constants.clone())
     }
 }

@@ -7,25 +7,23 @@ use futures_util::stream::FuturesUnordered;
 use minijinja::value::{Enumerator, Object};
 use petgraph::graph::NodeIndex;
 
-use super::Domain;
 use super::item::{Item, ItemResult, StepRun};
 use super::schedule::WorkflowRun;
 use super::step_state::{StepState, gravest};
 use crate::event::{Event, Origin, Status};
 use crate::finding::Finding;
-use crate::template::{self, Value};
+use crate::template::Value;
 use crate::text::format::count;
-use crate::text::schema::Schema;
 use crate::tools::Failure;
-use crate::workflow::{Each, ItemList, Step};
-
-const MAX_ITEMS: usize = 1_000_000;
+use crate::workflow::{Each, Step};
 
 pub struct StepResult {
     pub state: StepState,
     /// The step's result as templates see it, under `steps.ID`.
     pub value: Value,
     pub findings: Vec<Finding>,
+    /// For an `always` step, the failure before it that still blocks the steps after it.
+    pub passes_on: Option<StepState>,
 }
 
 impl StepResult {
@@ -41,6 +39,7 @@ impl StepResult {
             value: with_text(Value::from_pairs(fields(step, &item_result)), &item_result),
             state: item_result.state,
             findings: Vec::new(),
+            passes_on: None,
         }
     }
 
@@ -59,7 +58,12 @@ impl StepResult {
         let value = Value::from_pairs(
             fields(step, &all).chain([("results", rows.collect::<Vec<_>>().into())]),
         );
-        Self { value: with_text(value, &all), state: all.state, findings: Vec::new() }
+        Self {
+            value: with_text(value, &all),
+            state: all.state,
+            findings: Vec::new(),
+            passes_on: None,
+        }
     }
 }
 
@@ -97,24 +101,7 @@ pub async fn run(
 }
 
 fn items(each: &Each, work: &mut StepRun) -> Result<Vec<Item>, Failure> {
-    let values = work.render(|context| match &each.list {
-        ItemList::Written(list) => {
-            Ok(template::items_of(&template::from_json(&list.render(context, Schema::ANY)?))?)
-        }
-        ItemList::Computed(list) => {
-            let values =
-                template::items_of(&list.value(context)?).map_err(|why| list.about_value(&why))?;
-            match values.iter().position(Value::is_undefined) {
-                Some(index) => {
-                    Err(list.about_value(&format!("item {index} is undefined; check the names")))
-                }
-                None => Ok(values),
-            }
-        }
-    })?;
-    if values.len() > MAX_ITEMS {
-        return Err(format!("`for_each` is past the limit of {MAX_ITEMS} items").into());
-    }
+    let values = work.render(|context| each.items(context))?;
     Ok(values.into_iter().enumerate().map(|(index, value)| Item { index, value }).collect())
 }
 
@@ -128,19 +115,20 @@ async fn run_items(step: &StepRun<'_>, each: &Each, items: &[Item]) -> StepResul
     let mut waiting = items.iter();
     let mut running = FuturesUnordered::new();
     let mut halted = None;
+    let mode = workflow.run.options.mode;
     loop {
         while running.len() < width
             && halted.is_none()
-            && !workflow.is_stopping()
+            && !workflow.is_stopping(step.step)
             && let Some(item) = waiting.next()
         {
-            running.push(run_item(step, item));
+            running.push(run_item(step, each, item));
         }
         let Some((index, item_result, found)) = running.next().await else { break };
         if each.sequential && item_result.state.status() == Status::Failed {
             halted = Some("an earlier item failed");
         } else if each.sequential
-            && workflow.run.options.mode.is_check()
+            && (mode.is_check() || mode.shard().is_some())
             && matches!(item_result.state, StepState::SkippedByMode(_))
         {
             // Later items would pay for answers about files that a real run will have changed.
@@ -152,19 +140,16 @@ async fn run_items(step: &StepRun<'_>, each: &Each, items: &[Item]) -> StepResul
     let unstarted = halted.map_or_else(|| workflow.stopped(), |why| StepState::Skipped(why.into()));
     let results: Vec<_> =
         results.into_iter().map(|one| one.unwrap_or_else(|| unstarted.clone().into())).collect();
-    StepResult {
-        findings,
-        ..StepResult::of_list(
-            step.step,
-            overall(items, &results, workflow.run.project.domain),
-            items,
-            &results,
-        )
-    }
+    let state = overall(&results, |index| items[index].label(each, workflow.run.project.domain));
+    StepResult { findings, ..StepResult::of_list(step.step, state, items, &results) }
 }
 
-async fn run_item(step: &StepRun<'_>, item: &Item) -> (usize, ItemResult, Vec<Finding>) {
-    let origin = step.origin.item(item.index, &item.label(step.workflow.run.project.domain));
+async fn run_item(
+    step: &StepRun<'_>,
+    each: &Each,
+    item: &Item,
+) -> (usize, ItemResult, Vec<Finding>) {
+    let origin = step.origin.item(item.index, &item.label(each, step.workflow.run.project.domain));
     step.workflow.run.emit(&origin, &Event::ItemStarted);
     let mut work = step.for_item(item, &origin);
     let admitted = async {
@@ -185,14 +170,14 @@ async fn run_item(step: &StepRun<'_>, item: &Item) -> (usize, ItemResult, Vec<Fi
 }
 
 /// The step ends as the worst of its items did.
-fn overall(items: &[Item], results: &[ItemResult], domain: &dyn Domain) -> StepState {
+fn overall(results: &[ItemResult], label: impl Fn(usize) -> String) -> StepState {
     let states = || results.iter().map(|result| &result.state);
     let summary = |matches: fn(&StepState) -> bool, verb: &str| {
         let first = states().position(matches)?;
         let (affected, all) =
-            (states().filter(|state| matches(state)).count(), count(items.len(), "item"));
+            (states().filter(|state| matches(state)).count(), count(results.len(), "item"));
         let detail = results[first].state.detail().unwrap_or_default();
-        Some(format!("{affected} of {all} {verb}; {}: {detail}", items[first].label(domain)))
+        Some(format!("{affected} of {all} {verb}; {}: {detail}", label(first)))
     };
     let stopped = states().find(|state| matches!(state, StepState::Stopped(_)));
     let failed = summary(|state| state.status() == Status::Failed, "failed");

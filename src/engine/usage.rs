@@ -1,15 +1,19 @@
 //! Adds up a run's usage from its events, and passes them on to the listener and to history.
 
+use std::collections::{BTreeMap, HashMap};
 use std::sync::{Arc, Mutex};
 
 use crate::config::Config;
-use crate::event::{Event, Listener, Origin, Status, Usage};
+use crate::event::{Estimate, Event, Listener, Origin, Status, Usage};
 use crate::history::Recorder;
 use crate::storage::lock;
 use crate::tools::RunControl;
 
 pub struct UsageTracker {
     totals: Mutex<Totals>,
+    /// By outermost step.
+    unasked: Mutex<HashMap<String, Estimate>>,
+    answered_by: Mutex<BTreeMap<String, u64>>,
     config: Arc<Config>,
     control: Arc<RunControl>,
     next: Arc<dyn Listener>,
@@ -32,6 +36,8 @@ impl UsageTracker {
     ) -> Arc<Self> {
         Arc::new(Self {
             totals: Mutex::default(),
+            unasked: Mutex::default(),
+            answered_by: Mutex::default(),
             config,
             control,
             next,
@@ -41,6 +47,16 @@ impl UsageTracker {
 
     pub fn totals(&self) -> Totals {
         *lock(&self.totals)
+    }
+
+    /// What each step's unanswered questions would cost.
+    pub fn unasked(&self) -> HashMap<String, Estimate> {
+        lock(&self.unasked).clone()
+    }
+
+    /// How many steps and items with a `fallback` each model has answered.
+    pub fn answered_by(&self) -> BTreeMap<String, u64> {
+        lock(&self.answered_by).clone()
     }
 
     pub fn note_gap(&self) {
@@ -62,6 +78,17 @@ impl Listener for UsageTracker {
             *(if reused { saved } else { paid }) += cost;
         }
         drop(totals);
+        match *event {
+            Event::ModelUnanswered { model, estimate: tokens } => {
+                let cost = self.config.cost(model, tokens.input, tokens.output);
+                let request = Estimate::of_request(tokens, cost);
+                lock(&self.unasked).entry(origin.step.clone()).or_default().add(request);
+            }
+            Event::AnsweredBy { model } => {
+                *lock(&self.answered_by).entry(model.to_owned()).or_default() += 1;
+            }
+            _ => {}
+        }
         lock(&self.recorder).iter().for_each(|recorder| recorder.on_event(origin, event));
         // A superseded run shows nothing more, as the screen belongs to the newer run.
         if !self.control.is_superseded() {

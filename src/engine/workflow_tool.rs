@@ -54,20 +54,25 @@ impl WorkflowTool {
         }
         let run = self.run.upgrade().ok_or_else(|| "the run has ended".to_owned())?;
         let inputs = template::from_json(&self.inputs(&arguments)?);
-        // The caller stops this by dropping it, so the token serves only `--fail-fast` within.
+        // An interrupt stops this by dropping it, so its own token is never cancelled.
         let mut outcome =
             WorkflowRun::new(&run, &self.plan, inputs, Some(call), CancellationToken::new())
                 .run(&|_| {})
                 .await;
         let findings = mem::take(&mut outcome.findings);
-        match self.result_of(outcome, call) {
+        match self.result_of(outcome, call, run.options.mode.shard().is_some()) {
             Ok(value) => Ok(ToolOutput { findings, ..ToolOutput::from(value) }),
             Err(failure) => Err(failure.with_findings(findings)),
         }
     }
 
     /// The workflow's outputs, or one failure that names every step that failed.
-    fn result_of(&self, outcome: WorkflowResult, call: ToolContext) -> Result<Value, Failure> {
+    fn result_of(
+        &self,
+        outcome: WorkflowResult,
+        call: ToolContext,
+        is_shard: bool,
+    ) -> Result<Value, Failure> {
         let mut failures = Vec::new();
         for (step, state) in self.plan.graph.node_weights().zip(&outcome.states) {
             let (name, id, detail) =
@@ -84,6 +89,8 @@ impl WorkflowTool {
                     }
                     failures.push(failure);
                 }
+                // A shard says once that it is partial.
+                StepState::SkippedByMode(_) if is_shard => {}
                 // The calling step will show as done, so a warning names what was skipped inside
                 // it.
                 StepState::NoModel | StepState::SkippedByMode(_) | StepState::FailureIgnored(_) => {
@@ -100,6 +107,9 @@ impl WorkflowTool {
                 failed_step: first.failed_step.clone(),
                 ..Failure::new(gravest(&outcome.states), messages.join("\n"))
             });
+        }
+        if call.halt.is_some_and(CancellationToken::is_cancelled) {
+            return Err(Failure::new(FailureKind::Fatal, "the run was stopped"));
         }
         if let Some(reason) = outcome.skipped {
             // The other steps' writes are kept, as they would be in the outermost workflow.

@@ -7,14 +7,15 @@ mod usage;
 
 use std::time::Duration;
 
-use serde::Serialize;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
 
 pub use details::{CallDetails, Caller, Message, Miss, RequestDetails, Role};
 pub use log::log;
 pub use tool_spec::{Access, ToolSpec};
-pub use usage::{Tokens, Usage};
+pub use usage::{Estimate, Tokens, Usage};
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum Status {
     Ok,
@@ -39,6 +40,8 @@ pub struct Origin {
     pub step: String,
     /// The path to the step or item, such as `review[docs/a.md]/summary`.
     pub path: String,
+    /// The same without items and rounds, such as `review/summary`.
+    pub ids: String,
     /// How many workflow calls deep the step is; 0 in the outermost workflow.
     pub depth: usize,
     /// The index of the outermost step's item, since labels need not be unique.
@@ -47,16 +50,23 @@ pub struct Origin {
 
 impl Origin {
     pub fn outermost(step: &str) -> Self {
-        Self { step: step.to_owned(), path: step.to_owned(), depth: 0, item: None }
+        let id = || step.to_owned();
+        Self { step: id(), path: id(), ids: id(), depth: 0, item: None }
     }
 
     pub fn item(&self, index: usize, label: &str) -> Self {
         Self {
             step: self.step.clone(),
             path: format!("{}[{label}]", self.path),
+            ids: self.ids.clone(),
             depth: self.depth,
             item: if self.depth == 0 { Some(index) } else { self.item },
         }
+    }
+
+    /// The origin of a round of `repeat` after the first.
+    pub fn round(&self, number: u32) -> Self {
+        Self { path: format!("{} (round {number})", self.path), ..self.clone() }
     }
 
     /// The origin of a step in the workflow that this step calls.
@@ -64,6 +74,7 @@ impl Origin {
         Self {
             step: self.step.clone(),
             path: format!("{}/{step}", self.path),
+            ids: format!("{}/{step}", self.ids),
             depth: self.depth + 1,
             item: self.item,
         }
@@ -97,6 +108,20 @@ pub enum Event<'a> {
         error: &'a str,
         wait: Duration,
     },
+    /// A round of `repeat` has ended.
+    RoundFinished {
+        number: u32,
+        /// Whether `until` holds.
+        is_met: bool,
+    },
+    /// A model could not answer, so the next of the step's `fallback` is asked.
+    FallingBack {
+        error: &'a str,
+    },
+    /// The model whose answer a step with a `fallback` has taken.
+    AnsweredBy {
+        model: &'a str,
+    },
     /// A request has been looked up in the recorded answers.
     ModelAsked(&'a RequestDetails<'a>),
     /// The model's reply in a conversation, whether new or reused.
@@ -124,7 +149,11 @@ pub enum Event<'a> {
     /// Work was skipped or cut short, so another run might ask a model what this one did not.
     Unexplored,
     /// A request has no recorded answer and may not be sent.
-    ModelUnanswered,
+    ModelUnanswered {
+        model: &'a str,
+        /// What it would take, as far as that can be told.
+        estimate: Tokens,
+    },
     /// A call ended, or was refused.
     ToolCalled {
         tool: &'a str,

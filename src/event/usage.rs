@@ -27,6 +27,37 @@ pub struct Usage {
     pub saved_cost: Option<f64>,
 }
 
+/// What requests that have not been sent would cost.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize)]
+pub struct Estimate {
+    pub model_calls: u64,
+    pub input_tokens: u64,
+    pub output_tokens: u64,
+    /// `None` if a model among them has no price.
+    pub cost: Option<f64>,
+}
+
+impl Estimate {
+    pub fn of_request(tokens: Tokens, cost: Option<f64>) -> Self {
+        Self { model_calls: 1, input_tokens: tokens.input, output_tokens: tokens.output, cost }
+    }
+
+    pub fn add(&mut self, other: Self) {
+        if other.model_calls == 0 {
+            return;
+        }
+        let cost = if self.model_calls == 0 { Some(0.0) } else { self.cost };
+        self.cost = cost.zip(other.cost).map(|(own, other)| own + other);
+        self.model_calls += other.model_calls;
+        self.input_tokens += other.input_tokens;
+        self.output_tokens += other.output_tokens;
+    }
+
+    pub fn tokens(&self) -> u64 {
+        self.input_tokens + self.output_tokens
+    }
+}
+
 impl Usage {
     pub fn count(&mut self, event: &Event) {
         match event {
@@ -40,7 +71,7 @@ impl Usage {
                 self.input_tokens = self.input_tokens.saturating_add(tokens.input);
                 self.output_tokens = self.output_tokens.saturating_add(tokens.output);
             }
-            Event::ModelUnanswered => self.unanswered += 1,
+            Event::ModelUnanswered { .. } => self.unanswered += 1,
             _ => {}
         }
     }

@@ -70,7 +70,7 @@ impl PendingEvent {
                 let (status, detail) = (status.into(), owned(detail));
                 Self::Entry(EntryKind::Step { status, detail, elapsed_ms: millis(elapsed) })
             }
-            Event::ModelAnswered { .. } | Event::ModelUnanswered => {
+            Event::ModelAnswered { .. } | Event::ModelUnanswered { .. } => {
                 let mut usage = Usage::default();
                 usage.count(event);
                 Self::Spent(usage)
@@ -112,6 +112,11 @@ impl PendingEvent {
                 elapsed_ms: millis(details.elapsed),
             }),
             Event::Retrying { error, .. } => remark(&format!("tried again after: {error}")),
+            Event::RoundFinished { number, is_met } => {
+                remark(&format!("after round {number}, `until` is {is_met}"))
+            }
+            Event::FallingBack { error } => remark(&format!("fell back after: {error}")),
+            Event::AnsweredBy { model } => remark(&format!("answered by {model}")),
             Event::NotRun { why } => remark(&format!("not run: {why}")),
             Event::Warning { message } => remark(message),
             _ => return None,

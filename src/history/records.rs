@@ -113,6 +113,9 @@ pub struct Step {
     /// `None` for a model step.
     pub tool: Option<String>,
     pub needs: Vec<String>,
+    /// The keys that change how it runs, such as `repeat` and `always`.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub marks: Vec<String>,
     pub status: State,
     /// The step's error, or why it was skipped.
     pub detail: Option<String>,

@@ -47,7 +47,7 @@ pub struct Client {
     throttle: Throttle,
     /// The permanent error that stopped the requests to a model. The key `None` stands for every
     /// model of the provider.
-    stopped: Mutex<HashMap<Option<String>, &'static str>>,
+    stopped: Mutex<HashMap<Option<String>, (&'static str, Cause)>>,
 }
 
 /// Why a request got no answer.
@@ -55,6 +55,8 @@ pub struct Unanswered {
     pub message: String,
     /// Whether every retry in this run would fail in the same way.
     pub is_final: bool,
+    /// Whether the provider is down, out of quota or too small for the prompt.
+    pub is_unavailable: bool,
 }
 
 impl Clients {
@@ -144,7 +146,11 @@ impl Client {
         Exchange: Future<Output = Result<T, Error>>,
         Permit: Future<Output = Option<SemaphorePermit<'a>>>,
     {
-        self.check_key().map_err(|message| Unanswered { message, is_final: true })?;
+        self.check_key().map_err(|message| Unanswered {
+            message,
+            is_final: true,
+            is_unavailable: false,
+        })?;
         let mut retries = 0;
         loop {
             let pass = self.throttle.pass(queue(&self.throttle.permits).await);
@@ -158,6 +164,7 @@ impl Client {
             };
             let cause = error.cause();
             let message = self.explain(&error, model);
+            let is_unavailable = matches!(error, Error::Unreachable(_)) || cause.is_unavailable();
             self.stop_if_lasting(cause, model, &message)?;
             // Retry without the schema that the server refused. The prompt holds the schema too,
             // and the answer is validated locally in any case.
@@ -169,12 +176,12 @@ impl Client {
             drop(pass);
             let may_pass = matches!(cause, Cause::Passing | Cause::RateLimit);
             if !may_pass || (retries == RETRIES && !was_crowded) {
-                return Err(Unanswered { message, is_final: false });
+                return Err(Unanswered { message, is_final: false, is_unavailable });
             }
             let wait = match error.wait() {
                 Some(asked) if asked > BACKOFF.max => {
                     let message = format!("{message}; try again in {} s", asked.as_secs());
-                    return Err(Unanswered { message, is_final: false });
+                    return Err(Unanswered { message, is_final: false, is_unavailable });
                 }
                 Some(asked) => asked.mul_f64(1.0 + fastrand::f64() / 4.0),
                 None => BACKOFF.wait_with_jitter(retries),
@@ -284,20 +291,20 @@ impl Client {
             Cause::UnknownModel => (Some(model), "the provider has no such model"),
             _ => return Ok(()),
         };
-        if lock(&self.stopped).insert(scope.map(str::to_owned), fault).is_some() {
+        if lock(&self.stopped).insert(scope.map(str::to_owned), (fault, cause)).is_some() {
             return self.check_not_stopped(model);
         }
         let scope = if scope.is_some() { "model" } else { "provider" };
         let message = format!("{message}. Nothing more is sent to this {scope} in this run");
-        Err(Unanswered { message, is_final: true })
+        Err(Unanswered { message, is_final: true, is_unavailable: cause.is_unavailable() })
     }
 
     fn check_not_stopped(&self, model: &str) -> Result<(), Unanswered> {
         let stopped = lock(&self.stopped);
         let fault = stopped.get(&None).or_else(|| stopped.get(&Some(model.to_owned())));
-        let Some(fault) = fault else { return Ok(()) };
+        let Some((fault, cause)) = fault else { return Ok(()) };
         let message = format!("{}/{model}: stopped, as {fault}", self.name);
-        Err(Unanswered { message, is_final: true })
+        Err(Unanswered { message, is_final: true, is_unavailable: cause.is_unavailable() })
     }
 
     /// The error's message and how to fix it. The key is masked, because some servers echo it.

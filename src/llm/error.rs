@@ -109,6 +109,14 @@ impl Error {
 }
 
 impl Cause {
+    /// Whether the fault is the model's or its provider's, and not one of the project's set-up.
+    pub fn is_unavailable(self) -> bool {
+        matches!(
+            self,
+            Self::Passing | Self::RateLimit | Self::Quota | Self::ModelQuota | Self::Overflow
+        )
+    }
+
     fn of(status: u16, message: &str, error: &Value) -> Self {
         let said = format!("{} {}", code_of(error), message.to_lowercase());
         let says = |phrases: &[&str]| phrases.iter().any(|phrase| said.contains(phrase));

@@ -17,7 +17,7 @@ use crate::config::{OpenSpecConfig, Rules};
 use crate::finding::Finding;
 use crate::storage::lock;
 use crate::text::ContentHash;
-use crate::workspace::{Error, Kind, View, path};
+use crate::workspace::{Author, Error, Kind, View, path};
 
 /// One `openspec/` folder. It gives the same spec or schema each time that it is asked.
 pub struct Tree<'a> {
@@ -140,7 +140,12 @@ impl<'a> Tree<'a> {
     pub fn change_names(&self) -> Result<Vec<String>, Error> {
         let folders =
             self.try_traced("folders of changes", (), |tree| tree.folders_in(&tree.root.changes))?;
-        Ok(folders.iter().filter(|id| *id != "archive").cloned().collect())
+        // A model must be told the same in every clone, and a branch switch may leave such a folder.
+        let is_hidden = |id: &str| {
+            self.view.author == Author::Model
+                && self.view.is_leftover(&path::join(&self.root.changes, id))
+        };
+        Ok(folders.iter().filter(|id| *id != "archive" && !is_hidden(id)).cloned().collect())
     }
 
     /// The active changes, read on all cores.

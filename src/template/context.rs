@@ -1,13 +1,14 @@
 //! The context that templates are rendered in.
 
 use std::mem;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
 
 use minijinja::value::{Object, merge_maps};
 use minijinja::{Environment, Error, State, Value};
 
-use super::Templates;
 use super::value::invalid;
+use super::{Binding, KnownValues, RenderError, Templates, Uses};
 use crate::finding::{Finding, rules};
 use crate::storage::lock;
 use crate::workspace::View;
@@ -20,12 +21,20 @@ pub struct Context<'a> {
     templates: &'a Templates,
     root: Value,
     host: Arc<Host>,
-    findings: Mutex<Vec<Finding>>,
+    findings: Arc<Mutex<Vec<Finding>>>,
+    /// The workflow's `let`, and then the step's.
+    bindings: [&'a [Binding]; 2],
+    /// The values that all contexts of the workflow's run share.
+    constants: Arc<KnownValues>,
+    /// The values that depend on the item or the round.
+    own_values: KnownValues,
 }
 
 /// What filters need beyond their arguments.
 pub(super) struct Host {
-    pub view: Arc<View>,
+    view: Arc<View>,
+    /// How often a filter has asked for the view.
+    reads: AtomicUsize,
     /// One message for each text that `fit` cut.
     pub cuts: Mutex<Vec<String>>,
 }
@@ -43,6 +52,11 @@ impl Host {
         let host = state.lookup(HOST).and_then(|host| host.downcast_object());
         host.ok_or_else(|| invalid("files cannot be reached from here"))
     }
+
+    pub fn view(&self) -> &View {
+        self.reads.fetch_add(1, Relaxed);
+        &self.view
+    }
 }
 
 impl<'a> Context<'a> {
@@ -51,10 +65,23 @@ impl<'a> Context<'a> {
         view: Arc<View>,
         names: impl IntoIterator<Item = (&'n str, Value)>,
     ) -> Self {
-        let host = Arc::new(Host { view, cuts: Mutex::default() });
+        let host = Arc::new(Host { view, reads: AtomicUsize::new(0), cuts: Mutex::default() });
         let hidden = (HOST, Value::from_dyn_object(host.clone()));
         let root = Value::from_pairs(names.into_iter().chain([hidden]));
-        Self { templates, root, host, findings: Mutex::default() }
+        Self {
+            templates,
+            root,
+            host,
+            findings: Arc::default(),
+            bindings: [&[], &[]],
+            constants: Arc::default(),
+            own_values: KnownValues::default(),
+        }
+    }
+
+    /// Adds the `let` of a workflow, and that of one of its steps.
+    pub fn with_bindings(self, bindings: [&'a [Binding]; 2], constants: Arc<KnownValues>) -> Self {
+        Self { bindings, constants, ..self }
     }
 
     /// The same context with one more name.
@@ -64,7 +91,10 @@ impl<'a> Context<'a> {
             templates: self.templates,
             root,
             host: self.host.clone(),
-            findings: Mutex::default(),
+            findings: self.findings.clone(),
+            bindings: self.bindings,
+            constants: self.constants.clone(),
+            own_values: KnownValues::default(),
         }
     }
 
@@ -81,8 +111,33 @@ impl<'a> Context<'a> {
         self.templates.files.get(name).map(|source| source.path.as_str())
     }
 
-    pub(super) fn root(&self) -> Value {
-        self.root.clone()
+    /// The names for a template, with the value of each `let` that it uses.
+    pub(super) fn names_for(&self, uses: &Uses) -> Result<Value, RenderError> {
+        let mut names = self.root.clone();
+        let mut values = Vec::new();
+        let mut from_files: Vec<&str> = Vec::new();
+        let bindings = self.bindings.into_iter().flatten();
+        for binding in bindings.filter(|binding| uses.bindings.contains(&binding.name)) {
+            let known = if binding.is_constant() { &self.constants } else { &self.own_values };
+            let value = match known.get(binding) {
+                Some(value) => value,
+                None => {
+                    let reads_before = self.host.reads.load(Relaxed);
+                    let value = binding.data.value_among(&names, self)?;
+                    if self.host.reads.load(Relaxed) != reads_before
+                        || from_files.iter().any(|name| binding.uses.bindings.contains(*name))
+                    {
+                        from_files.push(&binding.name);
+                    } else {
+                        known.keep(binding, value.clone());
+                    }
+                    value
+                }
+            };
+            values.push((binding.name.as_str(), value));
+            names = merge_maps([self.root.clone(), Value::from_pairs(values.clone())]);
+        }
+        Ok(names)
     }
 
     /// Turns each truncation by `fit` into a warning at `place`, a path and a line.

@@ -2,7 +2,7 @@
 
 use serde_json::Value as Json;
 
-use super::{Context, RenderError, Template, Uses};
+use super::{Context, RenderError, Role, Shape, Template, Uses, Value, from_json};
 use crate::text::schema::Schema;
 use crate::text::yaml::plain_value;
 
@@ -29,6 +29,42 @@ impl Data {
                 .iter()
                 .map(|(key, one)| Ok((key, one.render(context, schema.property(key))?)))
                 .collect(),
+        }
+    }
+
+    /// As [`Self::render`], for a `let`: large values are not copied into JSON and back.
+    pub(super) fn value_among(
+        &self,
+        names: &Value,
+        context: &Context,
+    ) -> Result<Value, RenderError> {
+        match self {
+            Self::Plain(text) => Ok(from_json(&plain_value(text, Schema::ANY))),
+            Self::Template(template) => template.value_among(names.clone(), context),
+            Self::List(items) => {
+                let items = items.iter().map(|one| one.value_among(names, context));
+                Ok(items.collect::<Result<Vec<_>, _>>()?.into())
+            }
+            Self::Map(entries) => {
+                let mut pairs = Vec::new();
+                for (key, one) in entries {
+                    pairs.push((key.as_str(), one.value_among(names, context)?));
+                }
+                Ok(Value::from_pairs(pairs))
+            }
+        }
+    }
+
+    /// What is known of its value before the run.
+    pub fn shape(&self) -> Shape {
+        match self {
+            Self::Plain(text) if plain_value(text, Schema::ANY).is_string() => Shape::Text,
+            Self::Plain(_) => Shape::Any,
+            Self::Template(template) => template.shape.clone(),
+            Self::List(_) => Shape::list(Shape::Any),
+            Self::Map(entries) => {
+                Shape::record(Role::Data, entries.iter().map(|(key, one)| (key, one.shape())))
+            }
         }
     }
 

@@ -17,14 +17,14 @@ use crate::text::format::{is_unprintable, shorten, slug};
 use crate::text::inert::{inert_link_text, inert_markdown};
 use crate::text::schema::Schema;
 use crate::text::{color, format::suggest};
-use crate::text::{diff, pattern, tokens, yaml};
+use crate::text::{diff, glob, pattern, tokens, yaml};
 use crate::workspace::{self, path};
 
 #[rustfmt::skip]
-pub const FILTERS: [&str; 69] = [
+pub const FILTERS: [&str; 70] = [
     "read", "diff", "flatten", "product", "from_json", "from_yaml", "to_yaml", "regex_match",
     "regex_find_all", "regex_replace", "regex_split", "relative_to", "slug", "md_cell", "chunks",
-    "pack", "fit", "md_text", "positions", "color",
+    "pack", "fit", "md_text", "positions", "color", "as_glob",
     // MiniJinja's built-in filters, which it has no API to list.
     "abs", "attr", "batch", "bool", "capitalize", "chain", "count", "d", "default", "dictsort", "e",
     "escape", "first", "float", "format", "groupby", "indent", "int", "items", "join", "last",
@@ -59,6 +59,7 @@ pub fn install(environment: &mut Environment) {
     environment.add_filter("regex_replace", regex_replace);
     environment.add_filter("regex_split", regex_split);
     environment.add_filter("relative_to", relative_to);
+    environment.add_filter("as_glob", as_glob);
     environment.add_function("fail", |message: &str| Err::<Value, _>(invalid(message)));
     environment.add_filter("slug", to_slug);
     environment.add_filter("md_cell", md_cell);
@@ -77,7 +78,7 @@ fn read(state: &State, path: &Value) -> Result<String, Error> {
             path.kind()
         )));
     };
-    Host::of(state)?.view.read_text(path).map_err(file_error)
+    Host::of(state)?.view().read_text(path).map_err(file_error)
 }
 
 fn file_error(error: workspace::Error) -> Error {
@@ -282,6 +283,12 @@ fn relative_to(path: &str, from: &str) -> Result<String, Error> {
     Ok(path::relative(&from, &path))
 }
 
+/// The glob that matches just this path.
+fn as_glob(path: &str) -> Result<String, Error> {
+    size::check_text_length(3 * path.len())?;
+    Ok(glob::literal(path))
+}
+
 /// Escapes text so that it cannot break out of a Markdown table cell.
 fn md_cell(value: &Value) -> Result<String, Error> {
     let text = text(value)?;
@@ -312,25 +319,17 @@ fn chunks(state: &State, text: &str, limit: usize) -> Result<Vec<Value>, Error> 
     Ok(tokens::chunks(text, positive(limit)?).into_iter().map(Value::from).collect())
 }
 
-/// Groups items, in order, so that each group is within the limit or is one item alone.
 fn pack(list: &Value, limit: usize) -> Result<Vec<Value>, Error> {
-    let (mut groups, mut used): (Vec<Vec<Value>>, usize) = (Vec::new(), 0);
+    let mut sized = Vec::new();
     for item in items_of(list).map_err(invalid)? {
         let size = tokens::estimate(&text(&item)?);
-        used += size;
-        match groups.last_mut() {
-            Some(group) if used <= limit => group.push(item),
-            _ => {
-                groups.push(vec![item]);
-                used = size;
-            }
-        }
+        sized.push((item, size));
     }
-    Ok(groups.into_iter().map(Value::from).collect())
+    Ok(tokens::pack(sized, limit).into_iter().map(Value::from).collect())
 }
 
 fn is_file(state: &State, path: &str) -> Result<bool, Error> {
-    Host::of(state)?.view.is_file(path).map_err(file_error)
+    Host::of(state)?.view().is_file(path).map_err(file_error)
 }
 
 fn fit(state: &State, text: &str, limit: usize) -> Result<String, Error> {

@@ -16,7 +16,7 @@ use crate::text::yaml::{Kind, Node, is_template};
 use crate::workspace::{ProjectFs, bundled_source, path};
 
 /// The work allowed for one rendering. A unit of fuel is one instruction, or 64 bytes made or read.
-const FUEL: u64 = 10_000_000;
+pub(super) const FUEL: u64 = 10_000_000;
 
 /// The MiniJinja environment, and the template files that have been loaded into it.
 pub struct Templates {

@@ -1,10 +1,12 @@
 //! MiniJinja, set up so that nothing is silently empty, escaped or read twice.
 
 mod analysis;
+mod binding;
 mod context;
 mod data;
 mod error;
 mod filters;
+mod generating;
 mod library;
 mod rewrite;
 mod shape;
@@ -21,14 +23,15 @@ use minijinja::ErrorKind;
 use crate::text::Source;
 use crate::text::yaml::Node;
 
+pub use binding::{Binding, KnownValues};
 pub use context::Context;
 pub use data::Data;
 pub use error::RenderError;
+pub use generating::fill_workflow;
 pub use library::Templates;
 pub use minijinja::Value;
 pub use shape::{Role, Scope, Shape};
-use value::to_json;
-pub use value::{from_json, items_of};
+pub use value::{from_json, items_of, to_json};
 
 /// One string of a workflow, checked and ready to render.
 #[derive(Debug)]
@@ -55,7 +58,11 @@ pub struct Uses {
     pub steps: BTreeSet<String>,
     /// `item`, under whatever name, or `index`.
     pub item: bool,
+    /// The last round's output, under `repeat`.
+    pub previous: bool,
     pub model: bool,
+    /// The names from `let`, with those that they use in turn.
+    pub bindings: BTreeSet<String>,
     /// The names of the template files.
     pub templates: BTreeSet<String>,
     /// The names under `env`.
@@ -68,7 +75,9 @@ impl Uses {
     pub fn add(&mut self, other: &Self) {
         self.steps.extend(other.steps.iter().cloned());
         self.item |= other.item;
+        self.previous |= other.previous;
         self.model |= other.model;
+        self.bindings.extend(other.bindings.iter().cloned());
         self.whole_env += other.whole_env;
         self.templates.extend(other.templates.iter().cloned());
         self.variables.extend(other.variables.iter().cloned());
@@ -90,13 +99,18 @@ impl Template {
     }
 
     pub fn value(&self, context: &Context) -> Result<Value, RenderError> {
+        self.value_among(context.names_for(&self.uses)?, context)
+    }
+
+    /// `names` holds all that the template uses, its `let` values included.
+    fn value_among(&self, names: Value, context: &Context) -> Result<Value, RenderError> {
         let environment = context.environment();
         let rendered = match &self.form {
             Form::Literal(text) => return Ok(text.as_str().into()),
             Form::Expression(code) => {
-                environment.compile_expression(code).and_then(|code| code.eval(context.root()))
+                environment.compile_expression(code).and_then(|code| code.eval(names))
             }
-            Form::Text(text) => environment.render_str(text, context.root()).and_then(|text| {
+            Form::Text(text) => environment.render_str(text, names).and_then(|text| {
                 size::check_text_length(text.len())?;
                 Ok(Value::from(text))
             }),
@@ -127,7 +141,7 @@ impl Template {
     pub fn truth(&self, context: &Context) -> Result<bool, RenderError> {
         let value = self.value(context)?;
         if value.as_str().is_some() {
-            return Err(self.about_value("`if` gives text; compare it, as in `x == 'yes'`"));
+            return Err(self.about_value("this gives text; compare it, as in `x == 'yes'`"));
         }
         Ok(value.is_true())
     }

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use indexmap::IndexMap;
 use serde_json::{Value, json};
 
+use super::Uses;
 use crate::text::schema::Schema;
 
 /// Schemas are followed no deeper than this, as they may be recursive.
@@ -47,6 +48,18 @@ pub struct Scope {
     pub names: Vec<(String, Shape)>,
     /// The names whose values differ from item to item.
     pub per_item: Vec<String>,
+    /// The names that come from `let`, each with what its value uses.
+    pub bindings: Vec<(String, Uses)>,
+    /// Whether `previous` is that of `repeat`. Elsewhere an item may have that name.
+    pub has_previous: bool,
+    /// Names that a template might expect here, each with the reason that it is absent.
+    pub absent: Vec<(String, String)>,
+}
+
+impl Scope {
+    pub fn has(&self, name: &str) -> bool {
+        self.names.iter().any(|(known, _)| known == name)
+    }
 }
 
 impl Shape {

@@ -17,7 +17,7 @@ fn render(text: &str, x: Json) -> Result<Json, String> {
     let mut templates = Templates::new(disk.clone(), "templates");
     let source = Arc::new(Source::new("w.yaml", text));
     let node = Node { span: 0..text.len(), kind: Kind::Quoted(text.into()) };
-    let scope = Scope { names: vec![("x".into(), Shape::Any)], per_item: Vec::new() };
+    let scope = Scope { names: vec![("x".into(), Shape::Any)], ..Scope::default() };
     let mut findings = Vec::new();
     let template = templates.text(&source, &node, &scope, &mut findings);
     if let Some(finding) = findings.pop() {

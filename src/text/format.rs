@@ -57,6 +57,14 @@ pub fn quoted_list<S: AsRef<str>>(names: &[S]) -> String {
     list
 }
 
+/// A number with commas between groups of three digits.
+pub fn grouped(number: u64) -> String {
+    match number {
+        0..1000 => number.to_string(),
+        _ => format!("{},{:03}", grouped(number / 1000), number % 1000),
+    }
+}
+
 /// A number with its noun, singular or plural: `1 step`, `2 steps`.
 pub fn count<N: Display>(number: N, noun: &str) -> String {
     let number = number.to_string();

@@ -41,6 +41,22 @@ pub fn chunks(mut text: &str, tokens: usize) -> Vec<&str> {
     pieces
 }
 
+/// Groups items, each with its size, in order. Each group is within the limit or is one item alone.
+pub fn pack<T>(items: impl IntoIterator<Item = (T, usize)>, limit: usize) -> Vec<Vec<T>> {
+    let (mut groups, mut used): (Vec<Vec<T>>, usize) = (Vec::new(), 0);
+    for (item, size) in items {
+        used += size;
+        match groups.last_mut() {
+            Some(group) if used <= limit => group.push(item),
+            _ => {
+                groups.push(vec![item]);
+                used = size;
+            }
+        }
+    }
+    groups
+}
+
 #[cfg(test)]
 mod tests {
     use proptest::prelude::*;

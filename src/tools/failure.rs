@@ -16,6 +16,8 @@ pub struct Failure {
     pub failed_step: Option<String>,
     /// What the call had found before it failed, at the project's rule levels.
     pub findings: Vec<Finding>,
+    /// Set if the step's model gave no answer, and another may be asked in its place.
+    pub allows_fallback: bool,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -42,6 +44,7 @@ impl Failure {
             denial: None,
             failed_step: None,
             findings: Vec::new(),
+            allows_fallback: false,
         }
     }
 

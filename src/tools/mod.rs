@@ -2,6 +2,7 @@
 
 mod budget;
 pub mod builtin;
+mod confirmation;
 mod denial;
 mod effects;
 mod failure;
@@ -23,6 +24,7 @@ use serde_json::Value;
 use crate::config::Permissions;
 use crate::event::{Access, ToolSpec};
 
+pub use confirmation::{Approver, Confirmation};
 pub use denial::Denial;
 pub use effects::{CallSource, Effects, IdempotencyKey, OnceScope};
 pub use failure::{Failure, FailureKind};

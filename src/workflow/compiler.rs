@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::definition::StepFile;
 use super::document::{Document, check_name};
-use super::{Plan, action, graph, step};
+use super::{Plan, action, bindings, graph, step};
 use crate::config::Config;
 use crate::event::ToolSpec;
 use crate::finding::{self, Finding};
@@ -26,6 +26,23 @@ pub struct Program {
     pub specs: BTreeMap<String, Arc<ToolSpec>>,
     /// The MCP servers that the workflows use.
     pub servers: BTreeSet<String>,
+}
+
+impl Program {
+    /// Whether the workflow, or one that its steps call, has a step with `always`.
+    pub fn has_always_steps(&self, name: &str) -> bool {
+        let (mut waiting, mut seen) = (vec![name], BTreeSet::from([name]));
+        while let Some(name) = waiting.pop() {
+            for step in self.plans.get(name).into_iter().flat_map(|plan| plan.graph.node_weights())
+            {
+                if step.always {
+                    return true;
+                }
+                waiting.extend(step.callee().filter(|callee| seen.insert(callee)));
+            }
+        }
+        false
+    }
 }
 
 /// Makes the bundled workflows that have no file.
@@ -200,10 +217,11 @@ impl<'a> Compiler<'a> {
             ("model", Shape::Text),
             ("env", Shape::record(Role::Env, variables)),
         ];
-        let scope = Scope {
+        let mut scope = Scope {
             names: names.map(|(name, shape)| (name.into(), shape)).into(),
-            per_item: Vec::new(),
+            ..Scope::default()
         };
+        let bindings = bindings::compile(&mut unit, &document.root, &mut scope);
         let steps = entries.iter().zip(heads).map(|(entry, head)| {
             let mut problems = Vec::new();
             check_name(entry, "a step's id", &mut problems);
@@ -233,6 +251,7 @@ impl<'a> Compiler<'a> {
             source: document.source.clone(),
             description: document.file.description.clone(),
             inputs: document.inputs.clone(),
+            bindings,
             graph,
             outputs,
             summary,

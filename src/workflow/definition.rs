@@ -9,6 +9,7 @@ use serde::Deserialize;
 use serde_json::{Map, Value};
 
 use crate::agent::ToolMode;
+use crate::finding::Level;
 use crate::llm::Effort;
 use crate::text::schema::OneOrMany;
 
@@ -25,6 +26,9 @@ pub struct WorkflowFile {
     /// A JSON Schema for each input. One with no `default` is required.
     #[serde(default)]
     pub inputs: IndexMap<String, Map<String, Value>>,
+    /// Named values for the steps and outputs. Each may use the ones before it.
+    #[expect(dead_code, reason = "compiled from the tree, which has its position")]
+    pub r#let: Option<IndexMap<String, Value>>,
     /// The steps by id. An id is letters, digits and `_`.
     pub steps: IndexMap<String, StepFile>,
     /// The workflow's result: a template or other value for each name.
@@ -67,8 +71,11 @@ pub struct StepFile {
     /// An expression; the step is skipped unless it is true.
     #[schemars(extend("type" = ["string", "boolean"]))]
     pub r#if: Option<Value>,
-    /// A list, or an expression that gives one. The step runs once per item.
-    #[schemars(extend("type" = ["string", "array"]))]
+    /// Named values for this step. Each may use the ones before it, and the item.
+    #[expect(dead_code, reason = "compiled from the tree, which has its position")]
+    pub r#let: Option<IndexMap<String, Value>>,
+    /// A list, or an expression that gives one. The step runs once per item. A mapping of names to lists is nested loops.
+    #[schemars(extend("type" = ["string", "array", "object"]))]
     pub for_each: Option<Value>,
     /// Another name for `item`.
     pub r#as: Option<String>,
@@ -77,6 +84,10 @@ pub struct StepFile {
     pub concurrency: Option<usize>,
     /// Run items in order, each seeing the last one's writes, and stop at the first failure.
     pub sequential: Option<bool>,
+    /// Run the step again until its output is good enough.
+    pub repeat: Option<RepeatFile>,
+    /// Run when the steps that it needs have ended, even if they failed, and under `--fail-fast`.
+    pub always: Option<bool>,
     /// How many more attempts follow a failure, with growing waits between them.
     #[schemars(range(max = 100))]
     pub retry: Option<u32>,
@@ -93,6 +104,18 @@ pub struct StepFile {
     pub generates: Option<OneOrMany>,
     /// `false` keeps this step's findings as data only.
     pub report: Option<bool>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct RepeatFile {
+    /// An expression about `output`, which ends the rounds when it is true. `previous` is the round before.
+    #[expect(dead_code, reason = "compiled from the tree, which has its position")]
+    #[schemars(extend("type" = ["string", "boolean"]))]
+    until: Value,
+    /// The most rounds. The step fails if `until` is false after the last.
+    #[schemars(range(min = 1, max = 1000))]
+    pub max: u32,
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Deserialize, JsonSchema)]
@@ -116,6 +139,8 @@ pub struct ModelFile {
     pub system: Option<String>,
     /// PROVIDER/MODEL, in the place of the project's model.
     pub model: Option<String>,
+    /// Models to try in order when a provider is down, out of quota or too small for the prompt.
+    pub fallback: Option<OneOrMany>,
     /// An agent of specloom.yaml to act as.
     pub agent: Option<String>,
     /// The tools that the model may call, with `*` as a wildcard. The default is none, or all of an agent's.
@@ -123,6 +148,8 @@ pub struct ModelFile {
     /// `findings`, a JSON Schema, or the path of a file that holds one. Without it the output is text.
     #[schemars(extend("type" = ["string", "object"]))]
     pub output: Option<Value>,
+    /// For `output: findings`: the rules that the model chooses among, each with its level.
+    pub rules: Option<IndexMap<String, Level>>,
     /// A tool to run on the answer, which is `output`, and on the step's writes. Its errors go back to the model.
     pub check: Option<CheckFile>,
     /// `react` has the model write its tool calls as text, for one that has none of its own.

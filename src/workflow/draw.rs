@@ -100,12 +100,6 @@ fn action(step: &Step) -> String {
         Action::Tool { name, .. } => name,
         Action::Model(_) => "llm",
     };
-    let marks = [
-        ("for_each", step.each.is_some()),
-        ("if", step.condition.is_some()),
-        ("approve", step.approval.is_some()),
-    ];
-    let marks: Vec<&str> =
-        marks.into_iter().filter_map(|(mark, has)| has.then_some(mark)).collect();
+    let marks = step.marks();
     if marks.is_empty() { name.to_owned() } else { format!("{name} ({})", marks.join(", ")) }
 }

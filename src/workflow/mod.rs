@@ -2,10 +2,12 @@
 //! here, in one pass.
 
 mod action;
+mod bindings;
 mod compiler;
 mod definition;
 mod document;
 pub mod draw;
+mod each;
 mod graph;
 mod inputs;
 mod model;
@@ -15,6 +17,7 @@ mod user_schema;
 
 pub use compiler::{Compiler, Generator, Program, bundled_names, names};
 pub use definition::OnError;
+pub use each::Each;
 pub use inputs::Inputs;
-pub use plan::{Action, Approval, Check, Each, Edge, ItemList, ModelStep, Plan, Step};
+pub use plan::{Action, Approval, Check, Edge, ModelStep, Plan, Repeat, Step};
 pub use step::DEFAULT_TIMEOUT;

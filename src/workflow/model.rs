@@ -4,11 +4,11 @@ use super::action::{arguments, called_tool, find_tool, known_tools, use_server};
 use super::compiler::Unit;
 use super::definition::ModelFile;
 use super::{Check, ModelStep, user_schema};
-use crate::agent::{ModelRules, Output};
+use crate::agent::{ModelRules, Output, RuleLevels};
 use crate::config::FILE_NAME;
 use crate::finding::Finding;
 use crate::llm::Settings;
-use crate::template::{Scope, Shape};
+use crate::template::{Scope, Shape, Template};
 use crate::text::format::suggest;
 use crate::text::glob::name_matches;
 use crate::text::schema::{Schema, Validator};
@@ -22,16 +22,53 @@ const DEFAULT_MAX_TOOL_CALLS: u32 = 20;
 
 /// The output format that the step asks the model for, or `None` after an error.
 pub fn output(unit: &mut Unit, llm: &Node, file: Option<&ModelFile>) -> Option<Output> {
+    let levels = rule_levels(unit, llm, file);
     let Some(node) = llm.get("output") else { return file.map(|_| Output::Text) };
     file?.output.as_ref()?;
     let mut problems = Vec::new();
     let output = match node.text() {
         None => user_schema::compile(node, &mut problems).map(Output::Json),
-        Some("findings") => Output::findings().ok(),
+        Some("findings") => Output::findings(levels).ok(),
         Some(path) => schema_file(unit, path, &node.span).map(Output::Json),
     };
     unit.report_all(problems);
     output
+}
+
+/// The step's `rules`, which are empty if it has none.
+fn rule_levels(unit: &mut Unit, llm: &Node, file: Option<&ModelFile>) -> RuleLevels {
+    let (Some(entry), Some(levels)) =
+        (llm.entry("rules"), file.and_then(|file| file.rules.as_ref()))
+    else {
+        return RuleLevels::new();
+    };
+    if llm.get("output").and_then(Node::text) != Some("findings") {
+        let problem = Problem::new("step-kind", entry.key_span.clone(), "`rules` are for findings");
+        unit.report(problem.hint("add `output: findings`, or remove `rules`"));
+    } else if entry.value.entries().is_empty() {
+        let message = "with no rule, the model could report nothing";
+        let problem = Problem::new("wrong-value", entry.key_span.clone(), message);
+        unit.report(problem.hint("give each rule a level, as in `review/vague: warning`"));
+    }
+    for rule in entry.value.entries() {
+        if rule.key.is_empty() || rule.key.contains(char::is_whitespace) {
+            let message = "a rule's name is one word, with no spaces";
+            let problem = Problem::new("name", rule.key_span.clone(), message);
+            unit.report(problem.hint("write it as `review/vague`, and explain it in the prompt"));
+        }
+    }
+    levels.clone()
+}
+
+/// Compiles a model's name, and checks it if it is written out.
+fn model_name(unit: &mut Unit, node: &Node, scope: &Scope) -> Template {
+    let model = unit.text(node, scope);
+    if let Some(Err((message, hint))) =
+        model.literal().map(|name| unit.compiler.config.model_name(name))
+    {
+        unit.report(Problem::new("model", node.span.clone(), message).hint(hint));
+    }
+    model
 }
 
 fn schema_file(unit: &mut Unit, written: &str, span: &Span) -> Option<Validator> {
@@ -68,12 +105,10 @@ pub fn compile(
     let absent = Node { span: llm.span.clone(), kind: Kind::Invalid };
     let prompt = unit.text(llm.get("prompt").unwrap_or(&absent), scope);
     let system = file.system.as_ref().and(llm.get("system")).map(|node| unit.text(node, scope));
-    let model = file.model.as_ref().and(llm.get("model")).map(|node| unit.text(node, scope));
-    if let Some(written) = model.as_ref().and_then(|model| model.literal())
-        && let Err((message, hint)) = unit.compiler.config.model_name(written)
-    {
-        unit.report(Problem::new("model", llm.span_at(&["model"]), message).hint(hint));
-    }
+    let model = file.model.as_ref().and(llm.get("model")).map(|node| model_name(unit, node, scope));
+    let fallback = file.fallback.as_ref().and(llm.get("fallback"));
+    let fallback = fallback.into_iter().flat_map(Node::one_or_many);
+    let fallback = fallback.map(|node| model_name(unit, node, scope)).collect();
     for node in file.tools.as_ref().and(llm.get("tools")).into_iter().flat_map(Node::one_or_many) {
         if node.is_null() {
             continue;
@@ -110,7 +145,7 @@ pub fn compile(
             effort: file.effort,
         },
     };
-    ModelStep { prompt, system, model, agent: file.agent.clone(), check, rules }
+    ModelStep { prompt, system, model, fallback, agent: file.agent.clone(), check, rules }
 }
 
 fn check_agent(unit: &mut Unit, agent: &str, gets_all_tools: bool, span: &Span) {

@@ -7,10 +7,10 @@ use petgraph::Direction;
 use petgraph::graph::{DiGraph, NodeIndex};
 use petgraph::visit::EdgeRef;
 
-use super::{Inputs, OnError};
+use super::{Each, Inputs, OnError};
 use crate::agent::ModelRules;
 use crate::event::ToolSpec;
-use crate::template::{Data, Template, Uses};
+use crate::template::{Binding, Data, Template, Uses};
 use crate::text::Source;
 use crate::tools::{Tool, builtin};
 
@@ -21,6 +21,8 @@ pub struct Plan {
     pub source: Arc<Source>,
     pub description: Option<String>,
     pub inputs: Arc<Inputs>,
+    /// Its `let`.
+    pub bindings: Vec<Binding>,
     /// Nodes are in the file's order, and an edge leads from a step to one that waits for it.
     pub graph: DiGraph<Step, Edge>,
     pub outputs: Vec<(String, Data)>,
@@ -46,7 +48,11 @@ pub struct Step {
     pub description: Option<String>,
     pub action: Action,
     pub condition: Option<Template>,
+    /// Its `let`.
+    pub bindings: Vec<Binding>,
     pub each: Option<Each>,
+    pub repeat: Option<Repeat>,
+    pub always: bool,
     pub retry: u32,
     pub timeout: Option<Duration>,
     pub on_error: OnError,
@@ -65,6 +71,7 @@ pub struct ModelStep {
     pub prompt: Template,
     pub system: Option<Template>,
     pub model: Option<Template>,
+    pub fallback: Vec<Template>,
     pub agent: Option<String>,
     pub check: Option<Check>,
     pub rules: ModelRules,
@@ -76,18 +83,9 @@ pub struct Check {
     pub arguments: Data,
 }
 
-/// A step's `for_each` loop.
-pub struct Each {
-    pub list: ItemList,
-    /// The variable name of the item in templates.
-    pub name: String,
-    pub concurrency: Option<usize>,
-    pub sequential: bool,
-}
-
-pub enum ItemList {
-    Written(Data),
-    Computed(Template),
+pub struct Repeat {
+    pub until: Template,
+    pub max: u32,
 }
 
 pub struct Approval {
@@ -159,18 +157,40 @@ impl Step {
                 if let Some(check) = &llm.check {
                     uses.add(&check.arguments.uses());
                 }
-                templates.extend([&llm.prompt].into_iter().chain(&llm.system).chain(&llm.model))
+                templates.extend([&llm.prompt].into_iter().chain(&llm.system).chain(&llm.model));
+                templates.extend(&llm.fallback);
             }
         }
-        match self.each.as_ref().map(|each| &each.list) {
-            Some(ItemList::Written(list)) => uses.add(&list.uses()),
-            Some(ItemList::Computed(list)) => templates.push(list),
-            None => {}
+        if let Some(each) = &self.each {
+            uses.add(&each.uses());
         }
+        for binding in &self.bindings {
+            uses.add(&binding.uses);
+        }
+        templates.extend(self.repeat.as_ref().map(|repeat| &repeat.until));
         for template in templates {
             uses.add(&template.uses);
         }
         uses
+    }
+
+    /// The keys that change how the step runs, as graphs and history show them.
+    pub fn marks(&self) -> Vec<&'static str> {
+        let llm = match &self.action {
+            Action::Model(llm) => Some(llm),
+            Action::Tool { .. } => None,
+        };
+        let marks = [
+            ("for_each", self.each.is_some()),
+            ("if", self.condition.is_some()),
+            ("approve", self.approval.is_some()),
+            ("let", !self.bindings.is_empty()),
+            ("repeat", self.repeat.is_some()),
+            ("always", self.always),
+            ("rules", llm.is_some_and(|llm| llm.rules.output.levels().is_some())),
+            ("fallback", llm.is_some_and(|llm| !llm.fallback.is_empty())),
+        ];
+        marks.into_iter().filter_map(|(mark, has)| has.then_some(mark)).collect()
     }
 
     /// Whether the step may call a model, directly or through a called workflow.

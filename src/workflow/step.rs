@@ -1,19 +1,16 @@
-//! Compiles the keys that every step can have, such as `if`, `for_each` and `timeout`.
+//! Compiles the keys that every step can have, such as `if`, `repeat` and `timeout`.
 
 use std::time::Duration;
 
 use super::action::{self, Head};
 use super::compiler::Unit;
 use super::definition::StepFile;
-use super::document::is_name;
-use super::{Approval, Each, ItemList, Step};
+use super::{Approval, Repeat, Step, bindings, each};
 use crate::event::Status;
 use crate::template::{Data, Role, Scope, Shape, Template};
 use crate::text::Problem;
-use crate::text::format::nearest;
 use crate::text::glob::Globs;
-use crate::text::schema::kind_of;
-use crate::text::yaml::{Entry, Kind, Node, is_template};
+use crate::text::yaml::{Entry, Node, is_template};
 
 pub const DEFAULT_TIMEOUT: Duration = Duration::from_secs(10 * 60);
 
@@ -34,7 +31,7 @@ pub fn shape(step: &Entry, head: &Head) -> Shape {
     }
     let result = Shape::record(
         Role::Data,
-        result_fields(output.clone(), Shape::Text).chain([("item", Shape::Any)]),
+        result_fields(output.clone(), Shape::Text).chain([("item", each::item_shape(&step.value))]),
     );
     let results = ("results", Shape::list(result));
     Shape::record(
@@ -53,15 +50,34 @@ pub fn compile(
 ) -> Step {
     let node = &step.value;
     let mut scope = outer.clone();
-    let each = each(unit, node, file, &mut scope);
+    let output = head.shape(node);
+    if node.get("repeat").is_some() {
+        if scope.has("previous") {
+            let message =
+                "`repeat` needs the name `previous`, which the workflow's `let` has taken";
+            let problem = Problem::new("name", node.span_at(&["repeat"]), message);
+            unit.report(problem.hint("give that value another name"));
+        }
+        scope.names.push(("previous".into(), output.clone()));
+        scope.has_previous = true;
+    }
+    let each = each::compile(unit, node, file, &mut scope);
+    let bindings = bindings::compile(unit, node, &mut scope);
     let action = action::compile(unit, step, file, head, &scope);
     let mut step = Step {
         id: step.key.clone(),
         line,
         description: file.description.clone(),
         action,
-        condition: file.r#if.as_ref().and(node.get("if")).map(|node| condition(unit, node, &scope)),
+        condition: file
+            .r#if
+            .as_ref()
+            .and(node.get("if"))
+            .map(|node| condition(unit, "if", node, &scope)),
+        bindings,
         each,
+        repeat: repeat(unit, node, file, output, &scope),
+        always: file.always.unwrap_or(false),
         retry: file.retry.unwrap_or(0),
         timeout: file.timeout.as_ref().and_then(|written| timeout(unit, node, written)),
         on_error: file.on_error.unwrap_or_default(),
@@ -82,72 +98,32 @@ pub fn compile(
     step
 }
 
-/// Compiles `for_each`. The item is added to `scope` even if the list is wrong, so that uses of the
-/// item raise no more errors.
-fn each(unit: &mut Unit, node: &Node, file: &StepFile, scope: &mut Scope) -> Option<Each> {
-    let has_for_each = node.entries().iter().any(|one| nearest(&one.key, ["for_each"]).is_some());
-    // A misspelt `for_each` counts too, as it is already reported.
-    if !has_for_each {
-        for entry in ["as", "concurrency", "sequential"].iter().filter_map(|key| node.entry(key)) {
-            let message = format!("`{}` has no meaning without `for_each`", entry.key);
-            unit.report(Problem::new("step-kind", entry.key_span.clone(), message));
-        }
-        return None;
+fn repeat(
+    unit: &mut Unit,
+    step: &Node,
+    file: &StepFile,
+    output: Shape,
+    scope: &Scope,
+) -> Option<Repeat> {
+    let node = step.get("repeat")?;
+    for entry in ["once", "generates"].iter().filter_map(|key| step.entry(key)) {
+        let message =
+            format!("`{}` would keep the first round's result for every round", entry.key);
+        let hint = "move the `repeat` step into a workflow of its own, and call that from here";
+        unit.report(Problem::new("step-kind", entry.key_span.clone(), message).hint(hint));
     }
-    let sequential = file.sequential.unwrap_or(false);
-    if sequential && file.concurrency.is_some_and(|limit| limit > 1) {
-        let message = "`sequential` items run one at a time";
-        let problem = Problem::new("step-kind", node.span_at(&["concurrency"]), message);
-        unit.report(problem.hint("remove `concurrency` or `sequential`"));
-    }
-    let mut name = file.r#as.clone().unwrap_or_else(|| "item".into());
-    let is_taken =
-        name == "index" || name == "loop" || scope.names.iter().any(|(known, _)| *known == name);
-    if is_taken || !is_name(&name) || name.starts_with(|c: char| c.is_ascii_digit()) {
-        let problem = Problem::new(
-            "name",
-            node.span_at(&["as"]),
-            format!("an item cannot be called `{name}`"),
-        );
-        unit.report(problem.hint("choose a free name of letters, digits and `_`, such as `spec`"));
-        name = "item".into();
-    }
-    let list =
-        file.for_each.as_ref().and(node.get("for_each")).map(|list| item_list(unit, list, scope));
-    let item = match &list {
-        Some(ItemList::Computed(list)) => list.shape.item(),
-        _ => Shape::Any,
-    };
-    scope.names.extend([(name.clone(), item), ("index".into(), Shape::Any)]);
-    scope.per_item = vec![name.clone(), "index".into()];
-    Some(Each { list: list?, name, concurrency: file.concurrency, sequential })
+    let mut scope = scope.clone();
+    scope.names.insert(0, ("output".into(), output));
+    let until = condition(unit, "until", node.get("until")?, &scope);
+    Some(Repeat { until, max: file.repeat.as_ref()?.max })
 }
 
-fn item_list(unit: &mut Unit, node: &Node, scope: &Scope) -> ItemList {
-    if matches!(node.kind, Kind::List(_)) {
-        return ItemList::Written(unit.data(node, scope));
-    }
-    let list = unit.expression(node, scope);
-    if let Some(sample) = list.shape.sample().filter(|sample| !sample.is_array()) {
-        let hint = match &list.shape {
-            Shape::Fields(record) if record.fields.contains_key("output") => "add `.output`",
-            Shape::Fields(_) => "pick the field that holds the list, or take `| items`",
-            _ => "`| lines`, `| split` or `| from_json` makes a list of it",
-        };
-        let message = format!("`for_each` needs a list, but this gives {}", kind_of(&sample));
-        unit.report(Problem::new("wrong-type", node.span.clone(), message).hint(hint));
-    }
-    ItemList::Computed(list)
-}
-
-fn condition(unit: &mut Unit, node: &Node, scope: &Scope) -> Template {
+/// Compiles the expression of `key`, which must be true or false.
+fn condition(unit: &mut Unit, key: &str, node: &Node, scope: &Scope) -> Template {
     let condition = unit.expression(node, scope);
     if matches!(condition.shape, Shape::Text | Shape::Choice(_)) {
-        let problem = Problem::new(
-            "wrong-type",
-            node.span.clone(),
-            "`if` gives text, and even \"false\" would pass",
-        );
+        let message = format!("`{key}` gives text, and even \"false\" would pass");
+        let problem = Problem::new("wrong-type", node.span.clone(), message);
         unit.report(problem.hint("compare it, as in `x == 'yes'` or `x is not none`"));
     }
     condition

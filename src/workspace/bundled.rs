@@ -20,6 +20,7 @@ const FILES: &[(&str, &str)] = files![
     "templates/specloom/digest.md.j2",
     "templates/specloom/draft.md.j2",
     "templates/specloom/index.md.j2",
+    "templates/specloom/propose.yaml.j2",
     "templates/specloom/status.md.j2",
     "workflows/adr.yaml",
     "workflows/apply-task.yaml",

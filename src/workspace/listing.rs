@@ -60,6 +60,13 @@ impl View {
         self.list_where(folder, |_, _| true)
     }
 
+    /// Whether a folder is empty but for what git ignores, so that no other clone has it.
+    pub fn is_leftover(&self, folder: &str) -> bool {
+        let holds_nothing =
+            |(path, kind): &(String, Kind)| *kind == Kind::Folder && self.is_leftover(path);
+        self.list(folder).is_ok_and(|entries| entries.iter().all(holds_nothing))
+    }
+
     /// Like [`View::list`], but a watcher does not listen for the paths that are not `wanted`.
     pub fn list_where(
         &self,

@@ -17,7 +17,6 @@ struct Overlay {
 impl ProjectFs {
     /// Lays each text over the file at its path, which need not exist. `None` deletes the file.
     /// Nothing is written, and no commit replaces a file that differs from its unsaved text.
-    #[cfg_attr(not(test), expect(dead_code, reason = "no command takes unsaved text yet"))]
     pub fn with_overlay(
         mut self,
         texts: impl IntoIterator<Item = (String, Option<String>)>,

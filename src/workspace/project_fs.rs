@@ -30,6 +30,8 @@ pub struct ProjectFs {
     scope: Scope,
     /// Whether the files are those of a commit.
     pub(super) is_revision: bool,
+    /// Whether caches that are worked out from these files may be stored in the project.
+    pub keeps_caches: bool,
     /// Kept only for a watcher.
     pub(super) watch_set: Option<Arc<WatchSet>>,
     pub(super) facts: Arc<FactCache>,
@@ -55,6 +57,7 @@ impl ProjectFs {
             sparse_index: sparse.map(|settings| settings.index_file()),
             scope: Scope::default(),
             is_revision: false,
+            keeps_caches: true,
             watch_set: None,
             facts: Arc::default(),
             sources: Mutex::default(),
@@ -101,6 +104,7 @@ impl ProjectFs {
             sparse_index: None,
             scope: Scope::default(),
             is_revision: false,
+            keeps_caches: self.keeps_caches,
             watch_set: Some(watch_set.clone()),
             facts: self.facts.clone(),
             sources: Mutex::default(),
@@ -136,6 +140,11 @@ impl ProjectFs {
         lock(&self.sources).extend([path.to_owned(), real.clone()]);
         let Some(bytes) = self.read(&real)? else { return Ok(None) };
         Ok(Some(Source::decoded(path, decode_strictly(path, &bytes)?)))
+    }
+
+    /// The paths that have been looked for as the project's own files.
+    pub fn sources(&self) -> BTreeSet<String> {
+        lock(&self.sources).clone()
     }
 
     /// Whether `path` has been looked for as one of the project's own files.

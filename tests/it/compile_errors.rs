@@ -297,3 +297,57 @@ fn a_broken_workflow_does_not_stop_another() {
     project.run("compile").exits(2);
     project.run("compile w").exits(0).prints("ok w: 1 step");
 }
+
+#[test]
+fn named_values_and_loops() {
+    assert_errors(
+        r#"
+        let:
+          early: "{{ late }}" #! unknown-name: only the ones before it
+          late: { size: 1 }
+          inputs: 1 #! name: has a meaning here already
+          my-name: 1 #! name: letters, digits
+          round: "{{ steps.cycle.output }}"
+        steps:
+          cycle: { tool: core.value, with: { value: "{{ round }}" } } #! cycle: cycle -> cycle
+          field: { tool: core.value, with: { value: "{{ late.sise }}" } } #! unknown-field: `size`
+          hides: { let: { late: 2 }, tool: core.value, with: { value: 1 } } #! name: `late`
+          own:
+            let: { twice: "{{ item * 2 }}" }
+            for_each: twice #! unknown-name: depends on the item
+            tool: core.value
+            with: { value: 1 }
+          loops:
+            for_each:
+              cell: row #! unknown-name: only the ones before it
+              row: "[[1]]"
+              index: [1] #! name: a loop cannot be called
+              map: { a: 1 } #! wrong-type: needs a list
+            as: other #! step-kind: remove `as`
+            tool: core.value
+            with: { value: "{{ item }}" } #! unknown-name: loops are called
+          none: { for_each: {}, tool: core.value, with: { value: 1 } } #! wrong-value: has no loop
+        "#,
+    );
+}
+
+#[test]
+fn rounds_rules_and_fallbacks() {
+    assert_errors(
+        r#"
+        steps:
+          a: { repeat: { until: true }, llm: { prompt: p } } #! missing-key: max
+          b: { repeat: { until: true, max: 0 }, llm: { prompt: p } } #! wrong-value: 1
+          c: { repeat: { until: output, max: 2 }, llm: { prompt: p } } #! wrong-type: `until` gives text
+          d: { repeat: { until: output.fidnings, max: 2 }, llm: { prompt: p, output: findings } } #! unknown-field: `findings`
+          e: { repeat: { until: true, max: 2 }, once: k, llm: { prompt: p } } #! step-kind: every round
+          f: { llm: { prompt: "{{ previous }}" } } #! unknown-name: only under `repeat`
+          g: { always: often, llm: { prompt: p } } #! wrong-type: always
+          h: { llm: { prompt: p, rules: { x/y: error } } } #! step-kind: add `output: findings`
+          i: { llm: { prompt: p, output: findings, rules: { x/y: eror } } } #! wrong-value: error
+          j: { llm: { prompt: p, output: findings, rules: {} } } #! wrong-value: could report nothing
+          k: { llm: { prompt: p, output: findings, rules: { two words: note } } } #! name: no spaces
+          l: { llm: { prompt: p, fallback: [ollama/a, olama/b] } } #! model: ollama
+        "#,
+    );
+}

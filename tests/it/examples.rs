@@ -14,6 +14,7 @@ fn every_example_has_a_test_here_and_a_row_in_the_readme() {
     for path in example().snapshot().keys() {
         if let Some(name) =
             path.strip_prefix("workflows/").and_then(|file| file.strip_suffix(".yaml"))
+            && !name.starts_with("tests/")
         {
             assert!(
                 include_str!("examples.rs").contains(&format!("\"run {name}")),

@@ -116,7 +116,7 @@ fn a_skipped_step_lets_dependants_run_and_a_failed_one_blocks_them() {
 #[test]
 fn what_only_the_run_can_show_fails_its_step_with_the_line() {
     for (keys, error) in [
-        ("if: steps.data.output.text", "w.yaml:3: `steps.data.output.text`: `if` gives text"),
+        ("if: steps.data.output.text", "w.yaml:3: `steps.data.output.text`: this gives text"),
         ("if: steps.data.output.typo", "w.yaml:3: `steps.data.output.typo` is undefined"),
         ("for_each: steps.data.output.text", "a list is needed, but this is text"),
         ("for_each: steps.data.output", "a list is needed, but this is a mapping"),

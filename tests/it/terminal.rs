@@ -117,3 +117,35 @@ fn a_running_call_shows_what_its_server_says_of_it() {
     project.signal(&terminal.child, "INT");
     Output::of(terminal.child).exits(130);
 }
+
+#[test]
+fn a_run_asks_before_it_pays_more_than_the_set_amount() {
+    let yaml = "steps: { a: { for_each: range(4), llm: { prompt: 'Question {{ item }}' } } }";
+    for amount in ["1000", "0.5"] {
+        let provider = Provider::echo();
+        let project = Project::with(yaml).config(&provider.config());
+        let project = project.config(&format!("budget: {{ confirm: {amount} }}"));
+        for (answer, code, paid) in [("n", 2, 0), ("y", 0, 4)] {
+            let mut terminal = Terminal::run(&project);
+            terminal.answer("about to pay for at least 4 model calls", answer);
+            Output::of(terminal.child).exits(code);
+            assert_eq!(provider.count(), paid);
+        }
+        Output::of(Terminal::run(&project).child).exits(0);
+    }
+}
+
+#[test]
+fn a_run_asks_when_its_answers_lead_past_the_set_amount() {
+    let yaml = r#"
+        steps:
+          a: { llm: { prompt: first } }
+          b: { llm: { prompt: "then {{ steps.a.output }}" } }
+    "#;
+    let provider = Provider::echo();
+    let project = Project::with(yaml).config(&provider.config()).config("budget: { confirm: 800 }");
+    let mut terminal = Terminal::run(&project);
+    terminal.answer("the next request takes this run to 2 model calls", "n");
+    Output::of(terminal.child).exits(3);
+    assert_eq!(provider.count(), 1);
+}

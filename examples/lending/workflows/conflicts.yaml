@@ -19,3 +19,4 @@ steps:
         {{ item.path | read }}
       tools: [fs.list_files, fs.read_file]
       output: findings
+      rules: { house/against-decision: error }

@@ -133,6 +133,8 @@ async fn replay(
         let options = Options {
             jobs: DEFAULT_JOBS as usize,
             baseline: BaselineUse::Ignore,
+            // As a frozen run, it also uses the answers to an earlier edition of a prompt.
+            frozen: Some(OnMiss::Skip),
             ..Options::default()
         };
         let unexplored = Arc::new(UnexploredFlag::default());

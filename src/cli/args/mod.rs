@@ -5,6 +5,7 @@ pub mod ask;
 mod reference;
 mod run;
 pub mod runs;
+pub mod test;
 
 use std::path::PathBuf;
 
@@ -77,6 +78,8 @@ pub enum Command {
     Watch(WatchArgs),
     /// Report every error in workflows without running them
     Compile(CompileArgs),
+    /// Run the cases in workflows/tests, or score a model on the bundled ones
+    Test(test::TestArgs),
     /// List the workflows and their inputs
     List(ListArgs),
     /// Draw a workflow's steps and what each waits for
@@ -130,6 +133,7 @@ impl Command {
             }
             Self::Compile(compile) => (compile.workflows.iter().map(|one| &**one).collect(), &None),
             Self::Graph(graph) => (vec![&*graph.workflow], &None),
+            Self::Test(test) => (Vec::new(), &test.answers),
             Self::Mcp(mcp) => (Vec::new(), &mcp.flags.answers),
             Self::Tools(ToolsCommand::Call(call)) => (Vec::new(), &call.flags.shared.answers),
             _ => (Vec::new(), &None),

@@ -8,7 +8,7 @@ use serde_json::{Map, Value};
 
 use super::Format;
 use crate::answers::OnMiss;
-use crate::engine::{BaselineUse, Mode, Options};
+use crate::engine::{BaselineUse, Mode, Options, Shard};
 use crate::finding::{Finding, Level, Safety};
 use crate::workspace::git::Scope;
 
@@ -34,6 +34,9 @@ pub struct RunArgs {
     /// Report only findings that the last commit, or the merge base of --since, does not have
     #[arg(long)]
     new: bool,
+    /// Pay only for this share of the model questions, such as 2/3, and write nothing
+    #[arg(long, value_name = "K/N", conflicts_with_all = ["staged", "check", "update_baseline", "fix", "unsafe_fixes"])]
+    shard: Option<Shard>,
     /// How to print the result
     #[arg(long, default_value = "text")]
     pub format: ReportFormat,
@@ -200,7 +203,10 @@ impl RunArgs {
         let baseline = if self.update_baseline { BaselineUse::Update } else { options.baseline };
         let fix =
             if self.unsafe_fixes { Some(Safety::Unsafe) } else { self.fix.then_some(Safety::Safe) };
-        let mode = options.mode.with_check(self.staged);
+        let mode = match self.shard {
+            Some(shard) => Mode::Shard { shard, dry_run: options.mode.is_dry_run() },
+            None => options.mode.with_check(self.staged),
+        };
         Options { mode, baseline, only_new: self.new, with_fixes: true, fix, ..options }
     }
 

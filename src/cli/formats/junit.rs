@@ -69,7 +69,7 @@ fn case(finding: &Finding, occurrence: usize, element: Option<&str>) -> String {
 
 /// Escapes text for XML. XML cannot hold most control characters in any form, so they are spelled
 /// out.
-fn escaped(text: &str) -> String {
+pub fn escaped(text: &str) -> String {
     let text = printable(text);
     let escaped = text.chars().map(|c| match c {
         '&' | '<' | '>' | '"' | '\n' | '\t' | '[' => format!("&#{};", c as u32),

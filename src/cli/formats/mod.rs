@@ -2,7 +2,7 @@
 //! format, so that none looks clean beside a failing exit status.
 
 mod github;
-mod junit;
+pub mod junit;
 mod markdown;
 mod sarif;
 

@@ -13,7 +13,7 @@ use crate::storage::lock;
 use live::Live;
 use wording::Tally;
 
-pub use wording::{duration, grouped, spending};
+pub use wording::{duration, spending};
 
 #[derive(Debug, Clone, Copy, PartialEq, PartialOrd)]
 pub enum Detail {
@@ -88,6 +88,8 @@ fn least_detail(origin: &Origin, event: &Event, tally: &Tally) -> Detail {
     match *event {
         Event::Warning { .. } => Detail::Quiet,
         Event::Retrying { .. } | Event::ServerStarting { .. } => Detail::Normal,
+        // When a provider is down, every item falls back for the same reason.
+        Event::FallingBack { .. } if tally.fallbacks == 1 => Detail::Normal,
         _ if !is_outermost => Detail::Verbose,
         Event::ItemFinished { error: Some(_), .. } if is_new_failure => Detail::Quiet,
         Event::StepFinished { status: Status::Failed, .. }

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use crate::cli::console::{BOLD, DIM, GREEN, RED, YELLOW, paint, plain};
 use crate::event::{Event, Origin, Status, Usage};
-use crate::text::format::{count, shorten};
+use crate::text::format::{count, grouped, shorten};
 
 /// What an outermost step has done so far, including the workflows that it called.
 #[derive(Default)]
@@ -14,6 +14,8 @@ pub struct Tally {
     done: usize,
     skipped: usize,
     pub failed: usize,
+    rounds: usize,
+    pub fallbacks: usize,
     last_error: Option<String>,
     /// Whether the last failed item had the same error as the failed item before it.
     pub is_repeating: bool,
@@ -45,6 +47,8 @@ impl Tally {
             Event::Progress { done, total, message } => {
                 self.progress = Some(progress(done, total, message))
             }
+            Event::RoundFinished { .. } if origin.depth == 0 => self.rounds += 1,
+            Event::FallingBack { .. } => self.fallbacks += 1,
             Event::ToolCalled { .. } => self.progress = None,
             _ => {}
         }
@@ -69,7 +73,9 @@ impl Tally {
                 format!("{number} {why}")
             }
         });
-        items.into_iter().chain(skipped).chain(not_run).chain(spending(&self.usage)).collect()
+        let rounds = (self.rounds > 0).then(|| count(self.rounds, "round"));
+        let parts = items.into_iter().chain(rounds).chain(skipped).chain(not_run);
+        parts.chain(spending(&self.usage)).collect()
     }
 }
 
@@ -93,7 +99,7 @@ pub fn line(origin: &Origin, event: &Event, tally: &Tally) -> Option<String> {
         | Event::Narrowed
         | Event::Unexplored
         | Event::ModelText { .. }
-        | Event::ModelUnanswered
+        | Event::ModelUnanswered { .. }
         | Event::NotRun { .. } => return None,
         Event::ItemFinished { status, error } => {
             let text = error.map_or_else(|| path.clone(), |error| format!("{path}: {error}"));
@@ -106,6 +112,13 @@ pub fn line(origin: &Origin, event: &Event, tally: &Tally) -> Option<String> {
         Event::Retrying { error, wait } => {
             warning("retry", format!("{path} in {}: {error}", duration(wait)))
         }
+        Event::RoundFinished { number, is_met } => {
+            aside("round", format!("{path}: after round {number}, `until` is {is_met}"))
+        }
+        Event::FallingBack { error } => {
+            warning("retry", format!("{path} on its fallback: {error}"))
+        }
+        Event::AnsweredBy { model } => aside("note", format!("{path}: answered by {model}")),
         Event::ModelAnswered { model, tokens, reused } => {
             let tokens = format!("{} in, {} out", tokens.input, tokens.output);
             aside(
@@ -194,14 +207,6 @@ pub fn spending(usage: &Usage) -> Option<String> {
         words += &format!(", at least {} would be paid", usage.unanswered);
     }
     Some(words)
-}
-
-/// A number with commas between groups of three digits.
-pub fn grouped(number: u64) -> String {
-    match number {
-        0..1000 => number.to_string(),
-        _ => format!("{},{:03}", grouped(number / 1000), number % 1000),
-    }
 }
 
 pub fn duration(elapsed: Duration) -> String {

@@ -2,13 +2,14 @@
 
 use anstyle::Style;
 
-use super::table::{Cell, state, table, text, time};
 use crate::cli::args::Format;
 use crate::cli::args::runs::RunsArgs;
 use crate::cli::console::{self, BOLD};
-use crate::cli::progress::{grouped, spending};
+use crate::cli::progress::spending;
+use crate::cli::table::{Cell, state, table, text, time};
 use crate::history::{Error, Filter, History, Stats, Summary};
 use crate::text::format::count;
+use crate::text::format::grouped;
 
 const NO_RUNS: &str = "no such run is recorded; `specloom run` makes one, in a folder that has `.git`, `openspec` \
     or specloom.yaml, unless SPECLOOM_HISTORY is `off`";

@@ -1,6 +1,5 @@
 mod list;
 mod show;
-mod table;
 mod transcript;
 mod undo;
 

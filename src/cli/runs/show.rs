@@ -2,15 +2,15 @@
 
 use serde_json::json;
 
-use super::table::{Cell, state, table, text, time};
 use super::{list, transcript};
 use crate::cli::Invalid;
 use crate::cli::args::Format;
 use crate::cli::console::{self, BOLD, DIM, YELLOW, paint, plain};
-use crate::cli::progress::{Detail, grouped};
+use crate::cli::progress::Detail;
+use crate::cli::table::{Cell, state, table, text, time};
 use crate::finding::{self, Excerpt, Finding, Level};
 use crate::history::{CallStatus, Entry, EntryKind, Error, History, Item, Step, Summary};
-use crate::text::format::{count, suggest};
+use crate::text::format::{count, grouped, suggest};
 
 const MAX_REMARKS: usize = 20;
 
@@ -118,7 +118,11 @@ fn heading(run: &Summary) -> String {
 fn row(step: &Step) -> [Cell; 4] {
     let spent = step.spent;
     let tokens = count(grouped(spent.tokens()), "token");
+    // The count of items and the reason for a skip speak for these two.
+    let marks = step.marks.iter().filter(|mark| !["for_each", "if"].contains(&mark.as_str()));
+    let marks: Vec<&str> = marks.map(String::as_str).collect();
     let about = [
+        (!marks.is_empty()).then(|| format!("with {}", marks.join(", "))),
         step.item_count.map(|items| count(items, "item")),
         (spent.model_calls > 0).then(|| format!("{} paid ({tokens})", spent.model_calls)),
         (spent.reused > 0).then(|| format!("{} reused", spent.reused)),

@@ -2,8 +2,8 @@
 
 use anstyle::Style;
 
-use super::table::{Cell, state, time};
 use crate::cli::console::{BOLD, CYAN, DIM, GREEN, RED, YELLOW, paint, plain};
+use crate::cli::table::{Cell, state, time};
 use crate::event::{Caller, Role};
 use crate::history::{CallStatus, Entry, EntryKind};
 use crate::text::format::{count, shorten};

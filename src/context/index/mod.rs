@@ -80,7 +80,7 @@ pub fn look_up(
     let open =
         |connection, behavior| Reader::open(connection, behavior, view, selection, &paths, query);
     // With no files there is nothing to store, so the project is left without a state folder.
-    let opened = if paths.is_empty() {
+    let opened = if paths.is_empty() || !disk.keeps_caches {
         in_memory().and_then(|connection| open(connection, TransactionBehavior::Deferred))
     } else {
         on_disk_or_in_memory(disk, open)

@@ -40,13 +40,13 @@ pub fn choose_model<'a>(
 }
 
 pub fn check(workflow: &WorkflowRun) -> Vec<Finding> {
-    let context = workflow.context(workflow.view(), &Value::from(()), None);
+    let context = |step| workflow.context(workflow.view(), &Value::from(()), Some(step), None);
     let mut check = Preflight { workflow, visited: HashSet::new(), findings: Vec::new() };
     let is_settled = |condition: &Template| condition.uses.steps.is_empty() && !condition.uses.item;
     for step in workflow.plan.graph.node_weights() {
         match &step.condition {
             Some(condition)
-                if is_settled(condition) && matches!(condition.truth(&context), Ok(true)) =>
+                if is_settled(condition) && matches!(condition.truth(&context(step)), Ok(true)) =>
             {
                 check.step(workflow.plan, step, true);
             }
@@ -73,11 +73,14 @@ impl<'a> Preflight<'a> {
             let message = format!("step `{}` cannot run: {why}", step.id);
             self.findings.push(Finding::error(rule, message).at(&plan.path, Some(step.line)));
         };
-        if let Action::Model(llm) = &step.action
-            && llm.model.as_ref().is_none_or(|model| model.literal().is_some())
-            && let Err(why) = choose_model(run, llm.model.as_ref().and_then(Template::literal))
-        {
-            refuse("usage/model", &why);
+        if let Action::Model(llm) = &step.action {
+            let named = llm.model.iter().chain(&llm.fallback).filter_map(Template::literal);
+            let default = llm.model.is_none().then_some(None);
+            for written in default.into_iter().chain(named.map(Some)) {
+                if let Err(why) = choose_model(run, written) {
+                    refuse("usage/model", &why);
+                }
+            }
         }
         if surely_runs
             && step.each.is_none()

@@ -7,13 +7,14 @@ use serde_json::Value as Json;
 use tokio_util::sync::CancellationToken;
 
 use crate::engine::Run;
+use crate::engine::item::Item;
 use crate::engine::once::Once;
 use crate::engine::schedule::WorkflowRun;
 use crate::template::{self, Context, Data, RenderError, Uses, Value};
 use crate::text::glob::name_matches;
 use crate::text::schema::Schema;
 use crate::tools::{Tool, builtin};
-use crate::workflow::{Action, ItemList, OnError, Plan, Step};
+use crate::workflow::{Action, OnError, Plan, Step};
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Certainty {
@@ -69,17 +70,18 @@ impl<'a> ReachableStep<'a> {
     fn evaluate<T>(
         &self,
         uses: &Uses,
-        item: Option<(&str, &Value, usize)>,
+        item: Option<&Item>,
         render: impl FnOnce(&Context) -> Result<T, RenderError>,
     ) -> Option<T> {
-        if !uses.steps.is_empty() || (uses.item && item.is_none()) {
+        if !uses.steps.is_empty() || uses.previous || (uses.item && item.is_none()) {
             return None;
         }
         let inputs = self.inputs.clone().unwrap_or_default();
         let workflow =
             WorkflowRun::new(self.run, self.plan, inputs, None, CancellationToken::new());
         let view = workflow.view();
-        let rendered = render(&workflow.context(view.clone(), &Value::from(()), item));
+        let rendered =
+            render(&workflow.context(view.clone(), &Value::from(()), Some(self.step), item));
         // A value that read a file is not settled, as an earlier step may write that file.
         rendered.ok().filter(|_| view.inputs().contents.is_empty())
     }
@@ -108,21 +110,15 @@ impl<'a> ReachableStep<'a> {
 
     /// Whether its list is empty, or `once` has done all of it; none if that is not known.
     fn has_nothing_to_do(&self) -> Option<bool> {
-        let is_done = |item| {
+        let is_done = |item: Option<&Item>| {
             let key = self.step.once.as_ref()?;
             let key = self.evaluate(&key.uses, item, |context| key.text(context))?;
             Some(Once::new(&self.plan.name, self.step, &key).ok()?.is_done(self.run))
         };
         let Some(each) = &self.step.each else { return is_done(None) };
-        let list = match &each.list {
-            ItemList::Written(list) => template::from_json(&self.settled(list, Schema::ANY)?),
-            ItemList::Computed(list) => {
-                self.evaluate(&list.uses, None, |context| list.value(context))?
-            }
-        };
-        let items = template::items_of(&list).ok()?;
-        let mut items = items.iter().enumerate();
-        Some(items.all(|(index, item)| is_done(Some((&each.name, item, index))) == Some(true)))
+        let items = self.evaluate(&each.uses(), None, |context| each.items(context))?;
+        let mut items = items.into_iter().enumerate().map(|(index, value)| Item { index, value });
+        Some(items.all(|item| is_done(Some(&item)) == Some(true)))
     }
 
     /// The workflows that it calls, or lets a model call, each with its inputs if they are known.

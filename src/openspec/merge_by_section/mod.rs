@@ -8,6 +8,7 @@ mod tests;
 use std::collections::{HashMap, HashSet};
 
 use super::parse::{MarkdownFile, fold, trim_end};
+use super::validate::PLACEHOLDER;
 use super::word_diff::same_words;
 use crate::text::markdown::conflict::Markers;
 use crate::text::merge::{self, Merged, Versions};
@@ -55,7 +56,17 @@ fn merge_level(texts: Versions<&str>, level: usize, markers: &Markers) -> Merged
     for place in places {
         if let Some(index) = place {
             let versions = (&base[index], ours.successors[index], theirs.successors[index]);
-            if let Some((gap, section)) = merge_old(versions, level, markers) {
+            if let Some((gap, mut section)) = merge_old(versions, level, markers) {
+                // A rename to a heading that the other side has used too would give two of one name.
+                let clashes = |side: &Side, other: &Side| {
+                    let renamed = side.successors[index].filter(|one| one.key != base[index].key);
+                    renamed.is_some_and(|one| other.has_brought(&one.key, base, index))
+                };
+                if section.conflicts == 0 && clashes(&ours, &theirs) {
+                    section = merge::rivals(&section.text, "", markers);
+                } else if section.conflicts == 0 && clashes(&theirs, &ours) {
+                    section = merge::rivals("", &section.text, markers);
+                }
                 push(&mut merged, gap, section);
             }
         }
@@ -92,7 +103,15 @@ fn merge_old<'a>(
 
 /// Two sections that the sides have added under one heading.
 fn merge_namesakes(ours: &str, theirs: &str, level: usize, markers: &Markers) -> Merged {
+    let is_placeholder = |text: &str| {
+        let body = text.split_once('\n').map_or("", |(_, body)| body.trim());
+        body.starts_with(PLACEHOLDER[0]) && body.ends_with(PLACEHOLDER[1]) && !body.contains('\n')
+    };
     match level {
+        // Each side's archive has made the spec. A Purpose that somebody wrote wins.
+        SECTION_LEVEL if is_placeholder(ours) || is_placeholder(theirs) => {
+            Merged::clean((is_placeholder(ours), ours).min((is_placeholder(theirs), theirs)).1)
+        }
         SECTION_LEVEL => merge_level(Versions { base: "", ours, theirs }, level + 1, markers),
         _ => merge::rivals(ours, theirs, markers),
     }

@@ -41,6 +41,15 @@ impl<'s, 'a> Side<'s, 'a> {
         self.runs.get(&place).map_or(&[], Vec::as_slice)
     }
 
+    /// Whether it has added a section with this heading, or given the heading to one other than the
+    /// base's at `index`.
+    pub fn has_brought(&self, key: &(String, usize), base: &[Section], index: usize) -> bool {
+        let mut others = self.successors.iter().enumerate().filter(|(at, _)| *at != index);
+        self.added(key).is_some()
+            || others
+                .any(|(at, one)| one.is_some_and(|one| one.key == *key && base[at].key != *key))
+    }
+
     pub fn added(&self, key: &(String, usize)) -> Option<&'s Section<'a>> {
         self.added.get(key).copied()
     }

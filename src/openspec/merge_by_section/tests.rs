@@ -39,6 +39,23 @@ fn additions_in_one_place_are_all_kept_in_one_order() {
 }
 
 #[test]
+fn a_rename_to_a_name_that_the_other_side_has_used_is_a_conflict() {
+    let base = format!("{HEAD}{BOIL}{}", requirement("Lid"));
+    let renamed = base.replace("Requirement: Lid", "Requirement: Cover");
+    for other in [base.clone() + &requirement("Cover"), base.replace(": Boil", ": Cover")] {
+        assert_ne!(merged(&base, &renamed, &other).conflicts, 0);
+        assert_ne!(merged(&base, &other, &renamed).conflicts, 0);
+    }
+}
+
+#[test]
+fn of_two_purposes_for_a_new_spec_a_placeholder_gives_way() {
+    let made_by = |id| HEAD.replace("Tea.", &PLACEHOLDER.join(id));
+    assert_merges("", &made_by("x"), &made_by("y"), &made_by("x"));
+    assert_merges("", &made_by("x"), HEAD, HEAD);
+}
+
+#[test]
 fn entries_in_a_list_are_all_kept() {
     let rename =
         |name| format!("- FROM: `### Requirement: {name}`\n- TO: `### Requirement: {name}s`\n");

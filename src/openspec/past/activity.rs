@@ -9,14 +9,16 @@ use super::listing::is_archived_in;
 use crate::openspec::archive::BASE_FILE;
 use crate::openspec::{Change, Error, Tree};
 use crate::text::date;
-use crate::workspace::git::Changed;
-use crate::workspace::git::history::{Touch, touches};
+use crate::workspace::git::history::{HistoryError, Touch, touches};
+use crate::workspace::git::{Changed, is_shallow};
 use crate::workspace::{Period, path};
 
 #[derive(Default, Serialize, JsonSchema)]
 pub struct Activity {
     /// The period, as it was given.
     pub since: String,
+    /// Its first day, if it was given as a day or a duration.
+    pub first_day: Option<String>,
     /// How many changes are active now.
     active: usize,
     /// The changes that were started, whether or not they are archived by now.
@@ -61,6 +63,13 @@ pub fn add_activity(
     changed: &[Changed],
 ) -> Result<(), Error> {
     let history = touches(tree.view.repository(), &[&tree.root.changes])?;
+    // A shallow clone's oldest commit seems to have added every file.
+    if history.iter().any(|touch| touch.parents.is_empty()) && is_shallow(tree.view.repository())? {
+        let cause = HistoryError::Shallow;
+        return Err(
+            format!("cannot tell whose the changes are, as {cause}; {}", cause.fix()).into()
+        );
+    }
     let mut first_and_last: HashMap<&str, [&Touch; 2]> = HashMap::new();
     for touch in &history {
         for name in touch.paths.iter().filter_map(|file| folder_of(tree, file)) {

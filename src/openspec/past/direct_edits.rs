@@ -9,6 +9,7 @@ use crate::finding::rules::audit::DIRECT_EDIT;
 use crate::openspec::parse::{Block, Delta};
 use crate::openspec::word_diff::{contains_edits, same_words};
 use crate::openspec::{Error, Tree};
+use crate::text::date;
 use crate::text::format::{count, quoted_list};
 use crate::workspace::git::Changed;
 use crate::workspace::path;
@@ -62,7 +63,22 @@ pub fn find(
     Ok(findings)
 }
 
-/// The deltas for a spec that the base has in its archive, and that are no longer there.
+/// The base's archived deltas whose change is now neither in the archive nor active.
+pub fn vanished<'a>(
+    tree: &'a Tree,
+    changed: &'a [Changed],
+) -> Result<impl Iterator<Item = &'a String>, Error> {
+    let folders = [tree.change_names()?, tree.folders_in(&tree.root.archive)?].concat();
+    let has_vanished = move |file: &&String| {
+        let folder = path::below(&tree.root.archive, file).and_then(|below| below.split_once('/'));
+        folder.is_some_and(|(name, _)| {
+            !folders.iter().any(|other| date::without_date(other) == date::without_date(name))
+        })
+    };
+    Ok(changed.iter().map(|one| one.from.as_ref().unwrap_or(&one.path)).filter(has_vanished))
+}
+
+/// The deltas for a spec that the base has in its archive, and whose change has been taken back.
 fn unarchived(
     tree: &Tree,
     then: &Tree,
@@ -70,11 +86,12 @@ fn unarchived(
     spec: &str,
 ) -> Result<Vec<Delta>, Error> {
     let ending = format!("/specs/{spec}/spec.md");
-    let mut deltas = Vec::new();
+    let (mut deltas, vanished) = (Vec::new(), Vec::from_iter(vanished(tree, changed)?));
     for file in changed.iter().map(|one| one.from.as_ref().unwrap_or(&one.path)) {
         if path::within(&tree.root.archive, file)
             && file.ends_with(&ending)
             && !tree.view.exists(file)
+            && !vanished.contains(&file)
         {
             deltas.extend(then.page(file)?.map(|page| Delta::parse(spec, page, tree.words)));
         }

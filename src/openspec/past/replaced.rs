@@ -55,10 +55,20 @@ impl<'a> Replaced<'a> {
             None if git::is_file_in(root, "HEAD", &delta.page.path) => return None,
             None => "HEAD".to_owned(),
         };
-        let blob = objects_named(root, &[(&revision, &file)]).ok()?.pop()??;
-        let bytes =
-            self.objects.borrow_mut().read(&blob, &path::join(&git::prefix(root), &file)).ok()?;
-        Some(Arc::new(Spec::parse(MarkdownFile::from_bytes(&file, &bytes), self.tree.words)))
+        Some(Arc::new(Spec::parse(self.page_at(&revision, &file)?, self.tree.words)))
+    }
+
+    /// The delta as it was when it was archived. Git may have carried an edit into it since.
+    pub fn as_archived(&self, delta: &Delta) -> Option<Delta> {
+        let page = self.page_at(self.commit(delta)?, &delta.page.path)?;
+        Some(Delta::parse(&delta.spec, page, self.tree.words))
+    }
+
+    fn page_at(&self, revision: &str, file: &str) -> Option<MarkdownFile> {
+        let root = self.tree.view.root();
+        let blob = objects_named(root, &[(revision, file)]).ok()?.pop()??;
+        let bytes = self.objects.borrow_mut().read(&blob, &path::join(&git::prefix(root), file));
+        Some(MarkdownFile::from_bytes(file, &bytes.ok()?))
     }
 
     fn commits(&self) -> Option<&HashMap<String, String>> {

@@ -231,13 +231,22 @@ impl Undoing<'_> {
         })
     }
 
+    /// Whether `current` has no words but the entry's, as it is now or as it was archived.
+    fn is_from(&self, entry: &Block, current: &Block) -> bool {
+        let is_it = |block: &Block| {
+            block.name == entry.name && same_words(block.content(), current.content())
+        };
+        let first = || self.replaced.as_archived(self.delta);
+        is_it(entry) || first().is_some_and(|delta| delta.blocks().any(|(_, block)| is_it(block)))
+    }
+
     fn adds(&self, name: &str) -> bool {
         self.delta.added.iter().any(|block| block.name == name)
     }
 
     fn without_added(&mut self, now: &Spec, entry: &Block) -> Option<(Span, String)> {
         let current = now.block(&entry.name)?;
-        if !same_words(current.content(), entry.content()) {
+        if !self.is_from(entry, current) {
             let why = "has been edited since it was added, which would be lost; unarchive the later change \
                        first, or copy the edit into the archived entry";
             self.refuse(&entry.name, why);
@@ -252,7 +261,7 @@ impl Undoing<'_> {
         current: &Block,
         before: &str,
     ) -> Option<(Span, String)> {
-        if same_words(current.content(), entry.content()) {
+        if self.is_from(entry, current) {
             return Some((current.content_span(), before.to_owned()));
         }
         match three_way::merge(entry.content(), before, current.content(), self.tree.words) {

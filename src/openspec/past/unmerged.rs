@@ -24,6 +24,8 @@ pub struct Work<'a> {
     /// The project at its base.
     pub then: &'a View,
     pub changed: &'a [Changed],
+    /// The archived files that one side of a merge within it had, and the other had not.
+    pub merged: &'a HashSet<String>,
 }
 
 /// One delta in the archive.
@@ -32,6 +34,8 @@ pub(super) struct Archived<'a> {
     pub delta: &'a Delta,
     /// Whether the work has added or edited it.
     pub is_recent: bool,
+    /// Whether a merge within the work has brought it, although the base has it too.
+    is_merged_in: bool,
     /// An edited one, as the base had it.
     former: Option<Arc<Delta>>,
 }
@@ -53,7 +57,9 @@ pub fn audit(tree: &Tree, work: Option<&Work>, all: bool) -> Result<Vec<Finding>
         |file: &str| path::within(&tree.root.archive, file) && file.ends_with("/spec.md");
     let recent: HashMap<&str, &Changed> =
         changed.filter(|one| is_archived(&one.path)).map(|one| (&*one.path, one)).collect();
-    let changes = if all || !recent.is_empty() { tree.archived(|_| true)? } else { Vec::new() };
+    let is_merged_in = |file: &str| work.is_some_and(|work| work.merged.contains(file));
+    let is_needed = all || !recent.is_empty() || work.is_some_and(|work| !work.merged.is_empty());
+    let changes = if is_needed { tree.archived(|_| true)? } else { Vec::new() };
     let then = work.map(|work| tree.seen_in(work.then));
     let (mut by_spec, mut findings) = (HashMap::<&str, Vec<Archived>>::new(), Vec::new());
     for change in &changes {
@@ -76,23 +82,31 @@ pub fn audit(tree: &Tree, work: Option<&Work>, all: bool) -> Result<Vec<Finding>
                     .page(file)?
                     .map(|page| Arc::new(Delta::parse(&delta.spec, page, tree.words)));
             }
-            let archived = Archived { change, delta, is_recent: changed.is_some(), former };
+            let (is_recent, is_merged_in) = (changed.is_some(), is_merged_in(&delta.page.path));
+            let archived = Archived { change, delta, is_recent, is_merged_in, former };
             by_spec.entry(&delta.spec).or_default().push(archived);
         }
     }
     let replaced = Replaced::new(tree);
-    for (spec, archives) in
-        by_spec.iter().filter(|(_, one)| all || one.iter().any(|one| one.is_recent))
+    for (spec, archives) in by_spec
+        .iter()
+        .filter(|(_, one)| all || one.iter().any(|one| one.is_recent || one.is_merged_in))
     {
         tree.view.check_cancelled()?;
         let at_base = then.as_ref().map(|then| then.spec(spec)).transpose()?.flatten();
         let history =
             SpecHistory { tree, replaced: &replaced, archives, now: tree.spec(spec)?, at_base };
-        for archived in archives {
+        let has_recent = archives.iter().any(|one| one.is_recent);
+        for archived in archives.iter().filter(|one| all || has_recent || one.is_merged_in) {
             findings.extend(history.judge(archived, all)?);
         }
     }
     if let Some((work, then)) = work.zip(then.as_ref()) {
+        for file in direct_edits::vanished(tree, work.changed)?.filter(|file| is_merged_in(file)) {
+            let message = "a merge has dropped this archived change, which the base has";
+            let hint = "if that was not meant, restore its folder from the base, and check again";
+            findings.push(UNMERGED_ARCHIVE.finding(message).at(file, None).hint(hint));
+        }
         findings.extend(direct_edits::find(tree, then, work.changed, &by_spec, &replaced)?);
     }
     Ok(findings)
@@ -204,7 +218,7 @@ impl SpecHistory<'_> {
         let names = later_names(&entry.name, later);
         let (now, at_base) = (block_named(&self.now, &names), block_named(&self.at_base, &names));
         if now.is_some_and(|now| same_words(now.content(), entry.content()))
-            || !is_asked && !at_base.is_some_and(|then| self.may_be_displaced(then, now))
+            || !is_asked && !at_base.is_some_and(|then| has_changed(then, now))
         {
             return Ok(None);
         }
@@ -218,6 +232,12 @@ impl SpecHistory<'_> {
         };
         // A spec that was synced before the archive shows no edit.
         let before = before.filter(|text| !same_words(text, entry.content())).unwrap_or_default();
+        let is_reverted = now.is_some_and(|now| same_words(now.content(), &before));
+        let is_suspect = archived.is_merged_in || is_reverted;
+        if !is_asked && !is_suspect && !at_base.is_some_and(|then| self.may_be_displaced(then, now))
+        {
+            return Ok(None);
+        }
         let revision = Revision::new(&before, entry.content());
         let missing_in = |text: &str| match contains_edits(&before, entry.content(), text) {
             true => BTreeSet::new(),
@@ -241,8 +261,12 @@ impl SpecHistory<'_> {
                     }
                     continue;
                 };
-                let is_unaware = seen.is_none()
-                    && is_same_day
+                // With no base file, git shows what an entry was archived over, and not what it was
+                // written against. One that edits the earlier text has not seen this one.
+                let edits_earlier_text = other.is_new()
+                    && self.replaced.recorded(other.change, other.delta, touched.name).is_none()
+                    && !same_words(&before, wording);
+                let is_unaware = (seen.is_none() && is_same_day || edits_earlier_text)
                     && !before.is_empty()
                     && has_none_of(&before, entry.content(), wording);
                 if !is_unaware {
@@ -258,14 +282,13 @@ impl SpecHistory<'_> {
         Ok((!missing.is_empty()).then(|| Lack::of_words(&revision, &missing)))
     }
 
-    /// Whether a requirement has changed since the base in a way that a newer archive may have caused.
+    /// Whether a newer archive may have caused a requirement's change since the base.
     fn may_be_displaced(&self, then: &Block, now: Option<&Block>) -> bool {
         let Some(now) = now else { return true };
         let mut recent =
             self.archives.iter().filter(|one| one.is_recent).flat_map(|one| one.delta.names());
-        !same_words(then.content(), now.content())
-            && (recent.any(|(_, name, _)| name == then.name)
-                || !then.scenarios_missing_from(now, self.tree.words).is_empty())
+        recent.any(|(_, name, _)| name == then.name)
+            || !then.scenarios_missing_from(now, self.tree.words).is_empty()
     }
 
     /// The text that `later` was archived over. Git does not show it if one commit has both archives.
@@ -314,6 +337,10 @@ impl Lack {
         }
         Self { what: "does not have all of that", sentences }
     }
+}
+
+fn has_changed(then: &Block, now: Option<&Block>) -> bool {
+    now.is_none_or(|now| !same_words(then.content(), now.content()))
 }
 
 /// `name`, and then the names that `later` archives give the requirement.

@@ -154,7 +154,12 @@ impl Analysis<'_> {
         }
         if let Some((_, shape)) = self.scope.names.iter().find(|(known, _)| known == name) {
             self.uses.item |= self.scope.per_item.iter().any(|known| known == name);
+            self.uses.previous |= self.scope.has_previous && name == "previous";
             self.uses.model |= name == "model";
+            if let Some((_, uses)) = self.scope.bindings.iter().find(|(known, _)| known == name) {
+                self.uses.add(uses);
+                self.uses.bindings.insert(name.to_owned());
+            }
             self.uses.whole_env += usize::from(name == "env");
             return shape.clone();
         }
@@ -166,6 +171,9 @@ impl Analysis<'_> {
     }
 
     fn name_hint(&self, name: &str) -> String {
+        if let Some((_, why)) = self.scope.absent.iter().rfind(|(absent, _)| absent == name) {
+            return why.clone();
+        }
         let holder = self.scope.names.iter().find(
             |(_, shape)| matches!(shape, Shape::Fields(record) if record.fields.contains_key(name)),
         );
@@ -173,6 +181,7 @@ impl Analysis<'_> {
             (Some((holder, _)), ..) => format!("did you mean `{holder}.{name}`?"),
             (_, "item" | "index", None) => "it exists only under `for_each`".to_owned(),
             (_, "item", Some(renamed)) => format!("`as` renamed it to `{renamed}`"),
+            (_, "previous", _) => "it exists only under `repeat`".to_owned(),
             (_, "null" | "nil", _) => "did you mean `none`?".to_owned(),
             _ => suggest(name, self.scope.names.iter().chain(&self.locals).map(|(name, _)| name)),
         }

@@ -33,8 +33,12 @@ fn tidy(schema: &mut Schema) {
     }
 }
 
+/// A schema in which null has a meaning of its own says so with `x-keeps-null`.
 fn drop_null(schema: &mut Schema) {
     let Some(schema) = schema.as_object_mut() else { return };
+    if schema.shift_remove("x-keeps-null").is_some() {
+        return;
+    }
     if schema.get("default").is_some_and(Value::is_null) {
         schema.shift_remove("default");
     }

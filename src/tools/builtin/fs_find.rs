@@ -3,7 +3,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::fs_read::EntryType;
-use super::portable::{Portable, is_leftover, size_with_lf};
+use super::portable::{Portable, size_with_lf};
 use super::selecting::{check_glob, find, not_searched, or_all, select};
 use super::{Builtin, Literal, WithFindings};
 use crate::finding::{Finding, Level};
@@ -142,7 +142,7 @@ impl Builtin for ListFiles {
         });
         Ok(Portable::new(call.view, listed.collect(), |entries: &mut Vec<Listed>| {
             entries.retain(|one| {
-                one.r#type != EntryType::Directory || !is_leftover(call.view, &one.path)
+                one.r#type != EntryType::Directory || !call.view.is_leftover(&one.path)
             });
             for entry in entries {
                 entry.size = entry.size.map(|size| size_with_lf(call.view, &entry.path, size));

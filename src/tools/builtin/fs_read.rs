@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::Builtin;
-use super::portable::{Portable, is_leftover, size_with_lf};
+use super::portable::{Portable, size_with_lf};
 use crate::text::format::count;
 use crate::text::tokens;
 use crate::tools::{Failure, MODEL_RESULT_TOKENS, ToolContext};
@@ -111,7 +111,7 @@ impl Builtin for GetFileInfo {
             info.size = size.map(|size| size_with_lf(call.view, &self.path, size));
             if info.r#type == Some(EntryType::Directory)
                 && info.path != "."
-                && is_leftover(call.view, &self.path)
+                && call.view.is_leftover(&self.path)
             {
                 (info.exists, info.r#type) = (false, None);
             }

@@ -10,6 +10,7 @@ mod context;
 mod core;
 mod fs_find;
 mod fs_read;
+mod fs_section;
 mod fs_write;
 mod git_changes;
 mod git_history;
@@ -60,6 +61,7 @@ static ALL: LazyLock<Vec<Arc<Entry>>> = LazyLock::new(|| {
         entry::<context::Outline>(),
         entry::<context::Pack>(),
         entry::<context::Search>(),
+        entry::<context::Split>(),
         entry::<core::Fail>(),
         entry::<core::Report>(),
         entry::<core::Echo>(),
@@ -71,6 +73,7 @@ static ALL: LazyLock<Vec<Arc<Entry>>> = LazyLock::new(|| {
         entry::<fs_read::ReadFile>(),
         entry::<fs_find::Search>(),
         entry::<fs_write::WriteFile>(),
+        entry::<fs_section::WriteSection>(),
         entry::<git_history::Branches>(),
         entry::<git_changes::Changed>(),
         entry::<git_changes::Diff>(),
@@ -113,7 +116,7 @@ pub fn find(name: &str) -> Option<Arc<Entry>> {
 
 /// Tools that are newer than the first release. No pattern offers them to a model, as the tools that
 /// a request offers are part of its hash.
-const OFFERED_ONLY_BY_NAME: [&str; 15] = [
+const OFFERED_ONLY_BY_NAME: [&str; 17] = [
     adr::Decided::NAME,
     openspec_history::Archived::NAME,
     openspec_history::AuditArchive::NAME,
@@ -123,6 +126,8 @@ const OFFERED_ONLY_BY_NAME: [&str; 15] = [
     openspec_write::Unarchive::NAME,
     context::Citations::NAME,
     context::Outline::NAME,
+    context::Split::NAME,
+    fs_section::WriteSection::NAME,
     openspec_roots::ListRoots::NAME,
     openspec_tick::Tick::NAME,
     openspec_diff::Diff::NAME,

@@ -61,6 +61,7 @@ impl Builtin for ListActivity {
             let trees = chosen(&roots, call)?;
             if let Some(period) = Period::of(call.view, Some(&self.since))? {
                 activity.since = period.scope.since.clone().unwrap_or_default();
+                activity.first_day.clone_from(&period.first_day);
                 let changed = call.view.compare(&period.scope, &files_of(&trees)?)?.files;
                 for tree in &trees {
                     past::add_activity(&mut activity, tree, &period, &changed)?;
@@ -98,10 +99,14 @@ impl Builtin for AuditArchive {
                     view.compare(view.scope(), &files_of(&trees)?)?;
                 let changed = view.visible(&files, |file| file.ends_with("/spec.md"));
                 if !changed.is_empty() {
-                    compared = Some((view.at_revision(&base)?, changed));
+                    let archives = Vec::from_iter(trees.iter().map(|tree| &*tree.root.archive));
+                    let merged =
+                        git::history::moved_by_merges(view.repository(), &base, &archives)?;
+                    compared = Some((view.at_revision(&base)?, changed, merged));
                 }
             }
-            let work = compared.as_ref().map(|(then, changed)| Work { then, changed });
+            let work =
+                compared.as_ref().map(|(then, changed, merged)| Work { then, changed, merged });
             let mut findings = Vec::new();
             for tree in &trees {
                 let mut found = past::audit(tree, work.as_ref(), self.all)?;

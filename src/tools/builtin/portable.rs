@@ -4,7 +4,7 @@
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use crate::workspace::{Author, Kind, View};
+use crate::workspace::{Author, View};
 
 // A tool's output, with what release 0.1.0 gave where that differs. A doc comment would go into the
 // tool's schema.
@@ -41,11 +41,4 @@ pub fn size_with_lf(view: &View, path: &str, size: u64) -> u64 {
         }
         _ => size,
     }
-}
-
-/// Whether a folder is empty but for what git ignores, so that no other clone has it.
-pub fn is_leftover(view: &View, folder: &str) -> bool {
-    let holds_nothing =
-        |(path, kind): &(String, Kind)| *kind == Kind::Folder && is_leftover(view, path);
-    view.list(folder).is_ok_and(|entries| entries.iter().all(holds_nothing))
 }

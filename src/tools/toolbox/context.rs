@@ -3,15 +3,16 @@
 use std::sync::Arc;
 
 use tokio::sync::Semaphore;
+use tokio_util::sync::CancellationToken;
 
 use super::Toolbox;
-use crate::answers::Answers;
-use crate::config::Config;
-use crate::event::{Event, Listener, Origin};
+use crate::answers::{Answers, Key};
+use crate::config::{Config, ModelName};
+use crate::event::{Estimate, Event, Listener, Origin, Tokens};
 use crate::llm::Clients;
 use crate::redact::Redactor;
 use crate::tools::budget::TokenBudget;
-use crate::tools::{AttemptTimer, IdempotencyKey, Observer, OnceScope, RunControl};
+use crate::tools::{AttemptTimer, Failure, IdempotencyKey, Observer, OnceScope, RunControl};
 use crate::workspace::{PathPolicy, ProjectFs, Transaction, View};
 
 /// All that a tool is given beside its arguments. It cannot find or call other tools through this.
@@ -30,6 +31,12 @@ pub struct ToolContext<'a> {
     pub once: Option<&'a OnceScope>,
     /// Set anywhere below a step with `generates`, but for its `check`.
     pub observer: Option<&'a dyn Observer>,
+    /// Set anywhere below a round of `repeat` other than the first. It makes that round's questions
+    /// differ from those of the others.
+    pub round: Option<Key>,
+    /// What `--fail-fast` cancels, for a called workflow that must stop itself to run its `always`
+    /// steps.
+    pub halt: Option<&'a CancellationToken>,
     pub listener: &'a dyn Listener,
 }
 
@@ -62,6 +69,8 @@ impl Toolbox {
             idempotency: None,
             once: None,
             observer: None,
+            round: None,
+            halt: None,
             listener: &*self.shared.listener,
         }
     }
@@ -87,6 +96,19 @@ impl<'a> ToolContext<'a> {
 
     pub fn redactor(&self) -> &'a Redactor {
         &self.toolbox.placeholders.redactor
+    }
+
+    /// Asks a person first, if a request of about `tokens` takes the run past `budget.confirm`.
+    pub async fn confirm_payment(
+        &self,
+        model: &ModelName,
+        tokens: impl FnOnce() -> Tokens,
+    ) -> Result<(), Failure> {
+        let Some(confirmation) = &self.toolbox.shared.confirmation else { return Ok(()) };
+        let tokens = tokens();
+        let cost = self.config().cost(&model.to_string(), tokens.input, tokens.output);
+        let admitting = confirmation.admit_request(Estimate::of_request(tokens, cost));
+        self.timer.stopped_during(admitting).await
     }
 
     pub fn models(&self) -> ModelServices<'a> {

@@ -118,6 +118,9 @@ impl Toolbox {
             effect = Some(new);
         } else if has_effects {
             self.effects.refuse_in_preview(name)?;
+        } else if self.shared.is_offline {
+            let message = format!("`{name}` reaches outside the project");
+            return Err(Failure::new(FailureKind::SkippedByMode, message));
         }
         let _slot =
             self.shared.control.unless_superseded(call.timer.queue_for(&self.slots)).await?;

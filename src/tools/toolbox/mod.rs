@@ -13,7 +13,7 @@ use std::sync::{Arc, Mutex};
 use tokio::sync::{RwLock, Semaphore};
 
 use super::budget::TokenBudget;
-use super::{Effects, Registry, RunControl};
+use super::{Confirmation, Effects, Registry, RunControl};
 use crate::answers::{Answers, Key};
 use crate::config::{Config, STATE_FOLDER};
 use crate::event::Listener;
@@ -54,6 +54,10 @@ pub struct Shared {
     pub listener: Arc<dyn Listener>,
     /// Whether checks are to work out their fixes.
     pub with_fixes: bool,
+    /// None if no amount is set, or there is nobody to ask.
+    pub confirmation: Option<Arc<Confirmation>>,
+    /// Refuse every call to another program, as a workflow's test must have a stub for it.
+    pub is_offline: bool,
 }
 
 impl Toolbox {

@@ -56,6 +56,10 @@ struct Raw {
     doubtful: Option<String>,
 }
 
+pub fn is_shallow(root: &Path) -> Result<bool, String> {
+    Ok(line(root, &["rev-parse", "--is-shallow-repository"])? == "true")
+}
+
 impl Scope {
     pub fn is_narrow(&self) -> bool {
         self.staged || self.since.is_some()
@@ -76,18 +80,21 @@ impl Scope {
     pub fn base(&self, root: &Path) -> Result<String, String> {
         let head = commit_of(root, "HEAD");
         let Some(since) = &self.since else { return head.map_or_else(|| empty_tree(root), Ok) };
-        let is_shallow =
-            || Ok::<_, String>(line(root, &["rev-parse", "--is-shallow-repository"])? == "true");
         let fetch = "fetch the whole history: `fetch-depth: 0` for actions/checkout, `GIT_DEPTH: 0` \
                      in GitLab, or `git fetch --unshallow`";
         if let Some(start) = self.start(root) {
+            if date::day_of(start) > date::today() {
+                return Err(format!(
+                    "`{since}` is in the future, so nothing can have changed since"
+                ));
+            }
             let before = format!("--min-age={}", (start - 1).max(0));
             let last = line(
                 root,
                 &["rev-list", "--ignore-missing", "--first-parent", "-1", &before, "HEAD", "--"],
             )?;
             return match &*last {
-                "" if is_shallow()? => {
+                "" if is_shallow(root)? => {
                     Err(format!("this shallow clone does not reach back to `{since}`; {fetch}"))
                 }
                 "" => empty_tree(root),
@@ -99,7 +106,7 @@ impl Scope {
         if let Some(Ok(base)) = base.map(|(head, other)| line(root, &["merge-base", head, other])) {
             return Ok(base);
         }
-        let is_shallow = is_shallow()?;
+        let is_shallow = is_shallow(root)?;
         let remote = format!("origin/{since}");
         Err(match other {
             _ if head.is_none() => format!("there is no commit yet to compare with `{since}`"),

@@ -18,7 +18,8 @@ use crate::workspace::path;
 pub use graph::{CommitId, Graph};
 pub use objects::ObjectReader;
 pub use touches::{
-    BranchWork, Touch, additions, arrivals, objects_named, touches, work_on_branches,
+    BranchWork, Touch, additions, arrivals, moved_by_merges, objects_named, touches,
+    work_on_branches,
 };
 
 /// Why git cannot give a part of the history.

@@ -8,6 +8,7 @@ pub mod history;
 mod ignore_file;
 mod index;
 mod revision;
+pub mod scratch;
 mod set_aside;
 mod settings;
 mod stored_files;
@@ -19,7 +20,7 @@ use std::io::{ErrorKind, Write};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
-pub use changes::{Changed, Comparison, Scope, Status};
+pub use changes::{Changed, Comparison, Scope, Status, is_shallow};
 pub use history::{Branch, Commit, blobs, branches, commit_of, commits_touching, is_file_in, log};
 pub(super) use ignore_file::IgnoreFile;
 pub use set_aside::SetAside;

@@ -156,3 +156,69 @@ fn an_archive_names_the_changes_that_it_leaves_stale() {
         .prints("tepid is now stale in \"Boil\"; `specloom check change=tepid` shows");
     assert!(!output.stdout.contains("apart"));
 }
+
+fn adding(name: &str) -> String {
+    added(&requirement(name))
+}
+
+#[test]
+fn a_pull_request_that_took_its_own_side_is_caught_whatever_it_touches() {
+    for (ours, merge) in [
+        (Some(adding("Alarm")), "merge cooler"),
+        (Some(adding("Alarm")), "rebase cooler"),
+        (None, "merge --no-commit cooler"),
+    ] {
+        let project = repository();
+        archive_on_branch(&project, "cooler", &boil("100", "95"));
+        project.git("checkout -q -b work start");
+        ours.iter().for_each(|delta| archive(&project, "alarm", delta));
+        project.write("notes", "");
+        project.commit();
+        let own_side = project.read(SPEC);
+        project.try_git(merge);
+        project.write(SPEC, own_side);
+        project.commit();
+        assert_eq!(messages(&project, "--since cooler", UNMERGED).len(), 1, "{merge}");
+    }
+}
+
+#[test]
+fn a_merge_that_drops_a_whole_archive_is_caught() {
+    let project = repository();
+    archive_on_branch(&project, "timer", &adding("Timer"));
+    archive_on_branch(&project, "alarm", &adding("Alarm"));
+    project.git("merge -q -s ours timer");
+    assert!(
+        messages(&project, "--since timer", UNMERGED)[0].contains("dropped this archived change")
+    );
+}
+
+#[test]
+fn an_archive_with_no_base_file_that_was_written_against_the_older_text_is_caught() {
+    let project = repository();
+    let start = project.read(SPEC);
+    let by_hand = |folder: &str, old: &str, new: &str| {
+        project.write(
+            &format!("openspec/changes/archive/{folder}/specs/kettle/spec.md"),
+            boil(old, new),
+        );
+        project.write(SPEC, start.replace(old, new));
+        project.commit();
+    };
+    by_hand("2020-01-01-cooler", "100", "95");
+    by_hand("2020-01-02-quiet", "twice", "once");
+    assert!(messages(&project, "--since HEAD~1", UNMERGED)[0].contains("`cooler`"));
+}
+
+#[test]
+fn a_change_is_taken_back_after_git_carried_an_edit_into_its_archive() {
+    let project = repository();
+    archive_on_branch(&project, "timer", &adding("Timer"));
+    let files = project.snapshot();
+    let entry = files.keys().find(|path| path.ends_with("timer/specs/kettle/spec.md")).unwrap();
+    project.edit(entry, "SHALL Timer", "SHALL time to the second");
+    project.commit();
+    project.run("unarchive timer").exits(0);
+    project.run("archive timer").exits(0);
+    assert!(project.read(SPEC).contains("to the second"));
+}

@@ -183,3 +183,16 @@ fn answers_replay_whatever_a_clone_s_line_ends_path_depth_and_leftovers() {
     project.git(&format!("clone -q --depth 1 -c core.autocrlf=true file://{own} ../clone"));
     project.run("-C ../clone run w --frozen").exits(0).says("5 reused");
 }
+
+#[test]
+fn a_model_is_not_shown_a_change_that_holds_only_what_git_ignores() {
+    let provider = Provider::new(|asked| match asked.turn() {
+        1 => Reply::Calls(vec![("openspec__list", json!({})), ("openspec__validate", json!({}))]),
+        _ => Reply::text("done"),
+    });
+    let yaml = "steps: { a: { llm: { prompt: p, tools: [openspec.list, openspec.validate] } } }";
+    let project = super::repository().config(&provider.config()).file("workflows/w.yaml", yaml);
+    project.run("run w").exits(0);
+    let project = project.file(".gitignore", "*.pyc").file("openspec/changes/old/a.pyc", "");
+    project.run("run w --frozen").exits(0);
+}

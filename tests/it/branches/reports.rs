@@ -105,6 +105,8 @@ fn changelog_has_what_was_archived_and_decided_since() {
     project.run("changelog --since 2021-13-01").exits(2).says("YYYY-MM-DD");
     project.git(&format!("clone -q --depth 1 file://{} ../shallow", project.path("").display()));
     project.run("-C ../shallow changelog --since 7d").exits(2).says("does not reach back");
+    project.run("-C ../shallow digest --since HEAD").exits(3).says("shallow clone");
+    project.run("changelog --since 2999-01-01").exits(2).says("in the future");
 }
 
 #[test]

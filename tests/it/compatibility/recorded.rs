@@ -1,7 +1,7 @@
 //! What release 0.1.0 recorded, against a test provider, for each bundled workflow that asks a model
 //! and for a call of each reading tool. It must replay for good, so the fixture never changes.
 
-use crate::support::{Project, repository};
+use crate::support::{Project, Provider, Reply, repository};
 
 use super::assert_keeps;
 
@@ -49,7 +49,12 @@ fn replay(project: &Project, words: &[&str], code: i32) -> serde_json::Value {
 fn every_conversation_replays() {
     let reports = part("reports");
     for (words, code) in RUNS {
-        let then = serde_json::from_str(&reports.read(&format!("{}.json", words[0]))).unwrap();
+        let mut then: serde_json::Value =
+            serde_json::from_str(&reports.read(&format!("{}.json", words[0]))).unwrap();
+        // These steps only held a value, which is now under `let`.
+        if words[0] == "ask" {
+            then["steps"].as_object_mut().unwrap().retain(|id, _| id != "summary" && id != "cited");
+        }
         assert_keeps(&replay(&recorded(), words, code), &then, words[0]);
     }
 }
@@ -65,6 +70,24 @@ fn pruning_keeps_every_answer_until_its_question_is_gone() {
     }
     project.remove("workflows/everything.yaml");
     project.run("answers prune --yes").exits(0).prints("deleted 29 answers");
+}
+
+#[test]
+fn an_earlier_edition_replays_only_when_frozen_and_is_pruned_once_it_is_replaced() {
+    let project = recorded();
+    let old = project.answers();
+    project.run("run decisions --frozen").exits(1).says("an earlier edition").says("to move on");
+    assert_ne!(project.report("run decisions --dry-run", 0)["usage"]["unanswered"], 0);
+
+    let provider = Provider::new(|_| Reply::text(r#"{"findings": []}"#));
+    let config = project.read("specloom.yaml");
+    let address = regex::Regex::new(r"127\.0\.0\.1:\d+").unwrap();
+    project.write("specloom.yaml", &*address.replace_all(&config, &provider.address));
+    project.run("run decisions").exits(0);
+    assert!(!project.run("run decisions --frozen").exits(0).stderr.contains("earlier edition"));
+    project.run("answers prune --yes").exits(0).prints("from `decisions`");
+    assert!(old.iter().any(|answer| !answer.exists()));
+    project.run("run review --frozen").exits(0);
 }
 
 #[test]

@@ -10,7 +10,8 @@ use crate::drafting::drafter;
 use crate::support::{McpServer, Output, Project, Provider, Reply, Watcher};
 
 /// What a reader would put for each placeholder, and for what the example lacks. The first that fits is used.
-const FILLED_IN: [(&str, &str); 20] = [
+const FILLED_IN: [(&str, &str); 21] = [
+    ("--model PROVIDER/MODEL", "--model lab/small"),
     (
         "unarchive change=ID",
         "archive exempt-volunteers && specloom unarchive change=exempt-volunteers",
@@ -37,7 +38,9 @@ const FILLED_IN: [(&str, &str); 20] = [
 ];
 
 /// These end otherwise than with 0 in the example, and say this.
-const REFUSED: [(&str, i32, &str); 3] = [
+const REFUSED: [(&str, i32, &str); 5] = [
+    ("specloom test --bundled", 1, "the goal is missed"),
+    ("specloom test --bundled --model PROVIDER/MODEL", 1, "the goal is missed"),
     ("specloom ask", 2, "there is no question"),
     // `mcp_remote.rs` logs in to a server that has OAuth.
     ("specloom tools login tickets", 2, "is a program"),
@@ -84,6 +87,7 @@ fn example(provider: &Provider) -> (Project, McpServer) {
     let server = McpServer::new(&project);
     project.remove("workflows/digest.yaml");
     project.remove("workflows/issues.yaml");
+    project.remove("workflows/tests/issues.yaml");
     project.write("workflows/critique.yaml", blocks(&page("README.md"), "yaml").next().unwrap());
     let permitted = server
         .config("tickets", "")

@@ -130,11 +130,9 @@ fn the_level_of_a_bundled_workflow_s_rule_can_be_set() {
         if asked.prompt().contains("How long?") {
             return Reply::text("A week, by `openspec/specs/loans/spec.md:90`.");
         }
-        let findings = json!([
-            {"rule": "review/ambiguous", "level": "warning", "message": "m"},
-            {"rule": "drift/untested", "level": "note", "message": "m"},
-        ]);
-        Reply::text(json!({"findings": findings}))
+        let is_drift = asked.prompt().starts_with("<requirement");
+        let rule = if is_drift { "drift/untested" } else { "review/ambiguous" };
+        Reply::text(json!({"findings": [{"rule": rule, "message": "m"}]}))
     });
     let project = example_of("core/report").unwrap().file("specloom.yaml", "").committed();
     let config = provider.config();

@@ -115,6 +115,6 @@ function node(run, step, isChosen) {
     h("div", "muted small clip", joined(step.tool ?? "model", items)),
     status === "running" && all !== null && meter(status, done / all),
   );
-  box.title = joined(id, step.description, step.needs.length > 0 && `after ${step.needs.join(", ")}`);
+  box.title = joined(id, step.description, step.marks && `with ${step.marks.join(", ")}`, step.needs.length > 0 && `after ${step.needs.join(", ")}`);
   return box;
 }

@@ -118,7 +118,7 @@ function sharedFolder(items) {
 
 /** @param {Step} step */
 function heading(step) {
-  const totals = joined(step.item_count !== null && count(step.item_count, "item"), spending(step), duration(step.elapsed_ms));
+  const totals = joined(step.marks && `with ${step.marks.join(", ")}`, step.item_count !== null && count(step.item_count, "item"), spending(step), duration(step.elapsed_ms));
   return [
     h("div", "row wrap", h("h2", "", step.id), badge(step.status), h("span", "muted", step.description), h("span", "push muted small", totals)),
     step.detail && (step.status === "failed" ? problem(step.detail) : prose(step.detail, "muted")),

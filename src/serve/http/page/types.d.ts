@@ -24,7 +24,7 @@ interface Run extends Summary {
 }
 
 interface Step extends Spent, Outcome {
-  id: string; description: string | null; tool: string | null; needs: string[];
+  id: string; description: string | null; tool: string | null; needs: string[]; marks?: string[];
   item_count: number | null; items_done: number;
 }
 

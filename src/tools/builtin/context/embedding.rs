@@ -72,7 +72,7 @@ async fn likenesses(
     if missing.is_empty() {
         return Ok(known);
     }
-    refuse_unless_paying(&missing, call)?;
+    refuse_unless_paying(&missing, model, call)?;
     let _lock = call.lock_project("embeddings", "is paying for embeddings").await?;
     // Another run may have paid in the meantime.
     let (_, missing) = look_up()?;
@@ -106,7 +106,11 @@ fn missing(catalog: &Catalog, known: &HashMap<ContentKey, f32>, call: ToolContex
 }
 
 /// Going on by words alone would give other results, and so other prompts, than a run that pays.
-fn refuse_unless_paying(missing: &Texts, call: ToolContext) -> Result<(), Failure> {
+fn refuse_unless_paying(
+    missing: &Texts,
+    model: &ModelName,
+    call: ToolContext,
+) -> Result<(), Failure> {
     let (kind, fix) = match call.models().answers.on_miss {
         OnMiss::Ask => return Ok(()),
         OnMiss::Skip => (FailureKind::SkippedByMode, ""),
@@ -117,11 +121,15 @@ fn refuse_unless_paying(missing: &Texts, call: ToolContext) -> Result<(), Failur
     };
     for batch in missing.chunks(BATCH) {
         if call.models().budget.leave_unasked(Key::of(&batch[0].1)) {
-            call.emit(&Event::ModelUnanswered);
+            call.emit(&Event::ModelUnanswered { model: &model.to_string(), estimate: size(batch) });
         }
     }
     let message = format!("no embedding is recorded for {}{fix}", count(missing.len(), "text"));
     Err(Failure::new(kind, message))
+}
+
+fn size(batch: &[(ContentKey, String)]) -> Tokens {
+    Tokens { input: batch.iter().map(|(_, text)| tokens::estimate(text) as u64).sum(), output: 0 }
 }
 
 async fn buy(
@@ -132,9 +140,10 @@ async fn buy(
     let (models, timer) = (call.models(), call.timer);
     let client = models.clients.get(&model.provider)?;
     let texts: Vec<&str> = batch.iter().map(|(_, text)| text.as_str()).collect();
-    let estimate = texts.iter().map(|text| tokens::estimate(text) as u64).sum();
+    let estimate = size(batch).input;
     let admitted = async {
         timer.stopped_during(models.control.before_model_call()).await;
+        call.confirm_payment(model, || size(batch)).await?;
         let held = timer.stopped_during(models.budget.hold(|| estimate, 0)).await?;
         let request = timer.stopped_during(client.in_flight.acquire()).await;
         Ok::<_, Failure>((held, request, timer.queue_for(models.slots).await))

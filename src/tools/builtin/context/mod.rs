@@ -8,6 +8,7 @@ mod pack;
 mod recent;
 mod search;
 mod sources;
+mod split;
 
 use super::selecting::{ALL, no_match, not_searched, too_large};
 use crate::context::alongside;
@@ -23,6 +24,7 @@ pub use citations::Citations;
 pub use outline::Outline;
 pub use pack::Pack;
 pub use search::Search;
+pub use split::Split;
 
 /// A query, looked up in the selected files.
 struct Found {

@@ -9,7 +9,7 @@ use crate::text::glob::name_matches;
 /// One commit's edits of the paths that were asked about.
 pub struct Touch {
     pub commit: String,
-    parents: Vec<String>,
+    pub parents: Vec<String>,
     /// After `.mailmap`.
     pub author: String,
     /// When it was written, in seconds since 1970.
@@ -61,6 +61,13 @@ pub fn touches(root: &Path, paths: &[&str]) -> Result<Vec<Touch>, String> {
 /// Like [`touches`], with only the files that each commit adds.
 pub fn additions(root: &Path, paths: &[&str]) -> Result<Vec<Touch>, String> {
     log(root, &["--date-order", "--diff-filter=A"], &["HEAD", "MERGE_HEAD"], paths)
+}
+
+/// The files below `paths` that a merge since `base` has added or deleted, as seen from either side.
+pub fn moved_by_merges(root: &Path, base: &str, paths: &[&str]) -> Result<HashSet<String>, String> {
+    let flags = ["--merges", "-m", "--full-history", "--diff-filter=AD"];
+    let merges = log(root, &flags, &["HEAD", &format!("^{base}")], paths)?;
+    Ok(merges.into_iter().flat_map(|touch| touch.paths).collect())
 }
 
 /// The files among `paths` in groups, in the order in which they came: first to the main branch, and

@@ -1,0 +1,33 @@
+//! The ways in which a model step may get its answer, in the order that they are tried.
+
+use crate::workflow::{Action, Plan, Step};
+
+use super::Options;
+
+#[derive(Clone, Copy, Default)]
+pub struct Candidate {
+    /// The index in the step's `fallback`, or none for its own model.
+    pub fallback: Option<usize>,
+    /// Ask as release 0.1.0 did, when no bundled step had `rules`.
+    pub is_earlier_edition: bool,
+    /// Take recorded answers only.
+    pub is_replay: bool,
+}
+
+/// Every recorded answer is looked for before any model is paid. A tool step has one candidate.
+pub fn all(plan: &Plan, step: &Step, options: &Options) -> Vec<Candidate> {
+    let own = Candidate::default();
+    let Action::Model(llm) = &step.action else { return vec![own] };
+    let is_forced = options.harness.as_ref().is_some_and(|harness| harness.forces_model);
+    let fallbacks = if is_forced { 0 } else { llm.fallback.len() };
+    let fallbacks = (0..fallbacks).map(|index| Candidate { fallback: Some(index), ..own });
+    let models: Vec<Candidate> = [own].into_iter().chain(fallbacks).collect();
+    let has_earlier_edition =
+        options.frozen.is_some() && plan.is_bundled() && llm.rules.output.levels().is_some();
+    if models.len() == 1 && !has_earlier_edition {
+        return models;
+    }
+    let earlier = has_earlier_edition.then_some(Candidate { is_earlier_edition: true, ..own });
+    let replays = models.iter().copied().chain(earlier);
+    replays.map(|one| Candidate { is_replay: true, ..one }).chain(models.iter().copied()).collect()
+}
