@@ -15,6 +15,9 @@ inputs:
   new:
     description: Set to `true` to fail only on findings that the merge base of `since` does not have
     default: "false"
+  impact:
+    description: With `since` and the workflow `check`, add what the branch touches to the job's summary. Set to `false` to leave that out
+    default: "true"
   directory:
     description: The project's root
     default: .
@@ -28,7 +31,7 @@ runs:
       run: |
         if ! command -v specloom >/dev/null; then
           cd "$GITHUB_ACTION_PATH"
-          hash=$(find Cargo.* src templates workflows -type f | sort | git hash-object --stdin-paths | git hash-object --stdin)
+          hash=$(find Cargo.* schemas src suite templates workflows -type f | sort | git hash-object --stdin-paths | git hash-object --stdin)
           echo "hash=$hash" >>"$GITHUB_OUTPUT"
           echo "$RUNNER_TEMP/specloom/bin" >>"$GITHUB_PATH"
         fi
@@ -53,6 +56,17 @@ runs:
       with:
         path: ${{ runner.temp }}/specloom
         key: ${{ steps.cache.outputs.cache-primary-key }}
+
+    - name: Sum up the impact
+      if: inputs.since != '' && inputs.workflow == 'check' && inputs.impact == 'true'
+      shell: bash
+      env:
+        SINCE: ${{ inputs.since }}
+        DIRECTORY: ${{ inputs.directory }}
+      # A dry run, as the project may have a workflow of its own with this name.
+      run: |
+        specloom -C "$DIRECTORY" --quiet run impact --since "$SINCE" --dry-run --format markdown >>"$GITHUB_STEP_SUMMARY" ||
+          echo "::warning::the impact could not be worked out"
 
     - name: Run specloom
       shell: bash

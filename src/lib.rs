@@ -38,6 +38,7 @@ mod storage;
 mod template;
 mod text;
 mod tools;
+mod trace;
 mod watch;
 mod workflow;
 mod workspace;

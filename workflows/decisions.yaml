@@ -21,6 +21,7 @@ let:
   record_paths: "{{ steps.records.output | map(attribute='path') | positions }}"
   changed: "{{ steps.diff.output | selectattr('diff') | rejectattr('path', 'in', record_paths) | list }}"
   not_text: "{{ steps.diff.output | rejectattr('diff') | map(attribute='path') | list }}"
+  out_of_scope: "{{ steps.scopes.output | rejectattr('files') | map(attribute='records') | flatten | map(attribute='path') | list if changed else [] }}"
 
 steps:
   records:
@@ -34,21 +35,29 @@ steps:
       # The archive stands for that of every root.
       exclude: "{{ inputs.exclude | map('regex_replace', '^openspec/changes/archive$', '**/${0}') | list }}"
 
+  # The records that have one scope are a group, and so are those that have none.
+  scopes:
+    tool: adr.scopes
+    with: { files: "{{ changed | map(attribute='path') | list }}" }
+
   # A long text becomes several pieces, so that nothing is cut.
   decisions:
+    for_each: steps.scopes.output | selectattr('files')
     tool: context.split
-    with: { files: "{{ steps.records.output }}", tokens: "{{ inputs.tokens }}" }
+    with: { files: "{{ item.records }}", tokens: "{{ inputs.tokens }}" }
 
   changes:
     tool: context.split
     with: { files: "{{ changed }}", field: diff, tokens: "{{ inputs.tokens }}" }
 
-  # One file at a time, so that one more edit pays for one more question.
+  # Each diff is a question of its own, so that one more edit pays for that edit alone. Those that have
+  # no answer yet are asked about together.
   judge:
-    description: Compare each file's diff with every decision in force
+    description: Compare each file's diff with the decisions that govern it
     for_each:
-      diff: steps.changes.output.pieces
-      records: steps.decisions.output.batches
+      group: steps.decisions.results
+      records: group.output.batches
+      diff: steps.changes.output.pieces | selectattr('path', 'in', group.item.files | positions)
     llm:
       system: |
         You check one file's diff against the architecture decisions below, which are in force. They
@@ -74,6 +83,7 @@ steps:
         </diff>
       output: findings
       rules: { decisions/broken: error }
+      batch: { path: "{{ diff.path }}", tokens: "{{ inputs.tokens }}" }
 
   coverage:
     description: Say what was not checked
@@ -91,9 +101,18 @@ steps:
           rule: decisions/not-text
           level: note
           message: "not checked, as they are not text: {{ not_text | join(', ') }}"
+      - when: "{{ out_of_scope | length > 0 }}"
+        finding:
+          rule: decisions/out-of-scope
+          level: note
+          message: "left out, as no changed file is in their scope: {{ out_of_scope | join(', ') }}"
     tool: core.report
     with: { findings: "{{ [item.finding] if item.when else [] }}" }
 
 outputs:
   files: "{{ changed | length }}"
   decisions: "{{ steps.records.output | length }}"
+
+summary: >-
+  {{ 'left out ' ~ out_of_scope | length ~ ' of ' ~ steps.records.output | length ~ ' decisions, whose scope has no changed file'
+  if out_of_scope else none }}

@@ -4,16 +4,26 @@ inputs:
   spec: { type: string, default: null, description: Only this spec's requirements }
   change: { type: string, default: null, description: The requirements of this change in their place }
 
+let:
+  # Under --staged or --since, only what that work touches, unless a change is named.
+  asked: "{{ steps.links.output if inputs.change else steps.links.output | selectattr('is_touched') | list }}"
+  requirements: "{{ asked | map(attribute='requirement') | list }}"
+  left_out: "{{ steps.requirements.output | length - asked | length }}"
+
 steps:
   requirements:
     tool: openspec.requirements
     with: "{{ inputs }}"
 
+  links:
+    tool: openspec.links
+    with: { requirements: "{{ steps.requirements.output }}" }
+
   # Without commits, embeddings, scores and line numbers, so that only an edit to these very
   # passages changes a prompt.
   leads:
     description: Search for each requirement's words
-    for_each: steps.requirements.output
+    for_each: requirements
     as: requirement
     tool: context.pack
     with:
@@ -29,9 +39,10 @@ steps:
 
   trace:
     description: Look for each requirement's code and tests
-    for_each: steps.requirements.output
+    for_each: requirements
     as: requirement
     let:
+      linked: "{{ asked[index].links }}"
       excerpts: "{{ steps.leads.output[index].pieces | sort(attribute='line') | sort(attribute='path') }}"
     llm:
       system: |
@@ -60,7 +71,17 @@ steps:
         {{ scenario.text }}
         {% endfor -%}
         </requirement>
-        {%- for piece in excerpts %}
+        {%- for link in linked %}
+        {%- if loop.first %}
+
+        These are linked to it. Start from them, and read on where they are cut short.
+        {%- endif %}
+
+        <{{ link.kind }} path="{{ link.path }}" name="{{ link.name }}">
+        {{ link.text }}
+        </{{ link.kind }}>
+        {%- endfor %}
+        {%- for piece in excerpts if 'code' not in linked | map(attribute='kind') %}
         {%- if loop.first %}
 
         A search for its words found these excerpts. They may be beside the point, and are not all there is.
@@ -79,4 +100,8 @@ steps:
         drift/unknown: warning
 
 outputs:
-  requirements: "{{ steps.requirements.output | length }}"
+  requirements: "{{ requirements | length }}"
+
+summary: >-
+  {{ 'left out ' ~ left_out ~ ' of ' ~ steps.requirements.output | length ~ ' requirements, whose text and linked code are unchanged'
+  if left_out else none }}

@@ -117,7 +117,12 @@ steps:
         </document>
       output: findings
       rules: { review/against-decision: error }
+      batch: { path: "{{ document.path }}", tokens: "{{ inputs.tokens }}" }
 
 outputs:
   documents: "{{ files | length }}"
   decisions: "{{ steps.records.output | length }}"
+
+summary: >-
+  read {{ files | length }} {{ 'document' if files | length == 1 else 'documents' }}
+  {{- ', and left out those that have not changed' if steps.files.output | map(attribute='status') | select | reject('eq', 'unchanged') | list | length == steps.files.output | length }}

@@ -26,6 +26,7 @@ mod notice;
 mod outline;
 mod pointers;
 mod record;
+mod scope;
 mod sequence;
 mod sorting;
 mod status;
@@ -45,6 +46,7 @@ pub use lint::{add_fixes, lint, unread_folders};
 pub use log::Log;
 pub use new::{Request, create};
 pub use record::{Record, status_unless_in_force};
+pub use scope::{Scope, Scopes, with_scope};
 
 pub use crate::config::AdrStatus as Status;
 

@@ -23,6 +23,7 @@ pub struct Answer {
     pub reply: Reply,
     pub key: Key,
     pub recorded: bool,
+    pub tokens: Tokens,
 }
 
 /// What is done about a request that has no recorded answer.
@@ -54,10 +55,7 @@ pub async fn ask(
 ) -> Result<Answer, Failure> {
     let (answers, control) = (call.models().answers, call.models().control);
     let (identity, other_identity) = identities(request, backend.kind(), answers);
-    let hash_of = |identity: &str| match call.round {
-        Some(round) => Key::of(identity).then(&format!("round {round}")),
-        None => Key::of(identity),
-    };
+    let hash_of = |identity: &str| hash_of(identity, call);
     let question = Question { answers, config: call.config(), model, hash: hash_of(&identity) };
     let reserving = async {
         let in_this_run = answers.reserve(question.own_key()).await;
@@ -94,9 +92,11 @@ pub async fn ask(
     let reuse = |key, record: AnswerRecord| {
         let (tokens, reply) = (question.cost(key, &record), record.reply);
         asked(None);
-        announce(tokens, true);
+        if !call.models().budget.is_batched(question.own_key()) {
+            announce(tokens, true);
+        }
         transcript::replied(&reply, tokens, Instant::now(), call);
-        Answer { reply, key, recorded: true }
+        Answer { reply, key, recorded: true, tokens }
     };
     let miss = match found {
         Lookup::Found(record) if !passed_over => return Ok(reuse(key, record)),
@@ -194,7 +194,35 @@ pub async fn ask(
     let existing = if passed_over { Existing::Replace } else { Existing::Adopt };
     let (key, reply) = question.record(key, reply, tokens, existing)?;
     transcript::replied(&reply, tokens, started, call);
-    Ok(Answer { reply, key, recorded: false })
+    Ok(Answer { reply, key, recorded: false, tokens })
+}
+
+fn hash_of(identity: &str, call: ToolContext) -> Key {
+    match call.round {
+        Some(round) => Key::of(identity).then(&format!("round {round}")),
+        None => Key::of(identity),
+    }
+}
+
+/// The request's hash, unless it has an answer that this run would use.
+pub fn unanswered(
+    request: &Request,
+    model: &ModelName,
+    backend: ModelBackend,
+    call: ToolContext,
+) -> Result<Option<Key>, String> {
+    let answers = call.models().answers;
+    let (identity, other) = identities(request, backend.kind(), answers);
+    for identity in [&identity].into_iter().chain(&other) {
+        let question =
+            Question { answers, config: call.config(), model, hash: hash_of(identity, call) };
+        if let (key, Lookup::Found(_)) = question.look_up()?
+            && !answers.is_passed_over(key)
+        {
+            return Ok(None);
+        }
+    }
+    Ok(Some(hash_of(&identity, call)))
 }
 
 /// The text whose hash names a request's answer, and another under which a clone may have recorded

@@ -2,6 +2,7 @@
 
 mod action_input;
 mod ask;
+pub mod batch;
 mod calls;
 mod editions;
 mod findings;
@@ -19,7 +20,7 @@ use serde_json::Value;
 
 use crate::answers::{Key, OnMiss};
 use crate::config::ModelName;
-use crate::event::Access;
+use crate::event::{Access, Tokens};
 use crate::llm::reasoning::Stripped;
 use crate::llm::{
     Message, ModelBackend, Reply, Request, Settings, ToolCall, reasoning, text_calls,
@@ -93,6 +94,17 @@ pub async fn converse(
     toolbox: &Toolbox,
     call: ToolContext<'_>,
 ) -> Result<ToolOutput, Failure> {
+    let (accepted, _) = until_accepted(task, backend, toolbox, call).await?;
+    Ok(accepted.into_output(&call.config().rules))
+}
+
+/// The answer, and the tokens of all its turns.
+async fn until_accepted(
+    task: Task<'_>,
+    backend: ModelBackend<'_>,
+    toolbox: &Toolbox,
+    call: ToolContext<'_>,
+) -> Result<(Accepted, Tokens), Failure> {
     let Task { model, rules, asking, judge, .. } = task;
     let mut conversation = Conversation::start(task, toolbox, call).await?;
     let mut offered = conversation.calls.offered.iter();
@@ -101,7 +113,7 @@ pub async fn converse(
     let mut attempts_left = rules.attempts;
     // The last answer that was sent back only for its quotes.
     let mut misquoted = None;
-    let mut has_called_tools = false;
+    let (mut has_called_tools, mut spent) = (false, Tokens::default());
     loop {
         let request = &conversation.request;
         let in_release = conversation.calls.earlier_edition.of(request);
@@ -110,11 +122,13 @@ pub async fn converse(
         let asking =
             if is_committed && asking == Asking::Silently { Asking::Freely } else { asking };
         let turn = Turn { request, in_release: in_release.as_ref(), may_have_effects, asking };
-        let Answer { reply, key, recorded } =
+        let Answer { reply, key, recorded, tokens } =
             ask(turn, model, backend, call).await.map_err(|failure| Failure {
                 allows_fallback: failure.allows_fallback && !is_committed,
                 ..failure
             })?;
+        spent.input = spent.input.saturating_add(tokens.input);
+        spent.output = spent.output.saturating_add(tokens.output);
         let source = if recorded { CallSource::RecordedTurn } else { CallSource::NewTurn };
         let said = reasoning::strip(&reply.text);
         let turn = IdempotencyKey { key, source };
@@ -136,7 +150,7 @@ pub async fn converse(
                 }
                 None => match judge.objection(&accepted.value).await? {
                     Some(why) => Rejection { why: calls::cut(why), needs_tools: true },
-                    None => return Ok(accepted.into_output(&call.config().rules)),
+                    None => return Ok((accepted, spent)),
                 },
             },
         };

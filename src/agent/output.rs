@@ -72,7 +72,12 @@ impl Output {
     pub(super) fn read(&self, text: &str, call: ToolContext) -> Result<Accepted, Rejection> {
         let answer = reasoning::strip(text).text;
         let malformed = |why: String| Rejection { why, needs_tools: false };
-        let data = |value| Accepted { value, findings: None, misquoted: Vec::new() };
+        let data = |value| Accepted {
+            value,
+            as_given: Value::Null,
+            findings: None,
+            misquoted: Vec::new(),
+        };
         let (Self::Findings(validator, _) | Self::Json(validator)) = self else {
             return match (text.trim(), answer.trim()) {
                 ("", _) => Err(malformed("it is empty".into())),
@@ -89,18 +94,26 @@ impl Output {
             return Ok(data(value));
         }
         let (findings, misquoted) =
-            findings::complete(value, call.view, &call.origin.path).map_err(malformed)?;
+            findings::complete(value.clone(), call.view, &call.origin.path_without_rounds())
+                .map_err(malformed)?;
         // The words may say that nothing could be checked, which must not pass for all being well.
         if findings.is_empty() && has_prose(&answer) {
             return Err(malformed("it has words beside an empty list; send the JSON alone, and only if you have checked and found nothing".into()));
         }
-        Ok(Accepted { value: json!({"findings": findings}), findings: Some(findings), misquoted })
+        Ok(Accepted {
+            value: json!({"findings": findings}),
+            as_given: value,
+            findings: Some(findings),
+            misquoted,
+        })
     }
 }
 
 /// An answer of the right form. Its findings are reported only once it has passed `check` too.
 pub(super) struct Accepted {
     pub value: Value,
+    /// For findings, the answer in the form in which the model gives it.
+    pub as_given: Value,
     findings: Option<Vec<Finding>>,
     misquoted: Vec<String>,
 }

@@ -207,13 +207,17 @@ impl Session {
         program: Program,
         options: Options,
     ) -> Result<Arc<Run>, Invalid> {
-        let can_ask = std::io::stdin().is_terminal() && std::io::stderr().is_terminal();
-        let approver =
-            can_ask.then(|| Arc::new(TerminalApprover::new(progress.clone())) as Arc<dyn Approver>);
+        let approver = approver(progress.clone());
         let (run, recovery) = Engine::start(project, program, options, progress, approver)?;
         warn_of(&recovery);
         Ok(run)
     }
+}
+
+/// None without a terminal.
+pub fn approver(progress: Arc<Progress>) -> Option<Arc<dyn Approver>> {
+    let can_ask = std::io::stdin().is_terminal() && std::io::stderr().is_terminal();
+    can_ask.then(|| Arc::new(TerminalApprover::new(progress)) as Arc<dyn Approver>)
 }
 
 pub fn warn_of(recovery: &Recovery) {

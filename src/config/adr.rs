@@ -19,6 +19,46 @@ pub struct AdrConfig {
     pub headings: AdrHeadings,
     /// Folders of records, or globs for them, beside those that are found. New records go to the first.
     pub dirs: Vec<String>,
+    /// The scope of each record that states none itself, by its path, its file's name or its number.
+    pub scopes: BTreeMap<String, AdrScope>,
+}
+
+/// Which files a decision governs, and what it forbids in them.
+#[derive(Debug, Clone, Default, Hash, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct AdrScope {
+    /// Globs or folders, from the project's root.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub applies_to: Option<OneOrMany>,
+    /// What `check` reports in those files.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub forbid: Vec<Forbidden>,
+}
+
+/// It has either `regex` or `pattern`.
+#[derive(Debug, Clone, Hash, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Forbidden {
+    /// A regular expression, in which `^` and `$` match at each line.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub regex: Option<String>,
+    /// A syntax pattern, as for `code.search`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub pattern: Option<String>,
+    /// The pattern's language. Leave it out for each in which it is code.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub language: Option<String>,
+    /// Globs or folders to look in, in the place of `applies_to`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub glob: Option<OneOrMany>,
+    /// Globs or folders to leave out.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub exclude: Option<OneOrMany>,
+    /// What is wrong, and what to do.
+    pub message: String,
+    /// What `--fix` puts in the place of a match.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub fix: Option<String>,
 }
 
 #[derive(Debug, Default, Hash, Deserialize, JsonSchema)]

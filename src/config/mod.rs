@@ -18,7 +18,7 @@ use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-pub use adr::{AdrConfig, AdrStatus};
+pub use adr::{AdrConfig, AdrScope, AdrStatus, Forbidden};
 pub use environment::{substitute, variable};
 pub use openspec::OpenSpecConfig;
 pub use permissions::Permissions;

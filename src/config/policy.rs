@@ -11,7 +11,9 @@ use crate::text::yaml::Node;
 
 /// Tools that took over a job in a bundled workflow, each with the tool that did it before. A pattern
 /// for the older one covers the newer too, so that an upgrade neither breaks nor widens a policy.
-const SUCCESSORS: [(&str, &str); 4] = [
+const SUCCESSORS: [(&str, &str); 6] = [
+    ("adr.scopes", "adr.list"),
+    ("openspec.links", "openspec.requirements"),
     ("context.citations", "core.value"),
     ("context.split", "core.value"),
     ("fs.write_section", "fs.write_file"),

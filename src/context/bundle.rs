@@ -23,6 +23,7 @@ pub enum Kind {
     Thread,
     Capture,
     Git,
+    Link,
     Search,
 }
 
@@ -63,7 +64,7 @@ impl Kind {
     fn share(self, budget: usize) -> usize {
         match self {
             Self::Search => budget,
-            Self::File => budget / 2,
+            Self::File | Self::Link => budget / 2,
             Self::Note => budget / 4,
             Self::Thread | Self::Capture | Self::Git => budget / 8,
         }

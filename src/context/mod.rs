@@ -6,6 +6,8 @@ pub mod memory;
 pub mod passages;
 pub mod rank;
 pub mod symbols;
+#[cfg_attr(not(feature = "symbols"), path = "no_syntax.rs")]
+pub mod syntax;
 pub mod vectors;
 pub mod words;
 

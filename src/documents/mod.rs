@@ -18,6 +18,7 @@ use crate::template::Value;
 use crate::text::Source;
 use crate::text::markdown::conflict::Markers;
 use crate::text::merge::{Merged, Versions};
+use crate::trace;
 use crate::workspace::{PathPolicy, ProjectFs, WriteRules, path};
 use write_rules::DocumentRules;
 
@@ -62,6 +63,7 @@ impl Domain for Documents {
 
     fn merge(&self, file: &str, texts: Versions<&str>, markers: &Markers) -> Option<Merged> {
         match path::split(file).1 {
+            _ if trace::is_link_file(file) => trace::merge_link_files(texts).map(Merged::clean),
             "spec.md" => Some(merge_by_section::merge(texts, markers)),
             BASE_FILE => {
                 let files = texts.map(|text| match text {

@@ -89,7 +89,7 @@ impl<'a> ActionRunner<'a> {
         };
         self.definition()?;
         if let Action::Tool { name, arguments } = &step.action
-            && let Some(tool) = builtin::find(name)
+            && let Some(tool) = builtin::find_in(name, &self.run.project.config)
         {
             let schema = Schema::new(&tool.spec().input_schema);
             self.run.toolbox.admit(&*tool, &mut arguments.render(self.context, schema)?)?;

@@ -1,8 +1,12 @@
 //! The ways in which a model step may get its answer, in the order that they are tried.
 
-use crate::workflow::{Action, Plan, Step};
+use crate::config::ModelName;
+use crate::llm::ModelBackend;
+use crate::template::Context;
+use crate::tools::Failure;
+use crate::workflow::{Action, ModelStep, Plan, Step};
 
-use super::Options;
+use super::{Options, Run, preflight};
 
 #[derive(Clone, Copy, Default)]
 pub struct Candidate {
@@ -13,6 +17,27 @@ pub struct Candidate {
     /// Take recorded answers only.
     pub is_replay: bool,
 }
+
+impl Candidate {
+    pub fn model<'a>(
+        self,
+        run: &'a Run,
+        llm: &ModelStep,
+        context: &Context,
+    ) -> Result<(ModelName, ModelBackend<'a>), Failure> {
+        let named = match self.fallback {
+            _ if run.options.harness.as_ref().is_some_and(|harness| harness.forces_model) => None,
+            Some(index) => llm.fallback.get(index),
+            None => llm.model.as_ref(),
+        };
+        let written = named.map(|model| model.text(context)).transpose()?;
+        preflight::choose_model(run, written.as_deref()).map_err(Failure::refused)
+    }
+}
+
+/// The `let` that has come into a bundled prompt since that edition. The prompt is as it was when
+/// this is empty.
+pub const ADDED_VALUE: &str = "linked";
 
 /// Every recorded answer is looked for before any model is paid. A tool step has one candidate.
 pub fn all(plan: &Plan, step: &Step, options: &Options) -> Vec<Candidate> {

@@ -1,14 +1,15 @@
 //! What a workflow's test puts in the place of steps, and what it sees of the run.
 
 use std::collections::HashMap;
-use std::sync::Mutex;
+use std::sync::{Arc, Mutex};
 
 use indexmap::IndexMap;
 use serde_json::Value;
 
 use crate::event::{Origin, Status};
 use crate::storage::lock;
-use crate::tools::{Failure, FailureKind};
+use crate::text::format::count;
+use crate::tools::{Confirmation, Failure, FailureKind};
 
 /// Steps are named by their ids, and those of a called workflow as `OUTER/INNER`.
 #[derive(Default)]
@@ -18,6 +19,8 @@ pub struct Harness {
     pub(super) forces_model: bool,
     /// Whether a model step has a stub. `model` then has a value even if no model is set.
     pub(super) stubs_a_model: bool,
+    /// `budget.confirm`, which holds for all the cases together.
+    pub confirmation: Option<Arc<Confirmation>>,
     faults: Mutex<Vec<String>>,
     steps: Mutex<HashMap<String, EndedStep>>,
 }
@@ -44,6 +47,8 @@ pub struct EndedStep {
     /// The error, or the reason for skipping.
     pub detail: Option<String>,
     pub output: Value,
+    /// Whether it is a model step that was skipped because no model is set.
+    pub lacks_model: bool,
 }
 
 impl Harness {
@@ -59,6 +64,32 @@ impl Harness {
     /// How the step ended the last time, or none if it was never reached.
     pub fn ended(&self, step: &str) -> Option<EndedStep> {
         lock(&self.steps).get(step).cloned()
+    }
+
+    /// The model steps that were skipped because no model is set, sorted.
+    pub fn steps_without_model(&self) -> Vec<String> {
+        let steps = lock(&self.steps);
+        let mut ids = Vec::from_iter(
+            steps.iter().filter(|(_, step)| step.lacks_model).map(|(id, _)| id.clone()),
+        );
+        ids.sort();
+        ids
+    }
+
+    pub(super) fn has_stub(&self, origin: &Origin) -> bool {
+        self.stubs.contains_key(&origin.ids)
+    }
+
+    /// A list of stubs with more entries than items would hide that a loop has lost one.
+    pub(super) fn check_item_count(&self, origin: &Origin, items: usize) {
+        if let Some(Stub::List(list)) = self.stubs.get(&origin.ids)
+            && list.len() > items
+        {
+            self.fault(
+                origin,
+                &format!("it has {} stubs for {}", list.len(), count(items, "item")),
+            );
+        }
     }
 
     /// The stub for a step, if it has one. `positions` choose within lists, outermost first.

@@ -6,6 +6,7 @@
 mod action;
 mod attempt;
 mod baseline;
+mod batching;
 mod candidate;
 mod conclusion;
 mod domain;

@@ -7,12 +7,9 @@ use serde_json::Value as Json;
 
 use super::action::ActionRunner;
 use super::generates::Generated;
-use super::preflight;
 use crate::agent::{self, Asking, Judge, Output, RuleLevels, Task};
-use crate::config::ModelName;
 use crate::event::Event;
 use crate::finding::{Finding, Level};
-use crate::llm::ModelBackend;
 use crate::template;
 use crate::text::schema::Schema;
 use crate::tools::{
@@ -23,21 +20,7 @@ use crate::workflow::{Check, ModelStep};
 const EARLIER_EDITION: &str = "the recorded answers are to an earlier edition of this prompt, in which the model set each \
     finding's level; to move on, run once without `--frozen`, and then `specloom answers prune`";
 
-impl<'a> ActionRunner<'a> {
-    fn choose_model(&self, llm: &ModelStep) -> Result<(ModelName, ModelBackend<'a>), Failure> {
-        let harness = self.run.options.harness.as_ref();
-        let named = match self.candidate.fallback {
-            _ if harness.is_some_and(|harness| harness.forces_model) => None,
-            Some(index) => llm.fallback.get(index),
-            None => llm.model.as_ref(),
-        };
-        let written = named.map(|model| model.text(self.context)).transpose()?;
-        preflight::choose_model(self.run, written.as_deref()).map_err(|why| match harness {
-            Some(harness) => harness.fault(self.call.origin, &format!("it has no stub, and {why}")),
-            None => Failure::refused(why),
-        })
-    }
-
+impl ActionRunner<'_> {
     pub async fn converse(
         &self,
         llm: &ModelStep,
@@ -51,11 +34,18 @@ impl<'a> ActionRunner<'a> {
                 "the agent `{caller}` cannot act as the agent `{wanted}`"
             )));
         }
-        let (model, backend) = self.choose_model(llm)?;
+        let harness = run.options.harness.as_ref();
+        let (model, backend) =
+            candidate.model(run, llm, context).map_err(|failure| match harness {
+                Some(harness) => {
+                    harness.fault(call.origin, &format!("it has no stub, and {}", failure.message))
+                }
+                None => failure,
+            })?;
         let system = llm.system.as_ref().map(|system| system.text(context)).transpose()?;
         // A `check` with wrong arguments is refused now, before the answer is paid for.
         if let Some(Check { tool, arguments }) = &llm.check
-            && let Some(tool) = builtin::find(tool)
+            && let Some(tool) = builtin::find_in(tool, &run.project.config)
             && let Ok(arguments) = arguments.render(context, Schema::new(&tool.spec().input_schema))
             && tool.check(&arguments).is_ok()
         {
@@ -93,7 +83,14 @@ impl<'a> ActionRunner<'a> {
         }
         let mut call = call;
         call.agent = llm.agent.as_deref().or(call.agent);
-        let answer = agent::converse(task, backend, &run.toolbox, call).await?;
+        let answer = agent::converse(task, backend, &run.toolbox, call).await;
+        let answer = answer.map_err(|failure| match harness {
+            // A case that expects a failure must not pass because its model is down.
+            Some(harness) if failure.allows_fallback && !candidate.is_replay => {
+                harness.fault(call.origin, &failure.message)
+            }
+            _ => failure,
+        })?;
         if !llm.fallback.is_empty() {
             call.emit(&Event::AnsweredBy { model: &model.to_string() });
         }

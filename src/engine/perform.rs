@@ -95,8 +95,10 @@ impl StepRun<'_> {
             self.previous = output;
         }
         let (until, rounds) = (shorten(until.written(), 80), count(*max, "round"));
-        let last = shorten(&self.previous.to_string(), 200).into_owned();
-        Err(format!("`{until}` is still false after {rounds}, the `max` of `repeat`; the last output was: {last}").into())
+        let last = template::to_json(&self.previous).unwrap_or_default().to_string();
+        let last = shorten(&last, 200);
+        let again = if self.step.may_ask() { "; `--refresh` asks again" } else { "" };
+        Err(format!("`{until}` is still false after {rounds}, the `max` of `repeat`; the last output was {last}{again}").into())
     }
 
     async fn with_retries(&mut self, round: Round<'_>) -> Result<ActionOutput, Failure> {
@@ -156,6 +158,9 @@ impl StepRun<'_> {
         let transaction = Transaction::begin(&workflow.run.workspace, caller, author, check);
         let attempt = Attempt::new(workflow.run, round.origin, transaction);
         let context = self.context(attempt.transaction.view.clone());
+        if candidate.is_earlier_edition {
+            context.pin(candidate::ADDED_VALUE, Vec::<template::Value>::new().into());
+        }
         let idempotency = workflow.caller.and_then(|caller| caller.idempotency);
         let idempotency = idempotency
             .map(|idempotency| idempotency.then(&format!("{} {:?}", step.id, writer.item)));

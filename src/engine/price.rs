@@ -56,7 +56,7 @@ impl Recheck<'_> {
         let Self { run, plan, inputs, interrupt } = *self;
         let mut plans = run.program.plans.values().chain([plan]);
         let Some(confirmation) = &run.confirmation else { return Ok(()) };
-        if !plans.any(|plan| plan.has_model_steps()) {
+        if run.options.harness.is_some() || !plans.any(|plan| plan.has_model_steps()) {
             return Ok(());
         }
         let mode = match run.options.mode.shard() {

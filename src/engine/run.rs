@@ -1,6 +1,7 @@
 //! One run: what all of its steps share, and how it executes a workflow or calls a single tool.
 
 use std::cell::LazyCell;
+use std::collections::BTreeSet;
 use std::future::poll_fn;
 use std::pin::{Pin, pin};
 use std::sync::atomic::AtomicBool;
@@ -75,6 +76,8 @@ impl Run {
         let confirmation = amount.zip(approver.clone());
         let confirmation =
             confirmation.map(|(amount, approver)| Arc::new(Confirmation::new(amount, approver)));
+        let of_test = options.harness.as_ref().map(|harness| harness.confirmation.clone());
+        let confirmation = of_test.unwrap_or(confirmation);
         let redactor = Arc::new(redactor_for(&project.config, &project.servers));
         let listener = Arc::new(RedactingListener { redactor: redactor.clone(), next: listener });
         let usage = UsageTracker::new(project.config.clone(), options.control.clone(), listener);
@@ -304,6 +307,11 @@ impl Run {
             }
         }
         writes
+    }
+
+    /// The outermost steps that have left a question unasked, sorted.
+    pub fn unanswered_steps(&self) -> BTreeSet<String> {
+        self.usage.unasked().into_keys().collect()
     }
 
     /// The files as the run has left them, in a preview too.

@@ -205,7 +205,11 @@ impl<'a> WorkflowRun<'a> {
         if let Some(harness) = &self.run.options.harness {
             let output = finished.value.get_attr("output").unwrap_or_default();
             let output = template::to_json(&output).unwrap_or_default();
-            harness.note_end(&origin, EndedStep { status, detail: detail.map(Into::into), output });
+            let lacks_model = matches!(finished.state, StepState::NoModel) && step.may_ask();
+            harness.note_end(
+                &origin,
+                EndedStep { status, detail: detail.map(Into::into), output, lacks_model },
+            );
         }
         self.note(&finished.state);
         self.note_gaps(step, &origin, &finished.state, lacks_something);

@@ -7,6 +7,7 @@ use futures_util::stream::FuturesUnordered;
 use minijinja::value::{Enumerator, Object};
 use petgraph::graph::NodeIndex;
 
+use super::batching;
 use super::item::{Item, ItemResult, StepRun};
 use super::schedule::WorkflowRun;
 use super::step_state::{StepState, gravest};
@@ -110,6 +111,11 @@ async fn run_items(step: &StepRun<'_>, each: &Each, items: &[Item]) -> StepResul
     workflow.run.emit(step.origin, &Event::ItemsFound { count: items.len() });
     let width =
         if each.sequential { 1 } else { each.concurrency.unwrap_or(workflow.run.options.jobs) };
+    if let Some(harness) = &workflow.run.options.harness {
+        harness.check_item_count(step.origin, items.len());
+    }
+    let batching = Box::pin(batching::prepare(step, items, width));
+    workflow.stop_for(step.step).run_until_cancelled(batching).await;
     let mut results: Vec<Option<ItemResult>> = vec![None; items.len()];
     let mut findings = Vec::new();
     let mut waiting = items.iter();

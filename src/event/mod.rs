@@ -69,6 +69,11 @@ impl Origin {
         Self { path: format!("{} (round {number})", self.path), ..self.clone() }
     }
 
+    /// What stays the same for a result, whichever round gives it.
+    pub fn path_without_rounds(&self) -> String {
+        regex!(r" \(round [0-9]+\)").replace_all(&self.path, "").into_owned()
+    }
+
     /// The origin of a step in the workflow that this step calls.
     pub fn inside(&self, step: &str) -> Self {
         Self {

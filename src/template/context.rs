@@ -98,6 +98,13 @@ impl<'a> Context<'a> {
         }
     }
 
+    /// Gives a `let` that depends on the item this value, in the place of its own.
+    pub fn pin(&self, name: &str, value: Value) {
+        if let Some(binding) = self.bindings.into_iter().flatten().find(|one| one.name == name) {
+            self.own_values.keep(binding, value);
+        }
+    }
+
     /// The warnings that rendering has raised since the last call.
     pub fn take_findings(&self) -> Vec<Finding> {
         mem::take(&mut lock(&self.findings))

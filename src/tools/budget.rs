@@ -24,6 +24,8 @@ struct State {
     is_exhausted: bool,
     /// The questions that this run has left unasked.
     unasked: HashSet<Key>,
+    /// The questions that this run has paid for as parts of a batch.
+    batched: HashSet<Key>,
 }
 
 /// Tokens set aside for one request. Dropping the value releases them.
@@ -37,6 +39,14 @@ impl TokenBudget {
     /// Returns whether the question is a new one, as asking it twice would be paid for once.
     pub fn leave_unasked(&self, question: Key) -> bool {
         lock(&self.state).unasked.insert(question)
+    }
+
+    pub fn note_batched(&self, question: Key) {
+        lock(&self.state).batched.insert(question);
+    }
+
+    pub fn is_batched(&self, question: Key) -> bool {
+        lock(&self.state).batched.contains(&question)
     }
 
     /// Near the limit, requests wait for each other, so that together they pass it by one reply at most.

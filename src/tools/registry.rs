@@ -41,7 +41,7 @@ impl Registry {
     /// Starts the tool's server if it is not running.
     pub async fn find(&self, name: &str) -> Result<Arc<dyn Tool>, Failure> {
         self.config.tools.check(name).map_err(Failure::refused)?;
-        let local = builtin::find(name).map(|tool| tool as Arc<dyn Tool>);
+        let local = builtin::find_in(name, &self.config).map(|tool| tool as Arc<dyn Tool>);
         if let Some(tool) = local.or_else(|| self.workflows.get(name).cloned()) {
             return Ok(tool);
         }
@@ -70,7 +70,9 @@ impl Registry {
                 && self.config.tools.check(name).is_ok()
         };
         let mut tools: Vec<Arc<dyn Tool>> = self.workflows.values().cloned().collect();
-        let built_in = builtin::names().filter(|name| wanted(name)).filter_map(builtin::find);
+        let built_in = builtin::names()
+            .filter(|name| wanted(name))
+            .filter_map(|name| builtin::find_in(name, &self.config));
         tools.extend(built_in.map(|tool| tool as Arc<dyn Tool>));
         let mut listings = Vec::new();
         for server in self.servers.iter() {

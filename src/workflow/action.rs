@@ -139,7 +139,7 @@ pub fn find_tool(unit: &mut Unit, name: &str, span: &Span) -> Option<Arc<ToolSpe
         return None;
     }
     let (server, tool) = split_name(name).unwrap_or_default();
-    let found = match (builtin::find(name), config.servers.get(server)) {
+    let found = match (builtin::find_in(name, config), config.servers.get(server)) {
         (Some(tool), _) => Ok(Some(tool.spec().clone())),
         _ if server == "workflow" => {
             unit.compiler.document(tool).map(|one| Some(one?.spec.clone()))
@@ -208,7 +208,7 @@ fn check_arguments(
     let mut problems = Vec::new();
     Conform::arguments(&mut problems).check(with, schema, &format!("`{}`", spec.name), tool_span);
     let Data::Map(compiled) = arguments else { return unit.report_all(problems) };
-    let built_in = builtin::find(&spec.name);
+    let built_in = builtin::find_in(&spec.name, unit.compiler.config);
     for (Entry { key, value, .. }, (_, data)) in with.entries().iter().zip(compiled) {
         let literals = value.one_or_many().iter().filter(|one| !one.is_null());
         for (one, text) in

@@ -150,6 +150,8 @@ pub struct ModelFile {
     pub output: Option<Value>,
     /// For `output: findings`: the rules that the model chooses among, each with its level.
     pub rules: Option<IndexMap<String, Level>>,
+    /// For `output: findings` under `for_each`: ask about several items in one request, and keep an answer for each.
+    pub batch: Option<BatchFile>,
     /// A tool to run on the answer, which is `output`, and on the step's writes. Its errors go back to the model.
     pub check: Option<CheckFile>,
     /// `react` has the model write its tool calls as text, for one that has none of its own.
@@ -168,6 +170,17 @@ pub struct ModelFile {
     pub temperature: Option<f64>,
     /// How much a reasoning model thinks.
     pub effort: Option<Effort>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+#[expect(dead_code, reason = "compiled from the tree, which has its position")]
+pub struct BatchFile {
+    /// A template of the item's file. Each finding goes to the item with its path.
+    path: String,
+    /// The most of the items' prompts in one request. It may be a template.
+    #[schemars(extend("type" = ["integer", "string"]))]
+    tokens: Value,
 }
 
 #[derive(Deserialize, JsonSchema)]

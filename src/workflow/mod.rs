@@ -19,5 +19,5 @@ pub use compiler::{Compiler, Generator, Program, bundled_names, names};
 pub use definition::OnError;
 pub use each::Each;
 pub use inputs::Inputs;
-pub use plan::{Action, Approval, Check, Edge, ModelStep, Plan, Repeat, Step};
+pub use plan::{Action, Approval, Batch, Check, Edge, ModelStep, Plan, Repeat, Step};
 pub use step::DEFAULT_TIMEOUT;

@@ -3,7 +3,7 @@
 use super::action::{arguments, called_tool, find_tool, known_tools, use_server};
 use super::compiler::Unit;
 use super::definition::ModelFile;
-use super::{Check, ModelStep, user_schema};
+use super::{Batch, Check, ModelStep, user_schema};
 use crate::agent::{ModelRules, Output, RuleLevels};
 use crate::config::FILE_NAME;
 use crate::finding::Finding;
@@ -131,6 +131,10 @@ pub fn compile(
             arguments: arguments(unit, node, spec.as_deref(), check.with.is_some(), &scope),
         }
     });
+    let batch = file.batch.as_ref().and(llm.get("batch")).and_then(|node| {
+        let (path, tokens) = (node.get("path")?, node.get("tokens")?);
+        Some(Batch { path: unit.text(path, scope), tokens: unit.data(tokens, scope) })
+    });
     let listed = file.tools.as_ref().map(|tools| tools.as_slice().to_vec());
     let rules = ModelRules {
         // Without a list, an agent may use all of its tools and a plain step may use none.
@@ -145,7 +149,35 @@ pub fn compile(
             effort: file.effort,
         },
     };
-    ModelStep { prompt, system, model, fallback, agent: file.agent.clone(), check, rules }
+    ModelStep { prompt, system, model, fallback, agent: file.agent.clone(), check, batch, rules }
+}
+
+/// Reports the keys of `step` that do not go with its `batch`.
+pub fn check_batch(unit: &mut Unit, step: &Node) {
+    let Some((llm, batch)) = step.get("llm").and_then(|llm| Some((llm, llm.entry("batch")?)))
+    else {
+        return;
+    };
+    if step.get("for_each").is_none() || llm.get("output").and_then(Node::text) != Some("findings")
+    {
+        let problem = Problem::new(
+            "step-kind",
+            batch.key_span.clone(),
+            "`batch` shares out findings among items",
+        );
+        unit.report(problem.hint("the step needs `for_each` and `output: findings`"));
+    }
+    let own = ["tools", "agent", "check"].into_iter().filter_map(|key| llm.entry(key));
+    let of_step = ["repeat", "sequential", "approve", "once", "generates"]
+        .into_iter()
+        .filter_map(|key| step.entry(key));
+    for entry in own.chain(of_step) {
+        let message =
+            format!("`{}` works on one item, and `batch` asks about several at once", entry.key);
+        unit.report(
+            Problem::new("step-kind", entry.key_span.clone(), message).hint("remove one of them"),
+        );
+    }
 }
 
 fn check_agent(unit: &mut Unit, agent: &str, gets_all_tools: bool, span: &Span) {

@@ -53,6 +53,8 @@ pub struct Step {
     pub each: Option<Each>,
     pub repeat: Option<Repeat>,
     pub always: bool,
+    /// Whether its tool is on one of the project's servers, even if a built-in one has that name.
+    pub is_served: bool,
     pub retry: u32,
     pub timeout: Option<Duration>,
     pub on_error: OnError,
@@ -74,7 +76,13 @@ pub struct ModelStep {
     pub fallback: Vec<Template>,
     pub agent: Option<String>,
     pub check: Option<Check>,
+    pub batch: Option<Batch>,
     pub rules: ModelRules,
+}
+
+pub struct Batch {
+    pub path: Template,
+    pub tokens: Data,
 }
 
 /// The tool call that judges a model's answer.
@@ -121,7 +129,7 @@ impl Plan {
         // A called workflow does not count here, as its own plan is checked separately.
         let only_reads = |name: &str| name.starts_with("workflow.") || builtin::only_reads(name);
         let may_write = |step: &Step| match &step.action {
-            _ if step.once.is_some() || step.generates.is_some() => true,
+            _ if step.once.is_some() || step.generates.is_some() || step.is_served => true,
             Action::Tool { name, .. } => !only_reads(name),
             Action::Model(llm) => {
                 let Some(offered) = &llm.rules.tools else { return true };
@@ -159,6 +167,10 @@ impl Step {
                 }
                 templates.extend([&llm.prompt].into_iter().chain(&llm.system).chain(&llm.model));
                 templates.extend(&llm.fallback);
+                if let Some(Batch { path, tokens }) = &llm.batch {
+                    templates.push(path);
+                    uses.add(&tokens.uses());
+                }
             }
         }
         if let Some(each) = &self.each {
@@ -188,6 +200,7 @@ impl Step {
             ("repeat", self.repeat.is_some()),
             ("always", self.always),
             ("rules", llm.is_some_and(|llm| llm.rules.output.levels().is_some())),
+            ("batch", llm.is_some_and(|llm| llm.batch.is_some())),
             ("fallback", llm.is_some_and(|llm| !llm.fallback.is_empty())),
         ];
         marks.into_iter().filter_map(|(mark, has)| has.then_some(mark)).collect()
@@ -202,7 +215,8 @@ impl Step {
     pub fn calls_other_program(&self) -> bool {
         let Action::Tool { name, .. } = &self.action else { return false };
         self.callee().is_none()
-            && builtin::find(name).is_none_or(|tool| tool.spec().access.is_external())
+            && (self.is_served
+                || builtin::find(name).is_none_or(|tool| tool.spec().access.is_external()))
     }
 
     /// The workflow that the step calls, if it calls one.
@@ -219,12 +233,13 @@ impl Step {
     /// called workflow's steps are judged one by one.
     pub fn depends_only_on_files(&self) -> bool {
         let Action::Tool { name, .. } = &self.action else { return false };
-        let is_local = builtin::find(name).is_some_and(|tool| !tool.spec().access.is_external());
+        let is_local = !self.calls_other_program();
         // A search may pay for embeddings.
-        let looks_further =
-            name.starts_with("git.") || name == "context.search" || name == "context.pack";
-        self.once.is_none()
-            && self.generates.is_none()
-            && (name.starts_with("workflow.") || is_local && !looks_further)
+        let looks_further = name.starts_with("git.")
+            || name.starts_with("trace.")
+            || name == "openspec.links"
+            || name == "context.search"
+            || name == "context.pack";
+        self.once.is_none() && self.generates.is_none() && is_local && !looks_further
     }
 }

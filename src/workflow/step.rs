@@ -5,12 +5,13 @@ use std::time::Duration;
 use super::action::{self, Head};
 use super::compiler::Unit;
 use super::definition::StepFile;
-use super::{Approval, Repeat, Step, bindings, each};
+use super::{Approval, Repeat, Step, bindings, each, model};
 use crate::event::Status;
 use crate::template::{Data, Role, Scope, Shape, Template};
 use crate::text::Problem;
 use crate::text::glob::Globs;
 use crate::text::yaml::{Entry, Node, is_template};
+use crate::tools::builtin;
 
 pub const DEFAULT_TIMEOUT: Duration = Duration::from_secs(10 * 60);
 
@@ -63,6 +64,7 @@ pub fn compile(
     }
     let each = each::compile(unit, node, file, &mut scope);
     let bindings = bindings::compile(unit, node, &mut scope);
+    model::check_batch(unit, node);
     let action = action::compile(unit, step, file, head, &scope);
     let mut step = Step {
         id: step.key.clone(),
@@ -77,6 +79,10 @@ pub fn compile(
         bindings,
         each,
         repeat: repeat(unit, node, file, output, &scope),
+        is_served: file
+            .tool
+            .as_ref()
+            .is_some_and(|name| builtin::is_shadowed(name, unit.compiler.config)),
         always: file.always.unwrap_or(false),
         retry: file.retry.unwrap_or(0),
         timeout: file.timeout.as_ref().and_then(|written| timeout(unit, node, written)),

@@ -347,6 +347,8 @@ fn rounds_rules_and_fallbacks() {
           i: { llm: { prompt: p, output: findings, rules: { x/y: eror } } } #! wrong-value: error
           j: { llm: { prompt: p, output: findings, rules: {} } } #! wrong-value: could report nothing
           k: { llm: { prompt: p, output: findings, rules: { two words: note } } } #! name: no spaces
+          m: { llm: { prompt: p, batch: { path: a, tokens: 9 } } } #! step-kind: needs `for_each`
+          n: { for_each: [a], llm: { prompt: p, output: findings, tools: fs.search, batch: { path: a, tokens: 9 } } } #! step-kind: `tools` works on one item
           l: { llm: { prompt: p, fallback: [ollama/a, olama/b] } } #! model: ollama
         "#,
     );

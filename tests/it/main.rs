@@ -63,6 +63,7 @@ mod snapshots;
 mod staged;
 mod support;
 mod terminal;
+mod trace;
 mod tracked_answers;
 mod watch;
 mod watch_spending;

@@ -57,6 +57,11 @@ fn a_case_that_proves_nothing_fails_even_if_it_expects_a_failure() {
         ("tool: shell.run, with: { command: [touch, sent] }", "", "needs a stub"),
         ("llm: { prompt: p, output: findings }", "a: { output: 3 }", "no answer that it accepts"),
         ("for_each: [1, 2], llm: { prompt: p }", "a: [{ output: x }]", "ends after 1"),
+        (
+            "for_each: [1], llm: { prompt: p }",
+            "a: [{ output: x }, { output: y }]",
+            "2 stubs for 1 item",
+        ),
     ] {
         let case = format!("a: {{ stubs: {{ {stubs} }}, expect: {{ status: failed }} }}");
         let project = with_cases(&format!("steps: {{ a: {{ {step} }} }}"), &case);
@@ -211,4 +216,24 @@ fn a_model_that_tells_the_pair_apart_meets_the_goal_and_one_that_is_never_reache
 #[test]
 fn the_examples_cases_pass() {
     Project::example().run("test").exits(0).says("5 cases passed");
+}
+
+#[test]
+fn a_step_that_lacks_a_model_or_fails_unexpectedly_fails_the_case() {
+    let guarded = "steps: { a: { if: model is not none, llm: { prompt: p } } }";
+    with_cases(guarded, "a: { expect: { findings: [] } }")
+        .run("test")
+        .exits(1)
+        .prints("no model is set");
+    with_cases(guarded, "a: { expect: { steps: { a: skipped } } }").run("test").exits(0);
+
+    let two =
+        "steps: { a: { llm: { prompt: p } }, b: { tool: core.fail, with: { message: bug } } }";
+    let case = "a: { stubs: { a: { error: x } }, expect: { steps: { a: failed } } }";
+    with_cases(two, case).run("test").exits(1).prints("bug");
+
+    let provider = Provider::new(|_| Reply::Status(402, "no credit"));
+    let project =
+        with_cases(guarded, "a: { expect: { status: failed } }").config(&provider.config());
+    project.run("test --model lab/small").exits(1).prints("no credit");
 }

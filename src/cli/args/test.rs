@@ -23,6 +23,9 @@ pub struct TestArgs {
     /// Keep recorded answers in DIR
     #[arg(long, value_name = "DIR")]
     pub answers: Option<PathBuf>,
+    /// Do not ask before paying more than `budget.confirm`
+    #[arg(short, long)]
+    pub yes: bool,
     /// How many cases may run at once
     #[arg(short, long, value_name = "N", default_value_t = 4, value_parser = clap::value_parser!(u32).range(1..=1000))]
     pub jobs: u32,

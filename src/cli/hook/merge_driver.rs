@@ -49,6 +49,7 @@ impl<'a> Attributes<'a> {
     pub fn install(&self, answers: &Path) -> Result<&'static str, String> {
         let mut patterns = vec![
             "**/openspec/**/specs/**/spec.md".to_owned(),
+            "**/openspec/links/**/*.jsonl".to_owned(),
             format!("**/{BASE_FILE}"),
             format!("**/{BASELINE_FILE}"),
         ];

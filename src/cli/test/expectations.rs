@@ -65,9 +65,17 @@ pub fn compare(case: &Case, report: &Report, harness: &Harness, view: &View) -> 
 }
 
 fn status(case: &Case, report: &Report) -> Option<Mismatch> {
-    let mut steps = case.expected_steps.values();
-    let expects_failure =
-        steps.any(|step| step.status == Some(Status::Failed) || step.error.is_some());
+    // Only the steps that are expected to fail may fail the run.
+    let is_expected = |id: &String| {
+        let mut own =
+            case.expected_steps.iter().filter(|(ids, _)| ids.split('/').next() == Some(id));
+        own.any(|(_, step)| step.status == Some(Status::Failed) || step.error.is_some())
+    };
+    let failed =
+        Vec::from_iter(report.steps.iter().filter(|(_, step)| step.status == Status::Failed));
+    let expects_failure = !failed.is_empty()
+        && failed.iter().all(|(id, _)| is_expected(id))
+        && !report.findings.iter().any(|finding| finding.rule == "run/output");
     let expects_nothing = case.entries(&["expect"]).is_empty();
     let expected = match (case.expect.status, report.status) {
         (Some(expected), _) => expected,

@@ -8,21 +8,24 @@ mod report;
 mod runner;
 mod suite;
 
+use std::sync::Arc;
 use std::time::{Instant, SystemTime};
 
 use futures_util::{StreamExt, stream};
+use indexmap::IndexSet;
 use serde_json::json;
 
 use super::args::test::{TestArgs, TestFormat};
 use super::console::{self, GREEN, RED, paint};
-use super::progress::Detail;
-use super::session::Session;
+use super::progress::{Detail, Progress};
+use super::session::{Session, approver};
 use super::{Exit, Invalid};
 use crate::config::STATE_FOLDER;
 use crate::engine::{Overrides, Project};
-use crate::finding::{Finding, Level};
+use crate::finding::{self, Finding, Level};
 use crate::text::Source;
 use crate::text::format::{count, quoted_list};
+use crate::tools::Confirmation;
 use crate::workspace::path;
 use case::Case;
 use definition::Files;
@@ -54,6 +57,10 @@ pub async fn test(session: &Session, arguments: &TestArgs) -> Result<Exit, Inval
         }
         false => project.answers.clone(),
     };
+    let approver = approver(Arc::new(Progress::new(Detail::Quiet))).filter(|_| !arguments.yes);
+    let confirmation = project.config.budget.confirm.zip(approver);
+    let confirmation =
+        confirmation.map(|(amount, approver)| Arc::new(Confirmation::new(amount, approver)));
     let mut passes = Vec::new();
     for model in &models {
         let runner = Runner {
@@ -62,6 +69,7 @@ pub async fn test(session: &Session, arguments: &TestArgs) -> Result<Exit, Inval
             answers: answers.clone(),
             model: model.as_deref(),
             may_ask: model.is_some() && !arguments.frozen,
+            confirmation: confirmation.clone(),
             refresh: arguments.refresh.then(SystemTime::now),
             fail_on: if arguments.bundled { Level::Warning } else { Level::Error },
         };
@@ -116,7 +124,7 @@ fn chosen_cases(sources: Vec<Source>, filter: &[String]) -> Result<Vec<Case>, In
 
 /// The model of each pass. None leaves the steps their own, and asks none of them.
 fn models(project: &Project, arguments: &TestArgs) -> Result<Vec<Option<String>>, Finding> {
-    let mut models = arguments.model.clone();
+    let mut models = Vec::from_iter(IndexSet::<String>::from_iter(arguments.model.clone()));
     if models.is_empty() && !arguments.bundled {
         return Ok(vec![None]);
     }
@@ -146,9 +154,15 @@ async fn run_pass(
     let (started, session) = (Instant::now(), runner.session);
     let runs = stream::iter(cases).map(|case| Box::pin(runner.run(case)));
     let mut runs = runs.buffered(arguments.jobs as usize);
-    let mut outcomes = Vec::new();
+    let (mut outcomes, mut errors) = (Vec::new(), Vec::new());
     while let Some(outcome) = runs.next().await.filter(|_| !session.interrupt.is_cancelled()) {
-        let outcome = outcome?;
+        let outcome = match outcome {
+            Ok(outcome) => outcome,
+            Err(Invalid(findings)) => {
+                errors.extend(findings);
+                continue;
+            }
+        };
         let model = runner.model.filter(|_| names_model);
         let is_shown = !outcome.passed || session.detail > Detail::Quiet;
         if arguments.format == TestFormat::Text && is_shown {
@@ -160,6 +174,10 @@ async fn run_pass(
             console::out(&lines);
         }
         outcomes.push(outcome);
+    }
+    if !errors.is_empty() {
+        finding::sort(&mut errors);
+        return Err(errors.into());
     }
     let mut pass = Pass::new(runner.model, outcomes, started.elapsed());
     if arguments.bundled {

@@ -96,7 +96,10 @@ pub fn models(passes: &[Pass]) -> String {
             Cell(BOLD, pass.model.clone().unwrap_or_default()),
             text(format!("{}/{}", pass.passed, pass.cases.len())),
             text(grouped(pass.tokens)),
-            text(pass.cost.map_or_else(|| "no price".to_owned(), |cost| format!("{cost:.4}"))),
+            match pass.cost {
+                Some(cost) => text(format!("{cost:.4}")),
+                None => text(if pass.tokens == 0 { "-" } else { "no price" }),
+            },
             text(duration(Duration::from_millis(pass.elapsed_ms))),
             Cell(DIM, reused.unwrap_or_default()),
         ]

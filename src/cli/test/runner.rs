@@ -19,12 +19,13 @@ use crate::documents::Documents;
 use crate::engine::{
     BaselineUse, Compiled, Engine, Harness, Options, Overrides, RunStatus, Target,
 };
-use crate::event::Usage;
+use crate::event::{Status, Usage};
 use crate::finding::{Finding, Level};
 use crate::text::Problem;
-use crate::text::format::{count, suggest};
+use crate::text::format::suggest;
 use crate::text::schema::Schema;
 use crate::text::yaml::Entry;
+use crate::tools::Confirmation;
 use crate::workflow::{Action, Plan, Program, Step};
 
 /// What the cases of one pass share.
@@ -38,6 +39,7 @@ pub struct Runner<'a> {
     pub may_ask: bool,
     pub refresh: Option<SystemTime>,
     pub fail_on: Level,
+    pub confirmation: Option<Arc<Confirmation>>,
 }
 
 #[derive(Serialize)]
@@ -97,8 +99,9 @@ impl Runner<'_> {
             find_step(ids, plan, &program).is_ok_and(|step| matches!(step.action, Action::Model(_)))
         };
         let stubs_a_model = case.stubs.keys().any(is_model);
-        let harness =
-            Arc::new(Harness::new(case.stubs.clone(), self.model.is_some(), stubs_a_model));
+        let mut harness = Harness::new(case.stubs.clone(), self.model.is_some(), stubs_a_model);
+        harness.confirmation.clone_from(&self.confirmation);
+        let harness = Arc::new(harness);
         let options = Options {
             harness: Some(harness.clone()),
             frozen: (!self.may_ask).then_some(OnMiss::Fail),
@@ -113,13 +116,17 @@ impl Runner<'_> {
         let inputs = inputs(case, Schema::new(&plan.spec.input_schema));
         let report = run.execute(plan, &inputs, &self.session.interrupt).await;
         let mut faults = harness.faults();
-        if report.usage.unanswered > 0 {
-            let questions = count(report.usage.unanswered, "question");
-            let unrecorded = report.steps.iter().filter(|(_, step)| step.error.is_some());
-            let steps: Vec<String> = unrecorded.map(|(id, _)| format!("`{id}`")).collect();
+        for step in run.unanswered_steps() {
             faults.push(format!(
-                "{}: no answer is recorded for {questions}; give the step a stub, or record them with `specloom test --model MODEL`",
-                steps.join(", ")
+                "`{step}`: no answer is recorded; give the step a stub, or record one with `specloom test --model MODEL`"
+            ));
+        }
+        let is_expected = |step: &String| {
+            case.expected_steps.get(step).is_some_and(|one| one.status == Some(Status::Skipped))
+        };
+        for step in harness.steps_without_model().iter().filter(|step| !is_expected(step)) {
+            faults.push(format!(
+                "`{step}`: no model is set; give the step a stub, or expect it to be `skipped`"
             ));
         }
         let mismatches = match faults.is_empty() {

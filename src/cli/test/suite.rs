@@ -79,7 +79,9 @@ pub fn scores(cases: &[Case], outcomes: &[Outcome]) -> Vec<Score> {
                 stopped += usize::from(outcome.status != RunStatus::Ok);
             }
         }
-        score.meets_goal = 100 * score.found >= LEAST_FOUND * score.faults
+        score.meets_goal = score.faults > 0
+            && score.sound > 0
+            && 100 * score.found >= LEAST_FOUND * score.faults
             && 100 * stopped <= MOST_FALSE_ALARMS * score.sound;
         score
     });

@@ -57,7 +57,7 @@ pub fn of(path: &str, text: &str) -> Vec<Symbol> {
     symbols
 }
 
-fn language(path: &str) -> Option<Language> {
+pub fn language(path: &str) -> Option<Language> {
     Some(Language::from(match path.rsplit_once('.')?.1 {
         "rs" => tree_sitter_rust::LANGUAGE,
         "py" | "pyi" => tree_sitter_python::LANGUAGE,

@@ -1,7 +1,7 @@
 //! The definitions in a source file.
 
 #[cfg(feature = "symbols")]
-mod grammars;
+pub(super) mod grammars;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};

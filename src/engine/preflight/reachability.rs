@@ -13,7 +13,6 @@ use crate::engine::schedule::WorkflowRun;
 use crate::template::{self, Context, Data, RenderError, Uses, Value};
 use crate::text::glob::name_matches;
 use crate::text::schema::Schema;
-use crate::tools::{Tool, builtin};
 use crate::workflow::{Action, OnError, Plan, Step};
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -56,8 +55,7 @@ pub fn steps<'a>(run: &'a Run, plan: &'a Arc<Plan>, inputs: Value) -> Vec<Reacha
 }
 
 fn may_reach_outside(step: &Step) -> bool {
-    let Action::Tool { name, .. } = &step.action else { return true };
-    builtin::find(name).is_none_or(|tool| tool.spec().access.is_external())
+    step.may_ask() || step.calls_other_program()
 }
 
 impl<'a> ReachableStep<'a> {

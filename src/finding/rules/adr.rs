@@ -181,6 +181,31 @@ super::rules! {
         files: ["docs/adr/1-Use-SQLite.md" => "# 1. Use SQLite\n"],
         fix: "Rename the file.",
     }
+    FORBIDDEN = "adr/forbidden", Error {
+        meaning: "A file has what a `forbid` rule of a decision in force rules out.",
+        reason: "The code goes against a decision, with no record of why.",
+        example: "The record rules out an import, and a file has it.",
+        files: [
+            FIRST_RECORD => "---\nforbid:\n  - { regex: import redis, message: SQLite is the only store }\n---\n# 1. Use SQLite\n",
+            "src/desk.py" => "import redis\n",
+        ],
+        fix: "Follow the decision, or supersede it. If the rule has a `fix`, `--fix` applies it.",
+        see: "[Scopes and rules](adrs.md#scopes-and-rules)",
+    }
+    EMPTY_SCOPE = "adr/empty-scope", Warning {
+        meaning: "A glob in a decision's scope, or in one of its rules, matches no file.",
+        reason: "The code has probably moved, and the decision no longer reaches it.",
+        example: "There is no such folder.",
+        files: [FIRST_RECORD => "---\napplies_to: [src/storage]\n---\n# 1. Use SQLite\n"],
+        fix: "Correct the glob, which starts at the project's root.",
+    }
+    INVALID_SCOPE = "adr/invalid-scope", Error {
+        meaning: "A decision's scope, or one of its rules, cannot be used.",
+        reason: "The rule is not enforced, and code that breaks it would pass.",
+        example: "The rule says neither `regex` nor `pattern`.",
+        files: [FIRST_RECORD => "---\nforbid: [{ message: no Redis }]\n---\n# 1. Use SQLite\n"],
+        fix: "Do what the message says.",
+    }
     MISSING_SECTION = "adr/missing-section", Off {
         meaning: "A record lacks a Context, Decision or Consequences heading.",
         reason: "A reader cannot tell what was decided, why, or at what cost.",

@@ -1,6 +1,6 @@
 //! Generates `docs/rules.md` from the registry.
 
-use super::{Rule, adr, audit, example_file, openspec, steps, workflows};
+use super::{Rule, adr, audit, example_file, openspec, steps, trace, workflows};
 use crate::finding::Level;
 use crate::text::generated::{assert_current, table};
 
@@ -43,7 +43,7 @@ A loan SHALL last a week.
 ";
 
 /// The title, the opening words and the rules of each section.
-const SECTIONS: [(&str, &str, &[Rule]); 5] = [
+const SECTIONS: [(&str, &str, &[Rule]); 6] = [
     (
         "OpenSpec validation",
         "An item is `valid` as the OpenSpec CLI judges it, whatever `rules` says: with no error, or under\n\
@@ -58,6 +58,11 @@ const SECTIONS: [(&str, &str, &[Rule]); 5] = [
         audit::ALL,
     ),
     ("Decision records", "`adr.lint` reports these, for [decision records](adrs.md).", adr::ALL),
+    (
+        "Links",
+        "`trace.check` reports these, for [the links between requirements and tests](trace.md).",
+        trace::ALL,
+    ),
     ("Steps", "The steps of any workflow can report these.", steps::ALL),
     (
         "Bundled workflows",

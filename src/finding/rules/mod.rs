@@ -8,6 +8,7 @@ mod manual;
 pub mod openspec;
 mod samples;
 pub mod steps;
+pub mod trace;
 mod workflows;
 
 use super::{Finding, Level};
@@ -72,7 +73,11 @@ impl Rule {
 
 /// The fence has four tildes, so that an example can hold a fence of three.
 fn example_file(path: &str, text: &str) -> String {
-    let language = if path.ends_with(".yaml") { "yaml" } else { "markdown" };
+    let language = match path.rsplit('.').next() {
+        Some("yaml") => "yaml",
+        Some("py") => "python",
+        _ => "markdown",
+    };
     format!("\n`{path}`\n~~~~{language}\n{text}~~~~\n")
 }
 
@@ -99,7 +104,9 @@ pub const IDENTIFIED_BY_MESSAGE: [Rule; 16] = [
 ];
 
 pub fn all() -> impl Iterator<Item = &'static Rule> {
-    [openspec::ALL, audit::ALL, adr::ALL, steps::ALL, workflows::ALL].into_iter().flatten()
+    [openspec::ALL, audit::ALL, adr::ALL, trace::ALL, steps::ALL, workflows::ALL]
+        .into_iter()
+        .flatten()
 }
 
 pub fn named(name: &str) -> Option<&'static Rule> {

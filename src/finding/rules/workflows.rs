@@ -19,6 +19,18 @@ super::rules! {
         example: "The provider is down, or each scenario that the model wrote lacks its heading.",
         fix: "Read the step's warning, and then try again, try another model, or write the text yourself.",
     }
+    ADR_RULES_NO_PROPOSAL = "adr-rules/no-proposal", Warning {
+        meaning: "`adr-rules` has no scope to propose for a record.",
+        reason: "The diff leaves the record out, so it still governs every file and has no rule.",
+        example: "The record is in AsciiDoc, or each glob that the model gave matches nothing.",
+        fix: "Write the scope yourself, in the record's front matter or under `adr.scopes`.",
+    }
+    DECISIONS_OUT_OF_SCOPE = "decisions/out-of-scope", Note {
+        meaning: "`decisions` left out the records whose scope has no changed file.",
+        reason: "If a scope is too narrow, a file that breaks the decision is not compared with it.",
+        example: "A record applies to `src/storage`, and only the web pages have changed.",
+        fix: "Nothing, unless the record should govern one of the files. Then widen its `applies_to`.",
+    }
     REVIEW_AMBIGUOUS = "review/ambiguous", Warning {
         meaning: "A model found a sentence that can be read in two ways.",
         reason: "Two careful readers would build different things from it.",

@@ -14,13 +14,15 @@ use crate::workflow::{Action, Plan};
 
 /// The tools offered beside the project's own workflows. Each costs the client context, so they are
 /// few.
-const DEFAULT_TOOLS: [&str; 13] = [
+const DEFAULT_TOOLS: [&str; 15] = [
     "workflow.archive",
     "workflow.check",
     "workflow.decisions",
+    "workflow.impact",
     "workflow.propose",
     "workflow.review",
     "workflow.status",
+    "workflow.why",
     "openspec.instructions",
     "openspec.list",
     "openspec.new",
@@ -37,7 +39,13 @@ fn patterns(shared: &Shared, project: &Project) -> Result<Vec<String>, Finding> 
     let mut patterns: Vec<String> =
         given.iter().filter(|one| *one != DEFAULT).map(|one| whole_server(one)).collect();
     if patterns.len() < given.len() || given.is_empty() {
-        let can_work = |name: &&str| shared.files.is_none() || *name != "workflow.decisions";
+        let can_work = |name: &&str| match *name {
+            "workflow.decisions" => shared.files.is_none(),
+            "workflow.impact" | "workflow.why" => {
+                shared.files.is_none() && !builtin::is_shadowed("trace.why", &project.config)
+            }
+            _ => true,
+        };
         patterns.extend(DEFAULT_TOOLS.into_iter().filter(can_work).map(str::to_owned));
         patterns
             .extend(project.own_workflows()?.iter().map(|own| format!("workflow.{}", own.name())));

@@ -6,14 +6,16 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use super::Builtin;
-use crate::adr::{self, Citation, Log, Record, Rewritten, Status};
+use crate::adr::{self, Citation, Log, Record, Rewritten, Scopes, Status};
 use crate::event::Access;
 use crate::finding::rules::adr::{
-    OUTDATED_INDEX, PASSED_OVER, REJECTED_SUCCESSOR, UNMARKED_PREDECESSOR, UNREAD_FOLDER,
+    EMPTY_SCOPE, OUTDATED_INDEX, PASSED_OVER, REJECTED_SUCCESSOR, UNMARKED_PREDECESSOR,
+    UNREAD_FOLDER,
 };
 use crate::finding::{self, Finding};
 use crate::openspec::Roots;
 use crate::tools::{Failure, ReadContext, ToolContext};
+use crate::trace;
 use crate::workspace::Period;
 
 impl From<adr::Error> for Failure {
@@ -74,7 +76,7 @@ pub struct Listed {
 }
 
 /// Reads the log for a tool that has no findings, and warns of what it lacks.
-fn read_log(call: ReadContext, dir: Option<&str>) -> Result<Arc<Log>, Failure> {
+pub(super) fn read_log(call: ReadContext, dir: Option<&str>) -> Result<Arc<Log>, Failure> {
     let log = Log::read(call.view, call.config, dir)?;
     let unread = log.records().filter_map(|record| record.unreadable.as_ref());
     for cause in unread.chain(log.obstacles().map(|(_, cause)| cause)) {
@@ -192,6 +194,12 @@ impl Builtin for Lint {
                 call.config.rules.apply(&mut findings);
                 adr::add_fixes(call.view, &log, &mut findings);
             }
+            let mut scopes = Scopes::read(call.view, &log, &call.config.adr)?;
+            findings.extend(trace::enforce(call.view, &log, &scopes, call.with_fixes));
+            findings.append(&mut scopes.findings);
+            if self.dir.is_none() && call.config.package.is_empty() {
+                findings.extend(Scopes::strays(&log, &call.config.adr));
+            }
             finding::sort(&mut findings);
             for (path, why) in log.other_files() {
                 call.remark(format!("`{path}` is not a record: {why}"));
@@ -212,9 +220,15 @@ impl Builtin for Lint {
 
     fn reduce_to_released(Linted { findings, .. }: &mut Linted) -> bool {
         let before = findings.len();
-        let newer =
-            [PASSED_OVER, UNREAD_FOLDER, OUTDATED_INDEX, REJECTED_SUCCESSOR, UNMARKED_PREDECESSOR]
-                .map(|rule| rule.name);
+        let newer = [
+            EMPTY_SCOPE,
+            PASSED_OVER,
+            UNREAD_FOLDER,
+            OUTDATED_INDEX,
+            REJECTED_SUCCESSOR,
+            UNMARKED_PREDECESSOR,
+        ]
+        .map(|rule| rule.name);
         findings.retain(|one| !newer.contains(&&*one.rule));
         findings.len() < before
     }

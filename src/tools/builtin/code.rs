@@ -77,7 +77,7 @@ impl Builtin for Symbols {
     }
 }
 
-fn read(path: &str, call: ReadContext, findings: &mut Vec<Finding>) -> Option<String> {
+pub(super) fn read(path: &str, call: ReadContext, findings: &mut Vec<Finding>) -> Option<String> {
     if call.view.size(path) > LARGEST_FILE {
         findings.push(too_large(path));
         return None;

@@ -5,7 +5,9 @@
 //! conversation that offered the tool be paid for again.
 
 mod adr;
+mod adr_scope;
 mod code;
+mod code_syntax;
 mod context;
 mod core;
 mod fs_find;
@@ -30,6 +32,7 @@ mod portable;
 mod reference;
 mod selecting;
 mod shell;
+mod trace;
 mod with_findings;
 
 use std::sync::{Arc, LazyLock, OnceLock};
@@ -41,7 +44,7 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 use super::{Failure, Tool, ToolContext, ToolOutput};
-use crate::config::Permissions;
+use crate::config::{Config, Permissions};
 use crate::event::{Access, ToolSpec};
 use crate::finding::Finding;
 use crate::text::schema::{self, Validator};
@@ -55,7 +58,11 @@ static ALL: LazyLock<Vec<Arc<Entry>>> = LazyLock::new(|| {
         entry::<adr::Lint>(),
         entry::<adr::List>(),
         entry::<adr::New>(),
+        entry::<adr_scope::Governing>(),
+        entry::<adr_scope::SetScope>(),
         entry::<adr::SetStatus>(),
+        entry::<code_syntax::Rewrite>(),
+        entry::<code_syntax::Search>(),
         entry::<code::Symbols>(),
         entry::<context::Citations>(),
         entry::<context::Outline>(),
@@ -89,6 +96,7 @@ static ALL: LazyLock<Vec<Arc<Entry>>> = LazyLock::new(|| {
         entry::<openspec_diff::Diff>(),
         entry::<openspec_write::DropScenario>(),
         entry::<openspec_read::ArtifactInstructions>(),
+        entry::<trace::Links>(),
         entry::<openspec_read::List>(),
         entry::<openspec_mend::Mend>(),
         entry::<openspec_write::New>(),
@@ -103,6 +111,11 @@ static ALL: LazyLock<Vec<Arc<Entry>>> = LazyLock::new(|| {
         entry::<openspec_check::Validate>(),
         entry::<http::Request>(),
         entry::<shell::Run>(),
+        entry::<trace::Check>(),
+        entry::<trace::Impact>(),
+        entry::<trace::Link>(),
+        entry::<trace::Suggest>(),
+        entry::<trace::Why>(),
     ]
 });
 
@@ -114,9 +127,30 @@ pub fn find(name: &str) -> Option<Arc<Entry>> {
     ALL.iter().find(|entry| entry.name == name).cloned()
 }
 
+/// Whether the project has a server of its own under the tool's prefix. The server then wins, as it
+/// may be older than the built-in tool.
+pub fn is_shadowed(name: &str, config: &Config) -> bool {
+    name.split_once('.').is_some_and(|(server, _)| config.servers.contains_key(server))
+}
+
+/// Like [`find`], less the tools that the project's servers shadow.
+pub fn find_in(name: &str, config: &Config) -> Option<Arc<Entry>> {
+    find(name).filter(|_| !is_shadowed(name, config))
+}
+
 /// Tools that are newer than the first release. No pattern offers them to a model, as the tools that
 /// a request offers are part of its hash.
-const OFFERED_ONLY_BY_NAME: [&str; 17] = [
+const OFFERED_ONLY_BY_NAME: [&str; 27] = [
+    adr_scope::Governing::NAME,
+    adr_scope::SetScope::NAME,
+    code_syntax::Rewrite::NAME,
+    code_syntax::Search::NAME,
+    trace::Check::NAME,
+    trace::Impact::NAME,
+    trace::Link::NAME,
+    trace::Links::NAME,
+    trace::Suggest::NAME,
+    trace::Why::NAME,
     adr::Decided::NAME,
     openspec_history::Archived::NAME,
     openspec_history::AuditArchive::NAME,
@@ -142,7 +176,8 @@ pub fn is_offered_only_by_name(name: &str) -> bool {
 
 /// Arguments that a tool gained after its release. Steps may give them, and models are not shown them.
 /// Each is its tool, the JSON pointer to the `properties` that hold it, and its name.
-const STEP_ONLY_ARGUMENTS: [(&str, &str, &str); 11] = [
+const STEP_ONLY_ARGUMENTS: [(&str, &str, &str); 12] = [
+    ("context.pack", "/properties", "links"),
     ("workflow.check", "/properties", "archived"),
     ("workflow.check", "/properties", "change"),
     ("workflow.check", "/properties", "spec"),

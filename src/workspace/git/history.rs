@@ -18,7 +18,7 @@ use crate::workspace::path;
 pub use graph::{CommitId, Graph};
 pub use objects::ObjectReader;
 pub use touches::{
-    BranchWork, Touch, additions, arrivals, moved_by_merges, objects_named, touches,
+    BranchWork, Touch, additions, arrivals, moved_by_merges, objects_named, touches, whole_commits,
     work_on_branches,
 };
 

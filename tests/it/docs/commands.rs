@@ -10,7 +10,8 @@ use crate::drafting::drafter;
 use crate::support::{McpServer, Output, Project, Provider, Reply, Watcher};
 
 /// What a reader would put for each placeholder, and for what the example lacks. The first that fits is used.
-const FILLED_IN: [(&str, &str); 21] = [
+const FILLED_IN: [(&str, &str); 22] = [
+    ("src/desk.py:12", "openspec/specs/loans/spec.md:12"),
     ("--model PROVIDER/MODEL", "--model lab/small"),
     (
         "unarchive change=ID",

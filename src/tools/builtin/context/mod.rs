@@ -3,6 +3,7 @@
 
 mod citations;
 mod embedding;
+mod linked;
 mod outline;
 mod pack;
 mod recent;

@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::recent::Recent;
-use super::{Found, embedding, sources};
+use super::{Found, embedding, linked, sources};
 use crate::context::bundle::{Bundle, Kind, Piece};
 use crate::context::index::Selection;
 use crate::context::memory::Memory;
@@ -48,6 +48,9 @@ pub struct Pack {
     /// Add matching tool results that earlier runs captured.
     #[serde(default)]
     captures: bool,
+    /// Add the code and tests of the best matching requirements, and the requirements of the best matching code.
+    #[serde(default)]
+    links: bool,
 }
 
 impl Builtin for Pack {
@@ -90,6 +93,9 @@ impl Pack {
             findings.clear();
             let found = Found::new(query, &selection, call, findings).await?;
             pieces = self.pieces_of_files(&found, ratings, call).await?;
+        }
+        if self.links {
+            pieces.extend(linked::pieces(&pieces, selection.clone(), call).await?);
         }
         sources::mark_decisions(&mut pieces, call);
         if let Some(recent) = recent {

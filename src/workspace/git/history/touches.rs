@@ -58,6 +58,11 @@ pub fn touches(root: &Path, paths: &[&str]) -> Result<Vec<Touch>, String> {
     log(root, &["--date-order"], &["HEAD", "MERGE_HEAD"], paths)
 }
 
+/// Like [`touches`], with every file of each commit.
+pub fn whole_commits(root: &Path, paths: &[&str]) -> Result<Vec<Touch>, String> {
+    log(root, &["--full-diff", "--no-merges"], &["HEAD"], paths)
+}
+
 /// Like [`touches`], with only the files that each commit adds.
 pub fn additions(root: &Path, paths: &[&str]) -> Result<Vec<Touch>, String> {
     log(root, &["--date-order", "--diff-filter=A"], &["HEAD", "MERGE_HEAD"], paths)
