@@ -70,9 +70,9 @@ steps:
     with:
       findings:
         - rule: adr-rules/no-proposal
-          level: warning
+          level: "{{ 'error' if item in markdown else 'warning' }}"
           path: "{{ item }}"
-          message: "{{ 'the model proposed nothing that passes the check' if item in markdown else 'it cannot have front matter, so its scope goes under `adr.scopes`' }}"
+          message: "{{ 'the model gave no answer that passes the check' if item in markdown else 'it cannot have front matter, so its scope goes under `adr.scopes`' }}"
 
 outputs:
   diff: "{{ steps.add.output | map(attribute='diff') | join }}"

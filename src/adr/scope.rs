@@ -41,6 +41,7 @@ impl Scopes {
     pub fn read(view: &View, log: &Log, config: &AdrConfig) -> Result<Self, Error> {
         let mut scopes = Self::default();
         for record in log.records() {
+            scopes.findings.extend(misspelt_key(record).filter(|_| record.is_in_force()));
             let in_config = config.scopes.iter().find(|(key, _)| names(key, record));
             let (written, path, line) = match (own_scope(record), in_config) {
                 (Some((written, line)), _) => (written, &*record.path, Some(line)),
@@ -99,6 +100,21 @@ fn names(key: &str, record: &Record) -> bool {
         .and_then(|found| found[1].parse::<u64>().ok());
     [&*record.path, path::split(&record.path).1, &record.name.stem].contains(&key)
         || number.is_some() && number == record.name.number
+}
+
+/// A key that is nearly one of a scope's would turn its rules off without a word.
+fn misspelt_key(record: &Record) -> Option<Finding> {
+    let front = record.document.front.as_ref()?.span.clone();
+    let found = regex!(r"(?m)^(?:(applies-to|appliesTo|apply_to)|forbids|forbidden) *:")
+        .captures(&record.document.text[front.clone()])?;
+    let (written, meant) =
+        (found.get_match(), if found.get(1).is_some() { KEYS[0] } else { KEYS[1] });
+    let message = format!(
+        "`{}` is not read; did you mean `{meant}`?",
+        written.as_str().trim_end_matches([':', ' '])
+    );
+    let line = record.document.line_of(front.start + written.start());
+    Some(EMPTY_SCOPE.finding(message).at(&record.path, Some(line)).about(meant))
 }
 
 /// The scope in the record's front matter, with its line.

@@ -1,12 +1,12 @@
 //! Matches and replaces code by its syntax, with ast-grep's patterns.
 
 use std::borrow::Cow;
-use std::collections::HashMap;
+use std::collections::BTreeSet;
 
 use ast_grep_core::matcher::PatternBuilder;
-use ast_grep_core::replacer::TemplateFix;
+use ast_grep_core::replacer::{Replacer, TemplateFix};
 use ast_grep_core::tree_sitter::{LanguageExt, StrDoc, TSLanguage};
-use ast_grep_core::{AstGrep, Language, Pattern, PatternError};
+use ast_grep_core::{AstGrep, Language, Node, NodeMatch, Pattern, PatternError};
 
 use super::symbols::grammars;
 use crate::text::format::suggest;
@@ -101,10 +101,11 @@ impl SyntaxPattern {
         let Some((tree, pattern)) = self.parse(path, text) else { return Vec::new() };
         let root = tree.root();
         let matches = root.find_all(pattern).map(|found| {
-            let mut captures =
-                Vec::from_iter(HashMap::<String, String>::from(found.get_env().clone()));
-            captures.sort();
-            Match { span: found.range(), captures }
+            let names = BTreeSet::from_iter(pattern.defined_vars());
+            let captures = names
+                .into_iter()
+                .map(|name| (name.to_owned(), captured(&found, name, text).to_owned()));
+            Match { span: found.range(), captures: captures.collect() }
         });
         matches.collect()
     }
@@ -117,7 +118,7 @@ impl SyntaxPattern {
         else {
             return Ok(None);
         };
-        let edits = tree.root().replace_all(pattern, replacement.as_str());
+        let edits = tree.root().replace_all(pattern, Verbatim { replacement, text });
         let edits: Vec<(Span, Cow<str>)> = edits
             .iter()
             .map(|edit| {
@@ -129,9 +130,7 @@ impl SyntaxPattern {
             .collect();
         let count = edits.len();
         let new = diff::spliced(text, edits);
-        let faults = |tree: &AstGrep<StrDoc<Grammar>>| {
-            tree.root().dfs().filter(|node| node.is_error() || node.is_missing()).count()
-        };
+        let faults = |tree: &AstGrep<StrDoc<Grammar>>| tree.root().dfs().filter(is_fault).count();
         if faults(&AstGrep::try_new(&new, tree.lang().clone())?) > faults(&tree) {
             return Err(format!(
                 "`{path}` would no longer parse after the rewrite; check the replacement"
@@ -139,6 +138,47 @@ impl SyntaxPattern {
         }
         Ok((count > 0).then_some((new, count)))
     }
+}
+
+/// The source text of what `name` has captured, be it one part or a list.
+fn captured<'t>(found: &NodeMatch<StrDoc<Grammar>>, name: &str, text: &'t str) -> &'t str {
+    let captures = found.get_env();
+    let parts = captures
+        .get_match(name)
+        .map_or_else(|| captures.get_multiple_matches(name), |one| vec![one.clone()]);
+    parts
+        .first()
+        .zip(parts.last())
+        .map_or("", |(first, last)| &text[first.range().start..last.range().end])
+}
+
+/// Puts captures in as they are. ast-grep's own templates indent them anew, which changes the text of
+/// a string that has several lines.
+struct Verbatim<'a> {
+    replacement: &'a str,
+    text: &'a str,
+}
+
+impl Replacer<StrDoc<Grammar>> for Verbatim<'_> {
+    fn generate_replacement(&self, found: &NodeMatch<StrDoc<Grammar>>) -> Vec<u8> {
+        let line = self.text[..found.range().start].rsplit('\n').next().unwrap_or_default();
+        let indent = &line[..line.len() - line.trim_start().len()];
+        let filled = regex!(r"\n|\${1,3}([A-Z_][A-Z0-9_]*)").replace_all(
+            self.replacement,
+            |part: &regex::Captures| {
+                part.get(1).map_or_else(
+                    || format!("\n{indent}"),
+                    |name| captured(found, name.as_str(), self.text).to_owned(),
+                )
+            },
+        );
+        filled.into_owned().into_bytes()
+    }
+}
+
+/// Python's grammar takes a block with no statement, which Python does not.
+fn is_fault(node: &Node<StrDoc<Grammar>>) -> bool {
+    node.is_error() || node.is_missing() || node.kind() == "block" && node.range().is_empty()
 }
 
 impl Grammar {

@@ -7,6 +7,7 @@ use serde::Serialize;
 
 use super::junit::{self, Outcome};
 use super::resolve::Resolved;
+use super::tags::Tags;
 use super::{Edits, Graph, Kind, Sources, Subject, Verdict, Warn, subjects};
 use crate::finding::rules::trace as rules;
 use crate::finding::{self, Finding};
@@ -60,6 +61,7 @@ pub fn check(
     let accepted = graph.stored.iter().filter(|one| one.link.verdict == Verdict::Accepted);
     let mut findings: Vec<Finding> =
         accepted.clone().filter_map(|one| gone(one, work.as_ref())).collect();
+    findings.extend(work.iter().flat_map(|work| lost_tags(&graph, work)));
     let mut stored: HashMap<(usize, usize), &Resolved> = HashMap::new();
     for one in accepted {
         stored.extend(one.subjects.iter().filter_map(|subject| Some(((*subject, one.unit?), one))));
@@ -118,6 +120,51 @@ fn gone(
         .at(file, Some(*line))
         .about(&format!("{subject} {}", link.name));
     (is_own_doing || touches(file)).then(|| finding.hint(hint))
+}
+
+/// The tagged links of the base that the work has broken, with none of their kind left in their place.
+fn lost_tags(graph: &Graph, work: &Work) -> Vec<Finding> {
+    let tags = Tags::new(&work.then);
+    let mut findings = Vec::new();
+    let units = graph
+        .units
+        .iter()
+        .map(|unit| (unit, true))
+        .chain(work.edits.former.iter().map(|unit| (unit, false)));
+    for (unit, is_there) in units {
+        for (former, _) in tags.in_unit(unit) {
+            let former = &work.then[former];
+            let by_name = graph.subjects.iter().position(|one| one.name() == former.name());
+            let now = by_name.or_else(|| {
+                graph.subjects.iter().position(|one| one.fingerprint == former.fingerprint)
+            });
+            let is_linked = |now: usize| {
+                graph.edges[now].iter().any(|edge| graph.units[edge.unit].kind == unit.kind)
+            };
+            let finding = match now {
+                _ if is_there && by_name.is_none() && !now.is_some_and(is_linked) => {
+                    let message = format!(
+                        "`{}` is tagged for {}, which is gone or renamed",
+                        unit.name,
+                        former.label()
+                    );
+                    rules::GONE.finding(message).at(&unit.path, Some(unit.line))
+                }
+                Some(now) if !is_there && by_name.is_some() && !is_linked(now) => {
+                    let now = &graph.subjects[now];
+                    let message = format!(
+                        "{} has lost `{}`, which was tagged for it",
+                        now.label(),
+                        unit.name
+                    );
+                    rules::GONE.finding(message).at(&now.path, Some(now.line))
+                }
+                _ => continue,
+            };
+            findings.push(finding.about(&format!("{} {}", former.label(), unit.name)));
+        }
+    }
+    findings
 }
 
 struct Checker<'a> {

@@ -9,7 +9,7 @@ pub const DIGITS: usize = 12;
 pub fn of_code(path: &str, code: &str, own_name: &str) -> String {
     let pattern = if path.ends_with(".py") {
         regex!(
-            r#"(?s)#[^\n]*|""".*?"""|'{3}.*?'{3}|"(?:[^"\\\n]|\\.)*"|'(?:[^'\\\n]|\\.)*'|\w+|\n|[^\s\\]"#
+            r#"(?s)#[^\n]*|""".*?"""|'{3}.*?'{3}|"(?:[^"\\\n]|\\.)*"|'(?:[^'\\\n]|\\.)*'|\w+|\\\n|\n[ \t]*|[^\s\\]"#
         )
     } else {
         regex!(
@@ -21,8 +21,10 @@ pub fn of_code(path: &str, code: &str, own_name: &str) -> String {
             || token.starts_with("/*")
             || path.ends_with(".py") && token.starts_with('#')
     };
-    let tokens = pattern.find_iter(code).map(|found| found.as_str());
+    let code = format!("\n{code}");
+    let tokens = pattern.find_iter(&code).map(|found| found.as_str());
     let tokens: Vec<&str> = tokens.filter(|token| !is_comment(token)).collect();
+    let tokens = if path.ends_with(".py") { with_blocks(&tokens) } else { tokens };
     let mut tokens = without_wrapping(&tokens);
     tokens.retain(|token| !matches!(*token, "\n" | ";"));
     let mut plain = String::new();
@@ -42,6 +44,34 @@ pub fn of_code(path: &str, code: &str, own_name: &str) -> String {
         plain.push(' ');
     }
     ContentHash::of(plain).short(DIGITS)
+}
+
+/// Turns Python's indentation into a token for each block's start and end, as its width is only layout.
+fn with_blocks<'a>(tokens: &[&'a str]) -> Vec<&'a str> {
+    let (mut marked, mut widths, mut brackets, mut indent) = (Vec::new(), Vec::new(), 0usize, None);
+    for token in tokens.iter().copied().filter(|token| *token != "\\\n") {
+        if token.starts_with('\n') {
+            indent = (brackets == 0).then_some(token.len());
+            marked.push("\n");
+            continue;
+        }
+        if let Some(width) = indent.take() {
+            while widths.pop_if(|open| *open > width).is_some() {
+                marked.push("DEDENT");
+            }
+            if widths.last().is_none_or(|open| *open < width) {
+                widths.push(width);
+                marked.push("INDENT");
+            }
+        }
+        match token {
+            "(" | "[" | "{" => brackets += 1,
+            ")" | "]" | "}" => brackets = brackets.saturating_sub(1),
+            _ => {}
+        }
+        marked.push(token);
+    }
+    marked
 }
 
 /// Drops the parentheses that a formatter puts around a whole value, to spread it over several lines.
@@ -76,6 +106,12 @@ mod tests {
     #[test]
     fn formatting_is_no_change_and_an_edit_is_one() {
         for (path, code, formatted, edited) in [
+            (
+                "a.py",
+                "for a in b:\n  g()\n  h()",
+                "for a in b:\n    g()\n\n    h()",
+                "for a in b:\n  g()\nh()",
+            ),
             (
                 "a.py",
                 "def f():\n    assert g('a b', 2) == 3",

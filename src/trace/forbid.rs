@@ -94,7 +94,7 @@ pub fn enforce_rule(
                 .rewritten(path, &text, replacement)
                 .map(|new| TextEdit::between(&source, &new));
             let fix = edits.and_then(|edits| {
-                Fix::new(Safety::Safe, format!("rewrite it as `{replacement}`"), edits)
+                Fix::new(Safety::Safe, format!("apply the fix of {}", record.label()), edits)
             });
             finding::share(fix, &mut findings);
         }

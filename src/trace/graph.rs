@@ -197,16 +197,12 @@ fn explain(subject: &Subject, unit: &Unit, evidence: &Evidence) -> String {
             .join(", ")
     };
     let in_name = shared(&|term| unit.words().in_name.contains(&term));
-    let mut reasons = vec![match in_name.is_empty() {
-        false => format!("its name has {in_name}"),
-        true => format!(
-            "its text has {}",
-            shared(&|term| unit
-                .words()
-                .terms
-                .binary_search_by_key(&term, |(known, _)| *known)
-                .is_ok())
-        ),
+    let in_text =
+        shared(&|term| unit.words().terms.binary_search_by_key(&term, |(known, _)| *known).is_ok());
+    let mut reasons = vec![match (in_name.is_empty(), in_text.is_empty()) {
+        (false, _) => format!("its name has {in_name}"),
+        (true, false) => format!("its text has {in_text}"),
+        (true, true) => "it only shares words with the rest of the spec".to_owned(),
     }];
     let calls = if unit.kind == Kind::Test {
         "it calls the matching code"

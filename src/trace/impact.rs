@@ -9,6 +9,7 @@ use super::why::{DecisionRow, decisions_behind};
 use super::{Candidate, Edits, Graph, Kind, Sources, Subject, Unit, Warn, rank, subjects};
 use crate::adr::{Log, Scopes};
 use crate::openspec::{Error, Tree};
+use crate::workspace::git::Scope;
 use crate::workspace::{View, path};
 
 /// How many of a requirement's best definitions its edit in the spec accounts for.
@@ -51,12 +52,13 @@ struct Place {
 
 pub fn impact(
     view: &View,
+    scope: &Scope,
     trees: &[Tree],
     log: &Log,
     scopes: &Scopes,
     warn: Warn,
 ) -> Result<Impact, Error> {
-    let edits = Edits::read(view, view.scope())?;
+    let edits = Edits::read(view, scope)?;
     let mut sources = Sources::read(view, warn)?;
     // The removed units are ranked too, after those that are present, or deleting code would touch nothing.
     let present = sources.0.len();

@@ -106,7 +106,13 @@ fn tests_of(
     let suite = case.parent().and_then(|suite| suite.attribute("name"));
     let place = [case.attribute("classname"), case.attribute("file"), suite, Some(name)]
         .map(Option::unwrap_or_default);
-    let place = BTreeSet::from_iter(words::of_document(&place.join(" ")));
+    // Some producers repeat the title, or write a fixed word, where they know no class.
+    let [class, file, ..] = place.map(squashed);
+    let is_placed =
+        !file.is_empty() || !(matches!(&*class, "" | "test") || squashed(name).ends_with(&class));
+    let place = place.join(" ");
+    let namesakes = namesakes.filter(|index| !is_placed || may_be_in(&units[*index], &place));
+    let place = BTreeSet::from_iter(words::of_document(&place));
     let fit = |index: usize| {
         let own = BTreeSet::from_iter(words::of_document(&format!(
             "{} {}",
@@ -117,4 +123,29 @@ fn tests_of(
     let scored: Vec<(isize, usize)> = namesakes.map(|index| (fit(index), index)).collect();
     let best = scored.iter().map(|(fit, _)| *fit).max();
     scored.into_iter().filter(|(fit, _)| Some(*fit) == best).map(|(_, index)| index).collect()
+}
+
+/// Whether a report's words for a case's place name the test's file, or what stands for that in its
+/// language. A namesake in another class must not pass for it.
+fn may_be_in(test: &Unit, place: &str) -> bool {
+    let parts = |text: &str| -> Vec<String> {
+        text.split(|c: char| !c.is_alphanumeric())
+            .filter(|part| !part.is_empty())
+            .map(str::to_lowercase)
+            .collect()
+    };
+    let known = parts(place);
+    let names =
+        |text: &str| !text.is_empty() && parts(text).iter().all(|part| known.contains(part));
+    let (folder, file) = path::split(&test.path);
+    let (stem, ending) =
+        (file.split('.').next().unwrap_or(file), file.rsplit('.').next().unwrap_or(file));
+    let groups = test.name.strip_suffix(&test.own_name).unwrap_or_default();
+    match ending {
+        "py" => names(stem) && (groups.is_empty() || names(groups)),
+        "go" => folder.is_empty() || names(path::split(folder).1),
+        "rs" => names(stem) || ["lib", "main", "mod"].contains(&stem) && place.contains("::"),
+        "java" | "kt" | "cs" | "swift" if !groups.is_empty() => names(groups),
+        _ => names(stem) || names(groups),
+    }
 }

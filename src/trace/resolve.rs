@@ -283,7 +283,7 @@ impl Request<'_> {
             }
             ([], ..) => Err(format!("`{path}` has no such test or definition on that line")),
             _ => Err(format!(
-                "give a `name` or a `line`, to choose among {}",
+                "give a `line`, or one whole `name` of {}",
                 quoted_list(&names(&fitting))
             )),
         }

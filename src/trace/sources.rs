@@ -1,6 +1,6 @@
 //! The units of a project's source files, and which of them a branch has edited.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 use std::sync::Arc;
 
 use rayon::prelude::*;
@@ -36,8 +36,8 @@ pub struct Edits {
     pub changed: Vec<Arc<Unit>>,
     /// The units that are gone, as the base had them.
     pub removed: Vec<Arc<Unit>>,
-    /// The names of the base's units in the files that differ.
-    former_names: HashSet<String>,
+    /// The base's units in the files that differ.
+    pub former: Vec<Arc<Unit>>,
 }
 
 impl Sources {
@@ -111,13 +111,12 @@ impl Edits {
                 && !changed.iter().any(|now| now.name == unit.name)
         };
         let removed = old.iter().filter(is_gone).cloned().collect();
-        let former_names = old.iter().map(|unit| unit.name.clone()).collect();
-        Ok(Self { then, files, changed, removed, former_names })
+        Ok(Self { then, files, changed, removed, former: old })
     }
 
     /// Whether a changed unit was there at the base.
     pub fn had(&self, unit: &Unit) -> bool {
-        self.former_names.contains(&unit.name)
+        self.former.iter().any(|one| one.name == unit.name)
     }
 
     pub fn has_changed(&self, unit: &Unit) -> bool {

@@ -67,7 +67,7 @@ fn the_list_is_short_and_follows_the_flag_and_the_policy() {
     let project = Project::with(GREET).config("tools: { deny: [adr.new] }");
     let mut client = McpClient::plain(&project, "");
     let names = client.tool_names();
-    assert_eq!(names.len(), 13, "{names:?}");
+    assert_eq!(names.len(), 15, "{names:?}");
     for name in ["adr.new", "fs.read_file", "workflow.index", "fs.cache_file", "nothing"] {
         assert_eq!(
             client.request("tools/call", json!({"name": name}))["error"]["code"],
@@ -75,7 +75,7 @@ fn the_list_is_short_and_follows_the_flag_and_the_policy() {
             "{name}"
         );
     }
-    assert_eq!(McpClient::plain(&project, "--tools default,fs.read_file").tool_names().len(), 14);
+    assert_eq!(McpClient::plain(&project, "--tools default,fs.read_file").tool_names().len(), 16);
     let mut client = McpClient::plain(&project, "--tools fs.*_file,workflow.index");
     assert_eq!(
         client.tool_names(),

@@ -193,7 +193,7 @@ super::rules! {
         see: "[Scopes and rules](adrs.md#scopes-and-rules)",
     }
     EMPTY_SCOPE = "adr/empty-scope", Warning {
-        meaning: "A glob in a decision's scope, or in one of its rules, matches no file.",
+        meaning: "A glob in a decision's scope, or in one of its rules, matches no file. A key such as `applies-to`, which is not read, is reported too.",
         reason: "The code has probably moved, and the decision no longer reaches it.",
         example: "There is no such folder.",
         files: [FIRST_RECORD => "---\napplies_to: [src/storage]\n---\n# 1. Use SQLite\n"],

@@ -2,7 +2,7 @@
 
 super::rules! {
     GONE = "trace/gone", Warning {
-        meaning: "One end of an accepted link is gone.",
+        meaning: "One end of an accepted or tagged link is gone.",
         reason: "A requirement has lost its code or its test, or code is left of one that was removed.",
         example: "A linked test was deleted, or was renamed and rewritten at once.",
         fix: "Link what has replaced it, and delete the old link's line.",

@@ -19,10 +19,10 @@ super::rules! {
         example: "The provider is down, or each scenario that the model wrote lacks its heading.",
         fix: "Read the step's warning, and then try again, try another model, or write the text yourself.",
     }
-    ADR_RULES_NO_PROPOSAL = "adr-rules/no-proposal", Warning {
+    ADR_RULES_NO_PROPOSAL = "adr-rules/no-proposal", Error {
         meaning: "`adr-rules` has no scope to propose for a record.",
         reason: "The diff leaves the record out, so it still governs every file and has no rule.",
-        example: "The record is in AsciiDoc, or each glob that the model gave matches nothing.",
+        example: "The provider is down, or each glob that the model gave matches nothing. A record that is not in Markdown is only a warning.",
         fix: "Write the scope yourself, in the record's front matter or under `adr.scopes`.",
     }
     DECISIONS_OUT_OF_SCOPE = "decisions/out-of-scope", Note {

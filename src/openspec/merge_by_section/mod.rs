@@ -72,7 +72,7 @@ fn merge_level(texts: Versions<&str>, level: usize, markers: &Markers) -> Merged
         }
         // Sorting makes the result the same whichever branch is merged into the other.
         let mut runs = [ours.added_after(place), theirs.added_after(place)];
-        runs.sort_by_key(|run| Vec::from_iter(run.iter().map(|section| section.text)));
+        runs.sort_by_key(|run| Vec::from_iter(run.iter().map(|one| (one.text, one.gap))));
         for new in runs.into_iter().flatten().filter(|new| written.insert(&new.key)) {
             let section = match (ours.added(&new.key), theirs.added(&new.key)) {
                 (Some(ours), Some(theirs)) if !same_words(ours.text, theirs.text) => {

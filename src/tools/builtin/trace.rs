@@ -18,6 +18,7 @@ use crate::text::schema::OneOrMany;
 use crate::text::tokens;
 use crate::tools::{Failure, ReadContext, ToolContext};
 use crate::trace::{self, Candidate, Checked, Graph, Kind, Request, Sources, Subject, Verdict};
+use crate::workspace::git::Scope;
 use crate::workspace::path;
 
 const DEFAULT_LIMIT: usize = 5;
@@ -197,14 +198,13 @@ impl Builtin for Check {
         call.read(move |call| {
             let mut reports = Vec::new();
             for written in self.junit.iter().flat_map(OneOrMany::as_slice) {
-                // Git often ignores a report, which a glob then does not find.
                 let found = match call.view.is_file(written) {
                     Ok(true) => vec![path::normalize(written)?],
                     _ => call.view.find(&Globs::new([written])?, &Globs::default())?,
                 };
                 if found.is_empty() {
                     return Err(format!(
-                        "there is no report `{written}`; one that git ignores must be named in full"
+                        "there is no report `{written}`; one that git ignores must be under `permissions.read` in specloom.yaml"
                     )
                     .into());
                 }
@@ -250,13 +250,26 @@ impl Builtin for Why {
 /// Give the requirements and decisions that the branch touches, the tests to run, and the code that changed with no spec change. Without `--since`, it is about what is not committed.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-pub struct Impact {}
+pub struct Impact {
+    /// Compare with the merge base of this branch or commit, in the place of `--since`.
+    since: Option<String>,
+}
 
-fn impact(call: ReadContext, roots: &Roots) -> Result<trace::Impact, Failure> {
+fn impact(
+    call: ReadContext,
+    roots: &Roots,
+    since: Option<String>,
+) -> Result<trace::Impact, Failure> {
     let log = read_log(call, None)?;
     let scopes = Scopes::read(call.view, &log, &call.config.adr)?;
     call.note_narrowed();
-    Ok(trace::impact(call.view, &roots.every()?, &log, &scopes, &|message| call.warn(message))?)
+    let scope = Scope {
+        since: since.or_else(|| call.view.scope().since.clone()),
+        ..call.view.scope().clone()
+    };
+    Ok(trace::impact(call.view, &scope, &roots.every()?, &log, &scopes, &|message| {
+        call.warn(message)
+    })?)
 }
 
 impl Builtin for Impact {
@@ -264,7 +277,7 @@ impl Builtin for Impact {
     type Output = trace::Impact;
 
     async fn run(self, call: ToolContext<'_>) -> Result<Self::Output, Failure> {
-        call.read(|call| impact(call, &roots(call)?)).await
+        call.read(|call| impact(call, &roots(call)?, self.since)).await
     }
 }
 
@@ -303,7 +316,7 @@ impl Builtin for Links {
         call.read(move |call| {
             let roots = roots(call)?;
             let touched =
-                call.view.scope().is_narrow().then(|| impact(call, &roots)).transpose()?;
+                call.view.scope().is_narrow().then(|| impact(call, &roots, None)).transpose()?;
             let touched: Option<HashSet<_>> = touched.map(|impact| {
                 impact.requirements.into_iter().map(|one| (one.spec, one.requirement)).collect()
             });

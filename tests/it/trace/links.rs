@@ -215,3 +215,30 @@ fn a_project_s_own_server_called_trace_wins() {
         .exits(2)
         .says("there is no tool `trace.suggest`");
 }
+
+#[test]
+fn a_namesake_in_another_module_does_not_pass_for_a_test() {
+    let project = linked();
+    project.write(
+        "junit.xml",
+        format!(r#"<testsuite><testcase classname="tests.test_other" name="{DUE}"/></testsuite>"#),
+    );
+    project.run("trace junit=junit.xml").exits(0).prints("never ran: 1");
+}
+
+#[test]
+fn work_that_breaks_a_tagged_link_is_reported() {
+    for (path, old, new) in
+        [(TESTS, "# Scenario: Due date", ""), (SPEC, "Scenario: Due date", "Scenario: Deadline")]
+    {
+        let project = library();
+        project.edit(TESTS, "def test_loan", "# Scenario: Due date\ndef test_loan");
+        project.commit();
+        project.edit(path, old, new);
+        assert_eq!(
+            column(&project.report("trace --since HEAD", 0)["findings"], "rule"),
+            ["trace/gone"],
+            "{path}"
+        );
+    }
+}

@@ -34,6 +34,7 @@ fn a_syntax_rule_in_the_config_passes_over_comments_and_is_fixed() {
 #[test]
 fn a_scope_or_a_rule_that_can_do_nothing_is_reported() {
     for (front, rule, code) in [
+        ("applies-to: [src]", "adr/empty-scope", 0),
         ("applies_to: [lib]", "adr/empty-scope", 0),
         ("forbid: [{ regex: a, glob: lib, message: m }]", "adr/empty-scope", 0),
         ("forbid: [{ regex: '(', message: m }]", "adr/invalid-scope", 1),

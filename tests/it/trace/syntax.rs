@@ -54,3 +54,15 @@ fn a_rewrite_that_cannot_work_changes_nothing() {
     }
     assert_eq!(project.read("src/a.py").trim(), "old(1)");
 }
+
+#[test]
+fn a_rewrite_keeps_captured_text_as_it_is_and_leaves_no_block_empty() {
+    let project = library();
+    project.write("src/a.py", "def f():\n    old(1, \"\"\"a\n b\"\"\")\n");
+    project
+        .call("code.rewrite", json!({"pattern": "old($$$A)", "replacement": "log()\nnew(0, $$$A)"}))
+        .exits(0);
+    assert_eq!(project.read("src/a.py"), "def f():\n    log()\n    new(0, 1, \"\"\"a\n b\"\"\")\n");
+    let emptying = json!({"pattern": "return start + 7", "replacement": "", "language": "python"});
+    project.call("code.rewrite", emptying).exits(3).says("no longer parse");
+}
