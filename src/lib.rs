@@ -14,6 +14,7 @@ macro_rules! regex {
     }};
 }
 
+mod acp;
 mod adr;
 mod agent;
 mod answers;
@@ -49,5 +50,5 @@ pub use fuzz::TARGETS;
 /// Runs the command line of this process and returns its exit status.
 #[cfg(not(fuzzing))]
 pub fn main() -> std::process::ExitCode {
-    tools::process::helper().unwrap_or_else(cli::main)
+    tools::process::helper().or_else(acp::relay).unwrap_or_else(cli::main)
 }

@@ -10,7 +10,8 @@ inputs:
   summary: { type: string, default: "", description: What came before those }
 
 let:
-  summary: "{{ steps.summarize.output | default(inputs.summary) | fit(inputs.tokens // 4) }}"
+  tokens: "{{ inputs.tokens | within_context(0.2) }}"
+  summary: "{{ steps.summarize.output | default(inputs.summary) | fit(tokens // 4) }}"
   cited: "{{ steps.patterns.output | unique(attribute='place', case_sensitive=true) | list }}"
 
 steps:
@@ -23,7 +24,7 @@ steps:
         {{ inputs.question }}
         {{ inputs.previous }}
         {{ inputs.input | chunks(100) | first | default('') }}
-      tokens: "{{ inputs.tokens }}"
+      tokens: "{{ tokens }}"
       notes: true
 
   summarize:
@@ -38,7 +39,7 @@ steps:
         {{ ([inputs.summary] + inputs.older) | select | join('\n\n') }}
         </conversation>
 
-        Summarize that in at most {{ inputs.tokens // 10 }} words.
+        Summarize that in at most {{ tokens // 10 }} words.
 
   answer:
     if: model is not none
@@ -59,7 +60,7 @@ steps:
         {% endif %}
         {%- if inputs.input %}
         <input>
-        {{ inputs.input | fit(inputs.tokens) | trim | regex_replace('(?i)<piece', '&lt;piece') }}
+        {{ inputs.input | fit(tokens) | trim | regex_replace('(?i)<piece', '&lt;piece') }}
         </input>
         {% endif %}
         Question: {{ inputs.question }}

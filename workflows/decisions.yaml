@@ -18,6 +18,7 @@ inputs:
     description: The most of one diff, and of the decisions, in one prompt. Lower it for a small model
 
 let:
+  tokens: "{{ inputs.tokens | within_context(0.2) }}"
   record_paths: "{{ steps.records.output | map(attribute='path') | positions }}"
   changed: "{{ steps.diff.output | selectattr('diff') | rejectattr('path', 'in', record_paths) | list }}"
   not_text: "{{ steps.diff.output | rejectattr('diff') | map(attribute='path') | list }}"
@@ -44,11 +45,11 @@ steps:
   decisions:
     for_each: steps.scopes.output | selectattr('files')
     tool: context.split
-    with: { files: "{{ item.records }}", tokens: "{{ inputs.tokens }}" }
+    with: { files: "{{ item.records }}", tokens: "{{ tokens }}" }
 
   changes:
     tool: context.split
-    with: { files: "{{ changed }}", field: diff, tokens: "{{ inputs.tokens }}" }
+    with: { files: "{{ changed }}", field: diff, tokens: "{{ tokens }}" }
 
   # Each diff is a question of its own, so that one more edit pays for that edit alone. Those that have
   # no answer yet are asked about together.
@@ -83,7 +84,7 @@ steps:
         </diff>
       output: findings
       rules: { decisions/broken: error }
-      batch: { path: "{{ diff.path }}", tokens: "{{ inputs.tokens }}" }
+      batch: { path: "{{ diff.path }}", tokens: "{{ tokens }}" }
 
   coverage:
     description: Say what was not checked

@@ -28,7 +28,7 @@ steps:
     tool: context.pack
     with:
       query: "{{ requirement.name }}\n{{ requirement.text }}"
-      tokens: 1500
+      tokens: "{{ 1500 | within_context(0.1) }}"
       exclude:
         - "{{ 'openspec' if requirement.path is startingwith('openspec/') else '**/openspec' }}"
         - "**/*.{md,mdx,markdown}"

@@ -13,6 +13,8 @@ inputs:
     description: The most of one document, and of the decisions, in one prompt. Lower it for a small model
 
 let:
+  tokens: "{{ inputs.tokens | within_context(0.2) }}"
+
   # The default globs stand for the same files in every root.
   usual: *usual
   roots: "{{ steps.roots.output | map(attribute='glob') | list or ['openspec'] }}"
@@ -42,11 +44,11 @@ steps:
   # A long file becomes several pieces, so that nothing is cut.
   documents:
     tool: context.split
-    with: { files: "{{ files }}", tokens: "{{ inputs.tokens }}" }
+    with: { files: "{{ files }}", tokens: "{{ tokens }}" }
 
   decisions:
     tool: context.split
-    with: { files: "{{ steps.records.output }}", tokens: "{{ inputs.tokens }}" }
+    with: { files: "{{ steps.records.output }}", tokens: "{{ tokens }}" }
 
   clarity:
     description: Read each document as its implementer would
@@ -117,7 +119,7 @@ steps:
         </document>
       output: findings
       rules: { review/against-decision: error }
-      batch: { path: "{{ document.path }}", tokens: "{{ inputs.tokens }}" }
+      batch: { path: "{{ document.path }}", tokens: "{{ tokens }}" }
 
 outputs:
   documents: "{{ files | length }}"

@@ -1,20 +1,23 @@
 //! One request: answered from the record if it can be, else paid for and recorded on arrival.
 
-use std::time::Instant;
+use std::time::{Instant, SystemTime};
 
+use tokio::sync::OwnedMutexGuard;
 use tokio_util::sync::CancellationToken;
 
+use super::live::Live;
 use super::recorded::{AnswerRecord, Question};
-use super::transcript;
+use super::{ModelBackend, transcript};
 use crate::answers::{Answers, Existing, Key, Lookup, OnMiss};
 use crate::config::ModelName;
 use crate::event::{Event, Miss, Tokens};
-use crate::llm::{self, Message, ModelBackend, Reply, Request, Unanswered};
+use crate::llm::{self, Reply, Request, RequestPermit, Unanswered};
+use crate::storage::NamedLock;
 use crate::text::tokens;
-use crate::tools::{Failure, FailureKind, RunControl, ToolContext};
+use crate::tools::{Failure, FailureKind, Restart, RunControl, ToolContext};
 
 /// What the budget sets aside for a reply whose length is not limited.
-const ASSUMED_REPLY_TOKENS: u32 = 4096;
+pub const ASSUMED_REPLY_TOKENS: u32 = 4096;
 /// What an estimate of the price takes a reply to be.
 const USUAL_REPLY_TOKENS: u32 = 500;
 const ASKING: &str = "is asking the model the same question";
@@ -45,18 +48,39 @@ pub struct Turn<'a> {
     /// If so, another branch's answer counts too, as a new answer would repeat the effects.
     pub may_have_effects: bool,
     pub asking: Asking<'a>,
+    /// If set, an answer from before this time does not count.
+    pub stale_before: Option<SystemTime>,
 }
 
-pub async fn ask(
-    Turn { request, in_release, may_have_effects, asking }: Turn<'_>,
+/// What keeps other steps, runs and processes from paying for the same question, and the place in the
+/// provider's `concurrency`.
+pub struct Claim<'a> {
+    _reserved: (OwnedMutexGuard<()>, Option<OwnedMutexGuard<()>>),
+    _in_flight: Option<RequestPermit<'a>>,
+    _locked: Option<NamedLock>,
+}
+
+/// `live` is the coding agent's conversation, from the first turn that has no answer.
+pub async fn ask<'a>(
+    Turn { request, in_release, may_have_effects, asking, stale_before }: Turn<'_>,
     model: &ModelName,
-    backend: ModelBackend<'_>,
+    backend: ModelBackend<'a>,
+    live: &mut Option<Live<'a>>,
     call: ToolContext<'_>,
 ) -> Result<Answer, Failure> {
     let (answers, control) = (call.models().answers, call.models().control);
     let (identity, other_identity) = identities(request, backend.kind(), answers);
     let hash_of = |identity: &str| hash_of(identity, call);
     let question = Question { answers, config: call.config(), model, hash: hash_of(&identity) };
+    let (budget, estimate) = (call.models().budget, || tokens::estimate(&identity) as u64);
+    if let Some(live) = live {
+        transcript::asked(request, model, backend, question.hash, Some(Miss::Absent), call);
+        return live.take_turn(request, &question, estimate(), call).await;
+    }
+    let is_passed_over = |key| {
+        answers.is_passed_over(key)
+            || stale_before.is_some_and(|time| !answers.is_written_since(key, time))
+    };
     let reserving = async {
         let in_this_run = answers.reserve(question.own_key()).await;
         // A client may never answer another run's question, so only this run's are waited for.
@@ -66,7 +90,7 @@ pub async fn ask(
         let among_runs = answers.reserve_among_runs(question.own_key());
         (in_this_run, Some(call.announcing(ASKING, among_runs).await))
     };
-    let _reserved = control.unless_superseded(call.timer.stopped_during(reserving)).await?;
+    let reserved = control.unless_superseded(call.timer.stopped_during(reserving)).await?;
     let (mut key, mut found) = question.look_up()?;
     if matches!(found, Lookup::Missing) {
         let earlier = in_release.map(|request| identities(request, backend.kind(), answers));
@@ -84,7 +108,7 @@ pub async fn ask(
         (key, found) = question.look_up()?;
     }
     answers.note_use(key);
-    let passed_over = answers.is_passed_over(key);
+    let passed_over = is_passed_over(key);
     let announce = |tokens, reused| {
         call.emit(&Event::ModelAnswered { model: &model.to_string(), tokens, reused })
     };
@@ -116,8 +140,12 @@ pub async fn ask(
     if let Asking::LeftOut(why) = asking {
         return Err(Failure::new(FailureKind::SkippedByMode, why));
     }
+    let is_agent = matches!(backend, ModelBackend::CodingAgent(_));
+    if is_agent && request.replies() > 0 && answers.on_miss == OnMiss::Ask {
+        let message = "the coding agent's recorded conversation does not fit the project any more";
+        return Err(Failure { restart: Some(Restart::Stale), ..Failure::refused(message) });
+    }
     asked(Some(miss));
-    let (budget, estimate) = (call.models().budget, || tokens::estimate(&identity) as u64);
     let usual_reply = request.settings.max_tokens.unwrap_or(u32::MAX).min(USUAL_REPLY_TOKENS);
     let foreseen = || Tokens { input: estimate(), output: usual_reply.into() };
     if let Some(failure) = unanswerable(answers.on_miss, request) {
@@ -132,28 +160,41 @@ pub async fn ask(
     let admitted = async {
         call.timer.stopped_during(control.before_model_call()).await;
         call.confirm_payment(model, foreseen).await?;
-        let held = call.timer.stopped_during(budget.hold(estimate, longest.into())).await?;
+        // A coding agent's turns each hold their own part of the budget.
+        let held = match is_agent {
+            true => None,
+            false => Some(call.timer.stopped_during(budget.hold(estimate, longest.into())).await?),
+        };
         // The provider's slot is taken first, so that a queue for one provider holds no `--jobs`
         // slot.
         let request = match backend {
             ModelBackend::Provider(client) => {
                 Some(call.timer.stopped_during(client.in_flight.acquire()).await)
             }
-            ModelBackend::Sampling(_) => None,
+            // A step that an agent has called must not wait for the place of that very agent.
+            ModelBackend::CodingAgent(agent) if !call.is_for_coding_agent => {
+                Some(call.timer.stopped_during(agent.in_flight.acquire()).await)
+            }
+            _ => None,
         };
-        let slot = call.timer.queue_for(call.models().slots).await;
+        // A coding agent holds no `--jobs` slot, as its calls need one.
+        let slot = if is_agent { None } else { call.timer.queue_for(call.models().slots).await };
         // The store's lock is taken last, so that its holder waits for nothing but the answer.
         let locked = match backend {
-            ModelBackend::Provider(_) => Some(call.lock_record(question.own_key(), ASKING).await?),
             ModelBackend::Sampling(_) => None,
+            _ => Some(call.lock_record(question.own_key(), ASKING).await?),
         };
-        Ok::<_, Failure>((held, request, slot, locked))
+        Ok::<_, Failure>((
+            held,
+            slot,
+            Claim { _reserved: reserved, _in_flight: request, _locked: locked },
+        ))
     };
-    let _permits = control.unless_superseded(admitted).await??;
+    let (_held, _slot, claim) = control.unless_superseded(admitted).await??;
     // Another process may have paid in the meantime.
     let (key, found) = question.look_up()?;
     if let Lookup::Found(record) = found
-        && !answers.is_passed_over(key)
+        && !is_passed_over(key)
     {
         return Ok(reuse(key, record));
     }
@@ -182,6 +223,17 @@ pub async fn ask(
         ModelBackend::Provider(client) => {
             let sending = client.send(request, queue, retrying, paid, heard);
             abandoned.run_until_cancelled(sending).await.ok_or_else(RunControl::stopped)??
+        }
+        ModelBackend::CodingAgent(agent) => {
+            let session = control
+                .unless_superseded(agent.open(Some(&request.model), &request.tools))
+                .await??;
+            if let Some(message) = &agent.take_warning() {
+                call.emit(&Event::Warning { message });
+            }
+            let begun =
+                Live { session, turns: Vec::new(), estimate: Tokens::default(), _claim: claim };
+            return live.insert(begun).take_turn(request, &question, estimate(), call).await;
         }
         ModelBackend::Sampling(sampler) => {
             llm::sample(sampler, request).await.inspect(|(_, tokens)| paid(*tokens))?
@@ -241,15 +293,15 @@ fn identities(request: &Request, kind: &str, answers: &Answers) -> (String, Opti
 }
 
 impl From<Unanswered> for Failure {
-    fn from(Unanswered { message, is_final, is_unavailable }: Unanswered) -> Self {
+    fn from(Unanswered { message, is_final, is_unavailable, lacks_tools }: Unanswered) -> Self {
         let kind = if is_final { FailureKind::Refused } else { FailureKind::Error };
-        Self { allows_fallback: is_unavailable, ..Self::new(kind, message) }
+        let restart = lacks_tools.then_some(Restart::WithoutNativeTools);
+        Self { allows_fallback: is_unavailable, restart, ..Self::new(kind, message) }
     }
 }
 
 fn unanswerable(on_miss: OnMiss, request: &Request) -> Option<Failure> {
-    let replies = request.messages.iter().filter(|one| matches!(one, Message::Assistant(_)));
-    let missing = format!("no answer is recorded for turn {}", replies.count() + 1);
+    let missing = format!("no answer is recorded for turn {}", request.replies() + 1);
     match on_miss {
         OnMiss::Ask => None,
         OnMiss::Skip => Some(Failure::new(FailureKind::SkippedByMode, missing)),

@@ -5,10 +5,10 @@ use futures_util::future::BoxFuture;
 use serde_json::{Value, json};
 
 use super::recorded::Question;
-use super::{Conversation, Judge, Task, ask, until_accepted};
+use super::{Conversation, Judge, ModelBackend, Task, ask, until_accepted};
 use crate::answers::{Existing, Key, OnMiss};
 use crate::event::Tokens;
-use crate::llm::{ModelBackend, Reply};
+use crate::llm::Reply;
 use crate::text::format::quoted_list;
 use crate::tools::{Failure, FailureKind, ToolContext, Toolbox};
 
@@ -30,7 +30,7 @@ pub async fn unanswered(
     call: ToolContext<'_>,
 ) -> Result<Option<Key>, Failure> {
     let model = task.model;
-    let conversation = Conversation::start(task, toolbox, call).await?;
+    let conversation = Conversation::start(task, backend, toolbox, call).await?;
     Ok(ask::unanswered(&conversation.request, model, backend, call)?)
 }
 

@@ -16,8 +16,8 @@ use crate::text::schema::Schema;
 use crate::text::tokens;
 use crate::tools::builtin;
 use crate::tools::{
-    Failure, FailureKind, IdempotencyKey, MODEL_RESULT_TOKENS, ToolContext, ToolOutput, Toolbox,
-    split_name, take_findings,
+    Failure, FailureKind, IdempotencyKey, ToolContext, ToolOutput, Toolbox, split_name,
+    take_findings,
 };
 
 const MAX_SAME_RESULTS: usize = 3;
@@ -122,10 +122,10 @@ impl<'a> Calls<'a> {
             let result = match self.make_one(tool_call, call).await {
                 Err(Failure {
                     kind: FailureKind::Error | FailureKind::Refused, message, ..
-                }) => Err(cut(message)),
+                }) => Err(cut(message, call.shown_tokens)),
                 // An effect that may or may not have been done is for a person to settle.
                 Err(stop) => return Err(stop),
-                Ok(output) => Ok(self.show(output)),
+                Ok(output) => Ok(self.show(output, call.shown_tokens)),
             };
             *self
                 .seen
@@ -139,7 +139,8 @@ impl<'a> Calls<'a> {
     }
 
     /// A result as the model is shown it.
-    fn show(&mut self, output: ToolOutput) -> String {
+    fn show(&mut self, output: ToolOutput, limit: usize) -> String {
+        let cut = |text| cut(text, limit);
         // The text and the value are cut by themselves, so that a long one does not push the other out.
         let shown = match output.extra_text() {
             None => cut(text_of(&output.value)),
@@ -217,8 +218,8 @@ fn text_of(value: &Value) -> String {
     value.as_str().map_or_else(|| value.to_string(), str::to_owned)
 }
 
-pub fn cut(text: String) -> String {
-    let kept = tokens::head(&text, MODEL_RESULT_TOKENS);
+pub fn cut(text: String, limit: usize) -> String {
+    let kept = tokens::head(&text, limit);
     if kept.len() == text.len() {
         return text;
     }

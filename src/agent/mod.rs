@@ -2,39 +2,46 @@
 
 mod action_input;
 mod ask;
+mod backend;
 pub mod batch;
 mod calls;
 mod editions;
 mod findings;
 #[cfg(any(test, fuzzing))]
 pub mod fuzz;
+mod live;
 mod output;
 mod react;
 mod recorded;
 mod transcript;
 
+use std::time::SystemTime;
+
 use futures_util::future::BoxFuture;
-use schemars::JsonSchema;
-use serde::Deserialize;
 use serde_json::Value;
 
 use crate::answers::{Key, OnMiss};
-use crate::config::ModelName;
-use crate::event::{Access, Tokens};
+use crate::config::{ModelName, Settings, ToolMode};
+use crate::event::{Access, Event, Tokens};
 use crate::llm::reasoning::Stripped;
-use crate::llm::{
-    Message, ModelBackend, Reply, Request, Settings, ToolCall, reasoning, text_calls,
-};
+use crate::llm::{Message, Reply, Request, ToolCall, reasoning, text_calls};
 use crate::text::format::{count, shorten};
-use crate::tools::{CallSource, Failure, IdempotencyKey, ToolContext, ToolOutput, Toolbox};
+use crate::tools::{
+    CallSource, Failure, IdempotencyKey, MODEL_RESULT_TOKENS, Restart, ToolContext, ToolOutput,
+    Toolbox,
+};
 use ask::{Answer, Turn, ask};
 use calls::Calls;
 use output::Accepted;
 use react::Move;
 
 pub use ask::Asking;
+pub use backend::ModelBackend;
 pub use findings::RuleLevels;
 pub use output::Output;
+
+/// One tool result may take this fraction of a model's `context`.
+const RESULTS_IN_CONTEXT: usize = 10;
 
 /// A model step with its templates rendered.
 pub struct Task<'a> {
@@ -45,6 +52,8 @@ pub struct Task<'a> {
     /// That of `rules`, or of an earlier edition of the step.
     pub output: &'a Output,
     pub asking: Asking<'a>,
+    /// Set after [`Restart::Stale`], to the time at which the stale replay began.
+    pub stale_before: Option<SystemTime>,
     pub judge: &'a dyn Judge,
 }
 
@@ -52,19 +61,11 @@ pub struct Task<'a> {
 pub struct ModelRules {
     /// Names and patterns of the tools on offer; none for all that the step's agent may use.
     pub tools: Option<Vec<String>>,
-    pub tool_mode: ToolMode,
+    pub tool_mode: Option<ToolMode>,
     pub output: Output,
     pub attempts: u32,
     pub max_tool_calls: u32,
     pub settings: Settings,
-}
-
-#[derive(Debug, Clone, Copy, Default, PartialEq, Deserialize, JsonSchema)]
-#[serde(rename_all = "lowercase")]
-pub enum ToolMode {
-    #[default]
-    Native,
-    React,
 }
 
 /// Looks at an answer that has the right form, and at the step's writes.
@@ -83,6 +84,8 @@ struct Rejection {
 
 struct Conversation<'a> {
     request: Request,
+    /// The system prompts of the agent and of the step.
+    own_system: [Option<String>; 2],
     calls: Calls<'a>,
     output: &'a Output,
     is_react: bool,
@@ -103,10 +106,15 @@ async fn until_accepted(
     task: Task<'_>,
     backend: ModelBackend<'_>,
     toolbox: &Toolbox,
-    call: ToolContext<'_>,
+    mut call: ToolContext<'_>,
 ) -> Result<(Accepted, Tokens), Failure> {
-    let Task { model, rules, asking, judge, .. } = task;
-    let mut conversation = Conversation::start(task, toolbox, call).await?;
+    let Task { model, rules, asking, judge, stale_before, .. } = task;
+    let mut conversation = Conversation::start(task, backend, toolbox, call).await?;
+    let mut live = None;
+    call.shown_tokens = model
+        .context
+        .map_or(usize::MAX, |context| context / RESULTS_IN_CONTEXT)
+        .min(MODEL_RESULT_TOKENS);
     let mut offered = conversation.calls.offered.iter();
     let may_have_effects =
         offered.any(|one| matches!(one.access, Access::Effects | Access::Workflow));
@@ -121,15 +129,35 @@ async fn until_accepted(
         let is_committed = may_have_effects && has_called_tools;
         let asking =
             if is_committed && asking == Asking::Silently { Asking::Freely } else { asking };
-        let turn = Turn { request, in_release: in_release.as_ref(), may_have_effects, asking };
+        let stale_before = stale_before.filter(|_| request.replies() == 0);
+        let turn = Turn {
+            request,
+            in_release: in_release.as_ref(),
+            may_have_effects,
+            asking,
+            stale_before,
+        };
         let Answer { reply, key, recorded, tokens } =
-            ask(turn, model, backend, call).await.map_err(|failure| Failure {
-                allows_fallback: failure.allows_fallback && !is_committed,
-                ..failure
-            })?;
+            match ask(turn, model, backend, &mut live, call).await {
+                Ok(answer) => answer,
+                Err(failure)
+                    if conversation.falls_back_on_react(&failure, backend, model, call) =>
+                {
+                    continue;
+                }
+                Err(failure) => {
+                    return Err(Failure {
+                        allows_fallback: failure.allows_fallback && !is_committed,
+                        ..failure
+                    });
+                }
+            };
         spent.input = spent.input.saturating_add(tokens.input);
         spent.output = spent.output.saturating_add(tokens.output);
-        let source = if recorded { CallSource::RecordedTurn } else { CallSource::NewTurn };
+        call.is_for_coding_agent |= live.is_some();
+        // A coding agent that starts again makes its earlier calls again, and their effects stand.
+        let is_repeat = recorded || (live.is_some() && !call.models().answers.is_refreshing());
+        let source = if is_repeat { CallSource::RecordedTurn } else { CallSource::NewTurn };
         let said = reasoning::strip(&reply.text);
         let turn = IdempotencyKey { key, source };
         let Some(text) = conversation.take_turn(&reply, &said, turn, call).await? else {
@@ -149,7 +177,9 @@ async fn until_accepted(
                     Rejection { why, needs_tools: true }
                 }
                 None => match judge.objection(&accepted.value).await? {
-                    Some(why) => Rejection { why: calls::cut(why), needs_tools: true },
+                    Some(why) => {
+                        Rejection { why: calls::cut(why, call.shown_tokens), needs_tools: true }
+                    }
                     None => return Ok((accepted, spent)),
                 },
             },
@@ -178,6 +208,7 @@ fn forget(key: Key, call: ToolContext) -> Result<(), String> {
 impl<'a> Conversation<'a> {
     async fn start(
         task: Task<'a>,
+        backend: ModelBackend<'_>,
         toolbox: &'a Toolbox,
         call: ToolContext<'_>,
     ) -> Result<Self, Failure> {
@@ -187,30 +218,71 @@ impl<'a> Conversation<'a> {
         }
         let calls =
             Calls::offer(toolbox, rules.tools.as_deref(), rules.max_tool_calls, call).await?;
-        let is_react =
-            (rules.tool_mode == ToolMode::React || model.is_sampled()) && !calls.offered.is_empty();
         let role = call.agent.and_then(|agent| call.config().agents.get(agent)?.system.clone());
-        let system = [
-            role,
-            system,
-            is_react.then(|| react::instruction(&calls.offered)),
-            output.instruction(),
-        ];
         let request = Request {
             model: model.model.clone(),
-            settings: rules.settings,
-            system: system
-                .into_iter()
-                .flatten()
-                .reduce(|own, added| format!("{}\n\n{added}", own.trim_end())),
+            settings: rules.settings.over(&model.settings),
+            context: model.context,
             messages: vec![Message::User(prompt)],
-            tools: if is_react { Vec::new() } else { calls.offered.clone() },
-            may_call_tools: true,
-            output: None,
+            ..Request::default()
         };
-        let mut conversation = Self { request, calls, output, is_react };
-        conversation.allow_tools(true);
+        let mut conversation =
+            Self { request, own_system: [role, system], calls, output, is_react: false };
+        let mode = match backend {
+            ModelBackend::Provider(_) => rules.tool_mode.or(model.tool_mode).unwrap_or_default(),
+            ModelBackend::CodingAgent(_) => ToolMode::Native,
+            ModelBackend::Sampling(_) => ToolMode::React,
+        };
+        conversation.set_tool_mode(mode);
+        if let ModelBackend::Provider(client) = backend
+            && conversation.request.offers_tools()
+            && ask::unanswered(&conversation.request, model, backend, call)?.is_some()
+        {
+            // An earlier run may have fallen back on ReAct, and its answers must be found with no server.
+            conversation.set_tool_mode(ToolMode::React);
+            if !client.lacks_tools(&model.model)
+                && ask::unanswered(&conversation.request, model, backend, call)?.is_some()
+            {
+                conversation.set_tool_mode(ToolMode::Native);
+            }
+        }
         Ok(conversation)
+    }
+
+    /// Words the first request for this way of calling tools.
+    fn set_tool_mode(&mut self, mode: ToolMode) {
+        let offered = &self.calls.offered;
+        self.is_react = mode == ToolMode::React && !offered.is_empty();
+        let added = [self.is_react.then(|| react::instruction(offered)), self.output.instruction()];
+        let parts = self.own_system.clone().into_iter().chain(added).flatten();
+        self.request.system = parts.reduce(|own, added| format!("{}\n\n{added}", own.trim_end()));
+        self.request.tools = if self.is_react { Vec::new() } else { offered.clone() };
+        self.allow_tools(true);
+    }
+
+    /// Goes over to ReAct, if `failure` says that the model has no tools and it has not answered yet.
+    fn falls_back_on_react(
+        &mut self,
+        failure: &Failure,
+        backend: ModelBackend,
+        model: &ModelName,
+        call: ToolContext,
+    ) -> bool {
+        let ModelBackend::Provider(client) = backend else { return false };
+        if failure.restart != Some(Restart::WithoutNativeTools)
+            || !self.request.offers_tools()
+            || self.request.replies() > 0
+        {
+            return false;
+        }
+        if client.note_lack_of_tools(&model.model) {
+            let message = format!(
+                "{model} cannot call tools, so it is asked to write its calls as text, as with `tool_mode: react`"
+            );
+            call.emit(&Event::Warning { message: &message });
+        }
+        self.set_tool_mode(ToolMode::React);
+        true
     }
 
     fn allow_tools(&mut self, allowed: bool) {

@@ -4,10 +4,11 @@ use std::time::Instant;
 
 use serde_json::{Value, json};
 
+use super::ModelBackend;
 use crate::answers::{Key, OnMiss};
-use crate::config::ModelName;
+use crate::config::{ModelName, Settings};
 use crate::event::{Event, Miss, RequestDetails, Role, Tokens};
-use crate::llm::{Message, ModelBackend, Reply, Request};
+use crate::llm::{Message, Reply, Request};
 use crate::tools::ToolContext;
 
 pub fn asked(
@@ -36,10 +37,22 @@ pub fn asked(
         miss,
         may_send: call.models().answers.on_miss == OnMiss::Ask,
         key: &key.to_string(),
-        settings: &format!("{} {:?}", backend.kind(), request.settings),
+        settings: &format!("{} {}", backend.kind(), settings(request)),
         tools: &json!([request.offers_tools(), tools.collect::<Value>()]).to_string(),
         output: &json!(request.output).to_string(),
     }));
+}
+
+/// History compares this text from run to run, so it keeps its form for the settings of release 0.1.0.
+fn settings(request: &Request) -> String {
+    let Settings { max_tokens, temperature, effort, .. } = request.settings;
+    let first = Settings { max_tokens, temperature, effort, ..Settings::default() };
+    if request.settings != first {
+        return request.set_settings().to_string();
+    }
+    format!(
+        "Settings {{ max_tokens: {max_tokens:?}, temperature: {temperature:?}, effort: {effort:?} }}"
+    )
 }
 
 pub fn replied(reply: &Reply, tokens: Tokens, asked_at: Instant, call: ToolContext) {

@@ -190,12 +190,19 @@ impl Answers {
     }
 
     pub fn is_passed_over(&self, key: Key) -> bool {
-        // A time in the future comes from another machine's clock.
-        let is_recent = |began| {
-            let written = fs::metadata(self.path(key)).and_then(|file| file.modified());
-            written.is_ok_and(|time| (began..=SystemTime::now()).contains(&time))
-        };
-        self.refresh.is_some_and(|began| !lock(&self.written).contains(&key) && !is_recent(began))
+        self.refresh.is_some_and(|began| {
+            !lock(&self.written).contains(&key) && !self.is_written_since(key, began)
+        })
+    }
+
+    pub fn is_refreshing(&self) -> bool {
+        self.refresh.is_some()
+    }
+
+    /// A time in the future comes from another machine's clock, and does not count.
+    pub fn is_written_since(&self, key: Key, began: SystemTime) -> bool {
+        let written = fs::metadata(self.path(key)).and_then(|file| file.modified());
+        written.is_ok_and(|time| (began..=SystemTime::now()).contains(&time))
     }
 
     pub fn get<T: DeserializeOwned>(&self, key: Key) -> Result<Lookup<T>, String> {

@@ -178,29 +178,44 @@ async fn model(project: &Project) -> Verdict {
             "it is an MCP client's, so model steps run only under `specloom mcp`".into(),
         );
     }
-    let listed = match project.clients.get(&model.provider) {
-        Ok(client) => client.models(CHECK_TIMEOUT).await.map(|names| (client.kind(), names)),
-        Err(message) => Err(message),
+    if let Some(agent) = project.coding_agents.get(&model.provider) {
+        return match agent.check(&model.model).await {
+            Ok(()) => Verdict::Ok(format!("{model} starts, and is logged in")),
+            Err(why) => Verdict::Wrong(why.message),
+        };
+    }
+    let listed = async {
+        let client = project.clients.get(&model.provider)?;
+        Ok::<_, String>((client.kind(), client.models(CHECK_TIMEOUT).await?))
+    };
+    let (kind, names) = match listed.await {
+        Ok((kind, Some(offers))) => (kind, Vec::from_iter(offers.into_iter().map(|one| one.name))),
+        Ok((_, None)) => {
+            return Verdict::Off(format!(
+                "`{}` answers but keeps no list of models, so the key and `{}` are not checked",
+                model.provider, model.model
+            ));
+        }
+        Err(message) => return Verdict::Wrong(message),
     };
     // Lists spell out Ollama's default tag, and the date that a vendor's alias leaves out.
     let is_meant = |name: &String| {
         let rest = name.strip_prefix(model.model.trim_start_matches("models/"));
         rest.is_some_and(|rest| matches!(rest, "" | ":latest") || rest.starts_with("-20"))
     };
-    match listed {
-        Err(message) => Verdict::Wrong(message.replacen("/*:", ":", 1)),
-        Ok((_, names)) if names.iter().any(is_meant) => Verdict::Ok(format!("{model} is on offer")),
-        Ok((ProviderKind::Ollama, names)) => Verdict::Wrong(format!(
+    match kind {
+        _ if names.iter().any(is_meant) => Verdict::Ok(format!("{model} is on offer")),
+        ProviderKind::Ollama => Verdict::Wrong(format!(
             "Ollama has no `{0}`; run `ollama pull {0}`\n{1}",
             model.model,
             suggest(&model.model, names)
         )),
         // Such a server often answers to any name.
-        Ok((ProviderKind::OpenaiChat, names)) if names.len() <= 1 => Verdict::Ok(format!(
+        ProviderKind::OpenaiChat if names.len() <= 1 => Verdict::Ok(format!(
             "`{}` answers, though it does not list `{}`",
             model.provider, model.model
         )),
-        Ok((_, names)) => Verdict::Wrong(format!(
+        _ => Verdict::Wrong(format!(
             "`{}` does not list `{}`; {}",
             model.provider,
             model.model,

@@ -20,6 +20,7 @@ mod locate;
 mod log;
 mod login;
 mod mcp;
+mod models;
 mod price;
 mod progress;
 mod results;
@@ -115,6 +116,7 @@ fn execute(cli: &Cli, short_name: Option<&str>) -> Exit {
                 Command::Runs(arguments) => runs::runs(&session, arguments),
                 Command::Serve(arguments) => serve::serve(&session, arguments).await,
                 Command::Ask(arguments) => ask::ask(&session, arguments).await,
+                Command::Models(arguments) => models::models(&session, arguments).await,
                 Command::Init => init::init(&session).await,
                 Command::Hook(command) => hook::hook(&session, command),
                 Command::Doctor(arguments) => doctor::doctor(&session, arguments).await,

@@ -22,6 +22,19 @@ pub fn substitute(
     Ok(filled + text)
 }
 
+/// Fills in `${NAME}` and `${NAME:-default}`. `seen` gets each variable that is set, with its value.
+pub fn expand(text: &str, mut seen: impl FnMut(&str, &str)) -> Result<String, String> {
+    substitute(text, |inside| {
+        let (name, default) = inside.split_once(":-").map_or((inside, None), |(a, b)| (a, Some(b)));
+        let value = variable(name).inspect(|value| seen(name, value));
+        value.or(default.map(str::to_owned)).ok_or_else(|| unset(name))
+    })
+}
+
+pub fn unset(name: &str) -> String {
+    format!("it needs the environment variable {name}, which is not set")
+}
+
 pub(super) fn is_variable_name(name: &str) -> bool {
     !name.is_empty() && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
 }

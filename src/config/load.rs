@@ -21,6 +21,7 @@ impl Config {
             }
             None => Self::default(),
         };
+        config.check_models(&root, &mut problems);
         config.check_providers(&root, &mut problems);
         config.check_servers(&root, &mut problems);
         config.check_paths(&root, &mut problems);

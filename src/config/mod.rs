@@ -4,6 +4,7 @@ mod adr;
 mod environment;
 mod import;
 mod load;
+mod model;
 mod openspec;
 mod permissions;
 mod policy;
@@ -19,12 +20,13 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 pub use adr::{AdrConfig, AdrScope, AdrStatus, Forbidden};
-pub use environment::{substitute, variable};
+pub use environment::{expand, substitute, unset, variable};
+pub use model::{CLIENT_MODEL, Effort, ModelName, Settings, ToolMode};
 pub use openspec::OpenSpecConfig;
 pub use permissions::Permissions;
-pub use provider::{CLIENT_MODEL, ModelName, Provider, ProviderKind};
+pub use provider::{Provider, ProviderKind};
 pub use rules::Rules;
-pub use server::{BUILT_IN_SERVERS, OAuth, Server, parse_duration};
+pub use server::{BUILT_IN_SERVERS, CallbackHost, OAuth, Server, parse_duration};
 pub use spending::Amount;
 
 pub const FILE_NAME: &str = "specloom.yaml";
@@ -39,11 +41,13 @@ pub const STATE_FOLDER: &str = ".specloom";
 #[derive(Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Config {
-    /// The model for model steps, as PROVIDER/MODEL. `--model` and SPECLOOM_MODEL win over it.
+    /// The model for model steps, as PROVIDER/MODEL or a name of `models`. `--model` and SPECLOOM_MODEL win over it.
     pub model: Option<String>,
     /// The embedding model, as PROVIDER/MODEL. With one, `context` tools also search by meaning.
     pub embeddings: Option<String>,
-    /// Model providers by name. `anthropic`, `openai`, `gemini` and `ollama` exist already.
+    /// Names for models with their settings, such as `fast` and `careful`.
+    pub models: IndexMap<String, model::NamedModel>,
+    /// Model providers by name. The well-known vendors, services and coding agents exist already.
     pub providers: IndexMap<String, Provider>,
     /// MCP servers by name. Their tools are called as SERVER.TOOL.
     pub servers: IndexMap<String, Server>,

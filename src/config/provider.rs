@@ -1,14 +1,15 @@
-//! Model providers and model names.
+//! Model providers: servers that speak a vendor's API, and coding agents.
 
-use std::fmt;
+use std::time::Duration;
 
+use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::environment::is_variable_name;
-use super::{Config, FILE_NAME, variable};
+use super::{Config, parse_duration, variable};
 use crate::text::Problem;
-use crate::text::format::suggest;
+use crate::text::schema::OneOrMany;
 use crate::text::yaml::Node;
 
 /// The variables that hold the well-known providers' keys. Child processes do not get them by
@@ -21,17 +22,64 @@ const USUAL_KEY_VARIABLES: [&str; 6] = [
     "OLLAMA_API_KEY",
     "OPENAI_API_KEY",
 ];
+/// The services that speak Chat Completions: each one's name, base URL and key variable.
+const PRESETS: [(&str, &str, Option<&str>); 4] = [
+    ("openrouter", "https://openrouter.ai/api/v1", Some("OPENROUTER_API_KEY")),
+    ("groq", "https://api.groq.com/openai/v1", Some("GROQ_API_KEY")),
+    ("mistral", "https://api.mistral.ai/v1", Some("MISTRAL_API_KEY")),
+    ("lmstudio", "http://127.0.0.1:1234/v1", None),
+];
+/// The coding agents: each one's name, program and arguments.
+const CODING_AGENTS: [(&str, &str, &[&str]); 4] = [
+    ("claude-code", "claude-agent-acp", &[]),
+    ("codex", "codex-acp", &[]),
+    ("gemini-cli", "gemini", &["--acp"]),
+    ("opencode", "opencode", &["acp"]),
+];
+const KEYS_OF_AGENTS: [&str; 3] = ["command", "args", "env"];
+const KEYS_OF_SERVERS: [&str; 7] = [
+    "base_url",
+    "api_key_env",
+    "api_key_command",
+    "api_key_header",
+    "headers",
+    "query",
+    "idle_timeout",
+];
 
 #[derive(Debug, Clone, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Provider {
-    /// The wire format that the server speaks.
+    /// The wire format that the server speaks, or `acp` for a coding agent.
     pub kind: ProviderKind,
     /// Where the server is. `openai-chat` needs it; the others fall back on their vendor's variable, then address.
     pub base_url: Option<String>,
-    /// The environment variable that holds the key. Without it, no key is sent.
+    /// The environment variable that holds the key. Without it or `api_key_command`, no key is sent.
     pub api_key_env: Option<String>,
-    /// How many requests may be in flight at once, over all the runs of one process. The default is 2 for `ollama`, else `--jobs`.
+    /// A command that prints the key, as a list of words or a text that is split at spaces. It runs again when the key is refused.
+    pub api_key_command: Option<OneOrMany>,
+    /// The header that carries the key. In `Authorization` it follows `Bearer`. The default is the vendor's.
+    pub api_key_header: Option<String>,
+    /// More headers for each request. Values may use `${NAME}`.
+    #[serde(default)]
+    pub headers: IndexMap<String, String>,
+    /// Query parameters for each request. Values may use `${NAME}`.
+    #[serde(default)]
+    pub query: IndexMap<String, String>,
+    /// How long the server may be silent before the request is sent again. The default is `5m`.
+    pub idle_timeout: Option<String>,
+    /// For `acp`: the agent's program.
+    pub command: Option<String>,
+    /// For `acp`: the program's arguments.
+    #[serde(default)]
+    pub args: Vec<String>,
+    /// For `acp`: more environment variables. Values may use `${NAME}`.
+    #[serde(default)]
+    pub env: IndexMap<String, String>,
+    /// How many tokens its models can hold. Bundled workflows size their prompts to it.
+    #[schemars(range(min = 2000))]
+    pub context: Option<usize>,
+    /// How many requests may be in flight at once, over all the runs of one process. The default is 2 for `ollama` and `acp`, else `--jobs`.
     #[schemars(range(min = 1, max = 100_000))]
     pub concurrency: Option<usize>,
 }
@@ -44,6 +92,7 @@ pub enum ProviderKind {
     OpenaiChat,
     Gemini,
     Ollama,
+    Acp,
 }
 
 impl ProviderKind {
@@ -54,6 +103,7 @@ impl ProviderKind {
             Self::OpenaiChat => "openai-chat",
             Self::Gemini => "gemini",
             Self::Ollama => "ollama",
+            Self::Acp => "acp",
         }
     }
 
@@ -64,124 +114,175 @@ impl ProviderKind {
             Self::Anthropic => ("ANTHROPIC_BASE_URL", "https://api.anthropic.com"),
             Self::OpenaiResponses => ("OPENAI_BASE_URL", "https://api.openai.com/v1"),
             Self::Gemini => ("GOOGLE_GEMINI_BASE_URL", "https://generativelanguage.googleapis.com"),
-            Self::OpenaiChat | Self::Ollama => return None,
+            Self::OpenaiChat | Self::Ollama | Self::Acp => return None,
         };
         Some(variable(name).unwrap_or_else(|| url.into()))
     }
 }
 
-/// The model name that selects MCP sampling: the model of the MCP client that started the run.
-pub const CLIENT_MODEL: &str = "client";
+impl Provider {
+    fn new(kind: ProviderKind, key_variable: Option<&str>) -> Self {
+        Self {
+            kind,
+            base_url: None,
+            api_key_env: key_variable.map(str::to_owned),
+            api_key_command: None,
+            api_key_header: None,
+            headers: IndexMap::new(),
+            query: IndexMap::new(),
+            idle_timeout: None,
+            command: None,
+            args: Vec::new(),
+            env: IndexMap::new(),
+            context: None,
+            concurrency: None,
+        }
+    }
 
-/// A checked `PROVIDER/MODEL` name. `provider` is empty for the MCP client's model.
-#[derive(Debug, Clone, PartialEq)]
-pub struct ModelName {
-    pub provider: String,
-    pub model: String,
-}
+    /// The words of `api_key_command`, which are none if there is none.
+    pub fn key_command(&self) -> Vec<String> {
+        match &self.api_key_command {
+            Some(OneOrMany::One(line)) => line.split_whitespace().map(str::to_owned).collect(),
+            Some(OneOrMany::Many(words)) => words.clone(),
+            None => Vec::new(),
+        }
+    }
 
-impl ModelName {
-    pub fn is_sampled(&self) -> bool {
-        self.provider.is_empty()
+    pub fn idle_timeout(&self) -> Option<Duration> {
+        parse_duration(self.idle_timeout.as_ref()?).ok()
+    }
+
+    /// The mistakes in these settings, each as its key, a message and a hint.
+    fn faults(&self, node: &Node) -> Vec<(&'static str, String, &'static str)> {
+        let mut faults = Vec::new();
+        let is_agent = self.kind == ProviderKind::Acp;
+        let (misplaced, hint): (&[&str], _) = match is_agent {
+            true => {
+                (&KEYS_OF_SERVERS, "the agent uses its own login and settings; `env` can set them")
+            }
+            false => (&KEYS_OF_AGENTS, "it belongs to `kind: acp`"),
+        };
+        for key in misplaced.iter().filter(|key| node.get(key).is_some()) {
+            faults.push((
+                *key,
+                format!("a provider of kind `{}` has no `{key}`", self.kind.name()),
+                hint,
+            ));
+        }
+        let example = "such as `base_url: http://127.0.0.1:8080/v1`";
+        match &self.base_url {
+            Some(url) if !url.starts_with("http://") && !url.starts_with("https://") => {
+                let message = "`base_url` must start with http:// or https://";
+                faults.push(("base_url", message.into(), example));
+            }
+            None if self.kind == ProviderKind::OpenaiChat => {
+                faults.push((
+                    "kind",
+                    "an `openai-chat` provider needs a `base_url`".into(),
+                    example,
+                ));
+            }
+            _ => {}
+        }
+        if is_agent && self.command.as_ref().is_none_or(|command| command.trim().is_empty()) {
+            let hint = "such as `command: opencode` with `args: [acp]`";
+            faults.push(("kind", "an `acp` provider needs a `command`".into(), hint));
+        }
+        if self.api_key_env.as_deref().is_some_and(|name| !is_variable_name(name)) {
+            let hint = "put the key in the environment, and its variable's name here";
+            faults.push((
+                "api_key_env",
+                "`api_key_env` must be the name of a variable".into(),
+                hint,
+            ));
+        }
+        if self.api_key_command.is_some() && self.api_key_env.is_some() {
+            let message =
+                "the key comes from `api_key_command` or from `api_key_env`, and not from both";
+            faults.push(("api_key_command", message.into(), "remove one of them"));
+        } else if self.api_key_command.is_some() && self.key_command().is_empty() {
+            let hint = "such as `[gcloud, auth, print-access-token]`";
+            faults.push(("api_key_command", "`api_key_command` is empty".into(), hint));
+        }
+        let names = self.headers.keys().map(|name| ("headers", name));
+        for (key, name) in
+            names.chain(self.api_key_header.iter().map(|name| ("api_key_header", name)))
+        {
+            if reqwest::header::HeaderName::try_from(name).is_err() {
+                faults.push((
+                    key,
+                    format!("`{name}` is not a header's name"),
+                    "write it as `api-key`, with no colon or space",
+                ));
+            }
+        }
+        if let Some(Err(message)) = self.idle_timeout.as_deref().map(parse_duration) {
+            faults.push(("idle_timeout", message, "the default is `5m`"));
+        }
+        faults
     }
 }
 
-impl fmt::Display for ModelName {
-    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
-        let slash = if self.is_sampled() { "" } else { "/" };
-        write!(formatter, "{}{slash}{}", self.provider, self.model)
-    }
+fn built_in() -> impl Iterator<Item = (&'static str, Provider)> {
+    let first_set =
+        |names: &[&'static str]| names.iter().copied().find(|name| variable(name).is_some());
+    let anthropic_key = first_set(&["ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN"]);
+    let vendors = [
+        ("anthropic", ProviderKind::Anthropic, anthropic_key.or(Some("ANTHROPIC_API_KEY"))),
+        ("openai", ProviderKind::OpenaiResponses, Some("OPENAI_API_KEY")),
+        ("gemini", ProviderKind::Gemini, first_set(&["GOOGLE_API_KEY"]).or(Some("GEMINI_API_KEY"))),
+        // Ollama's key is optional, so it is used only if its variable is set.
+        ("ollama", ProviderKind::Ollama, first_set(&["OLLAMA_API_KEY"])),
+    ];
+    let vendors = vendors.into_iter().map(|(name, kind, key)| (name, Provider::new(kind, key)));
+    let presets = PRESETS.into_iter().map(|(name, url, key)| {
+        (
+            name,
+            Provider { base_url: Some(url.into()), ..Provider::new(ProviderKind::OpenaiChat, key) },
+        )
+    });
+    let agents = CODING_AGENTS.into_iter().map(|(name, command, args)| {
+        let (command, args) = (Some(command.into()), args.iter().map(|&one| one.into()).collect());
+        (name, Provider { command, args, ..Provider::new(ProviderKind::Acp, None) })
+    });
+    vendors.chain(presets).chain(agents)
 }
 
 impl Config {
     /// The configured providers, then the built-in ones that they do not replace.
     pub fn all_providers(&self) -> impl Iterator<Item = (&str, Provider)> {
-        let first_set =
-            |names: &[&'static str]| names.iter().copied().find(|name| variable(name).is_some());
-        let anthropic_key = first_set(&["ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN"]);
-        let built_in = [
-            ("anthropic", ProviderKind::Anthropic, anthropic_key.or(Some("ANTHROPIC_API_KEY"))),
-            ("openai", ProviderKind::OpenaiResponses, Some("OPENAI_API_KEY")),
-            (
-                "gemini",
-                ProviderKind::Gemini,
-                first_set(&["GOOGLE_API_KEY"]).or(Some("GEMINI_API_KEY")),
-            ),
-            // Ollama's key is optional, so it is used only if its variable is set.
-            ("ollama", ProviderKind::Ollama, first_set(&["OLLAMA_API_KEY"])),
-        ];
-        let built_in = built_in.into_iter().map(|(name, kind, key)| {
-            let api_key_env = key.map(str::to_owned);
-            (name, Provider { kind, base_url: None, api_key_env, concurrency: None })
-        });
         let configured = self.providers.iter().map(|(name, one)| (name.as_str(), one.clone()));
-        configured.chain(built_in.filter(|(name, _)| !self.providers.contains_key(*name)))
+        let kept = built_in().filter(|(name, _)| !self.providers.contains_key(*name));
+        configured.chain(kept.map(|(name, one)| (name as &str, one)))
     }
 
-    /// Parses `PROVIDER/MODEL`, splitting at the first slash. The error is a message and a hint.
-    pub fn model_name(&self, written: &str) -> Result<ModelName, (String, String)> {
-        if written == CLIENT_MODEL {
-            return Ok(ModelName { provider: String::new(), model: written.into() });
-        }
-        let parts = written.split_once('/').filter(|(a, b)| !a.is_empty() && !b.is_empty());
-        let Some((provider, model)) = parts else {
-            let hint = "write PROVIDER/MODEL, such as `ollama/llama3.2`";
-            return Err((format!("`{written}` does not name a provider and a model"), hint.into()));
-        };
-        let names: Vec<&str> = self.all_providers().map(|(name, _)| name).collect();
-        if !names.contains(&provider) {
-            let known = suggest(provider, names);
-            let hint =
-                format!("{known}\nother providers are added under `providers` in {FILE_NAME}");
-            return Err((format!("there is no provider `{provider}`"), hint));
-        }
-        Ok(ModelName { provider: provider.into(), model: model.into() })
+    pub fn provider(&self, name: &str) -> Option<Provider> {
+        self.all_providers().find(|(its_name, _)| *its_name == name).map(|(_, one)| one)
     }
 
+    /// Whether the config defines the provider, or names one of its models.
+    pub fn uses_provider(&self, name: &str) -> bool {
+        let named = self.models.values().map(|one| &one.model);
+        let mut models = named.chain(&self.model).chain(&self.embeddings);
+        self.providers.contains_key(name)
+            || models.any(|model| model.split_once('/').is_some_and(|(own, _)| own == name))
+    }
+
+    /// A preset's variable counts only in a project that uses it, as a server of an older project
+    /// may rely on inheriting it.
     pub fn key_variables(&self) -> impl Iterator<Item = &str> {
         let configured = self.providers.values().filter_map(|one| one.api_key_env.as_deref());
-        configured.chain(USUAL_KEY_VARIABLES)
+        let presets = PRESETS.into_iter().filter(|(name, ..)| !self.providers.contains_key(*name));
+        let presets = presets.filter_map(|(name, _, key)| key.filter(|_| self.uses_provider(name)));
+        configured.chain(USUAL_KEY_VARIABLES).chain(presets.map(|key| key as &str))
     }
 
     pub(super) fn check_providers(&self, root: &Node, problems: &mut Vec<Problem>) {
-        let provider = self.embeddings.as_ref().and_then(|written| written.split_once('/'));
-        if self.all_providers().any(|(name, one)| {
-            provider.is_some_and(|(wanted, _)| wanted == name)
-                && one.kind == ProviderKind::Anthropic
-        }) {
-            let (span, message) =
-                (root.span_at(&["embeddings"]), "Anthropic's API has no embeddings");
-            let hint =
-                "name a model of Ollama, OpenAI or Gemini, such as `ollama/nomic-embed-text`";
-            problems.push(Problem::new("model", span, message).hint(hint));
-        }
-        for (key, written) in [("model", &self.model), ("embeddings", &self.embeddings)] {
-            let Some(written) = written else { continue };
-            let Err((message, hint)) = self.model_name(written) else { continue };
-            // A provider with a mistake of its own is missing from `self`, and already reported.
-            let provider = written.split_once('/').map(|(provider, _)| provider);
-            if provider.and_then(|name| root.get("providers")?.get(name)).is_none() {
-                problems.push(Problem::new("model", root.span_at(&[key]), message).hint(hint));
-            }
-        }
-        for (name, provider) in &self.providers {
-            let mut wrong = |key: &str, message: &str, hint: &str| {
-                let span = root.span_at(&["providers", name, key]);
+        for entry in root.get("providers").map_or(&[][..], Node::entries) {
+            let Some(provider) = self.providers.get(&entry.key) else { continue };
+            for (key, message, hint) in provider.faults(&entry.value) {
+                let span = entry.value.span_at(&[key]);
                 problems.push(Problem::new("wrong-value", span, message).hint(hint));
-            };
-            let example = "such as `base_url: http://127.0.0.1:8080/v1`";
-            match &provider.base_url {
-                Some(url) if !url.starts_with("http://") && !url.starts_with("https://") => {
-                    wrong("base_url", "`base_url` must start with http:// or https://", example);
-                }
-                None if provider.kind == ProviderKind::OpenaiChat => {
-                    wrong("kind", "an `openai-chat` provider needs a `base_url`", example);
-                }
-                _ => {}
-            }
-            if provider.api_key_env.as_deref().is_some_and(|name| !is_variable_name(name)) {
-                let hint = "put the key in the environment, and its variable's name here";
-                wrong("api_key_env", "`api_key_env` must be the name of a variable", hint);
             }
         }
     }

@@ -59,8 +59,19 @@ pub struct OAuth {
     pub client_metadata_url: Option<String>,
     /// The scopes to ask for. The default is those that the server names.
     pub scopes: Vec<String>,
-    /// The port of the redirect address, `http://127.0.0.1:PORT/callback`. The default is any free one.
+    /// The port of the redirect address, `http://HOST:PORT/callback`. The default is any free one.
     pub port: Option<u16>,
+    /// The host of the redirect address, for a client that is registered with `localhost`. The default is `127.0.0.1`.
+    pub host: CallbackHost,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Deserialize, JsonSchema)]
+pub enum CallbackHost {
+    #[default]
+    #[serde(rename = "127.0.0.1")]
+    Address,
+    #[serde(rename = "localhost")]
+    Localhost,
 }
 
 /// The extra settings of a server that was imported from another program's config file.

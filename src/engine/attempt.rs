@@ -37,6 +37,7 @@ impl<'a> Attempt<'a> {
             call.once = caller.once;
             call.observer = caller.observer;
             call.round = caller.round;
+            call.is_for_coding_agent = caller.is_for_coding_agent;
         }
         call
     }

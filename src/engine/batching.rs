@@ -9,10 +9,9 @@ use super::attempt::Attempt;
 use super::candidate;
 use super::item::{Item, StepRun};
 use crate::agent::batch::{self, ByPath, Part};
-use crate::agent::{Asking, Task};
+use crate::agent::{Asking, ModelBackend, Task};
 use crate::config::ModelName;
 use crate::event::Event;
-use crate::llm::ModelBackend;
 use crate::text::schema::Schema;
 use crate::text::tokens;
 use crate::tools::Failure;
@@ -68,7 +67,16 @@ fn task<'a>(
     prompt: String,
 ) -> Task<'a> {
     let (rules, judge) = (&llm.rules, &ByPath(&[]));
-    Task { model, system, prompt, rules, output: &rules.output, asking: Asking::Freely, judge }
+    Task {
+        model,
+        system,
+        prompt,
+        rules,
+        output: &rules.output,
+        asking: Asking::Freely,
+        stale_before: None,
+        judge,
+    }
 }
 
 /// Puts an item in its group, unless any of the step's models has answered it or it is another shard's.
@@ -110,7 +118,7 @@ async fn add<'a>(
         tokens::estimate(&prompt),
         Part { path: path::normalize(&batch.path.text(&context)?)?, prompt, hash },
     );
-    let group = groups.entry((model.to_string(), system)).or_insert(Group {
+    let group = groups.entry((model.written.clone(), system)).or_insert(Group {
         model,
         backend,
         batches: Vec::new(),

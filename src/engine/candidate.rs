@@ -1,7 +1,9 @@
 //! The ways in which a model step may get its answer, in the order that they are tried.
 
+use std::time::SystemTime;
+
+use crate::agent::ModelBackend;
 use crate::config::ModelName;
-use crate::llm::ModelBackend;
 use crate::template::Context;
 use crate::tools::Failure;
 use crate::workflow::{Action, ModelStep, Plan, Step};
@@ -16,6 +18,8 @@ pub struct Candidate {
     pub is_earlier_edition: bool,
     /// Take recorded answers only.
     pub is_replay: bool,
+    /// A coding agent's conversation from before this time has been replayed in vain.
+    pub stale_before: Option<SystemTime>,
 }
 
 impl Candidate {

@@ -116,7 +116,9 @@ fn files_below(root: &Path, folder: &str) -> Files {
 
 fn run(root: &Path) -> Report {
     let disk = Arc::new(ProjectFs::open(&root.canonicalize().unwrap()).unwrap());
-    let project = Arc::new(Project::open(disk, Overrides::default(), &NoDocuments, "").unwrap());
+    let project = Arc::new(
+        Project::open(disk, Overrides::default(), &NoDocuments, "", &Arc::default()).unwrap(),
+    );
     project.recover().unwrap();
     let compiled = project.compile(&[Target::Named("w".into())]);
     let options = Options { trigger: None, ..Options::default() };

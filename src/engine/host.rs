@@ -6,6 +6,7 @@ use std::sync::{Arc, Mutex};
 use tokio::task::JoinSet;
 
 use super::{Approver, Domain, Mode, Options, Overrides, Project, Run};
+use crate::acp::Pool;
 use crate::event::{Listener, NullListener};
 use crate::finding::Finding;
 use crate::storage::lock;
@@ -13,7 +14,7 @@ use crate::workflow::Program;
 use crate::workspace::{FactCache, ProjectFs, Recovery};
 
 /// Lives as long as the process. It opens the project anew for each run, so that each sees the
-/// config as it is then, and keeps cached facts, MCP servers and unfinished model requests from run
+/// config as it is then, and keeps cached facts, MCP servers, coding agents and unfinished model requests from run
 /// to run.
 pub struct Engine {
     pub root: PathBuf,
@@ -21,6 +22,7 @@ pub struct Engine {
     pub package: String,
     domain: &'static dyn Domain,
     pub facts: Arc<FactCache>,
+    agent_processes: Arc<Pool>,
     latest: Mutex<Option<Arc<Project>>>,
     /// MCP servers that are being stopped because their settings have changed.
     stopping: Mutex<JoinSet<()>>,
@@ -33,6 +35,7 @@ impl Engine {
             package: String::new(),
             domain,
             facts: Arc::default(),
+            agent_processes: Arc::default(),
             latest: Mutex::default(),
             stopping: Mutex::default(),
         }
@@ -58,7 +61,8 @@ impl Engine {
         files: Arc<ProjectFs>,
         overrides: Overrides,
     ) -> Result<Arc<Project>, Vec<Finding>> {
-        let mut project = Project::open(files, overrides, self.domain, &self.package)?;
+        let mut project =
+            Project::open(files, overrides, self.domain, &self.package, &self.agent_processes)?;
         tracing::debug!(root = %self.root.display(), "project opened");
         let mut latest = lock(&self.latest);
         if let Some(earlier) = latest.take()
@@ -99,13 +103,14 @@ impl Engine {
         Run::new(project, program, options, Arc::new(NullListener), None)
     }
 
-    /// Stops every MCP server.
+    /// Stops every MCP server and coding agent.
     pub async fn shut_down(&self) {
         let latest = lock(&self.latest).take();
         let stopping = std::mem::take(&mut *lock(&self.stopping));
         if let Some(project) = latest {
             project.servers.shut_down().await;
         }
+        self.agent_processes.shut_down().await;
         stopping.join_all().await;
     }
 }

@@ -73,6 +73,7 @@ impl ActionRunner<'_> {
             rules: &llm.rules,
             output,
             asking,
+            stale_before: candidate.stale_before,
             judge: &judge,
         };
         if let (Some(observer), Some(agent)) = (call.observer, &llm.agent) {

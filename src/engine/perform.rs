@@ -2,7 +2,7 @@
 //! models that it may fall back on, and one attempt.
 
 use std::pin::pin;
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
 use super::action::{ActionOutput, ActionRunner};
 use super::attempt::Attempt;
@@ -16,7 +16,7 @@ use crate::event::{Event, Origin};
 use crate::finding::Finding;
 use crate::template;
 use crate::text::format::{count, shorten};
-use crate::tools::{Failure, FailureKind};
+use crate::tools::{Failure, FailureKind, Restart};
 use crate::workflow::{Action, Repeat};
 use crate::workspace::{Author, Transaction};
 
@@ -132,10 +132,16 @@ impl StepRun<'_> {
         let mut candidates =
             candidate::all(self.workflow.plan, self.step, &run.options).into_iter();
         let mut earlier_errors = String::new();
+        let mut restarted = None;
         loop {
-            let candidate = candidates.next().unwrap_or_default();
+            let candidate = restarted.take().or_else(|| candidates.next()).unwrap_or_default();
+            let began = SystemTime::now();
             let (mut result, findings) = self.attempt(round, candidate).await;
             let Err(failure) = &mut result else { return (result, findings) };
+            if failure.restart.take() == Some(Restart::Stale) {
+                restarted = Some(Candidate { stale_before: Some(began), ..candidate });
+                continue;
+            }
             if !failure.allows_fallback || candidates.len() == 0 {
                 failure.message.insert_str(0, &earlier_errors);
                 failure.allows_fallback = false;

@@ -9,6 +9,8 @@ use futures_util::future::join_all;
 use serde_json::{Map, Value};
 
 use super::Domain;
+use crate::acp::{CodingAgents, Pool};
+use crate::agent::ModelBackend;
 use crate::answers::{Answers, KeyedMutex, OnMiss};
 use crate::config::{self, Config, ModelName, STATE_FOLDER};
 use crate::event::ToolSpec;
@@ -31,6 +33,7 @@ pub struct Project {
     questions: KeyedMutex,
     pub model: Option<ModelName>,
     pub clients: Arc<Clients>,
+    pub coding_agents: Arc<CodingAgents>,
     pub(super) sampler: Option<Arc<dyn Sampler>>,
     pub(super) domain: &'static dyn Domain,
 }
@@ -73,6 +76,7 @@ impl Project {
         overrides: Overrides,
         domain: &'static dyn Domain,
         package: &str,
+        agent_processes: &Arc<Pool>,
     ) -> Result<Self, Vec<Finding>> {
         let unreadable = |message: String| vec![Finding::error("config/unreadable", message)];
         let root = &disk.root().to_owned();
@@ -121,7 +125,8 @@ impl Project {
         Ok(Self {
             disk,
             servers: Arc::new(Servers::new(&config, root)),
-            clients: Arc::new(Clients::new(&config)),
+            clients: Arc::new(Clients::new(&config, root)),
+            coding_agents: Arc::new(CodingAgents::new(&config, root, agent_processes)),
             fence: Arc::new(fence),
             config,
             answers,
@@ -145,6 +150,19 @@ impl Project {
         }
         self.servers = earlier.servers.clone();
         None
+    }
+
+    pub fn backend(&self, model: &ModelName) -> Result<ModelBackend<'_>, String> {
+        Ok(match self.coding_agents.get(&model.provider) {
+            _ if model.is_sampled() => ModelBackend::Sampling(self.sampler.as_deref()),
+            Some(agent) => ModelBackend::CodingAgent(agent),
+            None => ModelBackend::Provider(self.clients.get(&model.provider)?),
+        })
+    }
+
+    /// The name by which the project's model was chosen.
+    pub fn written_model(&self) -> Option<String> {
+        self.model.as_ref().map(|model| model.written.clone())
     }
 
     /// Completes or undoes the writes of a run that crashed.

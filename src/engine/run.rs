@@ -47,7 +47,7 @@ pub struct Run {
     /// Whether the run has said that it replays an earlier edition of a prompt.
     pub(super) has_used_earlier_edition: AtomicBool,
     /// `model` and `env`, as templates see them.
-    pub(super) globals: [(&'static str, TemplateValue); 2],
+    pub(super) globals: [(&'static str, TemplateValue); 3],
     pub(super) usage: Arc<UsageTracker>,
     pub(super) numbered: Mutex<Option<Numbered>>,
     pub(super) owners: Mutex<Owners>,
@@ -69,7 +69,8 @@ impl Run {
         let allowed = project.config.permissions.env.iter();
         let env = allowed.filter_map(|name| Some((name.as_str(), config::variable(name)?)));
         let stubs_a_model = options.harness.as_ref().is_some_and(|harness| harness.stubs_a_model);
-        let model = project.model.as_ref().map(ToString::to_string);
+        let model = project.written_model();
+        let context = project.model.as_ref().and_then(|model| model.context);
         let model = model.or_else(|| stubs_a_model.then(|| "stub".to_owned()));
         let amount =
             project.config.budget.confirm.filter(|_| on_miss == OnMiss::Ask && !options.yes);
@@ -108,7 +109,11 @@ impl Run {
                     options.jobs,
                 ),
                 workspace: Workspace::new(project.disk.clone(), project.fence.clone(), target),
-                globals: [("model", model.into()), ("env", TemplateValue::from_pairs(env))],
+                globals: [
+                    ("model", model.into()),
+                    (template::MODEL_CONTEXT, context.into()),
+                    ("env", TemplateValue::from_pairs(env)),
+                ],
                 project: project.clone(),
                 program,
                 options,
@@ -252,7 +257,7 @@ impl Run {
         if let Some(workflow) = is_named.then(|| plan.name.clone()).or(by_path) {
             self.toolbox.answers.invocation.get_or_init(|| Invocation {
                 workflow,
-                model: self.project.model.as_ref().map(ToString::to_string),
+                model: self.project.written_model(),
                 inputs: (!chosen.is_empty()).then(|| Key::of_json(&json!(chosen)).to_string()),
                 env: (!env.is_empty()).then(|| Key::of_json(&json!(env)).to_string()[..4].into()),
                 scope: self.project.disk.scope().clone(),

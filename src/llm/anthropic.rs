@@ -8,12 +8,13 @@ use super::error::Cause;
 use super::request::set_fields;
 use super::{
     Decoder, Effort, Error, Format, Headers, Message, OutputSchema, Reply, Request, ToolCall,
-    ToolNames, bearer, content, items, sum, text_of, tool_schema,
+    ToolNames, content, items, sum, text_of, tool_schema,
 };
 use crate::event::Tokens;
+use crate::text::format::percent_encoded;
 
 const VERSION: &str = "2026-10-21";
-/// The current API version refuses `temperature` for every model. This version refuses it only for
+/// The current API version refuses `temperature` and `top_p` for every model. This version refuses them only for
 /// newer models.
 const VERSION_WITH_TEMPERATURE: &str = "2023-06-01";
 /// The API demands a limit, and thinking counts toward it.
@@ -24,28 +25,36 @@ const COMPLETE: [&str; 3] = ["end_turn", "tool_use", "stop_sequence"];
 pub struct Anthropic {
     /// Whether to send the key as a bearer token, as gateways expect, instead of in `x-api-key`.
     sends_token: bool,
+    /// Vertex AI takes the model in the path, and the version in the body.
+    is_vertex: bool,
 }
 
 impl Anthropic {
-    pub fn new(key_variable: Option<&str>) -> Self {
-        Self { sends_token: key_variable == Some("ANTHROPIC_AUTH_TOKEN") }
+    pub fn new(base_url: &str, key_variable: Option<&str>) -> Self {
+        let is_vertex = base_url.ends_with("/publishers/anthropic");
+        Self { sends_token: is_vertex || key_variable == Some("ANTHROPIC_AUTH_TOKEN"), is_vertex }
     }
 }
 
+fn version_for(request: &Request) -> &'static str {
+    let samples = request.settings.temperature.is_some() || request.settings.top_p.is_some();
+    if samples { VERSION_WITH_TEMPERATURE } else { VERSION }
+}
+
 impl Format for Anthropic {
-    fn path(&self, _model: &str) -> String {
-        "/v1/messages".into()
+    fn path(&self, model: &str) -> String {
+        match self.is_vertex {
+            true => format!("/models/{}:streamRawPredict", percent_encoded(model, "@")),
+            false => "/v1/messages".into(),
+        }
     }
 
-    fn headers(&self, request: &Request, key: Option<&str>) -> Headers {
-        let mut headers = match key {
-            Some(key) if !self.sends_token => vec![("x-api-key", key.to_owned())],
-            token => bearer(token),
-        };
-        let version =
-            if request.settings.temperature.is_some() { VERSION_WITH_TEMPERATURE } else { VERSION };
-        headers.push(("anthropic-version", version.into()));
-        headers
+    fn key_header(&self) -> &'static str {
+        if self.sends_token { "authorization" } else { "x-api-key" }
+    }
+
+    fn headers(&self, request: &Request) -> Headers {
+        vec![("anthropic-version", version_for(request).into())]
     }
 
     fn shape(&self, request: &Request) -> Option<OutputSchema> {
@@ -71,7 +80,8 @@ impl Format for Anthropic {
         let output = (format.is_some() || effort.is_some())
             .then(|| set_fields([("format", json!(format)), ("effort", json!(effort))]));
         set_fields([
-            ("model", json!(request.model)),
+            ("model", json!((!self.is_vertex).then_some(&request.model))),
+            ("anthropic_version", json!(self.is_vertex.then(|| version_for(request)))),
             ("max_tokens", json!(request.settings.max_tokens.unwrap_or(DEFAULT_MAX_TOKENS))),
             ("system", json!(system)),
             ("messages", messages(&request.messages)),
@@ -82,6 +92,8 @@ impl Format for Anthropic {
             ("output_config", json!(output)),
             ("thinking", thinking),
             ("temperature", json!(request.settings.temperature)),
+            ("top_p", json!(request.settings.top_p)),
+            ("stop_sequences", json!(request.settings.stop_texts())),
             // Writing to the cache costs extra, which pays off only in a conversation of several
             // turns.
             ("cache_control", json!(has_tools.then_some(cached))),

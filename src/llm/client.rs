@@ -1,13 +1,19 @@
 //! The client for one configured provider: it sends requests, retries them and explains errors.
 
-use std::collections::HashMap;
+use std::borrow::Cow;
+use std::collections::{HashMap, HashSet};
+use std::mem::take;
+use std::path::Path;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
+use serde_json::Value;
 use tokio::sync::{Semaphore, SemaphorePermit};
 
 use super::anthropic::Anthropic;
 use super::concurrency::ConcurrencyLimit;
+use super::credentials::Credentials;
 use super::endpoint::Endpoint;
 use super::error::Cause;
 use super::gemini::Gemini;
@@ -16,9 +22,9 @@ use super::openai_chat::OpenaiChat;
 use super::openai_responses::OpenaiResponses;
 use super::stream_redactor::StreamRedactor;
 use super::throttle::Throttle;
-use super::{Error, Format, OutputSchema, Reply, Request, ToolNames, items, reasoning};
+use super::{Error, Format, OutputSchema, Reply, Request, ToolNames, merge, reasoning};
 use crate::backoff::Backoff;
-use crate::config::{self, Config, Provider, ProviderKind};
+use crate::config::{Config, Effort, Provider, ProviderKind};
 use crate::event::Tokens;
 use crate::redact::mask;
 use crate::storage::lock;
@@ -40,7 +46,7 @@ pub struct Clients(HashMap<String, Client>);
 /// One provider's wire format, endpoint and request limits.
 pub struct Client {
     name: String,
-    provider: Provider,
+    kind: ProviderKind,
     pub(super) format: Box<dyn Format>,
     pub(super) endpoint: Endpoint,
     pub in_flight: Arc<ConcurrencyLimit>,
@@ -48,6 +54,9 @@ pub struct Client {
     /// The permanent error that stopped the requests to a model. The key `None` stands for every
     /// model of the provider.
     stopped: Mutex<HashMap<Option<String>, (&'static str, Cause)>>,
+    /// Whether a request has used up its retries with no connection, and none has succeeded since.
+    is_down: AtomicBool,
+    without_tools: Mutex<HashSet<String>>,
 }
 
 /// Why a request got no answer.
@@ -57,12 +66,45 @@ pub struct Unanswered {
     pub is_final: bool,
     /// Whether the provider is down, out of quota or too small for the prompt.
     pub is_unavailable: bool,
+    /// Whether the model cannot call tools.
+    pub lacks_tools: bool,
+}
+
+/// What may be changed about a request that the server refuses, without changing the question.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Form<'a> {
+    shape: Option<&'a OutputSchema>,
+    effort: Option<Effort>,
+}
+
+impl Form<'_> {
+    /// Gives up what the server has refused. Returns whether anything has changed.
+    fn adapt(&mut self, cause: Cause) -> bool {
+        match (cause, self.effort.and_then(Effort::milder)) {
+            // The prompt holds the schema too, and the answer is validated locally in any case.
+            (Cause::Schema, _) => self.shape.take().is_some(),
+            (Cause::Effort, Some(milder)) => self.effort.replace(milder).is_some(),
+            _ => false,
+        }
+    }
+}
+
+impl Unanswered {
+    pub fn new(message: String) -> Self {
+        Self { message, is_final: false, is_unavailable: false, lacks_tools: false }
+    }
+
+    /// A fault that no retry in this run would mend.
+    pub fn lasting(message: String) -> Self {
+        Self { is_final: true, ..Self::new(message) }
+    }
 }
 
 impl Clients {
-    pub fn new(config: &Config) -> Self {
-        let clients =
-            config.all_providers().map(|(name, one)| (name.into(), Client::new(name, one)));
+    pub fn new(config: &Config, root: &Path) -> Self {
+        let clients = config.all_providers().filter_map(|(name, provider)| {
+            Some((name.into(), Client::new(name, &provider, root)?))
+        });
         Self(clients.collect())
     }
 
@@ -72,48 +114,65 @@ impl Clients {
 }
 
 impl Client {
-    fn new(name: &str, provider: Provider) -> Self {
+    /// None for a coding agent, which is no server.
+    fn new(name: &str, provider: &Provider, root: &Path) -> Option<Self> {
         let base_url = provider.base_url.clone().or_else(|| provider.kind.usual_base_url());
         let base_url = base_url.unwrap_or_else(ollama::base_url_from_environment);
+        let base_url = base_url.trim().trim_end_matches('/');
         let key_variable = provider.api_key_env.as_deref();
         let format: Box<dyn Format> = match provider.kind {
-            ProviderKind::Anthropic => Box::new(Anthropic::new(key_variable)),
+            ProviderKind::Anthropic => Box::new(Anthropic::new(base_url, key_variable)),
             ProviderKind::OpenaiResponses => Box::new(OpenaiResponses::new(key_variable)),
-            ProviderKind::OpenaiChat => Box::new(OpenaiChat::new(&base_url)),
-            ProviderKind::Gemini => Box::new(Gemini),
+            ProviderKind::OpenaiChat => Box::new(OpenaiChat::new(base_url)),
+            ProviderKind::Gemini => Box::new(Gemini::new(base_url)),
             ProviderKind::Ollama => Box::new(Ollama::default()),
+            ProviderKind::Acp => return None,
         };
         let concurrency = match provider.kind {
             ProviderKind::Ollama => OLLAMA_CONCURRENCY,
             _ => usize::MAX,
         };
-        let key = key_variable.and_then(config::variable);
-        Self {
+        let credentials = Credentials::new(provider, root);
+        Some(Self {
             name: name.to_owned(),
+            kind: provider.kind,
+            endpoint: Endpoint::new(base_url, provider, credentials, format.key_header()),
             format,
-            endpoint: Endpoint::new(&base_url, key.map(|key| key.trim().to_owned())),
             in_flight: ConcurrencyLimit::shared(name, provider.concurrency.unwrap_or(concurrency)),
             throttle: Throttle::new(),
             stopped: Mutex::default(),
-            provider,
-        }
+            is_down: AtomicBool::new(false),
+            without_tools: Mutex::default(),
+        })
     }
 
     pub fn kind(&self) -> ProviderKind {
-        self.provider.kind
+        self.kind
     }
 
+    /// Fails if a variable that the provider needs is not set.
     pub fn check_key(&self) -> Result<(), String> {
-        let name = &self.name;
-        match (&self.provider.api_key_env, self.endpoint.key()) {
-            (Some(variable), None | Some("")) => Err(format!(
-                "provider `{name}` needs its key in the environment variable {variable}"
-            )),
-            (Some(variable), Some(key)) if key.contains(char::is_control) => {
-                Err(format!("{variable} must hold the key of provider `{name}` on one line"))
-            }
-            _ => Ok(()),
+        self.endpoint.credentials.check(&self.name)?;
+        match self.endpoint.fault() {
+            Some(why) => Err(format!("provider `{}` cannot be used: {why}", self.name)),
+            None => Ok(()),
         }
+    }
+
+    /// Whether the server has said in this run that the model cannot call tools.
+    pub fn lacks_tools(&self, model: &str) -> bool {
+        lock(&self.without_tools).contains(model)
+    }
+
+    /// Returns whether that is news.
+    pub fn note_lack_of_tools(&self, model: &str) -> bool {
+        lock(&self.without_tools).insert(model.to_owned())
+    }
+
+    /// Has `api_key_command` replace the key `stale`, or give the first one.
+    pub(super) async fn renew_key(&self, stale: Option<&str>) -> Result<(), String> {
+        let renewed = self.endpoint.credentials.renew(stale).await;
+        renewed.map_err(|why| format!("provider `{}` has no key: {why}", self.name))
     }
 
     /// Sends `request`, and retries after transient errors. `queue` acquires a permit when the
@@ -128,17 +187,18 @@ impl Client {
         paid: impl Fn(Tokens),
         heard: impl Fn(&str),
     ) -> Result<(Reply, Tokens), Unanswered> {
-        let exchange = |shape| self.exchange(request, shape, &paid, &heard);
+        let exchange = |form| self.exchange(request, form, &paid, &heard);
         let shape = self.format.shape(request);
-        self.persist(&request.model, shape.as_ref(), exchange, queue, retrying).await
+        let form = Form { shape: shape.as_ref(), effort: request.settings.effort };
+        self.persist(&request.model, form, exchange, queue, retrying).await
     }
 
     /// Calls `exchange` until it succeeds, fails permanently, or has used up its retries.
     pub(super) async fn persist<'a, 's, T, Exchange, Permit>(
         &'a self,
         model: &str,
-        mut shape: Option<&'s OutputSchema>,
-        exchange: impl Fn(Option<&'s OutputSchema>) -> Exchange,
+        mut form: Form<'s>,
+        exchange: impl Fn(Form<'s>) -> Exchange,
         queue: impl Fn(&'a Semaphore) -> Permit,
         retrying: impl Fn(&str, Duration),
     ) -> Result<T, Unanswered>
@@ -146,42 +206,53 @@ impl Client {
         Exchange: Future<Output = Result<T, Error>>,
         Permit: Future<Output = Option<SemaphorePermit<'a>>>,
     {
-        self.check_key().map_err(|message| Unanswered {
-            message,
-            is_final: true,
-            is_unavailable: false,
-        })?;
-        let mut retries = 0;
+        self.check_key().map_err(Unanswered::lasting)?;
+        self.renew_key(None).await.map_err(Unanswered::lasting)?;
+        let (mut retries, mut may_adapt) = (0, true);
+        let mut may_renew = self.endpoint.credentials.can_renew();
         loop {
             let pass = self.throttle.pass(queue(&self.throttle.permits).await);
             self.check_not_stopped(model)?;
-            let error = match exchange(shape).await {
+            let key = self.endpoint.credentials.current();
+            let error = match exchange(form).await {
                 Ok(answer) => {
                     pass.was_answered();
+                    self.is_down.store(false, Relaxed);
                     return Ok(answer);
                 }
                 Err(error) => error,
             };
             let cause = error.cause();
+            if matches!(cause, Cause::Key | Cause::Forbidden) && take(&mut may_renew) {
+                self.renew_key(key.as_deref()).await.map_err(Unanswered::lasting)?;
+                continue;
+            }
             let message = self.explain(&error, model);
-            let is_unavailable = matches!(error, Error::Unreachable(_)) || cause.is_unavailable();
             self.stop_if_lasting(cause, model, &message)?;
-            // Retry without the schema that the server refused. The prompt holds the schema too,
-            // and the answer is validated locally in any case.
-            if cause == Cause::Schema && shape.take().is_some() {
+            if form.adapt(cause) || (self.format.adapt(cause) && take(&mut may_adapt)) {
                 retrying(&message, Duration::ZERO);
                 continue;
             }
             let was_crowded = cause == Cause::RateLimit && pass.was_limited();
             drop(pass);
+            let give_up = |message| Unanswered {
+                is_unavailable: matches!(error, Error::Unreachable(_)) || cause.is_unavailable(),
+                lacks_tools: cause == Cause::NoTools,
+                ..Unanswered::new(message)
+            };
+            // Once a request has waited in vain for the server, a long list must not wait item by item.
+            if matches!(error, Error::NotConnected(_))
+                && self.is_down.fetch_or(retries == RETRIES, Relaxed)
+            {
+                return Err(give_up(message));
+            }
             let may_pass = matches!(cause, Cause::Passing | Cause::RateLimit);
             if !may_pass || (retries == RETRIES && !was_crowded) {
-                return Err(Unanswered { message, is_final: false, is_unavailable });
+                return Err(give_up(message));
             }
             let wait = match error.wait() {
                 Some(asked) if asked > BACKOFF.max => {
-                    let message = format!("{message}; try again in {} s", asked.as_secs());
-                    return Err(Unanswered { message, is_final: false, is_unavailable });
+                    return Err(give_up(format!("{message}; try again in {} s", asked.as_secs())));
                 }
                 Some(asked) => asked.mul_f64(1.0 + fastrand::f64() / 4.0),
                 None => BACKOFF.wait_with_jitter(retries),
@@ -195,42 +266,41 @@ impl Client {
         }
     }
 
-    /// Lists the provider's models. The request is free, and shows whether the key is accepted.
-    pub async fn models(&self, patience: Duration) -> Result<Vec<String>, String> {
-        self.check_key()?;
-        let (path, list, field) = match self.kind() {
-            ProviderKind::Anthropic => ("/v1/models?limit=1000", "data", "id"),
-            ProviderKind::OpenaiResponses | ProviderKind::OpenaiChat => ("/models", "data", "id"),
-            ProviderKind::Gemini => ("/v1beta/models?pageSize=1000", "models", "name"),
-            ProviderKind::Ollama => ("/api/tags", "models", "name"),
-        };
-        let headers = self.format.headers(&Request::default(), self.endpoint.key());
-        match self.endpoint.get(path, headers, patience).await {
-            Ok(listed) => {
-                let names = items(&listed[list]).filter_map(|model| model[field].as_str());
-                Ok(names.map(|name| name.trim_start_matches("models/").to_owned()).collect())
-            }
-            Err(error) => Err(self.explain(&error, "*")),
-        }
-    }
-
     /// Makes one HTTP request and decodes its reply, with no retry.
     async fn exchange(
         &self,
         request: &Request,
-        shape: Option<&OutputSchema>,
+        Form { shape, effort }: Form<'_>,
         paid: &impl Fn(Tokens),
         heard: &impl Fn(&str),
     ) -> Result<(Reply, Tokens), Error> {
         let Self { format, endpoint, .. } = self;
+        let mut request = Cow::Borrowed(request);
+        if effort != request.settings.effort {
+            request.to_mut().settings.effort = effort;
+        }
+        let request = &*request;
         let names = ToolNames::new(&request.tools);
         let path = format.path(&request.model);
-        let body = format.body(request, &names, shape);
-        let headers = format.headers(request, endpoint.key());
+        let mut body = format.body(request, &names, shape);
+        for (name, value) in request.settings.options.iter().flatten() {
+            merge(format.place_of_option(name, &mut body), name, value);
+        }
         let mut decoder = format.decoder(request);
-        let mut redactor = StreamRedactor::new(heard, self.real_key());
-        let pass = |piece: &str| redactor.pass(piece);
-        let streamed = endpoint.stream(&path, headers, &body, decoder.as_mut(), pass).await;
+        let key = self.real_key();
+        let mut redactor = StreamRedactor::new(heard, key.as_deref());
+        // The text of one network chunk is passed on at once, so that the listener sees a reasoning
+        // tag together with the text around it.
+        let take = |events: Vec<Value>| {
+            let mut text = String::new();
+            let taken = events.into_iter().try_for_each(|event| {
+                text += &decoder.piece(&event);
+                decoder.take(event)
+            });
+            redactor.pass(&text);
+            taken.map(|()| decoder.has_ended())
+        };
+        let streamed = endpoint.stream(&path, format.headers(request), &body, take).await;
         let tokens = decoder.tokens();
         let reply = streamed.and_then(|()| decoder.finish());
         if reply.is_ok() {
@@ -254,8 +324,8 @@ impl Client {
     }
 
     /// The API key, unless it is only a placeholder.
-    fn real_key(&self) -> Option<&str> {
-        self.endpoint.key().filter(|key| {
+    fn real_key(&self) -> Option<String> {
+        self.endpoint.credentials.current().filter(|key| {
             key.len() >= MIN_REAL_KEY_LENGTH
                 && !key.bytes().all(|byte| byte.is_ascii_lowercase() || byte == b'-')
         })
@@ -265,7 +335,7 @@ impl Client {
     /// request held the key, it is the project's own text, and tool calls keep it: they may be
     /// writing that text back to a file.
     fn without_key(&self, mut reply: Reply, request: &Request) -> Result<Reply, Error> {
-        let Some(key) = self.real_key() else { return Ok(reply) };
+        let Some(key) = &self.real_key() else { return Ok(reply) };
         if !reply.tool_calls.is_empty() && request.identity("", None).contains(key) {
             return Ok(reply);
         }
@@ -296,7 +366,7 @@ impl Client {
         }
         let scope = if scope.is_some() { "model" } else { "provider" };
         let message = format!("{message}. Nothing more is sent to this {scope} in this run");
-        Err(Unanswered { message, is_final: true, is_unavailable: cause.is_unavailable() })
+        Err(Unanswered { is_unavailable: cause.is_unavailable(), ..Unanswered::lasting(message) })
     }
 
     fn check_not_stopped(&self, model: &str) -> Result<(), Unanswered> {
@@ -304,37 +374,35 @@ impl Client {
         let fault = stopped.get(&None).or_else(|| stopped.get(&Some(model.to_owned())));
         let Some((fault, cause)) = fault else { return Ok(()) };
         let message = format!("{}/{model}: stopped, as {fault}", self.name);
-        Err(Unanswered { message, is_final: true, is_unavailable: cause.is_unavailable() })
+        Err(Unanswered { is_unavailable: cause.is_unavailable(), ..Unanswered::lasting(message) })
     }
 
     /// The error's message and how to fix it. The key is masked, because some servers echo it.
-    fn explain(&self, error: &Error, model: &str) -> String {
-        let fix = match (error.cause(), &self.provider.api_key_env) {
-            (Cause::Key | Cause::Forbidden, Some(variable)) => {
-                &format!("; check the key in {variable}")
-            }
-            (Cause::Key | Cause::Forbidden, None) => {
-                "; name the variable that holds its key in `api_key_env`"
-            }
-            (Cause::Quota | Cause::ModelQuota, _) => {
+    pub(super) fn explain(&self, error: &Error, model: &str) -> String {
+        let fix = match error.cause() {
+            Cause::Key | Cause::Forbidden => &format!("; {}", self.endpoint.credentials.remedy()),
+            Cause::Quota | Cause::ModelQuota => {
                 "; add credit or quota to the account, or choose another model"
             }
-            (Cause::UnknownModel, _) if self.kind() == ProviderKind::Ollama => {
+            Cause::UnknownModel if self.kind() == ProviderKind::Ollama => {
                 &format!("; check the name, or run `ollama pull {model}`")
             }
-            (Cause::UnknownModel | Cause::Redirect, _) => {
+            Cause::UnknownModel | Cause::Redirect => {
                 "; check the model's name and the provider's `base_url`"
             }
-            (Cause::Overflow, _) => {
-                "; shorten the prompt with the `chunks` or `fit` filter, or use a larger model"
+            Cause::Overflow => {
+                "; shorten the prompt with the `chunks` or `fit` filter, or use a larger model. \
+                 Bundled workflows size theirs to the `context` that the config gives a model"
             }
-            (Cause::ToolsWithReasoning, _) => {
+            Cause::ToolsWithReasoning => {
                 "; give the provider `kind: openai-responses`, or the step `effort: none`"
             }
-            (Cause::Passing | Cause::RateLimit | Cause::Schema | Cause::Other, _) => "",
+            Cause::NoTools => "; `tool_mode: react` has the model write its calls as text",
+            Cause::Passing | Cause::RateLimit | Cause::Other => "",
+            Cause::Schema | Cause::Effort | Cause::LimitField => "",
         };
         let error = error.to_string();
         let error = if fix.is_empty() { &error } else { error.trim_end_matches('.') };
-        mask(&format!("{}/{model}: {error}{fix}", self.name), self.endpoint.key())
+        mask(&format!("{}/{model}: {error}{fix}", self.name), self.endpoint.secrets())
     }
 }

@@ -5,6 +5,7 @@ use std::time::Duration;
 use serde_json::{Value, json};
 use tokio::sync::{Semaphore, SemaphorePermit};
 
+use super::client::Form;
 use super::error::Cause;
 use super::{Client, Error, Request, Unanswered, items};
 use crate::config::ProviderKind;
@@ -32,7 +33,10 @@ impl Client {
         let mut waiting = vec![texts.to_vec()];
         while let Some(batch) = waiting.pop() {
             let exchange = |_| self.embed_once(model, &batch);
-            match (self.persist(model, None, exchange, &queue, &retrying).await?, &batch[..]) {
+            match (
+                self.persist(model, Form::default(), exchange, &queue, &retrying).await?,
+                &batch[..],
+            ) {
                 (Some((more, tokens)), _) => {
                     vectors.extend(more);
                     counted = counted.zip(tokens).map(|(a, b)| a.saturating_add(b));
@@ -51,9 +55,9 @@ impl Client {
     async fn embed_once(&self, model: &str, texts: &[&str]) -> Result<Option<Embedded>, Error> {
         let (path, body) = request(self.kind(), model, texts)
             .ok_or_else(|| Error::Unreachable("this provider has no embeddings".into()))?;
-        let headers = self.format.headers(&Request::default(), self.endpoint.key());
+        let headers = self.format.headers(&Request::default());
         let can_shrink = texts.len() > 1 || tokens::estimate(&texts.concat()) > FEWEST_TOKENS;
-        match self.endpoint.post(&path, headers, &body).await {
+        match self.endpoint.fetch(&path, headers, Some(&body)).await {
             Err(error) if error.cause() == Cause::Overflow && can_shrink => Ok(None),
             reply => read(self.kind(), &reply?, texts.len()).map(Some),
         }
@@ -63,7 +67,7 @@ impl Client {
 /// The request's path and body. None for a provider that has no embeddings.
 fn request(kind: ProviderKind, model: &str, texts: &[&str]) -> Option<(String, Value)> {
     Some(match kind {
-        ProviderKind::Anthropic => return None,
+        ProviderKind::Anthropic | ProviderKind::Acp => return None,
         ProviderKind::Ollama => ("/api/embed".into(), json!({"model": model, "input": texts})),
         ProviderKind::OpenaiResponses | ProviderKind::OpenaiChat => (
             "/embeddings".into(),

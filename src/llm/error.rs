@@ -6,11 +6,42 @@ use serde_json::Value;
 
 use super::{endpoint, items, text_of};
 
+const OUT_OF_MONEY: [&str; 5] =
+    ["insufficient_quota", "credit balance", "credit_balance", "spend_limit", "usage limits"];
+/// What Ollama, OpenRouter, vLLM, llama.cpp, Groq, OpenAI and Gemini say of a model without tools.
+const NO_TOOLS: [&str; 7] = [
+    "does not support tools",
+    "support tool use",
+    "--enable-auto-tool-choice",
+    "requires --jinja",
+    "`tool calling` is not supported",
+    "tools is not supported",
+    "function calling is not enabled",
+];
+/// How the providers name the effort when they refuse it.
+const EFFORT_FIELDS: [&str; 10] = [
+    "reasoning_effort",
+    "reasoning.effort",
+    "output_config.effort",
+    "thinking.type",
+    "thinking off",
+    "thinking level",
+    "thinking_level",
+    "thinking budget",
+    "thinking_budget",
+    "thinking mode",
+];
+
 /// Why a request failed. Errors are never recorded as answers.
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
+    /// No connection was made, and none will be until the set-up changes.
     #[error("{0}")]
     Unreachable(String),
+    #[error("{0}")]
+    NotConnected(String),
+    #[error("the server sent nothing for {}; `idle_timeout` on the provider allows more", humantime::format_duration(*.0))]
+    Stalled(Duration),
     #[error("HTTP {status}: {message}")]
     Status { status: u16, message: String, cause: Cause, wait: Option<Duration> },
     #[error("the server reported: {message}")]
@@ -46,6 +77,12 @@ pub enum Cause {
     ToolsWithReasoning,
     /// The server cannot enforce the schema of the answer.
     Schema,
+    /// The model, or its server, cannot call tools.
+    NoTools,
+    /// The model does not take this reasoning effort.
+    Effort,
+    /// The server wants `max_completion_tokens` in the place of `max_tokens`.
+    LimitField,
     Other,
 }
 
@@ -55,6 +92,18 @@ impl Error {
         let error = error_in(body).unwrap_or(&Value::Null);
         let wait = wait.or_else(|| retry_delay(error));
         Self::Status { status, cause: Cause::of(status, &message, error), message, wait }
+    }
+
+    /// Obeys the header `x-should-retry`, unless the error itself says more.
+    pub fn with_retry_advice(mut self, should_retry: Option<bool>) -> Self {
+        if let Self::Status { cause, .. } = &mut self {
+            match (*cause, should_retry) {
+                (Cause::Other, Some(true)) => *cause = Cause::Passing,
+                (Cause::Passing | Cause::RateLimit, Some(false)) => *cause = Cause::Other,
+                _ => {}
+            }
+        }
+        self
     }
 
     /// Fails if `event` holds an error, as it may even in a response with status 200.
@@ -94,7 +143,7 @@ impl Error {
     pub fn cause(&self) -> Cause {
         match self {
             Self::Status { cause, .. } | Self::Reported { cause, .. } => *cause,
-            Self::Cut => Cause::Passing,
+            Self::Cut | Self::NotConnected(_) | Self::Stalled(_) => Cause::Passing,
             _ => Cause::Other,
         }
     }
@@ -118,17 +167,22 @@ impl Cause {
     }
 
     fn of(status: u16, message: &str, error: &Value) -> Self {
-        let said = format!("{} {}", code_of(error), message.to_lowercase());
+        let codes = [&error["code"], &error["type"], &error["details"]["error_code"]].map(text_of);
+        let said = format!("{} {}", codes.join(" "), message.to_lowercase());
         let says = |phrases: &[&str]| phrases.iter().any(|phrase| said.contains(phrase));
         match status {
             300..=399 => Self::Redirect,
             401 => Self::Key,
             402 => Self::Quota,
             403 if says(&["key"]) && says(&["leaked", "disabled", "suspended"]) => Self::Key,
+            // OpenRouter's moderation refuses one input, and says nothing of the key.
+            403 if says(&["moderation", "flagged"]) => Self::Other,
             403 => Self::Forbidden,
+            _ if says(&NO_TOOLS) && !says(&["reasoning_effort"]) => Self::NoTools,
             404 => Self::UnknownModel,
             413 => Self::Overflow,
-            _ if says(&["insufficient_quota", "credit balance"]) => Self::Quota,
+            _ if says(&["too large to process"]) => Self::Overflow,
+            _ if says(&OUT_OF_MONEY) => Self::Quota,
             // Gemini calls every limit a quota, even one that resets within a minute.
             429 if error["status"] == "RESOURCE_EXHAUSTED" => {
                 let broken = items(&error["details"]).flat_map(|one| items(&one["violations"]));
@@ -140,11 +194,14 @@ impl Cause {
                 Self::Quota
             }
             429 => Self::RateLimit,
-            408 | 500.. => Self::Passing,
+            408 | 409 | 500.. => Self::Passing,
             _ if says(&["api key not valid", "api key expired"]) => Self::Key,
-            _ if says(&["usage limits"]) => Self::Quota,
             _ if says(&["model_not_found"]) => Self::UnknownModel,
             _ if says(&["reasoning_effort"]) && says(&["tools"]) => Self::ToolsWithReasoning,
+            _ if says(&["use 'max_completion_tokens'", "use max_completion_tokens"]) => {
+                Self::LimitField
+            }
+            _ if says(&EFFORT_FIELDS) => Self::Effort,
             _ if says(&["schema", "grammar", "response_format"]) => Self::Schema,
             _ if says(&["context", "prompt is too long", "input token count"]) => Self::Overflow,
             _ => Self::Other,
@@ -163,7 +220,17 @@ fn error_in(body: &Value) -> Option<&Value> {
 
 fn message_of(error: &Value) -> String {
     let message = error.as_str().or_else(|| error["message"].as_str());
-    message.map_or_else(|| error.to_string(), str::to_owned)
+    let message = message.map_or_else(|| error.to_string(), str::to_owned);
+    // OpenRouter passes on what the provider behind it said.
+    let raw = &error["metadata"]["raw"];
+    match raw.as_str() {
+        Some(raw) => {
+            let inner = serde_json::from_str(raw).ok().and_then(|body| message_in(&body));
+            format!("{message}: {}", inner.as_deref().unwrap_or(raw))
+        }
+        None if raw.is_null() => message,
+        None => format!("{message}: {raw}"),
+    }
 }
 
 fn code_of(error: &Value) -> &str {

@@ -20,8 +20,8 @@ pub fn stream(body: &[u8]) {
     let read = events_in([body]);
     assert_eq!(events_in(chunks), read);
     let formats: [&dyn Format; 5] = [
-        &Anthropic::new(None),
-        &Gemini,
+        &Anthropic::new("", None),
+        &Gemini::new(""),
         &Ollama::default(),
         &OpenaiChat::new(""),
         &OpenaiResponses::new(None),
@@ -37,7 +37,7 @@ pub fn stream(body: &[u8]) {
 fn events_in<'a>(chunks: impl IntoIterator<Item = &'a [u8]>) -> (Vec<Value>, Option<String>) {
     let mut reader = Events::default();
     let mut events: Vec<Value> = chunks.into_iter().flat_map(|chunk| reader.feed(chunk)).collect();
-    let error = reader.finish(Some("sk-key")).map(|last| events.extend(last)).err();
+    let error = reader.finish(&["sk-key".into()]).map(|last| events.extend(last)).err();
     (events, error.map(|error| error.to_string()))
 }
 

@@ -5,23 +5,33 @@ use serde_json::{Value, json};
 use super::error::Cause;
 use super::request::set_fields;
 use super::{
-    Decoder, Effort, Error, Format, Headers, Message, OutputSchema, Reply, Request, ToolCall,
-    ToolNames, content, items, sum, tool_schema,
+    Decoder, Effort, Error, Format, Message, OutputSchema, Reply, Request, ToolCall, ToolNames,
+    content, items, sum, tool_schema,
 };
 use crate::event::Tokens;
 use crate::text::format::percent_encoded;
 
-pub struct Gemini;
+pub struct Gemini {
+    /// Vertex AI has the API's version in its base URL, and takes a bearer token.
+    is_vertex: bool,
+}
+
+impl Gemini {
+    pub fn new(base_url: &str) -> Self {
+        Self { is_vertex: base_url.ends_with("/publishers/google") }
+    }
+}
 
 impl Format for Gemini {
     fn path(&self, model: &str) -> String {
         let model = model.strip_prefix("models/").unwrap_or(model);
+        let version = if self.is_vertex { "" } else { "/v1beta" };
         // Encode the model's name, so that it cannot change the rest of the URL.
-        format!("/v1beta/models/{}:streamGenerateContent?alt=sse", percent_encoded(model, ""))
+        format!("{version}/models/{}:streamGenerateContent?alt=sse", percent_encoded(model, ""))
     }
 
-    fn headers(&self, _request: &Request, key: Option<&str>) -> Headers {
-        key.map(|key| ("x-goog-api-key", key.to_owned())).into_iter().collect()
+    fn key_header(&self) -> &'static str {
+        if self.is_vertex { "authorization" } else { "x-goog-api-key" }
     }
 
     fn shape(&self, request: &Request) -> Option<OutputSchema> {
@@ -42,6 +52,9 @@ impl Format for Gemini {
         let generation = set_fields([
             ("maxOutputTokens", json!(request.settings.max_tokens)),
             ("temperature", json!(request.settings.temperature)),
+            ("topP", json!(request.settings.top_p)),
+            ("seed", json!(request.settings.seed)),
+            ("stopSequences", json!(request.settings.stop_texts())),
             ("thinkingConfig", json!(thinking)),
             ("responseMimeType", json!(shape.map(|_| "application/json"))),
             ("responseJsonSchema", json!(shape.map(|shape| &shape.schema))),
@@ -67,7 +80,8 @@ fn thinking(effort: Effort, model: &str) -> Value {
         Effort::Minimal => ("MINIMAL", 512),
         Effort::Low => ("LOW", 1024),
         Effort::Medium => ("MEDIUM", 8192),
-        Effort::High | Effort::Xhigh | Effort::Max => ("HIGH", 24_576),
+        Effort::High => ("HIGH", 24_576),
+        Effort::Xhigh | Effort::Max => ("XHIGH", 24_576),
     };
     if model.contains("gemini-2") {
         json!({"thinkingBudget": budget})

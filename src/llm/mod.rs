@@ -1,9 +1,11 @@
 //! Model providers: one neutral request and reply, and a file per wire format.
 
 mod anthropic;
+mod catalog;
 mod client;
 mod concurrency;
 mod content;
+mod credentials;
 mod embed;
 mod endpoint;
 mod error;
@@ -30,15 +32,18 @@ mod tool_schema;
 
 use serde_json::Value;
 
+use crate::config::Effort;
 use crate::event::Tokens;
-use error::Error;
+use error::{Cause, Error};
 use finish_reason::FinishReason;
 use output_schema::OutputSchema;
 use tool_names::ToolNames;
 
+pub use catalog::{Offer, PullProgress};
 pub use client::{Client, Clients, Unanswered};
-pub use request::{Effort, Message, ROOT_PLACEHOLDER, Reply, Request, Settings, ToolCall};
-pub use sampling::{ModelBackend, Sampler, sample};
+pub use concurrency::{ConcurrencyLimit, RequestPermit};
+pub use request::{Message, ROOT_PLACEHOLDER, Reply, Request, ToolCall, merge};
+pub use sampling::{Sampler, no_sampler, sample};
 
 type Headers = Vec<(&'static str, String)>;
 
@@ -46,8 +51,20 @@ type Headers = Vec<(&'static str, String)>;
 trait Format: Send + Sync {
     /// The path below the provider's base URL.
     fn path(&self, model: &str) -> String;
-    fn headers(&self, _request: &Request, key: Option<&str>) -> Headers {
-        bearer(key)
+    /// The header in which the vendor takes its key.
+    fn key_header(&self) -> &'static str {
+        "authorization"
+    }
+    fn headers(&self, _request: &Request) -> Headers {
+        Headers::new()
+    }
+    /// The object of `body` in which the provider keeps its setting `name`.
+    fn place_of_option<'a>(&self, _name: &str, body: &'a mut Value) -> &'a mut Value {
+        body
+    }
+    /// Adjusts later requests after an error with this cause. Returns whether that may help.
+    fn adapt(&self, _cause: Cause) -> bool {
+        false
     }
     /// The request's `output` schema in a form that the server can enforce, if there is one.
     fn shape(&self, request: &Request) -> Option<OutputSchema>;
@@ -67,10 +84,6 @@ trait Decoder: Send {
     fn tokens(&self) -> Option<Tokens>;
     /// Builds the reply. Its calls still have the names that were sent to the provider.
     fn finish(self: Box<Self>) -> Result<Reply, Error>;
-}
-
-fn bearer(key: Option<&str>) -> Headers {
-    key.map(|key| ("authorization", format!("Bearer {key}"))).into_iter().collect()
 }
 
 /// The items of a JSON array, and none for any other value.

@@ -13,7 +13,9 @@ use crate::config;
 use crate::event::Tokens;
 use crate::text::tokens;
 
-const SMALLEST_WINDOW: usize = 8192;
+/// The settings that stand at the top of a request. All others are under its `options`.
+const OUTER_FIELDS: [&str; 6] = ["format", "keep_alive", "options", "shift", "think", "truncate"];
+pub const SMALLEST_WINDOW: usize = 8192;
 const ROOM_TO_ANSWER: usize = 2048;
 
 #[derive(Default)]
@@ -45,6 +47,9 @@ impl Ollama {
     /// The context window to ask for, since Ollama's default is only 4,096 tokens. Ollama lowers a
     /// window that is too large to the model's own.
     fn window_for(&self, request: &Request, prompt: &[&Value]) -> usize {
+        if let Some(context) = request.context {
+            return context;
+        }
         let estimate: usize = prompt.iter().map(|part| tokens::estimate(&part.to_string())).sum();
         let answer = request.settings.max_tokens.map_or(ROOM_TO_ANSWER, |limit| limit as usize);
         // Add half to the estimate, because small models' tokenizers make more tokens of a text.
@@ -56,6 +61,10 @@ impl Ollama {
 impl Format for Ollama {
     fn path(&self, _model: &str) -> String {
         "/api/chat".into()
+    }
+
+    fn place_of_option<'a>(&self, name: &str, body: &'a mut Value) -> &'a mut Value {
+        if OUTER_FIELDS.contains(&name) { body } else { &mut body["options"] }
     }
 
     fn shape(&self, request: &Request) -> Option<OutputSchema> {
@@ -79,6 +88,9 @@ impl Format for Ollama {
             ("num_ctx", json!(self.window_for(request, &[&messages, &tools]))),
             ("num_predict", json!(request.settings.max_tokens)),
             ("temperature", json!(request.settings.temperature)),
+            ("top_p", json!(request.settings.top_p)),
+            ("seed", json!(request.settings.seed)),
+            ("stop", json!(request.settings.stop_texts())),
         ]);
         let think = request.settings.effort.map(|effort| match effort {
             Effort::None => json!(false),

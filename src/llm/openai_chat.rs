@@ -1,25 +1,45 @@
 //! OpenAI's Chat Completions, as compatible servers such as llama.cpp and vLLM speak it.
 
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+
 use serde_json::{Map, Value, json};
 
 use super::request::set_fields;
 use super::{
-    Decoder, Error, FinishReason, Format, Message, OutputSchema, Reply, Request, ToolCall,
+    Cause, Decoder, Error, FinishReason, Format, Message, OutputSchema, Reply, Request, ToolCall,
     ToolNames, content, tool_schema,
 };
 use crate::event::Tokens;
 
+/// The fields of an assistant's message that go back to the server. Others, such as Groq's
+/// `channel`, are refused by the very server that sent them.
+const ECHOED_FIELDS: [&str; 11] = [
+    "role",
+    "content",
+    "tool_calls",
+    "reasoning",
+    "reasoning_content",
+    "reasoning_details",
+    "reasoning_opaque",
+    "reasoning_text",
+    "thinking_blocks",
+    "extra_content",
+    "provider_specific_fields",
+];
+
 pub struct OpenaiChat {
-    /// The field for the token limit. OpenAI refuses `max_tokens` for reasoning models, and other
-    /// servers know only that name.
-    limit_field: &'static str,
+    /// Whether the token limit is `max_completion_tokens`. OpenAI refuses `max_tokens` for reasoning
+    /// models, and other servers know only that name.
+    has_new_limit_field: AtomicBool,
+    /// Mistral has its own name for the seed, and refuses fields that it does not know.
+    is_mistral: bool,
 }
 
 impl OpenaiChat {
     pub fn new(base_url: &str) -> Self {
         let is_openai =
             ["api.openai.com", ".openai.azure.com"].iter().any(|h| base_url.contains(h));
-        Self { limit_field: if is_openai { "max_completion_tokens" } else { "max_tokens" } }
+        Self { has_new_limit_field: is_openai.into(), is_mistral: base_url.contains(".mistral.ai") }
     }
 }
 
@@ -28,13 +48,24 @@ impl Format for OpenaiChat {
         "/chat/completions".into()
     }
 
+    fn adapt(&self, cause: Cause) -> bool {
+        if cause == Cause::LimitField {
+            self.has_new_limit_field.store(true, Relaxed);
+        }
+        cause == Cause::LimitField
+    }
+
     fn shape(&self, request: &Request) -> Option<OutputSchema> {
         request.enforced_output().map(OutputSchema::object)
     }
 
     fn body(&self, request: &Request, names: &ToolNames, shape: Option<&OutputSchema>) -> Value {
         let system = request.system.iter().map(|text| json!({"role": "system", "content": text}));
-        let messages = system.chain(request.messages.iter().map(Message::to_chat));
+        let messages = system.chain(request.messages.iter().map(turn));
+        let limit_field = match self.has_new_limit_field.load(Relaxed) {
+            true => "max_completion_tokens",
+            false => "max_tokens",
+        };
         let has_tools = !request.tools.is_empty();
         let tools = request.tools.iter().map(|tool| tool_schema::function(tool, names));
         let format = shape.map(|OutputSchema { schema, .. }| {
@@ -46,11 +77,14 @@ impl Format for OpenaiChat {
             ("tools", json!(has_tools.then(|| tools.collect::<Value>()))),
             ("tool_choice", json!(request.bars_tools().then_some("none"))),
             ("response_format", json!(format)),
-            (self.limit_field, json!(request.settings.max_tokens)),
+            (limit_field, json!(request.settings.max_tokens)),
             ("temperature", json!(request.settings.temperature)),
+            ("top_p", json!(request.settings.top_p)),
+            (if self.is_mistral { "random_seed" } else { "seed" }, json!(request.settings.seed)),
+            ("stop", json!(request.settings.stop_texts())),
             ("reasoning_effort", json!(request.settings.effort)),
             ("stream", json!(true)),
-            ("stream_options", json!({"include_usage": true})),
+            ("stream_options", json!((!self.is_mistral).then(|| json!({"include_usage": true})))),
         ])
     }
 
@@ -59,12 +93,47 @@ impl Format for OpenaiChat {
     }
 }
 
+fn turn(message: &Message) -> Value {
+    let mut turn = message.to_chat();
+    if let (Message::Assistant(_), Value::Object(fields)) = (message, &mut turn) {
+        fields.retain(|field, _| ECHOED_FIELDS.contains(&field.as_str()));
+        if let Some(Value::Array(pieces)) = fields.get_mut("reasoning_details") {
+            *pieces = joined(pieces);
+        }
+    }
+    turn
+}
+
+/// Joins the streamed pieces of each block of reasoning, as its signature is over the whole text.
+fn joined(pieces: &[Value]) -> Vec<Value> {
+    let mut blocks: Vec<Value> = Vec::new();
+    for piece in pieces {
+        // Each piece with `data` is a whole encrypted block.
+        let is_part = piece["index"].is_number() && piece["data"].is_null();
+        let block = blocks.iter_mut().rfind(|block| {
+            is_part && block["index"] == piece["index"] && block["type"] == piece["type"]
+        });
+        let (Some(Value::Object(block)), Value::Object(fields)) = (block, piece) else {
+            blocks.push(piece.clone());
+            continue;
+        };
+        for (field, value) in fields {
+            if matches!(field.as_str(), "text" | "summary") {
+                append(block, field, value);
+            } else if !value.is_null() && value != "" {
+                block.insert(field.clone(), value.clone());
+            }
+        }
+    }
+    blocks
+}
+
 /// Collects the events of one response into a reply.
 #[derive(Default)]
 struct ReplyBuilder {
     /// The reply's position in the conversation, for making ids for calls that have none.
     turn: usize,
-    /// Every field of the message except its calls. Unknown fields are kept, to be sent back later.
+    /// Every field of the message except its calls.
     message: Map<String, Value>,
     /// Each call with the index that its fragments carry.
     calls: Vec<(Option<u64>, Map<String, Value>)>,

@@ -6,7 +6,7 @@ use super::error::Cause;
 use super::request::{flagged, set_fields};
 use super::{
     Decoder, Error, Format, Headers, Message, OutputSchema, Reply, Request, ToolCall, ToolNames,
-    bearer, content, items, sum, text_of, tool_schema,
+    content, items, sum, text_of, tool_schema,
 };
 use crate::config;
 use crate::event::Tokens;
@@ -40,8 +40,8 @@ impl Format for OpenaiResponses {
         "/responses".into()
     }
 
-    fn headers(&self, _request: &Request, key: Option<&str>) -> Headers {
-        [bearer(key), self.account.clone()].concat()
+    fn headers(&self, _request: &Request) -> Headers {
+        self.account.clone()
     }
 
     fn shape(&self, request: &Request) -> Option<OutputSchema> {
@@ -75,6 +75,7 @@ impl Format for OpenaiResponses {
             ("text", json!(text)),
             ("max_output_tokens", json!(request.settings.max_tokens)),
             ("temperature", json!(request.settings.temperature)),
+            ("top_p", json!(request.settings.top_p)),
             ("reasoning", json!(request.settings.effort.map(|effort| json!({"effort": effort})))),
             ("prompt_cache_key", json!(cache_key)),
             // Otherwise OpenAI keeps the project's text for a month.

@@ -2,10 +2,10 @@
 
 use std::sync::Arc;
 
-use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
+use crate::config::Settings;
 use crate::event::ToolSpec;
 use crate::text::encoding::with_lf;
 
@@ -18,6 +18,8 @@ pub struct Request {
     /// The provider's own name for the model.
     pub model: String,
     pub settings: Settings,
+    /// How many tokens the model can hold, if the config says.
+    pub context: Option<usize>,
     pub system: Option<String>,
     pub messages: Vec<Message>,
     pub tools: Vec<Arc<ToolSpec>>,
@@ -25,26 +27,6 @@ pub struct Request {
     pub may_call_tools: bool,
     /// The JSON Schema of the final answer.
     pub output: Option<Value>,
-}
-
-/// The model's generation settings. Each is sent only when it is set.
-#[derive(Debug, Clone, Copy, Default)]
-pub struct Settings {
-    pub max_tokens: Option<u32>,
-    pub temperature: Option<f64>,
-    pub effort: Option<Effort>,
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "lowercase")]
-pub enum Effort {
-    None,
-    Minimal,
-    Low,
-    Medium,
-    High,
-    Xhigh,
-    Max,
 }
 
 /// One message of a conversation.
@@ -91,6 +73,20 @@ impl Request {
         self.output.as_ref().filter(|_| !self.offers_tools())
     }
 
+    /// The settings that are set, as a JSON object.
+    pub fn set_settings(&self) -> Value {
+        let mut settings = json!(self.settings);
+        if let Value::Object(fields) = &mut settings {
+            fields.retain(|_, value| !value.is_null());
+        }
+        settings
+    }
+
+    /// How many replies the conversation holds.
+    pub fn replies(&self) -> usize {
+        self.messages.iter().filter(|one| matches!(one, Message::Assistant(_))).count()
+    }
+
     /// The text that is hashed to name this request's answer. Changing it orphans every recorded
     /// answer, so a new field may appear only in requests that use it.
     pub fn identity(&self, kind: &str, project_root: Option<&str>) -> String {
@@ -111,11 +107,7 @@ impl Request {
         json!({
             "kind": kind,
             "model": self.model,
-            "settings": set_fields([
-                ("max_tokens", json!(self.settings.max_tokens)),
-                ("temperature", json!(self.settings.temperature)),
-                ("effort", json!(self.settings.effort)),
-            ]),
+            "settings": self.set_settings(),
             "system": self.system.as_deref().map(portable),
             "messages": messages.collect::<Value>(),
             "tools": tools.collect::<Value>(),
@@ -172,6 +164,22 @@ impl ToolCall {
 /// A tool's result for the formats that have no error flag.
 pub(super) fn flagged(text: &str, is_error: bool) -> String {
     if is_error { format!("Error: {text}") } else { text.to_owned() }
+}
+
+/// Merges `value` into the field `name` of `target`, object by object. A null takes a field out.
+pub fn merge(target: &mut Value, name: &str, value: &Value) {
+    if !target.is_object() {
+        *target = json!({});
+    }
+    match value {
+        Value::Null => drop(target.as_object_mut().map(|fields| fields.shift_remove(name))),
+        Value::Object(inner) if target[name].is_object() => {
+            for (inner_name, value) in inner {
+                merge(&mut target[name], inner_name, value);
+            }
+        }
+        _ => target[name] = value.clone(),
+    }
 }
 
 /// A JSON object of the fields that are not null.

@@ -4,7 +4,7 @@
 use futures_util::future::BoxFuture;
 use serde_json::{Value, json};
 
-use super::{Client, Error, FinishReason, Message, Reply, Request, content};
+use super::{Error, FinishReason, Message, Reply, Request, content};
 use crate::config::CLIENT_MODEL;
 use crate::event::Tokens;
 use crate::text::tokens;
@@ -18,33 +18,7 @@ pub trait Sampler: Send + Sync {
     fn sample(&self, parameters: Value) -> BoxFuture<'_, Result<Value, String>>;
 }
 
-/// What answers a model step's requests.
-#[derive(Clone, Copy)]
-pub enum ModelBackend<'a> {
-    Provider(&'a Client),
-    /// An MCP client's model. None if no client offers sampling.
-    Sampling(Option<&'a dyn Sampler>),
-}
-
-impl ModelBackend<'_> {
-    /// The backend's name in a request's hash.
-    pub fn kind(self) -> &'static str {
-        match self {
-            Self::Provider(client) => client.kind().name(),
-            Self::Sampling(_) => CLIENT_MODEL,
-        }
-    }
-
-    /// Fails if the backend cannot take requests, for lack of a key or of a client.
-    pub fn check(self) -> Result<(), String> {
-        match self {
-            Self::Provider(client) => client.check_key(),
-            Self::Sampling(sampler) => sampler.map(drop).ok_or_else(no_sampler),
-        }
-    }
-}
-
-fn no_sampler() -> String {
+pub fn no_sampler() -> String {
     format!(
         "the model `{CLIENT_MODEL}` is borrowed from an MCP client that offers sampling, and there is none; \
          use `specloom mcp` from such a client, or name a PROVIDER/MODEL"
@@ -68,6 +42,7 @@ pub async fn sample(
         ("systemPrompt", json!(request.system)),
         ("maxTokens", json!(request.settings.max_tokens.unwrap_or(DEFAULT_MAX_TOKENS))),
         ("temperature", json!(request.settings.temperature)),
+        ("stopSequences", json!(request.settings.stop_texts())),
     ]);
     let input = tokens::estimate(&parameters.to_string()) as u64;
     let result = sampler.ok_or_else(no_sampler)?.sample(parameters).await?;

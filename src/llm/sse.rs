@@ -28,8 +28,8 @@ impl Events {
         events
     }
 
-    /// Returns the last event, if the body did not end with one. `key` is masked in the error.
-    pub fn finish(mut self, key: Option<&str>) -> Result<Option<Value>, Error> {
+    /// Returns the last event, if the body did not end with one. `secrets` are masked in the error.
+    pub fn finish(mut self, secrets: &[String]) -> Result<Option<Value>, Error> {
         let last = self.end_line();
         if self.gathered.is_empty() {
             return Ok(last);
@@ -38,7 +38,7 @@ impl Events {
             Ok(value) => Ok(Some(value)),
             Err(error) if error.is_eof() => Err(Error::Cut),
             Err(_) => {
-                let start = mask(&String::from_utf8_lossy(&self.gathered), key);
+                let start = mask(&String::from_utf8_lossy(&self.gathered), secrets);
                 Err(Error::Malformed(format!("`{}` is not JSON", shorten(start.trim(), 80))))
             }
         }
@@ -73,7 +73,7 @@ mod tests {
     fn read(body: &str, piece: usize) -> Result<Vec<Value>, Error> {
         let mut events = Events::default();
         let mut all: Vec<_> = body.as_bytes().chunks(piece).flat_map(|p| events.feed(p)).collect();
-        all.extend(events.finish(None)?);
+        all.extend(events.finish(&[])?);
         Ok(all)
     }
 

@@ -15,6 +15,8 @@ use crate::workspace::View;
 
 /// The variable that holds the [`Host`]. It is not a valid identifier, so only filters can read it.
 const HOST: &str = "$host";
+/// Likewise, the variable with the context size of the project's model.
+pub const MODEL_CONTEXT: &str = "$context";
 
 /// The names and files that one step's, or one item's, templates can see.
 pub struct Context<'a> {

@@ -7,7 +7,7 @@ use minijinja::value::{Kwargs, Rest, ValueKind};
 use minijinja::{Environment, Error, State, Value};
 use regex::{Captures, Regex};
 
-use super::context::Host;
+use super::context::{Host, MODEL_CONTEXT};
 use super::size::{self, LimitedText, add_bounded_filter, pay_for};
 use super::strict::text;
 use super::value::{from_json, invalid, items_of, to_json};
@@ -21,10 +21,10 @@ use crate::text::{diff, glob, pattern, tokens, yaml};
 use crate::workspace::{self, path};
 
 #[rustfmt::skip]
-pub const FILTERS: [&str; 70] = [
+pub const FILTERS: [&str; 71] = [
     "read", "diff", "flatten", "product", "from_json", "from_yaml", "to_yaml", "regex_match",
     "regex_find_all", "regex_replace", "regex_split", "relative_to", "slug", "md_cell", "chunks",
-    "pack", "fit", "md_text", "positions", "color", "as_glob",
+    "pack", "fit", "md_text", "positions", "color", "as_glob", "within_context",
     // MiniJinja's built-in filters, which it has no API to list.
     "abs", "attr", "batch", "bool", "capitalize", "chain", "count", "d", "default", "dictsort", "e",
     "escape", "first", "float", "format", "groupby", "indent", "int", "items", "join", "last",
@@ -68,6 +68,7 @@ pub fn install(environment: &mut Environment) {
     environment.add_filter("chunks", chunks);
     add_bounded_filter(environment, "pack", Value::from_function(pack));
     environment.add_filter("fit", fit);
+    environment.add_filter("within_context", within_context);
     environment.add_test("file", is_file);
 }
 
@@ -330,6 +331,15 @@ fn pack(list: &Value, limit: usize) -> Result<Vec<Value>, Error> {
 
 fn is_file(state: &State, path: &str) -> Result<bool, Error> {
     Host::of(state)?.view().is_file(path).map_err(file_error)
+}
+
+/// Lowers a number of tokens to `share` of the model's context, if the config gives that.
+fn within_context(state: &State, tokens: usize, share: f64) -> Result<usize, Error> {
+    if !(share > 0.0 && share <= 1.0) {
+        return Err(invalid("`within_context` takes a share above 0 and up to 1, such as 0.25"));
+    }
+    let context = state.lookup(MODEL_CONTEXT).and_then(|context| context.as_usize());
+    Ok(context.map_or(tokens, |context| tokens.min((context as f64 * share) as usize)))
 }
 
 fn fit(state: &State, text: &str, limit: usize) -> Result<String, Error> {

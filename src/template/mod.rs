@@ -24,7 +24,7 @@ use crate::text::Source;
 use crate::text::yaml::Node;
 
 pub use binding::{Binding, KnownValues};
-pub use context::Context;
+pub use context::{Context, MODEL_CONTEXT};
 pub use data::Data;
 pub use error::RenderError;
 pub use generating::fill_workflow;

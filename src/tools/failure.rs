@@ -18,6 +18,17 @@ pub struct Failure {
     pub findings: Vec<Finding>,
     /// Set if the step's model gave no answer, and another may be asked in its place.
     pub allows_fallback: bool,
+    /// Set if the step's conversation is to begin again with the same model.
+    pub restart: Option<Restart>,
+}
+
+/// Why a conversation begins again.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Restart {
+    /// A coding agent's recorded calls have given other results, and it cannot go on from there.
+    Stale,
+    /// The model has refused to be offered tools.
+    WithoutNativeTools,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -45,6 +56,7 @@ impl Failure {
             failed_step: None,
             findings: Vec::new(),
             allows_fallback: false,
+            restart: None,
         }
     }
 

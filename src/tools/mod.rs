@@ -27,7 +27,7 @@ use crate::event::{Access, ToolSpec};
 pub use confirmation::{Approver, Confirmation};
 pub use denial::Denial;
 pub use effects::{CallSource, Effects, IdempotencyKey, OnceScope};
-pub use failure::{Failure, FailureKind};
+pub use failure::{Failure, FailureKind, Restart};
 pub use output::{ToolOutput, take_findings};
 pub use redaction::redactor_for;
 pub use registry::{Registry, split_name, unknown_tool, whole_server};

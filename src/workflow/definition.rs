@@ -8,9 +8,8 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
-use crate::agent::ToolMode;
+use crate::config::{Settings, ToolMode};
 use crate::finding::Level;
-use crate::llm::Effort;
 use crate::text::schema::OneOrMany;
 
 /// A specloom workflow.
@@ -137,7 +136,7 @@ pub struct ModelFile {
     pub prompt: String,
     /// A template of the system prompt.
     pub system: Option<String>,
-    /// PROVIDER/MODEL, in the place of the project's model.
+    /// PROVIDER/MODEL, or a name of the config's `models`, in the place of the project's model.
     pub model: Option<String>,
     /// Models to try in order when a provider is down, out of quota or too small for the prompt.
     pub fallback: Option<OneOrMany>,
@@ -162,14 +161,8 @@ pub struct ModelFile {
     /// After this many tool calls the model must answer. The default is 20.
     #[schemars(range(min = 1, max = 10_000))]
     pub max_tool_calls: Option<u32>,
-    /// The most tokens in one reply. A reply that reaches it fails.
-    #[schemars(range(min = 1, max = 10_000_000))]
-    pub max_tokens: Option<u32>,
-    /// The sampling temperature.
-    #[schemars(range(min = 0))]
-    pub temperature: Option<f64>,
-    /// How much a reasoning model thinks.
-    pub effort: Option<Effort>,
+    #[serde(flatten)]
+    pub settings: Settings,
 }
 
 #[derive(Deserialize, JsonSchema)]

@@ -7,7 +7,6 @@ use super::{Batch, Check, ModelStep, user_schema};
 use crate::agent::{ModelRules, Output, RuleLevels};
 use crate::config::FILE_NAME;
 use crate::finding::Finding;
-use crate::llm::Settings;
 use crate::template::{Scope, Shape, Template};
 use crate::text::format::suggest;
 use crate::text::glob::name_matches;
@@ -139,15 +138,11 @@ pub fn compile(
     let rules = ModelRules {
         // Without a list, an agent may use all of its tools and a plain step may use none.
         tools: if listed.is_none() && file.agent.is_none() { Some(Vec::new()) } else { listed },
-        tool_mode: file.tool_mode.unwrap_or_default(),
+        tool_mode: file.tool_mode,
         output,
         attempts: file.attempts.unwrap_or(DEFAULT_ATTEMPTS),
         max_tool_calls: file.max_tool_calls.unwrap_or(DEFAULT_MAX_TOOL_CALLS),
-        settings: Settings {
-            max_tokens: file.max_tokens,
-            temperature: file.temperature,
-            effort: file.effort,
-        },
+        settings: file.settings.clone(),
     };
     ModelStep { prompt, system, model, fallback, agent: file.agent.clone(), check, batch, rules }
 }

@@ -74,7 +74,8 @@ fn list_shows_workflows_and_their_inputs() {
     let project = Project::with(SMALL);
     let listing = project.run("list").exits(0).prints("  Greet somebody.\n");
     listing.prints("name=STRING (default \"you\")  Whom to greet\n");
-    let listed = project.report("list", 0).as_array_mut().unwrap().pop().unwrap();
+    let listed = project.report("list", 0);
+    let listed = listed.as_array().unwrap().iter().find(|one| one["name"] == "w").unwrap();
     assert_eq!(
         (&listed["path"], &listed["input_schema"]["required"]),
         (&json!("workflows/w.yaml"), &json!([]))

@@ -67,7 +67,7 @@ fn collect_keys(schema: &Value, keys: &mut BTreeSet<String>) {
 
 #[test]
 fn every_key_is_in_the_manual() {
-    let manual = ["workflows", "configuration", "models", "openspec", "adrs", "rules"]
+    let manual = ["workflows", "configuration", "models", "providers", "openspec", "adrs", "rules"]
         .map(|name| page(&format!("docs/{name}.md")))
         .concat();
     let mut keys = BTreeSet::new();

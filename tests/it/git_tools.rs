@@ -200,16 +200,9 @@ fn review_takes_what_changed_and_everything_when_a_decision_did() {
     provider.take();
     project.write("docs/adr/0004-no-fees.md", "# 4. No fees\n\n## Status\n\nAccepted\n");
     assert_eq!(reviewed("--since main"), all);
-    assert_eq!(
-        json!(
-            provider
-                .take()
-                .iter()
-                .filter(|asked| asked.body.to_string().contains("No fees"))
-                .count()
-        ),
-        all
-    );
+    let judged = provider.take().into_iter().filter(|one| one.body.to_string().contains("No fees"));
+    let documents: usize = judged.map(|one| one.prompt().matches("<document path=").count()).sum();
+    assert_eq!(documents, all);
 }
 
 #[test]

@@ -13,6 +13,7 @@ mod baseline;
 mod branches;
 mod bundled;
 mod ci_formats;
+mod coding_agents;
 mod commands;
 mod compatibility;
 mod compile_errors;

@@ -147,6 +147,30 @@ fn log_in(project: &Project, outcome: &str) -> Output {
 }
 
 #[test]
+fn an_imported_client_logs_in_as_it_is_registered() {
+    let port = std::net::TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port();
+    for (key, client, redirect) in [
+        (
+            "oauth",
+            json!({"clientId": "mine", "callbackPort": port}),
+            format!("localhost%3A{port}%2F"),
+        ),
+        ("auth", json!({"CLIENT_ID": "mine"}), "127.0.0.1".into()),
+    ] {
+        let (project, web, _) = guarded(Arc::new(AtomicUsize::new(1)));
+        project.write("specloom.yaml", "import_servers: [.mcp.json]");
+        let import =
+            |key: &str| json!({"mcpServers": {"t": {"url": web.url("/mcp"), key: client}}});
+        project.write(".mcp.json", import(key).to_string());
+        log_in(&project, "code=a").exits(0);
+        let sent = &web.requests("/token")[0].body;
+        assert!(sent.contains("client_id=mine") && sent.contains(&redirect), "{sent}");
+        project.write(".mcp.json", import("headersHelper").to_string());
+        project.run("tools login t").exits(3).says("`headersHelper`, which specloom does not run");
+    }
+}
+
+#[test]
 fn a_login_is_kept_for_its_owner_and_refreshed_until_a_logout() {
     let generation = Arc::new(AtomicUsize::new(1));
     let (project, web, _) = guarded(generation.clone());

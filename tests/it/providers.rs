@@ -1,7 +1,9 @@
 //! The five wire formats.
 
+mod company;
 mod faults;
 mod known_bugs;
+mod local;
 mod whole_replies;
 
 use serde_json::json;

@@ -49,7 +49,7 @@ pub async fn prune(session: &Session, arguments: &PruneArgs) -> Result<Exit, Inv
     };
     let mut runs: BTreeSet<Invocation> =
         stored.iter().flat_map(|one| one.runs.iter().flatten().cloned()).collect();
-    let model = project.model.as_ref().map(ToString::to_string);
+    let model = project.written_model();
     let models: BTreeSet<_> = runs.iter().map(|run| run.model.clone()).chain([model]).collect();
     let plain_run = |workflow: &str, model: &Option<String>, scope: &Scope| Invocation {
         workflow: workflow.to_owned(),

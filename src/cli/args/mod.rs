@@ -1,6 +1,7 @@
 //! The commands and their flags. The comments here are the help text.
 
 pub mod ask;
+pub mod models;
 #[cfg(test)]
 mod reference;
 mod run;
@@ -95,6 +96,8 @@ pub enum Command {
     Serve(runs::ServeArgs),
     /// Ask a question about the project, in a thread that can be continued
     Ask(ask::AskArgs),
+    /// List the models on offer, or fetch and load those of Ollama
+    Models(models::ModelsArgs),
     /// Manage recorded answers
     #[command(subcommand)]
     Answers(AnswersCommand),

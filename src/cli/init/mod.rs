@@ -5,6 +5,7 @@ use serde_json::{Value, json};
 use super::console::{self, BOLD, DIM, paint, plain};
 use super::session::Session;
 use super::{Exit, Invalid, copy};
+use crate::acp::DEFAULT_MODEL;
 use crate::config::{self, FILE_NAME};
 use crate::engine::{Options, Project, Run};
 use crate::layout::ROOT;
@@ -31,6 +32,8 @@ struct Found {
     mcp_files: Vec<&'static str>,
     /// Each with why it is proposed, the likeliest first.
     models: Vec<(String, String)>,
+    /// A sentence for each coding agent that is installed without its ACP adapter.
+    unadapted: Vec<String>,
 }
 
 pub async fn init(session: &Session) -> Result<Exit, Invalid> {
@@ -81,7 +84,23 @@ impl Found {
             Some(((*model).to_owned(), format!("{variable} is set")))
         });
         let local = async { project.clients.get("ollama")?.models(OLLAMA_TIMEOUT).await };
-        let local = local.await.unwrap_or_default().into_iter();
+        let local = local.await.ok().flatten().into_iter().flatten().map(|offer| offer.name);
+        let agents = project
+            .config
+            .all_providers()
+            .filter_map(|(name, _)| Some((name, project.coding_agents.get(name)?)));
+        let (installed, absent): (Vec<_>, Vec<_>) =
+            agents.partition(|(_, agent)| agent.is_installed());
+        let installed = installed.into_iter().map(|(name, _)| {
+            (format!("{name}/{DEFAULT_MODEL}"), "that coding agent is on PATH".into())
+        });
+        let unadapted = absent.into_iter().filter(|(_, agent)| agent.lacks_only_adapter());
+        let unadapted = unadapted.map(|(name, agent)| {
+            format!(
+                "a coding agent, which needs an adapter to be the model {name}/{DEFAULT_MODEL}: {}",
+                agent.how_to_install()
+            )
+        });
         let can_chat = |name: &String| {
             !["embed", "minilm", "bge"].iter().any(|word| name.to_lowercase().contains(word))
         };
@@ -99,7 +118,8 @@ impl Found {
                 .into_iter()
                 .filter(|file| project.disk.root().join(file).is_file())
                 .collect(),
-            models: keyed.chain(local).collect(),
+            models: keyed.chain(installed).chain(local).collect(),
+            unadapted: unadapted.collect(),
         }
     }
 
@@ -122,11 +142,11 @@ impl Found {
                 .then(|| format!("MCP servers in {}", quoted_list(&self.mcp_files))),
         );
         lines.extend(self.models.iter().map(|(model, why)| format!("the model {model}: {why}")));
-        lines.extend(
-            self.models
-                .is_empty()
-                .then(|| "no provider's key, and no model in a local Ollama".to_owned()),
-        );
+        lines.extend(self.models.is_empty().then(|| {
+            "no provider's key, no coding agent that speaks ACP, and no model in a local Ollama"
+                .to_owned()
+        }));
+        lines.extend(self.unadapted.iter().cloned());
         lines
             .iter()
             .for_each(|line| console::out(&format!("{} {}\n", paint(BOLD, " found"), plain(line))));

@@ -130,15 +130,14 @@ fn models(project: &Project, arguments: &TestArgs) -> Result<Vec<Option<String>>
     }
     if models.is_empty() {
         let absent = || Finding::error("usage/model", "`--bundled` needs `--model PROVIDER/MODEL`");
-        models.push(project.model.as_ref().ok_or_else(absent)?.to_string());
+        models.push(project.written_model().ok_or_else(absent)?);
     }
     for written in &models {
         let model = project.config.model_name(written);
         let model =
             model.map_err(|(message, hint)| Finding::error("usage/model", message).hint(hint))?;
-        let client = project.clients.get(&model.provider);
-        let checked =
-            client.and_then(|client| if arguments.frozen { Ok(()) } else { client.check_key() });
+        let backend = project.backend(&model);
+        let checked = backend.and_then(|one| if arguments.frozen { Ok(()) } else { one.check() });
         checked.map_err(|why| Finding::error("usage/model", why))?;
     }
     Ok(models.into_iter().map(Some).collect())

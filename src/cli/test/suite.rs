@@ -49,7 +49,7 @@ pub fn sources() -> Vec<Source> {
 pub fn set_up_of(project: &Project) -> Result<Files, String> {
     let Some(source) = project.disk.source(FILE_NAME)? else { return Ok(Files::new()) };
     let config = yaml::to_json(&source.text, Schema::ANY).map_err(|problem| problem.message)?;
-    let kept = ["providers", "prices", "budget"].into_iter();
+    let kept = ["providers", "models", "prices", "budget"].into_iter();
     let kept: Value = kept.filter_map(|key| Some((key, config.get(key)?.clone()))).collect();
     Ok(Files::from([(FILE_NAME.to_owned(), Some(format!("{kept:#}\n")))]))
 }

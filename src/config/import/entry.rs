@@ -7,7 +7,7 @@ use indexmap::IndexMap;
 use serde_json::Value;
 
 use super::restrictions;
-use crate::config::server::{Imported, OAuth};
+use crate::config::server::{CallbackHost, Imported, OAuth};
 use crate::config::{FILE_NAME, Server, substitute};
 
 /// `listing` is the whole content of `file`, which may restrict the server outside its `entry`.
@@ -43,11 +43,17 @@ impl Reader<'_> {
                 ));
             }
         };
+        if is_remote && !entry["headersHelper"].is_null() {
+            return Err(format!(
+                "its headers come from a `headersHelper`, which specloom does not run; define the server \
+                 under `servers` in {FILE_NAME}, with `headers` that take their values from `${{NAME}}`"
+            ));
+        }
         if is_remote {
             return Ok(Server {
                 url: Some(self.text(url.unwrap_or(&Value::Null))?.ok_or("it has no `url`")?),
                 headers: self.map(&entry["headers"])?,
-                oauth: Some(self.oauth(&entry["oauth"])?),
+                oauth: Some(self.oauth(entry)?),
                 ..Default::default()
             });
         }
@@ -85,12 +91,19 @@ impl Reader<'_> {
         })
     }
 
-    fn oauth(&self, oauth: &Value) -> Result<OAuth, String> {
+    /// Claude Code keeps these under `oauth`, and Cursor under `auth`.
+    fn oauth(&self, entry: &Value) -> Result<OAuth, String> {
+        let either = |claude: &str, cursor: &str| {
+            entry["oauth"].get(claude).unwrap_or(&entry["auth"][cursor])
+        };
+        let port = entry["oauth"]["callbackPort"].as_u64().and_then(|port| port.try_into().ok());
         Ok(OAuth {
-            client_id: self.text(&oauth["clientId"])?,
-            client_secret: self.text(&oauth["clientSecret"])?,
-            scopes: self.list(&oauth["scopes"])?,
-            port: oauth["callbackPort"].as_u64().and_then(|port| port.try_into().ok()),
+            client_id: self.text(either("clientId", "CLIENT_ID"))?,
+            client_secret: self.text(either("clientSecret", "CLIENT_SECRET"))?,
+            scopes: self.list(either("scopes", "scopes"))?,
+            port,
+            // Claude Code's client is registered for this host.
+            host: if port.is_some() { CallbackHost::Localhost } else { CallbackHost::Address },
             client_metadata_url: None,
         })
     }

@@ -5,13 +5,13 @@ pub mod reachability;
 
 use std::collections::HashSet;
 
+use crate::agent::ModelBackend;
 use crate::answers::OnMiss;
 use crate::config::{FILE_NAME, ModelName};
 use crate::engine::Run;
 use crate::engine::item::needs_approval;
 use crate::engine::schedule::WorkflowRun;
 use crate::finding::Finding;
-use crate::llm::ModelBackend;
 use crate::template::{Template, Value};
 use crate::workflow::{Action, Plan, Step};
 
@@ -29,10 +29,7 @@ pub fn choose_model<'a>(
             format!("no model is set; pass `--model PROVIDER/MODEL`, or set SPECLOOM_MODEL, or `model` in {FILE_NAME}")
         })?,
     };
-    let backend = match model.is_sampled() {
-        true => ModelBackend::Sampling(project.sampler.as_deref()),
-        false => ModelBackend::Provider(project.clients.get(&model.provider)?),
-    };
+    let backend = project.backend(&model)?;
     if run.toolbox.answers.on_miss == OnMiss::Ask {
         backend.check()?;
     }

@@ -222,7 +222,7 @@ pub fn kind_of(value: &Value) -> &'static str {
 }
 
 /// One text, or a list of them.
-#[derive(Debug, Clone, Hash, serde::Serialize, Deserialize, schemars::JsonSchema)]
+#[derive(Debug, Clone, PartialEq, Hash, serde::Serialize, Deserialize, schemars::JsonSchema)]
 #[serde(untagged)]
 pub enum OneOrMany {
     One(String),

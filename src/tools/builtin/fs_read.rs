@@ -7,7 +7,7 @@ use super::Builtin;
 use super::portable::{Portable, size_with_lf};
 use crate::text::format::count;
 use crate::text::tokens;
-use crate::tools::{Failure, MODEL_RESULT_TOKENS, ToolContext};
+use crate::tools::{Failure, ToolContext};
 use crate::workspace::{self, Kind, path};
 
 /// Read a text file of the project.
@@ -35,7 +35,7 @@ impl Builtin for ReadFile {
         let text = call.view.read_text_if(&self.path, |text| {
             first == 1
                 && last >= text.lines().count()
-                && tokens::estimate(text) <= MODEL_RESULT_TOKENS
+                && tokens::estimate(text) <= call.shown_tokens
         })?;
         if (first, last) == (1, usize::MAX) {
             return Ok(text);

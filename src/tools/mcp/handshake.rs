@@ -10,10 +10,10 @@ use tokio::time::timeout;
 
 use super::flood_guard;
 use super::launch::{Endpoint, Launch};
-use super::process::Process;
 use super::remote::{Remote, Trouble};
 use super::session::{Link, Service, Session};
-use crate::tools::process::Program;
+use super::stdio::Stdio;
+use crate::tools::process::{Process, Program};
 use crate::tools::{Failure, FailureKind};
 
 /// Connects and lists the server's tools within `limit`. A failure is `Fatal` if only a person can
@@ -54,10 +54,10 @@ pub async fn open(launch: Launch, limit: Duration) -> Result<(Session, Vec<Tool>
 async fn over_stdio(program: &Program, process: &mut Option<Process>) -> Result<Service, Failure> {
     let mut attempt = async |lifecycle| {
         *process = None;
-        let (spawned, stdio) =
+        let (spawned, stdout, stdin) =
             Process::spawn(program).map_err(|why| Failure::new(FailureKind::Fatal, why))?;
         *process = Some(spawned);
-        Ok::<_, Failure>(flood_guard::serve(stdio, lifecycle).await)
+        Ok::<_, Failure>(flood_guard::serve(Stdio::new(stdout, stdin), lifecycle).await)
     };
     let opened = match attempt(Lifecycle::Initialize).await? {
         Err(refusal @ StartError::JsonRpcError(_)) => {

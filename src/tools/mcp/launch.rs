@@ -7,7 +7,7 @@ use reqwest::header::HeaderMap;
 
 use super::env_file;
 use super::remote::Remote;
-use crate::config::{self, Config, FILE_NAME, OAuth, Server};
+use crate::config::{self, Config, FILE_NAME, OAuth, Server, unset};
 use crate::redact::{credentials, is_secret_name};
 use crate::tools::process::Program;
 use crate::tools::web;
@@ -141,20 +141,11 @@ impl Filler {
         web::headers(&headers)
     }
 
-    /// Fills in `${NAME}` and `${NAME:-default}`.
     fn fill(&mut self, text: &str) -> Result<String, String> {
-        config::substitute(text, |inside| {
-            let (name, default) =
-                inside.split_once(":-").map_or((inside, None), |(a, b)| (a, Some(b)));
-            let value = config::variable(name);
+        config::expand(text, |name, value| {
             if is_secret_name(name) {
-                self.secrets.extend(value.clone());
+                self.secrets.push(value.to_owned());
             }
-            value.or(default.map(str::to_owned)).ok_or_else(|| unset(name))
         })
     }
-}
-
-fn unset(name: &str) -> String {
-    format!("it needs the environment variable {name}, which is not set")
 }

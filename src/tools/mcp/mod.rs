@@ -11,7 +11,6 @@ mod http_client;
 mod incoming;
 mod launch;
 mod oauth;
-mod process;
 mod remote;
 mod server;
 mod session;

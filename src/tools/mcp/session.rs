@@ -10,10 +10,10 @@ use tokio::time::timeout;
 
 use super::handler::Handler;
 use super::oauth::Store;
-use super::process::{GRACE, Process};
 use super::remote::Remote;
 use crate::redact::mask;
 use crate::text::format::shorten;
+use crate::tools::process::{GRACE, Process};
 
 const SHOWN_LINES: usize = 12;
 

@@ -1,4 +1,4 @@
-//! Child processes: MCP servers and commands. Neither they nor their descendants outlive specloom.
+//! Child processes: MCP servers, coding agents and commands. Neither they nor their descendants outlive specloom.
 //!
 //! On Unix each runs under a guard, which is specloom started again under another name. A helper of
 //! the same kind sets limits before `exec`, which needs no `unsafe` code.
@@ -11,6 +11,7 @@ mod guard;
 mod helper;
 #[cfg(target_os = "linux")]
 mod sandbox;
+mod service;
 
 use std::path::{Path, PathBuf};
 
@@ -25,6 +26,7 @@ pub use child::{Child, Pipes};
 pub use helper::main as helper;
 #[cfg(target_os = "linux")]
 pub use sandbox::Sandbox;
+pub use service::{GRACE, Process};
 
 /// Git sets these for its hooks. If a child inherited them, its git commands would use this
 /// repository's index.
@@ -47,7 +49,7 @@ pub struct Program {
     /// The program's name as the user wrote it, for messages.
     pub name: String,
     path: PathBuf,
-    arguments: Vec<String>,
+    pub arguments: Vec<String>,
     /// The environment variables that the program does not inherit.
     pub withheld: Vec<String>,
     pub variables: Vec<(String, String)>,
@@ -83,6 +85,19 @@ impl Program {
             folder: root.to_owned(),
             limits: Limits::default(),
         }
+    }
+
+    /// Lets it inherit providers' keys, which a coding agent may log in with.
+    pub fn with_keys(mut self) -> Self {
+        self.withheld
+            .retain(|name| name == TOKEN_VARIABLE || GIT_HOOK_VARIABLES.contains(&&**name));
+        self
+    }
+
+    /// Whether the program exists, at its path or on `PATH`.
+    pub fn is_installed(&self) -> bool {
+        let folders = std::env::var_os("PATH").unwrap_or_default();
+        std::env::split_paths(&folders).any(|folder| folder.join(&self.path).is_file())
     }
 }
 

@@ -12,7 +12,9 @@ use crate::event::{Estimate, Event, Listener, Origin, Tokens};
 use crate::llm::Clients;
 use crate::redact::Redactor;
 use crate::tools::budget::TokenBudget;
-use crate::tools::{AttemptTimer, Failure, IdempotencyKey, Observer, OnceScope, RunControl};
+use crate::tools::{
+    AttemptTimer, Failure, IdempotencyKey, MODEL_RESULT_TOKENS, Observer, OnceScope, RunControl,
+};
 use crate::workspace::{PathPolicy, ProjectFs, Transaction, View};
 
 /// All that a tool is given beside its arguments. It cannot find or call other tools through this.
@@ -37,6 +39,10 @@ pub struct ToolContext<'a> {
     /// What `--fail-fast` cancels, for a called workflow that must stop itself to run its `always`
     /// steps.
     pub halt: Option<&'a CancellationToken>,
+    /// Set anywhere below a call that a running coding agent waits for.
+    pub is_for_coding_agent: bool,
+    /// How much of a result the calling model is shown.
+    pub shown_tokens: usize,
     pub listener: &'a dyn Listener,
 }
 
@@ -71,6 +77,8 @@ impl Toolbox {
             observer: None,
             round: None,
             halt: None,
+            is_for_coding_agent: false,
+            shown_tokens: MODEL_RESULT_TOKENS,
             listener: &*self.shared.listener,
         }
     }

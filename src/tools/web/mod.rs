@@ -4,13 +4,13 @@ mod exchange;
 
 use std::sync::OnceLock;
 
-use reqwest::header::{HeaderMap, HeaderName, HeaderValue};
 use reqwest::redirect::Policy;
 use reqwest::{Client, Url};
 
 use crate::llm::http;
 
 pub use exchange::Exchange;
+pub use http::headers;
 
 const MAX_REDIRECTS: usize = 10;
 
@@ -32,20 +32,4 @@ pub fn client_within(url: &Url) -> Result<Client, String> {
         if is_near && !may_follow_action { attempt.follow() } else { attempt.stop() }
     });
     http::client_for(url, within)
-}
-
-/// An error never holds a value, which may be a secret.
-pub fn headers<'a>(
-    written: impl IntoIterator<Item = (&'a String, &'a String)>,
-) -> Result<HeaderMap, String> {
-    let mut headers = HeaderMap::new();
-    for (name, value) in written {
-        let key =
-            HeaderName::try_from(name).map_err(|_| format!("`{name}` is not a header's name"))?;
-        let value = HeaderValue::try_from(value.trim()).map_err(|_| {
-            format!("the header `{name}` holds a line break or a control character")
-        })?;
-        headers.try_insert(key, value).map_err(|_| "there are too many headers")?;
-    }
-    Ok(headers)
 }

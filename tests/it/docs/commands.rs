@@ -68,11 +68,17 @@ fn commands() -> BTreeSet<String> {
 
 fn obliging_model() -> Provider {
     Provider::new(|asked| {
+        if asked.head.starts_with("GET ") {
+            return Reply::Status(404, "no list is kept");
+        }
         let fields = asked.schema().map_or(&json!(null), |schema| &schema["properties"]).clone();
         match asked.prompt() {
             prompt if prompt.contains("openspec/changes/renew") => drafter(asked),
             prompt if prompt.contains("Your task: ") => {
                 Reply::text(json!({"done": true, "summary": "done"}))
+            }
+            _ if asked.body.to_string().contains("applies_to") => {
+                Reply::text(json!({"applies_to": [], "forbid": []}))
             }
             prompt if fields.get("findings").is_some() || prompt.contains("findings") => {
                 Reply::text(json!({"findings": []}))

@@ -1,3 +1,4 @@
+mod coding_agent;
 mod mcp_client;
 mod mcp_server;
 mod mcp_tools;
@@ -11,6 +12,7 @@ use std::time::{Duration, Instant};
 
 use proptest::test_runner::{Config, RngSeed};
 
+pub use coding_agent::{CodingAgent, Prompt};
 pub use mcp_client::{Generation, McpClient};
 pub use mcp_server::McpServer;
 pub use mcp_tools::McpTools;

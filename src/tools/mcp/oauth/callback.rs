@@ -6,6 +6,8 @@ use reqwest::Url;
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
 use tokio::net::{TcpListener, TcpStream};
 
+use crate::config::{CallbackHost, OAuth};
+
 const MAX_REQUEST_LENGTH: u64 = 64 << 10;
 
 pub struct Callback {
@@ -18,12 +20,15 @@ pub fn parameter(url: &Url, name: &str) -> Option<String> {
 }
 
 impl Callback {
-    pub async fn listen(port: Option<u16>) -> Result<Self, String> {
+    pub async fn listen(oauth: &OAuth) -> Result<Self, String> {
         let cannot_listen =
             |cause: std::io::Error| format!("cannot listen for the browser: {cause}");
-        let listener =
-            TcpListener::bind(("127.0.0.1", port.unwrap_or(0))).await.map_err(cannot_listen)?;
-        let url = format!("http://{}/callback", listener.local_addr().map_err(cannot_listen)?);
+        let listener = TcpListener::bind(("127.0.0.1", oauth.port.unwrap_or(0)))
+            .await
+            .map_err(cannot_listen)?;
+        let host = if oauth.host == CallbackHost::Localhost { "localhost" } else { "127.0.0.1" };
+        let port = listener.local_addr().map_err(cannot_listen)?.port();
+        let url = format!("http://{host}:{port}/callback");
         Ok(Self { listener, url: url.parse::<Url>().map_err(|error| error.to_string())? })
     }
 

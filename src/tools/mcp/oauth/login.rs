@@ -60,7 +60,7 @@ impl Login {
             Some(noted) => Some(noted),
             None => ask_for_challenge(remote).await?,
         };
-        let callback = Callback::listen(remote.oauth.port).await?;
+        let callback = Callback::listen(&remote.oauth).await?;
         let started = authorize(remote, challenge.as_deref(), &store, &callback.url).await;
         let (session, registered) = started.map_err(|error| match error {
             AuthError::RegistrationFailed(why) => {

@@ -45,7 +45,7 @@ impl Format for Anthropic {
         let (body, tools) = (&asked.body, asked.tools());
         rules::only_fields(
             body,
-            "model max_tokens system messages tools tool_choice output_config thinking \
+            "model max_tokens top_p stop_sequences system messages tools tool_choice output_config thinking \
              temperature cache_control stream",
         )?;
         let is_version = |date: &str| asked.head.contains(&format!("anthropic-version: {date}\r"));

@@ -27,7 +27,7 @@ impl Format for Ollama {
         let (body, tools) = (&asked.body, asked.tools());
         rules::only_fields(
             body,
-            "model messages tools format think options truncate shift stream",
+            "model messages keep_alive tools format think options truncate shift stream",
         )?;
         demand(body["truncate"] == false && body["shift"] == false, "the prompt may be cut")?;
         demand(tools.is_empty() || asked.schema().is_none(), "`format` rules out every call")?;

@@ -36,7 +36,7 @@ impl Format for OpenaiChat {
         let (body, tools) = (&asked.body, asked.tools());
         rules::only_fields(
             body,
-            "model messages tools tool_choice response_format max_tokens max_completion_tokens \
+            "model messages top_p seed stop user tools tool_choice response_format max_tokens max_completion_tokens \
              temperature reasoning_effort stream stream_options",
         )?;
         rules::tool_names(&tools, "", 64)?;

@@ -30,7 +30,7 @@ impl Format for OpenaiResponses {
         let (body, tools) = (&asked.body, asked.tools());
         rules::only_fields(
             body,
-            "model instructions input tools tool_choice text max_output_tokens temperature \
+            "model top_p instructions input tools tool_choice text max_output_tokens temperature \
              reasoning prompt_cache_key include store stream",
         )?;
         demand(body["store"] == false, "the conversation would be kept")?;

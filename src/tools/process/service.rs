@@ -1,16 +1,15 @@
-//! An MCP server's process: keeps the end of its stderr, and shuts it down gracefully.
+//! The process of an MCP server or a coding agent: keeps the end of its stderr, and shuts it down gracefully.
 
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use tokio::io::AsyncReadExt;
-use tokio::process::ChildStderr;
+use tokio::process::{ChildStderr, ChildStdin, ChildStdout};
 use tokio::time::timeout;
 use tokio_util::sync::CancellationToken;
 
-use super::stdio::Stdio;
+use super::{Child, Pipes, Program};
 use crate::storage::lock;
-use crate::tools::process::{Child, Pipes, Program};
 
 const KEPT_BYTES: usize = 16 << 10;
 /// How long to wait for a failing server to finish writing to stderr.
@@ -30,11 +29,11 @@ struct Tail {
 }
 
 impl Process {
-    pub fn spawn(program: &Program) -> Result<(Self, Stdio), String> {
+    pub fn spawn(program: &Program) -> Result<(Self, ChildStdout, ChildStdin), String> {
         let (child, Pipes { stdin, stdout, stderr }) = Child::spawn(program)?;
         let tail = Arc::new(Tail::default());
         tokio::spawn(tail.clone().follow(stderr));
-        Ok((Self { child: Mutex::new(Some(child)), stderr: tail }, Stdio::new(stdout, stdin)))
+        Ok((Self { child: Mutex::new(Some(child)), stderr: tail }, stdout, stdin))
     }
 
     /// The end of what the server wrote to stderr.
