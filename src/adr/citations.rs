@@ -9,9 +9,9 @@ use serde::Serialize;
 
 use super::log::Log;
 use super::record::Record;
-use crate::text::Source;
 use crate::text::encoding;
 use crate::text::glob::Globs;
+use crate::text::{FileRange, Source, Span};
 use crate::workspace::{Error, View};
 
 #[derive(Serialize, JsonSchema)]
@@ -32,6 +32,49 @@ pub(super) fn files_matching(view: &View, pattern: &Regex) -> Result<Vec<Arc<Sou
     files.par_iter().filter(matches).map(|file| view.source(file)).collect()
 }
 
+/// Matches the record's file's name and its number.
+fn pattern_of(record: &Record) -> Option<Regex> {
+    let mut forms = Vec::new();
+    let own_name = record.own_folder().unwrap_or(&record.name.stem);
+    // A bare number, as in `0007.md`, is a name only with its ending.
+    let ending = if own_name.contains(char::is_alphabetic) { r"\b" } else { r"[./]" };
+    forms.push(format!(r"\b{}{ending}", regex::escape(own_name)));
+    if let Some(number) = record.name.number {
+        let prefix = record.name.prefix.trim_end_matches(['-', '_', ' ', '.']);
+        let prefix = if prefix.is_empty() { "adr".to_owned() } else { regex::escape(prefix) };
+        forms.push(format!(
+            r"(?i:\b{prefix}[-_ #]*0*{number}{}\b)",
+            regex::escape(record.name.variant())
+        ));
+    }
+    Regex::new(&forms.join("|")).ok()
+}
+
+impl Record {
+    /// Where `text` cites this record.
+    pub fn mentions_in(&self, text: &str) -> Vec<Span> {
+        let pattern = pattern_of(self);
+        pattern
+            .iter()
+            .flat_map(|pattern| pattern.find_iter(text))
+            .map(|found| found.range())
+            .collect()
+    }
+
+    /// Each place in another file that cites this record.
+    pub fn mentions(&self, view: &View) -> Result<Vec<(String, FileRange)>, Error> {
+        let Some(pattern) = pattern_of(self) else { return Ok(Vec::new()) };
+        let mut places = Vec::new();
+        for source in
+            files_matching(view, &pattern)?.iter().filter(|source| source.path != self.path)
+        {
+            let found = pattern.find_iter(&source.text);
+            places.extend(found.map(|found| (source.path.clone(), source.range(found.range()))));
+        }
+        Ok(places)
+    }
+}
+
 /// The lines that still cite `old` by its file or its number. Its successor, the indexes and archived
 /// changes are meant to.
 pub(super) fn of(
@@ -40,20 +83,7 @@ pub(super) fn of(
     old: &Record,
     successor: &str,
 ) -> Result<Vec<Citation>, Error> {
-    let mut forms = Vec::new();
-    let own_name = old.own_folder().unwrap_or(&old.name.stem);
-    // A bare number, as in `0007.md`, is a name only with its ending.
-    let ending = if own_name.contains(char::is_alphabetic) { r"\b" } else { r"[./]" };
-    forms.push(format!(r"\b{}{ending}", regex::escape(own_name)));
-    if let Some(number) = old.name.number {
-        let prefix = old.name.prefix.trim_end_matches(['-', '_', ' ', '.']);
-        let prefix = if prefix.is_empty() { "adr".to_owned() } else { regex::escape(prefix) };
-        forms.push(format!(
-            r"(?i:\b{prefix}[-_ #]*0*{number}{}\b)",
-            regex::escape(old.name.variant())
-        ));
-    }
-    let Ok(pattern) = Regex::new(&forms.join("|")) else { return Ok(Vec::new()) };
+    let Some(pattern) = pattern_of(old) else { return Ok(Vec::new()) };
     let is_meant = |file: &str| {
         [&*old.path, successor].contains(&file)
             || old.supersedes.iter().any(|older| older == file)

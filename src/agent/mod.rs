@@ -89,6 +89,8 @@ struct Conversation<'a> {
     calls: Calls<'a>,
     output: &'a Output,
     is_react: bool,
+    /// The mode that was asked for, which a model with no tools falls back from.
+    wanted_mode: ToolMode,
 }
 
 pub async fn converse(
@@ -226,12 +228,18 @@ impl<'a> Conversation<'a> {
             messages: vec![Message::User(prompt)],
             ..Request::default()
         };
-        let mut conversation =
-            Self { request, own_system: [role, system], calls, output, is_react: false };
         let mode = match backend {
             ModelBackend::Provider(_) => rules.tool_mode.or(model.tool_mode).unwrap_or_default(),
             ModelBackend::CodingAgent(_) => ToolMode::Native,
             ModelBackend::Sampling(_) => ToolMode::React,
+        };
+        let mut conversation = Self {
+            request,
+            own_system: [role, system],
+            calls,
+            output,
+            is_react: false,
+            wanted_mode: mode,
         };
         conversation.set_tool_mode(mode);
         if let ModelBackend::Provider(client) = backend
@@ -326,6 +334,17 @@ impl<'a> Conversation<'a> {
                 self.add_turn(reply.clone(), results);
             }
             Some(Move::Answer(text)) => return Ok(Some(Ok(text))),
+            // Small models seldom learn the form by being told again. With no tools, the server holds them to the schema.
+            Some(Move::Malformed(why))
+                if may_call
+                    && self.wanted_mode != ToolMode::React
+                    && self.output.schema().is_some() =>
+            {
+                return rejected(
+                    format!("{why}; no tool can be called now, so give only the JSON"),
+                    false,
+                );
+            }
             Some(Move::Malformed(why)) if may_call => {
                 return rejected(format!("{why}.\n\n{}\n", react::FORMAT), true);
             }

@@ -12,8 +12,7 @@ use crate::workspace::path;
 /// Returns the project's root, and the path from there of the package that `start` is in, if any.
 /// `named` are the workflow files and folders of answers on the command line.
 pub fn project<'a>(start: &'a Path, named: &[PathBuf]) -> (&'a Path, String) {
-    let is_marked = |folder: &&Path| is_project(folder) || folder.join(ROOT).is_dir();
-    let nearest = start.ancestors().find(is_marked).unwrap_or(start);
+    let nearest = start.ancestors().find(|folder| is_marked(folder)).unwrap_or(start);
     let holds = |named: &PathBuf| real_path(&start.join(named)).starts_with(nearest);
     if !nearest.join(ROOT).is_dir() || has_own_files(nearest) || named.iter().any(holds) {
         return (nearest, String::new());
@@ -28,6 +27,15 @@ pub fn project<'a>(start: &'a Path, named: &[PathBuf]) -> (&'a Path, String) {
         return (outer, package);
     }
     (nearest, String::new())
+}
+
+/// Like [`project`], but none for a folder that is in no project, which could be a whole home folder.
+pub fn marked_project(start: &Path) -> Option<&Path> {
+    Some(project(start, &[]).0).filter(|root| is_marked(root) && !is_dotfiles(root))
+}
+
+fn is_marked(folder: &Path) -> bool {
+    is_project(folder) || folder.join(ROOT).is_dir()
 }
 
 fn is_project(folder: &Path) -> bool {

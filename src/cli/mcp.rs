@@ -12,6 +12,7 @@ pub async fn mcp(session: &Session, arguments: &McpArgs) -> Result<Exit, Invalid
         options: arguments.flags.options(),
         tools: arguments.tools.clone(),
         client_files: arguments.client_files,
+        plain_names: arguments.plain_names,
         interrupt: session.interrupt.clone(),
     })?;
     if std::io::stdin().is_terminal() {

@@ -1,5 +1,6 @@
 //! The command line: a file or folder for each command. Only this code prints, prompts or exits.
 
+mod agent;
 mod answers;
 mod approve;
 mod args;
@@ -19,6 +20,7 @@ mod list;
 mod locate;
 mod log;
 mod login;
+mod lsp;
 mod mcp;
 mod models;
 mod price;
@@ -26,6 +28,7 @@ mod progress;
 mod results;
 mod run;
 mod runs;
+mod search;
 mod serve;
 mod session;
 mod short;
@@ -44,6 +47,7 @@ use clap::Parser;
 
 use crate::engine::{Report, RunStatus};
 use crate::finding::Finding;
+use args::agent::AgentCommand;
 use args::{AnswersCommand, Cli, Command, Format, ReportFormat};
 use progress::Detail;
 use session::Session;
@@ -87,6 +91,11 @@ pub fn main() -> ExitCode {
     let mut words: Vec<OsString> = std::env::args_os().collect();
     let short_name = short::expand(&mut words);
     let exit = match Cli::try_parse_from(&words) {
+        // An agent takes some other statuses as an order to go on working.
+        Ok(cli) if matches!(cli.command, Command::Agent(AgentCommand::Hook)) => {
+            let _ = std::panic::catch_unwind(|| execute(&cli, None));
+            return ExitCode::SUCCESS;
+        }
         Ok(cli) => execute(&cli, short_name.as_deref()),
         Err(error) => refuse_usage(&error, &words),
     };
@@ -117,6 +126,11 @@ fn execute(cli: &Cli, short_name: Option<&str>) -> Exit {
                 Command::Serve(arguments) => serve::serve(&session, arguments).await,
                 Command::Ask(arguments) => ask::ask(&session, arguments).await,
                 Command::Models(arguments) => models::models(&session, arguments).await,
+                Command::Search(arguments) => search::search(&session, arguments).await,
+                Command::Lsp(_) => Ok(lsp::lsp(&session, cli.global.directory.is_some()).await),
+                Command::Agent(command) => {
+                    agent::agent(&session, command, cli.global.directory.is_some()).await
+                }
                 Command::Init => init::init(&session).await,
                 Command::Hook(command) => hook::hook(&session, command),
                 Command::Doctor(arguments) => doctor::doctor(&session, arguments).await,

@@ -19,6 +19,7 @@ pub async fn serve(session: &Session, arguments: &ServeArgs) -> Result<Exit, Inv
         options: Options { jobs: DEFAULT_JOBS as usize, ..Options::default() },
         tools: Vec::new(),
         client_files: false,
+        plain_names: false,
         interrupt: stop.clone(),
     })?;
     let server = Server::bind(arguments.port, session.engine.clone(), stop.clone());

@@ -1,5 +1,9 @@
 //! Reads `specloom.yaml`, reporting every mistake in it at once.
 
+use std::sync::LazyLock;
+
+use serde_json::Value;
+
 use super::{Config, FILE_NAME};
 use crate::finding::Finding;
 use crate::text::glob::Globs;
@@ -7,12 +11,14 @@ use crate::text::schema::{self, Schema};
 use crate::text::yaml::{self, Conform, Node};
 use crate::text::{Problem, Source};
 
+pub static SCHEMA: LazyLock<Value> =
+    LazyLock::new(|| schema::published(include_str!("../../schemas/config.json")));
+
 impl Config {
     pub fn parse(source: &Source) -> Result<Self, Vec<Finding>> {
         let (root, mut problems) = yaml::parse(&source.text);
-        let schema = schema::published(include_str!("../../schemas/config.json"));
         let value =
-            Conform::file(&mut problems).check(&root, Schema::new(&schema), FILE_NAME, &(0..0));
+            Conform::file(&mut problems).check(&root, Schema::new(&SCHEMA), FILE_NAME, &(0..0));
         let mut config = match value.map(serde_json::from_value::<Self>) {
             Some(Ok(config)) => config,
             Some(Err(error)) => {

@@ -21,6 +21,7 @@ use serde::Deserialize;
 
 pub use adr::{AdrConfig, AdrScope, AdrStatus, Forbidden};
 pub use environment::{expand, substitute, unset, variable};
+pub use load::SCHEMA;
 pub use model::{CLIENT_MODEL, Effort, ModelName, Settings, ToolMode};
 pub use openspec::OpenSpecConfig;
 pub use permissions::Permissions;

@@ -2,6 +2,7 @@
 
 pub mod bundle;
 pub mod index;
+pub mod kinds;
 pub mod memory;
 pub mod passages;
 pub mod rank;

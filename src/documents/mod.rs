@@ -57,8 +57,14 @@ impl Domain for Documents {
         propose::workflow(template, &name, &schema, has_packages)
     }
 
-    fn excuse(&self, project: &Project, findings: &mut [Finding], changed: &[&str]) {
-        excuses::lower(&project.view(), findings, changed);
+    fn excuse(
+        &self,
+        project: &Project,
+        findings: &mut [Finding],
+        changed: &[&str],
+        spares_others: bool,
+    ) {
+        excuses::lower(&project.view(), findings, changed, spares_others);
     }
 
     fn merge(&self, file: &str, texts: Versions<&str>, markers: &Markers) -> Option<Merged> {

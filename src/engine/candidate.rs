@@ -14,7 +14,7 @@ use super::{Options, Run, preflight};
 pub struct Candidate {
     /// The index in the step's `fallback`, or none for its own model.
     pub fallback: Option<usize>,
-    /// Ask as release 0.1.0 did, when no bundled step had `rules`.
+    /// Ask as release 0.1.0 did, when no bundled step had `rules` and no search was `by_kind`.
     pub is_earlier_edition: bool,
     /// Take recorded answers only.
     pub is_replay: bool,
@@ -42,6 +42,8 @@ impl Candidate {
 /// The `let` that has come into a bundled prompt since that edition. The prompt is as it was when
 /// this is empty.
 pub const ADDED_VALUE: &str = "linked";
+/// The `let` by which the bundled `ask` knows that it is to use that edition's ranking.
+pub const EARLIER_FLAG: &str = "is_earlier_edition";
 
 /// Every recorded answer is looked for before any model is paid. A tool step has one candidate.
 pub fn all(plan: &Plan, step: &Step, options: &Options) -> Vec<Candidate> {
@@ -51,8 +53,9 @@ pub fn all(plan: &Plan, step: &Step, options: &Options) -> Vec<Candidate> {
     let fallbacks = if is_forced { 0 } else { llm.fallback.len() };
     let fallbacks = (0..fallbacks).map(|index| Candidate { fallback: Some(index), ..own });
     let models: Vec<Candidate> = [own].into_iter().chain(fallbacks).collect();
-    let has_earlier_edition =
-        options.frozen.is_some() && plan.is_bundled() && llm.rules.output.levels().is_some();
+    let has_changed =
+        llm.rules.output.levels().is_some() || (&*plan.name, &*step.id) == ("ask", "answer");
+    let has_earlier_edition = options.frozen.is_some() && plan.is_bundled() && has_changed;
     if models.len() == 1 && !has_earlier_edition {
         return models;
     }

@@ -1,7 +1,7 @@
 //! From the steps' results to the run's report: fixes, the baseline, `--new` and the status.
 
 use super::baseline::Baseline;
-use super::old_findings::OldFindings;
+use super::old_findings::{Comparing, OldFindings};
 use super::recheck::Recheck;
 use super::report::{Report, RunStatus, StepReport};
 use super::schedule::WorkflowResult;
@@ -13,6 +13,7 @@ impl Recheck<'_> {
         self,
         mut outcome: WorkflowResult,
         mut baseline: Option<Baseline>,
+        comparing: Option<Comparing>,
     ) -> Report {
         let Self { run, plan, interrupt, .. } = self;
         let (project, options) = (&*run.project, &run.options);
@@ -29,7 +30,8 @@ impl Recheck<'_> {
         }
         let mut old = None;
         if options.only_new {
-            match OldFindings::read(self, &outcome.findings).await {
+            let comparing = comparing.unwrap_or_else(|| OldFindings::compare(project));
+            match OldFindings::read(self, comparing, &outcome.findings).await {
                 Ok(read) => old = Some(read),
                 Err(cause) => errors
                     .push(Finding::error("run/base", format!("cannot tell what is new: {cause}"))),
@@ -42,6 +44,7 @@ impl Recheck<'_> {
                 if let Some(old) = &old {
                     old.hide(project, findings);
                 }
+                findings.retain(|one| options.fix_only.is_none() || one.path == options.fix_only);
             };
             match Box::pin(fixing::fix(self, least_safe, &hide, &mut outcome)).await {
                 Ok(applied) => fixed = Some(applied),

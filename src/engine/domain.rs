@@ -40,7 +40,13 @@ pub trait Domain: Sync {
 
     /// Under `--new`, lowers the findings that should not stop this commit or branch. `changed` are the
     /// paths that it touches.
-    fn excuse(&self, project: &Project, findings: &mut [Finding], changed: &[&str]);
+    fn excuse(
+        &self,
+        project: &Project,
+        findings: &mut [Finding],
+        changed: &[&str],
+        spares_others: bool,
+    );
 
     /// The three-way merge of a document. None for a file that is left to git.
     fn merge(&self, path: &str, texts: Versions<&str>, markers: &Markers) -> Option<Merged>;

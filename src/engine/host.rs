@@ -3,15 +3,19 @@
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
+use serde_json::Map;
 use tokio::task::JoinSet;
 
-use super::{Approver, Domain, Mode, Options, Overrides, Project, Run};
+use super::{Approver, Compiled, Domain, Job, Mode, Options, Overrides, Project, Run, Target};
 use crate::acp::Pool;
+use crate::answers::OnMiss;
 use crate::event::{Listener, NullListener};
 use crate::finding::Finding;
 use crate::storage::lock;
 use crate::workflow::Program;
 use crate::workspace::{FactCache, ProjectFs, Recovery};
+
+const CHECK_JOBS: usize = 4;
 
 /// Lives as long as the process. It opens the project anew for each run, so that each sees the
 /// config as it is then, and keeps cached facts, MCP servers, coding agents and unfinished model requests from run
@@ -95,6 +99,20 @@ impl Engine {
     ) -> Arc<Run> {
         let options = Options { mode: Mode::DryRun, trigger: None, ..options };
         Run::new(project, program, options, listener, None)
+    }
+
+    /// The project's `check`, for an editor or a hook. Its steps that need a model, a command or a
+    /// server are left out.
+    pub fn quiet_check(project: Arc<Project>, options: Options) -> Result<Job, Vec<Finding>> {
+        let Compiled { program, plans, findings } =
+            project.compile(&[Target::Named("check".into())]);
+        let Some(plan) = plans.first().filter(|_| findings.is_empty()).cloned() else {
+            return Err(findings);
+        };
+        let options =
+            Options { files_only: true, frozen: Some(OnMiss::Skip), jobs: CHECK_JOBS, ..options };
+        let run = Self::start_quietly(project, program, options, Arc::new(NullListener));
+        Ok(Job { run, plan, inputs: Map::new() })
     }
 
     /// A run of a workflow's test. It changes nothing but the recorded answers, and stays out of history.

@@ -36,7 +36,9 @@ impl Job {
         run.project.config.rules.apply(&mut findings);
         finding::sort(&mut findings);
         let chosen = plan.inputs.chosen(&plan.inputs.resolve(inputs).unwrap_or_default());
-        if let Ok(Some(baseline)) = Baseline::open(run, plan, &chosen) {
+        if let Ok(Some(mut baseline)) = Baseline::open(run, plan, &chosen) {
+            // The report itself names a baseline that cannot be read.
+            let _ = baseline.add_packages(&run.project, &findings);
             baseline.apply(&mut findings, false);
         }
         for finding in &mut findings {

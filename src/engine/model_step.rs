@@ -17,8 +17,8 @@ use crate::tools::{
 };
 use crate::workflow::{Check, ModelStep};
 
-const EARLIER_EDITION: &str = "the recorded answers are to an earlier edition of this prompt, in which the model set each \
-    finding's level; to move on, run once without `--frozen`, and then `specloom answers prune`";
+const EARLIER_EDITION: &str = "the recorded answers are to an earlier edition of this prompt; \
+    to move on, run once without `--frozen`, and then `specloom answers prune`";
 
 impl ActionRunner<'_> {
     pub async fn converse(
@@ -63,8 +63,8 @@ impl ActionRunner<'_> {
             Some(why) => Asking::LeftOut(why),
             None => Asking::Freely,
         };
-        let earlier = candidate.is_earlier_edition.then(|| Output::findings(RuleLevels::new()));
-        let earlier = earlier.transpose()?;
+        let earlier = llm.rules.output.levels().filter(|_| candidate.is_earlier_edition);
+        let earlier = earlier.map(|_| Output::findings(RuleLevels::new())).transpose()?;
         let output = earlier.as_ref().unwrap_or(&llm.rules.output);
         let task = Task {
             model: &model,

@@ -1,5 +1,7 @@
 //! `--new`: the findings that the base commit has too, which then neither show nor fail the run.
 
+use tokio::task::JoinHandle;
+
 use super::Project;
 use super::recheck::Recheck;
 use crate::event::{Event, Origin};
@@ -9,21 +11,35 @@ use crate::workspace::git::{self, Changed, Comparison};
 pub(super) struct OldFindings {
     known: Vec<Known>,
     changed: Vec<Changed>,
+    spares_others: bool,
 }
 
+/// Git's answer to what has changed, which is on its way.
+pub(super) type Comparing = JoinHandle<Result<Comparison, String>>;
+
 impl OldFindings {
+    pub fn compare(project: &Project) -> Comparing {
+        let disk = project.disk.clone();
+        tokio::task::spawn_blocking(move || disk.scope().compare(disk.repository()))
+    }
+
     /// The base is checked with today's config and workflow. A step that cannot be run there finds
     /// nothing, so all that it finds now counts as new. `current` are this run's findings.
-    pub async fn read(recheck: Recheck<'_>, current: &[Finding]) -> Result<Self, String> {
-        let disk = &recheck.run.project.disk;
-        let Comparison { base, files: changed } = disk.scope().compare(disk.repository())?;
+    pub async fn read(
+        recheck: Recheck<'_>,
+        comparing: Comparing,
+        current: &[Finding],
+    ) -> Result<Self, String> {
+        let (disk, spares_others) = (&recheck.run.project.disk, recheck.run.options.spares_others);
+        let Comparison { base, files: changed } =
+            comparing.await.map_err(|cause| cause.to_string())??;
         if changed.is_empty() && !disk.scope().is_narrow() {
             let message = "nothing differs from the last commit, so nothing is new; `--since REF` compares a branch";
             recheck.run.emit(&Origin::outermost("new"), &Event::Warning { message });
         }
         // Before the first commit, the base is the empty tree.
         if current.is_empty() || git::commit_of(disk.repository(), &base).is_none() {
-            return Ok(Self { known: Vec::new(), changed });
+            return Ok(Self { known: Vec::new(), changed, spares_others });
         }
         let found = recheck.at_revision(&base).await?.findings;
         let known = found.iter().map(|finding| {
@@ -34,7 +50,7 @@ impl OldFindings {
             }
             known
         });
-        Ok(Self { known: known.collect(), changed })
+        Ok(Self { known: known.collect(), changed, spares_others })
     }
 
     /// Takes the old findings out, and returns how many there were.
@@ -44,7 +60,12 @@ impl OldFindings {
         findings
             .retain(|one| is_known.next() != Some(true) || !Known::from(one).can_be_baselined());
         let paths = self.changed.iter().flat_map(|one| one.from.iter().chain([&one.path]));
-        project.domain.excuse(project, findings, &paths.map(String::as_str).collect::<Vec<_>>());
+        project.domain.excuse(
+            project,
+            findings,
+            &paths.map(String::as_str).collect::<Vec<_>>(),
+            self.spares_others,
+        );
         before - findings.len()
     }
 }

@@ -24,10 +24,14 @@ pub struct Options {
     pub baseline: BaselineUse,
     /// Report only the findings that the base commit does not have.
     pub only_new: bool,
+    /// Under `only_new`, an error in a change that was not touched counts as a warning.
+    pub spares_others: bool,
     /// Have checks work out their fixes, which takes time that a watcher does not have.
     pub with_fixes: bool,
     /// The fixes to apply: those of this safety, and any that are safer.
     pub fix: Option<Safety>,
+    /// Apply only the fixes of the findings in this file.
+    pub fix_only: Option<String>,
     /// Skip every step whose result depends on more than the files.
     pub files_only: bool,
     /// Set in a workflow's test.
@@ -117,8 +121,10 @@ impl Default for Options {
             yes: false,
             baseline: BaselineUse::Apply,
             only_new: false,
+            spares_others: true,
             with_fixes: false,
             fix: None,
+            fix_only: None,
             files_only: false,
             harness: None,
             control: Arc::default(),

@@ -166,6 +166,7 @@ impl StepRun<'_> {
         let context = self.context(attempt.transaction.view.clone());
         if candidate.is_earlier_edition {
             context.pin(candidate::ADDED_VALUE, Vec::<template::Value>::new().into());
+            context.pin(candidate::EARLIER_FLAG, true.into());
         }
         let idempotency = workflow.caller.and_then(|caller| caller.idempotency);
         let idempotency = idempotency

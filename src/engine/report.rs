@@ -95,6 +95,11 @@ impl Report {
         }
     }
 
+    /// The errors of the steps that failed.
+    pub fn step_errors(&self) -> impl Iterator<Item = &str> {
+        self.steps.values().filter_map(|step| step.error.as_deref())
+    }
+
     /// Hides secrets in the messages. Outputs are the workflow's own data, and stay as they are.
     pub(super) fn redact(&mut self, redactor: &Redactor) {
         for finding in &mut self.findings {

@@ -13,6 +13,7 @@ use tokio_util::sync::CancellationToken;
 use super::attempt::Attempt;
 use super::baseline::Baseline;
 use super::generates::Owners;
+use super::old_findings::OldFindings;
 use super::recheck::Recheck;
 use super::recording::Recording;
 use super::report::Report;
@@ -181,7 +182,7 @@ impl Run {
         };
         let chosen = plan.inputs.chosen(&inputs);
         let mut merged = Vec::new();
-        if self.options.fix.is_some() {
+        if self.options.fix.is_some() && self.options.fix_only.is_none() {
             match Box::pin(self.merge_conflicted_files()).await {
                 Ok(files) => merged = files,
                 Err(Failure { message, .. }) => {
@@ -201,10 +202,11 @@ impl Run {
         self.toolbox.set_may_write(self.may_write(plan));
         let inputs = template::from_json(&inputs);
         let workflow = WorkflowRun::new(self, plan, inputs.clone(), None, interrupt.clone());
-        // In a test, stubs stand in for the models and servers that would be checked.
-        let is_test = self.options.harness.is_some();
-        let mut obstacles = if is_test { Vec::new() } else { preflight::check(&workflow) };
-        if obstacles.is_empty() && !is_test {
+        // In a test, stubs stand in for the models and servers that would be checked, and under
+        // `files_only` none is called.
+        let is_offline = self.options.harness.is_some() || self.options.files_only;
+        let mut obstacles = if is_offline { Vec::new() } else { preflight::check(&workflow) };
+        if obstacles.is_empty() && !is_offline {
             let steps = preflight::reachability::steps(self, plan, inputs.clone());
             // After an interrupt the steps are still visited, to be reported as stopped.
             let checked = self
@@ -224,9 +226,12 @@ impl Run {
         if let Err(refusal) = Box::pin(recheck.confirm_price()).await {
             return Report::invalid(&plan.name, vec![*refusal]);
         }
+        // Git is asked meanwhile only if no server's tool can change a file.
+        let comparing = (self.options.only_new && self.options.files_only)
+            .then(|| OldFindings::compare(&self.project));
         let outcome = self.drive(pin!(workflow.run(on_findings))).await;
         self.warn_of_unjudged_files();
-        let mut report = recheck.conclude(outcome, baseline).await;
+        let mut report = recheck.conclude(outcome, baseline, comparing).await;
         if let Some(fixed) = &mut report.fixed {
             fixed.splice(..0, merged);
         }

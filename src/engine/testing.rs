@@ -164,7 +164,7 @@ impl Domain for NoDocuments {
         Err(format!("`{name}` is not a generated workflow"))
     }
 
-    fn excuse(&self, _: &Project, _: &mut [crate::finding::Finding], _: &[&str]) {}
+    fn excuse(&self, _: &Project, _: &mut [crate::finding::Finding], _: &[&str], _: bool) {}
 
     fn merge(&self, _: &str, _: Versions<&str>, _: &Markers) -> Option<Merged> {
         None

@@ -147,7 +147,7 @@ impl Change {
         file.map_or_else(|| self.folder.clone(), |file| self.path(file))
     }
 
-    pub(super) fn delta(&self, spec: &str) -> Option<&Delta> {
+    pub fn delta(&self, spec: &str) -> Option<&Delta> {
         let found = self.deltas.binary_search_by(|delta| delta.spec.as_str().cmp(spec));
         self.deltas.get(found.ok()?).map(Arc::as_ref)
     }

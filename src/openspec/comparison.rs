@@ -45,16 +45,16 @@ struct ScenarioDiff {
 
 /// A run of words on one line.
 #[derive(Serialize, JsonSchema)]
-struct Words {
-    kind: Kind,
+pub struct Words {
+    pub kind: Kind,
     /// The white space before it, with any line break.
-    space: String,
-    text: String,
+    pub space: String,
+    pub text: String,
 }
 
 #[derive(Clone, Copy, PartialEq, Serialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
-enum Kind {
+pub enum Kind {
     Same,
     Removed,
     Added,
@@ -229,7 +229,8 @@ fn requirement(
 }
 
 /// Empty if no word differs.
-fn words(old: &str, new: &str) -> Vec<Words> {
+/// Empty if the texts have the same words.
+pub fn words(old: &str, new: &str) -> Vec<Words> {
     if same_words(old, new) {
         return Vec::new();
     }

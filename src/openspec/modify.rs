@@ -1,9 +1,10 @@
 //! Starts a change's edit of a requirement, from the text that the spec has now.
 
+use std::collections::HashSet;
 use std::sync::Arc;
 
 use super::archive::base_file::{BASE_FILE, BaseFile};
-use super::parse::{Block, Operation, Spec, fold};
+use super::parse::{Block, Delta, Keywords, MarkdownFile, Operation, Spec, fold};
 use super::{Error, Tree};
 use crate::text::format::suggest;
 use crate::workspace::Transaction;
@@ -30,8 +31,7 @@ pub(super) fn requirement<'a>(spec: &'a Spec, id: &str, name: &str) -> Result<&'
     }
 }
 
-/// Writes the first delta of the new change in `folder`, with a MODIFIED copy of each of `names`, and
-/// records their bases.
+/// Adds a MODIFIED copy of each of `names` to the change in `folder`, and records their bases.
 pub fn copy_in(
     tree: &Tree,
     transaction: &Transaction,
@@ -41,17 +41,36 @@ pub fn copy_in(
 ) -> Result<(), Error> {
     let id = tree.spec_id(spec_name);
     let spec = existing_spec(tree, spec_name)?;
-    let mut text = tree.words.section_header(Operation::Modified) + "\n";
-    let mut base_file = BaseFile::empty();
+    let (path, base_path) =
+        (format!("{folder}/specs/{spec_name}/spec.md"), format!("{folder}/{BASE_FILE}"));
+    let mut base_file = BaseFile::read(tree, &base_path)?;
+    let (mut entries, mut seen) = (String::new(), HashSet::new());
     for name in names {
         let block = requirement(&spec, &id, name)?;
-        if base_file.get(spec_name, &block.name).is_none() {
-            text += &format!("\n{}\n", block.text());
+        if seen.insert(&block.name) {
+            entries += &format!("\n{}\n", block.text());
             base_file.set(spec_name, &block.name, block.content());
         }
     }
-    let path = format!("{folder}/specs/{spec_name}/spec.md");
-    transaction.write_text(&path, &text)?;
-    transaction.write_text(&format!("{folder}/{BASE_FILE}"), &base_file.to_text())?;
+    let page = tree.page(&path)?.unwrap_or_else(|| Arc::new(MarkdownFile::verbatim("")));
+    page.refuse_utf16()?;
+    transaction.write_text(
+        &path,
+        &with_entries(&Delta::parse(spec_name, page, tree.words), &entries, tree.words),
+    )?;
+    transaction.write_text(&base_path, &base_file.to_text())?;
     Ok(())
+}
+
+/// The delta's text with `entries` at the end of its MODIFIED section, which it gets if it has none.
+fn with_entries(delta: &Delta, entries: &str, words: Keywords) -> String {
+    let text = &delta.page.source.text;
+    let section = delta.sections.iter().rfind(|(operation, _)| *operation == Operation::Modified);
+    let Some((_, lines)) = section else {
+        let header = words.section_header(Operation::Modified);
+        return format!("{}\n\n{header}\n{entries}", text.trim_end()).trim_start().to_owned();
+    };
+    let (before, after) = text.split_at(delta.page.whole_lines(lines.start - 1..lines.end).end);
+    let gap = if after.is_empty() { "" } else { "\n" };
+    format!("{}\n{entries}{gap}{after}", before.trim_end())
 }

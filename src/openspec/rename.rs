@@ -17,8 +17,19 @@ pub fn requirement(
     from: &str,
     to: &str,
 ) -> Result<String, Error> {
-    let (spec, id) = (modify::existing_spec(tree, spec_name)?, tree.spec_id(spec_name));
-    let from = &*modify::requirement(&spec, &id, from)?.name;
+    let (changes, id) = (tree.changes()?, tree.spec_id(spec_name));
+    let touching = touching(&changes, spec_name)?;
+    // A requirement that a change adds is not in the spec yet, and the spec may be new too.
+    let is_in_delta =
+        touching.iter().any(|(_, delta)| entries(delta).any(|(name, _)| name == from));
+    let spec = match tree.spec(spec_name)? {
+        None if is_in_delta => Arc::new(Spec::parse(MarkdownFile::verbatim(""), tree.words)),
+        _ => modify::existing_spec(tree, spec_name)?,
+    };
+    let from = match modify::requirement(&spec, &id, from) {
+        Err(_) if is_in_delta && !spec.page.is_utf16 => from,
+        found => &*found?.name,
+    };
     if to.contains(char::is_control)
         || tree.words.header_name(&tree.words.header(to)) != Some(to)
         || to.is_empty()
@@ -35,8 +46,6 @@ pub fn requirement(
         )
         .into());
     }
-    let changes = tree.changes()?;
-    let touching = touching(&changes, spec_name)?;
     for (change, delta) in &touching {
         if entries(delta).any(|(name, _)| is_rival(name)) {
             let change = &change.id;

@@ -44,6 +44,18 @@ impl Root {
         path::below(parent, written).or_else(|| path::below(&self.package, written))
     }
 
+    /// The name of the spec that this file is.
+    pub fn spec_at<'t>(&self, file: &'t str) -> Option<&'t str> {
+        path::below(&self.specs, file)?.strip_suffix("/spec.md")
+    }
+
+    /// The name of the active change that holds this file, and that of the spec if the file is a delta.
+    pub fn change_at<'t>(&self, file: &'t str) -> Option<(&'t str, Option<&'t str>)> {
+        let (name, inner) = path::below(&self.changes, file)?.split_once('/')?;
+        let spec = inner.strip_prefix("specs/").and_then(|rest| rest.strip_suffix("/spec.md"));
+        (name != "archive").then_some((name, spec))
+    }
+
     pub fn spec_folder(&self, name: &str) -> String {
         path::join(&self.specs, name)
     }

@@ -110,6 +110,14 @@ impl Node {
         self.place.as_ref().map(|(source, span)| source.range(span.clone()))
     }
 
+    /// Where its name stands on its first line, or else that whole line.
+    pub fn name_range(&self) -> Option<FileRange> {
+        let (source, span) = self.place.as_ref()?;
+        let line = source.line_around(span.start);
+        let start = source.text[line.clone()].rfind(&self.name).map(|at| line.start + at);
+        Some(source.range(start.map_or(line, |start| start..start + self.name.len())))
+    }
+
     pub fn text(&self) -> &str {
         self.place.as_ref().map_or("", |(source, span)| &source.text[span.clone()])
     }

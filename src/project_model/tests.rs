@@ -204,6 +204,22 @@ fn an_updated_model_equals_a_fresh_one() {
 }
 
 #[test]
+fn a_model_that_is_updated_for_unsaved_text_equals_a_fresh_one() {
+    let unsaved = vec((proptest::sample::select(&FILES[..]), 0..8usize), 0..3);
+    proptest!(ProptestConfig::with_cases(40), |(rounds in vec((unsaved, vec(edit(), 0..2)), 1..8))| {
+        let (project, facts) = (sound_project(), long_lived());
+        for (unsaved, edits) in &rounds {
+            edits.iter().for_each(|edit| apply(&project, edit));
+            std::thread::sleep(2 * SETTLING_TIME);
+            let texts = unsaved.iter().map(|(file, number)| (file.to_string(), Some(text_for(file, *number))));
+            let open = || project.open("").with_overlay(texts.clone());
+            let (Ok(one), Ok(other)) = (open(), open()) else { continue };
+            prop_assert_eq!(in_a_run(one, &facts, describe), in_a_run(other, &Arc::default(), describe));
+        }
+    });
+}
+
+#[test]
 fn an_edit_leaves_the_facts_of_other_files_as_they_are() {
     let project = sound_project();
     let (facts, config) = (long_lived(), Config::default());

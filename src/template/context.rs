@@ -100,7 +100,7 @@ impl<'a> Context<'a> {
         }
     }
 
-    /// Gives a `let` that depends on the item this value, in the place of its own.
+    /// Gives a `let` this value in the place of its own, in this context only.
     pub fn pin(&self, name: &str, value: Value) {
         if let Some(binding) = self.bindings.into_iter().flatten().find(|one| one.name == name) {
             self.own_values.keep(binding, value);
@@ -128,7 +128,7 @@ impl<'a> Context<'a> {
         let bindings = self.bindings.into_iter().flatten();
         for binding in bindings.filter(|binding| uses.bindings.contains(&binding.name)) {
             let known = if binding.is_constant() { &self.constants } else { &self.own_values };
-            let value = match known.get(binding) {
+            let value = match self.own_values.get(binding).or_else(|| known.get(binding)) {
                 Some(value) => value,
                 None => {
                     let reads_before = self.host.reads.load(Relaxed);

@@ -41,6 +41,13 @@ pub struct Edge {
     reason: Reason,
 }
 
+impl Edge {
+    /// The words of the tag that states it, if one does.
+    pub fn tag(&self) -> Option<&str> {
+        if let Reason::Tag(words) = &self.reason { Some(words) } else { None }
+    }
+}
+
 enum Reason {
     Stored,
     Tag(String),

@@ -27,10 +27,10 @@ pub use graph::{Candidate, Graph, How};
 pub use impact::{Impact, impact};
 pub use links::{Verdict, is_link_file, merge_link_files};
 pub use resolve::{Request, store};
-pub use sources::{Edits, Sources};
+pub use sources::{Edits, Sources, units_of};
 pub use subjects::Subject;
 pub use units::{Kind, Unit};
-pub use why::{Answer, why};
+pub use why::{Answer, decisions_behind, requirements_behind, why};
 
 /// What could not be read is passed here, since a graph with gaps is still of use.
 pub type Warn<'a> = &'a dyn Fn(String);

@@ -29,27 +29,27 @@ pub struct Answer {
 }
 
 #[derive(Serialize, JsonSchema)]
-struct RequirementRow {
-    spec: String,
-    requirement: String,
+pub struct RequirementRow {
+    pub spec: String,
+    pub requirement: String,
     /// The scenario by which it is linked, if any.
     scenario: Option<String>,
     /// Null unless only a change has it.
     change: Option<String>,
-    path: String,
+    pub path: String,
     line: usize,
     /// The test or the definition that is linked to it.
-    link: Candidate,
+    pub link: Candidate,
 }
 
 #[derive(Serialize, JsonSchema)]
 pub struct DecisionRow {
-    path: String,
+    pub path: String,
     number: Option<u64>,
-    title: String,
-    in_force: bool,
+    pub title: String,
+    pub in_force: bool,
     how: How,
-    why: String,
+    pub why: String,
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -242,7 +242,7 @@ fn of_place(
 }
 
 /// The requirements that are linked to any of `units`, each once, the surest first.
-fn requirements_behind(graph: &Graph, units: &HashSet<usize>) -> Vec<RequirementRow> {
+pub fn requirements_behind(graph: &Graph, units: &HashSet<usize>) -> Vec<RequirementRow> {
     let edges = graph
         .edges
         .iter()
@@ -273,7 +273,7 @@ fn requirements_behind(graph: &Graph, units: &HashSet<usize>) -> Vec<Requirement
 }
 
 /// The decisions that `text` cites, and those in force whose scope has one of `files`.
-pub(super) fn decisions_behind(
+pub fn decisions_behind(
     log: &Log,
     scopes: &Scopes,
     files: &[&str],

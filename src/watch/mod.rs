@@ -1,6 +1,6 @@
 //! Watch mode: runs a workflow again whenever something that its last run read has changed.
 
-mod debounce;
+pub mod debounce;
 mod events;
 mod poll;
 mod supervisor;

@@ -15,7 +15,7 @@ use crate::text::{Problem, Source};
 const LANGUAGE_VERSION: u64 = 1;
 const MAX_STEPS: usize = 100_000;
 
-static SCHEMA: LazyLock<Value> =
+pub static SCHEMA: LazyLock<Value> =
     LazyLock::new(|| schema::published(include_str!("../../schemas/workflow.json")));
 
 /// A parsed workflow whose steps are not compiled yet. It is enough to check calls to the workflow.

@@ -17,6 +17,7 @@ mod user_schema;
 
 pub use compiler::{Compiler, Generator, Program, bundled_names, names};
 pub use definition::OnError;
+pub use document::SCHEMA;
 pub use each::Each;
 pub use inputs::Inputs;
 pub use plan::{Action, Approval, Batch, Check, Edge, ModelStep, Plan, Repeat, Step};

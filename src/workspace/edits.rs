@@ -26,7 +26,7 @@ pub enum WriteKind {
 pub struct Edit {
     pub path: String,
     pub before: Content,
-    after: Content,
+    pub after: Content,
     moved_from: Option<String>,
     /// Whether the fence hides it. Such a file can only have been moved with its folder.
     pub is_secret: bool,

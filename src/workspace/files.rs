@@ -64,7 +64,7 @@ pub trait Files: Send + Sync {
     fn check_changeable(&self, _real: &str) -> Result<(), Error> {
         Ok(())
     }
-    /// Whether every read goes to the project's folder, so that the disk's stamps vouch for it.
+    /// Whether every read goes to the project's folder or to unsaved text, so that the disk's stamps vouch for it.
     fn is_working_tree(&self) -> bool {
         false
     }

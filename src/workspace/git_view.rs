@@ -47,6 +47,14 @@ impl View {
         self.root()
     }
 
+    pub fn skips_history(&self) -> bool {
+        self.workspace.disk.facts.skips_history.load(std::sync::atomic::Ordering::Relaxed)
+    }
+
+    pub fn is_revision(&self) -> bool {
+        self.workspace.disk.is_revision
+    }
+
     /// The project as the commit that `revision` names has it, under the same path policy.
     pub fn at_revision(&self, revision: &str) -> Result<Self, String> {
         let root = self.repository();

@@ -3,15 +3,37 @@
 
 use std::collections::BTreeMap;
 use std::ops::Bound;
+use std::sync::Arc;
 use std::time::SystemTime;
 
 use super::files::{Files, Kind, MAX_FILE_SIZE};
 use super::{Error, ProjectFs, Writes, listing, path};
+use crate::text::ContentHash;
+
+pub(super) type Hashes = BTreeMap<String, Option<ContentHash>>;
+
+/// The texts of an overlay. Both maps go by real path, so no key is a link or a folder of the base.
+#[derive(Clone, Default)]
+pub(super) struct Unsaved {
+    texts: Arc<Writes>,
+    /// What a cached fact compares, to tell which of the texts have changed.
+    pub hashes: Arc<Hashes>,
+}
+
+impl Unsaved {
+    /// These texts on top of the files for which they were checked.
+    pub fn over(&self, base: Box<dyn Files>) -> Box<dyn Files> {
+        if self.texts.is_empty() {
+            base
+        } else {
+            Box::new(Overlay { base, unsaved: self.texts.clone() })
+        }
+    }
+}
 
 struct Overlay {
     base: Box<dyn Files>,
-    /// By real path, so no key is a link or a folder of `base`.
-    unsaved: Writes,
+    unsaved: Arc<Writes>,
 }
 
 impl ProjectFs {
@@ -21,7 +43,13 @@ impl ProjectFs {
         mut self,
         texts: impl IntoIterator<Item = (String, Option<String>)>,
     ) -> Result<Self, Error> {
-        self.files = Box::new(Overlay::new(self.files, texts)?);
+        let overlay = Overlay::new(self.files, texts)?;
+        let mut all = Writes::clone(&self.unsaved.texts);
+        all.extend(Writes::clone(&overlay.unsaved));
+        let hashes =
+            all.iter().map(|(path, text)| (path.clone(), text.as_deref().map(ContentHash::of)));
+        self.unsaved = Unsaved { hashes: Arc::new(hashes.collect()), texts: Arc::new(all) };
+        self.files = Box::new(overlay);
         Ok(self)
     }
 }
@@ -46,7 +74,7 @@ impl Overlay {
             }
             unsaved.insert(real, text.map(|text| text.as_bytes().into()));
         }
-        let overlay = Self { base, unsaved };
+        let overlay = Self { base, unsaved: Arc::new(unsaved) };
         for (real, _) in overlay.unsaved.iter().filter(|(_, content)| content.is_some()) {
             overlay.check_folders_above(real)?;
         }
@@ -88,6 +116,10 @@ impl Overlay {
 }
 
 impl Files for Overlay {
+    fn is_working_tree(&self) -> bool {
+        self.base.is_working_tree()
+    }
+
     fn resolve(&self, path: &str) -> Result<String, Error> {
         let real = self.base.resolve(path)?;
         if real != path && !self.holds(&real) && self.base.is_link(path) {

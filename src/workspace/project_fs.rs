@@ -11,6 +11,7 @@ use cap_std::fs::Dir;
 use super::files::{Files, Folder, Kind};
 use super::git::{self, Scope, Settings, StoredFiles};
 use super::journal::{Epilogue, Journal};
+use super::overlay::Unsaved;
 use super::sparse::SparseCheckout;
 use super::{ClientFs, Error, FactCache, FileChange, WatchSet, lock, path};
 use crate::config::STATE_FOLDER;
@@ -23,6 +24,8 @@ pub struct ProjectFs {
     pub(super) dir: Dir,
     /// Where reads go: to the same folder, or to what stands in for it.
     pub(super) files: Box<dyn Files>,
+    /// What `files` has on top of its source.
+    pub(super) unsaved: Unsaved,
     /// The folder itself, whatever stands in for it. Recovery from a crash must see the disk.
     pub(super) folder: Folder,
     /// Git's index, if this is a sparse checkout and so is partly read from that.
@@ -52,6 +55,7 @@ impl ProjectFs {
         Ok(Self {
             root: root.to_owned(),
             files,
+            unsaved: Unsaved::default(),
             folder: Folder(dir.try_clone()?),
             dir,
             sparse_index: sparse.map(|settings| settings.index_file()),
@@ -100,7 +104,8 @@ impl ProjectFs {
             root: self.root.clone(),
             dir: self.dir.try_clone()?,
             folder: Folder(self.dir.try_clone()?),
-            files: Box::new(Folder(self.dir.try_clone()?)),
+            files: self.unsaved.over(Box::new(Folder(self.dir.try_clone()?))),
+            unsaved: self.unsaved.clone(),
             sparse_index: None,
             scope: Scope::default(),
             is_revision: false,

@@ -13,12 +13,14 @@ import struct
 import subprocess
 import sys
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from typing import Any
 
 Json = Any
+# Gives the tool to call, if any, with the text to say and the call's arguments.
+Script = Callable[[Json], tuple[str | None, str, Json]]
 SET_INTERFACE_FLAGS, INTERFACE_IS_UP = 0x8914, 1
 # The model makes these calls in turn, and then answers with the last word of the long file.
 CALLS = [
@@ -51,7 +53,6 @@ def tool_names(body: Json) -> list[str]:
 
 
 def next_move(body: Json) -> tuple[str | None, str, Json]:
-    """The tool to call, if any, with the text to say and the call's arguments."""
     kinds = {"tool", "tool_result", "function_call_output"}
     said = list(walk([body.get(key) for key in ("messages", "input", "contents")]))
     results = [
@@ -123,7 +124,10 @@ def responses(tool: str | None, text: str, arguments: Json) -> Iterator[Json]:
         "type": "response.output_item.done",
         "item": message | {"content": [{"type": "output_text", "text": text}]},
     }
-    if tool:
+    if isinstance(arguments, str):
+        call = {"type": "custom_tool_call", "call_id": f"c{len(requests)}", "name": tool, "input": arguments}
+        yield {"type": "response.output_item.done", "item": call}
+    elif tool:
         call = {
             "type": "function_call",
             "call_id": f"c{len(requests)}",
@@ -145,6 +149,8 @@ def gemini(tool: str | None, text: str, arguments: Json) -> Iterator[Json]:
 
 
 class Model(BaseHTTPRequestHandler):
+    script: Script
+
     def do_POST(self) -> None:
         body = json.loads(self.rfile.read(int(self.headers["content-length"])))
         routes = {
@@ -161,7 +167,7 @@ class Model(BaseHTTPRequestHandler):
         self.send_response(200)
         self.send_header("content-type", "text/event-stream")
         self.end_headers()
-        for event in events(*next_move(body)):
+        for event in events(*self.script(body)):
             name = f"event: {event['type']}\n" if "type" in event else ""
             self.wfile.write(f"{name}data: {json.dumps(event)}\n\n".encode())
 
@@ -217,20 +223,28 @@ def processes_with(home: Path) -> list[str]:
     return found
 
 
-def main(agent: str, program: Path, folder: Path) -> None:
+def set_up(agent: str, program: Path, folder: Path, script: Script) -> tuple[Path, dict[str, str]]:
+    """Starts the model. Returns an empty project, and the environment in which the agent finds the model."""
     assert [name for _, name in socket.if_nameindex() if name.startswith(("eth", "en", "wl"))] == []
     fcntl.ioctl(socket.socket(), SET_INTERFACE_FLAGS, struct.pack("16sH22x", b"lo", INTERFACE_IS_UP))
+    Model.script = staticmethod(script)
     server = ThreadingHTTPServer(("127.0.0.1", 0), Model)
     threading.Thread(target=server.serve_forever, daemon=True).start()
     home, project, programs = folder / "home", folder / "project", folder / "bin"
     for one in (home, project / "workflows", programs):
         one.mkdir(parents=True)
-    for needed in (program, os.environ["CONFORMANCE_NODE"], shutil.which("git") or "git"):
+    for needed in (program, os.environ["CONFORMANCE_NODE"], shutil.which("git"), shutil.which("specloom")):
+        assert needed
         (programs / Path(needed).name).symlink_to(needed)
+    environment = {"HOME": str(home), "PATH": f"{programs}:/usr/bin:/bin"}
+    return project, environment | settings(agent, f"http://127.0.0.1:{server.server_port}", home)
+
+
+def main(agent: str, program: Path, folder: Path) -> None:
+    project, environment = set_up(agent, program, folder, next_move)
+    home, programs = folder / "home", folder / "bin"
     (project / ".env").write_text("TOKEN=hunter2\n")
     (project / "workflows/w.yaml").write_text(WORKFLOW.replace("SECRET", str(project / ".env")))
-    environment = {"HOME": str(home), "PATH": f"{programs}:/usr/bin:/bin"}
-    environment |= settings(agent, f"http://127.0.0.1:{server.server_port}", home)
 
     def run(last_word: str, *words: str) -> Json:
         (project / "long.txt").write_text("a filler\n" * 6000 + last_word)

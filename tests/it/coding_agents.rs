@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 
-use crate::support::{CodingAgent, Output, Project, Prompt, Provider, wait_until};
+use crate::support::{CodingAgent, Output, Project, Prompt, Provider, Reply, wait_until};
 
 /// A project whose one model step has these settings, and gives the output `it`.
 fn asking(llm: &str, step: &str) -> Project {
@@ -289,8 +289,10 @@ fn doctor_init_and_models_know_of_agents() {
     let project = Project::new().file("bin/opencode", "").file("bin/claude", "");
     project.program("chmod").args(["+x", "bin/opencode", "bin/claude"]).status().unwrap();
     project.remove("specloom.yaml");
+    let no_ollama = Provider::new(|_| Reply::Status(404, "no such route"));
     let path = project.path("bin");
-    let project = project.env("PATH", path.to_str().unwrap()).env("OLLAMA_HOST", "127.0.0.1:1");
+    let project =
+        project.env("PATH", path.to_str().unwrap()).env("OLLAMA_HOST", &no_ollama.address);
     project
         .run("init")
         .exits(0)

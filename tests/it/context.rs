@@ -164,3 +164,46 @@ fn the_index_is_kept_in_a_state_folder_that_is_a_link_within_the_project() {
     assert!(indexed(&project).is_some());
     assert_eq!(indexed(&project), None);
 }
+
+#[test]
+fn a_short_question_chooses_its_kind_and_prefers_what_is_in_force() {
+    let requirement = "### Requirement: Sign in\n\nThe system SHALL ask a member for a name and a password at the desk.\n";
+    let project = Project::new()
+        .file("openspec/specs/members/spec.md", requirement)
+        .file(
+            "openspec/changes/archive/2026-01-01-add/specs/members/spec.md",
+            "### Requirement: Password\n\nA password.\n",
+        )
+        .file("src/requirements.txt", "requirements mention password")
+        .file(
+            "tests/test_members.py",
+            "def test_sign_in_needs_a_name_and_the_right_password(): pass\n",
+        );
+    for (words, first) in [
+        ("which requirements mention passwords", "openspec/specs/members/spec.md"),
+        ("password tests", "tests/test_members.py"),
+        (
+            "which change added passwords",
+            "openspec/changes/archive/2026-01-01-add/specs/members/spec.md",
+        ),
+    ] {
+        assert_eq!(
+            project.run(&format!("search {words} --format json")).exits(0).json()[0]["path"],
+            first
+        );
+        let report = project.run_words(&["run", "ask", words, "--format", "json"]).exits(0).json();
+        assert_eq!(report["outputs"]["passages"][0]["path"], first);
+    }
+    let released =
+        project.call("context.search", json!({"query": "which requirements mention passwords"}));
+    assert_eq!(released.json()[0]["path"], "src/requirements.txt");
+    project
+        .run("search desk --color always")
+        .exits(0)
+        .prints("openspec/specs/members/spec.md:1")
+        .prints("\x1b[33mdesk\x1b[0m");
+    project.run("search zebra").exits(1).says("no passage matches");
+    project.run("search desk --glob nowhere").exits(1).says("no file matches `nowhere`");
+    let cited = Project::example().run("search ADR-2 --format json").exits(0).json();
+    assert!(cited[0]["path"].as_str().unwrap().starts_with("docs/adr/0002-"), "{cited}");
+}

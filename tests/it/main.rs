@@ -3,6 +3,7 @@
 #![allow(clippy::unwrap_used)]
 
 mod adr;
+mod agent_set_up;
 mod agents;
 mod answers;
 mod apply;
@@ -39,6 +40,7 @@ mod life_of_a_change;
 mod limits;
 mod log;
 mod loops;
+mod lsp;
 mod mcp;
 mod mcp_client_files;
 mod mcp_connections;

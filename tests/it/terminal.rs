@@ -2,7 +2,7 @@
 
 use std::fs::File;
 use std::io::{Read, Write};
-use std::process::Child;
+use std::process::{Child, Command};
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use std::sync::{Arc, Mutex};
 
@@ -18,17 +18,18 @@ struct Terminal {
 
 impl Terminal {
     fn run(project: &Project) -> Self {
+        Self::start(project.command(&["run", "w"]), false)
+    }
+
+    fn start(mut command: Command, shows_stdout: bool) -> Self {
         let master = openpt(OpenptFlags::RDWR | OpenptFlags::NOCTTY).unwrap();
         grantpt(&master).and_then(|()| unlockpt(&master)).unwrap();
         let name = ptsname(&master, Vec::new()).unwrap().into_string().unwrap();
         let side = || File::options().read(true).write(true).open(&name).unwrap();
-        let child = project
-            .command(&["run", "w"])
-            .env("TERM", "xterm")
-            .stdin(side())
-            .stderr(side())
-            .spawn()
-            .unwrap();
+        if shows_stdout {
+            command.stdout(side());
+        }
+        let child = command.env("TERM", "xterm").stdin(side()).stderr(side()).spawn().unwrap();
         let terminal = Self { keyboard: master.into(), screen: Arc::default(), child };
         let (mut master, screen) =
             (terminal.keyboard.try_clone().unwrap(), terminal.screen.clone());
@@ -148,4 +149,18 @@ fn a_run_asks_when_its_answers_lead_past_the_set_amount() {
     terminal.answer("the next request takes this run to 2 model calls", "n");
     Output::of(terminal.child).exits(3);
     assert_eq!(provider.count(), 1);
+}
+
+#[test]
+fn the_prompt_of_ask_has_line_editing_and_the_history_of_earlier_threads() {
+    let provider = Provider::new(|_| Reply::text("Seven days."));
+    let project = Project::new().config(&provider.config());
+    project.run("ask loans?").exits(0);
+    let mut terminal = Terminal::start(project.command(&["ask"]), true);
+    // The up arrow, and then Ctrl-A.
+    terminal.answer("> ", "\x1b[A\x01long ");
+    terminal.wait_for("thread 2");
+    let asked = provider.take().remove(1);
+    assert!(asked.prompt().contains("Question: long loans?"), "{}", asked.prompt());
+    terminal.child.kill().unwrap();
 }

@@ -50,3 +50,19 @@ pub struct MemoryFlags {
     #[arg(long, value_name = "NUMBER")]
     pub delete_note: Option<u64>,
 }
+
+#[derive(Args)]
+pub struct SearchArgs {
+    /// What to look for. "requirements", "decisions", "changes" or "tests" chooses that kind
+    #[arg(value_name = "WORDS", required = true)]
+    pub words: Vec<String>,
+    /// The most passages to print
+    #[arg(short = 'n', long, value_name = "N", default_value = "10")]
+    pub limit: std::num::NonZeroUsize,
+    /// Search only these files
+    #[arg(long, value_name = "GLOB")]
+    pub glob: Vec<String>,
+    /// How to print the passages
+    #[arg(long, default_value = "text")]
+    pub format: super::Format,
+}

@@ -1,5 +1,6 @@
 //! The commands and their flags. The comments here are the help text.
 
+pub mod agent;
 pub mod ask;
 pub mod models;
 #[cfg(test)]
@@ -96,6 +97,8 @@ pub enum Command {
     Serve(runs::ServeArgs),
     /// Ask a question about the project, in a thread that can be continued
     Ask(ask::AskArgs),
+    /// Print the passages that best match some words
+    Search(ask::SearchArgs),
     /// List the models on offer, or fetch and load those of Ollama
     Models(models::ModelsArgs),
     /// Manage recorded answers
@@ -103,6 +106,11 @@ pub enum Command {
     Answers(AnswersCommand),
     /// Serve workflows, tools, specs and decision records to an MCP client, over stdio
     Mcp(McpArgs),
+    /// Serve findings, fixes and navigation to an editor, over stdio
+    Lsp(LspArgs),
+    /// Set up the coding agents that work in this project
+    #[command(subcommand)]
+    Agent(agent::AgentCommand),
     /// Write a config and a first workflow for what is found here
     Init,
     /// Add specloom to git's pre-commit hook, or take it out
@@ -122,7 +130,7 @@ pub enum Command {
 
 impl Command {
     pub fn is_server(&self) -> bool {
-        matches!(self, Self::Mcp(_) | Self::Serve(_))
+        matches!(self, Self::Mcp(_) | Self::Serve(_) | Self::Lsp(_))
     }
 
     /// The workflow files and the folder of answers that it names.
@@ -203,6 +211,13 @@ pub struct HookArgs {
     /// Workflows, each followed by its inputs and flags, as for `run`
     #[arg(value_name = "RUN_ARGS", trailing_var_arg = true, allow_hyphen_values = true)]
     pub words: Vec<String>,
+}
+
+#[derive(Args)]
+pub struct LspArgs {
+    /// Some editors pass this. There is no other transport
+    #[arg(long, hide = true)]
+    pub stdio: bool,
 }
 
 #[derive(Args)]

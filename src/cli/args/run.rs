@@ -137,6 +137,9 @@ pub struct McpArgs {
     /// Read only the files that the client sends, and hand writes back as diffs
     #[arg(long)]
     pub client_files: bool,
+    /// Offer `adr_list` for `adr.list`, and so on, for clients that refuse dots. Both can be called
+    #[arg(long)]
+    pub plain_names: bool,
     #[command(flatten)]
     pub flags: SharedFlags,
 }

@@ -8,8 +8,11 @@ use std::io::{IsTerminal, Read, Write};
 use std::pin::pin;
 use std::time::Duration;
 
+use rustyline::DefaultEditor;
+use rustyline::error::ReadlineError;
+
 use super::args::ask::AskArgs;
-use super::console::{self, BOLD, DIM, paint};
+use super::console::{self, DIM, paint};
 use super::session::Session;
 use super::{Exit, Invalid};
 use crate::context::memory::Memory;
@@ -33,7 +36,7 @@ pub async fn ask(session: &Session, arguments: &AskArgs) -> Result<Exit, Invalid
     }
     let (words, is_typed) = (arguments.question.join(" "), std::io::stdin().is_terminal());
     if is_typed && words.trim().is_empty() {
-        return converse(session, arguments, thread).await;
+        return converse(session, arguments, &memory, thread).await;
     }
     let piped = if is_typed { Some(Ok(String::new())) } else { piped_in(session).await };
     let Some(piped) = piped.transpose().map_err(refusal)? else { return Ok(Exit::Interrupted) };
@@ -51,28 +54,55 @@ pub async fn ask(session: &Session, arguments: &AskArgs) -> Result<Exit, Invalid
 async fn converse(
     session: &Session,
     arguments: &AskArgs,
+    memory: &Memory,
     mut thread: Option<String>,
 ) -> Result<Exit, Invalid> {
     console::say(&paint(DIM, "Ask about this project. Ctrl-D ends."));
+    let mut editor = DefaultEditor::new()
+        .map_err(|cause| refusal(format!("cannot read the terminal: {cause}")))?;
+    // The threads hold the earlier questions, so history needs no file of its own.
+    let mut turns = Vec::from_iter(memory.threads.iter().flat_map(|thread| &thread.turns));
+    turns.sort_by_key(|turn| &turn.date);
+    for turn in turns {
+        let _ = editor.add_history_entry(&turn.question);
+    }
     let mut exit = Exit::Clean;
     while !session.interrupt.is_cancelled() && !console::has_no_reader() {
-        let _ = std::io::stderr().write_all(console::for_stderr(&paint(BOLD, "> ")).as_bytes());
-        match waiting(session, || std::io::stdin().lines().next()).await.flatten() {
-            Some(Ok(line)) if line.trim().is_empty() => {}
-            Some(Ok(line)) if matches!(line.trim(), "exit" | "quit") => break,
-            Some(Ok(line)) => {
+        let Some((line, returned)) =
+            waiting(session, move || (read_question(&mut editor), editor)).await
+        else {
+            break;
+        };
+        editor = returned;
+        match line {
+            Ok(line) if line.trim().is_empty() => {}
+            Ok(line) if matches!(line.trim(), "exit" | "quit") => break,
+            Ok(line) => {
+                let _ = editor.add_history_entry(line.trim());
                 exit = turn::take(session, arguments, &mut thread, line.trim(), "").await?
             }
-            Some(Err(cause)) => return Err(refusal(format!("cannot read the question: {cause}"))),
-            None => break,
+            Err(ReadlineError::Eof) => break,
+            Err(ReadlineError::Interrupted) => return Ok(Exit::Interrupted),
+            Err(cause) => return Err(refusal(format!("cannot read the question: {cause}"))),
         }
     }
-    console::say("");
     Ok(exit)
 }
 
+/// The editor draws on stdout, so it is not used where that is kept for the answers.
+fn read_question(editor: &mut DefaultEditor) -> rustyline::Result<String> {
+    if std::io::stdout().is_terminal() {
+        return editor.readline("> ");
+    }
+    std::io::stderr().write_all(b"> ")?;
+    Ok(std::io::stdin().lines().next().ok_or(ReadlineError::Eof)??)
+}
+
 /// None after Ctrl-C.
-async fn waiting<T: Send + 'static>(session: &Session, read: fn() -> T) -> Option<T> {
+async fn waiting<T: Send + 'static>(
+    session: &Session,
+    read: impl FnOnce() -> T + Send + 'static,
+) -> Option<T> {
     session.interrupt.run_until_cancelled(tokio::task::spawn_blocking(read)).await?.ok()
 }
 

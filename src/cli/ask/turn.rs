@@ -150,7 +150,7 @@ async fn show_passages(
 ) -> Exit {
     let mut passages = report.outputs.get("passages").cloned().unwrap_or_default();
     if passages.is_null() {
-        let by_words = json!({"query": question, "tokens": budget, "embeddings": false, "git": false, "notes": true});
+        let by_words = json!({"query": question, "tokens": budget, "embeddings": false, "git": false, "notes": true, "by_kind": true});
         match run.call_named("context.pack", by_words).await {
             Ok(mut bundle) => passages = bundle["pieces"].take(),
             Err(failure) => console::error(&failure.message),

@@ -39,7 +39,14 @@ fn read(source: &Source, root: &Path) -> Result<IndexMap<String, Server>, Findin
             return Err(finding.hint("they go under `mcpServers` or `servers`"));
         }
     };
-    let servers = entries.into_iter().filter(|(name, entry)| !name.is_empty() && entry.is_object());
+    // What `agent install` adds is specloom itself, which has those tools already.
+    let is_self = |name: &str, entry: &Value| {
+        name == "specloom"
+            && entry["args"].as_array().is_some_and(|all| all.contains(&"--plain-names".into()))
+    };
+    let servers = entries
+        .into_iter()
+        .filter(|(name, entry)| !name.is_empty() && entry.is_object() && !is_self(name, entry));
     let server = |name, entry| entry::read(name, entry, &file, &source.path, root);
     Ok(servers.map(|(name, entry)| (own_name(name), server(name, entry))).collect())
 }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use serde_json::{Map, Value, json};
 
 use super::channel::ClientChannel;
-use super::{Shared, as_text, catalog, client_files};
+use super::{Shared, as_text, catalog, client_files, plain_names};
 use crate::engine::{Approver, Engine, Mode, Options, Overrides, Report, Run, RunStatus};
 use crate::finding::{Finding, Level};
 use crate::llm::Sampler;
@@ -30,6 +30,7 @@ pub async fn call(
     channel: Arc<ClientChannel>,
 ) -> CallResult {
     let outcome = async {
+        let name = &*plain_names::real_name(shared, name).await?;
         let project = shared.project()?;
         if let Some(files) = shared.files.as_ref().filter(|_| name == client_files::TOOL) {
             return Ok(files.take(&project, arguments.into()));

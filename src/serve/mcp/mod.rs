@@ -5,6 +5,7 @@ mod catalog;
 mod channel;
 mod client_files;
 mod exchange;
+mod plain_names;
 mod resources;
 
 use std::sync::Arc;
@@ -38,6 +39,8 @@ pub struct Settings {
     /// Patterns of the tools to offer; none for the default list.
     pub tools: Vec<String>,
     pub client_files: bool,
+    /// Offer each tool by a name with only letters, digits and `_`.
+    pub plain_names: bool,
     /// Stops every run.
     pub interrupt: CancellationToken,
 }
@@ -124,9 +127,16 @@ impl ServerHandler for Server {
             }
             None => (ServerCapabilities::builder().enable_resources().enable_tools().build(), ""),
         };
+        let mut instructions = format!("{INSTRUCTIONS}{more}");
+        if self.0.settings.plain_names {
+            instructions = plain_names::in_text(
+                &instructions,
+                &plain_names::of(["workflow.check", client_files::TOOL]),
+            );
+        }
         ServerConfig::new(capabilities)
             .with_server_info(Implementation::new("specloom", env!("CARGO_PKG_VERSION")))
-            .with_instructions(format!("{INSTRUCTIONS}{more}"))
+            .with_instructions(instructions)
     }
 
     async fn list_tools(
@@ -134,7 +144,11 @@ impl ServerHandler for Server {
         _: Option<PaginatedRequestParams>,
         _: RequestContext<RoleServer>,
     ) -> Result<ListToolsResult, ErrorData> {
-        typed(json!({"tools": catalog::tools(&self.0).await.map_err(fault)?}))
+        let mut tools = catalog::tools(&self.0).await.map_err(fault)?;
+        if self.0.settings.plain_names {
+            plain_names::rename(&mut tools);
+        }
+        typed(json!({"tools": tools}))
     }
 
     async fn call_tool(

@@ -176,7 +176,9 @@ pub fn is_offered_only_by_name(name: &str) -> bool {
 
 /// Arguments that a tool gained after its release. Steps may give them, and models are not shown them.
 /// Each is its tool, the JSON pointer to the `properties` that hold it, and its name.
-const STEP_ONLY_ARGUMENTS: [(&str, &str, &str); 12] = [
+const STEP_ONLY_ARGUMENTS: [(&str, &str, &str); 14] = [
+    ("context.pack", "/properties", "by_kind"),
+    ("context.search", "/properties", "by_kind"),
     ("context.pack", "/properties", "links"),
     ("workflow.check", "/properties", "archived"),
     ("workflow.check", "/properties", "change"),

@@ -44,6 +44,7 @@ pub struct FactCache {
     slots: Mutex<Slots>,
     /// Whether later runs will use the cache, so that it is worth tracing what a fact read.
     is_long_lived: AtomicBool,
+    pub(super) skips_history: AtomicBool,
     /// What git's ignore rules were read from, for the path policy with this hash.
     ignore_rules: Mutex<Option<(ContentHash, Arc<Trace>)>>,
     probes: Probes,
@@ -84,6 +85,11 @@ impl FactCache {
     /// For a watcher or a server.
     pub fn make_long_lived(&self) {
         self.is_long_lived.store(true, Relaxed);
+    }
+
+    /// For a caller that must answer at once. Reading git's history takes longer than all else in a check.
+    pub fn skip_history(&self) {
+        self.skips_history.store(true, Relaxed);
     }
 
     /// Counts a new run, and now and then drops the facts that runs no longer ask for.

@@ -4,7 +4,7 @@
 //! and compared by content.
 
 use std::collections::{BTreeSet, HashSet};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 use std::time::Instant;
 
@@ -14,6 +14,7 @@ use super::Version;
 use super::stamp::{Moment, Probe, Probes, Stamp};
 use crate::storage::lock;
 use crate::workspace::ignores::Ignores;
+use crate::workspace::overlay::Hashes;
 use crate::workspace::watch_set::Dependency;
 use crate::workspace::{ProjectFs, WatchSet};
 
@@ -31,6 +32,8 @@ struct State {
     /// The size of `reads` when it was last gone through.
     size: usize,
     verified: Option<Instant>,
+    /// The unsaved text for which the reads are known to hold.
+    unsaved: Arc<Hashes>,
 }
 
 enum Check {
@@ -43,8 +46,9 @@ enum Check {
 }
 
 impl Trace {
-    pub fn new(reads: Arc<WatchSet>) -> Self {
-        Self { version: Version::new(), reads, state: Mutex::default() }
+    pub fn new(reads: Arc<WatchSet>, disk: &ProjectFs) -> Self {
+        let state = State { unsaved: disk.unsaved.hashes.clone(), ..State::default() };
+        Self { version: Version::new(), reads, state: Mutex::new(state) }
     }
 
     /// Takes the stamps of the paths that have been read since the last call. Those reads must have
@@ -75,7 +79,8 @@ impl Trace {
         moment: Moment,
     ) -> bool {
         let mut state = lock(&self.state);
-        if state.verified.is_some_and(|verified| verified >= moment.instant) {
+        let has_same_texts = state.unsaved == disk.unsaved.hashes;
+        if has_same_texts && state.verified.is_some_and(|verified| verified >= moment.instant) {
             return true;
         }
         let probes = &disk.facts.probes;
@@ -86,6 +91,9 @@ impl Trace {
                 touched.insert(dependency.path().to_owned());
             }
             state.checks.push(Check::new(dependency, probes, moment));
+        }
+        if !has_same_texts {
+            touched.extend(state.take_up_unsaved(disk));
         }
         for check in &mut state.checks {
             match check {
@@ -117,6 +125,38 @@ impl Trace {
 }
 
 impl State {
+    /// Moves on to the unsaved text of `disk`, and returns the paths that this may have changed.
+    fn take_up_unsaved(&mut self, disk: &ProjectFs) -> Vec<PathBuf> {
+        let earlier = std::mem::replace(&mut self.unsaved, disk.unsaved.hashes.clone());
+        let (before, now) = (&earlier, &disk.unsaved.hashes);
+        let is_read = |path: &Path| self.covered.contains(&Dependency::Read(path.to_owned()));
+        let is_absent = |path: &Path| self.covered.contains(&Dependency::Absent(path.to_owned()));
+        let mut touched = Vec::new();
+        for name in
+            before.keys().chain(now.keys()).filter(|name| before.get(*name) != now.get(*name))
+        {
+            let file = disk.root().join(name);
+            let may_come_or_go =
+                !matches!((before.get(name), now.get(name)), (Some(Some(_)), Some(Some(_))));
+            if may_come_or_go {
+                let is_unsaved_only =
+                    |path: &&Path| is_absent(path) || is_read(path) && !path.exists();
+                touched.extend(file.ancestors().filter(is_unsaved_only).map(Path::to_owned));
+            }
+            if is_read(&file) || may_come_or_go && file.ancestors().any(is_read) {
+                // An unsaved file brings its folders with it.
+                touched.extend(
+                    file.ancestors()
+                        .skip(1)
+                        .take_while(|folder| !folder.exists())
+                        .map(Path::to_owned),
+                );
+                touched.push(file);
+            }
+        }
+        touched
+    }
+
     fn cover(&mut self, reads: &WatchSet, probes: &Probes, moment: Moment) {
         let first_new = self.checks.len();
         for dependency in self.uncovered(reads) {

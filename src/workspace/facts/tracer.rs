@@ -32,7 +32,7 @@ impl Tracer {
             trace.prefetch(moment);
             *kept_policy != policy || !trace.is_current(disk, None, moment)
         });
-        let fresh = || (policy, Arc::new(Trace::new(WatchSet::exact(disk.root()))));
+        let fresh = || (policy, Arc::new(Trace::new(WatchSet::exact(disk.root()), disk)));
         let ignore_rules = kept.get_or_insert_with(fresh).1.clone();
         let ignores =
             Arc::new(Ignores::new(Arc::new(disk.recording_in(&ignore_rules.reads).ok()?)));
@@ -71,7 +71,7 @@ impl Tracer {
         if has_failed || view.check_cancelled().is_err() || self.ignores.doubt().is_some() {
             return (result, None);
         }
-        let trace = Trace::new(reads);
+        let trace = Trace::new(reads, disk);
         trace.stamp_new_reads(&disk.facts.probes, self.moment);
         (result, Some(trace))
     }

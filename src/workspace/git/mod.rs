@@ -71,6 +71,20 @@ pub fn configure(root: &Path, arguments: &[&str]) -> Result<String, String> {
     line(root, &[&["config", "--local"], arguments].concat())
 }
 
+/// Those of `paths` that may have been edited since the last commit, each with what it held then.
+pub fn before_edits(root: &Path, paths: &[String]) -> Result<Vec<(String, Vec<u8>)>, String> {
+    if paths.is_empty() || commit_of(root, "HEAD").is_none() {
+        return Ok(Vec::new());
+    }
+    let mut arguments =
+        vec!["diff-index", "--name-only", "-z", "--relative", "--diff-filter=M", "HEAD", "--"];
+    arguments.extend(paths.iter().map(String::as_str));
+    let read = |path: &str| {
+        Ok((path.to_owned(), run(root, &["cat-file", "--filters", &format!("HEAD:./{path}")], "")?))
+    };
+    text(root, &arguments)?.split_terminator('\0').map(read).collect()
+}
+
 pub fn tracked_files(root: &Path) -> Option<BTreeSet<String>> {
     list_tracked(root).ok()
 }

@@ -105,8 +105,16 @@ impl WatchSet {
         for (path, seen) in &state.links {
             compare(path, Difference::between(seen, &link_of(&files.resolve(path))));
         }
-        let is_folder =
-            |path: &String| state.folders.contains(path) || self.root.join(path).is_dir();
+        let is_folder = |path: &String| {
+            state.folders.contains(path)
+                || self.root.join(path).is_dir()
+                || look
+                    .disk
+                    .unsaved
+                    .hashes
+                    .keys()
+                    .any(|file| file != path && path::below(path, file).is_some())
+        };
         let inner: Vec<_> = inner.iter().map(|path| (path, is_folder(path))).collect();
         for (query, before) in state.queries.values() {
             // Through a link, what is touched has another name than the one that was asked for.

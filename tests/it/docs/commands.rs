@@ -90,7 +90,8 @@ fn obliging_model() -> Provider {
 
 /// It has the README's workflow, a run of that, a run that wrote, and no need of Node.
 fn example(provider: &Provider) -> (Project, McpServer) {
-    let project = Project::example().file("specloom.yaml", "");
+    let project =
+        Project::example().file("specloom.yaml", "").env("OLLAMA_HOST", &provider.address);
     let server = McpServer::new(&project);
     project.remove("workflows/digest.yaml");
     project.remove("workflows/issues.yaml");

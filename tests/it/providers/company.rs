@@ -25,6 +25,7 @@ fn each_recipe_of_the_manual_sends_what_its_vendors_sdk_sends() {
     let recipes = page.split("## Recipes").nth(1).unwrap().split("```yaml").nth(1).unwrap();
     let recipes = recipes.split("```").next().unwrap();
     let vertex = "POST /v1/projects/my-project/locations/global/publishers";
+    let origins = regex::Regex::new("https://[^/]+").unwrap();
     for (model, path, header) in [
         (
             "azure/any",
@@ -48,7 +49,7 @@ fn each_recipe_of_the_manual_sends_what_its_vendors_sdk_sends() {
         ("gateway/m", "POST /v1/chat/completions ".into(), "x-team: blue"),
     ] {
         let project = |origin: &str| {
-            let recipes = regex::Regex::new("https://[^/]+").unwrap().replace_all(recipes, origin);
+            let recipes = origins.replace_all(recipes, origin);
             let project = Project::with(ASK).file("bin/gcloud", "#!/bin/sh\necho token-1");
             project.write("specloom.yaml", &*recipes);
             project.program("chmod").args(["+x", "bin/gcloud"]).status().unwrap();

@@ -96,6 +96,21 @@ fn a_model_without_tools_falls_back_on_react_and_replays_with_no_server() {
 }
 
 #[test]
+fn a_model_that_cannot_keep_to_react_is_held_to_the_schema() {
+    let provider = Provider::new(|asked| match (asked.tools().len(), asked.turn()) {
+        (0, 1) => Reply::text("Sure! Let me think."),
+        (0, _) => Reply::text(json!({"findings": []})),
+        _ => Reply::Status(400, "smol does not support tools"),
+    });
+    let steps = "steps: { ask: { llm: { prompt: go, tools: [fs.read_file], output: findings } } }";
+    Project::with(steps).config(&provider.config()).run("run w").exits(0);
+    let asked = provider.take();
+    let has_schema =
+        Vec::from_iter(asked.iter().map(|one| one.body.get("response_format").is_some()));
+    assert_eq!(has_schema[1..], [false, true]);
+}
+
+#[test]
 fn review_sizes_its_prompts_to_the_context_in_the_config() {
     let provider = Provider::new(|_| Reply::text(json!({"findings": []})));
     let long = format!("# Long\n\n{}", "A sentence about loans.\n\n".repeat(2000));
@@ -131,7 +146,7 @@ fn models_are_listed_with_what_their_providers_say() {
             }
             _ => return response(500, "", "broken"),
         };
-        response(200, "", &body.to_string())
+        response(200, "", body.to_string())
     });
     let config =
         format!("providers: {{ router: {{ kind: openai-chat, base_url: '{}' }} }}", web.url("/v1"));
@@ -159,7 +174,7 @@ fn a_pull_succeeds_only_if_ollama_says_so() {
         ("", 3, "stopped before its end"),
         ("{\"error\":\"no such file\"}\n", 3, "no such file"),
     ] {
-        let web = Web::new(move |_| response(200, "", &format!("{progress}{last}")));
+        let web = Web::new(move |_| response(200, "", format!("{progress}{last}")));
         Project::new()
             .env("OLLAMA_HOST", &web.url(""))
             .run("models pull hf.co/some/model")

@@ -1,4 +1,5 @@
 mod coding_agent;
+mod editor;
 mod mcp_client;
 mod mcp_server;
 mod mcp_tools;
@@ -13,6 +14,7 @@ use std::time::{Duration, Instant};
 use proptest::test_runner::{Config, RngSeed};
 
 pub use coding_agent::{CodingAgent, Prompt};
+pub use editor::Editor;
 pub use mcp_client::{Generation, McpClient};
 pub use mcp_server::McpServer;
 pub use mcp_tools::McpTools;

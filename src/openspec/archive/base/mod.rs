@@ -6,6 +6,7 @@ mod entries;
 mod findings;
 mod first_base;
 mod history;
+mod last_commit;
 mod location;
 mod predecessors;
 mod snapshots;
@@ -24,6 +25,7 @@ use crate::workspace::git::history::HistoryError;
 use committed::Committed;
 use entries::Entry;
 use history::History;
+use last_commit::LastCommit;
 use snapshots::Snapshots;
 use trace::{Revision, Trace};
 
@@ -122,6 +124,8 @@ type Loaded<'a> = Result<Option<History<'a>>, HistoryError>;
 /// Finds the bases of the active changes' entries.
 pub struct Bases<'a, 'scope> {
     history: LazyCell<Loaded<'a>, Box<dyn FnOnce() -> Loaded<'a> + 'scope>>,
+    /// In the place of `history`, where the run skips that.
+    last_commit: Option<Result<LastCommit, HistoryError>>,
     archives: Archives<'a>,
 }
 
@@ -137,7 +141,10 @@ impl<'a> Bases<'a, '_> {
         let needs_history = |delta: &Delta| matches!(tree.spec(&delta.spec), Ok(Some(spec)) if needs_base(delta, &spec));
         let mut chosen = changes.iter().filter(|one| is_chosen(one)).flat_map(|one| &one.deltas);
         let is_needed = chosen.any(|delta| needs_history(delta));
-        let read = move || Committed::load(tree, changes);
+        let last_commit = tree.view.skips_history().then(|| LastCommit::read(tree, changes));
+        let read = move || {
+            if tree.view.skips_history() { Ok(None) } else { Committed::load(tree, changes) }
+        };
         thread::scope(|scope| {
             let reading = is_needed.then(|| thread::Builder::new().spawn_scoped(scope, read));
             let load = move || {
@@ -149,7 +156,11 @@ impl<'a> Bases<'a, '_> {
                 };
                 Ok(committed?.map(|git| History::new(Snapshots::new(tree, changes, git))))
             };
-            work(&Bases { history: LazyCell::new(Box::new(load)), archives: Archives::new(tree) })
+            work(&Bases {
+                history: LazyCell::new(Box::new(load)),
+                last_commit,
+                archives: Archives::new(tree),
+            })
         })
     }
 
@@ -170,6 +181,9 @@ impl<'a> Bases<'a, '_> {
             Ok(trace) => (trace.or_else(from_record), None),
             Err(error) => (from_record(), Some(error)),
         };
+        if let (None, Some(last_commit)) = (&trace, &self.last_commit) {
+            trace = last_commit.as_ref().map_err(Clone::clone)?.trace(delta, touched.name);
+        }
         if let Some(trace) = &mut trace {
             // Archives that were never committed, or that a shallow clone lacks, changed it too.
             if stored.as_ref().is_some_and(|stored| stored.confirmations == 0) {
@@ -190,7 +204,7 @@ impl<'a> Bases<'a, '_> {
         }
         let base = trace.map(|trace| trace.base());
         let is_stale = |base: &Base| base.is_stale(touched, current);
-        if base.as_ref().is_some_and(is_stale) {
+        if base.as_ref().is_some_and(is_stale) || self.last_commit.is_some() {
             return Ok(base);
         }
         // A rebase, a squash or a late commit makes git show an entry as newer than it is.

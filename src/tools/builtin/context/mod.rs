@@ -11,10 +11,14 @@ mod search;
 mod sources;
 mod split;
 
+use std::collections::HashMap;
+
 use super::selecting::{ALL, no_match, not_searched, too_large};
+use crate::adr::Log;
 use crate::context::alongside;
 use crate::context::index::{self, Lookup, Selection};
-use crate::context::rank::{Query, Ranked};
+use crate::context::kinds::Question;
+use crate::context::rank::{self, Query, Ranked};
 use crate::event::Event;
 use crate::finding::{Finding, Level};
 use crate::text::format::count;
@@ -31,21 +35,32 @@ pub use split::Split;
 struct Found {
     query: Query,
     lookup: Lookup,
+    /// Under `by_kind`, the question, and whether each decision record is in force.
+    kinds: Option<(Question, HashMap<String, bool>)>,
+    /// The decision records that the question names by number, as indices of documents.
+    cited: Vec<usize>,
+}
+
+/// What is looked for.
+#[derive(Clone, Copy)]
+struct Asked<'a> {
+    text: &'a str,
+    by_kind: bool,
 }
 
 impl Found {
     async fn new(
-        text: &str,
+        asked: Asked<'_>,
         selection: &Selection,
         call: ToolContext<'_>,
         findings: &mut Vec<Finding>,
     ) -> Result<Self, Failure> {
-        Ok(Self::alongside(text, selection, call, findings, |_, _| ()).await?.0)
+        Ok(Self::alongside(asked, selection, call, findings, |_, _| ()).await?.0)
     }
 
     /// Like [`Found::new`], while a second thread works out `aside`.
     async fn alongside<A: Send + 'static>(
-        text: &str,
+        Asked { text, by_kind }: Asked<'_>,
         selection: &Selection,
         call: ToolContext<'_>,
         findings: &mut Vec<Finding>,
@@ -54,7 +69,8 @@ impl Found {
         if text.trim().is_empty() {
             return Err(Failure::refused("`query` is empty; say what to look for"));
         }
-        let query = Query::new(text);
+        let question = by_kind.then(|| Question::new(text));
+        let query = Query::new(question.as_ref().map_or(text, |question| &question.subject));
         let (disk, selection) = (call.disk().clone(), selection.clone());
         let look_up = move |call: ReadContext| {
             let (view, selection) = (call.view, &selection);
@@ -63,9 +79,34 @@ impl Found {
             let lookup = lookup?;
             let patterns = selection.include.patterns();
             let matches_nothing = lookup.catalog.documents.is_empty() && patterns != [ALL];
-            Ok((query, lookup, aside, matches_nothing.then(|| no_match(call, patterns))))
+            let mut cited = Vec::new();
+            let kinds = question.map(|question| {
+                let log = Log::whole(view, call.config);
+                let named = log.records().filter(|one| {
+                    one.name.number.is_some() && one.name.number == question.decision
+                });
+                cited.extend(named.filter_map(|record| {
+                    lookup
+                        .catalog
+                        .documents
+                        .iter()
+                        .position(|one| one.path == record.path && !one.spans.is_empty())
+                }));
+                (
+                    question,
+                    log.records()
+                        .map(|record| (record.path.clone(), record.is_in_force()))
+                        .collect(),
+                )
+            });
+            Ok((
+                Self { query, lookup, kinds, cited },
+                aside,
+                matches_nothing.then(|| no_match(call, patterns)),
+            ))
         };
-        let (query, lookup, aside, unmatched) = call.read(look_up).await?;
+        let (found, aside, unmatched) = call.read(look_up).await?;
+        let lookup = &found.lookup;
         findings.extend(unmatched);
         if !lookup.indexed.is_empty() {
             let (done, files) = (lookup.indexed.len(), &lookup.indexed[..]);
@@ -77,7 +118,23 @@ impl Found {
         for (path, why) in &lookup.catalog.unreadable {
             findings.push(not_searched(Level::Warning, path, why));
         }
-        Ok((Self { query, lookup }, aside))
+        Ok((found, aside))
+    }
+
+    /// Under `by_kind`, weighs each passage by the kind of its file, and puts a cited decision first.
+    fn weighed(&self, mut ranked: Vec<Ranked>) -> Vec<Ranked> {
+        let Some((question, records)) = &self.kinds else { return ranked };
+        let mut weights = HashMap::new();
+        for hit in &mut ranked {
+            let path = &self.lookup.catalog.documents[hit.document].path;
+            hit.score *= *weights
+                .entry(hit.document)
+                .or_insert_with(|| question.weight(path, records.get(path).copied()));
+        }
+        let score = ranked.iter().map(|hit| hit.score).fold(f64::EPSILON, f64::max).next_up();
+        ranked.retain(|hit| hit.span > 0 || !self.cited.contains(&hit.document));
+        ranked.extend(self.cited.iter().map(|&document| Ranked { document, span: 0, score }));
+        rank::sorted(ranked)
     }
 
     /// Whether a passage was left out because a person has edited its file since the run listed the
@@ -92,7 +149,7 @@ impl Found {
         ranked: Vec<Ranked>,
         call: ToolContext<'a>,
     ) -> impl Iterator<Item = search::Hit> + 'a {
-        let (catalog, mut texts) = (&self.lookup.catalog, std::collections::HashMap::new());
+        let (catalog, mut texts) = (&self.lookup.catalog, HashMap::new());
         ranked.into_iter().filter_map(move |Ranked { document: at, span, score }| {
             let document = &catalog.documents[at];
             let span = &document.spans[span];

@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::recent::Recent;
-use super::{Found, embedding, linked, sources};
+use super::{Asked, Found, embedding, linked, sources};
 use crate::context::bundle::{Bundle, Kind, Piece};
 use crate::context::index::Selection;
 use crate::context::memory::Memory;
@@ -51,6 +51,9 @@ pub struct Pack {
     /// Add the code and tests of the best matching requirements, and the requirements of the best matching code.
     #[serde(default)]
     links: bool,
+    /// Rank for a short question: a word such as "requirements" or "tests" chooses that kind of file, and specs and decisions in force come before archived changes.
+    #[serde(default)]
+    by_kind: bool,
 }
 
 impl Builtin for Pack {
@@ -79,6 +82,7 @@ impl Pack {
         findings: &mut Vec<Finding>,
     ) -> Result<Bundle, Failure> {
         let Self { query, tokens, .. } = &self;
+        let asked = Asked { text: query, by_kind: self.by_kind };
         let remembers = self.notes || self.threads;
         let memory = remembers.then(|| Memory::read(call.disk())).transpose()?;
         let selection = select(&or_all(self.glob.as_ref()), self.exclude.as_ref())?;
@@ -86,12 +90,12 @@ impl Pack {
         let ask_git = move |view: &View, selection: &Selection| {
             if asks_git { Recent::read(view, selection) } else { None }
         };
-        let (found, recent) = Found::alongside(query, &selection, call, findings, ask_git).await?;
+        let (found, recent) = Found::alongside(asked, &selection, call, findings, ask_git).await?;
         let ratings = memory.as_ref().filter(|_| self.notes);
         let mut pieces = self.pieces_of_files(&found, ratings, call).await?;
         if found.is_outdated() {
             findings.clear();
-            let found = Found::new(query, &selection, call, findings).await?;
+            let found = Found::new(asked, &selection, call, findings).await?;
             pieces = self.pieces_of_files(&found, ratings, call).await?;
         }
         if self.links {
@@ -146,13 +150,14 @@ impl Pack {
                 .copied()
                 .unwrap_or(1.0)
         };
-        let mut ranked = rank::steadily(&found.query, &found.lookup);
+        let mut ranked = found.weighed(rank::steadily(&found.query, &found.lookup));
         let least = ranked.iter().map(|hit| hit.score).fold(0.0, f64::max) * WEAKEST;
         ranked.retain(|hit| hit.score * factor(hit).max(1.0) >= least);
         if self.embeddings != Some(false)
-            && let Some(mut by_meaning) =
+            && let Some(by_meaning) =
                 embedding::rank(&self.query, &found.lookup.catalog, call).await?
         {
+            let mut by_meaning = found.weighed(by_meaning);
             by_meaning.truncate(most);
             ranked = rank::fused([rank::sorted(ranked), by_meaning]);
         }

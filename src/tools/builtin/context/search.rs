@@ -3,7 +3,7 @@ use std::num::NonZeroUsize;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Found, embedding};
+use super::{Asked, Found, embedding};
 use crate::context::rank;
 use crate::finding::Finding;
 use crate::text::schema::OneOrMany;
@@ -27,6 +27,9 @@ pub struct Search {
     exclude: Option<OneOrMany>,
     /// False goes by words alone, even if the project has an embedding model.
     embeddings: Option<bool>,
+    /// Rank for a short question: a word such as "requirements" or "tests" chooses that kind of file, and specs and decisions in force come before archived changes.
+    #[serde(default)]
+    by_kind: bool,
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -65,28 +68,28 @@ impl Search {
         findings: &mut Vec<Finding>,
     ) -> Result<Vec<Hit>, Failure> {
         let selection = select(&or_all(self.glob.as_ref()), self.exclude.as_ref())?;
-        let found = Found::new(&self.query, &selection, call, findings).await?;
+        let asked = Asked { text: &self.query, by_kind: self.by_kind };
+        let found = Found::new(asked, &selection, call, findings).await?;
         let hits = self.hits(&found, call).await?;
         if found.is_outdated() {
             findings.clear();
-            return self
-                .hits(&Found::new(&self.query, &selection, call, findings).await?, call)
-                .await;
+            return self.hits(&Found::new(asked, &selection, call, findings).await?, call).await;
         }
         Ok(hits)
     }
 
     async fn hits(&self, found: &Found, call: ToolContext<'_>) -> Result<Vec<Hit>, Failure> {
-        let mut ranked = rank::by_words(&found.query, &found.lookup);
+        let mut ranked = found.weighed(rank::by_words(&found.query, &found.lookup));
         if self.embeddings != Some(false)
             && let Some(by_meaning) =
                 embedding::rank(&self.query, &found.lookup.catalog, call).await?
         {
-            ranked = rank::fused([ranked, by_meaning]);
+            ranked = rank::fused([ranked, found.weighed(by_meaning)]);
         }
         let hits = found.passages(rank::varied(ranked), call);
         // A model that calls this is paid for again whenever a digit moves.
-        let hits = hits.map(|hit| Hit { score: (hit.score * 100.0).ceil() / 100.0, ..hit });
+        let hits =
+            hits.map(|hit| Hit { score: (hit.score.min(1.0) * 100.0).ceil() / 100.0, ..hit });
         Ok(hits.take(self.limit.map_or(DEFAULT_LIMIT, NonZeroUsize::get)).collect())
     }
 }
