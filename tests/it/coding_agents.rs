@@ -190,7 +190,8 @@ fn a_missing_program_a_missing_login_and_a_spent_quota_are_each_said_once() {
     ] {
         let project = each_of_six("");
         let agent = CodingAgent::new(&project, "", move |_| response.clone());
-        let report = project.report(&format!("run w{flag}"), 3);
+        // The step quotes its first item, which with several jobs may not be the first to fail.
+        let report = project.report(&format!("run w --jobs 1{flag}"), 3);
         let items = report["steps"]["ask"]["error"].to_string();
         assert_eq!(items.matches(message).count(), 1, "{report}");
         assert!(agent.starts() <= 2);

@@ -39,7 +39,9 @@ const FILLED_IN: [(&str, &str); 22] = [
 ];
 
 /// These end otherwise than with 0 in the example, and say this.
-const REFUSED: [(&str, i32, &str); 5] = [
+const REFUSED: [(&str, i32, &str); 6] = [
+    // The protocol asks for this status when the client leaves without `shutdown`.
+    ("specloom lsp", 1, ""),
     ("specloom test --bundled", 1, "the goal is missed"),
     ("specloom test --bundled --model PROVIDER/MODEL", 1, "the goal is missed"),
     ("specloom ask", 2, "there is no question"),
