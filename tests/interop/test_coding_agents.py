@@ -20,7 +20,14 @@ if others := os.environ.get("OTHER_AGENTS"):
 
 def on_loopback_only(script, agent, program, folder):
     isolated = ["unshare", "--net", *([] if os.geteuid() == 0 else ["--map-root-user"])]
-    command: list = [*isolated, sys.executable, Path(__file__).with_name(script), agent, program, folder.resolve()]
+    command: list = [
+        *isolated,
+        sys.executable,
+        Path(__file__).with_name(script),
+        agent,
+        program,
+        folder.resolve(),
+    ]
     return json.loads(subprocess.run(command, stdout=subprocess.PIPE, check=True).stdout)
 
 
