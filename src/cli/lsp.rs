@@ -22,7 +22,8 @@ pub async fn lsp(session: &Session, is_root_given: bool) -> Exit {
         };
         Some(Engine::new(root?, &Documents))
     };
-    match session.interrupt.run_until_cancelled(lsp::serve(Box::new(find_project))).await {
+    let exit = match session.interrupt.run_until_cancelled(lsp::serve(Box::new(find_project))).await
+    {
         Some(Ok(true)) => Exit::Clean,
         // The protocol asks for 1 if `exit` comes without `shutdown`.
         Some(Ok(false)) => Exit::Findings,
@@ -31,5 +32,7 @@ pub async fn lsp(session: &Session, is_root_given: bool) -> Exit {
             Exit::Failed
         }
         None => Exit::Interrupted,
-    }
+    };
+    // A check may still be running, and its timers would panic if the runtime were shut down. It writes nothing.
+    std::process::exit(exit as i32)
 }
