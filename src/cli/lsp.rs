@@ -33,6 +33,9 @@ pub async fn lsp(session: &Session, is_root_given: bool) -> Exit {
         }
         None => Exit::Interrupted,
     };
-    // A check may still be running, and its timers would panic if the runtime were shut down. It writes nothing.
+    #[expect(
+        clippy::exit,
+        reason = "a running check writes nothing, and its timers would panic if the runtime were shut down"
+    )]
     std::process::exit(exit as i32)
 }
