@@ -33,6 +33,7 @@ mod serve;
 mod session;
 mod short;
 mod signals;
+mod site;
 mod table;
 mod test;
 mod tools;
@@ -124,6 +125,7 @@ fn execute(cli: &Cli, short_name: Option<&str>) -> Exit {
                 Command::Mcp(arguments) => mcp::mcp(&session, arguments).await,
                 Command::Runs(arguments) => runs::runs(&session, arguments),
                 Command::Serve(arguments) => serve::serve(&session, arguments).await,
+                Command::Site(arguments) => site::site(&session, arguments).await,
                 Command::Ask(arguments) => ask::ask(&session, arguments).await,
                 Command::Models(arguments) => models::models(&session, arguments).await,
                 Command::Search(arguments) => search::search(&session, arguments).await,

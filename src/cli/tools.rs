@@ -119,6 +119,17 @@ async fn call(session: &Session, arguments: &ToolsCallArgs) -> Result<Exit, Inva
             .iter()
             .for_each(|line| console::say(&plain(line)));
     }
+    // A checking tool's output has its findings already.
+    let findings = match &result {
+        Ok(output) if output.value.get("findings").is_some() => &[][..],
+        Ok(output) => &output.findings,
+        Err(failure) => &failure.findings,
+    };
+    let least = results::least_shown(&run.options, session.detail);
+    let listing = crate::finding::listing(findings, least, session.detail == Detail::Verbose);
+    if !listing.is_empty() {
+        console::say(listing.trim_end());
+    }
     match result {
         Ok(output) => {
             if let Some(text) = output.extra_text() {

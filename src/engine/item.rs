@@ -6,8 +6,8 @@ use petgraph::graph::NodeIndex;
 
 use super::schedule::WorkflowRun;
 use super::step_state::StepState;
-use super::{Domain, preflight};
-use crate::event::Origin;
+use super::{Domain, preflight, question};
+use crate::event::{Event, Origin};
 use crate::finding::Finding;
 use crate::template::{self, Context, RenderError, Template, Value};
 use crate::text::format::{count, shorten};
@@ -186,13 +186,17 @@ impl<'a> StepRun<'a> {
         );
         let question = run.toolbox.placeholders.redactor.redacted(&question);
         let answer = run.options.control.unless_superseded(approver.approves(&question));
-        match self
+        run.emit(self.origin, &Event::ApprovalAsked);
+        let answer = self
             .workflow
             .stop_for(self.step)
             .run_until_cancelled(answer)
             .await
-            .and_then(Result::ok)
-        {
+            .and_then(Result::ok);
+        if let Some(is_approved) = answer {
+            run.emit(self.origin, &Event::ApprovalAnswered { is_approved });
+        }
+        match answer {
             Some(true) => Ok(()),
             // A refused step is not merely skipped, or its dependants would run as if it had been
             // done.
@@ -208,7 +212,7 @@ impl<'a> StepRun<'a> {
             }
             (Action::Tool { name, arguments }, None) => {
                 let arguments = self.render(|context| arguments.render(context, Schema::ANY))?;
-                format!("call {name} with {}", shorten(&arguments.to_string(), 600))
+                question::about_call(name, &arguments, &self.workflow.view())
             }
             (Action::Model(_), Some(items)) => {
                 format!("ask the model about {}", count(items, "item"))

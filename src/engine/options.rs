@@ -21,6 +21,7 @@ pub struct Options {
     pub fail_on: Level,
     pub fail_fast: bool,
     pub yes: bool,
+    pub resend: Resend,
     pub baseline: BaselineUse,
     /// Report only the findings that the base commit does not have.
     pub only_new: bool,
@@ -101,6 +102,14 @@ impl Mode {
     }
 }
 
+/// What becomes of a call that an earlier run sent and got no answer to, unless `yes` is set.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Resend {
+    Never,
+    Ask,
+    Always,
+}
+
 #[derive(Clone, Copy, PartialEq)]
 pub enum BaselineUse {
     Apply,
@@ -119,6 +128,7 @@ impl Default for Options {
             fail_on: Level::Error,
             fail_fast: false,
             yes: false,
+            resend: Resend::Never,
             baseline: BaselineUse::Apply,
             only_new: false,
             spares_others: true,

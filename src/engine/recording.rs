@@ -10,7 +10,7 @@ use crate::event::{CallDetails, Caller, Event, Listener, Origin, Status};
 use crate::finding::{Finding, Level};
 use crate::history::{self, History, Kind, Recorder, RunEnd, RunStart, State, Step};
 use crate::storage::lock;
-use crate::tools::{Failure, FailureKind, Tool, redactor_for};
+use crate::tools::{Failure, FailureKind, Tool, ToolOutput, redactor_for};
 use crate::workflow::{Action, Plan};
 use crate::workspace::{Original, Transaction, Workspace, Write, WriteTarget};
 
@@ -95,7 +95,7 @@ impl<'a> Recording<'a> {
         self.end(status, report.outputs.clone().into(), findings, report.writes.clone());
     }
 
-    pub fn end_call(mut self, origin: &Origin, result: Result<&Value, &Failure>) {
+    pub fn end_call(mut self, origin: &Origin, result: Result<&ToolOutput, &Failure>) {
         let Some(recorder) = &self.recorder else { return };
         let status = match result {
             Ok(_) => Status::Ok,
@@ -105,7 +105,13 @@ impl<'a> Recording<'a> {
         let (detail, elapsed) = (result.err().map(|one| &*one.message), self.began.elapsed());
         recorder
             .on_event(origin, &Event::StepFinished { status, detail, is_left_out: false, elapsed });
-        self.end(status.into(), Value::Null, Vec::new(), self.run.writes());
+        let mut findings =
+            result.map_or_else(|failure| &failure.findings, |output| &output.findings).clone();
+        self.run.add_excerpts(&mut findings, Level::Note);
+        let has_errors = findings.iter().any(|finding| finding.level == Level::Error);
+        let status =
+            if status == Status::Ok && has_errors { State::Findings } else { status.into() };
+        self.end(status, Value::Null, findings, self.run.writes());
     }
 
     fn end(&mut self, status: State, outputs: Value, findings: Vec<Finding>, writes: Vec<Write>) {

@@ -20,11 +20,11 @@ use super::report::Report;
 use super::schedule::{OnFindings, WorkflowRun};
 use super::usage::UsageTracker;
 use super::workflow_tool::WorkflowTool;
-use super::{Mode, Options, Project, preflight};
+use super::{Mode, Options, Project, Resend, preflight};
 use crate::answers::{Answers, Invocation, Key, OnMiss};
 use crate::config;
 use crate::event::{Access, Event, Listener, Origin};
-use crate::finding::{Excerpt, Finding, Level};
+use crate::finding::{self, Excerpt, Finding, Level};
 use crate::redact::{Placeholders, RedactingListener};
 use crate::template::{self, Value as TemplateValue};
 use crate::tools::{
@@ -106,7 +106,11 @@ impl Run {
                     registry,
                     project.answers(on_miss, options.refresh),
                     Placeholders::new(redactor),
-                    Effects::new(preview, options.yes),
+                    Effects::new(
+                        preview,
+                        options.yes || options.resend == Resend::Always,
+                        approver.clone().filter(|_| options.resend == Resend::Ask),
+                    ),
                     options.jobs,
                 ),
                 workspace: Workspace::new(project.disk.clone(), project.fence.clone(), target),
@@ -270,7 +274,7 @@ impl Run {
         }
     }
 
-    /// Calls one tool, under the same checks as a step. Its findings appear only in its output.
+    /// Calls one tool, under the same checks as a step.
     pub async fn call(&self, tool: &dyn Tool, arguments: Value) -> Result<ToolOutput, Failure> {
         let spec = tool.spec();
         let origin = Origin::outermost(&spec.name);
@@ -283,12 +287,20 @@ impl Run {
         if let Err(failure) = &mut result {
             self.toolbox.placeholders.redactor.redact(&mut failure.message);
         }
+        let findings = result
+            .as_mut()
+            .map_or_else(|failure| &mut failure.findings, |output| &mut output.findings);
+        finding::sort(findings);
+        for finding in findings {
+            finding.add_postscript_to_hint();
+            self.toolbox.placeholders.redactor.redact_finding(finding);
+        }
         // Dropping the attempt first keeps the writes that a failure rolls back out of history.
         drop(attempt);
         if result.is_ok() {
             self.warn_of_unjudged_files();
         }
-        recording.end_call(&origin, result.as_ref().map(|output| &output.value));
+        recording.end_call(&origin, result.as_ref());
         result
     }
 

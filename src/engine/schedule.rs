@@ -196,6 +196,9 @@ impl<'a> WorkflowRun<'a> {
             ));
         }
         let (status, detail) = (finished.state.status(), finished.state.detail());
+        if let Some(ending) = finished.state.ending(&finished.findings) {
+            self.run.emit(&origin, &Event::Ending(ending));
+        }
         let is_left_out =
             matches!(finished.state, StepState::SkippedByMode(_) | StepState::NoModel);
         self.run.emit(

@@ -11,7 +11,7 @@ use super::batching;
 use super::item::{Item, ItemResult, StepRun};
 use super::schedule::WorkflowRun;
 use super::step_state::{StepState, gravest};
-use crate::event::{Event, Origin, Status};
+use crate::event::{Ending, Event, Origin, Status};
 use crate::finding::Finding;
 use crate::template::Value;
 use crate::text::format::count;
@@ -143,6 +143,12 @@ async fn run_items(step: &StepRun<'_>, each: &Each, items: &[Item]) -> StepResul
         results[index] = Some(item_result);
         findings.extend(found);
     }
+    for item in waiting {
+        let origin = step.origin.item(item.index, &item.label(each, workflow.run.project.domain));
+        workflow
+            .run
+            .emit(&origin, &Event::Ending(Ending { is_cut_off: true, ..Ending::default() }));
+    }
     let unstarted = halted.map_or_else(|| workflow.stopped(), |why| StepState::Skipped(why.into()));
     let results: Vec<_> =
         results.into_iter().map(|one| one.unwrap_or_else(|| unstarted.clone().into())).collect();
@@ -168,6 +174,9 @@ async fn run_item(
         Err(state) => state.into(),
     };
     let state = &item_result.state;
+    if let Some(ending) = state.ending(&[]) {
+        step.workflow.run.emit(&origin, &Event::Ending(ending));
+    }
     step.workflow
         .run
         .emit(&origin, &Event::ItemFinished { status: state.status(), error: state.error() });

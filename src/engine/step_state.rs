@@ -1,4 +1,5 @@
-use crate::event::Status;
+use crate::event::{Ending, Status};
+use crate::finding::{Finding, Level};
 use crate::template::RenderError;
 use crate::tools::{Denial, Failure, FailureKind};
 
@@ -41,6 +42,16 @@ impl StepState {
             | Self::Stopped(text)
             | Self::FailureIgnored(text) => Some(text),
         }
+    }
+
+    /// None if the status says all.
+    pub fn ending(&self, findings: &[Finding]) -> Option<Ending> {
+        let ending = Ending {
+            is_cut_off: matches!(self, Self::Stopped(_)),
+            is_tolerated: matches!(self, Self::FailureIgnored(_)),
+            errors: findings.iter().filter(|finding| finding.level == Level::Error).count(),
+        };
+        (ending != Ending::default()).then_some(ending)
     }
 
     pub fn error(&self) -> Option<&str> {

@@ -86,6 +86,16 @@ impl Origin {
     }
 }
 
+#[derive(Debug, Clone, Copy, Default, PartialEq)]
+pub struct Ending {
+    /// Whether it was stopped, or was never begun.
+    pub is_cut_off: bool,
+    /// Whether it failed under `on_error: continue`.
+    pub is_tolerated: bool,
+    /// How many of its findings are errors.
+    pub errors: usize,
+}
+
 /// Something that happened in a run. Each event is sent with its [`Origin`].
 #[derive(Debug, Clone, Copy)]
 pub enum Event<'a> {
@@ -109,6 +119,13 @@ pub enum Event<'a> {
         is_left_out: bool,
         elapsed: Duration,
     },
+    /// A step or an item has put its question to a person.
+    ApprovalAsked,
+    ApprovalAnswered {
+        is_approved: bool,
+    },
+    /// Comes before the end of a step or an item, with what its status does not say.
+    Ending(Ending),
     Retrying {
         error: &'a str,
         wait: Duration,

@@ -8,7 +8,7 @@ use serde_json::Value;
 
 use super::explain_miss::Fingerprint;
 use super::records::{CallStatus, EntryKind, Kind, State, Step};
-use crate::event::{Event, Message, Miss, Usage};
+use crate::event::{Ending, Event, Message, Miss, Usage};
 use crate::finding::Finding;
 use crate::workspace::{Edit, Write};
 
@@ -45,6 +45,9 @@ pub enum PendingEvent {
     Listed(usize),
     /// A step or an item ended. Only a step's end has a duration.
     Ended(State, Option<String>, Option<Duration>),
+    ApprovalAsked,
+    Approved(bool),
+    Ending(Ending),
     Spent(Usage),
     Request(EntryKind, Fingerprint, Option<Miss>),
     Entry(EntryKind),
@@ -59,6 +62,9 @@ impl PendingEvent {
         let owned = |text: Option<&str>| text.map(|text| cut(text, MAX_TEXT_BYTES));
         Some(match *event {
             Event::StepStarted { .. } | Event::ItemStarted if depth == 0 => Self::Started,
+            Event::ApprovalAsked => Self::ApprovalAsked,
+            Event::ApprovalAnswered { is_approved } => Self::Approved(is_approved),
+            Event::Ending(ending) if depth == 0 => Self::Ending(ending),
             Event::ItemsFound { count } if depth == 0 => Self::Listed(count),
             Event::ItemFinished { status, error } if depth == 0 => {
                 Self::Ended(status.into(), owned(error), None)

@@ -13,6 +13,8 @@ use crate::workspace::Original;
 #[derive(Default)]
 pub struct Filter<'a> {
     pub name: Option<&'a str>,
+    /// Only runs whose name, status, remarks or `#ID` have this text.
+    pub text: Option<&'a str>,
     /// Only runs with a lower id.
     pub before: Option<i64>,
     pub limit: u32,
@@ -33,8 +35,11 @@ impl History {
     /// Lists the runs that match `filter`, newest first.
     pub fn runs(&self, filter: &Filter) -> Result<Vec<Summary>, Error> {
         let runs = self.summaries(
-            "name = ifnull(?, name) AND id < ? ORDER BY id DESC LIMIT ?",
-            params![filter.name, filter.before.unwrap_or(i64::MAX), filter.limit],
+            "name = ifnull(?1, name) AND id < ?2 AND (?4 IS NULL OR instr(lower(concat_ws(' ', name,
+               iif(alive_at < ?5, 'interrupted killed', data ->> 'status'), '#' || id,
+               iif(data ->> 'declined', 'declined', ''), iif(data ->> 'undone', 'undone', ''))), lower(?4)))
+             ORDER BY id DESC LIMIT ?3",
+            params![filter.name, filter.before.unwrap_or(i64::MAX), filter.limit, filter.text, presumed_dead_before()],
         );
         Ok(runs?.into_iter().map(|(summary, _)| summary).collect())
     }
@@ -73,7 +78,7 @@ impl History {
             let (data, alive_at, revision) = row?;
             let mut summary: Summary = from_json(&data)?;
             if alive_at.is_some_and(|time| time < presumed_dead_before()) {
-                summary.status = State::Interrupted;
+                (summary.status, summary.killed) = (State::Interrupted, true);
             }
             Ok((summary, revision))
         });

@@ -156,3 +156,10 @@ impl Shared {
         std::mem::take(&mut lock(&self.queue))
     }
 }
+
+impl History {
+    pub fn mark_undone(root: &Path, run: i64) -> Result<(), Error> {
+        let update = "UPDATE runs SET data = json_set(data, '$.undone', json('true')) WHERE id = ?";
+        Self::create(root)?.write(|database| Ok(database.execute(update, [run]).map(drop)?))
+    }
+}

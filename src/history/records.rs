@@ -79,6 +79,23 @@ pub struct Summary {
     pub usage: Usage,
     pub finding_count: usize,
     pub write_count: usize,
+    /// Whether a person said no to one of its steps.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub declined: bool,
+    /// Whether `runs undo` has put its files back.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub undone: bool,
+    /// Whether its process ended before it did.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub killed: bool,
+}
+
+impl Summary {
+    /// The words for what its status does not say.
+    pub fn remarks(&self) -> impl Iterator<Item = &'static str> {
+        let all = [(self.declined, "declined"), (self.killed, "killed"), (self.undone, "undone")];
+        all.into_iter().filter(|(holds, _)| *holds).map(|(_, word)| word)
+    }
 }
 
 /// A run's inputs, and what it produced.
@@ -122,6 +139,11 @@ pub struct Step {
     pub elapsed_ms: Option<u64>,
     pub item_count: Option<usize>,
     pub items_done: usize,
+    /// How many of its findings are errors, before any baseline.
+    #[serde(default)]
+    pub error_count: usize,
+    #[serde(flatten)]
+    pub flags: Flags,
     #[serde(flatten)]
     pub spent: Spent,
 }
@@ -135,7 +157,19 @@ pub struct Item {
     pub detail: Option<String>,
     pub elapsed_ms: Option<u64>,
     #[serde(flatten)]
+    pub flags: Flags,
+    #[serde(flatten)]
     pub spent: Spent,
+}
+
+/// What the status of a step or an item does not say.
+#[derive(Default, Serialize, Deserialize)]
+pub struct Flags {
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub awaits_approval: bool,
+    /// Whether it failed under `on_error: continue`.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub tolerated: bool,
 }
 
 /// The model usage of a step or an item.

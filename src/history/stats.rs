@@ -28,7 +28,7 @@ impl History {
     /// The totals of each workflow, sorted by name. Skipped steps do not count.
     pub fn stats(&self, name: Option<&str>) -> Result<Vec<Stats>, Error> {
         let mut all = IndexMap::<String, (Stats, IndexMap<String, Stats>)>::new();
-        for run in self.runs(&Filter { name, before: None, limit: u32::MAX })? {
+        for run in self.runs(&Filter { name, limit: u32::MAX, ..Filter::default() })? {
             if run.kind != Kind::Workflow {
                 continue;
             }

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use super::pending_events::{PendingEvent, millis};
 use super::records::{Item, Spent, State, Step};
-use crate::event::{Origin, Usage};
+use crate::event::{Ending, Origin, Usage};
 
 /// The current steps and items, and which have changed, so that each is written once per batch.
 pub struct Tally {
@@ -45,15 +45,33 @@ impl Tally {
             (PendingEvent::Started, Some((item, _))) => item.status = State::Running,
             (PendingEvent::Started, None) => step.status = State::Running,
             (PendingEvent::Listed(count), _) => step.item_count = Some(count),
+            (PendingEvent::ApprovalAsked, item) => {
+                item.map_or(&mut step.flags, |(item, _)| &mut item.flags).awaits_approval = true
+            }
+            (PendingEvent::Approved(_), item) => {
+                item.map_or(&mut step.flags, |(item, _)| &mut item.flags).awaits_approval = false
+            }
+            (PendingEvent::Ending(ending), Some((item, _))) => {
+                item.flags.tolerated = ending.is_tolerated;
+                item.status = item.status.before(ending);
+            }
+            (PendingEvent::Ending(ending), None) => {
+                (step.flags.tolerated, step.error_count) = (ending.is_tolerated, ending.errors);
+                step.status = step.status.before(ending);
+            }
             (PendingEvent::Ended(status, detail, _), Some((item, began))) => {
-                item.status = status;
-                item.detail = detail;
+                if item.status != State::Interrupted {
+                    item.status = status;
+                    step.items_done += 1;
+                }
+                (item.detail, item.flags.awaits_approval) = (detail, false);
                 item.elapsed_ms = Some(millis(at.saturating_sub(*began)));
-                step.items_done += 1;
             }
             (PendingEvent::Ended(status, detail, elapsed), None) => {
-                step.status = status;
-                step.detail = detail;
+                if step.status != State::Interrupted {
+                    step.status = status;
+                }
+                (step.detail, step.flags.awaits_approval) = (detail, false);
                 step.elapsed_ms = elapsed.map(millis);
             }
             (PendingEvent::Spent(usage), item) => {
@@ -80,8 +98,16 @@ impl Tally {
                 write(&self.steps[key.0].id, item)?;
             }
         }
-        self.items.retain(|_, (item, _)| item.status == State::Running);
+        self.items
+            .retain(|_, (item, _)| item.elapsed_ms.is_none() && item.status != State::Skipped);
         Ok(())
+    }
+}
+
+impl State {
+    /// What was cut off is interrupted if it had begun, and skipped if not.
+    fn before(self, ending: Ending) -> Self {
+        if ending.is_cut_off { self.settled() } else { self }
     }
 }
 

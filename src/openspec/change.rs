@@ -25,7 +25,7 @@ pub struct Change {
     pub version: Version,
     pub folder: String,
     /// The change's files, relative to its folder and without hidden ones.
-    pub(super) files: Vec<String>,
+    pub files: Vec<String>,
     pub(super) metadata: Option<Metadata>,
     pub schema_name: String,
     /// An error if the schema cannot be loaded, or if the metadata that names it is broken.

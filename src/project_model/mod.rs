@@ -62,9 +62,20 @@ pub enum Kind {
 impl ProjectModel {
     /// Fails if a spec or a change cannot be read whole.
     pub fn read(view: &View, config: &Config) -> Result<Self, Error> {
+        let mut faults = Vec::new();
+        let model = Self::read_noting(view, config, &mut faults)?;
+        faults.into_iter().next().map_or(Ok(model), Err)
+    }
+
+    /// All that can be read, for a caller that shows the findings about the rest.
+    pub fn read_partly(view: &View, config: &Config) -> Result<Self, Error> {
+        Self::read_noting(view, config, &mut Vec::new())
+    }
+
+    fn read_noting(view: &View, config: &Config, faults: &mut Vec<Error>) -> Result<Self, Error> {
         let mut groups = Vec::new();
         for tree in Roots::find(view, config)?.every()? {
-            groups.extend(groups_of(view, &tree)?);
+            groups.extend(groups_of(view, &tree, faults)?);
         }
         let log = Log::whole(view, config);
         let mut gaps: Vec<_> = log.obstacles().cloned().collect();
@@ -85,16 +96,26 @@ impl ProjectModel {
     }
 }
 
-fn groups_of(view: &View, tree: &Tree) -> Result<Vec<Arc<Vec<Node>>>, Error> {
+fn groups_of(
+    view: &View,
+    tree: &Tree,
+    faults: &mut Vec<Error>,
+) -> Result<Vec<Arc<Vec<Node>>>, Error> {
     let Tree { root, words, .. } = *tree;
-    let specs = tree.specs(tree.spec_names()?)?;
-    let specs = specs.par_iter().map(|(name, spec)| {
+    let of_spec = |name: &String| -> Result<_, Error> {
+        let Some(spec) = tree.spec(name)? else { return Ok(Arc::default()) };
         spec.page.refuse_utf16()?;
-        Ok(view.derived(&spec.page.path, spec.version, || nodes::of_spec(root, name, spec, words)))
-    });
-    let mut groups: Vec<_> = specs.collect::<Vec<_>>().into_iter().collect::<Result<_, Error>>()?;
+        Ok(view.derived(&spec.page.path, spec.version, || nodes::of_spec(root, name, &spec, words)))
+    };
+    let mut groups = Vec::new();
+    for nodes in tree.spec_names()?.par_iter().map(of_spec).collect::<Vec<_>>() {
+        match nodes {
+            Ok(nodes) => groups.push(nodes),
+            Err(fault) => faults.push(fault),
+        }
+    }
     for change in tree.changes()? {
-        change.refuse_gaps()?;
+        faults.extend(change.refuse_gaps().err());
         groups.push(view.derived(&change.folder, change.version, || nodes::of_change(&change)));
         for delta in &change.deltas {
             let make = || nodes::of_delta(root, &change, delta, words);

@@ -5,10 +5,10 @@ use std::sync::Arc;
 
 use rayon::prelude::*;
 
-use super::Warn;
 use super::units::{self, SOURCES, Unit};
+use super::{Warn, links, subjects};
 use crate::context::text_of;
-use crate::openspec::Error;
+use crate::openspec::{Error, Tree};
 use crate::text::glob::Globs;
 use crate::workspace::git::{Changed, Scope, Status, commit_of};
 use crate::workspace::{self, View};
@@ -42,8 +42,36 @@ pub struct Edits {
 
 impl Sources {
     pub fn read(view: &View, warn: Warn) -> Result<Self, Error> {
+        Self::read_where(view, warn, |_| true)
+    }
+
+    /// Where no link is stored, only the files with what looks like a tag are parsed, which is much quicker.
+    pub fn that_may_be_linked(view: &View, trees: &[Tree], warn: Warn) -> Result<Self, Error> {
+        let subjects = subjects::read(trees)?;
+        let needs_all = trees.iter().any(|tree| view.exists(&links::folder_of(tree.root)))
+            || subjects.iter().any(|one| one.own_name().contains('['));
+        let has_tag = |text: String| {
+            regex!(r"@spec|(?-u:\b)spec: ?[\w./-]+ *[§/]|(?:Requirement|Scenario): ")
+                .is_match(&text)
+        };
+        Self::read_where(view, warn, |path| {
+            needs_all
+                || view.scan(path).map_or(true, |bytes| {
+                    bytes.and_then(|bytes| text_of(&bytes)).is_some_and(has_tag)
+                })
+        })
+    }
+
+    fn read_where(
+        view: &View,
+        warn: Warn,
+        is_wanted: impl Fn(&str) -> bool + Sync,
+    ) -> Result<Self, Error> {
         let paths = view.find(&Globs::new([SOURCES])?, &Globs::new(NOT_OWN)?)?;
-        let files: Vec<_> = paths.par_iter().map(|path| units_of(view, path)).collect();
+        let files: Vec<_> = paths
+            .par_iter()
+            .map(|path| if is_wanted(path) { units_of(view, path) } else { Ok(Vec::new()) })
+            .collect();
         view.check_cancelled()?;
         let mut units = Vec::new();
         for (path, file) in paths.iter().zip(files) {

@@ -168,6 +168,9 @@ impl View {
         self.check_cancelled()?;
         let mut names: BTreeMap<_, _> = self.workspace.entries(real)?.iter().cloned().collect();
         self.each_layer(&mut |writes| overlay(&mut names, writes, real));
+        if names.contains_key(super::SITE_FOLDER) {
+            names.remove("index.html");
+        }
         names
             .retain(|name, kind| *kind != Kind::Folder || !self.is_pruned(&path::join(real, name)));
         Ok(names)

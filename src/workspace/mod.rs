@@ -57,7 +57,7 @@ pub use facts::{COARSEST_TIME, FactCache, Stamp, Version};
 pub use files::{Kind, read_outer_file};
 pub use isolation::{PARENT_VARIABLE, is_state_unwritable};
 pub use journal::{Recovery, StoreFile, recover};
-pub use path_policy::{PathPolicy, WriteRules};
+pub use path_policy::{PathPolicy, SITE_FOLDER, WriteRules};
 pub use period::Period;
 pub use project_fs::ProjectFs;
 pub use read_set::{ReadSet, Seen};

@@ -7,6 +7,8 @@ use crate::config::{BASELINE_FILE, Config, FILE_NAME, STATE_FOLDER};
 use crate::text::ContentHash;
 use crate::text::glob::Globs;
 
+/// Where `specloom site` puts all but its `index.html`. No run sees a site, wherever it is.
+pub const SITE_FOLDER: &str = "specloom-site-files";
 const WRITABLE_FOLDERS: [&str; 5] = ["openspec", "specs", ".adr", "doc", "docs"];
 const SECRET_NAMES: [&str; 8] = [
     "id_rsa",
@@ -153,7 +155,13 @@ impl PathPolicy {
     }
 
     fn hidden_as(&self, lower: &str) -> Option<&'static str> {
-        if is_git_data(lower) { Some("git's own data") } else { tree_of(&self.hidden, lower) }
+        if is_git_data(lower) {
+            Some("git's own data")
+        } else if lower.contains(SITE_FOLDER) && lower.split('/').any(|name| name == SITE_FOLDER) {
+            Some("a file of a published site")
+        } else {
+            tree_of(&self.hidden, lower)
+        }
     }
 }
 

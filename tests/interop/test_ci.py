@@ -34,9 +34,9 @@ def hostile(example):
     return example
 
 
-def snippet(name):
+def snippet(name, page="docs/ci.md"):
     found = re.search(
-        rf"```yaml\n(# {re.escape(name)}\n.*?)```", (REPOSITORY / "docs/ci.md").read_text(), re.DOTALL
+        rf"```yaml\n(# {re.escape(name)}\n.*?)```", (REPOSITORY / page).read_text(), re.DOTALL
     )
     assert found
     return found[1]
@@ -87,6 +87,7 @@ def test_the_action_and_the_snippets_are_valid(project):
     # actionlint checks a local action's metadata and inputs, but its steps only inside a workflow.
     workflow = snippet(".github/workflows/specs.yaml").replace("OWNER/specloom@COMMIT", "./")
     project.write(".github/workflows/specs.yaml", workflow)
+    project.write(".github/workflows/site.yaml", snippet(".github/workflows/site.yaml", "docs/serve.md"))
     loaded = YAML(typ="safe").load(action)
     inputs = {name: {"type": "string"} for name in loaded["inputs"]}
     job = {"runs-on": "ubuntu-latest", "steps": loaded["runs"]["steps"]}

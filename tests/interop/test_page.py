@@ -1,92 +1,10 @@
-"""The page of `specloom serve`, in a real Chromium."""
+"""The runs and tools of `specloom serve`, in a real Chromium."""
 
-import json
-import os
 import re
-import shutil
 import subprocess
-import threading
 
-import pytest
-from playwright.sync_api import expect, sync_playwright
-
-MARKUP = "<img src=x onerror=\"document.title='run'\"><script>document.title='run'</script><b>bold</b>"
-
-# Only to end a test that would hang.
-expect.set_options(timeout=60_000)
-
-
-@pytest.fixture(scope="module")
-def browser():
-    program = os.environ.get("CHROMIUM") or shutil.which("chromium")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program, args=["--disable-gpu", "--disable-quic"])
-
-
-@pytest.fixture
-def visit(browser, project):
-    """Serves the project and opens its page, which must make no error and ask no other host."""
-    context, servers, faults = browser.new_context(), [], []
-
-    def start(with_token=True):
-        command = ["specloom", "-C", project.root, "-q", "serve", "--port", "0"]
-        server = subprocess.Popen(command, stdout=subprocess.PIPE, text=True)
-        servers.append(server)
-        assert server.stdout
-        base, token = server.stdout.readline().strip().split("#token=")
-        page = context.new_page()
-
-        def check(request):
-            if not request.url.startswith(base) or token in request.url or request.headers.get("referer"):
-                faults.append(request.url)
-
-        def read(line):
-            if "Content Security Policy" in line.text:
-                faults.append(line.text)
-
-        page.on("request", check)
-        page.on("pageerror", lambda error: faults.append(error.message))
-        page.on("console", read)
-        page.goto(f"{base}#token={token}" if with_token else base)
-        if with_token:
-            expect(page.get_by_role("status")).to_have_text("Live")
-            assert token not in page.url
-        return page, server, token
-
-    yield start
-    context.close()
-    for server in servers:
-        server.terminate()
-        server.communicate()
-    assert faults == []
-
-
-@pytest.fixture
-def model(project, serve, monkeypatch):
-    """Gives the project a model that says `text`, once the event that is returned is set."""
-    monkeypatch.delenv("SPECLOOM_MODEL", raising=False)
-    released = threading.Event()
-
-    def start(text):
-        def answer(_):
-            released.wait(60)
-            reply = {"message": {"content": text}, "done": True, "prompt_eval_count": 7, "eval_count": 3}
-            return json.dumps(reply).encode() + b"\n"
-
-        providers = {"lab": {"kind": "ollama", "base_url": serve(answer)}}
-        project.write("specloom.yaml", {"model": "lab/small", "providers": providers})
-        return released
-
-    yield start
-    released.set()
-
-
-def node(page, step):
-    return page.get_by_role("navigation", name="Steps").get_by_role("link").filter(has_text=step)
-
-
-def state(locator):
-    return locator.get_by_role("img")
+from browsing import MARKUP, node, state
+from playwright.sync_api import expect
 
 
 def test_a_run_started_from_the_form_is_seen_to_finish_and_has_a_transcript(project, model, visit):
@@ -171,22 +89,18 @@ def test_html_from_a_spec_or_a_model_is_shown_as_text(example, model, visit):
     expect(page.get_by_role("region", name="Specs")).to_contain_text(MARKUP)
     expect(page.locator("main img, main script, main b")).to_have_count(0)
     page.get_by_role("link", name="loans", exact=True).click()
-    expect(page.locator(".listing")).to_contain_text(MARKUP)
+    expect(page.locator(".markdown")).to_contain_text(MARKUP)
     expect(page.locator("main img, main script, main b")).to_have_count(0)
     assert page.title() != "run"
 
 
-def test_findings_changes_and_decisions_of_the_example(example, visit):
+def test_a_finding_leads_to_its_line(example, visit):
     example.run("run")
     page, *_ = visit()
     findings = page.get_by_role("region", name="Findings")
     expect(findings).to_contain_text("### Requirement: Limit open loans")
     findings.get_by_role("link", name="limit-power-tools/specs/loans/spec.md:3").click()
     expect(page.locator(".marked")).to_contain_text("Limit open loans")
-    page.keyboard.press("2")
-    changes = page.get_by_role("region", name="Changes")
-    expect(changes).to_contain_text(re.compile(r"limit-power-tools1/2.*overlapsexempt-volunteers"))
-    expect(page.get_by_role("region", name="Decisions")).to_contain_text("Superseded by 3 · Send notices")
 
 
 def test_a_thousand_items_are_paged_and_reached_by_keyboard(project, visit):

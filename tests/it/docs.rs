@@ -14,12 +14,12 @@ fn page(path: &str) -> String {
     fs::read_to_string(repository().join(path)).unwrap()
 }
 
-/// The manual's pages, without `docs/reference/`.
+/// The manual's reference pages. `tests/interop/test_guides.py` follows the tutorial and the guides.
 fn pages() -> Vec<String> {
     let entries = fs::read_dir(repository().join("docs")).unwrap();
     let paths = entries.map(|entry| format!("docs/{}", entry.unwrap().file_name().display()));
     let readmes = ["README.md", "examples/README.md"].map(String::from);
-    paths.filter(|path| path.ends_with(".md")).chain(readmes).collect()
+    paths.filter(|path| path.ends_with(".md") && path != "docs/tutorial.md").chain(readmes).collect()
 }
 
 fn blocks<'a>(text: &'a str, language: &'a str) -> impl Iterator<Item = &'a str> {

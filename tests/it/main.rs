@@ -62,6 +62,7 @@ mod set_up;
 mod sharding;
 mod shell;
 mod short_commands;
+mod site;
 mod snapshots;
 mod staged;
 mod support;

@@ -17,7 +17,7 @@ fn only_the_token_from_this_origin_gets_in() {
     let ask = |headers: &str| served.request("GET /api/v1/runs", headers, "");
     ask(&host).refuses(401, "Authorization: Bearer");
     ask(&format!("{host}Authorization: Bearer {}0\r\n", served.token)).refuses(401, "Bearer");
-    for path in ["/api/v1/events", "/page/specs", "/page/file?path=specloom.yaml", "/absent"] {
+    for path in ["/api/v1/events", "/page/index", "/page/file?path=specloom.yaml", "/absent"] {
         assert_eq!(served.request(&format!("GET {path}"), &host, "").status, 401);
     }
     for origin in ["https://example.com", "null", "http://127.0.0.1:1"] {
@@ -55,7 +55,7 @@ fn every_file_of_the_page_is_served_under_a_strict_policy() {
     for file in std::fs::read_dir(repository().join("src/serve/http/page")).unwrap() {
         let file = file.unwrap();
         let path = match file.file_name().to_str().unwrap() {
-            "tsconfig.json" | "types.d.ts" => continue,
+            "tsconfig.json" | "types.d.ts" | "site.html" | "site.js" => continue,
             "index.html" => "/".to_owned(),
             name => format!("/static/{name}"),
         };

@@ -68,7 +68,7 @@ fn only_what_is_approved_is_done() {
     "#;
     let project = Project::with(yaml);
     let mut terminal = Terminal::run(&project);
-    terminal.answer(r#"call fs.write_file with {"path":"docs/once""#, "y");
+    terminal.answer("call fs.write_file on docs/once", "y");
     terminal.answer("Write a?", "");
     terminal.answer("Write b?", "Yes");
     terminal.wait_for("it was not approved");

@@ -95,6 +95,8 @@ pub enum Command {
     Runs(runs::RunsArgs),
     /// Serve a live web page and an HTTP API on this machine
     Serve(runs::ServeArgs),
+    /// Write the specs, changes and decisions as a static web site
+    Site(runs::SiteArgs),
     /// Ask a question about the project, in a thread that can be continued
     Ask(ask::AskArgs),
     /// Print the passages that best match some words

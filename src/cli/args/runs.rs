@@ -52,3 +52,13 @@ pub struct ServeArgs {
     #[arg(long, value_name = "WORKFLOW")]
     pub watch: Option<String>,
 }
+
+#[derive(Args)]
+pub struct SiteArgs {
+    /// The folder to write it to
+    #[arg(value_name = "OUT")]
+    pub out: std::path::PathBuf,
+    /// Show the code and tests that words and history suggest too, which takes longer
+    #[arg(long)]
+    pub suggested_links: bool,
+}

@@ -96,6 +96,9 @@ pub fn line(origin: &Origin, event: &Event, tally: &Tally) -> Option<String> {
         | Event::ItemStarted
         | Event::ModelAsked(_)
         | Event::ModelReplied { .. }
+        | Event::ApprovalAsked
+        | Event::ApprovalAnswered { .. }
+        | Event::Ending(_)
         | Event::Narrowed
         | Event::Unexplored
         | Event::ModelText { .. }

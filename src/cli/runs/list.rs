@@ -16,7 +16,7 @@ const NO_RUNS: &str = "no such run is recorded; `specloom run` makes one, in a f
 
 pub fn list(history: &History, arguments: &RunsArgs) -> Result<(), Error> {
     let (name, limit) = (arguments.name.as_deref(), arguments.limit);
-    let runs = history.runs(&Filter { name, before: None, limit })?;
+    let runs = history.runs(&Filter { name, limit, ..Filter::default() })?;
     let row = |run: &Summary| {
         let (name, elapsed) = (Cell(BOLD, run.name.clone()), text(time(run.elapsed_ms)));
         [text(run.id), text(started(run)), name, state(run.status), elapsed, text(gist(run))]
@@ -46,7 +46,11 @@ pub fn gist(run: &Summary) -> String {
         (run.write_count > 0).then(|| format!("{verb} {}", count(run.write_count, "file"))),
         spending(&run.usage),
     ];
-    parts.into_iter().flatten().collect::<Vec<_>>().join("; ")
+    run.remarks()
+        .map(str::to_owned)
+        .chain(parts.into_iter().flatten())
+        .collect::<Vec<_>>()
+        .join("; ")
 }
 
 pub fn stats(history: &History, workflow: Option<&str>, format: Format) -> Result<(), Error> {

@@ -90,6 +90,12 @@ pub fn undo(
         ));
         return Ok(Exit::Failed);
     }
+    if !is_dry
+        && !originals.is_empty()
+        && let Err(cause) = History::mark_undone(&session.root, id)
+    {
+        console::warn(&format!("history does not say that the run is undone: {cause}"));
+    }
     if originals.is_empty() {
         console::say(&format!("run {id} wrote no file"));
     } else if files.is_empty() {

@@ -56,6 +56,9 @@ impl Writer {
             usage: Usage::default(),
             finding_count: 0,
             write_count: 0,
+            declined: false,
+            undone: false,
+            killed: false,
         };
         Self {
             summary,
@@ -146,6 +149,7 @@ impl Writer {
                 if let PendingEvent::Spent(usage) = event {
                     self.add_usage(usage);
                 }
+                self.summary.declined |= matches!(event, PendingEvent::Approved(false));
                 self.tally.count(&origin, at, event);
                 return Ok(());
             }

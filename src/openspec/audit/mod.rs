@@ -40,11 +40,11 @@ pub struct Standing {
     #[serde(skip)]
     pub folder: String,
     /// The changes that must be archived first, in order.
-    needs: Vec<String>,
+    pub needs: Vec<String>,
     /// The changes that claim a requirement that this one claims.
-    overlaps: Vec<String>,
+    pub overlaps: Vec<String>,
     /// The rules that would refuse it even then.
-    refused_by: Vec<String>,
+    pub refused_by: Vec<String>,
 }
 
 #[derive(Clone, Copy)]

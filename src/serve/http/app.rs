@@ -1,22 +1,25 @@
 //! The state that all requests share, and how each opens the project.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::sync::{Arc, Mutex, Weak};
 
 use axum::http::StatusCode;
 use tokio::runtime::Handle;
-use tokio::sync::{RwLock, broadcast};
+use tokio::sync::{RwLock, broadcast, watch};
 use tokio_util::sync::CancellationToken;
 
+use super::api::launch::Start;
 use super::error::ApiError;
 use super::feed::ServerEvent;
 use super::live::Live;
 use crate::engine::{Approver, Engine, Options, Overrides, Project, Run};
 use crate::event::NullListener;
 use crate::history::History;
+use crate::serve::link_cache::LinkCache;
 use crate::storage::lock;
 use crate::tools::mcp::Servers;
 use crate::workflow::Program;
+use crate::workspace::WatchSet;
 
 const JOBS: usize = 16;
 /// How many events a slow client may fall behind before it is told to start over.
@@ -27,6 +30,13 @@ pub struct App {
     pub events: broadcast::Sender<ServerEvent>,
     /// The runs under way that this server started, by id.
     pub live: Mutex<HashMap<i64, Arc<Live>>>,
+    /// What would run each of the latest previews for real, by the preview's id.
+    pub previews: Mutex<BTreeMap<i64, Start>>,
+    /// The tool calls that the page can cancel, by ticket.
+    pub calls: Mutex<HashMap<String, CancellationToken>>,
+    /// What the reader has read since the files last changed.
+    pub reads: watch::Sender<Arc<WatchSet>>,
+    pub links: Arc<LinkCache>,
     /// The MCP servers of the project as it was last opened.
     pub servers: Mutex<Weak<Servers>>,
     pub engine: Arc<Engine>,
@@ -41,6 +51,10 @@ impl App {
             stop,
             events: broadcast::Sender::new(BACKLOG),
             live: Mutex::default(),
+            previews: Mutex::default(),
+            calls: Mutex::default(),
+            reads: watch::Sender::new(WatchSet::new(&engine.root)),
+            links: Arc::default(),
             servers: Mutex::default(),
             engine,
             busy: Arc::default(),

@@ -9,10 +9,14 @@ use std::time::{Duration, Instant, SystemTime};
 use serde::Serialize;
 use serde_json::Value;
 
+use tokio::task::block_in_place;
+
 use super::api::servers;
 use super::app::App;
 use crate::history::{self, Filter, History, State};
 use crate::storage::lock;
+use crate::watch::debounce::Debouncer;
+use crate::workspace::WatchSet;
 
 const TICK: Duration = Duration::from_millis(100);
 /// History is read this often even if unchanged, as a run whose process was killed changes no file.
@@ -56,6 +60,27 @@ pub fn start(app: &Arc<App>) {
             }
         }
     });
+}
+
+/// Sends the event `files` when something that the reader has read is no longer as it was.
+pub async fn follow_files(app: Arc<App>) {
+    let (mut reads, mut debouncer) =
+        (app.reads.subscribe(), Debouncer::new(&app.engine.root, false));
+    loop {
+        let current = reads.borrow_and_update().clone();
+        block_in_place(|| debouncer.follow(&current));
+        tokio::select! {
+            () = app.stop.cancelled() => return,
+            _ = reads.changed() => {}
+            touched = debouncer.next(&current) => {
+                if !block_in_place(|| current.differences(&touched)).is_empty() {
+                    app.reads.send_replace(WatchSet::new(&app.engine.root));
+                    app.links.outdate();
+                    let _ = app.events.send(ServerEvent::new("files", &serde_json::json!({})));
+                }
+            }
+        }
+    }
 }
 
 impl Runs {

@@ -7,7 +7,7 @@ mod extract;
 mod feed;
 mod guard;
 mod live;
-mod page;
+pub(super) mod page;
 
 use std::net::Ipv4Addr;
 use std::sync::Arc;
@@ -45,6 +45,7 @@ impl Server {
         let app = Arc::new(App::new(engine, stop));
         allow_many_files();
         feed::start(&app);
+        tokio::spawn(feed::follow_files(app.clone()));
         Ok(Self { listener, guard, app })
     }
 

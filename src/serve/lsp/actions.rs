@@ -158,8 +158,10 @@ fn edit_for(cursor: &Cursor, action: &Deferred) -> Result<Value, Refusal> {
 /// open come first, and then the latest.
 fn modifications(cursor: &Cursor, line: usize) -> Result<Vec<(String, Deferred)>, Refusal> {
     cursor.snapshot.read(|project, view| {
-        let (model, roots) =
-            (ProjectModel::read(view, &project.config)?, Roots::find(view, &project.config)?);
+        let (model, roots) = (
+            ProjectModel::read_partly(view, &project.config)?,
+            Roots::find(view, &project.config)?,
+        );
         let trees = roots.every()?;
         let tree = trees.iter().find(|tree| tree.root.spec_at(&cursor.path).is_some());
         let (Some(node), Some(tree)) = (cursor.node_on(line, &model, &[Kind::Requirement]), tree)

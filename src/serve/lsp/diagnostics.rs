@@ -18,6 +18,7 @@ use crate::finding::{self, Finding, Level};
 use crate::openspec::{Roots, validate};
 use crate::storage::lock;
 use crate::text::glob::Globs;
+use crate::trace::Sources;
 use crate::workspace::{ReadTask, View, WatchSet, path};
 
 /// What has been sent to the client, so that nothing is sent twice.
@@ -74,7 +75,13 @@ impl Publisher {
         findings.extend(project.compile(&yaml::open_workflows(snapshot, &project)).findings);
         finding::sort(&mut findings);
         self.publish_all(snapshot, findings, failure);
-        snapshot.served.links.warm_up(snapshot);
+        // The first graph is begun before anyone waits for it.
+        if snapshot.served.links.is_empty()
+            && snapshot.documents.keys().any(|path| Sources::is_source(path))
+            && let Ok(unwatched) = snapshot.project()
+        {
+            snapshot.served.links.latest(&unwatched);
+        }
     }
 
     /// Replaces the findings that the file's own text decides, and leaves the others for the check.

@@ -125,7 +125,7 @@ fn name_at(cursor: &Cursor) -> Result<Option<(String, Range)>, Refusal> {
         return Ok(None);
     }
     cursor.snapshot.read(|project, view| {
-        let model = ProjectModel::read(view, &project.config)?;
+        let model = ProjectModel::read_partly(view, &project.config)?;
         let Some(node) = cursor.requirement(&model) else { return Ok(None) };
         Ok(node
             .name_range()

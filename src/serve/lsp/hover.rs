@@ -33,7 +33,7 @@ pub fn at(cursor: &Cursor) -> Result<Value, Refusal> {
         if Sources::is_source(&cursor.path) {
             parts.extend(of_code(cursor, project, view, &log)?);
         } else if cursor.path.ends_with("/spec.md") {
-            let model = ProjectModel::read(view, &project.config)?;
+            let model = ProjectModel::read_partly(view, &project.config)?;
             parts.extend(
                 cursor.requirement(&model).and_then(|node| of_requirement(cursor, &model, node)),
             );
@@ -130,7 +130,7 @@ fn of_code(
     log: &Log,
 ) -> Result<Option<String>, Refusal> {
     let Some(unit) = cursor.unit(view)? else { return Ok(None) };
-    let model = ProjectModel::read(view, &project.config)?;
+    let model = ProjectModel::read_partly(view, &project.config)?;
     let mut lines = Vec::new();
     for (node, link) in cursor.requirements_of(&unit, &model)?.iter().take(MAX_REQUIREMENTS) {
         lines.push(format!(

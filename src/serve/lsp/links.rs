@@ -1,95 +1,23 @@
-//! The link graph, kept between requests. Ranking a large project takes seconds, so an outdated graph
-//! answers while the next is made. Both ends of a link are found again by name, so places are current.
+//! The links between requirements and code, as places in the editor. An outdated graph answers while the
+//! next is made, so both ends of a link are found again by name.
 
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
-use std::sync::{Arc, Mutex};
-use std::time::{Duration, Instant};
+use std::sync::Arc;
 
 use serde_json::{Value, json};
 
 use super::navigation::Cursor;
-use super::snapshot::{Refusal, Snapshot};
-use super::transport;
-use crate::openspec::Roots;
+use super::snapshot::Refusal;
 use crate::project_model::{Kind, Node, ProjectModel};
-use crate::storage::lock;
-use crate::trace::{self, Candidate, Graph, Sources, Unit, units_of};
+use crate::serve::link_cache::Links;
+use crate::trace::{self, Candidate, Sources, Unit, units_of};
 use crate::workspace::View;
 
-/// Source files that are not open are not watched, so a graph is outdated by its age too.
-const MAX_AGE: Duration = Duration::from_secs(60);
-
-#[derive(Default)]
-pub struct LinkCache {
-    latest: Mutex<Option<(Instant, Arc<Graph>)>>,
-    is_outdated: AtomicBool,
-    building: Mutex<()>,
-}
-
-impl LinkCache {
-    pub fn outdate(&self) {
-        self.is_outdated.store(true, Relaxed);
-    }
-
-    /// Makes the first graph once a source file is open, before anyone waits for it.
-    pub fn warm_up(&self, snapshot: &Arc<Snapshot>) {
-        if lock(&self.latest).is_none()
-            && snapshot.documents.keys().any(|path| Sources::is_source(path))
-        {
-            self.build_in_background(snapshot);
-        }
-    }
-
-    fn graph(&self, snapshot: &Arc<Snapshot>) -> Result<Arc<Graph>, Refusal> {
-        let Some((made, graph)) = lock(&self.latest).clone() else { return self.build(snapshot) };
-        if made.elapsed() > MAX_AGE {
-            self.outdate();
-        }
-        if self.is_outdated.load(Relaxed) {
-            self.build_in_background(snapshot);
-        }
-        Ok(graph)
-    }
-
-    fn build_in_background(&self, snapshot: &Arc<Snapshot>) {
-        if self.building.try_lock().is_ok() {
-            let snapshot = snapshot.clone();
-            std::thread::spawn(move || snapshot.served.links.build(&snapshot).is_ok());
-        }
-    }
-
-    fn build(&self, snapshot: &Snapshot) -> Result<Arc<Graph>, Refusal> {
-        let _building = lock(&self.building);
-        if !self.is_outdated.swap(false, Relaxed)
-            && let Some((_, graph)) = &*lock(&self.latest)
-        {
-            return Ok(graph.clone());
-        }
-        // In the shared pool of threads, this work would stand in the way of a keystroke's check.
-        let pool = rayon::ThreadPoolBuilder::new().build()?;
-        let graph = pool.install(|| {
-            snapshot.read(|project, view| {
-                let warn = |message| {
-                    transport::notify("window/logMessage", json!({"type": 2, "message": message}))
-                };
-                let roots = Roots::find(view, &project.config)?;
-                let trees = roots.every()?;
-                let sources = if trees.iter().any(|tree| roots.exists(tree.root)) {
-                    Sources::read(view, &warn)?
-                } else {
-                    Sources(Vec::new())
-                };
-                Ok(Graph::whole(view, &trees, sources, &warn)?)
-            })
-        });
-        // A failure is not kept, and neither is the graph that it was to replace.
-        let graph = graph.map(Arc::new);
-        *lock(&self.latest) = graph.as_ref().ok().map(|graph| (Instant::now(), graph.clone()));
-        graph
-    }
-}
-
 impl Cursor {
+    fn links(&self) -> Result<Arc<Links>, Refusal> {
+        let (cache, project) = (&self.snapshot.served.links, self.snapshot.project()?);
+        Ok(cache.latest(&project).map_or_else(|| cache.current(&project), Ok)?)
+    }
+
     /// The innermost test or definition at the cursor.
     pub fn unit(&self, view: &View) -> Result<Option<Arc<Unit>>, Refusal> {
         if !Sources::is_source(&self.path) {
@@ -105,12 +33,12 @@ impl Cursor {
         unit: &Unit,
         model: &'m ProjectModel,
     ) -> Result<Vec<(&'m Node, Candidate)>, Refusal> {
-        let graph = self.snapshot.served.links.graph(&self.snapshot)?;
+        let graph = &self.links()?.graph;
         let is_it = |index: &usize| {
             (&graph.units[*index].path, &graph.units[*index].name) == (&unit.path, &unit.name)
         };
         let rows =
-            trace::requirements_behind(&graph, &(0..graph.units.len()).filter(is_it).collect());
+            trace::requirements_behind(graph, &(0..graph.units.len()).filter(is_it).collect());
         let found = rows.into_iter().filter_map(|row| {
             let is_it = |node: &&Node| {
                 matches!(node.kind, Kind::Requirement | Kind::Entry)
@@ -124,7 +52,7 @@ impl Cursor {
 
     /// The places of the tests and the code that are linked to a requirement or an entry.
     pub fn units_of(&self, view: &View, requirement: &Node) -> Result<Vec<Value>, Refusal> {
-        let graph = self.snapshot.served.links.graph(&self.snapshot)?;
+        let graph = &self.links()?.graph;
         let index = graph
             .subjects
             .iter()

@@ -107,7 +107,7 @@ pub fn definition(cursor: &Cursor) -> Result<Value, Refusal> {
                 .map(|record| cursor.snapshot.location(&record.path, None))
                 .collect());
         }
-        let model = ProjectModel::read(view, &project.config)?;
+        let model = ProjectModel::read_partly(view, &project.config)?;
         if let Some(unit) = cursor.unit(view)? {
             return linked_requirements(cursor, &unit, &model);
         }
@@ -139,7 +139,7 @@ pub fn references(cursor: &Cursor) -> Result<Value, Refusal> {
                 .map(|(path, range)| cursor.snapshot.location(path, Some(*range)))
                 .collect());
         }
-        let model = ProjectModel::read(view, &project.config)?;
+        let model = ProjectModel::read_partly(view, &project.config)?;
         if let Some(unit) = cursor.unit(view)? {
             return linked_requirements(cursor, &unit, &model);
         }

@@ -8,11 +8,11 @@ use serde_json::{Value, json};
 use tokio::sync::OnceCell;
 use url::Url;
 
-use super::links::LinkCache;
 use super::text::{Range, Text};
 use crate::config::FILE_NAME;
 use crate::engine::{Engine, Overrides, Project};
 use crate::finding::Finding;
+use crate::serve::link_cache::LinkCache;
 use crate::storage::lock;
 use crate::text::{FileRange, encoding};
 use crate::workspace::{ReadTask, View, WatchSet};
@@ -37,7 +37,7 @@ pub struct Served {
     pub engine: Arc<Engine>,
     /// The project's root as the client spells it, which may be through a link.
     pub shown_root: PathBuf,
-    pub links: LinkCache,
+    pub links: Arc<LinkCache>,
     /// The findings that the client has, by path.
     pub published: Mutex<BTreeMap<String, Vec<Finding>>>,
 }

@@ -48,7 +48,7 @@ fn nested(text: &Text, node: &Node, all: &[&Node]) -> Option<Value> {
 
 pub fn of_document(cursor: &Cursor) -> Result<Value, Refusal> {
     cursor.snapshot.read(|project, view| {
-        let model = ProjectModel::read(view, &project.config)?;
+        let model = ProjectModel::read_partly(view, &project.config)?;
         let nodes = Vec::from_iter(model.nodes().filter(|node| {
             node.path == cursor.path && !matches!(node.kind, Kind::Spec | Kind::Delta)
         }));
@@ -67,7 +67,7 @@ pub fn of_workspace(snapshots: &[Arc<Snapshot>], query: &str) -> Result<Value, R
     let (query, mut found) = (query.to_lowercase(), Vec::new());
     for snapshot in snapshots {
         snapshot.read(|project, view| {
-            let model = ProjectModel::read(view, &project.config)?;
+            let model = ProjectModel::read_partly(view, &project.config)?;
             let mut nodes = Vec::from_iter(model.nodes().filter(|node| {
                 let name = node.name.to_lowercase();
                 !matches!(node.kind, Kind::Task | Kind::Change)

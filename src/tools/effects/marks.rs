@@ -1,6 +1,6 @@
 //! The marks, beside the answers, of calls that have been sent and whose result is not stored.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::sync::Mutex;
 
 use serde::{Deserialize, Serialize};
@@ -27,6 +27,8 @@ pub struct Mark {
 pub struct Marks {
     /// `--yes`: send a call again although it may have been done.
     pub(super) resend: bool,
+    /// The calls that a person has allowed to be sent again.
+    allowed: Mutex<HashSet<Key>>,
     /// The marks that this run has set.
     own: Mutex<HashMap<Key, Sent>>,
 }
@@ -58,7 +60,30 @@ impl Mark {
 
 impl Marks {
     pub(super) fn new(resend: bool) -> Self {
-        Self { resend, own: Mutex::default() }
+        Self { resend, allowed: Mutex::default(), own: Mutex::default() }
+    }
+
+    pub(super) fn is_left_by_another_run(
+        &self,
+        mark: &Mark,
+        answers: &Answers,
+    ) -> Result<bool, Failure> {
+        for key in [&mark.key].into_iter().chain(&mark.aliases) {
+            if !lock(&self.own).contains_key(key)
+                && !matches!(answers.recall::<SentRecord>(*key)?, Lookup::Missing)
+            {
+                return Ok(!self.may_resend(mark));
+            }
+        }
+        Ok(false)
+    }
+
+    pub(super) fn allow_again(&self, mark: &Mark) {
+        lock(&self.allowed).insert(mark.key);
+    }
+
+    fn may_resend(&self, mark: &Mark) -> bool {
+        self.resend || lock(&self.allowed).contains(&mark.key)
     }
 
     /// Refuses a call that may have been done already.
@@ -68,7 +93,7 @@ impl Marks {
                 Some(sent) => sent.is_lost,
                 None => !matches!(answers.recall::<SentRecord>(*key)?, Lookup::Missing),
             };
-            if is_unsettled && !self.resend {
+            if is_unsettled && !self.may_resend(mark) {
                 return Err(unsettled(tool));
             }
         }
@@ -98,7 +123,7 @@ impl Marks {
                 )?
             }
         };
-        if is_unsettled && !self.resend {
+        if is_unsettled && !self.may_resend(mark) {
             return Err(unsettled(tool));
         }
         own.entry(mark.key).or_default().in_flight += 1;
@@ -119,14 +144,16 @@ impl InFlight<'_> {
         self.is_settled = true;
         drop(self);
         let mut own = lock(&marks.own);
-        let is_last = |sent: &Sent| sent.in_flight == 0 && (marks.resend || !sent.is_lost);
+        let is_last =
+            |sent: &Sent| sent.in_flight == 0 && (marks.may_resend(mark) || !sent.is_lost);
         if !own.get(&mark.key).is_some_and(is_last) {
             return Ok(());
         }
         own.remove(&mark.key);
         answers.remove(mark.key)?;
         // Only `--yes` gets past an alias's mark, and it has now been answered for.
-        let mut stale = mark.aliases.iter().filter(|key| marks.resend && !own.contains_key(key));
+        let mut stale =
+            mark.aliases.iter().filter(|key| marks.may_resend(mark) && !own.contains_key(key));
         stale.try_for_each(|key| answers.remove(*key))
     }
 }
@@ -137,6 +164,10 @@ impl Drop for InFlight<'_> {
         let sent = own.entry(self.mark.key).or_default();
         sent.in_flight = sent.in_flight.saturating_sub(1);
         sent.is_lost |= !self.is_settled;
+        // A person allowed one more sending, and not a retry of that.
+        if sent.is_lost {
+            lock(&self.marks.allowed).remove(&self.mark.key);
+        }
     }
 }
 

@@ -6,11 +6,13 @@
 mod identity;
 mod marks;
 
+use std::sync::Arc;
+
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use tokio::sync::OwnedMutexGuard;
 
-use super::{Failure, FailureKind, ToolContext, ToolOutput};
+use super::{Approver, Failure, FailureKind, ToolContext, ToolOutput};
 use crate::answers::{Answers, Key, Lookup, OnMiss};
 use crate::event::Event;
 use crate::storage::NamedLock;
@@ -38,6 +40,8 @@ enum EffectResult {
 pub struct Effects {
     pub(super) preview: bool,
     pub(super) marks: Marks,
+    /// Is asked whether to send again what an earlier run left in doubt.
+    approver: Option<Arc<dyn Approver>>,
 }
 
 /// One call with effects, from looking for its result to storing it.
@@ -57,8 +61,8 @@ pub(super) struct Effect<'a> {
 
 impl Effects {
     /// With `resend`, a call is sent again although it may have been done.
-    pub fn new(preview: bool, resend: bool) -> Self {
-        Self { preview, marks: Marks::new(resend) }
+    pub fn new(preview: bool, resend: bool, approver: Option<Arc<dyn Approver>>) -> Self {
+        Self { preview, marks: Marks::new(resend), approver }
     }
 
     pub(super) fn refuse_in_preview(&self, tool: &str) -> Result<(), Failure> {
@@ -126,7 +130,26 @@ impl<'a> Effect<'a> {
             }
         }
         effects.refuse_in_preview(self.tool)?;
-        effects.marks.check(self.tool, &self.mark(), answers)?;
+        let mark = self.mark();
+        if let Some(approver) = &effects.approver
+            && effects.marks.is_left_by_another_run(&mark, answers)?
+        {
+            let question = format!(
+                "{}: `{}` was sent before and gave no answer, so it may have been done, or be under way in another run. Send it again?",
+                call.origin.path, self.tool
+            );
+            call.emit(&Event::ApprovalAsked);
+            let is_approved = call.timer.stopped_during(approver.approves(&question)).await;
+            call.emit(&Event::ApprovalAnswered { is_approved });
+            if !is_approved {
+                return Err(Failure::new(
+                    FailureKind::NeedsConfirmation,
+                    format!("`{}` was not sent again", self.tool),
+                ));
+            }
+            effects.marks.allow_again(&mark);
+        }
+        effects.marks.check(self.tool, &mark, answers)?;
         Ok(None)
     }
 

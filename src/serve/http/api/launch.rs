@@ -10,8 +10,8 @@ use serde_json::{Map, Value, json};
 use tokio::sync::{Semaphore, watch};
 
 use super::{Shared, runs};
-use crate::engine::{Compiled, Job, Mode, Options, Overrides, Target};
-use crate::finding::Finding;
+use crate::engine::{Compiled, Job, Mode, Options, Overrides, Resend, Target};
+use crate::finding::{Finding, Safety};
 use crate::history::{self, Recorder};
 use crate::serve::http::app::{self, App};
 use crate::serve::http::error::{ApiError, JsonResult};
@@ -22,9 +22,10 @@ use crate::text::format::suggest;
 
 /// Each run holds a thread, and enough must be left to answer the requests that end them.
 const MAX_RUNS: usize = 128;
+const MAX_PREVIEWS: usize = 100;
 static RUNS: Semaphore = Semaphore::const_new(MAX_RUNS);
 
-#[derive(Deserialize)]
+#[derive(Clone, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Start {
     workflow: String,
@@ -33,6 +34,9 @@ pub struct Start {
     model: Option<String>,
     #[serde(default)]
     dry_run: bool,
+    fix: Option<Safety>,
+    #[serde(default)]
+    ask_to_resend: bool,
 }
 
 #[derive(Deserialize)]
@@ -53,10 +57,16 @@ pub async fn start(
     let (numbered, id) = watch::channel(None);
     let live = Arc::new(Live::new(app.stop.child_token(), id, app.events.clone()));
     let (approver, own, lister) = (live.clone(), live.clone(), app.clone());
+    let for_real = start.dry_run.then(|| Start { dry_run: false, ..start.clone() });
     let job = app.clone().spawn_blocking(async move |app| prepare(app, start, approver)).await?;
     let listed = live.clone();
     job.run.when_numbered(move |id| {
         lock(&lister.live).insert(id, listed);
+        let mut previews = lock(&lister.previews);
+        previews.extend(for_real.map(|start| (id, start)));
+        if previews.len() > MAX_PREVIEWS {
+            previews.pop_first();
+        }
         numbered.send_replace(Some(id));
     });
     // It is under way already, and its result goes to history.
@@ -69,8 +79,23 @@ pub async fn start(
     Ok((StatusCode::ACCEPTED, Json(json!({"id": live.id().await}))))
 }
 
+/// Starts what a preview of this server's was a preview of.
+pub async fn for_real(
+    State(app): Shared,
+    Path(id): Path<String>,
+) -> Result<(StatusCode, Json<Value>), ApiError> {
+    let id = runs::number(&id)?;
+    let known = lock(&app.previews).remove(&id);
+    let again = known.ok_or_else(|| {
+        ApiError::conflict(format!(
+            "run {id} is no preview that is still to be run; start it from the form"
+        ))
+    })?;
+    start(State(app), Body(again)).await
+}
+
 fn prepare(app: &App, start: Start, live: Arc<Live>) -> Result<Job, ApiError> {
-    let Start { workflow, inputs, model, dry_run } = start;
+    let Start { workflow, inputs, model, dry_run, fix, ask_to_resend } = start;
     let project = app.open_with(Overrides { model, ..Overrides::default() })?;
     let known = project.all_workflows()?;
     if !known.iter().any(|target| target.name() == workflow) {
@@ -87,7 +112,13 @@ fn prepare(app: &App, start: Start, live: Arc<Live>) -> Result<Job, ApiError> {
         return Err(findings.collect::<Vec<_>>().into());
     }
     Recorder::check(&project.disk).map_err(unrecorded)?;
-    let options = Options { mode: Mode::from_dry_run(dry_run), ..app::options() };
+    let options = Options {
+        mode: Mode::from_dry_run(dry_run),
+        fix,
+        with_fixes: fix.is_some(),
+        resend: if ask_to_resend { Resend::Ask } else { Resend::Never },
+        ..app::options()
+    };
     let run = app::new_run(&project, program, options, Some(live))?;
     Ok(Job { run, plan, inputs })
 }

@@ -2,10 +2,10 @@
 
 mod captures;
 mod events;
-mod launch;
+pub mod launch;
 mod runs;
 pub mod servers;
-mod tools;
+pub mod tools;
 mod workflows;
 
 use std::sync::Arc;

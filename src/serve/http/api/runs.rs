@@ -16,6 +16,7 @@ use crate::text::format::suggest;
 #[serde(deny_unknown_fields)]
 pub struct Listing {
     name: Option<String>,
+    q: Option<String>,
     before: Option<i64>,
     limit: Option<u32>,
 }
@@ -29,7 +30,12 @@ pub struct Part {
 pub async fn list(State(app): Shared, Query(asked): Query<Listing>) -> JsonResult {
     app.spawn_blocking(async move |app| {
         let (name, limit) = (asked.name.as_deref(), limit(asked.limit)?);
-        let runs = app.history()?.runs(&Filter { name, before: asked.before, limit })?;
+        let runs = app.history()?.runs(&Filter {
+            name,
+            text: asked.q.as_deref(),
+            before: asked.before,
+            limit,
+        })?;
         let listed = runs.iter().map(|run| {
             let (live, mut listed) = (lock(&app.live).get(&run.id).cloned(), json!(run));
             listed["awaits_approval"] =
@@ -49,6 +55,7 @@ pub async fn show(State(app): Shared, Path(id): Path<String>) -> JsonResult {
         let live = lock(&app.live).get(&id).cloned().filter(|_| run["status"] == "running");
         run["cancellable"] = live.is_some().into();
         run["approvals"] = live.map(|live| live.approvals()).unwrap_or_default().into();
+        run["repeatable"] = lock(&app.previews).contains_key(&id).into();
         Ok(Json(run))
     })
     .await

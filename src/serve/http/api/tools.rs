@@ -8,22 +8,30 @@ use axum::http::StatusCode;
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
+use tokio_util::sync::CancellationToken;
+
 use super::Shared;
 use crate::config::BUILT_IN_SERVERS;
-use crate::engine::{Project, Run};
+use crate::engine::{Options, Project, Resend, Run};
 use crate::serve::http::app::{self, App};
 use crate::serve::http::error::{ApiError, JsonResult};
 use crate::serve::http::extract::{Body, Path, Query};
+use crate::storage::lock;
 use crate::tools::mcp::Status;
-use crate::tools::{Failure, FailureKind, ToolOutput};
+use crate::tools::{FailureKind, ToolOutput, take_findings};
 
 const MAX_BATCH_CALLS: usize = 100;
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-pub struct Keeping {
+pub struct CallOptions {
     #[serde(default)]
     capture: bool,
+    /// Send the call although an earlier one may have been done.
+    #[serde(default)]
+    resend: bool,
+    /// A name by which the page can cancel the call.
+    ticket: Option<String>,
 }
 
 #[derive(Deserialize)]
@@ -64,7 +72,7 @@ pub async fn list(State(app): Shared) -> JsonResult {
 
 pub async fn show(State(app): Shared, Path(name): Path<String>) -> JsonResult {
     app.spawn_blocking(async move |app| {
-        let run = run_for(&app.open()?, &name)?;
+        let run = run_for(&app.open()?, &name, app::options())?;
         match app.until_stopped(run.registry().find(&name)).await? {
             Ok(tool) => Ok(Json(tool.spec().to_json())),
             Err(why) if why.kind == FailureKind::Refused => Err(ApiError::not_found(why.message)),
@@ -77,11 +85,11 @@ pub async fn show(State(app): Shared, Path(name): Path<String>) -> JsonResult {
 pub async fn call(
     State(app): Shared,
     Path(tool): Path<String>,
-    Query(Keeping { capture }): Query<Keeping>,
+    Query(options): Query<CallOptions>,
     Body(Single { arguments }): Body<Single>,
 ) -> JsonResult {
     app.spawn_blocking(async move |app| {
-        Ok(Json(make(app, Named { tool, arguments }, capture).await?))
+        Ok(Json(make(app, Named { tool, arguments }, &options).await?))
     })
     .await
 }
@@ -89,7 +97,7 @@ pub async fn call(
 /// Makes the calls in order, since a later one may read what an earlier one wrote.
 pub async fn batch(
     State(app): Shared,
-    Query(Keeping { capture }): Query<Keeping>,
+    Query(options): Query<CallOptions>,
     Body(Batch { calls }): Body<Batch>,
 ) -> JsonResult {
     if calls.len() > MAX_BATCH_CALLS {
@@ -100,7 +108,7 @@ pub async fn batch(
     app.spawn_blocking(async move |app| {
         let mut results = Vec::new();
         for call in calls {
-            let made = make(app, call, capture).await;
+            let made = make(app, call, &options).await;
             results.push(made.unwrap_or_else(|why| outcome("refused", Err(why.message()), None)));
         }
         Ok(Json(json!({"results": results})))
@@ -111,10 +119,11 @@ pub async fn batch(
 async fn make(
     app: &App,
     Named { tool, arguments }: Named,
-    capture: bool,
+    CallOptions { capture, resend, ticket }: &CallOptions,
 ) -> Result<Value, ApiError> {
     let (project, arguments) = (app.open()?, Value::from(arguments));
-    let run = run_for(&project, &tool)?;
+    let resend = if *resend { Resend::Always } else { Resend::Never };
+    let run = run_for(&project, &tool, Options { resend, ..app::options() })?;
     let (numbered, id) = std::sync::mpsc::channel();
     run.when_numbered(move |id| numbered.send(id).unwrap_or_default());
     let calling = async {
@@ -122,10 +131,19 @@ async fn make(
         let found = run.find(&tool, &arguments).await?;
         run.call(&*found, arguments.clone())
             .await
-            .map_err(|why| if why.is_refusal() { Failure::refused(why.message) } else { why })
+            .map_err(|why| if why.is_refusal() { why.with_kind(FailureKind::Refused) } else { why })
     };
-    let (result, id) = (app.until_stopped(calling).await?, id.try_recv().ok());
-    Ok(match result {
+    let cancel = CancellationToken::new();
+    lock(&app.calls).extend(ticket.clone().map(|ticket| (ticket, cancel.clone())));
+    let (result, id) =
+        (app.until_stopped(cancel.run_until_cancelled(calling)).await?, id.try_recv().ok());
+    ticket.iter().for_each(|ticket| drop(lock(&app.calls).remove(ticket)));
+    let Some(mut result) = result else {
+        return Ok(outcome("interrupted", Err("the call was cancelled".into()), id));
+    };
+    let findings = take_findings(&mut result);
+    let is_in_doubt = result.as_ref().is_err_and(|why| why.kind == FailureKind::NeedsConfirmation);
+    let mut shown = match result {
         Err(why) if why.kind == FailureKind::Refused => outcome("refused", Err(why.message), id),
         Err(why) => outcome("failed", Err(why.message), id),
         Ok(ToolOutput { value: output, text, .. }) => {
@@ -142,7 +160,20 @@ async fn make(
             }
             outcome
         }
-    })
+    };
+    if !findings.is_empty() {
+        shown["findings"] = json!(findings);
+    }
+    if is_in_doubt {
+        shown["in_doubt"] = true.into();
+    }
+    Ok(shown)
+}
+
+pub async fn cancel(State(app): Shared, Path(ticket): Path<String>) -> JsonResult {
+    let call = lock(&app.calls).get(&ticket).cloned();
+    call.ok_or_else(|| ApiError::conflict("that call is not under way"))?.cancel();
+    Ok(Json(json!({})))
 }
 
 fn outcome(status: &str, result: Result<Value, String>, run: Option<i64>) -> Value {
@@ -150,10 +181,10 @@ fn outcome(status: &str, result: Result<Value, String>, run: Option<i64>) -> Val
     json!({"status": status, "output": output, "error": error, "run": run, "capture": null})
 }
 
-fn run_for(project: &Arc<Project>, tool: &str) -> Result<Arc<Run>, ApiError> {
+fn run_for(project: &Arc<Project>, tool: &str, options: Options) -> Result<Arc<Run>, ApiError> {
     let compiled = project.compile_for_call(tool, &Map::new());
     if !compiled.findings.is_empty() {
         return Err(compiled.findings.into());
     }
-    app::new_run(project, compiled.program, app::options(), None)
+    app::new_run(project, compiled.program, options, None)
 }

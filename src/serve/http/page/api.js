@@ -1,7 +1,8 @@
 // Talking to the server: requests, and the stream of events.
 
+import { parseExactly } from "./format.js";
+
 const TOKEN = "specloom-token";
-const PAUSE_MS = 120;
 const RETRY_MS = 1500;
 
 /** Has an event for each of the server's, and `offline` and `refused` about the connection. */
@@ -12,7 +13,7 @@ export function takeTokenFromAddress() {
   if (!location.hash.startsWith("#token=")) return false;
   localStorage.setItem(TOKEN, location.hash.slice("#token=".length));
   sessionStorage.removeItem(TOKEN);
-  history.replaceState(null, "", "#/runs");
+  history.replaceState(null, "", "#/specs");
   return true;
 }
 
@@ -44,7 +45,7 @@ async function send(path, options) {
  * @returns {Promise<any>}
  */
 export async function get(path) {
-  return (await send(path)).json();
+  return parseExactly(await (await send(path)).text());
 }
 
 /**
@@ -53,7 +54,7 @@ export async function get(path) {
  * @returns {Promise<any>}
  */
 export async function post(path, body = {}) {
-  return (await send(path, { method: "POST", body: JSON.stringify(body) })).json();
+  return parseExactly(await (await send(path, { method: "POST", body: JSON.stringify(body) })).text());
 }
 
 /**
@@ -90,24 +91,4 @@ export async function follow() {
     news.dispatchEvent(new Event("offline"));
     await sleep(RETRY_MS);
   }
-}
-
-/**
- * Makes a function that asks for `load` to run. Loads never overlap, and a burst of asking is one more.
- * @param {() => Promise<void>} load
- * @param {(error: unknown) => void} fail
- */
-export function refresher(load, fail) {
-  let [isLoading, isWanted] = [false, false];
-  return async () => {
-    isWanted = true;
-    if (isLoading) return;
-    isLoading = true;
-    while (isWanted) {
-      isWanted = false;
-      await load().catch(fail);
-      if (isWanted) await sleep(PAUSE_MS);
-    }
-    isLoading = false;
-  };
 }

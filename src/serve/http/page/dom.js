@@ -68,3 +68,25 @@ export function withArrowKeys(region) {
   });
   return region;
 }
+
+const PAUSE_MS = 120;
+
+/**
+ * Makes a function that asks for `load` to run. Loads never overlap, and a burst of asking is one more.
+ * @param {() => Promise<void>} load
+ * @param {(error: unknown) => void} fail
+ */
+export function refresher(load, fail) {
+  let [isLoading, isWanted] = [false, false];
+  return async () => {
+    isWanted = true;
+    if (isLoading) return;
+    isLoading = true;
+    while (isWanted) {
+      isWanted = false;
+      await load().catch(fail);
+      if (isWanted) await new Promise((resolve) => setTimeout(resolve, PAUSE_MS));
+    }
+    isLoading = false;
+  };
+}

@@ -1,27 +1,35 @@
 // A file of the project, as plain text.
 
 import { get } from "./api.js";
-import { fill, h } from "./dom.js";
-import { problem, sourceLine } from "./parts.js";
+import { fill, h, refresher } from "./dom.js";
+import { readingAddress } from "./markdown.js";
+import { complainIn, sourceLine } from "./parts.js";
+import { savedScroll } from "./place.js";
+import { serverSource } from "./source.js";
 
-/** @returns {View} */
-export function fileView() {
-  const [title, body] = [h("h2", "clip"), h("div")];
-  const back = h("button", { click: () => history.back() }, "← Back");
+/**
+ * @param {AbortSignal} signal
+ * @returns {View}
+ */
+export function fileView(signal) {
+  const [head, body] = [h("header", "row"), h("div")];
+  let [path, marked, isNewAddress] = ["", 0, true];
+  const refresh = refresher(async () => {
+    /** @type {string} */
+    const text = await get(`/page/file?${new URLSearchParams({ path })}`);
+    const lines = text.replace(/\n$/, "").split("\n");
+    fill(body, [text, marked], () => h("div", "card listing", lines.map((line, at) => sourceLine(at + 1, line, at + 1 === marked ? "marked" : ""))));
+    if (isNewAddress && !savedScroll()) body.querySelector(".marked")?.scrollIntoView({ block: "center" });
+    isNewAddress = false;
+  }, complainIn(body));
+  serverSource.onChange(signal, refresh);
   return {
-    element: h("div", "page", h("header", "row", back, title), body),
-    async show([path = "", marked]) {
-      title.textContent = path;
-      try {
-        /** @type {string} */
-        const text = await get(`/page/file?path=${encodeURIComponent(path)}`);
-        const lines = text.replace(/\n$/, "").split("\n");
-        const numbered = () => lines.map((line, at) => sourceLine(at + 1, line, at + 1 === Number(marked) ? "marked" : ""));
-        fill(body, [text, marked], () => h("div", "card listing", numbered()));
-        body.querySelector(".marked")?.scrollIntoView({ block: "center" });
-      } catch (error) {
-        fill(body, String(error), () => problem(error));
-      }
+    element: h("div", "page", head, body),
+    show([file = "", line]) {
+      [path, marked, isNewAddress] = [file, Number(line), true];
+      const formatted = serverSource.isDocument(path) && h("a", { class: "button push", href: readingAddress(path, { line }) }, "Read it formatted");
+      fill(head, [path, line], () => [h("button", { click: () => history.back() }, "← Back"), h("h1", "clip file", path), formatted]);
+      refresh();
     },
   };
 }

@@ -43,16 +43,37 @@ export function spending(spent) {
 }
 
 /**
+ * Parses JSON, and keeps the digits of an integer that a double cannot hold.
+ * @param {string} text
+ * @returns {any}
+ */
+export function parseExactly(text) {
+  const raw = /** @type {((text: string) => unknown) | undefined} */ (Reflect.get(JSON, "rawJSON"));
+  if (!raw || !/\d{16}/.test(text)) return JSON.parse(text);
+  /** @type {(key: string, value: unknown, context?: { source: string }) => unknown} */
+  const revive = (_, value, context) => (context && Number.isInteger(value) && !Number.isSafeInteger(value) ? raw(context.source) : value);
+  return JSON.parse(text, revive);
+}
+
+/**
  * Lays out a value, or a text that is a JSON object or list. Any other text stays as it is.
  * @param {unknown} value
  */
 export function pretty(value) {
   if (typeof value !== "string") return JSON.stringify(value, null, 2);
   try {
-    const parsed = JSON.parse(value);
+    const parsed = parseExactly(value);
     // Otherwise a number or a key would not be shown as it was written.
     return typeof parsed === "object" && JSON.stringify(parsed) === value ? JSON.stringify(parsed, null, 2) : value;
   } catch {
     return value;
   }
+}
+
+/**
+ * @param {string} text
+ * @param {number} limit
+ */
+export function shortened(text, limit) {
+  return text.length > limit ? `${text.slice(0, limit)}…` : text;
 }

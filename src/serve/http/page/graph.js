@@ -3,6 +3,7 @@
 import { address, choice, h } from "./dom.js";
 import { count, duration, joined, number } from "./format.js";
 import { dot, meter } from "./parts.js";
+import { stateOf } from "./step.js";
 
 const SVG = "http://www.w3.org/2000/svg";
 const [WIDTH, HEIGHT, GAP_X, GAP_Y, MARGIN] = [200, 58, 52, 16, 22];
@@ -51,11 +52,11 @@ function nearestNeeds(steps, order) {
 }
 
 /**
- * @param {number} run
- * @param {Step[]} steps
+ * @param {Run} run
  * @param {string | undefined} chosen
  */
-export function graph(run, steps, chosen) {
+export function graph(run, chosen) {
+  const { steps } = run;
   const places = layOut(steps);
   const nearest = nearestNeeds(steps, [...places.keys()]);
   const corner = (/** @type {string} */ id) => {
@@ -100,19 +101,22 @@ function curve(from, to) {
 }
 
 /**
- * @param {number} run
+ * @param {Run} run
  * @param {Step} step
  * @param {boolean} isChosen
  */
 function node(run, step, isChosen) {
-  const { id, status, item_count: all, items_done: done } = step;
+  const { id, item_count: all, items_done: done } = step;
+  // Where the baseline has let the run pass, the errors do not count.
+  const errors = run.status === "ok" ? 0 : step.error_count;
+  const status = step.status === "ok" && errors > 0 ? "findings" : stateOf(step, run.status === "running");
   const items = all !== null && (done === all ? count(all, "item") : `${number(done)} / ${number(all)}`);
   const box = choice(
     `node state ${status}`,
-    isChosen ? address("runs", run) : address("runs", run, id),
+    isChosen ? address("runs", run.id) : address("runs", run.id, id),
     isChosen,
     h("div", "row", dot(status), h("h3", "clip", id), h("span", "push muted small", status === "skipped" ? "" : duration(step.elapsed_ms))),
-    h("div", "muted small clip", joined(step.tool ?? "model", items)),
+    h("div", "muted small clip", joined(status === "waiting" && "needs approval", errors > 0 && count(errors, "error"), step.tolerated && "tolerated", step.tool ?? "model", items)),
     status === "running" && all !== null && meter(status, done / all),
   );
   box.title = joined(id, step.description, step.marks && `with ${step.marks.join(", ")}`, step.needs.length > 0 && `after ${step.needs.join(", ")}`);

@@ -1,7 +1,8 @@
 // The pieces that several views are made of.
 
 import { address, fill, h } from "./dom.js";
-import { number, pretty } from "./format.js";
+import { duration, number, pretty } from "./format.js";
+import { remembered } from "./place.js";
 
 /** @import { Child } from "./dom.js" */
 
@@ -72,32 +73,44 @@ export function section(title, total, ...children) {
  * @param {() => void} input
  */
 export function searchBox(label, input) {
-  return h("input", { type: "search", placeholder: label, "aria-label": label, "aria-keyshortcuts": "/", input });
+  const box = h("input", { type: "search", placeholder: label, "aria-label": label, "aria-keyshortcuts": "/", input });
+  return remembered(label.toLowerCase().split(" ").at(-1) ?? "q", box);
 }
 
 /** @param {unknown} value */
 export function block(value) {
   const text = pretty(value);
-  return h("pre", /^[[{]/.test(text) ? "block data" : "block", text.trimEnd() || "(empty)");
+  return h("pre", { class: /^[[{]/.test(text) ? "block data" : "block", tabindex: 0 }, text.trimEnd() || "(empty)");
 }
 
 /** @param {string} text */
 export function diff(text) {
   const lines = text.replace(/^--- .*\n\+\+\+ .*\n/, "").replace(/\n$/, "").split("\n");
   const kind = (/** @type {string} */ line) => ({ "+": "added", "-": "removed", "@": "hunk" })[line.charAt(0)];
-  return h("pre", "block diff", lines.map((line) => h("span", kind(line), line)));
+  return h("pre", { class: "block diff", tabindex: 0 }, lines.map((line) => h("span", kind(line), line)));
 }
+
+/**
+ * The keys of the folds that the reader has opened, which stay open when their view is drawn again.
+ * @type {Set<string>}
+ */
+const unfolded = new Set();
 
 /**
  * Its content is built when it is first opened.
  * @param {Child[]} summary
  * @param {() => Child} build
+ * @param {string} [key]
  */
-export function fold(summary, build, isOpen = false) {
-  const toggle = () => details.childElementCount === 1 && details.append(build() || "");
+export function fold(summary, build, isOpen = false, key) {
+  const toggle = () => {
+    if (details.childElementCount === 1) details.append(build() || "");
+    if (key && details.open) unfolded.add(key);
+    else if (key) unfolded.delete(key);
+  };
   /** @type {HTMLDetailsElement} */
-  const details = h("details", { open: isOpen, toggle }, h("summary", "row", summary));
-  if (isOpen) toggle();
+  const details = h("details", { open: isOpen || unfolded.has(key ?? ""), toggle }, h("summary", "row", summary));
+  if (details.open) toggle();
   return details;
 }
 
@@ -110,7 +123,7 @@ export function fold(summary, build, isOpen = false) {
 export function rows(all, build, page = 50) {
   const list = h("div", "card rows");
   const add = () => {
-    list.append(...all.slice(list.childElementCount, list.childElementCount + page).map(build));
+    list.append(...all.slice(list.childElementCount, list.childElementCount + page).map((one) => build(one)));
     more.hidden = list.childElementCount === all.length;
     more.textContent = `Show more (${number(all.length - list.childElementCount)} left)`;
   };
@@ -127,13 +140,29 @@ export function sourceLine(line, text, className = "") {
   return h("pre", `source ${className}`, h("span", "number", String(line ?? "")), h("span", "", text));
 }
 
-/** @param {Finding} finding */
-export function findingRow({ level, rule, message, path, line, source, hint, unverified }) {
-  const place = path && h("a", { class: "mono clip", href: address("file", path, line ?? "") }, path, line ? `:${line}` : "");
+/**
+ * Counts the time since `start`, for as long as it is on the page.
+ * @param {number} start
+ */
+export function stopwatch(start) {
+  const shown = h("span", { class: "muted small", role: "timer" });
+  const tick = () => (shown.textContent = duration(Math.max(0, Date.now() - start)));
+  const timer = setInterval(() => (shown.isConnected ? tick() : clearInterval(timer)), 200);
+  tick();
+  return shown;
+}
+
+/**
+ * @param {Finding} finding
+ * @param {(path: string, line: number | null) => string | null} addressOf
+ */
+export function findingRow({ level, rule, message, path, line, source, hint, unverified }, addressOf = (file, at) => address("file", file, at ?? "")) {
+  const href = path && addressOf(path, line);
+  const place = path && h(href ? "a" : "span", { class: "mono clip tail", href }, h("bdi", "", path, line ? `:${line}` : ""));
   return h(
     "div",
     "stack tight",
-    h("div", "row", badge(level), place, unverified && badge("warning", "quote not found"), h("span", "push muted small", rule)),
+    h("div", "row wrap", badge(level), place, unverified && badge("warning", "quote not found"), h("span", "push muted small", rule)),
     prose(message),
     source && sourceLine(line, source, "block"),
     hint && prose(hint, "muted small"),

@@ -1,13 +1,44 @@
 // One run: its totals, its graph, the chosen step, and its results.
 
-import { get, on, post, refresher } from "./api.js";
-import { fill, h } from "./dom.js";
+import { get, on, post } from "./api.js";
+import { address, fill, h, refresher } from "./dom.js";
 import { count, duration, joined, number, when } from "./format.js";
 import { graph } from "./graph.js";
 import { badge, block, complainIn, diff, findingRow, fold, prose, rows, section } from "./parts.js";
+import { openRun } from "./source.js";
 import { stepView } from "./step.js";
 
 const LEVELS = ["error", "warning", "note"];
+/** A question cannot be answered this soon after the list has changed, as it may have moved under a click. */
+const SETTLING_MS = 600;
+
+/** @param {Summary} run */
+export function remarksOn(run) {
+  return [run.declined && "declined", run.killed && "killed", run.undone && "undone"].filter((remark) => typeof remark === "string");
+}
+
+/**
+ * The step that is shown without being asked for: the one that ended the run, or that holds it up.
+ * @param {Run} run
+ */
+function stepOfInterest({ kind, steps }) {
+  const failed = steps.filter((one) => one.status === "failed");
+  const cut = steps.find((one) => one.status === "interrupted");
+  return kind === "call" ? steps[0] : (failed.find((one) => !one.tolerated) ?? cut ?? failed[0]);
+}
+
+/**
+ * @param {Run} run
+ * @param {(error: unknown) => void} fail
+ */
+function previewBox({ id, kind, name, inputs, repeatable, status, write_count: writes }, fail) {
+  const given = Object.entries(inputs ?? {}).map(([key, value]) => [`.${key}`, typeof value === "string" ? value : JSON.stringify(value)]);
+  const action = repeatable
+    ? h("button", { class: "primary push", click: () => openRun(`/page/runs/${id}/for-real`).catch(fail) }, "Run it for real")
+    : h("a", { class: "button push", href: `${address(kind === "call" ? "tools" : "start", name)}?${new URLSearchParams(given)}` }, "Open the form to run it");
+  const words = `This was a preview, so nothing was written. It would write ${writes > 0 ? count(writes, "file") : "no file"}.`;
+  return h("div", "notice state proposed row wrap", h("p", "", words), status !== "failed" && status !== "invalid" && action);
+}
 
 /**
  * @param {number} id
@@ -17,7 +48,7 @@ const LEVELS = ["error", "warning", "note"];
 export function runView(id, signal) {
   const [head, fault, asking, panel] = [h("header", "stack"), h("div"), h("div", "stack"), h("div")];
   const [drawing, findings, writes, values] = [h("div", "card graph"), h("div"), h("div"), h("div", "stack")];
-  const refusals = h("div");
+  const [refusals, preview] = [h("div"), h("div")];
   /** @type {Run | null} */
   let run = null;
   /** @type {string[]} */
@@ -41,17 +72,17 @@ export function runView(id, signal) {
     if (!run) return;
     const shown = run;
     const { steps, approvals, inputs, outputs } = shown;
-    // A failure is shown without being asked for.
-    const step = steps.find((one) => one.id === wanted[0]) ?? steps.find((one) => shown.kind === "call" || one.status === "failed");
-    fill(head, [shown.status, shown.usage, shown.cancellable, steps.map((one) => one.status)], () =>
+    const step = steps.find((one) => one.id === wanted[0]) ?? stepOfInterest(shown);
+    fill(head, [shown.status, shown.usage, shown.cancellable, remarksOn(shown), steps.map((one) => one.status)], () =>
       heading(shown, () => steer("cancel")),
     );
     fill(asking, approvals, () =>
       approvals.map(({ id: approval, question }) => approvalBox(question, (approved) => steer("approve", { approval, approved }))),
     );
+    fill(preview, [shown.status, shown.repeatable], () => shown.preview && shown.status !== "running" && previewBox(shown, complainIn(fault)));
     drawing.hidden = shown.kind === "call";
-    fill(drawing, [steps, step?.id], () => graph(id, steps, step?.id));
-    if (open?.id !== step?.id) open = step ? { id: step.id, view: stepView(id, step.id) } : null;
+    fill(drawing, [steps, step?.id, shown.status], () => graph(shown, step?.id));
+    if (open?.id !== step?.id) open = step ? { id: step.id, view: stepView(id, step.id, shown.preview) } : null;
     fill(panel, open?.id, () => open?.view.element ?? h("p", "muted small", "Choose a step to see its items, transcript and diffs."));
     if (step) open?.view.show(step, wanted[1], shown.status === "running");
     const byLevel = (/** @type {Finding} */ one) => LEVELS.indexOf(one.level);
@@ -69,13 +100,13 @@ export function runView(id, signal) {
     fill(refusals, shown.refusals.length, () =>
       shown.kind === "workflow" && shown.refusals.length > 0 && section("Refusals", shown.refusals.length, rows(shown.refusals, refusalRow)),
     );
-    fill(writes, shown.writes.length, () =>
+    fill(writes, [shown.writes.length, shown.undone], () =>
       shown.writes.length > 0 &&
       section(
         shown.preview ? "Files that it would write" : "Files written",
         shown.writes.length,
         rows(shown.writes, (write) => fold([h("span", "mono clip", write.path)], () => diff(write.diff), shown.writes.length < 4)),
-        !shown.preview && prose(`\`specloom runs undo ${id}\` restores them.`, "muted small"),
+        !shown.preview && prose(shown.undone ? "These have been put back as they were." : `\`specloom runs undo ${id}\` restores them.`, "muted small"),
       ),
     );
     fill(values, [inputs, outputs], () => [named("Outputs", outputs), shown.kind === "workflow" && named("Inputs", inputs)]);
@@ -84,9 +115,11 @@ export function runView(id, signal) {
   on("run", signal, (news) => news.id === id && refresh());
   on("approval", signal, (news) => news.run === id && refresh());
   on("sync", signal, refresh);
+  // An undo in a terminal makes no event.
+  addEventListener("focus", refresh, { signal });
   refresh();
   return {
-    element: h("div", "page", head, fault, asking, h("div", "stack", drawing, panel), refusals, findings, writes, values),
+    element: h("div", "page", head, fault, asking, preview, h("div", "stack", drawing, panel), refusals, findings, writes, values),
     show(parts) {
       if (parts.join("/") === wanted.join("/")) return;
       wanted = parts;
@@ -120,6 +153,7 @@ function heading(run, cancel) {
       "row wrap",
       h("h1", "", run.name),
       badge(run.status),
+      remarksOn(run).map((remark) => badge("warning", remark)),
       h("span", "muted small", about),
       run.cancellable && h("button", { class: "push", "data-key": "cancel", click: cancel }, "Cancel run"),
     ),
@@ -137,12 +171,24 @@ function refusalRow({ path, tool, error }) {
  * @param {(approved: boolean) => void} answer
  */
 function approvalBox(question, answer) {
+  const [, words = question, change] = /^([^]*?)\n(@@ [^]*)\n\?$/.exec(question) ?? [];
+  /**
+   * @param {string} className
+   * @param {string} label
+   * @param {boolean} approved
+   */
+  const button = (className, label, approved) => {
+    const click = (/** @type {Event} */ event) => /** @type {MouseEvent} */ (event).detail < 2 && answer(approved);
+    const made = h("button", { class: className, disabled: true, click }, label);
+    setTimeout(() => (made.disabled = false), SETTLING_MS);
+    return made;
+  };
   return h(
     "div",
-    { class: "notice state warning row", role: "alert" },
-    h("div", "stack tight", h("h3", "", "Waiting for your approval"), h("p", "lines", question)),
-    h("button", { class: "push", click: () => answer(false) }, "Decline"),
-    h("button", { class: "primary", click: () => answer(true) }, "Approve"),
+    { class: "notice state warning stack", role: "alert" },
+    h("div", "row wrap", h("h2", "", "Waiting for your approval"), button("push", "Decline", false), button("primary", "Approve", true)),
+    h("p", "lines", words),
+    change && diff(change),
   );
 }
 

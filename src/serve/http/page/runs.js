@@ -1,10 +1,10 @@
 // The list of runs, beside the one that is chosen.
 
-import { get, on, refresher } from "./api.js";
-import { address, choice, fill, h, withArrowKeys } from "./dom.js";
+import { get, on } from "./api.js";
+import { address, choice, fill, h, refresher, withArrowKeys } from "./dom.js";
 import { count, duration, joined, when } from "./format.js";
 import { complainIn, dot, empty, searchBox } from "./parts.js";
-import { runView } from "./run.js";
+import { remarksOn, runView } from "./run.js";
 
 const PAGE = 50;
 const MOST = 1000;
@@ -14,8 +14,9 @@ const MOST = 1000;
  * @returns {View}
  */
 export function runsView(signal) {
-  const [list, pane] = [h("nav", { class: "list", "aria-label": "Runs" }), h("div", "pane")];
-  const search = searchBox("Filter runs", draw);
+  const [list, pane] = [h("nav", { class: "list", "aria-label": "Runs" }), h("div", { class: "pane", tabindex: 0 })];
+  /** @type {HTMLInputElement} */
+  const search = searchBox("Filter runs", () => refresh());
   const start = h("a", { class: "button primary", href: "#/start", "aria-keyshortcuts": "n" }, "New run");
   /** @type {Summary[] | null} */
   let runs = null;
@@ -23,16 +24,18 @@ export function runsView(signal) {
   let wanted = [];
   /** @type {{ id: number, view: View, life: AbortController } | null} */
   let open = null;
-  let limit = PAGE;
+  let [limit, words] = [PAGE, ""];
 
   const refresh = refresher(async () => {
-    runs = (await get(`runs?limit=${limit}`)).runs;
+    words = search.value.trim();
+    runs = (await get(`runs?limit=${limit}&q=${encodeURIComponent(words)}`)).runs;
     draw();
   }, complainIn(list));
 
   function draw() {
-    // With none chosen, the newest is shown, also when it is started elsewhere.
-    const id = Number(wanted[0]) || runs?.[0]?.id;
+    // With none chosen, the newest is shown, also when it is started elsewhere, unless one waits for an answer.
+    const waiting = runs?.filter((run) => run.awaits_approval) ?? [];
+    const id = Number(wanted[0]) || (waiting.find((run) => run.id === open?.id) ?? waiting.at(-1) ?? runs?.[0] ?? open)?.id;
     if (id && open?.id !== id) {
       open?.life.abort();
       const life = new AbortController();
@@ -43,13 +46,12 @@ export function runsView(signal) {
     }
     open?.view.show(wanted.slice(1));
     if (!runs) return;
-    if (!id) {
+    if (!id && !words) {
       const advice = "Start one here, or with `specloom run` in a terminal. It will appear as it runs.";
       const action = h("a", { class: "button primary", href: "#/start" }, "Start a run");
       fill(pane, null, () => empty("No runs yet", advice, action));
     }
-    const words = search.value.trim().toLowerCase();
-    const found = runs.filter((run) => `${run.name} ${run.status} #${run.id}`.toLowerCase().includes(words));
+    const found = runs;
     const hasMore = runs.length === limit && limit < MOST;
     fill(list, [found, id, hasMore, words], () => [
       ...found.map((run) => row(run, run.id === id)),
@@ -89,6 +91,6 @@ function row(run, isCurrent) {
     address("runs", run.id),
     isCurrent,
     h("div", "row", dot(run.status), h("h3", "clip", run.name), h("span", "push muted small", when(run.started_at))),
-    h("div", "under muted small clip", joined(`#${run.id}`, progress, gist, run.preview && "preview")),
+    h("div", "under muted small clip", joined(`#${run.id}`, progress, ...remarksOn(run), gist, run.preview && "preview")),
   );
 }

@@ -1,9 +1,11 @@
 // Starting a run, from a form made from its workflow's inputs.
 
-import { get, post } from "./api.js";
+import { get } from "./api.js";
 import { address, choice, fill, h, withArrowKeys } from "./dom.js";
 import { checkbox, schemaForm } from "./form.js";
 import { badge, complainIn, problem, prose, searchBox } from "./parts.js";
+import { remembered } from "./place.js";
+import { openRun } from "./source.js";
 
 const DEFAULT = "check";
 
@@ -51,13 +53,10 @@ export function startView() {
 function form({ name, description, error, input_schema: schema }) {
   const head = h("header", "stack tight", h("h1", "", `Run ${name}`), description && prose(description, "muted"));
   if (!schema) return [head, problem(error)];
-  const model = h("input", { placeholder: "PROVIDER/MODEL; empty for the project's own" });
-  const dryRun = checkbox("Dry run: write nothing, and ask no model");
-  const send = async (/** @type {object} */ inputs) => {
-    const { id } = await post("runs", { workflow: name, inputs, model: model.value.trim() || null, dry_run: dryRun.input.checked });
-    if (id === null) throw new Error("The run has started, but cannot be shown, as history is unusable. `specloom run` says why.");
-    location.hash = address("runs", id);
-  };
-  const extra = h("label", "field", h("h3", "", "Model"), model);
+  const model = remembered("model", h("input", { placeholder: "PROVIDER/MODEL; empty for the project's own" }));
+  const dryRun = checkbox("dry-run", "Dry run: write nothing, and ask no model");
+  const send = (/** @type {object} */ inputs) =>
+    openRun("runs", { workflow: name, inputs, model: model.value.trim() || null, dry_run: dryRun.input.checked, ask_to_resend: true });
+  const extra = h("label", "field", h("strong", "", "Model"), model);
   return [head, schemaForm(schema, { verb: "Start run", extra, beside: dryRun.element, send })];
 }

@@ -1,9 +1,9 @@
 // Servers and tools, beside a tool's form or the captures.
 
-import { get, on, post, refresher } from "./api.js";
+import { get, on, post } from "./api.js";
 import { callForm } from "./call.js";
 import { capturesPage } from "./captures.js";
-import { address, choice, fill, h, withArrowKeys } from "./dom.js";
+import { address, choice, fill, h, refresher, withArrowKeys } from "./dom.js";
 import { complainIn, dot, problem, prose, searchBox } from "./parts.js";
 
 /**
@@ -11,7 +11,7 @@ import { complainIn, dot, problem, prose, searchBox } from "./parts.js";
  * @returns {View}
  */
 export function toolsView(signal) {
-  const [top, pane] = [h("section", { class: "list", "aria-label": "Servers" }), h("div", "pane")];
+  const [top, pane] = [h("section", { class: "list", "aria-label": "Servers" }), h("div", { class: "pane", tabindex: 0 })];
   const list = h("nav", { class: "list", "aria-label": "Tools" });
   const search = searchBox("Search tools", draw);
   /** @type {{ servers: Server[], tools: Tool[] } | null} */

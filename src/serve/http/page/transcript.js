@@ -11,8 +11,9 @@ const ROLES = { system: "System", user: "Prompt", tool: "Result sent" };
  * @param {Entry} one
  * @param {string} within The path that the reader knows already.
  * @param {boolean} isAlone Whether there is so little else that it may start unfolded.
+ * @param {boolean} isPreview
  */
-export function entry(one, within, isAlone) {
+export function entry(one, within, isAlone, isPreview) {
   const below = one.path.startsWith(`${within}/`) ? one.path.slice(within.length + 1) : "";
   const aside = (/** @type {(string | false | null)[]} */ ...parts) => h("span", "push muted small", joined(...parts));
   switch (one.kind) {
@@ -47,7 +48,7 @@ export function entry(one, within, isAlone) {
       return fold(summary, () => h("div", "stack tight", given(), result()), isAlone || !isOk);
     }
     case "write":
-      return fold([h("h3", "", "Wrote"), h("span", "mono clip", one.file)], () => diff(one.diff), true);
+      return fold([h("h3", "", isPreview ? "Would write" : "Wrote"), h("span", "mono clip", one.file)], () => diff(one.diff), true);
     case "step":
       // Its calls have been shown, each with the step's name.
       if (one.status === "ok") return "";
