@@ -36,6 +36,7 @@ mod project_model;
 mod redact;
 mod serve;
 mod storage;
+mod system;
 mod template;
 mod text;
 mod tools;
@@ -50,5 +51,12 @@ pub use fuzz::TARGETS;
 /// Runs the command line of this process and returns its exit status.
 #[cfg(not(fuzzing))]
 pub fn main() -> std::process::ExitCode {
-    tools::process::helper().or_else(acp::relay).unwrap_or_else(cli::main)
+    let run = || tools::process::helper().or_else(acp::relay).unwrap_or_else(cli::main);
+    if !cfg!(windows) {
+        return run();
+    }
+    // Windows gives the main thread a stack of only 1 MiB.
+    let thread = std::thread::Builder::new().stack_size(system::STACK_BYTES).spawn(run);
+    let ended = thread.expect("a new process can start a thread").join();
+    ended.unwrap_or_else(|panic| std::panic::resume_unwind(panic))
 }

@@ -64,15 +64,16 @@ fn conclude(outcome: Result<String, String>) -> Exit {
 
 /// The address has been printed, so nothing is lost if this fails.
 fn open_browser(url: &str) {
-    let usual = match std::env::consts::OS {
-        "macos" => "open",
-        "windows" => "explorer",
-        _ => "xdg-open",
+    let (browser, arguments) = match config::variable("BROWSER") {
+        Some(chosen) => (chosen, &[][..]),
+        None if std::io::stderr().is_terminal() => {
+            let (usual, arguments) = crate::system::browser_command();
+            (usual.to_owned(), arguments)
+        }
+        None => return,
     };
-    let browser = config::variable("BROWSER")
-        .or_else(|| std::io::stderr().is_terminal().then(|| usual.into()));
-    let Some(browser) = browser else { return };
     let _ = Command::new(browser)
+        .args(arguments)
         .arg(url)
         .stdin(Stdio::null())
         .stdout(Stdio::null())

@@ -10,6 +10,7 @@ mod completions;
 mod console;
 mod copy;
 mod doctor;
+mod explain;
 mod fixes;
 mod formats;
 mod graph;
@@ -133,6 +134,7 @@ fn execute(cli: &Cli, short_name: Option<&str>) -> Exit {
                 Command::Agent(command) => {
                     agent::agent(&session, command, cli.global.directory.is_some()).await
                 }
+                Command::Explain(arguments) => explain::explain(arguments),
                 Command::Init => init::init(&session).await,
                 Command::Hook(command) => hook::hook(&session, command),
                 Command::Doctor(arguments) => doctor::doctor(&session, arguments).await,

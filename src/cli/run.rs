@@ -4,7 +4,7 @@ use std::time::Instant;
 use super::args::{ReportFormat, RunArgs};
 use super::progress::{Detail, Progress};
 use super::session::Session;
-use super::{Exit, Invalid, console, fixes, formats, job, price, results};
+use super::{Exit, Invalid, console, explain, fixes, formats, job, price, results};
 use crate::engine::RunStatus;
 
 pub async fn run(session: &Session, arguments: &RunArgs) -> Result<Exit, Invalid> {
@@ -31,7 +31,7 @@ pub async fn run(session: &Session, arguments: &RunArgs) -> Result<Exit, Invalid
         ReportFormat::Text => results::print(&report, options, session.detail),
         format => formats::print(format, &report, options, &session.root, session.detail),
     }
-    if !report.estimates.is_empty() && session.detail > Detail::Quiet {
+    if !report.estimates.is_empty() {
         console::say(price::table(&report.estimates).trim_end());
     }
     let has_news = report.baseline.as_ref().is_some_and(|one| one.updated || !one.fixed.is_empty());
@@ -48,9 +48,10 @@ pub async fn run(session: &Session, arguments: &RunArgs) -> Result<Exit, Invalid
     }
     if arguments.format == ReportFormat::Text
         && (session.detail > Detail::Quiet || report.status != RunStatus::Ok)
-        && let Some(offer) = fixes::offer(&report, results::least_shown(options, session.detail))
     {
-        console::say(&offer);
+        let least = results::least_shown(options, session.detail);
+        let advice = [explain::pointer(&report.findings, least), fixes::offer(&report, least)];
+        advice.iter().flatten().for_each(|line| console::say(line));
     }
     if is_hook && report.status != RunStatus::Ok {
         console::say("that is about the staged files, so `git add` your fix");

@@ -19,6 +19,7 @@ use crate::engine::{
 };
 use crate::finding::Finding;
 use crate::openspec::Schema;
+use crate::system::STACK_BYTES;
 use crate::text::{Source, encoding, yaml};
 use crate::workflow::Program;
 use crate::workspace::git::Scope;
@@ -39,7 +40,7 @@ pub struct Session {
 impl Session {
     pub fn new(Cli { global, command }: &Cli) -> Result<Self, Invalid> {
         let written = global.directory.as_deref().unwrap_or(Path::new("."));
-        let base = written.canonicalize().map_err(|cause| {
+        let base = dunce::canonicalize(written).map_err(|cause| {
             Finding::error("usage/folder", format!("cannot open `{}`: {cause}", written.display()))
         })?;
         let (root, package) = match global.directory {
@@ -244,6 +245,6 @@ pub fn sound(compiled: Compiled) -> Result<Compiled, Invalid> {
 fn runtime(is_server: bool) -> std::io::Result<Runtime> {
     let cores = || std::thread::available_parallelism().map_or(2, |cores| cores.get().max(2));
     let mut builder = tokio::runtime::Builder::new_multi_thread();
-    builder.worker_threads(if is_server { cores() } else { 1 }).thread_stack_size(8 << 20);
+    builder.worker_threads(if is_server { cores() } else { 1 }).thread_stack_size(STACK_BYTES);
     builder.enable_all().build()
 }

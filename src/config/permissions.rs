@@ -32,7 +32,9 @@ pub struct Permissions {
 
 impl Permissions {
     pub fn may_launch(&self, command: &str) -> bool {
-        DEFAULT_LAUNCHERS.contains(&command)
+        // A config written on Windows may have the file's ending.
+        let bare = [".cmd", ".exe"].iter().find_map(|ending| command.strip_suffix(ending));
+        DEFAULT_LAUNCHERS.contains(&bare.unwrap_or(command))
             || self.launchers.iter().any(|pattern| name_matches(pattern, command))
     }
 

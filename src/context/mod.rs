@@ -26,7 +26,7 @@ pub const LARGEST_FILE: u64 = 1 << 20;
 /// here because no database is opened through a link.
 fn state_folder(disk: &ProjectFs) -> PathBuf {
     let named = disk.root().join(STATE_FOLDER);
-    match named.canonicalize() {
+    match dunce::canonicalize(&named) {
         Ok(real) if real.starts_with(disk.root()) => real,
         _ => named,
     }

@@ -115,7 +115,7 @@ fn files_below(root: &Path, folder: &str) -> Files {
 }
 
 fn run(root: &Path) -> Report {
-    let disk = Arc::new(ProjectFs::open(&root.canonicalize().unwrap()).unwrap());
+    let disk = Arc::new(ProjectFs::open(&dunce::canonicalize(root).unwrap()).unwrap());
     let project = Arc::new(
         Project::open(disk, Overrides::default(), &NoDocuments, "", &Arc::default()).unwrap(),
     );

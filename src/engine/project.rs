@@ -308,6 +308,6 @@ pub fn real_path(path: &Path) -> PathBuf {
             Component::ParentDir => drop(real.pop()),
             other => real.push(other),
         }
-        real.canonicalize().unwrap_or(real)
+        dunce::canonicalize(&real).unwrap_or(real)
     })
 }

@@ -52,7 +52,7 @@ impl TestProject {
             requests: Mutex::default(),
         };
         let project = Self {
-            root: folder.path().canonicalize().unwrap(),
+            root: dunce::canonicalize(folder.path()).unwrap(),
             _folder: folder,
             model: Arc::new(model),
             retries: Arc::default(),

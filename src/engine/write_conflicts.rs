@@ -8,6 +8,7 @@ use petgraph::algo::has_path_connecting;
 use petgraph::graph::NodeIndex;
 
 use crate::storage::lock;
+use crate::system::IGNORES_CASE;
 use crate::workflow::Plan;
 use crate::workspace::ConflictCheck;
 
@@ -39,8 +40,9 @@ impl WriteOwners {
 impl ConflictCheck for OwnerCheck {
     fn conflict_check(&self, path: &str) -> Result<(), String> {
         let (Self(write_owners, writer), graph) = (self, &self.0.plan.graph);
+        let path = if IGNORES_CASE { path.to_lowercase() } else { path.to_owned() };
         let mut last = lock(&write_owners.last);
-        if let Some(rival) = last.get(path).filter(|rival| *rival != writer) {
+        if let Some(rival) = last.get(&path).filter(|rival| *rival != writer) {
             let step = &graph[rival.step];
             if rival.step == writer.step && !step.each.as_ref().is_some_and(|each| each.sequential)
             {
@@ -56,7 +58,7 @@ impl ConflictCheck for OwnerCheck {
                 ));
             }
         }
-        last.insert(path.to_owned(), *writer);
+        last.insert(path, *writer);
         Ok(())
     }
 }

@@ -11,8 +11,8 @@ use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use rusqlite::Connection;
 
-use crate::config;
 use crate::storage::Draft;
+use crate::system;
 
 /// Starts a sealed value, and gives the format's version.
 const MARK: &str = "specloom-sealed-1:";
@@ -28,13 +28,8 @@ pub struct Keys {
 
 impl Keys {
     pub fn of(database: &Connection) -> Self {
-        let state = config::variable("XDG_STATE_HOME").map(PathBuf::from);
-        let state = state.filter(|folder| folder.is_absolute());
-        let state = state.or_else(|| Some(std::env::home_dir()?.join(".local/state")));
         let beside = database.path().and_then(|file| Some(Path::new(file).parent()?.to_owned()));
-        Self {
-            folders: state.map(|state| state.join("specloom")).into_iter().chain(beside).collect(),
-        }
+        Self { folders: system::state_folder().into_iter().chain(beside).collect() }
     }
 
     /// Encrypts `plain`. Returns `None` if no folder can hold a key.

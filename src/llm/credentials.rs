@@ -84,8 +84,7 @@ impl Credentials {
     }
 
     async fn run(&self, program: &str, arguments: &[String]) -> Result<String, String> {
-        let path = if program.contains('/') { self.root.join(program) } else { program.into() };
-        let mut command = Command::new(path);
+        let mut command = Command::new(crate::system::program_path(program, &self.root));
         command.args(arguments).current_dir(&self.root).stdin(Stdio::null()).kill_on_drop(true);
         let output = timeout(COMMAND_TIMEOUT, command.output()).await;
         let output = output.map_err(|_| "did not end within a minute")?;

@@ -30,5 +30,5 @@ pub fn is_on_network(folder: &Path) -> bool {
 /// Windows gives a share, and a drive that is mapped to one, a path that starts with `\\?\UNC\`.
 #[cfg(not(any(target_os = "linux", target_os = "macos")))]
 pub fn is_on_network(folder: &Path) -> bool {
-    folder.canonicalize().is_ok_and(|real| real.to_string_lossy().starts_with(r"\\?\UNC\"))
+    dunce::canonicalize(folder).is_ok_and(|real| real.to_string_lossy().starts_with(r"\\?\UNC\"))
 }

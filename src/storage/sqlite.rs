@@ -57,7 +57,7 @@ mod tests {
     fn each_mode_finds_a_database_whatever_its_name() {
         let folder = tempfile::tempdir().unwrap();
         let name = if cfg!(unix) { "é %41?#.db" } else { "é %41#.db" };
-        let path = folder.path().canonicalize().unwrap().join(name);
+        let path = dunce::canonicalize(folder.path()).unwrap().join(name);
         assert!(open(&path, Mode::Existing, Duration::ZERO).is_err());
         set_version(&open(&path, Mode::Create, Duration::ZERO).unwrap(), 7).unwrap();
         for mode in [Mode::Create, Mode::Existing, Mode::Immutable] {

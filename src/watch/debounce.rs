@@ -34,7 +34,7 @@ impl Debouncer {
         let (events, fault) = if polls {
             (None, None)
         } else {
-            match Events::new() {
+            match Events::new(root) {
                 Ok(events) => (Some(events), None),
                 Err(fault) => (None, Some(fault)),
             }
@@ -120,7 +120,7 @@ mod tests {
     /// A debouncer that gets an event at each of these milliseconds, for a path named after it.
     fn with_events_at(times: Vec<u64>) -> (TempDir, Debouncer) {
         let folder = tempfile::tempdir().unwrap();
-        let root = folder.path().canonicalize().unwrap();
+        let root = dunce::canonicalize(folder.path()).unwrap();
         let (sender, receiver) = unbounded_channel();
         let mut events = Events::fed_by(receiver);
         events.follow(&[root.clone()].into()).unwrap();

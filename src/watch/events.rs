@@ -3,10 +3,10 @@
 
 use std::collections::BTreeSet;
 use std::io::ErrorKind;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use notify::event::{EventKindMask, ModifyKind};
-use notify::{Config, Event, EventKind, PathOp, RecommendedWatcher, Watcher};
+use notify::{Config, Event, EventKind, PathOp, RecommendedWatcher, RecursiveMode, Watcher};
 use tokio::sync::mpsc::{UnboundedReceiver, unbounded_channel};
 
 /// A `notify` watcher, and the folders that it watches.
@@ -14,22 +14,33 @@ pub struct Events {
     watcher: RecommendedWatcher,
     receiver: UnboundedReceiver<notify::Result<Event>>,
     followed: BTreeSet<PathBuf>,
+    /// A folder that is watched with all below it. The followed folders in it have no watch of their own.
+    tree: Option<PathBuf>,
 }
 
 impl Events {
-    pub fn new() -> Result<Self, String> {
+    /// Only Linux watches the project folder by folder. Windows cannot move a folder above a watched
+    /// one, and macOS allows few watches.
+    pub fn new(root: &Path) -> Result<Self, String> {
+        Self::with_tree((!cfg!(target_os = "linux")).then_some(root))
+    }
+
+    fn with_tree(tree: Option<&Path>) -> Result<Self, String> {
         let (sender, receiver) = unbounded_channel();
         // Without the mask, reading a file is an event too.
         let config = Config::default().with_event_kinds(EventKindMask::CORE);
         let watcher = RecommendedWatcher::new(move |event| drop(sender.send(event)), config);
-        let watcher = watcher.map_err(|error| error.to_string())?;
-        Ok(Self { watcher, receiver, followed: BTreeSet::new() })
+        let mut watcher = watcher.map_err(|error| error.to_string())?;
+        if let Some(tree) = tree {
+            watcher.watch(tree, RecursiveMode::Recursive).map_err(|error| error.to_string())?;
+        }
+        Ok(Self { watcher, receiver, followed: BTreeSet::new(), tree: tree.map(Path::to_owned) })
     }
 
     /// Takes its events from `receiver`, and not from the operating system.
     #[cfg(test)]
     pub fn fed_by(receiver: UnboundedReceiver<notify::Result<Event>>) -> Self {
-        Self { receiver, ..Self::new().unwrap() }
+        Self { receiver, ..Self::with_tree(None).unwrap() }
     }
 
     pub fn is_following(&self, folder: &PathBuf) -> bool {
@@ -41,25 +52,27 @@ impl Events {
     pub fn follow(&mut self, folders: &BTreeSet<PathBuf>) -> Result<Vec<PathBuf>, String> {
         // Skip paths through a symlink: the target is watched under its real path.
         let is_real = |folder: &&PathBuf| {
-            folder.is_dir() && folder.canonicalize().is_ok_and(|real| real == **folder)
+            folder.is_dir() && dunce::canonicalize(folder).is_ok_and(|real| real == **folder)
         };
         let new: Vec<PathBuf> =
             folders.difference(&self.followed).filter(is_real).cloned().collect();
         self.followed.extend(new.iter().cloned());
-        self.update(new.iter().map(PathOp::watch_non_recursive).collect())?;
+        let apart = new.iter().filter(|folder| !self.is_in_tree(folder));
+        self.update(apart.map(PathOp::watch_non_recursive).collect())?;
         Ok(new)
     }
 
     pub fn keep_only(&mut self, is_kept: impl Fn(&PathBuf) -> bool) {
-        let dropped = self.followed.extract_if(.., |folder| !is_kept(folder));
-        let operations = dropped.map(PathOp::unwatch).collect();
+        let dropped = Vec::from_iter(self.followed.extract_if(.., |folder| !is_kept(folder)));
+        let operations =
+            dropped.iter().filter(|folder| !self.is_in_tree(folder)).map(PathOp::unwatch).collect();
         // Unwatching fails only for a folder that is gone.
         let _ = self.update(operations);
     }
 
     /// The paths of the next event. Cancel-safe: dropping the future loses nothing.
     pub async fn next(&mut self) -> Vec<PathBuf> {
-        match self.receiver.recv().await {
+        match self.next_in_followed().await {
             Some(Ok(event)) if !event.need_rescan() => {
                 let keeps_its_inode = matches!(
                     event.kind,
@@ -85,6 +98,25 @@ impl Events {
         }
     }
 
+    /// The tree's watch reports on every folder, such as one that a compiler is filling.
+    async fn next_in_followed(&mut self) -> Option<notify::Result<Event>> {
+        loop {
+            let received = self.receiver.recv().await?;
+            let is_wanted = |path: &PathBuf| {
+                !self.is_in_tree(path)
+                    || path.ancestors().take(2).any(|folder| self.followed.contains(folder))
+            };
+            match received {
+                Ok(event) if !event.need_rescan() && !event.paths.iter().any(is_wanted) => {}
+                wanted => return Some(wanted),
+            }
+        }
+    }
+
+    fn is_in_tree(&self, path: &Path) -> bool {
+        self.tree.as_ref().is_some_and(|tree| path.starts_with(tree))
+    }
+
     fn update(&mut self, mut operations: Vec<PathOp>) -> Result<(), String> {
         while !operations.is_empty() {
             let Err(error) = self.watcher.update_paths(operations) else { break };
@@ -105,5 +137,22 @@ impl Events {
             operations = error.remaining;
         }
         Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[tokio::test]
+    async fn a_tree_reports_only_on_its_followed_folders() {
+        let folder = tempfile::tempdir().unwrap();
+        let root = dunce::canonicalize(folder.path()).unwrap();
+        let [built, specs] = ["built", "specs"].map(|name| root.join(name));
+        [&built, &specs].iter().for_each(|one| std::fs::create_dir(one).unwrap());
+        let mut events = Events::with_tree(Some(&root)).unwrap();
+        events.follow(&[specs.clone()].into()).unwrap();
+        [&built, &specs].iter().for_each(|one| std::fs::write(one.join("a"), "").unwrap());
+        assert!(events.next().await[0].starts_with(&specs));
     }
 }

@@ -2,6 +2,7 @@
 //! the same name overrides a bundled one.
 
 use crate::text::Source;
+use crate::text::encoding::with_lf;
 
 macro_rules! files {
     ($($path:literal,)*) => { &[$(($path, include_str!(concat!("../../", $path)))),*] };
@@ -61,7 +62,7 @@ pub fn bundled(path: &str) -> Option<&'static str> {
 }
 
 pub fn bundled_source(path: &str) -> Option<Source> {
-    bundled(path).map(|text| Source::new(format!("{BUNDLED_PREFIX}{path}"), text))
+    bundled(path).map(|text| Source::new(format!("{BUNDLED_PREFIX}{path}"), with_lf(text)))
 }
 
 /// The paths of the bundled files below `folder`, relative to it.

@@ -147,6 +147,25 @@ impl Files for Folder {
         stamp.as_flattened().try_into().ok()
     }
 
+    /// Windows has no time that programs cannot set, so this trusts the size and the other times, as git does.
+    #[cfg(windows)]
+    fn stamp(&self, path: &str) -> Option<[u8; 32]> {
+        let found = self.0.symlink_metadata(path).ok().filter(|found| found.is_file())?;
+        let (created, modified) =
+            (found.created().ok()?.into_std(), found.modified().ok()?.into_std());
+        if created.max(modified).elapsed().ok()? < super::COARSEST_TIME {
+            return None;
+        }
+        let nanos = |time: SystemTime| {
+            Some(time.duration_since(SystemTime::UNIX_EPOCH).ok()?.as_nanos() as u64)
+        };
+        [found.len(), nanos(created)?, nanos(modified)?, 0]
+            .map(u64::to_le_bytes)
+            .as_flattened()
+            .try_into()
+            .ok()
+    }
+
     /// One system call for a plain file that a walk has found, where `kind` takes three.
     #[cfg(unix)]
     fn size(&self, real: &str) -> u64 {

@@ -21,10 +21,23 @@ pub fn normalize(written: &str) -> Result<String, Error> {
             "" | "." => {}
             ".." if segments.pop().is_some() => {}
             ".." => return refuse("it climbs above the root"),
+            _ if cfg!(windows) && is_ntfs_alias(segment) => {
+                return refuse(
+                    "Windows may take that name for another file's; write the file's full name",
+                );
+            }
             _ => segments.push(segment),
         }
     }
     Ok(segments.join("/"))
+}
+
+/// Whether NTFS may open a file of another name for this one, which would get round the path policy:
+/// a stream (`.git::$DATA`), a short name (`GIT~1`), or a name whose end is dropped (`.git.`).
+fn is_ntfs_alias(name: &str) -> bool {
+    name.contains(':')
+        || name.ends_with(['.', ' '])
+        || (name.contains('~') && regex!(r"^[^.]{1,6}~[0-9]{1,6}(\.[^.]{1,3})?$").is_match(name))
 }
 
 /// Converts an operating system path to text, with `/` between its parts.

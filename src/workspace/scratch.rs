@@ -49,7 +49,7 @@ impl Scratch {
 
     /// Opens the project whose root is `folder`.
     pub fn open(&self, folder: &str) -> ProjectFs {
-        ProjectFs::open(&self.path(folder).canonicalize().unwrap()).unwrap()
+        ProjectFs::open(&dunce::canonicalize(self.path(folder)).unwrap()).unwrap()
     }
 }
 

@@ -132,6 +132,7 @@ fn a_run_killed_midway_resumes_even_within_a_conversation() {
     assert_eq!((first.prompt(), first.turn()), ("spec 8\n", 3));
 }
 
+#[cfg(unix)]
 #[test]
 fn ctrl_c_stops_cleanly_and_keeps_what_was_paid_for() {
     let provider =
@@ -206,6 +207,7 @@ fn refresh_asks_again_and_replaces() {
     assert_eq!(provider.count(), 2);
 }
 
+#[cfg(unix)]
 #[test]
 fn a_dry_run_pays_nothing_and_a_run_after_check_is_free() {
     let provider = Provider::echo();
@@ -343,6 +345,7 @@ fn processes_that_ask_at_once_pay_once() {
     assert!(!project.has(".specloom/answers/.locks"));
 }
 
+#[cfg(unix)]
 #[test]
 fn processes_that_meet_at_a_once_step_do_it_once() {
     let yaml = "steps: { tell: { once: k, tool: shell.run, with: { command: [bash, -c, \

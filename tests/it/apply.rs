@@ -9,6 +9,7 @@ const OPEN: &str = "## 1. Work\r\n\r\n- [x] 1.1 old\r\n- [ ] 1.2 one [ ]\r\n  * 
 /// Passes unless a source file says `bad`.
 const TEST: &str = "echo >>runs; ! grep -r bad src";
 
+#[cfg(unix)]
 fn project(provider: &Provider) -> Project {
     let project =
         Project::new().file("test.sh", TEST).file("src/lib", "").config(&provider.config());
@@ -39,6 +40,7 @@ fn diligent() -> Provider {
     Provider::new(|asked| if asked.turn() == 1 { write(asked, "good") } else { answer(true) })
 }
 
+#[cfg(unix)]
 #[test]
 fn tasks_are_done_in_order_mended_and_ticked() {
     let provider = Provider::new(|asked| match asked.turn() {
@@ -55,6 +57,7 @@ fn tasks_are_done_in_order_mended_and_ticked() {
     assert_eq!((provider.count(), project.read("runs").len()), (0, 4));
 }
 
+#[cfg(unix)]
 #[test]
 fn a_task_whose_tests_fail_is_undone_and_no_model_can_tick_it() {
     let provider = Provider::new(|asked| match (task(asked), asked.turn()) {
@@ -79,6 +82,7 @@ fn a_task_whose_tests_fail_is_undone_and_no_model_can_tick_it() {
     assert_eq!((project.read("src/two"), provider.count()), ("bad".into(), 0));
 }
 
+#[cfg(unix)]
 #[test]
 fn what_is_missing_is_named() {
     let provider =
@@ -98,6 +102,7 @@ fn what_is_missing_is_named() {
     apply(&project, &[]).exits(3).says("has no tasks");
 }
 
+#[cfg(unix)]
 #[test]
 fn a_preview_runs_no_test_and_pays_only_for_the_first_task() {
     let provider = diligent();
@@ -110,6 +115,7 @@ fn a_preview_runs_no_test_and_pays_only_for_the_first_task() {
     assert_eq!(provider.count(), 4);
 }
 
+#[cfg(unix)]
 #[test]
 fn tests_that_hang_or_are_interrupted_never_need_yes() {
     let provider = diligent();
@@ -149,6 +155,7 @@ fn a_tick_keeps_the_encoding_and_each_line_end() {
     beyond.exits(3).says("there is no task on line 4");
 }
 
+#[cfg(unix)]
 #[test]
 fn the_policy_for_writing_files_holds_for_ticks() {
     let provider = diligent();

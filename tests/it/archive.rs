@@ -5,6 +5,7 @@ mod missing_history;
 mod random_histories;
 
 use std::fs;
+#[cfg(unix)]
 use std::os::unix::fs::{MetadataExt, PermissionsExt};
 
 use serde_json::{Value, json};
@@ -33,6 +34,7 @@ fn delta(project: &Project, change: &str, operation: &str, name: &str) {
     );
 }
 
+#[cfg(unix)]
 #[test]
 fn the_preview_is_what_lands_and_the_whole_folder_moves() {
     let project = Project::fixture("archive-order").file(".gitignore", "*.log\n");

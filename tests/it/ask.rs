@@ -8,6 +8,7 @@ use std::net::TcpListener;
 use std::process::Stdio;
 use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 
+#[cfg(unix)]
 use rustix::pty::{OpenptFlags, grantpt, openpt, ptsname, unlockpt};
 
 use crate::support::{Output, Project, Provider, Reply};
@@ -57,6 +58,7 @@ fn every_format_streams_and_a_broken_reply_starts_over() {
     assert_eq!(output.exits(0).says("another follows").stdout, "Half\nWhole.\n");
 }
 
+#[cfg(unix)]
 #[test]
 fn text_is_printed_before_the_reply_has_ended() {
     let server = TcpListener::bind("127.0.0.1:0").unwrap();
@@ -142,6 +144,7 @@ fn piped_input_is_the_question_or_its_subject() {
     piping(&project, &["ask", "What?"], b"\0").exits(2).says("not text");
 }
 
+#[cfg(unix)]
 #[test]
 fn a_terminal_gets_a_prompt_loop_in_one_thread() {
     let (provider, project) = answering(ANSWER);

@@ -27,6 +27,7 @@ fn error(code: i64, message: &str) -> Result<String, Value> {
     Err(json!({"error": {"code": code, "message": message}}))
 }
 
+#[cfg(unix)]
 #[test]
 fn a_conversation_is_recorded_and_replays_with_no_agent() {
     let project = asking("system: Be brief., tools: [fs.read_file]", "").file("a", "alpha");
@@ -92,6 +93,7 @@ fn an_effect_is_not_sent_again_when_the_agent_starts_again() {
     assert_eq!((agent.prompts(), sent.count()), (2, 1));
 }
 
+#[cfg(unix)]
 #[test]
 fn an_agent_cannot_get_env_through_our_tools_or_the_protocol() {
     let project = asking("tools: ['fs.*']", "").file(".env", "TOKEN=hunter2-hunter2").committed();
@@ -260,6 +262,7 @@ fn two_processes_with_one_question_pay_once() {
     }
 }
 
+#[cfg(unix)]
 #[test]
 fn a_time_out_and_an_interrupt_cancel_and_leave_no_process() {
     for (step, code) in [("timeout: 3s", 3), ("", 130)] {
@@ -276,6 +279,7 @@ fn a_time_out_and_an_interrupt_cancel_and_leave_no_process() {
     }
 }
 
+#[cfg(unix)]
 #[test]
 fn doctor_init_and_models_know_of_agents() {
     let project = Project::new();

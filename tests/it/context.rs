@@ -148,6 +148,7 @@ fn a_bare_heading_is_no_hit_unless_nothing_stands_under_it() {
     assert!(!field(&hits, "text").contains(&"## Requirements"), "{hits}");
 }
 
+#[cfg(unix)]
 #[test]
 fn the_index_is_never_written_through_a_link() {
     let project = Project::new().file("a.md", "apple").file("../elsewhere", "");
@@ -157,6 +158,7 @@ fn the_index_is_never_written_through_a_link() {
     assert_eq!((project.read("../elsewhere"), indexed(&project)), (String::new(), None));
 }
 
+#[cfg(unix)]
 #[test]
 fn the_index_is_kept_in_a_state_folder_that_is_a_link_within_the_project() {
     let project = Project::new().file("a.md", "apple").file("state/.gitignore", "*\n");

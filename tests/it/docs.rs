@@ -19,7 +19,10 @@ fn pages() -> Vec<String> {
     let entries = fs::read_dir(repository().join("docs")).unwrap();
     let paths = entries.map(|entry| format!("docs/{}", entry.unwrap().file_name().display()));
     let readmes = ["README.md", "examples/README.md"].map(String::from);
-    paths.filter(|path| path.ends_with(".md") && path != "docs/tutorial.md").chain(readmes).collect()
+    paths
+        .filter(|path| path.ends_with(".md") && path != "docs/tutorial.md")
+        .chain(readmes)
+        .collect()
 }
 
 fn blocks<'a>(text: &'a str, language: &'a str) -> impl Iterator<Item = &'a str> {

@@ -67,6 +67,7 @@ fn a_lost_call_is_known_however_it_is_written() {
     assert_eq!(web.requests("/").len(), 2);
 }
 
+#[cfg(unix)]
 #[test]
 fn a_lost_command_is_known_whatever_its_limits() {
     let run = |more: &str| {
@@ -170,6 +171,7 @@ fn runs_of_one_conversation_send_its_effects_once() {
     assert_eq!((paths(&web).as_str(), provider.count()), ("/a/a", 3));
 }
 
+#[cfg(unix)]
 #[test]
 fn a_result_that_cannot_be_stored_leaves_its_call_in_doubt() {
     let direct =
@@ -186,6 +188,7 @@ fn a_result_that_cannot_be_stored_leaves_its_call_in_doubt() {
     }
 }
 
+#[cfg(unix)]
 #[test]
 fn once_holds_for_more_items_than_a_process_has_open_files() {
     let web = Web::new(|_| response(200, "", "ok"));
@@ -227,6 +230,7 @@ fn a_run_that_waits_at_a_once_step_says_so() {
     assert_eq!(paths(&web), "/a");
 }
 
+#[cfg(unix)]
 #[test]
 fn under_once_a_killed_command_is_in_doubt_and_yes_covers_no_retry() {
     let yaml = "steps: { a: { once: k, retry: 2, tool: shell.run, with: { command: [sh, -c, \
@@ -237,6 +241,7 @@ fn under_once_a_killed_command_is_in_doubt_and_yes_covers_no_retry() {
     assert_eq!(project.read("log"), "x\n");
 }
 
+#[cfg(unix)]
 #[test]
 fn a_renewed_token_does_not_make_a_call_another() {
     let web = Web::new(|_| String::new());

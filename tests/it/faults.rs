@@ -1,6 +1,7 @@
 //! What a kill, a full disk, damage or a crowd leaves behind. `providers/faults.rs`, `mcp.rs` and
 //! `history/faults.rs` have the faults of providers, servers and history.
 
+#[cfg(unix)]
 use std::os::unix::process::CommandExt;
 use std::time::Duration;
 
@@ -62,6 +63,7 @@ fn a_killed_landing_is_whole_or_absent() {
 }
 
 /// A limit on the size of files stands in for it: a write fails partway, and that needs no mount.
+#[cfg(unix)]
 #[test]
 fn a_full_disk_changes_no_file_and_the_next_run_works() {
     let project = twelve_files();
@@ -86,6 +88,7 @@ fn a_project_that_can_keep_no_state_is_still_checked_and_is_not_half_written() {
     assert_eq!(project.snapshot(), old);
 }
 
+#[cfg(unix)]
 #[test]
 fn a_read_only_project_is_checked_and_replayed_and_pays_for_nothing() {
     let provider = Provider::echo();
@@ -168,6 +171,7 @@ fn two_runs_and_a_watcher_end_on_one_whole_result() {
     });
 }
 
+#[cfg(unix)]
 #[test]
 fn a_full_disk_leaves_no_file_in_the_way_of_setting_up() {
     let project = Project::new();

@@ -2,6 +2,7 @@
 
 mod like_git;
 
+#[cfg(unix)]
 use std::os::unix::fs::symlink;
 
 use serde_json::{Value, json};
@@ -17,6 +18,7 @@ fn write(path: &str) -> Value {
     json!({"path": path, "content": "x"})
 }
 
+#[cfg(unix)]
 #[test]
 fn secrets_state_and_the_outside_cannot_be_read_by_any_route() {
     let project = Project::new()
@@ -68,6 +70,7 @@ fn secrets_state_and_the_outside_cannot_be_read_by_any_route() {
     project.run("run w").exits(3).says("named like a secret");
 }
 
+#[cfg(unix)]
 #[test]
 fn permissions_add_to_the_defaults_but_never_reach_what_decides_a_run() {
     let project = Project::new()
@@ -108,6 +111,7 @@ fn a_workflow_run_by_path_cannot_rewrite_itself() {
     project.run("run docs/w.yaml").exits(2).says("is a workflow");
 }
 
+#[cfg(unix)]
 #[test]
 fn writing_through_a_link_keeps_the_link() {
     let project = Project::new().file("docs/real.md", "old");

@@ -50,6 +50,7 @@ fn it_follows_the_globs_searches_and_tests_of_a_called_workflow() {
     assert_follows(&project, || project.write("notes/a.md", "two"), "ok");
 }
 
+#[cfg(unix)]
 #[test]
 fn it_follows_a_called_workflow_its_templates_and_its_variables() {
     let project = calling("", "one");

@@ -1,6 +1,7 @@
 //! Real commits through the installed hook.
 
 use std::fs;
+#[cfg(unix)]
 use std::os::unix::fs::{PermissionsExt, symlink};
 
 use crate::support::Project;
@@ -18,6 +19,7 @@ fn repository_with(spec: &str) -> Project {
     project
 }
 
+#[cfg(unix)]
 fn script(project: &Project, path: &str, text: &str) {
     project.write(path, text);
     fs::set_permissions(project.path(path), fs::Permissions::from_mode(0o755)).unwrap();
@@ -99,6 +101,7 @@ fn it_works_below_the_top_and_in_a_worktree() {
     assert_guards(&project, "", &format!("it's here/{SPEC}"));
 }
 
+#[cfg(unix)]
 #[test]
 fn an_existing_hook_still_runs_and_comes_back_whole() {
     let shell = "#!/usr/bin/env bash\necho ran >>../log\nexit 0\n";
@@ -121,6 +124,7 @@ fn an_existing_hook_still_runs_and_comes_back_whole() {
     }
 }
 
+#[cfg(unix)]
 #[test]
 fn a_hook_that_was_turned_off_stays_off() {
     let project = repository_with(SOUND).file(HOOK, "#!/bin/sh\nexit 1\n");
@@ -152,6 +156,7 @@ fn the_hooks_path_is_respected() {
     }
 }
 
+#[cfg(unix)]
 #[test]
 fn what_could_not_work_is_refused_with_the_fix() {
     Project::new().run("hook install").exits(2).says("`git init`");
@@ -180,6 +185,7 @@ fn a_merge_is_checked_too() {
     project.try_git("merge --no-ff -m x bad").exits(1).says("error[openspec/");
 }
 
+#[cfg(unix)]
 #[test]
 fn doctor_knows_when_commits_go_unchecked_and_so_does_the_hook() {
     let project = Project::new()

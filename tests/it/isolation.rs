@@ -9,6 +9,7 @@ use crate::support::{Output, Project, Watcher, wait_until};
 const WAITING: &str = "waiting for another run, which has files half written";
 
 /// `w` writes a file for its command to see, which then ends as the file `end` says.
+#[cfg(unix)]
 fn with_unfinished_write(second: &str) -> (Project, Child) {
     let inner = "
         steps:
@@ -35,6 +36,7 @@ const COPIES: [&str; 3] = [
     "steps: { copy: { tool: shell.run, with: { command: [sh, -c, 'cp docs/a docs/b'] } } }",
 ];
 
+#[cfg(unix)]
 #[test]
 fn a_run_that_writes_waits_until_anothers_writes_are_final_or_undone() {
     for (copy, (end, expected)) in
@@ -53,6 +55,7 @@ fn a_run_that_writes_waits_until_anothers_writes_are_final_or_undone() {
     }
 }
 
+#[cfg(unix)]
 #[test]
 fn a_check_or_a_preview_does_not_wait() {
     let (project, first) = with_unfinished_write(COPIES[0]);
@@ -62,6 +65,7 @@ fn a_check_or_a_preview_does_not_wait() {
     Output::of(first).exits(0);
 }
 
+#[cfg(unix)]
 #[test]
 fn a_run_that_a_step_starts_is_part_of_that_step() {
     let program = env!("CARGO_BIN_EXE_specloom");
@@ -136,6 +140,7 @@ fn a_run_that_waits_for_a_commit_says_so() {
     wait_until("it has written", || project.has("docs/a"));
 }
 
+#[cfg(unix)]
 #[test]
 fn undo_last_does_not_pass_over_a_run_that_history_lacks() {
     let write = |path: &str| format!("tools call fs.write_file path=docs/{path} content=new");
@@ -169,6 +174,7 @@ fn undo_last_does_not_pass_over_a_run_that_history_lacks() {
     }
 }
 
+#[cfg(unix)]
 #[test]
 fn a_killed_steps_write_stays_once_a_person_has_committed_it() {
     let (project, mut first) = with_unfinished_write(COPIES[0]);

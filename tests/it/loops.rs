@@ -162,6 +162,7 @@ fn an_always_step_runs_after_a_failure_which_still_fails_the_run_and_blocks_the_
     }
 }
 
+#[cfg(unix)]
 #[test]
 fn fail_fast_lets_a_called_workflow_clean_up() {
     let outer = r#"

@@ -1,5 +1,6 @@
 //! Tests that run the `specloom` program. They need no network, key or Node.
-#![cfg(unix)]
+// Some imports and helpers serve only the tests that need Unix.
+#![cfg_attr(windows, allow(dead_code, unused_imports))]
 #![allow(clippy::unwrap_used)]
 
 mod adr;
@@ -66,6 +67,7 @@ mod site;
 mod snapshots;
 mod staged;
 mod support;
+#[cfg(unix)]
 mod terminal;
 mod trace;
 mod tracked_answers;

@@ -41,6 +41,7 @@ fn a_server_that_is_not_needed_is_not_started() {
     assert_eq!(server.starts(), 0);
 }
 
+#[cfg(unix)]
 #[test]
 fn a_signal_leaves_no_process() {
     for signal in ["INT", "TERM"] {
@@ -93,6 +94,7 @@ fn every_kind_of_result_is_given_or_named() {
     );
 }
 
+#[cfg(unix)]
 #[test]
 fn a_server_that_cannot_start_says_why() {
     let yaml = "steps: { a: { for_each: range(50), tool: t.x } }";

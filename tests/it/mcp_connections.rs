@@ -12,6 +12,7 @@ fn served(yaml: &str) -> (Project, McpServer) {
     (project.config(&server.config("t", "")), server)
 }
 
+#[cfg(unix)]
 #[test]
 fn the_servers_of_a_plan_start_together() {
     let project = Project::with("steps: { a: { tool: a.echo }, b: { needs: a, tool: b.echo } }");
@@ -92,6 +93,7 @@ fn a_read_that_a_crash_cut_off_is_sent_again_and_an_effect_is_not() {
     wait_until("no process is left", || !server.has_processes());
 }
 
+#[cfg(unix)]
 #[test]
 fn a_server_that_is_slow_to_come_back_is_waited_for() {
     let project = Project::with("steps: { a: { tool: t.stumble } }");

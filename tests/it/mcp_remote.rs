@@ -4,6 +4,7 @@ mod bad_answers;
 
 use std::io::{BufRead, BufReader, Read, Write};
 use std::net::TcpStream;
+#[cfg(unix)]
 use std::os::unix::fs::PermissionsExt;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
@@ -170,6 +171,7 @@ fn an_imported_client_logs_in_as_it_is_registered() {
     }
 }
 
+#[cfg(unix)]
 #[test]
 fn a_login_is_kept_for_its_owner_and_refreshed_until_a_logout() {
     let generation = Arc::new(AtomicUsize::new(1));

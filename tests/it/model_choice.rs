@@ -92,6 +92,7 @@ fn the_fallback_starts_without_the_first_models_writes_and_replays_whole() {
     assert_eq!((first.count(), second.count()), (2, 1));
 }
 
+#[cfg(unix)]
 #[test]
 fn no_other_model_is_asked_after_an_effect() {
     let first = Provider::new(|asked| match asked.turn() {

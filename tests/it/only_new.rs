@@ -65,6 +65,7 @@ fn an_archive_touches_no_other_change_and_a_change_that_lost_its_deltas_is_no_dr
     assert_eq!(rules(&project.report("check --new", 1), "error"), ["openspec/no-deltas"]);
 }
 
+#[cfg(unix)]
 #[test]
 fn the_base_costs_nothing_and_excuses_nothing_that_it_cannot_check() {
     let provider = Provider::echo();

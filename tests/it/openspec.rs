@@ -177,6 +177,7 @@ fn other_languages_count_once_they_are_configured() {
     project.run("run").exits(0);
 }
 
+#[cfg(unix)]
 #[test]
 fn a_file_that_cannot_be_read_never_passes() {
     let project = Project::fixture("archive-order");

@@ -134,6 +134,7 @@ fn a_watcher_reads_git_s_history_again_only_after_a_commit() {
 }
 
 /// A project whose git does not answer until the file `go` exists.
+#[cfg(unix)]
 fn with_slow_git(workflow: &str) -> Project {
     let project = Project::with(workflow).committed();
     let path = std::env::var("PATH").unwrap();
@@ -147,6 +148,7 @@ fn with_slow_git(workflow: &str) -> Project {
     project.env("PATH", &path)
 }
 
+#[cfg(unix)]
 #[test]
 fn a_time_limit_stops_a_tool_that_reads() {
     for call in ["git.log", "context.pack, with: { query: a, tokens: 99 }"] {
@@ -156,6 +158,7 @@ fn a_time_limit_stops_a_tool_that_reads() {
     }
 }
 
+#[cfg(unix)]
 #[test]
 fn a_commit_waits_for_a_tool_that_is_reading_and_other_steps_do_not() {
     let project = with_slow_git(

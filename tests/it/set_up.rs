@@ -107,6 +107,7 @@ fn doctor_names_each_problem_with_its_fix() {
         .prints("specloom hook install");
 }
 
+#[cfg(unix)]
 #[test]
 fn bash_completes_commands_and_flags() {
     let project = Project::new();

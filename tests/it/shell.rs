@@ -14,6 +14,7 @@ fn project() -> Project {
     Project::new().config("permissions: { commands: [bash, echo allowed, absent, scripts/*] }")
 }
 
+#[cfg(unix)]
 fn bash(project: &Project, script: &str, mut more: Value) -> Output {
     more["command"] = json!(["bash", "-c", script]);
     project.call("shell.run", more)
@@ -23,6 +24,7 @@ fn has_processes(project: &Project) -> bool {
     project.read("pids").split_whitespace().any(is_alive)
 }
 
+#[cfg(unix)]
 #[test]
 fn a_command_gets_its_words_its_input_and_its_folder() {
     let project = project()
@@ -70,6 +72,7 @@ fn only_listed_commands_run_and_that_is_known_before_the_run() {
     assert_eq!(project.report("run w word=allowed --check", 0)["steps"]["a"]["status"], "skipped");
 }
 
+#[cfg(unix)]
 #[test]
 fn long_output_keeps_its_start_and_end_and_says_so() {
     let script = "echo first; head -c 3000000 /dev/zero; echo final";
@@ -81,6 +84,7 @@ fn long_output_keeps_its_start_and_end_and_says_so() {
     );
 }
 
+#[cfg(unix)]
 #[test]
 fn a_command_that_timed_out_is_run_again_only_with_yes() {
     let project = project();

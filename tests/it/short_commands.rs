@@ -42,6 +42,7 @@ fn check_takes_one_change_or_one_spec() {
     project.run("check change=d").exits(3).says("there is no");
 }
 
+#[cfg(unix)]
 #[test]
 fn bash_completes_workflows_inputs_and_ids() {
     let project = kettle().file(&delta_of("add-lid"), "").file(&delta_of("add$(x)"), "");

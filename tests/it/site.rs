@@ -57,6 +57,7 @@ fn only_files_that_it_wrote_are_replaced_or_deleted() {
     project.run("site openspec/changes/site").exits(2).says("choose another folder");
 }
 
+#[cfg(unix)]
 #[test]
 fn a_site_holds_nothing_that_the_fence_hides() {
     let delta = "## ADDED Requirements\n\n### Requirement: hunter2\n\nIt SHALL hunter2.\n";

@@ -2,6 +2,7 @@
 
 mod checkouts;
 
+#[cfg(unix)]
 use std::os::unix::fs::symlink;
 
 use serde_json::{Value, json};
@@ -87,6 +88,7 @@ fn an_untracked_draft_is_not_paid_for() {
     assert!(provider.take().iter().all(|asked| asked.prompt().contains("specs/holds/")));
 }
 
+#[cfg(unix)]
 #[test]
 fn links_are_followed_within_the_index() {
     let project =

@@ -103,6 +103,7 @@ fn a_replaced_folder_is_still_watched() {
     watcher.until_output(json!("e"));
 }
 
+#[cfg(unix)]
 #[test]
 fn a_link_is_followed_to_its_file() {
     let project = Project::with(GATHER);
@@ -230,6 +231,7 @@ fn runs_that_keep_starting_each_other_pause_until_the_next_edit() {
     assert_eq!(server.calls("create").len(), 8);
 }
 
+#[cfg(unix)]
 #[test]
 fn a_server_stays_up_until_its_settings_change() {
     let yaml = "steps: { a: { tool: test.echo, with: { text: \"{{ 'a' | read }}\" } } }\n\
@@ -271,6 +273,7 @@ fn the_screen_says_what_changed_and_which_findings_are_new_or_fixed() {
     assert_eq!(watcher.stdout().matches("warning[audit/overlap]").count(), 1, "it is old");
 }
 
+#[cfg(unix)]
 #[test]
 fn a_file_that_becomes_a_link_is_still_watched() {
     let project = gathering();

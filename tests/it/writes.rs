@@ -1,6 +1,7 @@
 //! Pending writes, landing and previews.
 
 use std::fs;
+#[cfg(unix)]
 use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::sync::{Arc, OnceLock};
 
@@ -53,6 +54,7 @@ fn a_preview_shows_diffs_and_later_steps_see_its_writes() {
     assert_eq!(project.read("docs/a.md"), "one\n2\n2b\n");
 }
 
+#[cfg(unix)]
 #[test]
 fn a_file_keeps_its_mode_line_ends_and_mark() {
     let project =
@@ -63,6 +65,7 @@ fn a_file_keeps_its_mode_line_ends_and_mark() {
     assert_eq!(project.path("docs/a.md").metadata().unwrap().mode() & 0o777, 0o750);
 }
 
+#[cfg(unix)]
 #[test]
 fn identical_bytes_are_not_written() {
     let project = Project::with(

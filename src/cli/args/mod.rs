@@ -95,6 +95,8 @@ pub enum Command {
     Runs(runs::RunsArgs),
     /// Serve a live web page and an HTTP API on this machine
     Serve(runs::ServeArgs),
+    /// Say what a rule means, why it matters and how to mend its findings
+    Explain(ExplainArgs),
     /// Write the specs, changes and decisions as a static web site
     Site(runs::SiteArgs),
     /// Ask a question about the project, in a thread that can be continued
@@ -264,6 +266,12 @@ pub struct GraphArgs {
     /// How to draw it
     #[arg(long, default_value = "text")]
     pub format: GraphFormat,
+}
+
+#[derive(Args)]
+pub struct ExplainArgs {
+    /// The rule, such as `audit/overlap`. Without one, every rule is listed
+    pub rule: Option<String>,
 }
 
 #[derive(Args)]

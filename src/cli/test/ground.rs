@@ -45,7 +45,7 @@ impl Ground {
         if let Some(committed) = &case.committed {
             let scratch =
                 TempDir::new().map_err(|cause| format!("cannot make a folder: {cause}"))?;
-            let root = scratch.path().canonicalize().map_err(|cause| cause.to_string())?;
+            let root = dunce::canonicalize(scratch.path()).map_err(|cause| cause.to_string())?;
             save(&root, set_up)?;
             save(&root, committed)?;
             git::scratch::commit_all(&root)?;
@@ -56,7 +56,7 @@ impl Ground {
             return Ok(Self { root: home.to_owned(), overlay: case.files.clone(), _scratch: None });
         };
         let beside = home.join(path::split(&case.source.path).0);
-        let folders = [home, &beside].map(|base| base.join(written).canonicalize());
+        let folders = [home, &beside].map(|base| dunce::canonicalize(base.join(written)));
         let root = folders.into_iter().flatten().find(|folder| folder.is_dir()).ok_or_else(|| {
             format!("`project` names `{written}`, and there is no such folder in the project's root or beside the test")
         })?;

@@ -66,6 +66,13 @@ impl Reader<'_> {
             words = line.split_whitespace().map(str::to_owned).collect();
         }
         words.extend(self.list(&entry["args"])?);
+        // Editors on Windows need `cmd /c npx`. specloom finds `npx` itself, and runs no shell.
+        if let [shell, flag, program, ..] = &words[..]
+            && regex!(r"(?i)^cmd(\.exe)? /c$").is_match(&format!("{shell} {flag}"))
+            && ["npx", "npx.cmd", "node", "uvx"].contains(&program.as_str())
+        {
+            words.drain(..2);
+        }
         let (command, args) = match words.split_first() {
             Some(split) if !entry["command"].is_null() => split,
             _ => return Err("it has no `command` or `url`".into()),
@@ -80,9 +87,9 @@ impl Reader<'_> {
         // every clone.
         let in_project = Path::new(command).strip_prefix(self.root);
         Ok(Server {
-            command: Some(
-                in_project.map_or(command.clone(), |path| format!("./{}", path.display())),
-            ),
+            command: Some(in_project.map_or(command.clone(), |path| {
+                format!("./{}", path.display()).replace(std::path::MAIN_SEPARATOR, "/")
+            })),
             args: args.to_vec(),
             cwd: self.text(&entry["cwd"])?,
             env: self.map(&entry["env"])?,

@@ -1,7 +1,6 @@
 //! Generates `docs/rules.md` from the registry.
 
 use super::{Rule, adr, audit, example_file, openspec, steps, trace, workflows};
-use crate::finding::Level;
 use crate::text::generated::{assert_current, table};
 
 const INTRODUCTION: &str = r#"# Rules
@@ -10,7 +9,8 @@ const INTRODUCTION: &str = r#"# Rules
 
 `specloom run` reports by these rules. Errors fail the run, warnings do with `--fail-on warning`, and
 notes are shown with `--verbose`. Past ten findings, each rule's first is shown in full and the next
-few a line each; `--verbose` and `--format json` give them all.
+few a line each; `--verbose` and `--format json` give them all. `specloom explain RULE` prints a rule's
+section of this page, and `specloom explain` lists the rules.
 
 `rules` in `specloom.yaml` sets a `level` (`off`, `note`, `warning` or `error`), and can `exclude`
 folders and globs. It applies to your own rules too. A rule's own entry wins over a pattern.
@@ -78,7 +78,7 @@ fn the_manual_is_current() {
     for (title, opening, rules) in SECTIONS {
         let rows = rules.iter().map(|rule| {
             let link = format!("[`{}`](#{})", rule.name, rule.name.replace('/', ""));
-            [link, rule.default.map_or("off", Level::name).into(), rule.summary().into()]
+            [link, rule.default_name().into(), rule.summary().into()]
         });
         manual += &format!("\n## {title}\n\n{opening}\n");
         manual += &table(["Rule", "Default", "Meaning"], rows);

@@ -1,5 +1,5 @@
 //! The registry of rules: every rule that a built-in tool or a bundled workflow reports is defined
-//! here, once. `docs/rules.md` and the rule descriptions in SARIF are made from these definitions.
+//! here, once. `docs/rules.md`, `specloom explain` and the rule descriptions in SARIF are made from these definitions.
 
 pub mod adr;
 pub mod audit;
@@ -42,6 +42,10 @@ impl Rule {
     /// the config's `rules` drops those findings when they are reported.
     pub fn finding(&self, message: impl Into<String>) -> Finding {
         Finding::new(self.default.unwrap_or(Level::Note), self.name, message)
+    }
+
+    pub fn default_name(&self) -> &'static str {
+        self.default.map_or("off", Level::name)
     }
 
     /// The first sentence of the meaning.

@@ -15,7 +15,8 @@ const MAX_GIST_CHARACTERS: usize = 260;
 /// The first paragraph that is neither a heading nor a comment, without its marks of emphasis.
 fn gist(text: &str) -> String {
     let body = regex!(r"(?s)<!--.*?-->").replace_all(markdown::front_matter(text).1, "");
-    let is_prose = |line: &&str| !line.trim().is_empty() && !line.starts_with('#') && *line != "---";
+    let is_prose =
+        |line: &&str| !line.trim().is_empty() && !line.starts_with('#') && *line != "---";
     let lines = body.lines().skip_while(|line| !is_prose(line)).take_while(is_prose);
     let words = single_spaced(&Vec::from_iter(lines).join(" "));
     shorten(&regex!(r"\*\*|\[([^\]]*)\]\([^)]*\)").replace_all(&words, "$1"), MAX_GIST_CHARACTERS)

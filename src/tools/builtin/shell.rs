@@ -155,8 +155,20 @@ impl Run {
             }
             program.folder = root.join(path::normalize(cwd)?);
         }
-        program.limits.memory_bytes = self.memory_mb.map(|size| u64::from(size.get()) << 20);
-        program.limits.cpu_seconds = self.cpu_seconds.map(|seconds| seconds.get().into());
+        // One workflow serves a whole team, so a limit that this system lacks does not stop it.
+        let is_kept = |argument: &str, is_possible: bool| {
+            if !is_possible {
+                let message = format!(
+                    "this system cannot enforce `{argument}`, so the command runs without that limit"
+                );
+                call.emit(&Event::Warning { message: &message });
+            }
+            is_possible
+        };
+        let memory = self.memory_mb.filter(|_| is_kept("memory_mb", cfg!(target_os = "linux")));
+        let time = self.cpu_seconds.filter(|_| is_kept("cpu_seconds", cfg!(unix)));
+        program.limits.memory_bytes = memory.map(|size| u64::from(size.get()) << 20);
+        program.limits.cpu_seconds = time.map(|seconds| seconds.get().into());
         Ok(program)
     }
 

@@ -1,15 +1,18 @@
 //! Starts, waits for and kills a child process.
 
-use std::process::{ExitStatus, Stdio};
+use std::process::Stdio;
+use std::time::{Duration, Instant};
 
-use tokio::process::{ChildStderr, ChildStdin, ChildStdout, Command};
+use tokio::process::{ChildStderr, ChildStdin, ChildStdout};
 
 use super::{Program, cannot_run};
+
+const EXIT_TIMEOUT: Duration = Duration::from_secs(2);
 
 /// A running program. Dropping it kills the program and its descendants, and waits until they are
 /// gone.
 pub struct Child {
-    inner: tokio::process::Child,
+    inner: platform::Running,
 }
 
 pub struct Pipes {
@@ -23,111 +26,134 @@ impl Child {
         if !program.folder.is_dir() {
             return Err(format!("its `cwd`, `{}`, is not a folder", program.folder.display()));
         }
-        let mut command = starter(program)?;
+        let mut command = platform::command(program)?;
         command.args(&program.arguments).current_dir(&program.folder);
         for name in &program.withheld {
             command.env_remove(name);
         }
         command.envs(program.variables.iter().cloned()).kill_on_drop(true);
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
-        let mut inner = command.spawn().map_err(|cause| cannot_run(&program.path, &cause))?;
-        match (inner.stdin.take(), inner.stdout.take(), inner.stderr.take()) {
-            (Some(stdin), Some(stdout), Some(stderr)) => {
-                Ok((Self { inner }, Pipes { stdin, stdout, stderr }))
-            }
-            _ => Err(format!("cannot connect to `{}`", program.name)),
-        }
+        let (inner, pipes) =
+            platform::spawn(command).map_err(|cause| cannot_run(&program.path, &cause))?;
+        let (Some(stdin), Some(stdout), Some(stderr)) = pipes else {
+            return Err(format!("cannot connect to `{}`", program.name));
+        };
+        Ok((Self { inner }, Pipes { stdin, stdout, stderr }))
     }
 
-    /// Waits for the exit code. A program killed by a signal gives 128 plus the signal's number, as
-    /// in a shell.
+    /// Waits for the exit code, and kills what the program has left running. A program killed by a
+    /// signal gives 128 plus the signal's number, as in a shell.
     pub async fn wait(&mut self) -> i32 {
-        let id = self.inner.id();
-        let status = self.inner.wait().await;
-        platform::kill_group(id);
-        status.map_or(-1, exit_code)
+        platform::wait(&mut self.inner).await.unwrap_or(-1)
     }
 
     pub fn ask_to_end(&self) {
-        platform::terminate_group(self.inner.id());
+        platform::ask_to_end(&self.inner);
     }
 }
 
 impl Drop for Child {
+    /// Blocks until everything is killed, usually for a few milliseconds. The step's writes are
+    /// rolled back next, so nothing may still be writing.
     fn drop(&mut self) {
-        platform::kill(&mut self.inner);
+        let (id, start) = (self.inner.id(), Instant::now());
+        platform::start_killing(&mut self.inner);
+        while matches!(self.inner.try_wait(), Ok(None)) && start.elapsed() < EXIT_TIMEOUT {
+            std::thread::sleep(Duration::from_millis(1));
+        }
+        platform::kill_leftovers(id);
     }
 }
 
-#[cfg(unix)]
-fn starter(program: &Program) -> Result<Command, String> {
-    super::helper::guarded(program).map(Command::from)
-}
-
-#[cfg(not(unix))]
-fn starter(program: &Program) -> Result<Command, String> {
-    if program.limits != Default::default() {
-        return Err("limits on memory and CPU time need a Unix system".into());
-    }
-    Ok(Command::new(&program.path))
-}
-
-fn exit_code(status: ExitStatus) -> i32 {
-    #[cfg(unix)]
-    if let Some(signal) = std::os::unix::process::ExitStatusExt::signal(&status) {
-        return 128 + signal;
-    }
-    status.code().unwrap_or(-1)
-}
+type Ends = (Option<ChildStdin>, Option<ChildStdout>, Option<ChildStderr>);
 
 /// Signals to the guard process, which leads the process group. Its id is `None` once it has been
 /// waited for. Errors are ignored, as a signal fails only if its target has already ended.
 #[cfg(unix)]
 mod platform {
-    use std::time::{Duration, Instant};
+    use std::os::unix::process::ExitStatusExt;
 
     use rustix::process::{Pid, Signal, kill_process, kill_process_group};
+    use tokio::process::Command;
 
-    const EXIT_TIMEOUT: Duration = Duration::from_secs(2);
+    use super::{Ends, Program};
+
+    pub type Running = tokio::process::Child;
 
     fn pid(id: Option<u32>) -> Option<Pid> {
         Pid::from_raw(id?.try_into().ok()?)
     }
 
-    pub fn terminate_group(id: Option<u32>) {
-        if let Some(group) = pid(id) {
+    pub fn command(program: &Program) -> Result<Command, String> {
+        crate::tools::process::helper::guarded(program).map(Command::from)
+    }
+
+    pub fn spawn(mut command: Command) -> std::io::Result<(Running, Ends)> {
+        let mut guard = command.spawn()?;
+        let ends = (guard.stdin.take(), guard.stdout.take(), guard.stderr.take());
+        Ok((guard, ends))
+    }
+
+    pub async fn wait(guard: &mut Running) -> Option<i32> {
+        let id = guard.id();
+        let status = guard.wait().await.ok();
+        kill_leftovers(id);
+        status?.signal().map(|signal| 128 + signal).or(status?.code())
+    }
+
+    pub fn ask_to_end(guard: &Running) {
+        if let Some(group) = pid(guard.id()) {
             let _ = kill_process_group(group, Signal::TERM);
         }
     }
 
+    pub fn start_killing(guard: &mut Running) {
+        if let Some(guard) = pid(guard.id()) {
+            let _ = kill_process(guard, Signal::USR1);
+        }
+    }
+
     /// Kills what the guard left behind, if it was itself killed or cannot list processes.
-    pub fn kill_group(id: Option<u32>) {
+    pub fn kill_leftovers(id: Option<u32>) {
         if let Some(group) = pid(id) {
             let _ = kill_process_group(group, Signal::KILL);
         }
     }
-
-    /// Asks the guard to kill everything, and blocks until it has, usually for a few milliseconds.
-    /// The step's writes are rolled back next, so nothing may still be writing.
-    pub fn kill(child: &mut tokio::process::Child) {
-        let (id, start) = (child.id(), Instant::now());
-        if let Some(guard) = pid(id) {
-            let _ = kill_process(guard, Signal::USR1);
-        }
-        while matches!(child.try_wait(), Ok(None)) && start.elapsed() < EXIT_TIMEOUT {
-            std::thread::sleep(Duration::from_millis(1));
-        }
-        kill_group(id);
-    }
 }
 
-#[cfg(not(unix))]
+/// The program runs in a job object, which holds its descendants. Windows kills them all when the
+/// job's handle is closed, and so also when specloom is killed.
+#[cfg(windows)]
 mod platform {
-    pub fn terminate_group(_: Option<u32>) {}
+    use process_wrap::tokio::{ChildWrapper, CommandWrap, JobObject, KillOnDrop};
+    use tokio::process::Command;
 
-    pub fn kill_group(_: Option<u32>) {}
+    use super::{Ends, Program};
 
-    pub fn kill(child: &mut tokio::process::Child) {
-        let _ = child.start_kill();
+    pub type Running = Box<dyn ChildWrapper>;
+
+    pub fn command(program: &Program) -> Result<Command, String> {
+        Ok(Command::new(&program.path))
     }
+
+    pub fn spawn(command: Command) -> std::io::Result<(Running, Ends)> {
+        let mut job = CommandWrap::from(command).wrap(KillOnDrop).wrap(JobObject).spawn()?;
+        let ends = (job.stdin().take(), job.stdout().take(), job.stderr().take());
+        Ok((job, ends))
+    }
+
+    pub async fn wait(job: &mut Running) -> Option<i32> {
+        let status = job.inner_mut().wait().await.ok();
+        start_killing(job);
+        status?.code()
+    }
+
+    /// Windows has no signal for this. A server ends when its input is closed.
+    pub fn ask_to_end(_: &Running) {}
+
+    pub fn start_killing(job: &mut Running) {
+        let _ = job.start_kill();
+    }
+
+    pub fn kill_leftovers(_: Option<u32>) {}
 }

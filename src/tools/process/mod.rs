@@ -71,9 +71,7 @@ impl Program {
     pub fn new(name: &str, arguments: Vec<String>, config: &Config, root: &Path) -> Self {
         Self {
             name: name.to_owned(),
-            // Resolve a path from the root, so that the working folder cannot change which program
-            // runs.
-            path: if name.contains('/') { root.join(name) } else { name.into() },
+            path: crate::system::program_path(name, root),
             arguments,
             withheld: config
                 .key_variables()

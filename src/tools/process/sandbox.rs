@@ -32,9 +32,17 @@ const SYSTEM: [&str; 11] = [
     "/sys",
     "/usr",
 ];
-const DEVICES: [&str; 5] = ["/dev/null", "/dev/zero", "/dev/full", "/dev/random", "/dev/urandom"];
+/// Landlock judges a link by its target, and these often lead out of `/etc`.
+const SYSTEM_LINKS: [&str; 4] =
+    ["/etc/hosts", "/etc/localtime", "/etc/nsswitch.conf", "/etc/resolv.conf"];
+/// Semaphores, such as those of Python's `multiprocessing`, are files in `/dev/shm`.
+const DEVICES: [&str; 6] =
+    ["/dev/null", "/dev/zero", "/dev/full", "/dev/random", "/dev/urandom", "/dev/shm"];
 /// What a program in `PREFIX/bin` needs of `PREFIX`.
 const BESIDE_PROGRAMS: [&str; 3] = ["lib", "libexec", "pyvenv.cfg"];
+
+/// What the shims of pyenv, rbenv, asdf and mise need in order to choose a version and start it.
+const BESIDE_SHIMS: [&str; 5] = ["installs", "plugins", "pyenv.d", "version", "versions"];
 
 #[derive(Default, Serialize, Deserialize)]
 struct Grants {
@@ -65,7 +73,9 @@ impl Sandbox {
             let (scratch, file) = (folder.path().join("tmp"), folder.path().join("grants.json"));
             fs::create_dir(&scratch)?;
             program.variables.push(("TMPDIR".into(), scratch.to_string_lossy().into()));
-            let open = DEVICES.iter().map(PathBuf::from).chain([scratch]);
+            // A project that lies in `/dev/shm` must not be opened with it.
+            let devices = DEVICES.iter().filter(|device| !root.starts_with(device));
+            let open = devices.map(PathBuf::from).chain([scratch]);
             grants.read.extend(open.clone());
             grants.write.extend(open);
             fs::write(&file, serde_json::to_vec(&grants)?)?;
@@ -81,11 +91,14 @@ fn installed(program: &Path) -> Vec<PathBuf> {
     let listed = std::env::var_os("PATH").unwrap_or_default();
     let mut bins: Vec<_> = std::env::split_paths(&listed).filter(|bin| bin.is_absolute()).collect();
     // The program may be a link into another installation, as a virtual environment's Python is.
-    let real = bins.iter().find_map(|bin| bin.join(program).canonicalize().ok());
+    let real = bins.iter().find_map(|bin| dunce::canonicalize(bin.join(program)).ok());
     let home = real.as_deref().and_then(Path::parent).filter(|folder| folder.ends_with("bin"));
     bins.extend(home.map(Path::to_owned));
     let beside = bins.iter().flat_map(|bin| BESIDE_PROGRAMS.map(|name| bin.join("..").join(name)));
-    beside.chain(bins.clone()).chain(real).chain(SYSTEM.map(PathBuf::from)).collect()
+    let shims = bins.iter().filter(|bin| bin.ends_with("shims"));
+    let behind_shims = shims.flat_map(|bin| BESIDE_SHIMS.map(|name| bin.join("..").join(name)));
+    let system = SYSTEM.iter().chain(&SYSTEM_LINKS).map(PathBuf::from);
+    beside.chain(behind_shims).chain(bins.clone()).chain(real).chain(system).collect()
 }
 
 /// A walk over the project that collects the sandbox's grants.
@@ -159,7 +172,7 @@ impl Survey<'_> {
     /// Grants read access to an outside path, but not to the project if that lies below it, as in
     /// `/usr/src/app`.
     fn outside(&mut self, path: &Path) {
-        let Ok(real) = path.canonicalize() else { return };
+        let Ok(real) = dunce::canonicalize(path) else { return };
         if real.starts_with(self.root) {
             return;
         }

@@ -49,7 +49,7 @@ pub fn own_path(root: &Path, name: &str) -> Result<PathBuf, String> {
 /// The folder that all work trees of the repository share.
 pub fn common_folder(root: &Path) -> Result<PathBuf, String> {
     let folder = root.join(line(root, &["rev-parse", "--git-common-dir"])?);
-    Ok(folder.canonicalize().unwrap_or(folder))
+    Ok(dunce::canonicalize(&folder).unwrap_or(folder))
 }
 
 /// Every branch and tag with its commit, and a mark on the current one.
@@ -100,7 +100,7 @@ pub fn list_tracked(root: &Path) -> Result<BTreeSet<String>, String> {
 }
 
 fn absolute(variable: &str) -> Option<PathBuf> {
-    std::fs::canonicalize(std::env::var_os(variable)?).ok()
+    dunce::canonicalize(std::env::var_os(variable)?).ok()
 }
 
 /// The top of the work tree by `GIT_DIR` and `GIT_WORK_TREE`, for a repository that is kept apart
@@ -140,8 +140,10 @@ fn index_is_foreign(top: &Path) -> bool {
     };
     let link = std::fs::read_to_string(top.join(".git")).unwrap_or_default();
     let own = top.join(link.trim_end().strip_prefix("gitdir: ").unwrap_or(".git"));
-    match index.parent().map(Path::canonicalize) {
-        Some(Ok(folder)) => folder.join("HEAD").exists() && own.canonicalize().ok() != Some(folder),
+    match index.parent().map(dunce::canonicalize) {
+        Some(Ok(folder)) => {
+            folder.join("HEAD").exists() && dunce::canonicalize(own).ok() != Some(folder)
+        }
         _ => true,
     }
 }

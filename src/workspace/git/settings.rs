@@ -153,7 +153,7 @@ impl Settings {
 /// The folder that the file `name` in `folder` points to, if that is such a file.
 fn follow(folder: &Path, name: &str, label: &str) -> Option<PathBuf> {
     let text = std::fs::read_to_string(folder.join(name)).ok()?;
-    folder.join(text.trim_end().strip_prefix(label)?).canonicalize().ok()
+    dunce::canonicalize(folder.join(text.trim_end().strip_prefix(label)?)).ok()
 }
 
 /// The system's files and the user's, weakest first.

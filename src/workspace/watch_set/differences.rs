@@ -68,7 +68,7 @@ impl WatchSet {
         let inner = touched.iter().filter_map(|path| path.strip_prefix(&self.root).ok());
         let mut inner: Vec<String> = inner.map(path::from_system).collect();
         let is_touched = |file: &PathBuf| {
-            let real = file.canonicalize().unwrap_or_else(|_| file.clone());
+            let real = dunce::canonicalize(file).unwrap_or_else(|_| file.clone());
             [file, &real].iter().any(|file| file.ancestors().any(|up| touched.contains(up)))
         };
         let is_in_git = |path: &PathBuf| state.git_folders.iter().any(|git| path.starts_with(git));

@@ -162,7 +162,7 @@ impl WatchSet {
         let inner = folders.into_iter().map(|folder| self.root.join(folder).components().collect());
         // A folder that does not exist yet shows up in the nearest one that does.
         let holding =
-            |file: &PathBuf| file.ancestors().skip(1).find_map(|up| up.canonicalize().ok());
+            |file: &PathBuf| file.ancestors().skip(1).find_map(|up| dunce::canonicalize(up).ok());
         let outer = state.outer_files.iter().filter_map(holding);
         inner.chain(outer).chain(state.git_folders.iter().cloned()).collect()
     }

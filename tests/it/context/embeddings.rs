@@ -114,6 +114,7 @@ fn a_damaged_store_is_a_reported_miss_and_a_newer_one_is_left_alone() {
     assert_eq!(std::fs::read(project.path(store)).unwrap(), before);
 }
 
+#[cfg(unix)]
 #[test]
 fn embeddings_are_never_written_through_a_link() {
     let provider = Provider::new(embedder);

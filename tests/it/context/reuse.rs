@@ -41,6 +41,7 @@ fn a_write_between_two_searches_is_seen() {
     }
 }
 
+#[cfg(unix)]
 #[test]
 fn a_command_between_two_searches_is_seen() {
     let project = project("tool: shell.run, with: { command: [sh, add.sh] }")
@@ -49,6 +50,7 @@ fn a_command_between_two_searches_is_seen() {
     assert_eq!(found(&project, ""), json!(["otter one", "otter two"]));
 }
 
+#[cfg(unix)]
 #[test]
 fn a_command_that_is_stopped_at_its_time_limit_is_seen_too() {
     let step = "tool: shell.run, with: { command: [sh, add.sh] }, timeout: 1s, on_error: continue";

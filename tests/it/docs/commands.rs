@@ -10,7 +10,8 @@ use crate::drafting::drafter;
 use crate::support::{McpServer, Output, Project, Provider, Reply, Watcher};
 
 /// What a reader would put for each placeholder, and for what the example lacks. The first that fits is used.
-const FILLED_IN: [(&str, &str); 22] = [
+const FILLED_IN: [(&str, &str); 23] = [
+    ("explain RULE", "explain audit/overlap"),
     ("src/desk.py:12", "openspec/specs/loans/spec.md:12"),
     ("--model PROVIDER/MODEL", "--model lab/small"),
     (
@@ -50,6 +51,7 @@ const REFUSED: [(&str, i32, &str); 6] = [
     ("specloom tools logout tickets", 2, "is a program"),
 ];
 
+#[cfg(unix)]
 fn commands() -> BTreeSet<String> {
     let inline = Regex::new(r"`(specloom [^`]+)`|`((?:run|answers prune) [a-z-][^`]+)`").unwrap();
     let mut found = BTreeSet::new();
@@ -108,12 +110,14 @@ fn example(provider: &Provider) -> (Project, McpServer) {
     (project, server)
 }
 
+#[cfg(unix)]
 fn run(project: &Project, line: &str) -> Output {
     let script = format!("specloom() {{ \"$0\" \"$@\"; }}; {line}");
     let words = ["-c", &script, env!("CARGO_BIN_EXE_specloom")];
     Output::of(project.program("bash").args(words).spawn().unwrap())
 }
 
+#[cfg(unix)]
 #[test]
 fn every_command_runs() {
     let provider = obliging_model();

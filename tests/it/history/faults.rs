@@ -31,6 +31,7 @@ fn a_damaged_locked_or_unwritable_database_is_a_warning() {
     project.run("run w").exits(0).says("this run is not recorded");
 }
 
+#[cfg(unix)]
 #[test]
 fn a_newer_database_and_one_behind_a_link_are_left_untouched() {
     let project = Project::with(ONE_STEP);
@@ -88,6 +89,7 @@ fn processes_that_start_together_are_all_recorded() {
     assert_eq!(column(&project.report("runs", 0), "status"), json!(vec!["ok"; 8]));
 }
 
+#[cfg(unix)]
 #[test]
 fn a_run_that_is_stopped_or_killed_shows_as_interrupted() {
     let provider = Provider::new(|_| Reply::Stall);

@@ -1,7 +1,9 @@
 //! Files that look like a spec or a delta, and are not read.
 
 use std::ffi::OsStr;
+#[cfg(unix)]
 use std::os::unix::ffi::OsStrExt;
+#[cfg(unix)]
 use std::os::unix::fs::symlink;
 
 use crate::support::{Project, Watcher};
@@ -53,6 +55,7 @@ fn each_gets_a_warning_that_says_why() {
     }
 }
 
+#[cfg(unix)]
 #[test]
 fn links_and_names_that_are_not_utf8_are_named() {
     let linked = project().file("shared/hum/spec.md", &spec());
@@ -85,6 +88,7 @@ fn an_archive_never_moves_away_a_delta_that_it_did_not_merge() {
     }
 }
 
+#[cfg(unix)]
 #[test]
 fn notes_examples_backups_and_second_names_raise_no_alarm() {
     let project = project()

@@ -19,6 +19,7 @@ fn first_request(project: impl FnOnce(&str) -> Project, line: &str) -> (String, 
     (asked.head, asked.body)
 }
 
+#[cfg(unix)]
 #[test]
 fn each_recipe_of_the_manual_sends_what_its_vendors_sdk_sends() {
     let page = std::fs::read_to_string(repository().join("docs/providers.md")).unwrap();

@@ -21,6 +21,7 @@ done
 
 /// In every format, offers the tool beside a sound one and has the model call it with `sent`.
 /// The server must get `received`. Gives the schema that the model was shown.
+#[cfg(unix)]
 fn call_as(name: &str, schema: Value, sent: Value, received: &Value) -> Value {
     let provider = Provider::new(move |asked| match asked.turn() {
         1 => {
@@ -47,6 +48,7 @@ fn call_as(name: &str, schema: Value, sent: Value, received: &Value) -> Value {
     shown[0].clone()
 }
 
+#[cfg(unix)]
 fn call(name: &str, schema: Value, arguments: Value) -> Value {
     call_as(name, schema, arguments.clone(), &arguments)
 }
@@ -56,6 +58,7 @@ fn object(properties: Value) -> Value {
 }
 
 /// langchain-ai/langchain#39271
+#[cfg(unix)]
 #[test]
 fn a_root_combinator_is_flattened() {
     let [id, url] = ["id", "url"].map(|name| object(json!({name: {"type": "string"}})));
@@ -64,6 +67,7 @@ fn a_root_combinator_is_flattened() {
 }
 
 /// ComposioHQ/composio#3500
+#[cfg(unix)]
 #[test]
 fn awkward_property_keys_are_mapped_both_ways() {
     let schema = json!({"type": "object", "properties": {"$top": {}}, "required": ["$top"]});
@@ -72,6 +76,7 @@ fn awkward_property_keys_are_mapped_both_ways() {
 }
 
 /// NousResearch/hermes-agent#36955
+#[cfg(unix)]
 #[test]
 fn a_parameter_named_like_a_keyword_is_left_alone() {
     let text = json!({"type": "string"});
@@ -80,24 +85,28 @@ fn a_parameter_named_like_a_keyword_is_left_alone() {
 }
 
 /// github/copilot-cli#2581
+#[cfg(unix)]
 #[test]
 fn a_dotted_name_is_mapped_both_ways() {
     call("pages.get.one", object(json!({})), json!({}));
 }
 
 /// microsoft/vscode#243602
+#[cfg(unix)]
 #[test]
 fn a_name_that_the_prefix_makes_too_long_is_mapped_both_ways() {
     call(&"n".repeat(64), object(json!({})), json!({}));
 }
 
 /// openai/openai-agents-python#449
+#[cfg(unix)]
 #[test]
 fn a_tool_without_arguments_gets_properties() {
     assert_eq!(call("t", json!({"type": "object"}), json!({})), object(json!({})));
 }
 
 /// spacelift-io/spacectl#402
+#[cfg(unix)]
 #[test]
 fn an_array_gets_items() {
     let shown = call("t", object(json!({"ids": {"type": "array"}})), json!({"ids": [1]}));
@@ -129,6 +138,7 @@ fn a_model_that_reasons_by_default_can_use_tools() {
 }
 
 /// GetStream/Vision-Agents#513
+#[cfg(unix)]
 #[test]
 fn an_ordinary_mcp_schema_reaches_gemini() {
     let note = json!({"type": ["string", "null"]});
@@ -161,6 +171,7 @@ fn parallel_gemini_calls_stay_in_one_content() {
 }
 
 /// googleapis/python-genai#867
+#[cfg(unix)]
 #[test]
 fn gemini_gets_tools_or_a_schema_but_never_both() {
     let provider = Provider::new(|asked| match asked.turn() {
@@ -176,6 +187,7 @@ fn gemini_gets_tools_or_a_schema_but_never_both() {
 }
 
 /// containers/kubernetes-mcp-server#758
+#[cfg(unix)]
 #[test]
 fn a_pattern_that_llama_cpp_cannot_compile_is_put_in_words() {
     let schema =

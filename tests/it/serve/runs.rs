@@ -35,6 +35,7 @@ fn a_run_waits_for_each_approval_and_shows_its_steps() {
     assert_eq!(served.get("runs?before=2&name=w").json(200)["runs"][0]["id"], 1);
 }
 
+#[cfg(unix)]
 #[test]
 fn its_own_runs_can_be_cancelled_and_others_only_followed() {
     let provider = Provider::new(|_| Reply::Stall);

@@ -15,6 +15,7 @@ fn with_secret(yaml: &str) -> Project {
     Project::with(yaml).env("DATABASE_URL", &url).file("docs/notes.md", NOTES)
 }
 
+#[cfg(unix)]
 fn with_commands(yaml: &str) -> Project {
     with_secret(yaml).config("permissions: { commands: [bash, cat] }")
 }
@@ -35,6 +36,7 @@ fn assert_not_stored(folder: &Path) {
     }
 }
 
+#[cfg(unix)]
 #[test]
 fn results_and_errors_are_hidden_in_every_format_and_store() {
     let web = Web::new(|request| response(404, "", format!("Cannot POST {}", request.path)));
@@ -66,6 +68,7 @@ fn results_and_errors_are_hidden_in_every_format_and_store() {
     assert_not_stored(&project.path(".specloom"));
 }
 
+#[cfg(unix)]
 #[test]
 fn a_step_writes_back_the_text_that_a_command_read_also_from_a_record() {
     let yaml = r#"
@@ -86,6 +89,7 @@ fn a_step_writes_back_the_text_that_a_command_read_also_from_a_record() {
     assert!(!project.has("docs/copy.md"));
 }
 
+#[cfg(unix)]
 #[test]
 fn a_model_sees_a_placeholder_and_can_write_it_back_but_not_make_one_up() {
     let provider = Provider::new(|asked| match asked.turn() {

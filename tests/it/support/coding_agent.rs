@@ -50,10 +50,16 @@ impl CodingAgent {
     ) -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
         let agent = Self { port: listener.local_addr().unwrap().port(), log: Arc::default() };
-        project.write("agent.sh", RELAY);
-        project.program("chmod").args(["+x", "agent.sh"]).status().unwrap();
+        #[cfg(unix)]
+        {
+            project.write("agent.sh", RELAY);
+            project.program("chmod").args(["+x", "agent.sh"]).status().unwrap();
+        }
+        #[cfg(windows)]
+        project.write("agent.cmd", super::relay::script("agent"));
+        let command = if cfg!(unix) { "./agent.sh" } else { "./agent" };
         let provider =
-            format!("{{ kind: acp, command: ./agent.sh, args: [{}], {more} }}", agent.port);
+            format!("{{ kind: acp, command: {command}, args: [{}], {more} }}", agent.port);
         let config = project.read("specloom.yaml");
         project.write(
             "specloom.yaml",

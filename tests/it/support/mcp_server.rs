@@ -45,7 +45,10 @@ impl McpServer {
             log: Arc::default(),
             tools: Arc::new(tools),
         };
+        #[cfg(unix)]
         project.write("relay.sh", RELAY);
+        #[cfg(windows)]
+        project.write("relay.cmd", super::relay::script("server"));
         let (tools, log) = (server.tools.clone(), server.log.clone());
         std::thread::spawn(move || {
             for stream in listener.incoming().flatten() {
@@ -58,8 +61,9 @@ impl McpServer {
 
     /// `more` is added to the server's settings.
     pub fn config(&self, name: &str, more: &str) -> String {
-        let server = format!("{{ command: bash, args: [relay.sh, {}], {more} }}", self.port);
-        format!("permissions: {{ launchers: [bash] }}\nservers:\n  {name}: {server}")
+        let (command, script) = if cfg!(unix) { ("bash", "relay.sh, ") } else { ("./relay", "") };
+        let server = format!("{{ command: {command}, args: [{script}{}], {more} }}", self.port);
+        format!("permissions: {{ launchers: [{command}] }}\nservers:\n  {name}: {server}")
     }
 
     pub fn starts(&self) -> usize {

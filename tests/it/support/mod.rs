@@ -5,6 +5,8 @@ mod mcp_server;
 mod mcp_tools;
 mod project;
 mod provider;
+#[cfg(windows)]
+mod relay;
 mod watcher;
 mod web;
 
@@ -20,6 +22,8 @@ pub use mcp_server::McpServer;
 pub use mcp_tools::McpTools;
 pub use project::{Output, Project};
 pub use provider::{Asked, Provider, Reply};
+#[cfg(windows)]
+pub use relay::is_alive;
 pub use watcher::Watcher;
 pub use web::{Request, Web, response};
 
@@ -44,6 +48,7 @@ pub fn wait_until(what: &str, mut holds: impl FnMut() -> bool) {
 }
 
 /// A zombie is not.
+#[cfg(unix)]
 pub fn is_alive(pid: &str) -> bool {
     match std::fs::read_to_string(format!("/proc/{pid}/stat")) {
         Ok(stat) => !stat.contains(") Z "),

@@ -73,7 +73,10 @@ impl Project {
     }
 
     pub fn path(&self, path: &str) -> PathBuf {
-        self.folder.path().canonicalize().unwrap().join("project").join(path)
+        dunce::canonicalize(self.folder.path())
+            .unwrap()
+            .join("project")
+            .join(path.replace('/', std::path::MAIN_SEPARATOR_STR))
     }
 
     pub fn write(&self, path: &str, bytes: impl AsRef<[u8]>) {
@@ -109,6 +112,11 @@ impl Project {
             .env_clear()
             .env("PATH", std::env::var_os("PATH").unwrap())
             .env("HOME", self.folder.path());
+        if cfg!(windows) {
+            let needed = ["ComSpec", "PATHEXT", "SystemRoot", "TEMP", "TMP"];
+            command.envs(needed.iter().filter_map(|name| Some((name, std::env::var_os(name)?))));
+            command.env("USERPROFILE", self.folder.path());
+        }
         command.envs(self.variables.iter().cloned()).current_dir(self.path(""));
         command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
         command
@@ -160,6 +168,7 @@ impl Project {
         self.rename("../saving", path);
     }
 
+    #[cfg(unix)]
     pub fn signal(&self, child: &Child, name: &str) {
         let kill = format!("kill -{name} {}", child.id());
         Output::of(self.program("sh").args(["-c", &kill]).spawn().unwrap()).exits(0);
@@ -175,6 +184,7 @@ impl Project {
     }
 
     /// Runs `line` in the shell that has run `set_up`, such as `ulimit`.
+    #[cfg(unix)]
     pub fn run_after(&self, set_up: &str, line: &str) -> Output {
         let (mut shell, script) = (self.program("bash"), format!("{set_up} && exec \"$0\" {line}"));
         Output::of(shell.args(["-c", &script, env!("CARGO_BIN_EXE_specloom")]).spawn().unwrap())
@@ -242,7 +252,11 @@ fn files_below(root: &Path) -> BTreeMap<String, Vec<u8>> {
             if kind.is_dir() && entry.file_name() != ".specloom" {
                 folders.push(path);
             } else if kind.is_file() {
-                let relative = path.strip_prefix(root).unwrap().to_string_lossy().into_owned();
+                let relative = path
+                    .strip_prefix(root)
+                    .unwrap()
+                    .to_string_lossy()
+                    .replace(std::path::MAIN_SEPARATOR, "/");
                 files.insert(relative, fs::read(&path).unwrap());
             }
         }

@@ -87,8 +87,13 @@ impl Watcher {
 impl Drop for Watcher {
     fn drop(&mut self) {
         if let Ok(None) = self.child.try_wait() {
-            let pid = rustix::process::Pid::from_child(&self.child);
-            let _ = rustix::process::kill_process(pid, rustix::process::Signal::TERM);
+            #[cfg(unix)]
+            let _ = rustix::process::kill_process(
+                rustix::process::Pid::from_child(&self.child),
+                rustix::process::Signal::TERM,
+            );
+            #[cfg(windows)]
+            let _ = self.child.kill();
             let _ = self.child.wait();
         }
         if std::thread::panicking() {

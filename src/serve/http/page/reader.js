@@ -12,7 +12,7 @@ import { specPage } from "./spec.js";
 
 /** @import { Child } from "./dom.js" */
 /** @import { Views } from "./frame.js" */
-/** @typedef {(parts: string[], index: Index) => Promise<{ state: unknown, build: () => Child | Child[] }>} Load */
+/** @typedef {(parts: string[], index: Index) => Promise<{ state: unknown, tab?: string, build: () => Child | Child[] }>} Load */
 
 /** Room above what a link leads to. */
 const HEADROOM = 56;
@@ -32,8 +32,9 @@ function followingView(source, className, load) {
     let isNewAddress = true;
     const refresh = refresher(async () => {
       const [parts, index] = [wanted, await source.index()];
-      const { state, build } = await load(parts, index);
+      const { state, tab, build } = await load(parts, index);
       if (signal.aborted || parts !== wanted) return;
+      if (tab) markTab(tab);
       const before = isNewAddress ? null : currentScroll();
       const problems = () => index.problems.map((why) => h("div", "notice state warning", prose(why)));
       fill(element, [state, index.problems], () => [...problems(), build()].flat());
@@ -95,7 +96,6 @@ export function readerViews(source) {
     const asked = parts.join("/");
     const path = pageHolding(asked, index);
     const page = await source.page(path);
-    markTab(page.kind === "document" ? "" : `${page.kind}s`);
     /** @type {Reading["addressOf"]} */
     const addressOf = (file, where) => {
       const holder = pageHolding(file, index);
@@ -105,7 +105,7 @@ export function readerViews(source) {
     };
     const reading = { source, index, path, asked, addressOf };
     const build = () => (page.kind === "spec" ? specPage(page, reading) : page.kind === "change" ? changePage(page, reading) : documentPage(page, reading));
-    return { state: [asked, page], build };
+    return { state: [asked, page], tab: `${page.kind}s`, build };
   }
 
   /** @type {Load} */

@@ -12,7 +12,6 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use crate::answers::Key;
-use crate::config;
 use crate::storage::versioned::{self, Unreadable};
 use crate::storage::{Draft, FileLock};
 
@@ -40,11 +39,9 @@ impl Store {
     /// The store for `url`. It is keyed by the whole URL, so that no other server is sent its
     /// tokens.
     pub fn of(url: &Url) -> Result<Self, String> {
-        let state =
-            config::variable("XDG_STATE_HOME").map(PathBuf::from).filter(|path| path.is_absolute());
-        let state = state.or_else(|| Some(std::env::home_dir()?.join(".local/state")));
+        let state = crate::system::state_folder();
         let state = state.ok_or("there is nowhere to keep a login; set HOME or XDG_STATE_HOME")?;
-        Ok(Self { folder: state.join("specloom/oauth"), key: Key::of(url.as_str()) })
+        Ok(Self { folder: state.join("oauth"), key: Key::of(url.as_str()) })
     }
 
     /// Reads the stored login. A damaged file counts as no login, and the next login replaces it.
