@@ -30,29 +30,26 @@ runs:
       shell: bash
       run: |
         if ! command -v specloom >/dev/null; then
-          cd "$GITHUB_ACTION_PATH"
-          hash=$(find Cargo.* schemas src suite templates workflows -type f | sort | git hash-object --stdin-paths | git hash-object --stdin)
+          hash=$("$GITHUB_ACTION_PATH/scripts/source-hash")
           echo "hash=$hash" >>"$GITHUB_OUTPUT"
           echo "$RUNNER_TEMP/specloom/bin" >>"$GITHUB_PATH"
         fi
 
     - id: cache
       if: steps.source.outputs.hash
-      uses: actions/cache/restore@v4
+      uses: actions/cache/restore@v5
       with:
         path: ${{ runner.temp }}/specloom
         key: specloom-${{ runner.os }}-${{ runner.arch }}-${{ steps.source.outputs.hash }}
 
-    - name: Build specloom
+    - name: Download or build specloom
       if: steps.source.outputs.hash && steps.cache.outputs.cache-hit != 'true'
       shell: bash
-      # Away from the checkout, whose own toolchain file may name an older Rust.
-      working-directory: ${{ github.action_path }}
-      run: cargo install --locked --path . --root "$RUNNER_TEMP/specloom"
+      run: '"$GITHUB_ACTION_PATH/scripts/obtain" "$RUNNER_TEMP/specloom"'
 
     # Saved here, as a job that fails on findings saves nothing at its end.
     - if: steps.source.outputs.hash && steps.cache.outputs.cache-hit != 'true'
-      uses: actions/cache/save@v4
+      uses: actions/cache/save@v5
       with:
         path: ${{ runner.temp }}/specloom
         key: ${{ steps.cache.outputs.cache-primary-key }}

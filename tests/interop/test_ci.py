@@ -35,9 +35,7 @@ def hostile(example):
 
 
 def snippet(name, page="docs/ci.md"):
-    found = re.search(
-        rf"```yaml\n(# {re.escape(name)}\n.*?)```", (REPOSITORY / page).read_text(), re.DOTALL
-    )
+    found = re.search(rf"```yaml\n(# {re.escape(name)}\n.*?)```", (REPOSITORY / page).read_text(), re.DOTALL)
     assert found
     return found[1]
 

@@ -13,7 +13,10 @@ from playwright.sync_api import expect
 
 SPEC = "openspec/specs/loans/spec.md"
 CHANGE = "openspec/changes/limit-power-tools"
-FILLER = "".join(f"\n### Requirement: Rule {n}\n\nIt SHALL do {n}.\n\n#### Scenario: S{n}\n\n- **WHEN** a\n" for n in range(170))
+FILLER = "".join(
+    f"\n### Requirement: Rule {n}\n\nIt SHALL do {n}.\n\n#### Scenario: S{n}\n\n- **WHEN** a\n"
+    for n in range(170)
+)
 
 
 def edit(project, path, old, new):
@@ -48,7 +51,12 @@ def read(request, example, visit, browser, tmp_path_factory):
 
 def test_a_spec_shows_each_requirement_with_what_surrounds_it(example, read):
     example.run("archive", "exempt-volunteers")
-    edit(example, SPEC, "Members borrow", f"See [why](../../../docs/adr/0001-keep-records-in-sqlite.md#context), [x](javascript:alert(1)) {MARKUP}")
+    edit(
+        example,
+        SPEC,
+        "Members borrow",
+        f"See [why](../../../docs/adr/0001-keep-records-in-sqlite.md#context), [x](javascript:alert(1)) {MARKUP}",
+    )
     edit(example, SPEC, "SHALL close", "closes")
     example.write("src/desk.py", "# @spec Limit open loans\ndef refuse_fourth(): pass\n")
     page = read("specs")
@@ -89,15 +97,28 @@ def test_a_change_shows_its_words_its_collisions_and_what_stops_it(example, read
     page.get_by_role("link", name="limit-power-tools").click()
     for part in ["Proposal", "Tasks"]:
         expect(page.get_by_role("region", name=part)).to_be_visible()
-    expect(page.get_by_role("region", name="What it changes").locator("ins").first).to_contain_text("of which 1 may be a power tool")
-    expect(page.locator(".sides")).to_contain_text(re.compile("by this change.*power tool.*exempt-volunteers", re.DOTALL))
-    expect(page.get_by_role("region", name="Archiving")).to_contain_text(re.compile("1 task is still open.*specs/loans/spec.md:3.*Tool four", re.DOTALL))
+    expect(page.get_by_role("region", name="What it changes").locator("ins").first).to_contain_text(
+        "of which 1 may be a power tool"
+    )
+    expect(page.locator(".sides")).to_contain_text(
+        re.compile("by this change.*power tool.*exempt-volunteers", re.DOTALL)
+    )
+    expect(page.get_by_role("region", name="Archiving")).to_contain_text(
+        re.compile("1 task is still open.*specs/loans/spec.md:3.*Tool four", re.DOTALL)
+    )
 
 
 def test_decisions_are_marked_grouped_and_filtered(example, read):
-    edit(example, "docs/adr/0001-keep-records-in-sqlite.md", "date:", "area: Storage\napplies_to: tests/**\ndate:")
+    edit(
+        example,
+        "docs/adr/0001-keep-records-in-sqlite.md",
+        "date:",
+        "area: Storage\napplies_to: tests/**\ndate:",
+    )
     page = read("decisions")
-    expect(page.get_by_role("region", name="Storage")).to_contain_text(re.compile(r"SQLite.*in force.*Applies to tests/\*\*"))
+    expect(page.get_by_role("region", name="Storage")).to_contain_text(
+        re.compile(r"SQLite.*in force.*Applies to tests/\*\*")
+    )
     expect(page.locator(".past")).to_contain_text(re.compile("not in force.*Replaced by 3"))
     page.get_by_label("Only those in force").check()
     page.get_by_role("link", name="Keep records in SQLite").click()
@@ -147,7 +168,11 @@ def test_an_open_spec_follows_the_disk_and_keeps_its_place(example, visit):
     expect(page.locator(".markdown")).to_contain_text("More.")
     assert watched.bounding_box()["y"] == pytest.approx(place, abs=2)
     address = page.url
-    for move in [page.reload, lambda: (page.keyboard.press("d"), page.wait_for_url("**/decisions"), page.go_back()), lambda: (page.goto("about:blank"), page.goto(address))]:
+    for move in [
+        page.reload,
+        lambda: (page.keyboard.press("d"), page.wait_for_url("**/decisions"), page.go_back()),
+        lambda: (page.goto("about:blank"), page.goto(address)),
+    ]:
         move()
         expect(page.get_by_role("navigation", name="Outline")).to_be_visible()
         assert watched.bounding_box()["y"] == pytest.approx(place, abs=2)
@@ -165,14 +190,36 @@ def test_every_view_fits_and_has_no_serious_finding_of_axe(example, visit, width
     page.set_viewport_size({"width": width, "height": 800})
     page.emulate_media(color_scheme=scheme)
     page.evaluate(Path(os.environ["AXE"]).read_text())
-    views = ["specs", "changes", "decisions", "search?q=tool", f"read/{SPEC}", f"read/{CHANGE}", "read/docs/adr/0002-send-notices-by-text-message.md"]
+    views = [
+        "specs",
+        "changes",
+        "decisions",
+        "search?q=tool",
+        f"read/{SPEC}",
+        f"read/{CHANGE}",
+        "read/docs/adr/0002-send-notices-by-text-message.md",
+    ]
     faults = []
-    for view in [*views, "file/specloom.yaml", "runs/1/validate", "start/archive", "tools", "tools/fs.search"]:
-        page.evaluate("view => new Promise(done => { addEventListener('hashchange', done); location.hash = `#/${view}` })", view)
+    for view in [
+        *views,
+        "file/specloom.yaml",
+        "runs/1/validate",
+        "start/archive",
+        "tools",
+        "tools/fs.search",
+    ]:
+        page.evaluate(
+            "view => new Promise(done => { addEventListener('hashchange', done); location.hash = `#/${view}` })",
+            view,
+        )
         expect(page.locator("main h1")).to_be_visible()
         for found in page.evaluate("axe.run()")["violations"]:
             if found["impact"] in ("serious", "critical"):
-                faults.append((view, found["id"], found["nodes"][0]["html"], found["nodes"][0]["failureSummary"]))
-        if page.evaluate("[...document.querySelectorAll('html, main, .pane')].some(one => one.scrollWidth > one.clientWidth)"):
+                faults.append(
+                    (view, found["id"], found["nodes"][0]["html"], found["nodes"][0]["failureSummary"])
+                )
+        if page.evaluate(
+            "[...document.querySelectorAll('html, main, .pane')].some(one => one.scrollWidth > one.clientWidth)"
+        ):
             faults.append((view, "scrolls sideways"))
     assert faults == []

@@ -47,9 +47,15 @@ def test_a_called_workflow_shows_its_findings_and_does_not_look_green(example, v
 
 
 def test_lists_and_large_numbers_arrive_as_typed_and_a_mistake_replaces_the_result(project, visit):
-    lists = {name: {"type": "array", "items": {"type": kind}} for name, kind in [("texts", "string"), ("numbers", "integer")]}
+    lists = {
+        name: {"type": "array", "items": {"type": kind}}
+        for name, kind in [("texts", "string"), ("numbers", "integer")]
+    }
     steps = {"a": {"tool": "adr.list"}}
-    project.write("workflows/w.yaml", {"inputs": lists | {"id": {"type": "integer"}}, "steps": steps, "outputs": {"all": "{{ inputs }}"}})
+    project.write(
+        "workflows/w.yaml",
+        {"inputs": lists | {"id": {"type": "integer"}}, "steps": steps, "outputs": {"all": "{{ inputs }}"}},
+    )
     for name in ["specloom.yaml", "a.md", "b.txt"]:
         project.write(name, "")
     page, *_ = visit(at="tools/fs.discover")
@@ -80,16 +86,24 @@ def test_captures_are_paged_and_whole_and_come_back_with_the_server(project, vis
     project.write("specloom.yaml", "")
     page, server, token = visit(at="specs")
     base = page.url.split("#")[0]
-    calls = [{"tool": "core.value", "arguments": {"value": f"n{at} {'long ' * 100}end{at}"}} for at in range(60)]
+    calls = [
+        {"tool": "core.value", "arguments": {"value": f"n{at} {'long ' * 100}end{at}"}} for at in range(60)
+    ]
     for _ in range(2):
         body = json.dumps({"calls": calls}).encode()
-        urllib.request.urlopen(urllib.request.Request(f"{base}api/v1/mcp/tools/batch?capture=true", body, {"Authorization": f"Bearer {token}"}))
+        urllib.request.urlopen(
+            urllib.request.Request(
+                f"{base}api/v1/mcp/tools/batch?capture=true", body, {"Authorization": f"Bearer {token}"}
+            )
+        )
     server.terminate()
     server.wait()
     page.keyboard.press("3")
     expect(page.get_by_role("alert").last).to_contain_text("does not answer")
     monkeypatch.setenv("SPECLOOM_TOKEN", token)
-    with subprocess.Popen(["specloom", "-C", project.root, "serve", "--port", base.split(":")[2].strip("/")]) as again:
+    with subprocess.Popen(
+        ["specloom", "-C", project.root, "serve", "--port", base.split(":")[2].strip("/")]
+    ) as again:
         try:
             rows = page.get_by_role("region", name="Captures").locator("details")
             for shown in (50, 100):
@@ -104,7 +118,12 @@ def test_captures_are_paged_and_whole_and_come_back_with_the_server(project, vis
 
 
 def test_a_cancelled_run_tells_what_was_cut_and_asks_before_sending_it_again(project, start):
-    page = start({"work": SLEEP | {"for_each": "range(3)", "concurrency": 1}, "later": {"needs": ["work"], "tool": "adr.list"}})
+    page = start(
+        {
+            "work": SLEEP | {"for_each": "range(3)", "concurrency": 1},
+            "later": {"needs": ["work"], "tool": "adr.list"},
+        }
+    )
     node(page, "work").click()
     expect(page.get_by_role("region", name="Step work")).to_contain_text("shell.run is running")
     while not (project.root / "began").exists():
@@ -142,7 +161,16 @@ def test_a_model_call_that_is_cut_is_interrupted(project, model, visit):
 
 def test_each_approval_is_read_and_given_alone_and_no_new_run_takes_its_place(project, start):
     content = "".join(f"line {at}\n" for at in range(150))
-    page = start({name: {"approve": True, "tool": "fs.write_file", "with": {"content": content, "path": f"docs/{name}.md"}} for name in ("one", "two", "six")})
+    page = start(
+        {
+            name: {
+                "approve": True,
+                "tool": "fs.write_file",
+                "with": {"content": content, "path": f"docs/{name}.md"},
+            }
+            for name in ("one", "two", "six")
+        }
+    )
     questions = page.get_by_role("alert").filter(has_text="Waiting for your approval")
     expect(questions).to_have_count(3)
     first = re.findall(r"on docs/(\w+\.md)", questions.first.inner_text())

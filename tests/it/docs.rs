@@ -48,6 +48,9 @@ fn the_readme_shows_what_is_printed() {
     let (readme, project) = (page("README.md"), Project::example());
     let [overview, typo] = blocks(&readme, "text").collect::<Vec<_>>()[..] else { panic!() };
     assert_eq!(project.run("run overview").exits(0).stdout, overview);
+    project.run("archive exempt-volunteers").exits(0);
+    project.run("check").exits(1);
+    project.run("check --fix --dry-run").exits(0).prints(blocks(&readme, "diff").next().unwrap());
     project.write("workflows/critique.yaml", blocks(&readme, "yaml").next().unwrap());
     project.edit("workflows/critique.yaml", "item.path", "item.pth");
     project.run("run critique").exits(2).says(typo);

@@ -24,6 +24,7 @@ mod docs;
 mod drafting;
 mod effects;
 mod examples;
+mod explain;
 mod faults;
 mod fence;
 mod finding_details;
@@ -67,6 +68,7 @@ mod site;
 mod snapshots;
 mod staged;
 mod support;
+mod systems;
 #[cfg(unix)]
 mod terminal;
 mod trace;

@@ -155,6 +155,8 @@ fn a_sandbox_is_the_fence() {
         "echo >specs/a",
         "mkdir docs/new && mv docs/a docs/new && cat docs/new/a",
         "cat $(mktemp) >/dev/null",
+        "test ! -w /dev/shm || rm $(mktemp /dev/shm/specloom.XXXXXX)",
+        "test ! -e /etc/resolv.conf || cat /etc/resolv.conf",
     ] {
         assert!(may(script), "{script}");
     }
@@ -171,6 +173,26 @@ fn a_sandbox_is_the_fence() {
     for script in reads.into_iter().chain(writes) {
         assert!(!may(script), "{script}");
     }
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_sandbox_lets_a_shim_choose_its_version_and_read_nothing_else() {
+    let project = project()
+        .file("../manager/shims/tool", "")
+        .file("../manager/version", "3.12")
+        .file("../manager/token", "secret");
+    let path = format!(
+        "{}:{}",
+        project.path("../manager/shims").display(),
+        std::env::var("PATH").unwrap()
+    );
+    let ran = bash(
+        &project.env("PATH", &path),
+        "cat ../manager/{version,token}",
+        json!({"sandbox": true, "ok_exit": [1]}),
+    );
+    assert_eq!(ran.exits(0).json()["stdout"], "3.12");
 }
 
 #[cfg(target_os = "linux")]
