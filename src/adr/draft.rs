@@ -1,9 +1,10 @@
 //! The text of a new record, made from a template or from the outline of the newest records.
 
-use super::fields::{Place, statements};
+use super::fields::Place;
 use super::name::Name;
 use super::outline::{self, refilled, renumbered};
 use super::record::Record;
+use super::statements::statements;
 use super::vocabulary::{self, Role};
 use super::{commonest, status, template};
 

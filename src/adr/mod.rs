@@ -29,6 +29,7 @@ mod record;
 mod scope;
 mod sequence;
 mod sorting;
+mod statements;
 mod status;
 mod status_words;
 mod supersession;
