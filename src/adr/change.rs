@@ -126,13 +126,12 @@ fn mark_superseded(
     record: &Record,
     successor: &Record,
 ) -> Result<Option<String>, Error> {
-    let text = |record| superseded_by(log, record, successor);
     let is_named =
         log.named_by(record, Role::SupersededBy).iter().any(|known| known.path == successor.path);
     if is_named && record.stated_status() == Some(Status::Superseded) {
         return Ok(None);
     }
-    rewrite(transaction, record, text)
+    rewrite(transaction, record, |record| superseded_by(log, record, successor))
 }
 
 /// `record`, marked as superseded by `successor` and by those that it names already.
@@ -203,7 +202,7 @@ pub(super) fn restated(mut record: Record, status: &str, wording: &str) -> Resul
 }
 
 pub(super) fn superseded(
-    record: Record,
+    mut record: Record,
     wording: &str,
     successors: &[&Record],
 ) -> Result<Record, Error> {
@@ -212,24 +211,25 @@ pub(super) fn superseded(
     let is_named =
         |record: &Record| successors.iter().all(|new| names(record, Role::SupersededBy, new));
     let was_yaml = is_yaml(&record);
-    let own_field = record.fields.iter().find(|field| field.role == Role::SupersededBy);
-    let mut record = match own_field {
-        Some(_) => successors.iter().fold(record.with_status(wording, false), |record, new| {
-            let added = (!names(&record, Role::SupersededBy, new))
-                .then(|| record.with_link_in(Role::SupersededBy, &link(&record, new)));
-            added.flatten().unwrap_or(record)
-        }),
-        None => {
-            let copy = record.with_text(&record.document.text);
-            let linked = copy.with_status(&format!("{wording} by {all}"), false);
-            // A cell of a drawn table may have room for the word alone.
-            if linked.stated_status().is_some() {
-                linked
-            } else {
-                record.with_status(wording, false)
+    if record.fields.iter().any(|field| field.role == Role::SupersededBy) {
+        record = record.with_status(wording, false);
+        for successor in successors {
+            if !names(&record, Role::SupersededBy, successor)
+                && let Some(linked) =
+                    record.with_link_in(Role::SupersededBy, &link(&record, successor))
+            {
+                record = linked;
             }
         }
-    };
+    } else {
+        let linked = record.reparsed().with_status(&format!("{wording} by {all}"), false);
+        // A cell of a drawn table may have room for the word alone.
+        record = if linked.stated_status().is_some() {
+            linked
+        } else {
+            record.with_status(wording, false)
+        };
+    }
     // A badge has no room for a link.
     if !is_named(&record) {
         record = record.with_statement("Superseded by", &all);

@@ -9,14 +9,14 @@ use super::vocabulary::{self, Dialect, Role};
 use super::{Status, status};
 use crate::text::date::today;
 use crate::text::schema::Schema;
-use crate::text::{Span, yaml};
+use crate::text::{Span, diff, yaml};
 
 /// What ends a line without ending its paragraph, in Markdown and in AsciiDoc.
 const HARD_BREAKS: [&str; 2] = ["  ", " +"];
 
 impl Record {
-    /// The record with `span` of its text replaced. In a heading whose underline must be as long as
-    /// its words, that follows.
+    /// The record with `span` of its text replaced. If that changes the words of an underlined
+    /// heading outside Markdown, the underline is made as long as the new words.
     pub(super) fn spliced(&self, span: Span, new: &str) -> Self {
         let document = &self.document;
         let mut edits = vec![(span.clone(), new.to_owned())];
@@ -37,12 +37,7 @@ impl Record {
                 }
             }
         }
-        edits.sort_by_key(|(span, _)| span.start);
-        let mut text = document.text.clone();
-        for (span, new) in edits.into_iter().rev() {
-            text.replace_range(span, &new);
-        }
-        self.with_text(&text)
+        self.with_text(&diff::spliced(&document.text, edits))
     }
 
     /// A field's value with its spacing and comments, for an edit that keeps part of the value.
@@ -93,21 +88,21 @@ impl Record {
     /// Sets the status, both in the front matter or attributes and in the body if the record has
     /// both. Unless `is_whole`, the text after the old status word stays, as it may be a date or a
     /// reason.
-    pub(super) fn with_status(self, status: &str, is_whole: bool) -> Self {
+    pub(super) fn with_status(mut self, status: &str, is_whole: bool) -> Self {
         if !self.fields.iter().any(|field| field.role == Role::Status) {
             return self.with_new_status(status);
         }
-        [false, true].into_iter().fold(self, |record, in_front| {
-            let is_here = |field: &&Field| field.place.is_shown() != in_front;
-            match record.fields.iter().filter(is_here).find(|field| field.role == Role::Status) {
-                Some(field) => {
-                    let added = if is_whole { None } else { record.with_stage(field, status) };
-                    let value = || record.reworded(field, status, is_whole);
-                    added.unwrap_or_else(|| record.with_value(field, &value()))
-                }
-                None => record,
-            }
-        })
+        for is_shown in [true, false] {
+            let is_it =
+                |field: &&Field| field.role == Role::Status && field.place.is_shown() == is_shown;
+            let Some(field) = self.fields.iter().find(is_it) else { continue };
+            let added = if is_whole { None } else { self.with_stage(field, status) };
+            self = match added {
+                Some(added) => added,
+                None => self.with_value(field, &self.reworded(field, status, is_whole)),
+            };
+        }
+        self
     }
 
     /// Adds today's stage to a list or a table of dated stages, whose earlier lines stay true.

@@ -57,19 +57,18 @@ fn read(record: &Record) {
 }
 
 fn edit(record: &Record) {
-    let copy = |record: &Record| record.with_text(&record.document.text);
     let other = parse("adr/0002-b.md", "");
-    let rejected = restated(copy(record), "rejected", "rejected");
+    let rejected = restated(record.reparsed(), "rejected", "rejected");
     if let Ok(once) = &rejected {
         assert_eq!(once.status(), Some(Status::Rejected));
-        let twice = restated(copy(once), "rejected", "rejected").ok();
+        let twice = restated(once.reparsed(), "rejected", "rejected").ok();
         assert_eq!(twice.map(|twice| twice.document.text).as_ref(), Some(&once.document.text));
     }
     let edits = [
         rejected,
-        restated(copy(record), "on hold: see #4", "on hold: see #4"),
-        superseded(copy(record), "superseded", &[&other]),
-        superseding(copy(record), &other),
+        restated(record.reparsed(), "on hold: see #4", "on hold: see #4"),
+        superseded(record.reparsed(), "superseded", &[&other]),
+        superseding(record.reparsed(), &other),
     ];
     let was_yaml = is_yaml(record);
     for Record { document, .. } in edits.iter().flatten() {

@@ -56,10 +56,16 @@ pub fn status_unless_in_force(
 impl Record {
     pub fn parse(path: &str, text: &str, words: &Arc<AdrConfig>) -> Self {
         let (folder, file) = path::split(path);
-        Self::named_so(path, folder, Name::parse(name::stem(file)), text, Dialect::of(path, words))
+        Self::from_parts(
+            path,
+            folder,
+            Name::parse(name::stem(file)),
+            text,
+            Dialect::of(path, words),
+        )
     }
 
-    fn named_so(path: &str, folder: &str, name: Name, text: &str, dialect: Dialect) -> Self {
+    fn from_parts(path: &str, folder: &str, name: Name, text: &str, dialect: Dialect) -> Self {
         let document = Document::parse(text, dialect);
         let fields = fields::read(&document);
         let markup = document.dialect.markup;
@@ -81,7 +87,12 @@ impl Record {
 
     /// The same record with another text.
     pub fn with_text(&self, text: &str) -> Self {
-        Self::named_so(&self.path, &self.folder, self.name.clone(), text, self.dialect().clone())
+        Self::from_parts(&self.path, &self.folder, self.name.clone(), text, self.dialect().clone())
+    }
+
+    /// A copy to edit, parsed from the same text. It lacks what `Log` fills in.
+    pub(super) fn reparsed(&self) -> Self {
+        self.with_text(&self.document.text)
     }
 
     /// The record as the main file of its folder, as in `0007-queues/README.md`. It then goes by the

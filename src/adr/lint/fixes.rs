@@ -40,28 +40,10 @@ pub fn add(view: &View, log: &Log, findings: &mut [Finding]) {
                 relinked(view, log, record, &namesakes)
             }
             Some(record) if finding.rule == rules::MISSING_SUPERSEDES.name => {
-                subject.and_then(|old| {
-                    let linked =
-                        change::superseding(record.with_text(&record.document.text), old).ok()?;
-                    Some((
-                        linked.document.text,
-                        Safety::Safe,
-                        format!("link back to {}", old.label()),
-                    ))
-                })
+                subject.and_then(|old| linked_back(record, old))
             }
-            // The successor may replace only a part of it.
             Some(record) if finding.rule == rules::UNMARKED_PREDECESSOR.name => {
-                subject.and_then(|new| {
-                    let marked =
-                        change::superseded_by(log, record.with_text(&record.document.text), new)
-                            .ok()?;
-                    Some((
-                        marked.document.text,
-                        Safety::Unsafe,
-                        format!("mark it as superseded by {}", new.label()),
-                    ))
-                })
+                subject.and_then(|new| marked_superseded(log, record, new))
             }
             _ => subject.and_then(|record| index::corrected(view, log, finding, record)),
         };
@@ -75,6 +57,18 @@ pub fn add(view: &View, log: &Log, findings: &mut [Finding]) {
 
 /// A file's new text, how sure that is, and what was done.
 pub type Rewrite = (String, Safety, String);
+
+fn linked_back(record: &Record, old: &Record) -> Option<Rewrite> {
+    let linked = change::superseding(record.reparsed(), old).ok()?;
+    Some((linked.document.text, Safety::Safe, format!("link back to {}", old.label())))
+}
+
+/// The fix is unsafe, because the successor may replace only a part of the record.
+fn marked_superseded(log: &Log, record: &Record, new: &Record) -> Option<Rewrite> {
+    let marked = change::superseded_by(log, record.reparsed(), new).ok()?;
+    let message = format!("mark it as superseded by {}", new.label());
+    Some((marked.document.text, Safety::Unsafe, message))
+}
 
 /// `number`, as wide as the number `like`.
 pub fn padded(number: u64, like: &str) -> String {
