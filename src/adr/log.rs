@@ -11,7 +11,7 @@ use super::record::Record;
 use super::sequence::{Sequences, root_of_change};
 use super::supersession::Reference;
 use super::vocabulary::Role;
-use super::{Error, date, links};
+use super::{Error, Status, date, links};
 use crate::config::Config;
 use crate::text::format::quoted_list;
 use crate::workspace::{self, Kind, View, path};
@@ -87,6 +87,12 @@ impl Log {
     /// The records within the scope, sorted by path.
     pub fn records(&self) -> impl Iterator<Item = &Record> {
         self.found.records.iter().filter(|record| self.covers(&record.path))
+    }
+
+    /// The records, templates and indexes within the scope.
+    pub(super) fn documents(&self) -> impl Iterator<Item = &Record> {
+        let Found { records, templates, indexes, .. } = &self.found;
+        records.iter().chain(templates).chain(indexes).filter(|file| self.covers(&file.path))
     }
 
     pub fn folders(&self) -> Vec<String> {
@@ -247,10 +253,8 @@ impl Log {
                 self.named_by(record, Role::Supersedes).into_iter().map(|old| (old, record));
             for (old, new) in forward.chain(backward) {
                 older.entry(new.path.clone()).or_default().insert(old.path.clone());
-                if matches!(
-                    old.status(),
-                    Some(super::Status::Superseded | super::Status::Deprecated)
-                ) || old.path == record.path
+                if matches!(old.status(), Some(Status::Superseded | Status::Deprecated))
+                    || old.path == record.path
                 {
                     newer.entry(old.path.clone()).or_default().insert(new.path.clone());
                 }

@@ -86,21 +86,25 @@ fn is_shared(newest: &[&Record], has_it: impl Fn(&Record) -> bool) -> bool {
 /// Whether a field has a fixed value, such as `type: adr`. An author or a subject is never fixed,
 /// even if the newest records share it.
 fn is_constant(field: &Field, newest: &[&Record]) -> bool {
-    let is_same = |own: &Field| (&own.key, &own.value) == (&field.key, &field.value);
     !field.place.is_shown()
         && !field.value.starts_with(['-', '['])
         && !regex!("author|decider|maker|contact|consulted|informed|owner").is_match(&field.key)
         && (newest.len() > 1 || field.place == Place::Attribute)
-        && newest.iter().all(|other| other.fields.iter().any(is_same))
+        && is_same_in_all(field, newest)
 }
 
 /// Whether a row is like `| Field | Value |`, which heads its table in every record.
 fn is_table_header(record: &Record, field: &Field, newest: &[&Record]) -> bool {
     let first_rows = record.document.tables.iter().filter_map(|table| table.rows.first());
-    let is_same = |own: &Field| (&own.key, &own.value) == (&field.key, &field.value);
     field.place == Place::Row
         && first_rows.flatten().any(|cell| *cell == field.span)
-        && newest.iter().all(|other| other.fields.iter().any(is_same))
+        && is_same_in_all(field, newest)
+}
+
+/// Whether every record has the field, with the same value.
+fn is_same_in_all(field: &Field, newest: &[&Record]) -> bool {
+    let is_same = |own: &Field| (&own.key, &own.value) == (&field.key, &field.value);
+    newest.iter().all(|other| other.fields.iter().any(is_same))
 }
 
 /// Gives each field the value that `value_for` returns. Fields are edited last first, so that

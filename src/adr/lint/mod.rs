@@ -22,10 +22,8 @@ pub use fixes::add as add_fixes;
 pub use unread::unread_folders;
 
 pub fn lint(view: &View, log: &Log) -> Vec<Finding> {
-    let files = log.found.records.iter().chain(&log.found.templates).chain(&log.found.indexes);
-    let files = files.filter(|file| log.covers(&file.path));
     let mut findings = Vec::new();
-    for file in files {
+    for file in log.documents() {
         let conflicts = conflict::find(&file.document.text);
         findings
             .extend(conflicts.iter().map(|one| rules::CONFLICT_MARKER.conflict(&file.path, one)));

@@ -10,9 +10,7 @@ use crate::workspace::path;
 pub fn check(log: &Log) -> Vec<Finding> {
     let found = &log.found;
     let mut findings = Vec::new();
-    let files = found.records.iter().chain(&found.templates).chain(&found.indexes);
-    let files = files.filter(|file| log.covers(&file.path));
-    let files = files.filter_map(|file| Some((&file.path, file.unreadable.as_ref()?)));
+    let files = log.documents().filter_map(|file| Some((&file.path, file.unreadable.as_ref()?)));
     for (path, cause) in files.chain(log.obstacles().map(|(path, cause)| (path, cause))) {
         let hint = "nothing in it was checked; make it readable, with records as UTF-8 text";
         findings.push(rules::UNREADABLE.finding(cause).at(path, None).hint(hint));

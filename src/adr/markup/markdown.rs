@@ -19,16 +19,10 @@ impl Markup for Markdown {
     fn scan(&self, text: &str) -> Scan {
         let mut scan = Scan::default();
         let mut hidden: Vec<Span> = Vec::new();
-        let target = |whole, target: &str| Link {
-            whole,
-            text: String::new(),
-            target: target.to_owned(),
-            is_label: false,
-        };
         let events = Parser::new_ext(text, OPTIONS).into_offset_iter();
         for (label, definition) in events.reference_definitions().iter() {
             scan.definitions.push((label.to_owned(), definition.dest.to_string()));
-            scan.targets.push(target(definition.span.clone(), &definition.dest));
+            scan.targets.push(Link::without_words(definition.span.clone(), &definition.dest));
         }
         let last_closing = text.rfind("-->").unwrap_or(0);
         for (event, span) in events {
@@ -50,7 +44,7 @@ impl Markup for Markdown {
                 Event::Start(
                     Tag::Link { link_type: LinkType::Inline, dest_url, .. }
                     | Tag::Image { link_type: LinkType::Inline, dest_url, .. },
-                ) => scan.targets.push(target(span, &dest_url)),
+                ) => scan.targets.push(Link::without_words(span, &dest_url)),
                 _ => {}
             }
         }

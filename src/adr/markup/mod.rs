@@ -80,6 +80,13 @@ pub struct Link {
     pub is_label: bool,
 }
 
+impl Link {
+    /// An entry of `Scan::targets` whose words have not been read.
+    fn without_words(whole: Span, target: &str) -> Self {
+        Self { whole, text: String::new(), target: target.to_owned(), is_label: false }
+    }
+}
+
 /// The language of a file, if records are written in such files.
 pub fn of(file: &str) -> Option<&'static dyn Markup> {
     let ending = file.rsplit_once('.')?.1;

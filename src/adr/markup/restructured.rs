@@ -123,12 +123,6 @@ impl Reader<'_> {
     fn explicit(&mut self, block: Lines) -> usize {
         let (start, line) = block[0];
         let whole = span_of(block);
-        let target = |whole, target: &str| Link {
-            whole,
-            text: String::new(),
-            target: target.to_owned(),
-            is_label: false,
-        };
         let directive = regex!(r"^\s*\.\. ([a-z:-]+?)::(?:\s|$)").captures(line);
         match directive.as_ref().map(|parts| (&parts[1], parts[0].len())) {
             Some((name, length)) if ADMONITIONS.contains(&name) => {
@@ -144,7 +138,7 @@ impl Reader<'_> {
                 for (span, entry) in entries.filter(|(_, one)| !one.is_empty()) {
                     let page = entry.rsplit('<').next().unwrap_or(entry).trim_end_matches('>');
                     if !entry.starts_with(':') && !page.contains('*') && page != "self" {
-                        self.scan.targets.push(target(span, page));
+                        self.scan.targets.push(Link::without_words(span, page));
                     }
                 }
             }
@@ -154,7 +148,7 @@ impl Reader<'_> {
                     && !parts[2].ends_with('_')
                 {
                     self.scan.definitions.push((parts[1].to_owned(), parts[2].to_owned()));
-                    self.scan.targets.push(target(whole.clone(), &parts[2]));
+                    self.scan.targets.push(Link::without_words(whole.clone(), &parts[2]));
                 }
             }
         }
