@@ -75,8 +75,8 @@ impl Record {
     }
 }
 
-/// The lines that still cite `old` by its file or its number. Its successor, the indexes and archived
-/// changes are meant to.
+/// The lines that still cite `old` by its file or its number. The files that are meant to cite it are
+/// skipped: its successor and predecessors, the indexes and archived changes.
 pub(super) fn of(
     view: &View,
     log: &Log,

@@ -7,7 +7,7 @@ use super::log::{Log, folder_named};
 use super::name::Name;
 use super::naming::{Naming, SAMPLE};
 use super::record::Record;
-use super::sequence::{Sequences, root_of_change, unsorted};
+use super::sequence::{Sequences, numbering_folder, root_of_change};
 use super::vocabulary::Role;
 use super::{Error, change, commonest, date, template};
 use crate::config::Config;
@@ -45,7 +45,7 @@ pub fn create(
     let predecessor = request.supersedes.map(|written| log.select(written)).transpose()?;
 
     let sequences = Sequences::of(&log.found, Some(&folder));
-    let sequence = |folder: &str| sequences.name(unsorted(folder)).to_owned();
+    let sequence = |folder: &str| sequences.name(numbering_folder(folder)).to_owned();
     let in_sequence = |name: &str| {
         let records = log.found.records.iter();
         records.filter(|record| sequence(&record.folder) == sequence(name)).collect()

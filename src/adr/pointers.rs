@@ -11,12 +11,8 @@ pub fn read(view: &View, file: &str) -> Result<Vec<String>, String> {
     let text = view.peek_text(file).map_err(|error| error.to_string())?;
     let (base, name) = path::split(file);
     let written: Vec<String> = if name == FILES[0] {
-        text.lines()
-            .map(str::trim)
-            .find(|line| !line.is_empty())
-            .map(str::to_owned)
-            .into_iter()
-            .collect()
+        let first_line = text.lines().map(str::trim).find(|line| !line.is_empty());
+        Vec::from_iter(first_line.map(str::to_owned))
     } else {
         let config = yaml::to_json(&text, Schema::ANY)
             .map_err(|problem| format!("cannot read `{file}`: {}", problem.on_line(&text)))?;

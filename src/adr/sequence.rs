@@ -19,7 +19,7 @@ pub fn root_of_change(folder: &str) -> Option<&str> {
 
 /// The folder whose numbers go on in `folder`. That is the one above, if `folder` only sorts records
 /// by their year or their fate and so is no area.
-pub fn unsorted(folder: &str) -> &str {
+pub fn numbering_folder(folder: &str) -> &str {
     let (above, name) = path::split(folder);
     let sorts = regex!("^(?:(?:19|20)[0-9]{2}|_?archived?|old|drafts?)$").is_match(name);
     if sorts || Status::named(name).is_some() { above } else { folder }

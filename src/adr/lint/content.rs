@@ -6,7 +6,7 @@ use crate::adr::vocabulary::Role;
 use crate::adr::{fields, template};
 use crate::finding::Finding;
 use crate::finding::rules::adr as rules;
-use crate::text::format::{quoted_list, shorten};
+use crate::text::format::{quoted_list, shorten, slug};
 
 pub fn front_matter(record: &Record) -> Vec<Finding> {
     let document = &record.document;
@@ -64,7 +64,6 @@ pub fn leftovers(log: &Log, record: &Record) -> Option<Finding> {
 
 fn has_a_templates_title(log: &Log, record: &Record) -> bool {
     let title = record.title();
-    let is_its_own =
-        crate::text::format::slug(&title) == crate::text::format::slug(&record.name.slug);
+    let is_its_own = slug(&title) == slug(&record.name.slug);
     !is_its_own && (template::is_prompt_for_title(&title) || log.template_titles.contains(&*title))
 }
