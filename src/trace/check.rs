@@ -64,7 +64,7 @@ pub fn check(
     findings.extend(work.iter().flat_map(|work| lost_tags(&graph, work)));
     let mut stored: HashMap<(usize, usize), &Resolved> = HashMap::new();
     for one in accepted {
-        stored.extend(one.subjects.iter().filter_map(|subject| Some(((*subject, one.unit?), one))));
+        stored.extend(one.pairs().map(|pair| (pair, one)));
     }
     let checker = Checker { graph: &graph, work: work.as_ref(), stored };
     findings.extend((0..graph.subjects.len()).flat_map(|subject| checker.one_sided(subject)));

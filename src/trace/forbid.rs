@@ -74,10 +74,10 @@ pub fn enforce_rule(
     let in_file = |path: &String| -> Result<Vec<Finding>, String> {
         let text = view.scan(path)?.and_then(|bytes| text_of(&bytes)).unwrap_or_default();
         let spans = matcher.spans(path, &text);
-        let source = (!spans.is_empty())
-            .then(|| view.source(path).ok())
-            .flatten()
-            .filter(|source| source.text == text);
+        if spans.is_empty() {
+            return Ok(Vec::new());
+        }
+        let source = view.source(path).ok().filter(|source| source.text == text);
         let findings = spans.into_iter().map(|span| {
             let message =
                 format!("{} ({}: {})", rule.message.trim(), record.label(), record.title());
@@ -89,7 +89,10 @@ pub fn enforce_rule(
             finding.about(&subject).hint(format!("`{}` decides this", record.path))
         });
         let mut findings: Vec<Finding> = findings.collect();
-        if let Some((source, replacement)) = source.zip(rule.fix.as_ref()).filter(|_| with_fixes) {
+        if with_fixes
+            && let Some(source) = source
+            && let Some(replacement) = &rule.fix
+        {
             let edits = matcher
                 .rewritten(path, &text, replacement)
                 .map(|new| TextEdit::between(&source, &new));

@@ -89,9 +89,7 @@ impl Graph {
         };
         for one in stored.iter().filter(|one| one.link.verdict == Verdict::Accepted) {
             let how = if one.link.by_model { How::Judged } else { How::Accepted };
-            for (subject, unit) in
-                one.subjects.iter().filter_map(|subject| Some((*subject, one.unit?)))
-            {
+            for (subject, unit) in one.pairs() {
                 add(subject, unit, how, Reason::Stored);
             }
         }
@@ -187,9 +185,7 @@ impl Graph {
 
 fn rejected(stored: &[Resolved]) -> HashSet<(usize, usize)> {
     let rejections = stored.iter().filter(|one| one.link.verdict == Verdict::Rejected);
-    rejections
-        .flat_map(|one| one.subjects.iter().filter_map(|subject| Some((*subject, one.unit?))))
-        .collect()
+    rejections.flat_map(Resolved::pairs).collect()
 }
 
 fn explain(subject: &Subject, unit: &Unit, evidence: &Evidence) -> String {

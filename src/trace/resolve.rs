@@ -22,6 +22,13 @@ pub struct Resolved {
     pub unit: Option<usize>,
 }
 
+impl Resolved {
+    /// The pairs of a subject and a unit that it joins. There are none if either end is gone.
+    pub fn pairs(&self) -> impl Iterator<Item = (usize, usize)> {
+        self.subjects.iter().filter_map(|subject| Some((*subject, self.unit?)))
+    }
+}
+
 pub fn all(
     view: &View,
     trees: &[Tree],
@@ -209,14 +216,9 @@ pub fn store(
         });
         let added = new.iter().filter(|(own, _)| *own == file).map(|(_, link)| link);
         let links: BTreeSet<Link> = kept.map(|one| &one.link).chain(added).cloned().collect();
-        transaction.put_bytes(
-            file,
-            Some(links)
-                .filter(|links| !links.is_empty())
-                .map(links::to_text)
-                .as_deref()
-                .map(str::as_bytes),
-        )?;
+        // A file with no link left is deleted.
+        let text = (!links.is_empty()).then(|| links::to_text(links));
+        transaction.put_bytes(file, text.as_deref().map(str::as_bytes))?;
     }
     let (file, link) = ends.first().ok_or_else(|| "no such link is stored".to_owned())?;
     Ok(((*file).clone(), link.name.clone()))

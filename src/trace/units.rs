@@ -19,6 +19,9 @@ const IN_NAME: f32 = 3.0;
 const IN_GROUP: f32 = 1.5;
 const ELSEWHERE: f32 = 1.0;
 
+/// How far above a unit its comments, attributes and decorators are looked for.
+const MOST_LINES_ABOVE: usize = 80;
+
 #[derive(
     Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema,
 )]
@@ -195,8 +198,6 @@ impl File<'_> {
         top
     }
 }
-
-const MOST_LINES_ABOVE: usize = 80;
 
 #[cfg(test)]
 mod tests {
