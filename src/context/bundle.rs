@@ -1,8 +1,5 @@
 //! Fits pieces of text into a token budget, and lists those that did not fit.
 
-use std::sync::LazyLock;
-
-use regex::Regex;
 use schemars::JsonSchema;
 use serde::Serialize;
 use serde_json::json;
@@ -91,12 +88,10 @@ impl Piece {
     /// Wraps the text in a `<piece>` tag. The source and the text are escaped, so that neither can
     /// end the tag and pose as another source.
     fn marked(&self, source: &str) -> String {
-        static TAG: LazyLock<Regex> =
-            LazyLock::new(|| Regex::new(r"(?i)<(\s*/?\s*piece)").expect("a valid pattern"));
         let source = source.replace('"', "&quot;").replace('<', "&lt;");
         let status =
             self.status.map(|status| format!(" status={}", json!(status))).unwrap_or_default();
-        let text = TAG.replace_all(&self.text, "&lt;$1");
+        let text = regex!(r"(?i)<(\s*/?\s*piece)").replace_all(&self.text, "&lt;$1");
         format!("<piece source=\"{source}\"{status}>\n{text}\n</piece>\n")
     }
 

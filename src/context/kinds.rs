@@ -123,6 +123,8 @@ impl Question {
             Vec::from_iter(text.split_whitespace().filter(|word| !is_dropped(bare(word))))
                 .join(" ");
         let subject = if words::of_query(&subject).is_empty() { text.to_owned() } else { subject };
+        // Unlike a citation in code, which `trace::tags::decisions_in` reads, a question may say
+        // "decision 3".
         let numbered = regex!(r"(?i)\b(?:adr|decision)[ #-]*([0-9]+)\b").captures(first_line);
         let decision = numbered.and_then(|found| found[1].parse().ok());
         Self { wanted: chosen.into_iter().map(|(_, kind)| kind).collect(), subject, decision }

@@ -160,6 +160,5 @@ fn around(text: &Text, tokens: &Range<usize>, extent: Extent) -> String {
         Extent::LaterWords => tokens.start - 1,
         Extent::FirstWords => tokens.start,
     };
-    let sentence = text.sentences.iter().find(|sentence| sentence.contains(&inside));
-    text.written(sentence.cloned().unwrap_or_default()).trim().to_owned()
+    text.sentence_at(inside).trim().to_owned()
 }

@@ -141,6 +141,12 @@ impl<'a> Text<'a> {
         start_of(sentences.start)..start_of(sentences.end)
     }
 
+    /// The text of the sentence that holds a token. It is empty if there is no such token.
+    fn sentence_at(&self, token: usize) -> String {
+        let sentence = self.sentences.iter().find(|sentence| sentence.contains(&token));
+        self.written(sentence.cloned().unwrap_or_default())
+    }
+
     fn written(&self, tokens: Range<usize>) -> String {
         self.tokens[tokens].iter().flat_map(|token| [token.space, token.word]).collect()
     }

@@ -43,12 +43,10 @@ impl<'a> Revision<'a> {
 
     /// The sentence that a mark is in.
     pub fn sentence(&self, mark: Mark) -> String {
-        let (text, at) = match mark {
-            Mark::Added(at) => (&self.new, at),
-            Mark::Removed(at) => (&self.old, at),
-        };
-        let sentence = text.sentences.iter().find(|sentence| sentence.contains(&at));
-        text.written(sentence.cloned().unwrap_or_default())
+        match mark {
+            Mark::Added(at) => self.new.sentence_at(at),
+            Mark::Removed(at) => self.old.sentence_at(at),
+        }
     }
 }
 
