@@ -124,7 +124,9 @@ pub fn percent_decoded(text: &str) -> String {
     let mut pieces = text.split('%');
     let mut bytes = Vec::from(pieces.next().unwrap_or_default());
     for piece in pieces {
-        match piece.get(..2).and_then(|hex| u8::from_str_radix(hex, 16).ok()) {
+        // `from_str_radix` alone would accept a sign, as in `%+1`.
+        let hex = piece.get(..2).filter(|hex| hex.bytes().all(|byte| byte.is_ascii_hexdigit()));
+        match hex.and_then(|hex| u8::from_str_radix(hex, 16).ok()) {
             Some(byte) => bytes.extend([byte].into_iter().chain(piece[2..].bytes())),
             None => bytes.extend([b'%'].into_iter().chain(piece.bytes())),
         }
@@ -160,6 +162,11 @@ mod tests {
     #[test]
     fn control_characters_are_spelled_out() {
         assert_eq!(printable("a\u{1b}[2J\r\n\tb"), "a\\u{1b}[2J\\r\n\tb");
+    }
+
+    #[test]
+    fn a_percent_sign_that_starts_no_escape_stays() {
+        assert_eq!(percent_decoded("a%20b%+1%zz%"), "a b%+1%zz%");
     }
 
     #[test]
