@@ -231,8 +231,7 @@ impl Search<'_> {
             return reason("its name is not `spec.md`", move_it);
         }
         // The path policy may deny a folder above the file, and not the file itself.
-        let upwards = std::iter::successors(Some(file), |one| Some(path::split(one).0));
-        for one in upwards.take_while(|one| !one.is_empty()) {
+        for one in path::upwards(file).take_while(|one| !one.is_empty()) {
             if let Err(Error::Fenced { what, .. }) = self.tree.view.check_read(one) {
                 let fix = "rename it, change git's ignore rules, or add it to `permissions.read` \
                            in specloom.yaml";

@@ -175,9 +175,7 @@ fn write(
         }
         None if action == Action::Retired => {
             transaction.put_bytes(&path, None)?;
-            let folders = std::iter::successors(Some(path::split(&path).0), |folder| {
-                Some(path::split(folder).0)
-            });
+            let folders = path::upwards(&path).skip(1);
             transaction.prune(folders.take_while(|folder| *folder != tree.root.specs));
         }
         _ => {}

@@ -182,10 +182,7 @@ fn for_existing(delta: &Delta, spec: &Spec, words: Keywords, findings: Vec<&mut 
     let safety = if is_same { Safety::Safe } else { Safety::Unsafe };
     if pairs.len() == entries {
         // A delta with no entry is an error, and one that repeats the spec is none.
-        let copies = pairs.iter().map(|(block, old)| {
-            let start = page.line_span(block.lines.start).start;
-            (start..start + block.text().len(), old.text())
-        });
+        let copies = pairs.iter().map(|(block, old)| (block.span(), old.text()));
         let text = diff::spliced(&page.source.text, copies.collect());
         share(
             Rewrite::new(text, safety, "write it as the spec has it already").fix(page),

@@ -166,11 +166,7 @@ fn from_archive(tree: &Tree, spec: &str) -> (String, Safety, String) {
     {
         return (text, Safety::Unsafe, format!("take the Purpose from the proposal of `{name}`"));
     }
-    (
-        format!("{}{name}{}", PLACEHOLDER[0], PLACEHOLDER[1]),
-        Safety::Unsafe,
-        "add a placeholder for its Purpose".into(),
-    )
+    (PLACEHOLDER.join(name), Safety::Unsafe, "add a placeholder for its Purpose".into())
 }
 
 /// The words beside the spec's name in a proposal's list of new capabilities.

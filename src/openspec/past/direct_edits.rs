@@ -22,13 +22,12 @@ pub fn find(
     archives: &HashMap<&str, Vec<Archived>>,
     replaced: &Replaced,
 ) -> Result<Vec<Finding>, Error> {
-    let spec_of = |file| path::below(&tree.root.specs, file)?.strip_suffix("/spec.md");
     let edited: Vec<_> =
-        changed.iter().filter_map(|one| Some((one, spec_of(&one.path)?))).collect();
+        changed.iter().filter_map(|one| Some((one, tree.root.spec_at(&one.path)?))).collect();
     let active = if edited.is_empty() { Vec::new() } else { tree.changes()? };
     let mut findings = Vec::new();
     for (file, id) in edited {
-        let former_id = file.from.as_deref().and_then(spec_of).unwrap_or(id);
+        let former_id = file.from.as_deref().and_then(|from| tree.root.spec_at(from)).unwrap_or(id);
         let (Ok(old), Ok(new)) = (then.spec(former_id), tree.spec(id)) else { continue };
         let [old, new] = [&old, &new].map(|spec| {
             let blocks = spec.iter().flat_map(|spec| spec.all_blocks(tree.words));

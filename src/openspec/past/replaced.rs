@@ -4,7 +4,7 @@ use std::cell::{OnceCell, RefCell};
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use crate::openspec::archive::{BASE_FILE, BaseFile};
+use crate::openspec::archive::BaseFile;
 use crate::openspec::parse::{Delta, MarkdownFile, Spec};
 use crate::openspec::{Change, Tree};
 use crate::workspace::git::history::{ObjectReader, additions, objects_named};
@@ -32,7 +32,7 @@ impl<'a> Replaced<'a> {
     }
 
     pub fn recorded(&self, change: &Change, delta: &Delta, name: &str) -> Option<String> {
-        let file = BaseFile::read(self.tree, &change.path(BASE_FILE)).ok()?;
+        let file = BaseFile::load(self.tree, change).ok()?;
         file.get(&delta.spec, name).map(str::to_owned)
     }
 
