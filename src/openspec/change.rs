@@ -135,6 +135,12 @@ impl Change {
         (self.tasks().filter(|task| task.done).count(), self.tasks().count())
     }
 
+    /// Whether it has tasks, and all are ticked.
+    pub(super) fn is_finished(&self) -> bool {
+        let (done, all) = self.progress();
+        all > 0 && done == all
+    }
+
     pub(super) fn path(&self, file: &str) -> String {
         format!("{}/{file}", self.folder)
     }

@@ -136,8 +136,7 @@ fn foreign_deltas<'a>(
     let files =
         branches.iter().flat_map(|branch| branch.paths.iter().map(move |file| (branch, file)));
     let foreign = files.filter_map(|(branch, file)| {
-        let below = path::below(&tree.root.archive, file)
-            .or_else(|| path::below(&tree.root.changes, file))?;
+        let below = tree.root.in_any_change(file)?;
         let (folder, spec) = below.strip_suffix("/spec.md")?.split_once("/specs/")?;
         Some(Foreign { branch, file, change: date::without_date(folder), spec })
     });

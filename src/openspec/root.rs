@@ -56,6 +56,11 @@ impl Root {
         (name != "archive").then_some((name, spec))
     }
 
+    /// The path of a file of an active or an archived change, starting at that change's folder.
+    pub(super) fn in_any_change<'t>(&self, file: &'t str) -> Option<&'t str> {
+        path::below(&self.archive, file).or_else(|| path::below(&self.changes, file))
+    }
+
     pub fn spec_folder(&self, name: &str) -> String {
         path::join(&self.specs, name)
     }

@@ -175,8 +175,7 @@ fn drop_repeats(tree: &Tree, change: &Change, found: &mut Vec<Finding>) {
 }
 
 fn finished(change: &Change, is_ready: bool) -> Option<Finding> {
-    let (done, all) = change.progress();
-    if all == 0 || done < all {
+    if !change.is_finished() {
         return None;
     }
     let file = change.task_files.first()?;

@@ -67,13 +67,11 @@ fn with_section_headings(page: &MarkdownFile, words: Keywords) -> String {
         let operation = words.operation(heading.title).or_else(|| {
             let parts =
                 parts.as_ref().filter(|parts| parts.get(2).is_some() || heading.level == 2)?;
-            let all =
-                [Operation::Added, Operation::Modified, Operation::Removed, Operation::Renamed];
             match &*parts[1].to_lowercase() {
                 "add" | "new" => Some(Operation::Added),
                 "deleted" | "remove" => Some(Operation::Removed),
                 "modify" | "changed" | "updated" => Some(Operation::Modified),
-                word => all.into_iter().find(|one| is_spelling_of(one.word(), word)),
+                word => Operation::ALL.into_iter().find(|one| is_spelling_of(one.word(), word)),
             }
         })?;
         let remark =

@@ -22,6 +22,8 @@ pub enum Operation {
 }
 
 impl Operation {
+    pub const ALL: [Self; 4] = [Self::Added, Self::Modified, Self::Removed, Self::Renamed];
+
     pub fn word(self) -> &'static str {
         match self {
             Self::Added => "ADDED",

@@ -102,8 +102,9 @@ impl<'a> Keywords<'a> {
     }
 
     pub fn operation(self, title: &str) -> Option<Operation> {
-        let all = [Operation::Added, Operation::Modified, Operation::Removed, Operation::Renamed];
-        all.into_iter().find(|operation| self.titles(*operation).any(|word| same(title, word)))
+        Operation::ALL
+            .into_iter()
+            .find(|operation| self.titles(*operation).any(|word| same(title, word)))
     }
 
     /// The heading of a delta's section.

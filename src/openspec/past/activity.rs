@@ -7,7 +7,7 @@ use serde::Serialize;
 
 use super::listing::is_archived_in;
 use crate::openspec::archive::BASE_FILE;
-use crate::openspec::{Change, Error, Tree};
+use crate::openspec::{Error, Tree};
 use crate::text::date;
 use crate::workspace::git::history::{HistoryError, Touch, touches};
 use crate::workspace::git::{Changed, is_shallow};
@@ -45,14 +45,8 @@ struct Row {
 /// The name of the change's folder that holds `file`. Archiving one change writes the base files of
 /// others, which is no work on them.
 fn folder_of<'a>(tree: &Tree, file: &'a str) -> Option<&'a str> {
-    let below =
-        path::below(&tree.root.archive, file).or_else(|| path::below(&tree.root.changes, file))?;
+    let below = tree.root.in_any_change(file)?;
     below.split_once('/').filter(|(_, rest)| *rest != BASE_FILE).map(|(name, _)| name)
-}
-
-fn is_finished(change: &Change) -> bool {
-    let (done, all) = change.progress();
-    all > 0 && done == all
 }
 
 /// `changed` are the files that differ from the period's start.
@@ -113,12 +107,12 @@ pub fn add_activity(
         } else if !period.brought(row.last_commit.as_deref(), |_| !touched.contains(&*change.name))
         {
             activity.stalled.push(row);
-        } else if is_finished(change) {
+        } else if change.is_finished() {
             let before =
                 then.as_ref().zip(former).map(|(then, name)| then.change(name)).transpose()?;
-            activity
-                .finished
-                .extend((!before.is_some_and(|before| is_finished(&before))).then_some(row));
+            if before.is_none_or(|before| !before.is_finished()) {
+                activity.finished.push(row);
+            }
         }
     }
     Ok(())
