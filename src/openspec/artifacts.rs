@@ -127,11 +127,14 @@ pub fn status(tree: &Tree, change: &Change) -> Result<Status, Error> {
     for artifact in &schema.artifacts {
         let files = schema::matching(&artifact.generates, &change.files);
         let missing = unmet(&artifact.requires, &artifacts);
-        let status = match () {
-            () if !files.is_empty() => State::Done,
-            () if change.skips_specs() && artifact.is_spec_delta() => State::Skipped,
-            () if missing.is_empty() => State::Ready,
-            () => State::Blocked,
+        let status = if !files.is_empty() {
+            State::Done
+        } else if change.skips_specs() && artifact.is_spec_delta() {
+            State::Skipped
+        } else if missing.is_empty() {
+            State::Ready
+        } else {
+            State::Blocked
         };
         artifacts.push(ArtifactStatus {
             id: artifact.id.clone(),

@@ -118,13 +118,10 @@ impl Schema {
         {
             return Err(format!("`{path}` is empty, absolute, or leads out of its folder"));
         }
-        let is_repeated = |(at, one): &(usize, &Artifact)| {
-            artifacts[..*at].iter().any(|earlier| earlier.id == one.id)
-        };
-        if let Some((_, one)) =
-            artifacts.iter().enumerate().find(|pair| pair.1.id.is_empty() || is_repeated(pair))
-        {
-            return Err(format!("the id `{}` is empty, or is given twice", one.id));
+        for (at, one) in artifacts.iter().enumerate() {
+            if one.id.is_empty() || artifacts[..at].iter().any(|earlier| earlier.id == one.id) {
+                return Err(format!("the id `{}` is empty, or is given twice", one.id));
+            }
         }
         let applied = schema.apply.iter().flat_map(|apply| &apply.requires);
         let mut required = artifacts.iter().flat_map(|one| &one.requires).chain(applied);

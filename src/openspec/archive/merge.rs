@@ -295,20 +295,20 @@ fn skeleton(change: &str, delta: &Delta, words: Keywords) -> Spec {
         Spec::parse(MarkdownFile::new(&delta.spec_path(), &text), words)
     };
     let page = &delta.page;
-    let own = delta
-        .purpose
-        .clone()
-        .filter(|lines| page.unfenced(lines.clone()).any(|(_, line)| !trim(line).is_empty()));
-    let own = own.map(|lines| trim(page.text(lines))).filter(|text| !text.contains("<!--"));
-    let own = own.map(|text| (text, with_purpose(text))).filter(|(text, spec)| {
-        let is_whole = spec.purpose.as_ref().is_some_and(|purpose| purpose.text == *text);
+    if let Some(lines) = &delta.purpose
+        && page.unfenced(lines.clone()).any(|(_, line)| !trim(line).is_empty())
+        && !page.text(lines.clone()).contains("<!--")
+    {
+        let text = trim(page.text(lines.clone()));
+        let spec = with_purpose(text);
+        let is_whole = spec.purpose.as_ref().is_some_and(|purpose| purpose.text == text);
         let first_requirements = spec.requirements.map(|line| line + 1);
-        is_whole
+        if is_whole
             && first_requirements == spec.section.as_ref().map(|section| section.start)
-            && validate::spec_structure(spec, words).is_empty()
-    });
-    own.map_or_else(
-        || with_purpose(&format!("{}{change}{}", PLACEHOLDER[0], PLACEHOLDER[1])),
-        |(_, spec)| spec,
-    )
+            && validate::spec_structure(&spec, words).is_empty()
+        {
+            return spec;
+        }
+    }
+    with_purpose(&PLACEHOLDER.join(change))
 }

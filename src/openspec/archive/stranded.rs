@@ -56,13 +56,16 @@ pub fn find(tree: &Tree, archived: &Change) -> Result<Vec<Stranded>, Error> {
         let (mut requirements, mut is_fixable) = (Vec::new(), true);
         for (delta, name, line) in shared(change) {
             let place = (Some(&delta.page.path), Some(line + 1));
-            let mut faults = trial
+            let faults: Vec<_> = trial
                 .findings
                 .iter()
                 .filter(|one| rules.contains(&&*one.rule) && (one.path.as_ref(), one.line) == place)
-                .peekable();
-            requirements.extend(faults.peek().map(|_| name));
+                .collect();
+            if !faults.is_empty() {
+                requirements.push(name);
+            }
             is_fixable &= faults
+                .iter()
                 .all(|one| one.details.fix.as_ref().is_some_and(|fix| fix.safety == Safety::Safe));
         }
         let check = format!("specloom check change={}", shell_quoted(&change.id));

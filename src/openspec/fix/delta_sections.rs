@@ -152,7 +152,10 @@ pub fn moved(delta: &Delta, blocks: &[&Block], to: Option<Operation>, words: Key
             inside().filter(|block| starts.contains(&block.lines.start)).collect();
         let Some(first) = leaving.first() else { continue };
         let is_emptied = leaving.len() == inside().count();
-        if let (true, Some(to), None) = (is_emptied, to, target) {
+        if is_emptied
+            && target.is_none()
+            && let Some(to) = to
+        {
             edits.push((page.line_span(lines.start - 1), words.section_header(to)));
             continue;
         }

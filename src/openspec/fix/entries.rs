@@ -83,12 +83,12 @@ fn for_missing(delta: &Delta, spec: Option<&Spec>, words: Keywords, findings: Ve
         }
         let is_alike = |old: &Block| is_mostly_same(old.content(), block.content());
         let offered = finding.details.fix.as_mut().map(Arc::make_mut);
+        // The fix that the merge offers, with the requirement whose name it would write.
         let near = offered.and_then(|fix| Some((spec?.block(&fix.edits.first()?.text)?, fix)));
-        let near = near.map(|(old, fix)| {
-            (old, fix.safety == Safety::Unsafe && is_deliberate(block, old), fix)
-        });
-        let is_sibling = near.as_ref().is_some_and(|(_, is_deliberate, _)| *is_deliberate);
-        if let Some((old, false, fix)) = near {
+        let is_sibling = near
+            .as_ref()
+            .is_some_and(|(old, fix)| fix.safety == Safety::Unsafe && is_deliberate(block, old));
+        if !is_sibling && let Some((old, fix)) = near {
             // A name that is nearly right, over a text that is, can mean no other requirement.
             if is_alike(old) && old.scenarios_missing_from(block, words).is_empty() {
                 fix.safety = Safety::Safe;

@@ -99,8 +99,10 @@ fn line_of(finding: &Finding) -> usize {
 
 /// Adds fixes to what the validation of a spec found.
 pub fn for_spec(tree: &Tree, name: &str, findings: &mut [Finding]) {
-    let is_error = |finding: &Finding| finding.level == Level::Error;
-    let (true, Ok(Some(spec))) = (findings.iter().any(is_error), tree.spec(name)) else { return };
+    let Ok(Some(spec)) = tree.spec(name) else { return };
+    if !findings.iter().any(|finding| finding.level == Level::Error) {
+        return;
+    }
     let (page, words) = (&*spec.page, tree.words);
     let tidy = headings::repair(page, words, Kind::Spec);
     let (text, safety) = spec_sections::restructure(&MarkdownFile::verbatim(&tidy), words);

@@ -50,7 +50,10 @@ pub(super) fn add(
     findings: &mut [Finding],
 ) {
     let mut findings = of_rule(findings, rule, &delta.page.path).peekable();
-    let (Some(_), Some(source)) = (findings.peek(), delta.page.editable()) else { return };
+    if findings.peek().is_none() {
+        return;
+    }
+    let Some(source) = delta.page.editable() else { return };
     let (words, base_file) = (tree.words, BaseFile::load(tree, change).ok());
     let entries: HashMap<_, _> = touched_requirements(delta).map(|one| (one.line, one)).collect();
     for finding in findings {

@@ -26,7 +26,9 @@ pub fn merge(base: &str, theirs: &str, ours: &str, words: Keywords) -> Result<St
             (Some(their), Some(our)) => {
                 merged.insert(our.line, Some(word_edits::merge(old.text, their.text, our.text)?));
             }
-            (None, Some(our)) if is_as_before(our) => drop(merged.insert(our.line, None)),
+            (None, Some(our)) if is_as_before(our) => {
+                merged.insert(our.line, None);
+            }
             (Some(their), None) if is_as_before(their) => {}
             (None, None) => {}
             (their, our) => return Err(conflict([Some(old), their, our])),

@@ -81,7 +81,9 @@ pub fn unarchive(
         let file = tree.root.spec_path(&delta.spec);
         match &new_text {
             text if text.as_ref() == old_text => continue,
-            Some(text) => drop(transaction.write_text(&file, text)?),
+            Some(text) => {
+                transaction.write_text(&file, text)?;
+            }
             None => {
                 transaction.put_bytes(&file, None)?;
                 transaction.prune(

@@ -64,13 +64,16 @@ pub fn audit(tree: &Tree, work: Option<&Work>, all: bool) -> Result<Vec<Finding>
     let (mut by_spec, mut findings) = (HashMap::<&str, Vec<Archived>>::new(), Vec::new());
     for change in &changes {
         for (file, cause) in change.unreadable.iter().filter(|(file, _)| is_archived(file)) {
-            findings.extend((all || recent.contains_key(&**file)).then(|| unread(file, cause)));
+            if all || recent.contains_key(&**file) {
+                findings.push(unread(file, cause));
+            }
         }
         for delta in &change.deltas {
             let changed = recent.get(&*delta.page.path);
-            if let Err(cause) = delta.page.refuse_utf16() {
-                findings
-                    .extend((all || changed.is_some()).then(|| unread(&delta.page.path, cause)));
+            if (all || changed.is_some())
+                && let Err(cause) = delta.page.refuse_utf16()
+            {
+                findings.push(unread(&delta.page.path, cause));
             }
             let mut former = None;
             if let Some((changed, then)) = changed.zip(then.as_ref()) {
