@@ -56,8 +56,7 @@ fn write(
         if let Err(cause) = create(&root.join(path), text) {
             // They would stand in the way of the next try.
             files[..position].iter().for_each(|(path, _)| drop(fs::remove_file(root.join(path))));
-            console::error(&format!("cannot write `{path}`: {cause}"));
-            return Ok(Exit::Failed);
+            return Ok(Exit::failed_with(&format!("cannot write `{path}`: {cause}")));
         }
     }
     files.iter().for_each(|(path, _)| console::out(&plain(format!("{path}\n"))));

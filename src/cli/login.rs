@@ -55,11 +55,13 @@ fn find<'a>(project: &'a Project, name: &str) -> Result<&'a Server, Finding> {
 }
 
 fn conclude(outcome: Result<String, String>) -> Exit {
-    match &outcome {
-        Ok(message) => console::say(&plain(message)),
-        Err(message) => console::error(message),
+    match outcome {
+        Ok(message) => {
+            console::say(&plain(message));
+            Exit::Clean
+        }
+        Err(message) => Exit::failed_with(&message),
     }
-    if outcome.is_ok() { Exit::Clean } else { Exit::Failed }
 }
 
 /// The address has been printed, so nothing is lost if this fails.

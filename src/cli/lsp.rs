@@ -27,10 +27,7 @@ pub async fn lsp(session: &Session, is_root_given: bool) -> Exit {
         Some(Ok(true)) => Exit::Clean,
         // The protocol asks for 1 if `exit` comes without `shutdown`.
         Some(Ok(false)) => Exit::Findings,
-        Some(Err(message)) => {
-            console::error(&message);
-            Exit::Failed
-        }
+        Some(Err(message)) => Exit::failed_with(&message),
         None => Exit::Interrupted,
     };
     #[expect(

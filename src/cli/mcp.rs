@@ -22,9 +22,6 @@ pub async fn mcp(session: &Session, arguments: &McpArgs) -> Result<Exit, Invalid
     }
     Ok(match server.serve_stdio().await {
         Ok(()) => Exit::Clean,
-        Err(message) => {
-            console::error(&message);
-            Exit::Failed
-        }
+        Err(message) => Exit::failed_with(&message),
     })
 }

@@ -63,6 +63,14 @@ enum Exit {
     Interrupted = 130,
 }
 
+impl Exit {
+    /// Prints `message` as an error, and returns the status of a command that failed.
+    fn failed_with(message: &str) -> Self {
+        console::error(message);
+        Self::Failed
+    }
+}
+
 impl From<RunStatus> for Exit {
     fn from(status: RunStatus) -> Self {
         match status {
@@ -189,9 +197,14 @@ fn refuse_usage(error: &clap::Error, words: &[OsString]) -> Exit {
     if line.contains(" run ")
         && (line.contains(" --format json ") || line.contains(" --format=json "))
     {
-        let message = error.to_string();
-        let message = message.lines().next().unwrap_or_default().trim_start_matches("error: ");
+        let message = usage_message(error);
         console::json(&Report::invalid("", vec![Finding::error("usage/arguments", message)]));
     }
     Exit::Invalid
+}
+
+/// The first line of clap's error, without its `error: `.
+fn usage_message(error: &clap::Error) -> String {
+    let text = error.to_string();
+    text.lines().next().unwrap_or_default().trim_start_matches("error: ").to_owned()
 }

@@ -34,6 +34,14 @@ pub fn print_errors(findings: &[Finding]) {
     }
 }
 
+/// Lists findings on stderr, for a command that keeps stdout for its result.
+pub fn say_findings(findings: &[Finding], least: Level, is_whole: bool) {
+    let listing = finding::listing(findings, least, is_whole);
+    if !listing.is_empty() {
+        console::say(listing.trim_end());
+    }
+}
+
 /// Notes are shown only when they are asked for, or fail the run.
 pub fn least_shown(options: &Options, detail: Detail) -> Level {
     if detail == Detail::Verbose { Level::Note } else { options.fail_on.min(Level::Warning) }

@@ -9,12 +9,12 @@ use super::args::Format;
 use super::args::ask::SearchArgs;
 use super::console::{self, CYAN, DIM, YELLOW, paint, plain};
 use super::session::Session;
-use super::{Exit, Invalid};
+use super::{Exit, Invalid, results};
 use crate::context::kinds::Question;
 use crate::context::words;
 use crate::engine::{Engine, Options};
 use crate::event::NullListener;
-use crate::finding::{self, Level};
+use crate::finding::Level;
 use crate::text::format::shorten;
 
 const MAX_LINES: usize = 4;
@@ -40,18 +40,14 @@ pub async fn search(session: &Session, arguments: &SearchArgs) -> Result<Exit, I
     let output = match session.interrupt.run_until_cancelled(calling).await {
         Some(Ok(output)) => output,
         Some(Err(failure)) => {
-            console::error(&failure.message);
-            return Ok(Exit::Failed);
+            return Ok(Exit::failed_with(&failure.message));
         }
         None => return Ok(Exit::Interrupted),
     };
     let hits = output.value.as_array().map_or(&[][..], Vec::as_slice);
     // A note may tell why nothing was found, such as a glob that matches no file.
     let least = if hits.is_empty() { Level::Note } else { Level::Warning };
-    let left_out = finding::listing(&output.findings, least, true);
-    if !left_out.is_empty() {
-        console::say(left_out.trim_end());
-    }
+    results::say_findings(&output.findings, least, true);
     if arguments.format == Format::Json {
         console::json(&hits);
     } else if hits.is_empty() {

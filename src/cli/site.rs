@@ -35,9 +35,6 @@ pub async fn site(session: &Session, arguments: &SiteArgs) -> Result<Exit, Inval
             )));
             Ok(Exit::Clean)
         }
-        Err(message) => {
-            console::error(&message);
-            Ok(Exit::Failed)
-        }
+        Err(message) => Ok(Exit::failed_with(&message)),
     }
 }

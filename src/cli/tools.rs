@@ -126,10 +126,7 @@ async fn call(session: &Session, arguments: &ToolsCallArgs) -> Result<Exit, Inva
         Err(failure) => &failure.findings,
     };
     let least = results::least_shown(&run.options, session.detail);
-    let listing = crate::finding::listing(findings, least, session.detail == Detail::Verbose);
-    if !listing.is_empty() {
-        console::say(listing.trim_end());
-    }
+    results::say_findings(findings, least, session.detail == Detail::Verbose);
     match result {
         Ok(output) => {
             if let Some(text) = output.extra_text() {

@@ -70,10 +70,9 @@ fn set_up(root: &Path, arguments: &AgentArgs, adds: bool) -> Result<Exit, Invali
             let write = Write { path: (*name).to_owned(), diff, kind: WriteKind::Written };
             console::out(&results::diffs(&[write]));
         } else if let Err(cause) = file.save(root, name) {
-            console::error(&format!(
+            return Ok(Exit::failed_with(&format!(
                 "cannot write `{name}`: {cause}; run this again once it can be written"
-            ));
-            return Ok(Exit::Failed);
+            )));
         } else {
             console::out(&plain(format!(
                 "{} {name}\n",

@@ -45,7 +45,7 @@ pub async fn prune(session: &Session, arguments: &PruneArgs) -> Result<Exit, Inv
     let answers = project.answers(OnMiss::Skip, None);
     let stored = match answers.inventory() {
         Ok(stored) => stored,
-        Err(message) => return Ok(failed(&message)),
+        Err(message) => return Ok(Exit::failed_with(&message)),
     };
     let mut runs: BTreeSet<Invocation> =
         stored.iter().flat_map(|one| one.runs.iter().flatten().cloned()).collect();
@@ -204,15 +204,10 @@ fn drop_unused(answers: &Answers, unused: &[&Stored], is_approved: bool, detail:
     } else if let Err(message) =
         unused.iter().try_for_each(|answer| answers.remove_answer(answer.key))
     {
-        return failed(&message);
+        return Exit::failed_with(&message);
     } else {
         format!("deleted {amount}")
     };
     console::out(&format!("{}\n", paint(BOLD, verdict)));
     Exit::Clean
-}
-
-fn failed(message: &str) -> Exit {
-    console::error(message);
-    Exit::Failed
 }

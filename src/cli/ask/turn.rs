@@ -15,7 +15,6 @@ use crate::cli::session::{Session, sound, warn_of};
 use crate::cli::{Exit, Invalid, results};
 use crate::context::memory::{Memory, Turn};
 use crate::engine::{Compiled, Engine, Options, Overrides, Report, Run, RunStatus, Target};
-use crate::finding;
 use crate::text::{date, tokens};
 use crate::workspace::git::Scope;
 
@@ -71,10 +70,7 @@ pub async fn take(
         return Err(report.findings.into());
     }
     let least = results::least_shown(&run.options, session.detail);
-    let findings = finding::listing(&report.findings, least, true);
-    if !findings.is_empty() {
-        console::say(findings.trim_end());
-    }
+    results::say_findings(&report.findings, least, true);
     let Some(answer) = output("answer").as_str() else {
         return Ok(show_passages(&run, &report, question, budget, has_model).await);
     };
@@ -99,10 +95,9 @@ pub async fn take(
         kept.turns.push(turn);
         Ok(kept.name.clone())
     });
-    let Ok(name) =
-        kept.map_err(|why| console::error(&format!("the answer is in no thread: {why}")))
-    else {
-        return Ok(Exit::Failed);
+    let name = match kept {
+        Ok(name) => name,
+        Err(why) => return Ok(Exit::failed_with(&format!("the answer is in no thread: {why}"))),
     };
     if session.detail > Detail::Quiet {
         let spent = spending(&report.usage).map(|spent| format!("; {spent}")).unwrap_or_default();

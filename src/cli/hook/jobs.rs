@@ -5,7 +5,7 @@ use clap::{CommandFactory, Parser};
 use super::refusal;
 use crate::cli::args::{Cli, Command, is_path};
 use crate::cli::session::{Session, sound};
-use crate::cli::{Invalid, job};
+use crate::cli::{Invalid, job, usage_message};
 use crate::finding::Finding;
 
 /// For each run, its words after `run --staged`. Flags before the first workflow go to every run.
@@ -55,9 +55,8 @@ fn check_words(session: &Session, words: &[String]) -> Result<(), Invalid> {
         .into_iter()
         .chain(words.iter().map(String::as_str));
     let parsed = Cli::try_parse_from(line).map_err(|error| {
-        let message = error.to_string();
-        let first = message.lines().next().unwrap_or_default().trim_start_matches("error: ");
-        refusal(first).hint("the hook runs `specloom --quiet run --staged` with these words")
+        refusal(usage_message(&error))
+            .hint("the hook runs `specloom --quiet run --staged` with these words")
     })?;
     let Command::Run(arguments) = parsed.command else { return Ok(()) };
     arguments.check()?;

@@ -5,8 +5,8 @@ use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
 use super::script::{self, Block};
+use crate::cli::Exit;
 use crate::cli::args::MergeArgs;
-use crate::cli::{Exit, console};
 use crate::config::BASELINE_FILE;
 use crate::documents::Documents;
 use crate::engine::merge_file;
@@ -128,9 +128,6 @@ pub fn merge(arguments: &MergeArgs) -> Exit {
     match Draft::new(ours, &bytes).and_then(Draft::replace) {
         Ok(_) if merged.conflicts == 0 => Exit::Clean,
         Ok(_) => Exit::Findings,
-        Err(cause) => {
-            console::error(&format!("cannot write the merge of `{path}`: {cause}"));
-            Exit::Failed
-        }
+        Err(cause) => Exit::failed_with(&format!("cannot write the merge of `{path}`: {cause}")),
     }
 }

@@ -56,8 +56,7 @@ pub async fn init(session: &Session) -> Result<Exit, Invalid> {
             continue;
         };
         if let Err(cause) = copy::create(&target, &text) {
-            console::error(&format!("cannot write `{path}`: {cause}"));
-            return Ok(Exit::Failed);
+            return Ok(Exit::failed_with(&format!("cannot write `{path}`: {cause}")));
         }
         console::out(&format!("{} {}\n", paint(BOLD, " wrote"), plain(path)));
     }

@@ -83,12 +83,11 @@ pub fn undo(
         }
     }
     if !obstacles.is_empty() {
-        console::error(&format!(
+        return Ok(Exit::failed_with(&format!(
             "nothing was restored, as:\n  {}\n`specloom runs show {id} --verbose` shows the run's \
              diffs, to undo by hand",
             obstacles.join("\n  ")
-        ));
-        return Ok(Exit::Failed);
+        )));
     }
     if !is_dry
         && !originals.is_empty()

@@ -215,8 +215,9 @@ fn conclude(passes: &[Pass], is_bundled: bool, detail: Detail) -> Exit {
             case.faults.iter().chain(case.mismatches.iter().flat_map(|one| &one.causes))
         });
         let cause = causes.map(String::as_str).next().unwrap_or_default();
-        console::error(&format!("no case got an answer, so nothing was measured: {cause}"));
-        return Exit::Failed;
+        return Exit::failed_with(&format!(
+            "no case got an answer, so nothing was measured: {cause}"
+        ));
     }
     if detail > Detail::Quiet || !is_good {
         let verdict = match (is_bundled, is_good) {
