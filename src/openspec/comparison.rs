@@ -228,7 +228,7 @@ fn requirement(
     }
 }
 
-/// Empty if no word differs.
+/// The runs of words that stay, go and come, as [`word_edits::compare`] aligns them.
 /// Empty if the texts have the same words.
 pub fn words(old: &str, new: &str) -> Vec<Words> {
     if same_words(old, new) {

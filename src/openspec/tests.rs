@@ -218,7 +218,7 @@ fn an_abridged_merge_has_the_errors_of_the_whole() {
             insert(&mut texts[*which], noise);
         }
         let spec = Spec::parse(MarkdownFile::new("", &texts[0]), words);
-        // A trial goes no further with such a spec.
+        // A dry run does not abridge a spec that has a structural fault.
         if !validate::spec_structure(&spec, words).is_empty() {
             return Ok(());
         }

@@ -1,4 +1,7 @@
 //! Compares edits of a requirement word by word, to tell whether one edit contains another.
+//!
+//! This module only answers questions about texts, and ignores bullets and bold marks. The diff that
+//! is shown or merged comes from `text::word_edits`, which keeps every mark and space.
 
 use std::cell::LazyCell;
 use std::collections::{BTreeMap, HashMap, HashSet};

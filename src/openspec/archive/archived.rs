@@ -139,7 +139,7 @@ impl<'a> Archives<'a> {
             let inputs = git.unwrap_or_else(Version::new);
             let read = |_: &View| text_before_commit(self.tree, path, spec, name).ok_or(());
             let Ok(text) = self.tree.view.traced_from_git((path, name), inputs, read) else {
-                // Git may work next time, so this answer must not seem to stand.
+                // Git may work next time, so a result that rests on this must not be reused.
                 self.consulted.borrow_mut().has_failed = true;
                 return None;
             };
@@ -225,7 +225,7 @@ fn list(tree: &Tree) -> Listing {
 }
 
 /// A requirement's text just before the commit that added the archived delta at `path`, if there is
-/// such a commit and text. The outer none says that git failed.
+/// such a commit and text. The outer `Option` is `None` if git failed.
 fn text_before_commit(tree: &Tree, path: &str, spec: &str, name: &str) -> Option<Option<String>> {
     let root = tree.view.root();
     let commits = git::commits_touching(root, &[path])?.remove(path).unwrap_or_default();

@@ -190,7 +190,7 @@ impl<'a> Order<'a> {
         if first.change == last.change || rivals.iter().all(agrees) {
             return None;
         }
-        let touched_requirements =
+        let actions =
             rivals.iter().enumerate().map(|(at, entry)| match &self.changes[entry.change].id {
                 id if at > 0 && rivals[at - 1].operation == entry.operation => format!("by `{id}`"),
                 _ => self.done_by(entry),
@@ -199,7 +199,7 @@ impl<'a> Order<'a> {
             "\"{}\" in the spec `{}` is {}",
             last.name,
             last.delta.spec,
-            touched_requirements.collect::<Vec<_>>().join(" and ")
+            actions.collect::<Vec<_>>().join(" and ")
         );
         let mut order: Vec<usize> = rivals.iter().map(|entry| entry.change).collect();
         let mut entry_counts: HashMap<usize, usize> = HashMap::new();

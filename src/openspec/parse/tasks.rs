@@ -26,12 +26,9 @@ impl TaskFile {
     /// The first line that Markdown shows as a list item.
     pub fn first_list_item(&self) -> Option<usize> {
         let page = &self.page;
-        let closes_front_matter = |line: &usize| trim(page.line(*line)) == "---";
-        let front_matter = if closes_front_matter(&0) {
-            page.all().skip(1).find(closes_front_matter)
-        } else {
-            None
-        };
+        let is_delimiter = |line: &usize| trim(page.line(*line)) == "---";
+        let front_matter =
+            if is_delimiter(&0) { page.all().skip(1).find(is_delimiter) } else { None };
         let mut fences = Fences::default();
         let mut in_comment = false;
         (front_matter.map_or(0, |end| end + 1)..page.all().end).find(|&number| {

@@ -38,7 +38,7 @@ pub fn find(
         names.retain(|name| {
             let edit = Edit { name, old: old.get(name).copied(), new: new.get(name).copied() };
             let mut recent = archives.get(id).into_iter().flatten().filter(|one| one.is_recent);
-            !edit.is_none()
+            !edit.is_unchanged()
                 && !recent.any(|one| edit.is_archived(one, replaced))
                 && !active
                     .iter()
@@ -106,7 +106,7 @@ struct Edit<'a> {
 }
 
 impl Edit<'_> {
-    fn is_none(&self) -> bool {
+    fn is_unchanged(&self) -> bool {
         self.old.zip(self.new).is_some_and(|(old, new)| same_words(old.content(), new.content()))
     }
 

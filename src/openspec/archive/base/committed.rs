@@ -23,12 +23,12 @@ pub struct Committed {
     pub caches: RevisionCaches,
     /// By blob.
     pub deltas: Cache<String, Arc<Delta>>,
-    pub records: Cache<String, Arc<BaseFile>>,
+    pub base_files: Cache<String, Arc<BaseFile>>,
     /// By blob and name. Whole specs are too large to keep in every version.
     pub requirements: Cache<(String, String), Option<Arc<str>>>,
 }
 
-/// An answer of git's that may be better next time.
+/// A commit graph that must not be cached, because git may give a better one next time.
 enum NotKept {
     Failed(HistoryError),
     Partial(Graph),
@@ -96,7 +96,7 @@ impl Committed {
             files_by_change,
             caches: RevisionCaches::default(),
             deltas: Cache::default(),
-            records: Cache::default(),
+            base_files: Cache::default(),
             requirements: Cache::default(),
         }
     }

@@ -79,7 +79,7 @@ pub struct DeltaFile {
     pub spec_path: String,
     /// The id of its change, without the date that archiving puts first.
     pub change: String,
-    pub record_path: String,
+    pub base_file_path: String,
     /// The name of its folder in the archive, if it is there.
     pub archived_as: Option<String>,
 }
@@ -103,7 +103,7 @@ impl DeltaFile {
             spec: spec.to_owned(),
             spec_path: linked.unwrap_or_else(|| spec_file(folder, spec)),
             change: without_date(id).to_owned(),
-            record_path: format!("{}{BASE_FILE}", file.strip_suffix(inner)?),
+            base_file_path: format!("{}{BASE_FILE}", file.strip_suffix(inner)?),
             archived_as: in_archive.map(|_| id.to_owned()),
         })
     }
@@ -116,7 +116,7 @@ impl DeltaFile {
             spec: String::new(),
             spec_path: spec_file(&location.folder, ""),
             change: without_date(path::split(folder).1).to_owned(),
-            record_path: path::join(folder, BASE_FILE),
+            base_file_path: path::join(folder, BASE_FILE),
             archived_as: None,
         }
     }

@@ -124,7 +124,7 @@ type Loaded<'a> = Result<Option<History<'a>>, HistoryError>;
 /// Finds the bases of the active changes' entries.
 pub struct Bases<'a, 'scope> {
     history: LazyCell<Loaded<'a>, Box<dyn FnOnce() -> Loaded<'a> + 'scope>>,
-    /// In the place of `history`, where the run skips that.
+    /// Used instead of `history` in a run that skips git's history.
     last_commit: Option<Result<LastCommit, HistoryError>>,
     archives: Archives<'a>,
 }

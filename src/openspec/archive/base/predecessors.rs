@@ -80,7 +80,7 @@ impl Snapshots<'_> {
     /// Skips the commits that changed neither the delta nor its base file.
     fn at_last_change(&self, entry: Entry) -> Entry {
         let Revision::Commit(commit) = entry.revision else { return entry };
-        let paths = [&entry.file.path, &entry.file.record_path].into_iter();
+        let paths = [&entry.file.path, &entry.file.base_file_path].into_iter();
         let changes = paths.filter_map(|path| self.git.graph.version_at(commit, path));
         let last = changes.map(|version| version.commit).max().unwrap_or(commit);
         Entry { revision: Revision::Commit(last), ..entry }

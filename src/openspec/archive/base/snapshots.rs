@@ -211,15 +211,15 @@ impl<'a> Snapshots<'a> {
         commit: CommitId,
         file: &DeltaFile,
     ) -> Result<Arc<BaseFile>, HistoryError> {
-        let Some(blob) = self.git.graph.blob_at(commit, &file.record_path) else {
+        let Some(blob) = self.git.graph.blob_at(commit, &file.base_file_path) else {
             return Ok(Arc::new(BaseFile::empty()));
         };
-        cached(&self.git.records, blob.to_owned(), || {
-            let bytes = self.objects.borrow_mut().read(blob, &file.record_path)?;
+        cached(&self.git.base_files, blob.to_owned(), || {
+            let bytes = self.objects.borrow_mut().read(blob, &file.base_file_path)?;
             if let Ok(parsed) = BaseFile::parse("", &String::from_utf8_lossy(&bytes)) {
                 return Ok(parsed);
             }
-            self.check_decoded(commit, blob, &file.record_path, &bytes)?;
+            self.check_decoded(commit, blob, &file.base_file_path, &bytes)?;
             Ok(BaseFile::empty())
         })
     }
