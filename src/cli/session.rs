@@ -182,10 +182,9 @@ impl Session {
             return Ok(source.ok_or_else(|| unreadable(absent.into()))?);
         }
         let bytes = read_outer_file(&self.path(written));
-        self.watch_set
-            .borrow()
-            .iter()
-            .for_each(|watch_set| watch_set.note_outer_file(&path, &bytes));
+        if let Some(watch_set) = self.watch_set.borrow().as_ref() {
+            watch_set.note_outer_file(&path, &bytes);
+        }
         let bytes = bytes.map_err(|cause| unreadable(cause.to_string()))?;
         let text = encoding::decode(&bytes).map_err(|cause| unreadable(cause.to_string()))?;
         Ok(Source::new(written.to_string_lossy().replace('\\', "/"), text))

@@ -32,8 +32,10 @@ struct Screen<'a> {
     progress: Option<Arc<Progress>>,
     /// Until one run has ended, or every save would pay for everything.
     refresh: Option<SystemTime>,
-    /// How many findings the last run fixed, and how many were new.
-    news: (usize, usize),
+    /// How many findings the last run fixed.
+    fixed_count: usize,
+    /// How many of the last run's findings were new.
+    new_count: usize,
     /// What the runs so far have found; none before the first has ended.
     standing: Option<Vec<Finding>>,
 }
@@ -62,7 +64,8 @@ pub async fn watch_on(
         started,
         progress: None,
         refresh: arguments.job.options().refresh,
-        news: (0, 0),
+        fixed_count: 0,
+        new_count: 0,
         standing: None,
     };
     let settings = Settings { polls: arguments.poll, model_delay: arguments.model_delay };
@@ -78,7 +81,9 @@ impl Host for Screen<'_> {
         control: &Arc<RunControl>,
     ) -> Result<Job, Box<Report>> {
         let (session, arguments) = (self.session, &self.arguments.job);
-        (self.cause, self.started, self.news) = (cause.clone(), Instant::now(), (0, 0));
+        self.cause = cause.clone();
+        self.started = Instant::now();
+        (self.fixed_count, self.new_count) = (0, 0);
         if self.is_cleared {
             console::verbatim(CLEAR);
         }
@@ -104,7 +109,9 @@ impl Host for Screen<'_> {
             Notice::Finished(job, report) => self.finished(job, *report),
             Notice::HeldBack(job, findings) => self.held_back(job, findings),
             Notice::Superseded => {
-                self.progress.take().iter().for_each(|progress| progress.abandon());
+                if let Some(progress) = self.progress.take() {
+                    progress.abandon();
+                }
                 aside("superseded by a new edit".into());
             }
             Notice::Drained(usage) if usage.model_calls > 0 => self.between_lines(|| {
@@ -115,7 +122,8 @@ impl Host for Screen<'_> {
             }),
             Notice::Watching { files } if self.session.detail > Detail::Quiet => {
                 // New findings in full may have pushed the first line off the screen.
-                if let (true, (fixed, new @ 1..)) = (self.is_cleared, self.news) {
+                let (fixed, new) = (self.fixed_count, self.new_count);
+                if self.is_cleared && new > 0 {
                     console::say(&paint(
                         BOLD,
                         format!("{new} new, {fixed} fixed: {}", described(&self.cause)),
@@ -214,7 +222,8 @@ impl Screen<'_> {
             self.standing.get_or_insert_default().extend(gone.cloned());
         }
         let new: Vec<Finding> = those(false).cloned().collect();
-        self.news = (if is_whole { matching.gone.len() } else { 0 }, new.len());
+        self.fixed_count = if is_whole { matching.gone.len() } else { 0 };
+        self.new_count = new.len();
         match new.len() {
             0 => String::new(),
             number => format!("{}\n{}", paint(RED.bold(), format!("{number} new:")), in_full(&new)),
@@ -244,9 +253,10 @@ impl Screen<'_> {
     }
 
     fn between_lines(&self, print: impl FnOnce()) {
-        self.progress.iter().for_each(|progress| progress.pause());
+        let Some(progress) = &self.progress else { return print() };
+        progress.pause();
         print();
-        self.progress.iter().for_each(|progress| progress.resume());
+        progress.resume();
     }
 }
 

@@ -51,13 +51,13 @@ impl Debouncer {
 
     /// Starts watching the folders that the run has read so far.
     pub fn follow(&mut self, watch_set: &WatchSet) {
-        match self.events.as_mut().map(|events| events.follow(&watch_set.folders())) {
-            Some(Ok(new)) => self.touched.extend(new),
-            Some(Err(fault)) => {
+        let Some(events) = &mut self.events else { return };
+        match events.follow(&watch_set.folders()) {
+            Ok(new) => self.touched.extend(new),
+            Err(fault) => {
                 self.events = None;
                 self.fault = Some(fault);
             }
-            None => {}
         }
     }
 

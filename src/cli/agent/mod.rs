@@ -159,9 +159,12 @@ impl File {
         }
         if self.after.is_empty() {
             std::fs::remove_file(&named)?;
-            // Only an empty folder can be removed.
-            let mut folders = named.ancestors().skip(1).take_while(|folder| *folder != root);
-            folders.find(|folder| std::fs::remove_dir(folder).is_err());
+            // Remove the folders that this leaves empty. `remove_dir` fails at the first that is not.
+            for folder in named.ancestors().skip(1).take_while(|folder| *folder != root) {
+                if std::fs::remove_dir(folder).is_err() {
+                    break;
+                }
+            }
             return Ok(());
         }
         std::fs::create_dir_all(real.parent().unwrap_or(root))?;

@@ -51,11 +51,16 @@ impl<'a> Pruner<'a> {
     }
 
     fn fate_in(&self, answer: &Stored, run: Option<&Invocation>) -> Fate {
-        let Some(run) = run else {
-            return if self.used.contains(&answer.key) { Fate::Used } else { Fate::Unknown };
-        };
+        if self.used.contains(&answer.key) {
+            return Fate::Used;
+        }
+        let Some(run) = run else { return Fate::Unknown };
         let own = self.replays.iter().find(|replay| replay.invocation == *run);
         let exists = self.replays.iter().any(|replay| replay.invocation.workflow == run.workflow);
+        let had_inputs = run.inputs.is_some() || run.env.is_some();
+        if own.is_none() && (exists || (had_inputs && self.has_own_workflows())) {
+            return Fate::HadInputs;
+        }
         let might_use = |other: &&Replayed| match own {
             Some(own) if own.invocation == other.invocation => true,
             // Another workflow that calls the same one. Runs of one workflow do not vouch for each other.
@@ -67,13 +72,6 @@ impl<'a> Pruner<'a> {
         };
         let mut partial = self.replays.iter().filter(|replay| replay.is_partial);
         match partial.find(might_use) {
-            _ if self.used.contains(&answer.key) => Fate::Used,
-            _ if own.is_none()
-                && (exists
-                    || (run.inputs.is_some() || run.env.is_some()) && self.has_own_workflows()) =>
-            {
-                Fate::HadInputs
-            }
             Some(partial) => Fate::Unreached(partial.invocation.workflow.clone()),
             None if self.committed.contains(&format!("{}.json", answer.key)) => Fate::Committed,
             None => Fate::Unused,

@@ -93,11 +93,13 @@ pub async fn prune(session: &Session, arguments: &PruneArgs) -> Result<Exit, Inv
     }
     let pruner = Pruner::new(&replays, committed_if_edited(&session.root, &project.answers));
     let mut fates: BTreeMap<Fate, Vec<&Stored>> = BTreeMap::new();
-    stored.iter().for_each(|answer| fates.entry(pruner.fate(answer)).or_default().push(answer));
+    for answer in &stored {
+        fates.entry(pruner.fate(answer)).or_default().push(answer);
+    }
     let unused = fates.remove(&Fate::Unused).unwrap_or_default();
-    fates.iter().for_each(|(fate, kept)| {
-        console::out(&plain(format!("kept {}: {}\n", kept.len(), why_kept(fate))))
-    });
+    for (fate, kept) in &fates {
+        console::out(&plain(format!("kept {}: {}\n", kept.len(), why_kept(fate))));
+    }
     Ok(drop_unused(&answers, &unused, arguments.yes, session.detail))
 }
 
@@ -192,8 +194,11 @@ fn drop_unused(answers: &Answers, unused: &[&Stored], is_approved: bool, detail:
     }
     for (workflow, answers) in by_workflow {
         console::out(&plain(format!("unused {}: from `{workflow}`\n", answers.len())));
-        let listed = answers.iter().filter(|_| detail == Detail::Verbose);
-        listed.for_each(|answer| console::out(&format!("  {}.json\n", answer.key)));
+        if detail == Detail::Verbose {
+            for answer in answers {
+                console::out(&format!("  {}.json\n", answer.key));
+            }
+        }
     }
     let kilobytes = unused.iter().map(|answer| answer.bytes).sum::<u64>().div_ceil(1000);
     let amount = format!("{} ({kilobytes} kB)", count(unused.len(), "answer"));

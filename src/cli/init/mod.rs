@@ -136,19 +136,17 @@ impl Found {
                 quoted_list(&self.record_folders)
             ),
         });
-        lines.extend(
-            (!self.mcp_files.is_empty())
-                .then(|| format!("MCP servers in {}", quoted_list(&self.mcp_files))),
-        );
+        if !self.mcp_files.is_empty() {
+            lines.push(format!("MCP servers in {}", quoted_list(&self.mcp_files)));
+        }
         lines.extend(self.models.iter().map(|(model, why)| format!("the model {model}: {why}")));
-        lines.extend(self.models.is_empty().then(|| {
-            "no provider's key, no coding agent that speaks ACP, and no model in a local Ollama"
-                .to_owned()
-        }));
+        if self.models.is_empty() {
+            lines.push("no provider's key, no coding agent that speaks ACP, and no model in a local Ollama".to_owned());
+        }
         lines.extend(self.unadapted.iter().cloned());
-        lines
-            .iter()
-            .for_each(|line| console::out(&format!("{} {}\n", paint(BOLD, " found"), plain(line))));
+        for line in lines {
+            console::out(&format!("{} {}\n", paint(BOLD, " found"), plain(line)));
+        }
     }
 
     fn config(&self) -> String {

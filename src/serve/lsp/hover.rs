@@ -40,11 +40,12 @@ pub fn at(cursor: &Cursor) -> Result<Value, Refusal> {
         }
         Ok(parts)
     });
-    // The fault that stands in the way may be the very one that the rule explains.
-    parts.extend(
-        about_place
-            .or_else(|refusal| if parts.is_empty() { Err(refusal) } else { Ok(Vec::new()) })?,
-    );
+    match about_place {
+        Ok(more) => parts.extend(more),
+        Err(refusal) if parts.is_empty() => return Err(refusal),
+        // Still show the rules, as one may explain the very fault that stopped the reading.
+        Err(_) => {}
+    }
     if parts.is_empty() {
         return Ok(Value::Null);
     }

@@ -90,8 +90,9 @@ async fn run(
     if settings.client_files && looks_for_records && project.config.permissions.read.is_empty() {
         channel.warn(client_files::UNSEEN);
     }
-    if let (CallResult::Data(result, _), warnings @ [_, ..]) =
-        (&mut outcome, &channel.take_warnings()[..])
+    let warnings = channel.take_warnings();
+    if let CallResult::Data(result, _) = &mut outcome
+        && !warnings.is_empty()
     {
         result["warnings"] = json!(warnings);
     }

@@ -56,7 +56,9 @@ impl ClientChannel {
 
     pub fn warn(&self, message: &str) {
         let warnings = &mut lock(&self.state).warnings;
-        warnings.extend((warnings.len() < MAX_WARNINGS).then(|| message.to_owned()));
+        if warnings.len() < MAX_WARNINGS {
+            warnings.push(message.to_owned());
+        }
     }
 
     pub fn take_warnings(&self) -> Vec<String> {

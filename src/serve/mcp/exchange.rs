@@ -127,11 +127,9 @@ impl Exchanges {
         let unknown = "no call waits under that `requestState`; it may have expired, so call again without it";
         let mut exchange = exchange.ok_or_else(|| ErrorData::invalid_params(unknown, None))?;
         for (key, answer) in request.input_responses.iter().flatten() {
-            exchange
-                .open
-                .remove(key)
-                .into_iter()
-                .for_each(|question| drop(question.answer.send(Ok(answer.clone()))));
+            if let Some(question) = exchange.open.remove(key) {
+                let _ = question.answer.send(Ok(answer.clone()));
+            }
         }
         Ok(exchange)
     }
