@@ -39,6 +39,9 @@ use transport::respond;
 /// Gives the engine of the project that a folder is in, if it is in one.
 pub type FindProject = Box<dyn Fn(&Path) -> Option<Engine>>;
 
+/// What answers one request. It blocks, so it gets a thread of its own.
+type Work = Box<dyn FnOnce() -> Result<Value, Refusal> + Send>;
+
 struct Server {
     find_project: FindProject,
     /// The latest snapshot of each project.
@@ -128,62 +131,61 @@ impl Server {
                 Err((ErrorCode::InvalidRequest, format!("it is too late for `{method}`"))),
             );
         }
-        let work: Box<dyn FnOnce() -> Result<Value, Refusal> + Send> = if method
-            == "workspace/symbol"
-        {
-            let snapshots =
-                Vec::from_iter(self.projects.iter().map(|project| project.borrow().clone()));
-            Box::new(move || {
-                symbols::of_workspace(&snapshots, params["query"].as_str().unwrap_or_default())
-            })
-        } else {
-            let answer = match &*method {
-                "textDocument/hover" => hover::at,
-                "textDocument/definition" => navigation::definition,
-                "textDocument/references" => navigation::references,
-                "textDocument/documentSymbol" => symbols::of_document,
-                "textDocument/prepareRename" => edits::prepare_rename,
-                "textDocument/rename" => edits::rename,
-                "textDocument/completion" => completion::at,
-                "textDocument/codeAction" => actions::list,
-                "codeAction/resolve" => actions::resolve,
-                _ => {
-                    return respond(
-                        id,
-                        Err((ErrorCode::MethodNotFound, format!("there is no method `{method}`"))),
-                    );
-                }
-            };
-            let uri = params.pointer("/textDocument/uri").unwrap_or(&params["data"]["uri"]);
-            let position = params.get("position").map(Position::deserialize).transpose();
-            let (Ok(position), true) = (position, uri.is_string()) else {
-                return respond(
-                    id,
-                    Err((
-                        ErrorCode::InvalidParams,
-                        "the document or the position is not valid".into(),
-                    )),
-                );
-            };
-            let Some((project, path)) = self.place_of(uri) else {
-                return respond(id, Ok(Value::Null));
-            };
-            let snapshot = self.projects[project].borrow().clone();
-            let cursor =
-                Cursor { snapshot, path, position: position.unwrap_or_default(), params, client };
-            Box::new(move || answer(&cursor))
+        let work = match self.work_for(&method, params, client) {
+            Ok(Some(work)) => work,
+            Ok(None) => return respond(id, Ok(Value::Null)),
+            Err(error) => return respond(id, Err(error)),
         };
         self.requests.spawn(async move {
-            respond(
-                id,
-                match spawn_blocking(work).await {
-                    Ok(result) => {
-                        result.map_err(|Refusal(message)| (ErrorCode::RequestFailed, message))
-                    }
-                    Err(error) => Err((ErrorCode::InternalError, error.to_string())),
-                },
-            );
+            let result = match spawn_blocking(work).await {
+                Ok(result) => {
+                    result.map_err(|Refusal(message)| (ErrorCode::RequestFailed, message))
+                }
+                Err(error) => Err((ErrorCode::InternalError, error.to_string())),
+            };
+            respond(id, result);
         });
+    }
+
+    /// Routes a request. Returns `None` if it is about a document that is in no project.
+    fn work_for(
+        &mut self,
+        method: &str,
+        params: Value,
+        client: Arc<Value>,
+    ) -> Result<Option<Work>, (ErrorCode, String)> {
+        if method == "workspace/symbol" {
+            let snapshots =
+                Vec::from_iter(self.projects.iter().map(|project| project.borrow().clone()));
+            let work: Work = Box::new(move || {
+                symbols::of_workspace(&snapshots, params["query"].as_str().unwrap_or_default())
+            });
+            return Ok(Some(work));
+        }
+        let answer = match method {
+            "textDocument/hover" => hover::at,
+            "textDocument/definition" => navigation::definition,
+            "textDocument/references" => navigation::references,
+            "textDocument/documentSymbol" => symbols::of_document,
+            "textDocument/prepareRename" => edits::prepare_rename,
+            "textDocument/rename" => edits::rename,
+            "textDocument/completion" => completion::at,
+            "textDocument/codeAction" => actions::list,
+            "codeAction/resolve" => actions::resolve,
+            _ => return Err((ErrorCode::MethodNotFound, format!("there is no method `{method}`"))),
+        };
+        let uri = params.pointer("/textDocument/uri").unwrap_or(&params["data"]["uri"]);
+        let position = params.get("position").map(Position::deserialize).transpose();
+        let (Ok(position), true) = (position, uri.is_string()) else {
+            let message = "the document or the position is not valid";
+            return Err((ErrorCode::InvalidParams, message.into()));
+        };
+        let Some((project, path)) = self.place_of(uri) else { return Ok(None) };
+        let snapshot = self.projects[project].borrow().clone();
+        let cursor =
+            Cursor { snapshot, path, position: position.unwrap_or_default(), params, client };
+        let work: Work = Box::new(move || answer(&cursor));
+        Ok(Some(work))
     }
 
     /// A notification has no response, so one that is malformed is dropped.
