@@ -44,8 +44,8 @@ fn write(
     rival: Option<String>,
 ) -> Result<Exit, Invalid> {
     let root = project.disk.root();
-    let mut rivals = files.iter().map(|(path, _)| path.clone()).chain(rival);
-    if let Some(path) = rivals.find(|path| root.join(path).exists()) {
+    let mut paths = files.iter().map(|(path, _)| path.clone()).chain(rival);
+    if let Some(path) = paths.find(|path| root.join(path).exists()) {
         return Err(Finding::error(
             "usage/file",
             format!("`{path}` exists already, so nothing was copied"),
@@ -54,7 +54,7 @@ fn write(
     }
     for (position, (path, text)) in files.iter().enumerate() {
         if let Err(cause) = create(&root.join(path), text) {
-            // They would stand in the way of the next try.
+            // Remove the files copied so far, which would make the next try refuse.
             files[..position].iter().for_each(|(path, _)| drop(fs::remove_file(root.join(path))));
             return Ok(Exit::failed_with(&format!("cannot write `{path}`: {cause}")));
         }

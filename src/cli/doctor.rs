@@ -25,13 +25,14 @@ enum Verdict {
     Wrong(String),
 }
 
+/// Prints each verdict as it is added, and counts the problems.
 #[derive(Default)]
-struct Chart {
+struct Checklist {
     problems: usize,
 }
 
-impl Chart {
-    fn enter(&mut self, subject: &str, verdict: Verdict) {
+impl Checklist {
+    fn add(&mut self, subject: &str, verdict: Verdict) {
         let (word, style, text) = match &verdict {
             Verdict::Ok(text) => ("ok", GREEN, text),
             Verdict::Off(text) => ("off", YELLOW, text),
@@ -46,8 +47,8 @@ impl Chart {
         ));
     }
 
-    fn enter_findings(&mut self, subject: &str, findings: &[Finding]) {
-        self.enter(subject, Verdict::Wrong(count(findings.len(), "error")));
+    fn add_findings(&mut self, subject: &str, findings: &[Finding]) {
+        self.add(subject, Verdict::Wrong(count(findings.len(), "error")));
         findings
             .iter()
             .for_each(|finding| console::out(&format!("{}\n", finding::render(finding))));
@@ -55,21 +56,21 @@ impl Chart {
 }
 
 pub async fn doctor(session: &Session, arguments: &DoctorArgs) -> Result<Exit, Invalid> {
-    let mut chart = Chart::default();
+    let mut checklist = Checklist::default();
     console::out(&paint(
         DIM,
         format!("specloom {} in {}\n", env!("CARGO_PKG_VERSION"), session.root.display()),
     ));
-    chart.enter("git", repository(session));
+    checklist.add("git", repository(session));
     match session
         .open_with(Overrides { model: arguments.model.clone(), ..Overrides::default() }, &[])
     {
         Ok(project) => {
-            session.interrupt.run_until_cancelled(examine(&project, &mut chart)).await;
+            session.interrupt.run_until_cancelled(examine(&project, &mut checklist)).await;
         }
-        Err(Invalid(findings)) => chart.enter_findings("config", &findings),
+        Err(Invalid(findings)) => checklist.add_findings("config", &findings),
     }
-    Ok(if chart.problems == 0 { Exit::Clean } else { Exit::Findings })
+    Ok(if checklist.problems == 0 { Exit::Clean } else { Exit::Findings })
 }
 
 fn repository(session: &Session) -> Verdict {
@@ -83,20 +84,20 @@ fn repository(session: &Session) -> Verdict {
     }
 }
 
-async fn examine(project: &Arc<Project>, chart: &mut Chart) {
+async fn examine(project: &Arc<Project>, checklist: &mut Checklist) {
     let config = match project.disk.source(FILE_NAME) {
         Ok(Some(_)) => Verdict::Ok(FILE_NAME.into()),
         _ => Verdict::Off(format!(
             "there is no {FILE_NAME}, so the defaults apply; `specloom init` writes one"
         )),
     };
-    chart.enter("config", config);
-    chart.enter("answers", answers(project));
+    checklist.add("config", config);
+    checklist.add("answers", answers(project));
     if let Err(message) = locks(project) {
-        chart.enter("locks", Verdict::Wrong(message));
+        checklist.add("locks", Verdict::Wrong(message));
     }
-    chart.enter("history", history(project));
-    chart.enter("model", model(project).await);
+    checklist.add("history", history(project));
+    checklist.add("model", model(project).await);
     let listings =
         project.servers.iter().map(|server| async { (server.name(), server.tools().await) });
     let mut all_are_up = true;
@@ -108,7 +109,7 @@ async fn examine(project: &Arc<Project>, chart: &mut Chart) {
             Err(why) if !mcp::is_wanted("*", name, &project.config) => Verdict::Off(why),
             Err(why) => Verdict::Wrong(why),
         };
-        chart.enter(&format!("server {name}"), verdict);
+        checklist.add(&format!("server {name}"), verdict);
     }
     let (workflows, findings) = match project.own_workflows() {
         Ok(own) if all_are_up => (own.len(), project.compile_connected(&own).await.findings),
@@ -116,11 +117,11 @@ async fn examine(project: &Arc<Project>, chart: &mut Chart) {
         Err(finding) => (0, vec![finding]),
     };
     match findings.is_empty() {
-        true => chart.enter(
+        true => checklist.add(
             "workflows",
             Verdict::Ok(format!("{workflows} of the project's own, and the bundled ones")),
         ),
-        false => chart.enter_findings("workflows", &findings),
+        false => checklist.add_findings("workflows", &findings),
     }
 }
 

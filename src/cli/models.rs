@@ -20,7 +20,7 @@ use crate::finding::Finding;
 use crate::llm::{Client, Offer, PullProgress};
 use crate::text::format::suggest;
 
-const PATIENCE: Duration = Duration::from_secs(10);
+const LISTING_TIMEOUT: Duration = Duration::from_secs(10);
 
 #[derive(Serialize)]
 struct Listing<'a> {
@@ -101,8 +101,8 @@ async fn offers(project: &Project, provider: &str) -> Result<Option<Vec<Offer>>,
         return Ok(Some([DEFAULT_MODEL].into_iter().chain(others).map(offer).collect()));
     }
     let client = project.clients.get(provider)?;
-    let Some(mut offers) = client.models(PATIENCE).await? else { return Ok(None) };
-    client.add_details(&mut offers, PATIENCE).await;
+    let Some(mut offers) = client.models(LISTING_TIMEOUT).await? else { return Ok(None) };
+    client.add_details(&mut offers, LISTING_TIMEOUT).await;
     Ok(Some(offers))
 }
 

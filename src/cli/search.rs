@@ -67,7 +67,7 @@ pub async fn search(session: &Session, arguments: &SearchArgs) -> Result<Exit, I
     Ok(if hits.is_empty() { Exit::Findings } else { Exit::Clean })
 }
 
-/// Its first line, and the lines that have the most of the words.
+/// Formats a passage: its first line, and the lines that have the most of the wanted words.
 fn passage(path: &str, first: u64, text: &str, wanted: &HashSet<String>) -> String {
     let matches = |line: &str| {
         HashSet::<String>::from_iter(words::of_document(line)).intersection(wanted).count()

@@ -31,7 +31,7 @@ pub struct Session {
     base: PathBuf,
     pub detail: Detail,
     pub interrupt: CancellationToken,
-    /// Those of the latest run, for the commands that make several.
+    /// The files of the latest run. `begin` replaces them, as some commands make several runs.
     disk: RefCell<Option<Arc<ProjectFs>>>,
     watch_set: RefCell<Option<Arc<WatchSet>>>,
     pub engine: Arc<Engine>,

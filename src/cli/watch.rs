@@ -30,7 +30,7 @@ struct Screen<'a> {
     cause: Changes,
     started: Instant,
     progress: Option<Arc<Progress>>,
-    /// Until one run has ended, or every save would pay for everything.
+    /// The time of `--refresh`. It is cleared once a run has ended, or every save would pay again.
     refresh: Option<SystemTime>,
     /// How many findings the last run fixed.
     fixed_count: usize,
@@ -53,7 +53,7 @@ pub async fn watch_on(
     is_cleared: bool,
 ) -> Result<Exit, Invalid> {
     session.engine.facts.make_long_lived();
-    // No edit to a file would mend this.
+    // Fail at once on a bad `--since`, which no edit to a file would mend.
     session.begin(&arguments.job.flags.scope(false), None)?;
     let (cause, started) = (Changes::new(), Instant::now());
     let mut screen = Screen {
@@ -197,7 +197,8 @@ impl Screen<'_> {
         });
     }
 
-    /// What was not found by a run that is not whole may only not have been looked for.
+    /// Prints the findings that still stand or are fixed, and returns the listing of the new ones.
+    /// Unless the run `is_whole`, none counts as fixed, as the run may not have looked for it.
     fn compare(&mut self, findings: &[Finding], least: Level, is_whole: bool) -> String {
         let findings: Vec<Finding> =
             findings.iter().filter(|one| one.level >= least).cloned().collect();

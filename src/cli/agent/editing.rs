@@ -120,7 +120,7 @@ fn calls_our_hook(item: &CstNode) -> bool {
     item.to_serde_value().is_some_and(|item| item.to_string().contains(HOOK_COMMAND))
 }
 
-/// One with a comment in it stays.
+/// Removes `key` if its value is an empty object or list. One that holds a comment stays.
 fn remove_if_empty(object: &CstObject, key: &str) {
     let Some(property) = object.get(key) else { return };
     let written =

@@ -74,7 +74,7 @@ pub async fn answer(session: &Session, is_root_given: bool) -> Exit {
     Exit::Clean
 }
 
-/// From the project's root. Codex gives a patch, which may name several.
+/// The edited files, as paths from `root`. Codex gives a patch, which may name several.
 fn edited_files(input: &Value, folder: &Path, root: &Path) -> Vec<String> {
     let arguments = &input["tool_input"];
     let patch = regex!(r"(?m)^\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.+?)\r?$")

@@ -49,7 +49,7 @@ impl Agent {
         signs.iter().any(|sign| root.join(sign).exists())
     }
 
-    /// Each with its file. The server comes first.
+    /// What is added for this agent, each with the file that it goes in. The server comes first.
     pub fn additions(self, root: &Path) -> Vec<(&'static str, Addition)> {
         let server = Addition::Server {
             key: "mcpServers",

@@ -98,7 +98,7 @@ fn read_question(editor: &mut DefaultEditor) -> rustyline::Result<String> {
     Ok(std::io::stdin().lines().next().ok_or(ReadlineError::Eof)??)
 }
 
-/// None after Ctrl-C.
+/// Runs a blocking `read` on another thread. Returns `None` after Ctrl-C.
 async fn waiting<T: Send + 'static>(
     session: &Session,
     read: impl FnOnce() -> T + Send + 'static,

@@ -22,7 +22,7 @@ use crate::workspace::git::Scope;
 const USUAL_TOKENS: u64 = 3000;
 const PASSAGES_SHOWN: usize = 5;
 
-/// A `thread` of none is a new one, and gets its name here.
+/// Asks one question in `thread`. If that is `None`, a new thread starts and its name is put there.
 pub async fn take(
     session: &Session,
     arguments: &AskArgs,
@@ -135,7 +135,7 @@ fn sources(cited: &Value, passages: &Value) -> Vec<String> {
     paths.into_iter().map(str::to_owned).collect()
 }
 
-/// In the place of an answer. A step that failed has said why already.
+/// Prints the best passages when there is no answer. A step that failed has said why already.
 async fn show_passages(
     run: &Run,
     report: &Report,

@@ -10,14 +10,13 @@ use crate::config;
 use crate::finding::{Finding, Level};
 use crate::text::format::printable;
 
-pub(super) fn print(outcome: &ReportView) {
+pub(super) fn print(view: &ReportView) {
     // GitHub shows only the first few annotations.
-    let all = outcome.by_level();
+    let all = view.by_level();
     console::verbatim(&all.iter().map(|finding| annotation(finding)).collect::<String>());
     if let Some(path) = config::variable("GITHUB_STEP_SUMMARY") {
         let file = File::options().create(true).append(true).open(&path);
-        if let Err(cause) =
-            file.and_then(|mut file| file.write_all(summary(outcome, &all).as_bytes()))
+        if let Err(cause) = file.and_then(|mut file| file.write_all(summary(view, &all).as_bytes()))
         {
             console::warn(&format!("cannot write the job summary to `{path}`: {cause}"));
         }

@@ -7,24 +7,24 @@ use crate::event::Status;
 use crate::finding::Finding;
 use crate::text::format::printable;
 
-pub(super) fn document(outcome: &ReportView) -> String {
-    let workflow = escaped(&outcome.report.workflow);
+pub(super) fn document(view: &ReportView) -> String {
+    let workflow = escaped(&view.report.workflow);
     let step = |id: &str, inner: String| {
         format!(
             "    <testcase classname=\"{workflow}\" name=\"step {}\">{inner}</testcase>\n",
             escaped(id)
         )
     };
-    let done = outcome.report.steps.iter().filter(|(_, step)| step.status == Status::Ok);
+    let done = view.report.steps.iter().filter(|(_, step)| step.status == Status::Ok);
     let mut cases: Vec<String> = done.map(|(id, _)| step(id, String::new())).collect();
-    let skipped = outcome
+    let skipped = view
         .skipped()
         .map(|(id, why)| step(id, format!("<skipped message=\"{}\"/>", escaped(why))));
     cases.extend(skipped);
-    let is_failure = |finding: &&Finding| finding.level >= outcome.fail_on;
-    let faults = outcome.faults.iter().map(|fault| (fault, Some("error")));
+    let is_failure = |finding: &&Finding| finding.level >= view.fail_on;
+    let faults = view.faults.iter().map(|fault| (fault, Some("error")));
     let findings =
-        outcome.findings.iter().map(|finding| (finding, is_failure(&finding).then_some("failure")));
+        view.findings.iter().map(|finding| (finding, is_failure(&finding).then_some("failure")));
     let mut occurrences: HashMap<&str, usize> = HashMap::new();
     for (finding, element) in faults.chain(findings) {
         let occurrence = occurrences.entry(&finding.key).or_default();
@@ -34,13 +34,13 @@ pub(super) fn document(outcome: &ReportView) -> String {
     let totals = format!(
         "tests=\"{}\" failures=\"{}\" errors=\"{}\"",
         cases.len(),
-        outcome.findings.iter().filter(is_failure).count(),
-        outcome.faults.len(),
+        view.findings.iter().filter(is_failure).count(),
+        view.faults.len(),
     );
     format!(
         "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites name=\"specloom\" {totals}>\n  \
          <testsuite name=\"{workflow}\" {totals} skipped=\"{}\">\n{}  </testsuite>\n</testsuites>\n",
-        outcome.skipped().count(),
+        view.skipped().count(),
         cases.concat(),
     )
 }

@@ -12,27 +12,23 @@ const MAX_ROWS: usize = 200;
 const MAX_CELL_LENGTH: usize = 300;
 
 /// What the workflow prints as Markdown, with the summary if it has nothing or found something.
-pub(super) fn document(outcome: &ReportView) -> String {
-    let findings = outcome.by_level();
-    let Some(own) = &outcome.report.printed.markdown else { return summary(outcome, &findings) };
+pub(super) fn document(view: &ReportView) -> String {
+    let findings = view.by_level();
+    let Some(own) = &view.report.printed.markdown else { return summary(view, &findings) };
     let own: String =
         color::runs(own.trim_end()).into_iter().map(|(_, run)| printable(run)).collect();
-    if findings.is_empty() {
-        own + "\n"
-    } else {
-        format!("{own}\n\n{}", summary(outcome, &findings))
-    }
+    if findings.is_empty() { own + "\n" } else { format!("{own}\n\n{}", summary(view, &findings)) }
 }
 
-pub(super) fn summary(outcome: &ReportView, findings: &[&Finding]) -> String {
-    let report = outcome.report;
+pub(super) fn summary(view: &ReportView, findings: &[&Finding]) -> String {
+    let report = view.report;
     let verdict = match report.status {
         RunStatus::Ok => "passed",
         RunStatus::Findings => "did not pass",
         RunStatus::Invalid | RunStatus::Failed => "failed",
     };
     let mut text = format!("### specloom {} {verdict}\n\n", code(&report.workflow));
-    let skipped = outcome.skipped().take(MAX_ROWS);
+    let skipped = view.skipped().take(MAX_ROWS);
     let skipped =
         skipped.map(|(id, reason)| format!("step {} was skipped: {}", code(id), code(reason)));
     let facts = [count(findings.len(), "finding")].into_iter();

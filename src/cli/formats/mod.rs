@@ -35,18 +35,18 @@ pub fn print(
     root: &Path,
     detail: Detail,
 ) {
-    let outcome = || ReportView::of(report, options, &git::prefix(root));
+    let view = || ReportView::of(report, options, &git::prefix(root));
     let for_people = || {
-        let (mut outcome, least) = (outcome(), results::least_shown(options, detail));
-        outcome.findings.retain(|finding| finding.level >= least);
-        outcome
+        let (mut view, least) = (view(), results::least_shown(options, detail));
+        view.findings.retain(|finding| finding.level >= least);
+        view
     };
     match format {
         ReportFormat::Text | ReportFormat::Json => console::json(report),
-        ReportFormat::Sarif => console::json(&sarif::log(&outcome())),
+        ReportFormat::Sarif => console::json(&sarif::log(&view())),
         ReportFormat::Github => github::print(&for_people()),
         ReportFormat::Markdown => console::verbatim(&markdown::document(&for_people())),
-        ReportFormat::Junit => console::verbatim(&junit::document(&outcome())),
+        ReportFormat::Junit => console::verbatim(&junit::document(&view())),
     }
 }
 

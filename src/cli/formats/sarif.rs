@@ -14,10 +14,10 @@ use crate::text::format::{percent_encoded, printable};
 const SCHEMA: &str =
     "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json";
 
-pub(super) fn log(outcome: &ReportView) -> Value {
-    let rules: BTreeSet<&str> = outcome.findings.iter().map(|finding| &*finding.rule).collect();
+pub(super) fn log(view: &ReportView) -> Value {
+    let rules: BTreeSet<&str> = view.findings.iter().map(|finding| &*finding.rule).collect();
     let mut occurrences: HashMap<&str, usize> = HashMap::new();
-    let results = outcome.findings.iter().map(|finding| {
+    let results = view.findings.iter().map(|finding| {
         let occurrence = occurrences.entry(&finding.key).or_default();
         *occurrence += 1;
         let mut result = located(finding);
@@ -37,10 +37,10 @@ pub(super) fn log(outcome: &ReportView) -> Value {
             json!({"specloomKey/v1": fingerprint, "primaryLocationLineHash": fingerprint});
         result
     });
-    let skipped = outcome.skipped().map(|(id, reason)| {
+    let skipped = view.skipped().map(|(id, reason)| {
         json!({"level": "note", "message": message(&format!("step `{id}` was skipped: {reason}"))})
     });
-    let notifications: Value = outcome.faults.iter().map(located).chain(skipped).collect();
+    let notifications: Value = view.faults.iter().map(located).chain(skipped).collect();
     json!({
         "$schema": SCHEMA,
         "version": "2.1.0",
@@ -52,9 +52,9 @@ pub(super) fn log(outcome: &ReportView) -> Value {
             }},
             // With an id for each workflow, uploading one's results does not close another's
             // alerts.
-            "automationDetails": {"id": format!("specloom/{}/", outcome.report.workflow)},
+            "automationDetails": {"id": format!("specloom/{}/", view.report.workflow)},
             "invocations": [{
-                "executionSuccessful": outcome.faults.is_empty(),
+                "executionSuccessful": view.faults.is_empty(),
                 "toolExecutionNotifications": notifications,
             }],
             "columnKind": "unicodeCodePoints",

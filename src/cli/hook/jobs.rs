@@ -49,7 +49,7 @@ pub fn of(
     Ok(jobs)
 }
 
-/// A mistake in them would otherwise first show at a commit.
+/// Checks one run's arguments now, as a mistake would otherwise first show at a commit.
 fn check_words(session: &Session, words: &[String]) -> Result<(), Invalid> {
     let line = ["specloom", "--quiet", "run", "--staged"]
         .into_iter()

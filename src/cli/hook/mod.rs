@@ -21,7 +21,7 @@ fn refusal(message: impl Into<String>) -> Finding {
     Finding::error("usage/hook", message)
 }
 
-/// Git runs only the second for a merge that has no conflict.
+/// Both are installed, as git runs only `pre-merge-commit` for a merge that has no conflict.
 const HOOKS: [&str; 2] = ["pre-commit", "pre-merge-commit"];
 
 pub fn hook(session: &Session, command: &HookCommand) -> Result<Exit, Invalid> {

@@ -12,7 +12,7 @@ use crate::history::{self, History, Summary};
 use crate::tools::builtin;
 use crate::workspace::{Original, WriteTarget, has_unrecorded_writes};
 
-/// The run that `undo last` means. Checks and lone reads come after it all the time.
+/// The run that `undo last` means: the last that wrote files, as runs that only read often follow it.
 pub fn last(session: &Session, history: &History) -> Result<Summary, Invalid> {
     let unrecorded = |why: &str| {
         let finding =

@@ -112,10 +112,10 @@ fn chosen_cases(sources: Vec<Source>, filter: &[String]) -> Result<Vec<Case>, In
     }
     let matches =
         |case: &Case, word: &String| case.name.contains(word) || case.workflow.contains(word);
-    let idle =
+    let unmatched =
         Vec::from_iter(filter.iter().filter(|word| !cases.iter().any(|one| matches(one, word))));
-    if !idle.is_empty() {
-        let message = format!("no case's name or workflow has {} in it", quoted_list(&idle));
+    if !unmatched.is_empty() {
+        let message = format!("no case's name or workflow has {} in it", quoted_list(&unmatched));
         return Err(Finding::error("test/no-cases", message).into());
     }
     cases.retain(|case| filter.is_empty() || filter.iter().any(|word| matches(case, word)));

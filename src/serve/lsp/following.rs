@@ -20,7 +20,8 @@ pub async fn follow(
 ) {
     let served = project.borrow().served.clone();
     let mut debouncer = Debouncer::new(&served.engine.root, false);
-    // These were as the earlier check read them, but the next may have read them in between.
+    // Touched files that started no new check. They are compared again with the next check's reads,
+    // as that check may have read them while they differed.
     let mut seemed_unchanged = BTreeSet::new();
     let mut current = reads.borrow_and_update().clone();
     loop {

@@ -62,7 +62,7 @@ fn parse(body: &[u8]) -> Result<Message, Value> {
     }
 }
 
-/// `Response` cannot hold the id of such a message.
+/// Writes the response by hand, as `Response` cannot hold a missing or invalid id.
 fn send_refusal(refusal: &Value) {
     use io::Write;
     let (text, mut stdout) = (refusal.to_string(), io::stdout().lock());

@@ -37,8 +37,8 @@ pub fn workflow_of(project: &Project, file: &str) -> Option<Target> {
     (!name.contains('/') && !name.starts_with('.')).then(|| Target::Named(name.to_owned()))
 }
 
-/// Only those are compiled, as a folder of that name may be another program's. An open template may
-/// belong to any of them.
+/// The workflows to compile: only the open ones, as the workflows folder may be another program's.
+/// An open template may belong to any workflow, so then all are compiled.
 pub fn open_workflows(snapshot: &Snapshot, project: &Project) -> Vec<Target> {
     let mut files = snapshot.documents.keys();
     if files

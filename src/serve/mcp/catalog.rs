@@ -71,11 +71,11 @@ pub fn check_patterns(shared: &Shared) -> Result<(), Vec<Finding>> {
     let known: Vec<String> = builtin::names().map(str::to_owned).chain(workflows).collect();
     let given =
         shared.settings.tools.iter().filter(|one| *one != DEFAULT).map(|one| whole_server(one));
-    let idle = given.filter(|pattern| {
+    let unmatched = given.filter(|pattern| {
         !known.iter().any(|name| name_matches(pattern, name))
             && !project.config.servers.keys().any(|server| mcp::may_match(pattern, server))
     });
-    let findings = idle.map(|pattern| {
+    let findings = unmatched.map(|pattern| {
         Finding::error(
             "usage/unknown-tool",
             format!("`{pattern}`, under `--tools`, matches no tool"),

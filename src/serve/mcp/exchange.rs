@@ -163,13 +163,13 @@ impl Exchange {
         let mut gathered = std::pin::pin!(sleep(GATHERING));
         loop {
             self.open.retain(|_, question| !question.answer.is_closed());
-            let happening = tokio::select! {
+            let event = tokio::select! {
                 biased;
-                happening = self.events.recv() => happening,
+                event = self.events.recv() => event,
                 Some(()) = requests.next() => continue,
                 () = &mut gathered, if !self.open.is_empty() => return None,
             };
-            match happening {
+            match event {
                 Some(CallEvent::Progress { done, total, message }) => {
                     let Some(token) = context.meta.get_progress_token() else { continue };
                     let mut progress = ProgressNotificationParam::new(token, done);
