@@ -58,7 +58,7 @@ impl View {
     /// The project as the commit that `revision` names has it, under the same path policy.
     pub fn at_revision(&self, revision: &str) -> Result<Self, String> {
         let root = self.repository();
-        git::top(root).ok_or("this is not a git repository; `git init` makes it one")?;
+        git::require_top(root)?;
         let disk =
             ProjectFs::open(root).map_err(|cause| cause.to_string())?.at_revision(revision)?;
         let fence = self.workspace.fence.clone();
@@ -74,10 +74,10 @@ impl View {
     }
 
     fn refuse_revision(&self) -> Result<(), String> {
-        match self.workspace.disk.is_revision {
-            true => Err("these files are a commit's, so there are no changes to look at".into()),
-            false => Ok(()),
+        if self.is_revision() {
+            return Err("these files are a commit's, so there are no changes to look at".into());
         }
+        Ok(())
     }
 
     /// The changes to the files that are `wanted` and may be read. A file that was moved in from
@@ -87,10 +87,9 @@ impl View {
             |path: &str| wanted(path) && !self.is_hidden(path) && self.check_read(path).is_ok();
         let plain = |path: &str, status| Changed { path: path.to_owned(), status, from: None };
         let visible = changes.iter().filter_map(|changed| {
-            match (
-                is_visible(&changed.path),
-                changed.from.as_deref().map(|from| (from, is_visible(from))),
-            ) {
+            let is_shown = is_visible(&changed.path);
+            let source = changed.from.as_deref().map(|from| (from, is_visible(from)));
+            match (is_shown, source) {
                 (true, Some((_, false))) => Some(plain(&changed.path, Status::Added)),
                 (true, _) => Some(changed.clone()),
                 (false, Some((from, true))) => Some(plain(from, Status::Deleted)),

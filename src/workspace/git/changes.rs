@@ -7,10 +7,11 @@ use std::path::Path;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::history::HistoryError;
+use super::stored_files::SUBMODULE;
 use super::{commit_of, empty_tree, line, run, text};
 use crate::text::date;
 
-const SUBMODULE: &str = "160000";
 /// The fewest digits to which git shortens a hash by default.
 const SHORT_HASH: usize = 7;
 
@@ -80,8 +81,7 @@ impl Scope {
     pub fn base(&self, root: &Path) -> Result<String, String> {
         let head = commit_of(root, "HEAD");
         let Some(since) = &self.since else { return head.map_or_else(|| empty_tree(root), Ok) };
-        let fetch = "fetch the whole history: `fetch-depth: 0` for actions/checkout, `GIT_DEPTH: 0` \
-                     in GitLab, or `git fetch --unshallow`";
+        let fetch = HistoryError::Shallow.fix();
         if let Some(start) = self.start(root) {
             if date::day_of(start) > date::today() {
                 return Err(format!(

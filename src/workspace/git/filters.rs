@@ -20,8 +20,13 @@ pub(super) fn of_paths<'a>(
     let output = String::from_utf8_lossy(&output);
     let fields: Vec<&str> = output.split_terminator('\0').collect();
     let rows = fields.as_chunks().0.iter();
-    let filtered = rows.filter(|[_, _, filter]| !["unspecified", "unset", "set"].contains(filter));
+    let filtered = rows.filter(|[_, _, filter]| is_filter_name(filter));
     Ok(filtered.map(|[path, _, filter]| ((*path).to_owned(), (*filter).to_owned())).collect())
+}
+
+/// Whether a value that `git check-attr filter` printed names a filter.
+pub(super) fn is_filter_name(value: &str) -> bool {
+    !matches!(value, "unspecified" | "unset" | "set")
 }
 
 /// A blob as it would be checked out at `path`, or none if that is too large. Each takes a process,

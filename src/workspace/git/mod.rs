@@ -35,6 +35,11 @@ pub fn top(root: &Path) -> Option<&Path> {
     declared_top(root).or_else(holder).filter(|top| top.is_absolute())
 }
 
+/// Like [`top`], for work that cannot be done outside a repository.
+pub(super) fn require_top(root: &Path) -> Result<&Path, String> {
+    top(root).ok_or_else(|| "this is not a git repository; `git init` makes it one".to_owned())
+}
+
 /// The path from the top of the work tree to `root`; empty at the top, or outside a repository.
 pub fn prefix(root: &Path) -> String {
     let below = top(root).and_then(|top| root.strip_prefix(top).ok());
@@ -117,7 +122,7 @@ fn command(root: &Path, arguments: &[&str]) -> Result<Command, String> {
     if root.as_os_str().is_empty() {
         return Err("there is no git for the files that a client sends".into());
     }
-    let top = top(root).ok_or("this is not a git repository; `git init` makes it one")?;
+    let top = require_top(root)?;
     tracing::debug!(?arguments, "starting git");
     let mut git = Command::new("git");
     git.args(["--literal-pathspecs", "-c", "log.showSignature=false", "-c", "log.follow=false"]);
@@ -158,11 +163,8 @@ fn cannot_start(cause: std::io::Error) -> String {
 /// Runs git with `input` on stdin, and returns its stdout. The error is git's message.
 fn run(root: &Path, arguments: &[&str], input: &str) -> Result<Vec<u8>, String> {
     let mut child = command(root, arguments)?.spawn().map_err(cannot_start)?;
-    let mut stdin = child.stdin.take();
-    if input.is_empty() {
-        // Close the pipe now, and start no thread for it.
-        stdin = None;
-    }
+    // With no input, the pipe is closed here and no thread is started for it.
+    let stdin = child.stdin.take().filter(|_| !input.is_empty());
     // Write stdin on another thread while reading stdout, or both pipes could fill and deadlock.
     let output = std::thread::scope(|scope| {
         if let Some(mut stdin) = stdin {

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Child, ChildStdin, ChildStdout, Stdio};
 
 use super::HistoryError;
+use crate::workspace::git::filters::is_filter_name;
 use crate::workspace::git::{cannot_start, command, run, text};
 
 pub struct ObjectReader {
@@ -83,7 +84,7 @@ impl ObjectReader {
 fn filter_of(top: &Path, commit: &str, path: &str) -> Result<Option<String>, HistoryError> {
     let name_in = |output: String| {
         let value = output.split('\0').nth(2)?;
-        (!["unspecified", "unset", "set"].contains(&value)).then(|| value.to_owned())
+        is_filter_name(value).then(|| value.to_owned())
     };
     let now = text(top, &["check-attr", "-z", "filter", "--", path]).map_err(HistoryError::Git)?;
     if let Some(name) = name_in(now) {
