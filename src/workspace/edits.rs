@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use serde::Serialize;
 
-use super::{Content, Error, Transaction, Workspace, hex, lock};
+use super::{Content, Error, Transaction, Workspace, hex, lock, path};
 use crate::text::{diff, encoding};
 
 /// A file that the run changed, or would change.
@@ -144,9 +144,7 @@ impl Transaction {
             return Err(obstacles);
         }
         let deleted = restored.iter().filter(|one| one.before_hash.is_none());
-        self.prune(deleted.flat_map(|Original { path, .. }| {
-            path.match_indices('/').map(|(end, _)| &path[..end])
-        }));
+        self.prune(deleted.flat_map(|one| path::folders_above(&one.path)));
         // Under the project's lock, this checks once more that each file is as it was just seen.
         self.commit().map_err(|error| vec![error.to_string()])?;
         Ok(restored)

@@ -68,6 +68,11 @@ pub fn upwards(path: &str) -> impl Iterator<Item = &str> {
     std::iter::successors(Some(path), |path| (!path.is_empty()).then(|| split(path).0))
 }
 
+/// The folders that lead to `path`, outermost first and without the root.
+pub(super) fn folders_above(path: &str) -> impl Iterator<Item = &str> {
+    path.match_indices('/').map(move |(end, _)| &path[..end])
+}
+
 /// Whether `path` is `tree` or lies below it.
 pub fn within(tree: &str, path: &str) -> bool {
     path == tree || below(tree, path).is_some()

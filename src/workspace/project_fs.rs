@@ -10,7 +10,7 @@ use cap_std::fs::Dir;
 
 use super::files::{Files, Folder, Kind};
 use super::git::{self, Scope, Settings, StoredFiles};
-use super::journal::{Epilogue, Journal};
+use super::journal::Journal;
 use super::overlay::Unsaved;
 use super::sparse::SparseCheckout;
 use super::{ClientFs, Error, FactCache, FileChange, WatchSet, lock, path};
@@ -175,7 +175,7 @@ impl ProjectFs {
         }
         self.files.check_changeable(&real)?;
         let change = FileChange { path: real.clone(), before, after, mode_of: real };
-        journal.commit(&[change], &mut BTreeSet::new(), &Epilogue::default(), || Ok(()))?;
+        journal.commit_files(&[change])?;
         Ok(Ok(true))
     }
 

@@ -1,7 +1,7 @@
 //! Writes that went to the disk before their step had succeeded, for another program to see. An undo
 //! log of what they replaced is on the disk first, so that the next run can undo them after a crash.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::io::{self, Read};
 
 use base64::Engine;
@@ -9,8 +9,7 @@ use base64::prelude::BASE64_STANDARD;
 use serde::{Deserialize, Serialize};
 
 use super::files::{Files, is_absent};
-use super::journal::{Epilogue, FinishedWrites, Journal};
-use super::path_policy::is_git_data;
+use super::journal::{FinishedWrites, Journal, is_safe_target};
 use super::{Content, Error, FileChange, ProjectFs, Workspace, Writes, git, hex, lock};
 use crate::storage::versioned::{self, Unreadable};
 use crate::storage::{self, Draft, FileLock};
@@ -191,12 +190,10 @@ fn is_committed(disk: &ProjectFs, path: &str, now: &Content) -> bool {
 
 fn undo(disk: &ProjectFs, journal: &Journal, log: Log) -> Result<Vec<String>, Error> {
     let (mut changes, mut told) = (Vec::new(), Vec::new());
-    let is_sound = |path: &String| {
-        disk.folder.resolve(path).is_ok_and(|real| real == *path && !is_git_data(&real))
-    };
-    for (path, Entry { before, written }) in
-        log.files.into_iter().filter(|(path, _)| is_sound(path))
-    {
+    for (path, Entry { before, written }) in log.files {
+        if !is_safe_target(disk, &path) {
+            continue;
+        }
         let now: Content = disk.folder.read(&path)?.map(Into::into);
         let original =
             before.map(|coded| BASE64_STANDARD.decode(coded).map(Into::into)).transpose();
@@ -223,6 +220,6 @@ fn undo(disk: &ProjectFs, journal: &Journal, log: Log) -> Result<Vec<String>, Er
             )),
         }
     }
-    journal.commit(&changes, &mut BTreeSet::new(), &Epilogue::default(), || Ok(()))?;
+    journal.commit_files(&changes)?;
     Ok(told)
 }

@@ -6,10 +6,8 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use super::{MANIFEST, Slot};
+use super::{MANIFEST, Slot, is_safe_target};
 use crate::storage::Draft;
-use crate::workspace::files::Files;
-use crate::workspace::path_policy::is_git_data;
 use crate::workspace::{Error, ProjectFs, git};
 
 /// Version 1 had no `after` and no epilogue, and its slots did not keep what they displaced.
@@ -101,16 +99,13 @@ impl Manifest {
 
     /// Whether it names only what a commit may write. A journal can come with a clone.
     pub fn is_sound(&self, disk: &ProjectFs) -> bool {
-        let is_plain = |entry: &Entry| {
-            let real = disk.folder.resolve(&entry.path);
-            real.is_ok_and(|real| real == entry.path && !is_git_data(&real))
-        };
         let is_named_by_hash = |record: &StoreFile| {
             let name = record.path.file_name().and_then(|name| name.to_str());
             let hash = name.and_then(|name| name.strip_suffix(".json")).unwrap_or_default();
             hash.len() == 32 && hash.bytes().all(|digit| digit.is_ascii_hexdigit())
         };
-        self.files.iter().all(is_plain) && self.epilogue.records.iter().all(is_named_by_hash)
+        self.files.iter().all(|entry| is_safe_target(disk, &entry.path))
+            && self.epilogue.records.iter().all(is_named_by_hash)
     }
 }
 

@@ -13,9 +13,9 @@ mod tests;
 use std::collections::BTreeSet;
 use std::time::{Duration, Instant};
 
-use super::files::is_absent;
+use super::files::{Files, is_absent};
 use super::path_policy::is_git_data;
-use super::{Error, FileChange, ProjectFs, hex};
+use super::{Error, FileChange, ProjectFs, hex, path};
 use crate::storage::{FileLock, faults};
 use crate::text::format::quoted_list;
 use manifest::{Entry, Manifest};
@@ -36,6 +36,12 @@ const LOCK_TIMEOUT: Duration = Duration::from_secs(30);
 pub(super) struct Journal<'a> {
     disk: &'a ProjectFs,
     _lock: FileLock,
+}
+
+/// Whether recovery may write to a path that a journal or an undo log names. It must lead through
+/// no link and lie outside git's data, since either file can come with a clone.
+pub(super) fn is_safe_target(disk: &ProjectFs, path: &str) -> bool {
+    disk.folder.resolve(path).is_ok_and(|real| real == path && !is_git_data(&real))
 }
 
 /// Whether another run is in the middle of a commit.
@@ -99,6 +105,11 @@ impl<'a> Journal<'a> {
             .map_err(|error| Error::Unrecorded(Box::new(error)))
     }
 
+    /// Like [`Journal::commit`], for changes that belong to no step and so have nothing to record.
+    pub fn commit_files(&self, changes: &[FileChange]) -> Result<(), Error> {
+        self.commit(changes, &mut BTreeSet::new(), &Epilogue::default(), || Ok(()))
+    }
+
     fn stage(
         &self,
         changes: &[FileChange],
@@ -119,7 +130,7 @@ impl<'a> Journal<'a> {
             slot.remove_from_tree();
             if let Some(bytes) = after {
                 slot.stage(bytes, mode_of).map_err(Error::io("write", path))?;
-                let folders = path.match_indices('/').map(|(end, _)| &path[..end]);
+                let folders = path::folders_above(path);
                 prunable.extend(folders.filter(|folder| !dir.exists(folder)).map(str::to_owned));
             }
             files.push(entry);
@@ -187,7 +198,7 @@ impl<'a> Journal<'a> {
 
     /// Puts text that has no place in the project where a person can find it, and says where.
     pub fn keep_text(&self, path: &str, bytes: &[u8]) -> Result<String, Error> {
-        let (dir, kept) = (&self.disk.dir, self.free_name_in_kept(super::path::split(path).1));
+        let (dir, kept) = (&self.disk.dir, self.free_name_in_kept(path::split(path).1));
         let written = dir.create_dir_all(KEPT).and_then(|()| dir.write(&kept, bytes));
         written.map_err(Error::io("write", &kept))?;
         Ok(kept)

@@ -150,10 +150,11 @@ impl Journal<'_> {
             for slot in slots.iter().filter(|slot| !is_old(slot)) {
                 let path = &slot.entry.path;
                 self.disk.dir.remove_file(path).map_err(Error::io("remove", path))?;
-                let folders = path::upwards(path).skip(1).filter(|folder| !folder.is_empty());
-                folders
-                    .take_while(|folder| self.disk.dir.remove_dir(folder).is_ok())
-                    .for_each(drop);
+                for folder in path::upwards(path).skip(1) {
+                    if folder.is_empty() || self.disk.dir.remove_dir(folder).is_err() {
+                        break;
+                    }
+                }
             }
             self.close(&manifest, true)?;
             return Ok(Recovery::problem(DROPPED));

@@ -159,8 +159,7 @@ fn move_file(dir: &Dir, from: &str, to: &str) -> io::Result<()> {
 }
 
 fn create_folders_of(dir: &Dir, file: &str) -> io::Result<()> {
-    for (end, _) in file.match_indices('/') {
-        let folder = &file[..end];
+    for folder in path::folders_above(file) {
         if !dir.is_dir(folder) {
             if dir.exists(folder) {
                 return Err(io::Error::other(format!("`{folder}` is a file, not a folder")));

@@ -46,7 +46,7 @@ fn crashed_after(swaps: usize) -> (tempfile::TempDir, ProjectFs) {
 }
 
 fn commit(disk: &ProjectFs, changes: &[FileChange]) -> Result<(), Error> {
-    Journal::open(disk)?.commit(changes, &mut BTreeSet::new(), &Epilogue::default(), || Ok(()))
+    Journal::open(disk)?.commit_files(changes)
 }
 
 #[track_caller]
