@@ -88,12 +88,9 @@ impl Config {
             return Ok(());
         };
         let team = agent.team.as_ref().and_then(|team| self.teams.get_key_value(team));
-        let levels = team.map(|(name, team)| ("team", name, &team.deny)).into_iter().chain([(
-            "agent",
-            name,
-            &agent.deny,
-        )]);
-        for (level, name, deny) in levels {
+        let of_team = team.map(|(name, team)| ("team", name, &team.deny));
+        let of_agent = ("agent", name, &agent.deny);
+        for (level, name, deny) in of_team.into_iter().chain([of_agent]) {
             if let Some(pattern) = deny.iter().find(|pattern| covers(pattern, tool)) {
                 return Err(format!(
                     "`{tool}` is refused to the {level} `{name}`, by `{pattern}` under `{level}s.{name}.deny` in {FILE_NAME}"

@@ -45,7 +45,10 @@ impl Workspace {
     }
 
     pub(super) fn was_changed_by_an_effect(&self, ledger: &Ledger, real: &str) -> bool {
-        let modified = (!ledger.effects.is_empty()).then(|| self.disk.modified(real)).flatten();
+        if ledger.effects.is_empty() {
+            return false;
+        }
+        let modified = self.disk.modified(real);
         modified.is_some_and(|time| ledger.effects.iter().any(|span| span.contains(&time)))
     }
 

@@ -44,8 +44,10 @@ impl View {
     /// watcher must hear of each read, so under one there is none.
     pub fn stamp(&self, listed: &str) -> Option<[u8; 32]> {
         let disk = &self.workspace.disk;
-        let stamp = disk.watch_set.is_none().then(|| disk.files.stamp(listed))?;
-        stamp.filter(|_| self.staged(listed).is_none())
+        if disk.watch_set.is_some() {
+            return None;
+        }
+        disk.files.stamp(listed).filter(|_| self.staged(listed).is_none())
     }
 
     /// Reads a file for a search. Whether that happens depends on a cache, so it has no bearing on
@@ -168,6 +170,7 @@ impl View {
         self.check_cancelled()?;
         let mut names: BTreeMap<_, _> = self.workspace.entries(real)?.iter().cloned().collect();
         self.each_layer(&mut |writes| overlay(&mut names, writes, real));
+        // No run sees a published site, and its `index.html` lies beside its folder.
         if names.contains_key(super::SITE_FOLDER) {
             names.remove("index.html");
         }

@@ -72,8 +72,8 @@ impl PathPolicy {
         self.documents.as_ref().map_or_else(Vec::new, |rules| rules.folders())
     }
 
-    /// For a record to keep. The write rules hold the disk, which holds the record, so none would be
-    /// freed.
+    /// A copy for a watch set to keep. The write rules hold the `ProjectFs`, which holds the watch
+    /// set, so keeping them would make a reference cycle.
     pub(super) fn without_write_rules(&self) -> Self {
         Self {
             read: self.read.clone(),

@@ -122,7 +122,11 @@ impl View {
             verdict = ignores.is_ignored(path, false);
             !matches!(verdict, Ok(false)) && !self.created(path)
         });
-        fenced.map_err(|refusal| verdict.map_or_else(|doubt| ignores.note(doubt), |_| refusal))
+        match (fenced, verdict) {
+            // It was refused only because git could not be asked, so report that.
+            (Err(_), Err(doubt)) => Err(ignores.note(doubt)),
+            (fenced, _) => fenced,
+        }
     }
 
     pub fn may_write(&self, path: &str) -> bool {

@@ -1,4 +1,4 @@
-//! A record against the project as it is now. Only content counts: never a time, or an event.
+//! Compares a watch set with the project as it is now. Only content counts: never a time, or an event.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Bound;
@@ -105,15 +105,11 @@ impl WatchSet {
         for (path, seen) in &state.links {
             compare(path, Difference::between(seen, &link_of(&files.resolve(path))));
         }
+        let unsaved = &look.disk.unsaved.hashes;
         let is_folder = |path: &String| {
             state.folders.contains(path)
                 || self.root.join(path).is_dir()
-                || look
-                    .disk
-                    .unsaved
-                    .hashes
-                    .keys()
-                    .any(|file| file != path && path::below(path, file).is_some())
+                || unsaved.keys().any(|file| file != path && path::below(path, file).is_some())
         };
         let inner: Vec<_> = inner.iter().map(|path| (path, is_folder(path))).collect();
         for (query, before) in state.queries.values() {
@@ -176,11 +172,12 @@ impl WatchSet {
         for ((path, is_known_folder), verdict) in ignored {
             *verdict = ignores.is_ignored(path, *is_known_folder).ok();
         }
-        reads
-            .contents
-            .iter_mut()
-            .for_each(|(path, seen)| *seen = content_of(&disk.files.read(path)));
-        links.iter_mut().for_each(|(path, seen)| *seen = link_of(&disk.files.resolve(path)));
+        for (path, seen) in &mut reads.contents {
+            *seen = content_of(&disk.files.read(path));
+        }
+        for (path, seen) in links {
+            *seen = link_of(&disk.files.resolve(path));
+        }
     }
 
     fn take_in(&self, state: &mut State, is_taken: impl Fn(&String) -> bool) {

@@ -33,7 +33,8 @@ struct State {
     reads: ReadSet,
     /// Only the paths that lead elsewhere, or nowhere.
     links: BTreeMap<String, Seen<String>>,
-    /// The paths that lead through no link. Only an exact set has them.
+    /// The paths that lead through no link. Only an exact set has them. It is a map so that
+    /// `at_or_below` can search it.
     unlinked: BTreeMap<String, ()>,
     /// By identity, each with its first answer.
     queries: HashMap<String, (Query, QueryResult)>,
@@ -157,7 +158,11 @@ impl WatchSet {
         let holding = paths.map(|path| path::split(path).0);
         let mut folders = BTreeSet::from([""]);
         for folder in holding.chain(state.folders.iter().map(String::as_str)) {
-            upwards(folder).take_while(|folder| folders.insert(folder)).for_each(drop);
+            for above in upwards(folder) {
+                if !folders.insert(above) {
+                    break;
+                }
+            }
         }
         let inner = folders.into_iter().map(|folder| self.root.join(folder).components().collect());
         // A folder that does not exist yet shows up in the nearest one that does.
