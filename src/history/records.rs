@@ -181,6 +181,25 @@ pub struct Spent {
     pub output_tokens: u64,
 }
 
+impl Spent {
+    pub fn add(&mut self, more: Self) {
+        self.model_calls = self.model_calls.saturating_add(more.model_calls);
+        self.reused = self.reused.saturating_add(more.reused);
+        self.input_tokens = self.input_tokens.saturating_add(more.input_tokens);
+        self.output_tokens = self.output_tokens.saturating_add(more.output_tokens);
+    }
+
+    pub fn tokens(&self) -> u64 {
+        self.input_tokens.saturating_add(self.output_tokens)
+    }
+}
+
+impl From<Usage> for Spent {
+    fn from(Usage { model_calls, reused, input_tokens, output_tokens, .. }: Usage) -> Self {
+        Self { model_calls, reused, input_tokens, output_tokens }
+    }
+}
+
 /// One line of a transcript.
 #[derive(Serialize, Deserialize)]
 pub struct Entry {

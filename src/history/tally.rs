@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use super::pending_events::{PendingEvent, millis};
 use super::records::{Item, Spent, State, Step};
-use crate::event::{Ending, Origin, Usage};
+use crate::event::{Ending, Origin};
 
 /// The current steps and items, and which have changed, so that each is written once per batch.
 pub struct Tally {
@@ -29,7 +29,7 @@ impl Tally {
         }
     }
 
-    pub fn count(&mut self, origin: &Origin, at: Duration, note: PendingEvent) {
+    pub fn count(&mut self, origin: &Origin, at: Duration, event: PendingEvent) {
         let Some(&position) = self.positions.get(&origin.step) else { return };
         let step = &mut self.steps[position];
         self.changed_steps.insert(position);
@@ -41,7 +41,7 @@ impl Tally {
                 (Item { index, label: label.to_owned(), ..Item::default() }, at)
             })
         });
-        match (note, item) {
+        match (event, item) {
             (PendingEvent::Started, Some((item, _))) => item.status = State::Running,
             (PendingEvent::Started, None) => step.status = State::Running,
             (PendingEvent::Listed(count), _) => step.item_count = Some(count),
@@ -53,11 +53,11 @@ impl Tally {
             }
             (PendingEvent::Ending(ending), Some((item, _))) => {
                 item.flags.tolerated = ending.is_tolerated;
-                item.status = item.status.before(ending);
+                item.status = item.status.after(ending);
             }
             (PendingEvent::Ending(ending), None) => {
                 (step.flags.tolerated, step.error_count) = (ending.is_tolerated, ending.errors);
-                step.status = step.status.before(ending);
+                step.status = step.status.after(ending);
             }
             (PendingEvent::Ended(status, detail, _), Some((item, began))) => {
                 if item.status != State::Interrupted {
@@ -106,26 +106,7 @@ impl Tally {
 
 impl State {
     /// What was cut off is interrupted if it had begun, and skipped if not.
-    fn before(self, ending: Ending) -> Self {
+    fn after(self, ending: Ending) -> Self {
         if ending.is_cut_off { self.settled() } else { self }
-    }
-}
-
-impl Spent {
-    pub fn add(&mut self, more: Self) {
-        self.model_calls = self.model_calls.saturating_add(more.model_calls);
-        self.reused = self.reused.saturating_add(more.reused);
-        self.input_tokens = self.input_tokens.saturating_add(more.input_tokens);
-        self.output_tokens = self.output_tokens.saturating_add(more.output_tokens);
-    }
-
-    pub fn tokens(&self) -> u64 {
-        self.input_tokens.saturating_add(self.output_tokens)
-    }
-}
-
-impl From<Usage> for Spent {
-    fn from(Usage { model_calls, reused, input_tokens, output_tokens, .. }: Usage) -> Self {
-        Self { model_calls, reused, input_tokens, output_tokens }
     }
 }
