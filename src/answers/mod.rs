@@ -57,6 +57,10 @@ impl Key {
         Some(Self(hash.to_be_bytes())).filter(|key| hex == key.to_string())
     }
 
+    fn file_name(self) -> String {
+        format!("{self}.json")
+    }
+
     /// The key that a record's file is named for.
     fn of_file(name: &str) -> Option<Self> {
         Self::parse(name.strip_suffix(".json")?)
@@ -185,8 +189,8 @@ impl Answers {
 
     /// Whether the record was written since this run began to record, by it or by another.
     pub fn is_new(&self, key: Key) -> bool {
-        let written = fs::metadata(self.path(key)).and_then(|file| file.modified());
-        written.is_ok_and(|written| self.prepared_at.get().is_some_and(|began| written >= *began))
+        let Some(began) = self.prepared_at.get() else { return false };
+        self.written_at(key).is_some_and(|time| time >= *began)
     }
 
     pub fn is_passed_over(&self, key: Key) -> bool {
@@ -201,8 +205,11 @@ impl Answers {
 
     /// A time in the future comes from another machine's clock, and does not count.
     pub fn is_written_since(&self, key: Key, began: SystemTime) -> bool {
-        let written = fs::metadata(self.path(key)).and_then(|file| file.modified());
-        written.is_ok_and(|time| (began..=SystemTime::now()).contains(&time))
+        self.written_at(key).is_some_and(|time| (began..=SystemTime::now()).contains(&time))
+    }
+
+    fn written_at(&self, key: Key) -> Option<SystemTime> {
+        fs::metadata(self.path(key)).ok()?.modified().ok()
     }
 
     pub fn get<T: DeserializeOwned>(&self, key: Key) -> Result<Lookup<T>, String> {
@@ -211,7 +218,7 @@ impl Answers {
 
     /// Reads a record of those that stay with the store and out of git.
     pub fn get_uncommitted<T: DeserializeOwned>(&self, key: Key) -> Result<Lookup<T>, String> {
-        self.read(key, self.folder.join(UNCOMMITTED).join(format!("{key}.json")))
+        self.read(key, self.folder.join(UNCOMMITTED).join(key.file_name()))
     }
 
     /// Has a watcher run again when the record appears, as it does when answers are pulled.
@@ -337,18 +344,21 @@ impl Answers {
     }
 
     pub fn remove(&self, key: Key) -> Result<(), String> {
-        let path = self.path(key);
-        storage::remove_file(&path)
-            .map_err(|cause| format!("cannot remove `{}`: {cause}", self.shown(&path)))
+        self.remove_file(&self.path(key))
+    }
+
+    fn remove_file(&self, path: &Path) -> Result<(), String> {
+        storage::remove_file(path)
+            .map_err(|cause| format!("cannot remove `{}`: {cause}", self.shown(path)))
     }
 
     fn path(&self, key: Key) -> PathBuf {
-        self.folder.join(format!("{key}.json"))
+        self.folder.join(key.file_name())
     }
 
     fn file_in(&self, folder: &Path, key: Key, record: impl Serialize) -> StoreFile {
         let folder = folder.strip_prefix(self.disk.root()).unwrap_or(folder);
-        StoreFile { path: folder.join(format!("{key}.json")), text: text_of(key, record) }
+        StoreFile { path: folder.join(key.file_name()), text: text_of(key, record) }
     }
 
     /// The folder is made anew if need be, as git removes it with a branch's last answer.

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Answers, Envelope, Invocation, Key, VERSION, text_of};
 use crate::event::Tokens;
-use crate::storage::{self, Draft, versioned};
+use crate::storage::{Draft, versioned};
 
 /// A file in it is named for its answer and for its own content, so two of them never conflict.
 const FOLDER: &str = "payments";
@@ -40,9 +40,7 @@ impl Answers {
     pub fn remove_answer(&self, key: Key) -> Result<(), String> {
         self.remove(key)?;
         for name in self.payment_files(key) {
-            let file = self.folder.join(FOLDER).join(name);
-            storage::remove_file(&file)
-                .map_err(|cause| format!("cannot remove `{}`: {cause}", self.shown(&file)))?;
+            self.remove_file(&self.folder.join(FOLDER).join(name))?;
         }
         Ok(())
     }

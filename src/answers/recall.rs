@@ -39,7 +39,7 @@ impl Answers {
         let folder = self.folder.strip_prefix(root).ok().filter(|_| git::top(root).is_some());
         let Some(folder) = folder.map(path::from_system) else { return Ok(None) };
         let listed = self.set_aside.get_or_init(|| SetAside::list(root, path::or_dot(&folder)));
-        let file = path::join(&folder, &format!("{key}.json"));
+        let file = path::join(&folder, &key.file_name());
         let read = listed.as_ref().map_err(Clone::clone).and_then(|all| all.read(root, &file));
         read.map_err(|cause| format!("cannot tell what was done on other branches: {cause}"))
     }
