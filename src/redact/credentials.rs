@@ -4,8 +4,7 @@ use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use serde_json::Value;
 
-pub use super::names::is_secret_name;
-use super::names::{is_doubtful_name, is_identifier_name};
+use super::names::{is_doubtful_name, is_identifier_name, is_secret_name};
 use super::ordinary::{is_number, is_ordinary, is_readable};
 use crate::text::format::percent_decoded;
 
@@ -34,10 +33,8 @@ pub(super) enum Suspicion {
 
 impl Suspicion {
     pub fn of_variable(name: &str, is_in_config: bool) -> Self {
-        if is_doubtful_name(name) && is_secret_name(name) {
-            Self::IfRandom
-        } else if is_secret_name(name) {
-            Self::Named
+        if is_secret_name(name) {
+            if is_doubtful_name(name) { Self::IfRandom } else { Self::Named }
         } else if is_in_config && !is_identifier_name(name) {
             Self::IfRandom
         } else {

@@ -22,6 +22,7 @@ use serde_json::Value;
 
 use crate::config::Config;
 use crate::finding::{Excerpt, Finding};
+use crate::text::diff::spliced;
 use credentials::Suspicion;
 
 pub use listener::RedactingListener;
@@ -111,15 +112,7 @@ impl Redactor {
         if found.is_empty() {
             return text.into();
         }
-        let mut redacted = String::new();
-        let mut copied = 0;
-        for (range, _) in found {
-            redacted += &text[copied..range.start];
-            redacted += MASK;
-            copied = range.end;
-        }
-        redacted += &text[copied..];
-        redacted.into()
+        spliced(text, found.into_iter().map(|(range, _)| (range, MASK)).collect()).into()
     }
 
     pub fn redact(&self, text: &mut String) {

@@ -7,12 +7,13 @@
 
 use std::borrow::Cow;
 use std::collections::BTreeMap;
-use std::sync::{Arc, LazyLock, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, LazyLock, Mutex, MutexGuard};
 
 use regex::{Captures, Regex};
 use serde_json::Value;
 
 use super::{MASK, Redactor, edit_texts};
+use crate::storage::lock;
 use crate::text::format::percent_encoded;
 
 /// It starts with a letter, so that output in YAML still parses.
@@ -123,6 +124,7 @@ impl Placeholders {
         let mut unknown = None;
         let mut is_cut = false;
         edit_texts(arguments, &mut |text| {
+            // The first letter is left out, so that `Redacted` is caught as a remnant too.
             if !text.contains("edacted") && !text.contains("EDACTED") {
                 return;
             }
@@ -188,7 +190,7 @@ impl Placeholders {
         }
     }
 
-    /// Returns the placeholder.
+    /// Records what the placeholder for `name` stands for, and returns that placeholder.
     fn issue(&self, name: &str, secret: Option<&str>) -> String {
         let placeholder = placeholder(name);
         let mut issued = self.issued();
@@ -211,7 +213,7 @@ impl Placeholders {
     }
 
     fn issued(&self) -> MutexGuard<'_, Issued> {
-        self.issued.lock().unwrap_or_else(PoisonError::into_inner)
+        lock(&self.issued)
     }
 }
 
