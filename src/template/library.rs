@@ -8,7 +8,7 @@ use minijinja::{AutoEscape, Environment, UndefinedBehavior};
 
 use super::analysis::{Analysis, Unit};
 use super::syntax::{parse, syntax};
-use super::{Data, Form, Scope, Shape, Template, Uses, filters, size, strict};
+use super::{Data, Form, Scope, Shape, Template, Uses, filters, regex_filters, size, strict};
 use crate::finding::Finding;
 use crate::text::Source;
 use crate::text::format::suggest;
@@ -54,6 +54,7 @@ impl Templates {
         strict::install(&mut environment);
         size::install(&mut environment);
         filters::install(&mut environment);
+        regex_filters::install(&mut environment);
         Self { environment, files: HashMap::new(), disk, folder: folder.to_owned() }
     }
 

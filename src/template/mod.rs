@@ -8,6 +8,7 @@ mod error;
 mod filters;
 mod generating;
 mod library;
+mod regex_filters;
 mod rewrite;
 mod shape;
 mod size;

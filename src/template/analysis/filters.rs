@@ -7,7 +7,8 @@ use minijinja::machinery::ast::{CallArg, Expr, Filter, Spanned, Test};
 use super::expressions::dotted;
 use super::{Analysis, constant, range, starting};
 use crate::template::Shape;
-use crate::template::filters::{FILTERS, TESTS, regex};
+use crate::template::filters::{FILTERS, TESTS};
+use crate::template::regex_filters::regex;
 use crate::text::format::nearest;
 use crate::text::{Problem, Span};
 
@@ -24,13 +25,13 @@ impl Analysis<'_> {
             None => Shape::Any,
         };
         self.arguments(&filter.args);
-        self.known("filter", &FILTERS, filter.name, starting(filter.span(), filter.name));
+        self.check_name("filter", &FILTERS, filter.name, starting(filter.span(), filter.name));
         let [first, second] = [0, 1].map(|position| positional(&filter.args, position));
         let attribute = keyword(&filter.args, "attribute");
         match filter.name {
             "map" if keyword_given(&filter.args, "default") => Shape::list(Shape::Any),
             "map" => {
-                self.known_literal("filter", &FILTERS, first);
+                self.check_literal_name("filter", &FILTERS, first);
                 Shape::list(self.attribute(&input, attribute))
             }
             "selectattr" | "rejectattr" => {
@@ -45,11 +46,11 @@ impl Analysis<'_> {
                         self.compare(&field, other);
                     }
                 }
-                self.known_literal("test", &TESTS, second);
+                self.check_literal_name("test", &TESTS, second);
                 Shape::list(input.item())
             }
             "select" | "reject" => {
-                self.known_literal("test", &TESTS, first);
+                self.check_literal_name("test", &TESTS, first);
                 Shape::list(input.item())
             }
             "sort" | "unique" | "list" => {
@@ -85,7 +86,7 @@ impl Analysis<'_> {
             _ => drop(self.value(&test.expr)),
         }
         self.arguments(&test.args);
-        self.known("test", &TESTS, test.name, starting(test.span(), test.name));
+        self.check_name("test", &TESTS, test.name, starting(test.span(), test.name));
     }
 
     /// Reports a method call, with a hint for the Python methods that Jinja2 users are used to.
@@ -113,13 +114,14 @@ impl Analysis<'_> {
         })
     }
 
-    fn known_literal(&mut self, noun: &str, names: &[&str], literal: Option<Literal>) {
+    fn check_literal_name(&mut self, noun: &str, names: &[&str], literal: Option<Literal>) {
         if let Some((name, span)) = literal {
-            self.known(noun, names, &name, span);
+            self.check_name(noun, names, &name, span);
         }
     }
 
-    fn known(&mut self, noun: &str, names: &[&str], name: &str, span: Span) {
+    /// Reports a filter or a test that is not among `names`.
+    fn check_name(&mut self, noun: &str, names: &[&str], name: &str, span: Span) {
         if !names.contains(&name) {
             let problem =
                 Problem::new("unknown-filter", span, format!("there is no {noun} `{name}`"));
