@@ -15,6 +15,7 @@ use minijinja::machinery::{Token, tokenize};
 
 use super::syntax::syntax;
 use crate::text::Span;
+use crate::text::diff::spliced;
 
 /// The places in one template that are to be rewritten.
 #[derive(Default)]
@@ -114,14 +115,8 @@ impl Rewrites {
             edits.push(Edit::replacing(tag_end.start..tag_end.start, &format!(")|{filter} ")));
         }
         edits.sort_by_key(|edit| (edit.range.start, edit.rank));
-        let mut rewritten = String::new();
-        let mut copied = 0;
-        for Edit { range, text: new, .. } in edits {
-            rewritten += &text[copied..range.start];
-            rewritten += &new;
-            copied = range.end;
-        }
-        rewritten + &text[copied..]
+        // `spliced` keeps the order of insertions at one offset.
+        spliced(text, edits.into_iter().map(|edit| (edit.range, edit.text)).collect())
     }
 }
 

@@ -118,7 +118,7 @@ fn tojson(value: &Value, indent: Option<usize>, options: Kwargs) -> Result<Strin
 }
 
 fn pprint(state: &State, value: &Value) -> Result<String, Error> {
-    is_data(state, std::slice::from_ref(value))?;
+    check_data(state, std::slice::from_ref(value))?;
     let mut text = LimitedText::default();
     write!(text, "{value:#?}").map_err(|_| invalid(size::too_large()))?;
     Ok(text.into_string())
@@ -128,12 +128,12 @@ fn printable(state: &State, arguments: &[Value]) -> Result<(), Error> {
     if arguments.iter().any(Value::is_none) {
         return Err(invalid(NONE_PRINTED));
     }
-    is_data(state, arguments)
+    check_data(state, arguments)
 }
 
 /// Checks that the arguments are valid JSON data, as MiniJinja would print an undefined value
 /// inside a list.
-fn is_data(_: &State, arguments: &[Value]) -> Result<(), Error> {
+fn check_data(_: &State, arguments: &[Value]) -> Result<(), Error> {
     for argument in arguments {
         size::check(argument).map_err(invalid)?;
     }
@@ -196,7 +196,7 @@ fn affordable_escapes(state: &State, arguments: &[Value]) -> Result<(), Error> {
 /// Checks the size of escaped text. Each byte that is not a letter, digit or space may grow by
 /// five.
 fn affordable_encoding(state: &State, arguments: &[Value]) -> Result<(), Error> {
-    is_data(state, arguments)?;
+    check_data(state, arguments)?;
     let Some(Ok(text)) = arguments.first().map(text) else { return Ok(()) };
     let escaped =
         text.bytes().filter(|byte| !byte.is_ascii_alphanumeric() && *byte != b' ').count();

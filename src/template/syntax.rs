@@ -15,16 +15,16 @@ pub fn syntax() -> SyntaxConfig {
 }
 
 pub fn parse(text: &str) -> Result<Stmt<'_>, Error> {
-    check_length(text, false)?;
+    check_nesting(text, false)?;
     machinery::parse(text, "", syntax())
 }
 
 pub fn parse_expression(code: &str) -> Result<Expr<'_>, Error> {
-    check_length(code, true)?;
+    check_nesting(code, true)?;
     machinery::parse_expr(code)
 }
 
-fn check_length(text: &str, is_expression: bool) -> Result<(), Error> {
+fn check_nesting(text: &str, is_expression: bool) -> Result<(), Error> {
     if text.len() <= MAX_OPERATORS {
         return Ok(());
     }

@@ -118,9 +118,8 @@ impl Analysis<'_> {
             std::slice::from_ref(other)
         };
         for literal in literals {
-            if let Some(text) = constant(literal)
-                .and_then(|value| value.to_str())
-                .filter(|text| !choices.iter().any(|one| **one == **text))
+            if let Some(text) = constant(literal).and_then(|value| value.to_str())
+                && !choices.iter().any(|one| **one == *text)
             {
                 let problem = Problem::new(
                     "wrong-value",
@@ -257,10 +256,10 @@ pub(super) fn dotted(expression: &Expr) -> Option<String> {
         Expr::GetAttr(field) => Some(format!("{}.{}", dotted(&field.expr)?, field.name)),
         Expr::GetItem(index) => {
             let (owner, key) = (dotted(&index.expr)?, constant(&index.subscript_expr)?);
-            Some(
-                key.as_str()
-                    .map_or_else(|| format!("{owner}[{key}]"), |key| format!("{owner}.{key}")),
-            )
+            Some(match key.as_str() {
+                Some(name) => format!("{owner}.{name}"),
+                None => format!("{owner}[{key}]"),
+            })
         }
         _ => None,
     }
