@@ -10,7 +10,7 @@ use crate::event::Access;
 use crate::text::diff;
 use crate::text::glob::Globs;
 use crate::text::schema::OneOrMany;
-use crate::tools::{Failure, ToolContext};
+use crate::tools::{Failure, ReadContext, ToolContext};
 use crate::trace;
 use crate::workspace::path;
 
@@ -99,44 +99,9 @@ impl Builtin for SetScope {
     async fn run(self, call: ToolContext<'_>) -> Result<Scoped, Failure> {
         let Self { applies_to, forbid, write, .. } = self;
         let file = path::normalize(&self.path)?;
-        let texts = call.read({
-            let file = file.clone();
-            move |call| {
-                let log = read_log(call, None)?;
-                let record = log.records().find(|record| record.path == file);
-                let record = record
-                    .ok_or_else(|| Failure::refused(format!("`{file}` is no decision record")))?;
-                for glob in &applies_to {
-                    if call.view.find(&Globs::trees([glob])?, &Globs::default())?.is_empty() {
-                        return Err(format!("`{glob}` matches no file").into());
-                    }
-                }
-                let globs =
-                    (!applies_to.is_empty()).then(|| Globs::trees(&applies_to)).transpose()?;
-                for rule in &forbid {
-                    let found =
-                        trace::enforce_rule(call.view, &log, record, globs.as_ref(), rule, false)?;
-                    let found = found.ok_or_else(|| {
-                        format!("the rule \"{}\" has no file to look in", rule.message)
-                    })?;
-                    if let Some(place) = found.first().and_then(|first| first.place()) {
-                        return Err(format!(
-                            "the rule \"{}\" already fails at {place}; narrow it, or leave it out",
-                            rule.message
-                        )
-                        .into());
-                    }
-                }
-                let old = record.document.text.clone();
-                if applies_to.is_empty() && forbid.is_empty() {
-                    return Ok((old.clone(), old));
-                }
-                let scope =
-                    AdrScope { applies_to: globs.map(|_| OneOrMany::Many(applies_to)), forbid };
-                Ok((old, adr::with_scope(record, &scope)?))
-            }
-        });
-        let (old, new) = texts.await?;
+        let target = file.clone();
+        let (old, new) =
+            call.read(move |call| scoped_text(call, &target, applies_to, forbid)).await?;
         if write && new != old {
             let unchanged = |now: &str| {
                 if now == old {
@@ -148,8 +113,43 @@ impl Builtin for SetScope {
             call.transaction.edit_text(&file, unchanged)?;
         }
         let names = (&*format!("a/{file}"), &*format!("b/{file}"));
-        Ok(Scoped {
-            diff: if new == old { String::new() } else { diff::unified(&old, &new, Some(names)) },
-        })
+        Ok(Scoped { diff: diff::unified(&old, &new, Some(names)) })
     }
+}
+
+/// A record's text as it is, and as it would be with this scope and these rules.
+fn scoped_text(
+    call: ReadContext,
+    file: &str,
+    applies_to: Vec<String>,
+    forbid: Vec<Forbidden>,
+) -> Result<(String, String), Failure> {
+    let log = read_log(call, None)?;
+    let record = log.records().find(|record| record.path == file);
+    let record =
+        record.ok_or_else(|| Failure::refused(format!("`{file}` is no decision record")))?;
+    for glob in &applies_to {
+        if call.view.find(&Globs::trees([glob])?, &Globs::default())?.is_empty() {
+            return Err(format!("`{glob}` matches no file").into());
+        }
+    }
+    let globs = (!applies_to.is_empty()).then(|| Globs::trees(&applies_to)).transpose()?;
+    for rule in &forbid {
+        let found = trace::enforce_rule(call.view, &log, record, globs.as_ref(), rule, false)?;
+        let found =
+            found.ok_or_else(|| format!("the rule \"{}\" has no file to look in", rule.message))?;
+        if let Some(place) = found.first().and_then(|first| first.place()) {
+            return Err(format!(
+                "the rule \"{}\" already fails at {place}; narrow it, or leave it out",
+                rule.message
+            )
+            .into());
+        }
+    }
+    let old = record.document.text.clone();
+    if applies_to.is_empty() && forbid.is_empty() {
+        return Ok((old.clone(), old));
+    }
+    let scope = AdrScope { applies_to: globs.map(|_| OneOrMany::Many(applies_to)), forbid };
+    Ok((old, adr::with_scope(record, &scope)?))
 }

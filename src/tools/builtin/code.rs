@@ -37,7 +37,20 @@ impl Builtin for Symbols {
     type Output = WithFindings<Vec<Definition>>;
 
     async fn run(self, call: ToolContext<'_>) -> Result<Self::Output, Failure> {
-        call.read(move |call| {
+        call.read(move |call| self.list(call)).await
+    }
+
+    fn findings(output: &mut Self::Output) -> Option<&mut Vec<Finding>> {
+        Some(&mut output.findings)
+    }
+
+    fn check_literal(literal: Literal) -> Result<(), String> {
+        check_glob(literal)
+    }
+}
+
+impl Symbols {
+    fn list(self, call: ReadContext) -> Result<WithFindings<Vec<Definition>>, Failure> {
         if !cfg!(feature = "symbols") {
             let why =
                 "this specloom was built without grammars; install it with the feature `symbols`";
@@ -45,7 +58,8 @@ impl Builtin for Symbols {
         }
         let glob = self.glob.unwrap_or_else(|| OneOrMany::One(SOURCES.into()));
         let Selection { include, exclude } = select(&glob, self.exclude.as_ref())?;
-        let (mut paths, sources) = (call.view.find(&include, &exclude)?, Globs::new([SOURCES])?);
+        let mut paths = call.view.find(&include, &exclude)?;
+        let sources = Globs::new([SOURCES])?;
         paths.retain(|path| sources.matches(path));
         let mut findings = Vec::new();
         if paths.is_empty() {
@@ -64,19 +78,10 @@ impl Builtin for Symbols {
             found.extend(wanted.map(|symbol| Definition { path: path.clone(), symbol }));
         }
         WithFindings::attach(Ok(found), findings)
-        })
-        .await
-    }
-
-    fn findings(output: &mut Self::Output) -> Option<&mut Vec<Finding>> {
-        Some(&mut output.findings)
-    }
-
-    fn check_literal(literal: Literal) -> Result<(), String> {
-        check_glob(literal)
     }
 }
 
+/// The text of a source file. One that is too large or unreadable gives a finding instead.
 pub(super) fn read(path: &str, call: ReadContext, findings: &mut Vec<Finding>) -> Option<String> {
     if call.view.size(path) > LARGEST_FILE {
         findings.push(too_large(path));

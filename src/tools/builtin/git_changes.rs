@@ -163,7 +163,8 @@ impl Builtin for Diff {
     }
 }
 
-/// Made here and not by git, whose settings would otherwise reach prompts and their hashes.
+/// The diff of each file against `base`. They are not made by git, whose settings would reach
+/// prompts and their hashes.
 pub(super) fn diffs(
     view: &View,
     base: &str,

@@ -11,7 +11,8 @@ use crate::workspace::{View, path};
 
 const DEFAULT_LIMIT: usize = 20;
 
-/// None for the root, which narrows nothing.
+/// Normalizes a `path` argument and checks that it may be read. The root gives none, as it narrows
+/// nothing.
 fn readable(view: &View, written: Option<&str>) -> Result<Option<String>, Failure> {
     let path = written.map(path::normalize).transpose()?.filter(|path| !path.is_empty());
     path.iter().try_for_each(|path| view.check_read(path))?;

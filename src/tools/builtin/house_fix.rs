@@ -79,22 +79,24 @@ impl DraftEdit {
     }
 }
 
+/// Where `old` is: its only place in the file, or else its places on `line`.
 fn places(source: &Source, old: &str, line: Option<usize>) -> Result<Vec<Span>, String> {
-    let mut starts: Vec<usize> = source.text.match_indices(old).map(|(start, _)| start).collect();
-    let is_absent = starts.is_empty();
     if old.is_empty() {
         return Err("the `old` of a fix is empty; leave it out to add to the file's end".into());
+    }
+    let (path, shown) = (&source.path, shorten(old, 60));
+    let mut starts: Vec<usize> = source.text.match_indices(old).map(|(start, _)| start).collect();
+    if starts.is_empty() {
+        return Err(format!("the `old` of a fix, `{shown}`, is not in `{path}`"));
     }
     if starts.len() > 1 {
         starts.retain(|start| Some(source.line_of(*start)) == line);
     }
-    let (path, shown) = (&source.path, shorten(old, 60));
-    match starts[..] {
-        [_, ..] => Ok(starts.iter().map(|start| *start..start + old.len()).collect()),
-        _ if is_absent => Err(format!("the `old` of a fix, `{shown}`, is not in `{path}`")),
-        _ => Err(format!(
+    if starts.is_empty() {
+        return Err(format!(
             "the `old` of a fix, `{shown}`, is in `{path}` more than once; make it longer, or give \
              the finding a `line` that has it"
-        )),
+        ));
     }
+    Ok(starts.into_iter().map(|start| start..start + old.len()).collect())
 }

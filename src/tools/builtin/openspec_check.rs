@@ -138,7 +138,7 @@ impl Validate {
         if with_fixes {
             fix::for_dropped_scenarios(tree, changes, &mut findings)?;
         }
-        // Or a strict run with invalid items would pass.
+        // Under `strict`, warnings become errors, so that a run with an invalid item fails.
         for warning in
             findings.iter_mut().filter(|finding| self.strict && finding.level == Level::Warning)
         {

@@ -9,7 +9,7 @@ use crate::openspec::artifacts::{self, Instructions, Status};
 use crate::openspec::{Change, Operation, Requirement, Roots, Tree};
 use crate::tools::{Failure, ToolContext};
 
-/// Where a result would silently lack a file, the call fails.
+/// Finds a change, and fails if one of its files cannot be read, as a result would silently lack it.
 fn whole_change<'a>(roots: &'a Roots, id: &str) -> Result<(Tree<'a>, Arc<Change>), Failure> {
     let (tree, change) = roots.change(id)?;
     change.refuse_gaps()?;

@@ -89,19 +89,12 @@ impl Builtin for Suggest {
             };
             let subjects = graph.subjects.par_iter().enumerate().filter(|(_, one)| is_wanted(one));
             let suggestions = subjects.map(|(index, subject)| {
-                let best = |kind| {
-                    graph.edges[index]
-                        .iter()
-                        .filter({
-                            let graph = &graph;
-                            move |edge| graph.units[edge.unit].kind == kind
-                        })
-                        .take(limit)
-                };
-                let mut candidates: Vec<Candidate> = best(Kind::Test)
-                    .chain(best(Kind::Code))
-                    .map(|edge| graph.candidate(index, edge))
-                    .collect();
+                let mut candidates: Vec<Candidate> = Vec::new();
+                for kind in [Kind::Test, Kind::Code] {
+                    let edges = graph.edges[index].iter();
+                    let best = edges.filter(|edge| graph.units[edge.unit].kind == kind).take(limit);
+                    candidates.extend(best.map(|edge| graph.candidate(index, edge)));
+                }
                 candidates.sort_by(|a, b| b.score.total_cmp(&a.score));
                 Suggestion {
                     spec: subject.spec.clone(),
@@ -331,28 +324,27 @@ impl Builtin for Links {
                 })?;
                 let index =
                     graph.subjects.iter().position(|one| one.name() == (&name.0, &name.1, None));
-                let links =
-                    index.into_iter().flat_map(|index| graph.links_of(index)).take(MOST_LINKS).map(
-                        |(_, edge)| {
-                            let unit = &graph.units[edge.unit];
-                            let text = tokens::head(&unit.text, MOST_LINK_TOKENS).to_owned();
-                            LinkText {
-                                kind: unit.kind,
-                                path: unit.path.clone(),
-                                name: unit.name.clone(),
-                                text,
-                            }
-                        },
-                    );
+                let links = index.map(|index| link_texts(&graph, index)).unwrap_or_default();
                 let is_touched = touched.as_ref().is_none_or(|touched| touched.contains(&name));
-                Ok(RequirementLinks {
-                    is_touched,
-                    links: links.collect(),
-                    requirement: given.into(),
-                })
+                Ok(RequirementLinks { is_touched, links, requirement: given.into() })
             });
             rows.collect()
         })
         .await
     }
+}
+
+/// The first links of the requirement at `index` among the graph's subjects.
+fn link_texts(graph: &Graph, index: usize) -> Vec<LinkText> {
+    let mut texts = Vec::new();
+    for (_, edge) in graph.links_of(index).into_iter().take(MOST_LINKS) {
+        let unit = &graph.units[edge.unit];
+        texts.push(LinkText {
+            kind: unit.kind,
+            path: unit.path.clone(),
+            name: unit.name.clone(),
+            text: tokens::head(&unit.text, MOST_LINK_TOKENS).to_owned(),
+        });
+    }
+    texts
 }

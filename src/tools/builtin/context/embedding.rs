@@ -105,7 +105,8 @@ fn missing(catalog: &Catalog, known: &HashMap<ContentKey, f32>, call: ToolContex
     missing
 }
 
-/// Going on by words alone would give other results, and so other prompts, than a run that pays.
+/// Fails if the run may not pay for the missing embeddings. Ranking by words alone instead would
+/// give other results, and so other prompts, than a run that pays.
 fn refuse_unless_paying(
     missing: &Texts,
     model: &ModelName,

@@ -39,15 +39,13 @@ pub async fn pieces(
                 .map(|(_, edge)| &graph.units[edge.unit]);
             let units: Vec<_> = units.map(|unit| (&unit.path, unit.line, unit.end_line)).collect();
             let own = (&subject.path, subject.line, subject.end_line);
+            // A requirement that is shown brings its code and tests, and those bring their requirement.
             let wanted = if is_shown(own.0, own.1, own.2) {
                 units
+            } else if units.iter().any(|(path, first, last)| is_shown(path, *first, *last)) {
+                vec![own]
             } else {
-                Vec::from_iter(
-                    units
-                        .iter()
-                        .any(|(path, first, last)| is_shown(path, *first, *last))
-                        .then_some(own),
-                )
+                Vec::new()
             };
             for (path, first, last) in wanted {
                 if selection.holds(path)

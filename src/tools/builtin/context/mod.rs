@@ -16,7 +16,7 @@ use std::collections::HashMap;
 use super::selecting::{ALL, no_match, not_searched, too_large};
 use crate::adr::Log;
 use crate::context::alongside;
-use crate::context::index::{self, Lookup, Selection};
+use crate::context::index::{self, Catalog, Lookup, Selection};
 use crate::context::kinds::Question;
 use crate::context::rank::{self, Query, Ranked};
 use crate::event::Event;
@@ -79,31 +79,16 @@ impl Found {
             let lookup = lookup?;
             let patterns = selection.include.patterns();
             let matches_nothing = lookup.catalog.documents.is_empty() && patterns != [ALL];
-            let mut cited = Vec::new();
-            let kinds = question.map(|question| {
+            let (mut kinds, mut cited) = (None, Vec::new());
+            if let Some(question) = question {
                 let log = Log::whole(view, call.config);
-                let named = log.records().filter(|one| {
-                    one.name.number.is_some() && one.name.number == question.decision
-                });
-                cited.extend(named.filter_map(|record| {
-                    lookup
-                        .catalog
-                        .documents
-                        .iter()
-                        .position(|one| one.path == record.path && !one.spans.is_empty())
-                }));
-                (
-                    question,
-                    log.records()
-                        .map(|record| (record.path.clone(), record.is_in_force()))
-                        .collect(),
-                )
-            });
-            Ok((
-                Self { query, lookup, kinds, cited },
-                aside,
-                matches_nothing.then(|| no_match(call, patterns)),
-            ))
+                cited = cited_records(&question, &log, &lookup.catalog);
+                let in_force: HashMap<String, bool> =
+                    log.records().map(|one| (one.path.clone(), one.is_in_force())).collect();
+                kinds = Some((question, in_force));
+            }
+            let unmatched = matches_nothing.then(|| no_match(call, patterns));
+            Ok((Self { query, lookup, kinds, cited }, aside, unmatched))
         };
         let (found, aside, unmatched) = call.read(look_up).await?;
         let lookup = &found.lookup;
@@ -158,4 +143,14 @@ impl Found {
             Some(search::Hit { path: document.path.clone(), line: span.line, score, text })
         })
     }
+}
+
+/// The decision records that a question names by number, as indices of documents.
+fn cited_records(question: &Question, log: &Log, catalog: &Catalog) -> Vec<usize> {
+    let Some(number) = question.decision else { return Vec::new() };
+    let index_of = |path: &str| {
+        catalog.documents.iter().position(|one| one.path == path && !one.spans.is_empty())
+    };
+    let named = log.records().filter(|record| record.name.number == Some(number));
+    named.filter_map(|record| index_of(&record.path)).collect()
 }

@@ -106,9 +106,12 @@ impl Pack {
             pieces.extend(recent.pieces(&pieces, call));
         }
         if let Some(memory) = &memory {
-            pieces.extend(self.notes.then(|| sources::notes(query, memory)).into_iter().flatten());
-            let turns = self.threads.then(|| sources::turns(query, memory, call));
-            pieces.extend(turns.into_iter().flatten());
+            if self.notes {
+                pieces.extend(sources::notes(query, memory));
+            }
+            if self.threads {
+                pieces.extend(sources::turns(query, memory, call));
+            }
         }
         if self.captures {
             pieces.extend(sources::captures(query, call)?);

@@ -62,7 +62,7 @@ fn mentions(query: &str) -> BTreeSet<&str> {
     quoted.chain(query.split(|c| !is_in_path(c))).chain(in_ascii).chain(spaced).collect()
 }
 
-/// A record's "Decision" reads the same after it has been superseded.
+/// Labels the pieces of records that are not in force, as their text alone does not show that.
 pub fn mark_decisions(pieces: &mut [Piece], call: ToolContext) {
     let mut known = HashMap::new();
     for piece in pieces {
@@ -74,7 +74,7 @@ pub fn mark_decisions(pieces: &mut [Piece], call: ToolContext) {
     }
 }
 
-/// All of them, as a note such as "answer in French" shares no word with any question.
+/// Every note, as one such as "answer in French" shares no word with any question.
 pub fn notes(query: &str, memory: &Memory) -> Vec<Piece> {
     let notes = memory.notes.iter().rev().map(|note| {
         let piece = Piece::new(Kind::Note, format!("note {}", note.id), &note.text);
@@ -83,7 +83,8 @@ pub fn notes(query: &str, memory: &Memory) -> Vec<Piece> {
     likest_first(notes.collect())
 }
 
-/// An answer may quote its sources, so it is left out if one of them may not be read.
+/// The matching turns of earlier threads. An answer may quote its sources, so a turn is left out if
+/// one of them may not be read.
 pub fn turns(query: &str, memory: &Memory, call: ToolContext) -> Vec<Piece> {
     let mut turns = Vec::new();
     for thread in memory.threads.iter().rev() {
@@ -100,7 +101,7 @@ pub fn turns(query: &str, memory: &Memory, call: ToolContext) -> Vec<Piece> {
     likest_first(turns).into_iter().take(MAX_TURNS).collect()
 }
 
-/// A caller gets no result of a tool that it may not call itself.
+/// The matching captures, less those of tools that the caller may not call itself.
 pub fn captures(query: &str, call: ToolContext) -> Result<Vec<Piece>, Failure> {
     let found = history::search_captures(call.disk().root(), query, MAX_CAPTURES);
     let mut found = found.map_err(|error| format!("cannot read the captures: {error}"))?;
