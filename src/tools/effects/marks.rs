@@ -56,6 +56,10 @@ impl Mark {
     pub(super) fn under_once(call: Key, aliases: &[Key]) -> Self {
         Self { is_under_once: true, ..Self::new(call, aliases) }
     }
+
+    fn keys(&self) -> impl Iterator<Item = &Key> {
+        [&self.key].into_iter().chain(&self.aliases)
+    }
 }
 
 impl Marks {
@@ -68,10 +72,8 @@ impl Marks {
         mark: &Mark,
         answers: &Answers,
     ) -> Result<bool, Failure> {
-        for key in [&mark.key].into_iter().chain(&mark.aliases) {
-            if !lock(&self.own).contains_key(key)
-                && !matches!(answers.recall::<SentRecord>(*key)?, Lookup::Missing)
-            {
+        for key in mark.keys() {
+            if !lock(&self.own).contains_key(key) && is_marked(*key, answers)? {
                 return Ok(!self.may_resend(mark));
             }
         }
@@ -88,10 +90,10 @@ impl Marks {
 
     /// Refuses a call that may have been done already.
     pub(super) fn check(&self, tool: &str, mark: &Mark, answers: &Answers) -> Result<(), Failure> {
-        for key in [&mark.key].into_iter().chain(&mark.aliases) {
+        for key in mark.keys() {
             let is_unsettled = match lock(&self.own).get(key) {
                 Some(sent) => sent.is_lost,
-                None => !matches!(answers.recall::<SentRecord>(*key)?, Lookup::Missing),
+                None => is_marked(*key, answers)?,
             };
             if is_unsettled && !self.may_resend(mark) {
                 return Err(unsettled(tool));
@@ -169,6 +171,11 @@ impl Drop for InFlight<'_> {
             lock(&self.marks.allowed).remove(&self.mark.key);
         }
     }
+}
+
+/// Whether the store has a mark under `key`. A damaged one counts.
+fn is_marked(key: Key, answers: &Answers) -> Result<bool, Failure> {
+    Ok(!matches!(answers.recall::<SentRecord>(key)?, Lookup::Missing))
 }
 
 fn unsettled(tool: &str) -> Failure {

@@ -56,10 +56,11 @@ impl Link {
         let Some(process) = &self.process else { return self.mask(message) };
         let stderr = self.mask(&process.stderr_tail().await);
         let lines: Vec<&str> = stderr.lines().filter(|line| !line.trim().is_empty()).collect();
-        let last = lines[lines.len().saturating_sub(SHOWN_LINES)..].iter();
-        last.fold(self.mask(message), |message, line| {
-            format!("{message}\n| {}", shorten(line, 500))
-        })
+        let mut explained = self.mask(message);
+        for line in &lines[lines.len().saturating_sub(SHOWN_LINES)..] {
+            explained += &format!("\n| {}", shorten(line, 500));
+        }
+        explained
     }
 }
 

@@ -49,7 +49,7 @@ impl Server {
     /// Deletes the stored tokens. Returns whether there were any.
     pub fn log_out(&self) -> Result<bool, String> {
         let store = Store::of(&self.remote()?.url)?;
-        store.remove("refused").and(store.remove("json"))
+        store.forget_challenge().and(store.forget_login())
     }
 }
 
@@ -84,7 +84,7 @@ impl Login {
         if let Some(error) = parameter(&visited, "error") {
             let why = parameter(&visited, "error_description").unwrap_or(error);
             // Drop the stored challenge, as the scopes that it asks for may be what was refused.
-            self.store.remove("refused")?;
+            self.store.forget_challenge()?;
             return Err(format!("the login was refused: {why}"));
         }
         let secrets = self.registered.iter().chain(&self.configured);
@@ -94,7 +94,7 @@ impl Login {
             kept.challenge = self.challenge;
             kept.client_secret = self.registered;
         })?;
-        self.store.remove("refused").map(drop)
+        self.store.forget_challenge().map(drop)
     }
 }
 

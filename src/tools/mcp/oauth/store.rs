@@ -16,6 +16,8 @@ use crate::storage::versioned::{self, Unreadable};
 use crate::storage::{Draft, FileLock};
 
 const VERSION: u64 = 1;
+const LOGIN_ENDING: &str = "json";
+const CHALLENGE_ENDING: &str = "refused";
 
 #[derive(Clone)]
 pub struct Store {
@@ -46,7 +48,7 @@ impl Store {
 
     /// Reads the stored login. A damaged file counts as no login, and the next login replaces it.
     pub fn read(&self) -> Result<Kept, String> {
-        let path = self.path("json");
+        let path = self.path(LOGIN_ENDING);
         let bytes = match fs::read(&path) {
             Ok(bytes) => bytes,
             Err(cause) if cause.kind() == ErrorKind::NotFound => return Ok(Kept::default()),
@@ -64,22 +66,31 @@ impl Store {
     pub fn update(&self, change: impl FnOnce(&mut Kept)) -> Result<(), String> {
         let mut kept = Kept { version: VERSION, ..self.read()? };
         change(&mut kept);
-        self.write("json", &serde_json::to_vec_pretty(&kept).unwrap_or_default())
+        self.write(LOGIN_ENDING, &serde_json::to_vec_pretty(&kept).unwrap_or_default())
     }
 
     /// Stores the challenge that stopped a run, for the next login. It has a file of its own, so as
     /// not to race with a token refresh.
     pub fn note_challenge(&self, challenge: Option<String>) -> Result<(), String> {
         let Some(challenge) = challenge else { return Ok(()) };
-        self.write("refused", challenge.as_bytes())
+        self.write(CHALLENGE_ENDING, challenge.as_bytes())
     }
 
     pub fn noted_challenge(&self) -> Option<String> {
-        fs::read_to_string(self.path("refused")).ok()
+        fs::read_to_string(self.path(CHALLENGE_ENDING)).ok()
     }
 
-    /// Deletes the file with this extension, and returns whether it existed.
-    pub fn remove(&self, ending: &str) -> Result<bool, String> {
+    /// Deletes the noted challenge, and returns whether there was one.
+    pub fn forget_challenge(&self) -> Result<bool, String> {
+        self.remove(CHALLENGE_ENDING)
+    }
+
+    /// Deletes the login, and returns whether there was one.
+    pub fn forget_login(&self) -> Result<bool, String> {
+        self.remove(LOGIN_ENDING)
+    }
+
+    fn remove(&self, ending: &str) -> Result<bool, String> {
         match fs::remove_file(self.path(ending)) {
             Ok(()) => Ok(true),
             Err(cause) if cause.kind() == ErrorKind::NotFound => Ok(false),
@@ -124,7 +135,7 @@ impl CredentialStore for Store {
     }
 
     async fn clear(&self) -> Result<(), AuthError> {
-        self.remove("json").map(drop).map_err(AuthError::CredentialStoreError)
+        self.forget_login().map(drop).map_err(AuthError::CredentialStoreError)
     }
 
     /// Takes a file lock for the refresh. A refresh token may be single-use, so two runs must not
