@@ -9,6 +9,7 @@ mod credentials;
 mod embed;
 mod endpoint;
 mod error;
+mod exchange;
 mod finish_reason;
 #[cfg(any(test, fuzzing))]
 pub mod fuzz;
