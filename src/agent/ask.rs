@@ -167,7 +167,7 @@ pub async fn ask<'a>(
         };
         // The provider's slot is taken first, so that a queue for one provider holds no `--jobs`
         // slot.
-        let request = match backend {
+        let in_flight = match backend {
             ModelBackend::Provider(client) => {
                 Some(call.timer.stopped_during(client.in_flight.acquire()).await)
             }
@@ -187,7 +187,7 @@ pub async fn ask<'a>(
         Ok::<_, Failure>((
             held,
             slot,
-            Claim { _reserved: reserved, _in_flight: request, _locked: locked },
+            Claim { _reserved: reserved, _in_flight: in_flight, _locked: locked },
         ))
     };
     let (_held, _slot, claim) = control.unless_superseded(admitted).await??;

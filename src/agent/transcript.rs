@@ -48,7 +48,7 @@ fn settings(request: &Request) -> String {
     let Settings { max_tokens, temperature, effort, .. } = request.settings;
     let first = Settings { max_tokens, temperature, effort, ..Settings::default() };
     if request.settings != first {
-        return request.set_settings().to_string();
+        return request.given_settings().to_string();
     }
     format!(
         "Settings {{ max_tokens: {max_tokens:?}, temperature: {temperature:?}, effort: {effort:?} }}"

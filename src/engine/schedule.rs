@@ -214,7 +214,7 @@ impl<'a> WorkflowRun<'a> {
                 EndedStep { status, detail: detail.map(Into::into), output, lacks_model },
             );
         }
-        self.note(&finished.state);
+        self.stop_if_failing_fast(&finished.state);
         self.note_gaps(step, &origin, &finished.state, lacks_something);
         (index, finished)
     }
@@ -234,7 +234,7 @@ impl<'a> WorkflowRun<'a> {
     }
 
     /// Under `--fail-fast`, the first failure of a step or an item stops the rest.
-    pub fn note(&self, state: &StepState) {
+    pub fn stop_if_failing_fast(&self, state: &StepState) {
         // Stopping a superseded run would throw away the answers that are on their way.
         let may_stop = self.run.options.fail_fast && !self.run.options.control.is_superseded();
         if may_stop && state.fails_the_run() {

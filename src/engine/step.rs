@@ -180,7 +180,7 @@ async fn run_item(
     step.workflow
         .run
         .emit(&origin, &Event::ItemFinished { status: state.status(), error: state.error() });
-    step.workflow.note(state);
+    step.workflow.stop_if_failing_fast(state);
     (item.index, item_result, work.findings)
 }
 

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde_json::{Map, Value, json};
 
 use super::error::Cause;
-use super::request::set_fields;
+use super::request::without_nulls;
 use super::{
     Decoder, Effort, Error, Format, Headers, Message, OutputSchema, Reply, Request, ToolCall,
     ToolNames, content, items, sum, text_of, tool_schema,
@@ -78,8 +78,8 @@ impl Format for Anthropic {
         };
         let format = shape.map(|shape| json!({"type": "json_schema", "schema": shape.schema}));
         let output = (format.is_some() || effort.is_some())
-            .then(|| set_fields([("format", json!(format)), ("effort", json!(effort))]));
-        set_fields([
+            .then(|| without_nulls([("format", json!(format)), ("effort", json!(effort))]));
+        without_nulls([
             ("model", json!((!self.is_vertex).then_some(&request.model))),
             ("anthropic_version", json!(self.is_vertex.then(|| version_for(request)))),
             ("max_tokens", json!(request.settings.max_tokens.unwrap_or(DEFAULT_MAX_TOKENS))),
@@ -120,7 +120,7 @@ fn messages(conversation: &[Message]) -> Value {
                 ("assistant", vec![json!({"type": "text", "text": text})])
             }
             Message::ToolResult { call_id, text, is_error, .. } => {
-                let result = set_fields([
+                let result = without_nulls([
                     ("type", json!("tool_result")),
                     ("tool_use_id", json!(call_id)),
                     ("content", json!(Some(text).filter(|text| !text.is_empty()))),

@@ -210,7 +210,7 @@ impl Client {
             let key = self.endpoint.credentials.current();
             let error = match exchange(form).await {
                 Ok(answer) => {
-                    pass.was_answered();
+                    pass.note_answer();
                     self.is_down.store(false, Relaxed);
                     return Ok(answer);
                 }
@@ -227,7 +227,7 @@ impl Client {
                 retrying(&message, Duration::ZERO);
                 continue;
             }
-            let was_crowded = cause == Cause::RateLimit && pass.was_limited();
+            let was_crowded = cause == Cause::RateLimit && pass.note_rate_limit();
             drop(pass);
             let give_up = |message| Unanswered {
                 is_unavailable: matches!(error, Error::Unreachable(_)) || cause.is_unavailable(),

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::error::Cause;
-use super::request::set_fields;
+use super::request::without_nulls;
 use super::{
     Decoder, Effort, Error, Format, Message, OutputSchema, Reply, Request, ToolCall, ToolNames,
     content, items, sum, tool_schema,
@@ -49,7 +49,7 @@ impl Format for Gemini {
         let tools = has_tools.then(|| json!([{"functionDeclarations": tools.collect::<Value>()}]));
         let barred = json!({"functionCallingConfig": {"mode": "NONE"}});
         let thinking = request.settings.effort.map(|effort| thinking(effort, &request.model));
-        let generation = set_fields([
+        let generation = without_nulls([
             ("maxOutputTokens", json!(request.settings.max_tokens)),
             ("temperature", json!(request.settings.temperature)),
             ("topP", json!(request.settings.top_p)),
@@ -59,7 +59,7 @@ impl Format for Gemini {
             ("responseMimeType", json!(shape.map(|_| "application/json"))),
             ("responseJsonSchema", json!(shape.map(|shape| &shape.schema))),
         ]);
-        set_fields([
+        without_nulls([
             ("systemInstruction", json!(system.map(|text| json!({"parts": [{"text": text}]})))),
             ("contents", contents(&request.messages)),
             ("tools", json!(tools)),
@@ -118,7 +118,7 @@ fn response((result, call): (&Message, &&Value)) -> Option<Value> {
     let response = if *is_error { json!({"error": text}) } else { json!({"output": text}) };
     let fields =
         [("id", call["id"].clone()), ("name", call["name"].clone()), ("response", response)];
-    Some(json!({"functionResponse": set_fields(fields)}))
+    Some(json!({"functionResponse": without_nulls(fields)}))
 }
 
 /// Collects the events of one response into a reply.

@@ -4,7 +4,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use serde_json::{Value, json};
 
-use super::request::set_fields;
+use super::request::without_nulls;
 use super::{
     Decoder, Effort, Error, FinishReason, Format, Message, OutputSchema, Reply, Request, ToolCall,
     ToolNames, content, items, text_of, tool_schema,
@@ -84,7 +84,7 @@ impl Format for Ollama {
         // There is no `tool_choice`; leaving the tools out is the only way to ask for an answer.
         let tools = request.tools.iter().map(|tool| tool_schema::function(tool, names));
         let tools = json!(request.offers_tools().then(|| tools.collect::<Value>()));
-        let options = set_fields([
+        let options = without_nulls([
             ("num_ctx", json!(self.window_for(request, &[&messages, &tools]))),
             ("num_predict", json!(request.settings.max_tokens)),
             ("temperature", json!(request.settings.temperature)),
@@ -98,7 +98,7 @@ impl Format for Ollama {
             Effort::Medium => json!("medium"),
             Effort::High | Effort::Xhigh | Effort::Max => json!("high"),
         });
-        set_fields([
+        without_nulls([
             ("model", json!(request.model)),
             ("messages", messages),
             ("tools", tools),
@@ -179,7 +179,7 @@ impl Decoder for ReplyBuilder {
         });
         let tool_calls: Vec<ToolCall> = tool_calls.collect();
         let raw = (!calls.is_empty() || !thinking.is_empty()).then(|| {
-            set_fields([
+            without_nulls([
                 ("role", json!("assistant")),
                 ("content", json!(text)),
                 ("thinking", json!(Some(thinking).filter(|thinking| !thinking.is_empty()))),

@@ -4,7 +4,7 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use serde_json::{Map, Value, json};
 
-use super::request::set_fields;
+use super::request::without_nulls;
 use super::{
     Cause, Decoder, Error, FinishReason, Format, Message, OutputSchema, Reply, Request, ToolCall,
     ToolNames, content, tool_schema,
@@ -71,7 +71,7 @@ impl Format for OpenaiChat {
         let format = shape.map(|OutputSchema { schema, .. }| {
             json!({"type": "json_schema", "json_schema": {"name": "answer", "schema": schema}})
         });
-        set_fields([
+        without_nulls([
             ("model", json!(request.model)),
             ("messages", messages.collect()),
             ("tools", json!(has_tools.then(|| tools.collect::<Value>()))),

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::error::Cause;
-use super::request::{flagged, set_fields};
+use super::request::{flagged, without_nulls};
 use super::{
     Decoder, Error, Format, Headers, Message, OutputSchema, Reply, Request, ToolCall, ToolNames,
     content, items, sum, text_of, tool_schema,
@@ -66,7 +66,7 @@ impl Format for OpenaiResponses {
         let cache_key = (request.system.is_some() || !tools.is_null()).then(|| {
             ContentHash::of(json!([request.system, tools]).to_string()).short(32).to_owned()
         });
-        set_fields([
+        without_nulls([
             ("model", json!(request.model)),
             ("instructions", json!(request.system)),
             ("input", request.messages.iter().flat_map(input_items).collect()),

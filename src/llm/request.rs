@@ -74,7 +74,7 @@ impl Request {
     }
 
     /// The settings that are set, as a JSON object.
-    pub fn set_settings(&self) -> Value {
+    pub fn given_settings(&self) -> Value {
         let mut settings = json!(self.settings);
         if let Value::Object(fields) = &mut settings {
             fields.retain(|_, value| !value.is_null());
@@ -107,7 +107,7 @@ impl Request {
         json!({
             "kind": kind,
             "model": self.model,
-            "settings": self.set_settings(),
+            "settings": self.given_settings(),
             "system": self.system.as_deref().map(portable),
             "messages": messages.collect::<Value>(),
             "tools": tools.collect::<Value>(),
@@ -183,6 +183,6 @@ pub fn merge(target: &mut Value, name: &str, value: &Value) {
 }
 
 /// A JSON object of the fields that are not null.
-pub(super) fn set_fields<const N: usize>(fields: [(&str, Value); N]) -> Value {
+pub(super) fn without_nulls<const N: usize>(fields: [(&str, Value); N]) -> Value {
     fields.into_iter().filter(|(_, value)| !value.is_null()).collect()
 }

@@ -37,7 +37,7 @@ pub async fn sample(
         };
         json!({"role": role, "content": {"type": "text", "text": text}})
     });
-    let parameters = super::request::set_fields([
+    let parameters = super::request::without_nulls([
         ("messages", messages.collect()),
         ("systemPrompt", json!(request.system)),
         ("maxTokens", json!(request.settings.max_tokens.unwrap_or(DEFAULT_MAX_TOKENS))),

@@ -44,7 +44,7 @@ impl Throttle {
 impl Pass<'_> {
     /// Records a 429 and lowers the limit. Returns whether other requests were in flight, in which
     /// case lower concurrency may be enough to succeed.
-    pub fn was_limited(&self) -> bool {
+    pub fn note_rate_limit(&self) -> bool {
         let Throttle { permits, state } = self.throttle;
         let mut state = lock(state);
         state.answers = 0;
@@ -61,7 +61,7 @@ impl Pass<'_> {
     }
 
     /// Records a success, and raises the limit after enough of them.
-    pub fn was_answered(self) {
+    pub fn note_answer(self) {
         let mut state = lock(&self.throttle.state);
         state.answers += 1;
         if state.answers >= ANSWERS_PER_RAISE {
@@ -95,11 +95,11 @@ mod tests {
         let throttle = Throttle::new();
         let pass = || throttle.pass(throttle.permits.try_acquire().ok());
         let burst: Vec<Pass> = (0..8).map(|_| pass()).collect();
-        assert!(burst.into_iter().all(|pass| pass.was_limited()));
+        assert!(burst.into_iter().all(|pass| pass.note_rate_limit()));
         assert_eq!(throttle.permits.available_permits(), 4);
-        (0..ANSWERS_PER_RAISE).for_each(|_| pass().was_answered());
+        (0..ANSWERS_PER_RAISE).for_each(|_| pass().note_answer());
         assert_eq!(throttle.permits.available_permits(), 5);
-        assert!(!pass().was_limited());
+        assert!(!pass().note_rate_limit());
         assert_eq!(throttle.permits.available_permits(), 1);
     }
 }
