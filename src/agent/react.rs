@@ -39,6 +39,14 @@ enum Header {
     Observation,
 }
 
+/// A header in a reply.
+struct Found {
+    header: Header,
+    /// The offset of the header, or of the spaces and Markdown marks before it.
+    start: usize,
+    content_start: usize,
+}
+
 const HEADERS: [(&str, Header); 5] = [
     ("Thought", Header::Thought),
     ("Action Input", Header::Input),
@@ -57,17 +65,16 @@ pub fn instruction(tools: &[Arc<ToolSpec>]) -> String {
 /// The first whole action wins, as all that a model writes after it rests on a result it never saw.
 pub fn read(text: &str) -> Move<'_> {
     let headers = headers(text);
-    let content = |index: usize| {
-        &text[headers[index].2..headers.get(index + 1).map_or(text.len(), |next| next.1)]
-    };
-    let position = |wanted| headers.iter().position(|(header, ..)| *header == wanted);
+    let end = |index: usize| headers.get(index + 1).map_or(text.len(), |next| next.start);
+    let content = |index: usize| &text[headers[index].content_start..end(index)];
+    let position = |wanted| headers.iter().position(|found| found.header == wanted);
     let before_answer = position(Header::Answer).unwrap_or(headers.len());
     let action = headers[..before_answer]
         .windows(2)
-        .position(|pair| (pair[0].0, pair[1].0) == (Header::Action, Header::Input));
+        .position(|pair| (pair[0].header, pair[1].header) == (Header::Action, Header::Input));
     if let Some(at) = action {
         let tool = content(at).trim().trim_matches(['`', '*', '"', '\'', ' ']);
-        let said = &text[..headers.get(at + 2).map_or(text.len(), |next| next.1)];
+        let said = &text[..end(at + 1)];
         return match tool {
             "" => Move::Malformed("`Action:` names no tool"),
             _ => Move::Action { tool, input: content(at + 1), said: said.trim_end() },
@@ -77,20 +84,20 @@ pub fn read(text: &str) -> Move<'_> {
         (Some(answer), _) if position(Header::Observation).is_some_and(|at| at < answer) => {
             Move::Malformed("it has an `Observation:` of your own making")
         }
-        (Some(answer), _) => Move::Answer(text[headers[answer].2..].trim()),
+        (Some(answer), _) => Move::Answer(text[headers[answer].content_start..].trim()),
         (None, Some(_)) => Move::Malformed("`Action:` has no `Action Input:` after it"),
         (None, None) => Move::Malformed("it has neither an `Action:` nor a `Final Answer:`"),
     }
 }
 
 pub fn has_thought(text: &str) -> bool {
-    headers(text).iter().any(|(header, ..)| *header == Header::Thought)
+    headers(text).iter().any(|found| found.header == Header::Thought)
 }
 
-/// Each header, where it starts, and where its content does. One stands at the start of a line, or
-/// after the end of a sentence. Within an input only the first kind counts, as the input may quote one.
-fn headers(text: &str) -> Vec<(Header, usize, usize)> {
-    let mut found: Vec<(Header, usize, usize)> = Vec::new();
+/// A header stands at the start of a line, or after the end of a sentence. Within an input only the
+/// first kind counts, as the input may quote one.
+fn headers(text: &str) -> Vec<Found> {
+    let mut found: Vec<Found> = Vec::new();
     for (at, _) in text.match_indices(['T', 'A', 'F', 'O']) {
         let Some((word, header)) =
             HEADERS.into_iter().find(|(word, _)| text[at..].starts_with(word))
@@ -103,21 +110,18 @@ fn headers(text: &str) -> Vec<(Header, usize, usize)> {
         };
         let marked = text[..at].trim_end_matches(['*', '#', '`']);
         let before = marked.trim_end_matches([' ', '*', '#', '`']);
-        let in_input = found.last().is_some_and(|last| last.0 == Header::Input);
+        let in_input = found.last().is_some_and(|last| last.header == Header::Input);
         let starts_line = |before: &str| before.is_empty() || before.ends_with('\n');
-        let follows_action =
-            header == Header::Input && found.last().is_some_and(|last| last.0 == Header::Action);
+        let follows_action = header == Header::Input
+            && found.last().is_some_and(|last| last.header == Header::Action);
         let counts = if in_input {
             starts_line(marked)
         } else {
             starts_line(before) || before.ends_with(['.', '!', '?']) || follows_action
         };
-        if counts && found.last().is_none_or(|last| last.2 <= before.len()) {
-            found.push((
-                header,
-                before.len(),
-                text.len() - after.strip_prefix("**").unwrap_or(after).len(),
-            ));
+        if counts && found.last().is_none_or(|last| last.content_start <= before.len()) {
+            let content_start = text.len() - after.strip_prefix("**").unwrap_or(after).len();
+            found.push(Found { header, start: before.len(), content_start });
         }
     }
     found
