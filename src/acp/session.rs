@@ -301,11 +301,7 @@ impl<'a> Session<'a> {
                     .to_owned()
             }
             "end_turn" => {
-                let reply = Reply {
-                    text: std::mem::take(&mut self.text),
-                    tool_calls: Vec::new(),
-                    raw: None,
-                };
+                let reply = Reply::of_text(std::mem::take(&mut self.text));
                 return Ok(Progress::Answered(reply, tokens_in(result)));
             }
             "max_tokens" => "the reply hit its token limit and was cut off; ask for less".into(),

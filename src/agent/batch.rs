@@ -72,7 +72,7 @@ pub async fn answer(
         let own =
             findings.filter(|(_, finding)| finding["path"] == part.path).map(|(given, _)| given);
         let text = json!({"findings": Vec::from_iter(own)}).to_string();
-        let (question, reply) = (question(part), Reply { text, tool_calls: Vec::new(), raw: None });
+        let (question, reply) = (question(part), Reply::of_text(text));
         let (key, _) = question.look_up()?;
         let existing =
             if services.answers.is_passed_over(key) { Existing::Replace } else { Existing::Adopt };

@@ -140,7 +140,7 @@ impl<'a> Conversation<'a> {
                     });
                 // The reasoning stays in the conversation, as recorded answers are found by it.
                 let text = reply.text[..said.length_in_reply(up_to_input.len())].to_owned();
-                let shown = Reply { text, tool_calls: Vec::new(), raw: None };
+                let shown = Reply::of_text(text);
                 self.request
                     .messages
                     .extend([Message::Assistant(shown)].into_iter().chain(observations));

@@ -187,8 +187,7 @@ impl<'a> ActionRunner<'a> {
                 json!([name, arguments.render(self.context, Schema::ANY)?])
             }
             Action::Model(llm) => {
-                let system =
-                    llm.system.as_ref().map(|system| system.text(self.context)).transpose()?;
+                let system = llm.system_text(self.context)?;
                 let parts = [
                     json!(system),
                     json!(llm.prompt.text(self.context)?),

@@ -90,7 +90,7 @@ async fn add<'a>(
     let (run, attempt) = (step.workflow.run, attempt(step));
     let (context, call) =
         (work.context(attempt.transaction.view.clone()), attempt.call(step.workflow.caller, None));
-    let system = llm.system.as_ref().map(|system| system.text(&context)).transpose()?;
+    let system = llm.system_text(&context)?;
     let prompt = llm.prompt.text(&context)?;
     if run
         .options

@@ -30,7 +30,7 @@ impl Candidate {
         context: &Context,
     ) -> Result<(ModelName, ModelBackend<'a>), Failure> {
         let named = match self.fallback {
-            _ if run.options.harness.as_ref().is_some_and(|harness| harness.forces_model) => None,
+            _ if forces_model(&run.options) => None,
             Some(index) => llm.fallback.get(index),
             None => llm.model.as_ref(),
         };
@@ -49,8 +49,7 @@ pub const EARLIER_FLAG: &str = "is_earlier_edition";
 pub fn all(plan: &Plan, step: &Step, options: &Options) -> Vec<Candidate> {
     let own = Candidate::default();
     let Action::Model(llm) = &step.action else { return vec![own] };
-    let is_forced = options.harness.as_ref().is_some_and(|harness| harness.forces_model);
-    let fallbacks = if is_forced { 0 } else { llm.fallback.len() };
+    let fallbacks = if forces_model(options) { 0 } else { llm.fallback.len() };
     let fallbacks = (0..fallbacks).map(|index| Candidate { fallback: Some(index), ..own });
     let models: Vec<Candidate> = [own].into_iter().chain(fallbacks).collect();
     let has_changed =
@@ -62,4 +61,9 @@ pub fn all(plan: &Plan, step: &Step, options: &Options) -> Vec<Candidate> {
     let earlier = has_earlier_edition.then_some(Candidate { is_earlier_edition: true, ..own });
     let replays = models.iter().copied().chain(earlier);
     replays.map(|one| Candidate { is_replay: true, ..one }).chain(models.iter().copied()).collect()
+}
+
+/// Whether a test makes every step use the run's model.
+fn forces_model(options: &Options) -> bool {
+    options.harness.as_ref().is_some_and(|harness| harness.forces_model)
 }

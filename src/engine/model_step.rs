@@ -42,7 +42,7 @@ impl ActionRunner<'_> {
                 }
                 None => failure,
             })?;
-        let system = llm.system.as_ref().map(|system| system.text(context)).transpose()?;
+        let system = llm.system_text(context)?;
         // A `check` with wrong arguments is refused now, before the answer is paid for.
         if let Some(Check { tool, arguments }) = &llm.check
             && let Some(tool) = builtin::find_in(tool, &run.project.config)

@@ -1,12 +1,10 @@
 //! What a run would pay, as far as a dry run can tell.
 
-use std::pin::pin;
 use std::sync::Arc;
 
 use serde::Serialize;
 
 use super::recheck::Recheck;
-use super::schedule::WorkflowRun;
 use super::step_state::StepState;
 use super::{Mode, Options, Run};
 use crate::event::{Estimate, NullListener};
@@ -53,7 +51,7 @@ pub fn by_step(run: &Run, plan: &Plan, states: &[StepState]) -> Vec<StepEstimate
 impl Recheck<'_> {
     /// Under `budget.confirm`, previews the run and asks a person if it would pay too much.
     pub(super) async fn confirm_price(&self) -> Result<(), Box<Finding>> {
-        let Self { run, plan, inputs, interrupt } = *self;
+        let Self { run, plan, interrupt, .. } = *self;
         let mut plans = run.program.plans.values().chain([plan]);
         let Some(confirmation) = &run.confirmation else { return Ok(()) };
         if run.options.harness.is_some() || !plans.any(|plan| plan.has_model_steps()) {
@@ -66,8 +64,7 @@ impl Recheck<'_> {
         let options = Options { mode, trigger: None, with_fixes: false, ..run.options.clone() };
         let (project, program) = (run.project.clone(), run.program.clone());
         let preview = Run::new(project, program, options, Arc::new(NullListener), None);
-        let workflow = WorkflowRun::new(&preview, plan, inputs.clone(), None, interrupt.clone());
-        Box::pin(preview.drive(pin!(workflow.run(&|_| {})))).await;
+        self.execute(&preview).await;
         let mut foreseen = Estimate::default();
         preview.usage.unasked().into_values().for_each(|estimate| foreseen.add(estimate));
         let asking = run.options.control.unless_superseded(confirmation.admit_run(foreseen));

@@ -51,7 +51,8 @@ impl Recheck<'_> {
         Run::new(project, self.run.program.clone(), options, Arc::new(NullListener), None)
     }
 
-    async fn execute(&self, preview: &Run) -> WorkflowResult {
+    /// Runs the workflow as part of `preview`, in the place of its own run.
+    pub async fn execute(&self, preview: &Run) -> WorkflowResult {
         let interrupt = self.interrupt.clone();
         let workflow = WorkflowRun::new(preview, self.plan, self.inputs.clone(), None, interrupt);
         let mut result = Box::pin(preview.drive(pin!(workflow.run(&|_| {})))).await;

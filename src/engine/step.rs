@@ -144,10 +144,8 @@ async fn run_items(step: &StepRun<'_>, each: &Each, items: &[Item]) -> StepResul
         findings.extend(found);
     }
     for item in waiting {
-        let origin = step.origin.item(item.index, &item.label(each, workflow.run.project.domain));
-        workflow
-            .run
-            .emit(&origin, &Event::Ending(Ending { is_cut_off: true, ..Ending::default() }));
+        let ending = Ending { is_cut_off: true, ..Ending::default() };
+        workflow.run.emit(&origin_of(step, each, item), &Event::Ending(ending));
     }
     let unstarted = halted.map_or_else(|| workflow.stopped(), |why| StepState::Skipped(why.into()));
     let results: Vec<_> =
@@ -161,7 +159,7 @@ async fn run_item(
     each: &Each,
     item: &Item,
 ) -> (usize, ItemResult, Vec<Finding>) {
-    let origin = step.origin.item(item.index, &item.label(each, step.workflow.run.project.domain));
+    let origin = origin_of(step, each, item);
     step.workflow.run.emit(&origin, &Event::ItemStarted);
     let mut work = step.for_item(item, &origin);
     let admitted = async {
@@ -182,6 +180,10 @@ async fn run_item(
         .emit(&origin, &Event::ItemFinished { status: state.status(), error: state.error() });
     step.workflow.stop_if_failing_fast(state);
     (item.index, item_result, work.findings)
+}
+
+fn origin_of(step: &StepRun, each: &Each, item: &Item) -> Origin {
+    step.origin.item(item.index, &item.label(each, step.workflow.run.project.domain))
 }
 
 /// The step ends as the worst of its items did.

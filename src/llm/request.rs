@@ -133,6 +133,13 @@ impl Message {
     }
 }
 
+impl Reply {
+    /// A reply that holds nothing but text.
+    pub fn of_text(text: String) -> Self {
+        Self { text, tool_calls: Vec::new(), raw: None }
+    }
+}
+
 impl ToolCall {
     /// Builds a call from the fields that a server sent. If it sent no id, one is made from
     /// `place`, the turn and the call's position in it, so that the id is the same on every run.

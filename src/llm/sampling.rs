@@ -55,5 +55,5 @@ pub async fn sample(
         reason.check(false).map_err(|error| error.to_string())?;
     }
     let tokens = Tokens { input, output: tokens::estimate(&text) as u64 };
-    Ok((Reply { text, tool_calls: Vec::new(), raw: None }, tokens))
+    Ok((Reply::of_text(text), tokens))
 }

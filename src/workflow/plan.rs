@@ -10,7 +10,7 @@ use petgraph::visit::EdgeRef;
 use super::{Each, Inputs, OnError};
 use crate::agent::ModelRules;
 use crate::event::ToolSpec;
-use crate::template::{Binding, Data, Template, Uses};
+use crate::template::{Binding, Context, Data, RenderError, Template, Uses};
 use crate::text::Source;
 use crate::tools::{Tool, builtin};
 
@@ -149,6 +149,13 @@ impl Plan {
     }
 }
 
+impl ModelStep {
+    /// The rendered system prompt, if the step has one.
+    pub fn system_text(&self, context: &Context) -> Result<Option<String>, RenderError> {
+        self.system.as_ref().map(|system| system.text(context)).transpose()
+    }
+}
+
 impl Step {
     /// Everything that the step's templates refer to.
     pub fn uses(&self) -> Uses {
@@ -226,9 +233,7 @@ impl Step {
             Action::Model(_) => None,
         }
     }
-}
 
-impl Step {
     /// Whether running the step on other files is free, and tells what those files alone give. A
     /// called workflow's steps are judged one by one.
     pub fn depends_only_on_files(&self) -> bool {
