@@ -78,8 +78,7 @@ impl Pool {
     }
 
     /// Ends the process, unless it has had more than `sessions` by now.
-    async fn end_if_unused(&self, connection: Option<Arc<Connection>>, sessions: usize) {
-        let Some(connection) = connection else { return };
+    async fn end_if_unused(&self, connection: Arc<Connection>, sessions: usize) {
         let is_it = |one: &Entry| Arc::ptr_eq(&one.connection, &connection);
         match lock(&self.0).iter_mut().find(|one| is_it(one) && one.all_sessions == sessions) {
             Some(entry) => entry.is_retired = true,
@@ -105,7 +104,9 @@ impl Drop for Lease {
                 (self.pool.clone(), Arc::downgrade(&self.connection), entry.all_sessions);
             runtime.spawn(async move {
                 tokio::time::sleep(wait).await;
-                pool.end_if_unused(connection.upgrade(), sessions).await;
+                if let Some(connection) = connection.upgrade() {
+                    pool.end_if_unused(connection, sessions).await;
+                }
             });
         }
     }

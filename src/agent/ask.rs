@@ -116,7 +116,7 @@ pub async fn ask<'a>(
     let reuse = |key, record: AnswerRecord| {
         let (tokens, reply) = (question.cost(key, &record), record.reply);
         asked(None);
-        if !call.models().budget.is_batched(question.own_key()) {
+        if !budget.is_batched(question.own_key()) {
             announce(tokens, true);
         }
         transcript::replied(&reply, tokens, Instant::now(), call);
@@ -201,11 +201,8 @@ pub async fn ask<'a>(
     let retrying = |error: &str, wait| call.emit(&Event::Retrying { error, wait });
     let paid = |tokens: Tokens| {
         // Tokens are estimated when a server reports none, or the budget would never run out.
-        budget.spend(
-            Some(tokens.input.saturating_add(tokens.output))
-                .filter(|&counted| counted > 0)
-                .unwrap_or_else(estimate),
-        );
+        let counted = tokens.input.saturating_add(tokens.output);
+        budget.spend(if counted > 0 { counted } else { estimate() });
         announce(tokens, false);
     };
     let heard = |text: &str| call.emit(&Event::ModelText { text });

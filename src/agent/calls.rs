@@ -127,10 +127,8 @@ impl<'a> Calls<'a> {
                 Err(stop) => return Err(stop),
                 Ok(output) => Ok(self.show(output, call.shown_tokens)),
             };
-            *self
-                .seen
-                .entry(Key::of(&format!("{} {} {result:?}", tool_call.name, tool_call.arguments)))
-                .or_default() += 1;
+            let outcome = format!("{} {} {result:?}", tool_call.name, tool_call.arguments);
+            *self.seen.entry(Key::of(&outcome)).or_default() += 1;
             results.push(result);
         }
         self.failing_turns =

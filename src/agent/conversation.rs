@@ -130,14 +130,11 @@ impl<'a> Conversation<'a> {
             Some(Move::Action { tool, input, said: up_to_input }) if may_call => {
                 let wanted =
                     ToolCall { id: String::new(), name: tool.to_owned(), arguments: input.into() };
-                let observations =
-                    self.calls.make(&[wanted], turn, call).await?.into_iter().map(|result| {
-                        Message::User(format!(
-                            "{}{}",
-                            react::OBSERVATION,
-                            result.unwrap_or_else(|error| format!("Error: {error}"))
-                        ))
-                    });
+                let results = self.calls.make(&[wanted], turn, call).await?;
+                let observations = results.into_iter().map(|result| {
+                    let result = result.unwrap_or_else(|error| format!("Error: {error}"));
+                    Message::User(format!("{}{result}", react::OBSERVATION))
+                });
                 // The reasoning stays in the conversation, as recorded answers are found by it.
                 let text = reply.text[..said.length_in_reply(up_to_input.len())].to_owned();
                 let shown = Reply::of_text(text);

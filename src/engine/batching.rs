@@ -88,23 +88,18 @@ async fn add<'a>(
     groups: &mut IndexMap<(String, Option<String>), Group<'a>>,
 ) -> Result<(), Failure> {
     let (run, attempt) = (step.workflow.run, attempt(step));
-    let (context, call) =
-        (work.context(attempt.transaction.view.clone()), attempt.call(step.workflow.caller, None));
+    let context = work.context(attempt.transaction.view.clone());
+    let call = attempt.call(step.workflow.caller, None);
     let system = llm.system_text(&context)?;
     let prompt = llm.prompt.text(&context)?;
-    if run
-        .options
-        .mode
-        .shard()
-        .is_some_and(|shard| shard.owner(system.as_deref(), &prompt) != shard)
+    if let Some(shard) = run.options.mode.shard()
+        && shard.owner(system.as_deref(), &prompt) != shard
     {
         return Ok(());
     }
     let mut own = None;
-    for candidate in candidate::all(step.workflow.plan, step.step, &run.options)
-        .into_iter()
-        .filter(|one| !one.is_replay)
-    {
+    let candidates = candidate::all(step.workflow.plan, step.step, &run.options);
+    for candidate in candidates.into_iter().filter(|one| !one.is_replay) {
         let (model, backend) = candidate.model(run, llm, &context)?;
         let task = task(llm, &model, system.clone(), prompt.clone());
         let Some(hash) = batch::unanswered(task, backend, &run.toolbox, call).await? else {
@@ -114,10 +109,8 @@ async fn add<'a>(
     }
     let Some((model, backend, hash)) = own else { return Ok(()) };
     let limit = batch.tokens.render(&context, Schema::ANY)?.as_u64().unwrap_or_default() as usize;
-    let (size, part) = (
-        tokens::estimate(&prompt),
-        Part { path: path::normalize(&batch.path.text(&context)?)?, prompt, hash },
-    );
+    let size = tokens::estimate(&prompt);
+    let part = Part { path: path::normalize(&batch.path.text(&context)?)?, prompt, hash };
     let group = groups.entry((model.written.clone(), system)).or_insert(Group {
         model,
         backend,

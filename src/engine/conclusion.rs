@@ -40,7 +40,9 @@ impl Recheck<'_> {
         let mut fixed = options.fix.map(|_| Vec::new());
         if let Some(least_safe) = options.fix.filter(|_| !has_failed(&errors)) {
             let hide = |findings: &mut Vec<Finding>| {
-                baseline.iter().for_each(|baseline| drop(baseline.apply(findings, false)));
+                if let Some(baseline) = &baseline {
+                    baseline.apply(findings, false);
+                }
                 if let Some(old) = &old {
                     old.hide(project, findings);
                 }

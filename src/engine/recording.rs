@@ -74,7 +74,9 @@ impl<'a> Recording<'a> {
             Some(Err(fault)) => (None, Some(fault)),
         };
         drop(slot);
-        fault.iter().for_each(|fault| warn(run, fault));
+        if let Some(fault) = &fault {
+            warn(run, fault);
+        }
         run.workspace.mark_commits();
         Self { run, recorder, began: Instant::now(), is_recorded: false }
     }

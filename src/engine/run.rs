@@ -47,7 +47,7 @@ pub struct Run {
     pub(super) confirmation: Option<Arc<Confirmation>>,
     /// Whether the run has said that it replays an earlier edition of a prompt.
     pub(super) has_used_earlier_edition: AtomicBool,
-    /// `model` and `env`, as templates see them.
+    /// `model`, its context size and `env`, as templates see them.
     pub(super) globals: [(&'static str, TemplateValue); 3],
     pub(super) usage: Arc<UsageTracker>,
     pub(super) numbered: Mutex<Option<Numbered>>,
@@ -73,13 +73,14 @@ impl Run {
         let model = project.written_model();
         let context = project.model.as_ref().and_then(|model| model.context);
         let model = model.or_else(|| stubs_a_model.then(|| "stub".to_owned()));
-        let amount =
-            project.config.budget.confirm.filter(|_| on_miss == OnMiss::Ask && !options.yes);
-        let confirmation = amount.zip(approver.clone());
-        let confirmation =
-            confirmation.map(|(amount, approver)| Arc::new(Confirmation::new(amount, approver)));
-        let of_test = options.harness.as_ref().map(|harness| harness.confirmation.clone());
-        let confirmation = of_test.unwrap_or(confirmation);
+        let must_confirm = on_miss == OnMiss::Ask && !options.yes;
+        let confirmation = match (&options.harness, project.config.budget.confirm, &approver) {
+            (Some(harness), ..) => harness.confirmation.clone(),
+            (None, Some(amount), Some(approver)) if must_confirm => {
+                Some(Arc::new(Confirmation::new(amount, approver.clone())))
+            }
+            _ => None,
+        };
         let redactor = Arc::new(redactor_for(&project.config, &project.servers));
         let listener = Arc::new(RedactingListener { redactor: redactor.clone(), next: listener });
         let usage = UsageTracker::new(project.config.clone(), options.control.clone(), listener);

@@ -186,8 +186,9 @@ impl<'a> WorkflowRun<'a> {
             Ok(steps) => step::run(self, index, steps, &origin).await,
             Err(state) => StepResult::without_output(step, state),
         };
-        if let (Some(earlier), StepState::Failed(failure), false) =
-            (left_out, &finished.state, finished.state.is_fatal())
+        if let Some(earlier) = left_out
+            && let StepState::Failed(failure) = &finished.state
+            && !finished.state.is_fatal()
         {
             let earlier = &self.plan.graph[earlier].id;
             finished.state = StepState::SkippedByMode(format!(

@@ -89,7 +89,9 @@ impl Listener for UsageTracker {
             }
             _ => {}
         }
-        lock(&self.recorder).iter().for_each(|recorder| recorder.on_event(origin, event));
+        if let Some(recorder) = &*lock(&self.recorder) {
+            recorder.on_event(origin, event);
+        }
         // A superseded run shows nothing more, as the screen belongs to the newer run.
         if !self.control.is_superseded() {
             self.next.on_event(origin, event);

@@ -33,10 +33,9 @@ impl Client {
         let mut waiting = vec![texts.to_vec()];
         while let Some(batch) = waiting.pop() {
             let exchange = |_| self.embed_once(model, &batch);
-            match (
-                self.persist(model, Form::default(), exchange, &queue, &retrying).await?,
-                &batch[..],
-            ) {
+            let embedded =
+                self.persist(model, Form::default(), exchange, &queue, &retrying).await?;
+            match (embedded, &batch[..]) {
                 (Some((more, tokens)), _) => {
                     vectors.extend(more);
                     counted = counted.zip(tokens).map(|(a, b)| a.saturating_add(b));

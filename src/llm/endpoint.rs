@@ -113,13 +113,17 @@ impl Endpoint {
         let address = Address::new(base_url, provider);
         let is_local = provider.kind == ProviderKind::Ollama
             || address.as_ref().is_ok_and(|address| is_loopback(&address.url));
-        let (chosen, usual) = (provider.idle_timeout(), IDLE_TIMEOUT);
+        let chosen = provider.idle_timeout();
         Self {
             address,
             credentials,
             key_header: provider.api_key_header.as_deref().unwrap_or(key_header).to_lowercase(),
-            idle_timeout: chosen.unwrap_or(usual),
-            first_byte_timeout: chosen.unwrap_or(if is_local { Duration::MAX } else { usual }),
+            idle_timeout: chosen.unwrap_or(IDLE_TIMEOUT),
+            first_byte_timeout: chosen.unwrap_or(if is_local {
+                Duration::MAX
+            } else {
+                IDLE_TIMEOUT
+            }),
             client: OnceLock::new(),
         }
     }

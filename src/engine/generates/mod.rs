@@ -140,7 +140,9 @@ impl<'a> Generated<'a> {
         result: &CachedResult,
     ) -> Result<(), Failure> {
         let files = self.files(transaction)?;
-        self.absence(&files).map_or(Ok(()), Err)?;
+        if let Some(absence) = self.absence(&files) {
+            return Err(absence.into());
+        }
         let wrote = hashes(transaction, files);
         let receipt =
             self.receipt(log.inputs(transaction, definition), Some(wrote.clone()), result.clone());

@@ -41,16 +41,18 @@ pub fn check(workflow: &WorkflowRun) -> Vec<Finding> {
     let mut check = Preflight { workflow, visited: HashSet::new(), findings: Vec::new() };
     let is_settled = |condition: &Template| condition.uses.steps.is_empty() && !condition.uses.item;
     for step in workflow.plan.graph.node_weights() {
-        match &step.condition {
-            Some(condition)
-                if is_settled(condition) && matches!(condition.truth(&context(step)), Ok(true)) =>
-            {
-                check.step(workflow.plan, step, true);
+        let surely_runs = match &step.condition {
+            None => true,
+            Some(condition) if is_settled(condition) => match condition.truth(&context(step)) {
+                Ok(true) => true,
+                Ok(false) | Err(_) => continue,
+            },
+            Some(condition) if condition.uses.model && workflow.run.project.model.is_none() => {
+                continue;
             }
-            Some(condition) if is_settled(condition) => {}
-            Some(condition) if condition.uses.model && workflow.run.project.model.is_none() => {}
-            condition => check.step(workflow.plan, step, condition.is_none()),
-        }
+            Some(_) => false,
+        };
+        check.step(workflow.plan, step, surely_runs);
     }
     check.findings
 }
