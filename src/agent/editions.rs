@@ -53,8 +53,8 @@ impl EarlierEdition {
 }
 
 /// Takes out what has been added to messages since the release: the source of a stale base, the
-/// data of an MCP error, and the last outputs of `check`. It must go by their words, as a message may be replayed from a stored
-/// result, which holds only its text.
+/// data of an MCP error, and the last outputs of `check`. It must go by their words, as a message
+/// may be replayed from a stored result, which holds only its text.
 fn without_additions(text: &str) -> Cow<'_, str> {
     static ADDITIONS: LazyLock<Regex> = LazyLock::new(|| {
         let base = r"its base is (?:recorded in|from|guessed from) [^;\n]*; ";

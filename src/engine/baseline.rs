@@ -165,7 +165,8 @@ impl Baseline {
         Ok(())
     }
 
-    /// A run that is not whole only adds, since what it did not look at may still be there.
+    /// Makes the findings from the level `least` up the entries of the run's section. A run that is
+    /// not whole only adds entries, since what it did not look at may still be there.
     pub fn update(
         &mut self,
         disk: &ProjectFs,

@@ -39,10 +39,10 @@ impl Candidate {
     }
 }
 
-/// The `let` that has come into a bundled prompt since that edition. The prompt is as it was when
-/// this is empty.
+/// The `let` that bundled prompts have gained since release 0.1.0. When it is empty, a prompt is
+/// worded as in that release.
 pub const ADDED_VALUE: &str = "linked";
-/// The `let` by which the bundled `ask` knows that it is to use that edition's ranking.
+/// The `let` by which the bundled `ask` knows that it is to use the ranking of release 0.1.0.
 pub const EARLIER_FLAG: &str = "is_earlier_edition";
 
 /// Every recorded answer is looked for before any model is paid. A tool step has one candidate.

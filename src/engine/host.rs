@@ -18,8 +18,8 @@ use crate::workspace::{FactCache, ProjectFs, Recovery};
 const CHECK_JOBS: usize = 4;
 
 /// Lives as long as the process. It opens the project anew for each run, so that each sees the
-/// config as it is then, and keeps cached facts, MCP servers, coding agents and unfinished model requests from run
-/// to run.
+/// config as it is then, and keeps cached facts, MCP servers, coding agents and unfinished model
+/// requests from run to run.
 pub struct Engine {
     pub root: PathBuf,
     /// The package that commands are about, from the root. Empty for the whole project.

@@ -26,7 +26,7 @@ pub fn merge_file(
 ) -> Option<Merged> {
     match path::split(file).1 {
         BASELINE_FILE => baseline::merge(texts).map(Merged::clean),
-        // Each side's record is whole, and a mixture of their lines would be none.
+        // Each side's record is valid by itself, and a mixture of their lines would not be.
         name if answers::is_record(name, texts.ours) => Some(Merged::clean(texts.ours)),
         _ => domain.merge(file, texts, markers),
     }
@@ -55,7 +55,8 @@ impl Run {
                 continue;
             };
             let name = path::split(&file.path).1;
-            // No step may write these two kinds, and so no transaction.
+            // The path policy keeps a transaction from the baseline and from records, so they are
+            // written directly.
             if name == BASELINE_FILE || answers::is_record(name, &text) {
                 own_files.push((file.path.clone(), text));
             } else {

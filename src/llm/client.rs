@@ -158,7 +158,7 @@ impl Client {
         lock(&self.without_tools).contains(model)
     }
 
-    /// Returns whether that is news.
+    /// Records that the model cannot call tools, and returns whether that was not known yet.
     pub fn note_lack_of_tools(&self, model: &str) -> bool {
         lock(&self.without_tools).insert(model.to_owned())
     }

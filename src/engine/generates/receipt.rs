@@ -62,7 +62,7 @@ impl<'a> Receipts<'a> {
             Lookup::Missing => (None, None),
             Lookup::Damaged(message) => (None, Some(message)),
         };
-        // Without them a file is only taken for a person's, and so kept.
+        // Losing the earlier receipts is safe: a file is then taken for a person's, and kept.
         let earlier = match answers.get_uncommitted(key)? {
             Lookup::Found(earlier) => earlier,
             Lookup::Missing | Lookup::Damaged(_) => Earlier::default(),
