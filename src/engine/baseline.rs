@@ -165,7 +165,7 @@ impl Baseline {
         Ok(())
     }
 
-    /// Makes the findings from the level `least` up the entries of the run's section. A run that is
+    /// Stores the findings of the level `least` or higher in the run's section. A run that is
     /// not whole only adds entries, since what it did not look at may still be there.
     pub fn update(
         &mut self,
