@@ -186,8 +186,9 @@ impl<'a> WorkflowRun<'a> {
             Ok(steps) => step::run(self, index, steps, &origin).await,
             Err(state) => StepResult::without_output(step, state),
         };
-        if let (Some(earlier), StepState::Failed(failure), false) =
-            (left_out, &finished.state, finished.state.is_fatal())
+        if let Some(earlier) = left_out
+            && let StepState::Failed(failure) = &finished.state
+            && !finished.state.is_fatal()
         {
             let earlier = &self.plan.graph[earlier].id;
             finished.state = StepState::SkippedByMode(format!(
@@ -214,7 +215,7 @@ impl<'a> WorkflowRun<'a> {
                 EndedStep { status, detail: detail.map(Into::into), output, lacks_model },
             );
         }
-        self.note(&finished.state);
+        self.stop_if_failing_fast(&finished.state);
         self.note_gaps(step, &origin, &finished.state, lacks_something);
         (index, finished)
     }
@@ -234,7 +235,7 @@ impl<'a> WorkflowRun<'a> {
     }
 
     /// Under `--fail-fast`, the first failure of a step or an item stops the rest.
-    pub fn note(&self, state: &StepState) {
+    pub fn stop_if_failing_fast(&self, state: &StepState) {
         // Stopping a superseded run would throw away the answers that are on their way.
         let may_stop = self.run.options.fail_fast && !self.run.options.control.is_superseded();
         if may_stop && state.fails_the_run() {

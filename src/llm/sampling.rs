@@ -37,7 +37,7 @@ pub async fn sample(
         };
         json!({"role": role, "content": {"type": "text", "text": text}})
     });
-    let parameters = super::request::set_fields([
+    let parameters = super::request::without_nulls([
         ("messages", messages.collect()),
         ("systemPrompt", json!(request.system)),
         ("maxTokens", json!(request.settings.max_tokens.unwrap_or(DEFAULT_MAX_TOKENS))),
@@ -55,5 +55,5 @@ pub async fn sample(
         reason.check(false).map_err(|error| error.to_string())?;
     }
     let tokens = Tokens { input, output: tokens::estimate(&text) as u64 };
-    Ok((Reply { text, tool_calls: Vec::new(), raw: None }, tokens))
+    Ok((Reply::of_text(text), tokens))
 }

@@ -15,7 +15,6 @@ use crate::cli::session::{Session, sound, warn_of};
 use crate::cli::{Exit, Invalid, results};
 use crate::context::memory::{Memory, Turn};
 use crate::engine::{Compiled, Engine, Options, Overrides, Report, Run, RunStatus, Target};
-use crate::finding;
 use crate::text::{date, tokens};
 use crate::workspace::git::Scope;
 
@@ -23,7 +22,7 @@ use crate::workspace::git::Scope;
 const USUAL_TOKENS: u64 = 3000;
 const PASSAGES_SHOWN: usize = 5;
 
-/// A `thread` of none is a new one, and gets its name here.
+/// Asks one question in `thread`. If that is `None`, a new thread starts and its name is put there.
 pub async fn take(
     session: &Session,
     arguments: &AskArgs,
@@ -71,10 +70,7 @@ pub async fn take(
         return Err(report.findings.into());
     }
     let least = results::least_shown(&run.options, session.detail);
-    let findings = finding::listing(&report.findings, least, true);
-    if !findings.is_empty() {
-        console::say(findings.trim_end());
-    }
+    results::say_findings(&report.findings, least, true);
     let Some(answer) = output("answer").as_str() else {
         return Ok(show_passages(&run, &report, question, budget, has_model).await);
     };
@@ -99,10 +95,9 @@ pub async fn take(
         kept.turns.push(turn);
         Ok(kept.name.clone())
     });
-    let Ok(name) =
-        kept.map_err(|why| console::error(&format!("the answer is in no thread: {why}")))
-    else {
-        return Ok(Exit::Failed);
+    let name = match kept {
+        Ok(name) => name,
+        Err(why) => return Ok(Exit::failed_with(&format!("the answer is in no thread: {why}"))),
     };
     if session.detail > Detail::Quiet {
         let spent = spending(&report.usage).map(|spent| format!("; {spent}")).unwrap_or_default();
@@ -140,7 +135,7 @@ fn sources(cited: &Value, passages: &Value) -> Vec<String> {
     paths.into_iter().map(str::to_owned).collect()
 }
 
-/// In the place of an answer. A step that failed has said why already.
+/// Prints the best passages when there is no answer. A step that failed has said why already.
 async fn show_passages(
     run: &Run,
     report: &Report,

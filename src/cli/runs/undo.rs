@@ -12,7 +12,7 @@ use crate::history::{self, History, Summary};
 use crate::tools::builtin;
 use crate::workspace::{Original, WriteTarget, has_unrecorded_writes};
 
-/// The run that `undo last` means. Checks and lone reads come after it all the time.
+/// The run that `undo last` means: the last that wrote files, as runs that only read often follow it.
 pub fn last(session: &Session, history: &History) -> Result<Summary, Invalid> {
     let unrecorded = |why: &str| {
         let finding =
@@ -83,12 +83,11 @@ pub fn undo(
         }
     }
     if !obstacles.is_empty() {
-        console::error(&format!(
+        return Ok(Exit::failed_with(&format!(
             "nothing was restored, as:\n  {}\n`specloom runs show {id} --verbose` shows the run's \
              diffs, to undo by hand",
             obstacles.join("\n  ")
-        ));
-        return Ok(Exit::Failed);
+        )));
     }
     if !is_dry
         && !originals.is_empty()

@@ -112,10 +112,10 @@ fn chosen_cases(sources: Vec<Source>, filter: &[String]) -> Result<Vec<Case>, In
     }
     let matches =
         |case: &Case, word: &String| case.name.contains(word) || case.workflow.contains(word);
-    let idle =
+    let unmatched =
         Vec::from_iter(filter.iter().filter(|word| !cases.iter().any(|one| matches(one, word))));
-    if !idle.is_empty() {
-        let message = format!("no case's name or workflow has {} in it", quoted_list(&idle));
+    if !unmatched.is_empty() {
+        let message = format!("no case's name or workflow has {} in it", quoted_list(&unmatched));
         return Err(Finding::error("test/no-cases", message).into());
     }
     cases.retain(|case| filter.is_empty() || filter.iter().any(|word| matches(case, word)));
@@ -215,8 +215,9 @@ fn conclude(passes: &[Pass], is_bundled: bool, detail: Detail) -> Exit {
             case.faults.iter().chain(case.mismatches.iter().flat_map(|one| &one.causes))
         });
         let cause = causes.map(String::as_str).next().unwrap_or_default();
-        console::error(&format!("no case got an answer, so nothing was measured: {cause}"));
-        return Exit::Failed;
+        return Exit::failed_with(&format!(
+            "no case got an answer, so nothing was measured: {cause}"
+        ));
     }
     if detail > Detail::Quiet || !is_good {
         let verdict = match (is_bundled, is_good) {

@@ -22,13 +22,12 @@ pub fn find(
     archives: &HashMap<&str, Vec<Archived>>,
     replaced: &Replaced,
 ) -> Result<Vec<Finding>, Error> {
-    let spec_of = |file| path::below(&tree.root.specs, file)?.strip_suffix("/spec.md");
     let edited: Vec<_> =
-        changed.iter().filter_map(|one| Some((one, spec_of(&one.path)?))).collect();
+        changed.iter().filter_map(|one| Some((one, tree.root.spec_at(&one.path)?))).collect();
     let active = if edited.is_empty() { Vec::new() } else { tree.changes()? };
     let mut findings = Vec::new();
     for (file, id) in edited {
-        let former_id = file.from.as_deref().and_then(spec_of).unwrap_or(id);
+        let former_id = file.from.as_deref().and_then(|from| tree.root.spec_at(from)).unwrap_or(id);
         let (Ok(old), Ok(new)) = (then.spec(former_id), tree.spec(id)) else { continue };
         let [old, new] = [&old, &new].map(|spec| {
             let blocks = spec.iter().flat_map(|spec| spec.all_blocks(tree.words));
@@ -39,7 +38,7 @@ pub fn find(
         names.retain(|name| {
             let edit = Edit { name, old: old.get(name).copied(), new: new.get(name).copied() };
             let mut recent = archives.get(id).into_iter().flatten().filter(|one| one.is_recent);
-            !edit.is_none()
+            !edit.is_unchanged()
                 && !recent.any(|one| edit.is_archived(one, replaced))
                 && !active
                     .iter()
@@ -107,7 +106,7 @@ struct Edit<'a> {
 }
 
 impl Edit<'_> {
-    fn is_none(&self) -> bool {
+    fn is_unchanged(&self) -> bool {
         self.old.zip(self.new).is_some_and(|(old, new)| same_words(old.content(), new.content()))
     }
 

@@ -127,11 +127,9 @@ impl Exchanges {
         let unknown = "no call waits under that `requestState`; it may have expired, so call again without it";
         let mut exchange = exchange.ok_or_else(|| ErrorData::invalid_params(unknown, None))?;
         for (key, answer) in request.input_responses.iter().flatten() {
-            exchange
-                .open
-                .remove(key)
-                .into_iter()
-                .for_each(|question| drop(question.answer.send(Ok(answer.clone()))));
+            if let Some(question) = exchange.open.remove(key) {
+                let _ = question.answer.send(Ok(answer.clone()));
+            }
         }
         Ok(exchange)
     }
@@ -165,13 +163,13 @@ impl Exchange {
         let mut gathered = std::pin::pin!(sleep(GATHERING));
         loop {
             self.open.retain(|_, question| !question.answer.is_closed());
-            let happening = tokio::select! {
+            let event = tokio::select! {
                 biased;
-                happening = self.events.recv() => happening,
+                event = self.events.recv() => event,
                 Some(()) = requests.next() => continue,
                 () = &mut gathered, if !self.open.is_empty() => return None,
             };
-            match happening {
+            match event {
                 Some(CallEvent::Progress { done, total, message }) => {
                     let Some(token) = context.meta.get_progress_token() else { continue };
                     let mut progress = ProgressNotificationParam::new(token, done);
