@@ -100,7 +100,7 @@ impl Permissions {
 
 /// Matches one word of a command. `scripts/*` must not match `scripts/../../bin/sh`.
 fn word_matches(pattern: &str, word: &str) -> bool {
-    let climbs = word.split('/').any(|segment| segment == "..");
+    let climbs = word.split(std::path::is_separator).any(|segment| segment == "..");
     pattern == word || pattern == "*" || (!climbs && name_matches(pattern, word))
 }
 

@@ -9,7 +9,7 @@ use crate::openspec::archive::BASE_FILE;
 use crate::workspace::{View, path};
 
 /// `changed` are the paths that the commit or the branch touches.
-pub fn lower(view: &View, findings: &mut [Finding], changed: &[&str], spares_others: bool) {
+pub fn lower(view: &View, findings: &mut [Finding], changed: &[&str], excuses_untouched: bool) {
     // Archiving one change writes the base files of the others.
     let by_hand = changed.iter().filter(|file| path::split(file).1 != BASE_FILE);
     let touched: HashSet<&str> = by_hand.filter_map(|file| change_folder(file)).collect();
@@ -17,7 +17,7 @@ pub fn lower(view: &View, findings: &mut [Finding], changed: &[&str], spares_oth
         let Some(folder) = finding.path.as_deref().and_then(change_folder) else { continue };
         if finding.rule == NO_DELTAS.name && is_only_proposed(view, folder, changed) {
             finding.level = Level::Note;
-        } else if spares_others && finding.level == Level::Error && !touched.contains(folder) {
+        } else if excuses_untouched && finding.level == Level::Error && !touched.contains(folder) {
             finding.level = Level::Warning;
         }
     }

@@ -62,9 +62,9 @@ impl Domain for Documents {
         project: &Project,
         findings: &mut [Finding],
         changed: &[&str],
-        spares_others: bool,
+        excuses_untouched: bool,
     ) {
-        excuses::lower(&project.view(), findings, changed, spares_others);
+        excuses::lower(&project.view(), findings, changed, excuses_untouched);
     }
 
     fn merge(&self, file: &str, texts: Versions<&str>, markers: &Markers) -> Option<Merged> {

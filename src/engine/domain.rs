@@ -45,7 +45,7 @@ pub trait Domain: Sync {
         project: &Project,
         findings: &mut [Finding],
         changed: &[&str],
-        spares_others: bool,
+        excuses_untouched: bool,
     );
 
     /// The three-way merge of a document. None for a file that is left to git.

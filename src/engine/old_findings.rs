@@ -11,7 +11,7 @@ use crate::workspace::git::{self, Changed, Comparison};
 pub(super) struct OldFindings {
     known: Vec<Known>,
     changed: Vec<Changed>,
-    spares_others: bool,
+    excuses_untouched: bool,
 }
 
 /// Git's answer to what has changed, which is on its way.
@@ -30,7 +30,8 @@ impl OldFindings {
         comparing: Comparing,
         current: &[Finding],
     ) -> Result<Self, String> {
-        let (disk, spares_others) = (&recheck.run.project.disk, recheck.run.options.spares_others);
+        let (disk, excuses_untouched) =
+            (&recheck.run.project.disk, recheck.run.options.excuses_untouched);
         let Comparison { base, files: changed } =
             comparing.await.map_err(|cause| cause.to_string())??;
         if changed.is_empty() && !disk.scope().is_narrow() {
@@ -39,7 +40,7 @@ impl OldFindings {
         }
         // Before the first commit, the base is the empty tree.
         if current.is_empty() || git::commit_of(disk.repository(), &base).is_none() {
-            return Ok(Self { known: Vec::new(), changed, spares_others });
+            return Ok(Self { known: Vec::new(), changed, excuses_untouched });
         }
         let found = recheck.at_revision(&base).await?.findings;
         let known = found.iter().map(|finding| {
@@ -50,7 +51,7 @@ impl OldFindings {
             }
             known
         });
-        Ok(Self { known: known.collect(), changed, spares_others })
+        Ok(Self { known: known.collect(), changed, excuses_untouched })
     }
 
     /// Takes the old findings out, and returns how many there were.
@@ -64,7 +65,7 @@ impl OldFindings {
             project,
             findings,
             &paths.map(String::as_str).collect::<Vec<_>>(),
-            self.spares_others,
+            self.excuses_untouched,
         );
         before - findings.len()
     }

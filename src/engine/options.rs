@@ -26,7 +26,7 @@ pub struct Options {
     /// Report only the findings that the base commit does not have.
     pub only_new: bool,
     /// Under `only_new`, an error in a change that was not touched counts as a warning.
-    pub spares_others: bool,
+    pub excuses_untouched: bool,
     /// Have checks work out their fixes, which takes time that a watcher does not have.
     pub with_fixes: bool,
     /// The fixes to apply: those of this safety, and any that are safer.
@@ -131,7 +131,7 @@ impl Default for Options {
             resend: Resend::Never,
             baseline: BaselineUse::Apply,
             only_new: false,
-            spares_others: true,
+            excuses_untouched: true,
             with_fixes: false,
             fix: None,
             fix_only: None,

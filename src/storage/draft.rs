@@ -1,6 +1,6 @@
 //! Atomic writes: a reader sees the old file or the new one, and a full disk damages neither.
 
-use std::fs::File;
+use std::fs::{self, File};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
@@ -46,7 +46,10 @@ impl Draft {
     /// Puts the draft in the target's place, and returns it still open.
     pub fn replace(self) -> io::Result<File> {
         faults::point()?;
-        Ok(self.file.persist(&self.target)?)
+        // On Windows, `persist` cannot replace a file that is open, and `rename` can.
+        let (file, path) = self.file.keep()?;
+        fs::rename(&path, &self.target).inspect_err(|_| drop(fs::remove_file(&path)))?;
+        Ok(file)
     }
 
     /// Puts the draft in place unless the target exists. Returns whether it did.

@@ -58,9 +58,14 @@ impl FileLock {
         }
     }
 
-    #[cfg(not(unix))]
+    #[cfg(windows)]
     pub fn is_at(&self, path: &Path) -> bool {
-        path.exists()
+        let id_of = |file: &File| {
+            let found = winapi_util::file::information(file).ok()?;
+            Some((found.volume_serial_number(), found.file_index()))
+        };
+        File::open(path)
+            .is_ok_and(|named| id_of(&named).is_some_and(|id| id_of(&self.0) == Some(id)))
     }
 }
 

@@ -114,9 +114,9 @@ fn has_other_names(lock: &FileLock) -> bool {
     lock.file().metadata().is_ok_and(|found| std::os::unix::fs::MetadataExt::nlink(&found) > 1)
 }
 
-#[cfg(not(unix))]
-fn has_other_names(_: &FileLock) -> bool {
-    false
+#[cfg(windows)]
+fn has_other_names(lock: &FileLock) -> bool {
+    winapi_util::file::information(lock.file()).is_ok_and(|found| found.number_of_links() > 1)
 }
 
 impl Drop for NamedLock {

@@ -3,6 +3,7 @@
 //! A run makes a mark before it commits, and removes it once history has its files. Whatever keeps
 //! the run from history, from a kill to a locked database, thus leaves the mark.
 
+use super::files::Files;
 use super::{Error, ProjectFs, Workspace, lock};
 
 const FOLDER: &str = ".specloom/unrecorded";
@@ -20,7 +21,7 @@ pub fn has_unrecorded_writes(disk: &ProjectFs) -> Result<bool, Error> {
 }
 
 fn marks(disk: &ProjectFs) -> Result<Vec<String>, Error> {
-    let entries = disk.files.entries(FOLDER)?;
+    let entries = disk.folder.entries(FOLDER)?;
     Ok(entries.into_iter().map(|(name, _)| format!("{FOLDER}/{name}")).collect())
 }
 

@@ -95,8 +95,11 @@ async fn new_findings(
     project: Result<Arc<Project>, Vec<Finding>>,
     root: &Path,
 ) -> Result<Vec<Finding>, String> {
-    let options =
-        Options { only_new: git::top(root).is_some(), spares_others: false, ..Options::default() };
+    let options = Options {
+        only_new: git::top(root).is_some(),
+        excuses_untouched: false,
+        ..Options::default()
+    };
     let obstacles = match project.and_then(|project| Engine::quiet_check(project, options)) {
         Ok(job) => {
             let report = job.execute(&session.interrupt).await;

@@ -79,7 +79,11 @@ async fn converse(
             Ok(line) if matches!(line.trim(), "exit" | "quit") => break,
             Ok(line) => {
                 let _ = editor.add_history_entry(line.trim());
-                exit = turn::take(session, arguments, &mut thread, line.trim(), "").await?
+                let taken = turn::take(session, arguments, &mut thread, line.trim(), "").await;
+                exit = taken.unwrap_or_else(|Invalid(findings)| {
+                    super::results::print_errors(&findings);
+                    Exit::Invalid
+                });
             }
             Err(ReadlineError::Eof) => break,
             Err(ReadlineError::Interrupted) => return Ok(Exit::Interrupted),

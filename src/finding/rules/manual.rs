@@ -66,8 +66,8 @@ const SECTIONS: [(&str, &str, &[Rule]); 6] = [
     ("Steps", "The steps of any workflow can report these.", steps::ALL),
     (
         "Bundled workflows",
-        "Each of these is named after the workflow that reports it. A model's finding has the level that the\n\
-         model gave it, unless `rules` sets one. The default shown is the level that the prompt asks for.",
+        "Each of these is named after the workflow that reports it. The workflow gives a model's finding\n\
+         the level of its rule, unless `rules` in the config sets another.",
         workflows::ALL,
     ),
 ];

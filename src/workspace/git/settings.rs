@@ -13,8 +13,11 @@ use crate::workspace::{path, read_outer_file};
 /// Git's own limit.
 const MAX_INCLUDE_DEPTH: usize = 10;
 /// Where git is built to look on Linux, and by Homebrew.
+#[cfg(unix)]
 const SYSTEM_FILES: [&str; 3] =
     ["/etc/gitconfig", "/usr/local/etc/gitconfig", "/opt/homebrew/etc/gitconfig"];
+#[cfg(windows)]
+const SYSTEM_FILES: [&str; 1] = [r"C:\Program Files\Git\etc\gitconfig"];
 
 pub struct Settings {
     top: PathBuf,

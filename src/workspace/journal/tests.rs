@@ -209,7 +209,12 @@ fn a_journal_of_version_1_is_completed_or_left_whole() {
     // Only its time shows that the deleted file has been put back.
     let (folder, disk) = version_1(0);
     let later = std::time::SystemTime::now() + std::time::Duration::from_secs(5);
-    std::fs::File::open(folder.path().join("c")).unwrap().set_modified(later).unwrap();
+    std::fs::File::options()
+        .write(true)
+        .open(folder.path().join("c"))
+        .unwrap()
+        .set_modified(later)
+        .unwrap();
     assert!(recover(&disk).unwrap().problems[0].contains("dropped"));
     assert_holds(&disk, OLD);
 
