@@ -18,6 +18,8 @@ pub async fn site(session: &Session, arguments: &SiteArgs) -> Result<Exit, Inval
             .hint("choose another folder, such as `site`")
             .into());
     }
+    // The check and the pages both need what git's history says, which only a lasting cache keeps.
+    session.engine.facts.make_long_lived();
     let site = Site::of(&session.open(None, &[])?, arguments.suggested_links).await;
     let written =
         site.map_err(|error| format!("cannot read the project: {error}")).and_then(|site| {
