@@ -6,6 +6,8 @@
 
 pub mod credentials;
 mod echoes;
+#[cfg(any(test, fuzzing))]
+pub mod fuzz;
 mod listener;
 mod names;
 mod ordinary;

@@ -30,16 +30,7 @@ pub fn outcomes(
     units: &[Arc<Unit>],
     warn: Warn,
 ) -> Result<HashMap<usize, Outcome>, String> {
-    let mut by_name: HashMap<String, Vec<usize>> = HashMap::new();
-    for (index, unit) in units.iter().enumerate().filter(|(_, unit)| unit.kind == Kind::Test) {
-        // A title with `%s` or `${x}` is reported with values in their place.
-        let fixed = regex!(r"%[a-z#]|\$").split(&unit.own_name).next().unwrap_or_default();
-        let keys = BTreeSet::from([&*unit.own_name, &unit.name].map(squashed));
-        keys.into_iter().for_each(|key| by_name.entry(key).or_default().push(index));
-        if fixed.len() < unit.own_name.len() && !squashed(fixed).is_empty() {
-            by_name.entry(format!("{}*", squashed(fixed))).or_default().push(index);
-        }
-    }
+    let by_name = tests_by_name(units);
     let (mut outcomes, mut outdated) = (HashMap::new(), BTreeSet::new());
     for report in reports {
         let text = view.read_text(report)?;
@@ -81,9 +72,24 @@ pub fn outcomes(
     Ok(outcomes)
 }
 
+/// The indexes of the tests, by each name that a report may give them.
+pub(super) fn tests_by_name(units: &[Arc<Unit>]) -> HashMap<String, Vec<usize>> {
+    let mut by_name: HashMap<String, Vec<usize>> = HashMap::new();
+    for (index, unit) in units.iter().enumerate().filter(|(_, unit)| unit.kind == Kind::Test) {
+        // A title with `%s` or `${x}` is reported with values in their place.
+        let fixed = regex!(r"%[a-z#]|\$").split(&unit.own_name).next().unwrap_or_default();
+        let keys = BTreeSet::from([&*unit.own_name, &unit.name].map(squashed));
+        keys.into_iter().for_each(|key| by_name.entry(key).or_default().push(index));
+        if fixed.len() < unit.own_name.len() && !squashed(fixed).is_empty() {
+            by_name.entry(format!("{}*", squashed(fixed))).or_default().push(index);
+        }
+    }
+    by_name
+}
+
 /// Producers spell the file, the class and the name in their own ways, so the name finds the tests and
 /// the rest chooses among them.
-fn tests_of(
+pub(super) fn tests_of(
     case: roxmltree::Node,
     by_name: &HashMap<String, Vec<usize>>,
     units: &[Arc<Unit>],

@@ -6,6 +6,8 @@
 mod check;
 mod fingerprint;
 mod forbid;
+#[cfg(any(test, fuzzing))]
+pub mod fuzz;
 mod graph;
 mod history;
 mod impact;

@@ -1,6 +1,8 @@
 //! Merges two versions of a spec or a delta by section, requirement and scenario. Each is known by its
 //! heading, so two that are added in one place do not clash.
 
+#[cfg(any(test, fuzzing))]
+pub mod fuzz;
 mod pairing;
 #[cfg(test)]
 mod tests;

@@ -1,5 +1,7 @@
 //! What the reader shows of a project, as data. The server and the static site both take it from here.
 
+#[cfg(any(test, fuzzing))]
+pub mod fuzz;
 mod index;
 mod markdown;
 mod pages;

@@ -4,6 +4,8 @@
 mod changes;
 mod config_file;
 mod filters;
+#[cfg(any(test, fuzzing))]
+pub mod fuzz;
 pub mod history;
 mod ignore_file;
 mod index;
