@@ -2,6 +2,7 @@
 
 mod offered;
 mod recorded;
+mod samples;
 
 use serde_json::Value;
 
