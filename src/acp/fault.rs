@@ -43,20 +43,28 @@ impl Fault {
         let said = message.to_lowercase();
         let says = |phrases: &[&str]| phrases.iter().any(|phrase| said.contains(phrase));
         let code = error["code"].as_i64().unwrap_or_default();
-        let kind =
-            if says(&["quota", "usage limit", "usagelimit", "hit your limit", "credit balance"]) {
-                Kind::Quota
-            } else if matches!(code, AUTH_REQUIRED | 401)
-                || says(&["authenticat", "unauthorized", "api key", "not logged in", "/login"])
-            {
-                Kind::Login
-            } else if matches!(code, 429 | 500..600)
-                || says(&["overloaded", "rate limit", "rate_limit"])
-            {
-                Kind::Down
-            } else {
-                Kind::Other
-            };
+        let spent = [
+            "quota",
+            "usage limit",
+            "usagelimit",
+            "hit your limit",
+            "credit balance",
+            "resource_exhausted",
+            "been exhausted",
+        ];
+        let kind = if says(&spent) && !says(&["disk quota"]) {
+            Kind::Quota
+        } else if matches!(code, AUTH_REQUIRED | 401)
+            || says(&["authenticat", "unauthorized", "api key", "not logged in", "/login"])
+        {
+            Kind::Login
+        } else if matches!(code, 429 | 500..600)
+            || says(&["overloaded", "rate limit", "rate_limit"])
+        {
+            Kind::Down
+        } else {
+            Kind::Other
+        };
         let prefix = match kind {
             Kind::Quota => "the agent's quota is spent",
             Kind::Login => "the agent is not logged in",
@@ -88,5 +96,19 @@ impl Kind {
     /// Whether a step's `fallback` may stand in.
     pub fn is_unavailable(self) -> bool {
         matches!(self, Self::Missing | Self::Quota | Self::Down)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn googles_word_for_a_spent_quota_is_known_and_a_full_disk_is_none() {
+        let kind_of = |code: i64, message: &str| {
+            Fault::reported(&serde_json::json!({"code": code, "message": message})).kind
+        };
+        assert_eq!(kind_of(429, "RESOURCE_EXHAUSTED"), Kind::Quota);
+        assert_eq!(kind_of(-32603, "Disk quota exceeded"), Kind::Other);
     }
 }

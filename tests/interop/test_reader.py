@@ -152,6 +152,22 @@ def test_a_fix_and_an_archive_are_previewed_and_applied(example, visit):
         assert (example.root / path).read_text() != before
         page.go_back()
         page.go_back()
+    expect(page.locator("article > header")).to_contain_text("archived on")
+
+
+def test_the_keyboard_alone_searches_and_scrolls(example, read):
+    example.write(SPEC, (example.root / SPEC).read_text() + FILLER)
+    page = read("specs")
+    page.get_by_role("link", name="loans", exact=True).press("Enter")
+    expect(page.get_by_role("navigation", name="Outline")).to_be_visible()
+    page.keyboard.press("End")
+    expect(page.get_by_role("heading", name="Rule 169")).to_be_in_viewport()
+    page.keyboard.press("/")
+    page.keyboard.type("laptop")
+    expect(page.get_by_role("region", name="Results")).to_contain_text("SQLite")
+    page.keyboard.press("ArrowDown")
+    page.keyboard.press("Enter")
+    expect(page.get_by_role("heading", level=1)).to_have_text("Keep records in SQLite")
 
 
 def test_an_open_spec_follows_the_disk_and_keeps_its_place(example, visit):

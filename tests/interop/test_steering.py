@@ -189,7 +189,6 @@ def test_each_approval_is_read_and_given_alone_and_no_new_run_takes_its_place(pr
     expect(page.get_by_role("navigation", name="Runs").get_by_role("img", name="failed")).to_be_visible()
     assert [file.name for file in project.root.glob("docs/*")] == first
     project.run("runs", "undo", "1")
-    page.reload()
     expect(page.get_by_role("navigation", name="Runs")).to_contain_text("undone")
     assert "declined; undone" in project.run("runs", "show", "1").stdout
 
@@ -220,3 +219,14 @@ def test_changes_are_listed_enter_starts_the_run_and_a_preview_says_what_it_is(e
     expect(page.get_by_role("region", name="Step archive")).to_contain_text("Would write")
     expect(page.get_by_role("region", name="Step archive")).not_to_contain_text("Wrote")
     expect(page.get_by_role("button", name="Run it for real")).to_be_visible()
+
+
+def test_a_killed_run_says_so(project, visit):
+    project.write("specloom.yaml", {"permissions": {"commands": ["sh"]}})
+    project.write("workflows/w.yaml", {"steps": {"work": SLEEP}})
+    with subprocess.Popen(["specloom", "-C", project.root, "run", "w"]) as run:
+        page, *_ = visit()
+        expect(state(node(page, "work"))).to_have_accessible_name("running")
+        run.kill()
+    expect(page.get_by_role("navigation", name="Runs")).to_contain_text("killed", timeout=90_000)
+    expect(page.locator(".pane")).to_contain_text("no list of the files that it wrote")

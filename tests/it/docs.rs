@@ -1,5 +1,6 @@
 //! The manual against the program.
 
+#[cfg(unix)]
 mod commands;
 mod rules;
 

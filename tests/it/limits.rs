@@ -7,7 +7,6 @@ use serde_json::json;
 use crate::support::{McpServer, Output, Project, Provider, Reply};
 
 /// A run that passes a cap dies by a signal, and so has no exit status.
-#[cfg(unix)]
 fn capped(project: &Project, line: &str) -> Output {
     project.run_after("ulimit -d 1500000 -t 60", line)
 }
@@ -23,7 +22,6 @@ fn alias_bomb() -> String {
     format!("a0: &a0 [x]\n{}", (1..30).map(level).collect::<String>())
 }
 
-#[cfg(unix)]
 #[test]
 fn a_huge_file_is_not_read() {
     for (path, line, code) in [
@@ -38,7 +36,6 @@ fn a_huge_file_is_not_read() {
     }
 }
 
-#[cfg(unix)]
 #[test]
 fn yaml_is_bounded_wherever_it_comes_from() {
     for (yaml, limit) in [("[".repeat(100_000), "64 levels"), (alias_bomb(), "32 MiB")] {
@@ -50,7 +47,6 @@ fn yaml_is_bounded_wherever_it_comes_from() {
     }
 }
 
-#[cfg(unix)]
 #[test]
 fn too_many_steps_or_items() {
     let steps: String = (0..=100_000).map(|number| format!(" s{number}:\n")).collect();
@@ -61,7 +57,6 @@ fn too_many_steps_or_items() {
     }
 }
 
-#[cfg(unix)]
 #[test]
 fn a_template_can_neither_spin_nor_swell() {
     let doubled = |start: &str, twice: &str| {
@@ -95,7 +90,6 @@ fn a_template_can_neither_spin_nor_swell() {
     }
 }
 
-#[cfg(unix)]
 #[test]
 fn a_huge_reply_from_a_model_is_no_answer() {
     let provider = Provider::new(|_| Reply::text("x".repeat(65 << 20)));
@@ -104,7 +98,6 @@ fn a_huge_reply_from_a_model_is_no_answer() {
     assert_eq!((provider.count(), project.answers().len()), (1, 0));
 }
 
-#[cfg(unix)]
 #[test]
 fn a_huge_result_from_a_server_fails_its_step() {
     let project = Project::with("steps: { a: { tool: lab.read_text_file, with: { path: big } } }");
@@ -113,7 +106,6 @@ fn a_huge_result_from_a_server_fails_its_step() {
     capped(&project.config(&server.config("lab", "")), "run w").exits(3).says("16 MiB");
 }
 
-#[cfg(unix)]
 #[test]
 fn a_flood_from_a_command_is_cut() {
     let yaml = "steps: { a: { tool: shell.run, with: { command: [head, -c, 2G, /dev/zero] } } }";

@@ -39,6 +39,7 @@ mod incremental;
 mod isolation;
 mod language;
 mod life_of_a_change;
+#[cfg(unix)]
 mod limits;
 mod log;
 mod loops;
@@ -46,6 +47,7 @@ mod lsp;
 mod mcp;
 mod mcp_client_files;
 mod mcp_connections;
+#[cfg(unix)]
 mod mcp_import;
 mod mcp_remote;
 mod mcp_serving;

@@ -1,5 +1,6 @@
 //! MCP servers as tools.
 
+#[cfg(unix)]
 mod result_text;
 
 use serde_json::json;

@@ -1,5 +1,6 @@
 //! When MCP servers are started, and what becomes of a connection.
 
+#[cfg(unix)]
 mod bad_answers;
 
 use serde_json::json;

@@ -6,7 +6,6 @@ use serde_json::json;
 
 use crate::support::{McpServer, Project, Provider};
 
-#[cfg(unix)]
 fn importing(path: &str, text: &str) -> (Project, McpServer) {
     let project = Project::new();
     let server = McpServer::new(&project);
@@ -16,7 +15,6 @@ fn importing(path: &str, text: &str) -> (Project, McpServer) {
     (project.config(&config).env("TEST_TOKEN", "token-value"), server)
 }
 
-#[cfg(unix)]
 #[test]
 fn each_program_s_file_is_read_as_people_write_it() {
     let claude = r#"{"mcpServers": {"git": {"command": "${SHELL_OF_CHOICE:-bash}", "args": ["relay.sh", PORT],
@@ -47,7 +45,6 @@ fn each_program_s_file_is_read_as_people_write_it() {
     }
 }
 
-#[cfg(unix)]
 #[test]
 fn a_server_that_cannot_be_used_fails_only_what_calls_it() {
     let file = r#"{"mcpServers": {
@@ -82,7 +79,6 @@ fn a_server_that_cannot_be_used_fails_only_what_calls_it() {
     }
 }
 
-#[cfg(unix)]
 #[test]
 fn the_project_s_own_server_wins_and_no_step_may_rewrite_the_file() {
     let (project, server) = importing(".mcp.json", r#"{"mcpServers": {"t": {"disabled": true}}}"#);
@@ -97,7 +93,6 @@ fn the_project_s_own_server_wins_and_no_step_may_rewrite_the_file() {
         .says("no step may write");
 }
 
-#[cfg(unix)]
 #[test]
 fn a_broken_file_is_an_error_and_an_absent_one_is_named_when_it_matters() {
     for (text, message) in [

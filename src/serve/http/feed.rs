@@ -1,7 +1,7 @@
 //! The source of server-sent events. It follows runs through history, so it sees those of every
 //! process.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::path::Path;
 use std::sync::Arc;
 use std::time::{Duration, Instant, SystemTime};
@@ -21,7 +21,7 @@ use crate::workspace::WatchSet;
 const TICK: Duration = Duration::from_millis(100);
 /// History is read this often even if unchanged, as a run whose process was killed changes no file.
 const MAX_TRUST: Duration = Duration::from_secs(5);
-/// How far back to look, at the start, for runs that are under way.
+/// How far back to look for runs that are under way at the start, and for runs that are undone.
 const LOOK_BACK: u32 = 200;
 
 #[derive(Clone)]
@@ -40,6 +40,8 @@ struct Runs {
     newest: i64,
     /// The runs under way, each with the revision that clients last got.
     followed: HashMap<i64, i64>,
+    /// The runs that clients know to be undone. An undo changes a run that has ended.
+    undone: HashSet<i64>,
     stamp: Vec<(u64, SystemTime)>,
     /// Modification times are coarse, so history is read twice after a change.
     is_settled: bool,
@@ -91,6 +93,7 @@ impl Runs {
         Self {
             newest: runs.first().map_or(0, |run| run.id),
             followed: running.map(|run| (run.id, 0)).collect(),
+            undone: runs.iter().filter(|run| run.undone).map(|run| run.id).collect(),
             stamp: Vec::new(),
             is_settled: false,
             read_at: Instant::now(),
@@ -106,10 +109,11 @@ impl Runs {
         }
         (self.stamp, self.is_settled, self.read_at) = (stamp, is_same, Instant::now());
         let history = History::read(root)?;
-        let latest = history.runs(&Filter { limit: 1, ..Filter::default() })?;
+        let latest = history.runs(&Filter { limit: LOOK_BACK, ..Filter::default() })?;
         // The database was deleted, and its ids have started over.
         if latest.first().map_or(0, |run| run.id) < self.newest {
             self.newest = 0;
+            self.undone.clear();
         }
         let changed =
             history.news(self.newest, &self.followed.keys().copied().collect::<Vec<_>>())?;
@@ -121,6 +125,11 @@ impl Runs {
             }
             if run.status != State::Running || told.get(&run.id) != Some(&revision) {
                 news.push(ServerEvent::new("run", &run));
+            }
+        }
+        for run in latest.iter().filter(|run| run.undone) {
+            if self.undone.insert(run.id) {
+                news.push(ServerEvent::new("run", run));
             }
         }
         Ok(news)

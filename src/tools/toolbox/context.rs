@@ -98,6 +98,7 @@ impl<'a> ToolContext<'a> {
         &self.toolbox.shared.disk
     }
 
+    #[cfg_attr(not(target_os = "linux"), expect(dead_code, reason = "only the sandbox asks"))]
     pub fn fence(&self) -> &'a PathPolicy {
         &self.toolbox.shared.fence
     }

@@ -51,7 +51,6 @@ const REFUSED: [(&str, i32, &str); 6] = [
     ("specloom tools logout tickets", 2, "is a program"),
 ];
 
-#[cfg(unix)]
 fn commands() -> BTreeSet<String> {
     let inline = Regex::new(r"`(specloom [^`]+)`|`((?:run|answers prune) [a-z-][^`]+)`").unwrap();
     let mut found = BTreeSet::new();
@@ -110,14 +109,12 @@ fn example(provider: &Provider) -> (Project, McpServer) {
     (project, server)
 }
 
-#[cfg(unix)]
 fn run(project: &Project, line: &str) -> Output {
     let script = format!("specloom() {{ \"$0\" \"$@\"; }}; {line}");
     let words = ["-c", &script, env!("CARGO_BIN_EXE_specloom")];
     Output::of(project.program("bash").args(words).spawn().unwrap())
 }
 
-#[cfg(unix)]
 #[test]
 fn every_command_runs() {
     let provider = obliging_model();

@@ -5,7 +5,6 @@ use super::*;
 const NOTE: &str = "docs/note.md";
 
 /// A rule against `colour`, with these edits as its fix. `more` are more steps.
-#[cfg(unix)]
 fn house(edits: &str, more: &str) -> Project {
     let workflow = dedent(&format!(
         "
@@ -30,7 +29,6 @@ fn house(edits: &str, more: &str) -> Project {
         .file(NOTE, "One colour.\r\nÉ, colour, colour.\r\n")
 }
 
-#[cfg(unix)]
 #[test]
 fn a_house_rule_is_fixed_by_the_text_to_replace() {
     let project = house("[{ old: colour, text: color }]", "");
@@ -38,7 +36,6 @@ fn a_house_rule_is_fixed_by_the_text_to_replace() {
     assert_eq!(project.read(NOTE), "One color.\r\nÉ, color, color.\r\n");
 }
 
-#[cfg(unix)]
 #[test]
 fn a_fix_that_does_not_work_or_may_not_write_changes_nothing() {
     for (edits, reason) in [

@@ -2,7 +2,6 @@
 
 use super::{capped, value_of};
 
-#[cfg(unix)]
 #[track_caller]
 fn assert_refused(template: &str, reason: &str) {
     let refused = capped(&value_of(template), "run w");
@@ -10,7 +9,6 @@ fn assert_refused(template: &str, reason: &str) {
     assert!(refused.stderr.contains(reason), "{template}: {}", refused.stderr);
 }
 
-#[cfg(unix)]
 #[test]
 fn a_list_is_bounded_however_it_is_doubled() {
     for twice in [
@@ -36,7 +34,6 @@ fn a_list_is_bounded_however_it_is_doubled() {
     }
 }
 
-#[cfg(unix)]
 #[test]
 fn no_other_route_makes_a_huge_value() {
     let long_list = format!("['{}'] * 90000000", "x".repeat(900));
@@ -61,7 +58,6 @@ fn no_other_route_makes_a_huge_value() {
     }
 }
 
-#[cfg(unix)]
 #[test]
 fn a_namespace_cannot_grow_inside_another_value() {
     for inside in ["{% set many = [n] * 9000 %}", "{% set n.v = n %}"] {
@@ -72,7 +68,6 @@ fn a_namespace_cannot_grow_inside_another_value() {
     }
 }
 
-#[cfg(unix)]
 #[test]
 fn a_mapping_can_be_chained_many_times() {
     let template = "{% set n = namespace(v={'a': 0}) %}\
@@ -81,7 +76,6 @@ fn a_mapping_can_be_chained_many_times() {
     capped(&value_of(template), "run w").exits(0);
 }
 
-#[cfg(unix)]
 #[test]
 fn a_long_list_can_be_built_and_used_up_one_item_at_a_time() {
     let template = "{% set n = namespace(v=[]) %}\

@@ -5,7 +5,6 @@ use serde_json::json;
 use crate::support::{Project, Provider, Reply, repository};
 
 /// Its server's `read` and `send` give a text and a mapping that have nothing in common.
-#[cfg(unix)]
 fn project(yaml: &str, provider: &Provider) -> Project {
     let script = repository().join("tests/fixtures/stored/recorded-1/effects/server.sh");
     Project::with(yaml)
@@ -15,7 +14,6 @@ fn project(yaml: &str, provider: &Provider) -> Project {
         .config(&provider.config())
 }
 
-#[cfg(unix)]
 #[test]
 fn a_model_is_shown_both_also_when_the_call_is_replayed() {
     let provider = Provider::new(|asked| match asked.turn() {
@@ -31,7 +29,6 @@ fn a_model_is_shown_both_also_when_the_call_is_replayed() {
     }
 }
 
-#[cfg(unix)]
 #[test]
 fn a_step_gets_the_text_beside_an_output_that_keeps_its_shape() {
     let yaml = "

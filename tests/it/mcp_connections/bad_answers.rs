@@ -18,14 +18,12 @@ while read -r line; do
 done
 "#;
 
-#[cfg(unix)]
 fn answering(script: &str) -> Project {
     let config =
         "permissions: { launchers: [bash] }\nservers: { t: { command: bash, args: [server.sh] } }";
     Project::new().config(config).file("server.sh", SERVER).file("answer.sh", script)
 }
 
-#[cfg(unix)]
 #[test]
 fn an_answer_that_proves_nothing_fails_with_its_cause_and_is_not_sent_again() {
     for (script, cause) in [
@@ -47,7 +45,6 @@ fn an_answer_that_proves_nothing_fails_with_its_cause_and_is_not_sent_again() {
     }
 }
 
-#[cfg(unix)]
 #[test]
 fn a_call_that_was_turned_away_may_be_sent_again() {
     let project = answering("error -32602 'no such title'");
@@ -57,7 +54,6 @@ fn a_call_that_was_turned_away_may_be_sent_again() {
     assert_eq!(project.read("calls").len(), 2);
 }
 
-#[cfg(unix)]
 #[test]
 fn a_call_that_fails_in_a_later_round_may_have_been_done() {
     let project = answering(
@@ -68,7 +64,6 @@ fn a_call_that_fails_in_a_later_round_may_have_been_done() {
     project.call("t.act", json!({})).exits(3).says("only with `--yes`");
 }
 
-#[cfg(unix)]
 #[test]
 fn logs_and_notifications_of_any_size_do_not_fail_a_call() {
     let project = answering(

@@ -6,13 +6,11 @@ use super::importing;
 use crate::support::{McpServer, Project};
 
 /// The server `t`, with more keys in its entry and at the top of the file.
-#[cfg(unix)]
 fn restricted(entry: &str, top: &str) -> (Project, McpServer) {
     let server = format!(r#"{{"command": "bash", "args": ["relay.sh", "PORT"], {entry}}}"#);
     importing(".mcp.json", &format!(r#"{{"mcpServers": {{"t": {server}}}, {top}}}"#))
 }
 
-#[cfg(unix)]
 #[test]
 fn a_tool_that_is_switched_off_is_neither_listed_nor_called() {
     for (entry, top, key) in [
@@ -31,7 +29,6 @@ fn a_tool_that_is_switched_off_is_neither_listed_nor_called() {
     }
 }
 
-#[cfg(unix)]
 #[test]
 fn a_restriction_that_cannot_be_kept_refuses_the_server() {
     for (entry, top, why) in [
@@ -49,7 +46,6 @@ fn a_restriction_that_cannot_be_kept_refuses_the_server() {
     }
 }
 
-#[cfg(unix)]
 #[test]
 fn keys_that_restrict_nothing_leave_the_server_as_it_is() {
     let entry = r#""sandboxEnabled": false, "sandbox": {}, "disabledTools": [], "tools": ["*"],
@@ -58,7 +54,6 @@ fn keys_that_restrict_nothing_leave_the_server_as_it_is() {
     restricted(entry, top).0.call("t.create", json!({})).exits(0);
 }
 
-#[cfg(unix)]
 #[test]
 fn variables_are_set_and_unset_as_the_editor_does_it() {
     let (project, server) =

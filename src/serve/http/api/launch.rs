@@ -85,10 +85,10 @@ pub async fn for_real(
     Path(id): Path<String>,
 ) -> Result<(StatusCode, Json<Value>), ApiError> {
     let id = runs::number(&id)?;
-    let known = lock(&app.previews).remove(&id);
+    let known = lock(&app.previews).get(&id).cloned();
     let again = known.ok_or_else(|| {
         ApiError::conflict(format!(
-            "run {id} is no preview that is still to be run; start it from the form"
+            "run {id} is no preview that this server has made; start it from the form"
         ))
     })?;
     start(State(app), Body(again)).await

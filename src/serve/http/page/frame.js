@@ -1,7 +1,7 @@
 // The frame around every view: which one is shown, the search box, the theme and the shortcuts.
 
 import { address } from "./dom.js";
-import { followScrolling, parameters, savedScroll, scrollToward } from "./place.js";
+import { followScrolling, parameters, savedScroll, scroller, scrollToward } from "./place.js";
 
 /** @typedef {Map<string, { tab: string, make: (signal: AbortSignal) => View }>} Views */
 
@@ -53,6 +53,8 @@ export function route() {
   scrollToward(savedScroll());
   currentView.view.show(rest);
   for (const control of document.querySelectorAll("[data-remembered]")) control.dispatchEvent(new Event("remember"));
+  // The keys that scroll act on what has the focus, and a link that is replaced loses it.
+  if (document.activeElement === document.body || document.activeElement?.closest(".bar nav")) scroller().focus({ preventScroll: true });
   const box = searchField();
   if (document.activeElement !== box) box.value = (name === "search" && parameters().get("q")) || "";
 }
@@ -110,6 +112,12 @@ export function startFrame(views, onAddress = route) {
     event.preventDefault();
     clearTimeout(timer);
     searchNow();
+  });
+  byId("search").addEventListener("keydown", (event) => {
+    const first = document.querySelector("[aria-label=Results] a");
+    if (event.key !== "ArrowDown" || !(first instanceof HTMLElement)) return;
+    event.preventDefault();
+    first.focus();
   });
   followScrolling(byId("view"));
   addEventListener("keydown", shortcut);

@@ -1,7 +1,7 @@
 // The lists of specs and changes, and the results of a search.
 
 import { standingBadge, taskProgress } from "./change.js";
-import { fill, h } from "./dom.js";
+import { fill, h, withArrowKeys } from "./dom.js";
 import { count, joined } from "./format.js";
 import { readingAddress } from "./markdown.js";
 import { badge, empty, prose } from "./parts.js";
@@ -18,7 +18,8 @@ const CHANGE_FILTERS = {
 };
 
 /** @param {Index} index */
-export function specList({ specs }) {
+export function specList({ specs, decisions }) {
+  const elsewhere = decisions.length > 0 && h("a", { class: "button", href: "#/decisions" }, `Read the ${count(decisions.length, "decision")}`);
   const card = (/** @type {Spec} */ { id, path, gist, requirements, changes, errors }) =>
     h(
       "div",
@@ -30,7 +31,7 @@ export function specList({ specs }) {
   const total = specs.reduce((sum, one) => sum + one.requirements, 0);
   return [
     h("header", "row wrap", h("h1", "", "Specs"), specs.length > 0 && h("span", "muted", `${count(total, "requirement")} in ${count(specs.length, "spec")}`)),
-    specs.length > 0 ? h("section", { class: "tiles", "aria-label": "Specs" }, specs.map(card)) : h("div", "card", empty("No specs", "Archiving a change puts its specs in `openspec/specs`.")),
+    specs.length > 0 ? h("section", { class: "tiles", "aria-label": "Specs" }, specs.map(card)) : h("div", "card", empty("No specs", "Archiving a change puts its specs in `openspec/specs`.", elsewhere)),
   ];
 }
 
@@ -66,14 +67,14 @@ export function searchResults(query, { hits, words }, { specs, changes, decision
     const decision = decisions.find((one) => one.path === path);
     const change = changes.find((one) => path.startsWith(`${one.path}/`));
     const spec = specs.find((one) => path.startsWith(one.path.replace(/spec\.md$/, "")));
-    const kind = decision ? badge(decision.in_force ? "ok" : "archived", decision.in_force ? "decision" : "past decision") : change ? badge(change.standing ? "proposed" : "archived", change.standing ? "change" : "archived change") : badge("spec");
+    const kind = decision ? badge(decision.in_force ? "ok" : "archived", decision.in_force || decision.unreadable ? "decision" : "past decision") : change ? badge(change.standing ? "proposed" : "archived", change.standing ? "change" : "archived change") : badge("spec");
     const owner = decision?.title ?? change?.id ?? spec?.id ?? path;
     const [, heading, rest] = /^#+ (?:Requirement: )?(.*)\n?([^]*)/.exec(text) ?? [];
     const file = path.endsWith("/spec.md") || decision ? null : path.split("/").at(-1);
-    return h("div", "stack tight", h("div", "row wrap", kind, h("span", "muted small", joined(owner, file))), h("a", { class: "title", href: readingAddress(path, { line }) }, withMarks(heading ?? owner, pattern)), h("div", "snippet", snippet(rest ?? text, pattern)));
+    return h("div", "stack tight", h("div", "row wrap", kind, h("span", "muted small", joined(owner, file))), h("a", { class: "title", href: readingAddress(path, { line }), "data-key": `${path}:${line}` }, withMarks(heading ?? owner, pattern)), h("div", "snippet", snippet(rest ?? text, pattern)));
   };
   return [
     h("header", "row wrap", h("h1", "", "Search"), h("span", "muted", hits.length > 0 && `The best ${count(hits.length, "passage")} for “${query}”`)),
-    h("section", { class: "card rows", "aria-label": "Results" }, hits.length > 0 ? hits.map(row) : empty(query ? "Nothing has those words" : "Type some words above", "Specs, changes and decisions are searched, by whole words in any of their forms.")),
+    withArrowKeys(h("section", { class: "card rows", "aria-label": "Results" }, hits.length > 0 ? hits.map(row) : empty(query ? "Nothing has those words" : "Type some words above", "Specs, changes and decisions are searched, by whole words in any of their forms."))),
   ];
 }

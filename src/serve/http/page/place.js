@@ -43,7 +43,7 @@ export function remembered(name, control) {
   return control;
 }
 
-function scroller() {
+export function scroller() {
   return /** @type {HTMLElement} */ (document.querySelector(".pane") ?? document.querySelector("main"));
 }
 

@@ -7,7 +7,7 @@ import { markTab } from "./frame.js";
 import { changeList, searchResults, specList } from "./lists.js";
 import { readingAddress } from "./markdown.js";
 import { complainIn, prose } from "./parts.js";
-import { anchorNamed, currentScroll, parameters, savedScroll, scrollToward } from "./place.js";
+import { anchorNamed, currentScroll, parameters, savedScroll, scroller, scrollToward } from "./place.js";
 import { specPage } from "./spec.js";
 
 /** @import { Child } from "./dom.js" */
@@ -39,6 +39,7 @@ function followingView(source, className, load) {
       const problems = () => index.problems.map((why) => h("div", "notice state warning", prose(why)));
       fill(element, [state, index.problems], () => [...problems(), build()].flat());
       scrollToward(before ?? savedScroll() ?? scrollForAddress(parts.join("/")));
+      if (document.activeElement === document.body) scroller().focus({ preventScroll: true });
       isNewAddress = false;
     }, complainIn(element));
     source.onChange(signal, refresh);
@@ -81,7 +82,10 @@ function scrollForAddress(path) {
 function pageHolding(path, { specs, changes, decisions }) {
   if (decisions.some((one) => one.path === path)) return path;
   const change = changes.find((one) => one.path === path || (path.startsWith(`${one.path}/`) && path.endsWith(".md")));
-  return change?.path ?? specs.find((one) => one.path === `${path}/spec.md`)?.path ?? path;
+  // An address from before a change was archived still leads to it.
+  const [, folder, id] = /^(.*\/changes)\/([^/]+)$/.exec(path) ?? [];
+  const archived = changes.find((one) => one.id === id && one.path.startsWith(`${folder}/archive/`));
+  return change?.path ?? archived?.path ?? specs.find((one) => one.path === `${path}/spec.md`)?.path ?? path;
 }
 
 /**

@@ -33,11 +33,28 @@ function stepOfInterest({ kind, steps }) {
  */
 function previewBox({ id, kind, name, inputs, repeatable, status, write_count: writes }, fail) {
   const given = Object.entries(inputs ?? {}).map(([key, value]) => [`.${key}`, typeof value === "string" ? value : JSON.stringify(value)]);
+  const click = () => {
+    forReal.disabled = true;
+    openRun(`/page/runs/${id}/for-real`).catch(fail);
+  };
+  /** @type {HTMLButtonElement} */
+  const forReal = h("button", { class: "primary push", click }, "Run it for real");
   const action = repeatable
-    ? h("button", { class: "primary push", click: () => openRun(`/page/runs/${id}/for-real`).catch(fail) }, "Run it for real")
+    ? forReal
     : h("a", { class: "button push", href: `${address(kind === "call" ? "tools" : "start", name)}?${new URLSearchParams(given)}` }, "Open the form to run it");
   const words = `This was a preview, so nothing was written. It would write ${writes > 0 ? count(writes, "file") : "no file"}.`;
   return h("div", "notice state proposed row wrap", h("p", "", words), status !== "failed" && status !== "invalid" && action);
+}
+
+/**
+ * The specs come first and unfolded, and specloom's own records last, as a reviewer cares in that order.
+ * @param {Run["writes"]} writes
+ */
+function writeRows(writes) {
+  const rank = (/** @type {string} */ path) => (path.includes(".specloom-") ? 2 : Number(!/(^|\/)openspec\/specs\//.test(path)));
+  const sorted = writes.toSorted((a, b) => rank(a.path) - rank(b.path));
+  const isOpen = (/** @type {string} */ path) => rank(path) === 0 || (rank(path) === 1 && writes.length < 4);
+  return rows(sorted, (write) => fold([h("span", "mono clip", write.path)], () => diff(write.diff), isOpen(write.path)));
 }
 
 /**
@@ -79,7 +96,10 @@ export function runView(id, signal) {
     fill(asking, approvals, () =>
       approvals.map(({ id: approval, question }) => approvalBox(question, (approved) => steer("approve", { approval, approved }))),
     );
-    fill(preview, [shown.status, shown.repeatable], () => shown.preview && shown.status !== "running" && previewBox(shown, complainIn(fault)));
+    fill(preview, [shown.status, shown.repeatable, shown.killed], () => {
+      if (shown.preview) return shown.status !== "running" && previewBox(shown, complainIn(fault));
+      return shown.killed && h("div", "notice state warning", prose("Its process was killed, so there is no list of the files that it wrote. Each step that ended shows its own diffs, and `git status` shows all."));
+    });
     drawing.hidden = shown.kind === "call";
     fill(drawing, [steps, step?.id, shown.status], () => graph(shown, step?.id));
     if (open?.id !== step?.id) open = step ? { id: step.id, view: stepView(id, step.id, shown.preview) } : null;
@@ -105,7 +125,7 @@ export function runView(id, signal) {
       section(
         shown.preview ? "Files that it would write" : "Files written",
         shown.writes.length,
-        rows(shown.writes, (write) => fold([h("span", "mono clip", write.path)], () => diff(write.diff), shown.writes.length < 4)),
+        writeRows(shown.writes),
         !shown.preview && prose(shown.undone ? "These have been put back as they were." : `\`specloom runs undo ${id}\` restores them.`, "muted small"),
       ),
     );
@@ -115,8 +135,6 @@ export function runView(id, signal) {
   on("run", signal, (news) => news.id === id && refresh());
   on("approval", signal, (news) => news.run === id && refresh());
   on("sync", signal, refresh);
-  // An undo in a terminal makes no event.
-  addEventListener("focus", refresh, { signal });
   refresh();
   return {
     element: h("div", "page", head, fault, asking, preview, h("div", "stack", drawing, panel), refusals, findings, writes, values),

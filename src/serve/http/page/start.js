@@ -55,8 +55,10 @@ function form({ name, description, error, input_schema: schema }) {
   if (!schema) return [head, problem(error)];
   const model = remembered("model", h("input", { placeholder: "PROVIDER/MODEL; empty for the project's own" }));
   const dryRun = checkbox("dry-run", "Dry run: write nothing, and ask no model");
+  const choices = { "": "none", safe: "safe fixes", unsafe: "all fixes, with guesses" };
+  const fix = remembered("fix", h("select", {}, Object.entries(choices).map(([value, label]) => h("option", { value }, label))));
   const send = (/** @type {object} */ inputs) =>
-    openRun("runs", { workflow: name, inputs, model: model.value.trim() || null, dry_run: dryRun.input.checked, ask_to_resend: true });
-  const extra = h("label", "field", h("strong", "", "Model"), model);
+    openRun("runs", { workflow: name, inputs, model: model.value.trim() || null, fix: fix.value || null, dry_run: dryRun.input.checked, ask_to_resend: true });
+  const extra = h("div", "stack", h("label", "field", h("strong", "", "Model"), model), h("label", "field", h("strong", "", "Fixes to apply"), fix));
   return [head, schemaForm(schema, { verb: "Start run", extra, beside: dryRun.element, send })];
 }

@@ -50,7 +50,7 @@ export function withMarks(text, pattern) {
  * @param {RegExp} pattern
  */
 export function snippet(text, pattern) {
-  const lines = text.split("\n").map((line, at) => ({ at, line: unmarked(line.trim(), true).replaceAll("`", ""), matches: new Set(line.toLowerCase().match(pattern)).size }));
+  const lines = text.split("\n").map((line, at) => ({ at, line: unmarked(line.trim(), true).replaceAll(/`|\[([^\]]*)\]\([^)]*\)/g, "$1"), matches: new Set(line.toLowerCase().match(pattern)).size }));
   const written = lines.filter(({ line }) => line);
   const best = written.filter(({ matches }) => matches > 0).toSorted((a, b) => b.matches - a.matches);
   return (best.length > 0 ? best : written).slice(0, MAX_SNIPPET_LINES).toSorted((a, b) => a.at - b.at).map(({ line }) => {
