@@ -24,7 +24,7 @@ use crate::storage::{self, Draft, LockFolder, NamedLock, lock};
 use crate::text::ContentHash;
 use crate::text::markdown::conflict::{self, Sides};
 use crate::workspace::git::{self, SetAside};
-use crate::workspace::{ProjectFs, StoreFile};
+use crate::workspace::{ProjectFs, StoreFile, path};
 
 pub use inventory::{Invocation, Stored};
 pub use keyed_mutex::KeyedMutex;
@@ -367,8 +367,8 @@ impl Answers {
         Draft::new(&self.path(key), text_of(key, record).as_bytes())
     }
 
-    fn shown<'a>(&self, path: &'a Path) -> std::path::Display<'a> {
-        path.strip_prefix(self.disk.root()).unwrap_or(path).display()
+    fn shown(&self, path: &Path) -> String {
+        path::from_system(path.strip_prefix(self.disk.root()).unwrap_or(path))
     }
 
     fn cannot_record(&self, cause: &io::Error) -> String {

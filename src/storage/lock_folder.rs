@@ -30,7 +30,7 @@ pub struct NamedLock {
 /// Lives for as long as any name is held, and then tidies the folder.
 struct Anchor {
     path: PathBuf,
-    _lock: FileLock,
+    lock: Option<FileLock>,
 }
 
 enum Attempt {
@@ -50,7 +50,8 @@ impl LockFolder {
     pub fn try_lock(&self, name: &str) -> io::Result<Option<NamedLock>> {
         let (anchor, path) = (self.anchor()?, self.folder.join(name));
         for _ in 0..MAX_RACES {
-            if fs::hard_link(&anchor.path, &path).is_ok() {
+            // Windows may keep a removed link for as long as the anchor is open, and allows many open files.
+            if cfg!(unix) && fs::hard_link(&anchor.path, &path).is_ok() {
                 return Ok(Some(NamedLock { path, own: None, _anchor: anchor }));
             }
             // The name is taken, or the file system has no room for a link.
@@ -73,7 +74,7 @@ impl LockFolder {
         for _ in 0..MAX_RACES {
             let path = self.folder.join(format!("process-{:016x}", fastrand::u64(..)));
             if let Attempt::Held(lock) = lock_file(&path)? {
-                let anchor = Arc::new(Anchor { path, _lock: lock });
+                let anchor = Arc::new(Anchor { path, lock: Some(lock) });
                 *current = Arc::downgrade(&anchor);
                 return Ok(anchor);
             }
@@ -91,6 +92,14 @@ fn lock_file(path: &Path) -> io::Result<Attempt> {
         Ok(Some(lock)) if has_other_names(&lock) => fs::remove_file(path).map(|()| Attempt::Raced),
         Ok(Some(lock)) => Ok(Attempt::Held(lock)),
         Err(cause) if cause.kind() == ErrorKind::NotFound => Ok(Attempt::Raced),
+        // Windows says so of a file that is removed but still open.
+        Err(cause)
+            if cfg!(windows)
+                && cause.kind() == ErrorKind::PermissionDenied
+                && path.parent().is_some_and(|folder| is_listed(folder, path)) =>
+        {
+            Ok(Attempt::Raced)
+        }
         // `create_dir_all` says so if the folder goes while it looks.
         Err(cause) if cause.kind() == ErrorKind::AlreadyExists && !is_in_the_way(path) => {
             Ok(Attempt::Raced)
@@ -104,6 +113,10 @@ fn lock_file(path: &Path) -> io::Result<Attempt> {
     }
 }
 
+fn is_listed(folder: &Path, path: &Path) -> bool {
+    fs::read_dir(folder).is_ok_and(|entries| entries.flatten().any(|entry| entry.path() == path))
+}
+
 /// Whether something other than a folder stands where the folder of `path` should.
 fn is_in_the_way(path: &Path) -> bool {
     path.parent().is_some_and(|folder| folder.symlink_metadata().is_ok() && !folder.is_dir())
@@ -115,8 +128,8 @@ fn has_other_names(lock: &FileLock) -> bool {
 }
 
 #[cfg(windows)]
-fn has_other_names(lock: &FileLock) -> bool {
-    winapi_util::file::information(lock.file()).is_ok_and(|found| found.number_of_links() > 1)
+fn has_other_names(_: &FileLock) -> bool {
+    false
 }
 
 impl Drop for NamedLock {
@@ -130,6 +143,8 @@ impl Drop for NamedLock {
 impl Drop for Anchor {
     fn drop(&mut self) {
         let _ = fs::remove_file(&self.path);
+        // Windows may keep a removed file in its folder until it is closed.
+        drop(self.lock.take());
         if let Some(folder) = self.path.parent() {
             let _ = tidy(folder);
         }

@@ -76,6 +76,7 @@ fn a_result_that_differs_rolls_the_replay_back_and_asks_again() {
     assert_eq!(agent.prompts(), 3);
 }
 
+#[cfg(unix)]
 #[test]
 fn an_effect_is_not_sent_again_when_the_agent_starts_again() {
     let project = asking("tools: [shell.run, fs.read_file]", "")

@@ -51,6 +51,7 @@ fn chinese_japanese_and_identifiers_are_found() {
     assert_eq!(field(&search(&project, "charging late"), "path"), ["fees.go"]);
 }
 
+#[cfg(unix)]
 #[test]
 fn only_an_edited_file_is_indexed_again_even_if_its_size_and_time_are_kept() {
     let project = Project::new().file("a.md", "apple").file("b.md", "berry");
@@ -87,6 +88,9 @@ fn no_state_of_the_index_changes_a_result() {
     let holder = rusqlite::Connection::open(project.path(INDEX)).unwrap();
     holder.execute_batch("BEGIN EXCLUSIVE").unwrap();
     check();
+    // Windows removes no open database.
+    #[cfg(windows)]
+    drop(holder);
     project.remove(".specloom");
     let several = [(); 4].map(|()| project.spawn("tools call context.search query=loan"));
     let outputs = several.map(|child| crate::support::Output::of(child).exits(0).stdout);

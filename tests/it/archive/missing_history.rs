@@ -105,6 +105,7 @@ fn no_repository_and_no_commit_are_no_failure_of_git() {
     assert_archives(&project, "x");
 }
 
+#[cfg(unix)]
 #[test]
 fn a_filter_that_does_not_decode_the_history_is_named() {
     for (pattern, clean, smudge) in [

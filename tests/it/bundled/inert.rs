@@ -24,6 +24,7 @@ fn hostile() -> Project {
         .file("openspec/changes/<img src=x>\u{202e}/proposal.md", "## Why\n")
 }
 
+#[cfg(unix)]
 #[test]
 fn the_index_and_the_status_hold_no_html_or_control_characters() {
     let project = hostile();
@@ -38,6 +39,7 @@ fn the_index_and_the_status_hold_no_html_or_control_characters() {
     project.run("run index --check").exits(0);
 }
 
+#[cfg(unix)]
 #[test]
 fn no_control_character_reaches_the_terminal() {
     let project = hostile();

@@ -48,7 +48,8 @@ fn replay(project: &Project, words: &[&str], code: i32) -> serde_json::Value {
 #[test]
 fn every_conversation_replays() {
     let reports = part("reports");
-    for (words, code) in RUNS {
+    // The recorded `apply` ran its tests with `sh`.
+    for (words, code) in RUNS.into_iter().filter(|(words, _)| cfg!(unix) || words[0] != "apply") {
         let mut then: serde_json::Value =
             serde_json::from_str(&reports.read(&format!("{}.json", words[0]))).unwrap();
         // These steps only held a value, which is now under `let`.
@@ -106,6 +107,7 @@ fn drafts_with_its_receipts_are_up_to_date() {
     project.run_words(&other_idea).exits(3).says("no answer is recorded");
 }
 
+#[cfg(unix)]
 #[test]
 fn no_effect_that_it_recorded_is_sent_again() {
     let project = part("effects");

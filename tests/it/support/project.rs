@@ -154,6 +154,14 @@ impl Project {
     }
 
     pub fn remove(&self, path: &str) {
+        // Windows removes no read-only file, such as an object of git's.
+        #[cfg(windows)]
+        if let Ok(found) = fs::metadata(self.path(path)) {
+            let mut permissions = found.permissions();
+            #[expect(clippy::permissions_set_readonly_false)]
+            permissions.set_readonly(false);
+            fs::set_permissions(self.path(path), permissions).unwrap();
+        }
         fs::remove_file(self.path(path)).or_else(|_| fs::remove_dir_all(self.path(path))).unwrap();
     }
 

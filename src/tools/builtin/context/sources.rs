@@ -23,7 +23,8 @@ pub fn named(query: &str, found: &Found, ranked: &[Ranked]) -> Vec<Ranked> {
     let catalog = &found.lookup.catalog;
     let documents = &catalog.documents;
     let mut lines: Vec<(usize, Option<usize>)> = Vec::new();
-    for word in mentions(tokens::head(query, MAX_NAMING_TOKENS)) {
+    let head = tokens::head(query, MAX_NAMING_TOKENS).replace(std::path::MAIN_SEPARATOR, "/");
+    for word in mentions(&head) {
         let (name, place) = word.split_once(':').unwrap_or((word, ""));
         let line = place.split(|c: char| !c.is_ascii_digit()).next().and_then(|n| n.parse().ok());
         let name = name.trim_start_matches("./").trim_end_matches('.');
