@@ -135,7 +135,8 @@ fn a_hook_that_was_turned_off_stays_off() {
 #[test]
 fn the_hooks_path_is_respected() {
     let folder = std::path::Path::new(env!("CARGO_BIN_EXE_specloom")).parent().unwrap();
-    let path = format!("{}:{}", folder.display(), std::env::var("PATH").unwrap());
+    let separator = if cfg!(windows) { ';' } else { ':' };
+    let path = format!("{}{separator}{}", folder.display(), std::env::var("PATH").unwrap());
     let project = repository_with(SOUND).env("PATH", &path);
     project.git("config core.hooksPath .githooks");
     project.run("-C openspec/.. hook install").exits(0).prints(".githooks/pre-commit");

@@ -132,7 +132,7 @@ fn baselines_that_are_updated_at_once_keep_every_section() {
 #[test]
 fn a_run_that_waits_for_a_commit_says_so() {
     let project = Project::new().file(".specloom/lock", "");
-    let held = std::fs::File::open(project.path(".specloom/lock")).unwrap();
+    let held = std::fs::File::options().write(true).open(project.path(".specloom/lock")).unwrap();
     held.lock().unwrap();
     let run = Watcher::start(&project, "tools call fs.write_file path=docs/a content=a");
     run.wait_for("waiting for another run", 1);

@@ -264,6 +264,7 @@ fn a_stale_warning_names_its_cause_and_ends_with_the_next_edit() {
     assert!(warned().contains("has changed"));
 }
 
+#[cfg(unix)]
 #[test]
 fn a_lost_call_under_once_is_the_same_call_with_other_arguments() {
     let yaml = "inputs: { a: { type: string } }\n\

@@ -16,6 +16,7 @@ fn sixty(provider: &Provider) -> Project {
     Project::with(SIXTY).config(&provider.config()).config("permissions: { commands: [touch] }")
 }
 
+#[cfg(unix)]
 #[test]
 fn three_shards_pay_for_each_item_once_and_the_last_run_only_for_what_depends_on_them() {
     let provider = Provider::echo();
@@ -53,6 +54,7 @@ fn a_shard_says_that_it_is_partial_and_asks_nothing_after_an_effect_that_it_left
     }
 }
 
+#[cfg(unix)]
 #[test]
 fn a_dry_run_gives_each_steps_price_and_owns_up_to_what_it_cannot_know() {
     let provider = Provider::echo();

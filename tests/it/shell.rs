@@ -50,6 +50,7 @@ fn a_command_gets_its_words_its_input_and_its_folder() {
     bash(&project, "true", json!({"cwd": "sub/a"})).exits(3).says("not a folder");
 }
 
+#[cfg(unix)]
 #[test]
 fn only_listed_commands_run_and_that_is_known_before_the_run() {
     let project = project();

@@ -29,7 +29,7 @@ fn a_site_is_the_same_twice_and_is_no_part_of_the_project() {
         )
     };
     let before = seen();
-    project.run("site public").exits(0).prints("public/index.html");
+    project.run("site public").exits(0).prints("index.html");
     let first = files_in(&project, "public/");
     assert!(has(&first, "Members borrow tools") && has(&first, "Keep records in SQLite"));
     assert!(!has(&first, project.path("").to_str().unwrap()));

@@ -59,7 +59,8 @@ pub fn hook(session: &Session, command: &HookCommand) -> Result<Exit, Invalid> {
     }
     let mut exit = Exit::Clean;
     for (file, outcome) in done {
-        let shown = file.strip_prefix(&session.root).unwrap_or(&file).display();
+        let shown =
+            crate::workspace::path::from_system(file.strip_prefix(&session.root).unwrap_or(&file));
         match outcome {
             Ok(what) => console::out(&plain(format!("{shown}: {what}\n"))),
             Err(cause) => {

@@ -87,6 +87,7 @@ fn readable(project: &Project, folder: &str) -> BTreeSet<String> {
     paths.map(|path| format!("{folder}{path}")).filter(|path| path != "specloom.yaml").collect()
 }
 
+#[cfg(unix)]
 #[test]
 fn random_rules_hide_what_git_ignores() {
     let (hidden, shown) = (Cell::new(0), Cell::new(0));

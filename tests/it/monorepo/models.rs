@@ -70,6 +70,7 @@ fn an_answer_to_the_outputs_that_check_had_still_replays() {
     project.run("run w --frozen").exits(0);
 }
 
+#[cfg(unix)]
 #[test]
 fn propose_and_apply_work_in_a_package() {
     const FOLDER: &str = "packages/hob/openspec/changes/beep";

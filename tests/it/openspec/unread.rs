@@ -51,7 +51,10 @@ fn each_gets_a_warning_that_says_why() {
         ("changes/logs/specs/hum/spec.md", "ignored by git"),
         ("changes/loose.md", "not in a folder below"),
     ] {
-        assert_warns(&project().file(&format!("openspec/{path}"), &spec()), path, why);
+        // Where names ignore case, such a file is read.
+        if cfg!(target_os = "linux") || !path.contains("Spec") {
+            assert_warns(&project().file(&format!("openspec/{path}"), &spec()), path, why);
+        }
     }
 }
 

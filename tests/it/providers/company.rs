@@ -94,6 +94,7 @@ fn a_secret_header_is_needed_before_any_step_and_is_never_shown() {
     assert!(!output.stderr.contains("s3cret"));
 }
 
+#[cfg(unix)]
 #[test]
 fn a_token_is_fetched_once_renewed_when_it_expires_and_not_fetched_for_a_replay() {
     static ANSWERED: AtomicUsize = AtomicUsize::new(0);

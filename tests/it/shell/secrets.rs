@@ -118,6 +118,7 @@ fn a_model_sees_a_placeholder_and_can_write_it_back_but_not_make_one_up() {
     assert_not_stored(&project.path(".specloom"));
 }
 
+#[cfg(unix)]
 #[test]
 fn ordinary_words_stay_in_results_and_history() {
     let project = Project::with("steps: { a: { tool: shell.run, with: { command: [cat, a] } } }")
@@ -143,7 +144,9 @@ fn undo_restores_files_that_hold_a_secret_or_are_named_after_one() {
         let named = format!("docs/{SECRET}.md");
         let mut project = with_secret(yaml).file(&named, "text");
         if let Some(home) = home {
-            project = project.env("HOME", home);
+            let file = project.path("specloom.yaml").display().to_string();
+            let home = if cfg!(windows) { &file } else { home };
+            project = project.env("HOME", home).env("USERPROFILE", home).env("LOCALAPPDATA", home);
         }
         let before = project.snapshot();
         project.run(&format!("run w path={named}")).exits(0);

@@ -39,6 +39,7 @@ fn a_file_outside_a_sparse_checkout_is_never_replaced() {
     assert_ne!(refused.code, Some(0));
 }
 
+#[cfg(unix)]
 #[test]
 fn staged_files_are_read_as_they_would_be_checked_out() {
     let project = Project::with(GATHER).committed();

@@ -70,7 +70,11 @@ impl Editor {
 
     pub fn path(&self, uri: &Value) -> String {
         let file = Url::parse(uri.as_str().unwrap()).unwrap().to_file_path().unwrap();
-        file.strip_prefix(&self.root).unwrap().to_str().unwrap().to_owned()
+        file.strip_prefix(&self.root)
+            .unwrap()
+            .to_str()
+            .unwrap()
+            .replace(std::path::MAIN_SEPARATOR, "/")
     }
 
     pub fn write(&mut self, bytes: &[u8]) {

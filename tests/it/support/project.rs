@@ -166,7 +166,13 @@ impl Project {
     }
 
     pub fn rename(&self, from: &str, to: &str) {
-        fs::rename(self.path(from), self.path(to)).unwrap();
+        let rename = || fs::rename(self.path(from), self.path(to));
+        if cfg!(windows) {
+            // Windows refuses while another program is reading the file, so editors try again.
+            super::wait_until("the file can be renamed", || rename().is_ok());
+        } else {
+            rename().unwrap();
+        }
     }
 
     /// Saves as most editors do, so that nobody sees the file half written.
