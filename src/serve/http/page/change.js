@@ -5,7 +5,7 @@ import { count, joined } from "./format.js";
 import { readingAddress, rendered, withOutline, withoutTitle } from "./markdown.js";
 import { badge, complainIn, fold, meter, problem, prose } from "./parts.js";
 import { findingList, requirementAnchor } from "./spec.js";
-import { wordDiff } from "./words.js";
+import { unwrapped, wordDiff } from "./words.js";
 
 /** @import { Child } from "./dom.js" */
 
@@ -133,6 +133,6 @@ function collision({ requirement, sides }) {
  */
 function changedLines(runs) {
   let line = 0;
-  const lines = Map.groupBy(runs, (run) => (line += Number(run.space.includes("\n"))));
+  const lines = Map.groupBy(unwrapped(runs), (run) => (line += Number(run.space.includes("\n"))));
   return [...lines.values()].filter((all) => all.some(({ kind }) => kind !== "same")).flat();
 }

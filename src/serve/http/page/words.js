@@ -16,9 +16,22 @@ function unmarked(text, startsLine) {
   return (startsLine ? text.replace(/^#{1,6} /, "").replace(/^[-*] /, "• ") : text).replaceAll("**", "");
 }
 
+/**
+ * Joins the lines that an editor has wrapped, as Markdown does.
+ * @param {Words[]} runs
+ * @returns {Words[]}
+ */
+export function unwrapped(runs) {
+  const wrap = /(?<!\n)\n(?![ \t]*(?:\n|[-*#|>] |#|\d+\. |```))[ \t]*/g;
+  return runs.map(({ kind, space, text }) => {
+    const whole = (space + text).replaceAll(wrap, " ");
+    return { kind, space: whole.slice(0, whole.length - whole.trimStart().length), text: whole.trimStart() };
+  });
+}
+
 /** @param {Words[]} runs */
 export function wordDiff(runs) {
-  const pieces = runs.flatMap(({ kind, space, text }, at) => {
+  const pieces = unwrapped(runs).flatMap(({ kind, space, text }, at) => {
     const words = unmarked(text, at === 0 || space.includes("\n"));
     const code = words.split(/`([^`]+)`/).map((piece, index) => (index % 2 ? h("code", "", piece) : piece));
     return [at > 0 && space, h(kind === "added" ? "ins" : kind === "removed" ? "del" : "span", "", code)];

@@ -25,6 +25,8 @@ pub fn named(query: &str, found: &Found, ranked: &[Ranked]) -> Vec<Ranked> {
     let mut lines: Vec<(usize, Option<usize>)> = Vec::new();
     let head = tokens::head(query, MAX_NAMING_TOKENS).replace(std::path::MAIN_SEPARATOR, "/");
     for word in mentions(&head) {
+        // The colon of a drive starts no line number.
+        let word = if word.get(1..3) == Some(":/") { &word[2..] } else { word };
         let (name, place) = word.split_once(':').unwrap_or((word, ""));
         let line = place.split(|c: char| !c.is_ascii_digit()).next().and_then(|n| n.parse().ok());
         let name = name.trim_start_matches("./").trim_end_matches('.');
