@@ -215,7 +215,7 @@ def test_every_view_fits_and_has_no_serious_finding_of_axe(example, visit, width
         f"read/{CHANGE}",
         "read/docs/adr/0002-send-notices-by-text-message.md",
     ]
-    faults = []
+    faults: list[tuple] = []
     for view in [
         *views,
         "file/specloom.yaml",
