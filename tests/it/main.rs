@@ -1,6 +1,6 @@
 //! Tests that run the `specloom` program. They need no network, key or Node.
-// Some imports and helpers serve only the tests that need Unix.
-#![cfg_attr(windows, allow(dead_code, unused_imports))]
+// Some imports and helpers serve only the tests that need Unix or Linux.
+#![cfg_attr(not(target_os = "linux"), allow(dead_code, unused_imports))]
 #![allow(clippy::unwrap_used)]
 
 mod adr;
