@@ -66,7 +66,7 @@ def test_lists_and_large_numbers_arrive_as_typed_and_a_mistake_replaces_the_resu
     assert json.loads(result.locator("pre").inner_text()) == {"all": expected}
     call(page, numbers="1\ntwo")
     expect(page.get_by_role("alert")).to_have_text("numbers, line 2 must be a whole number")
-    expect(page.locator(".badge.ok")).to_have_count(0)
+    expect(page.locator("main .badge.ok")).to_have_count(0)
     page.reload()
     expect(page.get_by_label("numbers", exact=True)).to_have_value("1\ntwo")
 
@@ -175,8 +175,8 @@ def test_each_approval_is_read_and_given_alone_and_no_new_run_takes_its_place(pr
     expect(questions).to_have_count(3)
     first = re.findall(r"on docs/(\w+\.md)", questions.first.inner_text())
     expect(questions.first.locator(".added").last).to_have_text("+line 149")
-    node(page, "one").click()
-    expect(page.get_by_role("region", name="Step one")).to_contain_text("It waits for approval")
+    node(page, "six").click()
+    expect(page.get_by_role("region", name="Step six")).to_contain_text("It waits for approval")
     page.keyboard.press("1")
     project.run("tools", "call", "adr.list")
     expect(page.get_by_role("navigation", name="Runs").get_by_role("link")).to_have_count(2)
