@@ -1,15 +1,18 @@
-//! Words a tool call for the person who is to approve it.
+//! Describes a tool call to the person who is asked to approve it.
 
 use serde_json::Value;
 
 use crate::text::diff;
+use crate::text::encoding::with_lf;
 use crate::text::format::{count, shorten};
+use crate::tools::builtin::EditFile;
 use crate::workspace::{Error, View};
 
 const MAX_VALUE_CHARACTERS: usize = 600;
 const MAX_DIFF_LINES: usize = 200;
 
-/// A write shows its file and its diff. In any other call, no long argument pushes another out.
+/// Shows a write as its path and its diff, and any other call as its arguments. Each argument is
+/// shortened separately, so that a long one cannot hide the others.
 pub fn about_call(tool: &str, arguments: &Value, view: &View) -> String {
     if let Some(path) = arguments["path"].as_str()
         && let Some(diff) = diff_of(tool, arguments, || view.peek_optional(path))
@@ -33,19 +36,48 @@ pub fn about_call(tool: &str, arguments: &Value, view: &View) -> String {
     format!("call {tool} with {shown}")
 }
 
-/// None for another tool, for a file that may not be read, and for a write that changes nothing.
+/// The diff that `fs.write_file` or `fs.edit_file` would make. Returns `None` for any other tool, if
+/// the file cannot be read, and if the call would fail or change nothing.
 fn diff_of(
     tool: &str,
     arguments: &Value,
     read: impl FnOnce() -> Result<Option<String>, Error>,
 ) -> Option<String> {
-    let text = |name: &str| arguments[name].as_str();
-    let (replaced, new) = match tool {
-        "fs.write_file" => (None, text("content")?),
-        "fs.edit_file" => (Some(text("old_text")?), text("new_text")?),
+    let (old, new) = match tool {
+        "fs.write_file" => {
+            (read().ok()?.unwrap_or_default(), arguments["content"].as_str()?.to_owned())
+        }
+        "fs.edit_file" => {
+            let old = read().ok()??;
+            let new = EditFile::preview(arguments, &old)?;
+            (old, new)
+        }
         _ => return None,
     };
-    let old = read().ok()?.unwrap_or_default();
-    let new = replaced.map_or_else(|| new.to_owned(), |part| old.replace(part, new));
-    Some(diff::unified(&old, &new, None)).filter(|diff| !diff.is_empty())
+    // A file keeps its own line ends when it is written, so they are no part of the diff.
+    Some(diff::unified(&old, &with_lf(&new), None)).filter(|diff| !diff.is_empty())
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn an_edit_shows_only_the_diff_that_the_tool_would_make() {
+        const OLD: &str = "a\nb\na\n";
+        for (old_text, new_text, replace_all, expected) in [
+            ("b", "c", false, Some("a\nc\na\n")),
+            ("a", "c", true, Some("c\nb\nc\n")),
+            ("a\r\nb", "a\r\nc", false, Some("a\nc\na\n")),
+            ("a", "c", false, None),
+            ("x", "c", false, None),
+            ("", "c", true, None),
+        ] {
+            let arguments = json!({"path": "f", "old_text": old_text, "new_text": new_text, "replace_all": replace_all});
+            let shown = diff_of("fs.edit_file", &arguments, || Ok(Some(OLD.to_owned())));
+            assert_eq!(shown, expected.map(|new| diff::unified(OLD, new, None)), "{arguments}");
+        }
+    }
 }

@@ -1,5 +1,6 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 
 use super::{Builtin, Literal};
 use crate::event::Access;
@@ -73,6 +74,25 @@ pub struct EditFile {
     replace_all: bool,
 }
 
+impl EditFile {
+    /// What a call with these arguments makes of a file's `text`. None if the call would fail.
+    pub fn preview(arguments: &Value, text: &str) -> Option<String> {
+        let edit = Self::deserialize(arguments).ok().filter(|edit| !edit.old_text.is_empty())?;
+        edit.apply_to(text).ok()
+    }
+
+    fn apply_to(&self, text: &str) -> Result<String, String> {
+        let (path, old) = (&self.path, with_lf(&self.old_text));
+        match text.matches(&*old).count() {
+            0 => Err(format!("`old_text` is not in `{path}`; it must match exactly")),
+            times if times > 1 && !self.replace_all => Err(format!(
+                "`old_text` is in `{path}` {times} times; give more of it, or set `replace_all`"
+            )),
+            _ => Ok(text.replace(&*old, &self.new_text)),
+        }
+    }
+}
+
 impl Builtin for EditFile {
     const NAME: &'static str = "fs.edit_file";
     const ACCESS: Access = Access::Writes;
@@ -88,17 +108,12 @@ impl Builtin for EditFile {
         let new = with_lf(&self.new_text);
         let is_done =
             |text: &str| text.contains(&*new) && (new.contains(&*old) || !text.contains(&*old));
-        let changed =
-            call.transaction.edit_text(path, |text| match text.matches(&*old).count() {
-                _ if is_replayed(call) && is_done(text) => Ok(text.to_owned()),
-                0 => Err(Failure::from(format!(
-                    "`old_text` is not in `{path}`; it must match exactly"
-                ))),
-                times if times > 1 && !self.replace_all => Err(Failure::from(format!(
-                    "`old_text` is in `{path}` {times} times; give more of it, or set `replace_all`"
-                ))),
-                _ => Ok(text.replace(&*old, &self.new_text)),
-            })?;
+        let changed = call.transaction.edit_text(path, |text| {
+            if is_replayed(call) && is_done(text) {
+                return Ok(text.to_owned());
+            }
+            self.apply_to(text).map_err(Failure::from)
+        })?;
         written(path, changed, call)
     }
 

@@ -53,6 +53,7 @@ use crate::text::yaml::Node;
 use crate::workspace::{Author, PathPolicy};
 use with_findings::WithFindings;
 
+pub use fs_write::EditFile;
 pub use released::{is_offered_only_by_name, spec_for_models};
 
 static ALL: LazyLock<Vec<Arc<Entry>>> = LazyLock::new(|| {
