@@ -6,7 +6,7 @@ use std::sync::Arc;
 use rayon::prelude::*;
 
 use super::units::{self, SOURCES, Unit};
-use super::{Warn, links, subjects};
+use super::{Warn, links, subjects, tags};
 use crate::context::text_of;
 use crate::openspec::{Error, Tree};
 use crate::text::glob::Globs;
@@ -50,14 +50,12 @@ impl Sources {
         let subjects = subjects::read(trees)?;
         let needs_all = trees.iter().any(|tree| view.exists(&links::folder_of(tree.root)))
             || subjects.iter().any(|one| one.own_name().contains('['));
-        let has_tag = |text: String| {
-            regex!(r"@spec|(?-u:\b)spec: ?[\w./-]+ *[§/]|(?:Requirement|Scenario): ")
-                .is_match(&text)
-        };
         Self::read_where(view, warn, |path| {
             needs_all
                 || view.scan(path).map_or(true, |bytes| {
-                    bytes.and_then(|bytes| text_of(&bytes)).is_some_and(has_tag)
+                    bytes
+                        .and_then(|bytes| text_of(&bytes))
+                        .is_some_and(|text| tags::may_be_in(&text))
                 })
         })
     }

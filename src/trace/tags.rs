@@ -70,6 +70,12 @@ impl<'a> Tags<'a> {
     }
 }
 
+/// A quick test of a whole file for the tags that [`Tags::in_unit`] reads. It does not look for ids,
+/// such as `REQ-12`, or for the names of tests.
+pub fn may_be_in(text: &str) -> bool {
+    regex!(r"@spec|(?-u:\b)spec: ?[\w./-]+ *[§/]|(?:Requirement|Scenario): ").is_match(text)
+}
+
 /// The numbers of the decisions that a text cites, as `ADR-12` or `@adr 0012`.
 pub fn decisions_in(text: &str) -> impl Iterator<Item = u64> {
     regex!(r"(?i)\badr[-_ #]{0,2}([0-9]{1,6})\b")
