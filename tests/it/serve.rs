@@ -6,6 +6,7 @@ mod tools;
 
 use serde_json::json;
 
+use crate::fix::{SPEC, kettle};
 use crate::support::{Project, repository};
 use client::Served;
 
@@ -88,4 +89,15 @@ fn a_bad_request_is_told_what_is_wrong() {
     assert!(broken.unwrap()["error"].as_str().unwrap().contains("core.value"));
     project.write("specloom.yaml", "modle: x");
     served.get("mcp/tools").refuses(422, "modle");
+}
+
+fn page(served: &Served, path: &str) -> client::Response {
+    served.request(&format!("GET /page/{path}"), &served.headers(), "")
+}
+
+#[test]
+fn the_page_shows_no_links_if_their_tool_is_denied() {
+    let project = kettle().config("tools: { deny: [trace.why] }");
+    let served = Served::start(&project, "");
+    page(&served, &format!("links?path={SPEC}")).refuses(404, "tools.deny");
 }

@@ -84,7 +84,7 @@ impl From<openspec::Error> for ApiError {
 
 /// Gives `work` the project, and has the feed follow all that it reads. The project's policy must allow
 /// `tool`, which reads the same.
-async fn watching<T: Send + 'static>(
+async fn read_and_follow<T: Send + 'static>(
     app: Arc<App>,
     tool: &'static str,
     work: impl AsyncFnOnce(Arc<Project>) -> Result<T, ApiError> + Send + 'static,
@@ -108,29 +108,32 @@ async fn project(State(app): Shared) -> Json<Value> {
 }
 
 async fn index(State(app): Shared) -> JsonResult {
-    watching(app, "openspec.list", async |project| {
+    read_and_follow(app, "openspec.list", async |project| {
         Ok(with_library(&project, |library| library.index()).await?)
     })
     .await
 }
 
 async fn read(State(app): Shared, Query(Named { path }): Query<Named>) -> impl IntoResponse {
-    watching(app, "fs.read_file", async move |project| {
+    read_and_follow(app, "fs.read_file", async move |project| {
         Ok(with_library(&project, |library| library.page(&path)).await?)
     })
     .await
 }
 
 async fn file(State(app): Shared, Query(Named { path }): Query<Named>) -> impl IntoResponse {
-    watching(app, "fs.read_file", async move |project| {
+    read_and_follow(app, "fs.read_file", async move |project| {
         project.view().peek_text(&path).map_err(|error| ApiError::not_found(error.to_string()))
     })
     .await
 }
 
+/// The project's policy must allow `trace.why`, which gives the same links.
 async fn links(State(app): Shared, Query(Named { path }): Query<Named>) -> JsonResult {
     app.spawn_blocking(async move |app| {
-        Ok(Json(reader::links_of(&*app.links.current(&*app.open()?)?, &path)))
+        let project = app.open()?;
+        project.config.permit("trace.why", None).map_err(ApiError::not_found)?;
+        Ok(Json(reader::links_of(&*app.links.current(&project)?, &path)))
     })
     .await
 }
