@@ -101,3 +101,15 @@ fn the_page_shows_no_links_if_their_tool_is_denied() {
     let served = Served::start(&project, "");
     page(&served, &format!("links?path={SPEC}")).refuses(404, "tools.deny");
 }
+
+#[test]
+fn an_unreadable_proposal_does_not_look_like_a_missing_one() {
+    let project = kettle().file("openspec/changes/c/tasks.md", "- [ ] 1.1 Boil\n");
+    let gist = || {
+        let served = Served::start(&project, "");
+        page(&served, "index").json(200)["changes"][0]["gist"].as_str().unwrap().to_owned()
+    };
+    assert_eq!(gist(), "");
+    project.write("openspec/changes/c/proposal.md", b"caf\xe9\n");
+    assert!(gist().starts_with("cannot read `openspec/changes/c/proposal.md`"));
+}

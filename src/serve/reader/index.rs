@@ -25,11 +25,11 @@ fn gist(text: &str) -> String {
 
 impl Library<'_> {
     pub fn index(&self) -> Value {
-        let specs = self.specs().into_iter().map(|(id, file)| {
-            let requirements = Vec::from_iter(self.requirements_in(&file));
-            let is_edited = self.changes.iter().filter(|(_, change)| self.is_active(change) && change.deltas.iter().any(|delta| delta.spec_path() == file));
-            let text = self.view.source(&file).map(|source| gist(&source.text));
-            json!({"id": id, "gist": text.unwrap_or_else(|error| error.to_string()), "requirements": requirements.len(), "changes": is_edited.count(), "errors": self.errors_in(&file), "path": file})
+        let specs = self.specs.iter().map(|(id, file)| {
+            let requirements = Vec::from_iter(self.requirements_in(file));
+            let is_edited = self.changes.iter().filter(|(_, change)| self.is_active(change) && change.deltas.iter().any(|delta| delta.spec_path() == *file));
+            let text = self.view.source(file).map(|source| gist(&source.text));
+            json!({"id": id, "gist": text.unwrap_or_else(|error| error.to_string()), "requirements": requirements.len(), "changes": is_edited.count(), "errors": self.errors_in(file), "path": file})
         });
         json!({
             "specs": specs.collect::<Value>(),
@@ -45,11 +45,11 @@ impl Library<'_> {
 
     pub(super) fn change_row(&self, change: &Change) -> Value {
         let (done, all) = change.progress();
-        let proposal = self.view.source(&path::join(&change.folder, "proposal.md"));
+        let proposal = self.view.source_or_empty(&path::join(&change.folder, "proposal.md"));
         json!({
             "id": if self.is_active(change) { &change.id } else { change.undated_name() },
             "path": change.folder,
-            "gist": proposal.map(|source| gist(&source.text)).unwrap_or_default(),
+            "gist": proposal.map_or_else(|error| error.to_string(), |source| gist(&source.text)),
             "date": change.archived_on().or(change.created()),
             "tasks_done": done,
             "tasks_total": all,

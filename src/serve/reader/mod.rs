@@ -27,6 +27,8 @@ pub use pages::links_of;
 pub struct Library<'a> {
     view: &'a View,
     trees: Vec<Tree<'a>>,
+    /// The id and the file of each spec.
+    specs: Vec<(String, String)>,
     model: &'a ProjectModel,
     /// The entries of active changes, by the id of the requirement that each edits.
     entries: HashMap<&'a str, Vec<&'a Node>>,
@@ -52,7 +54,11 @@ pub async fn with_library<T>(
         let roots = Roots::find(view, &project.config)?;
         let (trees, model) = (roots.every()?, ProjectModel::read_partly(view, &project.config)?);
         let (mut active, mut archived, mut standings) = (Vec::new(), Vec::new(), Vec::new());
+        let mut specs = Vec::new();
         for (index, tree) in trees.iter().enumerate() {
+            for name in tree.spec_names()? {
+                specs.push((tree.spec_id(&name), tree.root.spec_path(&name)));
+            }
             let options = audit::Options {
                 only: None,
                 after_validate: true,
@@ -82,6 +88,7 @@ pub async fn with_library<T>(
         Ok(work(&Library {
             view,
             trees,
+            specs,
             model: &model,
             entries,
             changes: [active, archived].concat(),
@@ -113,19 +120,6 @@ async fn check(project: &Arc<Project>) -> (Vec<Finding>, Vec<String>) {
 }
 
 impl Library<'_> {
-    /// The id and the file of each spec.
-    fn specs(&self) -> Vec<(String, String)> {
-        let of_tree = |tree: &Tree| {
-            Vec::from_iter(
-                tree.spec_names()
-                    .into_iter()
-                    .flatten()
-                    .map(|name| (tree.spec_id(&name), tree.root.spec_path(&name))),
-            )
-        };
-        self.trees.iter().flat_map(of_tree).collect()
-    }
-
     fn requirements_in(&self, file: &str) -> impl Iterator<Item = &Node> {
         self.model.nodes().filter(move |node| node.kind == Kind::Requirement && node.path == file)
     }

@@ -104,10 +104,10 @@ impl Site {
             },
         );
         let mut problems = library.problems.clone();
-        for (_, file) in library.specs() {
+        for (_, file) in &library.specs {
             let shown = links.as_ref().map_or_else(
                 |error| json!({"requirements": [], "warnings": [error.to_string()]}),
-                |links| links_of(links, &file),
+                |links| links_of(links, file),
             );
             scripts.push((format!("links:{file}"), as_script(&shown)));
         }
