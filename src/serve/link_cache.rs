@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use crate::engine::Project;
 use crate::openspec::{Error, Roots};
 use crate::storage::lock;
-use crate::trace::{Graph, Sources, Warn};
+use crate::trace::{Graph, Sources, Warn, readable_subjects};
 use crate::workspace::{ReadTask, View};
 
 /// Source files are not watched, so a graph is outdated by its age too.
@@ -33,12 +33,15 @@ impl Links {
         let warn: Warn = &|message| lock(&warnings).push(message);
         let roots = Roots::find(view, &project.config)?;
         let trees = roots.every()?;
+        let subjects = readable_subjects(&trees, warn)?;
         let graph = if !trees.iter().any(|tree| roots.exists(tree.root)) {
-            Graph::stated(view, &trees, Sources(Vec::new()))?
+            Graph::stated_for(view, &trees, subjects, Sources(Vec::new()))?
         } else if infers {
-            Graph::whole(view, &trees, Sources::read(view, warn)?, warn)?
+            Graph::stated_for(view, &trees, subjects, Sources::read(view, warn)?)?
+                .with_suggestions(view, &trees, warn)?
         } else {
-            Graph::stated(view, &trees, Sources::that_may_be_linked(view, &trees, warn)?)?
+            let sources = Sources::that_may_be_linked(view, &trees, &subjects, warn)?;
+            Graph::stated_for(view, &trees, subjects, sources)?
         };
         Ok(Self { graph, warnings: warnings.into_inner().unwrap_or_default() })
     }

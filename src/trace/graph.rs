@@ -78,8 +78,17 @@ pub struct Graph {
 
 impl Graph {
     /// Only the links that are stored or written as tags.
-    pub fn stated(view: &View, trees: &[Tree], Sources(units): Sources) -> Result<Self, Error> {
-        let subjects = subjects::read(trees)?;
+    pub fn stated(view: &View, trees: &[Tree], sources: Sources) -> Result<Self, Error> {
+        Self::stated_for(view, trees, subjects::read(trees)?, sources)
+    }
+
+    /// Like [`Self::stated`], for subjects that the caller has read.
+    pub fn stated_for(
+        view: &View,
+        trees: &[Tree],
+        subjects: Vec<Subject>,
+        Sources(units): Sources,
+    ) -> Result<Self, Error> {
         let stored = resolve::all(view, trees, &subjects, &units)?;
         let mut edges: Vec<Vec<Edge>> = subjects.iter().map(|_| Vec::new()).collect();
         let mut add = |subject: usize, unit, how, reason| {
@@ -113,11 +122,20 @@ impl Graph {
 
     /// The stated links, and those that words and history suggest.
     pub fn whole(view: &View, trees: &[Tree], sources: Sources, warn: Warn) -> Result<Self, Error> {
-        let mut graph = Self::stated(view, trees, sources)?;
-        graph.changes = history::read(view, trees, warn)?;
-        let (rejected, units) = (rejected(&graph.stored), &graph.units);
-        let rankings = rank::rank(&graph.subjects, units, &graph.changes);
-        for (subject, (edges, kinds)) in graph.edges.iter_mut().zip(rankings).enumerate() {
+        Self::stated(view, trees, sources)?.with_suggestions(view, trees, warn)
+    }
+
+    /// Adds the links that words and history suggest.
+    pub fn with_suggestions(
+        mut self,
+        view: &View,
+        trees: &[Tree],
+        warn: Warn,
+    ) -> Result<Self, Error> {
+        self.changes = history::read(view, trees, warn)?;
+        let (rejected, units) = (rejected(&self.stored), &self.units);
+        let rankings = rank::rank(&self.subjects, units, &self.changes);
+        for (subject, (edges, kinds)) in self.edges.iter_mut().zip(rankings).enumerate() {
             for ranked in kinds {
                 let mut place = 0;
                 for one in ranked.into_iter().filter(|one| !rejected.contains(&(subject, one.unit)))
@@ -142,7 +160,7 @@ impl Graph {
             }
         }
         view.check_cancelled()?;
-        Ok(graph)
+        Ok(self)
     }
 
     /// The indexes of a requirement and of its scenarios.

@@ -30,7 +30,7 @@ pub use impact::{Impact, impact};
 pub use links::{Verdict, is_link_file, merge_link_files};
 pub use resolve::{Request, store};
 pub use sources::{Edits, Sources, units_of};
-pub use subjects::Subject;
+pub use subjects::{Subject, read_partly as readable_subjects};
 pub use units::{Kind, Unit};
 pub use why::{Answer, decisions_behind, requirements_behind, why};
 

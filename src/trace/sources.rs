@@ -6,7 +6,7 @@ use std::sync::Arc;
 use rayon::prelude::*;
 
 use super::units::{self, SOURCES, Unit};
-use super::{Warn, links, subjects, tags};
+use super::{Subject, Warn, links, tags};
 use crate::context::text_of;
 use crate::openspec::{Error, Tree};
 use crate::text::glob::Globs;
@@ -46,8 +46,12 @@ impl Sources {
     }
 
     /// Where no link is stored, only the files with what looks like a tag are parsed, which is much quicker.
-    pub fn that_may_be_linked(view: &View, trees: &[Tree], warn: Warn) -> Result<Self, Error> {
-        let subjects = subjects::read(trees)?;
+    pub fn that_may_be_linked(
+        view: &View,
+        trees: &[Tree],
+        subjects: &[Subject],
+        warn: Warn,
+    ) -> Result<Self, Error> {
         let needs_all = trees.iter().any(|tree| view.exists(&links::folder_of(tree.root)))
             || subjects.iter().any(|one| one.own_name().contains('['));
         Self::read_where(view, warn, |path| {

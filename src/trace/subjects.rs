@@ -2,9 +2,11 @@
 
 use std::collections::HashSet;
 
+use rayon::prelude::*;
+
 use super::fingerprint::DIGITS;
 use super::terms::{Term, Terms};
-use super::{Edits, links};
+use super::{Edits, Warn, links};
 use crate::openspec::word_diff::wording_key;
 use crate::openspec::{Error, Requirement, Tree};
 use crate::text::ContentHash;
@@ -71,12 +73,39 @@ impl Subject {
 
 /// Those of the specs, and then those of the active changes.
 pub fn read(trees: &[Tree]) -> Result<Vec<Subject>, Error> {
+    read_with(trees, Err)
+}
+
+/// Like [`read`], but a spec that cannot be read is left out with a warning.
+pub fn read_partly(trees: &[Tree], warn: Warn) -> Result<Vec<Subject>, Error> {
+    read_with(trees, |error| {
+        warn(format!("a spec is left out of the links: {error}"));
+        Ok(())
+    })
+}
+
+fn read_with(
+    trees: &[Tree],
+    on_unreadable: impl Fn(Error) -> Result<(), Error>,
+) -> Result<Vec<Subject>, Error> {
     let mut subjects = Vec::new();
     for tree in trees {
-        for (name, spec) in tree.specs(tree.spec_names()?)? {
+        let names = tree.spec_names()?;
+        let read_spec = |name: &String| -> Result<_, Error> {
+            let Some(spec) = tree.spec(name)? else { return Ok(None) };
             spec.page.refuse_utf16()?;
-            let place = Place { tree, spec: &name, path: &spec.page.path, change: None };
-            spec.listed(tree.words).iter().for_each(|one| place.add(one, &mut subjects));
+            Ok(Some(spec))
+        };
+        let specs: Vec<_> = names.par_iter().map(read_spec).collect();
+        for (name, spec) in names.iter().zip(specs) {
+            match spec {
+                Ok(Some(spec)) => {
+                    let place = Place { tree, spec: name, path: &spec.page.path, change: None };
+                    spec.listed(tree.words).iter().for_each(|one| place.add(one, &mut subjects));
+                }
+                Ok(None) => {}
+                Err(error) => on_unreadable(error)?,
+            }
         }
     }
     for tree in trees {

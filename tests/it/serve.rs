@@ -113,3 +113,14 @@ fn an_unreadable_proposal_does_not_look_like_a_missing_one() {
     project.write("openspec/changes/c/proposal.md", b"caf\xe9\n");
     assert!(gist().starts_with("cannot read `openspec/changes/c/proposal.md`"));
 }
+
+#[test]
+fn an_unreadable_spec_leaves_the_links_of_the_others() {
+    let project = kettle().file("src/a.py", "# spec:kettle/boil\ndef heat(n):\n    return n\n");
+    // UTF-16, which OpenSpec cannot read.
+    project.write("openspec/specs/lid/spec.md", b"\xff\xfe#\x00");
+    let served = Served::start(&project, "");
+    let links = page(&served, &format!("links?path={SPEC}")).json(200);
+    assert_eq!(links["requirements"][0]["units"][0]["name"], "heat");
+    assert!(links["warnings"][0].as_str().unwrap().contains("openspec/specs/lid/spec.md"));
+}
