@@ -30,11 +30,15 @@ pub struct Permissions {
     pub env: Vec<String>,
 }
 
+pub(super) fn is_default_launcher(command: &str) -> bool {
+    // A config written on Windows may have the file's ending.
+    let bare = [".cmd", ".exe"].iter().find_map(|ending| command.strip_suffix(ending));
+    DEFAULT_LAUNCHERS.contains(&bare.unwrap_or(command))
+}
+
 impl Permissions {
     pub fn may_launch(&self, command: &str) -> bool {
-        // A config written on Windows may have the file's ending.
-        let bare = [".cmd", ".exe"].iter().find_map(|ending| command.strip_suffix(ending));
-        DEFAULT_LAUNCHERS.contains(&bare.unwrap_or(command))
+        is_default_launcher(command)
             || self.launchers.iter().any(|pattern| name_matches(pattern, command))
     }
 

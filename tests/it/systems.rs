@@ -21,13 +21,15 @@ fn names_that_differ_in_case_conflict_where_they_are_one_file() {
 
 #[test]
 fn an_imported_server_needs_no_cmd() {
-    let servers =
-        json!({"mcpServers": {"s": {"command": "cmd", "args": ["/c", "npx", "a-package"]}}});
-    let project = Project::new()
-        .file(".mcp.json", &servers.to_string())
-        .config("import_servers: [.mcp.json]")
-        .env("PATH", "");
-    project.call("s.echo", json!({})).says("`npx` is not installed");
+    for launcher in ["npx", "python"] {
+        let servers =
+            json!({"mcpServers": {"s": {"command": "cmd", "args": ["/c", launcher, "a-package"]}}});
+        let project = Project::new()
+            .file(".mcp.json", &servers.to_string())
+            .config("import_servers: [.mcp.json]")
+            .env("PATH", "");
+        project.call("s.echo", json!({})).says(&format!("`{launcher}` is not installed"));
+    }
 }
 
 #[cfg(windows)]

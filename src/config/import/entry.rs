@@ -7,6 +7,7 @@ use indexmap::IndexMap;
 use serde_json::Value;
 
 use super::restrictions;
+use crate::config::permissions::is_default_launcher;
 use crate::config::server::{CallbackHost, Imported, OAuth};
 use crate::config::{FILE_NAME, Server, substitute};
 
@@ -69,7 +70,7 @@ impl Reader<'_> {
         // Editors on Windows need `cmd /c npx`. specloom finds `npx` itself, and runs no shell.
         if let [shell, flag, program, ..] = &words[..]
             && regex!(r"(?i)^cmd(\.exe)? /c$").is_match(&format!("{shell} {flag}"))
-            && ["npx", "npx.cmd", "node", "uvx"].contains(&program.as_str())
+            && is_default_launcher(program)
         {
             words.drain(..2);
         }
