@@ -68,14 +68,15 @@ pub fn impact(
         (0..graph.units.len()).filter(|one| edits.has_changed(&graph.units[*one])).collect();
     let touched = touched(&graph, &subjects::at_base(trees, &edits)?, &changed);
     let files = Vec::from_iter(edits.files.iter().map(|file| &*file.path));
-    let text = Vec::from_iter(changed.iter().map(|one| &*graph.units[*one].text)).join("\n");
+    let units = changed.iter().map(|one| &graph.units[*one]);
+    let code = Vec::from_iter(units.map(|unit| (&*unit.path, &*unit.text)));
     let is_other = |file: &&&str| {
         !changed.iter().any(|one| graph.units[*one].path == **file)
             && !trees.iter().any(|tree| path::within(&tree.root.folder, file))
             && !log.records().any(|record| record.path == **file)
     };
     Ok(Impact {
-        decisions: decisions_behind(log, scopes, &files, &text),
+        decisions: decisions_behind(log, scopes, &files, &code),
         tests: tests(&graph, &touched, &changed, present),
         unspecified: unspecified(&graph, &touched, &changed, present),
         other_files: files.iter().filter(is_other).map(ToString::to_string).collect(),

@@ -89,7 +89,7 @@ pub fn why(
     };
     match &Vec::from_iter(log.records().filter(is_it))[..] {
         [] => {}
-        [record] => return of_decision(view, graph, record, scopes.of(record)),
+        [record] => return of_decision(view, graph, log, record, scopes.of(record)),
         several => {
             let paths = Vec::from_iter(several.iter().map(|record| &record.path));
             return Err(format!(
@@ -173,6 +173,7 @@ fn of_requirements(graph: &Graph, requirements: &[usize]) -> Answer {
 fn of_decision(
     view: &View,
     graph: &Graph,
+    log: &Log,
     record: &Record,
     scope: Option<&Scope>,
 ) -> Result<Answer, Error> {
@@ -180,7 +181,7 @@ fn of_decision(
         about: format!("the decision \"{}\" in `{}`", record.title(), record.path),
         ..Answer::default()
     };
-    for unit in graph.units.iter().filter(|unit| cites(&unit.text, record)) {
+    for unit in graph.units.iter().filter(|unit| cites(log, &unit.path, &unit.text, record)) {
         let Unit { kind, path, line, end_line, name, .. } = &**unit;
         let (path, name, why) =
             (path.clone(), name.clone(), format!("it cites {}", record.label()));
@@ -237,7 +238,7 @@ fn of_place(
                 && (line.is_none() || change.requirements.iter().any(is_linked))
     };
     let changes = graph.changes.iter().rev().filter(is_behind).map(ChangeRow::from).collect();
-    let decisions = decisions_behind(log, scopes, &[file], &text);
+    let decisions = decisions_behind(log, scopes, &[file], &[(file, text.as_str())]);
     Ok(Answer { about, requirements, decisions, changes, ..Answer::default() })
 }
 
@@ -272,18 +273,19 @@ pub fn requirements_behind(graph: &Graph, units: &HashSet<usize>) -> Vec<Require
     rows.collect()
 }
 
-/// The decisions that `text` cites, and those in force whose scope has one of `files`.
+/// The decisions that `code` cites, and those in force whose scope has one of `files`. Each piece of
+/// code is its file's path and its text.
 pub fn decisions_behind(
     log: &Log,
     scopes: &Scopes,
     files: &[&str],
-    text: &str,
+    code: &[(&str, &str)],
 ) -> Vec<DecisionRow> {
     let rows = log.records().filter_map(|record| {
         let scope = scopes.of(record).filter(|_| record.is_in_force());
         let why = if files.contains(&&*record.path) {
             "the record itself is edited".to_owned()
-        } else if cites(text, record) {
+        } else if code.iter().any(|(file, text)| cites(log, file, text, record)) {
             "the code cites it".to_owned()
         } else {
             format!(
@@ -304,9 +306,27 @@ pub fn decisions_behind(
     rows.collect()
 }
 
-fn cites(text: &str, record: &Record) -> bool {
-    tags::decisions_in(text).any(|number| Some(number) == record.name.number)
-        || text.contains(&record.path)
+/// Whether `text`, which is in `file`, has the record's path or its number.
+fn cites(log: &Log, file: &str, text: &str, record: &Record) -> bool {
+    let has_number = tags::decisions_in(text).any(|number| Some(number) == record.name.number);
+    (has_number && is_nearest(log, file, record)) || text.contains(&record.path)
+}
+
+/// Of several records with one number, a file means that of the innermost package that holds the
+/// file. Where that does not decide, it may mean any of them.
+fn is_nearest(log: &Log, file: &str, record: &Record) -> bool {
+    let depth = |one: &Record| {
+        let package = package_of(&one.folder);
+        path::within(package, file).then_some(package.len())
+    };
+    let mut namesakes = log.records().filter(|other| other.name.number == record.name.number);
+    namesakes.all(|other| depth(other) <= depth(record))
+}
+
+/// The folder that the records in `folder` are about: `a` for both `a/docs/adr` and `a/decisions`.
+fn package_of(folder: &str) -> &str {
+    let is_documents = |above: &&str| matches!(path::split(above).1, "doc" | "docs" | "openspec");
+    path::split(path::upwards(folder).filter(is_documents).last().unwrap_or(folder)).0
 }
 
 impl Answer {

@@ -203,17 +203,14 @@ fn decisions(project: &Project, files: &[String]) -> Result<Option<String>, Stri
         let log = Log::whole(view, &project.config);
         let scopes =
             Scopes::read(view, &log, &project.config.adr).map_err(|error| error.to_string())?;
-        let text = String::from_iter(
-            files
-                .iter()
-                .filter(|file| trace::Sources::is_source(file))
-                .flat_map(|file| view.peek_text(file)),
-        );
+        let sources = files.iter().filter(|file| trace::Sources::is_source(file));
+        let texts =
+            Vec::from_iter(sources.filter_map(|file| Some((file, view.peek_text(file).ok()?))));
         let rows = trace::decisions_behind(
             &log,
             &scopes,
             &Vec::from_iter(files.iter().map(String::as_str)),
-            &text,
+            &Vec::from_iter(texts.iter().map(|(file, text)| (file.as_str(), text.as_str()))),
         );
         let governing = rows.iter().filter(|row| row.in_force && !files.contains(&row.path));
         let lines = Vec::from_iter(governing.map(|row| format!("- {} ({})", row.title, row.path)));

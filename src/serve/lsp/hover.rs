@@ -141,7 +141,8 @@ fn of_code(
         ));
     }
     let scopes = Scopes::read(view, log, &project.config.adr)?;
-    for row in trace::decisions_behind(log, &scopes, &[&cursor.path], &unit.text) {
+    for row in trace::decisions_behind(log, &scopes, &[&cursor.path], &[(&*unit.path, &*unit.text)])
+    {
         let standing = if row.in_force { "" } else { ", not in force" };
         lines.push(format!(
             "- Decision {}{standing}: {}",

@@ -72,3 +72,20 @@ fn a_pack_follows_links_only_when_asked() {
         assert_eq!(pack["text"].as_str().unwrap().contains("def charge"), expected);
     }
 }
+
+#[test]
+fn a_number_cites_the_decision_of_the_nearest_package() {
+    let (inner, code) =
+        ("packages/a/docs/adr/0001-use-httpx.md", "# See ADR-1.\ndef f():\n    pass\n");
+    let project = library()
+        .file(RECORD, &record("date: 2024-01-01"))
+        .file(inner, &record("date: 2024-01-01"))
+        .file("packages/a/src/a.py", code)
+        .file("packages/b/src/b.py", code);
+    for (file, cited) in [("packages/a/src/a.py", inner), ("packages/b/src/b.py", RECORD)] {
+        let outputs = &project.report(&format!("why {file}"), 0)["outputs"];
+        assert_eq!(column(&outputs["decisions"], "path"), [cited]);
+        let outputs = &project.report(&format!("why {cited}"), 0)["outputs"];
+        assert_eq!(column(&outputs["code"], "path"), [file]);
+    }
+}
