@@ -134,7 +134,9 @@ fn resolve(text: &str) -> Value {
 fn number(text: &str) -> Option<Number> {
     for (prefix, radix) in [("0x", 16), ("0o", 8)] {
         if let Some(digits) = text.strip_prefix(prefix) {
-            return u64::from_str_radix(digits, radix).ok().map(Number::from);
+            // `from_str_radix` takes a leading `+`, which YAML does not.
+            let value = u64::from_str_radix(digits, radix).ok();
+            return value.filter(|_| !digits.starts_with('+')).map(Number::from);
         }
     }
     if !text.bytes().all(|byte| byte.is_ascii_digit() || b"+-.eE".contains(&byte)) {
@@ -151,6 +153,12 @@ mod tests {
     use serde_json::json;
 
     use super::*;
+
+    #[test]
+    fn a_sign_after_a_radix_prefix_makes_text() {
+        let value = to_json("[0x+1, 0o+7, 0o-7, 0o7]", Schema::ANY);
+        assert_eq!(value.unwrap(), json!(["0x+1", "0o+7", "0o-7", 7]));
+    }
 
     #[test]
     fn scalars_follow_yaml_1_2() {
