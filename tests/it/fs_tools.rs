@@ -102,3 +102,15 @@ fn an_edit_must_match_exactly_once() {
     assert_eq!(project.read("docs/a.md"), "onE\nTwo (2)\nthrEE\n");
     project.call("fs.delete_file", json!({"path": "docs/nope"})).exits(3).says("does not exist");
 }
+
+#[test]
+fn a_bad_pattern_is_a_compile_error_unless_it_may_be_literal() {
+    let compile = |literal: &str| {
+        let with = format!("{{ pattern: '(', literal: {literal} }}");
+        Project::with(&format!("steps: {{ a: {{ tool: fs.search, with: {with} }} }}"))
+            .run("compile w")
+    };
+    compile("false").exits(2).says("not a valid regular expression");
+    compile("true").exits(0);
+    compile("'{{ 1 == 1 }}'").exits(0);
+}

@@ -199,7 +199,12 @@ impl Builtin for Search {
     }
 
     fn check_literal(literal: Literal) -> Result<(), String> {
-        if literal.argument == "pattern" && literal.with.get("literal").is_none() {
+        // If `literal` is a template, only the run can tell.
+        let is_regex = literal
+            .with
+            .get("literal")
+            .is_none_or(|flag| flag.to_json(Schema::ANY) == Value::Bool(false));
+        if literal.argument == "pattern" && is_regex {
             pattern::compile(literal.text)?;
         }
         check_glob(literal)
