@@ -6,7 +6,7 @@ use clap_complete::Shell;
 
 use super::args::{Cli, CompletionsArgs};
 use super::session::Session;
-use super::{Exit, console, short};
+use super::{Exit, console, short, values};
 use crate::engine::{Project, Target};
 use crate::openspec::Roots;
 use crate::text::format::shell_quoted;
@@ -137,8 +137,10 @@ fn inputs(project: &Project, rest: &[String], typed: &str) -> Option<Vec<String>
         .map(|name| format!("{name}="))
         .collect();
     let bare = given.iter().filter(|word| !word.contains('=') && !word.starts_with('-')).count();
-    let next =
-        Schema::new(&plan.spec.input_schema).required().into_iter().filter(is_open).nth(bare);
+    let next = values::positional(Schema::new(&plan.spec.input_schema))
+        .into_iter()
+        .filter(is_open)
+        .nth(bare);
     names.extend(
         next.filter(|_| workflow != "new")
             .and_then(|input| ids(project, input))

@@ -53,7 +53,8 @@ pub fn inputs(
     let mut inputs = from_file.transpose()?.unwrap_or_default();
     let (bare, named) = arguments.bare_and_named();
     values::assign(&mut inputs, named, schema)?;
-    let mut open = schema.required().into_iter().filter(|name| !inputs.contains_key(*name));
+    let mut open =
+        values::positional(schema).into_iter().filter(|name| !inputs.contains_key(*name));
     let mut filled = Vec::new();
     for word in bare {
         let Some(name) = open.next() else { return Err(left_over(word, schema, &inputs).into()) };

@@ -37,6 +37,13 @@ pub fn assign<'a>(
     Ok(())
 }
 
+/// The inputs that words without `NAME=` fill, in order: the required ones, or `change` if the
+/// workflow has no other input.
+pub fn positional(schema: Schema<'_>) -> Vec<&str> {
+    let names = schema.property_names();
+    if names == ["change"] { names } else { schema.required() }
+}
+
 fn as_list(value: Value) -> Vec<Value> {
     match value {
         Value::Array(items) => items,

@@ -26,9 +26,17 @@ fn a_command_wins_and_a_misspelt_name_gets_a_suggestion() {
     project.run("new hi 1").exits(0).prints("hi");
     project.run("rename --help").exits(0).prints("from=STRING");
     project.run("help diff").exits(0).prints("word by word");
-    project.run("diff c").exits(2).says("`change=c`");
+    project.run("check c").exits(2).says("`change=c`");
     project.run("chek").exits(2).says("did you mean `check`?");
     project.run("doctro").exits(2).says("did you mean `doctor`?");
+}
+
+#[test]
+fn diff_takes_a_bare_id() {
+    let project = kettle().file(&delta_of("c"), &added(&POUR.replace("Pour", "Tip")));
+    let named = project.run("diff change=c").exits(0).prints("Tip");
+    assert_eq!(project.run("diff c").exits(0).stdout, named.stdout);
+    project.run("diff change=c d").exits(2).says("`d` is not NAME=VALUE");
 }
 
 #[test]
@@ -52,6 +60,7 @@ fn bash_completes_workflows_inputs_and_ids() {
         ("run sta", "status"),
         ("archive add", "add-lid"),
         ("diff ch", "change="),
+        ("diff add", "add-lid"),
         ("check --fi", "--fix"),
         ("check --format j", "json junit"),
         ("hook install che", "check check-draft"),

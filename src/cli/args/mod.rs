@@ -33,7 +33,7 @@ Everyday jobs:
   specloom check                Check the specs, changes and decision records
   specloom check --fix          Mend what is found; --dry-run shows the diff
   specloom new ID               Start a change
-  specloom diff change=ID       Show what a change does, word by word
+  specloom diff ID              Show what a change does, word by word
   specloom archive ID           Merge a finished change into the specs
   specloom status               Show how far each change has got
   specloom hook install         Check each commit for new faults
