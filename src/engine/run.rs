@@ -38,7 +38,7 @@ type Numbered = Box<dyn FnOnce(i64) + Send>;
 
 pub struct Run {
     pub(super) toolbox: Toolbox,
-    pub(super) project: Arc<Project>,
+    pub project: Arc<Project>,
     pub(super) program: Arc<Program>,
     pub options: Options,
     pub(super) workspace: Arc<Workspace>,

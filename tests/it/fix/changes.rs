@@ -114,3 +114,15 @@ fn tasks_get_checkboxes_and_free_numbers() {
         );
     }
 }
+
+#[test]
+fn a_refused_archive_names_the_fix_to_people_only() {
+    let misspelt = modified(&BOIL.replace("100", "90").replace("Boil", "Boill"));
+    let project = kettle().file(&delta_of("c"), &misspelt);
+    project.run("archive c").exits(3).says("can be fixed with `specloom check change=c --fix`");
+    assert!(!project.report("archive c", 3).to_string().contains("can be fixed"));
+    project.run("check change=c --fix");
+    project.write("openspec/changes/c/tasks.md", "- [ ] 1.1 Boil\n");
+    let refused = project.run("archive c").exits(3).says("1 task of 1 open");
+    assert!(!refused.stderr.contains("can be fixed"));
+}
