@@ -10,7 +10,7 @@ use super::editions::EarlierEdition;
 use crate::answers::Key;
 use crate::event::{CallDetails, Caller, Event, ToolSpec};
 use crate::llm::ToolCall;
-use crate::text::format::suggest;
+use crate::text::format::{suggest, unquoted};
 use crate::text::glob::name_matches;
 use crate::text::schema::Schema;
 use crate::text::tokens;
@@ -141,16 +141,16 @@ impl<'a> Calls<'a> {
         let cut = |text| cut(text, limit);
         // The text and the value are cut by themselves, so that a long one does not push the other out.
         let shown = match output.extra_text() {
-            None => cut(text_of(&output.value)),
+            None => cut(unquoted(&output.value)),
             // The text is the same, with more said of its links.
             Some(text) if output.value.is_string() => cut(text.to_owned()),
-            Some(text) => format!("{}\n\n{}", cut(text.to_owned()), cut(text_of(&output.value))),
+            Some(text) => format!("{}\n\n{}", cut(text.to_owned()), cut(unquoted(&output.value))),
         };
         // The release showed the value alone, with its secrets. That is only hashed, and never sent.
         let differs = output.text.is_some() || output.released.is_some();
         let mut value = output.released.unwrap_or(output.value);
         if self.toolbox.placeholders.restore(&mut value) == Ok(true) || differs {
-            self.earlier_edition.note(shown.clone(), cut(text_of(&value)));
+            self.earlier_edition.note(shown.clone(), cut(unquoted(&value)));
         }
         shown
     }
@@ -210,10 +210,6 @@ impl<'a> Calls<'a> {
             data => Ok(action_input::coerced(data.clone(), schema)),
         }
     }
-}
-
-fn text_of(value: &Value) -> String {
-    value.as_str().map_or_else(|| value.to_string(), str::to_owned)
 }
 
 pub fn cut(text: String, limit: usize) -> String {

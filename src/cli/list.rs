@@ -5,6 +5,7 @@ use super::console::{self, BOLD, CYAN, DIM, RED, paint, plain};
 use super::session::Session;
 use super::{Exit, Invalid};
 use crate::engine::Target;
+use crate::text::format::unquoted;
 use crate::text::schema::Schema;
 
 /// A workflow with errors is listed too, so that it does not seem to have vanished.
@@ -63,10 +64,8 @@ pub fn parameters(schema: &Value, indent: usize) -> String {
     let schema = Schema::new(schema);
     let lines = schema.property_names().into_iter().map(|name| {
         let one = schema.property(name);
-        let spelled =
-            |value: &Value| value.as_str().map_or_else(|| value.to_string(), str::to_owned);
         let kinds = match one.choices() {
-            Some(choices) => choices.into_iter().map(spelled).collect(),
+            Some(choices) => choices.into_iter().map(unquoted).collect(),
             None => one.types().into_iter().map(str::to_uppercase).collect::<Vec<_>>(),
         };
         let kind = if kinds.is_empty() { "VALUE".to_owned() } else { kinds.join("|") };

@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use crate::text::diff;
 use crate::text::encoding::with_lf;
-use crate::text::format::{count, shorten};
+use crate::text::format::{count, shorten, unquoted};
 use crate::tools::builtin::EditFile;
 use crate::workspace::{Error, View};
 
@@ -28,7 +28,7 @@ pub fn about_call(tool: &str, arguments: &Value, view: &View) -> String {
     }
     let mut shown = arguments.clone();
     for value in shown.as_object_mut().into_iter().flat_map(|fields| fields.values_mut()) {
-        let text = value.as_str().map_or_else(|| value.to_string(), str::to_owned);
+        let text = unquoted(value);
         if text.chars().count() > MAX_VALUE_CHARACTERS {
             *value = shorten(&text, MAX_VALUE_CHARACTERS).into();
         }

@@ -4,6 +4,7 @@
 use serde_json::{Map, Value, json};
 
 use super::{items, text_of};
+use crate::text::format::unquoted;
 
 /// Inlining nested references can make a schema exponentially larger.
 const MAX_INLINED_REFERENCES: usize = 256;
@@ -27,7 +28,7 @@ pub fn has_type(node: &Node, name: &str) -> bool {
 /// enforce it.
 pub fn describe(node: &mut Node, keyword: &str, value: &Value) {
     let before = node.get("description").map(text_of).unwrap_or_default();
-    let value = value.as_str().map_or_else(|| value.to_string(), str::to_owned);
+    let value = unquoted(value);
     let description = format!("{before} ({keyword}: {value})");
     node.insert("description".into(), description.trim_start().into());
 }

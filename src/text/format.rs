@@ -3,6 +3,8 @@
 use std::borrow::Cow;
 use std::fmt::{Display, Write};
 
+use serde_json::Value;
+
 use super::similarity::fewest_edits;
 
 /// Lists longer than this stop helping the reader.
@@ -146,6 +148,11 @@ pub fn shell_quoted(word: &str) -> String {
 /// Joins the words of `text` on one line, with single spaces.
 pub fn single_spaced(text: &str) -> String {
     text.split_whitespace().collect::<Vec<_>>().join(" ")
+}
+
+/// A string without its quotes, and any other value as JSON.
+pub fn unquoted(value: &Value) -> String {
+    value.as_str().map_or_else(|| value.to_string(), str::to_owned)
 }
 
 #[cfg(test)]

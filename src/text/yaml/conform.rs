@@ -4,7 +4,7 @@
 use serde_json::{Map, Value};
 
 use super::{Kind, Node, plain_value};
-use crate::text::format::{nearest, suggest};
+use crate::text::format::{nearest, suggest, unquoted};
 use crate::text::schema::{Schema, kind_of};
 use crate::text::{Problem, Span};
 
@@ -81,12 +81,11 @@ impl<'a> Conform<'a> {
     }
 
     fn scalar(&mut self, value: Value, schema: Schema, name: &str, span: &Span) -> Option<Value> {
-        let spelled = |value: &Value| value.as_str().map_or_else(|| value.to_string(), Into::into);
         let problem = |message: String| Problem::new("wrong-value", span.clone(), message);
         if let Some(choices) = schema.choices().filter(|choices| !choices.contains(&&value)) {
-            let hint = suggest(&spelled(&value), choices.into_iter().map(spelled));
+            let hint = suggest(&unquoted(&value), choices.into_iter().map(unquoted));
             self.problems
-                .push(problem(format!("{name} cannot be `{}`", spelled(&value))).hint(hint));
+                .push(problem(format!("{name} cannot be `{}`", unquoted(&value))).hint(hint));
             return None;
         }
         let bound = |keyword: &str| Some((value.as_f64()?, schema.keyword(keyword)?.as_f64()?));
