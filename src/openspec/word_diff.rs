@@ -8,6 +8,7 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 
 use similar::{Algorithm, DiffOp, capture_diff_slices};
 
+use crate::text::diff::items_in_common;
 use crate::text::markdown::Fences;
 
 /// A run of this many words identifies an edit by itself. A shorter run needs a neighbouring word
@@ -110,10 +111,7 @@ pub fn keeps_withdrawn_edit(base: &str, earlier: &str, later: &str, ours: &str) 
 /// Whether the texts share at least half of their words, in order.
 pub fn is_mostly_same(a: &str, b: &str) -> bool {
     let [a, b] = [a, b].map(|text| each_word(text).collect::<Vec<_>>());
-    let changes = capture_diff_slices(Algorithm::Myers, &a, &b);
-    let kept = changes.iter().filter(|change| matches!(change, DiffOp::Equal { .. }));
-    let shared: usize = kept.map(|change| change.old_range().len()).sum();
-    4 * shared >= a.len() + b.len()
+    4 * items_in_common(&a, &b) >= a.len() + b.len()
 }
 
 pub fn same_words(a: &str, b: &str) -> bool {

@@ -1,8 +1,9 @@
 //! Line diffs, in the unified format or as replacements.
 
+use std::hash::Hash;
 use std::time::{Duration, Instant};
 
-use similar::{Algorithm, TextDiff, capture_diff_slices_deadline};
+use similar::{Algorithm, DiffOp, TextDiff, capture_diff_slices, capture_diff_slices_deadline};
 
 use super::Span;
 
@@ -17,6 +18,13 @@ pub fn unified(old: &str, new: &str, header: Option<(&str, &str)>) -> String {
         unified.header(old_name, new_name);
     }
     unified.to_string()
+}
+
+/// How many items two lists have in common, in order.
+pub fn items_in_common<T: Ord + Hash>(a: &[T], b: &[T]) -> usize {
+    let changes = capture_diff_slices(Algorithm::Myers, a, b);
+    let kept = changes.iter().filter(|change| matches!(change, DiffOp::Equal { .. }));
+    kept.map(|change| change.old_range().len()).sum()
 }
 
 /// The parts of `old` that differ in `new`, each with what takes its place. Lines are compared first,

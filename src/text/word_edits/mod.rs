@@ -8,6 +8,7 @@ use std::ops::Range;
 
 use similar::{Algorithm, DiffOp, capture_diff_slices};
 
+use super::diff::items_in_common;
 use super::markdown::Fences;
 pub use merge::{Conflict, merge};
 pub use revision::{Mark, Revision};
@@ -156,10 +157,7 @@ impl<'a> Text<'a> {
 fn likeness(a: &[&str], b: &[&str]) -> f64 {
     let [a, b] = [a, b]
         .map(|all| Vec::from_iter(all.iter().filter(|word| word.contains(char::is_alphanumeric))));
-    let changes = capture_diff_slices(Algorithm::Myers, &a, &b);
-    let kept = changes.iter().filter(|change| matches!(change, DiffOp::Equal { .. }));
-    2.0 * kept.map(|change| change.old_range().len()).sum::<usize>() as f64
-        / (a.len() + b.len()).max(1) as f64
+    2.0 * items_in_common(&a, &b) as f64 / (a.len() + b.len()).max(1) as f64
 }
 
 fn are_alike(a: &[&str], b: &[&str]) -> bool {
