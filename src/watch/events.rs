@@ -15,32 +15,37 @@ pub struct Events {
     receiver: UnboundedReceiver<notify::Result<Event>>,
     followed: BTreeSet<PathBuf>,
     /// A folder that is watched with all below it. The followed folders in it have no watch of their own.
-    tree: Option<PathBuf>,
+    recursive_root: Option<PathBuf>,
 }
 
 impl Events {
     /// Only Linux watches the project folder by folder. Windows cannot move a folder above a watched
     /// one, and macOS allows few watches.
     pub fn new(root: &Path) -> Result<Self, String> {
-        Self::with_tree((!cfg!(target_os = "linux")).then_some(root))
+        Self::with_recursive_root((!cfg!(target_os = "linux")).then_some(root))
     }
 
-    fn with_tree(tree: Option<&Path>) -> Result<Self, String> {
+    fn with_recursive_root(root: Option<&Path>) -> Result<Self, String> {
         let (sender, receiver) = unbounded_channel();
         // Without the mask, reading a file is an event too.
         let config = Config::default().with_event_kinds(EventKindMask::CORE);
         let watcher = RecommendedWatcher::new(move |event| drop(sender.send(event)), config);
         let mut watcher = watcher.map_err(|error| error.to_string())?;
-        if let Some(tree) = tree {
-            watcher.watch(tree, RecursiveMode::Recursive).map_err(|error| error.to_string())?;
+        if let Some(root) = root {
+            watcher.watch(root, RecursiveMode::Recursive).map_err(|error| error.to_string())?;
         }
-        Ok(Self { watcher, receiver, followed: BTreeSet::new(), tree: tree.map(Path::to_owned) })
+        Ok(Self {
+            watcher,
+            receiver,
+            followed: BTreeSet::new(),
+            recursive_root: root.map(Path::to_owned),
+        })
     }
 
     /// Takes its events from `receiver`, and not from the operating system.
     #[cfg(test)]
     pub fn fed_by(receiver: UnboundedReceiver<notify::Result<Event>>) -> Self {
-        Self { receiver, ..Self::with_tree(None).unwrap() }
+        Self { receiver, ..Self::with_recursive_root(None).unwrap() }
     }
 
     pub fn is_following(&self, folder: &PathBuf) -> bool {
@@ -57,15 +62,18 @@ impl Events {
         let new: Vec<PathBuf> =
             folders.difference(&self.followed).filter(is_real).cloned().collect();
         self.followed.extend(new.iter().cloned());
-        let apart = new.iter().filter(|folder| !self.is_in_tree(folder));
+        let apart = new.iter().filter(|folder| !self.is_in_recursive_root(folder));
         self.update(apart.map(PathOp::watch_non_recursive).collect())?;
         Ok(new)
     }
 
     pub fn keep_only(&mut self, is_kept: impl Fn(&PathBuf) -> bool) {
         let dropped = Vec::from_iter(self.followed.extract_if(.., |folder| !is_kept(folder)));
-        let operations =
-            dropped.iter().filter(|folder| !self.is_in_tree(folder)).map(PathOp::unwatch).collect();
+        let operations = dropped
+            .iter()
+            .filter(|folder| !self.is_in_recursive_root(folder))
+            .map(PathOp::unwatch)
+            .collect();
         // Unwatching fails only for a folder that is gone.
         let _ = self.update(operations);
     }
@@ -98,12 +106,12 @@ impl Events {
         }
     }
 
-    /// The tree's watch reports on every folder, such as one that a compiler is filling.
+    /// The recursive watch reports on every folder, such as one that a compiler is filling.
     async fn next_in_followed(&mut self) -> Option<notify::Result<Event>> {
         loop {
             let received = self.receiver.recv().await?;
             let is_wanted = |path: &PathBuf| {
-                !self.is_in_tree(path)
+                !self.is_in_recursive_root(path)
                     || path.ancestors().take(2).any(|folder| self.followed.contains(folder))
             };
             match received {
@@ -113,8 +121,8 @@ impl Events {
         }
     }
 
-    fn is_in_tree(&self, path: &Path) -> bool {
-        self.tree.as_ref().is_some_and(|tree| path.starts_with(tree))
+    fn is_in_recursive_root(&self, path: &Path) -> bool {
+        self.recursive_root.as_ref().is_some_and(|root| path.starts_with(root))
     }
 
     fn update(&mut self, mut operations: Vec<PathOp>) -> Result<(), String> {
@@ -145,12 +153,12 @@ mod tests {
     use super::*;
 
     #[tokio::test]
-    async fn a_tree_reports_only_on_its_followed_folders() {
+    async fn a_recursive_watch_reports_only_on_its_followed_folders() {
         let folder = tempfile::tempdir().unwrap();
         let root = dunce::canonicalize(folder.path()).unwrap();
         let [built, specs] = ["built", "specs"].map(|name| root.join(name));
         [&built, &specs].iter().for_each(|one| std::fs::create_dir(one).unwrap());
-        let mut events = Events::with_tree(Some(&root)).unwrap();
+        let mut events = Events::with_recursive_root(Some(&root)).unwrap();
         events.follow(&[specs.clone()].into()).unwrap();
         [&built, &specs].iter().for_each(|one| std::fs::write(one.join("a"), "").unwrap());
         assert!(events.next().await[0].starts_with(&specs));

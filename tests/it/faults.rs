@@ -9,7 +9,8 @@ use serde_json::json;
 
 use crate::support::{Output, Project, Provider, Watcher};
 
-const KILLS: usize = 100;
+/// Windows takes far longer to start a program.
+const KILLS: usize = if cfg!(windows) { 15 } else { 100 };
 const REWRITE: &str = r#"
     steps:
       write: { for_each: range(12), tool: fs.write_file, with: { path: "docs/{{ item }}", content: "new {{ item }}" } }
@@ -29,13 +30,18 @@ fn kill_while_landing(fresh: impl Fn() -> Project, line: &str) {
     unharmed.run(line).exits(0);
     let new = unharmed.snapshot();
     assert_ne!(old, new);
+    let replaced = old.keys().find(|path| old.get(*path) != new.get(*path)).unwrap();
     let (mut random, mut completed) = (fastrand::Rng::with_seed(9), 0);
     for attempt in 0..KILLS {
         let project = fresh().env("SPECLOOM_HISTORY", "off");
-        let sign =
-            project.path([".specloom/journal", ".specloom/journal/landing.json"][attempt % 2]);
+        // Waiting for a replaced file reaches the middle of a landing however slow the system is.
+        let is_due = || match attempt % 3 {
+            0 => project.path(".specloom/journal").exists(),
+            1 => project.path(".specloom/journal/landing.json").exists(),
+            _ => std::fs::read(project.path(replaced)).ok().as_ref() != old.get(replaced),
+        };
         let mut child = project.spawn(line);
-        while !sign.exists() && child.try_wait().unwrap().is_none() {
+        while !is_due() && child.try_wait().unwrap().is_none() {
             std::thread::yield_now();
         }
         let longest = 1 << random.u32(..14);

@@ -136,7 +136,7 @@ fn a_run_that_waits_for_a_commit_says_so() {
     held.lock().unwrap();
     let run = Watcher::start(&project, "tools call fs.write_file path=docs/a content=a");
     run.wait_for("waiting for another run", 1);
-    held.unlock().unwrap();
+    drop(held);
     wait_until("it has written", || project.has("docs/a"));
 }
 

@@ -90,9 +90,17 @@ fn a_replaced_folder_is_still_watched() {
     watcher.until_output(json!(""));
     project.save("docs/a.md", "d");
     watcher.until_output(json!("d"));
+}
 
+/// Windows does not let a program's working folder be moved.
+#[cfg(unix)]
+#[test]
+fn a_replaced_project_is_still_watched() {
+    let project = gathering();
+    let mut watcher = Watcher::of(&project, "");
+    watcher.next();
     // With the same content, so that no run follows the swap.
-    project.write("../copy/docs/a.md", "d");
+    project.write("../copy/docs/a.md", project.read("docs/a.md"));
     for path in ["specloom.yaml", "workflows/w.yaml"] {
         project.write(&format!("../copy/{path}"), project.read(path));
     }

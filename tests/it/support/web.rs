@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::io::{BufRead, BufReader, Read, Write};
-use std::net::{TcpListener, TcpStream};
+use std::net::{Shutdown, TcpListener, TcpStream};
 use std::sync::{Arc, Mutex};
 
 #[derive(Clone)]
@@ -43,7 +43,9 @@ impl Web {
                 std::thread::spawn(move || {
                     let request = receive(&stream)?;
                     shared.1.lock().unwrap().push(request.clone());
-                    stream.write_all(shared.0(&request).as_bytes()).ok()
+                    stream.write_all(shared.0(&request).as_bytes()).ok()?;
+                    // Closing is not enough: under Wine, a child that was started meanwhile holds the socket.
+                    stream.shutdown(Shutdown::Write).ok()
                 });
             }
         });
