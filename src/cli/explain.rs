@@ -1,5 +1,7 @@
 //! `specloom explain`, and the line that points to it.
 
+use pulldown_cmark::{Event, Parser, Tag, TagEnd};
+
 use super::args::ExplainArgs;
 use super::console::{self, BOLD, paint, plain};
 use super::{Exit, Invalid};
@@ -8,31 +10,77 @@ use crate::finding::{Finding, Level};
 use crate::text::format::nearest;
 
 pub fn explain(arguments: &ExplainArgs) -> Result<Exit, Invalid> {
-    let Some(name) = &arguments.rule else {
-        let width = rules::all().map(|rule| rule.name.len()).max().unwrap_or(0);
-        let line = |rule: &Rule| {
-            format!("{:width$}  {:7}  {}\n", rule.name, rule.default_name(), rule.summary())
-        };
-        console::out(&plain(rules::all().map(line).collect::<String>()));
-        return Ok(Exit::Clean);
+    let written = arguments.rule.as_deref().unwrap_or_default();
+    // A finding's heading, such as `warning[audit/overlap]:`, has the rule in brackets.
+    let name = written.split(['[', ']']).nth(1).unwrap_or(written);
+    let found: Vec<&Rule> = match rules::named(name) {
+        Some(rule) => vec![rule],
+        None => rules::all().filter(|rule| rule.name.contains(name)).collect(),
     };
-    let rule = rules::named(name).ok_or_else(|| unknown(name))?;
-    let links: String =
-        rule.see.iter().map(|link| format!("\nSee {link} in the manual.\n")).collect();
-    console::out(&format!(
-        "{} ({} by default)\n\n{}",
-        paint(BOLD, rule.name),
-        rule.default_name(),
-        plain(rule.help() + &links)
-    ));
+    console::out(&match found.as_slice() {
+        [] => return Err(unknown(name).into()),
+        [rule] => page(rule),
+        several => list(several),
+    });
     Ok(Exit::Clean)
 }
 
+fn list(rules: &[&Rule]) -> String {
+    let width = rules.iter().map(|rule| rule.name.len()).max().unwrap_or(0);
+    let line = |rule: &Rule| {
+        format!("{:width$}  {:7}  {}\n", rule.name, rule.default_name(), rule.summary())
+    };
+    plain(rules.iter().copied().map(line).collect::<String>())
+}
+
+fn page(rule: &Rule) -> String {
+    let mut help = rule.help();
+    for link in rule.see {
+        help += &format!("\nSee {link}.\n");
+    }
+    let text = terminal_text(&help);
+    format!(
+        "{} ({} by default)\n\n{}\n",
+        paint(BOLD, rule.name),
+        rule.default_name(),
+        text.trim_end()
+    )
+}
+
+/// Renders the Markdown that rules use: paragraphs, bold labels, code and links into `docs/`.
+fn terminal_text(markdown: &str) -> String {
+    let (mut page, mut link) = (String::new(), String::new());
+    let (mut is_bold, mut is_example) = (false, false);
+    for event in Parser::new(markdown) {
+        match event {
+            Event::Start(Tag::Strong) => is_bold = true,
+            Event::End(TagEnd::Strong) => is_bold = false,
+            Event::Start(Tag::CodeBlock(_)) => is_example = true,
+            Event::End(TagEnd::CodeBlock) => {
+                is_example = false;
+                page.push('\n');
+            }
+            Event::Start(Tag::Link { dest_url, .. }) => link = format!(" (docs/{dest_url})"),
+            Event::End(TagEnd::Link) => page += &link,
+            Event::End(TagEnd::Paragraph) => page += "\n\n",
+            Event::Text(text) if is_example => {
+                for line in text.lines() {
+                    page += format!("    {line}").trim_end();
+                    page.push('\n');
+                }
+            }
+            Event::Text(text) if is_bold => page += &paint(BOLD, text),
+            Event::Text(text) | Event::InlineHtml(text) => page += &plain(text),
+            Event::Code(code) => page += &format!("`{code}`"),
+            Event::SoftBreak | Event::HardBreak => page.push('\n'),
+            _ => {}
+        }
+    }
+    page
+}
+
 fn unknown(name: &str) -> Finding {
-    let names = || rules::all().map(|rule| rule.name);
-    let without_family =
-        names().find(|known| known.split_once('/').is_some_and(|(_, own)| own == name));
-    let hint = match without_family.or_else(|| nearest(name, names())) {
+    let hint = match nearest(name, rules::all().map(|rule| rule.name)) {
         Some(meant) => format!("did you mean `{meant}`?"),
         None => "`specloom explain` lists the rules that have a page; a project's own rules have none, and neither have errors of usage, config or workflows".into(),
     };

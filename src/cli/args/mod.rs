@@ -270,7 +270,7 @@ pub struct GraphArgs {
 
 #[derive(Args)]
 pub struct ExplainArgs {
-    /// The rule, such as `audit/overlap`. Without one, every rule is listed
+    /// The rule, such as `audit/overlap`, or part of its name. Without one, every rule is listed
     pub rule: Option<String>,
 }
 

@@ -8,7 +8,9 @@ super::rules! {
             written.",
         reason: "Archiving the change would undo the newer edit.",
         example: "Two changes modify Loan period, and one of them has been archived.",
-        fix: "Take the newer text into the entry, or say that the entry replaces it.",
+        fix: "Run `check --fix`, which merges the newer text into the entry unless both edit the \
+            same words. Otherwise take it in by hand. `openspec.rebase` merges nothing: it lets \
+            the entry overwrite the newer text.",
         see: "[Two changes to one requirement](openspec.md#two-changes-to-one-requirement)",
     }
     MISSING_REQUIREMENT = "audit/missing-requirement", Error {
@@ -171,7 +173,8 @@ super::rules! {
             "openspec/changes/shorten/specs/loans/spec.md" => "## RENAMED Requirements\n- FROM: `### Requirement: Loan period`\n\
                 - TO: `### Requirement: Term`\n",
         ],
-        fix: "Archive one change, then take its text into the other.",
+        fix: "Archive one change, then take its text into the other. `check --fix` does that for \
+            two MODIFIED entries, unless both edit the same words.",
     }
     ARCHIVE_ORDER = "audit/archive-order", Warning {
         meaning: "A change cannot be merged before another.",
