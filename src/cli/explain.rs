@@ -88,9 +88,16 @@ fn unknown(name: &str) -> Finding {
 }
 
 /// Names the most severe of the shown findings' rules that has a page.
-pub fn pointer(findings: &[Finding], least: Level) -> Option<String> {
-    let with_page =
-        findings.iter().filter(|one| one.level >= least && rules::named(&one.rule).is_some());
-    let worst = with_page.max_by_key(|one| one.level)?;
-    Some(format!("`specloom explain {}` says more about that rule", worst.rule))
+pub fn pointer<'a>(
+    findings: impl IntoIterator<Item = &'a Finding>,
+    least: Level,
+) -> Option<String> {
+    let shown = findings.into_iter().filter(|one| one.level >= least);
+    let with_page: Vec<&Finding> = shown.filter(|one| rules::named(&one.rule).is_some()).collect();
+    let worst = &with_page.iter().max_by_key(|one| one.level)?.rule;
+    Some(if with_page.iter().all(|one| one.rule == *worst) {
+        format!("`specloom explain {worst}` says more about that rule")
+    } else {
+        format!("`specloom explain RULE` says more about each rule, such as `{worst}`")
+    })
 }

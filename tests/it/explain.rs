@@ -52,3 +52,14 @@ fn a_page_is_terminal_text() {
         .prints("\u{1b}[1mFix:\u{1b}[0m Run `check --fix`")
         .prints("requirement (docs/openspec.md#two-changes-to-one-requirement).\n");
 }
+
+#[test]
+fn markdown_points_to_the_pages_too() {
+    let project = Project::example();
+    project
+        .run("check --format markdown")
+        .prints("|\n\n`specloom explain audit/overlap` says more about that rule.\n");
+    project
+        .run("check --format markdown --verbose")
+        .prints("`specloom explain RULE` says more about each rule, such as `audit/overlap`.");
+}

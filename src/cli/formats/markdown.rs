@@ -1,9 +1,9 @@
 //! A report as Markdown, for a pull request's comment or a job's summary.
 
 use super::ReportView;
-use crate::cli::{progress, results};
+use crate::cli::{explain, progress, results};
 use crate::engine::RunStatus;
-use crate::finding::Finding;
+use crate::finding::{Finding, Level};
 use crate::text::color;
 use crate::text::format::{count, printable, shorten, single_spaced};
 
@@ -50,6 +50,9 @@ pub(super) fn summary(view: &ReportView, findings: &[&Finding]) -> String {
     }
     if findings.len() > MAX_ROWS {
         text += &format!("\n{} more are in the log.\n", findings.len() - MAX_ROWS);
+    }
+    if let Some(pointer) = explain::pointer(findings.iter().copied(), Level::Note) {
+        text += &format!("\n{pointer}.\n");
     }
     text + "\n"
 }
