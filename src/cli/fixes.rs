@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use super::console::{GREEN, paint, plain};
 use crate::config::Config;
 use crate::engine::{Fixed, Job, Report, RunStatus};
+use crate::finding::rules::audit::STALE_BASE;
 use crate::finding::{Finding, Level, Safety};
 use crate::openspec::{Error, Roots, audit, fix, validate};
 use crate::text::format::{count, shell_quoted};
@@ -49,6 +50,17 @@ pub fn offer_after_archive(job: &Job, report: &Report) -> Option<String> {
     let findings = task.job(|view| findings_with_fixes(view, &project.config, id))().ok()?;
     let command = format!("specloom check change={} --fix", shell_quoted(id));
     offer_for(&findings, Level::Error, &command)
+}
+
+/// What the `openspec.rebase` that a refused archive suggests would cost. The refusal cannot say
+/// this either.
+pub fn rebase_warning(report: &Report) -> Option<&'static str> {
+    let mut errors = report.steps.values().filter_map(|step| step.error.as_deref());
+    errors
+        .any(|error| error.contains(STALE_BASE.name) && error.contains("openspec.rebase"))
+        .then_some(
+            "`openspec.rebase` merges nothing: it lets the archive overwrite the spec's newer text",
+        )
 }
 
 fn findings_with_fixes(view: &View, config: &Config, id: &str) -> Result<Vec<Finding>, Error> {

@@ -52,6 +52,9 @@ pub async fn run(session: &Session, arguments: &RunArgs) -> Result<Exit, Invalid
         let least = results::least_shown(options, session.detail);
         let advice = [explain::pointer(&report.findings, least), fixes::offer(&report, least)];
         advice.iter().flatten().for_each(|line| console::say(line));
+        if let Some(warning) = fixes::rebase_warning(&report) {
+            console::warn(warning);
+        }
         if !session.interrupt.is_cancelled()
             && let Some(offer) = fixes::offer_after_archive(&job, &report)
         {

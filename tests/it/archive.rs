@@ -345,3 +345,13 @@ fn a_change_built_on_another_goes_after_it() {
     archive(&project, "b").exits(0);
     archive(&project, "a").exits(0);
 }
+
+#[test]
+fn a_refusal_warns_people_that_a_rebase_overwrites_the_newer_text() {
+    let (project, warning) =
+        (Project::example(), "lets the archive overwrite the spec's newer text");
+    assert!(!project.run("archive limit-power-tools").exits(3).stderr.contains(warning));
+    project.run("archive exempt-volunteers").exits(0);
+    project.run("archive limit-power-tools").exits(3).says(warning);
+    assert!(!project.report("archive limit-power-tools", 3).to_string().contains(warning));
+}
