@@ -7,6 +7,7 @@ use crate::config::{Config, FILE_NAME};
 use crate::finding::Finding;
 use crate::finding::rules::openspec as rule;
 use crate::layout::{Packages, ROOT};
+use crate::text::date;
 use crate::text::format::{nearest, quoted_list, suggest};
 use crate::text::glob::Globs;
 use crate::workspace::{self, View, path};
@@ -90,6 +91,17 @@ impl<'a> Roots<'a> {
         let (tree, name) = self.look_up(Sought::Change, written)?;
         let change = tree.change(&name)?;
         Ok((tree, change))
+    }
+
+    /// The latest folder of the archive for a change with this id, unless one is still active.
+    pub fn archived_folder(&self, written: &str) -> Option<String> {
+        let (tree, name) = self.place_of_change(written).ok()?;
+        if tree.change_names().ok()?.contains(&name) {
+            return None;
+        }
+        let folders = tree.folders_in(&tree.root.archive).ok()?;
+        let latest = folders.iter().filter(|folder| date::without_date(folder) == name).max()?;
+        Some(path::join(&tree.root.archive, latest))
     }
 
     /// The spec with this id, name or path.

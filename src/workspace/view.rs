@@ -51,6 +51,11 @@ impl View {
         Self { workspace, caller, author, state: Mutex::default(), task: None }
     }
 
+    /// Whether a model made the call, or called the workflow that makes it.
+    pub fn serves_a_model(&self) -> bool {
+        self.author == Author::Model || self.caller.as_deref().is_some_and(Self::serves_a_model)
+    }
+
     /// Reads a file for whoever wrote the step, which entitles a model to replace it.
     pub fn read_text(&self, path: &str) -> Result<String, Error> {
         self.read_text_if(path, |_| true)

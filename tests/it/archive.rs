@@ -355,3 +355,14 @@ fn a_refusal_warns_people_that_a_rebase_overwrites_the_newer_text() {
     project.run("archive limit-power-tools").exits(3).says(warning);
     assert!(!project.report("archive limit-power-tools", 3).to_string().contains(warning));
 }
+
+#[test]
+fn a_second_archive_says_where_the_change_went() {
+    let project = Project::example();
+    project.run("archive exempt-volunteers").exits(0);
+    project
+        .run("archive exempt-volunteers")
+        .exits(3)
+        .says("`exempt-volunteers` is already archived, in `openspec/changes/archive/");
+    project.run("archive volunteers").exits(3).says("there is no change `volunteers`");
+}

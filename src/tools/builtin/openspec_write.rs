@@ -92,7 +92,15 @@ impl Builtin for Archive {
 
     async fn run(self, call: ToolContext<'_>) -> Result<Archived, Failure> {
         let roots = roots(call)?;
-        let (tree, change) = roots.change(&self.change)?;
+        let found = roots.change(&self.change);
+        // A model gets the release's words, on which its recorded answers depend.
+        if found.is_err()
+            && !call.view.serves_a_model()
+            && let Some(folder) = roots.archived_folder(&self.change)
+        {
+            return Err(format!("`{}` is already archived, in `{folder}`", self.change).into());
+        }
+        let (tree, change) = found?;
         let allow = Allow { open_tasks: self.allow_open_tasks, replace: self.replace };
         let mut archived = archive::archive(&tree, call.transaction, &change, &allow)?;
         tree.apply_own_rules(&mut archived.findings);
