@@ -57,23 +57,52 @@ pub fn inputs(
         values::positional(schema).into_iter().filter(|name| !inputs.contains_key(*name));
     let mut filled = Vec::new();
     for word in bare {
-        let Some(name) = open.next() else { return Err(left_over(word, schema, &inputs).into()) };
+        let Some(name) = open.next() else {
+            return Err(left_over(word, arguments, schema, &inputs).into());
+        };
         filled.push(format!("{name}={word}"));
     }
     values::assign(&mut inputs, &filled, schema)?;
     Ok(inputs)
 }
 
-fn left_over(word: &str, schema: Schema, given: &Map<String, Value>) -> Finding {
+/// `word` is one of the values of `arguments`, and fills no input. It may continue the value before it.
+fn left_over(
+    word: &str,
+    arguments: &WorkflowArgs,
+    schema: Schema,
+    given: &Map<String, Value>,
+) -> Finding {
+    let words: Vec<&str> = arguments.values().map(String::as_str).collect();
+    let at = words.iter().position(|one| std::ptr::eq(*one, word)).unwrap_or(0);
+    let rest: Vec<&str> =
+        words[at..].iter().copied().take_while(|one| !one.contains('=')).collect();
+    let is_text = |name: &str| schema.property(name).wants("string");
+    let mut hints = Vec::new();
+    if let Some(before) = words[..at].last()
+        && before.split_once('=').is_none_or(|(name, _)| is_text(name))
+    {
+        let (name, start) = before.split_at(before.find('=').map_or(0, |sign| sign + 1));
+        let value = format!("{start} {}", rest.join(" "));
+        hints.push(format!(
+            "put a value that has spaces in quotes, as in `{name}{}`",
+            shell_quoted(&value)
+        ));
+    }
     let is_open = |name: &&str| !given.contains_key(*name) && !schema.required().contains(name);
-    let mut optional = schema.property_names().into_iter().filter(is_open);
-    let hint = match optional.find(|name| schema.property(name).wants("string")) {
-        Some(name) => {
-            format!("an optional input needs its name, as in `{name}={}`", shell_quoted(word))
-        }
-        None => "quote a value that has spaces, as in name=\"two words\"".to_owned(),
-    };
-    Finding::error("usage/input", format!("`{word}` is not NAME=VALUE")).hint(hint)
+    if (hints.is_empty() || rest.len() == 1)
+        && let Some(name) =
+            schema.property_names().into_iter().filter(is_open).find(|name| is_text(name))
+    {
+        hints.push(format!(
+            "an optional input needs its name, as in `{name}={}`",
+            shell_quoted(word)
+        ));
+    }
+    if hints.is_empty() {
+        hints.push("quote a value that has spaces, as in name=\"two words\"".to_owned());
+    }
+    Finding::error("usage/input", format!("`{word}` is not NAME=VALUE")).hint(hints.join("\n"))
 }
 
 fn read_inputs(

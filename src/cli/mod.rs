@@ -107,7 +107,10 @@ pub fn main() -> ExitCode {
             return ExitCode::SUCCESS;
         }
         Ok(cli) => execute(&cli, short_name.as_deref()),
-        Err(error) => refuse_usage(&error, &words),
+        Err(mut error) => {
+            short::suggest_input(&mut error, &words);
+            refuse_usage(&error, &words)
+        }
     };
     let exit =
         if console::lost_output() && exit != Exit::Interrupted { Exit::Failed } else { exit };

@@ -3,10 +3,11 @@
 use std::ffi::OsString;
 
 use clap::CommandFactory;
+use clap::error::{ContextKind, ContextValue, ErrorKind};
 
 use super::args::Cli;
 use crate::finding::Finding;
-use crate::text::format::nearest;
+use crate::text::format::{nearest, shell_quoted};
 
 /// The index of the first word that is no global option, or the value of one.
 pub fn first_word<S: AsRef<str>>(words: &[S]) -> Option<usize> {
@@ -45,14 +46,35 @@ pub fn expand(words: &mut Vec<OsString>) -> Option<String> {
 pub fn suggest_commands(name: &str, findings: &mut [Finding]) {
     let cli = Cli::command();
     let commands = cli.get_subcommands().filter(|one| !one.is_hide_set()).map(|one| one.get_name());
-    let command = nearest(name, commands);
+    let command = if name == "fix" { Some("check --fix") } else { nearest(name, commands) };
     for finding in findings.iter_mut().filter(|finding| finding.rule == "usage/unknown-workflow") {
+        let mut hint = finding.hint.take().unwrap_or_default();
+        if let Some((_, folder)) = finding.message.split_once("` in ")
+            && !hint.starts_with("did you mean")
+        {
+            hint += &format!("\nyour own workflows are looked for in {folder}");
+        }
         finding.message = format!("there is no command or workflow `{name}`");
-        finding.hint = Some(match (command, finding.hint.take()) {
-            (Some(command), _) => format!("did you mean `{command}`?"),
-            (None, hint) => {
-                format!("{}\n`specloom --help` lists the commands", hint.unwrap_or_default())
-            }
+        finding.hint = Some(match command {
+            Some(command) => format!("did you mean `{command}`?"),
+            None => format!("{hint}\n`specloom --help` lists the commands"),
         });
     }
+}
+
+/// An unknown flag of a run may be meant as an input. This replaces clap's tip to put `--` before it.
+pub fn suggest_input(error: &mut clap::Error, words: &[OsString]) {
+    let words: Vec<String> =
+        words.iter().skip(1).map(|word| word.to_string_lossy().into()).collect();
+    let is_run = first_word(&words).is_some_and(|at| words[at] == "run" || words[at] == "watch");
+    let Some(ContextValue::String(flag)) = error.get(ContextKind::InvalidArg) else { return };
+    if !is_run || error.kind() != ErrorKind::UnknownArgument || !flag.starts_with("--") {
+        return;
+    }
+    let parts = words.iter().flat_map(|word| word.splitn(2, '='));
+    let next = parts.skip_while(|part| *part != flag.as_str()).nth(1);
+    let value = next.filter(|next| !next.starts_with('-')).unwrap_or("true");
+    let name = flag.trim_start_matches('-').replace('-', "_");
+    let tip = format!("if it is an input of the workflow, write `{name}={}`", shell_quoted(value));
+    error.insert(ContextKind::Suggested, ContextValue::StyledStrs(vec![tip.into()]));
 }

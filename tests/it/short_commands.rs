@@ -32,6 +32,24 @@ fn a_command_wins_and_a_misspelt_name_gets_a_suggestion() {
 }
 
 #[test]
+fn a_slip_on_the_command_line_gets_the_hint_that_mends_it() {
+    let project = Project::new().file("workflows/vague.yaml", GREET).committed();
+    for (line, hint) in [
+        ("adr Keep loans in SQLite", "in quotes, as in `'Keep loans in SQLite'`"),
+        ("new x spec=loans modify=Lend a tool", "in quotes, as in `modify='Lend a tool'`"),
+        ("new x loans", "needs its name, as in `spec=loans`"),
+        ("new x --spec loans", "write `spec=loans`"),
+        ("new x --spec=loans", "write `spec=loans`"),
+        ("archive x --allow-open-tasks", "write `allow_open_tasks=true`"),
+        ("hook install check vage", "did you mean the workflow `vague`?"),
+        ("fix", "did you mean `check --fix`?"),
+        ("nonesuch", "your own workflows are looked for in `workflows/`"),
+    ] {
+        project.run(line).exits(2).says(hint);
+    }
+}
+
+#[test]
 fn diff_takes_a_bare_id() {
     let project = kettle().file(&delta_of("c"), &added(&POUR.replace("Pour", "Tip")));
     let named = project.run("diff change=c").exits(0).prints("Tip");

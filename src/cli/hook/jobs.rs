@@ -7,6 +7,7 @@ use crate::cli::args::{Cli, Command, is_path};
 use crate::cli::session::{Session, sound};
 use crate::cli::{Invalid, job, usage_message};
 use crate::finding::Finding;
+use crate::text::format::nearest;
 
 /// For each run, its words after `run --staged`. Flags before the first workflow go to every run.
 pub fn of(
@@ -15,6 +16,7 @@ pub fn of(
     mut is_all: bool,
 ) -> Result<Vec<Vec<String>>, Invalid> {
     let workflows = session.open(None, &[])?.all_workflows()?;
+    let names: Vec<&str> = workflows.iter().map(|one| one.name()).collect();
     let cli = Cli::command();
     let flags = cli
         .get_subcommands()
@@ -30,7 +32,7 @@ pub fn of(
         let is_file = is_path(word) && !word.contains('=') && !word.starts_with('-');
         if word == "--all" {
             is_all = true;
-        } else if !is_value && (is_file || workflows.iter().any(|one| one.name() == word)) {
+        } else if !is_value && (is_file || names.contains(&word.as_str())) {
             jobs.push([&shared[..], std::slice::from_ref(word)].concat());
         } else {
             jobs.last_mut().unwrap_or(&mut shared).push(word.clone());
@@ -44,9 +46,21 @@ pub fn of(
         if !is_all && !words.iter().any(|word| word == "--new") {
             words.insert(0, "--new".to_owned());
         }
-        check_words(session, words)?;
+        check_words(session, words).map_err(|invalid| suggest_workflow(invalid, &names))?;
     }
     Ok(jobs)
+}
+
+/// A word that fills no input may be the misspelt name of the next workflow.
+fn suggest_workflow(Invalid(mut findings): Invalid, names: &[&str]) -> Invalid {
+    for finding in &mut findings {
+        if let Some(word) = finding.message.strip_suffix(" is not NAME=VALUE")
+            && let Some(near) = nearest(word.trim_matches('`'), names.iter().copied())
+        {
+            finding.hint = Some(format!("did you mean the workflow `{near}`?"));
+        }
+    }
+    Invalid(findings)
 }
 
 /// Checks one run's arguments now, as a mistake would otherwise first show at a commit.
