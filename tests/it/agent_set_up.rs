@@ -219,3 +219,14 @@ fn plain_names_are_offered_and_both_forms_are_called() {
         Vec::from_iter(alike.map(|name| client.data(name, json!({}))["outputs"]["word"].clone()));
     assert!(words.len() == 2 && words[0] != words[1], "{words:?}");
 }
+
+#[test]
+fn installing_warns_if_the_agent_will_not_find_the_program() {
+    for (folder, warns) in [("node_modules/.bin", true), ("bin", false)] {
+        let project = Project::new().file(&format!("{folder}/specloom"), "");
+        let path = project.path(folder);
+        let project = project.env("PATH", path.to_str().unwrap());
+        let output = project.run("agent install claude-code").exits(0);
+        assert_eq!(output.stderr.contains("not on its PATH"), warns, "{}", output.stderr);
+    }
+}

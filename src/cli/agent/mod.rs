@@ -91,7 +91,23 @@ fn set_up(root: &Path, arguments: &AgentArgs, adds: bool) -> Result<Exit, Invali
             console::say(&format!("next: {step}"));
         }
     }
+    if adds && !is_on_path() {
+        console::warn(
+            "the agent will run `specloom`, which is not on its PATH; install specloom globally, \
+             or add its folder to PATH",
+        );
+    }
     Ok(Exit::Clean)
+}
+
+/// Whether an agent will find this program. `npx` and npm scripts put `node_modules/.bin` on PATH
+/// only for the command that they run.
+fn is_on_path() -> bool {
+    let listed = std::env::var_os("PATH").unwrap_or_default();
+    let names = ["specloom", "specloom.exe", "specloom.cmd"];
+    std::env::split_paths(&listed)
+        .filter(|folder| !folder.ends_with("node_modules/.bin"))
+        .any(|folder| names.iter().any(|name| folder.join(name).is_file()))
 }
 
 fn edited(
