@@ -76,7 +76,7 @@ fn left_over(
     let words: Vec<&str> = arguments.values().map(String::as_str).collect();
     let at = words.iter().position(|one| std::ptr::eq(*one, word)).unwrap_or(0);
     let rest: Vec<&str> =
-        words[at..].iter().copied().take_while(|one| !one.contains('=')).collect();
+        words[at..].iter().copied().take_while(|one| *one == word || !one.contains('=')).collect();
     let is_text = |name: &str| schema.property(name).wants("string");
     let mut hints = Vec::new();
     if let Some(before) = words[..at].last()
