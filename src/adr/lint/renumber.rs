@@ -52,7 +52,7 @@ fn latest<'a>(view: &View, twins: &[&'a Record]) -> Option<(&'a Record, Safety)>
     Some((later, if arrival(earlier) < arrival(later) { Safety::Safe } else { Safety::Unsafe }))
 }
 
-fn renumbering(view: &View, record: &Record, number: u64, safety: Safety) -> Option<Fix> {
+fn renumbering(view: &View, record: &Record, number: u64, mut safety: Safety) -> Option<Fix> {
     let (old, old_number) = (record.own_folder().unwrap_or(&record.name.stem), record.name.number?);
     let name = Name::parse(old);
     // Without words in its name, a link to it could not be told from one to the other record.
@@ -111,8 +111,11 @@ fn renumbering(view: &View, record: &Record, number: u64, safety: Safety) -> Opt
     });
     let mut message = format!("give `{old}` the number {number}, with its links");
     if !unwritable.is_empty() {
+        // The links in those files would be dead.
+        safety = Safety::Unsafe;
         message +=
             &format!(", but for those in {}, which may not be written", quoted_list(&unwritable));
     }
+    message += &format!("; bare mentions of number {old_number} are left for you to check");
     Some(Fix { message, safety, edits, moves: moves.collect() })
 }

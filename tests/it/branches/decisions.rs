@@ -51,7 +51,6 @@ fn the_record_that_the_main_branch_lacks_gets_a_new_number() {
     project.git("checkout -q -b topic");
     project.write("docs/adr/0002-add-a-lid.md", record(2, "Add a lid"));
     project.write("docs/lid.md", link("ADR-0002", "0002-add-a-lid"));
-    project.write("README.md", "See docs/adr/0002-add-a-lid.md.\n");
     project.commit();
     project.git("checkout -q main");
     project.write("docs/adr/0002-use-gas.md", record(2, "Use gas"));
@@ -62,11 +61,27 @@ fn the_record_that_the_main_branch_lacks_gets_a_new_number() {
 
     project.git("checkout -q topic");
     project.git("merge -q -m merge main");
-    project.run("check --fix").exits(0).prints("but for those in `README.md`");
+    project
+        .run("check --fix")
+        .exits(0)
+        .prints("with its links; bare mentions of number 2 are left for you to check");
     assert_eq!(project.read("docs/adr/0003-add-a-lid.md"), record(3, "Add a lid"));
     assert_eq!(project.read("docs/lid.md"), link("ADR-0003", "0003-add-a-lid"));
     assert_eq!(project.read("docs/gas.md"), link("ADR-0002", "0002-use-gas"));
     assert!(!project.has("docs/adr/0002-add-a-lid.md"));
+}
+
+#[test]
+fn a_new_number_that_would_leave_a_link_dead_is_unsafe() {
+    const TIN: &str = "docs/adr/0001-use-tin.md";
+    let project = Project::new().file(STEEL, &record(1, "Use steel")).committed();
+    project.write(TIN, record(1, "Use tin"));
+    project.write("README.md", format!("See [why]({TIN}).\n"));
+    project.commit();
+    project.run("check --fix").exits(1).says("1 finding can be fixed with `--fix --unsafe-fixes`");
+    assert!(project.has(TIN));
+    project.run("check --unsafe-fixes").exits(0).prints("but for those in `README.md`");
+    assert!(project.has("docs/adr/0002-use-tin.md"));
 }
 
 #[test]
