@@ -33,9 +33,15 @@ pub fn add(view: &View, log: &Log, findings: &mut [Finding]) {
         };
         let last = siblings().filter_map(|one| one.name.number).max().unwrap_or(0);
         let number = highest.entry(series(record)).or_insert(last);
-        *number = number.saturating_add(1);
+        let next = number.saturating_add(1);
         moved.push(&later.path);
-        share(renumbering(view, later, *number, safety), [finding]);
+        let Some(fix) = renumbering(view, later, next, safety) else { continue };
+        *number = next;
+        // The hint gives every pair the first free number, and does not say which record is later.
+        let name = later.own_folder().unwrap_or(&later.name.stem);
+        let why = if next - last > 1 { ", as other fixes take those below" } else { "" };
+        finding.details.postscript = Some(format!("the fix gives `{name}` the number {next}{why}"));
+        share(Some(fix), [finding]);
     }
 }
 

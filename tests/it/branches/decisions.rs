@@ -85,6 +85,24 @@ fn a_new_number_that_would_leave_a_link_dead_is_unsafe() {
 }
 
 #[test]
+fn the_hint_names_the_record_and_the_number_that_the_fix_takes() {
+    let project = Project::new()
+        .file(STEEL, &record(1, "Use steel"))
+        .file("docs/adr/0002-use-gas.md", &record(2, "Use gas"))
+        .committed();
+    project.write("docs/adr/0001-add-a-lid.md", record(1, "Add a lid"));
+    project.write("docs/adr/0002-whistle.md", record(2, "Whistle"));
+    project.commit();
+    project
+        .run("check")
+        .exits(1)
+        .prints("the fix gives `0001-add-a-lid` the number 3\n")
+        .prints("the fix gives `0002-whistle` the number 4, as other fixes take those below");
+    project.run("check --fix").exits(0);
+    assert!(project.has("docs/adr/0003-add-a-lid.md") && project.has("docs/adr/0004-whistle.md"));
+}
+
+#[test]
 fn where_git_does_not_show_the_later_record_the_fix_is_unsafe() {
     let project = Project::new()
         .file(STEEL, &record(1, "Use steel"))
