@@ -18,7 +18,7 @@ use crate::tools::Failure;
 use crate::workspace::Transaction;
 use trial::{Group, Trial};
 
-/// A finding whose fix was applied.
+/// A finding whose fix was applied, or was made needless by another.
 #[derive(Clone, Serialize)]
 pub struct Fixed {
     pub rule: String,
@@ -72,7 +72,9 @@ pub(super) async fn fix(
     run.toolbox.set_may_write(true);
     attempt.settle(None, pin!(attempt.call(None, None).take_turn_to_write())).await?;
 
-    let Trial { result, mut findings, fixed, .. } = trial;
+    let by_others = fixer.fixed_by_others(&trial);
+    let Trial { result, mut findings, mut fixed, .. } = trial;
+    fixed.extend(by_others);
     for (group, reason) in &fixer.withheld {
         let left = findings.iter_mut().filter(|finding| Group::of(finding) == *group);
         let offered = left.filter_map(|finding| finding.details.fix.take()).count();
@@ -80,6 +82,10 @@ pub(super) async fn fix(
             let message = format!("not applied to {group}: {reason}");
             run.emit(&origin, &Event::Warning { message: &message });
         }
+    }
+    for group in fixer.partly_fixed(&fixed, &findings) {
+        let message = format!("{group} is fixed only in part: the fix for the rest is unsafe");
+        run.emit(&origin, &Event::Warning { message: &message });
     }
     finding::sort(&mut findings);
     outcome.findings = findings;

@@ -1,6 +1,6 @@
 //! One trial of `--fix`: passes of applying fixes and checking again, all in memory.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::fmt;
 use std::sync::Arc;
 
@@ -9,7 +9,7 @@ use serde_json::Value;
 use super::{Fixed, Fixer, missing_from};
 use crate::engine::schedule::WorkflowResult;
 use crate::engine::step_state::StepState;
-use crate::finding::{Finding, Fix, Level};
+use crate::finding::{Finding, Fix, Level, Safety};
 use crate::tools::Failure;
 use crate::workspace::{FixBatch, Transaction, Unapplied};
 
@@ -49,6 +49,8 @@ pub struct Trial {
     /// The fixes that could not be applied or did not work, each with the reason.
     pub failed: Vec<(Group, String)>,
     pub added_errors: Vec<Finding>,
+    /// The old paths of the files that were moved.
+    moved: HashSet<String>,
 }
 
 impl Trial {
@@ -67,6 +69,7 @@ impl Fixer<'_> {
             applied: Vec::new(),
             failed: Vec::new(),
             added_errors: Vec::new(),
+            moved: HashSet::new(),
         };
         let mut unrepeatable = self.unrepeatable.clone();
         for _ in 0..MAX_PASSES {
@@ -89,6 +92,54 @@ impl Fixer<'_> {
             trial.added_errors = self.added_errors(result);
         }
         Ok(trial)
+    }
+
+    /// The findings whose fix was on offer, but which another fix took away first.
+    pub(super) fn fixed_by_others(&self, trial: &Trial) -> Vec<Fixed> {
+        let mut offered = self.first.to_vec();
+        (self.hide)(&mut offered);
+        offered.retain(|one| {
+            // A moved file's findings are not gone, but have another path.
+            one.details.fix.as_ref().is_some_and(|fix| fix.safety <= self.least_safe)
+                && !one.path.as_ref().is_some_and(|path| trial.moved.contains(path))
+        });
+        let mut gone: Vec<&Finding> = missing_from(&trial.findings, &offered).collect();
+        // An earlier pass may have reworded a finding before its own fix was applied, so each applied
+        // fix accounts for one finding of its group: that with its words, or else any.
+        let mut applied: Vec<&Fixed> = trial.fixed.iter().collect();
+        for by_wording in [true, false] {
+            gone.retain(|finding| {
+                let at = applied.iter().position(|one| {
+                    (&one.path, &one.rule) == (&finding.path, &finding.rule)
+                        && (!by_wording || one.message == finding.message)
+                });
+                if let Some(at) = at {
+                    applied.remove(at);
+                }
+                at.is_none()
+            });
+        }
+        let fixed = gone.into_iter().map(|finding| Fixed {
+            rule: finding.rule.clone(),
+            path: finding.path.clone(),
+            message: finding.message.clone(),
+            fix: format!("{}, along with another fix", finding.rule),
+            safety: Safety::Safe,
+        });
+        fixed.collect()
+    }
+
+    /// The groups in which `fixed` did only the safe part, and left a finding whose fix is unsafe.
+    pub(super) fn partly_fixed(&self, fixed: &[Fixed], left: &[Finding]) -> Vec<Group> {
+        let too_unsafe = |finding: &Finding| {
+            (finding.details.fix.as_ref()?.safety > self.least_safe).then(|| Group::of(finding))
+        };
+        let [before, after] = [self.first, left].map(|all| count_by(all, too_unsafe));
+        let grown = after.into_iter().filter(|(group, count)| Some(count) > before.get(group));
+        let was_fixed = |group: &Group| {
+            fixed.iter().any(|one| (&one.path, &one.rule) == (&group.path, &group.rule))
+        };
+        grown.map(|(group, _)| group).filter(was_fixed).collect()
     }
 
     /// Stages the fixes that fit together, and returns their findings.
@@ -127,6 +178,7 @@ impl Fixer<'_> {
                 }
                 kinds.extend(fix.paths().map(|path| (path, kind)));
                 taken.entry(first_path).or_default().push(fix);
+                trial.moved.extend(fix.moves.iter().map(|one| one.from.clone()));
             }
             if !trial.applied.contains(&group) {
                 trial.applied.push(group);

@@ -36,6 +36,29 @@ fn scenarios_are_merged_one_by_one() {
 }
 
 #[test]
+fn a_finding_that_goes_with_another_fix_counts_as_fixed() {
+    let project = collided(&format!("{BOIL}{EMPTY}"), &BOIL.replace("twice", "once"));
+    project.run("check").exits(1).says("2 findings can be fixed with `--fix`;");
+    let output = project.run("check --fix").exits(0).says("fixed 2 findings");
+    let output = output.prints("openspec/dropped-scenario, along with another fix");
+    assert!(!output.stderr.contains("only in part"), "{}", output.stderr);
+}
+
+#[test]
+fn a_fix_that_does_only_the_safe_part_says_so() {
+    let own = "\n#### Scenario: Lid\n- **WHEN** the lid is open\n- **THEN** it waits\n";
+    let statement = BOIL.split_once("\n#### ").unwrap().0;
+    let project = collided(&format!("{BOIL}{EMPTY}"), &format!("{statement}{own}"));
+    project.run("check").exits(1).says("2 findings can be fixed with `--fix`;");
+    project
+        .run("check --fix")
+        .exits(1)
+        .says("fixed 2 findings")
+        .says(&format!("openspec/dropped-scenario in `{}` is fixed only in part", delta_of("c")))
+        .says("1 finding can be fixed with `--fix --unsafe-fixes`");
+}
+
+#[test]
 fn an_edit_of_indentation_in_code_is_not_lost() {
     let text =
         |degrees, indent| format!("{}```\na:\n{indent}b: 1\n```\n", BOIL.replace("100", degrees));
