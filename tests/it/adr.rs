@@ -172,6 +172,22 @@ fn rules_that_are_off_can_be_turned_on() {
 }
 
 #[test]
+fn a_misspelt_status_gets_the_word_that_was_meant() {
+    let project = Project::new().config("rules: { adr/unknown-status: warning }");
+    for (status, meant) in [
+        ("Acepted", Some("did you mean `accepted`?")),
+        ("**Rejcted** (2024-05-01)", Some("did you mean `rejected`?")),
+        ("On hold", None),
+    ] {
+        project.write("adr/0001-a.md", nygard("A", status));
+        let report = project.report("check", 0);
+        let mut findings = report["findings"].as_array().unwrap().iter();
+        let unknown = findings.find(|one| one["rule"] == "adr/unknown-status").unwrap();
+        assert_eq!(unknown["hint"].as_str().unwrap().lines().nth(1), meant, "{status}");
+    }
+}
+
+#[test]
 fn new_follows_the_folder() {
     let own = "# 1. Use X\n\n- Status: Proposed\n- Date: 2025-06-07\n\n## Context\n\n\
         ## Decision\n\n## Consequences\n";

@@ -26,7 +26,12 @@ pub fn check(record: &Record) -> Vec<Finding> {
             let text = record.status_text().unwrap_or_default();
             let message = format!("the status `{}` is not a known one", shorten(&text, 40));
             let hint = "start it with proposed, accepted, rejected, deprecated or superseded";
-            findings.push(finding(&rules::UNKNOWN_STATUS, line_of(Role::Status), &message, hint));
+            let mut unknown =
+                finding(&rules::UNKNOWN_STATUS, line_of(Role::Status), &message, hint);
+            let first_word = text.split(|c: char| !c.is_alphabetic()).find(|word| !word.is_empty());
+            let meant = first_word.and_then(|word| record.dialect().misspelt(word));
+            unknown.details.postscript = meant.map(|meant| format!("did you mean `{meant}`?"));
+            findings.push(unknown);
         }
         Some(_) => {}
     }
