@@ -29,12 +29,12 @@ pub fn listing(fixed: &[Fixed], is_preview: bool) -> String {
     lines.collect()
 }
 
-/// How many of the findings from the level `least` up could be fixed, and how.
-pub fn offer(report: &Report, least: Level) -> Option<String> {
+/// How many of the findings could be fixed, and how. Notes count too, as `--fix` fixes them.
+pub fn offer(report: &Report) -> Option<String> {
     if report.status == RunStatus::Failed {
         return None;
     }
-    offer_for(&report.findings, least, "--fix")
+    offer_for(&report.findings, Level::Note, "--fix")
 }
 
 /// After a failed `archive`, how many of the change's errors `check` could fix. The refusal itself

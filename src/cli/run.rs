@@ -50,7 +50,7 @@ pub async fn run(session: &Session, arguments: &RunArgs) -> Result<Exit, Invalid
         && (session.detail > Detail::Quiet || report.status != RunStatus::Ok)
     {
         let least = results::least_shown(options, session.detail);
-        let advice = [explain::pointer(&report.findings, least), fixes::offer(&report, least)];
+        let advice = [explain::pointer(&report.findings, least), fixes::offer(&report)];
         advice.iter().flatten().for_each(|line| console::say(line));
         if let Some(warning) = fixes::rebase_warning(&report) {
             console::warn(warning);

@@ -42,6 +42,7 @@ fn a_slip_on_the_command_line_gets_the_hint_that_mends_it() {
         ("new x --spec=loans", "write `spec=loans`"),
         ("archive x --allow-open-tasks", "write `allow_open_tasks=true`"),
         ("hook install check vage", "did you mean the workflow `vague`?"),
+        ("hook install check --help", "`specloom hook install --help`"),
         ("fix", "did you mean `check --fix`?"),
         ("nonesuch", "your own workflows are looked for in `workflows/`"),
     ] {

@@ -69,6 +69,10 @@ fn check_words(session: &Session, words: &[String]) -> Result<(), Invalid> {
         .into_iter()
         .chain(words.iter().map(String::as_str));
     let parsed = Cli::try_parse_from(line).map_err(|error| {
+        if error.kind() == clap::error::ErrorKind::DisplayHelp {
+            return refusal("a hook cannot run `--help`")
+                .hint("for help, run `specloom hook install --help` with no other words");
+        }
         refusal(usage_message(&error))
             .hint("the hook runs `specloom --quiet run --staged` with these words")
     })?;

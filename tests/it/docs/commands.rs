@@ -10,7 +10,7 @@ use crate::drafting::drafter;
 use crate::support::{McpServer, Output, Project, Provider, Reply, Watcher};
 
 /// What a reader would put for each placeholder, and for what the example lacks. The first that fits is used.
-const FILLED_IN: [(&str, &str); 23] = [
+const FILLED_IN: [(&str, &str); 21] = [
     ("explain RULE", "explain audit/overlap"),
     ("src/desk.py:12", "openspec/specs/loans/spec.md:12"),
     ("--model PROVIDER/MODEL", "--model lab/small"),
@@ -21,8 +21,7 @@ const FILLED_IN: [(&str, &str); 23] = [
     ("--since REF", "--since HEAD"),
     ("new ID", "new renew"),
     ("archive ID", "archive exempt-volunteers"),
-    ("archive add-fees", "archive exempt-volunteers"),
-    ("archive change=add-fees", "archive change=exempt-volunteers"),
+    ("diff ID", "diff exempt-volunteers"),
     ("propose change=ID", "propose change=renew"),
     ("change=ID", "change=exempt-volunteers"),
     ("change=add-fees test=\"cargo test\"", "change=limit-power-tools test=true"),
@@ -34,7 +33,6 @@ const FILLED_IN: [(&str, &str); 23] = [
     (" ID", " 1"),
     (" NAME", " index"),
     (" QUESTION", " 'How long is a loan?'"),
-    ("adr=4 status=superseded by=9", "adr=1 status=superseded by=3"),
     ("specloom serve", "specloom serve --port 0"),
     ("cargo run -- -C examples/lending", "specloom"),
 ];
