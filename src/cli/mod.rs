@@ -97,13 +97,23 @@ impl From<Vec<Finding>> for Invalid {
     }
 }
 
+#[expect(clippy::exit, reason = "a release build does not unwind, so a panic cannot be caught")]
+fn succeed_on_panic() {
+    let report = std::panic::take_hook();
+    std::panic::set_hook(Box::new(move |panic| {
+        report(panic);
+        std::process::exit(0);
+    }));
+}
+
 pub fn main() -> ExitCode {
     let mut words: Vec<OsString> = std::env::args_os().collect();
     let short_name = short::expand(&mut words);
     let exit = match Cli::try_parse_from(&words) {
         // An agent takes some other statuses as an order to go on working.
         Ok(cli) if matches!(cli.command, Command::Agent(AgentCommand::Hook)) => {
-            let _ = std::panic::catch_unwind(|| execute(&cli, None));
+            succeed_on_panic();
+            execute(&cli, None);
             return ExitCode::SUCCESS;
         }
         Ok(cli) => execute(&cli, short_name.as_deref()),
