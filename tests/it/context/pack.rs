@@ -87,10 +87,3 @@ fn a_decision_that_is_not_in_force_is_marked() {
     assert_eq!(field(&bundle["pieces"], "status"), ["deprecated"]);
     assert!(bundle["text"].as_str().unwrap().contains("0001-old.md:7-9\" status=\"deprecated\">"));
 }
-
-#[test]
-fn only_windows_takes_a_letter_and_a_colon_for_a_drive() {
-    let project = Project::new().file("q", "Some words.\n");
-    let bundle = pack(&project, json!({"query": "q:/elsewhere", "tokens": 900}));
-    assert_eq!(field(&bundle["pieces"], "kind").contains(&"file"), !cfg!(windows));
-}

@@ -127,8 +127,7 @@ impl Pack {
         call: ToolContext<'_>,
     ) -> Result<Vec<Piece>, Failure> {
         let mut ranked = self.rank(found, ratings, call).await?;
-        let root = format!("{}/", call.disk().root().display());
-        let named = sources::named(&self.query.replace(&root, ""), found, &ranked);
+        let named = sources::named(&self.query, call.disk().root(), found, &ranked);
         let is_named = |hit: &Ranked| named.iter().any(|one| one.document == hit.document);
         ranked.retain(|hit| !is_named(hit));
         let mut pieces = Vec::new();

@@ -1,7 +1,7 @@
 //! What `context.pack` draws on beside search hits and git. Each list comes best first.
 
 use std::collections::{BTreeSet, HashMap};
-use std::path::Path;
+use std::path::{MAIN_SEPARATOR, Path};
 
 use super::Found;
 use crate::adr;
@@ -12,7 +12,6 @@ use crate::context::{text_of, words};
 use crate::history;
 use crate::text::tokens;
 use crate::tools::{Failure, ToolContext};
-use crate::workspace::path;
 
 /// Only the start of a query may name files, as a whole log would name more than fit.
 const MAX_NAMING_TOKENS: usize = 4000;
@@ -21,16 +20,14 @@ const MAX_CAPTURES: u32 = 20;
 
 /// Every passage of the files that the query names: by a path, or by an end of one that only one
 /// file has. That at a named line comes first, and then those that match.
-pub fn named(query: &str, found: &Found, ranked: &[Ranked]) -> Vec<Ranked> {
+pub fn named(query: &str, root: &Path, found: &Found, ranked: &[Ranked]) -> Vec<Ranked> {
     let catalog = &found.lookup.catalog;
     let documents = &catalog.documents;
     let mut lines: Vec<(usize, Option<usize>)> = Vec::new();
-    let head = tokens::head(query, MAX_NAMING_TOKENS);
-    // Elsewhere a backslash separates no folders, and ends a name as in `a.rs\n`.
-    let head = if cfg!(windows) { path::from_system(Path::new(head)) } else { head.to_owned() };
-    for word in mentions(&head) {
-        // The colon of a drive starts no line number.
-        let word = if cfg!(windows) && word.get(1..3) == Some(":/") { &word[2..] } else { word };
+    // Only on Windows does a backslash separate folders. Elsewhere it ends a name, as in `a.rs\n`.
+    let with_slashes = |text: &str| text.replace(MAIN_SEPARATOR, "/");
+    let query = with_slashes(query).replace(&with_slashes(&format!("{}/", root.display())), "");
+    for word in mentions(tokens::head(&query, MAX_NAMING_TOKENS)) {
         let (name, place) = word.split_once(':').unwrap_or((word, ""));
         let line = place.split(|c: char| !c.is_ascii_digit()).next().and_then(|n| n.parse().ok());
         let name = name.trim_start_matches("./").trim_end_matches('.');
