@@ -53,6 +53,10 @@ pub fn sides(text: &str) -> Option<Sides> {
     for conflict in find(text) {
         let first = conflict.line - 1;
         let last = first + conflict.text.lines().count() - 1;
+        // Someone may have deleted the opening marker and left the others.
+        if marker(lines[first]) != Some(Marker::Start) {
+            return None;
+        }
         let (opening, our_label) = lines[first].trim_end().split_once(' ')?;
         let their_label = lines[last].trim_end().split_once(' ')?.1;
         let is_middle = |at: &usize| lines[*at].trim_end() == "=".repeat(opening.len());
@@ -208,7 +212,9 @@ mod tests {
         let both = sides(&format!("x\n{CONFLICT}y\n{with_base}z")).unwrap();
         assert_eq!([&*both.ours, &both.theirs], ["x\na\ny\na\nz", "x\nb\ny\nb\nz"]);
         assert_eq!(both.markers.around("a\n", "b\n"), CONFLICT);
-        for text in ["x\n", "<<<<<<< HEAD\na\n", &CONFLICT.replace("a\n", "Summary\n=======\n")] {
+        let underlined = CONFLICT.replace("a\n", "Summary\n=======\n");
+        let unopened = with_base.replace("<<<<<<< HEAD\n", "");
+        for text in ["x\n", "<<<<<<< HEAD\na\n", &underlined, &unopened] {
             assert!(sides(text).is_none(), "{text}");
         }
     }
