@@ -65,10 +65,3 @@ summary: >-
   and {{ some(steps.lint.output.records, 'record') }}
   in {{ some(steps.lint.output.folders | length, 'folder') }}
   {%- endif %}
-
-# The summary already counts the roots and the folders.
-print:
-  text: |
-    {{ 'specs' | color('bold') }}: {{ steps.validate.output.items | selectattr('type', 'eq', 'spec') | length }}
-    {{ 'changes' | color('bold') }}: {{ steps.validate.output.items | selectattr('type', 'eq', 'change') | length }}
-    {{ 'decisions' | color('bold') }}: {{ steps.lint.output.records if steps.lint.output else 0 }}

@@ -275,6 +275,7 @@ fn a_lost_call_under_once_is_the_same_call_with_other_arguments() {
     project.run("run w a=0").exits(3).says("only with `--yes`");
 }
 
+#[cfg(unix)]
 #[test]
 fn writes_of_a_step_that_was_killed_are_undone_by_the_next_run_and_by_no_other() {
     let inner = r#"

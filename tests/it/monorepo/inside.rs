@@ -33,7 +33,10 @@ fn a_name_means_the_packages_own_change() {
     let project = monorepo();
     add_root(&project, "", "warm");
     run_in(&project, HOB, "run archive change=warm").exits(0).prints("packages/hob/warm goes to");
-    run_in(&project, HOB, "run archive change=warm").exits(3).says("did you mean `./warm`, `pack");
+    run_in(&project, HOB, "run archive change=warm")
+        .exits(3)
+        .says("already archived, in `packages/hob/");
+    run_in(&project, HOB, "run diff change=warm").exits(3).says("did you mean `./warm`, `pack");
     run_in(&project, HOB, "run archive change=openspec/changes/warm").exits(3);
     run_in(&project, HOB, "run archive change=./warm --dry-run").exits(0);
     run_in(&project, HOB, "tools call openspec.new change=top").prints("packages/hob/top");
