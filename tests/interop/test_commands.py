@@ -83,7 +83,7 @@ def inputs():
     return {workflow["name"]: workflow["input_schema"].get("properties", {}) for workflow in listed}
 
 
-def shown(text):
+def code_in(text):
     """Each piece of code with its place: a block's language, `inline`, or `quoted` inside other code."""
     for language, block in FENCE.findall(text):
         start = r"\$ " if language == "console" else r" *(?:\$ |(?:- )?(?:run: )?)"
@@ -130,12 +130,12 @@ def run_by_cargo():
     return {
         code
         for path in pages
-        for place, code in shown(path.read_text())
+        for place, code in code_in(path.read_text())
         if place == "sh" or (place == "inline" and code.startswith("specloom "))
     }
 
 
-def fate(path, place, code):
+def how_tested(path, place, code):
     """Which test runs the code, or why none does. It is `None` for what is not a command."""
     if place == "console" and path in GUIDES:
         return "run by test_guides.py" if CALL.search(code) else None
@@ -170,10 +170,10 @@ def check(tmp_path, serve):
         assert result.returncode == 0, f"`{line}` fails:\n{result.stdout}"
 
     def check_page(path, page):
-        for place, code in dict.fromkeys(shown(page)):
+        for place, code in dict.fromkeys(code_in(page)):
             if place == "inline" and (flag := re.match(r"--[a-z-]+", code)):
                 assert flag[0] in FLAGS, f"`{code}` is no flag"
-            outcome = fate(path, place, code)
+            outcome = how_tested(path, place, code)
             # A guide may show a mistake on purpose.
             if outcome not in (None, "run by test_guides.py"):
                 for arguments in CALL.findall(code) or ([code] if is_short(code) else []):
@@ -190,7 +190,7 @@ def test_every_command_is_real_and_is_run(path, check):
 
 
 def test_the_lists_hold_only_what_the_manual_shows():
-    assert {*NOT_RUN, *INSTALLED_BY} <= {code for path in PAGES for _, code in shown(path.read_text())}
+    assert {*NOT_RUN, *INSTALLED_BY} <= {code for path in PAGES for _, code in code_in(path.read_text())}
 
 
 @pytest.mark.parametrize(
